@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_UTIL_BYTES_H
+#define TCS_UTIL_BYTES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Little-endian loads from any alignment. Compilers turn each into one instruction. */
+static inline uint16_t load16(const uint8_t *p)
+{
+	return (uint16_t)(p[0] | p[1] << 8);
+}
+
+static inline uint32_t load32(const uint8_t *p)
+{
+	return p[0] | (uint32_t)p[1] << 8 | (uint32_t)p[2] << 16 | (uint32_t)p[3] << 24;
+}
+
+static inline uint64_t load64(const uint8_t *p)
+{
+	return load32(p) | (uint64_t)load32(p + 4) << 32;
+}
+
+/* The low `bits` bits of value as a signed number, in two's complement for address arithmetic. */
+static inline uint64_t sign_extend(uint64_t value, unsigned bits)
+{
+	uint64_t sign = UINT64_C(1) << (bits - 1);
+
+	return ((value & (2 * sign - 1)) ^ sign) - sign;
+}
+
+/* Reads past the end give zeros and set `overrun`, so a parser checks once, when it is done. */
+struct cursor {
+	const uint8_t *next;
+	const uint8_t *end;
+	bool overrun;
+};
+
+static inline uint8_t cursor_byte(struct cursor *cursor)
+{
+	if (cursor->next < cursor->end)
+		return *cursor->next++;
+	cursor->overrun = true;
+	return 0;
+}
+
+/* A little-endian number of up to eight bytes. */
+static inline uint64_t cursor_number(struct cursor *cursor, unsigned size)
+{
+	uint64_t value = 0;
+
+	for (unsigned i = 0; i < size; i++)
+		value |= (uint64_t)cursor_byte(cursor) << 8 * i;
+	return value;
+}
+
+#endif

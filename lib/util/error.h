@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_UTIL_ERROR_H
+#define TCS_UTIL_ERROR_H
+
+#include <tracecs/error.h>
+
+#define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
+#define NEVER_NULL __attribute__((returns_nonnull))
+
+struct tcs_error *tcsi_error(enum tcs_error_code code, const char *format, ...)
+	PRINTF_LIKE(2, 3) NEVER_NULL;
+
+/* "PATH: cannot ACTION: REASON", with a remedy for the common reasons. */
+struct tcs_error *tcsi_error_errno(int number, const char *path, const char *action) NEVER_NULL;
+
+/* Allocates nothing, so it cannot fail. */
+struct tcs_error *tcsi_error_memory(void) NEVER_NULL;
+
+#endif
