@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_IMAGE_ELF_FILE_H
+#define TCS_IMAGE_ELF_FILE_H
+
+#include <gelf.h>
+
+#include "image/file_map.h"
+#include "util/bytes.h"
+
+struct elf_section {
+	Elf_Scn *handle;
+	const char *name; /* never NULL */
+	GElf_Shdr header;
+};
+
+/* An Arm or AArch64 ELF file with its headers read. It need not hold code. */
+struct elf_file {
+	struct file_map map;
+	Elf *elf;
+	GElf_Ehdr header;
+	GElf_Phdr *programs;
+	size_t program_count;
+	struct elf_section *sections; /* by index; none if the section headers were removed */
+	size_t section_count;
+};
+
+struct tcs_error *tcsi_elf_open(const char *path, struct elf_file **file);
+void tcsi_elf_free(struct elf_file *file);
+
+struct tcs_error *tcsi_elf_truncated(const struct elf_file *file, const char *path,
+				     const char *part);
+
+/* The first of its name or type; NULL if there is none. */
+const struct elf_section *tcsi_elf_section(const struct elf_file *file, const char *name);
+const struct elf_section *tcsi_elf_section_of_type(const struct elf_file *file, uint32_t type);
+const GElf_Phdr *tcsi_elf_program(const struct elf_file *file, uint32_t type);
+
+/* Up to `size` of the bytes that are loaded at an address; empty if the file has none there. */
+struct cursor tcsi_elf_bytes_at(const struct elf_file *file, uint64_t address, uint64_t size);
+
+/* The same for a table of exactly `size` bytes, in the host's byte order; NULL on failure. */
+Elf_Data *tcsi_elf_table_at(const struct elf_file *file, uint64_t address, uint64_t size,
+			    Elf_Type type);
+
+/* A number of up to eight bytes in the file's byte order. */
+uint64_t tcsi_elf_number(const struct elf_file *file, struct cursor *cursor, unsigned size);
+
+uint64_t tcsi_read_uleb128(struct cursor *cursor);
+uint64_t tcsi_read_sleb128(struct cursor *cursor);
+
+/* Splits off the next `size` bytes; all that is left, with `overrun` set, if there are fewer. */
+struct cursor tcsi_read_block(struct cursor *cursor, uint64_t size);
+
+static inline bool elf_holds(const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+	return offset <= file->map.size && size <= file->map.size - offset;
+}
+
+static inline unsigned elf_address_size(const struct elf_file *file)
+{
+	return file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+}
+
+/* On Arm, bit 0 of a code address only says that the code is Thumb. */
+static inline uint64_t elf_code_address(const struct elf_file *file, uint64_t address)
+{
+	return file->header.e_machine == EM_ARM ? address & UINT32_C(0xfffffffe) : address;
+}
+
+static inline bool section_is_code(const struct elf_section *section)
+{
+	return section->header.sh_flags & SHF_ALLOC && section->header.sh_flags & SHF_EXECINSTR &&
+	       section->header.sh_size;
+}
+
+static inline uint64_t saturating_end(uint64_t start, uint64_t size)
+{
+	return size > UINT64_MAX - start ? UINT64_MAX : start + size;
+}
+
+#endif

@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "image/image_private.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/error.h"
+
+static struct tcs_image *new_image(const char *path)
+{
+	struct tcs_image *image = calloc(1, sizeof(*image));
+
+	if (image)
+		image->path = strdup(path);
+	if (image && image->path)
+		return image;
+	free(image);
+	return NULL;
+}
+
+static struct tcs_error *finish(struct tcs_image *made, struct tcs_error *error,
+				struct tcs_image **image)
+{
+	if (error)
+		tcsi_image_free(made);
+	*image = error ? NULL : made;
+	return error;
+}
+
+struct tcs_error *tcsi_image_open_elf(const char *path, struct tcs_image **image)
+{
+	struct tcs_image *made = new_image(path);
+	struct tcs_error *error;
+
+	if (!made)
+		return tcsi_error_memory();
+	error = tcsi_elf_open(path, &made->code);
+	made->names = made->code;
+	if (!error)
+		error = tcsi_image_read_layout(made);
+	return finish(made, error, image);
+}
+
+static struct tcs_error *set_memory(struct tcs_image *image, struct image_segment segment)
+{
+	if (!segment.size || !segment.bytes)
+		return tcsi_error(TCS_ERROR_ARGUMENT,
+				  "%s: the image is empty; give at least one instruction",
+				  image->path);
+	if (segment.size > UINT64_MAX - segment.address)
+		return tcsi_error(TCS_ERROR_ARGUMENT,
+				  "%s: %" PRIu64 " bytes at 0x%" PRIx64
+				  " run off the end of the address space; check the address",
+				  image->path, segment.size, segment.address);
+	image->base = segment.address;
+	return ARRAY_PUSH(&image->segments, segment) ? NULL : tcsi_error_memory();
+}
+
+static struct tcs_error *set_raw(struct tcs_image *image, uint64_t offset, uint64_t length,
+				 uint64_t address)
+{
+	uint64_t size = image->raw.size;
+
+	if (offset >= size)
+		return tcsi_error(TCS_ERROR_FORMAT,
+				  "%s: offset %" PRIu64 " is beyond the file's %" PRIu64
+				  " bytes; check the offset, or copy the file again",
+				  image->path, offset, size);
+	if (length > size - offset)
+		return tcsi_error(TCS_ERROR_FORMAT,
+				  "%s: length %" PRIu64 " from offset %" PRIu64
+				  " is beyond the file's %" PRIu64
+				  " bytes; check the length, or copy the file again",
+				  image->path, length, offset, size);
+	return set_memory(image, (struct image_segment){ address, length ? length : size - offset,
+							 offset, image->raw.bytes + offset });
+}
+
+struct tcs_error *tcsi_image_open_raw(const char *path, uint64_t offset, uint64_t length,
+				      uint64_t address, struct tcs_image **image)
+{
+	struct tcs_image *made = new_image(path);
+	struct tcs_error *error;
+
+	if (!made)
+		return tcsi_error_memory();
+	error = tcsi_file_map_open(&made->raw, path);
+	if (!error)
+		error = set_raw(made, offset, length, address);
+	return finish(made, error, image);
+}
+
+struct tcs_error *tcsi_image_from_memory(const char *name, const void *bytes, size_t size,
+					 uint64_t address, struct tcs_image **image)
+{
+	struct tcs_image *made = new_image(name);
+
+	if (!made)
+		return tcsi_error_memory();
+	return finish(made, set_memory(made, (struct image_segment){ address, size, 0, bytes }),
+		      image);
+}
+
+void tcsi_image_free(struct tcs_image *image)
+{
+	if (!image)
+		return;
+	tcsi_line_index_free(image->lines);
+	tcsi_function_table_free(image->functions);
+	if (image->names != image->code)
+		tcsi_elf_free(image->names);
+	tcsi_elf_free(image->code);
+	tcsi_file_map_close(&image->raw);
+	free(image->segments.items);
+	free(image->path);
+	free(image);
+}
+
+const char *tcs_image_path(const struct tcs_image *image)
+{
+	return image->path;
+}
+
+const char *tcs_image_name(const struct tcs_image *image)
+{
+	const char *slash = strrchr(image->path, '/');
+
+	return slash ? slash + 1 : image->path;
+}
+
+const struct image_segment *tcsi_image_segments(const struct tcs_image *image, size_t *count)
+{
+	*count = image->segments.count;
+	return image->segments.items;
+}
+
+enum image_machine tcsi_image_machine(const struct tcs_image *image)
+{
+	return image->machine;
+}
+
+uint64_t tcsi_image_base(const struct tcs_image *image)
+{
+	return image->base;
+}
+
+bool tcsi_image_needs_address(const struct tcs_image *image)
+{
+	return image->needs_address;
+}
+
+const struct image_segment *tcsi_image_segment_at(const struct tcs_image *image, uint64_t address)
+{
+	size_t count = COUNT_UP_TO(&image->segments, address);
+	const struct image_segment *segment = count ? &image->segments.items[count - 1] : NULL;
+
+	return segment && address - segment->address < segment->size ? segment : NULL;
+}
+
+bool tcsi_image_is_code(const struct tcs_image *image, uint64_t address)
+{
+	const struct elf_file *file = image->names;
+
+	if (!tcsi_image_segment_at(image, address))
+		return false;
+	if (!file || !file->section_count)
+		return true;
+	for (size_t i = 0; i < file->section_count; i++) {
+		const struct elf_section *section = &file->sections[i];
+
+		if (section_is_code(section) &&
+		    address - section->header.sh_addr < section->header.sh_size)
+			return true;
+	}
+	return false;
+}
+
+size_t tcsi_count_up_to(const void *items, size_t count, size_t item_size, uint64_t address)
+{
+	size_t low = 0;
+
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+
+		if (*(const uint64_t *)((const char *)items + middle * item_size) <= address)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+void tcsi_sort_by_address(void *items, size_t count, size_t item_size)
+{
+	if (count)
+		qsort(items, count, item_size, compare_addresses);
+}

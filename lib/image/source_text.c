@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "image/source_text.h"
+
+#include <fcntl.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "util/array.h"
+
+/* Paths come from DWARF and may name anything. SQLite's amalgamation is 9 MiB. */
+#define SIZE_LIMIT (64 << 20)
+
+/* A file that cannot be read is remembered too, as one without lines. */
+struct source_file {
+	const char *path;
+	char *text;
+	ARRAY(const char *) lines;
+	char path_text[];
+};
+
+struct source_text {
+	void *files; /* a tsearch tree */
+};
+
+static int compare_files(const void *a, const void *b)
+{
+	return strcmp(((const struct source_file *)a)->path, ((const struct source_file *)b)->path);
+}
+
+static void free_file(void *pointer)
+{
+	struct source_file *file = pointer;
+
+	free(file->lines.items);
+	free(file->text);
+	free(file);
+}
+
+/* The contents, with room for one more byte. */
+static char *read_text(const char *path, size_t *size)
+{
+	struct stat status;
+	ssize_t count = 1;
+	int descriptor;
+	char *text;
+
+	/* Checked before opening, because merely opening a device can have effects. */
+	if (stat(path, &status) || !S_ISREG(status.st_mode) || status.st_size > SIZE_LIMIT)
+		return NULL;
+	descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	if (descriptor < 0)
+		return NULL;
+	text = malloc((size_t)status.st_size + 1);
+	for (*size = 0; text && count > 0 && *size < (size_t)status.st_size;
+	     *size += (size_t)count) {
+		count = read(descriptor, text + *size, (size_t)status.st_size - *size);
+		if (count < 0) {
+			free(text);
+			text = NULL;
+		}
+	}
+	close(descriptor);
+	return text;
+}
+
+static void split_lines(struct source_file *file, size_t size)
+{
+	char *end = file->text + size;
+
+	for (char *line = file->text; line < end;) {
+		char *stop = memchr(line, '\n', (size_t)(end - line));
+
+		if (!stop)
+			stop = end;
+		*stop = '\0';
+		if (stop > line && stop[-1] == '\r')
+			stop[-1] = '\0';
+		if (!ARRAY_PUSH(&file->lines, line))
+			return;
+		line = stop + 1;
+	}
+}
+
+static const struct source_file *find_file(struct source_text *sources, const char *path)
+{
+	struct source_file key = { .path = path };
+	struct source_file **known = tfind(&key, &sources->files, compare_files);
+	struct source_file *file;
+	size_t size;
+
+	if (known)
+		return *known;
+	size = strlen(path) + 1;
+	file = calloc(1, sizeof(*file) + size);
+	if (!file)
+		return NULL;
+	file->path = memcpy(file->path_text, path, size);
+	file->text = read_text(path, &size);
+	if (file->text)
+		split_lines(file, size);
+	if (tsearch(file, &sources->files, compare_files))
+		return file;
+	free_file(file);
+	return NULL;
+}
+
+struct source_text *tcsi_source_text_new(void)
+{
+	return calloc(1, sizeof(struct source_text));
+}
+
+void tcsi_source_text_free(struct source_text *sources)
+{
+	if (sources)
+		tdestroy(sources->files, free_file);
+	free(sources);
+}
+
+const char *tcsi_source_text_line(struct source_text *sources, const char *path, unsigned line)
+{
+	const struct source_file *file = find_file(sources, path);
+
+	return file && line && line <= file->lines.count ? file->lines.items[line - 1] : NULL;
+}
