@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef SIM_LOG_H
+#define SIM_LOG_H
+
+#include "options.h"
+#include "program.h"
+#include "step.h"
+
+enum entry_kind {
+	ENTRY_RAN,
+	ENTRY_REACHED, /* the instruction at `place` was next, but did not run */
+	ENTRY_EXCEPTION,
+	ENTRY_EXCEPTION_RETURN,
+};
+
+struct entry {
+	struct place place;
+	enum entry_kind kind;
+	uint16_t exception; /* as numbered in trace */
+	bool in_it_block;
+	/* QEMU reports these without naming the thread, so they mark every candidate. */
+	bool maybe_stopped;
+	bool maybe_faulted;
+};
+
+struct thread_log {
+	unsigned long qemu_cpu;
+	LIST(struct entry) entries;
+};
+
+struct log {
+	LIST(struct thread_log) threads; /* the main thread is first */
+	uint64_t code_start; /* of the program, under qemu-user */
+};
+
+/* Reads QEMU's log to its end, or to the instruction limit. */
+void log_read(struct log *log, FILE *file, const struct options *options,
+	      const struct program *program);
+void log_free(struct log *log);
+
+#endif

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "options.h"
+
+#include <ctype.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char usage[] =
+	"usage: tracesim [OPTION]... -o DIRECTORY PROGRAM [ARGUMENT]...\n"
+	"Runs an Arm program under QEMU and writes its CoreSight trace, and what really ran.\n"
+	"\n"
+	"  -o, --output=DIRECTORY  where to write\n"
+	"  --bare-metal            boot PROGRAM on virt (AArch64) or mps2-an500 (Cortex-M)\n"
+	"  --sysroot=DIRECTORY     where a dynamically linked program's libraries are\n"
+	"  --seed=N                for every random choice (1)\n"
+	"  --max-instructions=N    stop the program after about N (20000000)\n"
+	"  --cpus=N                spread threads over N CPUs, and migrate them (1)\n"
+	"  --slice=N               preempt about every N instructions; 0 never (10000)\n"
+	"  --ete                   ETE in place of ETMv4\n"
+	"  --return-stack          leave out the return addresses that a stack predicts\n"
+	"  --context-ids           trace thread IDs\n"
+	"  --timestamps            trace time\n"
+	"  --cycle-counts[=N]      trace cycles, with threshold N (64)\n"
+	"  --branch-broadcast      trace the targets of direct branches too\n"
+	"  --sync-period=BYTES     between synchronisations; 0 never (4096)\n"
+	"  --overflow=N            lose some trace about every N instructions\n"
+	"  --unformatted           one buffer per CPU, without formatter frames\n"
+	"  --wrap=BYTES            keep only the end of each buffer\n";
+
+static _Noreturn void wrong_usage(const char *problem)
+{
+	fprintf(stderr, "tracesim: %s\n", problem);
+	exit(2);
+}
+
+static uint64_t number(const char *name, uint64_t least, uint64_t most)
+{
+	char *end;
+	uint64_t value = strtoull(optarg, &end, 0);
+
+	if (isdigit((unsigned char)*optarg) && !*end && value >= least && value <= most)
+		return value;
+	fprintf(stderr, "tracesim: --%s takes a number from %" PRIu64 " to %" PRIu64 "\n", name,
+		least, most);
+	exit(2);
+}
+
+static void apply(struct options *options, int key, const char *name)
+{
+	switch (key) {
+	case 'o':
+		options->directory = optarg;
+		break;
+	case 'm':
+		options->bare_metal = true;
+		break;
+	case 'L':
+		options->sysroot = optarg;
+		break;
+	case 's':
+		options->seed = number(name, 0, UINT32_MAX);
+		break;
+	case 'n':
+		options->max_instructions = number(name, 1, UINT32_MAX);
+		break;
+	case 'c':
+		options->cpus = number(name, 1, MAX_CPUS);
+		break;
+	case 'l':
+		options->slice = number(name, 0, UINT32_MAX);
+		break;
+	case 'e':
+		options->ete = true;
+		break;
+	case 'r':
+		options->return_stack = true;
+		break;
+	case 'i':
+		options->context_ids = true;
+		break;
+	case 't':
+		options->timestamps = true;
+		break;
+	case 'y':
+		options->cycle_threshold = optarg ? number(name, 1, 4095) : 64;
+		break;
+	case 'b':
+		options->branch_broadcast = true;
+		break;
+	case 'p':
+		options->sync_period = number(name, 0, UINT32_MAX);
+		break;
+	case 'v':
+		options->overflow_period = number(name, 0, UINT32_MAX);
+		break;
+	case 'u':
+		options->unformatted = true;
+		break;
+	case 'w':
+		options->wrap = number(name, 32, UINT32_MAX);
+		break;
+	case 'h':
+		fputs(usage, stdout);
+		exit(0);
+	default:
+		wrong_usage("see --help");
+	}
+}
+
+struct options parse_options(int argc, char **argv)
+{
+	static const struct option known[] = {
+		{ "output", required_argument, NULL, 'o' },
+		{ "bare-metal", no_argument, NULL, 'm' },
+		{ "sysroot", required_argument, NULL, 'L' },
+		{ "seed", required_argument, NULL, 's' },
+		{ "max-instructions", required_argument, NULL, 'n' },
+		{ "cpus", required_argument, NULL, 'c' },
+		{ "slice", required_argument, NULL, 'l' },
+		{ "ete", no_argument, NULL, 'e' },
+		{ "return-stack", no_argument, NULL, 'r' },
+		{ "context-ids", no_argument, NULL, 'i' },
+		{ "timestamps", no_argument, NULL, 't' },
+		{ "cycle-counts", optional_argument, NULL, 'y' },
+		{ "branch-broadcast", no_argument, NULL, 'b' },
+		{ "sync-period", required_argument, NULL, 'p' },
+		{ "overflow", required_argument, NULL, 'v' },
+		{ "unformatted", no_argument, NULL, 'u' },
+		{ "wrap", required_argument, NULL, 'w' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+	struct options options = {
+		.seed = 1,
+		.max_instructions = 20000000,
+		.cpus = 1,
+		.slice = 10000,
+		.sync_period = 4096,
+	};
+	int key, index = 0;
+
+	while ((key = getopt_long(argc, argv, "+o:h", known, &index)) != -1)
+		apply(&options, key, known[index].name);
+	options.command = argv + optind;
+	if (!options.directory || optind == argc)
+		wrong_usage("name an output directory with -o, then a program; see --help");
+	if (options.bare_metal && (options.cpus > 1 || options.command[1]))
+		wrong_usage("a bare-metal program has one CPU and no arguments");
+	if (!options.unformatted && options.wrap % 16)
+		wrong_usage("--wrap takes a multiple of 16, the size of a frame");
+	return options;
+}

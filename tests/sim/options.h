@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef SIM_OPTIONS_H
+#define SIM_OPTIONS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define MAX_CPUS 16
+
+struct options {
+	char **command; /* the program and its arguments, ending in NULL */
+	const char *directory;
+	const char *sysroot;
+	bool bare_metal;
+	uint64_t seed;
+	uint64_t max_instructions;
+
+	uint64_t cpus;
+	uint64_t slice; /* mean instructions between preemptions; 0 for none */
+
+	bool ete;
+	bool return_stack;
+	bool context_ids;
+	bool timestamps;
+	bool branch_broadcast;
+	uint64_t cycle_threshold; /* 0 for no cycle counts */
+	uint64_t sync_period; /* bytes; 0 for no periodic syncs */
+	uint64_t overflow_period; /* mean instructions between overflows; 0 for none */
+
+	bool unformatted;
+	uint64_t wrap; /* buffer size; 0 for a buffer that never fills */
+};
+
+/* Exits with code 2 on wrong usage. */
+struct options parse_options(int argc, char **argv);
+
+#endif

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "program.h"
+
+#include <errno.h>
+#include <gelf.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void read_file(byte_list *bytes, const char *path)
+{
+	FILE *file = fopen(path, "rb");
+
+	if (!file)
+		fail("cannot open %s: %s", path, strerror(errno));
+	for (int byte; (byte = getc(file)) != EOF;)
+		APPEND(bytes, (uint8_t)byte);
+	if (ferror(file))
+		fail("cannot read %s: %s", path, strerror(errno));
+	fclose(file);
+}
+
+void program_load(struct program *program, const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	GElf_Ehdr header;
+	GElf_Phdr part;
+	Elf *elf;
+
+	*program = (struct program){ .path = path, .name = slash ? slash + 1 : path };
+	read_file(&program->file, path);
+	elf_version(EV_CURRENT);
+	elf = elf_memory((char *)program->file.items, program->file.count);
+	if (!elf || !gelf_getehdr(elf, &header) || header.e_ident[EI_DATA] != ELFDATA2LSB ||
+	    (header.e_machine != EM_AARCH64 && header.e_machine != EM_ARM))
+		fail("%s is not a little-endian Arm or AArch64 ELF file", path);
+	program->aarch64 = header.e_machine == EM_AARCH64;
+	program->position_independent = header.e_type == ET_DYN;
+	for (int i = 0; gelf_getphdr(elf, i, &part); i++) {
+		if (part.p_type != PT_LOAD || !(part.p_flags & PF_X))
+			continue;
+		if (part.p_offset > program->file.count ||
+		    part.p_filesz > program->file.count - part.p_offset)
+			fail("%s is truncated", path);
+		APPEND(&program->segments,
+		       (struct segment){ part.p_vaddr, part.p_offset, part.p_filesz });
+	}
+	elf_end(elf);
+	if (!program->segments.count)
+		fail("%s has no executable segment", path);
+}
+
+void program_free(struct program *program)
+{
+	free(program->file.items);
+	free(program->segments.items);
+}
+
+bool program_fetch(const struct program *program, uint64_t address, uint32_t *word)
+{
+	for (size_t i = 0; i < program->segments.count; i++) {
+		const struct segment *segment = &program->segments.items[i];
+		uint64_t at = address - program->bias - segment->address;
+
+		if (at >= segment->size)
+			continue;
+		*word = 0;
+		for (unsigned byte = 0; byte < 4 && at + byte < segment->size; byte++)
+			*word |= (uint32_t)program->file.items[segment->offset + at + byte]
+				 << 8 * byte;
+		return true;
+	}
+	return false;
+}

@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "qemu.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Clear of the descriptors that a program under qemu-user expects to be given first. */
+#define LOG_DESCRIPTOR 99
+
+typedef LIST(char *) word_list;
+
+static void add_word(word_list *words, const char *word)
+{
+	APPEND(words, format_text("%s", word));
+}
+
+static void add_words(word_list *words, const char *text)
+{
+	while (*text) {
+		size_t length = strcspn(text, " ");
+
+		APPEND(words, format_text("%.*s", (int)length, text));
+		text += length + (text[length] == ' ');
+	}
+}
+
+/* Runs and frees `words`, with a pipe on `descriptor`, and standard output in `output` if set. */
+static struct qemu spawn(word_list *words, int descriptor, const char *output)
+{
+	/* The C library's start-up walks the environment, so ours would show in the trace. */
+	char *environment[] = { NULL };
+	posix_spawn_file_actions_t actions;
+	struct qemu qemu;
+	int ends[2], error;
+
+	if (pipe2(ends, O_CLOEXEC) || !(qemu.log = fdopen(ends[0], "r")))
+		fail("cannot make a pipe: %s", strerror(errno));
+	APPEND(words, NULL);
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, ends[1], descriptor);
+	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+	if (output)
+		posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output,
+						 O_WRONLY | O_CREAT | O_TRUNC, 0666);
+	error = posix_spawnp(&qemu.pid, words->items[0], &actions, NULL, words->items, environment);
+	if (error)
+		fail("cannot run %s: %s; it is in the package qemu-user or qemu-system-arm",
+		     words->items[0], strerror(error));
+	posix_spawn_file_actions_destroy(&actions);
+	close(ends[1]);
+	for (size_t i = 0; i < words->count; i++)
+		free(words->items[i]);
+	free(words->items);
+	return qemu;
+}
+
+/* QEMU 8.1 renamed -singlestep, and 9.0 removed it. */
+static bool has_one_insn_per_tb(const char *emulator)
+{
+	word_list words = { 0 };
+	bool found = false;
+	struct qemu qemu;
+	char line[256];
+
+	add_word(&words, emulator);
+	add_word(&words, "-h");
+	qemu = spawn(&words, STDOUT_FILENO, NULL);
+	while (fgets(line, sizeof(line), qemu.log))
+		found = found || strstr(line, "one-insn-per-tb");
+	qemu_finish(&qemu);
+	return found;
+}
+
+static void add_system_words(word_list *words, const struct options *options,
+			     const struct program *program)
+{
+	add_words(words, has_one_insn_per_tb(words->items[0]) ? "-accel tcg,one-insn-per-tb=on"
+							      : "-singlestep");
+	if (program->aarch64)
+		add_words(words, options->ete ? "-M virt -cpu max" : "-M virt -cpu cortex-a53");
+	else
+		add_words(words, "-M mps2-an500 -semihosting");
+	add_words(words, "-display none -serial stdio -monitor none -nic none -no-reboot");
+	/* Time follows the instruction count, so interrupts land in the same places in every run.
+	 */
+	add_words(words, "-icount shift=5,sleep=off -d exec,int,nochain -kernel");
+	add_word(words, program->path);
+}
+
+static void add_user_words(word_list *words, const struct options *options,
+			   const struct program *program)
+{
+	add_word(words, has_one_insn_per_tb(words->items[0]) ? "-one-insn-per-tb" : "-singlestep");
+	if (program->aarch64)
+		add_words(words, options->ete ? "-cpu max" : "-cpu cortex-a53");
+	else
+		add_words(words, "-cpu cortex-a15");
+	if (options->sysroot) {
+		add_word(words, "-L");
+		add_word(words, options->sysroot);
+	}
+	add_words(words, "-d exec,nochain,page,strace -0");
+	add_word(words, program->name);
+	for (char **word = options->command; *word; word++)
+		add_word(words, *word);
+}
+
+struct qemu qemu_start(const struct options *options, const struct program *program)
+{
+	char *output = format_text("%s/output.txt", options->directory);
+	word_list words = { 0 };
+	struct qemu qemu;
+
+	APPEND(&words, format_text("qemu-%s%s", options->bare_metal ? "system-" : "",
+				   program->aarch64 ? "aarch64" : "arm"));
+	add_word(&words, "-seed");
+	APPEND(&words, format_text("%" PRIu64, options->seed));
+	add_word(&words, "-D");
+	APPEND(&words, format_text("/dev/fd/%d", LOG_DESCRIPTOR));
+	if (options->bare_metal)
+		add_system_words(&words, options, program);
+	else
+		add_user_words(&words, options, program);
+	qemu = spawn(&words, LOG_DESCRIPTOR, output);
+	free(output);
+	return qemu;
+}
+
+bool qemu_finish(struct qemu *qemu)
+{
+	bool cut_short = !feof(qemu->log);
+	int status;
+
+	if (cut_short)
+		kill(qemu->pid, SIGKILL);
+	fclose(qemu->log);
+	if (waitpid(qemu->pid, &status, 0) < 0)
+		fail("cannot wait for QEMU: %s", strerror(errno));
+	return cut_short || (WIFEXITED(status) && WEXITSTATUS(status) == 0);
+}

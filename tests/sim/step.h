@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef SIM_STEP_H
+#define SIM_STEP_H
+
+#include "classify.h"
+#include "support.h"
+
+/* Exception numbers of A-profile trace. */
+enum {
+	EXCEPTION_DEBUG_HALT = 1,
+	EXCEPTION_CALL = 2,
+	EXCEPTION_TRAP = 3,
+	EXCEPTION_INSTRUCTION_DEBUG = 6,
+	EXCEPTION_INSTRUCTION_FAULT = 11,
+	EXCEPTION_DATA_FAULT = 12,
+	EXCEPTION_IRQ = 14,
+	EXCEPTION_FIQ = 15,
+};
+
+#define M_EXCEPTION_DEBUG_HALT 24
+/* A tail-chained exception interrupts no code, and has this for a return address. */
+#define M_TAIL_CHAIN_ADDRESS 0xfffffffe
+
+struct place {
+	uint64_t address;
+	enum isa isa;
+	uint8_t level;
+};
+
+enum step_kind {
+	STEP_INSTRUCTION,
+	STEP_EXCEPTION, /* `place` is its preferred return address */
+	STEP_UNTRACED, /* execution goes on at `place`, which is filtered out */
+};
+
+/* What ran, in terms that no trace protocol has shaped yet. */
+struct step {
+	struct place place;
+	enum step_kind kind;
+	enum instruction_kind instruction;
+	uint8_t size;
+	bool taken;
+	bool link;
+	bool exception_return;
+	uint16_t exception;
+	/* The scheduler fills these in. */
+	uint32_t thread_id;
+	uint64_t time; /* in cycles */
+};
+
+typedef LIST(struct step) step_list;
+
+#endif
