@@ -61,30 +61,47 @@ static uint64_t dynamic_symbol_count(const struct elf_file *file)
 	return address ? count_by_gnu_hash(file, address) : 0;
 }
 
+/* A final NUL bounds every name at once. */
+static struct elf_symbols checked_symbols(Elf_Data *entries, Elf_Data *strings)
+{
+	if (!strings || !strings->d_buf || !strings->d_size ||
+	    ((const char *)strings->d_buf)[strings->d_size - 1])
+		return (struct elf_symbols){ 0 };
+	return (struct elf_symbols){ entries, strings };
+}
+
+/* The first `count` dynamic symbols, or as many as their segment holds. */
+static struct elf_symbols dynamic_symbols(const struct elf_file *file, uint64_t count)
+{
+	size_t entry_size = elf_address_size(file) == 8 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
+	uint64_t address = tcsi_elf_dynamic(file, DT_SYMTAB);
+	struct cursor bytes = tcsi_elf_bytes_at(file, address, count * entry_size);
+	size_t size = (size_t)(bytes.end - bytes.next) / entry_size * entry_size;
+
+	if (!address)
+		return (struct elf_symbols){ 0 };
+	return checked_symbols(tcsi_elf_table_at(file, address, size, ELF_T_SYM),
+			       tcsi_elf_table_at(file, tcsi_elf_dynamic(file, DT_STRTAB),
+						 tcsi_elf_dynamic(file, DT_STRSZ), ELF_T_BYTE));
+}
+
 struct elf_symbols tcsi_elf_symbols(const struct elf_file *file, uint32_t section_type)
 {
 	const struct elf_section *section = tcsi_elf_section_of_type(file, section_type);
-	struct elf_symbols symbols = { 0 };
-	const Elf_Data *strings;
 
-	if (section && section->header.sh_link < file->section_count) {
-		symbols.entries = elf_getdata(section->handle, NULL);
-		symbols.strings = elf_getdata(file->sections[section->header.sh_link].handle, NULL);
-	} else if (!file->section_count && section_type == SHT_DYNSYM) {
-		uint64_t size = dynamic_symbol_count(file) *
-				gelf_fsize(file->elf, ELF_T_SYM, 1, EV_CURRENT);
+	if (!file->section_count && section_type == SHT_DYNSYM)
+		return dynamic_symbols(file, dynamic_symbol_count(file));
+	if (!section || section->header.sh_link >= file->section_count)
+		return (struct elf_symbols){ 0 };
+	return checked_symbols(elf_getdata(section->handle, NULL),
+			       elf_getdata(file->sections[section->header.sh_link].handle, NULL));
+}
 
-		symbols.entries =
-			tcsi_elf_table_at(file, tcsi_elf_dynamic(file, DT_SYMTAB), size, ELF_T_SYM);
-		symbols.strings = tcsi_elf_table_at(file, tcsi_elf_dynamic(file, DT_STRTAB),
-						    tcsi_elf_dynamic(file, DT_STRSZ), ELF_T_BYTE);
-	}
-	/* A final NUL bounds every name at once. */
-	strings = symbols.strings;
-	if (!strings || !strings->d_buf || !strings->d_size ||
-	    ((const char *)strings->d_buf)[strings->d_size - 1])
-		symbols.entries = NULL;
-	return symbols;
+struct elf_symbols tcsi_elf_imports(const struct elf_file *file)
+{
+	/* The GNU hash table of a program that exports nothing does not count its imports. */
+	return file->section_count ? tcsi_elf_symbols(file, SHT_DYNSYM)
+				   : dynamic_symbols(file, UINT32_MAX);
 }
 
 const char *tcsi_elf_symbol(const struct elf_symbols *symbols, size_t index, GElf_Sym *symbol)

@@ -12,6 +12,9 @@ struct elf_symbols {
 
 struct elf_symbols tcsi_elf_symbols(const struct elf_file *file, uint32_t section_type);
 
+/* For look-up by a relocation's index only: the table may run on past its last symbol. */
+struct elf_symbols tcsi_elf_imports(const struct elf_file *file);
+
 /* The symbol's name, "" if that is unreadable; NULL past the last symbol. */
 const char *tcsi_elf_symbol(const struct elf_symbols *symbols, size_t index, GElf_Sym *symbol);
 

@@ -204,7 +204,7 @@ static bool apply_relocations(struct search *search)
 	const struct elf_file *file = search->file;
 
 	SORT_BY_ADDRESS(&search->stubs);
-	search->imports = tcsi_elf_symbols(file, SHT_DYNSYM);
+	search->imports = tcsi_elf_imports(file);
 	if (!file->section_count)
 		return apply_dynamic(search, DT_JMPREL, DT_PLTRELSZ,
 				     tcsi_elf_dynamic(file, DT_PLTREL) == DT_RELA) &&
