@@ -23,7 +23,6 @@ struct sweep {
 	bool ended; /* the last instruction but padding cannot fall through */
 	bool after_call; /* it is a call, which may never return */
 	bool has_table; /* a jump table leads to code that no branch names */
-	bool has_frame;
 };
 
 static bool is_call(uint32_t word)

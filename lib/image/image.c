@@ -176,21 +176,6 @@ bool tcsi_image_is_code(const struct tcs_image *image, uint64_t address)
 	return false;
 }
 
-size_t tcsi_count_up_to(const void *items, size_t count, size_t item_size, uint64_t address)
-{
-	size_t low = 0;
-
-	while (low < count) {
-		size_t middle = low + (count - low) / 2;
-
-		if (*(const uint64_t *)((const char *)items + middle * item_size) <= address)
-			low = middle + 1;
-		else
-			count = middle;
-	}
-	return low;
-}
-
 static int compare_addresses(const void *a, const void *b)
 {
 	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);

@@ -36,11 +36,26 @@ void tcsi_line_index_free(struct line_index *index);
  * How many items are at or below an address. Each item begins with its uint64_t address, and they
  * are sorted by it.
  */
-size_t tcsi_count_up_to(const void *items, size_t count, size_t item_size, uint64_t address);
+static inline size_t count_up_to(const void *items, size_t count, size_t item_size,
+				 uint64_t address)
+{
+	size_t low = 0;
+
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+
+		if (*(const uint64_t *)((const char *)items + middle * item_size) <= address)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
+
 void tcsi_sort_by_address(void *items, size_t count, size_t item_size);
 
 #define COUNT_UP_TO(array, address) \
-	tcsi_count_up_to((array)->items, (array)->count, sizeof(*(array)->items), address)
+	count_up_to((array)->items, (array)->count, sizeof(*(array)->items), address)
 #define SORT_BY_ADDRESS(array) \
 	tcsi_sort_by_address((array)->items, (array)->count, sizeof(*(array)->items))
 
