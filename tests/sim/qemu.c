@@ -97,6 +97,9 @@ static void add_system_words(word_list *words, const struct options *options,
 static void add_user_words(word_list *words, const struct options *options,
 			   const struct program *program)
 {
+	/* QEMU would refuse it without a word. */
+	if (access(program->path, X_OK))
+		fail("%s is not executable; use chmod +x", program->path);
 	add_word(words, has_one_insn_per_tb(words->items[0]) ? "-one-insn-per-tb" : "-singlestep");
 	if (program->aarch64)
 		add_words(words, options->ete ? "-cpu max" : "-cpu cortex-a53");
