@@ -12,7 +12,8 @@ extern "C" {
 
 /*
  * The traced code and its names. The library owns every struct here and may add members at the
- * end, so never copy one by value or allocate your own. All live as long as the capture.
+ * end, so never allocate your own. A mapping lives until its decoder is reset or freed; images
+ * and functions live as long as the capture.
  */
 
 enum tcs_isa {

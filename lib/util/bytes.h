@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Little-endian loads from any alignment. Compilers turn each into one instruction. */
+/* Little-endian access at any alignment. Compilers turn each into one instruction. */
 static inline uint16_t load16(const uint8_t *p)
 {
 	return (uint16_t)(p[0] | p[1] << 8);
@@ -20,6 +20,20 @@ static inline uint32_t load32(const uint8_t *p)
 static inline uint64_t load64(const uint8_t *p)
 {
 	return load32(p) | (uint64_t)load32(p + 4) << 32;
+}
+
+static inline void store32(uint8_t *p, uint32_t value)
+{
+	p[0] = (uint8_t)value;
+	p[1] = (uint8_t)(value >> 8);
+	p[2] = (uint8_t)(value >> 16);
+	p[3] = (uint8_t)(value >> 24);
+}
+
+static inline void store64(uint8_t *p, uint64_t value)
+{
+	store32(p, (uint32_t)value);
+	store32(p + 4, (uint32_t)(value >> 32));
 }
 
 /* The low `bits` bits of value as a signed number, in two's complement for address arithmetic. */

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TRACECS_H
+#define TRACECS_H
+
+#include <tracecs/capture.h>
+#include <tracecs/decoder.h>
+#include <tracecs/error.h>
+#include <tracecs/event.h>
+#include <tracecs/export.h>
+#include <tracecs/image.h>
+#include <tracecs/profile.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The versions in use at run time, as "MAJOR.MINOR.PATCH". */
+const char *tcs_version(void);
+const char *tcs_opencsd_version(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

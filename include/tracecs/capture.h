@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TRACECS_CAPTURE_H
+#define TRACECS_CAPTURE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include <tracecs/error.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/*
+ * A capture is trace, what is known of the hardware that made it, and the code that ran.
+ * One thread at a time may use a capture, its decoders and whatever they return.
+ * After changing a capture, reset its decoders before using them again.
+ */
+struct tcs_capture;
+
+struct tcs_error *tcs_capture_new(struct tcs_capture **capture);
+
+/* Free its decoders first. */
+void tcs_capture_free(struct tcs_capture *capture);
+
+/* A snapshot directory or a raw dump, told apart by content. "-" is standard input. */
+struct tcs_error *tcs_capture_add_path(struct tcs_capture *capture, const char *path);
+
+/* A raw dump in memory. The bytes are borrowed until the trace is cleared or the capture freed. */
+struct tcs_error *tcs_capture_add_bytes(struct tcs_capture *capture, const char *name,
+					const void *bytes, size_t size);
+
+/* Forgets the trace, and keeps the code and settings given below for the next one. */
+void tcs_capture_clear_trace(struct tcs_capture *capture);
+
+enum tcs_placement {
+	TCS_PLACE_AUTO = 0, /* where the file says; `address` is not used */
+	TCS_PLACE_AT = 1, /* its first segment was mapped at `address`, as /proc/PID/maps shows */
+	TCS_PLACE_SLIDE = 2, /* `address` is added to the file's addresses */
+};
+
+/* Code and symbols. Where two files overlap, the later one is used. */
+struct tcs_error *tcs_capture_add_elf(struct tcs_capture *capture, const char *path,
+				      enum tcs_placement placement, uint64_t address);
+
+/* Code without symbols: a file that is a copy of memory from `address`. */
+struct tcs_error *tcs_capture_add_raw_image(struct tcs_capture *capture, const char *path,
+					    uint64_t address);
+
+/* The same from memory. The bytes are borrowed, and must not change until the capture is freed. */
+struct tcs_error *tcs_capture_add_code(struct tcs_capture *capture, const char *name,
+				       const void *bytes, size_t size, uint64_t address);
+
+enum tcs_framing {
+	TCS_FRAMING_AUTO = 0,
+	TCS_FRAMING_FRAMES = 1, /* 16-byte formatter frames, as in an ETB, ETF or ETR */
+	TCS_FRAMING_TPIU = 2, /* frames with FSYNC and HSYNC patterns */
+	TCS_FRAMING_DSTREAM = 3, /* TPIU output with the footers of a DSTREAM probe */
+	TCS_FRAMING_NONE = 4, /* the bytes of one trace unit */
+};
+
+/* Overrides the framing of every buffer. */
+struct tcs_error *tcs_capture_set_framing(struct tcs_capture *capture, enum tcs_framing framing);
+
+/* The core whose registers raw dumps are decoded with, such as "cortex-a53" (the default). */
+struct tcs_error *tcs_capture_set_core(struct tcs_capture *capture, const char *name);
+
+/* Overrides a register, such as "TRCCONFIGR", of every trace unit. */
+struct tcs_error *tcs_capture_set_register(struct tcs_capture *capture, const char *name,
+					   uint32_t value);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TRACECS_DECODER_H
+#define TRACECS_DECODER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <tracecs/capture.h>
+#include <tracecs/error.h>
+#include <tracecs/event.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/*
+ * A decoder makes one pass over a capture: as ordered events, as counts, or through a function
+ * that takes a decoder. Reset it for another. Settings are read when a pass begins.
+ */
+struct tcs_decoder;
+
+struct tcs_error *tcs_decoder_new(struct tcs_capture *capture, struct tcs_decoder **decoder);
+void tcs_decoder_free(struct tcs_decoder *decoder);
+
+/* Back to the start of the capture as it now is. Settings and what is known of the code stay. */
+void tcs_decoder_reset(struct tcs_decoder *decoder);
+
+enum tcs_engine {
+	TCS_ENGINE_AUTO = 0, /* the block engine wherever it can, OpenCSD elsewhere */
+	TCS_ENGINE_OPENCSD = 1,
+	TCS_ENGINE_VERIFY = 2, /* both, failing at the first difference */
+};
+
+struct tcs_error *tcs_decoder_set_engine(struct tcs_decoder *decoder, enum tcs_engine engine);
+
+enum tcs_selector {
+	TCS_SELECT_ID = 0,
+	TCS_SELECT_CPU = 1,
+	TCS_SELECT_PID = 2,
+	TCS_SELECT_TID = 3,
+};
+
+/* Keeps only what matches. Values of one selector are alternatives; all selectors must hold. */
+struct tcs_error *tcs_decoder_select(struct tcs_decoder *decoder, enum tcs_selector selector,
+				     int64_t value);
+struct tcs_error *tcs_decoder_select_buffer(struct tcs_decoder *decoder, const char *name);
+
+/*
+ * Fills `events`, an array of `capacity` structs of `event_size` bytes each: pass
+ * sizeof(struct tcs_event). A count of 0 is the end. Buffers come one after another, and the
+ * sources of each in the order of their bytes. If the whole pass gave no instruction, its end is
+ * TCS_ERROR_NOTHING_DECODED, whose message says why.
+ */
+struct tcs_error *tcs_decoder_read(struct tcs_decoder *decoder, struct tcs_event *events,
+				   size_t event_size, size_t capacity, size_t *count);
+
+/* How often one range ran in one context. */
+struct tcs_count {
+	const struct tcs_context *context;
+	struct tcs_range range;
+	uint64_t times;
+};
+
+/* Decodes everything into counts, several times faster than into events. Fails as reading does. */
+struct tcs_error *tcs_decoder_count(struct tcs_decoder *decoder);
+
+/*
+ * The functions below return structs that the decoder owns, and NULL past the last index.
+ * Counts come in no particular order.
+ */
+const struct tcs_count *tcs_decoder_count_at(const struct tcs_decoder *decoder, size_t index);
+
+/* The selected sources, once a pass has begun. */
+const struct tcs_source *tcs_decoder_source_at(const struct tcs_decoder *decoder, size_t index);
+
+struct tcs_health {
+	bool complete; /* no suspect range, and no gap but filtered and before-sync */
+	uint64_t suspect; /* ranges */
+	uint64_t gaps[16]; /* by enum tcs_gap_reason */
+};
+
+/* Of the selected sources; final when the pass has ended. */
+const struct tcs_health *tcs_decoder_health(const struct tcs_decoder *decoder);
+
+struct tcs_note {
+	const char *text; /* one line */
+	bool warning; /* the result may be incomplete or wrong */
+};
+
+/* What the user should know about the input and the pass; all there when the pass has ended. */
+const struct tcs_note *tcs_decoder_note_at(const struct tcs_decoder *decoder, size_t index);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

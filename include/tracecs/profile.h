@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TRACECS_PROFILE_H
+#define TRACECS_PROFILE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include <tracecs/decoder.h>
+#include <tracecs/error.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Exact instruction counts, grouped into rows. It points into its decoder: free it first. */
+struct tcs_profile;
+
+enum tcs_key {
+	TCS_KEY_COMMAND = 0,
+	TCS_KEY_OBJECT = 1,
+	TCS_KEY_SYMBOL = 2,
+	TCS_KEY_CPU = 3,
+	TCS_KEY_THREAD = 4,
+	TCS_KEY_LINE = 5,
+};
+
+/* The key with this name: ours ("object"), or perf's ("dso"). */
+struct tcs_error *tcs_key_parse(const char *name, enum tcs_key *key);
+
+/* Members that the profile's keys do not decide are NULL, 0 or -1, as are unknown ones. */
+struct tcs_profile_row {
+	uint64_t instructions;
+	uint64_t suspect; /* how many of those lie in suspect ranges */
+	const char *command;
+	const struct tcs_image *image; /* set for TCS_KEY_SYMBOL too */
+	const struct tcs_function *function;
+	const char *file;
+	unsigned line;
+	int cpu;
+	int64_t pid;
+	int64_t tid;
+};
+
+/*
+ * Makes the decoder's pass, unless tcs_decoder_count() has. There is one row for each
+ * combination of the keys; no keys means command, object and symbol.
+ */
+struct tcs_error *tcs_profile_new(struct tcs_decoder *decoder, const enum tcs_key *keys,
+				  size_t key_count, struct tcs_profile **profile);
+void tcs_profile_free(struct tcs_profile *profile);
+
+uint64_t tcs_profile_instructions(const struct tcs_profile *profile);
+
+/* Hottest first; NULL past the last. */
+const struct tcs_profile_row *tcs_profile_row_at(const struct tcs_profile *profile, size_t index);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_FRAME_FRAME_H
+#define TCS_FRAME_FRAME_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <tracecs/capture.h>
+
+#include "util/bytes.h"
+
+#define FRAME_SIZE 16
+#define FRAME_DATA 15
+#define TRACE_ID_COUNT 128
+/* Bytes before the first ID count as padding, as those of ID 0 do. */
+#define TRACE_ID_NONE 0
+#define TRACE_ID_LAST 0x6f
+
+/* Bit 0 of each even byte, which tells an ID from data. */
+#define FRAME_ID_BITS UINT64_C(0x0001000100010001)
+
+static inline bool frame_has_id(const uint8_t *frame)
+{
+	return (load64(frame) | load64(frame + 8)) & FRAME_ID_BITS;
+}
+
+/* Linux writes four FSYNC patterns over the oldest frame when trace was lost. */
+static inline bool frame_is_barrier(const uint8_t *frame)
+{
+	const uint64_t two_syncs = UINT64_C(0x7fffffff7fffffff);
+
+	return load64(frame) == two_syncs && load64(frame + 8) == two_syncs;
+}
+
+struct frame_byte {
+	uint8_t id;
+	uint8_t value;
+	uint8_t position;
+};
+
+/* Lists the data bytes and returns their number. `id` is the current trace ID, in and out. */
+unsigned tcsi_frame_unpack(const uint8_t *frame, uint8_t *id, struct frame_byte bytes[FRAME_DATA]);
+
+/* Finds frames among the synchronisation patterns and footers that a trace port adds. */
+struct port_scanner {
+	const uint8_t *bytes;
+	size_t size;
+	size_t next;
+	bool footers;
+	uint64_t offset; /* of bytes[0] from the start of the capture, which places the footers */
+};
+
+enum port_result {
+	PORT_FRAME,
+	PORT_END, /* `next` is at the start of the unfinished frame */
+	PORT_OUT_OF_STEP,
+};
+
+/* Moves past the next FSYNC. If there is none, stops where one could still begin. */
+bool tcsi_port_synchronise(struct port_scanner *scanner);
+
+/* `positions` gets the place in `bytes` of each byte of the frame. */
+enum port_result tcsi_port_next_frame(struct port_scanner *scanner, uint8_t frame[FRAME_SIZE],
+				      uint16_t positions[FRAME_SIZE]);
+
+#endif

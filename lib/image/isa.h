@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_IMAGE_ISA_H
+#define TCS_IMAGE_ISA_H
+
+#include <tracecs/event.h>
+
+#include "image/space.h"
+
+/* What an instruction does to the flow of control. */
+struct instruction {
+	enum tcs_branch branch;
+	bool conditional;
+	uint64_t target; /* of a direct branch */
+};
+
+static inline bool branch_is_direct(unsigned branch)
+{
+	return branch == TCS_BRANCH_JUMP || branch == TCS_BRANCH_CALL;
+}
+
+static inline bool branch_is_indirect(unsigned branch)
+{
+	return branch >= TCS_BRANCH_INDIRECT_JUMP && branch <= TCS_BRANCH_EXCEPTION_RETURN;
+}
+
+static inline bool branch_is_call(unsigned branch)
+{
+	return branch == TCS_BRANCH_CALL || branch == TCS_BRANCH_INDIRECT_CALL;
+}
+
+static inline bool branch_can_leave(unsigned branch)
+{
+	return branch_is_direct(branch) || branch_is_indirect(branch);
+}
+
+/* Exact, up to Armv9.6. `waits` tells whether the trace unit treats WFI and WFE as branches. */
+struct instruction tcsi_a64_classify(uint32_t word, uint64_t address, bool waits);
+
+/* Whether a halfword begins a 32-bit T32 instruction. */
+static inline unsigned t32_size(uint16_t first)
+{
+	return first >= 0xe800 ? 4 : 2;
+}
+
+/* The loop branches of Armv8.1-M: LE, LETP, WLS and WLSTP. */
+bool tcsi_t32_loop_branch(uint16_t first, uint16_t second, uint64_t address, uint64_t *target);
+
+/*
+ * The instruction at an address, and its size; 0 if the code is missing. OpenCSD follows A32 and
+ * T32, so for those this knows the direct branches and only the usual indirect ones.
+ */
+unsigned tcsi_instruction_at(const struct space *space, enum tcs_isa isa, uint64_t address,
+			     struct instruction *instruction);
+
+/*
+ * The condition that an IT block gives the T32 instruction at `address`, or -1. `known` is an
+ * address at or below it that is known to begin an instruction.
+ */
+int tcsi_t32_condition(const struct space *space, uint64_t known, uint64_t address);
+
+#endif

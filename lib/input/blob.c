@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "input/blob.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "util/error.h"
+
+#define COPY_SIZE 65536
+
+/* Takes over fd, even when it fails. */
+static struct tcs_error *blob_new(const char *name, int fd, uint64_t size, struct blob **result)
+{
+	struct blob *blob = calloc(1, sizeof(*blob));
+	char *copy = strdup(name);
+
+	if (!blob || !copy) {
+		free(blob);
+		free(copy);
+		if (fd >= 0)
+			close(fd);
+		return tcsi_error_memory();
+	}
+	*blob = (struct blob){ .name = copy, .fd = fd, .size = size };
+	*result = blob;
+	return NULL;
+}
+
+struct tcs_error *tcsi_blob_from_memory(const char *name, const void *bytes, size_t size,
+					struct blob **blob)
+{
+	struct tcs_error *error = blob_new(name, -1, size, blob);
+
+	if (!error)
+		(*blob)->bytes = bytes;
+	return error;
+}
+
+static const char *temporary_directory(void)
+{
+	const char *directory = getenv("TMPDIR");
+
+	return directory && *directory ? directory : "/tmp";
+}
+
+static struct tcs_error *spool_error(const char *name)
+{
+	return tcsi_error(TCS_ERROR_IO,
+			  "%s: cannot copy it to a temporary file in %s: %s; set TMPDIR to a "
+			  "folder with room",
+			  name, temporary_directory(), strerror(errno));
+}
+
+struct tcs_error *tcsi_blob_temporary(const char *name, struct blob **blob)
+{
+	struct tcs_error *error;
+	char *path;
+	int fd;
+
+	if (asprintf(&path, "%s/tracecs-XXXXXX", temporary_directory()) < 0)
+		return tcsi_error_memory();
+	fd = mkostemp(path, O_CLOEXEC);
+	if (fd < 0) {
+		error = spool_error(name);
+	} else {
+		unlink(path);
+		error = blob_new(name, fd, 0, blob);
+	}
+	free(path);
+	return error;
+}
+
+struct tcs_error *tcsi_blob_append(struct blob *blob, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t written = write(blob->fd, (const uint8_t *)bytes + done, size - done);
+
+		if (written < 0 && errno != EINTR)
+			return spool_error(blob->name);
+		if (written > 0)
+			done += (size_t)written;
+	}
+	blob->size += size;
+	return NULL;
+}
+
+static struct tcs_error *append_fd(struct blob *blob, int fd, const char *path)
+{
+	uint8_t *bytes = malloc(COPY_SIZE);
+	struct tcs_error *error = bytes ? NULL : tcsi_error_memory();
+
+	while (!error) {
+		ssize_t size = read(fd, bytes, COPY_SIZE);
+
+		if (size == 0)
+			break;
+		if (size > 0)
+			error = tcsi_blob_append(blob, bytes, (size_t)size);
+		else if (errno != EINTR)
+			error = tcsi_error_errno(errno, path, "read");
+	}
+	free(bytes);
+	return error;
+}
+
+struct tcs_error *tcsi_blob_append_file(struct blob *blob, const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct tcs_error *error;
+
+	if (fd < 0)
+		return tcsi_error_errno(errno, path, "open");
+	error = append_fd(blob, fd, path);
+	close(fd);
+	return error;
+}
+
+static struct tcs_error *spool(const char *name, int fd, struct blob **result)
+{
+	struct blob *blob = NULL;
+	struct tcs_error *error = tcsi_blob_temporary(name, &blob);
+
+	if (!error)
+		error = append_fd(blob, fd, name);
+	if (error)
+		tcsi_blob_free(blob);
+	else
+		*result = blob;
+	return error;
+}
+
+struct tcs_error *tcsi_blob_open(const char *path, struct blob **blob)
+{
+	bool standard = strcmp(path, "-") == 0;
+	const char *name = standard ? "stdin" : path;
+	int fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+			  : open(path, O_RDONLY | O_CLOEXEC);
+	struct tcs_error *error;
+	struct stat status;
+
+	if (fd < 0)
+		return tcsi_error_errno(errno, name, "open");
+	if (fstat(fd, &status) != 0)
+		error = tcsi_error_errno(errno, name, "read");
+	else if (isatty(fd))
+		error = tcsi_error(TCS_ERROR_IO,
+				   "%s: this is a terminal; name a file or use a pipe", name);
+	/* Files in /proc and /sys say that their size is 0. */
+	else if (S_ISREG(status.st_mode) && status.st_size && lseek(fd, 0, SEEK_CUR) == 0)
+		return blob_new(name, fd, (uint64_t)status.st_size, blob);
+	else
+		error = spool(name, fd, blob);
+	close(fd);
+	return error;
+}
+
+void tcsi_blob_free(struct blob *blob)
+{
+	if (!blob)
+		return;
+	if (blob->fd >= 0)
+		close(blob->fd);
+	free(blob->name);
+	free(blob);
+}
+
+static struct tcs_error *ends_early(const struct blob *blob, uint64_t offset)
+{
+	return tcsi_error(TCS_ERROR_IO,
+			  "%s: the file ends at offset %" PRIu64
+			  ", earlier than it should; let it be written in full, then try again",
+			  blob->name, offset);
+}
+
+struct tcs_error *tcsi_blob_read(const struct blob *blob, uint64_t offset, void *bytes, size_t size)
+{
+	if (offset > blob->size || size > blob->size - offset)
+		return ends_early(blob, blob->size);
+	if (blob->fd < 0) {
+		memcpy(bytes, blob->bytes + offset, size);
+		return NULL;
+	}
+	for (size_t done = 0; done < size;) {
+		ssize_t got = pread(blob->fd, (uint8_t *)bytes + done, size - done,
+				    (off_t)(offset + done));
+
+		if (got == 0)
+			return ends_early(blob, offset + done);
+		if (got < 0 && errno != EINTR)
+			return tcsi_error_errno(errno, blob->name, "read");
+		if (got > 0)
+			done += (size_t)got;
+	}
+	return NULL;
+}

@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "input/capture.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "input/foreign.h"
+#include "input/snapshot.h"
+
+struct tcs_error *tcs_capture_new(struct tcs_capture **result)
+{
+	struct tcs_capture *capture = calloc(1, sizeof(*capture));
+	struct tcs_error *error;
+
+	if (!capture)
+		return tcsi_error_memory();
+	error = tcsi_config_of_core("cortex-a53", &capture->core);
+	if (error)
+		free(capture);
+	else
+		*result = capture;
+	return error;
+}
+
+static void buffer_free(struct buffer *buffer)
+{
+	if (!buffer)
+		return;
+	for (size_t i = 0; i < buffer->units.count; i++)
+		free(buffer->units.items[i].memory.list.items);
+	free(buffer->units.items);
+	free(buffer->fragments.items);
+	free(buffer->name);
+	free(buffer);
+}
+
+/* Drops all but the first few of each. */
+static void truncate_trace(struct tcs_capture *capture, size_t buffers, size_t blobs)
+{
+	while (capture->buffers.count > buffers)
+		buffer_free(capture->buffers.items[--capture->buffers.count]);
+	while (capture->blobs.count > blobs)
+		tcsi_blob_free(capture->blobs.items[--capture->blobs.count]);
+}
+
+void tcs_capture_clear_trace(struct tcs_capture *capture)
+{
+	truncate_trace(capture, 0, 0);
+	tcsi_notes_clear(&capture->notes);
+}
+
+void tcs_capture_free(struct tcs_capture *capture)
+{
+	if (!capture)
+		return;
+	tcs_capture_clear_trace(capture);
+	for (size_t i = 0; i < capture->images.count; i++)
+		tcsi_image_free(capture->images.items[i]);
+	free(capture->images.items);
+	free(capture->given.list.items);
+	free(capture->buffers.items);
+	free(capture->blobs.items);
+	free(capture);
+}
+
+struct tcs_error *tcsi_capture_add_buffer(struct tcs_capture *capture, const char *name,
+					  struct blob *blob, struct buffer **result)
+{
+	struct buffer *buffer;
+
+	if (!ARRAY_PUSH(&capture->blobs, blob)) {
+		tcsi_blob_free(blob);
+		return tcsi_error_memory();
+	}
+	buffer = calloc(1, sizeof(*buffer));
+	if (!buffer)
+		return tcsi_error_memory();
+	buffer->name = strdup(name);
+	buffer->blob = blob;
+	if (!buffer->name ||
+	    !ARRAY_PUSH(&buffer->fragments, (struct fragment){ .size = blob->size }) ||
+	    !ARRAY_PUSH(&capture->buffers, buffer)) {
+		buffer_free(buffer);
+		return tcsi_error_memory();
+	}
+	*result = buffer;
+	return NULL;
+}
+
+/* Takes over the blob. */
+static struct tcs_error *add_dump(struct tcs_capture *capture, struct blob *blob)
+{
+	struct tcs_error *error = tcsi_refuse_foreign(blob);
+	struct buffer *buffer;
+
+	if (error) {
+		tcsi_blob_free(blob);
+		return error;
+	}
+	error = tcsi_capture_add_buffer(capture, blob->name, blob, &buffer);
+	if (!error)
+		buffer->raw = true;
+	return error;
+}
+
+struct tcs_error *tcs_capture_add_path(struct tcs_capture *capture, const char *path)
+{
+	size_t buffers = capture->buffers.count, blobs = capture->blobs.count;
+	struct tcs_error *error;
+	struct stat status;
+	struct blob *blob;
+
+	if (strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
+		error = tcsi_snapshot_read(capture, path);
+	} else {
+		error = tcsi_blob_open(path, &blob);
+		if (!error)
+			error = add_dump(capture, blob);
+	}
+	if (error)
+		truncate_trace(capture, buffers, blobs);
+	return error;
+}
+
+struct tcs_error *tcs_capture_add_bytes(struct tcs_capture *capture, const char *name,
+					const void *bytes, size_t size)
+{
+	struct blob *blob;
+	struct tcs_error *error = tcsi_blob_from_memory(name, bytes, size, &blob);
+
+	return error ? error : add_dump(capture, blob);
+}
+
+struct tcs_error *tcsi_capture_own_image(struct tcs_capture *capture, struct tcs_image *image)
+{
+	if (ARRAY_PUSH(&capture->images, image))
+		return NULL;
+	tcsi_image_free(image);
+	return tcsi_error_memory();
+}
+
+static struct tcs_error *add_given(struct tcs_capture *capture, struct tcs_image *image,
+				   uint64_t bias)
+{
+	struct tcs_error *error = tcsi_capture_own_image(capture, image);
+
+	if (!error &&
+	    !ARRAY_PUSH(&capture->given.list, (struct placement){ image, bias, SPACE_ANY }))
+		error = tcsi_error_memory();
+	return error;
+}
+
+struct tcs_error *tcs_capture_add_elf(struct tcs_capture *capture, const char *path,
+				      enum tcs_placement placement, uint64_t address)
+{
+	struct tcs_image *image;
+	struct tcs_error *error;
+	uint64_t bias = 0;
+
+	if ((unsigned)placement > TCS_PLACE_SLIDE)
+		return tcsi_error(TCS_ERROR_ARGUMENT, "%s: unknown placement %d", path, placement);
+	error = tcsi_image_open_elf(path, &image);
+	if (error)
+		return error;
+	if (placement == TCS_PLACE_AT)
+		bias = address - tcsi_image_base(image);
+	else if (placement == TCS_PLACE_SLIDE)
+		bias = address;
+	if (bias % 4) {
+		tcsi_image_free(image);
+		return tcsi_error(TCS_ERROR_ARGUMENT,
+				  "%s: 0x%" PRIx64
+				  " would misalign its code; give the start of its first mapping",
+				  path, address);
+	}
+	return add_given(capture, image, bias);
+}
+
+struct tcs_error *tcs_capture_add_raw_image(struct tcs_capture *capture, const char *path,
+					    uint64_t address)
+{
+	struct tcs_image *image;
+	struct tcs_error *error = tcsi_image_open_raw(path, 0, 0, address, &image);
+
+	return error ? error : add_given(capture, image, 0);
+}
+
+struct tcs_error *tcs_capture_add_code(struct tcs_capture *capture, const char *name,
+				       const void *bytes, size_t size, uint64_t address)
+{
+	struct tcs_image *image;
+	struct tcs_error *error = tcsi_image_from_memory(name, bytes, size, address, &image);
+
+	return error ? error : add_given(capture, image, 0);
+}
+
+struct tcs_error *tcs_capture_set_framing(struct tcs_capture *capture, enum tcs_framing framing)
+{
+	if ((unsigned)framing > TCS_FRAMING_NONE)
+		return tcsi_error(TCS_ERROR_ARGUMENT, "unknown framing %d", framing);
+	capture->framing = framing;
+	return NULL;
+}
+
+struct tcs_error *tcs_capture_set_core(struct tcs_capture *capture, const char *name)
+{
+	struct tcs_error *error = tcsi_config_of_core(name, &capture->core);
+
+	if (!error)
+		capture->core_given = true;
+	return error;
+}
+
+struct tcs_error *tcs_capture_set_register(struct tcs_capture *capture, const char *name,
+					   uint32_t value)
+{
+	return tcsi_register_set_named(&capture->overrides, name, value);
+}

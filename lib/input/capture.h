@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_INPUT_CAPTURE_H
+#define TCS_INPUT_CAPTURE_H
+
+#include <tracecs/capture.h>
+
+#include "image/space.h"
+#include "input/blob.h"
+#include "input/config.h"
+#include "util/array.h"
+#include "util/notes.h"
+
+/* What one run of the hardware wrote. Decoding starts afresh in each. */
+struct fragment {
+	uint64_t offset; /* in the blob; fragments are in its order and do not overlap */
+	uint64_t size;
+	bool after_loss;
+};
+
+/* A trace unit that the input says wrote to a buffer. */
+struct unit {
+	struct trace_config config;
+	int cpu;
+	struct placements memory;
+};
+
+struct buffer {
+	char *name;
+	const struct blob *blob;
+	enum tcs_framing framing;
+	ARRAY(struct fragment) fragments;
+	bool raw; /* nothing describes its units: they are found by scanning */
+	ARRAY(struct unit) units;
+	bool has_other_sources; /* STM or ITM, whose trace IDs may not be known */
+};
+
+struct tcs_capture {
+	ARRAY(struct blob *) blobs;
+	ARRAY(struct buffer *) buffers;
+	struct notes notes;
+
+	/* These outlast the trace, because decoders keep blocks that point into the images. */
+	ARRAY(struct tcs_image *) images;
+	struct placements given;
+	enum tcs_framing framing;
+	struct trace_config core;
+	bool core_given;
+	struct registers overrides;
+};
+
+/* These two take over what they are given, even when they fail. */
+struct tcs_error *tcsi_capture_own_image(struct tcs_capture *capture, struct tcs_image *image);
+
+/* Adds a buffer that is the whole of a blob. */
+struct tcs_error *tcsi_capture_add_buffer(struct tcs_capture *capture, const char *name,
+					  struct blob *blob, struct buffer **buffer);
+
+#endif

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_INPUT_FOREIGN_H
+#define TCS_INPUT_FOREIGN_H
+
+#include "input/blob.h"
+
+/* An error that says what the blob is, if it is empty or plainly not a raw dump. */
+struct tcs_error *tcsi_refuse_foreign(const struct blob *blob);
+
+#endif

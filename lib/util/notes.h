@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_UTIL_NOTES_H
+#define TCS_UTIL_NOTES_H
+
+#include <tracecs/decoder.h>
+
+#include "util/array.h"
+#include "util/error.h"
+
+/* Lines for the user, each text once. All zeros is an empty list. */
+struct notes {
+	ARRAY(struct tcs_note *) list;
+	bool out_of_memory; /* a note was dropped */
+};
+
+void tcsi_note(struct notes *notes, const char *format, ...) PRINTF_LIKE(2, 3);
+void tcsi_warn(struct notes *notes, const char *format, ...) PRINTF_LIKE(2, 3);
+void tcsi_notes_copy(struct notes *notes, const struct notes *from);
+void tcsi_notes_clear(struct notes *notes);
+
+/* For "%s" after a counted noun. */
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+#endif
