@@ -2,6 +2,7 @@
 #ifndef TRACECS_CAPTURE_H
 #define TRACECS_CAPTURE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -50,6 +51,9 @@ struct tcs_error *tcs_capture_add_raw_image(struct tcs_capture *capture, const c
 /* The same from memory. The bytes are borrowed, and must not change until the capture is freed. */
 struct tcs_error *tcs_capture_add_code(struct tcs_capture *capture, const char *name,
 				       const void *bytes, size_t size, uint64_t address);
+
+/* Whether a file holds some of the capture's trace or code, so that it must not be overwritten. */
+bool tcs_capture_reads(const struct tcs_capture *capture, const char *path);
 
 enum tcs_framing {
 	TCS_FRAMING_AUTO = 0,

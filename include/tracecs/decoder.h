@@ -16,7 +16,7 @@ extern "C" {
 
 /*
  * A decoder makes one pass over a capture: as ordered events, as counts, or through a function
- * that takes a decoder. Reset it for another. Settings are read when a pass begins.
+ * that takes a decoder. Reset it for another, or to change its settings.
  */
 struct tcs_decoder;
 

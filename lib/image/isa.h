@@ -33,6 +33,14 @@ static inline bool branch_can_leave(unsigned branch)
 	return branch_is_direct(branch) || branch_is_indirect(branch);
 }
 
+/* The flags of a range that ends in this instruction, given the trace's atom for it. */
+static inline uint8_t range_flags(const struct instruction *last, bool executed)
+{
+	if (!branch_can_leave(last->branch))
+		return 0;
+	return (executed ? TCS_RANGE_TAKEN : 0) | (last->conditional ? TCS_RANGE_CONDITIONAL : 0);
+}
+
 /* Exact, up to Armv9.6. `waits` tells whether the trace unit treats WFI and WFE as branches. */
 struct instruction tcsi_a64_classify(uint32_t word, uint64_t address, bool waits);
 

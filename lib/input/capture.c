@@ -16,7 +16,8 @@ struct tcs_error *tcs_capture_new(struct tcs_capture **result)
 
 	if (!capture)
 		return tcsi_error_memory();
-	error = tcsi_config_of_core("cortex-a53", &capture->core);
+	capture->raw_unit.cpu = -1;
+	error = tcsi_config_of_core("cortex-a53", &capture->raw_unit.config);
 	if (error)
 		free(capture);
 	else
@@ -48,6 +49,8 @@ static void truncate_trace(struct tcs_capture *capture, size_t buffers, size_t b
 void tcs_capture_clear_trace(struct tcs_capture *capture)
 {
 	truncate_trace(capture, 0, 0);
+	while (capture->descriptions.count)
+		free(capture->descriptions.items[--capture->descriptions.count]);
 	tcsi_notes_clear(&capture->notes);
 }
 
@@ -62,6 +65,7 @@ void tcs_capture_free(struct tcs_capture *capture)
 	free(capture->given.list.items);
 	free(capture->buffers.items);
 	free(capture->blobs.items);
+	free(capture->descriptions.items);
 	free(capture);
 }
 
@@ -196,6 +200,42 @@ struct tcs_error *tcs_capture_add_code(struct tcs_capture *capture, const char *
 	return error ? error : add_given(capture, image, 0);
 }
 
+struct tcs_error *tcsi_capture_remember(struct tcs_capture *capture, const char *path)
+{
+	char *copy = strdup(path);
+
+	if (copy && ARRAY_PUSH(&capture->descriptions, copy))
+		return NULL;
+	free(copy);
+	return tcsi_error_memory();
+}
+
+/* By descriptor where there is one, which also covers standard input. */
+static bool is_same_file(const struct stat *wanted, int fd, const char *path)
+{
+	struct stat status;
+
+	return (fd >= 0 ? fstat(fd, &status) : stat(path, &status)) == 0 &&
+	       status.st_dev == wanted->st_dev && status.st_ino == wanted->st_ino;
+}
+
+bool tcs_capture_reads(const struct tcs_capture *capture, const char *path)
+{
+	struct stat wanted;
+	bool found = false;
+
+	if (stat(path, &wanted) != 0)
+		return false;
+	for (size_t i = 0; i < capture->blobs.count; i++)
+		found |= is_same_file(&wanted, capture->blobs.items[i]->fd,
+				      capture->blobs.items[i]->name);
+	for (size_t i = 0; i < capture->images.count; i++)
+		found |= is_same_file(&wanted, -1, tcs_image_path(capture->images.items[i]));
+	for (size_t i = 0; i < capture->descriptions.count; i++)
+		found |= is_same_file(&wanted, -1, capture->descriptions.items[i]);
+	return found;
+}
+
 struct tcs_error *tcs_capture_set_framing(struct tcs_capture *capture, enum tcs_framing framing)
 {
 	if ((unsigned)framing > TCS_FRAMING_NONE)
@@ -206,7 +246,7 @@ struct tcs_error *tcs_capture_set_framing(struct tcs_capture *capture, enum tcs_
 
 struct tcs_error *tcs_capture_set_core(struct tcs_capture *capture, const char *name)
 {
-	struct tcs_error *error = tcsi_config_of_core(name, &capture->core);
+	struct tcs_error *error = tcsi_config_of_core(name, &capture->raw_unit.config);
 
 	if (!error)
 		capture->core_given = true;

@@ -37,16 +37,20 @@ struct buffer {
 struct tcs_capture {
 	ARRAY(struct blob *) blobs;
 	ARRAY(struct buffer *) buffers;
+	ARRAY(char *) descriptions; /* the paths of other files that were read */
 	struct notes notes;
 
 	/* These outlast the trace, because decoders keep blocks that point into the images. */
 	ARRAY(struct tcs_image *) images;
 	struct placements given;
 	enum tcs_framing framing;
-	struct trace_config core;
+	struct unit raw_unit; /* stands for every trace unit of a raw dump */
 	bool core_given;
 	struct registers overrides;
 };
+
+/* Remembers a file that is neither a blob nor an image, for tcs_capture_reads(). */
+struct tcs_error *tcsi_capture_remember(struct tcs_capture *capture, const char *path);
 
 /* These two take over what they are given, even when they fail. */
 struct tcs_error *tcsi_capture_own_image(struct tcs_capture *capture, struct tcs_image *image);

@@ -56,6 +56,8 @@ static struct tcs_error *read_named(const struct snapshot *snapshot, const char 
 				   snapshot->directory);
 	else
 		error = tcsi_ini_read(path, file);
+	if (!error)
+		error = tcsi_capture_remember(snapshot->capture, path);
 	free(path);
 	return error;
 }
@@ -219,6 +221,8 @@ static struct tcs_error *open_files(const struct snapshot *snapshot, const char 
 					: tcsi_blob_open(path, blob);
 		if (!error && several)
 			error = tcsi_blob_append_file(*blob, path);
+		if (!error && several)
+			error = tcsi_capture_remember(snapshot->capture, path);
 		free(path);
 	}
 	if (!error && !*blob)

@@ -174,6 +174,8 @@ struct tcs_error *tcsi_device_read(const char *path, struct dumps *dumps, struct
 	*device = (struct device){ .cpu = -1 };
 	error = tcsi_ini_read(path, &device->file);
 	if (!error)
+		error = tcsi_capture_remember(dumps->capture, path);
+	if (!error)
 		error = tcsi_ini_require(&device->file, "device", "name", &name);
 	if (error)
 		return error;

@@ -1,0 +1,127 @@
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -include config.h -I$(srcdir)/include
+AM_CFLAGS = -std=c11 $(WARNING_CFLAGS) $(SANITIZER_FLAGS)
+AM_LDFLAGS = $(SANITIZER_FLAGS)
+PRIVATE_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/lib \
+	$(OPENCSD_CFLAGS) $(ELF_CFLAGS) $(DW_CFLAGS) $(CAPSTONE_CFLAGS) $(INIH_CFLAGS)
+
+EXTRA_DIST = LICENSE README.md autogen.sh docs fixtures scripts lib/libtracecs.sym
+
+# The library. Unit tests link the convenience library, to reach its private functions.
+
+include_HEADERS = include/tracecs.h
+tracecsincludedir = $(includedir)/tracecs
+tracecsinclude_HEADERS = \
+	include/tracecs/capture.h \
+	include/tracecs/decoder.h \
+	include/tracecs/error.h \
+	include/tracecs/event.h \
+	include/tracecs/export.h \
+	include/tracecs/image.h \
+	include/tracecs/profile.h
+
+noinst_LTLIBRARIES = lib/libcore.la
+lib_libcore_la_CPPFLAGS = $(PRIVATE_CPPFLAGS)
+lib_libcore_la_CFLAGS = $(AM_CFLAGS) -fno-semantic-interposition
+lib_libcore_la_LIBADD = $(OPENCSD_LIBS) $(DW_LIBS) $(ELF_LIBS) $(CAPSTONE_LIBS) $(INIH_LIBS) -lstdc++
+lib_libcore_la_SOURCES = \
+	lib/analysis/pieces.c lib/analysis/pieces.h \
+	lib/analysis/profile.c lib/analysis/profile.h \
+	lib/analysis/summary.c lib/analysis/summary.h \
+	lib/decode/block_engine.c lib/decode/block_engine.h \
+	lib/decode/block_run.c \
+	lib/decode/blocks.c lib/decode/blocks.h \
+	lib/decode/check.c lib/decode/check.h \
+	lib/decode/context.c lib/decode/context.h \
+	lib/decode/counters.c lib/decode/counters.h \
+	lib/decode/cut_point.c lib/decode/cut_point.h \
+	lib/decode/decoder.c lib/decode/decoder.h \
+	lib/decode/diagnosis.c lib/decode/diagnosis.h \
+	lib/decode/etm4_packet.c lib/decode/etm4_packet.h \
+	lib/decode/findings.h \
+	lib/decode/framing.c lib/decode/framing.h \
+	lib/decode/merge.c lib/decode/merge.h \
+	lib/decode/names.c lib/decode/names.h \
+	lib/decode/opencsd.c lib/decode/opencsd.h \
+	lib/decode/opencsd_code.c lib/decode/opencsd_code.h \
+	lib/decode/opencsd_engine.c lib/decode/opencsd_engine.h \
+	lib/decode/opencsd_packets.c \
+	lib/decode/opencsd_tree.c lib/decode/opencsd_tree.h \
+	lib/decode/packets.c lib/decode/packets.h \
+	lib/decode/run.c lib/decode/run.h \
+	lib/decode/selection.c lib/decode/selection.h \
+	lib/decode/sink.c lib/decode/sink.h \
+	lib/decode/source.h \
+	lib/decode/survey.c lib/decode/survey.h \
+	lib/decode/sync.c lib/decode/sync.h \
+	lib/decode/tally.c lib/decode/tally.h \
+	lib/decode/track.c lib/decode/track.h \
+	lib/decode/verify.c lib/decode/verify.h \
+	lib/export/branch_list.c \
+	lib/export/event_text.c lib/export/event_text.h \
+	lib/export/formats.h \
+	lib/export/listing.c \
+	lib/export/packet_list.c \
+	lib/export/profile_text.c \
+	lib/export/range_list.c \
+	lib/export/summary_text.c \
+	lib/export/trace.c \
+	lib/export/writer.c lib/export/writer.h \
+	lib/frame/frame.c lib/frame/frame.h \
+	lib/frame/index.c lib/frame/index.h \
+	lib/frame/stream.c lib/frame/stream.h \
+	lib/image/claims.h \
+	lib/image/disassembler.c lib/image/disassembler.h \
+	lib/image/elf_file.c lib/image/elf_file.h \
+	lib/image/elf_layout.c \
+	lib/image/elf_tables.c lib/image/elf_tables.h \
+	lib/image/file_map.c lib/image/file_map.h \
+	lib/image/functions.c \
+	lib/image/guess.c lib/image/guess.h \
+	lib/image/image.c lib/image/image.h \
+	lib/image/image_private.h \
+	lib/image/isa.c lib/image/isa.h \
+	lib/image/line_program.c lib/image/line_program.h \
+	lib/image/lines.c \
+	lib/image/newer_instructions.c lib/image/newer_instructions.h \
+	lib/image/plt.c \
+	lib/image/source_text.c lib/image/source_text.h \
+	lib/image/space.c lib/image/space.h \
+	lib/image/symbols.c \
+	lib/image/tiling.c \
+	lib/image/unwind.c \
+	lib/input/blob.c lib/input/blob.h \
+	lib/input/capture.c lib/input/capture.h \
+	lib/input/config.c lib/input/config.h \
+	lib/input/foreign.c lib/input/foreign.h \
+	lib/input/ini_file.c lib/input/ini_file.h \
+	lib/input/snapshot.c lib/input/snapshot.h \
+	lib/input/snapshot_device.c lib/input/snapshot_device.h \
+	lib/util/array.c lib/util/array.h \
+	lib/util/bytes.h \
+	lib/util/error.c lib/util/error.h \
+	lib/util/notes.c lib/util/notes.h \
+	lib/util/table.c lib/util/table.h
+
+lib_LTLIBRARIES = libtracecs.la
+libtracecs_la_SOURCES =
+libtracecs_la_LIBADD = lib/libcore.la
+libtracecs_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -no-undefined \
+	-Wl,--version-script=$(srcdir)/lib/libtracecs.sym
+EXTRA_libtracecs_la_DEPENDENCIES = lib/libtracecs.sym
+
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = libtracecs.pc
+
+# The tools and the example see only the public headers.
+
+bin_PROGRAMS = csdecode csreport
+tool_sources = tools/options.c tools/options.h tools/output.c tools/output.h tools/tool.c tools/tool.h
+csdecode_SOURCES = tools/csdecode.c $(tool_sources)
+csdecode_LDADD = libtracecs.la
+csreport_SOURCES = tools/csreport.c $(tool_sources)
+csreport_LDADD = libtracecs.la
+
+noinst_PROGRAMS = examples/count_calls
+examples_count_calls_LDADD = libtracecs.la

@@ -1,0 +1,70 @@
+AC_PREREQ([2.69])
+AC_INIT([libtracecs], [0.1.0])
+AC_CONFIG_SRCDIR([include/tracecs.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+AC_SYS_LARGEFILE
+AM_PROG_AR
+LT_INIT
+m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg.m4 is missing: install the package pkg-config])])
+PKG_PROG_PKG_CONFIG
+AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([pkg-config is missing: install the package pkg-config])])
+
+dnl TCS_MISSING(WHAT, DEBIAN-PACKAGE)
+AC_DEFUN([TCS_MISSING], [AC_MSG_ERROR([$1 is missing: install the package $2])])
+
+PKG_CHECK_MODULES([ELF], [libelf], [], [TCS_MISSING([libelf], [libelf-dev])])
+PKG_CHECK_MODULES([DW], [libdw], [], [TCS_MISSING([libdw], [libdw-dev])])
+PKG_CHECK_MODULES([CAPSTONE], [capstone >= 4], [], [TCS_MISSING([Capstone 4 or later], [libcapstone-dev])])
+PKG_CHECK_MODULES([INIH], [inih], [], [TCS_MISSING([inih], [libinih-dev])])
+# Capstone's headers are not clean under our warnings.
+CAPSTONE_CFLAGS=$(echo " $CAPSTONE_CFLAGS" | sed 's/ -I/ -isystem /g')
+
+# OpenCSD's own build installs no .pc file, and Debian's leaves out the C API, so link to find it.
+AC_ARG_VAR([OPENCSD_CFLAGS], [C compiler flags for OpenCSD])
+AC_ARG_VAR([OPENCSD_LIBS], [linker flags for OpenCSD and its C API])
+: "${OPENCSD_LIBS:=-lopencsd_c_api -lopencsd}"
+saved_CPPFLAGS=$CPPFLAGS saved_LIBS=$LIBS
+AC_CHECK_LIB([stdc++], [__cxa_demangle], [:], [TCS_MISSING([libstdc++], [g++])])
+CPPFLAGS="$OPENCSD_CFLAGS $CPPFLAGS" LIBS="$OPENCSD_LIBS -lstdc++ $LIBS"
+AC_MSG_CHECKING([for OpenCSD 1.2 or later])
+AC_LINK_IFELSE([AC_LANG_PROGRAM([[
+#include <opencsd/c_api/opencsd_c_api.h>
+#if OCSD_VER_NUM < 0x010200
+#error too old
+#endif
+]], [[return !ocsd_get_version();]])],
+	[AC_MSG_RESULT([yes])],
+	[AC_MSG_RESULT([no])
+	 TCS_MISSING([OpenCSD 1.2 or later], [libopencsd-dev])])
+CPPFLAGS=$saved_CPPFLAGS LIBS=$saved_LIBS
+AC_SEARCH_LIBS([pthread_mutex_lock], [pthread])
+
+AC_ARG_ENABLE([tests],
+	[AS_HELP_STRING([--enable-tests], [require Check now @<:@default: only "make check" does@:>@])],
+	[], [enable_tests=auto])
+have_check=no
+AS_IF([test "$enable_tests" != no],
+	[PKG_CHECK_MODULES([CHECK], [check], [have_check=yes],
+		[AS_IF([test "$enable_tests" = yes], [TCS_MISSING([Check], [check])])])])
+AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+
+WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes"
+WARNING_CFLAGS="$WARNING_CFLAGS -Wformat=2 -Wundef -Wcast-qual -Wwrite-strings -Wvla"
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
+AC_SUBST([WARNING_CFLAGS])
+
+AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])
+AS_IF([test "$enable_sanitizers" = yes],
+	[SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+AC_SUBST([SANITIZER_FLAGS])
+
+AC_CONFIG_FILES([Makefile libtracecs.pc:lib/libtracecs.pc.in])
+AC_OUTPUT

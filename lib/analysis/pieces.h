@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_ANALYSIS_PIECES_H
+#define TCS_ANALYSIS_PIECES_H
+
+#include <tracecs/event.h>
+
+/* Cuts a range where its mapping ends, and wherever else the caller says. */
+struct pieces {
+	const struct tcs_context *context;
+	const struct tcs_range *range;
+	const struct tcs_mapping *mapping; /* of `address`; NULL when nothing is left */
+	uint64_t address;
+	uint32_t instructions; /* that are left */
+};
+
+static inline struct pieces pieces_of(const struct tcs_context *context,
+				      const struct tcs_range *range)
+{
+	return (struct pieces){ context, range, range->mapping, range->start, range->count };
+}
+
+/* Takes the instructions that begin below `end` in this mapping, at least one, and counts them. */
+uint32_t tcsi_pieces_take(struct pieces *pieces, uint64_t end);
+
+#endif

@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "analysis/profile.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/pieces.h"
+#include "image/image.h"
+#include "util/array.h"
+#include "util/error.h"
+
+/* The key is a row whose counts are zero. */
+struct group {
+	struct tcs_profile_row key;
+	uint64_t instructions;
+	uint64_t suspect;
+};
+
+struct tcs_error *tcs_key_parse(const char *name, enum tcs_key *key)
+{
+	static const char *const names[KEY_COUNT][4] = {
+		[TCS_KEY_COMMAND] = { "command", "comm" },
+		[TCS_KEY_OBJECT] = { "object", "dso" },
+		[TCS_KEY_SYMBOL] = { "symbol", "sym", "function" },
+		[TCS_KEY_CPU] = { "cpu" },
+		[TCS_KEY_THREAD] = { "thread", "tid", "pid" },
+		[TCS_KEY_LINE] = { "line", "srcline" },
+	};
+
+	for (*key = 0; *key < KEY_COUNT; ++*key)
+		for (size_t i = 0; names[*key][i]; i++)
+			if (strcmp(name, names[*key][i]) == 0)
+				return NULL;
+	return tcsi_error(
+		TCS_ERROR_ARGUMENT,
+		"'%s' is not a sort key; choose from command, object, symbol, cpu, thread and line",
+		name);
+}
+
+static void key_from_context(const struct tcs_profile *profile, const struct tcs_context *context,
+			     struct tcs_profile_row *key)
+{
+	bool thread = profile_has_key(profile, TCS_KEY_THREAD);
+
+	memset(key, 0, sizeof(*key));
+	key->command = profile_has_key(profile, TCS_KEY_COMMAND) ? context->command : NULL;
+	key->cpu = profile_has_key(profile, TCS_KEY_CPU) ? context->source->cpu : -1;
+	key->pid = thread ? context->pid : -1;
+	key->tid = thread ? context->tid : -1;
+}
+
+/* Fills in what depends on the address, and returns the address up to which that holds; or 0. */
+static uint64_t key_from_code(const struct tcs_profile *profile, const struct tcs_mapping *mapping,
+			      uint64_t address, struct tcs_profile_row *key)
+{
+	uint64_t size = mapping->end - address, inside = address - mapping->bias;
+
+	if (profile_has_key(profile, TCS_KEY_OBJECT) || profile_has_key(profile, TCS_KEY_SYMBOL))
+		key->image = mapping->image;
+	if (profile_has_key(profile, TCS_KEY_SYMBOL)) {
+		key->function = tcs_mapping_function(mapping, address);
+		if (!key->function)
+			return 0;
+		size = MIN(size, key->function->end - inside);
+	}
+	if (profile_has_key(profile, TCS_KEY_LINE)) {
+		struct image_line line = tcsi_image_line(mapping->image, inside);
+
+		key->file = line.file;
+		key->line = line.file ? line.line : 0;
+		size = MIN(size, line.end - inside);
+	}
+	return address + size;
+}
+
+static bool add_count(struct tcs_profile *profile, struct table *groups,
+		      const struct tcs_count *count)
+{
+	struct pieces pieces = pieces_of(count->context, &count->range);
+	struct tcs_profile_row key;
+
+	key_from_context(profile, count->context, &key);
+	while (pieces.mapping) {
+		uint64_t end = key_from_code(profile, pieces.mapping, pieces.address, &key),
+			 instructions;
+		struct group *group = end ? tcsi_table_get(groups, &key) : NULL;
+
+		if (!group)
+			return false;
+		instructions = tcsi_pieces_take(&pieces, end) * count->times;
+		group->instructions += instructions;
+		if (count->range.flags & TCS_RANGE_SUSPECT)
+			group->suspect += instructions;
+		profile->instructions += instructions;
+	}
+	return true;
+}
+
+static int compare_text(const char *a, const char *b)
+{
+	return strcmp(a ? a : "", b ? b : "");
+}
+
+/* Ties are broken by everything visible, so that both engines give the same report. */
+static int compare_rows(const void *left, const void *right)
+{
+	const struct tcs_profile_row *a = left, *b = right;
+	int order[] = {
+		COMPARE(b->instructions, a->instructions),
+		compare_text(a->command, b->command),
+		a->image && b->image ? strcmp(tcs_image_path(a->image), tcs_image_path(b->image))
+				     : 0,
+		a->function && b->function ? COMPARE(a->function->start, b->function->start) : 0,
+		compare_text(a->file, b->file),
+		COMPARE(a->line, b->line),
+		COMPARE(a->cpu, b->cpu),
+		COMPARE(a->pid, b->pid),
+		COMPARE(a->tid, b->tid),
+	};
+
+	for (size_t i = 0; i < COUNT_OF(order); i++)
+		if (order[i])
+			return order[i];
+	return 0;
+}
+
+static bool make_rows(struct tcs_profile *profile)
+{
+	struct table groups = TABLE_OF(struct group, struct tcs_profile_row);
+	const struct tcs_count *count;
+	bool ok = true;
+
+	for (size_t i = 0; ok && (count = tcs_decoder_count_at(profile->decoder, i)); i++)
+		ok = add_count(profile, &groups, count);
+	profile->rows = ok ? calloc(groups.count + 1, sizeof(*profile->rows)) : NULL;
+	for (; profile->rows && profile->row_count < groups.count; profile->row_count++) {
+		const struct group *group = table_entry(&groups, profile->row_count);
+		struct tcs_profile_row *row = &profile->rows[profile->row_count];
+
+		*row = group->key;
+		row->instructions = group->instructions;
+		row->suspect = group->suspect;
+	}
+	tcsi_table_clear(&groups);
+	if (profile->rows)
+		qsort(profile->rows, profile->row_count, sizeof(*profile->rows), compare_rows);
+	return profile->rows != NULL;
+}
+
+struct tcs_error *tcs_profile_new(struct tcs_decoder *decoder, const enum tcs_key *keys,
+				  size_t key_count, struct tcs_profile **result)
+{
+	static const enum tcs_key usual[] = { TCS_KEY_COMMAND, TCS_KEY_OBJECT, TCS_KEY_SYMBOL };
+	struct tcs_profile profile = { .decoder = decoder }, *copy;
+	struct tcs_error *error;
+
+	if (!key_count) {
+		keys = usual;
+		key_count = COUNT_OF(usual);
+	}
+	for (size_t i = 0; i < key_count; i++) {
+		if ((unsigned)keys[i] >= KEY_COUNT)
+			return tcsi_error(TCS_ERROR_ARGUMENT, "unknown sort key %d", keys[i]);
+		if (!profile_has_key(&profile, keys[i]))
+			profile.keys[profile.key_count++] = keys[i];
+	}
+	error = tcs_decoder_count(decoder);
+	if (error)
+		return error;
+	copy = make_rows(&profile) ? malloc(sizeof(*copy)) : NULL;
+	if (!copy) {
+		free(profile.rows);
+		return tcsi_error_memory();
+	}
+	*copy = profile;
+	*result = copy;
+	return NULL;
+}
+
+void tcs_profile_free(struct tcs_profile *profile)
+{
+	if (profile)
+		free(profile->rows);
+	free(profile);
+}
+
+uint64_t tcs_profile_instructions(const struct tcs_profile *profile)
+{
+	return profile->instructions;
+}
+
+const struct tcs_profile_row *tcs_profile_row_at(const struct tcs_profile *profile, size_t index)
+{
+	return index < profile->row_count ? &profile->rows[index] : NULL;
+}

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_DECODE_BLOCK_ENGINE_H
+#define TCS_DECODE_BLOCK_ENGINE_H
+
+#include "decode/counters.h"
+#include "decode/etm4_packet.h"
+#include "decode/sink.h"
+#include "frame/stream.h"
+
+#define RECENT_BINDINGS 16
+
+struct return_stack {
+	uint64_t addresses[RETURN_STACK_DEPTH];
+	unsigned top;
+	unsigned depth;
+	bool closed; /* nothing is pushed between a Trace Info packet and the next address */
+	bool popping; /* unless an address comes first, it gives the last branch's target */
+};
+
+/* Follows A64 code through ETMv4 or ETE trace without speculation. */
+struct block_engine {
+	struct sink *sink;
+	struct counters *counters;
+	struct span rules;
+
+	/* Execution is at the start of `block`, or else at the end of `left`, or else at `pc`. */
+	uint32_t block;
+	uint32_t left;
+	uint64_t pc;
+	bool needs_address;
+	struct return_stack stack;
+
+	/* The mapping that those blocks are in. Without one, `words` is 0. */
+	struct binding *binding;
+	uint64_t base;
+	uint64_t words;
+	const struct context *context;
+	struct binding *recent[RECENT_BINDINGS];
+};
+
+void tcsi_block_engine_start(struct block_engine *engine, struct sink *sink,
+			     struct counters *counters, const struct etm4_parser *parser);
+
+/* Execution is at `address`. */
+void tcsi_block_engine_go(struct block_engine *engine, uint64_t address);
+
+/* These return false if the trace relies on a return stack that is empty. */
+bool tcsi_block_engine_atom(struct block_engine *engine, bool taken, uint64_t offset);
+bool tcsi_block_engine_packet(struct block_engine *engine, const struct etm4_packet *packet,
+			      uint64_t offset);
+
+/*
+ * The fast path: takes atoms and plain addresses from the stream for as long as they come, or
+ * until the sink has a batch of events. On failure `offset` is where it stopped.
+ */
+bool tcsi_block_engine_run(struct block_engine *engine, struct etm4_history *history,
+			   struct stream *stream, uint64_t *offset);
+
+static inline void return_stack_push(struct return_stack *stack, uint64_t address)
+{
+	if (stack->closed)
+		return;
+	stack->addresses[++stack->top % RETURN_STACK_DEPTH] = address;
+	stack->depth += stack->depth < RETURN_STACK_DEPTH;
+}
+
+static inline uint64_t return_stack_pop(struct return_stack *stack)
+{
+	stack->popping = false;
+	stack->depth--;
+	return stack->addresses[stack->top-- % RETURN_STACK_DEPTH];
+}
+
+static inline uint64_t block_end(const struct block_engine *engine, uint32_t number)
+{
+	const struct block *block = &engine->binding->table->blocks.items[number];
+
+	return engine->base + 4 * ((uint64_t)block->first + block->count);
+}
+
+#endif

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "decode/blocks.h"
+
+#include <stdlib.h>
+
+#include "image/isa.h"
+#include "util/bytes.h"
+
+static size_t page_count(const struct block_table *table)
+{
+	return (size_t)(table->span.words / DIRECTORY_PAGE_WORDS) + 1;
+}
+
+static void table_free(struct block_table *table)
+{
+	if (!table)
+		return;
+	for (size_t i = 0; table->directory && i < page_count(table); i++)
+		free(table->directory[i]);
+	free(table->directory);
+	free(table->blocks.items);
+	free(table->links.items);
+	free(table);
+}
+
+static bool add_block(struct block_table *table, struct block block)
+{
+	return table->blocks.count < LINK_PUSH / 2 && ARRAY_RESERVE(&table->links, 2) &&
+	       ARRAY_PUSH(&table->blocks, block) && ARRAY_PUSH(&table->links, LINK_NONE) &&
+	       ARRAY_PUSH(&table->links, LINK_NONE);
+}
+
+static struct block_table *table_new(struct span span)
+{
+	struct block_table *table = calloc(1, sizeof(*table));
+	bool ok;
+
+	if (!table)
+		return NULL;
+	table->span = span;
+	table->directory = calloc(page_count(table), sizeof(*table->directory));
+	ok = table->directory != NULL;
+	/* Unlinked dummies, so that "no block" needs no test of its own on the fast path. */
+	while (ok && table->blocks.count < FIRST_BLOCK)
+		ok = add_block(table, (struct block){ 0 });
+	if (!ok) {
+		table_free(table);
+		return NULL;
+	}
+	return table;
+}
+
+struct block_table *tcsi_block_table(struct table *cache, struct span span)
+{
+	struct block_cache_entry *entry = tcsi_table_get(cache, &span);
+
+	if (entry && !entry->table)
+		entry->table = table_new(span);
+	return entry ? entry->table : NULL;
+}
+
+void tcsi_block_cache_clear(struct table *cache)
+{
+	for (size_t i = 0; i < cache->count; i++)
+		table_free(((struct block_cache_entry *)table_entry(cache, i))->table);
+	tcsi_table_clear(cache);
+}
+
+static struct block classify(const struct span *span, uint32_t first)
+{
+	struct instruction last = { TCS_BRANCH_NONE, false, 0 };
+	uint32_t word = first;
+
+	while (!last.branch && word < span->words)
+		last = tcsi_a64_classify(load32(span->bytes + 4 * (size_t)word++), 0,
+					 span->waits_are_branches);
+	return (struct block){
+		first,
+		word - first,
+		(uint8_t)last.branch,
+		{ range_flags(&last, false), range_flags(&last, true) },
+	};
+}
+
+uint32_t tcsi_block_get(struct block_table *table, uint32_t word)
+{
+	uint32_t **page = &table->directory[word / DIRECTORY_PAGE_WORDS];
+	uint32_t *number;
+
+	if (!*page)
+		*page = calloc(DIRECTORY_PAGE_WORDS, sizeof(**page));
+	if (!*page)
+		return 0;
+	number = &(*page)[word % DIRECTORY_PAGE_WORDS];
+	if (!*number && add_block(table, classify(&table->span, word)))
+		*number = (uint32_t)table->blocks.count - 1;
+	return *number;
+}

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_DECODE_BLOCKS_H
+#define TCS_DECODE_BLOCKS_H
+
+#include <tracecs/event.h>
+
+#include "util/array.h"
+#include "util/table.h"
+
+/* A64 instructions up to and including the next branch, counted in words from a span's start. */
+struct block {
+	uint32_t first;
+	uint32_t count;
+	uint8_t branch; /* TCS_BRANCH_NONE if the span ends first */
+	uint8_t flags[2]; /* of the range, when the branch is not taken and taken */
+};
+
+/* Where each outcome of a block's branch leads. Values from FIRST_BLOCK on are block numbers. */
+enum {
+	LINK_NONE, /* not linked yet, or one that must always be looked at */
+	LINK_INDIRECT,
+	FIRST_BLOCK,
+};
+
+/* With this bit, following the link also pushes the return stack. */
+#define LINK_PUSH UINT32_C(0x80000000)
+
+/* The same bytes are the same span wherever they were loaded. */
+struct span {
+	const uint8_t *bytes;
+	uint32_t words;
+	uint16_t waits_are_branches;
+	uint16_t return_stack;
+};
+
+#define DIRECTORY_PAGE_WORDS 1024
+
+/* The blocks of one span of code under one set of branch rules. */
+struct block_table {
+	struct span span;
+	ARRAY(struct block) blocks;
+	ARRAY(uint32_t) links; /* for block b and outcome o, at the edge 2 * b + o */
+	uint32_t **directory; /* pages of block numbers by first word, made as needed */
+};
+
+struct block_cache_entry {
+	struct span span;
+	struct block_table *table;
+};
+
+#define BLOCK_CACHE_EMPTY TABLE_OF(struct block_cache_entry, struct span)
+
+/* NULL when memory runs out. */
+struct block_table *tcsi_block_table(struct table *cache, struct span span);
+void tcsi_block_cache_clear(struct table *cache);
+
+/* The number of the block that starts at a word of the span, or 0 if there is none yet. */
+static inline uint32_t block_find(const struct block_table *table, uint32_t word)
+{
+	const uint32_t *page = table->directory[word / DIRECTORY_PAGE_WORDS];
+
+	return page ? page[word % DIRECTORY_PAGE_WORDS] : 0;
+}
+
+/* The same, classifying the code if need be. 0 when memory runs out. */
+uint32_t tcsi_block_get(struct block_table *table, uint32_t word);
+
+/* The address of a mapping's first whole word, where its span begins. */
+static inline uint64_t span_base(const struct tcs_mapping *mapping)
+{
+	return (mapping->start + 3) & ~UINT64_C(3);
+}
+
+static inline struct tcs_range edge_range(const struct block_table *table, uint32_t edge,
+					  const struct tcs_mapping *mapping, uint64_t base)
+{
+	const struct block *block = &table->blocks.items[edge / 2];
+	uint64_t start = base + 4 * (uint64_t)block->first;
+
+	return (struct tcs_range){
+		start,
+		start + 4 * (uint64_t)block->count,
+		mapping,
+		block->count,
+		TCS_ISA_A64,
+		block->branch,
+		block->flags[edge % 2],
+		4,
+	};
+}
+
+#endif

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_DECODE_COUNTERS_H
+#define TCS_DECODE_COUNTERS_H
+
+#include "decode/blocks.h"
+#include "decode/context.h"
+
+/* One context's use of one mapping. The blocks are shared; the counts are its own. */
+struct binding {
+	const struct context *context;
+	const struct tcs_mapping *mapping;
+	struct block_table *table;
+	ARRAY(uint64_t) counts; /* by edge */
+};
+
+/* The bindings of one worker. */
+struct counters {
+	struct table *block_cache;
+	struct table *tally;
+	struct table bindings;
+	size_t size; /* of all counts, in bytes */
+	size_t limit; /* beyond this they are moved to the tally, so that many threads fit */
+};
+
+void tcsi_counters_init(struct counters *counters, struct table *block_cache, struct table *tally);
+void tcsi_counters_clear(struct counters *counters);
+
+/* `rules` is a span without its code. NULL when memory runs out. */
+struct binding *tcsi_counters_bind(struct counters *counters, const struct context *context,
+				   const struct tcs_mapping *mapping, struct span rules);
+
+/* Gives a binding a count for every edge of its table. Other bindings may lose theirs. */
+bool tcsi_counters_cover(struct counters *counters, struct binding *binding);
+
+/* Moves all counts to the tally. */
+bool tcsi_counters_drain(struct counters *counters);
+
+#endif

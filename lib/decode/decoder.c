@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "decode/decoder.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include <tracecs.h>
+
+#include "decode/diagnosis.h"
+#include "decode/tally.h"
+
+/* The size of the first release's event: no caller can have a smaller one. */
+#define SMALLEST_EVENT (offsetof(struct tcs_event, reserved_payload) + 5 * sizeof(uint64_t))
+
+const char *tcs_version(void)
+{
+	return PACKAGE_VERSION;
+}
+
+struct tcs_error *tcs_decoder_new(struct tcs_capture *capture, struct tcs_decoder **result)
+{
+	struct tcs_decoder *decoder = calloc(1, sizeof(*decoder));
+
+	if (!decoder)
+		return tcsi_error_memory();
+	decoder->capture = capture;
+	decoder->block_cache = BLOCK_CACHE_EMPTY;
+	decoder->tally = TALLY_EMPTY;
+	decoder->findings = FINDINGS_EMPTY;
+	tcsi_contexts_init(&decoder->contexts, capture, &decoder->selection);
+	tcsi_counters_init(&decoder->counters, &decoder->block_cache, &decoder->tally);
+	*result = decoder;
+	return NULL;
+}
+
+void tcs_decoder_reset(struct tcs_decoder *decoder)
+{
+	tcsi_merge_clear(&decoder->merge);
+	tcsi_counters_clear(&decoder->counters);
+	tcsi_contexts_clear(&decoder->contexts);
+	tcsi_survey_clear(&decoder->survey);
+	tcsi_table_clear(&decoder->tally);
+	tcsi_table_clear(&decoder->findings.suspect_images);
+	tcsi_notes_clear(&decoder->notes);
+	tcs_error_free(decoder->deferred);
+	decoder->deferred = NULL;
+	decoder->findings = FINDINGS_EMPTY;
+	decoder->state = PASS_NOT_BEGUN;
+}
+
+void tcs_decoder_free(struct tcs_decoder *decoder)
+{
+	if (!decoder)
+		return;
+	tcs_decoder_reset(decoder);
+	tcsi_block_cache_clear(&decoder->block_cache);
+	tcsi_selection_free(&decoder->selection);
+	free(decoder);
+}
+
+static struct tcs_error *refuse_if_begun(const struct tcs_decoder *decoder)
+{
+	if (decoder->state == PASS_NOT_BEGUN)
+		return NULL;
+	return tcsi_error(TCS_ERROR_ARGUMENT,
+			  "the decoder has begun a pass already; call tcs_decoder_reset() first");
+}
+
+struct tcs_error *tcs_decoder_set_engine(struct tcs_decoder *decoder, enum tcs_engine engine)
+{
+	struct tcs_error *error = refuse_if_begun(decoder);
+
+	if (error)
+		return error;
+	if ((unsigned)engine > TCS_ENGINE_VERIFY)
+		return tcsi_error(TCS_ERROR_ARGUMENT, "unknown engine %d", engine);
+	decoder->policy = engine == TCS_ENGINE_OPENCSD ? POLICY_OPENCSD_ONLY : POLICY_BLOCKS_FIRST;
+	decoder->verify = engine == TCS_ENGINE_VERIFY;
+	return NULL;
+}
+
+struct tcs_error *tcs_decoder_select(struct tcs_decoder *decoder, enum tcs_selector selector,
+				     int64_t value)
+{
+	struct tcs_error *error = refuse_if_begun(decoder);
+
+	if (error)
+		return error;
+	if ((unsigned)selector >= SELECTOR_COUNT)
+		return tcsi_error(TCS_ERROR_ARGUMENT, "unknown selector %d", selector);
+	return ARRAY_PUSH(&decoder->selection.values[selector], value) ? NULL : tcsi_error_memory();
+}
+
+struct tcs_error *tcs_decoder_select_buffer(struct tcs_decoder *decoder, const char *name)
+{
+	struct tcs_error *error = refuse_if_begun(decoder);
+	char *copy = error ? NULL : strdup(name);
+
+	if (!error && (!copy || !ARRAY_PUSH(&decoder->selection.buffers, copy))) {
+		free(copy);
+		error = tcsi_error_memory();
+	}
+	return error;
+}
+
+struct tcs_error *tcsi_decoder_begin(struct tcs_decoder *decoder)
+{
+	struct tcs_error *error = refuse_if_begun(decoder);
+
+	if (error)
+		return error;
+	decoder->state = PASS_SPENT;
+	tcsi_notes_copy(&decoder->notes, &decoder->capture->notes);
+	return tcsi_survey_take(&decoder->survey, decoder->capture, &decoder->selection,
+				&decoder->notes);
+}
+
+static struct tcs_error *begin_decoding(struct tcs_decoder *decoder, enum sink_mode mode)
+{
+	struct track_setup setup = { mode, decoder->policy, &decoder->contexts, &decoder->counters,
+				     &decoder->findings };
+	struct tcs_error *error = tcsi_decoder_begin(decoder);
+
+	if (!error) {
+		tcsi_merge_init(&decoder->merge, &decoder->survey, &setup, decoder->verify);
+		decoder->state = PASS_READING;
+	}
+	return error;
+}
+
+static struct tcs_error *end_decoding(struct tcs_decoder *decoder, struct tcs_error *error,
+				      enum pass_state state)
+{
+	if (!error && !decoder->findings.ran_selected)
+		error = tcsi_explain_nothing_decoded(decoder);
+	else if (!error)
+		tcsi_note_findings(decoder);
+	if (!error && decoder->notes.out_of_memory)
+		error = tcsi_error_memory();
+	decoder->state = error ? PASS_SPENT : state;
+	return error;
+}
+
+/* Returns how many of the events were selected. */
+static size_t copy_events(const struct tcs_decoder *decoder, uint8_t *to, size_t event_size,
+			  const struct tcs_event *events, size_t count)
+{
+	size_t copied = 0;
+
+	if (event_size == sizeof(*events) && !selects_by_thread(&decoder->selection)) {
+		memcpy(to, events, count * event_size);
+		return count;
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (!context_of(events[i].context)->selected)
+			continue;
+		memset(to + copied * event_size, 0, event_size);
+		memcpy(to + copied++ * event_size, &events[i], MIN(event_size, sizeof(*events)));
+	}
+	return copied;
+}
+
+struct tcs_error *tcs_decoder_read(struct tcs_decoder *decoder, struct tcs_event *events,
+				   size_t event_size, size_t capacity, size_t *count)
+{
+	struct tcs_error *error = decoder->deferred;
+
+	*count = 0;
+	decoder->deferred = NULL;
+	if (error || decoder->state == PASS_READ)
+		return error;
+	if (event_size < SMALLEST_EVENT || !capacity)
+		return tcsi_error(TCS_ERROR_ARGUMENT,
+				  "there is no room for an event; pass sizeof(struct tcs_event) "
+				  "and the length of the array");
+	if (decoder->state != PASS_READING)
+		error = begin_decoding(decoder, SINK_EVENTS);
+	while (!error && decoder->state == PASS_READING && *count < capacity) {
+		const struct tcs_event *batch;
+		size_t size;
+
+		error = tcsi_merge_next(&decoder->merge, capacity - *count, &batch, &size);
+		if (error || !size)
+			error = end_decoding(decoder, error, PASS_READ);
+		else
+			*count += copy_events(decoder, (uint8_t *)events + *count * event_size,
+					      event_size, batch, size);
+	}
+	if (!*count)
+		return error;
+	decoder->deferred = error;
+	return NULL;
+}
+
+struct tcs_error *tcs_decoder_count(struct tcs_decoder *decoder)
+{
+	const struct tcs_event *events;
+	struct tcs_error *error;
+	size_t count = 1;
+
+	if (decoder->state == PASS_COUNTED)
+		return NULL;
+	/* Only events can be compared. Without them, the first step runs to the end. */
+	error = begin_decoding(decoder, decoder->verify ? SINK_EVENTS : SINK_COUNTS);
+	if (error)
+		return error;
+	while (!error && count) {
+		error = tcsi_merge_next(&decoder->merge, SIZE_MAX, &events, &count);
+		for (size_t i = 0; !error && i < count; i++)
+			if (events[i].type == TCS_EVENT_RANGE &&
+			    !tcsi_tally_add(&decoder->tally, events[i].context, &events[i].range,
+					    1))
+				error = tcsi_error_memory();
+	}
+	if (!error && !tcsi_counters_drain(&decoder->counters))
+		error = tcsi_error_memory();
+	return end_decoding(decoder, error, PASS_COUNTED);
+}
+
+const struct tcs_count *tcs_decoder_count_at(const struct tcs_decoder *decoder, size_t index)
+{
+	return decoder->state == PASS_COUNTED && index < decoder->tally.count
+		       ? table_entry(&decoder->tally, index)
+		       : NULL;
+}
+
+const struct tcs_source *tcs_decoder_source_at(const struct tcs_decoder *decoder, size_t index)
+{
+	return index < decoder->survey.sources.count ? &decoder->survey.sources.items[index]->public
+						     : NULL;
+}
+
+const struct tcs_health *tcs_decoder_health(const struct tcs_decoder *decoder)
+{
+	return &decoder->findings.health;
+}
+
+const struct tcs_note *tcs_decoder_note_at(const struct tcs_decoder *decoder, size_t index)
+{
+	return index < decoder->notes.list.count ? decoder->notes.list.items[index] : NULL;
+}

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_DECODE_DIAGNOSIS_H
+#define TCS_DECODE_DIAGNOSIS_H
+
+#include "decode/decoder.h"
+
+/* Why a pass gave no instruction: the first stage that had nothing, and the remedy. */
+struct tcs_error *tcsi_explain_nothing_decoded(const struct tcs_decoder *decoder) NEVER_NULL;
+
+/* Adds a note for each kind of trouble that the pass met. */
+void tcsi_note_findings(struct tcs_decoder *decoder);
+
+#endif

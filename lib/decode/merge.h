@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_DECODE_MERGE_H
+#define TCS_DECODE_MERGE_H
+
+#include "decode/survey.h"
+#include "decode/track.h"
+
+struct lane {
+	struct source *source;
+	struct track *track;
+	struct track *reference; /* when verifying */
+};
+
+/* Takes the sources of one buffer at a time, and gives their events in the order of the bytes. */
+struct merge {
+	const struct survey *survey;
+	struct track_setup setup;
+	bool verify;
+	struct findings reference_findings;
+	size_t next_source;
+	ARRAY(struct lane) lanes;
+	uint64_t hand_overs; /* of the tracks that have ended */
+};
+
+void tcsi_merge_init(struct merge *merge, const struct survey *survey,
+		     const struct track_setup *setup, bool verify);
+void tcsi_merge_clear(struct merge *merge);
+
+/* Up to `limit` events, which stay valid until the next call; none at the end. */
+struct tcs_error *tcsi_merge_next(struct merge *merge, size_t limit,
+				  const struct tcs_event **events, size_t *count);
+
+#endif

@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "decode/opencsd_engine.h"
+
+#include <string.h>
+
+#include "image/isa.h"
+#include "util/bytes.h"
+
+void tcsi_opencsd_engine_start(struct opencsd_engine *engine, struct opencsd *opencsd,
+			       struct sink *sink, const struct etm4_parser *parser)
+{
+	*engine = (struct opencsd_engine){
+		.opencsd = opencsd, .sink = sink, .parser = parser, .needs_address = true
+	};
+	tcsi_opencsd_attach(opencsd, sink);
+	tcsi_opencsd_start(opencsd, 0);
+}
+
+static bool tell(struct opencsd_engine *engine, const uint8_t *bytes, size_t size)
+{
+	struct walk walk;
+
+	return tcsi_opencsd_walk(engine->opencsd, bytes, size, UINT64_MAX, &walk);
+}
+
+static void took_address(struct opencsd_engine *engine)
+{
+	engine->needs_address = engine->popping = engine->stack_closed = false;
+}
+
+static void tell_address(struct opencsd_engine *engine, uint64_t address)
+{
+	uint8_t bytes[9] = { address & 1 ? ETM4_HEADER_ADDRESS_64_THUMB : ETM4_HEADER_ADDRESS_64 };
+
+	store64(bytes + 1, address);
+	bytes[1] = (uint8_t)(address >> (address & 1 ? 1 : 2) & 0x7f);
+	if (!(address & 1))
+		bytes[2] >>= 1;
+	tell(engine, bytes, sizeof(bytes));
+	took_address(engine);
+}
+
+void tcsi_opencsd_engine_pass_over(struct opencsd_engine *engine, const struct etm4_packet *packet)
+{
+	uint8_t context[ETM4_LONGEST_PACKET] = { ETM4_HEADER_CONTEXT };
+
+	if (packet->context_bytes) {
+		memcpy(context + 1, packet->context_bytes, packet->context_size);
+		tell(engine, context, 1 + packet->context_size);
+	}
+	if (packet->has_address)
+		tell_address(engine, packet->address);
+}
+
+static bool pop_if_due(struct opencsd_engine *engine)
+{
+	if (!engine->popping)
+		return true;
+	if (!engine->stack_depth)
+		return false;
+	engine->stack_depth--;
+	engine->popping = engine->needs_address = false;
+	return true;
+}
+
+static void report_walk(struct opencsd_engine *engine, const struct walk *walk, uint64_t offset,
+			enum range_cause cause)
+{
+	for (unsigned i = 0; i < walk->range_count; i++) {
+		const struct tcs_range *range = &walk->ranges[i];
+		bool taken = range->flags & TCS_RANGE_TAKEN;
+
+		tcsi_sink_range(engine->sink, offset, *range, cause);
+		if (taken && branch_is_call(range->branch) && !engine->stack_closed)
+			engine->stack_depth += engine->stack_depth < RETURN_STACK_DEPTH;
+		engine->needs_address = taken && branch_is_indirect(range->branch);
+		engine->popping = engine->needs_address && engine->parser->return_stack;
+	}
+	if (walk->missing) {
+		tcsi_sink_missing(engine->sink, offset, walk->address);
+		engine->needs_address = true;
+	} else if (walk->no_path) {
+		tcsi_sink_no_path(engine->sink, offset, walk->address, walk->instructions);
+	}
+}
+
+static bool take_atom_packet(struct opencsd_engine *engine, uint8_t header, unsigned count,
+			     uint64_t offset)
+{
+	struct walk walk;
+
+	if (!pop_if_due(engine) ||
+	    !tcsi_opencsd_walk(engine->opencsd, &header, 1, UINT64_MAX, &walk))
+		return false;
+	report_walk(engine, &walk, offset, RANGE_BY_ATOM);
+	if (walk.range_count < count)
+		tcsi_sink_skipped(engine->sink, offset, TCS_GAP_CORRUPT);
+	return true;
+}
+
+static bool take_atoms(struct opencsd_engine *engine, const struct etm4_packet *packet,
+		       uint64_t offset)
+{
+	unsigned count = atom_count(packet->value);
+	bool ok = true;
+
+	if (!engine->parser->return_stack)
+		return take_atom_packet(engine, packet->bytes[0], count, offset);
+	for (unsigned i = 0; ok && i < count; i++)
+		ok = take_atom_packet(engine, ETM4_HEADER_ONE_ATOM | (packet->value >> i & 1), 1,
+				      offset);
+	return ok;
+}
+
+static bool take_exception(struct opencsd_engine *engine, const struct etm4_packet *packet,
+			   uint64_t offset)
+{
+	uint64_t limit =
+		etm4_is_tail_chain(engine->parser, packet) ? 0 : packet->address & ~UINT64_C(1);
+	struct walk walk;
+
+	/*
+	 * OpenCSD would pop the return stack although this address is the branch's target. Any
+	 * address packet prevents that, and these three leave its address history as it was.
+	 */
+	if (packet->is_branch_target && engine->popping)
+		for (size_t i = COUNT_OF(packet->history.recent); i--;)
+			tell_address(engine, packet->history.recent[i]);
+	if (!pop_if_due(engine) ||
+	    !tcsi_opencsd_walk(engine->opencsd, packet->bytes, packet->size, limit, &walk))
+		return false;
+	/* Old releases walk on from beyond the return address, to the end of memory. */
+	if (walk.range_count && walk.ranges[0].start >= limit)
+		walk.range_count = 0;
+	walk.missing &= walk.address < limit;
+	walk.ranges[0].branch = TCS_BRANCH_NONE;
+	walk.ranges[0].flags = 0;
+	report_walk(engine, &walk, offset, RANGE_BY_EXCEPTION);
+	took_address(engine);
+	return true;
+}
+
+static uint32_t count_instructions(const struct space *space, const struct tcs_range *range)
+{
+	struct instruction instruction;
+	uint32_t count = 0;
+	unsigned size = 1;
+
+	if (range->isa != TCS_ISA_T32)
+		return (uint32_t)((range->end - range->start) / 4);
+	for (uint64_t address = range->start; size && address < range->end;
+	     address += size, count++)
+		size = tcsi_instruction_at(space, TCS_ISA_T32, address, &instruction);
+	return count;
+}
+
+static bool take_source_address(struct opencsd_engine *engine, const struct etm4_packet *packet,
+				uint64_t offset)
+{
+	static const uint8_t not_taken = ETM4_HEADER_ONE_ATOM;
+	bool popping = engine->popping;
+	struct walk walk;
+	struct tcs_range *range = &walk.ranges[0];
+	uint64_t start = 0;
+
+	if (!pop_if_due(engine))
+		return false;
+	/* OpenCSD pops its return stack for atoms only, so one is made up to learn the address. */
+	if (popping) {
+		if (!tcsi_opencsd_walk(engine->opencsd, &not_taken, 1, UINT64_MAX, &walk))
+			return false;
+		start = walk.range_count ? range->start : walk.address;
+	}
+	if (!tcsi_opencsd_walk(engine->opencsd, packet->bytes, packet->size, UINT64_MAX, &walk))
+		return false;
+	if (walk.range_count && popping && start < range->end) {
+		range->start = start;
+		range->count = count_instructions(engine->sink->context->space, range);
+	}
+	if (engine->needs_address || start > packet->address)
+		tcsi_sink_skipped(engine->sink, offset, TCS_GAP_CORRUPT);
+	report_walk(engine, &walk, offset, RANGE_BY_SOURCE_ADDRESS);
+	return true;
+}
+
+static bool take_q(struct opencsd_engine *engine, const struct etm4_packet *packet, uint64_t offset)
+{
+	struct walk walk;
+
+	if (!tcsi_opencsd_walk(engine->opencsd, packet->bytes, packet->size, UINT64_MAX, &walk))
+		return false;
+	/* A Q element does not say whether its last branch was taken; its address does. */
+	if (walk.range_count && (walk.ranges[0].flags & TCS_RANGE_CONDITIONAL) &&
+	    walk.ranges[0].end == (packet->address & ~UINT64_C(1)))
+		walk.ranges[0].flags &= (uint8_t)~TCS_RANGE_TAKEN;
+	for (unsigned i = 0; i < walk.range_count; i++)
+		tcsi_sink_range(engine->sink, offset, walk.ranges[i], RANGE_BY_ATOM);
+	walk.range_count = 0;
+	report_walk(engine, &walk, offset, RANGE_BY_ATOM);
+	engine->needs_address = false;
+	return true;
+}
+
+bool tcsi_opencsd_engine_packet(struct opencsd_engine *engine, const struct etm4_packet *packet,
+				uint64_t offset)
+{
+	switch (packet->kind) {
+	case ETM4_ATOMS:
+		return take_atoms(engine, packet, offset);
+	case ETM4_EXCEPTION:
+		return take_exception(engine, packet, offset);
+	case ETM4_SOURCE_ADDRESS:
+		return take_source_address(engine, packet, offset);
+	case ETM4_Q:
+		return take_q(engine, packet, offset);
+	case ETM4_TRACE_INFO:
+	case ETM4_TRACE_ON:
+		engine->stack_closed |= packet->kind == ETM4_TRACE_INFO;
+		engine->stack_depth = 0;
+		engine->popping = false;
+		break;
+	case ETM4_ADDRESS:
+		took_address(engine);
+		break;
+	case ETM4_CONTEXT:
+	case ETM4_TRANSACTION:
+		break;
+	default:
+		return true;
+	}
+	return tell(engine, packet->bytes, packet->size);
+}
+
+/* Old releases do not count the elements that were in flight when the trace began. */
+static bool stand_in_for_unseen(struct opencsd *opencsd, uint64_t count, uint64_t offset)
+{
+	static const uint8_t empty_info[] = { ETM4_HEADER_TRACE_INFO, 0 },
+			     atom = ETM4_HEADER_ONE_ATOM;
+	bool ok = tcsi_opencsd_feed(opencsd, empty_info, sizeof(empty_info), offset);
+
+	while (ok && count--)
+		ok = tcsi_opencsd_feed(opencsd, &atom, 1, offset);
+	return ok;
+}
+
+/* Nor do they commit what a cycle count says to. */
+static bool commit(struct opencsd *opencsd, uint32_t count, uint64_t offset)
+{
+	uint8_t bytes[6] = { ETM4_HEADER_COMMIT };
+	size_t size = 1;
+
+	for (; count; count >>= 7)
+		bytes[size++] = (uint8_t)((count & 0x7f) | (count > 0x7f ? 0x80 : 0));
+	return tcsi_opencsd_feed(opencsd, bytes, size, offset);
+}
+
+bool tcsi_opencsd_speculate(struct opencsd *opencsd, const struct etm4_packet *packet,
+			    uint64_t offset, bool first)
+{
+	bool old = tcsi_opencsd_is_old();
+
+	if (packet->kind == ETM4_IGNORED)
+		return true;
+	if (old && first && packet->value && !stand_in_for_unseen(opencsd, packet->value, offset))
+		return false;
+	return tcsi_opencsd_feed(opencsd, packet->bytes, packet->size, offset) &&
+	       (!old || !packet->commits || commit(opencsd, packet->commits, offset));
+}

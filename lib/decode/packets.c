@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "decode/packets.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "decode/diagnosis.h"
+#include "decode/opencsd.h"
+
+struct listing {
+	const struct source *source;
+	packet_visitor *visit;
+	void *data;
+	bool stopped;
+	bool synchronised;
+};
+
+static void take_packet(void *data, uint64_t offset, const uint8_t *bytes, size_t size,
+			const char *text)
+{
+	struct listing *listing = data;
+	size_t length = strcspn(text, " :");
+	char name[64], description[1024];
+
+	snprintf(name, sizeof(name), "%.*s", (int)length, text);
+	snprintf(description, sizeof(description), "%s",
+		 text + length + strspn(text + length, " :"));
+	for (length = strlen(description); length && strchr("; ", description[length - 1]);
+	     length--)
+		description[length - 1] = '\0';
+	listing->synchronised |= strstr(name, "ASYNC") || strstr(name, "A_SYNC");
+	if (!listing->stopped)
+		listing->stopped = !listing->visit(
+			listing->data, &(struct packet_line){ &listing->source->public, offset,
+							      bytes, size, name, description });
+}
+
+/* Feeds bytes that lie side by side in the file, so that OpenCSD's indices are offsets. */
+static void feed_piece(struct packet_lister *lister, struct stream *stream)
+{
+	uint64_t offset = stream_offset(stream, stream->next);
+	size_t size = 1;
+
+	while (stream->next + size < stream->end &&
+	       stream_offset(stream, stream->next + size) == offset + size)
+		size++;
+	tcsi_packet_lister_feed(lister, stream->next, size, offset);
+	stream->next += size;
+}
+
+static struct tcs_error *list_source(struct listing *listing)
+{
+	struct stream *stream = tcsi_stream_new(listing->source->index, listing->source->stream_id);
+	struct packet_lister *lister = NULL;
+	enum boundary boundary;
+	struct tcs_error *error =
+		stream ? tcsi_packet_lister_new(listing->source, take_packet, listing, &lister)
+		       : tcsi_error_memory();
+
+	while (!error && !listing->stopped && tcsi_stream_next_stretch(stream, &boundary)) {
+		while (!listing->stopped && stream_need(stream, 1))
+			feed_piece(lister, stream);
+		tcsi_packet_lister_break(lister);
+		error = stream->error;
+		stream->error = NULL;
+	}
+	tcsi_packet_lister_free(lister);
+	tcsi_stream_free(stream);
+	return error;
+}
+
+struct tcs_error *tcsi_decoder_packets(struct tcs_decoder *decoder, packet_visitor *visit,
+				       void *data)
+{
+	struct listing listing = { .visit = visit, .data = data };
+	struct tcs_error *error = tcsi_decoder_begin(decoder);
+
+	if (!error && selects_by_thread(&decoder->selection))
+		error = tcsi_error(TCS_ERROR_ARGUMENT, "packets cannot be selected by process or "
+						       "thread; select a trace ID or a CPU");
+	for (size_t i = 0; !error && i < decoder->survey.sources.count; i++) {
+		listing.source = decoder->survey.sources.items[i];
+		error = list_source(&listing);
+	}
+	return error || listing.synchronised || listing.stopped
+		       ? error
+		       : tcsi_explain_nothing_decoded(decoder);
+}

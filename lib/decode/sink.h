@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_DECODE_SINK_H
+#define TCS_DECODE_SINK_H
+
+#include "decode/check.h"
+#include "decode/context.h"
+#include "decode/findings.h"
+
+enum sink_mode {
+	SINK_EVENTS,
+	SINK_COUNTS, /* ranges go to the tally, and other events only to the findings */
+	SINK_SILENT, /* for trace that was reported before */
+};
+
+enum sink_state {
+	SINK_STARTING, /* nothing yet since the decoder synchronised */
+	SINK_RUNNING,
+	SINK_IN_MISSING_CODE,
+	SINK_IN_GAP,
+};
+
+/*
+ * Turns what an engine finds in one source into events. It outlasts the engines, so contexts,
+ * checks and gaps are the same whichever runs, and across a hand-over.
+ */
+struct sink {
+	enum sink_mode mode;
+	const struct source *source;
+	struct contexts *contexts;
+	struct findings *findings;
+	struct table *tally;
+
+	/* While this is false, an engine may leave out addresses and report plain ranges itself. */
+	bool watching;
+	bool out_of_memory;
+	const struct context *context;
+	ARRAY(struct tcs_event) events;
+	size_t held; /* an exception that waits for its target, as its index plus one; or 0 */
+
+	enum sink_state state;
+	bool return_stack;
+	bool missing_reported;
+	uint64_t missing_address;
+	const struct context *reported;
+	struct check check;
+	struct tcs_event discarded;
+};
+
+/* Decoding starts again, knowing nothing. */
+void tcsi_sink_restart(struct sink *sink, bool return_stack);
+void tcsi_sink_stop(struct sink *sink);
+
+/* An event with its payload zeroed, to be filled in at once. */
+struct tcs_event *tcsi_sink_event(struct sink *sink, enum tcs_event_type type, uint64_t offset);
+
+/* IDs that are -1 keep their values. */
+void tcsi_sink_context(struct sink *sink, uint64_t offset, struct processor_state state);
+void tcsi_sink_address(struct sink *sink, uint64_t address);
+void tcsi_sink_return_stack_emptied(struct sink *sink);
+
+/* Finds the mapping if it is NULL. */
+void tcsi_sink_range(struct sink *sink, uint64_t offset, struct tcs_range range,
+		     enum range_cause cause);
+void tcsi_sink_exception(struct sink *sink, uint64_t offset, uint32_t number,
+			 bool has_return_address, uint64_t return_address);
+
+void tcsi_sink_gap(struct sink *sink, uint64_t offset, enum tcs_gap_reason reason, uint64_t bytes);
+void tcsi_sink_missing(struct sink *sink, uint64_t offset, uint64_t address);
+void tcsi_sink_no_path(struct sink *sink, uint64_t offset, uint64_t address, uint64_t instructions);
+void tcsi_sink_trace_on(struct sink *sink, uint64_t offset);
+
+/* Branches were passed over for want of an address: a gap, unless one explains it already. */
+void tcsi_sink_skipped(struct sink *sink, uint64_t offset, enum tcs_gap_reason reason);
+
+/* How many events from the start of the queue are final. */
+static inline size_t sink_ready(const struct sink *sink)
+{
+	return sink->held ? sink->held - 1 : sink->events.count;
+}
+
+#endif

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "decode/survey.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "decode/framing.h"
+
+/* Loads and stores as elements, and conditional instruction trace: OpenCSD decodes neither. */
+#define TRCCONFIGR_UNSUPPORTED 0x706
+
+struct surveyor {
+	struct survey *survey;
+	const struct tcs_capture *capture;
+	const struct selection *selection;
+	struct notes *notes;
+};
+
+static struct tcs_error *add_source(struct surveyor *surveyor, const struct frame_index *index,
+				    unsigned stream_id, const struct unit *unit)
+{
+	struct source *source, found = {
+		.public = { index->buffer->name, (int)stream_id, unit->cpu,
+			    .bytes = index->bytes[stream_id] },
+		.index = index,
+		.stream_id = stream_id,
+		.config = unit->config,
+		.memory = &unit->memory,
+	};
+
+	tcsi_config_override(&found.config, &surveyor->capture->overrides);
+	found.public.protocol = found.config.protocol;
+	if (index->framing == TCS_FRAMING_NONE)
+		found.public.id = config_trace_id(&found.config);
+	if (!tcsi_selects(surveyor->selection, TCS_SELECT_ID, found.public.id) ||
+	    !tcsi_selects(surveyor->selection, TCS_SELECT_CPU, found.public.cpu)) {
+		surveyor->survey->unselected++;
+		return NULL;
+	}
+	if (config_is_etm4(&found.config) &&
+	    (found.config.registers.value[REG_TRCCONFIGR] & TRCCONFIGR_UNSUPPORTED))
+		return tcsi_error(
+			TCS_ERROR_UNSUPPORTED,
+			"%s: trace ID 0x%x was set to trace data or conditional instructions "
+			"(TRCCONFIGR), which OpenCSD cannot decode; capture again without",
+			found.public.buffer, (unsigned)found.public.id);
+	source = malloc(sizeof(*source));
+	if (!source || !ARRAY_PUSH(&surveyor->survey->sources, source)) {
+		free(source);
+		return tcsi_error_memory();
+	}
+	*source = found;
+	return NULL;
+}
+
+/* The unit that wrote an ID's bytes, or NULL with a word on why they are skipped. */
+static const struct unit *find_unit(struct surveyor *surveyor, const struct frame_index *index,
+				    unsigned id)
+{
+	const struct buffer *buffer = index->buffer;
+	const struct unit *found = NULL;
+
+	for (size_t i = 0; i < buffer->units.count; i++) {
+		const struct unit *unit = &buffer->units.items[i];
+
+		if (index->framing != TCS_FRAMING_NONE && config_trace_id(&unit->config) != (int)id)
+			continue;
+		if (found)
+			tcsi_warn(surveyor->notes,
+				  "%s: several trace units claim the same bytes; using the "
+				  "registers of the first",
+				  buffer->name);
+		else
+			found = unit;
+	}
+	if (!found && !buffer->has_other_sources)
+		tcsi_warn(surveyor->notes,
+			  "%s: skipped %" PRIu64
+			  " byte%s of trace ID 0x%x, which no trace unit of the capture has",
+			  buffer->name, index->bytes[id], plural(index->bytes[id]), id);
+	return found;
+}
+
+static struct tcs_error *choose_framing(struct surveyor *surveyor, const struct buffer *buffer,
+					enum tcs_framing *framing)
+{
+	const struct tcs_capture *capture = surveyor->capture;
+	struct trace_config config = capture->raw_unit.config;
+	struct tcs_error *error = NULL;
+
+	tcsi_config_override(&config, &capture->overrides);
+	*framing = capture->framing != TCS_FRAMING_AUTO ? capture->framing : buffer->framing;
+	if (*framing == TCS_FRAMING_AUTO)
+		error = tcsi_framing_detect(buffer, &config, framing);
+	if (buffer->raw && !capture->core_given && !capture->overrides.given)
+		tcsi_note(surveyor->notes,
+			  "%s: read as %s with the registers of a Cortex-A53; --core and --reg set "
+			  "others",
+			  buffer->name, tcsi_framing_description(*framing));
+	else if (!buffer->raw && capture->core_given)
+		tcsi_note(surveyor->notes, "--core is for raw dumps: the capture's own registers "
+					   "are used, and --reg overrides them");
+	return error;
+}
+
+static struct tcs_error *add_buffer(struct surveyor *surveyor, const struct buffer *buffer)
+{
+	struct frame_index *index = calloc(1, sizeof(*index));
+	enum tcs_framing framing;
+	struct tcs_error *error;
+
+	if (!index || !ARRAY_PUSH(&surveyor->survey->indexes, index)) {
+		free(index);
+		return tcsi_error_memory();
+	}
+	error = choose_framing(surveyor, buffer, &framing);
+	if (!error)
+		error = tcsi_index_build(index, buffer, framing, UINT64_MAX);
+	for (unsigned id = framing != TCS_FRAMING_NONE; !error && id <= TRACE_ID_LAST; id++) {
+		const struct unit *unit = NULL;
+
+		if (index->bytes[id])
+			unit = buffer->raw ? &surveyor->capture->raw_unit
+					   : find_unit(surveyor, index, id);
+		if (unit)
+			error = add_source(surveyor, index, id, unit);
+	}
+	return error;
+}
+
+struct tcs_error *tcsi_survey_take(struct survey *survey, const struct tcs_capture *capture,
+				   const struct selection *selection, struct notes *notes)
+{
+	struct surveyor surveyor = { survey, capture, selection, notes };
+	struct tcs_error *error = NULL;
+
+	for (size_t i = 0; !error && i < capture->buffers.count; i++) {
+		if (tcsi_selects_buffer(selection, capture->buffers.items[i]->name))
+			error = add_buffer(&surveyor, capture->buffers.items[i]);
+		else
+			survey->unselected++;
+	}
+	return error;
+}
+
+void tcsi_survey_clear(struct survey *survey)
+{
+	for (size_t i = 0; i < survey->indexes.count; i++) {
+		tcsi_index_free(survey->indexes.items[i]);
+		free(survey->indexes.items[i]);
+	}
+	for (size_t i = 0; i < survey->sources.count; i++)
+		free(survey->sources.items[i]);
+	free(survey->indexes.items);
+	free(survey->sources.items);
+	*survey = (struct survey){ 0 };
+}

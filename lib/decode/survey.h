@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_DECODE_SURVEY_H
+#define TCS_DECODE_SURVEY_H
+
+#include "decode/selection.h"
+#include "decode/source.h"
+
+/* The selected sources of a capture, buffer by buffer. All zeros is an empty survey. */
+struct survey {
+	ARRAY(struct frame_index *) indexes;
+	ARRAY(struct source *) sources;
+	size_t unselected;
+};
+
+/* Clear the survey even if this fails. */
+struct tcs_error *tcsi_survey_take(struct survey *survey, const struct tcs_capture *capture,
+				   const struct selection *selection, struct notes *notes);
+void tcsi_survey_clear(struct survey *survey);
+
+#endif

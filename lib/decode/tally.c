@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "decode/tally.h"
+
+#include <string.h>
+
+#include "decode/context.h"
+
+bool tcsi_tally_add(struct table *tally, const struct tcs_context *context,
+		    const struct tcs_range *range, uint64_t times)
+{
+	struct tcs_count key, *count;
+
+	if (!context_of(context)->selected)
+		return true;
+	/* Member by member, because 32-bit hosts have padding here. */
+	memset(&key, 0, sizeof(key));
+	key.context = context;
+	key.range.start = range->start;
+	key.range.end = range->end;
+	key.range.mapping = range->mapping;
+	key.range.count = range->count;
+	key.range.isa = range->isa;
+	key.range.branch = range->branch;
+	key.range.flags = range->flags;
+	key.range.last_size = range->last_size;
+	count = tcsi_table_get(tally, &key);
+	if (count)
+		count->times += times;
+	return count != NULL;
+}

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "decode/track.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "decode/sync.h"
+
+struct tcs_error *tcsi_track_new(const struct source *source, const struct track_setup *setup,
+				 struct track **result)
+{
+	struct track *track = calloc(1, sizeof(*track));
+
+	if (!track)
+		return tcsi_error_memory();
+	track->sink = (struct sink){
+		.mode = setup->mode,
+		.source = source,
+		.contexts = setup->contexts,
+		.findings = setup->findings,
+		.tally = setup->counters->tally,
+	};
+	track->run = (struct run){
+		.source = source,
+		.stream = tcsi_stream_new(source->index, source->stream_id),
+		.sink = &track->sink,
+		.counters = setup->counters,
+		.policy = setup->policy,
+	};
+	tcsi_sink_restart(&track->sink, false);
+	if (!track->run.stream || track->sink.out_of_memory) {
+		tcsi_track_free(track);
+		return tcsi_error_memory();
+	}
+	*result = track;
+	return NULL;
+}
+
+void tcsi_track_free(struct track *track)
+{
+	if (!track)
+		return;
+	tcsi_run_free(&track->run);
+	tcsi_stream_free(track->run.stream);
+	free(track->sink.events.items);
+	free(track);
+}
+
+/*
+ * Looks for the next synchronisation point, and reports the way there as a gap. Unless it is
+ * `certain` that something was lost, there is one only if more than padding lies between.
+ */
+static void resynchronise(struct track *track, uint64_t offset, enum tcs_gap_reason reason,
+			  bool certain)
+{
+	uint64_t skipped;
+	bool found = tcsi_sync_find(track->run.stream, &track->run.source->config, &skipped);
+
+	if (certain || skipped)
+		tcsi_sink_gap(&track->sink, offset, reason, skipped);
+	else if (found)
+		tcsi_sink_trace_on(&track->sink, offset);
+	track->running = found && tcsi_run_start(&track->run) == RUN_GOING;
+	track->synchronised |= found;
+	track->sink.findings->synchronised |= found;
+}
+
+static void next_stretch(struct track *track)
+{
+	const struct source *source = track->run.source;
+	struct stream *stream = track->run.stream;
+	enum boundary boundary;
+	bool lost;
+
+	if (!tcsi_stream_next_stretch(stream, &boundary)) {
+		if (source->index->cut_id == (int)source->stream_id &&
+		    track->sink.state != SINK_IN_GAP)
+			tcsi_sink_gap(&track->sink, stream->end_offset, TCS_GAP_LOST, 0);
+		track->ended = true;
+		return;
+	}
+	/* A buffer that has wrapped is just one that begins late. */
+	lost = boundary == BOUNDARY_LOSS && track->had_bytes;
+	track->had_bytes = true;
+	resynchronise(track, stream_offset(stream, stream->next),
+		      lost ? TCS_GAP_LOST : TCS_GAP_BEFORE_SYNC, lost);
+}
+
+static void end_run(struct track *track, enum run_status status)
+{
+	uint64_t offset = track->run.offset;
+
+	tcsi_run_finish(&track->run);
+	track->running = false;
+	switch (status) {
+	case RUN_TRUNCATED:
+	case RUN_DISCARD:
+	case RUN_OVERFLOW:
+		resynchronise(track, offset, TCS_GAP_LOST, status == RUN_OVERFLOW);
+		break;
+	case RUN_BAD_PACKET:
+		resynchronise(track, offset, TCS_GAP_CORRUPT, false);
+		break;
+	case RUN_ASTRAY:
+		/* The call that an empty return stack lacks may have been made in missing code. */
+		resynchronise(track, offset,
+			      track->sink.check.doubt ? TCS_GAP_MISSING_CODE : TCS_GAP_CORRUPT,
+			      true);
+		break;
+	default:
+		break;
+	}
+}
+
+static struct tcs_error *take_error(struct track *track)
+{
+	struct tcs_error **slot = track->run.error ? &track->run.error : &track->run.stream->error;
+	struct tcs_error *error = *slot;
+
+	*slot = NULL;
+	return !error && track->sink.out_of_memory ? tcsi_error_memory() : error;
+}
+
+static void drop_taken(struct track *track)
+{
+	struct sink *sink = &track->sink;
+
+	if (!track->taken)
+		return;
+	sink->events.count -= track->taken;
+	memmove(sink->events.items, sink->events.items + track->taken,
+		sink->events.count * sizeof(*sink->events.items));
+	if (sink->held)
+		sink->held -= track->taken;
+	track->taken = 0;
+}
+
+struct tcs_error *tcsi_track_peek(struct track *track, const struct tcs_event **events,
+				  size_t *count)
+{
+	struct sink *sink = &track->sink;
+	struct tcs_error *error = NULL;
+
+	if (track->taken == sink_ready(sink))
+		drop_taken(track);
+	while (!error && !track->ended && !sink_ready(sink)) {
+		enum run_status status = track->running ? tcsi_run_step(&track->run) : RUN_GOING;
+
+		if (!track->running)
+			next_stretch(track);
+		else if (status != RUN_GOING)
+			end_run(track, status);
+		error = take_error(track);
+	}
+	track->ended |= error != NULL;
+	*count = error ? 0 : sink_ready(sink) - track->taken;
+	*events = *count ? sink->events.items + track->taken : NULL;
+	return error;
+}

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_DECODE_TRACK_H
+#define TCS_DECODE_TRACK_H
+
+#include "decode/run.h"
+
+/* What a worker's tracks share. */
+struct track_setup {
+	enum sink_mode mode;
+	enum engine_policy policy;
+	struct contexts *contexts;
+	struct counters *counters;
+	struct findings *findings;
+};
+
+/* All of one source: its runs, and the gaps between them. */
+struct track {
+	struct sink sink;
+	struct run run;
+	size_t taken; /* events at the front of the sink's queue that were handed out */
+	bool running;
+	bool had_bytes;
+	bool synchronised;
+	bool ended;
+};
+
+struct tcs_error *tcsi_track_new(const struct source *source, const struct track_setup *setup,
+				 struct track **track);
+void tcsi_track_free(struct track *track);
+
+/* The next events; none at the end. Without SINK_EVENTS it runs to the end. */
+struct tcs_error *tcsi_track_peek(struct track *track, const struct tcs_event **events,
+				  size_t *count);
+
+static inline void track_take(struct track *track, size_t count)
+{
+	track->taken += count;
+}
+
+#endif

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_DECODE_VERIFY_H
+#define TCS_DECODE_VERIFY_H
+
+#include "decode/track.h"
+
+/* Takes `count` events from the OpenCSD track, and fails unless they are these. */
+struct tcs_error *tcsi_verify_events(struct track *reference, const struct tcs_event *events,
+				     size_t count);
+
+/* Fails unless the OpenCSD track has ended too. */
+struct tcs_error *tcsi_verify_end(struct track *reference);
+
+bool tcsi_events_equal(const struct tcs_event *a, const struct tcs_event *b);
+
+#endif

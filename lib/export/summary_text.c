@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include <inttypes.h>
+
+#include "analysis/summary.h"
+#include "decode/findings.h"
+#include "decode/names.h"
+#include "export/formats.h"
+
+void tcsi_put_health(struct writer *out, const struct tcs_health *health)
+{
+	const char *separator = out->json ? "" : "; gaps: ";
+
+	if (out->json)
+		tcsi_put_format(out, ",\"health\":{\"complete\":%s,\"gaps\":{",
+				health->complete ? "true" : "false");
+	else
+		put(out, health->complete ? "complete" : "INCOMPLETE");
+	for (enum tcs_gap_reason reason = 0; reason < GAP_REASON_COUNT; reason++) {
+		if (!health->gaps[reason])
+			continue;
+		if (out->json)
+			tcsi_put_format(out, "%s\"%s\":%" PRIu64, separator,
+					tcs_gap_reason_name(reason), health->gaps[reason]);
+		else
+			tcsi_put_format(out, "%s%" PRIu64 " %s", separator, health->gaps[reason],
+					tcs_gap_reason_name(reason));
+		separator = out->json ? "," : ", ";
+	}
+	if (out->json)
+		tcsi_put_format(out, "},\"suspect\":%" PRIu64 "}", health->suspect);
+	else if (health->suspect)
+		tcsi_put_format(out, "; %" PRIu64 " suspect range%s", health->suspect,
+				plural(health->suspect));
+}
+
+static void put_json(struct writer *out, const struct summary *summary,
+		     const struct tcs_health *health)
+{
+	tcsi_put_format(out, "{\"instructions\":%" PRIu64 ",\"ranges\":%" PRIu64 ",\"sources\":[",
+			summary->instructions, summary->ranges);
+	for (size_t i = 0; i < summary->sources.count; i++) {
+		const struct source_total *total = table_entry(&summary->sources, i);
+
+		tcsi_put_format(out, "%s{\"protocol\":\"%s\"", i ? "," : "",
+				tcsi_protocol_name(total->source->protocol));
+		tcsi_put_source(out, total->source);
+		tcsi_put_number_member(out, "bytes", total->source->bytes);
+		tcsi_put_number_member(out, "ranges", total->ranges);
+		tcsi_put_number_member(out, "instructions", total->instructions);
+		put(out, "}");
+	}
+	put(out, "],\"images\":[");
+	for (size_t i = 0; i < summary->images.count; i++) {
+		const struct image_total *total = table_entry(&summary->images, i);
+
+		tcsi_put_format(out, "%s{\"instructions\":%" PRIu64, i ? "," : "",
+				total->instructions);
+		tcsi_put_string_member(out, "path", tcs_image_path(total->key.image));
+		tcsi_put_address_member(out, "load_address", total->key.load_address);
+		put(out, "}");
+	}
+	put(out, "]");
+	tcsi_put_health(out, health);
+	put(out, "}\n");
+}
+
+static void put_text(struct writer *out, const struct summary *summary,
+		     const struct tcs_health *health)
+{
+	tcsi_put_format(out, "Instructions: %" PRIu64 "\nRanges:       %" PRIu64 "\nDecode:       ",
+			summary->instructions, summary->ranges);
+	tcsi_put_health(out, health);
+	tcsi_put_format(out, "\n\n%14s  %12s  %-8s  %s\n", "Instructions", "Bytes", "Protocol",
+			"Source");
+	for (size_t i = 0; i < summary->sources.count; i++) {
+		const struct source_total *total = table_entry(&summary->sources, i);
+
+		tcsi_put_format(out, "%14" PRIu64 "  %12" PRIu64 "  %-8s  ", total->instructions,
+				total->source->bytes, tcsi_protocol_name(total->source->protocol));
+		tcsi_put_source(out, total->source);
+		put(out, "\n");
+	}
+	if (summary->images.count)
+		tcsi_put_format(out, "\n%14s  %-22s  %s\n", "Instructions", "Load address",
+				"Image");
+	for (size_t i = 0; i < summary->images.count; i++) {
+		const struct image_total *total = table_entry(&summary->images, i);
+
+		tcsi_put_format(out, "%14" PRIu64 "  0x%-20" PRIx64 "  ", total->instructions,
+				total->key.load_address);
+		tcsi_put_name(out, tcs_image_path(total->key.image));
+		put(out, "\n");
+	}
+}
+
+struct tcs_error *tcsi_write_summary(struct tcs_decoder *decoder, struct writer *out)
+{
+	struct tcs_error *error = tcs_decoder_count(decoder);
+	struct tcs_health health = *tcs_decoder_health(decoder);
+	struct summary summary;
+
+	/* When nothing decodes, the sources and gaps are what the user needs to see. */
+	if (error && (tcs_error_code(error) != TCS_ERROR_NOTHING_DECODED ||
+		      !tcs_decoder_source_at(decoder, 0)))
+		return error;
+	health.complete &= !error;
+	if (!tcsi_summary_make(&summary, decoder))
+		error = error ? error : tcsi_error_memory();
+	else if (out->json)
+		put_json(out, &summary, &health);
+	else
+		put_text(out, &summary, &health);
+	tcsi_summary_clear(&summary);
+	return error;
+}

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "export/writer.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+#define BUFFER_SIZE 65536
+
+static void flush(struct writer *writer)
+{
+	errno = 0;
+	if (!writer->failure && writer->text.count &&
+	    fwrite(writer->text.items, 1, writer->text.count, writer->stream) != writer->text.count)
+		writer->failure = errno ? errno : EIO;
+	writer->text.count = 0;
+}
+
+void tcsi_writer_make_room(struct writer *writer, size_t size)
+{
+	if (writer->stream) {
+		flush(writer);
+		size = MAX(size, BUFFER_SIZE - 1);
+	}
+	if (!writer->failure && !ARRAY_RESERVE(&writer->text, size + 1))
+		writer->failure = ENOMEM;
+}
+
+struct tcs_error *tcsi_writer_close(struct writer *writer, struct tcs_error *error)
+{
+	if (writer->stream) {
+		flush(writer);
+		if (fflush(writer->stream) != 0 && !writer->failure)
+			writer->failure = errno;
+	}
+	free(writer->text.items);
+	return error || !writer->failure ? error
+					 : tcsi_error_errno(writer->failure, "output", "write");
+}
+
+void tcsi_put_format(struct writer *writer, const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+	int length;
+
+	va_start(arguments, format);
+	length = vasprintf(&text, format, arguments);
+	va_end(arguments);
+	if (length < 0) {
+		writer->failure = ENOMEM;
+		return;
+	}
+	put_bytes(writer, text, (size_t)length);
+	free(text);
+}
+
+void tcsi_put_decimal(struct writer *writer, uint64_t value)
+{
+	char digits[20];
+	size_t at = sizeof(digits);
+
+	do
+		digits[--at] = (char)('0' + value % 10);
+	while (value /= 10);
+	put_bytes(writer, digits + at, sizeof(digits) - at);
+}
+
+void tcsi_put_hex(struct writer *writer, uint64_t value)
+{
+	char digits[18];
+	size_t at = sizeof(digits);
+
+	do
+		digits[--at] = "0123456789abcdef"[value & 15];
+	while (value >>= 4);
+	digits[--at] = 'x';
+	digits[--at] = '0';
+	put_bytes(writer, digits + at, sizeof(digits) - at);
+}
+
+void tcsi_put_spaces(struct writer *writer, size_t count)
+{
+	while (count--)
+		put(writer, " ");
+}
+
+/* The length of a well-formed UTF-8 sequence that is not a control character, or 0. */
+static size_t printable_length(const uint8_t *text)
+{
+	size_t length = text[0] >= 0xf0 ? 4 : text[0] >= 0xe0 ? 3 : 2;
+	static const uint32_t lowest[] = { [2] = 0xa0, 0x800, 0x10000 };
+	uint32_t code = text[0] & 0x7fU >> length;
+
+	if (text[0] < 0x80)
+		return text[0] >= ' ' && text[0] != 0x7f;
+	if (text[0] < 0xc0 || text[0] > 0xf4)
+		return 0;
+	for (size_t i = 1; i < length; i++) {
+		if ((text[i] & 0xc0) != 0x80)
+			return 0;
+		code = code << 6 | (text[i] & 0x3f);
+	}
+	return code >= lowest[length] && code <= 0x10ffff && (code & ~0x7ffU) != 0xd800 ? length
+											: 0;
+}
+
+void tcsi_put_name(struct writer *writer, const char *name)
+{
+	const char *plain = name;
+
+	while (*name) {
+		size_t length = printable_length((const uint8_t *)name);
+		uint8_t byte = (uint8_t)*name;
+
+		if (writer->json ? length && byte != '"' && byte != '\\' : length || byte == '\t') {
+			name += MAX(length, 1);
+			continue;
+		}
+		put_bytes(writer, plain, (size_t)(name - plain));
+		if (!writer->json)
+			put(writer, "?");
+		else if (length)
+			tcsi_put_format(writer, "\\%c", byte);
+		else
+			tcsi_put_format(writer, "\\u%04x", byte < 0x80 ? byte : 0xfffdU);
+		plain = ++name;
+	}
+	put_bytes(writer, plain, (size_t)(name - plain));
+}
+
+static void put_key(struct writer *writer, const char *key)
+{
+	put(writer, ",\"");
+	put(writer, key);
+	put(writer, "\":");
+}
+
+void tcsi_put_string_member(struct writer *writer, const char *key, const char *value)
+{
+	put_key(writer, key);
+	put(writer, "\"");
+	tcsi_put_name(writer, value);
+	put(writer, "\"");
+}
+
+void tcsi_put_number_member(struct writer *writer, const char *key, uint64_t value)
+{
+	put_key(writer, key);
+	tcsi_put_decimal(writer, value);
+}
+
+void tcsi_put_address_member(struct writer *writer, const char *key, uint64_t value)
+{
+	put_key(writer, key);
+	put(writer, "\"");
+	tcsi_put_hex(writer, value);
+	put(writer, "\"");
+}
+
+void tcsi_put_bool_member(struct writer *writer, const char *key, bool value)
+{
+	put_key(writer, key);
+	put(writer, value ? "true" : "false");
+}
+
+void tcsi_put_known_member(struct writer *writer, const char *key, int64_t value)
+{
+	if (value >= 0)
+		tcsi_put_number_member(writer, key, (uint64_t)value);
+}

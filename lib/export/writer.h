@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_EXPORT_WRITER_H
+#define TCS_EXPORT_WRITER_H
+
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "util/array.h"
+#include "util/error.h"
+
+/* Buffered output that remembers its first failure. Without a stream it only collects. */
+struct writer {
+	FILE *stream;
+	bool json;
+	ARRAY(char) text;
+	int failure; /* an errno value */
+};
+
+void tcsi_writer_make_room(struct writer *writer, size_t size);
+
+/* Flushes and frees. `error`, which may be NULL, goes before a failure of the writer's own. */
+struct tcs_error *tcsi_writer_close(struct writer *writer, struct tcs_error *error);
+
+static inline void put_bytes(struct writer *writer, const char *bytes, size_t size)
+{
+	if (writer->text.capacity - writer->text.count <= size)
+		tcsi_writer_make_room(writer, size);
+	if (writer->failure)
+		return;
+	memcpy(writer->text.items + writer->text.count, bytes, size);
+	writer->text.count += size;
+}
+
+static inline void put(struct writer *writer, const char *text)
+{
+	put_bytes(writer, text, strlen(text));
+}
+
+void tcsi_put_format(struct writer *writer, const char *format, ...) PRINTF_LIKE(2, 3);
+void tcsi_put_decimal(struct writer *writer, uint64_t value);
+
+/* With 0x, in lower case, without padding. */
+void tcsi_put_hex(struct writer *writer, uint64_t value);
+void tcsi_put_spaces(struct writer *writer, size_t count);
+
+/* Text from a file, made harmless for JSON or a terminal. Adds no quotes. */
+void tcsi_put_name(struct writer *writer, const char *name);
+
+/* JSON members, each with a comma before it. */
+void tcsi_put_string_member(struct writer *writer, const char *key, const char *value);
+void tcsi_put_number_member(struct writer *writer, const char *key, uint64_t value);
+void tcsi_put_address_member(struct writer *writer, const char *key, uint64_t value);
+void tcsi_put_bool_member(struct writer *writer, const char *key, bool value);
+
+/* Leaves the member out if the value is negative, which means unknown. */
+void tcsi_put_known_member(struct writer *writer, const char *key, int64_t value);
+
+#endif

@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "options.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MOST_OPTIONS 64
+
+enum {
+	OPTION_INPUT = 1, /* what getopt calls an argument that is no option */
+	OPTION_ELF = 256,
+	OPTION_RAW_IMAGE,
+	OPTION_BUFFER,
+	OPTION_ID, /* these four are in the order of enum tcs_selector */
+	OPTION_CPU,
+	OPTION_PID,
+	OPTION_TID,
+	OPTION_FRAMING,
+	OPTION_CORE,
+	OPTION_REGISTER,
+	OPTION_ENGINE,
+	OPTION_JSON,
+	OPTION_STRICT,
+};
+
+static const struct option shared_options[] = {
+	{ "input", required_argument, NULL, 'i' },
+	{ "elf", required_argument, NULL, OPTION_ELF },
+	{ "vmlinux", required_argument, NULL, 'k' },
+	{ "raw-image", required_argument, NULL, OPTION_RAW_IMAGE },
+	{ "buffer", required_argument, NULL, OPTION_BUFFER },
+	{ "id", required_argument, NULL, OPTION_ID },
+	{ "cpu", required_argument, NULL, OPTION_CPU },
+	{ "pid", required_argument, NULL, OPTION_PID },
+	{ "tid", required_argument, NULL, OPTION_TID },
+	{ "framing", required_argument, NULL, OPTION_FRAMING },
+	{ "core", required_argument, NULL, OPTION_CORE },
+	{ "reg", required_argument, NULL, OPTION_REGISTER },
+	{ "engine", required_argument, NULL, OPTION_ENGINE },
+	{ "output", required_argument, NULL, 'o' },
+	{ "json", no_argument, NULL, OPTION_JSON },
+	{ "strict", no_argument, NULL, OPTION_STRICT },
+	{ "quiet", no_argument, NULL, 'q' },
+	{ "help", no_argument, NULL, 'h' },
+	{ "version", no_argument, NULL, 'V' },
+};
+
+static const char shared_help[] =
+	"\n"
+	"INPUT is a raw dump, a snapshot directory, or - for standard input.\n"
+	"\n"
+	"Code:\n"
+	"  --elf FILE[@ADDRESS]      code and symbols; ADDRESS is 0x..., where its first\n"
+	"                            segment was loaded, or +0x..., a slide (also -k)\n"
+	"  --raw-image FILE@ADDRESS  code that is a plain copy of memory\n"
+	"\n"
+	"Selection (repeatable; the default is everything):\n"
+	"  --buffer NAME, --id N, --cpu N, --pid N, --tid N\n"
+	"\n"
+	"Raw dumps:\n"
+	"  --framing=HOW             frames, tpiu, dstream or none (default: detect)\n"
+	"  --core NAME               whose registers to use (default: cortex-a53)\n"
+	"  --reg NAME=VALUE          one register, such as TRCCONFIGR=0x1001\n"
+	"\n"
+	"Other:\n"
+	"  --engine=ENGINE           auto, opencsd, or verify (both, compared)\n"
+	"  -o, --output FILE         write there, not to standard output\n"
+	"  --json                    JSON in place of text\n"
+	"  --strict                  exit with 3 if the decode is incomplete\n"
+	"  -q, --quiet               no notes; warnings stay\n"
+	"  -h, --help, -V, --version\n";
+
+static bool has_hex_prefix(const char *text)
+{
+	return text[0] == '0' && tolower((unsigned char)text[1]) == 'x';
+}
+
+static bool parse_number(const char *text, uint64_t limit, uint64_t *value)
+{
+	char *end;
+
+	errno = 0;
+	*value = strtoull(text, &end, has_hex_prefix(text) ? 16 : 10);
+	return isdigit((unsigned char)text[0]) && !*end && !errno && *value <= limit;
+}
+
+/* Only a final @0x... or @+0x... is special: file names may hold an @. */
+static enum exit_code add_file(struct options *options, struct file_argument file, const char *text)
+{
+	const char *at = file.kind == FILE_TRACE ? NULL : strrchr(text, '@');
+	bool slide = at && at[1] == '+';
+
+	if (at && has_hex_prefix(at + 1 + slide)) {
+		if (!parse_number(at + 1 + slide, UINT64_MAX, &file.address))
+			return complain(EXIT_USAGE, "%s: '%s' is not a 64-bit address in hex", text,
+					at + 1);
+		file.placement = slide ? TCS_PLACE_SLIDE : TCS_PLACE_AT;
+	}
+	if (file.kind == FILE_RAW_IMAGE && file.placement != TCS_PLACE_AT)
+		return complain(EXIT_USAGE,
+				"--raw-image needs the address of the code: %s@0xADDRESS", text);
+	file.path =
+		strndup(text, file.placement == TCS_PLACE_AUTO ? SIZE_MAX : (size_t)(at - text));
+	if (!file.path)
+		return complain(EXIT_FAILED, "out of memory");
+	options->files[options->file_count++] = file;
+	return EXIT_DONE;
+}
+
+static enum exit_code set_register(struct options *options, const char *text)
+{
+	const char *equals = strchr(text, '=');
+	char name[32];
+	uint64_t value;
+
+	if (!equals || !parse_number(equals + 1, UINT32_MAX, &value))
+		return complain(EXIT_USAGE,
+				"--reg takes a name and a 32-bit value, such as TRCCONFIGR=0x1001, "
+				"not '%s'",
+				text);
+	snprintf(name, sizeof(name), "%.*s", (int)(equals - text), text);
+	return report(tcs_capture_set_register(options->capture, name, (uint32_t)value));
+}
+
+static enum exit_code add_selection(struct options *options, enum tcs_selector selector,
+				    const char *text)
+{
+	static const char *const names[] = { "id", "cpu", "pid", "tid" };
+	uint64_t value;
+
+	if (!parse_number(text, UINT32_MAX, &value))
+		return complain(EXIT_USAGE,
+				"--%s takes one number, in decimal or after 0x, not '%s'",
+				names[selector], text);
+	return report(tcs_decoder_select(options->decoder, selector, (int64_t)value));
+}
+
+static enum exit_code take_option(struct options *options, const struct tool *tool, int code,
+				  const char *value)
+{
+	static const char *const framings[] = { "auto", "frames", "tpiu", "dstream", "none", NULL };
+	static const char *const engines[] = { "auto", "opencsd", "verify", NULL };
+	int choice;
+
+	switch (code) {
+	case OPTION_INPUT:
+	case 'i':
+		return add_file(options, (struct file_argument){ .kind = FILE_TRACE }, value);
+	case OPTION_ELF:
+	case 'k':
+		return add_file(options, (struct file_argument){ .kind = FILE_ELF }, value);
+	case OPTION_RAW_IMAGE:
+		return add_file(options, (struct file_argument){ .kind = FILE_RAW_IMAGE }, value);
+	case OPTION_BUFFER:
+		return report(tcs_decoder_select_buffer(options->decoder, value));
+	case OPTION_ID:
+	case OPTION_CPU:
+	case OPTION_PID:
+	case OPTION_TID:
+		return add_selection(options, (enum tcs_selector)(code - OPTION_ID), value);
+	case OPTION_FRAMING:
+		if (choose("--framing", value, framings, &choice))
+			return EXIT_USAGE;
+		return report(tcs_capture_set_framing(options->capture, (enum tcs_framing)choice));
+	case OPTION_CORE:
+		return report(tcs_capture_set_core(options->capture, value));
+	case OPTION_REGISTER:
+		return set_register(options, value);
+	case OPTION_ENGINE:
+		if (choose("--engine", value, engines, &choice))
+			return EXIT_USAGE;
+		return report(tcs_decoder_set_engine(options->decoder, (enum tcs_engine)choice));
+	case 'o':
+		options->output = value;
+		return EXIT_DONE;
+	case OPTION_JSON:
+		options->flags |= TCS_WRITE_JSON;
+		return EXIT_DONE;
+	case OPTION_STRICT:
+		options->strict = true;
+		return EXIT_DONE;
+	case 'q':
+		options->quiet = true;
+		return EXIT_DONE;
+	case 'h':
+		printf("Usage: %s [OPTION]... INPUT...\n%s%s", tool->name, tool->help, shared_help);
+		options->done = true;
+		return EXIT_DONE;
+	default:
+		printf("%s (libtracecs) %s, with OpenCSD %s\n", tool->name, tcs_version(),
+		       tcs_opencsd_version());
+		options->done = true;
+		return EXIT_DONE;
+	}
+}
+
+static enum exit_code refuse(const struct tool *tool, int code, const char *word)
+{
+	char letter[] = { '-', (char)optopt, '\0' };
+
+	if (word[0] != '-' || word[1] != '-')
+		word = letter;
+	if (code == ':')
+		return complain(EXIT_USAGE, "%s needs a value; see %s --help", word, tool->name);
+	return complain(EXIT_USAGE, "'%s' is not an option; see %s --help", word, tool->name);
+}
+
+static bool is_shared(int code)
+{
+	for (size_t i = 0; i < sizeof(shared_options) / sizeof(shared_options[0]); i++)
+		if (shared_options[i].val == code)
+			return true;
+	return code == OPTION_INPUT;
+}
+
+enum exit_code options_parse(struct options *options, const struct tool *tool, void *data, int argc,
+			     char **argv)
+{
+	struct option all[MOST_OPTIONS] = { 0 };
+	size_t count = sizeof(shared_options) / sizeof(shared_options[0]);
+	enum exit_code status = EXIT_DONE;
+	char letters[MOST_OPTIONS];
+	int code;
+
+	options->files = calloc((size_t)argc + 1, sizeof(*options->files));
+	if (!options->files)
+		return complain(EXIT_FAILED, "out of memory");
+	memcpy(all, shared_options, sizeof(shared_options));
+	for (const struct option *own = tool->options; own->name; own++)
+		all[count++] = *own;
+	/* The '-' keeps inputs in their place among the options, even under POSIXLY_CORRECT. */
+	snprintf(letters, sizeof(letters), "-:i:k:o:qhV%s", tool->short_options);
+	while (!status && !options->done &&
+	       (code = getopt_long(argc, argv, letters, all, NULL)) != -1) {
+		if (code == '?' || code == ':')
+			status = refuse(tool, code, argv[optind - 1]);
+		else if (is_shared(code))
+			status = take_option(options, tool, code, optarg);
+		else
+			status = tool->take_option(data, code, optarg);
+	}
+	for (; !status && !options->done && optind < argc; optind++)
+		status = take_option(options, tool, OPTION_INPUT, argv[optind]);
+	return status;
+}

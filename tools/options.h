@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_TOOLS_OPTIONS_H
+#define TCS_TOOLS_OPTIONS_H
+
+#include "tool.h"
+
+/* What the options that all decoding tools share have asked for. */
+struct options {
+	struct tcs_capture *capture;
+	struct tcs_decoder *decoder;
+	const char *output;
+	unsigned flags;
+	bool strict;
+	bool quiet;
+	bool done; /* help or the version was printed */
+	struct file_argument *files;
+	size_t file_count;
+};
+
+struct file_argument {
+	enum {
+		FILE_TRACE,
+		FILE_ELF,
+		FILE_RAW_IMAGE
+	} kind;
+	char *path;
+	enum tcs_placement placement;
+	uint64_t address;
+};
+
+/* Applies settings to the capture and decoder, and lists the files without opening them. */
+enum exit_code options_parse(struct options *options, const struct tool *tool, void *data, int argc,
+			     char **argv);
+
+#endif

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_TOOLS_TOOL_H
+#define TCS_TOOLS_TOOL_H
+
+#include <getopt.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+#include <tracecs.h>
+
+enum exit_code {
+	EXIT_DONE = 0,
+	EXIT_FAILED = 1,
+	EXIT_USAGE = 2,
+	EXIT_INCOMPLETE = 3,
+};
+
+/* A tool's own long options take their codes from here up. */
+#define FIRST_TOOL_OPTION 512
+
+/* What is particular to one of the tools that decode. */
+struct tool {
+	const char *name;
+	const char *help; /* what it does, and its own options */
+	const char *short_options;
+	const struct option *options;
+	/* These get the data that is given to tool_main(). */
+	enum exit_code (*take_option)(void *data, int code, const char *value);
+	struct tcs_error *(*write)(void *data, struct tcs_decoder *decoder, unsigned flags,
+				   FILE *stream);
+};
+
+int tool_main(const struct tool *tool, void *data, int argc, char **argv);
+
+/* Prints "TOOL: message" on standard error, and returns `code`. */
+enum exit_code complain(enum exit_code code, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* Prints and frees an error, if there is one, and returns the exit code for it. */
+enum exit_code report(struct tcs_error *error);
+
+/* Finds a value among names that end with NULL, and lists them if it is not there. */
+enum exit_code choose(const char *option, const char *value, const char *const *names, int *index);
+
+#endif
