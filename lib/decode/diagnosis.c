@@ -109,7 +109,7 @@ static struct tcs_error *explain_no_sync(const struct tcs_decoder *decoder)
 	return tcsi_error(
 		TCS_ERROR_NOTHING_DECODED,
 		"%s: %s has %" PRIu64 " byte%s and no %s synchronisation packet, so decoding "
-				      "cannot start; if it is such trace, " SYNC_REMEDY,
+		"cannot start; if it is such trace, " SYNC_REMEDY,
 		largest->index->buffer->blob->name, which, largest->public.bytes,
 		plural(largest->public.bytes), tcsi_protocol_name(largest->config.protocol));
 }

@@ -98,12 +98,26 @@ static const char *translate(const struct trace_config *config, union config *re
 	}
 }
 
+/* Old releases have no packet callback for ETE, whose packets they read as ETM version 5. */
+static struct trace_config as_etm4(const struct trace_config *config)
+{
+	struct trace_config result = *config;
+	uint32_t *value = result.registers.value;
+
+	if (config->protocol == TCS_PROTOCOL_ETE) {
+		result.protocol = TCS_PROTOCOL_ETMV4;
+		value[REG_TRCIDR1] = 0x500 | (value[REG_TRCDEVARCH] >> 12 & 0xf0);
+	}
+	return result;
+}
+
 static ocsd_err_t build(struct tree *tree, const struct trace_config *trace_config,
 			const struct tree_callbacks *callbacks)
 {
 	int flags = callbacks->packet ? OCSD_CREATE_FLG_PACKET_PROC : OCSD_CREATE_FLG_FULL_DECODER;
 	union config config;
-	const char *name = translate(trace_config, &config);
+	struct trace_config listed = as_etm4(trace_config);
+	const char *name = translate(callbacks->packet ? &listed : trace_config, &config);
 	ocsd_err_t status;
 	void *function;
 

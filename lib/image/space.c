@@ -93,8 +93,11 @@ static bool overlay_all(struct space *space, const struct placements *placements
 				  placement->image },
 				aarch64,
 			};
+			uint64_t end = placement->end ? MIN(placement->end, mapping.public.end)
+						      : mapping.public.end;
 
-			if (mapping.public.end > start && !overlay(space, mapping))
+			start = MAX(start, placement->start);
+			if (end > start && !overlay(space, clip(mapping, start, end)))
 				return false;
 		}
 	}

@@ -31,6 +31,9 @@ struct placement {
 	struct tcs_image *image;
 	uint64_t bias;
 	unsigned spaces;
+	/* The run-time addresses that were mapped. With an `end` of 0, all of the image was. */
+	uint64_t start;
+	uint64_t end;
 };
 
 struct placements {

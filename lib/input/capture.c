@@ -151,7 +151,7 @@ static struct tcs_error *add_given(struct tcs_capture *capture, struct tcs_image
 	struct tcs_error *error = tcsi_capture_own_image(capture, image);
 
 	if (!error &&
-	    !ARRAY_PUSH(&capture->given.list, (struct placement){ image, bias, SPACE_ANY }))
+	    !ARRAY_PUSH(&capture->given.list, (struct placement){ image, bias, SPACE_ANY, 0, 0 }))
 		error = tcsi_error_memory();
 	return error;
 }

@@ -7,14 +7,21 @@
 #include "image/space.h"
 #include "input/blob.h"
 #include "input/config.h"
+#include "input/recording.h"
 #include "util/array.h"
 #include "util/notes.h"
 
 /* What one run of the hardware wrote. Decoding starts afresh in each. */
 struct fragment {
-	uint64_t offset; /* in the blob; fragments are in its order and do not overlap */
+	uint64_t offset; /* in the blob */
 	uint64_t size;
 	bool after_loss;
+
+	/* These are for recordings. */
+	uint64_t
+		order; /* among the fragments of all its buffers; each buffer's are in this order */
+	uint64_t from, to; /* the times between which it was traced */
+	int64_t tid; /* in a recording of one thread; otherwise -1 */
 };
 
 /* A trace unit that the input says wrote to a buffer. */
@@ -32,6 +39,7 @@ struct buffer {
 	bool raw; /* nothing describes its units: they are found by scanning */
 	ARRAY(struct unit) units;
 	bool has_other_sources; /* STM or ITM, whose trace IDs may not be known */
+	const struct recording *recording; /* NULL unless it comes from a perf.data file */
 };
 
 struct tcs_capture {

@@ -140,7 +140,7 @@ static struct tcs_error *read_dump(struct device *device, const char *section, s
 	error = open_dump(dumps, path, &dump);
 	free(path);
 	if (!error && dump.image &&
-	    !ARRAY_PUSH(&device->memory.list, (struct placement){ dump.image, 0, spaces }))
+	    !ARRAY_PUSH(&device->memory.list, (struct placement){ dump.image, 0, spaces, 0, 0 }))
 		error = tcsi_error_memory();
 	return error;
 }
