@@ -69,28 +69,42 @@ void tcs_capture_free(struct tcs_capture *capture)
 	free(capture);
 }
 
-struct tcs_error *tcsi_capture_add_buffer(struct tcs_capture *capture, const char *name,
-					  struct blob *blob, struct buffer **result)
+struct tcs_error *tcsi_capture_own_blob(struct tcs_capture *capture, struct blob *blob)
 {
-	struct buffer *buffer;
+	if (ARRAY_PUSH(&capture->blobs, blob))
+		return NULL;
+	tcsi_blob_free(blob);
+	return tcsi_error_memory();
+}
 
-	if (!ARRAY_PUSH(&capture->blobs, blob)) {
-		tcsi_blob_free(blob);
-		return tcsi_error_memory();
-	}
-	buffer = calloc(1, sizeof(*buffer));
+struct tcs_error *tcsi_capture_new_buffer(struct tcs_capture *capture, const char *name,
+					  const struct blob *blob, struct buffer **result)
+{
+	struct buffer *buffer = calloc(1, sizeof(*buffer));
+
 	if (!buffer)
 		return tcsi_error_memory();
 	buffer->name = strdup(name);
 	buffer->blob = blob;
-	if (!buffer->name ||
-	    !ARRAY_PUSH(&buffer->fragments, (struct fragment){ .size = blob->size }) ||
-	    !ARRAY_PUSH(&capture->buffers, buffer)) {
+	if (!buffer->name || !ARRAY_PUSH(&capture->buffers, buffer)) {
 		buffer_free(buffer);
 		return tcsi_error_memory();
 	}
 	*result = buffer;
 	return NULL;
+}
+
+struct tcs_error *tcsi_capture_add_buffer(struct tcs_capture *capture, const char *name,
+					  struct blob *blob, struct buffer **buffer)
+{
+	struct fragment whole = { .size = blob->size, .to = TIME_LATEST, .tid = -1 };
+	struct tcs_error *error = tcsi_capture_own_blob(capture, blob);
+
+	if (!error)
+		error = tcsi_capture_new_buffer(capture, name, blob, buffer);
+	if (!error && !ARRAY_PUSH(&(*buffer)->fragments, whole))
+		error = tcsi_error_memory();
+	return error;
 }
 
 /* Takes over the blob. */

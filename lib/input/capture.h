@@ -60,7 +60,12 @@ struct tcs_capture {
 /* Remembers a file that is neither a blob nor an image, for tcs_capture_reads(). */
 struct tcs_error *tcsi_capture_remember(struct tcs_capture *capture, const char *path);
 
-/* These two take over what they are given, even when they fail. */
+/* A buffer without fragments, in a blob that the capture owns. */
+struct tcs_error *tcsi_capture_new_buffer(struct tcs_capture *capture, const char *name,
+					  const struct blob *blob, struct buffer **buffer);
+
+/* These take over what they are given, even when they fail. */
+struct tcs_error *tcsi_capture_own_blob(struct tcs_capture *capture, struct blob *blob);
 struct tcs_error *tcsi_capture_own_image(struct tcs_capture *capture, struct tcs_image *image);
 
 /* Adds a buffer that is the whole of a blob. */
