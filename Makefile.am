@@ -125,3 +125,75 @@ csreport_LDADD = libtracecs.la
 
 noinst_PROGRAMS = examples/count_calls
 examples_count_calls_LDADD = libtracecs.la
+
+# Tests. "make check TESTS='tests/cli/errors.sh'" runs some of them.
+
+check_PROGRAMS = tests/tracesim
+tests_tracesim_CPPFLAGS = -include config.h $(ELF_CFLAGS)
+tests_tracesim_LDADD = $(ELF_LIBS)
+tests_tracesim_SOURCES = \
+	tests/sim/classify.c tests/sim/classify.h \
+	tests/sim/encoder.c tests/sim/encoder.h \
+	tests/sim/flow.c tests/sim/flow.h \
+	tests/sim/formatter.c tests/sim/formatter.h \
+	tests/sim/log.c tests/sim/log.h \
+	tests/sim/main.c \
+	tests/sim/options.c tests/sim/options.h \
+	tests/sim/packet.c tests/sim/packet.h \
+	tests/sim/program.c tests/sim/program.h \
+	tests/sim/qemu.c tests/sim/qemu.h \
+	tests/sim/schedule.c tests/sim/schedule.h \
+	tests/sim/sink.c tests/sim/sink.h \
+	tests/sim/snapshot.c tests/sim/snapshot.h \
+	tests/sim/step.h \
+	tests/sim/stream.c tests/sim/stream.h \
+	tests/sim/support.c tests/sim/support.h \
+	tests/sim/unit.c tests/sim/unit.h
+
+# A unit test NAME.c takes the two lines below. LDADD is for programs that have none of their own.
+UNIT_CPPFLAGS = $(PRIVATE_CPPFLAGS) $(CHECK_CFLAGS)
+LDADD = tests/libsupport.la lib/libcore.la $(CHECK_LIBS)
+unit_tests =
+
+unit_tests += tests/unit/test_image_disassembler
+tests_unit_test_image_disassembler_CPPFLAGS = $(UNIT_CPPFLAGS)
+unit_tests += tests/unit/test_image_files
+tests_unit_test_image_files_CPPFLAGS = $(UNIT_CPPFLAGS)
+unit_tests += tests/unit/test_image_functions
+tests_unit_test_image_functions_CPPFLAGS = $(UNIT_CPPFLAGS)
+unit_tests += tests/unit/test_image_lines
+tests_unit_test_image_lines_CPPFLAGS = $(UNIT_CPPFLAGS)
+
+tests_libsupport_la_CPPFLAGS = $(UNIT_CPPFLAGS)
+tests_libsupport_la_SOURCES = \
+	tests/images/workshop.c tests/images/workshop.h \
+	tests/unit/suite.c tests/unit/suite.h
+
+cli_tests =
+
+TESTS = $(cli_tests)
+if HAVE_CHECK
+check_LTLIBRARIES = tests/libsupport.la
+check_PROGRAMS += $(unit_tests)
+TESTS += $(unit_tests)
+else
+check_DATA = check-is-missing
+endif
+
+check-is-missing:
+	@echo "Check is missing: install the package check, then run configure again" >&2; exit 1
+
+TEST_EXTENSIONS = .sh
+SH_LOG_COMPILER = $(SHELL)
+AM_TESTS_ENVIRONMENT = \
+	export top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs_top_builddir)'; \
+	export TRACESIM='$(abs_top_builddir)/tests/tracesim$(EXEEXT)'; \
+	export TRACECS_CAPTURES="$${TRACECS_CAPTURES-$(abs_top_srcdir)/../shared/captures}"; \
+	export CC='$(CC)';
+
+EXTRA_DIST += $(cli_tests) tests/images tests/programs tests/sim/compare-lister
+
+fixtures: tests/tracesim$(EXEEXT)
+	TRACESIM=tests/tracesim$(EXEEXT) $(srcdir)/fixtures/regenerate
+
+.PHONY: check-is-missing fixtures
