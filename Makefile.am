@@ -169,7 +169,18 @@ tests_libsupport_la_SOURCES = \
 	tests/images/workshop.c tests/images/workshop.h \
 	tests/unit/suite.c tests/unit/suite.h
 
-cli_tests =
+# The slowest come first, to keep all cores busy.
+cli_tests = \
+	tests/cli/simulated.sh \
+	tests/cli/snapshots.sh \
+	tests/cli/fixtures.sh \
+	tests/cli/formats.sh \
+	tests/cli/packets.sh \
+	tests/cli/symbols.sh \
+	tests/cli/errors.sh \
+	tests/cli/configure.sh \
+	tests/cli/hardware.sh \
+	tests/cli/api.sh
 
 TESTS = $(cli_tests)
 if HAVE_CHECK
@@ -185,13 +196,20 @@ check-is-missing:
 
 TEST_EXTENSIONS = .sh
 SH_LOG_COMPILER = $(SHELL)
+# Sanitizers exit with 1 by default, which is also what the tools give for bad input.
 AM_TESTS_ENVIRONMENT = \
+	export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1; \
+	export LSAN_OPTIONS='print_suppressions=0:suppressions=$(abs_top_srcdir)/tests/cli/leaks.supp'; \
 	export top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs_top_builddir)'; \
 	export TRACESIM='$(abs_top_builddir)/tests/tracesim$(EXEEXT)'; \
 	export TRACECS_CAPTURES="$${TRACECS_CAPTURES-$(abs_top_srcdir)/../shared/captures}"; \
 	export CC='$(CC)';
 
 EXTRA_DIST += $(cli_tests) tests/images tests/programs tests/sim/compare-lister
+EXTRA_DIST += tests/cli/helpers.sh tests/cli/installed.sh tests/cli/leaks.supp
+
+installcheck-local:
+	$(AM_TESTS_ENVIRONMENT) libdir='$(libdir)' $(SHELL) $(srcdir)/tests/cli/installed.sh
 
 fixtures: tests/tracesim$(EXEEXT)
 	TRACESIM=tests/tracesim$(EXEEXT) $(srcdir)/fixtures/regenerate
