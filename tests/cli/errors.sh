@@ -36,7 +36,7 @@ for tool in csdecode csreport; do
 	refuses 1 'is empty' - --elf sort <empty
 	refuses 1 'text: .*is text' text --elf sort
 	refuses 1 'packed: .*(gzip|compressed)' packed --elf sort
-	refuses 1 'zeros: .*(zero|synchronisation)' zeros --elf sort
+	refuses 1 'zeros: none of its 4096 bytes' zeros --elf sort
 	refuses 1 'sort: .*ELF file.*--elf' sort
 	refuses 1 'folder: .*snapshot.ini' folder
 	refuses 1 'trace.bin: .*No such file' no-buffer

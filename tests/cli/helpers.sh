@@ -104,6 +104,7 @@ tally() {
 }
 
 # For awk programs: source_id() is the trace ID in a "==" heading, as two hex digits.
+# shellcheck disable=SC2016
 awk_source_id='
 function source_id(    digits) {
 	digits = match($0, /trace ID 0x[0-9a-f]+/) ? substr($0, RSTART + 11, RLENGTH - 11) : "0"
