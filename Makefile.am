@@ -138,17 +138,25 @@ tests_tracesim_SOURCES = \
 	tests/sim/formatter.c tests/sim/formatter.h \
 	tests/sim/log.c tests/sim/log.h \
 	tests/sim/main.c \
+	tests/sim/mappings.c tests/sim/mappings.h \
 	tests/sim/options.c tests/sim/options.h \
 	tests/sim/packet.c tests/sim/packet.h \
+	tests/sim/perf_bytes.c tests/sim/perf_bytes.h \
+	tests/sim/perf_data.c tests/sim/perf_data.h \
+	tests/sim/perf_file.c tests/sim/perf_file.h \
+	tests/sim/perf_kernel.c tests/sim/perf_kernel.h \
+	tests/sim/perf_truth.c tests/sim/perf_truth.h \
 	tests/sim/program.c tests/sim/program.h \
 	tests/sim/qemu.c tests/sim/qemu.h \
+	tests/sim/recording.c tests/sim/recording.h \
 	tests/sim/schedule.c tests/sim/schedule.h \
 	tests/sim/sink.c tests/sim/sink.h \
 	tests/sim/snapshot.c tests/sim/snapshot.h \
 	tests/sim/step.h \
 	tests/sim/stream.c tests/sim/stream.h \
 	tests/sim/support.c tests/sim/support.h \
-	tests/sim/unit.c tests/sim/unit.h
+	tests/sim/unit.c tests/sim/unit.h \
+	tests/sim/workload.c tests/sim/workload.h
 
 # A unit test NAME.c takes the two lines below. LDADD is for programs that have none of their own.
 UNIT_CPPFLAGS = $(PRIVATE_CPPFLAGS) $(CHECK_CFLAGS)

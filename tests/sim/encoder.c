@@ -76,9 +76,10 @@ static void send_address(struct encoder *encoder, const struct step *step)
 {
 	struct trace_context *sent = &encoder->context;
 	struct trace_context context = {
-		.level = step->place.level,
+		.level = encoder->options->vmids && step->place.level ? 2 : step->place.level,
 		.aarch64 = step->place.isa == ISA_A64,
 		.non_secure = !encoder->unit->m_profile,
+		.id_is_vmid = encoder->options->vmids,
 		.id = encoder->options->context_ids ? step->thread_id : 0,
 	};
 
@@ -333,6 +334,9 @@ static void trace_step(struct encoder *encoder, const struct step *step)
 		encoder->steps_to_lose--;
 		return;
 	}
+	/* perf turns the trace unit off and on at each switch. */
+	if (step->switched_in && encoder->options->perf)
+		encoder->synchronised = false;
 	if (!encoder->tracing) {
 		if (step->kind != STEP_INSTRUCTION)
 			return;

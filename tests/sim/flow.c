@@ -10,6 +10,7 @@
 
 struct flow {
 	const struct program *program;
+	const struct mappings *mappings;
 	bool bare_metal;
 	const struct entry *end;
 	step_list steps;
@@ -101,6 +102,8 @@ static void run_instruction(struct flow *flow, const struct entry *entry, uint32
 		.instruction = insn.kind,
 		.size = insn.size,
 		.link = insn.link,
+		.mapping = entry->mapping,
+		.new_mapping = entry->new_mapping,
 		.exception_return =
 			entry + 1 < flow->end && entry[1].kind == ENTRY_EXCEPTION_RETURN,
 	};
@@ -121,6 +124,13 @@ static void run_instruction(struct flow *flow, const struct entry *entry, uint32
 		take_exception(flow, EXCEPTION_CALL);
 }
 
+static bool fetch(const struct flow *flow, const struct entry *entry, uint32_t *word)
+{
+	if (flow->mappings)
+		return mappings_fetch(flow->mappings, entry->mapping, entry->place.address, word);
+	return program_fetch(flow->program, entry->place.address, word);
+}
+
 static void arrive(struct flow *flow, const struct entry *entry)
 {
 	uint32_t word;
@@ -136,7 +146,7 @@ static void arrive(struct flow *flow, const struct entry *entry)
 	flow->next_known = true;
 	if (entry->kind == ENTRY_REACHED)
 		return;
-	if (program_fetch(flow->program, entry->place.address, &word)) {
+	if (fetch(flow, entry, &word)) {
 		run_instruction(flow, entry, word);
 		return;
 	}
@@ -146,10 +156,11 @@ static void arrive(struct flow *flow, const struct entry *entry)
 }
 
 step_list flow_follow(const struct thread_log *thread, const struct options *options,
-		      const struct program *program)
+		      const struct program *program, const struct mappings *mappings)
 {
 	struct flow flow = {
 		.program = program,
+		.mappings = mappings,
 		.bare_metal = options->bare_metal,
 		.end = thread->entries.items + thread->entries.count,
 	};

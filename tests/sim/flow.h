@@ -6,10 +6,11 @@
 
 /*
  * Turns a thread's log into steps: the outcome of each branch and the return address of each
- * exception. Code outside the program is untraced, as it is under an address filter.
+ * exception. Code outside `mappings`, or outside the program if that is NULL, is untraced, as it is
+ * under an address filter.
  */
 step_list flow_follow(const struct thread_log *thread, const struct options *options,
-		      const struct program *program);
+		      const struct program *program, const struct mappings *mappings);
 
 /* An exception of a user program at `from`, and its entry into a kernel that is not traced. */
 void flow_enter_kernel(step_list *steps, struct place from, uint16_t exception);

@@ -24,6 +24,7 @@ enum {
 
 struct reader {
 	struct log *log;
+	struct mappings *mappings;
 	bool aarch64;
 	uint8_t level;
 	uint64_t cause; /* of the exception that is being described */
@@ -91,6 +92,8 @@ static bool read_instruction(struct reader *reader, const char *line)
 		entry.place.isa = flags & FLAG_THUMB ? ISA_T32 : ISA_A32;
 		entry.in_it_block = flags & FLAG_IT_MASK;
 	}
+	if (reader->mappings)
+		entry.mapping = mappings_find(reader->mappings, entry.place.address);
 	thread = thread_for(reader->log, cpu, entry.place.address);
 	if (thread->entries.count) {
 		struct entry *last = LAST(&thread->entries);
@@ -131,6 +134,23 @@ static void read_user_line(struct log *log, const char *line)
 	} else if (!log->threads.count) {
 		number_after(line, "start_code", 16, &log->code_start);
 	}
+}
+
+/* QEMU does not say which thread made a system call, so the main thread is given them all. */
+static void read_mapping_line(struct reader *reader, const char *line)
+{
+	struct log *log = reader->log;
+	uint64_t entry_point;
+	uint16_t made;
+
+	if (!log->threads.count) {
+		if (number_after(line, "entry ", 16, &entry_point))
+			mappings_load_program(reader->mappings, log->code_start, entry_point);
+		return;
+	}
+	made = mappings_read_call(reader->mappings, line);
+	if (made)
+		LAST(&log->threads.items[0].entries)->new_mapping = made;
 }
 
 static bool aborts_instruction(uint64_t cause)
@@ -210,10 +230,11 @@ static void read_system_line(struct reader *reader, const char *line)
 }
 
 void log_read(struct log *log, FILE *file, const struct options *options,
-	      const struct program *program)
+	      const struct program *program, struct mappings *mappings)
 {
 	struct reader reader = {
 		.log = log,
+		.mappings = mappings,
 		.aarch64 = program->aarch64,
 		.level = options->bare_metal && program->aarch64,
 	};
@@ -224,6 +245,8 @@ void log_read(struct log *log, FILE *file, const struct options *options,
 	*log = (struct log){ 0 };
 	while (reader.instructions < options->max_instructions &&
 	       getline(&line, &capacity, file) > 0) {
+		if (mappings && strncmp(line, "Trace ", strlen("Trace ")) != 0)
+			read_mapping_line(&reader, line);
 		if (read_instruction(&reader, line))
 			continue;
 		if (number_after(strstr(line, "Stopped execution of TB"), " [", 16, &address) ||

@@ -2,6 +2,7 @@
 #ifndef SIM_LOG_H
 #define SIM_LOG_H
 
+#include "mappings.h"
 #include "options.h"
 #include "program.h"
 #include "step.h"
@@ -17,6 +18,8 @@ struct entry {
 	struct place place;
 	enum entry_kind kind;
 	uint16_t exception; /* as numbered in trace */
+	uint16_t mapping;
+	uint16_t new_mapping;
 	bool in_it_block;
 	/* QEMU reports these without naming the thread, so they mark every candidate. */
 	bool maybe_stopped;
@@ -33,9 +36,9 @@ struct log {
 	uint64_t code_start; /* of the program, under qemu-user */
 };
 
-/* Reads QEMU's log to its end, or to the instruction limit. */
+/* Reads QEMU's log to its end, or to the instruction limit. `mappings` may be NULL. */
 void log_read(struct log *log, FILE *file, const struct options *options,
-	      const struct program *program);
+	      const struct program *program, struct mappings *mappings);
 void log_free(struct log *log);
 
 #endif

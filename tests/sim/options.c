@@ -6,9 +6,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const char usage[] =
 	"usage: tracesim [OPTION]... -o DIRECTORY PROGRAM [ARGUMENT]...\n"
+	"       tracesim --perf=MODE ... PROGRAM [ARGUMENT]... [--and|--exec PROGRAM ...]...\n"
 	"Runs an Arm program under QEMU and writes its CoreSight trace, and what really ran.\n"
 	"\n"
 	"  -o, --output=DIRECTORY  where to write\n"
@@ -27,7 +29,12 @@ static const char usage[] =
 	"  --sync-period=BYTES     between synchronisations; 0 never (4096)\n"
 	"  --overflow=N            lose some trace about every N instructions\n"
 	"  --unformatted           one buffer per CPU, without formatter frames\n"
-	"  --wrap=BYTES            keep only the end of each buffer\n";
+	"  --wrap=BYTES            keep only the end of each buffer\n"
+	"  --perf=MODE             write perf.data, per-thread or per-cpu; the rest need it\n"
+	"  --virtual-time          timestamps that convert to perf's clock\n"
+	"  --pipe                  the form that perf writes to a pipe\n"
+	"  --hardware-ids          version 2 metadata, with trace IDs in HW_ID records\n"
+	"  --vmids                 a kernel at EL2, with thread IDs in the VMID\n";
 
 static _Noreturn void wrong_usage(const char *problem)
 {
@@ -45,6 +52,27 @@ static uint64_t number(const char *name, uint64_t least, uint64_t most)
 	fprintf(stderr, "tracesim: --%s takes a number from %" PRIu64 " to %" PRIu64 "\n", name,
 		least, most);
 	exit(2);
+}
+
+static enum perf_mode perf_mode(void)
+{
+	if (strcmp(optarg, "per-thread") == 0)
+		return PERF_PER_THREAD;
+	if (strcmp(optarg, "per-cpu") != 0)
+		wrong_usage("--perf takes per-thread or per-cpu");
+	return PERF_PER_CPU;
+}
+
+static void settle_perf_options(struct options *options)
+{
+	if (options->perf != PERF_PER_CPU && (options->virtual_time || options->vmids))
+		wrong_usage("--virtual-time and --vmids need --perf=per-cpu");
+	if (!options->perf && (options->pipe || options->hardware_ids))
+		wrong_usage("--pipe and --hardware-ids need --perf");
+	if (options->perf && (options->bare_metal || options->overflow_period))
+		wrong_usage("--perf goes with neither --bare-metal nor --overflow");
+	if (options->perf == PERF_PER_CPU)
+		options->timestamps = options->context_ids = true;
 }
 
 static void apply(struct options *options, int key, const char *name)
@@ -101,6 +129,21 @@ static void apply(struct options *options, int key, const char *name)
 	case 'w':
 		options->wrap = number(name, 32, UINT32_MAX);
 		break;
+	case 'P':
+		options->perf = perf_mode();
+		break;
+	case 'T':
+		options->virtual_time = true;
+		break;
+	case 'I':
+		options->pipe = true;
+		break;
+	case 'H':
+		options->hardware_ids = true;
+		break;
+	case 'V':
+		options->vmids = true;
+		break;
 	case 'h':
 		fputs(usage, stdout);
 		exit(0);
@@ -129,6 +172,11 @@ struct options parse_options(int argc, char **argv)
 		{ "overflow", required_argument, NULL, 'v' },
 		{ "unformatted", no_argument, NULL, 'u' },
 		{ "wrap", required_argument, NULL, 'w' },
+		{ "perf", required_argument, NULL, 'P' },
+		{ "virtual-time", no_argument, NULL, 'T' },
+		{ "pipe", no_argument, NULL, 'I' },
+		{ "hardware-ids", no_argument, NULL, 'H' },
+		{ "vmids", no_argument, NULL, 'V' },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
@@ -150,5 +198,6 @@ struct options parse_options(int argc, char **argv)
 		wrong_usage("a bare-metal program has one CPU and no arguments");
 	if (!options.unformatted && options.wrap % 16)
 		wrong_usage("--wrap takes a multiple of 16, the size of a frame");
+	settle_perf_options(&options);
 	return options;
 }

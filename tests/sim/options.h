@@ -7,6 +7,12 @@
 
 #define MAX_CPUS 16
 
+enum perf_mode {
+	PERF_NONE, /* write an Arm snapshot */
+	PERF_PER_THREAD,
+	PERF_PER_CPU,
+};
+
 struct options {
 	char **command; /* the program and its arguments, ending in NULL */
 	const char *directory;
@@ -29,6 +35,12 @@ struct options {
 
 	bool unformatted;
 	uint64_t wrap; /* buffer size; 0 for a buffer that never fills */
+
+	enum perf_mode perf;
+	bool virtual_time;
+	bool pipe;
+	bool hardware_ids;
+	bool vmids;
 };
 
 /* Exits with code 2 on wrong usage. */

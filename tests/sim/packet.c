@@ -189,8 +189,10 @@ void packet_address(struct packet_writer *writer, struct trace_address address,
 
 static void put_context(struct packet_writer *writer, const struct trace_context *context)
 {
+	unsigned id_flag = context->id_is_vmid ? 0x40 : 0x80;
+
 	put(writer, context->level | (context->aarch64 ? 0x10U : 0) |
-			    (context->non_secure ? 0x20U : 0) | (context->has_id ? 0x80U : 0));
+			    (context->non_secure ? 0x20U : 0) | (context->has_id ? id_flag : 0));
 	for (unsigned shift = 0; context->has_id && shift < 32; shift += 8)
 		put(writer, context->id >> shift);
 	writer->aarch64 = context->aarch64;

@@ -19,6 +19,7 @@ struct trace_context {
 	bool aarch64;
 	bool non_secure;
 	bool has_id;
+	bool id_is_vmid; /* of 32 bits */
 	uint32_t id;
 };
 

@@ -19,6 +19,21 @@ static void read_file(byte_list *bytes, const char *path)
 	fclose(file);
 }
 
+static void read_build_id(struct program *program, Elf *elf, const GElf_Phdr *part)
+{
+	Elf_Data *notes = elf_getdata_rawchunk(elf, (int64_t)part->p_offset, (size_t)part->p_filesz,
+					       ELF_T_NHDR);
+	size_t at = 0, name, value;
+	GElf_Nhdr note;
+
+	while (notes && (at = gelf_getnote(notes, at, &note, &name, &value))) {
+		if (note.n_type != NT_GNU_BUILD_ID || note.n_descsz > MAX_BUILD_ID)
+			continue;
+		memcpy(program->build_id, (const char *)notes->d_buf + value, note.n_descsz);
+		program->build_id_size = (uint8_t)note.n_descsz;
+	}
+}
+
 void program_load(struct program *program, const char *path)
 {
 	const char *slash = strrchr(path, '/');
@@ -35,7 +50,12 @@ void program_load(struct program *program, const char *path)
 		fail("%s is not a little-endian Arm or AArch64 ELF file", path);
 	program->aarch64 = header.e_machine == EM_AARCH64;
 	program->position_independent = header.e_type == ET_DYN;
+	program->entry = header.e_entry;
 	for (int i = 0; gelf_getphdr(elf, i, &part); i++) {
+		if (part.p_type == PT_NOTE)
+			read_build_id(program, elf, &part);
+		if (part.p_type == PT_INTERP && part.p_offset < program->file.count)
+			program->interpreter = (const char *)program->file.items + part.p_offset;
 		if (part.p_type != PT_LOAD || !(part.p_flags & PF_X))
 			continue;
 		if (part.p_offset > program->file.count ||

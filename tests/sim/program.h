@@ -11,12 +11,18 @@ struct segment {
 	uint64_t size;
 };
 
+#define MAX_BUILD_ID 20
+
 struct program {
 	const char *path;
 	const char *name; /* the last part of the path */
 	bool aarch64;
 	bool position_independent;
 	uint64_t bias; /* run-time address less linked address */
+	uint64_t entry;
+	const char *interpreter; /* or NULL */
+	uint8_t build_id[MAX_BUILD_ID];
+	uint8_t build_id_size;
 	byte_list file;
 	LIST(struct segment) segments;
 };

@@ -14,6 +14,7 @@
 #define NOT_STARTED UINT64_MAX
 
 struct task {
+	const struct thread *thread;
 	const step_list *steps;
 	size_t done;
 	uint64_t ready_at;
@@ -38,16 +39,34 @@ static uint64_t cycles_of(struct scheduler *scheduler, const struct step *step)
 }
 
 /* A new thread begins where the system call that made it returns. */
-static void start_child(struct scheduler *scheduler, uint64_t return_address, uint64_t time)
+static void start_child(struct scheduler *scheduler, size_t run, uint64_t return_address,
+			uint64_t time)
 {
 	for (size_t i = 0; i < scheduler->tasks.count; i++) {
 		struct task *task = &scheduler->tasks.items[i];
 
-		if (task->ready_at == NOT_STARTED && task->steps->count &&
-		    task->steps->items[0].place.address == return_address) {
+		if (task->ready_at == NOT_STARTED && task->thread->run == run &&
+		    task->steps->count && task->steps->items[0].place.address == return_address) {
 			task->ready_at = time + KERNEL_CYCLES;
 			return;
 		}
+	}
+}
+
+/* QEMU cannot follow an exec, so the end of one program stands for the call of the next. */
+static void start_exec(struct scheduler *scheduler, size_t run)
+{
+	uint64_t end = 0;
+
+	for (size_t i = 0; i < scheduler->tasks.count; i++) {
+		struct task *task = &scheduler->tasks.items[i];
+
+		if (task->thread->run == run && task->done < task->steps->count)
+			return;
+		if (task->thread->run == run && task->steps->count && task->ready_at > end)
+			end = task->ready_at;
+		if (task->thread->run == run + 1 && task->thread->follows_exec)
+			task->ready_at = end + KERNEL_CYCLES;
 	}
 }
 
@@ -101,35 +120,46 @@ static void copy_slice(struct scheduler *scheduler, struct task *task, step_list
 static void run_slice(struct scheduler *scheduler, struct task *task, step_list *cpus)
 {
 	size_t number = next_cpu(scheduler, task->ready_at);
-	uint32_t thread_id = FIRST_THREAD_ID + (uint32_t)(task - scheduler->tasks.items);
 	uint64_t time = scheduler->idle_at[number];
 	step_list *cpu = &cpus[number];
 	size_t first = cpu->count;
 
 	if (time < task->ready_at)
 		time = task->ready_at;
+	/* Untraced tasks run in between. A shared sink is read only while no CPU uses it. */
+	if (scheduler->options->perf)
+		time += KERNEL_CYCLES +
+			random_below(&scheduler->random, 3 * scheduler->options->slice);
 	copy_slice(scheduler, task, cpu);
 	for (size_t i = first; i < cpu->count; i++) {
 		struct step *step = &cpu->items[i];
 
 		time += cycles_of(scheduler, step);
 		step->time = time;
-		step->thread_id = thread_id;
+		step->thread_id = task->thread->tid;
+		step->thread = (uint16_t)(task - scheduler->tasks.items);
+		step->switched_in = i == first;
 		if (step->kind == STEP_EXCEPTION && step->exception == EXCEPTION_CALL)
-			start_child(scheduler, step->place.address, time);
+			start_child(scheduler, task->thread->run, step->place.address, time);
 	}
 	task->ready_at = time;
 	scheduler->idle_at[number] = time;
+	start_exec(scheduler, task->thread->run);
 }
 
-void schedule(step_list *cpus, const step_list *threads, size_t thread_count,
-	      const struct options *options)
+void schedule(step_list *cpus, const thread_list *threads, const struct options *options)
 {
 	struct scheduler scheduler = { .options = options, .random = options->seed };
 
-	for (size_t i = 0; i < thread_count; i++)
-		APPEND(&scheduler.tasks, (struct task){ .steps = &threads[i],
-							.ready_at = i ? NOT_STARTED : START_TIME });
+	for (size_t i = 0; i < threads->count; i++) {
+		const struct thread *thread = &threads->items[i];
+		bool ready = thread->tid == thread->pid && !thread->follows_exec;
+
+		APPEND(&scheduler.tasks,
+		       (struct task){ .thread = thread,
+				      .steps = &thread->steps,
+				      .ready_at = ready ? START_TIME : NOT_STARTED });
+	}
 	for (struct task *task; (task = next_task(&scheduler));)
 		run_slice(&scheduler, task, cpus);
 	free(scheduler.tasks.items);

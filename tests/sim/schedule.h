@@ -5,14 +5,11 @@
 #include "options.h"
 #include "step.h"
 
-#define FIRST_THREAD_ID 1000
-
 /*
  * Deals the threads' steps out to options->cpus lists, adds the interrupts that preempt them,
  * and stamps each step with its thread and time. The host's own interleaving is not used: it
  * differs from run to run.
  */
-void schedule(step_list *cpus, const step_list *threads, size_t thread_count,
-	      const struct options *options);
+void schedule(step_list *cpus, const thread_list *threads, const struct options *options);
 
 #endif

@@ -6,15 +6,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static void write_bytes(const char *directory, const char *name, const byte_list *bytes)
-{
-	FILE *file = create_file(directory, "%s", name);
-
-	if (bytes->count)
-		fwrite(bytes->items, 1, bytes->count, file);
-	finish_file(file);
-}
-
 static void write_index(const struct options *options)
 {
 	FILE *file = create_file(options->directory, "snapshot.ini");

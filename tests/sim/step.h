@@ -43,11 +43,26 @@ struct step {
 	bool link;
 	bool exception_return;
 	uint16_t exception;
+	uint16_t mapping; /* that holds the instruction: a number from mappings.h */
+	uint16_t new_mapping; /* that this system call made */
+	bool lost; /* to a full perf buffer */
 	/* The scheduler fills these in. */
+	bool switched_in;
+	uint16_t thread; /* an index into its list */
 	uint32_t thread_id;
 	uint64_t time; /* in cycles */
 };
 
 typedef LIST(struct step) step_list;
+
+struct thread {
+	step_list steps;
+	uint32_t pid;
+	uint32_t tid;
+	size_t run; /* which of the command line's programs */
+	bool follows_exec; /* it goes on from the run before */
+};
+
+typedef LIST(struct thread) thread_list;
 
 #endif

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static struct sync_point first_surviving_sync(const struct stream *stream)
+struct sync_point stream_first_sync(const struct stream *stream)
 {
 	for (size_t i = 0; i < stream->syncs.count; i++)
 		if (stream->syncs.items[i].offset >= stream->overwritten)
@@ -70,7 +70,7 @@ static void print_events(FILE *file, const struct stream *stream, struct sync_po
 
 void stream_write_truth(const struct stream *stream, const char *directory)
 {
-	struct sync_point start = first_surviving_sync(stream);
+	struct sync_point start = stream_first_sync(stream);
 	FILE *file = create_file(directory, "truth-%02x.txt", stream->id);
 
 	for (size_t i = start.instructions; i < stream->addresses.count; i++)

@@ -45,6 +45,9 @@ struct stream {
 	size_t overwritten; /* leading bytes that a wrapped buffer has lost */
 };
 
+/* The first that was not overwritten, or else the end of the stream. */
+struct sync_point stream_first_sync(const struct stream *stream);
+
 /* Writes truth-ID.txt and events-ID.txt: what a decoder can recover of the stream. */
 void stream_write_truth(const struct stream *stream, const char *directory);
 void stream_free(struct stream *stream);

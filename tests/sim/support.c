@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 void fail(const char *format, ...)
 {
@@ -73,6 +74,21 @@ void finish_file(FILE *file)
 {
 	if (ferror(file) || fclose(file))
 		fail("cannot write the output: %s", strerror(errno));
+}
+
+void write_bytes(const char *directory, const char *name, const byte_list *bytes)
+{
+	FILE *file = create_file(directory, "%s", name);
+
+	if (bytes->count)
+		fwrite(bytes->items, 1, bytes->count, file);
+	finish_file(file);
+}
+
+void make_directory(const char *path)
+{
+	if (mkdir(path, 0777) && errno != EEXIST)
+		fail("cannot create %s: %s", path, strerror(errno));
 }
 
 /* SplitMix64, so that a seed means the same with every C library. */

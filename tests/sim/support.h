@@ -37,6 +37,11 @@ FILE *create_file(const char *directory, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 void finish_file(FILE *file);
 
+void write_bytes(const char *directory, const char *name, const byte_list *bytes);
+
+/* It may exist already. */
+void make_directory(const char *path);
+
 /* A number in [0, limit). Any value is a good first state. */
 uint64_t random_below(uint64_t *state, uint64_t limit);
 

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef SIM_PERF_BYTES_H
+#define SIM_PERF_BYTES_H
+
+#include "support.h"
+
+/* The pieces of a little-endian perf.data. */
+
+enum record_type {
+	RECORD_COMM = 3,
+	RECORD_EXIT = 4,
+	RECORD_FORK = 7,
+	RECORD_MMAP2 = 10,
+	RECORD_AUX = 11,
+	RECORD_ITRACE_START = 12,
+	RECORD_SWITCH = 14,
+	RECORD_HW_ID = 21,
+	RECORD_ATTR = 64,
+	RECORD_FINISHED_ROUND = 68,
+	RECORD_AUXTRACE_INFO = 70,
+	RECORD_AUXTRACE = 71,
+	RECORD_TIME_CONV = 79,
+	RECORD_FEATURE = 80,
+};
+
+#define MISC_USER 2
+
+void put_number(byte_list *out, uint64_t value, unsigned size);
+void put_u32(byte_list *out, uint64_t value);
+void put_u64(byte_list *out, uint64_t value);
+void put_bytes(byte_list *out, const void *bytes, size_t count);
+void put_zeros(byte_list *out, size_t count);
+/* With one to eight NULs, so that its size is a multiple of eight. */
+void put_text(byte_list *out, const char *text);
+
+/* Returns the record's offset, with which record_end() fills in the size. */
+size_t record_begin(byte_list *out, uint32_t type, unsigned misc);
+void record_end(byte_list *out, size_t start);
+
+#endif
