@@ -12,8 +12,15 @@ by_source() {
 
 # compare SNAPSHOT BUFFER [LISTER-OPTION]
 compare() {
-	run trc_pkt_lister -ss_dir "$snapshots/$1" -src_name "$2" -logstdout ${3:+"$3"}
-	awk '/^Idx:[0-9]+; ID:/ {
+	# Older listers do not know this core, and it makes no difference to the packets.
+	rm -rf copy
+	cp -R "$snapshots/$1" copy
+	chmod -R u+w copy
+	sed -i 's/^type=Cortex-M55/type=Cortex-M33/' copy/*.ini
+	run trc_pkt_lister -ss_dir copy -src_name "$2" -logstdout ${3:+"$3"}
+	# A bad packet's line starts with an error message.
+	awk 'match($0, /Idx:[0-9]+; ID:/) {
+		$0 = substr($0, RSTART)
 		id = substr($2, 4, length($2) - 4)
 		print (length(id) < 2 ? "0" id : id), $3
 	}' out | by_source >expected
