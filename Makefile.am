@@ -4,7 +4,8 @@ AM_CPPFLAGS = -include config.h -I$(srcdir)/include
 AM_CFLAGS = -std=c11 $(WARNING_CFLAGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = $(SANITIZER_FLAGS)
 PRIVATE_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/lib \
-	$(OPENCSD_CFLAGS) $(ELF_CFLAGS) $(DW_CFLAGS) $(CAPSTONE_CFLAGS) $(INIH_CFLAGS)
+	$(OPENCSD_CFLAGS) $(ELF_CFLAGS) $(DW_CFLAGS) $(CAPSTONE_CFLAGS) $(INIH_CFLAGS) \
+	$(LZMA_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS)
 
 EXTRA_DIST = LICENSE README.md autogen.sh docs fixtures scripts lib/libtracecs.sym
 
@@ -24,7 +25,8 @@ tracecsinclude_HEADERS = \
 noinst_LTLIBRARIES = lib/libcore.la
 lib_libcore_la_CPPFLAGS = $(PRIVATE_CPPFLAGS)
 lib_libcore_la_CFLAGS = $(AM_CFLAGS) -fno-semantic-interposition
-lib_libcore_la_LIBADD = $(OPENCSD_LIBS) $(DW_LIBS) $(ELF_LIBS) $(CAPSTONE_LIBS) $(INIH_LIBS) -lstdc++
+lib_libcore_la_LIBADD = $(OPENCSD_LIBS) $(DW_LIBS) $(ELF_LIBS) $(CAPSTONE_LIBS) $(INIH_LIBS) \
+	$(LZMA_LIBS) $(ZLIB_LIBS) $(ZSTD_LIBS) -lstdc++
 lib_libcore_la_SOURCES = \
 	lib/analysis/pieces.c lib/analysis/pieces.h \
 	lib/analysis/profile.c lib/analysis/profile.h \
@@ -71,25 +73,39 @@ lib_libcore_la_SOURCES = \
 	lib/frame/frame.c lib/frame/frame.h \
 	lib/frame/index.c lib/frame/index.h \
 	lib/frame/stream.c lib/frame/stream.h \
+	lib/image/build_id.c lib/image/build_id.h \
 	lib/image/claims.h \
+	lib/image/debug_file.c \
+	lib/image/debuginfod.c lib/image/debuginfod.h \
 	lib/image/disassembler.c lib/image/disassembler.h \
 	lib/image/elf_file.c lib/image/elf_file.h \
 	lib/image/elf_layout.c \
 	lib/image/elf_tables.c lib/image/elf_tables.h \
 	lib/image/file_map.c lib/image/file_map.h \
+	lib/image/finder.c lib/image/finder.h \
+	lib/image/finder_private.h \
 	lib/image/functions.c \
 	lib/image/guess.c lib/image/guess.h \
 	lib/image/image.c lib/image/image.h \
 	lib/image/image_private.h \
 	lib/image/isa.c lib/image/isa.h \
+	lib/image/jit.c \
+	lib/image/kernel.c lib/image/kernel.h \
 	lib/image/line_program.c lib/image/line_program.h \
 	lib/image/lines.c \
+	lib/image/match.c \
 	lib/image/newer_instructions.c lib/image/newer_instructions.h \
+	lib/image/paths.c lib/image/paths.h \
+	lib/image/place.c \
 	lib/image/plt.c \
+	lib/image/search.c lib/image/search.h \
+	lib/image/search_result.c \
 	lib/image/source_text.c lib/image/source_text.h \
 	lib/image/space.c lib/image/space.h \
 	lib/image/symbols.c \
+	lib/image/symdir.c lib/image/symdir.h \
 	lib/image/tiling.c \
+	lib/image/unpack.c lib/image/unpack.h \
 	lib/image/unwind.c \
 	lib/input/blob.c lib/input/blob.h \
 	lib/input/capture.c lib/input/capture.h \

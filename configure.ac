@@ -23,6 +23,9 @@ PKG_CHECK_MODULES([ELF], [libelf], [], [TCS_MISSING([libelf], [libelf-dev])])
 PKG_CHECK_MODULES([DW], [libdw], [], [TCS_MISSING([libdw], [libdw-dev])])
 PKG_CHECK_MODULES([CAPSTONE], [capstone >= 4], [], [TCS_MISSING([Capstone 4 or later], [libcapstone-dev])])
 PKG_CHECK_MODULES([INIH], [inih], [], [TCS_MISSING([inih], [libinih-dev])])
+PKG_CHECK_MODULES([LZMA], [liblzma], [], [TCS_MISSING([liblzma], [liblzma-dev])])
+PKG_CHECK_MODULES([ZLIB], [zlib >= 1.2.9], [], [TCS_MISSING([zlib], [zlib1g-dev])])
+PKG_CHECK_MODULES([ZSTD], [libzstd], [], [TCS_MISSING([libzstd], [libzstd-dev])])
 # Capstone's headers are not clean under our warnings.
 CAPSTONE_CFLAGS=$(echo " $CAPSTONE_CFLAGS" | sed 's/ -I/ -isystem /g')
 
@@ -45,6 +48,7 @@ AC_LINK_IFELSE([AC_LANG_PROGRAM([[
 	 TCS_MISSING([OpenCSD 1.2 or later], [libopencsd-dev])])
 CPPFLAGS=$saved_CPPFLAGS LIBS=$saved_LIBS
 AC_SEARCH_LIBS([pthread_mutex_lock], [pthread])
+AC_SEARCH_LIBS([dlopen], [dl])
 
 AC_ARG_ENABLE([tests],
 	[AS_HELP_STRING([--enable-tests], [require Check now @<:@default: only "make check" does@:>@])],

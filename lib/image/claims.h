@@ -32,7 +32,7 @@ struct claims {
 /* Each fills an empty list, sorted by start. False when memory runs out. */
 
 /* Of symbols with the same start, the longer come first, and of equals, the best name. */
-bool tcsi_claim_symbols(const struct elf_file *file, struct claims *symbols);
+bool tcsi_claim_symbols(const struct tcs_image *image, struct claims *symbols);
 bool tcsi_claim_stubs(const struct tcs_image *image, const struct claims *symbols,
 		      struct claims *stubs);
 bool tcsi_claim_unwind(const struct elf_file *file, struct claims *entries);

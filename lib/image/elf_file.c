@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "image/unpack.h"
 #include "util/array.h"
 #include "util/error.h"
 
@@ -123,25 +124,78 @@ static struct tcs_error *read_sections(struct elf_file *file, const char *path)
 	return NULL;
 }
 
-struct tcs_error *tcsi_elf_open(const char *path, struct elf_file **file)
+static void read_notes(struct elf_file *file, uint64_t offset, uint64_t size)
+{
+	struct cursor notes;
+
+	if (file->build_id.size || !elf_holds(file, offset, size))
+		return;
+	notes = (struct cursor){ file->map.bytes + offset, file->map.bytes + offset + size, false };
+	while (!notes.overrun) {
+		uint64_t name_size = tcsi_elf_number(file, &notes, 4);
+		uint64_t value_size = tcsi_elf_number(file, &notes, 4);
+		uint64_t type = tcsi_elf_number(file, &notes, 4);
+		struct cursor name = tcsi_read_block(&notes, (name_size + 3) & ~UINT64_C(3));
+		struct cursor value = tcsi_read_block(&notes, value_size);
+
+		if (!notes.overrun && type == NT_GNU_BUILD_ID && name_size == 4 &&
+		    !memcmp(name.next, "GNU", 4)) {
+			file->build_id.size = (uint8_t)MIN(value_size, BUILD_ID_LONGEST);
+			memcpy(file->build_id.bytes, value.next, file->build_id.size);
+			return;
+		}
+		tcsi_read_block(&notes, -value_size & 3);
+	}
+}
+
+/* Sections first: the program headers of a debug file may describe the file it came from. */
+static void read_build_id(struct elf_file *file)
+{
+	for (size_t i = 0; i < file->section_count; i++)
+		if (file->sections[i].header.sh_type == SHT_NOTE)
+			read_notes(file, file->sections[i].header.sh_offset,
+				   file->sections[i].header.sh_size);
+	for (size_t i = 0; i < file->program_count; i++)
+		if (file->programs[i].p_type == PT_NOTE)
+			read_notes(file, file->programs[i].p_offset, file->programs[i].p_filesz);
+}
+
+struct tcs_error *tcsi_elf_from_map(struct file_map map, const char *path, struct elf_file **file)
 {
 	struct elf_file *opened = calloc(1, sizeof(*opened));
 	struct tcs_error *error;
 
-	if (!opened)
+	if (!opened) {
+		tcsi_file_map_close(&map);
 		return tcsi_error_memory();
-	error = tcsi_file_map_open(&opened->map, path);
-	if (!error)
-		error = read_header(opened, path);
+	}
+	opened->map = map;
+	error = read_header(opened, path);
 	if (!error)
 		error = read_programs(opened, path);
 	if (!error)
 		error = read_sections(opened, path);
-	if (error)
+	if (error) {
 		tcsi_elf_free(opened);
-	else
-		*file = opened;
-	return error;
+		return error;
+	}
+	read_build_id(opened);
+	*file = opened;
+	return NULL;
+}
+
+struct tcs_error *tcsi_elf_open(const char *path, struct elf_file **file)
+{
+	struct file_map map;
+	struct tcs_error *error = tcsi_file_map_open(&map, path);
+
+	if (!error && strstr(path, ".ko.") && tcsi_is_packed(map.bytes, map.size)) {
+		struct file_map packed = map;
+
+		error = tcsi_unpack(packed.bytes, packed.size, path, &map);
+		tcsi_file_map_close(&packed);
+	}
+	return error ? error : tcsi_elf_from_map(map, path, file);
 }
 
 void tcsi_elf_free(struct elf_file *file)
@@ -188,6 +242,13 @@ static struct cursor part_of(const struct elf_file *file, uint64_t offset, uint6
 		return (struct cursor){ 0 };
 	start = file->map.bytes + offset + skip;
 	return (struct cursor){ start, start + MIN(size, length - skip), false };
+}
+
+struct cursor tcsi_elf_section_bytes(const struct elf_file *file, const struct elf_section *section)
+{
+	if (!section || section->header.sh_type == SHT_NOBITS)
+		return (struct cursor){ 0 };
+	return part_of(file, section->header.sh_offset, section->header.sh_size, 0, UINT64_MAX);
 }
 
 struct cursor tcsi_elf_bytes_at(const struct elf_file *file, uint64_t address, uint64_t size)

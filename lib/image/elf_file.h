@@ -4,6 +4,7 @@
 
 #include <gelf.h>
 
+#include "image/build_id.h"
 #include "image/file_map.h"
 #include "util/bytes.h"
 
@@ -22,9 +23,14 @@ struct elf_file {
 	size_t program_count;
 	struct elf_section *sections; /* by index; none if the section headers were removed */
 	size_t section_count;
+	struct build_id build_id;
 };
 
+/* Unpacks a compressed kernel module. */
 struct tcs_error *tcsi_elf_open(const char *path, struct elf_file **file);
+
+/* Takes the map over, even on failure. `path` is for messages. */
+struct tcs_error *tcsi_elf_from_map(struct file_map map, const char *path, struct elf_file **file);
 void tcsi_elf_free(struct elf_file *file);
 
 struct tcs_error *tcsi_elf_truncated(const struct elf_file *file, const char *path,
@@ -34,6 +40,16 @@ struct tcs_error *tcsi_elf_truncated(const struct elf_file *file, const char *pa
 const struct elf_section *tcsi_elf_section(const struct elf_file *file, const char *name);
 const struct elf_section *tcsi_elf_section_of_type(const struct elf_file *file, uint32_t type);
 const GElf_Phdr *tcsi_elf_program(const struct elf_file *file, uint32_t type);
+
+/* Empty if the section is NULL or has no bytes in the file. */
+struct cursor tcsi_elf_section_bytes(const struct elf_file *file,
+				     const struct elf_section *section);
+
+/* Whether its code was taken out, as from a separate debug file. */
+bool tcsi_elf_is_debug_only(const struct elf_file *file);
+bool tcsi_elf_has_symbols(const struct elf_file *file);
+bool tcsi_elf_has_lines(const struct elf_file *file);
+bool tcsi_elf_is_kernel(const struct elf_file *file);
 
 /* Up to `size` of the bytes that are loaded at an address; empty if the file has none there. */
 struct cursor tcsi_elf_bytes_at(const struct elf_file *file, uint64_t address, uint64_t size);
@@ -54,6 +70,11 @@ struct cursor tcsi_read_block(struct cursor *cursor, uint64_t size);
 static inline bool elf_holds(const struct elf_file *file, uint64_t offset, uint64_t size)
 {
 	return offset <= file->map.size && size <= file->map.size - offset;
+}
+
+static inline bool elf_is_module(const struct elf_file *file)
+{
+	return file->header.e_type == ET_REL && tcsi_elf_section(file, ".modinfo");
 }
 
 static inline unsigned elf_address_size(const struct elf_file *file)

@@ -7,7 +7,7 @@
 #define SMALLEST_PAGE UINT64_C(4096)
 
 /* Judged by sections, because eu-strip leaves the program headers as they were. */
-static bool is_debug_only(const struct elf_file *file)
+bool tcsi_elf_is_debug_only(const struct elf_file *file)
 {
 	bool emptied = false;
 
@@ -19,6 +19,22 @@ static bool is_debug_only(const struct elf_file *file)
 		emptied = true;
 	}
 	return emptied;
+}
+
+bool tcsi_elf_has_symbols(const struct elf_file *file)
+{
+	return tcsi_elf_section_of_type(file, SHT_SYMTAB);
+}
+
+bool tcsi_elf_has_lines(const struct elf_file *file)
+{
+	return tcsi_elf_section(file, ".debug_line") || tcsi_elf_section(file, ".zdebug_line");
+}
+
+bool tcsi_elf_is_kernel(const struct elf_file *file)
+{
+	return file->header.e_type != ET_REL && tcsi_elf_section(file, ".head.text") &&
+	       tcsi_elf_section(file, ".init.text");
 }
 
 static struct tcs_error *check_kind(const struct elf_file *file, const char *path)
@@ -41,7 +57,7 @@ static struct tcs_error *check_kind(const struct elf_file *file, const char *pat
 				  "%s: BE32 code, which Armv7 and later cannot run; link it with "
 				  "--be8",
 				  path);
-	if (is_debug_only(file))
+	if (tcsi_elf_is_debug_only(file))
 		return tcsi_error(TCS_ERROR_FORMAT,
 				  "%s: only debug information, without the code; give the program "
 				  "that it was split from",
@@ -150,9 +166,11 @@ struct tcs_error *tcsi_image_read_layout(struct tcs_image *image)
 				  "%s: all of its code is in overlays; give the one that ran as a "
 				  "raw image",
 				  image->path);
-	image->machine = header->e_machine == EM_ARM ? IMAGE_MACHINE_ARM : IMAGE_MACHINE_AARCH64;
+	image->machine = elf_machine(image->code);
+	image->unpatched_kernel = tcsi_elf_is_kernel(image->code);
 	image->base = lowest_address(image) & ~(SMALLEST_PAGE - 1);
 	/* A relocatable kernel is ET_DYN too, but is linked where it runs, in the upper half. */
-	image->needs_address = header->e_type == ET_DYN && !(image->base >> 63);
+	image->needs_address =
+		header->e_type == ET_DYN && !(image->base >> 63) && !image->unpatched_kernel;
 	return NULL;
 }

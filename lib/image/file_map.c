@@ -48,6 +48,16 @@ struct tcs_error *tcsi_file_map_open(struct file_map *map, const char *path)
 	return error;
 }
 
+bool tcsi_file_map_new(struct file_map *map, size_t size)
+{
+	void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (bytes == MAP_FAILED)
+		return false;
+	*map = (struct file_map){ bytes, size };
+	return true;
+}
+
 void tcsi_file_map_close(struct file_map *map)
 {
 	if (map->bytes)

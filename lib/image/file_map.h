@@ -2,6 +2,7 @@
 #ifndef TCS_IMAGE_FILE_MAP_H
 #define TCS_IMAGE_FILE_MAP_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -15,6 +16,9 @@ struct file_map {
 
 /* Refuses all but a regular file with something in it. Keeps no descriptor open. */
 struct tcs_error *tcsi_file_map_open(struct file_map *map, const char *path);
+
+/* A map of zeros that no file is behind. False when memory runs out. */
+bool tcsi_file_map_new(struct file_map *map, size_t size);
 
 /* Accepts a map that is all zeros. */
 void tcsi_file_map_close(struct file_map *map);

@@ -5,13 +5,6 @@
 #include "image/space.h"
 #include "util/notes.h"
 
-#define BUILD_ID_LONGEST 20
-
-struct build_id {
-	uint8_t bytes[BUILD_ID_LONGEST];
-	uint8_t size; /* 0 if unknown */
-};
-
 enum code_kind {
 	CODE_FILE,
 	CODE_VDSO,

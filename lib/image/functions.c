@@ -154,8 +154,10 @@ const struct tcs_function *tcsi_image_function(struct tcs_image *image, uint64_t
 
 	if (!tcsi_image_segment_at(image, address))
 		return NULL;
-	if (!image->functions)
+	if (!image->functions) {
+		tcsi_image_need_names(image, NEED_SYMBOLS);
 		image->functions = new_table(image);
+	}
 	if (!image->functions)
 		return NULL;
 	if (image->machine != IMAGE_MACHINE_UNKNOWN)

@@ -5,18 +5,22 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "image/unpack.h"
 #include "util/error.h"
 
-static struct tcs_image *new_image(const char *path)
+struct tcs_image *tcsi_image_new(const char *path, struct elf_file *file)
 {
 	struct tcs_image *image = calloc(1, sizeof(*image));
 
 	if (image)
 		image->path = strdup(path);
-	if (image && image->path)
-		return image;
-	free(image);
-	return NULL;
+	if (!image || !image->path) {
+		tcsi_elf_free(file);
+		free(image);
+		return NULL;
+	}
+	image->code = image->names = file;
+	return image;
 }
 
 static struct tcs_error *finish(struct tcs_image *made, struct tcs_error *error,
@@ -28,18 +32,21 @@ static struct tcs_error *finish(struct tcs_image *made, struct tcs_error *error,
 	return error;
 }
 
+struct tcs_error *tcsi_image_from_elf(const char *path, struct elf_file *file,
+				      struct tcs_image **image)
+{
+	struct tcs_image *made = tcsi_image_new(path, file);
+
+	return finish(made, made ? tcsi_image_read_layout(made) : tcsi_error_memory(), image);
+}
+
 struct tcs_error *tcsi_image_open_elf(const char *path, struct tcs_image **image)
 {
-	struct tcs_image *made = new_image(path);
-	struct tcs_error *error;
+	struct elf_file *file;
+	struct tcs_error *error = tcsi_elf_open(path, &file);
 
-	if (!made)
-		return tcsi_error_memory();
-	error = tcsi_elf_open(path, &made->code);
-	made->names = made->code;
-	if (!error)
-		error = tcsi_image_read_layout(made);
-	return finish(made, error, image);
+	*image = NULL;
+	return error ? error : tcsi_image_from_elf(path, file, image);
 }
 
 static struct tcs_error *set_memory(struct tcs_image *image, struct image_segment segment)
@@ -80,7 +87,7 @@ static struct tcs_error *set_raw(struct tcs_image *image, uint64_t offset, uint6
 struct tcs_error *tcsi_image_open_raw(const char *path, uint64_t offset, uint64_t length,
 				      uint64_t address, struct tcs_image **image)
 {
-	struct tcs_image *made = new_image(path);
+	struct tcs_image *made = tcsi_image_new(path, NULL);
 	struct tcs_error *error;
 
 	if (!made)
@@ -94,7 +101,7 @@ struct tcs_error *tcsi_image_open_raw(const char *path, uint64_t offset, uint64_
 struct tcs_error *tcsi_image_from_memory(const char *name, const void *bytes, size_t size,
 					 uint64_t address, struct tcs_image **image)
 {
-	struct tcs_image *made = new_image(name);
+	struct tcs_image *made = tcsi_image_new(name, NULL);
 
 	if (!made)
 		return tcsi_error_memory();
@@ -111,7 +118,14 @@ void tcsi_image_free(struct tcs_image *image)
 	if (image->names != image->code)
 		tcsi_elf_free(image->names);
 	tcsi_elf_free(image->code);
+	tcsi_elf_free(image->mini);
+	tcsi_elf_free(image->live);
 	tcsi_file_map_close(&image->raw);
+	for (size_t i = 0; i < image->listed.count; i++)
+		free(image->listed.items[i].name);
+	free(image->listed.items);
+	free(image->board_path);
+	free(image->name);
 	free(image->segments.items);
 	free(image->path);
 	free(image);
@@ -124,9 +138,65 @@ const char *tcs_image_path(const struct tcs_image *image)
 
 const char *tcs_image_name(const struct tcs_image *image)
 {
-	const char *slash = strrchr(image->path, '/');
+	return image->name ? image->name : base_name(image->path);
+}
 
-	return slash ? slash + 1 : image->path;
+bool tcsi_image_rename(struct tcs_image *image, const char *name)
+{
+	free(image->name);
+	image->name = strdup(name);
+	return image->name;
+}
+
+bool tcsi_image_list_symbol(struct tcs_image *image, uint64_t start, uint64_t size,
+			    const char *name, bool global)
+{
+	char *copy = strdup(name);
+
+	if (copy && ARRAY_PUSH(&image->listed, (struct listed_symbol){ start, size, copy, global }))
+		return true;
+	free(copy);
+	return false;
+}
+
+static void open_mini_debug_info(struct tcs_image *image)
+{
+	struct cursor packed = tcsi_elf_section_bytes(
+		image->code, tcsi_elf_section(image->code, ".gnu_debugdata"));
+	struct tcs_error *error;
+	struct file_map map;
+
+	if (!packed.next)
+		return;
+	error = tcsi_unpack(packed.next, (size_t)(packed.end - packed.next), image->path, &map);
+	if (!error)
+		error = tcsi_elf_from_map(map, image->path, &image->mini);
+	tcs_error_free(error);
+}
+
+void tcsi_image_need_names(struct tcs_image *image, enum names_need need)
+{
+	bool first = image->names_sought == NEED_NOTHING;
+
+	if (!image->code || image->names_sought >= need)
+		return;
+	image->names_sought = need;
+	if (image->find_names && image->names == image->code && !tcsi_elf_has_lines(image->code))
+		image->find_names(image->names_context, image, need);
+	if (first && !tcsi_elf_has_symbols(image->names))
+		open_mini_debug_info(image);
+}
+
+const struct build_id *tcsi_image_build_id(const struct tcs_image *image)
+{
+	static const struct build_id none;
+
+	return image->code ? &image->code->build_id : &none;
+}
+
+bool tcsi_image_is_unpatched_kernel(const struct tcs_image *image)
+{
+	return image->unpatched_kernel;
 }
 
 const struct image_segment *tcsi_image_segments(const struct tcs_image *image, size_t *count)

@@ -5,6 +5,8 @@
 #include <tracecs/error.h>
 #include <tracecs/image.h>
 
+#include "image/build_id.h"
+
 enum image_machine {
 	IMAGE_MACHINE_UNKNOWN, /* a copy of memory */
 	IMAGE_MACHINE_AARCH64,
@@ -35,6 +37,12 @@ void tcsi_image_free(struct tcs_image *image);
 const struct image_segment *tcsi_image_segments(const struct tcs_image *image, size_t *count);
 
 enum image_machine tcsi_image_machine(const struct tcs_image *image);
+
+/* Never NULL; its size is 0 if the image has none. */
+const struct build_id *tcsi_image_build_id(const struct tcs_image *image);
+
+/* vmlinux or a module with the bytes of its file, which lack the kernel's run-time patches. */
+bool tcsi_image_is_unpatched_kernel(const struct tcs_image *image);
 
 /* The address in the image that /proc/PID/maps would show as the start of its first mapping. */
 uint64_t tcsi_image_base(const struct tcs_image *image);

@@ -2,12 +2,30 @@
 #ifndef TCS_IMAGE_IMAGE_PRIVATE_H
 #define TCS_IMAGE_IMAGE_PRIVATE_H
 
+#include <string.h>
+
 #include "image/elf_file.h"
 #include "image/image.h"
 #include "util/array.h"
 
+/* A function from a list that lies beside the code: kallsyms, or a JIT's map. */
+struct listed_symbol {
+	uint64_t start;
+	uint64_t size; /* 0 if it runs up to the next */
+	char *name;
+	bool global;
+};
+
+enum names_need {
+	NEED_NOTHING,
+	NEED_SYMBOLS,
+	NEED_LINES
+};
+
 struct tcs_image {
 	char *path;
+	char *name; /* NULL for the last part of the path */
+	bool unpatched_kernel;
 	enum image_machine machine;
 	uint64_t base;
 	bool needs_address;
@@ -16,9 +34,44 @@ struct tcs_image {
 	struct elf_file *code; /* bytes, PLT and unwind tables; NULL for a copy of memory */
 	struct elf_file
 		*names; /* symbols and DWARF: `code` or another file at the same addresses */
+	struct elf_file *mini; /* MiniDebugInfo */
+	struct elf_file *live; /* the kcore behind the segments */
+	ARRAY(struct listed_symbol) listed;
+	/* Looks for a debug file, once for each need, so that code that never ran costs nothing. */
+	void (*find_names)(void *context, struct tcs_image *image, enum names_need need);
+	void *names_context;
+	enum names_need names_sought;
+	char *board_path; /* as recorded, or NULL */
 	struct function_table *functions; /* built on first use */
 	struct line_index *lines; /* built on first use */
 };
+
+static inline enum image_machine elf_machine(const struct elf_file *file)
+{
+	return file->header.e_machine == EM_ARM ? IMAGE_MACHINE_ARM : IMAGE_MACHINE_AARCH64;
+}
+
+static inline const char *base_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+/* An image without segments. Takes over `file`, which may be NULL, even when memory runs out. */
+struct tcs_image *tcsi_image_new(const char *path, struct elf_file *file);
+
+/* Takes the file over, even on failure. */
+struct tcs_error *tcsi_image_from_elf(const char *path, struct elf_file *file,
+				      struct tcs_image **image);
+
+/* Each is false when memory runs out. Symbols count only if listed before the first look-up. */
+bool tcsi_image_rename(struct tcs_image *image, const char *name);
+bool tcsi_image_list_symbol(struct tcs_image *image, uint64_t start, uint64_t size,
+			    const char *name, bool global);
+
+/* Brings in the debug file and MiniDebugInfo, if there are any. */
+void tcsi_image_need_names(struct tcs_image *image, enum names_need need);
 
 /* Fills in the machine, addresses and segments from image->code. */
 struct tcs_error *tcsi_image_read_layout(struct tcs_image *image);

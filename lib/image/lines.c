@@ -290,6 +290,7 @@ static bool index_units(struct tcs_image *image)
 struct image_line tcsi_image_line(struct tcs_image *image, uint64_t address)
 {
 	if (image->names && !image->lines) {
+		tcsi_image_need_names(image, NEED_LINES);
 		image->lines = calloc(1, sizeof(*image->lines));
 		if (image->lines && !index_units(image)) {
 			tcsi_line_index_free(image->lines);

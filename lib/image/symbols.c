@@ -85,20 +85,60 @@ static int compare_symbols(const void *left, const void *right)
 	return compare_aliases(a, b);
 }
 
-bool tcsi_claim_symbols(const struct elf_file *file, struct claims *symbols)
+static bool claim_table(const struct elf_file *file, uint32_t type, struct claims *symbols)
 {
-	struct elf_symbols table = tcsi_elf_symbols(file, SHT_SYMTAB);
+	struct elf_symbols table = tcsi_elf_symbols(file, type);
 	const char *name;
 	GElf_Sym symbol;
 
-	if (!table.entries)
-		table = tcsi_elf_symbols(file, SHT_DYNSYM);
 	for (size_t i = 0; (name = tcsi_elf_symbol(&table, i, &symbol)); i++) {
 		struct claim claim;
 
+		if (file->header.e_type == ET_REL && symbol.st_shndx < file->section_count)
+			symbol.st_value += file->sections[symbol.st_shndx].header.sh_addr;
 		if (make_claim(file, &symbol, name, &claim) && !ARRAY_PUSH(symbols, claim))
 			return false;
 	}
+	return true;
+}
+
+static bool claim_listed(const struct tcs_image *image, struct claims *symbols)
+{
+	for (size_t i = 0; i < image->listed.count; i++) {
+		const struct listed_symbol *symbol = &image->listed.items[i];
+		struct claim claim = {
+			.start = symbol->start,
+			.end = saturating_end(symbol->start,
+					      symbol->size ? symbol->size : UINT64_MAX),
+			.name = symbol->name,
+			.kind = symbol->size ? CLAIM_SIZED : CLAIM_LABEL,
+			.info = GELF_ST_INFO(symbol->global ? STB_GLOBAL : STB_LOCAL, STT_FUNC),
+		};
+
+		if (!is_assembler_mark(symbol->name) && !ARRAY_PUSH(symbols, claim))
+			return false;
+	}
+	return true;
+}
+
+static bool claim_all(const struct tcs_image *image, struct claims *symbols)
+{
+	if (!image->code)
+		return claim_listed(image, symbols);
+	if (tcsi_elf_has_symbols(image->names))
+		return claim_table(image->names, SHT_SYMTAB, symbols);
+	if (tcsi_elf_has_symbols(image->code))
+		return claim_table(image->code, SHT_SYMTAB, symbols);
+	/* MiniDebugInfo leaves out what .dynsym has. */
+	return claim_table(image->code, SHT_DYNSYM, symbols) &&
+	       (!image->mini || claim_table(image->mini, SHT_SYMTAB, symbols)) &&
+	       claim_listed(image, symbols);
+}
+
+bool tcsi_claim_symbols(const struct tcs_image *image, struct claims *symbols)
+{
+	if (!claim_all(image, symbols))
+		return false;
 	if (symbols->count)
 		qsort(symbols->items, symbols->count, sizeof(*symbols->items), compare_symbols);
 	return true;

@@ -169,13 +169,14 @@ static bool claim_edges(const struct elf_file *file, struct claims *edges)
 	return true;
 }
 
-static bool tile_elf(const struct tcs_image *image, struct tiles *tiles)
+static bool tile_claims(const struct tcs_image *image, struct tiles *tiles)
 {
 	struct sources sources = { 0 };
-	bool ok = tcsi_claim_symbols(image->names, &sources.symbols) &&
-		  tcsi_claim_stubs(image, &sources.symbols, &sources.stubs) &&
-		  tcsi_claim_unwind(image->code, &sources.unwind) &&
-		  claim_edges(image->names, &sources.edges) &&
+	bool linked = image->code && image->code->header.e_type != ET_REL;
+	bool ok = tcsi_claim_symbols(image, &sources.symbols) &&
+		  (!linked || tcsi_claim_stubs(image, &sources.symbols, &sources.stubs)) &&
+		  (!linked || tcsi_claim_unwind(image->code, &sources.unwind)) &&
+		  (!image->names || claim_edges(image->names, &sources.edges)) &&
 		  add_layer(&sources, &sources.symbols, CLAIM_SIZED, tiles) &&
 		  add_layer(&sources, &sources.stubs, CLAIM_STUB, tiles) &&
 		  add_layer(&sources, &sources.symbols, CLAIM_LABEL, tiles) &&
@@ -201,5 +202,5 @@ bool tcsi_tile_image(const struct tcs_image *image, struct tiles *tiles)
 					       .kind = CLAIM_NONE }))
 			return false;
 	}
-	return !image->code || tile_elf(image, tiles);
+	return tile_claims(image, tiles);
 }
