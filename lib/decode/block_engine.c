@@ -198,6 +198,7 @@ static void take_address(struct block_engine *engine, uint64_t address)
 static bool take_exception(struct block_engine *engine, const struct etm4_packet *packet,
 			   uint64_t offset)
 {
+	struct tcs_range range;
 	uint64_t start, end;
 
 	if (packet->is_branch_target)
@@ -208,9 +209,11 @@ static bool take_exception(struct block_engine *engine, const struct etm4_packet
 	if (start < packet->address) {
 		end = tcsi_space_extent(engine->context->space, start, packet->address) &
 		      ~UINT64_C(3);
+		range = plain_range(start, end);
+		/* Without the last branch's target, the start is only OpenCSD's guess. */
+		range.flags = engine->needs_address ? TCS_RANGE_SUSPECT : 0;
 		if (end != start)
-			tcsi_sink_range(engine->sink, offset, plain_range(start, end),
-					RANGE_BY_EXCEPTION);
+			tcsi_sink_range(engine->sink, offset, range, RANGE_BY_EXCEPTION);
 		if (end != packet->address)
 			tcsi_sink_missing(engine->sink, offset, end);
 	}

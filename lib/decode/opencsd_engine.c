@@ -40,6 +40,13 @@ static void tell_address(struct opencsd_engine *engine, uint64_t address)
 	took_address(engine);
 }
 
+/* Moves OpenCSD to the newest address, in a way that leaves its own history the same as this. */
+static void tell_history(struct opencsd_engine *engine, const struct etm4_history *history)
+{
+	for (size_t i = COUNT_OF(history->recent); i--;)
+		tell_address(engine, history->recent[i]);
+}
+
 void tcsi_opencsd_engine_pass_over(struct opencsd_engine *engine, const struct etm4_packet *packet)
 {
 	uint8_t context[ETM4_LONGEST_PACKET] = { ETM4_HEADER_CONTEXT };
@@ -119,13 +126,9 @@ static bool take_exception(struct opencsd_engine *engine, const struct etm4_pack
 		etm4_is_tail_chain(engine->parser, packet) ? 0 : packet->address & ~UINT64_C(1);
 	struct walk walk;
 
-	/*
-	 * OpenCSD would pop the return stack although this address is the branch's target. Any
-	 * address packet prevents that, and these three leave its address history as it was.
-	 */
+	/* OpenCSD would pop the return stack although this address is the branch's target. */
 	if (packet->is_branch_target && engine->popping)
-		for (size_t i = COUNT_OF(packet->history.recent); i--;)
-			tell_address(engine, packet->history.recent[i]);
+		tell_history(engine, &packet->history);
 	if (!pop_if_due(engine) ||
 	    !tcsi_opencsd_walk(engine->opencsd, packet->bytes, packet->size, limit, &walk))
 		return false;
@@ -134,9 +137,11 @@ static bool take_exception(struct opencsd_engine *engine, const struct etm4_pack
 		walk.range_count = 0;
 	walk.missing &= walk.address < limit;
 	walk.ranges[0].branch = TCS_BRANCH_NONE;
-	walk.ranges[0].flags = 0;
+	/* Without the last branch's target, it walks on from behind the branch. */
+	walk.ranges[0].flags = engine->needs_address ? TCS_RANGE_SUSPECT : 0;
 	report_walk(engine, &walk, offset, RANGE_BY_EXCEPTION);
-	took_address(engine);
+	/* It stays behind when it could not walk to the return address. */
+	tell_history(engine, &engine->parser->history);
 	return true;
 }
 
@@ -154,41 +159,57 @@ static uint32_t count_instructions(const struct space *space, const struct tcs_r
 	return count;
 }
 
+/*
+ * OpenCSD does not say where it stands, and pops its return stack for atoms only. So one is made
+ * up, which leaves it further on.
+ */
+static bool find_position(struct opencsd_engine *engine, uint64_t *position)
+{
+	static const uint8_t not_taken = ETM4_HEADER_ONE_ATOM;
+	struct walk walk;
+
+	if (!pop_if_due(engine) ||
+	    !tcsi_opencsd_walk(engine->opencsd, &not_taken, 1, UINT64_MAX, &walk))
+		return false;
+	*position = walk.range_count ? walk.ranges[0].start : walk.address;
+	return true;
+}
+
 static bool take_source_address(struct opencsd_engine *engine, const struct etm4_packet *packet,
 				uint64_t offset)
 {
-	static const uint8_t not_taken = ETM4_HEADER_ONE_ATOM;
-	bool popping = engine->popping;
+	bool known = engine->popping || !engine->needs_address;
 	struct walk walk;
 	struct tcs_range *range = &walk.ranges[0];
 	uint64_t start = 0;
 
-	if (!pop_if_due(engine))
+	if ((known && !find_position(engine, &start)) ||
+	    !tcsi_opencsd_walk(engine->opencsd, packet->bytes, packet->size, UINT64_MAX, &walk))
 		return false;
-	/* OpenCSD pops its return stack for atoms only, so one is made up to learn the address. */
-	if (popping) {
-		if (!tcsi_opencsd_walk(engine->opencsd, &not_taken, 1, UINT64_MAX, &walk))
-			return false;
-		start = walk.range_count ? range->start : walk.address;
-	}
-	if (!tcsi_opencsd_walk(engine->opencsd, packet->bytes, packet->size, UINT64_MAX, &walk))
-		return false;
-	if (walk.range_count && popping && start < range->end) {
+	if (!known || start > packet->address) {
+		tcsi_sink_skipped(engine->sink, offset, TCS_GAP_CORRUPT);
+	} else if (walk.range_count) {
 		range->start = start;
 		range->count = count_instructions(engine->sink->context->space, range);
 	}
-	if (engine->needs_address || start > packet->address)
-		tcsi_sink_skipped(engine->sink, offset, TCS_GAP_CORRUPT);
+	/* The sink finds holes on the way. */
+	walk.missing &= !walk.range_count;
 	report_walk(engine, &walk, offset, RANGE_BY_SOURCE_ADDRESS);
 	return true;
 }
 
 static bool take_q(struct opencsd_engine *engine, const struct etm4_packet *packet, uint64_t offset)
 {
+	/* Without a target for the last branch, OpenCSD would walk on from behind it. */
+	uint64_t limit = engine->needs_address ? 0 : UINT64_MAX, start = 0;
+	bool popping = engine->popping;
 	struct walk walk;
 
-	if (!tcsi_opencsd_walk(engine->opencsd, packet->bytes, packet->size, UINT64_MAX, &walk))
+	if ((popping && !find_position(engine, &start)) ||
+	    !tcsi_opencsd_walk(engine->opencsd, packet->bytes, packet->size, limit, &walk))
 		return false;
+	if (popping)
+		walk.address = start;
 	/* A Q element does not say whether its last branch was taken; its address does. */
 	if (walk.range_count && (walk.ranges[0].flags & TCS_RANGE_CONDITIONAL) &&
 	    walk.ranges[0].end == (packet->address & ~UINT64_C(1)))
@@ -197,7 +218,7 @@ static bool take_q(struct opencsd_engine *engine, const struct etm4_packet *pack
 		tcsi_sink_range(engine->sink, offset, walk.ranges[i], RANGE_BY_ATOM);
 	walk.range_count = 0;
 	report_walk(engine, &walk, offset, RANGE_BY_ATOM);
-	engine->needs_address = false;
+	tell_history(engine, &engine->parser->history);
 	return true;
 }
 
