@@ -188,6 +188,25 @@ tests_unit_test_image_functions_CPPFLAGS = $(UNIT_CPPFLAGS)
 unit_tests += tests/unit/test_image_lines
 tests_unit_test_image_lines_CPPFLAGS = $(UNIT_CPPFLAGS)
 
+pass_sources = \
+	tests/cases/event_words.c tests/cases/event_words.h \
+	tests/cases/passes.c tests/cases/passes.h \
+	tests/sim/packet.c tests/sim/support.c
+
+unit_tests += tests/unit/test_engines
+tests_unit_test_engines_CPPFLAGS = $(UNIT_CPPFLAGS)
+tests_unit_test_engines_SOURCES = tests/unit/test_engines.c $(pass_sources)
+
+unit_tests += tests/cases/test_cases
+tests_cases_test_cases_CPPFLAGS = $(UNIT_CPPFLAGS)
+tests_cases_test_cases_SOURCES = \
+	tests/cases/assembly.c tests/cases/assembly.h \
+	tests/cases/case_file.c tests/cases/case_file.h \
+	tests/cases/test_cases.c \
+	tests/cases/trace_text.c tests/cases/trace_text.h \
+	tests/sim/formatter.c $(pass_sources)
+EXTRA_DIST += tests/cases/README.md $(srcdir)/tests/cases/*.case
+
 tests_libsupport_la_CPPFLAGS = $(UNIT_CPPFLAGS)
 tests_libsupport_la_SOURCES = \
 	tests/images/workshop.c tests/images/workshop.h \

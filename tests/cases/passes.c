@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "passes.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "decode/decoder.h"
+#include "event_words.h"
+
+/* The fast path takes only links that were walked before, so the block engine goes twice. */
+static const struct way {
+	const char *name;
+	enum tcs_engine engine;
+	bool alternate;
+	bool counts;
+} ways[] = {
+	{ "auto", TCS_ENGINE_AUTO, false, false },
+	{ "auto, warm", TCS_ENGINE_AUTO, false, false },
+	{ "opencsd", TCS_ENGINE_OPENCSD, false, false },
+	{ "alternating", TCS_ENGINE_AUTO, true, false },
+	{ "counts, warm", TCS_ENGINE_AUTO, false, true },
+	{ "counts, alternating", TCS_ENGINE_AUTO, true, true },
+};
+
+/* Each list ends with the health of the pass. */
+struct pass {
+	text_list details;
+	text_list ranges; /* without offsets, and sorted, as counts have no order */
+};
+
+void text_list_free(text_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		free(list->items[i]);
+	free(list->items);
+	*list = (text_list){ 0 };
+}
+
+static const char *line_at(const text_list *list, size_t index)
+{
+	return index < list->count ? list->items[index] : "(nothing)";
+}
+
+char *text_list_difference(const char *left_name, const text_list *left, const char *right_name,
+			   const text_list *right)
+{
+	for (size_t i = 0; i < left->count || i < right->count; i++)
+		if (strcmp(line_at(left, i), line_at(right, i)) != 0)
+			return format_text("event %zu\n  after: %s\n  %s: %s\n  %s: %s", i + 1,
+					   line_at(left, i - 1), left_name, line_at(left, i),
+					   right_name, line_at(right, i));
+	return NULL;
+}
+
+/* Trace that gives only gaps is a result like any other here. */
+static void end_pass(struct tcs_error *error)
+{
+	if (error && tcs_error_code(error) == TCS_ERROR_NOTHING_DECODED)
+		tcs_error_free(error);
+	else
+		ck_assert_ok(error);
+}
+
+static void add_range(struct pass *pass, const struct tcs_context *context, struct tcs_range range)
+{
+	struct tcs_event event = { .type = TCS_EVENT_RANGE, .context = context, .range = range };
+
+	APPEND(&pass->ranges, event_details(&event));
+}
+
+static void read_events(struct tcs_decoder *decoder, struct pass *pass, text_list *words)
+{
+	struct tcs_event events[100];
+	struct tcs_error *error;
+	size_t count;
+
+	while (!(error = tcs_decoder_read(decoder, events, sizeof(*events), COUNT_OF(events),
+					  &count)) &&
+	       count) {
+		for (const struct tcs_event *event = events; event < events + count; event++) {
+			APPEND(&pass->details, event_details(event));
+			if (words)
+				APPEND(words, event_words(event));
+			if (words && event->type == TCS_EVENT_RANGE)
+				add_range(pass, event->context, event->range);
+		}
+	}
+	end_pass(error);
+}
+
+static void read_counts(struct tcs_decoder *decoder, struct pass *pass)
+{
+	const struct tcs_count *count;
+
+	end_pass(tcs_decoder_count(decoder));
+	for (size_t i = 0; (count = tcs_decoder_count_at(decoder, i)); i++)
+		for (uint64_t time = 0; time < count->times; time++)
+			add_range(pass, count->context, count->range);
+}
+
+static void add_health(text_list *list, const struct tcs_health *health)
+{
+	APPEND(list,
+	       format_text("complete %d, suspect %" PRIu64, health->complete, health->suspect));
+	for (enum tcs_gap_reason reason = 0; reason <= TCS_GAP_CORRUPT; reason++)
+		APPEND(list, format_text("%" PRIu64 " gaps %s", health->gaps[reason],
+					 tcs_gap_reason_name(reason)));
+}
+
+static int compare_texts(const void *left, const void *right)
+{
+	return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+static struct pass make_pass(struct tcs_decoder *decoder, const struct way *way, text_list *words)
+{
+	struct pass pass = { 0 };
+
+	tcs_decoder_reset(decoder);
+	ck_assert_ok(tcs_decoder_set_engine(decoder, way->engine));
+	if (way->alternate)
+		decoder->policy = POLICY_ALTERNATE;
+	if (way->counts)
+		read_counts(decoder, &pass);
+	else
+		read_events(decoder, &pass, words);
+	if (pass.ranges.count)
+		qsort(pass.ranges.items, pass.ranges.count, sizeof(char *), compare_texts);
+	add_health(&pass.details, tcs_decoder_health(decoder));
+	add_health(&pass.ranges, tcs_decoder_health(decoder));
+	return pass;
+}
+
+static void pass_free(struct pass *pass)
+{
+	text_list_free(&pass->details);
+	text_list_free(&pass->ranges);
+}
+
+char *compare_passes(struct tcs_capture *capture, text_list *events)
+{
+	struct tcs_decoder *decoder;
+	struct pass first;
+	char *difference = NULL;
+
+	ck_assert_ok(tcs_decoder_new(capture, &decoder));
+	first = make_pass(decoder, ways, events);
+	for (const struct way *way = ways + 1; !difference && way < ways + COUNT_OF(ways); way++) {
+		struct pass pass = make_pass(decoder, way, NULL);
+
+		difference = text_list_difference(
+			ways->name, way->counts ? &first.ranges : &first.details, way->name,
+			way->counts ? &pass.ranges : &pass.details);
+		pass_free(&pass);
+	}
+	pass_free(&first);
+	tcs_decoder_free(decoder);
+	return difference;
+}
