@@ -351,6 +351,10 @@ static void trace_step(struct encoder *encoder, const struct step *step)
 	if (step->kind == STEP_UNTRACED) {
 		encoder->tracing = false;
 		encoder->stream.addresses.count = encoder->traced;
+		/* The unit drains before the thread can run on another CPU. */
+		if (encoder->options->perf)
+			APPEND(&encoder->stream.bursts,
+			       (struct burst){ encoder->writer.bytes.count, step->time });
 		return;
 	}
 	APPEND(&encoder->stream.addresses, step->place.address);
