@@ -214,6 +214,7 @@ tests_libsupport_la_SOURCES = \
 
 # The slowest come first, to keep all cores busy.
 cli_tests = \
+	tests/cli/perf.sh \
 	tests/cli/simulated.sh \
 	tests/cli/snapshots.sh \
 	tests/cli/fixtures.sh \

@@ -68,7 +68,7 @@ cross_packages() {
 
 need_test_packages() {
 	# shellcheck disable=SC2046
-	need_build_packages check jq libopencsd-bin qemu-user qemu-system-arm \
+	need_build_packages check jq libopencsd-bin linux-perf qemu-user qemu-system-arm \
 		$(cross_packages arm64 aarch64-linux-gnu) \
 		$(cross_packages armhf arm-linux-gnueabihf | cut -d ' ' -f 1,3) "$@"
 }
