@@ -112,6 +112,7 @@ lib_libcore_la_SOURCES = \
 	lib/input/config.c lib/input/config.h \
 	lib/input/foreign.c lib/input/foreign.h \
 	lib/input/ini_file.c lib/input/ini_file.h \
+	lib/input/recording.h \
 	lib/input/snapshot.c lib/input/snapshot.h \
 	lib/input/snapshot_device.c lib/input/snapshot_device.h \
 	lib/util/array.c lib/util/array.h \
