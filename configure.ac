@@ -36,16 +36,16 @@ AC_ARG_VAR([OPENCSD_LIBS], [linker flags for OpenCSD and its C API])
 saved_CPPFLAGS=$CPPFLAGS saved_LIBS=$LIBS
 AC_CHECK_LIB([stdc++], [__cxa_demangle], [:], [TCS_MISSING([libstdc++], [g++])])
 CPPFLAGS="$OPENCSD_CFLAGS $CPPFLAGS" LIBS="$OPENCSD_LIBS -lstdc++ $LIBS"
-AC_MSG_CHECKING([for OpenCSD 1.2 or later])
+AC_MSG_CHECKING([for OpenCSD 1.3.3 or later])
 AC_LINK_IFELSE([AC_LANG_PROGRAM([[
 #include <opencsd/c_api/opencsd_c_api.h>
-#if OCSD_VER_NUM < 0x010200
+#if OCSD_VER_NUM < 0x010303
 #error too old
 #endif
 ]], [[return !ocsd_get_version();]])],
 	[AC_MSG_RESULT([yes])],
 	[AC_MSG_RESULT([no])
-	 TCS_MISSING([OpenCSD 1.2 or later], [libopencsd-dev])])
+	 TCS_MISSING([OpenCSD 1.3.3 or later], [libopencsd-dev])])
 CPPFLAGS=$saved_CPPFLAGS LIBS=$saved_LIBS
 AC_SEARCH_LIBS([pthread_mutex_lock], [pthread])
 AC_SEARCH_LIBS([dlopen], [dl])
