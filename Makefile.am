@@ -250,7 +250,9 @@ AM_TESTS_ENVIRONMENT = \
 	export TRACECS_CAPTURES="$${TRACECS_CAPTURES-$(abs_top_srcdir)/../shared/captures}"; \
 	export CC='$(CC)';
 
-EXTRA_DIST += $(cli_tests) tests/images tests/programs tests/sim/compare-lister
+# Not whole folders that are also built in: their objects would be distributed too.
+EXTRA_DIST += $(srcdir)/tests/images/*.S $(srcdir)/tests/images/*.c $(srcdir)/tests/images/*.cc
+EXTRA_DIST += $(cli_tests) tests/programs tests/sim/compare-lister
 EXTRA_DIST += tests/cli/helpers.sh tests/cli/installed.sh tests/cli/leaks.supp
 
 installcheck-local:
