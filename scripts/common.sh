@@ -57,7 +57,8 @@ need_build_packages() {
 	# Newer releases have pkg-config only as a transitional package, which may be absent.
 	command -v pkg-config >/dev/null || set -- pkg-config "$@"
 	need autoconf automake libtool make gcc g++ libc6-dev \
-		libopencsd-dev libelf-dev libdw-dev libcapstone-dev libinih-dev libzstd-dev "$@"
+		libopencsd-dev libelf-dev libdw-dev libcapstone-dev libinih-dev libzstd-dev \
+		liblzma-dev zlib1g-dev "$@"
 }
 
 # The compilers for the other machine's programs; on that machine, the native ones serve.
