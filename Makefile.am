@@ -35,6 +35,8 @@ lib_libcore_la_SOURCES = \
 	lib/decode/block_run.c \
 	lib/decode/blocks.c lib/decode/blocks.h \
 	lib/decode/check.c lib/decode/check.h \
+	lib/decode/clock.c lib/decode/clock.h \
+	lib/decode/code.c lib/decode/code.h \
 	lib/decode/context.c lib/decode/context.h \
 	lib/decode/counters.c lib/decode/counters.h \
 	lib/decode/cut_point.c lib/decode/cut_point.h \
@@ -44,6 +46,7 @@ lib_libcore_la_SOURCES = \
 	lib/decode/findings.h \
 	lib/decode/framing.c lib/decode/framing.h \
 	lib/decode/merge.c lib/decode/merge.h \
+	lib/decode/missing.c lib/decode/missing.h \
 	lib/decode/names.c lib/decode/names.h \
 	lib/decode/opencsd.c lib/decode/opencsd.h \
 	lib/decode/opencsd_code.c lib/decode/opencsd_code.h \
@@ -111,8 +114,24 @@ lib_libcore_la_SOURCES = \
 	lib/input/capture.c lib/input/capture.h \
 	lib/input/config.c lib/input/config.h \
 	lib/input/foreign.c lib/input/foreign.h \
+	lib/input/given_code.c \
 	lib/input/ini_file.c lib/input/ini_file.h \
-	lib/input/recording.h \
+	lib/input/perf.h \
+	lib/input/perf_buffers.c \
+	lib/input/perf_file.h \
+	lib/input/perf_header.c \
+	lib/input/perf_maps.c \
+	lib/input/perf_pieces.c \
+	lib/input/perf_read.c \
+	lib/input/perf_records.c \
+	lib/input/perf_stream.c \
+	lib/input/perf_times.c \
+	lib/input/perf_units.c \
+	lib/input/recording.c lib/input/recording.h \
+	lib/input/recording_epochs.c \
+	lib/input/recording_private.h \
+	lib/input/recording_replay.c \
+	lib/input/recording_turns.c \
 	lib/input/snapshot.c lib/input/snapshot.h \
 	lib/input/snapshot_device.c lib/input/snapshot_device.h \
 	lib/util/array.c lib/util/array.h \
@@ -180,6 +199,12 @@ UNIT_CPPFLAGS = $(PRIVATE_CPPFLAGS) $(CHECK_CFLAGS)
 LDADD = tests/libsupport.la lib/libcore.la $(CHECK_LIBS)
 unit_tests =
 
+unit_tests += tests/unit/test_decoder
+tests_unit_test_decoder_CPPFLAGS = $(UNIT_CPPFLAGS)
+unit_tests += tests/unit/test_framing
+tests_unit_test_framing_CPPFLAGS = $(UNIT_CPPFLAGS)
+unit_tests += tests/unit/test_hand_over
+tests_unit_test_hand_over_CPPFLAGS = $(UNIT_CPPFLAGS)
 unit_tests += tests/unit/test_image_disassembler
 tests_unit_test_image_disassembler_CPPFLAGS = $(UNIT_CPPFLAGS)
 unit_tests += tests/unit/test_image_files
@@ -211,6 +236,7 @@ EXTRA_DIST += tests/cases/README.md $(srcdir)/tests/cases/*.case
 tests_libsupport_la_CPPFLAGS = $(UNIT_CPPFLAGS)
 tests_libsupport_la_SOURCES = \
 	tests/images/workshop.c tests/images/workshop.h \
+	tests/unit/decoding.c tests/unit/decoding.h \
 	tests/unit/suite.c tests/unit/suite.h
 
 # The slowest come first, to keep all cores busy.
@@ -223,6 +249,8 @@ cli_tests = \
 	tests/cli/packets.sh \
 	tests/cli/symbols.sh \
 	tests/cli/errors.sh \
+	tests/cli/simpleperf.sh \
+	tests/cli/snapshot_files.sh \
 	tests/cli/configure.sh \
 	tests/cli/hardware.sh \
 	tests/cli/api.sh
@@ -261,4 +289,16 @@ installcheck-local:
 fixtures: tests/tracesim$(EXEEXT)
 	TRACESIM=tests/tracesim$(EXEEXT) $(srcdir)/fixtures/regenerate
 
-.PHONY: check-is-missing fixtures
+# Built with the tests so that it stays sound, but timed only here.
+check_PROGRAMS += bench/bench
+bench_bench_CPPFLAGS = $(PRIVATE_CPPFLAGS)
+bench_bench_SOURCES = bench/baseline.c bench/baseline.h bench/bench.c
+bench_bench_LDADD = lib/libcore.la
+EXTRA_DIST += bench/run
+
+bench: bench/bench$(EXEEXT) csreport$(EXEEXT)
+	@$(srcdir)/bench/run bench/bench$(EXEEXT) ./csreport$(EXEEXT) \
+		"$${TRACECS_CAPTURES-$(top_srcdir)/../shared/captures}/snapshots/bugfix-exact-match" \
+		$(srcdir)/fixtures/sort
+
+.PHONY: bench check-is-missing fixtures

@@ -12,6 +12,11 @@ enum {
 	OPTION_INPUT = 1, /* what getopt calls an argument that is no option */
 	OPTION_ELF = 256,
 	OPTION_RAW_IMAGE,
+	OPTION_SYSROOT,
+	OPTION_SYMDIR,
+	OPTION_KALLSYMS,
+	OPTION_IGNORE_BUILD_ID,
+	OPTION_CLOCK,
 	OPTION_BUFFER,
 	OPTION_ID, /* these four are in the order of enum tcs_selector */
 	OPTION_CPU,
@@ -30,6 +35,12 @@ static const struct option shared_options[] = {
 	{ "elf", required_argument, NULL, OPTION_ELF },
 	{ "vmlinux", required_argument, NULL, 'k' },
 	{ "raw-image", required_argument, NULL, OPTION_RAW_IMAGE },
+	{ "sysroot", required_argument, NULL, OPTION_SYSROOT },
+	{ "symfs", required_argument, NULL, OPTION_SYSROOT },
+	{ "symdir", required_argument, NULL, OPTION_SYMDIR },
+	{ "kallsyms", required_argument, NULL, OPTION_KALLSYMS },
+	{ "ignore-build-id", no_argument, NULL, OPTION_IGNORE_BUILD_ID },
+	{ "clock-hz", required_argument, NULL, OPTION_CLOCK },
 	{ "buffer", required_argument, NULL, OPTION_BUFFER },
 	{ "id", required_argument, NULL, OPTION_ID },
 	{ "cpu", required_argument, NULL, OPTION_CPU },
@@ -49,12 +60,17 @@ static const struct option shared_options[] = {
 
 static const char shared_help[] =
 	"\n"
-	"INPUT is a raw dump, a snapshot directory, or - for standard input.\n"
+	"INPUT is a perf.data file or directory (the default), a snapshot directory,\n"
+	"a raw dump, or - for standard input. Several are summed.\n"
 	"\n"
 	"Code:\n"
 	"  --elf FILE[@ADDRESS]      code and symbols; ADDRESS is 0x..., where its first\n"
 	"                            segment was loaded, or +0x..., a slide (also -k)\n"
 	"  --raw-image FILE@ADDRESS  code that is a plain copy of memory\n"
+	"  --sysroot DIR             find recorded files by their paths under DIR\n"
+	"  --symdir DIR              find them by build ID or name anywhere under DIR\n"
+	"  --kallsyms FILE           a copy of the board's /proc/kallsyms\n"
+	"  --ignore-build-id         accept an --elf file of another build\n"
 	"\n"
 	"Selection (repeatable; the default is everything):\n"
 	"  --buffer NAME, --id N, --cpu N, --pid N, --tid N\n"
@@ -66,6 +82,7 @@ static const char shared_help[] =
 	"\n"
 	"Other:\n"
 	"  --engine=ENGINE           auto, opencsd, or verify (both, compared)\n"
+	"  --clock-hz N              the timestamp rate, where the input lacks it\n"
 	"  -o, --output FILE         write there, not to standard output\n"
 	"  --json                    JSON in place of text\n"
 	"  --strict                  exit with 3 if the decode is incomplete\n"
@@ -124,6 +141,17 @@ static enum exit_code set_register(struct options *options, const char *text)
 	return report(tcs_capture_set_register(options->capture, name, (uint32_t)value));
 }
 
+static enum exit_code set_clock(struct options *options, const char *text)
+{
+	uint64_t hz;
+
+	if (!parse_number(text, UINT64_MAX, &hz))
+		return complain(EXIT_USAGE,
+				"--clock-hz takes a whole number, such as 19200000, not '%s'",
+				text);
+	return report(tcs_capture_set_clock(options->capture, hz));
+}
+
 static enum exit_code add_selection(struct options *options, enum tcs_selector selector,
 				    const char *text)
 {
@@ -153,6 +181,17 @@ static enum exit_code take_option(struct options *options, const struct tool *to
 		return add_file(options, (struct file_argument){ .kind = FILE_ELF }, value);
 	case OPTION_RAW_IMAGE:
 		return add_file(options, (struct file_argument){ .kind = FILE_RAW_IMAGE }, value);
+	case OPTION_SYSROOT:
+		return report(tcs_capture_add_sysroot(options->capture, value));
+	case OPTION_SYMDIR:
+		return report(tcs_capture_add_symdir(options->capture, value));
+	case OPTION_KALLSYMS:
+		return report(tcs_capture_set_kallsyms(options->capture, value));
+	case OPTION_IGNORE_BUILD_ID:
+		tcs_capture_ignore_build_id(options->capture, true);
+		return EXIT_DONE;
+	case OPTION_CLOCK:
+		return set_clock(options, value);
 	case OPTION_BUFFER:
 		return report(tcs_decoder_select_buffer(options->decoder, value));
 	case OPTION_ID:
@@ -185,7 +224,8 @@ static enum exit_code take_option(struct options *options, const struct tool *to
 		options->quiet = true;
 		return EXIT_DONE;
 	case 'h':
-		printf("Usage: %s [OPTION]... INPUT...\n%s%s", tool->name, tool->help, shared_help);
+		printf("Usage: %s [OPTION]... [INPUT]...\n%s%s", tool->name, tool->help,
+		       shared_help);
 		options->done = true;
 		return EXIT_DONE;
 	default:

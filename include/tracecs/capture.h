@@ -24,10 +24,13 @@ struct tcs_error *tcs_capture_new(struct tcs_capture **capture);
 /* Free its decoders first. */
 void tcs_capture_free(struct tcs_capture *capture);
 
-/* A snapshot directory or a raw dump, told apart by content. "-" is standard input. */
+/*
+ * A perf.data file or directory, a snapshot directory or a raw dump, told apart by content.
+ * "-" is standard input.
+ */
 struct tcs_error *tcs_capture_add_path(struct tcs_capture *capture, const char *path);
 
-/* A raw dump in memory. The bytes are borrowed until the trace is cleared or the capture freed. */
+/* A file's contents. The bytes are borrowed until the trace is cleared or the capture freed. */
 struct tcs_error *tcs_capture_add_bytes(struct tcs_capture *capture, const char *name,
 					const void *bytes, size_t size);
 
@@ -35,12 +38,12 @@ struct tcs_error *tcs_capture_add_bytes(struct tcs_capture *capture, const char 
 void tcs_capture_clear_trace(struct tcs_capture *capture);
 
 enum tcs_placement {
-	TCS_PLACE_AUTO = 0, /* where the file says; `address` is not used */
+	TCS_PLACE_AUTO = 0, /* where the recording says, or else the file; `address` is unused */
 	TCS_PLACE_AT = 1, /* its first segment was mapped at `address`, as /proc/PID/maps shows */
 	TCS_PLACE_SLIDE = 2, /* `address` is added to the file's addresses */
 };
 
-/* Code and symbols. Where two files overlap, the later one is used. */
+/* Code and symbols, or a debug file. Where two files overlap, the later one is used. */
 struct tcs_error *tcs_capture_add_elf(struct tcs_capture *capture, const char *path,
 				      enum tcs_placement placement, uint64_t address);
 
@@ -51,6 +54,21 @@ struct tcs_error *tcs_capture_add_raw_image(struct tcs_capture *capture, const c
 /* The same from memory. The bytes are borrowed, and must not change until the capture is freed. */
 struct tcs_error *tcs_capture_add_code(struct tcs_capture *capture, const char *name,
 				       const void *bytes, size_t size, uint64_t address);
+
+/* A copy of the board's file system, in which recorded files are sought by their paths. */
+struct tcs_error *tcs_capture_add_sysroot(struct tcs_capture *capture, const char *directory);
+
+/* A tree in which recorded files and debug files are sought anywhere, by build ID or name. */
+struct tcs_error *tcs_capture_add_symdir(struct tcs_capture *capture, const char *directory);
+
+/* A copy of the board's /proc/kallsyms. */
+struct tcs_error *tcs_capture_set_kallsyms(struct tcs_capture *capture, const char *path);
+
+/* Accepts a file from tcs_capture_add_elf() even if the recording has another build ID for it. */
+void tcs_capture_ignore_build_id(struct tcs_capture *capture, bool ignore);
+
+/* The rate of the timestamp counter, up to 10 GHz, for inputs that do not say how to convert it. */
+struct tcs_error *tcs_capture_set_clock(struct tcs_capture *capture, uint64_t hz);
 
 /* Whether a file holds some of the capture's trace or code, so that it must not be overwritten. */
 bool tcs_capture_reads(const struct tcs_capture *capture, const char *path);

@@ -48,9 +48,9 @@ struct tcs_error *tcs_decoder_select_buffer(struct tcs_decoder *decoder, const c
 
 /*
  * Fills `events`, an array of `capacity` structs of `event_size` bytes each: pass
- * sizeof(struct tcs_event). A count of 0 is the end. Buffers come one after another, and the
- * sources of each in the order of their bytes. If the whole pass gave no instruction, its end is
- * TCS_ERROR_NOTHING_DECODED, whose message says why.
+ * sizeof(struct tcs_event). A count of 0 is the end. The sources of one buffer or recording are
+ * merged by their timestamps, or without those in the order of their bytes. If the whole pass gave
+ * no instruction, its end is TCS_ERROR_NOTHING_DECODED, whose message says why.
  */
 struct tcs_error *tcs_decoder_read(struct tcs_decoder *decoder, struct tcs_event *events,
 				   size_t event_size, size_t capacity, size_t *count);
@@ -82,6 +82,18 @@ struct tcs_health {
 
 /* Of the selected sources; final when the pass has ended. */
 const struct tcs_health *tcs_decoder_health(const struct tcs_decoder *decoder);
+
+/* A file that a recording maps and the trace entered, but that was not found. */
+struct tcs_missing {
+	const char *path; /* as recorded */
+	const char *build_id; /* in hex; NULL if not recorded */
+	const char *sought; /* where it was looked for, in words */
+	uint64_t entered; /* how often */
+	bool anonymous; /* it never was a file: JIT code and the like */
+};
+
+/* Most entered first, when the pass has ended. */
+const struct tcs_missing *tcs_decoder_missing_at(const struct tcs_decoder *decoder, size_t index);
 
 struct tcs_note {
 	const char *text; /* one line */

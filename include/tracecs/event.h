@@ -102,6 +102,7 @@ struct tcs_gap {
 	uint64_t address; /* missing code and no path: where it began */
 	uint64_t bytes; /* trace that was skipped, where known */
 	uint64_t instructions; /* no path: how many ran */
+	const char *object; /* missing code: the path of the recorded mapping there, or NULL */
 	enum tcs_gap_reason reason;
 };
 
@@ -135,7 +136,9 @@ enum tcs_event_type {
 struct tcs_timestamp {
 	uint64_t ticks;
 	uint64_t cycles; /* since the last cycle count, which this does not restart */
+	uint64_t nanoseconds;
 	bool has_cycles;
+	bool has_nanoseconds; /* the input or the caller said how to convert ticks */
 };
 
 struct tcs_event {

@@ -4,107 +4,124 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct context_key {
-	const struct source *source;
-	struct processor_state state;
-};
+/* Either bit says that the VMID field holds CONTEXTIDR_EL2, as it does for a kernel at EL2. */
+#define TRCCONFIGR_VMID ((1U << 7) | (1U << 15))
+/* A 32-bit kernel keeps the address space's ID below the thread's. */
+#define ARM_ASID_BITS 8
 
+/* The key is all of the context up to its space. */
 struct context_entry {
-	struct context_key key;
+	uint8_t key[offsetof(struct context, space)];
 	struct context *context;
 };
 
-struct space_key {
-	const struct placements *memory;
-	unsigned spaces;
-	unsigned aarch64;
-};
-
-struct space_entry {
-	struct space_key key;
-	struct space *space;
-};
-
-void tcsi_contexts_init(struct contexts *contexts, const struct tcs_capture *capture,
+void tcsi_contexts_init(struct contexts *contexts, struct code *code,
 			const struct selection *selection)
 {
 	*contexts = (struct contexts){
-		.capture = capture,
-		.selection = selection,
-		.contexts = TABLE_OF(struct context_entry, struct context_key),
-		.spaces = TABLE_OF(struct space_entry, struct space_key),
+		code,
+		selection,
+		{ .key_size = offsetof(struct context, space),
+		  .entry_size = sizeof(struct context_entry) },
 	};
 }
 
 void tcsi_contexts_clear(struct contexts *contexts)
 {
-	for (size_t i = 0; i < contexts->contexts.count; i++)
-		free(((struct context_entry *)table_entry(&contexts->contexts, i))->context);
-	for (size_t i = 0; i < contexts->spaces.count; i++)
-		tcsi_space_free(((struct space_entry *)table_entry(&contexts->spaces, i))->space);
-	tcsi_table_clear(&contexts->contexts);
-	tcsi_table_clear(&contexts->spaces);
+	for (size_t i = 0; i < contexts->table.count; i++)
+		free(((struct context_entry *)table_entry(&contexts->table, i))->context);
+	tcsi_table_clear(&contexts->table);
 }
 
-static const struct space *space_of(struct contexts *contexts, const struct source *source,
-				    const struct processor_state *state)
+static bool kernel_is_at_el2(const struct source *source)
 {
-	struct space_key key = {
-		source->memory,
-		tcsi_memory_spaces(state->exception_level, state->security),
-		state->aarch64,
-	};
-	struct space_entry *entry = tcsi_table_get(&contexts->spaces, &key);
-
-	if (entry && !entry->space)
-		entry->space = tcsi_space_new(key.memory, &contexts->capture->given, key.spaces,
-					      key.aarch64);
-	return entry ? entry->space : NULL;
+	return config_is_etm4(&source->config) &&
+	       (source->config.registers.value[REG_TRCCONFIGR] & TRCCONFIGR_VMID);
 }
 
-static struct context *context_new(struct contexts *contexts, const struct source *source,
-				   const struct processor_state *state)
+static int64_t recorded_thread(const struct source *source, const struct processor_state *state,
+			       const struct moment *moment)
 {
-	const struct space *space = space_of(contexts, source, state);
-	struct context *context = space ? malloc(sizeof(*context)) : NULL;
+	const struct recording *recording = source->index->buffer->recording;
 
-	if (!context)
-		return NULL;
-	context->space = space;
-	context->public = (struct tcs_context){
-		.source = &source->public,
-		.pid = -1,
-		/* Linux on arm64 keeps the thread's ID there. */
-		.tid = state->aarch64 ? state->context_id : -1,
-		.context_id = state->context_id,
-		.vmid = state->vmid,
-		.exception_level = state->exception_level,
-		.security = state->security,
-		.aarch64 = state->aarch64,
-	};
-	context->selected =
-		tcsi_selects(contexts->selection, TCS_SELECT_PID, context->public.pid) &&
-		tcsi_selects(contexts->selection, TCS_SELECT_TID, context->public.tid);
-	return context;
+	if (moment->fragment && moment->fragment->tid >= 0)
+		return moment->fragment->tid;
+	if (kernel_is_at_el2(source) && state->vmid >= 0)
+		return state->vmid;
+	if (state->context_id >= 0)
+		return tcsi_recording_hints(recording)->machine == IMAGE_MACHINE_ARM
+			       ? state->context_id >> ARM_ASID_BITS
+			       : state->context_id;
+	return tcsi_recording_thread_on_cpu(recording, source->public.cpu, moment->from,
+					    moment->to);
 }
 
-const struct context *tcsi_context_get(struct contexts *contexts, const struct source *source,
-				       const struct processor_state *state)
+static void consult_recording(struct context *context, const struct source *source,
+			      const struct processor_state *state, const struct moment *moment,
+			      bool *ambiguous)
+{
+	const struct recording *recording = source->index->buffer->recording;
+	int level = state->exception_level;
+	struct thread_view thread = { .pid = -1 };
+
+	context->public.tid = recorded_thread(source, state, moment);
+	if (context->public.tid >= 0)
+		thread = tcsi_recording_thread(recording, context->public.tid, moment->from,
+					       moment->to);
+	context->public.pid = thread.pid;
+	context->public.command = thread.command;
+	context->changes = thread.changes;
+	/* Under a kernel at EL2, EL1 is a guest, whose code the recording does not describe. */
+	if (level < 0 || level == 2 || (level == 1 && !kernel_is_at_el2(source)))
+		context->view.layouts[0] = tcsi_recording_kernel(recording);
+	if (level <= 0) {
+		context->view.layouts[1] = thread.layout;
+		*ambiguous = thread.ambiguous;
+	}
+}
+
+struct tcs_error *tcsi_context_get(struct contexts *contexts, const struct source *source,
+				   const struct processor_state *state, const struct moment *moment,
+				   const struct context **result, bool *ambiguous)
 {
 	struct context_entry *entry;
-	struct context_key key;
+	struct tcs_error *error;
+	struct context key;
 
 	memset(&key, 0, sizeof(key));
-	key.source = source;
-	key.state.context_id = state->context_id;
-	key.state.vmid = state->vmid;
-	key.state.exception_level = state->exception_level;
-	key.state.security = state->security;
-	key.state.aarch64 = state->aarch64;
-	entry = tcsi_table_get(&contexts->contexts, &key);
-	if (entry && !entry->context)
-		entry->context = context_new(contexts, source, state);
-	return entry ? entry->context : NULL;
+	key.public.source = &source->public;
+	key.public.pid = key.public.tid = -1;
+	key.public.context_id = state->context_id;
+	key.public.vmid = state->vmid;
+	key.public.exception_level = state->exception_level;
+	key.public.security = state->security;
+	key.public.aarch64 = state->aarch64;
+	key.view.aarch64 = state->aarch64;
+	key.view.recording = source->index->buffer->recording;
+	key.view.spaces = tcsi_memory_spaces(state->exception_level, state->security);
+	*ambiguous = false;
+	if (!key.view.recording) {
+		key.view.memory = source->memory;
+		/* Linux on arm64 keeps the thread's ID there. */
+		key.public.tid = state->aarch64 ? state->context_id : -1;
+	} else if (state->security != TCS_SECURITY_UNKNOWN) {
+		consult_recording(&key, source, state, moment, ambiguous);
+	}
+	entry = tcsi_table_get(&contexts->table, &key);
+	if (entry && !entry->context) {
+		error = tcsi_code_space(contexts->code, &key.view, &key.space);
+		if (error)
+			return error;
+		key.selected = tcsi_selects(contexts->selection, TCS_SELECT_PID, key.public.pid) &&
+			       tcsi_selects(contexts->selection, TCS_SELECT_TID, key.public.tid);
+		entry->context = malloc(sizeof(key));
+		if (entry->context)
+			*entry->context = key;
+	}
+	if (!entry || !entry->context)
+		return tcsi_error_memory();
+	*result = entry->context;
+	return NULL;
 }
 
 const struct tcs_mapping *tcs_context_mapping(const struct tcs_context *context, uint64_t address)

@@ -2,10 +2,8 @@
 #ifndef TCS_DECODE_CONTEXT_H
 #define TCS_DECODE_CONTEXT_H
 
+#include "decode/code.h"
 #include "decode/selection.h"
-#include "decode/source.h"
-#include "image/space.h"
-#include "util/table.h"
 
 /* What the trace says of the processor. A number that is not known is -1. */
 struct processor_state {
@@ -19,31 +17,48 @@ struct processor_state {
 #define PROCESSOR_STATE_UNKNOWN \
 	((struct processor_state){ -1, -1, -1, TCS_SECURITY_UNKNOWN, false })
 
+/* When code ran, as closely as is known. */
+struct moment {
+	const struct fragment *fragment; /* NULL before the first */
+	uint64_t from;
+	uint64_t to;
+};
+
 struct context {
 	struct tcs_context public;
+	struct code_view view;
 	const struct space *space;
 	bool selected;
+	bool changes; /* at another time, the same state gives another context */
 };
 
-/* Every context met so far, each once, with the code that it sees. */
+/* Every context met so far, each once. */
 struct contexts {
-	const struct tcs_capture *capture;
+	struct code *code;
 	const struct selection *selection;
-	struct table contexts;
-	struct table spaces;
+	struct table table;
 };
 
-void tcsi_contexts_init(struct contexts *contexts, const struct tcs_capture *capture,
+void tcsi_contexts_init(struct contexts *contexts, struct code *code,
 			const struct selection *selection);
 void tcsi_contexts_clear(struct contexts *contexts);
 
-/* NULL when memory runs out. */
-const struct context *tcsi_context_get(struct contexts *contexts, const struct source *source,
-				       const struct processor_state *state);
+/* `ambiguous` tells that the moment is too vague to be sure of the process's code. */
+struct tcs_error *tcsi_context_get(struct contexts *contexts, const struct source *source,
+				   const struct processor_state *state, const struct moment *moment,
+				   const struct context **context, bool *ambiguous);
 
 static inline const struct context *context_of(const struct tcs_context *context)
 {
 	return (const struct context *)context;
+}
+
+static inline struct processor_state context_state(const struct context *context)
+{
+	const struct tcs_context *known = &context->public;
+
+	return (struct processor_state){ known->context_id, known->vmid, known->exception_level,
+					 known->security, known->aarch64 };
 }
 
 #endif

@@ -7,6 +7,7 @@
 #include <tracecs.h>
 
 #include "decode/diagnosis.h"
+#include "decode/missing.h"
 #include "decode/tally.h"
 
 /* The size of the first release's event: no caller can have a smaller one. */
@@ -27,7 +28,8 @@ struct tcs_error *tcs_decoder_new(struct tcs_capture *capture, struct tcs_decode
 	decoder->block_cache = BLOCK_CACHE_EMPTY;
 	decoder->tally = TALLY_EMPTY;
 	decoder->findings = FINDINGS_EMPTY;
-	tcsi_contexts_init(&decoder->contexts, capture, &decoder->selection);
+	tcsi_code_init(&decoder->code, capture, &decoder->notes);
+	tcsi_contexts_init(&decoder->contexts, &decoder->code, &decoder->selection);
 	tcsi_counters_init(&decoder->counters, &decoder->block_cache, &decoder->tally);
 	*result = decoder;
 	return NULL;
@@ -38,13 +40,13 @@ void tcs_decoder_reset(struct tcs_decoder *decoder)
 	tcsi_merge_clear(&decoder->merge);
 	tcsi_counters_clear(&decoder->counters);
 	tcsi_contexts_clear(&decoder->contexts);
+	tcsi_code_clear(&decoder->code);
 	tcsi_survey_clear(&decoder->survey);
 	tcsi_table_clear(&decoder->tally);
-	tcsi_table_clear(&decoder->findings.suspect_images);
+	findings_clear(&decoder->findings);
 	tcsi_notes_clear(&decoder->notes);
 	tcs_error_free(decoder->deferred);
 	decoder->deferred = NULL;
-	decoder->findings = FINDINGS_EMPTY;
 	decoder->state = PASS_NOT_BEGUN;
 }
 
@@ -121,6 +123,9 @@ static struct tcs_error *begin_decoding(struct tcs_decoder *decoder, enum sink_m
 				     &decoder->findings };
 	struct tcs_error *error = tcsi_decoder_begin(decoder);
 
+	for (size_t i = 0; !error && i < decoder->survey.indexes.count; i++)
+		error = tcsi_code_prepare(&decoder->code,
+					  decoder->survey.indexes.items[i]->buffer->recording);
 	if (!error) {
 		tcsi_merge_init(&decoder->merge, &decoder->survey, &setup, decoder->verify);
 		decoder->state = PASS_READING;
@@ -131,6 +136,7 @@ static struct tcs_error *begin_decoding(struct tcs_decoder *decoder, enum sink_m
 static struct tcs_error *end_decoding(struct tcs_decoder *decoder, struct tcs_error *error,
 				      enum pass_state state)
 {
+	tcsi_rank_missing_files(&decoder->findings);
 	if (!error && !decoder->findings.ran_selected)
 		error = tcsi_explain_nothing_decoded(decoder);
 	else if (!error)
@@ -233,6 +239,15 @@ const struct tcs_source *tcs_decoder_source_at(const struct tcs_decoder *decoder
 const struct tcs_health *tcs_decoder_health(const struct tcs_decoder *decoder)
 {
 	return &decoder->findings.health;
+}
+
+const struct tcs_missing *tcs_decoder_missing_at(const struct tcs_decoder *decoder, size_t index)
+{
+	const struct table *files = &decoder->findings.missing_files;
+
+	if (decoder->state == PASS_READING || index >= files->count)
+		return NULL;
+	return &((const struct missing_file *)table_entry(files, index))->public;
 }
 
 const struct tcs_note *tcs_decoder_note_at(const struct tcs_decoder *decoder, size_t index)

@@ -25,6 +25,7 @@ struct tcs_decoder {
 	enum pass_state state;
 	struct tcs_error *deferred; /* until the events before it have been read */
 	struct survey survey;
+	struct code code;
 	struct contexts contexts;
 	struct counters counters;
 	struct table tally;

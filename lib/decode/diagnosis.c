@@ -7,60 +7,11 @@
 
 #include <tracecs.h>
 
+#include "decode/missing.h"
 #include "decode/names.h"
 #include "decode/opencsd.h"
 
-#define ADVICE_SIZE 1024
 #define SYNC_REMEDY "capture more trace, or shorten the synchronisation period (TRCSYNCPR)"
-
-static bool is_other_machine(const struct tcs_image *image, bool aarch64)
-{
-	return tcsi_image_machine(image) == (aarch64 ? IMAGE_MACHINE_ARM : IMAGE_MACHINE_AARCH64);
-}
-
-static const char *machine_name(bool aarch64)
-{
-	return aarch64 ? "AArch64" : "32-bit Arm";
-}
-
-/* What to do about code that is missing, judging by the files that were given. */
-static void advise_on_code(const struct tcs_decoder *decoder, char advice[ADVICE_SIZE])
-{
-	const struct first_gap *gap = &decoder->findings.first[TCS_GAP_MISSING_CODE];
-	const struct placements *given = &decoder->capture->given;
-	const struct image_segment *segments;
-	const struct placement *placement;
-	size_t count;
-
-	for (size_t i = 0; i < given->list.count; i++) {
-		placement = &given->list.items[i];
-		if (is_other_machine(placement->image, gap->aarch64)) {
-			snprintf(advice, ADVICE_SIZE,
-				 "%s is %s code, but the trace is of %s; give the build that ran",
-				 tcs_image_path(placement->image), machine_name(!gap->aarch64),
-				 machine_name(gap->aarch64));
-			return;
-		}
-		if (tcsi_image_needs_address(placement->image) && !placement->bias) {
-			snprintf(advice, ADVICE_SIZE,
-				 "%s is position-independent, so say where it was loaded: --elf "
-				 "FILE@0xADDRESS",
-				 tcs_image_path(placement->image));
-			return;
-		}
-	}
-	if (!given->list.count || decoder->findings.ran) {
-		snprintf(advice, ADVICE_SIZE, "give that code with --elf or --raw-image");
-		return;
-	}
-	placement = &given->list.items[0];
-	segments = tcsi_image_segments(placement->image, &count);
-	snprintf(advice, ADVICE_SIZE,
-		 "%s has code at 0x%" PRIx64 "-0x%" PRIx64
-		 ", so give the file that ran, or where it was loaded: FILE@0xADDRESS",
-		 tcs_image_path(placement->image), segments[0].address + placement->bias,
-		 segments[count - 1].address + segments[count - 1].size + placement->bias);
-}
 
 static const char *advice_on_corruption(const struct source *source)
 {
@@ -84,6 +35,12 @@ static struct tcs_error *explain_no_sources(const struct tcs_decoder *decoder)
 				  "csdecode --format=summary without them lists what there is",
 				  capture->buffers.items[0]->blob->name);
 	buffer = capture->buffers.items[0];
+	if (buffer->recording)
+		return tcsi_error(
+			TCS_ERROR_NOTHING_DECODED,
+			"%s: the recording holds no trace; check that the traced code ran on a CPU "
+			"with a path to the sink, and that the recorder saved its buffers",
+			buffer->blob->name);
 	if (!buffer->blob->size)
 		return tcsi_error(TCS_ERROR_NOTHING_DECODED,
 				  "%s: the file is empty; check that the sink was enabled and that "
@@ -119,7 +76,6 @@ struct tcs_error *tcsi_explain_nothing_decoded(const struct tcs_decoder *decoder
 	const struct findings *findings = &decoder->findings;
 	const struct first_gap *missing = &findings->first[TCS_GAP_MISSING_CODE],
 			       *corrupt = &findings->first[TCS_GAP_CORRUPT];
-	char advice[ADVICE_SIZE];
 	const char *name;
 
 	if (!decoder->survey.sources.count)
@@ -132,13 +88,8 @@ struct tcs_error *tcsi_explain_nothing_decoded(const struct tcs_decoder *decoder
 				  "%s: no code ran in the process or thread asked for; csreport "
 				  "--sort=thread lists those that did",
 				  name);
-	if (missing->source) {
-		advise_on_code(decoder, advice);
-		return tcsi_error(
-			TCS_ERROR_NOTHING_DECODED,
-			"%s: there is no code for any traced address, such as 0x%" PRIx64 "; %s",
-			missing->source->index->buffer->blob->name, missing->address, advice);
-	}
+	if (missing->source)
+		return tcsi_explain_missing_code(decoder);
 	if (corrupt->source)
 		return tcsi_error(TCS_ERROR_NOTHING_DECODED,
 				  "%s: the packets stop making sense at offset %" PRIu64
@@ -167,16 +118,7 @@ static void warn_of_gaps(struct tcs_decoder *decoder, enum tcs_gap_reason reason
 static void note_gaps(struct tcs_decoder *decoder)
 {
 	const struct findings *findings = &decoder->findings;
-	uint64_t missing = findings->health.gaps[TCS_GAP_MISSING_CODE];
-	char advice[ADVICE_SIZE];
 
-	if (missing) {
-		advise_on_code(decoder, advice);
-		tcsi_warn(&decoder->notes,
-			  "%" PRIu64 " gap%s where code is missing, first at 0x%" PRIx64 "; %s",
-			  missing, plural(missing), findings->first[TCS_GAP_MISSING_CODE].address,
-			  advice);
-	}
 	warn_of_gaps(decoder, TCS_GAP_NO_PATH, "where the trace gives no path",
 		     "turn Q elements off to see every instruction");
 	warn_of_gaps(decoder, TCS_GAP_LOST, "where trace was lost to overflow or truncation",
@@ -186,22 +128,24 @@ static void note_gaps(struct tcs_decoder *decoder)
 			     advice_on_corruption(findings->first[TCS_GAP_CORRUPT].source));
 }
 
-static void note_unused_files(struct tcs_decoder *decoder)
+static void warn_of_suspects(struct tcs_decoder *decoder, const struct suspect_image *suspect)
 {
-	const struct placements *given = &decoder->capture->given;
-	const bool *ran = decoder->findings.ran_in_state;
+	const char *advice = "check that it is the code that ran";
 
-	for (size_t i = 0; ran[0] != ran[1] && i < given->list.count; i++)
-		if (is_other_machine(given->list.items[i].image, ran[1]))
-			tcsi_warn(&decoder->notes,
-				  "%s was not used: it is %s code, but the trace is of %s",
-				  tcs_image_path(given->list.items[i].image), machine_name(!ran[1]),
-				  machine_name(ran[1]));
+	if (tcsi_image_is_unpatched_kernel(suspect->image))
+		advice = "the kernel patches its own text, so use a copy of its memory (perf "
+			 "record --kcore)";
+	tcsi_warn(&decoder->notes,
+		  "%s: %" PRIu64 " range%s suspect, because this code contradicts the trace or was "
+		  "reached through missing code; %s",
+		  tcs_image_path(suspect->image), suspect->ranges,
+		  suspect->ranges == 1 ? " is" : "s are", advice);
 }
 
 void tcsi_note_findings(struct tcs_decoder *decoder)
 {
-	const struct table *suspects = &decoder->findings.suspect_images;
+	const struct findings *findings = &decoder->findings;
+	const struct table *suspects = &findings->suspect_images;
 
 	for (size_t i = 0; i < decoder->survey.sources.count; i++) {
 		const struct source *source = decoder->survey.sources.items[i];
@@ -218,18 +162,22 @@ void tcsi_note_findings(struct tcs_decoder *decoder)
 					  ? " (an STM or ITM source, or too little trace)"
 					  : "");
 	}
+	tcsi_note_missing_code(decoder);
 	note_gaps(decoder);
-	note_unused_files(decoder);
-	for (size_t i = 0; i < suspects->count; i++) {
-		const struct suspect_image *suspect = table_entry(suspects, i);
-
+	for (size_t i = 0; i < suspects->count; i++)
+		warn_of_suspects(decoder, table_entry(suspects, i));
+	if (findings->ambiguous)
 		tcsi_warn(&decoder->notes,
-			  "%s: %" PRIu64
-			  " range%s suspect, because this code contradicts the trace or was "
-			  "reached through missing code; check that it is the code that ran",
-			  tcs_image_path(suspect->image), suspect->ranges,
-			  suspect->ranges == 1 ? " is" : "s are");
-	}
+			  "%" PRIu64
+			  " stretch%s of trace (first in %s) ran about when its process put other "
+			  "code at the same addresses, so the wrong code may have been used; only "
+			  "timestamps from the virtual counter (Armv8.4) can tell",
+			  findings->ambiguous, findings->ambiguous == 1 ? "" : "es",
+			  findings->ambiguous_command ? findings->ambiguous_command
+						      : "an unknown command");
+	if (findings->unordered)
+		tcsi_note(&decoder->notes, "the trace has no timestamps, or only zeros, so its "
+					   "sources are in buffer order, not time order");
 	if (decoder->findings.speculative && tcsi_opencsd_is_old())
 		tcsi_warn(&decoder->notes,
 			  "OpenCSD %s has faults in decoding speculative trace, and only the known "

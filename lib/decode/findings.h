@@ -21,20 +21,46 @@ struct suspect_image {
 	uint64_t ranges;
 };
 
+/* A recorded file that the trace entered, and that was not found. */
+struct missing_file {
+	struct missing_key {
+		const char *path;
+		struct build_id build_id;
+	} key;
+	struct tcs_missing public; /* its pointers are set when the pass ends */
+	const char *sought;
+	enum code_kind kind;
+	char build_id[2 * BUILD_ID_LONGEST + 1];
+};
+
 /* What a pass learns about its own quality. */
 struct findings {
 	struct tcs_health health;
 	struct first_gap first[GAP_REASON_COUNT];
 	struct table suspect_images;
+	struct table missing_files;
+	uint64_t unmapped; /* gaps for missing code that no missing file explains */
+	struct first_gap first_unmapped;
+	uint64_t ambiguous; /* times that code ran when it is not sure what was mapped */
+	const char *ambiguous_command;
 	bool synchronised; /* some source did */
 	bool ran; /* there was a range */
 	bool ran_in_state[2]; /* AArch32, AArch64 */
 	bool ran_selected; /* there was one in a selected context */
 	bool speculative;
+	bool unordered; /* several sources were merged without timestamps */
 };
 
-#define FINDINGS_EMPTY                               \
-	((struct findings){ .health.complete = true, \
-			    .suspect_images = TABLE_OF(struct suspect_image, const void *) })
+#define FINDINGS_EMPTY                                                                      \
+	((struct findings){ .health.complete = true,                                        \
+			    .suspect_images = TABLE_OF(struct suspect_image, const void *), \
+			    .missing_files = TABLE_OF(struct missing_file, struct missing_key) })
+
+static inline void findings_clear(struct findings *findings)
+{
+	tcsi_table_clear(&findings->suspect_images);
+	tcsi_table_clear(&findings->missing_files);
+	*findings = FINDINGS_EMPTY;
+}
 
 #endif

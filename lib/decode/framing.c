@@ -56,8 +56,7 @@ static struct tcs_error *score_id(const struct frame_index *index, unsigned id,
 	while (tcsi_stream_next_stretch(stream, &boundary))
 		while (tcsi_sync_find(stream, config, &skipped))
 			*score += valid_bytes(stream, config);
-	error = stream->error;
-	stream->error = NULL;
+	error = stream_take_error(stream);
 	tcsi_stream_free(stream);
 	return error;
 }

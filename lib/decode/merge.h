@@ -9,14 +9,23 @@ struct lane {
 	struct source *source;
 	struct track *track;
 	struct track *reference; /* when verifying */
+
+	/* In time order: how many of the next events belong together, and their time. */
+	size_t segment;
+	uint64_t ticks;
+	bool timed; /* there has been a timestamp since tracing last stopped */
 };
 
-/* Takes the sources of one buffer at a time, and gives their events in the order of the bytes. */
+/*
+ * Takes the sources of one buffer or one recording at a time, and gives their events in the
+ * order of their timestamps, or without those in the order of their bytes.
+ */
 struct merge {
 	const struct survey *survey;
 	struct track_setup setup;
 	bool verify;
-	struct findings reference_findings;
+	bool by_time;
+	struct findings scratch_findings;
 	size_t next_source;
 	ARRAY(struct lane) lanes;
 	uint64_t hand_overs; /* of the tracks that have ended */

@@ -150,7 +150,6 @@ static void report(struct opencsd *opencsd, uint64_t offset, const ocsd_generic_
 {
 	const struct trace_config *config = &opencsd->source->config;
 	struct sink *sink = opencsd->sink;
-	struct tcs_timestamp *timestamp;
 
 	switch (element->elem_type) {
 	case OCSD_GEN_TRC_ELEM_INSTR_RANGE:
@@ -186,10 +185,8 @@ static void report(struct opencsd *opencsd, uint64_t offset, const ocsd_generic_
 			tcsi_sink_event(sink, TCS_EVENT_EXCEPTION_RETURN, offset);
 		break;
 	case OCSD_GEN_TRC_ELEM_TIMESTAMP:
-		timestamp = &tcsi_sink_event(sink, TCS_EVENT_TIMESTAMP, offset)->timestamp;
-		timestamp->ticks = element->timestamp;
-		timestamp->has_cycles = element->has_cc;
-		timestamp->cycles = element->has_cc ? element->cycle_count : 0;
+		tcsi_sink_timestamp(sink, offset, element->timestamp, element->has_cc,
+				    element->cycle_count);
 		return;
 	case OCSD_GEN_TRC_ELEM_EVENT:
 		tcsi_sink_event(sink, TCS_EVENT_TRIGGER, offset)->trigger =

@@ -61,8 +61,7 @@ static struct tcs_error *list_source(struct listing *listing)
 		while (!listing->stopped && stream_need(stream, 1))
 			feed_piece(lister, stream);
 		tcsi_packet_lister_break(lister);
-		error = stream->error;
-		stream->error = NULL;
+		error = stream_take_error(stream);
 	}
 	tcsi_packet_lister_free(lister);
 	tcsi_stream_free(stream);

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "decode/run.h"
 
+#include "decode/clock.h"
 #include "image/isa.h"
+
+#define CONTEXT_WITHOUT_IDS 0x3f
 
 /* With speculation, and in the older protocols, only OpenCSD knows what has happened so far. */
 static bool opencsd_reports_all(const struct run *run)
@@ -21,11 +24,12 @@ enum run_status tcsi_run_start(struct run *run)
 	tcsi_etm4_parser_init(&run->parser, &run->source->config);
 	tcsi_sink_restart(run->sink, run->parser.return_stack && !opencsd_reports_all(run));
 	run->offset = stream_offset(run->stream, run->stream->next);
-	run->resume = (struct resume_point){ run->offset, run->sink->context };
+	run->resume = (struct resume_point){ run->offset, run->sink->context, run->sink->moment };
 	run->search = (struct cut_search){ 0 };
 	run->first_packet = true;
 	run->has_context = run->has_address = false;
-	run->on_opencsd = opencsd_reports_all(run) || run->policy == POLICY_OPENCSD_ONLY;
+	run->on_opencsd = opencsd_reports_all(run) || run->policy == POLICY_OPENCSD_ONLY ||
+			  run->policy == POLICY_ALTERNATE_FROM_OPENCSD;
 	if (!run->on_opencsd) {
 		tcsi_block_engine_start(&run->blocks, run->sink, run->counters, &run->parser);
 	} else if (!open_opencsd(run)) {
@@ -54,7 +58,7 @@ void tcsi_run_free(struct run *run)
 static enum run_status next_packet(struct run *run, struct etm4_packet *packet)
 {
 	struct stream *stream = run->stream;
-	size_t size = stream_need(stream, ETM4_LONGEST_PACKET);
+	size_t size = stream_need(stream, STREAM_LOOKAHEAD);
 
 	run->offset = stream_offset(stream, stream->next);
 	if (!size)
@@ -70,10 +74,41 @@ static enum run_status next_packet(struct run *run, struct etm4_packet *packet)
 	return packet->kind == ETM4_DISCARD ? RUN_DISCARD : RUN_GOING;
 }
 
+static void take_timestamp(struct run *run, const struct etm4_packet *packet)
+{
+	const struct context *before = run->sink->context;
+	uint8_t info = run->context_info;
+
+	tcsi_sink_timestamp(run->sink, run->offset, packet->value, packet->has_cycles,
+			    packet->cycles);
+	/* Only a context packet makes OpenCSD forget the code that it has read. */
+	if (run->on_opencsd && run->sink->context != before)
+		tcsi_opencsd_engine_pass_over(
+			&run->reference,
+			&(struct etm4_packet){ .context_bytes = &info, .context_size = 1 });
+}
+
+static void take_context(struct run *run, const struct etm4_packet *packet)
+{
+	struct sink *sink = run->sink;
+	struct moment moment = sink->moment;
+	uint64_t time;
+
+	/* next_packet() has made these bytes visible. */
+	if (tcsi_clock_recorded(run->source, 1, &time))
+		tcsi_clock_look_ahead(run->source, &run->parser, run->stream->next,
+				      MIN((size_t)(run->stream->end - run->stream->next),
+					  STREAM_LOOKAHEAD - packet->size),
+				      &sink->moment);
+	tcsi_sink_context(sink, run->offset, packet->state);
+	sink->moment = moment;
+	run->context_info = packet->context_bytes[0] & CONTEXT_WITHOUT_IDS;
+	run->has_context = true;
+}
+
 static void report_side_packet(struct run *run, const struct etm4_packet *packet)
 {
 	struct sink *sink = run->sink;
-	struct tcs_timestamp *timestamp;
 
 	switch (packet->kind) {
 	case ETM4_TRACE_INFO:
@@ -83,10 +118,7 @@ static void report_side_packet(struct run *run, const struct etm4_packet *packet
 		tcsi_sink_trace_on(sink, run->offset);
 		break;
 	case ETM4_TIMESTAMP:
-		timestamp = &tcsi_sink_event(sink, TCS_EVENT_TIMESTAMP, run->offset)->timestamp;
-		timestamp->ticks = packet->value;
-		timestamp->cycles = packet->cycles;
-		timestamp->has_cycles = packet->has_cycles;
+		take_timestamp(run, packet);
 		break;
 	case ETM4_CYCLES:
 		tcsi_sink_event(sink, TCS_EVENT_CYCLES, run->offset)->cycles = packet->cycles;
@@ -134,10 +166,8 @@ static enum run_status take_packet(struct run *run, const struct etm4_packet *pa
 	uint64_t address = packet->address & ~UINT64_C(1);
 	bool followed = true;
 
-	if (packet->context_bytes) {
-		tcsi_sink_context(run->sink, run->offset, packet->state);
-		run->has_context = true;
-	}
+	if (packet->context_bytes)
+		take_context(run, packet);
 	if (packet->kind == ETM4_ADDRESS || packet->is_branch_target) {
 		tcsi_sink_address(run->sink, address);
 		run->has_address = true;
@@ -168,6 +198,7 @@ static enum run_status hand_to_opencsd(struct run *run, uint64_t end)
 		.contexts = run->sink->contexts,
 		.findings = &findings,
 		.context = run->resume.context,
+		.moment = run->resume.moment,
 	};
 	struct run replay = { .source = run->source, .sink = &sink, .on_opencsd = true };
 	enum run_status status = RUN_GOING;
@@ -180,7 +211,7 @@ static enum run_status hand_to_opencsd(struct run *run, uint64_t end)
 		run->error = tcsi_error_memory();
 		return RUN_ERROR;
 	}
-	tcsi_stream_seek(replay.stream, run->resume.offset);
+	tcsi_stream_go_back(replay.stream, run->stream, run->resume.offset);
 	tcsi_etm4_parser_init(&replay.parser, &run->source->config);
 	tcsi_opencsd_engine_start(&replay.reference, run->opencsd, &sink, &replay.parser);
 	while (status == RUN_GOING && stream_need(replay.stream, 1) &&
@@ -196,9 +227,9 @@ static enum run_status hand_to_opencsd(struct run *run, uint64_t end)
 	run->on_opencsd = true;
 	run->hand_overs++;
 	run->sink->out_of_memory |= sink.out_of_memory;
-	run->error = replay.stream->error;
-	replay.stream->error = NULL;
+	run->error = sink.error ? sink.error : stream_take_error(replay.stream);
 	tcsi_stream_free(replay.stream);
+	findings_clear(&findings);
 	if (run->error)
 		return RUN_ERROR;
 	return status == RUN_GOING ? RUN_GOING : RUN_ASTRAY;
@@ -216,8 +247,8 @@ static enum run_status reach_cut_point(struct run *run)
 
 	run->resume = run->candidate;
 	if (!run->on_opencsd)
-		return run->policy == POLICY_ALTERNATE ? hand_to_opencsd(run, run->offset + 1)
-						       : RUN_GOING;
+		return run->policy == POLICY_BLOCKS_FIRST ? RUN_GOING
+							  : hand_to_opencsd(run, run->offset + 1);
 	if (run->policy != POLICY_OPENCSD_ONLY && run->parser.aarch64 && !(address & 1)) {
 		tcsi_block_engine_start(&run->blocks, run->sink, run->counters, &run->parser);
 		tcsi_block_engine_go(&run->blocks, address);
@@ -241,7 +272,8 @@ static enum run_status step_committed(struct run *run)
 	if (status != RUN_GOING)
 		return status;
 	if (packet.kind == ETM4_TRACE_INFO)
-		run->candidate = (struct resume_point){ run->offset, run->sink->context };
+		run->candidate =
+			(struct resume_point){ run->offset, run->sink->context, run->sink->moment };
 	status = take_packet(run, &packet);
 	if (status == RUN_GOING && tcsi_cut_search_step(&run->search, &run->parser, &packet))
 		status = reach_cut_point(run);

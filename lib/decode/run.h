@@ -9,7 +9,9 @@
 enum engine_policy {
 	POLICY_BLOCKS_FIRST,
 	POLICY_OPENCSD_ONLY,
-	POLICY_ALTERNATE, /* hand over at every cut point, to test that */
+	/* These hand over at every cut point, to test that. */
+	POLICY_ALTERNATE,
+	POLICY_ALTERNATE_FROM_OPENCSD,
 };
 
 enum run_status {
@@ -27,6 +29,7 @@ enum run_status {
 struct resume_point {
 	uint64_t offset;
 	const struct context *context;
+	struct moment moment;
 };
 
 /* Decodes one source from a synchronisation point for as long as it stays in step. */
@@ -46,6 +49,7 @@ struct run {
 	struct etm4_parser parser;
 	bool first_packet;
 	bool has_context;
+	uint8_t context_info; /* the first byte of the last context, without its IDs */
 	bool has_address;
 	bool on_opencsd;
 	struct block_engine blocks;

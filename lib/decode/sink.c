@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "decode/clock.h"
 #include "decode/names.h"
 #include "decode/tally.h"
 
@@ -12,7 +13,7 @@
 static void update_watching(struct sink *sink)
 {
 	sink->watching = sink->state != SINK_RUNNING || sink->held || sink->check.doubt ||
-			 sink->check.adrift || !sink->findings->ran_selected ||
+			 sink->check.adrift || sink->ambiguous || !sink->findings->ran_selected ||
 			 !sink->findings->ran_in_state[true];
 }
 
@@ -42,12 +43,10 @@ struct tcs_event *tcsi_sink_event(struct sink *sink, enum tcs_event_type type, u
 
 static void enter(struct sink *sink, const struct processor_state *state)
 {
-	const struct context *context = tcsi_context_get(sink->contexts, sink->source, state);
-
-	if (context)
-		sink->context = context;
-	else
-		sink->out_of_memory = true;
+	if (!sink->error)
+		sink->error = tcsi_context_get(sink->contexts, sink->source, state, &sink->moment,
+					       &sink->context, &sink->ambiguous);
+	update_watching(sink);
 }
 
 void tcsi_sink_restart(struct sink *sink, bool return_stack)
@@ -76,6 +75,27 @@ void tcsi_sink_context(struct sink *sink, uint64_t offset, struct processor_stat
 	sink->reported = sink->context;
 	sink->missing_reported = false;
 	tcsi_sink_event(sink, TCS_EVENT_CONTEXT, offset);
+}
+
+void tcsi_sink_timestamp(struct sink *sink, uint64_t offset, uint64_t ticks, bool has_cycles,
+			 uint64_t cycles)
+{
+	struct tcs_timestamp *timestamp =
+		&tcsi_sink_event(sink, TCS_EVENT_TIMESTAMP, offset)->timestamp;
+	uint64_t time;
+
+	timestamp->ticks = ticks;
+	timestamp->has_cycles = has_cycles;
+	timestamp->cycles = has_cycles ? cycles : 0;
+	timestamp->has_nanoseconds = tcsi_clock_nanoseconds(sink->source, ticks, &time);
+	timestamp->nanoseconds = timestamp->has_nanoseconds ? time : 0;
+	if (!tcsi_clock_recorded(sink->source, ticks, &time))
+		return;
+	/* Another thread may have changed the mappings meanwhile. */
+	sink->moment.from = sink->moment.to = time;
+	if (sink->context->changes)
+		tcsi_sink_context(sink, offset, context_state(sink->context));
+	sink->moment.to = MAX(time, sink->moment.fragment->to);
 }
 
 /* Execution is at `address`, which an exception may be waiting to learn. */
@@ -127,12 +147,50 @@ void tcsi_sink_gap(struct sink *sink, uint64_t offset, enum tcs_gap_reason reaso
 	set_state(sink, SINK_IN_GAP);
 }
 
+static void count_missing(struct sink *sink, const struct wanted_code *wanted,
+			  struct first_gap place)
+{
+	const char *sought = wanted ? tcsi_code_sought(sink->contexts->code, wanted) : NULL;
+	struct findings *findings = sink->findings;
+	struct missing_file *file;
+	struct missing_key key;
+
+	if (!sought) {
+		if (!findings->unmapped++)
+			findings->first_unmapped = place;
+		return;
+	}
+	memset(&key, 0, sizeof(key));
+	key.path = wanted->path;
+	memcpy(key.build_id.bytes, wanted->build_id.bytes, wanted->build_id.size);
+	key.build_id.size = wanted->build_id.size;
+	file = tcsi_table_get(&findings->missing_files, &key);
+	if (!file) {
+		sink->out_of_memory = true;
+		return;
+	}
+	file->sought = sought;
+	file->kind = wanted->kind;
+	file->public.entered++;
+}
+
 void tcsi_sink_missing(struct sink *sink, uint64_t offset, uint64_t address)
 {
+	const struct wanted_code *wanted = sink->missing_mapping;
+
 	arrive(sink, address);
-	if (!sink->missing_reported)
-		add_gap(sink, offset, TCS_GAP_MISSING_CODE, address);
+	if (!sink->missing_reported || !wanted || address < wanted->start ||
+	    address >= wanted->end || wanted->kind == CODE_KERNEL)
+		wanted = tcsi_code_wanted(&sink->context->view, address);
+	if (!sink->missing_reported || wanted != sink->missing_mapping) {
+		add_gap(sink, offset, TCS_GAP_MISSING_CODE, address)->object =
+			wanted ? wanted->path : NULL;
+		count_missing(sink, wanted,
+			      (struct first_gap){ sink->source, offset, address,
+						  sink->context->public.aarch64 });
+	}
 	sink->missing_address = address;
+	sink->missing_mapping = wanted;
 	if (sink->return_stack)
 		check_return_stack_doubted(&sink->check);
 	set_state(sink, SINK_IN_MISSING_CODE);
@@ -211,6 +269,9 @@ void tcsi_sink_range(struct sink *sink, uint64_t offset, struct tcs_range range,
 	if (sink->source->config.protocol == TCS_PROTOCOL_ETE && (range.flags & TCS_RANGE_TAKEN) &&
 	    range.branch == TCS_BRANCH_EXCEPTION_RETURN)
 		tcsi_sink_event(sink, TCS_EVENT_EXCEPTION_RETURN, offset);
+	if (sink->ambiguous && !sink->findings->ambiguous++)
+		sink->findings->ambiguous_command = sink->context->public.command;
+	sink->ambiguous = false;
 	sink->findings->ran = true;
 	sink->findings->ran_in_state[range.isa == TCS_ISA_A64] = true;
 	sink->findings->ran_selected |= sink->context->selected;

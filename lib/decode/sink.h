@@ -33,6 +33,8 @@ struct sink {
 	/* While this is false, an engine may leave out addresses and report plain ranges itself. */
 	bool watching;
 	bool out_of_memory;
+	struct tcs_error *error; /* from finding code; the track takes it over */
+	struct moment moment;
 	const struct context *context;
 	ARRAY(struct tcs_event) events;
 	size_t held; /* an exception that waits for its target, as its index plus one; or 0 */
@@ -41,6 +43,8 @@ struct sink {
 	bool return_stack;
 	bool missing_reported;
 	uint64_t missing_address;
+	const struct wanted_code *missing_mapping;
+	bool ambiguous; /* the context is a guess, and no code has run in it yet */
 	const struct context *reported;
 	struct check check;
 	struct tcs_event discarded;
@@ -53,8 +57,10 @@ void tcsi_sink_stop(struct sink *sink);
 /* An event with its payload zeroed, to be filled in at once. */
 struct tcs_event *tcsi_sink_event(struct sink *sink, enum tcs_event_type type, uint64_t offset);
 
-/* IDs that are -1 keep their values. */
+/* IDs that are -1 keep their values. The context is that of `moment`. */
 void tcsi_sink_context(struct sink *sink, uint64_t offset, struct processor_state state);
+void tcsi_sink_timestamp(struct sink *sink, uint64_t offset, uint64_t ticks, bool has_cycles,
+			 uint64_t cycles);
 void tcsi_sink_address(struct sink *sink, uint64_t address);
 void tcsi_sink_return_stack_emptied(struct sink *sink);
 

@@ -12,6 +12,7 @@ struct source {
 	unsigned stream_id; /* the trace ID in frames, and TRACE_ID_NONE without them */
 	struct trace_config config;
 	const struct placements *memory; /* what the input holds for it */
+	uint64_t clock_hz; /* 0 if unknown */
 	bool unsynchronised; /* decoding found no place to start */
 };
 

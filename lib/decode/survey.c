@@ -30,6 +30,8 @@ static struct tcs_error *add_source(struct surveyor *surveyor, const struct fram
 
 	tcsi_config_override(&found.config, &surveyor->capture->overrides);
 	found.public.protocol = found.config.protocol;
+	found.clock_hz =
+		surveyor->capture->clock_hz ? surveyor->capture->clock_hz : index->buffer->clock_hz;
 	if (index->framing == TCS_FRAMING_NONE)
 		found.public.id = config_trace_id(&found.config);
 	if (!tcsi_selects(surveyor->selection, TCS_SELECT_ID, found.public.id) ||

@@ -28,7 +28,7 @@ struct tcs_error *tcsi_track_new(const struct source *source, const struct track
 		.policy = setup->policy,
 	};
 	tcsi_sink_restart(&track->sink, false);
-	if (!track->run.stream || track->sink.out_of_memory) {
+	if (!track->run.stream || track->sink.error) {
 		tcsi_track_free(track);
 		return tcsi_error_memory();
 	}
@@ -42,6 +42,7 @@ void tcsi_track_free(struct track *track)
 		return;
 	tcsi_run_free(&track->run);
 	tcsi_stream_free(track->run.stream);
+	tcs_error_free(track->sink.error);
 	free(track->sink.events.items);
 	free(track);
 }
@@ -73,14 +74,17 @@ static void next_stretch(struct track *track)
 	bool lost;
 
 	if (!tcsi_stream_next_stretch(stream, &boundary)) {
-		if (source->index->cut_id == (int)source->stream_id &&
-		    track->sink.state != SINK_IN_GAP)
+		if (source->index->ends_in_loss ||
+		    (source->index->cut_id == (int)source->stream_id &&
+		     track->sink.state != SINK_IN_GAP))
 			tcsi_sink_gap(&track->sink, stream->end_offset, TCS_GAP_LOST, 0);
 		track->ended = true;
 		return;
 	}
-	/* A buffer that has wrapped is just one that begins late. */
-	lost = boundary == BOUNDARY_LOSS && track->had_bytes;
+	/* A dump that has wrapped just begins late; a recording was meant to have it all. */
+	lost = boundary == BOUNDARY_LOSS && (track->had_bytes || source->index->buffer->recording);
+	track->sink.moment =
+		(struct moment){ stream->fragment, stream->fragment->from, stream->fragment->to };
 	track->had_bytes = true;
 	resynchronise(track, stream_offset(stream, stream->next),
 		      lost ? TCS_GAP_LOST : TCS_GAP_BEFORE_SYNC, lost);
@@ -114,8 +118,8 @@ static void end_run(struct track *track, enum run_status status)
 
 static struct tcs_error *take_error(struct track *track)
 {
-	struct tcs_error **slot = track->run.error ? &track->run.error : &track->run.stream->error;
-	struct tcs_error *error = *slot;
+	struct tcs_error **slot = track->run.error ? &track->run.error : &track->sink.error;
+	struct tcs_error *error = *slot ? *slot : stream_take_error(track->run.stream);
 
 	*slot = NULL;
 	return !error && track->sink.out_of_memory ? tcsi_error_memory() : error;
@@ -135,15 +139,15 @@ static void drop_taken(struct track *track)
 	track->taken = 0;
 }
 
-struct tcs_error *tcsi_track_peek(struct track *track, const struct tcs_event **events,
-				  size_t *count)
+struct tcs_error *tcsi_track_peek(struct track *track, size_t wanted,
+				  const struct tcs_event **events, size_t *count)
 {
 	struct sink *sink = &track->sink;
 	struct tcs_error *error = NULL;
 
-	if (track->taken == sink_ready(sink))
+	if (sink_ready(sink) - track->taken < wanted)
 		drop_taken(track);
-	while (!error && !track->ended && !sink_ready(sink)) {
+	while (!error && !track->ended && sink_ready(sink) - track->taken < wanted) {
 		enum run_status status = track->running ? tcsi_run_step(&track->run) : RUN_GOING;
 
 		if (!track->running)

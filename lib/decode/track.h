@@ -28,9 +28,9 @@ struct tcs_error *tcsi_track_new(const struct source *source, const struct track
 				 struct track **track);
 void tcsi_track_free(struct track *track);
 
-/* The next events; none at the end. Without SINK_EVENTS it runs to the end. */
-struct tcs_error *tcsi_track_peek(struct track *track, const struct tcs_event **events,
-				  size_t *count);
+/* The next events: at least `wanted`, except at the end. Without SINK_EVENTS it runs to the end. */
+struct tcs_error *tcsi_track_peek(struct track *track, size_t wanted,
+				  const struct tcs_event **events, size_t *count);
 
 static inline void track_take(struct track *track, size_t count)
 {

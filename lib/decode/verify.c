@@ -61,7 +61,7 @@ struct tcs_error *tcsi_verify_events(struct track *reference, const struct tcs_e
 	for (size_t i = 0; i < count; i++) {
 		const struct tcs_event *expected;
 		size_t available;
-		struct tcs_error *error = tcsi_track_peek(reference, &expected, &available);
+		struct tcs_error *error = tcsi_track_peek(reference, 1, &expected, &available);
 
 		if (error)
 			return error;
@@ -77,7 +77,7 @@ struct tcs_error *tcsi_verify_end(struct track *reference)
 {
 	const struct tcs_event *expected;
 	size_t available;
-	struct tcs_error *error = tcsi_track_peek(reference, &expected, &available);
+	struct tcs_error *error = tcsi_track_peek(reference, 1, &expected, &available);
 
 	return error || !expected ? error
 				  : differ(reference->run.source, expected->offset, NULL, expected);

@@ -113,6 +113,12 @@ static void put_gap(struct writer *out, const struct tcs_event *event)
 				has_address ? " at " : "");
 	if (has_address)
 		tcsi_put_place(out, "address", event->context, gap->address);
+	if (out->json && gap->object) {
+		tcsi_put_string_member(out, "object", gap->object);
+	} else if (gap->object) {
+		put(out, " in ");
+		tcsi_put_name(out, gap->object);
+	}
 	if (out->json && gap->bytes)
 		tcsi_put_number_member(out, "bytes", gap->bytes);
 	else if (gap->bytes)
@@ -158,6 +164,8 @@ static void put_context(struct writer *out, const struct tcs_event *event)
 			tcsi_put_string_member(out, "security", security[context->security]);
 		tcsi_put_known_member(out, "context_id", context->context_id);
 		tcsi_put_known_member(out, "vmid", context->vmid);
+		if (context->command)
+			tcsi_put_string_member(out, "command", context->command);
 		return;
 	}
 	tcsi_put_format(out, ": %s", state);
@@ -165,6 +173,12 @@ static void put_context(struct writer *out, const struct tcs_event *event)
 		tcsi_put_format(out, " EL%d", context->exception_level);
 	if (context->security)
 		tcsi_put_format(out, " %s", security[context->security]);
+	if (context->pid >= 0) {
+		put(out, ", ");
+		tcsi_put_name(out, context->command ? context->command : "process");
+		tcsi_put_format(out, " %" PRId64 "/%" PRId64, context->pid, context->tid);
+		return;
+	}
 	if (context->context_id >= 0)
 		tcsi_put_format(out, ", context ID %" PRId64, context->context_id);
 	if (context->vmid >= 0)
@@ -183,7 +197,14 @@ static void put_value(struct writer *out, const char *key, uint64_t value)
 
 static void put_timestamp(struct writer *out, const struct tcs_event *event)
 {
+	uint64_t time = event->timestamp.nanoseconds;
+
 	put_value(out, "ticks", event->timestamp.ticks);
+	if (event->timestamp.has_nanoseconds && out->json)
+		tcsi_put_number_member(out, "ns", time);
+	else if (event->timestamp.has_nanoseconds)
+		tcsi_put_format(out, " (%" PRIu64 ".%09" PRIu64 " s)", time / 1000000000,
+				time % 1000000000);
 	if (event->timestamp.has_cycles && out->json)
 		tcsi_put_number_member(out, "cycles", event->timestamp.cycles);
 	else if (event->timestamp.has_cycles)

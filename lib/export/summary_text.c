@@ -33,8 +33,42 @@ void tcsi_put_health(struct writer *out, const struct tcs_health *health)
 				plural(health->suspect));
 }
 
-static void put_json(struct writer *out, const struct summary *summary,
-		     const struct tcs_health *health)
+static void put_missing_json(struct writer *out, const struct tcs_decoder *decoder)
+{
+	const struct tcs_missing *missing;
+
+	put(out, ",\"missing\":[");
+	for (size_t i = 0; (missing = tcs_decoder_missing_at(decoder, i)); i++) {
+		tcsi_put_format(out, "%s{\"entered\":%" PRIu64, i ? "," : "", missing->entered);
+		tcsi_put_string_member(out, "path", missing->path);
+		if (missing->build_id)
+			tcsi_put_string_member(out, "build_id", missing->build_id);
+		tcsi_put_string_member(out, "sought", missing->sought);
+		tcsi_put_bool_member(out, "anonymous", missing->anonymous);
+		put(out, "}");
+	}
+	put(out, "]");
+}
+
+static void put_missing_text(struct writer *out, const struct tcs_decoder *decoder)
+{
+	const struct tcs_missing *missing;
+
+	for (size_t i = 0; (missing = tcs_decoder_missing_at(decoder, i)); i++) {
+		if (!i)
+			tcsi_put_format(out, "\n%14s  %s\n", "Times entered", "Not found");
+		tcsi_put_format(out, "%14" PRIu64 "  ", missing->entered);
+		tcsi_put_name(out, missing->path);
+		if (missing->build_id)
+			tcsi_put_format(out, ", build ID %s", missing->build_id);
+		tcsi_put_format(out, "\n%16s", "");
+		tcsi_put_name(out, missing->sought);
+		put(out, "\n");
+	}
+}
+
+static void put_json(struct writer *out, const struct tcs_decoder *decoder,
+		     const struct summary *summary, const struct tcs_health *health)
 {
 	tcsi_put_format(out, "{\"instructions\":%" PRIu64 ",\"ranges\":%" PRIu64 ",\"sources\":[",
 			summary->instructions, summary->ranges);
@@ -60,12 +94,13 @@ static void put_json(struct writer *out, const struct summary *summary,
 		put(out, "}");
 	}
 	put(out, "]");
+	put_missing_json(out, decoder);
 	tcsi_put_health(out, health);
 	put(out, "}\n");
 }
 
-static void put_text(struct writer *out, const struct summary *summary,
-		     const struct tcs_health *health)
+static void put_text(struct writer *out, const struct tcs_decoder *decoder,
+		     const struct summary *summary, const struct tcs_health *health)
 {
 	tcsi_put_format(out, "Instructions: %" PRIu64 "\nRanges:       %" PRIu64 "\nDecode:       ",
 			summary->instructions, summary->ranges);
@@ -91,6 +126,7 @@ static void put_text(struct writer *out, const struct summary *summary,
 		tcsi_put_name(out, tcs_image_path(total->key.image));
 		put(out, "\n");
 	}
+	put_missing_text(out, decoder);
 }
 
 struct tcs_error *tcsi_write_summary(struct tcs_decoder *decoder, struct writer *out)
@@ -107,9 +143,9 @@ struct tcs_error *tcsi_write_summary(struct tcs_decoder *decoder, struct writer 
 	if (!tcsi_summary_make(&summary, decoder))
 		error = error ? error : tcsi_error_memory();
 	else if (out->json)
-		put_json(out, &summary, &health);
+		put_json(out, decoder, &summary, &health);
 	else
-		put_text(out, &summary, &health);
+		put_text(out, decoder, &summary, &health);
 	tcsi_summary_clear(&summary);
 	return error;
 }

@@ -5,6 +5,7 @@
 
 struct scan {
 	struct frame_index *index;
+	const struct fragment *fragment;
 	struct window window; /* the one being filled */
 	uint8_t id;
 	bool in_step; /* with a trace port's frames */
@@ -32,6 +33,7 @@ static void split(struct scan *scan, uint64_t end, uint64_t next, enum boundary 
 	struct window *window = &scan->window;
 
 	if (window->ids[0] || window->ids[1]) {
+		window->fragment = scan->fragment;
 		window->size = (uint32_t)(end - window->offset);
 		scan->out_of_memory |= !ARRAY_PUSH(&scan->index->windows, *window);
 	} else {
@@ -135,9 +137,11 @@ struct tcs_error *tcsi_index_build(struct frame_index *index, const struct buffe
 		uint64_t size = MIN(fragment->size, limit);
 		bool loss = fragment->after_loss || index->cut_id >= 0;
 
+		scan.fragment = fragment;
 		split(&scan, 0, fragment->offset, loss ? BOUNDARY_LOSS : BOUNDARY_RESTART);
 		error = scan_fragment(&scan, bytes, fragment->offset, fragment->offset + size);
 		limit -= size;
+		index->ends_in_loss = fragment->after_loss && !size;
 	}
 	free(bytes);
 	return !error && scan.out_of_memory ? tcsi_error_memory() : error;

@@ -15,6 +15,7 @@ enum boundary {
 
 /* A piece of a buffer that can be read on its own. */
 struct window {
+	const struct fragment *fragment;
 	uint64_t offset;
 	uint64_t ids[TRACE_ID_COUNT / 64]; /* a bit for each trace ID with bytes here */
 	uint32_t size;
@@ -28,6 +29,7 @@ struct frame_index {
 	enum tcs_framing framing;
 	ARRAY(struct window) windows;
 	uint64_t bytes[TRACE_ID_COUNT];
+	bool ends_in_loss; /* of trace that would have followed */
 	int cut_id; /* the trace ID whose last frame is incomplete, or -1 */
 };
 

@@ -139,6 +139,7 @@ void tcsi_stream_load(struct stream *stream)
 	struct output output;
 
 	carry(stream);
+	stream->fragment = window->fragment;
 	stream->error =
 		tcsi_blob_read(index->buffer->blob, window->offset, stream->raw, window->size);
 	if (stream->error) {
@@ -178,20 +179,14 @@ bool tcsi_stream_next_stretch(struct stream *stream, enum boundary *boundary)
 	return false;
 }
 
-void tcsi_stream_seek(struct stream *stream, uint64_t offset)
+void tcsi_stream_go_back(struct stream *stream, const struct stream *other, uint64_t offset)
 {
 	const struct window *windows = stream->index->windows.items;
-	size_t low = 0, high = stream->index->windows.count;
 
-	while (high - low > 1) {
-		size_t middle = low + (high - low) / 2;
-
-		if (windows[middle].offset <= offset)
-			low = middle;
-		else
-			high = middle;
-	}
-	stream->window = low;
+	for (stream->window = other->window - 1; stream->window; stream->window--)
+		if (windows[stream->window].fragment == other->fragment &&
+		    windows[stream->window].offset <= offset)
+			break;
 	stream->next = stream->end;
 	tcsi_stream_load(stream);
 	while (stream->next < stream->end && stream_offset(stream, stream->next) < offset)

@@ -15,8 +15,8 @@ struct stream {
 	const uint8_t *next;
 	const uint8_t *end;
 	bool last; /* `end` is the end of the stretch */
-	struct tcs_error
-		*error; /* a failed read, which ends the stream; the reader takes it over */
+	const struct fragment *fragment; /* of the stretch */
+	struct tcs_error *error; /* a failed read, which ends the stream */
 
 	const struct frame_index *index;
 	unsigned id;
@@ -37,10 +37,18 @@ void tcsi_stream_free(struct stream *stream);
 /* From the end of a stretch to the start of the next. False if there is none. */
 bool tcsi_stream_next_stretch(struct stream *stream, enum boundary *boundary);
 
-/* To the first byte at or after an offset that this trace ID has a byte at. */
-void tcsi_stream_seek(struct stream *stream, uint64_t offset);
+/* To a byte that another stream of the same trace ID has passed in its present stretch. */
+void tcsi_stream_go_back(struct stream *stream, const struct stream *other, uint64_t offset);
 
 void tcsi_stream_load(struct stream *stream);
+
+static inline struct tcs_error *stream_take_error(struct stream *stream)
+{
+	struct tcs_error *error = stream->error;
+
+	stream->error = NULL;
+	return error;
+}
 
 /* Makes `size` bytes visible, or all that the stretch has left. Returns how many are. */
 static inline size_t stream_need(struct stream *stream, size_t size)

@@ -46,7 +46,7 @@ static struct mapping clip(struct mapping mapping, uint64_t start, uint64_t end)
 	return mapping;
 }
 
-/* Lays `top` over whatever is there. */
+/* Lays `top` over whatever is there. Without an image, it only makes a hole. */
 static bool overlay(struct space *space, struct mapping top)
 {
 	size_t first = first_above(space, top.public.start), last = first, count = 0;
@@ -59,7 +59,8 @@ static bool overlay(struct space *space, struct mapping top)
 		last++;
 	if (first < last && items[first].public.start < top.public.start)
 		pieces[count++] = clip(items[first], items[first].public.start, top.public.start);
-	pieces[count++] = top;
+	if (top.public.image)
+		pieces[count++] = top;
 	if (first < last && items[last - 1].public.end > top.public.end)
 		pieces[count++] = clip(items[last - 1], top.public.end, items[last - 1].public.end);
 	memmove(items + first + count, items + last,
@@ -69,49 +70,58 @@ static bool overlay(struct space *space, struct mapping top)
 	return true;
 }
 
-static bool suits(const struct placement *placement, unsigned spaces, bool aarch64)
+/* Copies of memory, and ELF files. */
+struct layers {
+	struct space copies;
+	struct space files;
+};
+
+static bool add_placement(struct layers *layers, const struct placement *placement, bool aarch64)
 {
-	enum image_machine other = aarch64 ? IMAGE_MACHINE_ARM : IMAGE_MACHINE_AARCH64;
+	struct mapping hole = { .public = { placement->start, placement->end } };
+	const struct image_segment *segment;
+	enum image_machine machine;
+	size_t count;
 
-	return (placement->spaces & spaces) && tcsi_image_machine(placement->image) != other;
-}
+	if (!placement->image)
+		return placement->end <= placement->start ||
+		       (overlay(&layers->copies, hole) && overlay(&layers->files, hole));
+	machine = tcsi_image_machine(placement->image);
+	if (machine == (aarch64 ? IMAGE_MACHINE_ARM : IMAGE_MACHINE_AARCH64))
+		return true;
+	for (segment = tcsi_image_segments(placement->image, &count); count--; segment++) {
+		uint64_t start = segment->address + placement->bias, end = start + segment->size;
+		struct mapping mapping = {
+			{ start, end, placement->bias, segment->bytes, placement->image }, aarch64
+		};
 
-static bool overlay_all(struct space *space, const struct placements *placements, unsigned spaces,
-			bool aarch64)
-{
-	for (size_t i = 0; i < placements->list.count; i++) {
-		const struct placement *placement = &placements->list.items[i];
-		size_t count;
-		const struct image_segment *segment = tcsi_image_segments(placement->image, &count);
-
-		if (!suits(placement, spaces, aarch64))
-			continue;
-		for (; count--; segment++) {
-			uint64_t start = segment->address + placement->bias;
-			struct mapping mapping = {
-				{ start, start + segment->size, placement->bias, segment->bytes,
-				  placement->image },
-				aarch64,
-			};
-			uint64_t end = placement->end ? MIN(placement->end, mapping.public.end)
-						      : mapping.public.end;
-
-			start = MAX(start, placement->start);
-			if (end > start && !overlay(space, clip(mapping, start, end)))
-				return false;
-		}
+		start = MAX(start, placement->start);
+		end = placement->end ? MIN(placement->end, end) : end;
+		if (end > start &&
+		    !overlay(machine == IMAGE_MACHINE_UNKNOWN ? &layers->copies : &layers->files,
+			     clip(mapping, start, end)))
+			return false;
 	}
 	return true;
 }
 
-/* Lays a given mapping over the space, with recorded bytes wherever there are some. */
-static bool overlay_names(struct space *space, const struct space *recorded, struct mapping names)
+static bool add_placements(struct layers *layers, const struct placements *placements,
+			   unsigned spaces, bool aarch64)
+{
+	for (size_t i = 0; i < placements->list.count; i++)
+		if ((placements->list.items[i].spaces & spaces) &&
+		    !add_placement(layers, &placements->list.items[i], aarch64))
+			return false;
+	return true;
+}
+
+/* Lays a file's mapping over the space, with copied bytes wherever there are some. */
+static bool overlay_names(struct space *space, const struct space *copies, struct mapping names)
 {
 	if (!overlay(space, names))
 		return false;
-	for (size_t i = first_above(recorded, names.public.start); i < recorded->mappings.count;
-	     i++) {
-		struct mapping live = recorded->mappings.items[i];
+	for (size_t i = first_above(copies, names.public.start); i < copies->mappings.count; i++) {
+		struct mapping live = copies->mappings.items[i];
 
 		if (live.public.start >= names.public.end)
 			break;
@@ -129,15 +139,16 @@ struct space *tcsi_space_new(const struct placements *recorded, const struct pla
 			     unsigned spaces, bool aarch64)
 {
 	struct space *space = calloc(1, sizeof(*space));
-	struct space bytes = { 0 }, names = { 0 };
-	bool ok = space && overlay_all(space, recorded, spaces, aarch64) &&
-		  overlay_all(&bytes, recorded, spaces, aarch64) &&
-		  overlay_all(&names, given, spaces, aarch64);
+	struct layers layers = { 0 };
+	bool ok = space && add_placements(&layers, recorded, spaces, aarch64) &&
+		  add_placements(&layers, given, spaces, aarch64);
 
-	for (size_t i = 0; ok && i < names.mappings.count; i++)
-		ok = overlay_names(space, &bytes, names.mappings.items[i]);
-	free(bytes.mappings.items);
-	free(names.mappings.items);
+	for (size_t i = 0; ok && i < layers.copies.mappings.count; i++)
+		ok = overlay(space, layers.copies.mappings.items[i]);
+	for (size_t i = 0; ok && i < layers.files.mappings.count; i++)
+		ok = overlay_names(space, &layers.copies, layers.files.mappings.items[i]);
+	free(layers.copies.mappings.items);
+	free(layers.files.mappings.items);
 	if (!ok) {
 		tcsi_space_free(space);
 		return NULL;

@@ -26,7 +26,7 @@ enum memory_space {
 /* The spaces that code at this level (-1 if unknown) and state may be in. */
 unsigned tcsi_memory_spaces(int exception_level, enum tcs_security security);
 
-/* An image, and where it was. */
+/* An image, and where it was. Without an image, a hole from `start` to `end`. */
 struct placement {
 	struct tcs_image *image;
 	uint64_t bias;
@@ -51,9 +51,10 @@ struct space {
 };
 
 /*
- * `recorded` is what the capture itself holds and `given` what the user added; within each, later
- * entries hide earlier ones. Where both have code, the recorded bytes are used, because a kernel
- * patches its own text, under the given image's names. NULL when memory runs out.
+ * `recorded` is what the capture itself leads to and `given` what the user added; later entries
+ * hide earlier ones. But where a copy of memory and an ELF file both have code, the copy's bytes
+ * are used, because a kernel patches its own text, under the file's names. NULL when memory runs
+ * out.
  */
 struct space *tcsi_space_new(const struct placements *recorded, const struct placements *given,
 			     unsigned spaces, bool aarch64);

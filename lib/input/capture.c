@@ -2,11 +2,14 @@
 #include "input/capture.h"
 
 #include <inttypes.h>
+
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "input/foreign.h"
+#include "input/perf.h"
 #include "input/snapshot.h"
 
 struct tcs_error *tcs_capture_new(struct tcs_capture **result)
@@ -18,6 +21,8 @@ struct tcs_error *tcs_capture_new(struct tcs_capture **result)
 		return tcsi_error_memory();
 	capture->raw_unit.cpu = -1;
 	error = tcsi_config_of_core("cortex-a53", &capture->raw_unit.config);
+	if (!error)
+		error = tcsi_finder_new(&capture->finder);
 	if (error)
 		free(capture);
 	else
@@ -62,7 +67,13 @@ void tcs_capture_free(struct tcs_capture *capture)
 	for (size_t i = 0; i < capture->images.count; i++)
 		tcsi_image_free(capture->images.items[i]);
 	free(capture->images.items);
-	free(capture->given.list.items);
+	for (size_t i = 0; i < capture->given.count; i++)
+		free(capture->given.items[i].path);
+	free(capture->given.items);
+	tcsi_finder_free(capture->finder);
+	for (size_t i = 0; i < capture->recordings.count; i++)
+		tcsi_recording_free(capture->recordings.items[i]);
+	free(capture->recordings.items);
 	free(capture->buffers.items);
 	free(capture->blobs.items);
 	free(capture->descriptions.items);
@@ -107,7 +118,22 @@ struct tcs_error *tcsi_capture_add_buffer(struct tcs_capture *capture, const cha
 	return error;
 }
 
-/* Takes over the blob. */
+/* These three take over the blob. */
+static struct tcs_error *add_recording(struct tcs_capture *capture, struct blob *blob,
+				       const char *directory)
+{
+	struct tcs_error *error = tcsi_capture_own_blob(capture, blob);
+	struct recording *recording = NULL;
+
+	if (!error && !ARRAY_RESERVE(&capture->recordings, 1))
+		error = tcsi_error_memory();
+	if (!error)
+		error = tcsi_perf_read(capture, blob, directory, &recording);
+	if (!error)
+		capture->recordings.items[capture->recordings.count++] = recording;
+	return error;
+}
+
 static struct tcs_error *add_dump(struct tcs_capture *capture, struct blob *blob)
 {
 	struct tcs_error *error = tcsi_refuse_foreign(blob);
@@ -123,6 +149,27 @@ static struct tcs_error *add_dump(struct tcs_capture *capture, struct blob *blob
 	return error;
 }
 
+static struct tcs_error *add_blob(struct tcs_capture *capture, struct blob *blob)
+{
+	return tcsi_perf_has_magic(blob) ? add_recording(capture, blob, NULL)
+					 : add_dump(capture, blob);
+}
+
+static struct tcs_error *add_directory(struct tcs_capture *capture, const char *directory)
+{
+	struct tcs_error *error;
+	struct blob *blob;
+	char *path;
+
+	if (!tcsi_perf_is_directory(directory))
+		return tcsi_snapshot_read(capture, directory);
+	if (asprintf(&path, "%s/data", directory) < 0)
+		return tcsi_error_memory();
+	error = tcsi_blob_open(path, &blob);
+	free(path);
+	return error ? error : add_recording(capture, blob, directory);
+}
+
 struct tcs_error *tcs_capture_add_path(struct tcs_capture *capture, const char *path)
 {
 	size_t buffers = capture->buffers.count, blobs = capture->blobs.count;
@@ -131,11 +178,11 @@ struct tcs_error *tcs_capture_add_path(struct tcs_capture *capture, const char *
 	struct blob *blob;
 
 	if (strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
-		error = tcsi_snapshot_read(capture, path);
+		error = add_directory(capture, path);
 	} else {
 		error = tcsi_blob_open(path, &blob);
 		if (!error)
-			error = add_dump(capture, blob);
+			error = add_blob(capture, blob);
 	}
 	if (error)
 		truncate_trace(capture, buffers, blobs);
@@ -145,73 +192,15 @@ struct tcs_error *tcs_capture_add_path(struct tcs_capture *capture, const char *
 struct tcs_error *tcs_capture_add_bytes(struct tcs_capture *capture, const char *name,
 					const void *bytes, size_t size)
 {
+	size_t buffers = capture->buffers.count, blobs = capture->blobs.count;
 	struct blob *blob;
 	struct tcs_error *error = tcsi_blob_from_memory(name, bytes, size, &blob);
 
-	return error ? error : add_dump(capture, blob);
-}
-
-struct tcs_error *tcsi_capture_own_image(struct tcs_capture *capture, struct tcs_image *image)
-{
-	if (ARRAY_PUSH(&capture->images, image))
-		return NULL;
-	tcsi_image_free(image);
-	return tcsi_error_memory();
-}
-
-static struct tcs_error *add_given(struct tcs_capture *capture, struct tcs_image *image,
-				   uint64_t bias)
-{
-	struct tcs_error *error = tcsi_capture_own_image(capture, image);
-
-	if (!error &&
-	    !ARRAY_PUSH(&capture->given.list, (struct placement){ image, bias, SPACE_ANY, 0, 0 }))
-		error = tcsi_error_memory();
-	return error;
-}
-
-struct tcs_error *tcs_capture_add_elf(struct tcs_capture *capture, const char *path,
-				      enum tcs_placement placement, uint64_t address)
-{
-	struct tcs_image *image;
-	struct tcs_error *error;
-	uint64_t bias = 0;
-
-	if ((unsigned)placement > TCS_PLACE_SLIDE)
-		return tcsi_error(TCS_ERROR_ARGUMENT, "%s: unknown placement %d", path, placement);
-	error = tcsi_image_open_elf(path, &image);
+	if (!error)
+		error = add_blob(capture, blob);
 	if (error)
-		return error;
-	if (placement == TCS_PLACE_AT)
-		bias = address - tcsi_image_base(image);
-	else if (placement == TCS_PLACE_SLIDE)
-		bias = address;
-	if (bias % 4) {
-		tcsi_image_free(image);
-		return tcsi_error(TCS_ERROR_ARGUMENT,
-				  "%s: 0x%" PRIx64
-				  " would misalign its code; give the start of its first mapping",
-				  path, address);
-	}
-	return add_given(capture, image, bias);
-}
-
-struct tcs_error *tcs_capture_add_raw_image(struct tcs_capture *capture, const char *path,
-					    uint64_t address)
-{
-	struct tcs_image *image;
-	struct tcs_error *error = tcsi_image_open_raw(path, 0, 0, address, &image);
-
-	return error ? error : add_given(capture, image, 0);
-}
-
-struct tcs_error *tcs_capture_add_code(struct tcs_capture *capture, const char *name,
-				       const void *bytes, size_t size, uint64_t address)
-{
-	struct tcs_image *image;
-	struct tcs_error *error = tcsi_image_from_memory(name, bytes, size, address, &image);
-
-	return error ? error : add_given(capture, image, 0);
+		truncate_trace(capture, buffers, blobs);
+	return error;
 }
 
 struct tcs_error *tcsi_capture_remember(struct tcs_capture *capture, const char *path)
@@ -247,7 +236,7 @@ bool tcs_capture_reads(const struct tcs_capture *capture, const char *path)
 		found |= is_same_file(&wanted, -1, tcs_image_path(capture->images.items[i]));
 	for (size_t i = 0; i < capture->descriptions.count; i++)
 		found |= is_same_file(&wanted, -1, capture->descriptions.items[i]);
-	return found;
+	return found || tcsi_finder_reads(capture->finder, path);
 }
 
 struct tcs_error *tcs_capture_set_framing(struct tcs_capture *capture, enum tcs_framing framing)
@@ -255,6 +244,18 @@ struct tcs_error *tcs_capture_set_framing(struct tcs_capture *capture, enum tcs_
 	if ((unsigned)framing > TCS_FRAMING_NONE)
 		return tcsi_error(TCS_ERROR_ARGUMENT, "unknown framing %d", framing);
 	capture->framing = framing;
+	return NULL;
+}
+
+struct tcs_error *tcs_capture_set_clock(struct tcs_capture *capture, uint64_t hz)
+{
+	if (!hz || hz > FASTEST_CLOCK)
+		return tcsi_error(
+			TCS_ERROR_ARGUMENT,
+			"a clock of %" PRIu64
+			" Hz is not possible; give the timestamp counter's rate, up to 10 GHz",
+			hz);
+	capture->clock_hz = hz;
 	return NULL;
 }
 

@@ -39,8 +39,22 @@ struct buffer {
 	bool raw; /* nothing describes its units: they are found by scanning */
 	ARRAY(struct unit) units;
 	bool has_other_sources; /* STM or ITM, whose trace IDs may not be known */
+	uint64_t clock_hz; /* of its timestamps; 0 if the input does not say */
 	const struct recording *recording; /* NULL unless it comes from a perf.data file */
 };
+
+/* Code that the user named. */
+struct given_file {
+	char *path;
+	struct tcs_image *image; /* NULL for a module or a debug file */
+	bool is_memory;
+	bool has_address;
+	uint64_t address;
+	uint64_t bias;
+};
+
+/* Above this, converting ticks would overflow. */
+#define FASTEST_CLOCK UINT64_C(10000000000)
 
 struct tcs_capture {
 	ARRAY(struct blob *) blobs;
@@ -48,9 +62,12 @@ struct tcs_capture {
 	ARRAY(char *) descriptions; /* the paths of other files that were read */
 	struct notes notes;
 
-	/* These outlast the trace, because decoders keep blocks that point into the images. */
+	/* These outlast the trace: decoders keep blocks that point into the images. */
 	ARRAY(struct tcs_image *) images;
-	struct placements given;
+	ARRAY(struct recording *) recordings; /* the finder remembers their paths */
+	struct finder *finder;
+	ARRAY(struct given_file) given;
+	uint64_t clock_hz;
 	enum tcs_framing framing;
 	struct unit raw_unit; /* stands for every trace unit of a raw dump */
 	bool core_given;

@@ -19,8 +19,6 @@ static const struct kind {
 } kinds[] = {
 	{ MAGIC("\177ELF"),
 	  "is an ELF file, not trace; give it with --elf, and the trace as the input" },
-	{ MAGIC("PERFILE2"), "is a perf.data file, which this version cannot read; give a raw dump "
-			     "or a snapshot directory" },
 	{ MAGIC("\x1f\x8b\x08"), "is compressed with gzip; unpack it first" },
 	{ MAGIC("\x28\xb5\x2f\xfd"), "is compressed with zstd; unpack it first" },
 	{ MAGIC("\3757zXZ"), "is compressed with xz; unpack it first" },

@@ -234,7 +234,7 @@ static struct tcs_error *open_files(const struct snapshot *snapshot, const char 
 
 static struct tcs_error *add_buffer(struct snapshot *snapshot, const char *section)
 {
-	const struct ini_entry *name, *files;
+	const struct ini_entry *name, *files, *frequency;
 	enum tcs_framing framing = TCS_FRAMING_AUTO;
 	struct blob *blob = NULL;
 	struct buffer *buffer;
@@ -254,7 +254,11 @@ static struct tcs_error *add_buffer(struct snapshot *snapshot, const char *secti
 	if (error)
 		return error;
 	buffer->framing = framing;
-	return add_units(snapshot, buffer);
+	frequency = tcsi_ini_find(&snapshot->trace, "timestamp", "frequency");
+	if (frequency)
+		error = tcsi_ini_number(&snapshot->trace, frequency, FASTEST_CLOCK,
+					&buffer->clock_hz);
+	return error ? error : add_units(snapshot, buffer);
 }
 
 static struct tcs_error *add_buffers(struct snapshot *snapshot)

@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "decode/code.h"
+
+#include <stdlib.h>
+
+/* A module is given by its start alone; the kernel keeps each within a branch's reach. */
+#define LARGEST_MODULE (UINT64_C(128) << 20)
+
+struct given_entry {
+	const struct recording *recording;
+	struct placements placements;
+};
+
+struct space_entry {
+	struct code_view view;
+	struct space *space;
+};
+
+struct sought_entry {
+	const struct wanted_code *wanted;
+	const char *text;
+};
+
+void tcsi_code_init(struct code *code, const struct tcs_capture *capture, struct notes *notes)
+{
+	*code = (struct code){
+		capture,
+		notes,
+		TABLE_OF(struct given_entry, const void *),
+		TABLE_OF(struct space_entry, struct code_view),
+		TABLE_OF(struct sought_entry, const void *),
+	};
+}
+
+void tcsi_code_clear(struct code *code)
+{
+	for (size_t i = 0; i < code->given.count; i++)
+		free(((struct given_entry *)table_entry(&code->given, i))->placements.list.items);
+	for (size_t i = 0; i < code->spaces.count; i++)
+		tcsi_space_free(((struct space_entry *)table_entry(&code->spaces, i))->space);
+	tcsi_table_clear(&code->given);
+	tcsi_table_clear(&code->spaces);
+	tcsi_table_clear(&code->sought);
+}
+
+static const struct code_hints *hints_of(const struct recording *recording)
+{
+	static const struct code_hints none;
+
+	return recording ? tcsi_recording_hints(recording) : &none;
+}
+
+/* Collects the images that the recording places, and has JIT code named. */
+static struct tcs_error *claim_all(struct code *code, const struct recording *recording,
+				   struct table *claimed)
+{
+	const struct layout *all = tcsi_recording_all_maps(recording);
+	const struct tcs_capture *capture = code->capture;
+	struct tcs_error *error = NULL;
+
+	for (size_t i = 0; !error && capture->given.count && i < all->count; i++) {
+		const struct wanted_code *wanted = all->maps[i];
+		struct tcs_image *image = NULL;
+
+		error = tcsi_finder_claim(capture->finder, wanted, hints_of(recording), &image);
+		if (!error && image && !tcsi_table_get(claimed, &image))
+			error = tcsi_error_memory();
+		for (size_t j = 0;
+		     !error && wanted->kind == CODE_ANONYMOUS && j < capture->given.count; j++) {
+			const struct given_file *file = &capture->given.items[j];
+
+			if (file->is_memory && file->address >= wanted->start &&
+			    file->address < wanted->end)
+				error = tcsi_finder_name_jit(capture->finder, wanted->pid,
+							     file->image);
+		}
+	}
+	return error;
+}
+
+static struct tcs_error *place_module(struct code *code, const struct recording *recording,
+				      const struct given_file *file, struct placements *placements)
+{
+	struct wanted_code wanted = {
+		.kind = CODE_MODULE,
+		.path = file->path,
+		.start = file->address,
+		.end = file->address + MIN(LARGEST_MODULE, UINT64_MAX - file->address),
+		.pid = -1,
+	};
+	size_t before = placements->list.count;
+	const char *sought = NULL;
+	struct tcs_error *error =
+		tcsi_finder_place(code->capture->finder, &wanted, hints_of(recording), placements,
+				  &sought, code->notes);
+
+	if (!error && placements->list.count == before)
+		tcsi_warn(code->notes,
+			  "%s was given an address, but has no code to put there; give the program "
+			  "or module itself",
+			  file->path);
+	return error;
+}
+
+static struct tcs_error *place_given(struct code *code, const struct recording *recording,
+				     const struct given_file *file, const struct table *claimed,
+				     struct placements *placements)
+{
+	if (!file->image && file->has_address)
+		return place_module(code, recording, file, placements);
+	if (!file->image)
+		return NULL;
+	/* At its own addresses it could hide the code of some other process. */
+	if (recording && !file->has_address) {
+		if (!tcsi_table_find(claimed, &file->image))
+			tcsi_warn(code->notes,
+				  "%s was not used: the recording maps no file of its build ID or "
+				  "name; to use it anyway, add @0xADDRESS",
+				  file->path);
+		return NULL;
+	}
+	if (!ARRAY_PUSH(&placements->list,
+			(struct placement){ file->image, file->bias, SPACE_ANY, 0, 0 }))
+		return tcsi_error_memory();
+	return file->is_memory ? NULL : tcsi_finder_name(code->capture->finder, file->image);
+}
+
+struct tcs_error *tcsi_code_prepare(struct code *code, const struct recording *recording)
+{
+	struct table claimed = TABLE_OF(const void *, const void *);
+	struct given_entry *entry;
+	struct tcs_error *error;
+
+	if (tcsi_table_find(&code->given, &recording))
+		return NULL;
+	entry = tcsi_table_get(&code->given, &recording);
+	if (!entry)
+		return tcsi_error_memory();
+	error = recording ? claim_all(code, recording, &claimed) : NULL;
+	for (size_t i = 0; !error && i < code->capture->given.count; i++)
+		error = place_given(code, recording, &code->capture->given.items[i], &claimed,
+				    &entry->placements);
+	tcsi_table_clear(&claimed);
+	return error;
+}
+
+const struct placements *tcsi_code_given(const struct code *code, const struct recording *recording)
+{
+	return &((struct given_entry *)tcsi_table_find(&code->given, &recording))->placements;
+}
+
+static struct tcs_error *place_wanted(struct code *code, const struct recording *recording,
+				      const struct wanted_code *wanted,
+				      struct placements *placements)
+{
+	/* What was mapped there before is gone, even if the new file cannot be found. */
+	struct placement hole = { NULL, 0, SPACE_ANY, wanted->start, wanted->end };
+	size_t before = placements->list.count + 1;
+	struct sought_entry *entry;
+	const char *sought = NULL;
+	struct tcs_error *error;
+
+	if (!ARRAY_PUSH(&placements->list, hole))
+		return tcsi_error_memory();
+	error = tcsi_finder_place(code->capture->finder, wanted, hints_of(recording), placements,
+				  &sought, code->notes);
+	if (error || placements->list.count > before)
+		return error;
+	entry = tcsi_table_get(&code->sought, &wanted);
+	if (!entry)
+		return tcsi_error_memory();
+	entry->text = sought ? sought : "";
+	return NULL;
+}
+
+static struct tcs_error *make_space(struct code *code, const struct code_view *view,
+				    struct space **space)
+{
+	struct placements found = { 0 };
+	struct tcs_error *error = NULL;
+
+	for (size_t i = 0; i < COUNT_OF(view->layouts); i++)
+		for (size_t j = 0; !error && view->layouts[i] && j < view->layouts[i]->count; j++)
+			error = place_wanted(code, view->recording, view->layouts[i]->maps[j],
+					     &found);
+	if (!error)
+		*space = tcsi_space_new(view->recording ? &found : view->memory,
+					tcsi_code_given(code, view->recording), view->spaces,
+					view->aarch64);
+	free(found.list.items);
+	return error || *space ? error : tcsi_error_memory();
+}
+
+struct tcs_error *tcsi_code_space(struct code *code, const struct code_view *view,
+				  const struct space **space)
+{
+	struct space_entry *entry = tcsi_table_get(&code->spaces, view);
+	struct tcs_error *error;
+
+	if (!entry)
+		return tcsi_error_memory();
+	error = entry->space ? NULL : make_space(code, view, &entry->space);
+	*space = entry->space;
+	return error;
+}
+
+const struct wanted_code *tcsi_code_wanted(const struct code_view *view, uint64_t address)
+{
+	for (size_t i = COUNT_OF(view->layouts); i--;) {
+		for (size_t j = view->layouts[i] ? view->layouts[i]->count : 0; j--;) {
+			const struct wanted_code *wanted = view->layouts[i]->maps[j];
+
+			if (address >= wanted->start && address < wanted->end)
+				return wanted;
+		}
+	}
+	return NULL;
+}
+
+const char *tcsi_code_sought(const struct code *code, const struct wanted_code *wanted)
+{
+	const struct sought_entry *entry = tcsi_table_find(&code->sought, &wanted);
+
+	return entry ? entry->text : NULL;
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_DECODE_CODE_H
+#define TCS_DECODE_CODE_H
+
+#include "decode/source.h"
+#include "util/table.h"
+
+/* The code of one capture as one pass sees it: what was recorded, found and given. */
+struct code {
+	const struct tcs_capture *capture;
+	struct notes *notes;
+	struct table given; /* by recording: the user's files that no mapping of it places */
+	struct table spaces;
+	struct table sought; /* by mapping: where the finder looked in vain */
+};
+
+/* Which code a context sees. Clear it before filling it in. */
+struct code_view {
+	const struct placements *memory; /* a snapshot's */
+	const struct recording *recording;
+	const struct layout *layouts[2]; /* a recording's kernel and process; either may be NULL */
+	unsigned spaces;
+	unsigned aarch64;
+};
+
+void tcsi_code_init(struct code *code, const struct tcs_capture *capture, struct notes *notes);
+void tcsi_code_clear(struct code *code);
+
+/* Matches the user's files with a recording's mappings, or with nothing if that is NULL. */
+struct tcs_error *tcsi_code_prepare(struct code *code, const struct recording *recording);
+
+/* After tcsi_code_prepare(). */
+const struct placements *tcsi_code_given(const struct code *code,
+					 const struct recording *recording);
+
+struct tcs_error *tcsi_code_space(struct code *code, const struct code_view *view,
+				  const struct space **space);
+
+/* The recorded mapping at an address, or NULL. */
+const struct wanted_code *tcsi_code_wanted(const struct code_view *view, uint64_t address);
+
+/* NULL if a file was found for the mapping. */
+const char *tcsi_code_sought(const struct code *code, const struct wanted_code *wanted);
+
+#endif

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "decode/missing.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define ADVICE_SIZE 2048
+
+static int compare_files(const void *left, const void *right)
+{
+	const struct missing_file *a = left, *b = right;
+
+	if (a->public.entered != b->public.entered)
+		return COMPARE(b->public.entered, a->public.entered);
+	return strcmp(a->key.path, b->key.path);
+}
+
+void tcsi_rank_missing_files(struct findings *findings)
+{
+	struct table *files = &findings->missing_files;
+
+	if (files->count)
+		qsort(files->entries, files->count, sizeof(struct missing_file), compare_files);
+	for (size_t i = 0; i < files->count; i++) {
+		struct missing_file *file = table_entry(files, i);
+
+		for (size_t j = 0; j < file->key.build_id.size; j++)
+			snprintf(file->build_id + 2 * j, 3, "%02x", file->key.build_id.bytes[j]);
+		file->public.path = file->key.path;
+		file->public.build_id = file->key.build_id.size ? file->build_id : NULL;
+		file->public.sought = file->sought;
+		file->public.anonymous = file->kind == CODE_ANONYMOUS;
+	}
+}
+
+static bool is_other_machine(const struct tcs_image *image, bool aarch64)
+{
+	return image &&
+	       tcsi_image_machine(image) == (aarch64 ? IMAGE_MACHINE_ARM : IMAGE_MACHINE_AARCH64);
+}
+
+static const char *machine_name(bool aarch64)
+{
+	return aarch64 ? "AArch64" : "32-bit Arm";
+}
+
+/* Whether a file that the user gave shows, by itself, why it did not help. */
+static bool advise_on_file(const struct given_file *file, bool aarch64, char advice[ADVICE_SIZE])
+{
+	if (is_other_machine(file->image, aarch64))
+		snprintf(advice, ADVICE_SIZE,
+			 "%s is %s code, but the trace is of %s; give the build that ran",
+			 file->path, machine_name(!aarch64), machine_name(aarch64));
+	else if (file->has_address)
+		return false;
+	else if (!file->image)
+		snprintf(advice, ADVICE_SIZE,
+			 "%s is a module or a debug file: a module needs @0xADDRESS, and a debug "
+			 "file its program",
+			 file->path);
+	else if (tcsi_image_needs_address(file->image))
+		snprintf(advice, ADVICE_SIZE,
+			 "%s is position-independent, so say where it was loaded: --elf "
+			 "FILE@0xADDRESS",
+			 file->path);
+	else
+		return false;
+	return true;
+}
+
+/* What to do about an address that no missing file explains. */
+static void advise_on_address(const struct tcs_decoder *decoder, const struct first_gap *gap,
+			      char advice[ADVICE_SIZE])
+{
+	const struct tcs_capture *capture = decoder->capture;
+	const struct given_file *file = capture->given.items;
+	const struct image_segment *segments;
+	size_t count;
+
+	if (gap->source->index->buffer->recording) {
+		snprintf(advice, ADVICE_SIZE,
+			 "the recording maps no code there, or does not say which thread ran; give "
+			 "that code with --elf FILE@0xADDRESS or --raw-image");
+		return;
+	}
+	for (size_t i = 0; i < capture->given.count; i++)
+		if (advise_on_file(&file[i], gap->aarch64, advice))
+			return;
+	if (!capture->given.count || !file->image || decoder->findings.ran) {
+		snprintf(advice, ADVICE_SIZE, "give that code with --elf or --raw-image");
+		return;
+	}
+	segments = tcsi_image_segments(file->image, &count);
+	snprintf(advice, ADVICE_SIZE,
+		 "%s has code at 0x%" PRIx64 "-0x%" PRIx64
+		 ", so give the file that ran, or where it was loaded: FILE@0xADDRESS",
+		 file->path, segments[0].address + file->bias,
+		 segments[count - 1].address + segments[count - 1].size + file->bias);
+}
+
+/* "2 files ... such as X; what to do", for the anonymous mappings or the others. False if none. */
+static bool describe_files(const struct findings *findings, bool anonymous, char text[ADVICE_SIZE])
+{
+	const struct missing_file *first = NULL;
+	uint64_t entered = 0;
+	size_t count = 0;
+
+	for (size_t i = 0; i < findings->missing_files.count; i++) {
+		const struct missing_file *file = table_entry(&findings->missing_files, i);
+
+		if (file->public.anonymous != anonymous)
+			continue;
+		first = first ? first : file;
+		entered += file->public.entered;
+		count++;
+	}
+	if (first && anonymous)
+		snprintf(text, ADVICE_SIZE,
+			 "the trace enters JIT or anonymous code %" PRIu64
+			 " time%s; give a copy of it with --raw-image FILE@0xADDRESS",
+			 entered, plural(entered));
+	else if (first)
+		snprintf(text, ADVICE_SIZE,
+			 "%zu file%s that the trace enters %s not found, above all %s; give %s "
+			 "with --sysroot, --symdir or --elf (csdecode --format=summary tells more)",
+			 count, plural(count), count == 1 ? "was" : "were", first->key.path,
+			 count == 1 ? "it" : "them");
+	return first != NULL;
+}
+
+struct tcs_error *tcsi_explain_missing_code(const struct tcs_decoder *decoder)
+{
+	const struct findings *findings = &decoder->findings;
+	const struct first_gap *gap = &findings->first[TCS_GAP_MISSING_CODE];
+	const char *name = gap->source->index->buffer->blob->name;
+	char advice[ADVICE_SIZE];
+
+	if (describe_files(findings, false, advice) || describe_files(findings, true, advice))
+		return tcsi_error(TCS_ERROR_NOTHING_DECODED,
+				  "%s: there is no code to decode with: %s", name, advice);
+	advise_on_address(decoder, gap, advice);
+	return tcsi_error(TCS_ERROR_NOTHING_DECODED,
+			  "%s: there is no code for any traced address, such as 0x%" PRIx64 "; %s",
+			  name, gap->address, advice);
+}
+
+void tcsi_note_missing_code(struct tcs_decoder *decoder)
+{
+	const struct findings *findings = &decoder->findings;
+	const struct tcs_capture *capture = decoder->capture;
+	const bool *ran = findings->ran_in_state;
+	char advice[ADVICE_SIZE];
+
+	for (int anonymous = 0; anonymous <= 1; anonymous++)
+		if (describe_files(findings, anonymous, advice))
+			tcsi_warn(&decoder->notes, "%s", advice);
+	if (findings->unmapped) {
+		advise_on_address(decoder, &findings->first_unmapped, advice);
+		tcsi_warn(&decoder->notes,
+			  "%" PRIu64 " gap%s where code is missing, first at 0x%" PRIx64 "; %s",
+			  findings->unmapped, plural(findings->unmapped),
+			  findings->first_unmapped.address, advice);
+	}
+	for (size_t i = 0; ran[0] != ran[1] && i < capture->given.count; i++)
+		if (is_other_machine(capture->given.items[i].image, ran[1]))
+			tcsi_warn(&decoder->notes,
+				  "%s was not used: it is %s code, but the trace is of %s",
+				  capture->given.items[i].path, machine_name(!ran[1]),
+				  machine_name(ran[1]));
+}

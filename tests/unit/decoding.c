@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "decoding.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct session session_open(const char *trace, const char *elf)
+{
+	struct session session;
+
+	ck_assert_ok(tcs_capture_new(&session.capture));
+	ck_assert_ok(tcs_decoder_new(session.capture, &session.decoder));
+	if (trace)
+		ck_assert_ok(tcs_capture_add_path(session.capture, trace));
+	if (elf)
+		ck_assert_ok(
+			tcs_capture_add_elf(session.capture, source_path(elf), TCS_PLACE_AUTO, 0));
+	return session;
+}
+
+void session_close(struct session *session)
+{
+	tcs_decoder_free(session->decoder);
+	tcs_capture_free(session->capture);
+}
+
+static void mix(uint64_t *digest, const uint64_t *values, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		*digest = (*digest ^ values[i]) * UINT64_C(0x100000001b3) + 1;
+		*digest ^= *digest >> 29;
+	}
+}
+
+#define MIX(digest, ...)                               \
+	mix(digest, (const uint64_t[]){ __VA_ARGS__ }, \
+	    sizeof((uint64_t[]){ __VA_ARGS__ }) / sizeof(uint64_t))
+
+static void add_event(struct outcome *outcome, const struct tcs_event *event)
+{
+	const struct tcs_context *context = event->context;
+	const struct tcs_range *range = &event->range;
+	uint64_t *digest = &outcome->digest;
+
+	outcome->events++;
+	MIX(digest, event->type, event->offset, (uint64_t)context->source->id,
+	    (uint64_t)context->context_id, (uint64_t)context->vmid,
+	    (uint64_t)context->exception_level, context->security, (uint64_t)context->tid);
+	if (event->type == TCS_EVENT_RANGE) {
+		outcome->ranges++;
+		outcome->instructions += range->count;
+		MIX(&outcome->path_digest, range->start, range->end);
+		MIX(digest, range->start, range->end, range->count, range->branch, range->flags,
+		    range->mapping->start);
+	} else if (event->type == TCS_EVENT_GAP) {
+		MIX(digest, event->gap.reason, event->gap.address, event->gap.bytes);
+	} else if (event->type == TCS_EVENT_EXCEPTION) {
+		MIX(digest, event->exception.number, event->exception.return_address,
+		    event->exception.target);
+	} else {
+		MIX(digest, event->reserved_payload[0], event->reserved_payload[1]);
+	}
+}
+
+struct outcome read_all(struct tcs_decoder *decoder, size_t batch_size)
+{
+	struct tcs_event *events = calloc(batch_size, sizeof(*events));
+	struct outcome outcome = { 0 };
+	struct tcs_error *error;
+	size_t count;
+
+	ck_assert_ptr_nonnull(events);
+	while (!(error = tcs_decoder_read(decoder, events, sizeof(*events), batch_size, &count)) &&
+	       count)
+		for (size_t i = 0; i < count; i++)
+			add_event(&outcome, &events[i]);
+	free(events);
+	ck_assert_ok(error);
+	return outcome;
+}
+
+void append(struct bytes *bytes, const void *more, size_t size)
+{
+	if (!size)
+		return;
+	if (!ARRAY_RESERVE(&bytes->list, size))
+		abort();
+	memcpy(bytes->list.items + bytes->list.count, more, size);
+	bytes->list.count += size;
+}
+
+struct bytes read_file(const char *path)
+{
+	FILE *file = fopen(path, "rb");
+	struct bytes bytes = { 0 };
+	uint8_t block[4096];
+	size_t size;
+
+	ck_assert_msg(file, "cannot open %s", path);
+	while ((size = fread(block, 1, sizeof(block), file)))
+		append(&bytes, block, size);
+	fclose(file);
+	return bytes;
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_TESTS_DECODING_H
+#define TCS_TESTS_DECODING_H
+
+#include <tracecs.h>
+
+#include "suite.h"
+#include "util/array.h"
+
+/* A capture and a decoder for it. */
+struct session {
+	struct tcs_capture *capture;
+	struct tcs_decoder *decoder;
+};
+
+/* Either path may be NULL. */
+struct session session_open(const char *trace, const char *elf);
+void session_close(struct session *session);
+
+/* What a whole pass gave. The digest covers every event, and leaves out what differs by pass. */
+struct outcome {
+	uint64_t events;
+	uint64_t ranges;
+	uint64_t instructions;
+	uint64_t digest;
+	uint64_t path_digest; /* of the ranges' addresses alone */
+};
+
+struct outcome read_all(struct tcs_decoder *decoder, size_t batch_size);
+
+struct bytes {
+	ARRAY(uint8_t) list;
+};
+
+void append(struct bytes *bytes, const void *more, size_t size);
+struct bytes read_file(const char *path);
+
+#endif

@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* The promises of the public decoder interface. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "decode/decoder.h"
+#include "decoding.h"
+
+#define SORT_TRACE "fixtures/sort/trace.bin"
+#define SORT_ELF "fixtures/sort/sort"
+
+/* QEMU's count, from lines of "ID COUNT HASH". */
+static uint64_t true_count(const char *path)
+{
+	struct bytes text = read_file(source_path(path));
+	uint64_t total = 0;
+
+	append(&text, "", 1);
+	for (char *line = (char *)text.list.items; *line; line = strchr(line, '\n') + 1)
+		total += strtoull(strchr(line, ' '), NULL, 10);
+	free(text.list.items);
+	return total;
+}
+
+static uint64_t counted(struct tcs_decoder *decoder)
+{
+	const struct tcs_count *count;
+	uint64_t total = 0;
+
+	ck_assert_ok(tcs_decoder_count(decoder));
+	for (size_t i = 0; (count = tcs_decoder_count_at(decoder, i)); i++)
+		total += count->times * count->range.count;
+	return total;
+}
+
+START_TEST(batch_size_changes_nothing)
+{
+	struct session session = session_open(source_path("fixtures/threads"), NULL);
+	struct outcome large = read_all(session.decoder, 100000);
+
+	ck_assert_uint_eq(large.instructions, true_count("fixtures/threads/truth.txt"));
+	for (size_t size = 1; size < 300; size += 37) {
+		tcs_decoder_reset(session.decoder);
+		ck_assert_uint_eq(read_all(session.decoder, size).digest, large.digest);
+	}
+	session_close(&session);
+}
+END_TEST
+
+START_TEST(timestamps_of_several_cpus_come_in_order)
+{
+	struct session session = session_open(source_path("fixtures/threads"), NULL);
+	const struct tcs_source *source = NULL;
+	uint64_t last = 0, switches = 0;
+	struct tcs_event event;
+	size_t count;
+
+	ck_assert_ok(tcs_capture_set_clock(session.capture, 8000000));
+	while (!tcs_decoder_read(session.decoder, &event, sizeof(event), 1, &count) && count) {
+		if (event.type != TCS_EVENT_TIMESTAMP)
+			continue;
+		ck_assert_uint_ge(event.timestamp.ticks, last);
+		ck_assert(event.timestamp.has_nanoseconds);
+		ck_assert_uint_eq(event.timestamp.nanoseconds, event.timestamp.ticks * 125);
+		last = event.timestamp.ticks;
+		switches += event.context->source != source;
+		source = event.context->source;
+	}
+	ck_assert_uint_gt(switches, 4);
+	session_close(&session);
+}
+END_TEST
+
+START_TEST(a_larger_event_struct_is_filled_and_zeroed)
+{
+	struct session session = session_open(source_path("fixtures/sort"), NULL);
+	struct {
+		struct tcs_event event;
+		uint64_t future;
+	} grown[8];
+	struct tcs_event plain[8];
+	size_t count;
+
+	ck_assert_fails(tcs_decoder_read(session.decoder, plain, 8, 8, &count), TCS_ERROR_ARGUMENT,
+			"sizeof");
+	ck_assert_ok(tcs_decoder_read(session.decoder, plain, sizeof(plain[0]), 8, &count));
+	tcs_decoder_reset(session.decoder);
+	memset(grown, 0xff, sizeof(grown));
+	ck_assert_ok(
+		tcs_decoder_read(session.decoder, &grown[0].event, sizeof(grown[0]), 8, &count));
+	ck_assert_uint_eq(count, 8);
+	for (size_t i = 0; i < count; i++) {
+		ck_assert_uint_eq(grown[i].event.offset, plain[i].offset);
+		ck_assert_uint_eq(grown[i].event.range.start, plain[i].range.start);
+		ck_assert_uint_eq(grown[i].future, 0);
+	}
+	session_close(&session);
+}
+END_TEST
+
+START_TEST(new_trace_from_memory_reuses_the_blocks)
+{
+	struct session session = session_open(NULL, SORT_ELF);
+	struct bytes trace = read_file(source_path(SORT_TRACE));
+	const struct block_table *table = NULL;
+	size_t blocks = 0;
+
+	for (int round = 0; round < 3; round++) {
+		tcs_capture_clear_trace(session.capture);
+		ck_assert_ok(tcs_capture_add_bytes(session.capture, "memory", trace.list.items,
+						   trace.list.count));
+		tcs_decoder_reset(session.decoder);
+		ck_assert_uint_eq(session.decoder->block_cache.count, round ? 1 : 0);
+		ck_assert_uint_eq(counted(session.decoder), true_count("fixtures/sort/truth.txt"));
+		if (!round) {
+			table = ((struct block_cache_entry *)table_entry(
+					 &session.decoder->block_cache, 0))
+					->table;
+			blocks = table->blocks.count;
+		}
+		ck_assert_uint_eq(table->blocks.count, blocks);
+	}
+	session_close(&session);
+	free(trace.list.items);
+}
+END_TEST
+
+START_TEST(counts_survive_being_moved_out_for_room)
+{
+	struct session session = session_open(source_path("fixtures/threads"), NULL);
+
+	session.decoder->counters.limit = 0;
+	ck_assert_uint_eq(counted(session.decoder), true_count("fixtures/threads/truth.txt"));
+	session_close(&session);
+}
+END_TEST
+
+START_TEST(verify_notices_a_wrong_block)
+{
+	struct session session = session_open(source_path(SORT_TRACE), SORT_ELF);
+	struct block_table *table;
+
+	ck_assert_ok(tcs_decoder_set_engine(session.decoder, TCS_ENGINE_VERIFY));
+	ck_assert_uint_eq(counted(session.decoder), true_count("fixtures/sort/truth.txt"));
+	table = ((struct block_cache_entry *)table_entry(&session.decoder->block_cache, 0))->table;
+	for (size_t i = FIRST_BLOCK; i < table->blocks.count; i++)
+		table->blocks.items[i].flags[1] ^= TCS_RANGE_CONDITIONAL;
+	tcs_decoder_reset(session.decoder);
+	ck_assert_fails(tcs_decoder_count(session.decoder), TCS_ERROR_ENGINES_DIFFER,
+			"but OpenCSD gives the range");
+	session_close(&session);
+}
+END_TEST
+
+START_TEST(a_pass_is_made_once)
+{
+	struct session session = session_open(source_path(SORT_TRACE), SORT_ELF);
+	struct tcs_event event;
+	size_t count;
+
+	ck_assert_ok(tcs_decoder_read(session.decoder, &event, sizeof(event), 1, &count));
+	ck_assert_fails(tcs_decoder_count(session.decoder), TCS_ERROR_ARGUMENT,
+			"tcs_decoder_reset");
+	ck_assert_fails(tcs_decoder_select(session.decoder, TCS_SELECT_ID, 1), TCS_ERROR_ARGUMENT,
+			"tcs_decoder_reset");
+	ck_assert_uint_eq(read_all(session.decoder, 64).instructions,
+			  true_count("fixtures/sort/truth.txt"));
+	ck_assert_uint_eq(read_all(session.decoder, 64).events, 0);
+	session_close(&session);
+}
+END_TEST
+
+START_TEST(gaps_come_before_the_error_that_nothing_decoded)
+{
+	struct session session = session_open(source_path(SORT_TRACE), NULL);
+	struct tcs_event events[1000];
+	size_t count;
+
+	ck_assert_ok(tcs_decoder_read(session.decoder, events, sizeof(events[0]), COUNT_OF(events),
+				      &count));
+	ck_assert_uint_gt(count, 1);
+	ck_assert_int_eq(events[1].type, TCS_EVENT_GAP);
+	ck_assert_int_eq(events[1].gap.reason, TCS_GAP_MISSING_CODE);
+	ck_assert_fails(tcs_decoder_read(session.decoder, events, sizeof(events[0]),
+					 COUNT_OF(events), &count),
+			TCS_ERROR_NOTHING_DECODED, "--elf");
+	session_close(&session);
+}
+END_TEST
+
+static void *decode_repeatedly(void *data)
+{
+	struct session *session = data;
+	bool ok = true;
+
+	for (int i = 0; ok && i < 5; i++) {
+		tcs_decoder_reset(session->decoder);
+		ok = !tcs_decoder_set_engine(session->decoder, TCS_ENGINE_VERIFY) &&
+		     !tcs_decoder_count(session->decoder);
+	}
+	return ok ? data : NULL;
+}
+
+START_TEST(captures_decode_on_several_threads)
+{
+	struct session sessions[4];
+	pthread_t threads[4];
+	void *result;
+
+	for (size_t i = 0; i < COUNT_OF(threads); i++)
+		sessions[i] = session_open(source_path("fixtures/kernel"), NULL);
+	for (size_t i = 0; i < COUNT_OF(threads); i++)
+		ck_assert_int_eq(pthread_create(&threads[i], NULL, decode_repeatedly, &sessions[i]),
+				 0);
+	for (size_t i = 0; i < COUNT_OF(threads); i++) {
+		ck_assert_int_eq(pthread_join(threads[i], &result), 0);
+		ck_assert_ptr_nonnull(result);
+		ck_assert_uint_eq(counted(sessions[i].decoder),
+				  true_count("fixtures/kernel/truth.txt"));
+		session_close(&sessions[i]);
+	}
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+	tcase_add_test(tests, batch_size_changes_nothing);
+	tcase_add_test(tests, timestamps_of_several_cpus_come_in_order);
+	tcase_add_test(tests, a_larger_event_struct_is_filled_and_zeroed);
+	tcase_add_test(tests, new_trace_from_memory_reuses_the_blocks);
+	tcase_add_test(tests, counts_survive_being_moved_out_for_room);
+	tcase_add_test(tests, verify_notices_a_wrong_block);
+	tcase_add_test(tests, a_pass_is_made_once);
+	tcase_add_test(tests, gaps_come_before_the_error_that_nothing_decoded);
+	tcase_add_test(tests, captures_decode_on_several_threads);
+}
