@@ -93,10 +93,15 @@ lib_libcore_la_SOURCES = \
 	lib/image/image_private.h \
 	lib/image/isa.c lib/image/isa.h \
 	lib/image/jit.c \
+	lib/image/kallsyms.c lib/image/kallsyms.h \
+	lib/image/kcore.c lib/image/kcore.h \
 	lib/image/kernel.c lib/image/kernel.h \
 	lib/image/line_program.c lib/image/line_program.h \
 	lib/image/lines.c \
 	lib/image/match.c \
+	lib/image/module.c lib/image/module.h \
+	lib/image/module_layout.c \
+	lib/image/module_link.c \
 	lib/image/newer_instructions.c lib/image/newer_instructions.h \
 	lib/image/paths.c lib/image/paths.h \
 	lib/image/place.c \

@@ -66,7 +66,8 @@ struct tcs_error *tcsi_finder_name(struct finder *finder, struct tcs_image *imag
 /*
  * Appends the placements that give a mapping its code, none of which reaches outside it. If there
  * are none, `sought` gets a phrase that says where it looked and what it turned down, and lives
- * as long as the finder. Answers are remembered, so asking for many processes is cheap.
+ * as long as the finder. Answers are remembered, so asking for many processes is cheap. Ask for
+ * a recording's kernel before its modules and its vDSO, which may need vmlinux.
  */
 struct tcs_error *tcsi_finder_place(struct finder *finder, const struct wanted_code *wanted,
 				    const struct code_hints *hints, struct placements *placements,

@@ -2,11 +2,22 @@
 #ifndef TCS_IMAGE_KERNEL_H
 #define TCS_IMAGE_KERNEL_H
 
+#include "image/kallsyms.h"
 #include "image/search.h"
 
 /* What is known of the kernel that one recording ran under. */
-struct kernel;
+struct kernel {
+	struct code_hints hints;
+	uint32_t generation;
+	struct kallsyms kallsyms;
+	bool this_boot; /* kallsyms has the kernel itself where it ran */
+	struct tcs_image *image; /* of vmlinux, once that is placed */
+	uint64_t slide;
+	struct kallsyms exports; /* from vmlinux, if a module needed them */
+};
 
+/* The finder's, made anew if the search is for another recording. */
+struct tcs_error *tcsi_kernel_for(struct search *search, struct kernel **kernel);
 void tcsi_kernel_free(struct kernel *kernel);
 
 /*

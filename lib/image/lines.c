@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "image/line_program.h"
+#include "image/module.h"
 
 struct unit {
 	Dwarf_Die die;
@@ -267,6 +268,11 @@ static bool index_units(struct tcs_image *image)
 
 	if (!section)
 		section = tcsi_elf_section(image->names, ".zdebug_line");
+	if (image->names->header.e_type == ET_REL) {
+		if (image->machine != IMAGE_MACHINE_AARCH64)
+			return true;
+		tcsi_module_relocate_dwarf(image->names);
+	}
 	if (section)
 		index->dwarf = dwarf_begin_elf(image->names->elf, DWARF_C_READ, NULL);
 	/* By now libdw has replaced compressed sections with their contents. */
