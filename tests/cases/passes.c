@@ -113,23 +113,21 @@ static int compare_texts(const void *left, const void *right)
 	return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
-static struct pass make_pass(struct tcs_decoder *decoder, const struct way *way, text_list *words)
+static void make_pass(struct tcs_decoder *decoder, const struct way *way, struct pass *pass,
+		      text_list *words)
 {
-	struct pass pass = { 0 };
-
 	tcs_decoder_reset(decoder);
 	ck_assert_ok(tcs_decoder_set_engine(decoder, way->engine));
 	if (way->alternate)
 		decoder->policy = POLICY_ALTERNATE;
 	if (way->counts)
-		read_counts(decoder, &pass);
+		read_counts(decoder, pass);
 	else
-		read_events(decoder, &pass, words);
-	if (pass.ranges.count)
-		qsort(pass.ranges.items, pass.ranges.count, sizeof(char *), compare_texts);
-	add_health(&pass.details, tcs_decoder_health(decoder));
-	add_health(&pass.ranges, tcs_decoder_health(decoder));
-	return pass;
+		read_events(decoder, pass, words);
+	if (pass->ranges.count)
+		qsort(pass->ranges.items, pass->ranges.count, sizeof(char *), compare_texts);
+	add_health(&pass->details, tcs_decoder_health(decoder));
+	add_health(&pass->ranges, tcs_decoder_health(decoder));
 }
 
 static void pass_free(struct pass *pass)
@@ -138,22 +136,33 @@ static void pass_free(struct pass *pass)
 	text_list_free(&pass->ranges);
 }
 
+static char *compare_way(struct tcs_decoder *decoder, const struct pass *first,
+			 const struct way *way)
+{
+	struct pass pass = { 0 };
+	char *difference;
+
+	make_pass(decoder, way, &pass, NULL);
+	if (way->counts)
+		difference =
+			text_list_difference(ways->name, &first->ranges, way->name, &pass.ranges);
+	else
+		difference =
+			text_list_difference(ways->name, &first->details, way->name, &pass.details);
+	pass_free(&pass);
+	return difference;
+}
+
 char *compare_passes(struct tcs_capture *capture, text_list *events)
 {
 	struct tcs_decoder *decoder;
-	struct pass first;
+	struct pass first = { 0 };
 	char *difference = NULL;
 
 	ck_assert_ok(tcs_decoder_new(capture, &decoder));
-	first = make_pass(decoder, ways, events);
-	for (const struct way *way = ways + 1; !difference && way < ways + COUNT_OF(ways); way++) {
-		struct pass pass = make_pass(decoder, way, NULL);
-
-		difference = text_list_difference(
-			ways->name, way->counts ? &first.ranges : &first.details, way->name,
-			way->counts ? &pass.ranges : &pass.details);
-		pass_free(&pass);
-	}
+	make_pass(decoder, ways, &first, events);
+	for (size_t i = 1; !difference && i < COUNT_OF(ways); i++)
+		difference = compare_way(decoder, &first, &ways[i]);
 	pass_free(&first);
 	tcs_decoder_free(decoder);
 	return difference;
