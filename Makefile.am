@@ -210,6 +210,10 @@ unit_tests += tests/unit/test_framing
 tests_unit_test_framing_CPPFLAGS = $(UNIT_CPPFLAGS)
 unit_tests += tests/unit/test_hand_over
 tests_unit_test_hand_over_CPPFLAGS = $(UNIT_CPPFLAGS)
+unit_tests += tests/unit/test_finder_kernel
+tests_unit_test_finder_kernel_CPPFLAGS = $(UNIT_CPPFLAGS)
+unit_tests += tests/unit/test_finder_programs
+tests_unit_test_finder_programs_CPPFLAGS = $(UNIT_CPPFLAGS)
 unit_tests += tests/unit/test_image_disassembler
 tests_unit_test_image_disassembler_CPPFLAGS = $(UNIT_CPPFLAGS)
 unit_tests += tests/unit/test_image_files
@@ -240,6 +244,7 @@ EXTRA_DIST += tests/cases/README.md $(srcdir)/tests/cases/*.case
 
 tests_libsupport_la_CPPFLAGS = $(UNIT_CPPFLAGS)
 tests_libsupport_la_SOURCES = \
+	tests/images/finding.c tests/images/finding.h \
 	tests/images/workshop.c tests/images/workshop.h \
 	tests/unit/decoding.c tests/unit/decoding.h \
 	tests/unit/suite.c tests/unit/suite.h
@@ -285,6 +290,7 @@ AM_TESTS_ENVIRONMENT = \
 
 # Not whole folders that are also built in: their objects would be distributed too.
 EXTRA_DIST += $(srcdir)/tests/images/*.S $(srcdir)/tests/images/*.c $(srcdir)/tests/images/*.cc
+EXTRA_DIST += tests/images/kernel.lds
 EXTRA_DIST += $(cli_tests) tests/programs tests/sim/compare-lister
 EXTRA_DIST += tests/cli/helpers.sh tests/cli/installed.sh tests/cli/leaks.supp
 

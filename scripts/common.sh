@@ -70,6 +70,7 @@ cross_packages() {
 need_test_packages() {
 	# shellcheck disable=SC2046
 	need_build_packages check jq libopencsd-bin linux-perf qemu-user qemu-system-arm \
+		xz-utils zstd libdebuginfod1 \
 		$(cross_packages arm64 aarch64-linux-gnu) \
 		$(cross_packages armhf arm-linux-gnueabihf | cut -d ' ' -f 1,3) "$@"
 }

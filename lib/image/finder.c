@@ -178,7 +178,7 @@ struct tcs_error *tcsi_finder_add_file(struct finder *finder, const char *path,
 	return given.image ? tcsi_finder_name(finder, given.image) : NULL;
 }
 
-/* Before Linux 4.8, an entry was the file itself. */
+/* In the cache of an old perf, an entry is the file itself. */
 static bool cache_entry(const char *cache, const struct build_id *id, const char *name,
 			char path[PATH_MAX])
 {

@@ -60,7 +60,10 @@ struct tcs_error *tcsi_finder_add_file(struct finder *finder, const char *path,
 struct tcs_error *tcsi_finder_claim(struct finder *finder, const struct wanted_code *wanted,
 				    const struct code_hints *hints, struct tcs_image **image);
 
-/* Looks for the debug file of an image that no recording places. */
+/*
+ * Looks for the debug file of an image that no recording places. That happens when a name is first
+ * asked for, so the finder must outlive the image's use.
+ */
 struct tcs_error *tcsi_finder_name(struct finder *finder, struct tcs_image *image);
 
 /*

@@ -36,11 +36,13 @@ static void drop_replaced(struct tcs_image *image)
 
 static bool add_line(struct tcs_image *image, char *line)
 {
+	const struct image_segment *copy = image->segments.items;
 	char *name;
 	uint64_t start = strtoull(line, &name, 16);
 	uint64_t size = strtoull(name, &name, 16);
 
-	if (!size || *name != ' ')
+	if (!size || *name != ' ' || start >= copy->address + copy->size ||
+	    saturating_end(start, size) <= copy->address)
 		return true;
 	name += strspn(name, " ");
 	name[strcspn(name, "\r\n")] = '\0';
