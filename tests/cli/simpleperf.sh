@@ -29,11 +29,14 @@ if [ -z "$programs" ]; then
 	exit 0
 fi
 
-# simpleperf lists ranges as "FIRST-LAST:COUNT" and branches as "FROM->TO:COUNT", in file offsets,
-# which equal these programs' own addresses. An indirect branch's target is 0.
+# simpleperf lists ranges as "FIRST-LAST:COUNT" and branches as "FROM->TO:COUNT", in file offsets.
+# An indirect branch's target is 0.
 agrees() {
 	run csdecode "$recordings/$1" --symdir "$programs" --format=summary --json
-	base=$(jq -r '.images[0].load_address' out)
+	offset_minus_address=$($a64-readelf -lW "$(jq -r '.images[0].path' out)" |
+		awk '$1 == "LOAD" && / R E / { print $2 " - " $3 }')
+	# shellcheck disable=SC2004
+	base=$(($(jq -r '.images[0].load_address' out) - ($offset_minus_address)))
 	run csdecode "$recordings/$1" --symdir "$programs" --format=ranges --json --engine=verify
 	jq -r 'select(.type == "range") | "\(.start) \(.end)"' out | while read -r start end; do
 		printf '%x-%x\n' $((start - base)) $((end - 4 - base))

@@ -12,10 +12,10 @@
 static const struct {
 	const char *name;
 	uint64_t instructions; /* by OpenCSD 1.8.0 */
-	uint64_t syncs; /* in OpenCSD's list of packets; each has a cut point */
+	uint64_t cut_points; /* the syncs in OpenCSD's list of packets that a context follows */
 } captures[] = {
 	{ "bugfix-exact-match", 7581461, 227 },
-	{ "juno_r1_1", 40246, 40 },
+	{ "juno_r1_1", 40246, 37 },
 };
 
 static const char *snapshot_path(const char *name)
@@ -48,12 +48,12 @@ START_TEST(forced_at_every_cut_point)
 	ck_assert_uint_eq(blocks.instructions, captures[_i].instructions);
 	ck_assert_uint_eq(hand_overs, 0);
 	other = decode(&session, POLICY_ALTERNATE, &hand_overs);
-	ck_assert_uint_eq(hand_overs, captures[_i].syncs);
+	ck_assert_uint_eq(hand_overs, captures[_i].cut_points);
 	ck_assert_uint_eq(other.events, blocks.events);
 	ck_assert_uint_eq(other.digest, blocks.digest);
 	/* Starting with the other engine tries each cut point in the other direction. */
 	other = decode(&session, POLICY_ALTERNATE_FROM_OPENCSD, &hand_overs);
-	ck_assert_uint_eq(hand_overs, captures[_i].syncs);
+	ck_assert_uint_eq(hand_overs, captures[_i].cut_points);
 	ck_assert_uint_eq(other.digest, blocks.digest);
 	other = decode(&session, POLICY_OPENCSD_ONLY, &hand_overs);
 	ck_assert_uint_eq(other.digest, blocks.digest);
