@@ -45,6 +45,7 @@ lib_libcore_la_SOURCES = \
 	lib/decode/etm4_packet.c lib/decode/etm4_packet.h \
 	lib/decode/findings.h \
 	lib/decode/framing.c lib/decode/framing.h \
+	lib/decode/inferred.c lib/decode/inferred.h \
 	lib/decode/merge.c lib/decode/merge.h \
 	lib/decode/missing.c lib/decode/missing.h \
 	lib/decode/names.c lib/decode/names.h \

@@ -136,6 +136,7 @@ static struct tcs_error *begin_decoding(struct tcs_decoder *decoder, enum sink_m
 static struct tcs_error *end_decoding(struct tcs_decoder *decoder, struct tcs_error *error,
 				      enum pass_state state)
 {
+	tcsi_inferred_note(&decoder->survey.inferred, &decoder->notes);
 	tcsi_rank_missing_files(&decoder->findings);
 	if (!error && !decoder->findings.ran_selected)
 		error = tcsi_explain_nothing_decoded(decoder);

@@ -8,19 +8,15 @@
 #define SAMPLE_SIZE (UINT64_C(128) << 10)
 #define TRACE_ID_TRIGGER 0x7d
 
-const char *tcsi_framing_description(enum tcs_framing framing)
-{
-	switch (framing) {
-	case TCS_FRAMING_TPIU:
-		return "TPIU frames";
-	case TCS_FRAMING_DSTREAM:
-		return "DSTREAM frames";
-	case TCS_FRAMING_NONE:
-		return "an unformatted stream";
-	default:
-		return "formatter frames";
-	}
-}
+static const struct {
+	const char *option;
+	const char *phrase;
+} names[] = {
+	[TCS_FRAMING_FRAMES] = { "frames", "formatter frames" },
+	[TCS_FRAMING_TPIU] = { "tpiu", "TPIU frames" },
+	[TCS_FRAMING_DSTREAM] = { "dstream", "DSTREAM frames" },
+	[TCS_FRAMING_NONE] = { "none", "an unformatted stream" },
+};
 
 /* How many bytes from here on are valid packets. Wrong framing does not last long. */
 static uint64_t valid_bytes(struct stream *stream, const struct trace_config *config)
@@ -75,7 +71,8 @@ static bool uses_reserved_ids(const struct frame_index *index)
 }
 
 struct tcs_error *tcsi_framing_detect(const struct buffer *buffer,
-				      const struct trace_config *config, enum tcs_framing *framing)
+				      const struct trace_config *config, enum tcs_framing *framing,
+				      struct inferred *inferred)
 {
 	static const enum tcs_framing candidates[] = {
 		TCS_FRAMING_NONE,
@@ -105,5 +102,7 @@ struct tcs_error *tcsi_framing_detect(const struct buffer *buffer,
 		}
 		tcsi_index_free(&index);
 	}
+	tcsi_note(&inferred->phrases, "%s", names[*framing].phrase);
+	tcsi_note(&inferred->options, "--framing=%s", names[*framing].option);
 	return error;
 }

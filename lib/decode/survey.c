@@ -93,13 +93,8 @@ static struct tcs_error *choose_framing(struct surveyor *surveyor, const struct 
 	tcsi_config_override(&config, &capture->overrides);
 	*framing = capture->framing != TCS_FRAMING_AUTO ? capture->framing : buffer->framing;
 	if (*framing == TCS_FRAMING_AUTO)
-		error = tcsi_framing_detect(buffer, &config, framing);
-	if (buffer->raw && !capture->core_given && !capture->overrides.given)
-		tcsi_note(surveyor->notes,
-			  "%s: read as %s with the registers of a Cortex-A53; --core and --reg set "
-			  "others",
-			  buffer->name, tcsi_framing_description(*framing));
-	else if (!buffer->raw && capture->core_given)
+		error = tcsi_framing_detect(buffer, &config, framing, &surveyor->survey->inferred);
+	if (!buffer->raw && capture->core_given)
 		tcsi_note(surveyor->notes, "--core is for raw dumps: the capture's own registers "
 					   "are used, and --reg overrides them");
 	return error;
@@ -153,6 +148,7 @@ void tcsi_survey_clear(struct survey *survey)
 	}
 	for (size_t i = 0; i < survey->sources.count; i++)
 		free(survey->sources.items[i]);
+	tcsi_inferred_clear(&survey->inferred);
 	free(survey->indexes.items);
 	free(survey->sources.items);
 	*survey = (struct survey){ 0 };

@@ -2,6 +2,7 @@
 #ifndef TCS_DECODE_SURVEY_H
 #define TCS_DECODE_SURVEY_H
 
+#include "decode/inferred.h"
 #include "decode/selection.h"
 #include "decode/source.h"
 
@@ -10,6 +11,7 @@ struct survey {
 	ARRAY(struct frame_index *) indexes;
 	ARRAY(struct source *) sources;
 	size_t unselected;
+	struct inferred inferred;
 };
 
 /* Clear the survey even if this fails. */

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/summary.h"
-#include "decode/findings.h"
+#include "decode/decoder.h"
 #include "decode/names.h"
 #include "export/formats.h"
 
@@ -31,6 +31,20 @@ void tcsi_put_health(struct writer *out, const struct tcs_health *health)
 	else if (health->suspect)
 		tcsi_put_format(out, "; %" PRIu64 " suspect range%s", health->suspect,
 				plural(health->suspect));
+}
+
+/* The options that would give the same decode with nothing left to infer. */
+static void put_options(struct writer *out, const struct tcs_decoder *decoder)
+{
+	const struct notes *options = &decoder->survey.inferred.options;
+
+	put(out, out->json ? ",\"options\":[" : options->list.count ? "\nInferred:    " : "");
+	for (size_t i = 0; i < options->list.count; i++) {
+		put(out, !out->json ? " " : i ? ",\"" : "\"");
+		tcsi_put_name(out, options->list.items[i]->text);
+		put(out, out->json ? "\"" : "");
+	}
+	put(out, out->json ? "]" : "");
 }
 
 static void put_missing_json(struct writer *out, const struct tcs_decoder *decoder)
@@ -95,6 +109,7 @@ static void put_json(struct writer *out, const struct tcs_decoder *decoder,
 	}
 	put(out, "]");
 	put_missing_json(out, decoder);
+	put_options(out, decoder);
 	tcsi_put_health(out, health);
 	put(out, "}\n");
 }
@@ -105,6 +120,7 @@ static void put_text(struct writer *out, const struct tcs_decoder *decoder,
 	tcsi_put_format(out, "Instructions: %" PRIu64 "\nRanges:       %" PRIu64 "\nDecode:       ",
 			summary->instructions, summary->ranges);
 	tcsi_put_health(out, health);
+	put_options(out, decoder);
 	tcsi_put_format(out, "\n\n%14s  %12s  %-8s  %s\n", "Instructions", "Bytes", "Protocol",
 			"Source");
 	for (size_t i = 0; i < summary->sources.count; i++) {
