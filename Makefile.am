@@ -250,6 +250,32 @@ tests_libsupport_la_SOURCES = \
 	tests/unit/decoding.c tests/unit/decoding.h \
 	tests/unit/suite.c tests/unit/suite.h
 
+# Fuzz targets. Without libFuzzer, which scripts/fuzz asks for, they replay files.
+fuzz_targets = \
+	tests/fuzz/dump tests/fuzz/engines tests/fuzz/image tests/fuzz/perf tests/fuzz/snapshot
+fuzz_libraries = tests/fuzz/libfuzz.la lib/libcore.la
+tests_fuzz_libfuzz_la_CPPFLAGS = $(PRIVATE_CPPFLAGS)
+tests_fuzz_libfuzz_la_SOURCES = tests/fuzz/fuzz.c tests/fuzz/fuzz.h
+if !HAVE_FUZZ_ENGINE
+tests_fuzz_libfuzz_la_SOURCES += tests/fuzz/replay.c
+endif
+tests_fuzz_dump_CPPFLAGS = $(PRIVATE_CPPFLAGS)
+tests_fuzz_dump_LDFLAGS = $(AM_LDFLAGS) $(FUZZ_ENGINE)
+tests_fuzz_dump_LDADD = $(fuzz_libraries)
+tests_fuzz_engines_CPPFLAGS = $(PRIVATE_CPPFLAGS)
+tests_fuzz_engines_LDFLAGS = $(AM_LDFLAGS) $(FUZZ_ENGINE)
+tests_fuzz_engines_LDADD = $(fuzz_libraries)
+tests_fuzz_image_CPPFLAGS = $(PRIVATE_CPPFLAGS)
+tests_fuzz_image_LDFLAGS = $(AM_LDFLAGS) $(FUZZ_ENGINE)
+tests_fuzz_image_LDADD = $(fuzz_libraries)
+tests_fuzz_perf_CPPFLAGS = $(PRIVATE_CPPFLAGS)
+tests_fuzz_perf_LDFLAGS = $(AM_LDFLAGS) $(FUZZ_ENGINE)
+tests_fuzz_perf_LDADD = $(fuzz_libraries)
+tests_fuzz_snapshot_CPPFLAGS = $(PRIVATE_CPPFLAGS)
+tests_fuzz_snapshot_LDFLAGS = $(AM_LDFLAGS) $(FUZZ_ENGINE)
+tests_fuzz_snapshot_LDADD = $(fuzz_libraries)
+EXTRA_DIST += tests/fuzz/found tests/fuzz/replay.sh tests/fuzz/seed
+
 # The slowest come first, to keep all cores busy.
 cli_tests = \
 	tests/cli/perf.sh \
@@ -268,9 +294,9 @@ cli_tests = \
 
 TESTS = $(cli_tests)
 if HAVE_CHECK
-check_LTLIBRARIES = tests/libsupport.la
-check_PROGRAMS += $(unit_tests)
-TESTS += $(unit_tests)
+check_LTLIBRARIES = tests/libsupport.la tests/fuzz/libfuzz.la
+check_PROGRAMS += $(unit_tests) $(fuzz_targets)
+TESTS += $(unit_tests) tests/fuzz/replay.sh
 else
 check_DATA = check-is-missing
 endif

@@ -70,5 +70,8 @@ AS_IF([test "$enable_sanitizers" = yes],
 	[SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
 AC_SUBST([SANITIZER_FLAGS])
 
+AC_ARG_VAR([FUZZ_ENGINE], [linker flags that give the fuzz targets their main function])
+AM_CONDITIONAL([HAVE_FUZZ_ENGINE], [test -n "$FUZZ_ENGINE"])
+
 AC_CONFIG_FILES([Makefile libtracecs.pc:lib/libtracecs.pc.in])
 AC_OUTPUT

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "fuzz.h"
+
+#include <ftw.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/array.h"
+
+/* Formats that grow with the trace are cut off here, as by a full disk. */
+#define OUTPUT_SIZE 16384
+
+static char folder[PATH_MAX / 2];
+
+_Noreturn void give_up(const char *reason)
+{
+	fprintf(stderr, "failed: %s\n", reason);
+	abort();
+}
+
+void must(struct tcs_error *error)
+{
+	if (error)
+		give_up(tcs_error_message(error));
+}
+
+bool passed(struct tcs_error *error)
+{
+	if (!error)
+		return true;
+	if (tcs_error_code(error) == TCS_ERROR_ENGINES_DIFFER ||
+	    tcs_error_code(error) == TCS_ERROR_MEMORY)
+		must(error);
+	REQUIRE(*tcs_error_message(error));
+	tcs_error_free(error);
+	return false;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+	(void)status, (void)kind, (void)place;
+	return remove(path);
+}
+
+static void remove_folder(void)
+{
+	nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
+/* No input may send the library to a server or to the user's cache. */
+__attribute__((constructor)) static void set_up(void)
+{
+	const char *parent = getenv("TMPDIR");
+
+	snprintf(folder, sizeof(folder), "%s/tracecs-fuzz-XXXXXX", parent ? parent : "/tmp");
+	REQUIRE(mkdtemp(folder));
+	atexit(remove_folder);
+	unsetenv("DEBUGINFOD_URLS");
+	setenv("PERF_BUILDID_DIR", folder, 1);
+}
+
+const char *scratch_path(const char *name)
+{
+	static char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s", folder, name);
+	return path;
+}
+
+void write_scratch(const char *name, const uint8_t *data, size_t size)
+{
+	FILE *file;
+
+	/* Some file systems write a truncated file to disk at once, which is slow. */
+	remove(scratch_path(name));
+	file = fopen(scratch_path(name), "we");
+	REQUIRE(file && fwrite(data, 1, size, file) == size && fclose(file) == 0);
+}
+
+const char *fixture_path(const char *name)
+{
+	static char path[PATH_MAX];
+	const char *top = getenv("top_srcdir");
+
+	snprintf(path, sizeof(path), "%s/fixtures/%s", top ? top : ".", name);
+	return path;
+}
+
+static FILE *open_output(void)
+{
+	static char bytes[OUTPUT_SIZE];
+	FILE *stream = fmemopen(bytes, sizeof(bytes), "w");
+
+	REQUIRE(stream);
+	return stream;
+}
+
+static void write_profile(struct tcs_decoder *decoder, unsigned flags)
+{
+	static const enum tcs_key keys[] = { TCS_KEY_COMMAND, TCS_KEY_SYMBOL, TCS_KEY_THREAD };
+	struct tcs_profile *profile;
+	FILE *stream;
+
+	tcs_decoder_reset(decoder);
+	if (!passed(tcs_profile_new(decoder, keys, COUNT_OF(keys), &profile)))
+		return;
+	stream = open_output();
+	passed(tcs_write_profile(profile, flags, stream));
+	fclose(stream);
+	tcs_profile_free(profile);
+}
+
+static void write_trace(struct tcs_decoder *decoder, enum tcs_format format, unsigned flags)
+{
+	FILE *stream = open_output();
+	const struct tcs_note *note;
+
+	passed(tcs_write_trace(decoder, format, flags, stream));
+	fclose(stream);
+	for (size_t i = 0; (note = tcs_decoder_note_at(decoder, i)); i++)
+		REQUIRE(strlen(note->text));
+}
+
+void write_reports(struct tcs_capture *capture, size_t choice)
+{
+	unsigned flags = choice & 1 ? TCS_WRITE_JSON : 0;
+	struct tcs_decoder *decoder;
+
+	must(tcs_decoder_new(capture, &decoder));
+	write_trace(decoder, (enum tcs_format)(choice / 2 % (TCS_FORMAT_SUMMARY + 1)), flags);
+	write_profile(decoder, flags);
+	tcs_decoder_free(decoder);
+}
