@@ -46,6 +46,10 @@ lib_libcore_la_SOURCES = \
 	lib/decode/findings.h \
 	lib/decode/framing.c lib/decode/framing.h \
 	lib/decode/inferred.c lib/decode/inferred.h \
+	lib/decode/load_sample.c lib/decode/load_sample.h \
+	lib/decode/load_search.c lib/decode/load_search.h \
+	lib/decode/load_walk.c lib/decode/load_walk.h \
+	lib/decode/loads.c lib/decode/loads.h \
 	lib/decode/merge.c lib/decode/merge.h \
 	lib/decode/missing.c lib/decode/missing.h \
 	lib/decode/names.c lib/decode/names.h \

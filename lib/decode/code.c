@@ -24,11 +24,11 @@ struct sought_entry {
 void tcsi_code_init(struct code *code, const struct tcs_capture *capture, struct notes *notes)
 {
 	*code = (struct code){
-		capture,
-		notes,
-		TABLE_OF(struct given_entry, const void *),
-		TABLE_OF(struct space_entry, struct code_view),
-		TABLE_OF(struct sought_entry, const void *),
+		.capture = capture,
+		.notes = notes,
+		.given = TABLE_OF(struct given_entry, const void *),
+		.spaces = TABLE_OF(struct space_entry, struct code_view),
+		.sought = TABLE_OF(struct sought_entry, const void *),
 	};
 }
 
@@ -41,6 +41,7 @@ void tcsi_code_clear(struct code *code)
 	tcsi_table_clear(&code->given);
 	tcsi_table_clear(&code->spaces);
 	tcsi_table_clear(&code->sought);
+	tcsi_loads_clear(&code->loads);
 }
 
 static const struct code_hints *hints_of(const struct recording *recording)
@@ -102,6 +103,23 @@ static struct tcs_error *place_module(struct code *code, const struct recording 
 	return error;
 }
 
+static struct tcs_error *place_inferred(struct code *code, const struct given_file *file,
+					struct placements *placements)
+{
+	for (size_t i = 0; i < code->loads.list.count; i++) {
+		const struct load *load = &code->loads.list.items[i];
+		/* For want of a better place a kernel keeps its own, where it may well have run. */
+		bool placed =
+			load->verdict == LOAD_PLACED || !tcsi_image_needs_address(file->image);
+
+		if (load->file == file && placed &&
+		    !ARRAY_PUSH(&placements->list,
+				(struct placement){ file->image, load->bias, SPACE_ANY, 0, 0 }))
+			return tcsi_error_memory();
+	}
+	return tcsi_finder_name(code->capture->finder, file->image);
+}
+
 static struct tcs_error *place_given(struct code *code, const struct recording *recording,
 				     const struct given_file *file, const struct table *claimed,
 				     struct placements *placements)
@@ -119,6 +137,8 @@ static struct tcs_error *place_given(struct code *code, const struct recording *
 				  file->path);
 		return NULL;
 	}
+	if (tcsi_loads_find(&code->loads, file))
+		return place_inferred(code, file, placements);
 	if (!ARRAY_PUSH(&placements->list,
 			(struct placement){ file->image, file->bias, SPACE_ANY, 0, 0 }))
 		return tcsi_error_memory();

@@ -2,7 +2,7 @@
 #ifndef TCS_DECODE_CODE_H
 #define TCS_DECODE_CODE_H
 
-#include "decode/source.h"
+#include "decode/loads.h"
 #include "util/table.h"
 
 /* The code of one capture as one pass sees it: what was recorded, found and given. */
@@ -12,6 +12,7 @@ struct code {
 	struct table given; /* by recording: the user's files that no mapping of it places */
 	struct table spaces;
 	struct table sought; /* by mapping: where the finder looked in vain */
+	struct loads loads; /* fill in before tcsi_code_prepare() */
 };
 
 /* Which code a context sees. Clear it before filling it in. */

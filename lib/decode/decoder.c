@@ -123,6 +123,9 @@ static struct tcs_error *begin_decoding(struct tcs_decoder *decoder, enum sink_m
 				     &decoder->findings };
 	struct tcs_error *error = tcsi_decoder_begin(decoder);
 
+	if (!error)
+		error = tcsi_loads_infer(&decoder->code.loads, decoder->capture, &decoder->survey,
+					 &decoder->notes);
 	for (size_t i = 0; !error && i < decoder->survey.indexes.count; i++)
 		error = tcsi_code_prepare(&decoder->code,
 					  decoder->survey.indexes.items[i]->buffer->recording);

@@ -47,14 +47,22 @@ static const char *machine_name(bool aarch64)
 }
 
 /* Whether a file that the user gave shows, by itself, why it did not help. */
-static bool advise_on_file(const struct given_file *file, bool aarch64, char advice[ADVICE_SIZE])
+static bool advise_on_file(const struct loads *loads, const struct given_file *file, bool aarch64,
+			   char advice[ADVICE_SIZE])
 {
+	const struct load *load = tcsi_loads_find(loads, file);
+
 	if (is_other_machine(file->image, aarch64))
 		snprintf(advice, ADVICE_SIZE,
 			 "%s is %s code, but the trace is of %s; give the build that ran",
 			 file->path, machine_name(!aarch64), machine_name(aarch64));
-	else if (file->has_address)
+	else if (file->has_address || (load && load->verdict == LOAD_PLACED))
 		return false;
+	else if (load)
+		snprintf(advice, ADVICE_SIZE,
+			 "give that code with --elf or --raw-image, or if it is in %s, say where "
+			 "that was loaded: --elf FILE@0xADDRESS",
+			 file->path);
 	else if (!file->image)
 		snprintf(advice, ADVICE_SIZE,
 			 "%s is a module or a debug file: a module needs @0xADDRESS, and a debug "
@@ -76,6 +84,7 @@ static void advise_on_address(const struct tcs_decoder *decoder, const struct fi
 {
 	const struct tcs_capture *capture = decoder->capture;
 	const struct given_file *file = capture->given.items;
+	const struct loads *loads = &decoder->code.loads;
 	const struct image_segment *segments;
 	size_t count;
 
@@ -86,8 +95,15 @@ static void advise_on_address(const struct tcs_decoder *decoder, const struct fi
 		return;
 	}
 	for (size_t i = 0; i < capture->given.count; i++)
-		if (advise_on_file(&file[i], gap->aarch64, advice))
+		if (advise_on_file(loads, &file[i], gap->aarch64, advice))
 			return;
+	if (loads->partial) {
+		snprintf(advice, ADVICE_SIZE,
+			 "give that code with --elf FILE@0xADDRESS or --raw-image (load addresses "
+			 "were sought in %s)",
+			 loads->scope);
+		return;
+	}
 	if (!capture->given.count || !file->image || decoder->findings.ran) {
 		snprintf(advice, ADVICE_SIZE, "give that code with --elf or --raw-image");
 		return;
