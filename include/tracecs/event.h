@@ -71,7 +71,7 @@ enum tcs_branch {
 };
 
 enum tcs_range_flag {
-	TCS_RANGE_TAKEN = 1 << 0, /* the branch was taken */
+	TCS_RANGE_TAKEN = 1 << 0, /* the branch was taken; never set for a barrier */
 	TCS_RANGE_CONDITIONAL = 1 << 1, /* the branch has a condition */
 	TCS_RANGE_SUSPECT = 1 << 2, /* the code contradicts the trace: this may not have run */
 	TCS_RANGE_PASSES_BRANCHES = 1 << 3, /* branches before the last were passed, not taken */
