@@ -223,6 +223,14 @@ tests_unit_test_image_functions_CPPFLAGS = $(UNIT_CPPFLAGS)
 unit_tests += tests/unit/test_image_lines
 tests_unit_test_image_lines_CPPFLAGS = $(UNIT_CPPFLAGS)
 
+perf_builder_sources = tests/unit/perf_builder.c tests/unit/perf_builder.h
+unit_tests += tests/unit/test_perf_processes
+tests_unit_test_perf_processes_CPPFLAGS = $(UNIT_CPPFLAGS)
+tests_unit_test_perf_processes_SOURCES = tests/unit/test_perf_processes.c $(perf_builder_sources)
+unit_tests += tests/unit/test_perf_trace
+tests_unit_test_perf_trace_CPPFLAGS = $(UNIT_CPPFLAGS)
+tests_unit_test_perf_trace_SOURCES = tests/unit/test_perf_trace.c $(perf_builder_sources)
+
 pass_sources = \
 	tests/cases/event_words.c tests/cases/event_words.h \
 	tests/cases/passes.c tests/cases/passes.h \

@@ -122,7 +122,7 @@ static struct tcs_error *add_fragment(struct perf_file *file, struct group *grou
 	struct tcs_error *error =
 		piece->continues && !group->joined ? move_to_copy(file, group) : NULL;
 	size_t count = buffer->fragments.count;
-	struct fragment *last = count ? &buffer->fragments.items[count - 1] : NULL;
+	struct fragment *items = buffer->fragments.items;
 
 	if (!error && group->joined) {
 		fragment.offset = group->joined->size;
@@ -130,11 +130,11 @@ static struct tcs_error *add_fragment(struct perf_file *file, struct group *grou
 	}
 	if (error)
 		return error;
-	if (last && piece->continues) {
-		last->size += piece->size;
-	} else if (last && !last->size && last->tid == fragment.tid) {
-		*last = fragment;
-		last->after_loss = true;
+	if (count && piece->continues) {
+		items[count - 1].size += piece->size;
+	} else if (count && !items[count - 1].size && items[count - 1].tid == fragment.tid) {
+		fragment.after_loss = true;
+		items[count - 1] = fragment;
 	} else if (!ARRAY_PUSH(&buffer->fragments, fragment)) {
 		return tcsi_error_memory();
 	}
@@ -152,9 +152,11 @@ struct tcs_error *tcsi_perf_make_buffers(struct perf_file *file)
 		const struct perf_piece *piece = &file->pieces.items[i];
 		struct group *group = group_of(file, &groups, piece, usual_sink);
 
-		if (!group)
+		if (!group) {
 			error = tcsi_error_memory();
-		else if (!group->buffer)
+			break;
+		}
+		if (!group->buffer)
 			error = open_group(file, group);
 		if (!error)
 			error = add_fragment(file, group, piece, i);

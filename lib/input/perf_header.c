@@ -105,14 +105,18 @@ static struct tcs_error *read_attrs(struct perf_file *file, struct section secti
 	if (size < SMALLEST_ATTR + SECTION_SIZE || size > section.size)
 		return tcsi_perf_damaged(file, 16, "the header describes no event");
 	error = load_section(file, section, &bytes);
-	for (uint64_t at = 0; !error && section.size - at >= size; at += size) {
+	for (uint64_t at = 0; !error && bytes && section.size - at >= size; at += size) {
 		struct section list = section_at(bytes + at + size - SECTION_SIZE);
 		uint8_t *ids = NULL;
 
-		error = list.size <= ids_left ? load_section(file, list, &ids)
-					      : tcsi_perf_damaged(file, section.offset + at,
-								  "an event has too many IDs");
-		if (!error)
+		/* Lists that overlap could make a small file take for ever. */
+		if (list.size > ids_left) {
+			error = tcsi_perf_damaged(file, section.offset + at,
+						  "an event has too many IDs");
+			break;
+		}
+		error = load_section(file, list, &ids);
+		if (!error && ids)
 			error = add_attr(file, bytes + at, ids, (size_t)list.size);
 		ids_left -= list.size;
 		free(ids);

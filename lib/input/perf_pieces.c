@@ -136,6 +136,16 @@ static struct tcs_error *match_unclaimed(struct matcher *matcher, struct perf_ru
 	return NULL;
 }
 
+/* Whether a run only seems to begin in a chunk: in its padding, because the next was dropped. */
+static bool begins_in_padding(const struct matcher *matcher, const struct perf_run *run)
+{
+	const struct perf_chunk *chunk = matcher->chunk;
+
+	return run->start > chunk->start && run->end > chunk->end &&
+	       chunk->end - run->start < CHUNK_ALIGNMENT &&
+	       (chunk + 1 == matcher->chunks_end || chunk[1].start > chunk->end);
+}
+
 static bool match_data(struct matcher *matcher, const struct perf_run *run)
 {
 	struct perf_file *file = matcher->file;
@@ -148,6 +158,10 @@ static bool match_data(struct matcher *matcher, const struct perf_run *run)
 		uint64_t start = MAX(at, chunk->start), end = MIN(run->end, chunk->end);
 		bool hole = start > at;
 
+		if (begins_in_padding(matcher, run)) {
+			matcher->chunk++;
+			continue;
+		}
 		/* Frames count from the start of the run, wherever the data resumes. */
 		if ((hole || !begun) && !(run->flags & AUX_FORMAT_RAW))
 			start += (run->start - start) % FRAME_BYTES;
@@ -241,12 +255,12 @@ struct tcs_error *tcsi_perf_find_pieces(struct perf_file *file)
 	if (error)
 		return error;
 	if (matcher.truncated)
-		tcsi_warn(
-			notes,
-			"%s: the kernel reported lost trace %" PRIu64
-			" time%s; record with a larger buffer (perf record -m ,16M) or an address "
-			"filter",
-			name, matcher.truncated, plural(matcher.truncated));
+		tcsi_warn(notes,
+			  "%s: the kernel reported lost trace %" PRIu64
+			  " time%s; record with a larger buffer (%s) or an address filter",
+			  name, matcher.truncated, plural(matcher.truncated),
+			  file->simpleperf ? "simpleperf record --aux-buffer-size 16M"
+					   : "perf record -m ,16M");
 	if (matcher.without_data)
 		tcsi_warn(notes,
 			  "%s: the recorder did not save all the trace of %" PRIu64

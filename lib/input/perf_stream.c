@@ -124,22 +124,24 @@ static struct tcs_error *unpack_records(struct walk *walk, const struct perf_rec
 }
 
 /* Brings `size` bytes at the walk's offset into the window. They must lie before its end. */
-static struct tcs_error *look(struct walk *walk, size_t size, const uint8_t **bytes)
+static struct tcs_error *look(struct walk *walk, size_t size)
 {
 	struct bytes *window = &walk->window;
-	struct tcs_error *error = NULL;
 
-	if (walk->offset + size > walk->window_offset + window->count) {
-		size = (size_t)MIN(MAX(size, READ_SIZE), walk->end - walk->offset);
-		window->count = 0;
-		if (!ARRAY_RESERVE(window, size))
-			return tcsi_error_memory();
-		window->count = size;
-		walk->window_offset = walk->offset;
-		error = tcsi_blob_read(walk->file->blob, walk->offset, window->items, size);
-	}
-	*bytes = window->items + (walk->offset - walk->window_offset);
-	return error;
+	if (walk->offset + size <= walk->window_offset + window->count)
+		return NULL;
+	size = (size_t)MIN(MAX(size, READ_SIZE), walk->end - walk->offset);
+	window->count = 0;
+	if (!ARRAY_RESERVE(window, size))
+		return tcsi_error_memory();
+	window->count = size;
+	walk->window_offset = walk->offset;
+	return tcsi_blob_read(walk->file->blob, walk->offset, window->items, size);
+}
+
+static const uint8_t *in_view(const struct walk *walk)
+{
+	return walk->window.items + (walk->offset - walk->window_offset);
 }
 
 /* Something reaches beyond the end, which is damage unless the file itself stops there. */
@@ -176,24 +178,23 @@ static struct tcs_error *step(struct walk *walk)
 	uint64_t left = walk->end - walk->offset, payload = 0;
 	struct perf_record record;
 	struct tcs_error *error;
-	const uint8_t *bytes;
 	size_t size;
 
 	if (left < RECORD_HEADER_SIZE)
 		return overrun(walk);
-	error = look(walk, RECORD_HEADER_SIZE, &bytes);
+	error = look(walk, RECORD_HEADER_SIZE);
 	if (error)
 		return error;
-	size = record_size(bytes);
+	size = record_size(in_view(walk));
 	/* After a power cut, the end of a file can read as zeros. */
-	if (size > left || (walk->file->unfinished && !load64(bytes)))
+	if (size > left || (walk->file->unfinished && !load64(in_view(walk))))
 		return overrun(walk);
 	if (size < RECORD_HEADER_SIZE || size > LARGEST_RECORD)
 		return damaged(walk, "a record has an impossible size");
-	error = look(walk, size, &bytes);
+	error = look(walk, size);
 	if (error)
 		return error;
-	record = record_at(walk, bytes, size);
+	record = record_at(walk, in_view(walk), size);
 	if (record.type == RECORD_AUXTRACE) {
 		if (size < AUXTRACE_SIZE)
 			return damaged(walk, "an AUXTRACE record is too short");
@@ -217,6 +218,8 @@ struct tcs_error *tcsi_perf_walk(struct perf_file *file, uint64_t offset, uint64
 	struct walk walk = { .file = file, .offset = offset, .end = end };
 	struct tcs_error *error = NULL;
 
+	if (!ARRAY_RESERVE(&walk.window, READ_SIZE))
+		return tcsi_error_memory();
 	while (!error && walk.offset < end)
 		error = step(&walk);
 	file->cut_short |= walk.unpacked.count || walk.joined.count;

@@ -17,9 +17,10 @@ static int compare_events(const void *left, const void *right)
 static bool take_cpu(struct recording *recording, int cpu, int64_t tid, uint64_t time)
 {
 	size_t count = recording->turns.count;
-	struct turn *last = count ? &recording->turns.items[count - 1] : NULL;
 
-	if (last && last->cpu == cpu) {
+	if (count && recording->turns.items[count - 1].cpu == cpu) {
+		struct turn *last = &recording->turns.items[count - 1];
+
 		if (last->tid == tid) {
 			last->end = TIME_LATEST;
 			return true;
