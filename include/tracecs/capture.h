@@ -19,7 +19,7 @@ extern "C" {
  */
 struct tcs_capture;
 
-struct tcs_error *tcs_capture_new(struct tcs_capture **capture);
+struct tcs_error *tcs_capture_new(struct tcs_capture **result);
 
 /* Free its decoders first. */
 void tcs_capture_free(struct tcs_capture *capture);

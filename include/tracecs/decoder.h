@@ -20,7 +20,7 @@ extern "C" {
  */
 struct tcs_decoder;
 
-struct tcs_error *tcs_decoder_new(struct tcs_capture *capture, struct tcs_decoder **decoder);
+struct tcs_error *tcs_decoder_new(struct tcs_capture *capture, struct tcs_decoder **result);
 void tcs_decoder_free(struct tcs_decoder *decoder);
 
 /* Back to the start of the capture as it now is. Settings and what is known of the code stay. */

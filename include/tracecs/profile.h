@@ -46,7 +46,7 @@ struct tcs_profile_row {
  * combination of the keys; no keys means command, object and symbol.
  */
 struct tcs_error *tcs_profile_new(struct tcs_decoder *decoder, const enum tcs_key *keys,
-				  size_t key_count, struct tcs_profile **profile);
+				  size_t key_count, struct tcs_profile **result);
 void tcs_profile_free(struct tcs_profile *profile);
 
 uint64_t tcs_profile_instructions(const struct tcs_profile *profile);

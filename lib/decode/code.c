@@ -149,6 +149,23 @@ const struct placements *tcsi_code_given(const struct code *code, const struct r
 	return &((struct given_entry *)tcsi_table_find(&code->given, &recording))->placements;
 }
 
+/* The finder can take the vDSO out of vmlinux, once it has met that. */
+static struct tcs_error *find_kernel(struct code *code, const struct recording *recording)
+{
+	const struct layout *kernel = tcsi_recording_kernel(recording);
+	struct placements unused = { 0 };
+	struct tcs_error *error = NULL;
+	const char *sought;
+
+	for (size_t i = 0; !error && i < kernel->count; i++)
+		if (kernel->maps[i]->kind == CODE_KERNEL)
+			error = tcsi_finder_place(code->capture->finder, kernel->maps[i],
+						  hints_of(recording), &unused, &sought,
+						  code->notes);
+	free(unused.list.items);
+	return error;
+}
+
 static struct tcs_error *place_wanted(struct code *code, const struct recording *recording,
 				      const struct wanted_code *wanted,
 				      struct placements *placements)
@@ -162,8 +179,13 @@ static struct tcs_error *place_wanted(struct code *code, const struct recording 
 
 	if (!ARRAY_PUSH(&placements->list, hole))
 		return tcsi_error_memory();
-	error = tcsi_finder_place(code->capture->finder, wanted, hints_of(recording), placements,
-				  &sought, code->notes);
+	error = wanted->kind == CODE_VDSO ? find_kernel(code, recording) : NULL;
+	if (!error)
+		error = tcsi_finder_place(code->capture->finder, wanted, hints_of(recording),
+					  placements, &sought, code->notes);
+	/* A kernel's map may begin at _stext, and its entry code lie before that. */
+	if (!error && wanted->kind == CODE_KERNEL && placements->list.count > before)
+		placements->list.items[before].start = 0;
 	if (error || placements->list.count > before)
 		return error;
 	entry = tcsi_table_get(&code->sought, &wanted);

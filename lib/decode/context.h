@@ -46,7 +46,7 @@ void tcsi_contexts_clear(struct contexts *contexts);
 /* `ambiguous` tells that the moment is too vague to be sure of the process's code. */
 struct tcs_error *tcsi_context_get(struct contexts *contexts, const struct source *source,
 				   const struct processor_state *state, const struct moment *moment,
-				   const struct context **context, bool *ambiguous);
+				   const struct context **result, bool *ambiguous);
 
 static inline const struct context *context_of(const struct tcs_context *context)
 {

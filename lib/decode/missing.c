@@ -53,14 +53,12 @@ static bool advise_on_file(const struct given_file *file, bool aarch64, char adv
 		snprintf(advice, ADVICE_SIZE,
 			 "%s is %s code, but the trace is of %s; give the build that ran",
 			 file->path, machine_name(!aarch64), machine_name(aarch64));
-	else if (file->has_address)
-		return false;
-	else if (!file->image)
+	else if (!file->has_address && !file->image)
 		snprintf(advice, ADVICE_SIZE,
 			 "%s is a module or a debug file: a module needs @0xADDRESS, and a debug "
 			 "file its program",
 			 file->path);
-	else if (tcsi_image_needs_address(file->image))
+	else if (!file->has_address && tcsi_image_needs_address(file->image))
 		snprintf(advice, ADVICE_SIZE,
 			 "%s is position-independent, so say where it was loaded: --elf "
 			 "FILE@0xADDRESS",

@@ -7,7 +7,7 @@
 /* OpenCSD's decoder for one source. No other header names anything of OpenCSD's. */
 struct opencsd;
 
-struct tcs_error *tcsi_opencsd_new(const struct source *source, struct opencsd **opencsd);
+struct tcs_error *tcsi_opencsd_new(const struct source *source, struct opencsd **result);
 void tcsi_opencsd_free(struct opencsd *opencsd);
 
 /* The sink whose context says what code there is, and to which tcsi_opencsd_feed() reports. */
@@ -46,7 +46,7 @@ typedef void packet_callback(void *data, uint64_t offset, const uint8_t *bytes, 
 			     const char *text);
 
 struct tcs_error *tcsi_packet_lister_new(const struct source *source, packet_callback *callback,
-					 void *data, struct packet_lister **lister);
+					 void *data, struct packet_lister **result);
 void tcsi_packet_lister_free(struct packet_lister *lister);
 void tcsi_packet_lister_feed(struct packet_lister *lister, const uint8_t *bytes, size_t size,
 			     uint64_t offset);

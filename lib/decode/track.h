@@ -25,7 +25,7 @@ struct track {
 };
 
 struct tcs_error *tcsi_track_new(const struct source *source, const struct track_setup *setup,
-				 struct track **track);
+				 struct track **result);
 void tcsi_track_free(struct track *track);
 
 /* The next events: at least `wanted`, except at the end. Without SINK_EVENTS it runs to the end. */

@@ -26,7 +26,7 @@ static inline void put_bytes(struct writer *writer, const char *bytes, size_t si
 {
 	if (writer->text.capacity - writer->text.count <= size)
 		tcsi_writer_make_room(writer, size);
-	if (writer->failure)
+	if (writer->failure || !writer->text.items)
 		return;
 	memcpy(writer->text.items + writer->text.count, bytes, size);
 	writer->text.count += size;

@@ -127,8 +127,9 @@ static struct tcs_error *spool(const char *name, int fd, struct blob **result)
 	struct blob *blob = NULL;
 	struct tcs_error *error = tcsi_blob_temporary(name, &blob);
 
-	if (!error)
-		error = append_fd(blob, fd, name);
+	if (!blob)
+		return error;
+	error = append_fd(blob, fd, name);
 	if (error)
 		tcsi_blob_free(blob);
 	else

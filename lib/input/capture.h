@@ -79,7 +79,7 @@ struct tcs_error *tcsi_capture_remember(struct tcs_capture *capture, const char 
 
 /* A buffer without fragments, in a blob that the capture owns. */
 struct tcs_error *tcsi_capture_new_buffer(struct tcs_capture *capture, const char *name,
-					  const struct blob *blob, struct buffer **buffer);
+					  const struct blob *blob, struct buffer **result);
 
 /* These take over what they are given, even when they fail. */
 struct tcs_error *tcsi_capture_own_blob(struct tcs_capture *capture, struct blob *blob);

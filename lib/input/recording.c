@@ -120,7 +120,10 @@ static void consider(struct choice *choice, const struct span *span, const struc
 	if (!layout->count)
 		layout = NULL;
 	if (choice->made) {
-		view->ambiguous |= layout != view->layout || span->program->pid != view->pid;
+		/* Without maps a process was not being recorded, as between a fork and its exec. */
+		if (layout && view->layout)
+			view->ambiguous |=
+				layout != view->layout || span->program->pid != view->pid;
 		if (!layout || (view->layout && duration <= choice->duration))
 			return;
 	}

@@ -13,12 +13,7 @@ struct tcs_error {
 };
 
 static char out_of_memory_text[] = "out of memory";
-static struct tcs_error out_of_memory = { TCS_ERROR_MEMORY, out_of_memory_text };
-
-struct tcs_error *tcsi_error_memory(void)
-{
-	return &out_of_memory;
-}
+struct tcs_error tcsi_out_of_memory = { TCS_ERROR_MEMORY, out_of_memory_text };
 
 struct tcs_error *tcsi_error(enum tcs_error_code code, const char *format, ...)
 {
@@ -27,13 +22,13 @@ struct tcs_error *tcsi_error(enum tcs_error_code code, const char *format, ...)
 	int length;
 
 	if (!error)
-		return &out_of_memory;
+		return &tcsi_out_of_memory;
 	va_start(arguments, format);
 	length = vasprintf(&error->message, format, arguments);
 	va_end(arguments);
 	if (length < 0) {
 		free(error);
-		return &out_of_memory;
+		return &tcsi_out_of_memory;
 	}
 	error->code = code;
 	return error;
@@ -59,7 +54,7 @@ static const char *remedy(int number)
 struct tcs_error *tcsi_error_errno(int number, const char *path, const char *action)
 {
 	if (number == ENOMEM)
-		return &out_of_memory;
+		return &tcsi_out_of_memory;
 	return tcsi_error(TCS_ERROR_IO, "%s: cannot %s: %s%s", path, action, strerror(number),
 			  remedy(number));
 }
@@ -76,7 +71,7 @@ const char *tcs_error_message(const struct tcs_error *error)
 
 void tcs_error_free(struct tcs_error *error)
 {
-	if (!error || error == &out_of_memory)
+	if (!error || error == &tcsi_out_of_memory)
 		return;
 	free(error->message);
 	free(error);

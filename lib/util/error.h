@@ -13,7 +13,12 @@ struct tcs_error *tcsi_error(enum tcs_error_code code, const char *format, ...)
 /* "PATH: cannot ACTION: REASON", with a remedy for the common reasons. */
 struct tcs_error *tcsi_error_errno(int number, const char *path, const char *action) NEVER_NULL;
 
+extern struct tcs_error tcsi_out_of_memory;
+
 /* Allocates nothing, so it cannot fail. */
-struct tcs_error *tcsi_error_memory(void) NEVER_NULL;
+static inline struct tcs_error *tcsi_error_memory(void)
+{
+	return &tcsi_out_of_memory;
+}
 
 #endif

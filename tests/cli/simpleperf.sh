@@ -61,5 +61,5 @@ run csreport "$recordings/perf_etm.data" --symdir "$programs" --json
 holds '.[0].functions | any(.name == "main" and .command == "etm_test_loop")'
 
 run csreport "$recordings/perf_kernel.data" --symdir "$programs" --json --engine=verify
-holds '.[0].functions | length > 0 and all(.object == "rq_stats.ko" and .origin == "symbol")'
+holds '.[0].functions | all(.object == "rq_stats.ko") and any(.name == "wakeup_user")'
 holds '.[0].health.suspect == 0'
