@@ -237,6 +237,7 @@ void tcsi_write_event(struct event_writer *writer, const struct tcs_event *event
 		const char *name;
 		void (*put_details)(struct writer *out, const struct tcs_event *event);
 	} types[] = {
+		[TCS_EVENT_RANGE] = { "range", NULL },
 		[TCS_EVENT_GAP] = { "gap", put_gap },
 		[TCS_EVENT_EXCEPTION] = { "exception", put_exception },
 		[TCS_EVENT_EXCEPTION_RETURN] = { "exception-return", NULL },
