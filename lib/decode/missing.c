@@ -51,24 +51,23 @@ static bool advise_on_file(const struct loads *loads, const struct given_file *f
 			   char advice[ADVICE_SIZE])
 {
 	const struct load *load = tcsi_loads_find(loads, file);
+	bool unplaced = !file->has_address && !(load && load->verdict == LOAD_PLACED);
 
 	if (is_other_machine(file->image, aarch64))
 		snprintf(advice, ADVICE_SIZE,
 			 "%s is %s code, but the trace is of %s; give the build that ran",
 			 file->path, machine_name(!aarch64), machine_name(aarch64));
-	else if (file->has_address || (load && load->verdict == LOAD_PLACED))
-		return false;
-	else if (load)
+	else if (unplaced && load)
 		snprintf(advice, ADVICE_SIZE,
 			 "give that code with --elf or --raw-image, or if it is in %s, say where "
 			 "that was loaded: --elf FILE@0xADDRESS",
 			 file->path);
-	else if (!file->image)
+	else if (unplaced && !file->image)
 		snprintf(advice, ADVICE_SIZE,
 			 "%s is a module or a debug file: a module needs @0xADDRESS, and a debug "
 			 "file its program",
 			 file->path);
-	else if (tcsi_image_needs_address(file->image))
+	else if (unplaced && tcsi_image_needs_address(file->image))
 		snprintf(advice, ADVICE_SIZE,
 			 "%s is position-independent, so say where it was loaded: --elf "
 			 "FILE@0xADDRESS",
