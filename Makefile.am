@@ -292,6 +292,8 @@ EXTRA_DIST += tests/fuzz/found tests/fuzz/replay.sh tests/fuzz/seed
 cli_tests = \
 	tests/cli/perf.sh \
 	tests/cli/simulated.sh \
+	tests/cli/loads.sh \
+	tests/cli/loads_real.sh \
 	tests/cli/snapshots.sh \
 	tests/cli/fixtures.sh \
 	tests/cli/formats.sh \
