@@ -63,11 +63,13 @@ lib_libcore_la_SOURCES = \
 	lib/decode/selection.c lib/decode/selection.h \
 	lib/decode/sink.c lib/decode/sink.h \
 	lib/decode/source.h \
+	lib/decode/speculation.c lib/decode/speculation.h \
 	lib/decode/survey.c lib/decode/survey.h \
 	lib/decode/sync.c lib/decode/sync.h \
 	lib/decode/tally.c lib/decode/tally.h \
 	lib/decode/track.c lib/decode/track.h \
 	lib/decode/verify.c lib/decode/verify.h \
+	lib/decode/walk.c lib/decode/walk.h \
 	lib/export/branch_list.c \
 	lib/export/event_text.c lib/export/event_text.h \
 	lib/export/formats.h \

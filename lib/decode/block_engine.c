@@ -102,7 +102,7 @@ static bool fetch(const struct block_engine *engine, uint64_t address,
 {
 	uint8_t bytes[4];
 
-	if (tcsi_space_read(engine->context->space, address, bytes, 4) != 4)
+	if (tcsi_walk_read(engine->context->space, address, bytes, 4) != 4)
 		return false;
 	*instruction = tcsi_a64_classify(load32(bytes), address, engine->rules.waits_are_branches);
 	return true;
@@ -145,7 +145,8 @@ static void link_edge(struct block_engine *engine, uint32_t edge, const struct i
 	bool taken = edge % 2;
 	uint32_t link = engine->needs_address ? LINK_INDIRECT : engine->block;
 
-	if (!link || last->branch == TCS_BRANCH_EXCEPTION_RETURN ||
+	if (!link || engine->binding->table->blocks.items[edge / 2].doubtful ||
+	    last->branch == TCS_BRANCH_EXCEPTION_RETURN ||
 	    (!taken && branch_can_leave(last->branch) && !last->conditional))
 		return;
 	if (taken && engine->rules.return_stack && branch_is_call(last->branch))
@@ -207,7 +208,7 @@ static bool take_exception(struct block_engine *engine, const struct etm4_packet
 		return false;
 	start = position(engine);
 	if (start < packet->address) {
-		end = tcsi_space_extent(engine->context->space, start, packet->address) &
+		end = tcsi_walk_extent(engine->context->space, start, packet->address) &
 		      ~UINT64_C(3);
 		range = plain_range(start, end);
 		/* Without the last branch's target, the start is only OpenCSD's guess. */
@@ -216,6 +217,8 @@ static bool take_exception(struct block_engine *engine, const struct etm4_packet
 			tcsi_sink_range(engine->sink, offset, range, RANGE_BY_EXCEPTION);
 		if (end != packet->address)
 			tcsi_sink_missing(engine->sink, offset, end);
+	} else if (start > packet->address && !engine->needs_address) {
+		tcsi_sink_overshot(engine->sink, offset, start);
 	}
 	take_address(engine, packet->address);
 	return true;

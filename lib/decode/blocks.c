@@ -66,19 +66,35 @@ void tcsi_block_cache_clear(struct table *cache)
 	tcsi_table_clear(cache);
 }
 
+static bool is_blank(const struct span *span, uint32_t word)
+{
+	uint32_t piece = word - word % (BLANK_SIZE / 4);
+
+	return span->words - piece >= BLANK_SIZE / 4 &&
+	       piece_is_blank(span->bytes + 4 * (size_t)piece);
+}
+
+/* A block has at least one word, even in a blank piece. */
 static struct block classify(const struct span *span, uint32_t first)
 {
-	struct instruction last = { TCS_BRANCH_NONE, false, 0 };
+	bool blank = is_blank(span, first), data = false;
+	struct instruction last;
 	uint32_t word = first;
 
-	while (!last.branch && word < span->words)
-		last = tcsi_a64_classify(load32(span->bytes + 4 * (size_t)word++), 0,
-					 span->waits_are_branches);
+	do {
+		uint32_t bits = load32(span->bytes + 4 * (size_t)word++);
+
+		last = tcsi_a64_classify(bits, 0, span->waits_are_branches);
+		data |= a64_is_data(bits);
+		if (word % (BLANK_SIZE / 4) == 0)
+			blank |= is_blank(span, word);
+	} while (!last.branch && word < span->words && !blank);
 	return (struct block){
 		first,
 		word - first,
 		(uint8_t)last.branch,
 		{ range_flags(&last, false), range_flags(&last, true) },
+		data || word - first > LONGEST_RANGE / 4,
 	};
 }
 

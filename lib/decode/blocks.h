@@ -4,6 +4,7 @@
 
 #include <tracecs/event.h>
 
+#include "decode/walk.h"
 #include "util/array.h"
 #include "util/table.h"
 
@@ -11,8 +12,9 @@
 struct block {
 	uint32_t first;
 	uint32_t count;
-	uint8_t branch; /* TCS_BRANCH_NONE if the span ends first */
+	uint8_t branch; /* TCS_BRANCH_NONE if the code ends first */
 	uint8_t flags[2]; /* of the range, when the branch is not taken and taken */
+	bool doubtful; /* it holds data or is too long, so the sink must see it each time */
 };
 
 /* Where each outcome of a block's branch leads. Values from FIRST_BLOCK on are block numbers. */
@@ -64,12 +66,6 @@ static inline uint32_t block_find(const struct block_table *table, uint32_t word
 
 /* The same, classifying the code if need be. 0 when memory runs out. */
 uint32_t tcsi_block_get(struct block_table *table, uint32_t word);
-
-/* The address of a mapping's first whole word, where its span begins. */
-static inline uint64_t span_base(const struct tcs_mapping *mapping)
-{
-	return (mapping->start + 3) & ~UINT64_C(3);
-}
 
 static inline struct tcs_range edge_range(const struct block_table *table, uint32_t edge,
 					  const struct tcs_mapping *mapping, uint64_t base)

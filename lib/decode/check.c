@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "decode/check.h"
 
+#include "decode/walk.h"
 #include "image/isa.h"
+#include "util/bytes.h"
 
 void tcsi_check_step(struct check *check)
 {
@@ -58,12 +60,41 @@ static unsigned check_passed_branches(const struct space *space, const struct tc
 	return flags;
 }
 
+/* Zeros are instructions in A32 and T32, but no program has two words of them in a row. */
+static unsigned check_for_data(const struct tcs_range *range)
+{
+	const struct tcs_mapping *mapping = range->mapping;
+	const uint8_t *bytes = mapping->bytes + (range->start - mapping->start);
+	uint64_t size = MIN(range->end, mapping->end) - range->start;
+	bool a64 = range->isa == TCS_ISA_A64;
+
+	for (uint64_t i = 0; i + (a64 ? 4 : 8) <= size; i += 4)
+		if (a64 ? a64_is_data(load32(bytes + i)) : !load64(bytes + i))
+			return TCS_RANGE_SUSPECT;
+	return 0;
+}
+
+/* A copy of memory may end anywhere, but code does not run off the end of an ELF file. */
+static unsigned check_open_end(const struct space *space, const struct tcs_range *range)
+{
+	if (tcsi_space_find(space, range->end))
+		return tcsi_walk_extent(space, range->end, range->end + 1) == range->end
+			       ? TCS_RANGE_SUSPECT
+			       : 0;
+	return tcsi_image_machine(range->mapping->image) == IMAGE_MACHINE_UNKNOWN
+		       ? 0
+		       : TCS_RANGE_SUSPECT;
+}
+
 void tcsi_check_range(struct check *check, const struct space *space, struct tcs_range *range,
 		      enum range_cause cause)
 {
 	unsigned flags = check_return_stack(check, range) | check_last_branch(space, range);
 
+	flags |= check_for_data(range);
 	if (cause != RANGE_BY_ATOM)
 		flags |= check_passed_branches(space, range, cause);
+	else if (range->branch == TCS_BRANCH_NONE)
+		flags |= check_open_end(space, range);
 	range->flags |= (uint8_t)flags;
 }

@@ -135,6 +135,21 @@ static void warn_of_suspects(struct tcs_decoder *decoder, const struct suspect_i
 	if (tcsi_image_is_unpatched_kernel(suspect->image))
 		advice = "the kernel patches its own text, so use a copy of its memory (perf "
 			 "record --kcore)";
+	if (suspect->blanks)
+		tcsi_warn(&decoder->notes,
+			  "%s: %" PRIu64 " gap%s where it has only zeros or ones in place of code, "
+			  "first at 0x%" PRIx64 "; %s",
+			  tcs_image_path(suspect->image), suspect->blanks, plural(suspect->blanks),
+			  suspect->first_blank, advice);
+	if (suspect->strays)
+		tcsi_warn(&decoder->notes,
+			  "%s: %" PRIu64
+			  " gap%s where its code does not lead to the next branch or "
+			  "exception; %s",
+			  tcs_image_path(suspect->image), suspect->strays, plural(suspect->strays),
+			  advice);
+	if (!suspect->ranges)
+		return;
 	tcsi_warn(&decoder->notes,
 		  "%s: %" PRIu64 " range%s suspect, because this code contradicts the trace or was "
 		  "reached through missing code; %s",
@@ -178,9 +193,4 @@ void tcsi_note_findings(struct tcs_decoder *decoder)
 	if (findings->unordered)
 		tcsi_note(&decoder->notes, "the trace has no timestamps, or only zeros, so its "
 					   "sources are in buffer order, not time order");
-	if (decoder->findings.speculative && tcsi_opencsd_is_old())
-		tcsi_warn(&decoder->notes,
-			  "OpenCSD %s has faults in decoding speculative trace, and only the known "
-			  "ones are worked around; use 1.8.0 or later",
-			  tcs_opencsd_version());
 }

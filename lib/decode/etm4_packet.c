@@ -312,9 +312,9 @@ static enum etm4_kind read_speculation(struct reader *reader, uint8_t header)
 {
 	uint32_t depth = reader->parser->speculation_depth;
 
-	if (!depth || (header < 0x30 && read_field(reader, 5) > depth))
-		return ETM4_BAD;
-	return ETM4_SPECULATION;
+	if (depth && header < 0x30)
+		reader->packet->value = read_field(reader, 5);
+	return depth && reader->packet->value <= depth ? ETM4_SPECULATION : ETM4_BAD;
 }
 
 static enum etm4_kind read_single(struct reader *reader, uint8_t header)

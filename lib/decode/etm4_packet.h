@@ -4,10 +4,12 @@
 
 #include "decode/context.h"
 #include "input/config.h"
+#include "util/bytes.h"
 
 /* No valid packet is longer, counting an exception with its context and address as one. */
 #define ETM4_LONGEST_PACKET 64
 #define ETM4_SYNC_ZEROS 11
+#define ETM4_ADDRESS_64_SIZE 9
 
 enum etm4_header {
 	ETM4_HEADER_TRACE_INFO = 0x01,
@@ -18,7 +20,8 @@ enum etm4_header {
 	ETM4_HEADER_SHORT_ADDRESS = 0x95,
 	ETM4_HEADER_ADDRESS_32 = 0x9a,
 	ETM4_HEADER_ADDRESS_64 = 0x9d,
-	ETM4_HEADER_ADDRESS_64_THUMB = 0x9e,
+	ETM4_HEADER_Q_COUNT = 0xac,
+	ETM4_HEADER_SOURCE_ADDRESS_64 = 0xb8,
 	ETM4_HEADER_FIRST_ATOM = 0xc0,
 	ETM4_HEADER_ONE_ATOM = 0xf6, /* plus 1 if taken */
 };
@@ -65,7 +68,7 @@ struct etm4_packet {
 	const uint8_t *context_bytes; /* NULL without a context */
 	unsigned context_size;
 	struct processor_state state;
-	uint64_t value; /* atoms, exception number, timestamp, event bits, transaction or depth */
+	uint64_t value; /* atoms, exception number, timestamp, event bits, transaction or count */
 	uint32_t cycles;
 	uint32_t commits;
 };
@@ -124,6 +127,16 @@ static inline void history_push(struct etm4_history *history, uint64_t address)
 static inline uint64_t unpack_word_address(uint64_t payload)
 {
 	return (payload & ~UINT64_C(0xffff)) | (payload & 0x7f00) << 1 | (payload & 0x7f) << 2;
+}
+
+/* Writes a packet with a 64-bit address. The header for T32 is the one after `header`. */
+static inline void etm4_store_address(uint8_t *bytes, uint8_t header, uint64_t address)
+{
+	bytes[0] = (uint8_t)(header + (address & 1));
+	store64(bytes + 1, address);
+	bytes[1] = (uint8_t)(address >> (address & 1 ? 1 : 2) & 0x7f);
+	if (!(address & 1))
+		bytes[2] >>= 1;
 }
 
 /* An M-profile exception that follows another at once has no return address, and gives this. */

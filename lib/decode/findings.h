@@ -19,6 +19,9 @@ struct first_gap {
 struct suspect_image {
 	const struct tcs_image *image;
 	uint64_t ranges;
+	uint64_t strays; /* gaps where its code does not lead to where the trace goes on */
+	uint64_t blanks; /* gaps where the trace enters a blank piece of it */
+	uint64_t first_blank;
 };
 
 /* A recorded file that the trace entered, and that was not found. */
@@ -47,7 +50,6 @@ struct findings {
 	bool ran; /* there was a range */
 	bool ran_in_state[2]; /* AArch32, AArch64 */
 	bool ran_selected; /* there was one in a selected context */
-	bool speculative;
 	bool unordered; /* several sources were merged without timestamps */
 };
 

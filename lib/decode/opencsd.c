@@ -128,27 +128,9 @@ static struct processor_state state_of(const ocsd_pe_context *context)
 	};
 }
 
-static void report_context(struct opencsd *opencsd, uint64_t offset, const ocsd_pe_context *context)
-{
-	struct processor_state state = state_of(context);
-
-	/* The older protocols leave this bit uninitialised. */
-	state.aarch64 = config_is_etm4(&opencsd->source->config) && context->bits64;
-	tcsi_sink_context(opencsd->sink, offset, state);
-}
-
-static void report_transaction(struct sink *sink, uint64_t offset, trace_memtrans_t kind)
-{
-	if (kind != OCSD_MEM_TRANS_TRACE_INIT)
-		tcsi_sink_event(sink, TCS_EVENT_TRANSACTION, offset)->transaction =
-			kind == OCSD_MEM_TRANS_START    ? TCS_TRANSACTION_START
-			: kind == OCSD_MEM_TRANS_COMMIT ? TCS_TRANSACTION_COMMIT
-							: TCS_TRANSACTION_FAIL;
-}
-
+/* For ETMv3 and PTM, where only OpenCSD knows what has happened so far. */
 static void report(struct opencsd *opencsd, uint64_t offset, const ocsd_generic_trace_elem *element)
 {
-	const struct trace_config *config = &opencsd->source->config;
 	struct sink *sink = opencsd->sink;
 
 	switch (element->elem_type) {
@@ -163,16 +145,13 @@ static void report(struct opencsd *opencsd, uint64_t offset, const ocsd_generic_
 				  sink->state == SINK_STARTING ? TCS_GAP_BEFORE_SYNC
 							       : TCS_GAP_CORRUPT);
 		break;
-	case OCSD_GEN_TRC_ELEM_I_RANGE_NOPATH:
-		tcsi_sink_no_path(sink, offset, element->st_addr, element->num_instr_range);
-		break;
 	case OCSD_GEN_TRC_ELEM_TRACE_ON:
-		if (element->trace_on_reason == TRACE_ON_OVERFLOW && !config_is_etm4(config))
+		if (element->trace_on_reason == TRACE_ON_OVERFLOW)
 			tcsi_sink_gap(sink, offset, TCS_GAP_LOST, 0);
 		tcsi_sink_trace_on(sink, offset);
 		break;
 	case OCSD_GEN_TRC_ELEM_PE_CONTEXT:
-		report_context(opencsd, offset, &element->context);
+		tcsi_sink_context(sink, offset, state_of(&element->context));
 		break;
 	case OCSD_GEN_TRC_ELEM_EXCEPTION:
 		if (!element->excep_data_marker)
@@ -180,9 +159,7 @@ static void report(struct opencsd *opencsd, uint64_t offset, const ocsd_generic_
 					    element->excep_ret_addr, element->en_addr);
 		break;
 	case OCSD_GEN_TRC_ELEM_EXCEPTION_RET:
-		/* For ETE the sink makes this event. */
-		if (config->protocol != TCS_PROTOCOL_ETE)
-			tcsi_sink_event(sink, TCS_EVENT_EXCEPTION_RETURN, offset);
+		tcsi_sink_event(sink, TCS_EVENT_EXCEPTION_RETURN, offset);
 		break;
 	case OCSD_GEN_TRC_ELEM_TIMESTAMP:
 		tcsi_sink_timestamp(sink, offset, element->timestamp, element->has_cc,
@@ -192,14 +169,11 @@ static void report(struct opencsd *opencsd, uint64_t offset, const ocsd_generic_
 		tcsi_sink_event(sink, TCS_EVENT_TRIGGER, offset)->trigger =
 			element->trace_event.ev_number;
 		break;
-	case OCSD_GEN_TRC_ELEM_MEMTRANS:
-		report_transaction(sink, offset, element->mem_trans);
-		break;
 	default:
 		break;
 	}
-	/* The older protocols attach counts to other elements, zero ones too. */
-	if (element->has_cc && (element->cycle_count || config_is_etm4(config)))
+	/* Counts are attached to other elements, zero ones too. */
+	if (element->has_cc && element->cycle_count)
 		tcsi_sink_event(sink, TCS_EVENT_CYCLES, offset)->cycles = element->cycle_count;
 }
 

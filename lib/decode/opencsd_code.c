@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "decode/opencsd_code.h"
 
+#include "decode/walk.h"
 #include "image/isa.h"
 #include "util/bytes.h"
 
@@ -42,7 +43,7 @@ size_t tcsi_opencsd_code(const struct context *context, enum core_profile profil
 {
 	bool loops = old && profile == PROFILE_M_V8;
 	/* Only at the address asked for is a T32 instruction known to begin. */
-	size_t got = tcsi_space_read(context->space, address, bytes, loops ? MIN(size, 4) : size);
+	size_t got = tcsi_walk_read(context->space, address, bytes, loops ? MIN(size, 4) : size);
 
 	if (context->public.aarch64) {
 		for (size_t i = 0; old && i + 4 <= got; i += 4)

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
+#include "decode/walk.h"
 #include "image/isa.h"
-#include "util/bytes.h"
 
 void tcsi_opencsd_engine_start(struct opencsd_engine *engine, struct opencsd *opencsd,
 			       struct sink *sink, const struct etm4_parser *parser)
@@ -23,21 +23,19 @@ static bool tell(struct opencsd_engine *engine, const uint8_t *bytes, size_t siz
 	return tcsi_opencsd_walk(engine->opencsd, bytes, size, UINT64_MAX, &walk);
 }
 
-static void took_address(struct opencsd_engine *engine)
+static void took_address(struct opencsd_engine *engine, uint64_t address)
 {
 	engine->needs_address = engine->popping = engine->stack_closed = false;
+	engine->position = address & ~UINT64_C(1);
 }
 
 static void tell_address(struct opencsd_engine *engine, uint64_t address)
 {
-	uint8_t bytes[9] = { address & 1 ? ETM4_HEADER_ADDRESS_64_THUMB : ETM4_HEADER_ADDRESS_64 };
+	uint8_t bytes[ETM4_ADDRESS_64_SIZE];
 
-	store64(bytes + 1, address);
-	bytes[1] = (uint8_t)(address >> (address & 1 ? 1 : 2) & 0x7f);
-	if (!(address & 1))
-		bytes[2] >>= 1;
+	etm4_store_address(bytes, ETM4_HEADER_ADDRESS_64, address);
 	tell(engine, bytes, sizeof(bytes));
-	took_address(engine);
+	took_address(engine, address);
 }
 
 /* Moves OpenCSD to the newest address, in a way that leaves its own history the same as this. */
@@ -66,8 +64,21 @@ static bool pop_if_due(struct opencsd_engine *engine)
 	if (!engine->stack_depth)
 		return false;
 	engine->stack_depth--;
+	engine->position = engine->stack[engine->stack_top-- % RETURN_STACK_DEPTH];
 	engine->popping = engine->needs_address = false;
 	return true;
+}
+
+static uint64_t position_after(const struct space *space, const struct tcs_range *range)
+{
+	struct instruction last;
+
+	if (!(range->flags & TCS_RANGE_TAKEN) || !branch_is_direct(range->branch))
+		return range->end;
+	tcsi_instruction_at(space, range->isa, range->end - range->last_size, &last);
+	if (!branch_is_direct(last.branch))
+		return 0;
+	return range->isa == TCS_ISA_A64 ? last.target : last.target & (UINT32_MAX - 1);
 }
 
 static void report_walk(struct opencsd_engine *engine, const struct walk *walk, uint64_t offset,
@@ -78,8 +89,11 @@ static void report_walk(struct opencsd_engine *engine, const struct walk *walk, 
 		bool taken = range->flags & TCS_RANGE_TAKEN;
 
 		tcsi_sink_range(engine->sink, offset, *range, cause);
-		if (taken && branch_is_call(range->branch) && !engine->stack_closed)
+		if (taken && branch_is_call(range->branch) && !engine->stack_closed) {
+			engine->stack[++engine->stack_top % RETURN_STACK_DEPTH] = range->end;
 			engine->stack_depth += engine->stack_depth < RETURN_STACK_DEPTH;
+		}
+		engine->position = position_after(engine->sink->context->space, range);
 		engine->needs_address = taken && branch_is_indirect(range->branch);
 		engine->popping = engine->needs_address && engine->parser->return_stack;
 	}
@@ -132,6 +146,9 @@ static bool take_exception(struct opencsd_engine *engine, const struct etm4_pack
 	if (!pop_if_due(engine) ||
 	    !tcsi_opencsd_walk(engine->opencsd, packet->bytes, packet->size, limit, &walk))
 		return false;
+	if (!packet->is_branch_target && !engine->needs_address && engine->position > limit &&
+	    !etm4_is_tail_chain(engine->parser, packet))
+		tcsi_sink_overshot(engine->sink, offset, engine->position);
 	/* Old releases walk on from beyond the return address, to the end of memory. */
 	if (walk.range_count && walk.ranges[0].start >= limit)
 		walk.range_count = 0;
@@ -151,7 +168,7 @@ static uint32_t count_instructions(const struct space *space, const struct tcs_r
 	uint32_t count = 0;
 	unsigned size = 1;
 
-	if (range->isa != TCS_ISA_T32)
+	if (range->isa != TCS_ISA_T32 || range->end - range->start > LONGEST_RANGE)
 		return (uint32_t)((range->end - range->start) / 4);
 	for (uint64_t address = range->start; size && address < range->end;
 	     address += size, count++)
@@ -225,6 +242,9 @@ static bool take_q(struct opencsd_engine *engine, const struct etm4_packet *pack
 bool tcsi_opencsd_engine_packet(struct opencsd_engine *engine, const struct etm4_packet *packet,
 				uint64_t offset)
 {
+	/* It is not to wait for the elements that were in flight at a sync. */
+	static const uint8_t plain_info[] = { ETM4_HEADER_TRACE_INFO, 0 };
+
 	switch (packet->kind) {
 	case ETM4_ATOMS:
 		return take_atoms(engine, packet, offset);
@@ -239,9 +259,11 @@ bool tcsi_opencsd_engine_packet(struct opencsd_engine *engine, const struct etm4
 		engine->stack_closed |= packet->kind == ETM4_TRACE_INFO;
 		engine->stack_depth = 0;
 		engine->popping = false;
+		if (packet->kind == ETM4_TRACE_INFO)
+			return tell(engine, plain_info, sizeof(plain_info));
 		break;
 	case ETM4_ADDRESS:
-		took_address(engine);
+		took_address(engine, packet->address);
 		break;
 	case ETM4_CONTEXT:
 	case ETM4_TRANSACTION:
@@ -250,40 +272,4 @@ bool tcsi_opencsd_engine_packet(struct opencsd_engine *engine, const struct etm4
 		return true;
 	}
 	return tell(engine, packet->bytes, packet->size);
-}
-
-/* Old releases do not count the elements that were in flight when the trace began. */
-static bool stand_in_for_unseen(struct opencsd *opencsd, uint64_t count, uint64_t offset)
-{
-	static const uint8_t empty_info[] = { ETM4_HEADER_TRACE_INFO, 0 },
-			     atom = ETM4_HEADER_ONE_ATOM;
-	bool ok = tcsi_opencsd_feed(opencsd, empty_info, sizeof(empty_info), offset);
-
-	while (ok && count--)
-		ok = tcsi_opencsd_feed(opencsd, &atom, 1, offset);
-	return ok;
-}
-
-/* Nor do they commit what a cycle count says to. */
-static bool commit(struct opencsd *opencsd, uint32_t count, uint64_t offset)
-{
-	uint8_t bytes[6] = { ETM4_HEADER_COMMIT };
-	size_t size = 1;
-
-	for (; count; count >>= 7)
-		bytes[size++] = (uint8_t)((count & 0x7f) | (count > 0x7f ? 0x80 : 0));
-	return tcsi_opencsd_feed(opencsd, bytes, size, offset);
-}
-
-bool tcsi_opencsd_speculate(struct opencsd *opencsd, const struct etm4_packet *packet,
-			    uint64_t offset, bool first)
-{
-	bool old = tcsi_opencsd_is_old();
-
-	if (packet->kind == ETM4_IGNORED)
-		return true;
-	if (old && first && packet->value && !stand_in_for_unseen(opencsd, packet->value, offset))
-		return false;
-	return tcsi_opencsd_feed(opencsd, packet->bytes, packet->size, offset) &&
-	       (!old || !packet->commits || commit(opencsd, packet->commits, offset));
 }

@@ -6,7 +6,7 @@
 #include "decode/opencsd.h"
 
 /*
- * Has OpenCSD follow ETMv4 or ETE trace without speculation, a checked packet at a time, and
+ * Has OpenCSD follow ETMv4 or ETE trace, a checked and committed packet at a time, and
  * steers it past its known faults. It has the block engine's role, and gives the same results.
  */
 struct opencsd_engine {
@@ -18,7 +18,9 @@ struct opencsd_engine {
 	bool needs_address;
 	bool stack_closed;
 	bool popping;
-	unsigned stack_depth;
+	unsigned stack_depth, stack_top;
+	uint64_t stack[RETURN_STACK_DEPTH];
+	uint64_t position; /* 0 if unknown */
 };
 
 void tcsi_opencsd_engine_start(struct opencsd_engine *engine, struct opencsd *opencsd,
@@ -30,9 +32,5 @@ bool tcsi_opencsd_engine_packet(struct opencsd_engine *engine, const struct etm4
 
 /* For a packet whose code is not followed: later ones are still compressed against it. */
 void tcsi_opencsd_engine_pass_over(struct opencsd_engine *engine, const struct etm4_packet *packet);
-
-/* Gives a packet of speculative trace to OpenCSD, which reports everything itself. */
-bool tcsi_opencsd_speculate(struct opencsd *opencsd, const struct etm4_packet *packet,
-			    uint64_t offset, bool first);
 
 #endif

@@ -111,13 +111,23 @@ static struct trace_config as_etm4(const struct trace_config *config)
 	return result;
 }
 
+/* A decoder is given only what has been committed. */
+static struct trace_config without_speculation(const struct trace_config *config)
+{
+	struct trace_config result = *config;
+
+	result.registers.value[REG_TRCIDR8] = 0;
+	return result;
+}
+
 static ocsd_err_t build(struct tree *tree, const struct trace_config *trace_config,
 			const struct tree_callbacks *callbacks)
 {
 	int flags = callbacks->packet ? OCSD_CREATE_FLG_PACKET_PROC : OCSD_CREATE_FLG_FULL_DECODER;
 	union config config;
-	struct trace_config listed = as_etm4(trace_config);
-	const char *name = translate(callbacks->packet ? &listed : trace_config, &config);
+	struct trace_config told =
+		callbacks->packet ? as_etm4(trace_config) : without_speculation(trace_config);
+	const char *name = translate(&told, &config);
 	ocsd_err_t status;
 	void *function;
 

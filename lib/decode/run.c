@@ -2,15 +2,10 @@
 #include "decode/run.h"
 
 #include "decode/clock.h"
+#include "decode/walk.h"
 #include "image/isa.h"
 
 #define CONTEXT_WITHOUT_IDS 0x3f
-
-/* With speculation, and in the older protocols, only OpenCSD knows what has happened so far. */
-static bool opencsd_reports_all(const struct run *run)
-{
-	return !config_is_etm4(&run->source->config) || run->parser.speculation_depth;
-}
 
 static bool open_opencsd(struct run *run)
 {
@@ -19,40 +14,44 @@ static bool open_opencsd(struct run *run)
 	return !run->error;
 }
 
+static bool blocks_can_follow(const struct run *run)
+{
+	return run->policy != POLICY_OPENCSD_ONLY && config_is_etm4(&run->source->config) &&
+	       !run->parser.speculation_depth && !run->parser.m_profile;
+}
+
 enum run_status tcsi_run_start(struct run *run)
 {
+	bool etm4 = config_is_etm4(&run->source->config);
+
 	tcsi_etm4_parser_init(&run->parser, &run->source->config);
-	tcsi_sink_restart(run->sink, run->parser.return_stack && !opencsd_reports_all(run));
+	run->committed = run->parser;
+	tcsi_speculation_start(&run->speculation, &run->source->config);
+	tcsi_sink_restart(run->sink, run->parser.return_stack && etm4);
 	run->offset = stream_offset(run->stream, run->stream->next);
 	run->resume = (struct resume_point){ run->offset, run->sink->context, run->sink->moment };
 	run->search = (struct cut_search){ 0 };
-	run->first_packet = true;
 	run->has_context = run->has_address = false;
-	run->on_opencsd = opencsd_reports_all(run) || run->policy == POLICY_OPENCSD_ONLY ||
-			  run->policy == POLICY_ALTERNATE_FROM_OPENCSD;
+	run->on_opencsd = !blocks_can_follow(run) || run->policy == POLICY_ALTERNATE_FROM_OPENCSD;
 	if (!run->on_opencsd) {
 		tcsi_block_engine_start(&run->blocks, run->sink, run->counters, &run->parser);
 	} else if (!open_opencsd(run)) {
 		return RUN_ERROR;
-	} else if (opencsd_reports_all(run)) {
+	} else if (!etm4) {
 		tcsi_opencsd_attach(run->opencsd, run->sink);
 		tcsi_opencsd_start(run->opencsd, run->offset);
 	} else {
-		tcsi_opencsd_engine_start(&run->reference, run->opencsd, run->sink, &run->parser);
+		tcsi_opencsd_engine_start(&run->reference, run->opencsd, run->sink,
+					  run->parser.speculation_depth ? &run->committed
+									: &run->parser);
 	}
 	return RUN_GOING;
-}
-
-void tcsi_run_finish(struct run *run)
-{
-	if (opencsd_reports_all(run) && run->opencsd)
-		tcsi_opencsd_finish(run->opencsd);
-	tcsi_sink_stop(run->sink);
 }
 
 void tcsi_run_free(struct run *run)
 {
 	tcsi_opencsd_free(run->opencsd);
+	tcsi_speculation_free(&run->speculation);
 }
 
 static enum run_status next_packet(struct run *run, struct etm4_packet *packet)
@@ -141,12 +140,16 @@ static void report_side_packet(struct run *run, const struct etm4_packet *packet
 
 static bool source_is_missing(const struct run *run, const struct etm4_packet *packet)
 {
+	const struct space *space = run->sink->context->space;
+	uint64_t address = packet->address & ~UINT64_C(1);
 	struct instruction instruction;
+	unsigned size;
 
-	return packet->kind == ETM4_SOURCE_ADDRESS &&
-	       !tcsi_instruction_at(run->sink->context->space,
-				    packet->address & 1 ? TCS_ISA_T32 : TCS_ISA_A32,
-				    packet->address & ~UINT64_C(1), &instruction);
+	if (packet->kind != ETM4_SOURCE_ADDRESS)
+		return false;
+	size = tcsi_instruction_at(space, packet->address & 1 ? TCS_ISA_T32 : TCS_ISA_A32, address,
+				   &instruction);
+	return !size || tcsi_walk_extent(space, address, address + size) != address + size;
 }
 
 /* Code ran, but it is not known where: wait for the next address. */
@@ -249,7 +252,7 @@ static enum run_status reach_cut_point(struct run *run)
 	if (!run->on_opencsd)
 		return run->policy == POLICY_BLOCKS_FIRST ? RUN_GOING
 							  : hand_to_opencsd(run, run->offset + 1);
-	if (run->policy != POLICY_OPENCSD_ONLY && run->parser.aarch64 && !(address & 1)) {
+	if (blocks_can_follow(run) && run->parser.aarch64 && !(address & 1)) {
 		tcsi_block_engine_start(&run->blocks, run->sink, run->counters, &run->parser);
 		tcsi_block_engine_go(&run->blocks, address);
 		run->on_opencsd = false;
@@ -280,17 +283,33 @@ static enum run_status step_committed(struct run *run)
 	return status;
 }
 
+static enum run_status take_committed(struct run *run)
+{
+	enum run_status status = RUN_GOING;
+	uint64_t offset = run->offset;
+	const struct element *element;
+	struct etm4_packet packet;
+
+	while (status == RUN_GOING && (element = tcsi_speculation_take(&run->speculation))) {
+		tcsi_etm4_parse(&run->committed, element->bytes, element->size, &packet);
+		run->offset = element->offset;
+		status = take_packet(run, &packet);
+	}
+	run->offset = offset;
+	return status;
+}
+
 static enum run_status step_speculative(struct run *run)
 {
 	struct etm4_packet packet;
 	enum run_status status = next_packet(run, &packet);
 
-	if (status == RUN_GOING &&
-	    !tcsi_opencsd_speculate(run->opencsd, &packet, run->offset, run->first_packet))
+	if (status == RUN_GOING && !tcsi_speculation_add(&run->speculation, &packet, run->offset))
 		status = RUN_ASTRAY;
-	run->first_packet = false;
-	run->sink->findings->speculative = true;
-	return status;
+	run->sink->out_of_memory |= run->speculation.out_of_memory;
+	if (status != RUN_GOING)
+		tcsi_speculation_end(&run->speculation);
+	return take_committed(run) == RUN_GOING ? status : RUN_ASTRAY;
 }
 
 static enum run_status step_older_protocol(struct run *run)
@@ -303,6 +322,13 @@ static enum run_status step_older_protocol(struct run *run)
 		return RUN_ENDED;
 	return tcsi_opencsd_feed(run->opencsd, stream->next++, 1, run->offset) ? RUN_GOING
 									       : RUN_ASTRAY;
+}
+
+void tcsi_run_finish(struct run *run)
+{
+	if (!config_is_etm4(&run->source->config) && run->opencsd)
+		tcsi_opencsd_finish(run->opencsd);
+	tcsi_sink_stop(run->sink);
 }
 
 enum run_status tcsi_run_step(struct run *run)

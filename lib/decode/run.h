@@ -5,6 +5,7 @@
 #include "decode/block_engine.h"
 #include "decode/cut_point.h"
 #include "decode/opencsd_engine.h"
+#include "decode/speculation.h"
 
 enum engine_policy {
 	POLICY_BLOCKS_FIRST,
@@ -47,7 +48,8 @@ struct run {
 
 	struct opencsd *opencsd; /* made when first needed */
 	struct etm4_parser parser;
-	bool first_packet;
+	struct speculation speculation;
+	struct etm4_parser committed; /* reads what comes out of `speculation` */
 	bool has_context;
 	uint8_t context_info; /* the first byte of the last context, without its IDs */
 	bool has_address;

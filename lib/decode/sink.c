@@ -6,6 +6,7 @@
 #include "decode/clock.h"
 #include "decode/names.h"
 #include "decode/tally.h"
+#include "decode/walk.h"
 
 /* How many timestamps and the like may come between an exception and its target. */
 #define HOLD_LIMIT 64
@@ -147,6 +148,22 @@ void tcsi_sink_gap(struct sink *sink, uint64_t offset, enum tcs_gap_reason reaso
 	set_state(sink, SINK_IN_GAP);
 }
 
+static struct suspect_image *blame(struct sink *sink, const struct tcs_image *image)
+{
+	struct suspect_image *entry = tcsi_table_get(&sink->findings->suspect_images, &image);
+
+	sink->out_of_memory |= !entry;
+	return entry;
+}
+
+static void count_blank(struct sink *sink, const struct tcs_mapping *mapping, uint64_t address)
+{
+	struct suspect_image *entry = blame(sink, mapping->image);
+
+	if (entry && !entry->blanks++)
+		entry->first_blank = address;
+}
+
 static void count_missing(struct sink *sink, const struct wanted_code *wanted,
 			  struct first_gap place)
 {
@@ -177,20 +194,26 @@ static void count_missing(struct sink *sink, const struct wanted_code *wanted,
 void tcsi_sink_missing(struct sink *sink, uint64_t offset, uint64_t address)
 {
 	const struct wanted_code *wanted = sink->missing_mapping;
+	const struct tcs_mapping *blank = tcsi_walk_blank(sink->context->space, address);
 
 	arrive(sink, address);
 	if (!sink->missing_reported || !wanted || address < wanted->start ||
 	    address >= wanted->end || wanted->kind == CODE_KERNEL)
 		wanted = tcsi_code_wanted(&sink->context->view, address);
-	if (!sink->missing_reported || wanted != sink->missing_mapping) {
+	if (!sink->missing_reported || wanted != sink->missing_mapping ||
+	    blank != sink->missing_blank) {
 		add_gap(sink, offset, TCS_GAP_MISSING_CODE, address)->object =
 			wanted ? wanted->path : NULL;
-		count_missing(sink, wanted,
-			      (struct first_gap){ sink->source, offset, address,
-						  sink->context->public.aarch64 });
+		if (blank)
+			count_blank(sink, blank, address);
+		else
+			count_missing(sink, wanted,
+				      (struct first_gap){ sink->source, offset, address,
+							  sink->context->public.aarch64 });
 	}
 	sink->missing_address = address;
 	sink->missing_mapping = wanted;
+	sink->missing_blank = blank;
 	if (sink->return_stack)
 		check_return_stack_doubted(&sink->check);
 	set_state(sink, SINK_IN_MISSING_CODE);
@@ -216,26 +239,45 @@ void tcsi_sink_skipped(struct sink *sink, uint64_t offset, enum tcs_gap_reason r
 		tcsi_sink_gap(sink, offset, reason, 0);
 }
 
+/* The code at `address` does not lead to where the trace goes on. */
+static void go_astray(struct sink *sink, uint64_t offset, uint64_t address)
+{
+	const struct tcs_mapping *mapping = tcsi_space_find(sink->context->space, address);
+	struct suspect_image *entry = mapping ? blame(sink, mapping->image) : NULL;
+
+	if (entry)
+		entry->strays++;
+	arrive(sink, address);
+	tcsi_sink_gap(sink, offset, TCS_GAP_CORRUPT, 0);
+}
+
+void tcsi_sink_overshot(struct sink *sink, uint64_t offset, uint64_t address)
+{
+	if (sink->state == SINK_RUNNING)
+		go_astray(sink, offset, address);
+}
+
 static void count_suspect(struct sink *sink, const struct tcs_image *image)
 {
-	struct suspect_image *entry = tcsi_table_get(&sink->findings->suspect_images, &image);
+	struct suspect_image *entry = blame(sink, image);
 
 	sink->findings->health.suspect++;
 	sink->findings->health.complete = false;
 	if (entry)
 		entry->ranges++;
-	else
-		sink->out_of_memory = true;
 }
 
-/* A source address vouches for its own instruction; the way there may lead through a hole. */
-static void skip_hole(struct sink *sink, uint64_t offset, struct tcs_range *range)
+/* A source address vouches for its own instruction; the way there may be too long, or broken. */
+static void check_way_to_source(struct sink *sink, uint64_t offset, struct tcs_range *range)
 {
-	uint64_t hole = tcsi_space_extent(sink->context->space, range->start, range->end);
+	uint64_t hole = tcsi_walk_extent(sink->context->space, range->start, range->end);
 
-	if (hole == range->end)
+	if (hole != range->end)
+		tcsi_sink_missing(sink, offset, hole);
+	else if (range->end - range->start > LONGEST_RANGE)
+		go_astray(sink, offset, range->start);
+	else
 		return;
-	tcsi_sink_missing(sink, offset, hole);
 	range->start = range->end - range->last_size;
 	range->count = 1;
 	range->mapping = NULL;
@@ -249,11 +291,16 @@ void tcsi_sink_range(struct sink *sink, uint64_t offset, struct tcs_range range,
 	if (sink->mode == SINK_SILENT)
 		return;
 	if (cause == RANGE_BY_SOURCE_ADDRESS)
-		skip_hole(sink, offset, &range);
+		check_way_to_source(sink, offset, &range);
 	if (!range.mapping)
 		range.mapping = tcsi_space_find(space, range.start);
 	if (!range.mapping) {
 		tcsi_sink_missing(sink, offset, range.start);
+		return;
+	}
+	if (range.end - range.start > LONGEST_RANGE) {
+		tcsi_check_step(&sink->check);
+		go_astray(sink, offset, range.start);
 		return;
 	}
 	arrive(sink, range.start);

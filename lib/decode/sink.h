@@ -44,6 +44,7 @@ struct sink {
 	bool missing_reported;
 	uint64_t missing_address;
 	const struct wanted_code *missing_mapping;
+	const struct tcs_mapping *missing_blank; /* if that address is in a blank piece of one */
 	bool ambiguous; /* the context is a guess, and no code has run in it yet */
 	const struct context *reported;
 	struct check check;
@@ -74,6 +75,9 @@ void tcsi_sink_gap(struct sink *sink, uint64_t offset, enum tcs_gap_reason reaso
 void tcsi_sink_missing(struct sink *sink, uint64_t offset, uint64_t address);
 void tcsi_sink_no_path(struct sink *sink, uint64_t offset, uint64_t address, uint64_t instructions);
 void tcsi_sink_trace_on(struct sink *sink, uint64_t offset);
+
+/* The code led to `address`, but an exception says that execution had not come so far. */
+void tcsi_sink_overshot(struct sink *sink, uint64_t offset, uint64_t address);
 
 /* Branches were passed over for want of an address: a gap, unless one explains it already. */
 void tcsi_sink_skipped(struct sink *sink, uint64_t offset, enum tcs_gap_reason reason);

@@ -37,6 +37,16 @@ bool passed(struct tcs_error *error)
 	return false;
 }
 
+/*
+ * OpenCSD 1.3.3 leaks a callback object for each decoder, and has no frame pointers by which to
+ * tell that leak from others. The library itself never calls operator new.
+ */
+const char *__lsan_default_suppressions(void); // NOLINT
+const char *__lsan_default_suppressions(void) // NOLINT
+{
+	return "leak:operator new";
+}
+
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
 {
 	(void)status, (void)kind, (void)place;
