@@ -42,9 +42,11 @@ lib_libcore_la_SOURCES = \
 	lib/decode/cut_point.c lib/decode/cut_point.h \
 	lib/decode/decoder.c lib/decode/decoder.h \
 	lib/decode/diagnosis.c lib/decode/diagnosis.h \
+	lib/decode/dump.c lib/decode/dump.h \
 	lib/decode/etm4_packet.c lib/decode/etm4_packet.h \
 	lib/decode/findings.h \
 	lib/decode/framing.c lib/decode/framing.h \
+	lib/decode/framing_score.c lib/decode/framing_score.h \
 	lib/decode/inferred.c lib/decode/inferred.h \
 	lib/decode/load_sample.c lib/decode/load_sample.h \
 	lib/decode/load_search.c lib/decode/load_search.h \
@@ -64,6 +66,7 @@ lib_libcore_la_SOURCES = \
 	lib/decode/sink.c lib/decode/sink.h \
 	lib/decode/source.h \
 	lib/decode/speculation.c lib/decode/speculation.h \
+	lib/decode/stages.c lib/decode/stages.h \
 	lib/decode/survey.c lib/decode/survey.h \
 	lib/decode/sync.c lib/decode/sync.h \
 	lib/decode/tally.c lib/decode/tally.h \
@@ -146,6 +149,8 @@ lib_libcore_la_SOURCES = \
 	lib/input/recording_turns.c \
 	lib/input/snapshot.c lib/input/snapshot.h \
 	lib/input/snapshot_device.c lib/input/snapshot_device.h \
+	lib/input/text_dump.c lib/input/text_dump.h \
+	lib/input/text_line.c lib/input/text_line.h \
 	lib/util/array.c lib/util/array.h \
 	lib/util/bytes.h \
 	lib/util/error.c lib/util/error.h \
@@ -243,6 +248,12 @@ pass_sources = \
 	tests/cases/passes.c tests/cases/passes.h \
 	tests/sim/packet.c tests/sim/support.c
 
+unit_tests += tests/unit/test_properties
+tests_unit_test_properties_CPPFLAGS = $(UNIT_CPPFLAGS)
+tests_unit_test_properties_SOURCES = \
+	tests/sim/formatter.c tests/sim/packet.c tests/sim/support.c \
+	tests/unit/framings.c tests/unit/framings.h tests/unit/test_properties.c
+
 unit_tests += tests/unit/test_engines
 tests_unit_test_engines_CPPFLAGS = $(UNIT_CPPFLAGS)
 tests_unit_test_engines_SOURCES = tests/unit/test_engines.c $(pass_sources)
@@ -301,6 +312,7 @@ cli_tests = \
 	tests/cli/formats.sh \
 	tests/cli/packets.sh \
 	tests/cli/symbols.sh \
+	tests/cli/dumps.sh \
 	tests/cli/errors.sh \
 	tests/cli/simpleperf.sh \
 	tests/cli/snapshot_files.sh \

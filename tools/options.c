@@ -23,6 +23,9 @@ enum {
 	OPTION_PID,
 	OPTION_TID,
 	OPTION_FRAMING,
+	OPTION_FRAME_OFFSET,
+	OPTION_WRITE_POINTER,
+	OPTION_TRACE_SIZE,
 	OPTION_CORE,
 	OPTION_REGISTER,
 	OPTION_ENGINE,
@@ -47,6 +50,9 @@ static const struct option shared_options[] = {
 	{ "pid", required_argument, NULL, OPTION_PID },
 	{ "tid", required_argument, NULL, OPTION_TID },
 	{ "framing", required_argument, NULL, OPTION_FRAMING },
+	{ "frame-offset", required_argument, NULL, OPTION_FRAME_OFFSET },
+	{ "write-pointer", required_argument, NULL, OPTION_WRITE_POINTER },
+	{ "trace-size", required_argument, NULL, OPTION_TRACE_SIZE },
 	{ "core", required_argument, NULL, OPTION_CORE },
 	{ "reg", required_argument, NULL, OPTION_REGISTER },
 	{ "engine", required_argument, NULL, OPTION_ENGINE },
@@ -77,6 +83,9 @@ static const char shared_help[] =
 	"\n"
 	"Raw dumps:\n"
 	"  --framing=HOW             frames, tpiu, dstream or none (default: detect)\n"
+	"  --frame-offset N          the first whole frame is at byte N\n"
+	"  --write-pointer N         a circular buffer whose next write was due at byte N\n"
+	"  --trace-size N            only the oldest N bytes are trace\n"
 	"  --core NAME               whose registers to use (default: cortex-a53)\n"
 	"  --reg NAME=VALUE          one register, such as TRCCONFIGR=0x1001\n"
 	"\n"
@@ -152,6 +161,24 @@ static enum exit_code set_clock(struct options *options, const char *text)
 	return report(tcs_capture_set_clock(options->capture, hz));
 }
 
+static enum exit_code set_layout(struct options *options, int code, const char *text)
+{
+	static const char *const names[] = { "frame-offset", "write-pointer", "trace-size" };
+	uint64_t bytes;
+
+	if (!parse_number(text, UINT64_MAX, &bytes) || (code == OPTION_TRACE_SIZE && !bytes))
+		return complain(EXIT_USAGE,
+				"--%s takes a number of bytes, in decimal or after 0x, not '%s'",
+				names[code - OPTION_FRAME_OFFSET], text);
+	if (code == OPTION_FRAME_OFFSET)
+		return report(tcs_capture_set_frame_offset(options->capture, bytes));
+	if (code == OPTION_WRITE_POINTER)
+		tcs_capture_set_write_pointer(options->capture, bytes);
+	else
+		tcs_capture_set_trace_size(options->capture, bytes);
+	return EXIT_DONE;
+}
+
 static enum exit_code add_selection(struct options *options, enum tcs_selector selector,
 				    const char *text)
 {
@@ -203,6 +230,10 @@ static enum exit_code take_option(struct options *options, const struct tool *to
 		if (choose("--framing", value, framings, &choice))
 			return EXIT_USAGE;
 		return report(tcs_capture_set_framing(options->capture, (enum tcs_framing)choice));
+	case OPTION_FRAME_OFFSET:
+	case OPTION_WRITE_POINTER:
+	case OPTION_TRACE_SIZE:
+		return set_layout(options, code, value);
 	case OPTION_CORE:
 		return report(tcs_capture_set_core(options->capture, value));
 	case OPTION_REGISTER:

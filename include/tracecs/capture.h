@@ -84,6 +84,18 @@ enum tcs_framing {
 /* Overrides the framing of every buffer. */
 struct tcs_error *tcs_capture_set_framing(struct tcs_capture *capture, enum tcs_framing framing);
 
+/* Where the first whole formatter frame of a raw dump begins, from 0 to 15. */
+struct tcs_error *tcs_capture_set_frame_offset(struct tcs_capture *capture, uint64_t offset);
+
+/*
+ * Raw dumps are circular buffers saved as they lay, and the sink would have written next at
+ * `offset`. If one has wrapped, the offsets of its events count from there.
+ */
+void tcs_capture_set_write_pointer(struct tcs_capture *capture, uint64_t offset);
+
+/* How many bytes of a raw dump, oldest first, are trace. 0, the default, has that inferred. */
+void tcs_capture_set_trace_size(struct tcs_capture *capture, uint64_t size);
+
 /* The core whose registers raw dumps are decoded with, such as "cortex-a53" (the default). */
 struct tcs_error *tcs_capture_set_core(struct tcs_capture *capture, const char *name);
 

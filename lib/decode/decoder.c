@@ -8,6 +8,7 @@
 
 #include "decode/diagnosis.h"
 #include "decode/missing.h"
+#include "decode/stages.h"
 #include "decode/tally.h"
 
 /* The size of the first release's event: no caller can have a smaller one. */
@@ -141,6 +142,8 @@ static struct tcs_error *end_decoding(struct tcs_decoder *decoder, struct tcs_er
 {
 	tcsi_inferred_note(&decoder->survey.inferred, &decoder->notes);
 	tcsi_rank_missing_files(&decoder->findings);
+	if (!error)
+		error = tcsi_note_stages(decoder);
 	if (!error && !decoder->findings.ran_selected)
 		error = tcsi_explain_nothing_decoded(decoder);
 	else if (!error)
@@ -190,6 +193,9 @@ struct tcs_error *tcs_decoder_read(struct tcs_decoder *decoder, struct tcs_event
 		size_t size;
 
 		error = tcsi_merge_next(&decoder->merge, capacity - *count, &batch, &size);
+		for (size_t i = 0; !error && i < size; i++)
+			if (batch[i].type == TCS_EVENT_RANGE)
+				decoder->findings.instructions += batch[i].range.count;
 		if (error || !size)
 			error = end_decoding(decoder, error, PASS_READ);
 		else
@@ -224,6 +230,11 @@ struct tcs_error *tcs_decoder_count(struct tcs_decoder *decoder)
 	}
 	if (!error && !tcsi_counters_drain(&decoder->counters))
 		error = tcsi_error_memory();
+	for (size_t i = 0; i < decoder->tally.count; i++) {
+		const struct tcs_count *entry = table_entry(&decoder->tally, i);
+
+		decoder->findings.instructions += entry->times * entry->range.count;
+	}
 	return end_decoding(decoder, error, PASS_COUNTED);
 }
 

@@ -17,7 +17,8 @@ static const char *advice_on_corruption(const struct source *source)
 {
 	if (source->index->buffer->raw)
 		return "the dump is damaged, or needs other registers (--core; --reg "
-		       "TRCCONFIGR=0x1001 if the return stack was on), or other code ran";
+		       "TRCCONFIGR=0x1001 if the return stack was on), or other code ran; if it "
+		       "is circular or holds older trace, give --write-pointer";
 	return "the trace is damaged, or its registers are wrong, or other code ran";
 }
 

@@ -36,9 +36,22 @@ struct missing_file {
 	char build_id[2 * BUILD_ID_LONGEST + 1];
 };
 
+/* The first is the sum of the others. */
+struct byte_account {
+	uint64_t total;
+	uint64_t decoded;
+	uint64_t padding; /* with what frames and trace ports add */
+	uint64_t before_sync;
+	uint64_t lost;
+	uint64_t stale; /* after the trace in a raw dump */
+	uint64_t other; /* of trace IDs that were not selected, or have no trace unit */
+};
+
 /* What a pass learns about its own quality. */
 struct findings {
 	struct tcs_health health;
+	struct byte_account bytes; /* of the sources alone */
+	uint64_t instructions;
 	struct first_gap first[GAP_REASON_COUNT];
 	struct table suspect_images;
 	struct table missing_files;

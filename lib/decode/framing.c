@@ -1,12 +1,18 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "decode/framing.h"
 
-#include "decode/etm4_packet.h"
-#include "decode/sync.h"
+#include <stdlib.h>
 
-/* Many synchronisation periods at the usual 4096 bytes. */
-#define SAMPLE_SIZE (UINT64_C(128) << 10)
-#define TRACE_ID_TRIGGER 0x7d
+#include "decode/framing_score.h"
+
+/* Frames can break an A-sync up, but leave this many of its zeros together. */
+#define FEWEST_ZEROS 4
+/* Room before a sync for the FSYNC and the trace ID that it needs. */
+#define LEAD (SAMPLE_SIZE / 4)
+/* Of those that may hold a sync. It bounds the time spent on a file that is not trace. */
+#define MOST_SAMPLES 256
+/* Other data can hold an A-sync and a few valid bytes by chance. */
+#define CONVINCING 256
 
 static const struct {
 	const char *option;
@@ -18,91 +24,113 @@ static const struct {
 	[TCS_FRAMING_NONE] = { "none", "an unformatted stream" },
 };
 
-/* How many bytes from here on are valid packets. Wrong framing does not last long. */
-static uint64_t valid_bytes(struct stream *stream, const struct trace_config *config)
-{
-	struct etm4_parser parser;
-	struct etm4_packet packet;
-	uint64_t total = 0;
-	size_t size;
+struct contest {
+	const struct trace_config *config;
+	struct sample *sample;
+	enum tcs_framing given;
+	struct trace_layout *best;
+	unsigned first_offset, offsets;
+	uint64_t score;
+	unsigned ids;
+};
 
-	if (!config_is_etm4(config))
-		return 1;
-	tcsi_etm4_parser_init(&parser, config);
-	while ((size = stream_need(stream, ETM4_LONGEST_PACKET))) {
-		tcsi_etm4_parse(&parser, stream->next, size, &packet);
-		if (etm4_loses_sync(packet.kind))
-			break;
-		stream->next += packet.size;
-		total += packet.size;
+static void try_framing(struct contest *contest, enum tcs_framing framing, unsigned offset)
+{
+	const struct sample *sample = contest->sample;
+	/* A later guess must be clearly better. */
+	uint64_t margin = contest->score / (contest->best->framing == TCS_FRAMING_NONE ? 4 : 32);
+	/* One footer spoils little of a short dump, but reads as a few more trace IDs. */
+	bool close = framing == TCS_FRAMING_DSTREAM && contest->best->framing == TCS_FRAMING_TPIU;
+	struct score score;
+
+	if ((contest->given != TCS_FRAMING_AUTO && framing != contest->given) ||
+	    (!close && contest->score > sample->size - sample->size / 8))
+		return;
+	score = tcsi_framing_score(contest->sample, framing, offset, contest->config);
+	/* With no evidence, take frames if they look sane. */
+	if (score.valid > contest->score + margin ||
+	    (close && score.ids < contest->ids &&
+	     score.valid > contest->score - contest->score / 8) ||
+	    (!contest->score && !sample->offset && framing == TCS_FRAMING_FRAMES &&
+	     offset == contest->first_offset && score.sane_ids)) {
+		contest->best->framing = framing;
+		contest->best->frame_offset = offset;
+		contest->score = score.valid;
+		contest->ids = score.ids;
 	}
-	return total;
 }
 
-static struct tcs_error *score_id(const struct frame_index *index, unsigned id,
-				  const struct trace_config *config, uint64_t *score)
+static void try_all(struct contest *contest)
 {
-	struct stream *stream = tcsi_stream_new(index, id);
-	struct tcs_error *error;
-	enum boundary boundary;
-	uint64_t skipped;
-
-	if (!stream)
-		return tcsi_error_memory();
-	while (tcsi_stream_next_stretch(stream, &boundary))
-		while (tcsi_sync_find(stream, config, &skipped))
-			*score += valid_bytes(stream, config);
-	error = stream_take_error(stream);
-	tcsi_stream_free(stream);
-	return error;
+	try_framing(contest, TCS_FRAMING_NONE, 0);
+	try_framing(contest, TCS_FRAMING_FRAMES, contest->first_offset);
+	try_framing(contest, TCS_FRAMING_TPIU, 0);
+	try_framing(contest, TCS_FRAMING_DSTREAM, 0);
+	for (unsigned offset = 1; offset < contest->offsets; offset++)
+		try_framing(contest, TCS_FRAMING_FRAMES, offset);
 }
 
-/* Read as frames, most other data spends a good part of its time in the reserved IDs. */
-static bool uses_reserved_ids(const struct frame_index *index)
+static bool may_hold_sync(const struct sample *sample)
 {
-	uint64_t all = 0, reserved = 0;
+	size_t zeros = 0;
 
-	for (unsigned id = 1; id < TRACE_ID_COUNT; id++) {
-		all += index->bytes[id];
-		if (id > TRACE_ID_LAST && id != TRACE_ID_TRIGGER)
-			reserved += index->bytes[id];
+	for (size_t i = 0; i < sample->size; i++) {
+		if (sample->bytes[i] && zeros >= FEWEST_ZEROS)
+			return true;
+		zeros = sample->bytes[i] ? 0 : zeros + 1;
 	}
-	return reserved > all / 32;
+	return false;
 }
 
 struct tcs_error *tcsi_framing_detect(const struct buffer *buffer,
-				      const struct trace_config *config, enum tcs_framing *framing,
-				      struct inferred *inferred)
+				      const struct trace_config *config, bool offset_given,
+				      struct trace_layout *layout)
 {
-	static const enum tcs_framing candidates[] = {
-		TCS_FRAMING_NONE,
-		TCS_FRAMING_FRAMES,
-		TCS_FRAMING_TPIU,
-		TCS_FRAMING_DSTREAM,
+	/* Syncs alone, which is all that is checked of older protocols, fit several offsets. */
+	struct contest contest = {
+		.config = config,
+		.sample = malloc(sizeof(struct sample)),
+		.given = layout->framing,
+		.best = layout,
+		.first_offset = layout->frame_offset,
+		.offsets = offset_given || !config_is_etm4(config) ? 1 : FRAME_SIZE,
 	};
-	uint64_t best = 0, sample = MIN(buffer->blob->size, SAMPLE_SIZE);
+	uint64_t end = MIN(buffer->blob->size, layout->size);
+	uint64_t enough = config_is_etm4(config) ? CONVINCING : 1;
+	struct sample *sample = contest.sample;
 	struct tcs_error *error = NULL;
+	unsigned tried = 0;
 
-	*framing = TCS_FRAMING_NONE;
-	for (size_t i = 0; !error && i < COUNT_OF(candidates) && best < sample - sample / 5; i++) {
-		bool framed = candidates[i] != TCS_FRAMING_NONE;
-		struct frame_index index;
-		uint64_t score = 0;
-
-		error = tcsi_index_build(&index, buffer, candidates[i], sample);
-		for (unsigned id = framed; !error && id <= TRACE_ID_LAST; id++)
-			if (index.bytes[id])
-				error = score_id(&index, id, config, &score);
-		/* A later guess must be clearly better; with no evidence, take frames if they look
-		 * sane. */
-		if (score > best + best / 4 ||
-		    (!best && candidates[i] == TCS_FRAMING_FRAMES && !uses_reserved_ids(&index))) {
-			*framing = candidates[i];
-			best = score;
+	if (!sample)
+		return tcsi_error_memory();
+	if (layout->framing == TCS_FRAMING_AUTO)
+		layout->framing = TCS_FRAMING_NONE;
+	for (sample->offset = buffer->fragments.count ? buffer->fragments.items[0].offset : 0;
+	     !error && sample->offset < end && contest.score < enough && tried < MOST_SAMPLES;
+	     sample->offset += SAMPLE_SIZE - LEAD) {
+		sample->size = (size_t)MIN(end - sample->offset, SAMPLE_SIZE);
+		error = tcsi_layout_read(layout, buffer->blob, sample->offset, sample->bytes,
+					 sample->size);
+		if (!error && (!tried || may_hold_sync(sample))) {
+			try_all(&contest);
+			tried++;
 		}
-		tcsi_index_free(&index);
 	}
-	tcsi_note(&inferred->phrases, "%s", names[*framing].phrase);
-	tcsi_note(&inferred->options, "--framing=%s", names[*framing].option);
+	if (layout->framing != TCS_FRAMING_FRAMES)
+		layout->frame_offset = 0;
+	free(sample);
 	return error;
+}
+
+void tcsi_framing_report(const struct trace_layout *given, const struct trace_layout *layout,
+			 struct inferred *inferred)
+{
+	if (given->framing == TCS_FRAMING_AUTO) {
+		tcsi_note(&inferred->phrases, "%s", names[layout->framing].phrase);
+		tcsi_note(&inferred->options, "--framing=%s", names[layout->framing].option);
+	}
+	if (layout->frame_offset && layout->frame_offset != given->frame_offset) {
+		tcsi_note(&inferred->phrases, "the first frame at byte %u", layout->frame_offset);
+		tcsi_note(&inferred->options, "--frame-offset=%u", layout->frame_offset);
+	}
 }

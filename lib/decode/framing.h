@@ -3,11 +3,18 @@
 #define TCS_DECODE_FRAMING_H
 
 #include "decode/inferred.h"
-#include "input/capture.h"
+#include "frame/index.h"
 
-/* Tells how a raw dump is framed by trying each way on its first bytes. */
+/*
+ * Completes the framing and frame offset of a layout, by trying each way on the first bytes that
+ * synchronise.
+ */
 struct tcs_error *tcsi_framing_detect(const struct buffer *buffer,
-				      const struct trace_config *config, enum tcs_framing *framing,
-				      struct inferred *inferred);
+				      const struct trace_config *config, bool offset_given,
+				      struct trace_layout *layout);
+
+/* Says what of `layout` was not in `given`. */
+void tcsi_framing_report(const struct trace_layout *given, const struct trace_layout *layout,
+			 struct inferred *inferred);
 
 #endif

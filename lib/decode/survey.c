@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "decode/framing.h"
+#include "decode/dump.h"
 
 /* Loads and stores as elements, and conditional instruction trace: OpenCSD decodes neither. */
 #define TRCCONFIGR_UNSUPPORTED 0x706
@@ -83,37 +83,22 @@ static const struct unit *find_unit(struct surveyor *surveyor, const struct fram
 	return found;
 }
 
-static struct tcs_error *choose_framing(struct surveyor *surveyor, const struct buffer *buffer,
-					enum tcs_framing *framing)
-{
-	const struct tcs_capture *capture = surveyor->capture;
-	struct trace_config config = capture->raw_unit.config;
-	struct tcs_error *error = NULL;
-
-	tcsi_config_override(&config, &capture->overrides);
-	*framing = capture->framing != TCS_FRAMING_AUTO ? capture->framing : buffer->framing;
-	if (*framing == TCS_FRAMING_AUTO)
-		error = tcsi_framing_detect(buffer, &config, framing, &surveyor->survey->inferred);
-	if (!buffer->raw && capture->core_given)
-		tcsi_note(surveyor->notes, "--core is for raw dumps: the capture's own registers "
-					   "are used, and --reg overrides them");
-	return error;
-}
-
 static struct tcs_error *add_buffer(struct surveyor *surveyor, const struct buffer *buffer)
 {
 	struct frame_index *index = calloc(1, sizeof(*index));
-	enum tcs_framing framing;
 	struct tcs_error *error;
 
 	if (!index || !ARRAY_PUSH(&surveyor->survey->indexes, index)) {
 		free(index);
 		return tcsi_error_memory();
 	}
-	error = choose_framing(surveyor, buffer, &framing);
-	if (!error)
-		error = tcsi_index_build(index, buffer, framing, UINT64_MAX);
-	for (unsigned id = framing != TCS_FRAMING_NONE; !error && id <= TRACE_ID_LAST; id++) {
+	if (!buffer->raw && surveyor->capture->core_given)
+		tcsi_note(surveyor->notes, "--core is for raw dumps: the capture's own registers "
+					   "are used, and --reg overrides them");
+	error = tcsi_dump_index(index, surveyor->capture, buffer, &surveyor->survey->inferred,
+				surveyor->notes);
+	for (unsigned id = index->framing != TCS_FRAMING_NONE; !error && id <= TRACE_ID_LAST;
+	     id++) {
 		const struct unit *unit = NULL;
 
 		if (index->bytes[id])

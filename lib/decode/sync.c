@@ -3,7 +3,6 @@
 
 #include "decode/etm4_packet.h"
 
-#define ETM3_SYNC_ZEROS 5
 /* How far after an A-sync the Trace Info packet is looked for. */
 #define INFO_DISTANCE (STREAM_LOOKAHEAD - ETM4_LONGEST_PACKET)
 

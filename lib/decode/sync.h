@@ -5,6 +5,8 @@
 #include "frame/stream.h"
 #include "input/config.h"
 
+#define ETM3_SYNC_ZEROS 5
+
 /*
  * Moves to where decoding can start: for ETMv4 and ETE the Trace Info packet after an A-sync,
  * and otherwise the byte after one. False if the stretch has no such place. `skipped` gets the

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "decode/etm4_packet.h"
 #include "decode/sync.h"
 
 struct tcs_error *tcsi_track_new(const struct source *source, const struct track_setup *setup,
@@ -47,6 +48,28 @@ void tcsi_track_free(struct track *track)
 	free(track);
 }
 
+/* The bytes that the stream has passed since the last call. */
+static uint64_t take_bytes(struct track *track)
+{
+	uint64_t before = track->accounted;
+
+	track->accounted = stream_taken(track->run.stream);
+	return track->accounted - before;
+}
+
+static void account_for_search(struct track *track, enum tcs_gap_reason reason, uint64_t skipped,
+			       bool found)
+{
+	struct byte_account *bytes = &track->sink.findings->bytes;
+	uint64_t zeros =
+		config_is_etm4(&track->run.source->config) ? ETM4_SYNC_ZEROS : ETM3_SYNC_ZEROS;
+	uint64_t rest = take_bytes(track) - skipped, sync = found ? MIN(rest, zeros + 1) : 0;
+
+	*(reason == TCS_GAP_BEFORE_SYNC ? &bytes->before_sync : &bytes->lost) += skipped;
+	bytes->decoded += sync;
+	bytes->padding += rest - sync;
+}
+
 /*
  * Looks for the next synchronisation point, and reports the way there as a gap. Unless it is
  * `certain` that something was lost, there is one only if more than padding lies between.
@@ -57,6 +80,7 @@ static void resynchronise(struct track *track, uint64_t offset, enum tcs_gap_rea
 	uint64_t skipped;
 	bool found = tcsi_sync_find(track->run.stream, &track->run.source->config, &skipped);
 
+	account_for_search(track, reason, skipped, found);
 	if (certain || skipped)
 		tcsi_sink_gap(&track->sink, offset, reason, skipped);
 	else if (found)
@@ -95,6 +119,7 @@ static void end_run(struct track *track, enum run_status status)
 	uint64_t offset = track->run.offset;
 
 	tcsi_run_finish(&track->run);
+	track->sink.findings->bytes.decoded += take_bytes(track);
 	track->running = false;
 	switch (status) {
 	case RUN_TRUNCATED:

@@ -18,6 +18,7 @@ struct track {
 	struct sink sink;
 	struct run run;
 	size_t taken; /* events at the front of the sink's queue that were handed out */
+	uint64_t accounted; /* bytes of the stream */
 	bool running;
 	bool had_bytes;
 	bool synchronised;

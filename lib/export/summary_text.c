@@ -4,6 +4,7 @@
 #include "analysis/summary.h"
 #include "decode/decoder.h"
 #include "decode/names.h"
+#include "decode/stages.h"
 #include "export/formats.h"
 
 void tcsi_put_health(struct writer *out, const struct tcs_health *health)
@@ -45,6 +46,33 @@ static void put_options(struct writer *out, const struct tcs_decoder *decoder)
 		put(out, out->json ? "\"" : "");
 	}
 	put(out, out->json ? "]" : "");
+}
+
+static void put_account(struct writer *out, const struct tcs_decoder *decoder)
+{
+	struct byte_account account = tcsi_account_for_bytes(decoder);
+	const struct {
+		const char *key, *words;
+		uint64_t bytes;
+	} parts[] = {
+		{ "decoded", "decoded", account.decoded },
+		{ "padding", "padding", account.padding },
+		{ "before_sync", "before the first sync", account.before_sync },
+		{ "lost", "lost", account.lost },
+		{ "stale", "stale", account.stale },
+		{ "other", "of other sources", account.other },
+	};
+
+	put(out, out->json ? ",\"bytes\":{\"total\":" : "\nBytes:        ");
+	tcsi_put_decimal(out, account.total);
+	for (size_t i = 0; i < COUNT_OF(parts); i++) {
+		if (out->json)
+			tcsi_put_number_member(out, parts[i].key, parts[i].bytes);
+		else if (!i || parts[i].bytes)
+			tcsi_put_format(out, " %c %" PRIu64 " %s", i ? '+' : '=', parts[i].bytes,
+					parts[i].words);
+	}
+	put(out, out->json ? "}" : "");
 }
 
 static void put_missing_json(struct writer *out, const struct tcs_decoder *decoder)
@@ -109,6 +137,7 @@ static void put_json(struct writer *out, const struct tcs_decoder *decoder,
 	}
 	put(out, "]");
 	put_missing_json(out, decoder);
+	put_account(out, decoder);
 	put_options(out, decoder);
 	tcsi_put_health(out, health);
 	put(out, "}\n");
@@ -120,6 +149,7 @@ static void put_text(struct writer *out, const struct tcs_decoder *decoder,
 	tcsi_put_format(out, "Instructions: %" PRIu64 "\nRanges:       %" PRIu64 "\nDecode:       ",
 			summary->instructions, summary->ranges);
 	tcsi_put_health(out, health);
+	put_account(out, decoder);
 	put_options(out, decoder);
 	tcsi_put_format(out, "\n\n%14s  %12s  %-8s  %s\n", "Instructions", "Bytes", "Protocol",
 			"Source");

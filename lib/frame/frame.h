@@ -16,6 +16,13 @@
 /* Bytes before the first ID count as padding, as those of ID 0 do. */
 #define TRACE_ID_NONE 0
 #define TRACE_ID_LAST 0x6f
+#define TRACE_ID_FLUSH 0x7b
+#define TRACE_ID_TRIGGER 0x7d
+
+static inline bool trace_id_is_reserved(unsigned id)
+{
+	return id > TRACE_ID_LAST && id != TRACE_ID_FLUSH && id != TRACE_ID_TRIGGER;
+}
 
 /* Bit 0 of each even byte, which tells an ID from data. */
 #define FRAME_ID_BITS UINT64_C(0x0001000100010001)

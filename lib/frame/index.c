@@ -3,14 +3,40 @@
 
 #include <stdlib.h>
 
+#define FSYNC_SIZE 4
+
 struct scan {
 	struct frame_index *index;
 	const struct fragment *fragment;
 	struct window window; /* the one being filled */
 	uint8_t id;
+	bool knows_id;
+	bool after_loss; /* and not at a start */
+	bool stopped; /* at the end of the trace */
+	size_t window_size;
 	bool in_step; /* with a trace port's frames */
 	bool out_of_memory;
 };
+
+struct tcs_error *tcsi_layout_read(const struct trace_layout *layout, const struct blob *blob,
+				   uint64_t offset, uint8_t *bytes, size_t size)
+{
+	uint64_t seam = blob->size - layout->rotation;
+	size_t older = offset < seam ? (size_t)MIN(size, seam - offset) : 0;
+	struct tcs_error *error;
+
+	if (!layout->rotation)
+		return tcsi_blob_read(blob, offset, bytes, size);
+	error = older ? tcsi_blob_read(blob, offset + layout->rotation, bytes, older) : NULL;
+	if (!error && older < size)
+		error = tcsi_blob_read(blob, offset + older - seam, bytes + older, size - older);
+	return error;
+}
+
+static void count_unplaced(struct scan *scan, uint64_t bytes)
+{
+	*(scan->after_loss ? &scan->index->lost : &scan->index->before_frames) += bytes;
+}
 
 static void count(struct scan *scan, unsigned id, uint64_t bytes)
 {
@@ -21,10 +47,19 @@ static void count(struct scan *scan, unsigned id, uint64_t bytes)
 static void count_frame(struct scan *scan, const uint8_t *frame)
 {
 	struct frame_byte bytes[FRAME_DATA];
-	unsigned size = tcsi_frame_unpack(frame, &scan->id, bytes);
+	unsigned size = tcsi_frame_unpack(frame, &scan->id, bytes), first = 0;
 
-	for (unsigned i = 0; i < size; i++)
+	if (!scan->knows_id) {
+		while (first < size && bytes[first].position == first)
+			first++;
+		count_unplaced(scan, first);
+		scan->knows_id = size < FRAME_DATA;
+	}
+	for (unsigned i = first; i < size; i++) {
 		count(scan, bytes[i].id, 1);
+		if (!scan->index->first_id && bytes[i].id <= TRACE_ID_LAST)
+			scan->index->first_id = bytes[i].id;
+	}
 }
 
 /* Ends the current window at `end`, and begins the next at `next`. */
@@ -39,30 +74,70 @@ static void split(struct scan *scan, uint64_t end, uint64_t next, enum boundary 
 	} else {
 		boundary = MAX(boundary, (enum boundary)window->boundary);
 	}
-	if (boundary != BOUNDARY_NONE)
+	if (boundary != BOUNDARY_NONE) {
 		scan->id = TRACE_ID_NONE;
+		scan->knows_id = false;
+		scan->after_loss = boundary == BOUNDARY_LOSS && scan->index->first_id;
+	}
 	*window = (struct window){ .offset = next,
 				   .first_id = scan->id,
 				   .boundary = (uint8_t)boundary };
 }
 
+/* Takes the frame that lies from `offset` to `next`, unless the trace ends before it. */
+static void take_frame(struct scan *scan, const uint8_t *frame, uint64_t offset, uint64_t next)
+{
+	struct frame_index *index = scan->index;
+	const struct trace_layout *layout = &index->layout;
+	bool reserved = false, unseen = false;
+
+	for (unsigned i = 0; layout->checks_ids && i < FRAME_SIZE; i += 2) {
+		unsigned id = frame[i] & 1 ? frame[i] >> 1 : TRACE_ID_NONE;
+
+		reserved |= trace_id_is_reserved(id);
+		unseen |= id && id <= TRACE_ID_LAST && id != scan->id && !index->bytes[id];
+	}
+	if (offset >= layout->fill ||
+	    (layout->last_sync && offset > layout->last_sync && (reserved || unseen))) {
+		scan->stopped = true;
+	} else if (reserved) {
+		split(scan, offset, next, BOUNDARY_LOSS);
+		count_unplaced(scan, FRAME_SIZE);
+		index->impossible_frames++;
+	} else {
+		count_frame(scan, frame);
+	}
+}
+
 /* These return the number of bytes that they have dealt with. */
 static size_t scan_frames(struct scan *scan, const uint8_t *bytes, uint64_t offset, size_t size)
 {
+	uint64_t fill = scan->index->layout.fill;
 	size_t end = size - size % FRAME_SIZE;
 
+	if (fill < offset + size) {
+		size_t before = fill > offset ? (size_t)(fill - offset) + FRAME_SIZE - 1 : 0;
+
+		end = MIN(end, before - before % FRAME_SIZE);
+		scan->stopped = !before;
+	}
 	for (size_t at = 0; at < end; at += FRAME_SIZE) {
 		size_t first = at;
 
 		while (at < end && !frame_has_id(bytes + at))
 			at += FRAME_SIZE;
-		count(scan, scan->id, (at - first) / FRAME_SIZE * FRAME_DATA);
+		if (scan->knows_id)
+			count(scan, scan->id, (at - first) / FRAME_SIZE * FRAME_DATA);
+		else
+			count_unplaced(scan, (at - first) / FRAME_SIZE * FRAME_DATA);
 		if (at == end)
 			break;
 		if (frame_is_barrier(bytes + at))
 			split(scan, offset + at, offset + at + FRAME_SIZE, BOUNDARY_LOSS);
 		else
-			count_frame(scan, bytes + at);
+			take_frame(scan, bytes + at, offset + at, offset + at + FRAME_SIZE);
+		if (scan->stopped)
+			return at;
 	}
 	return end;
 }
@@ -76,15 +151,22 @@ static size_t scan_port(struct scan *scan, const uint8_t *bytes, uint64_t offset
 
 	while (result != PORT_END) {
 		if (!scan->in_step) {
+			size_t from = scanner.next;
+
 			scan->in_step = tcsi_port_synchronise(&scanner);
+			count_unplaced(scan,
+				       scanner.next - from - (scan->in_step ? FSYNC_SIZE : 0));
 			if (!scan->in_step)
 				break;
 			scan->window.offset = offset + scanner.next;
 		}
 		result = tcsi_port_next_frame(&scanner, frame, positions);
 		if (result == PORT_FRAME) {
-			count_frame(scan, frame);
-		} else if (result == PORT_OUT_OF_STEP || (!scanner.next && size == WINDOW_SIZE)) {
+			take_frame(scan, frame, offset + positions[0], offset + scanner.next);
+			if (scan->stopped)
+				return positions[0];
+		} else if (result == PORT_OUT_OF_STEP ||
+			   (!scanner.next && size == scan->window_size)) {
 			/* The second case is a frame that a whole window of padding interrupts. */
 			split(scan, offset + scanner.next, offset + scanner.next, BOUNDARY_LOSS);
 			scan->in_step = false;
@@ -100,14 +182,15 @@ static struct tcs_error *scan_fragment(struct scan *scan, uint8_t *bytes, uint64
 	struct frame_index *index = scan->index;
 
 	scan->in_step = false;
-	while (offset < end) {
-		size_t size = (size_t)MIN(end - offset, WINDOW_SIZE), used = size;
+	index->scanned += end - offset;
+	while (offset < end && !scan->stopped) {
+		size_t size = (size_t)MIN(end - offset, scan->window_size), used = size;
 
 		if (index->framing == TCS_FRAMING_NONE) {
 			count(scan, TRACE_ID_NONE, size);
 		} else {
-			struct tcs_error *error =
-				tcsi_blob_read(index->buffer->blob, offset, bytes, size);
+			struct tcs_error *error = tcsi_layout_read(
+				&index->layout, index->buffer->blob, offset, bytes, size);
 
 			if (error)
 				return error;
@@ -120,27 +203,39 @@ static struct tcs_error *scan_fragment(struct scan *scan, uint8_t *bytes, uint64
 		offset += used;
 		split(scan, offset, offset, BOUNDARY_NONE);
 	}
-	index->cut_id = offset < end ? scan->id : -1;
+	index->last_id = scan->id;
+	index->end = scan->stopped ? offset : end;
+	index->cut_id = offset < index->end ? scan->id : -1;
+	index->lost += index->end - offset;
+	index->scanned -= end - index->end;
 	return NULL;
 }
 
 struct tcs_error *tcsi_index_build(struct frame_index *index, const struct buffer *buffer,
-				   enum tcs_framing framing, uint64_t limit)
+				   const struct trace_layout *layout)
 {
 	uint8_t *bytes = malloc(WINDOW_SIZE);
 	struct tcs_error *error = bytes ? NULL : tcsi_error_memory();
-	struct scan scan = { .index = index };
+	struct scan scan = { .index = index,
+			     .window_size =
+				     layout->window_size ? layout->window_size : WINDOW_SIZE };
 
-	*index = (struct frame_index){ .buffer = buffer, .framing = framing, .cut_id = -1 };
-	for (size_t i = 0; !error && limit && i < buffer->fragments.count; i++) {
+	*index = (struct frame_index){
+		.buffer = buffer, .framing = layout->framing, .layout = *layout, .cut_id = -1
+	};
+	for (size_t i = 0; !error && i < buffer->fragments.count; i++) {
 		const struct fragment *fragment = &buffer->fragments.items[i];
-		uint64_t size = MIN(fragment->size, limit);
+		uint64_t size =
+			MIN(fragment->size, layout->size - MIN(layout->size, fragment->offset));
+		uint64_t lead = MIN(size, layout->frame_offset);
 		bool loss = fragment->after_loss || index->cut_id >= 0;
 
 		scan.fragment = fragment;
-		split(&scan, 0, fragment->offset, loss ? BOUNDARY_LOSS : BOUNDARY_RESTART);
-		error = scan_fragment(&scan, bytes, fragment->offset, fragment->offset + size);
-		limit -= size;
+		split(&scan, 0, fragment->offset + lead, loss ? BOUNDARY_LOSS : BOUNDARY_RESTART);
+		error = scan_fragment(&scan, bytes, fragment->offset + lead,
+				      fragment->offset + size);
+		index->scanned += lead;
+		index->before_frames += lead;
 		index->ends_in_loss = fragment->after_loss && !size;
 	}
 	free(bytes);

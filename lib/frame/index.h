@@ -23,19 +23,42 @@ struct window {
 	uint8_t boundary; /* enum boundary: what lies between the window before and this one */
 };
 
+/* How trace lies in a buffer. Offsets count from `rotation`, so they grow with time. */
+struct trace_layout {
+	enum tcs_framing framing;
+	unsigned frame_offset;
+	uint64_t rotation; /* where the oldest byte of a circular buffer is */
+	uint64_t size; /* nothing from here on is read */
+	uint64_t fill; /* no frame begins from here on */
+	uint64_t last_sync; /* unless 0: after it, a trace ID not seen before ends the trace */
+	bool checks_ids; /* a frame with a reserved ID is a loss */
+	size_t window_size; /* 0 for WINDOW_SIZE */
+};
+
+#define LAYOUT_WHOLE ((struct trace_layout){ .size = UINT64_MAX, .fill = UINT64_MAX })
+
+struct tcs_error *tcsi_layout_read(const struct trace_layout *layout, const struct blob *blob,
+				   uint64_t offset, uint8_t *bytes, size_t size);
+
 /* What one scan of a buffer found. An unformatted buffer has only TRACE_ID_NONE. */
 struct frame_index {
 	const struct buffer *buffer;
 	enum tcs_framing framing;
 	ARRAY(struct window) windows;
+	struct trace_layout layout;
 	uint64_t bytes[TRACE_ID_COUNT];
+	uint64_t scanned; /* all bytes but the stale ones after the trace */
+	uint64_t end; /* where those begin */
+	uint64_t before_frames, lost; /* bytes of no known trace ID, at a start or after a loss */
+	uint64_t impossible_frames;
+	uint8_t first_id, last_id;
 	bool ends_in_loss; /* of trace that would have followed */
 	int cut_id; /* the trace ID whose last frame is incomplete, or -1 */
 };
 
-/* Scans the first `limit` bytes. Free the index even if this fails. */
+/* Free the index even if this fails. */
 struct tcs_error *tcsi_index_build(struct frame_index *index, const struct buffer *buffer,
-				   enum tcs_framing framing, uint64_t limit);
+				   const struct trace_layout *layout);
 void tcsi_index_free(struct frame_index *index);
 
 static inline bool window_has_id(const struct window *window, unsigned id)

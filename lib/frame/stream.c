@@ -140,8 +140,8 @@ void tcsi_stream_load(struct stream *stream)
 
 	carry(stream);
 	stream->fragment = window->fragment;
-	stream->error =
-		tcsi_blob_read(index->buffer->blob, window->offset, stream->raw, window->size);
+	stream->error = tcsi_layout_read(&index->layout, index->buffer->blob, window->offset,
+					 stream->raw, window->size);
 	if (stream->error) {
 		stream->window = index->windows.count;
 		stream->last = true;
@@ -155,6 +155,7 @@ void tcsi_stream_load(struct stream *stream)
 	else
 		copy_port(&output, stream, window);
 	stream->end += output.size;
+	stream->loaded += output.size;
 	stream->window_offset = window->offset;
 	if (output.size)
 		stream->end_offset = window->offset + stream->positions[output.size - 1] + 1;

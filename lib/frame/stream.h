@@ -21,6 +21,7 @@ struct stream {
 	const struct frame_index *index;
 	unsigned id;
 	size_t window; /* the next to load */
+	uint64_t loaded;
 	uint64_t window_offset;
 	uint64_t end_offset;
 	size_t carried; /* bytes at the front of `data` that come from earlier windows */
@@ -56,6 +57,12 @@ static inline size_t stream_need(struct stream *stream, size_t size)
 	while ((size_t)(stream->end - stream->next) < size && !stream->last)
 		tcsi_stream_load(stream);
 	return (size_t)(stream->end - stream->next);
+}
+
+/* How many bytes have been taken. */
+static inline uint64_t stream_taken(const struct stream *stream)
+{
+	return stream->loaded - (uint64_t)(stream->end - stream->next);
 }
 
 /* Where a visible byte, or `end`, lies in the buffer's file. */

@@ -11,6 +11,9 @@
 #include "input/foreign.h"
 #include "input/perf.h"
 #include "input/snapshot.h"
+#include "input/text_dump.h"
+
+#define LAST_FRAME_OFFSET 15
 
 struct tcs_error *tcs_capture_new(struct tcs_capture **result)
 {
@@ -136,16 +139,26 @@ static struct tcs_error *add_recording(struct tcs_capture *capture, struct blob 
 
 static struct tcs_error *add_dump(struct tcs_capture *capture, struct blob *blob)
 {
-	struct tcs_error *error = tcsi_refuse_foreign(blob);
+	bool is_text;
+	struct tcs_error *error = tcsi_refuse_foreign(blob, &is_text);
+	const char *form = NULL;
 	struct buffer *buffer;
 
 	if (error) {
 		tcsi_blob_free(blob);
 		return error;
 	}
-	error = tcsi_capture_add_buffer(capture, blob->name, blob, &buffer);
+	if (is_text) {
+		error = tcsi_capture_own_blob(capture, blob);
+		if (!error)
+			error = tcsi_text_dump_read(blob, &blob, &form);
+	}
 	if (!error)
+		error = tcsi_capture_add_buffer(capture, blob->name, blob, &buffer);
+	if (!error) {
 		buffer->raw = true;
+		buffer->text_form = form;
+	}
 	return error;
 }
 
@@ -245,6 +258,27 @@ struct tcs_error *tcs_capture_set_framing(struct tcs_capture *capture, enum tcs_
 		return tcsi_error(TCS_ERROR_ARGUMENT, "unknown framing %d", framing);
 	capture->framing = framing;
 	return NULL;
+}
+
+struct tcs_error *tcs_capture_set_frame_offset(struct tcs_capture *capture, uint64_t offset)
+{
+	if (offset > LAST_FRAME_OFFSET)
+		return tcsi_error(TCS_ERROR_ARGUMENT,
+				  "a frame has 16 bytes, so give a frame offset from 0 to 15");
+	capture->dump.has_frame_offset = true;
+	capture->dump.frame_offset = (unsigned)offset;
+	return NULL;
+}
+
+void tcs_capture_set_write_pointer(struct tcs_capture *capture, uint64_t offset)
+{
+	capture->dump.has_write_pointer = true;
+	capture->dump.write_pointer = offset;
+}
+
+void tcs_capture_set_trace_size(struct tcs_capture *capture, uint64_t size)
+{
+	capture->dump.trace_size = size;
 }
 
 struct tcs_error *tcs_capture_set_clock(struct tcs_capture *capture, uint64_t hz)

@@ -37,6 +37,7 @@ struct buffer {
 	enum tcs_framing framing;
 	ARRAY(struct fragment) fragments;
 	bool raw; /* nothing describes its units: they are found by scanning */
+	const char *text_form; /* in words, if the file was text */
 	ARRAY(struct unit) units;
 	bool has_other_sources; /* STM or ITM, whose trace IDs may not be known */
 	uint64_t clock_hz; /* of its timestamps; 0 if the input does not say */
@@ -51,6 +52,15 @@ struct given_file {
 	bool has_address;
 	uint64_t address;
 	uint64_t bias;
+};
+
+/* What the user said of how trace lies in raw dumps. */
+struct dump_settings {
+	bool has_write_pointer, has_frame_offset;
+	uint64_t write_pointer;
+	unsigned frame_offset;
+	uint64_t trace_size; /* 0 if not given */
+	size_t window_size; /* for tests: from 64 to WINDOW_SIZE, or 0 */
 };
 
 /* Above this, converting ticks would overflow. */
@@ -69,6 +79,7 @@ struct tcs_capture {
 	ARRAY(struct given_file) given;
 	uint64_t clock_hz;
 	enum tcs_framing framing;
+	struct dump_settings dump;
 	struct unit raw_unit; /* stands for every trace unit of a raw dump */
 	bool core_given;
 	struct registers overrides;

@@ -25,13 +25,26 @@ static const struct kind {
 	{ MAGIC("PK\x03\x04"), "is a zip archive; unpack it first" },
 };
 
-static bool is_text(const uint8_t *bytes, size_t size)
+static bool starts_with(const uint8_t *bytes, size_t size, const char *magic, size_t magic_size)
 {
-	for (size_t i = 0; i < size; i++)
-		if ((bytes[i] < ' ' || bytes[i] > '~') && bytes[i] != '\n' && bytes[i] != '\r' &&
-		    bytes[i] != '\t')
+	return size >= magic_size && memcmp(bytes, magic, magic_size) == 0;
+}
+
+/* A header line may hold a few characters that are not ASCII, or a terminal's escapes. */
+static bool looks_like_text(const uint8_t *bytes, size_t size)
+{
+	bool wide = starts_with(bytes, size, MAGIC("\xff\xfe"));
+	size_t start = wide ? 2 : starts_with(bytes, size, MAGIC("\xef\xbb\xbf")) ? 3 : 0, odd = 0;
+
+	for (size_t i = start; i < size; i++) {
+		if (wide && i % 2)
+			odd += bytes[i] != 0;
+		else if (!bytes[i])
 			return false;
-	return size >= SHORTEST_TEXT;
+		else if (bytes[i] < ' ' || bytes[i] > '~')
+			odd += !strchr("\n\r\t", bytes[i]);
+	}
+	return size >= start + SHORTEST_TEXT && odd <= size / 16;
 }
 
 static const char *advice(const uint8_t *bytes, size_t size)
@@ -39,21 +52,20 @@ static const char *advice(const uint8_t *bytes, size_t size)
 	if (!size)
 		return "is empty; check that the sink was enabled and that tracing ran";
 	for (size_t i = 0; i < COUNT_OF(kinds); i++)
-		if (size >= kinds[i].size && memcmp(bytes, kinds[i].magic, kinds[i].size) == 0)
+		if (starts_with(bytes, size, kinds[i].magic, kinds[i].size))
 			return kinds[i].advice;
-	if (!is_text(bytes, size))
-		return NULL;
-	if (memmem(bytes, size, MAGIC("[snapshot]")))
+	if (looks_like_text(bytes, size) && memmem(bytes, size, MAGIC("[snapshot]")))
 		return "is part of a snapshot; give the directory that holds it";
-	return "is text, not trace; give the binary contents of the trace buffer";
+	return NULL;
 }
 
-struct tcs_error *tcsi_refuse_foreign(const struct blob *blob)
+struct tcs_error *tcsi_refuse_foreign(const struct blob *blob, bool *is_text)
 {
-	uint8_t bytes[SAMPLE_SIZE];
+	uint8_t bytes[SAMPLE_SIZE] = { 0 };
 	size_t size = (size_t)MIN(blob->size, sizeof(bytes));
 	struct tcs_error *error = size ? tcsi_blob_read(blob, 0, bytes, size) : NULL;
 	const char *text = error ? NULL : advice(bytes, size);
 
+	*is_text = !error && looks_like_text(bytes, size);
 	return text ? tcsi_error(TCS_ERROR_FORMAT, "%s: the file %s", blob->name, text) : error;
 }

@@ -2,9 +2,11 @@
 #ifndef TCS_INPUT_FOREIGN_H
 #define TCS_INPUT_FOREIGN_H
 
+#include <stdbool.h>
+
 #include "input/blob.h"
 
 /* An error that says what the blob is, if it is empty or plainly not a raw dump. */
-struct tcs_error *tcsi_refuse_foreign(const struct blob *blob);
+struct tcs_error *tcsi_refuse_foreign(const struct blob *blob, bool *is_text);
 
 #endif

@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "input/text_dump.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "input/text_line.h"
+#include "util/array.h"
+#include "util/error.h"
+
+#define BLOCK_SIZE 65536
+/* A few lines with `*` could otherwise fill the disk. */
+#define MOST_REPEATED (UINT64_C(256) << 20)
+
+enum stepping {
+	STEPPING_UNKNOWN,
+	STEPPING_MEMORY,
+	STEPPING_REGISTER, /* one address, read again and again */
+};
+
+/* The first pass checks the lines and settles the byte order; the second writes. */
+struct pass {
+	uint64_t offset, number;
+	size_t at, filled;
+	uint64_t first_data; /* these five are line numbers, or 0 */
+	uint64_t stray, repeat, not_swapped, not_as_written;
+	bool has_column, ended;
+	enum stepping stepping;
+	size_t width;
+	uint64_t repeated;
+	struct text_line last;
+};
+
+struct converter {
+	const struct blob *text;
+	struct blob *result; /* NULL in the first pass */
+	struct tcs_error *error;
+	bool swap;
+	struct pass pass;
+	struct text_line line;
+	size_t pending;
+	char characters[LONGEST_TEXT_LINE];
+	uint8_t input[BLOCK_SIZE], output[BLOCK_SIZE];
+};
+
+static void refuse(struct converter *converter, uint64_t line, const char *why)
+{
+	if (!converter->error)
+		converter->error = tcsi_error(TCS_ERROR_FORMAT, "%s: line %" PRIu64 " %s",
+					      converter->text->name, line, why);
+}
+
+static int next_byte(struct converter *converter)
+{
+	struct pass *pass = &converter->pass;
+
+	if (pass->at == pass->filled) {
+		pass->at = 0;
+		pass->filled = (size_t)MIN(converter->text->size - pass->offset, BLOCK_SIZE);
+		if (!pass->filled)
+			return -1;
+		converter->error = tcsi_blob_read(converter->text, pass->offset, converter->input,
+						  pass->filled);
+		pass->offset += pass->filled;
+	}
+	return converter->error ? -1 : converter->input[pass->at++];
+}
+
+/* Without NULs and byte order marks, ASCII in UTF-16 reads as it does in UTF-8. */
+static bool read_line(struct converter *converter)
+{
+	char *text = converter->characters;
+	size_t length = 0;
+	int byte;
+
+	converter->pass.number++;
+	while ((byte = next_byte(converter)) >= 0 && byte != '\n') {
+		if (!byte || (!length && (byte >= 0x80 || byte == '\r')))
+			continue;
+		if (length == LONGEST_TEXT_LINE - 1) {
+			refuse(converter, converter->pass.number,
+			       "is too long for a hex dump; give the binary contents of the "
+			       "buffer");
+			return false;
+		}
+		text[length++] = (char)byte;
+	}
+	while (length && strchr(" \t\r", text[length - 1]))
+		length--;
+	text[length] = '\0';
+	return !converter->error && (byte >= 0 || length);
+}
+
+static void flush(struct converter *converter)
+{
+	if (!converter->error)
+		converter->error =
+			tcsi_blob_append(converter->result, converter->output, converter->pending);
+	converter->pending = 0;
+}
+
+static void emit(struct converter *converter, const struct text_line *line)
+{
+	if (!converter->result)
+		return;
+	if (BLOCK_SIZE - converter->pending < line->size)
+		flush(converter);
+	memcpy(converter->output + converter->pending, line->bytes, line->size);
+	converter->pending += line->size;
+}
+
+static void repeat_up_to(struct converter *converter, uint64_t address)
+{
+	struct pass *pass = &converter->pass;
+	uint64_t distance = address - pass->last.address;
+
+	if (address <= pass->last.address || distance % pass->last.size)
+		refuse(converter, pass->number, "has an address that the * before it cannot reach");
+	else if (distance > MOST_REPEATED - pass->repeated)
+		refuse(converter, pass->repeat,
+		       "makes more than 256 MiB of repeats; give the binary contents of the "
+		       "buffer");
+	pass->repeated += distance;
+	for (uint64_t i = 1; !converter->error && i < distance / pass->last.size; i++)
+		emit(converter, &pass->last);
+	pass->repeat = 0;
+}
+
+static void check_address(struct converter *converter, uint64_t address)
+{
+	struct pass *pass = &converter->pass;
+	const struct text_line *last = &pass->last;
+	enum stepping stepping = STEPPING_UNKNOWN;
+
+	if (pass->repeat) {
+		repeat_up_to(converter, address);
+		return;
+	}
+	if (address == last->address + last->size)
+		stepping = STEPPING_MEMORY;
+	else if (address == last->address && last->size == sizeof(uint32_t))
+		stepping = STEPPING_REGISTER;
+	if (!stepping || (pass->stepping && stepping != pass->stepping))
+		refuse(converter, pass->number,
+		       "has an address that does not follow from the line before, so lines are "
+		       "missing or repeated; save the dump again");
+	pass->stepping = stepping;
+}
+
+/* od and hexdump end with the address after the last byte. */
+static bool take_final_address(struct converter *converter)
+{
+	const char *text = converter->characters;
+	struct pass *pass = &converter->pass;
+	size_t length = strlen(text);
+
+	if (!pass->last.has_address || pass->ended || length < 6 || length > 16 ||
+	    strspn(text, "0123456789abcdef") != length)
+		return false;
+	check_address(converter, strtoull(text, NULL, 16));
+	pass->ended = true;
+	return true;
+}
+
+static void check_sequence(struct converter *converter, const struct text_line *line)
+{
+	struct pass *pass = &converter->pass;
+	bool may_be_short = line->column || pass->width > sizeof(uint64_t);
+
+	if (pass->ended || line->has_address != pass->last.has_address ||
+	    line->width > pass->width ||
+	    (!may_be_short && (line->width < pass->width || line->size % pass->width)))
+		refuse(converter, pass->number,
+		       "is not in the form of the lines before it; leave one whole dump in the "
+		       "file");
+	else if (line->has_address)
+		check_address(converter, line->address);
+	if (pass->stray && pass->stepping != STEPPING_MEMORY)
+		refuse(converter, pass->stray,
+		       "is not hex data, and may stand for trace that is missing; remove it if "
+		       "not");
+	pass->stray = 0;
+	pass->ended = line->size % pass->width != 0;
+}
+
+static void consult_column(struct converter *converter, struct text_line *line)
+{
+	struct pass *pass = &converter->pass;
+
+	pass->has_column = true;
+	if (!tcsi_text_line_matches_column(line))
+		pass->not_as_written = pass->number;
+	tcsi_text_line_swap(line);
+	if (!tcsi_text_line_matches_column(line))
+		pass->not_swapped = pass->number;
+	if (pass->not_as_written && pass->not_swapped)
+		refuse(converter, pass->number,
+		       "has hex digits that disagree with its characters; save the dump again");
+}
+
+static void take_data(struct converter *converter, struct text_line *line)
+{
+	struct pass *pass = &converter->pass;
+
+	if (pass->first_data) {
+		check_sequence(converter, line);
+	} else {
+		pass->first_data = pass->number;
+		pass->width = line->width;
+		pass->stray = 0;
+		pass->ended = line->size % line->width != 0;
+	}
+	if (!converter->result && line->column)
+		consult_column(converter, line);
+	else if (converter->swap)
+		tcsi_text_line_swap(line);
+	emit(converter, line);
+	memcpy(&pass->last, line, offsetof(struct text_line, bytes) + line->size);
+}
+
+static void read_lines(struct converter *converter)
+{
+	struct pass *pass = &converter->pass;
+	struct text_line *line = &converter->line;
+
+	memset(pass, 0, sizeof(*pass));
+	while (!converter->error && read_line(converter)) {
+		if (take_final_address(converter))
+			continue;
+		tcsi_text_line_parse(converter->characters, line);
+		if (line->kind == LINE_DATA)
+			take_data(converter, line);
+		else if (line->kind == LINE_BROKEN)
+			refuse(converter, pass->number,
+			       "is not whole hex words of one size; correct it, or save the dump "
+			       "again");
+		else if (line->kind == LINE_REPEAT && pass->first_data)
+			pass->repeat = pass->number;
+		else if (line->kind == LINE_OTHER && !pass->stray)
+			pass->stray = pass->number;
+	}
+	if (pass->repeat)
+		refuse(converter, pass->repeat,
+		       "is a * with no address after it, so the number of repeats is unknown; dump "
+		       "every line (od -v)");
+}
+
+/* Debuggers show words as numbers, and trace memory is little-endian. xxd can show either. */
+static void choose_order(struct converter *converter)
+{
+	const struct pass *pass = &converter->pass;
+
+	if (pass->width == 1 || (pass->width > sizeof(uint64_t) && !pass->has_column))
+		converter->swap = false;
+	else if (pass->has_column && (pass->not_as_written || pass->not_swapped))
+		converter->swap = pass->not_as_written != 0;
+	else if (!pass->has_column && (pass->width == 4 || pass->width == 8 ||
+				       (pass->width == 2 && pass->last.prefixed)))
+		converter->swap = true;
+	else
+		refuse(converter, pass->first_data,
+		       "begins groups whose byte order is ambiguous; dump 32-bit words or single "
+		       "bytes");
+}
+
+struct tcs_error *tcsi_text_dump_read(const struct blob *text, struct blob **bytes,
+				      const char **form)
+{
+	struct converter *converter = calloc(1, sizeof(*converter));
+	struct tcs_error *error;
+
+	if (!converter)
+		return tcsi_error_memory();
+	converter->text = text;
+	read_lines(converter);
+	if (!converter->error && !converter->pass.first_data)
+		converter->error = tcsi_error(TCS_ERROR_FORMAT,
+					      "%s: the file is text, and no hex dump; give the "
+					      "contents of the trace buffer",
+					      text->name);
+	choose_order(converter);
+	if (!converter->error)
+		converter->error = tcsi_blob_temporary(text->name, &converter->result);
+	if (!converter->error)
+		read_lines(converter);
+	flush(converter);
+	error = converter->error;
+	if (error)
+		tcsi_blob_free(converter->result);
+	else
+		*bytes = converter->result;
+	*form = converter->swap ? "a text dump of little-endian words" : "a text dump of bytes";
+	free(converter);
+	return error;
+}

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_TESTS_FRAMINGS_H
+#define TCS_TESTS_FRAMINGS_H
+
+#include "decoding.h"
+
+/* The bytes of trace ID 0x10, framed. Every port has an FSYNC before each seventh frame. */
+struct bytes frame_as(enum tcs_framing framing, const struct bytes *stream);
+
+#endif
