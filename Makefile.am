@@ -316,6 +316,7 @@ cli_tests = \
 	tests/cli/errors.sh \
 	tests/cli/simpleperf.sh \
 	tests/cli/snapshot_files.sh \
+	tests/cli/wrong_code.sh \
 	tests/cli/configure.sh \
 	tests/cli/hardware.sh \
 	tests/cli/api.sh

@@ -1,0 +1,31 @@
+#!/bin/sh
+# SPDX-License-Identifier: BSD-3-Clause
+# Code that cannot be what ran is named, in every protocol.
+# shellcheck source=tests/cli/helpers.sh
+. "$(dirname "$0")/helpers.sh"
+
+# Each synchronises at 0x1000 in A32 or A64 code, and then says that instructions ran.
+printf '\0\0\0\0\0\0\0\0\0\0\0\200\001\0\004\202\0\010\0\0\061\367' >cortex-a53
+printf '\0\0\0\0\0\200\010\0\020\0\0\041\204' >cortex-a15
+printf '\0\0\0\0\0\200\010\041\0\020\0\0\274\274' >cortex-a7
+
+{ printf '\1\1\1\1' && head -c 1048576 /dev/zero; } >zeros
+tr '\0' '\1' <zeros >pattern
+
+decode() {
+	exits 3 csdecode "$1" --core "$1" --framing=none --raw-image "$2" --format=summary --json \
+		--strict
+}
+
+for core in cortex-a53 cortex-a15 cortex-a7; do
+	decode "$core" zeros@0xc10
+	holds '.[0].instructions == 4 and .[0].health.gaps["missing-code"] == 1'
+	has err 'zeros: 1 gap where it has only zeros or ones in place of code, first at 0x1010'
+	exits 1 csdecode "$core" --core "$core" --framing=none --raw-image zeros@0
+	has err 'zeros.* only zeros or ones'
+done
+
+for core in cortex-a53 cortex-a15; do
+	exits 1 csdecode "$core" --core "$core" --framing=none --raw-image pattern@0x1000
+	has err 'pattern: 1 gap where its code does not lead'
+done
