@@ -61,6 +61,13 @@ lib_libcore_la_SOURCES = \
 	lib/decode/opencsd_packets.c \
 	lib/decode/opencsd_tree.c lib/decode/opencsd_tree.h \
 	lib/decode/packets.c lib/decode/packets.h \
+	lib/decode/register_depth.c lib/decode/register_depth.h \
+	lib/decode/register_packets.c \
+	lib/decode/register_report.c \
+	lib/decode/register_sample.c lib/decode/register_sample.h \
+	lib/decode/register_traits.c lib/decode/register_traits.h \
+	lib/decode/register_trial.c \
+	lib/decode/registers.h \
 	lib/decode/run.c lib/decode/run.h \
 	lib/decode/selection.c lib/decode/selection.h \
 	lib/decode/sink.c lib/decode/sink.h \
@@ -86,6 +93,7 @@ lib_libcore_la_SOURCES = \
 	lib/frame/frame.c lib/frame/frame.h \
 	lib/frame/index.c lib/frame/index.h \
 	lib/frame/stream.c lib/frame/stream.h \
+	lib/image/attributes.c lib/image/attributes.h \
 	lib/image/build_id.c lib/image/build_id.h \
 	lib/image/claims.h \
 	lib/image/debug_file.c \
@@ -307,6 +315,8 @@ cli_tests = \
 	tests/cli/simulated.sh \
 	tests/cli/loads.sh \
 	tests/cli/loads_real.sh \
+	tests/cli/registers.sh \
+	tests/cli/registers_hardware.sh \
 	tests/cli/snapshots.sh \
 	tests/cli/fixtures.sh \
 	tests/cli/formats.sh \

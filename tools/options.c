@@ -86,7 +86,7 @@ static const char shared_help[] =
 	"  --frame-offset N          the first whole frame is at byte N\n"
 	"  --write-pointer N         a circular buffer whose next write was due at byte N\n"
 	"  --trace-size N            only the oldest N bytes are trace\n"
-	"  --core NAME               whose registers to use (default: cortex-a53)\n"
+	"  --core NAME               whose registers to use (default: inferred)\n"
 	"  --reg NAME=VALUE          one register, such as TRCCONFIGR=0x1001\n"
 	"\n"
 	"Other:\n"

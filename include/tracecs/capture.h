@@ -96,7 +96,7 @@ void tcs_capture_set_write_pointer(struct tcs_capture *capture, uint64_t offset)
 /* How many bytes of a raw dump, oldest first, are trace. 0, the default, has that inferred. */
 void tcs_capture_set_trace_size(struct tcs_capture *capture, uint64_t size);
 
-/* The core whose registers raw dumps are decoded with, such as "cortex-a53" (the default). */
+/* The core whose registers raw dumps are decoded with, such as "cortex-a53"; else inferred. */
 struct tcs_error *tcs_capture_set_core(struct tcs_capture *capture, const char *name);
 
 /* Overrides a register, such as "TRCCONFIGR", of every trace unit. */

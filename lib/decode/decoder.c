@@ -9,6 +9,7 @@
 #include "decode/diagnosis.h"
 #include "decode/missing.h"
 #include "decode/stages.h"
+#include "decode/registers.h"
 #include "decode/tally.h"
 
 /* The size of the first release's event: no caller can have a smaller one. */
@@ -130,6 +131,8 @@ static struct tcs_error *begin_decoding(struct tcs_decoder *decoder, enum sink_m
 	for (size_t i = 0; !error && i < decoder->survey.indexes.count; i++)
 		error = tcsi_code_prepare(&decoder->code,
 					  decoder->survey.indexes.items[i]->buffer->recording);
+	if (!error)
+		error = tcsi_registers_from_code(decoder);
 	if (!error) {
 		tcsi_merge_init(&decoder->merge, &decoder->survey, &setup, decoder->verify);
 		decoder->state = PASS_READING;

@@ -16,8 +16,9 @@
 static const char *advice_on_corruption(const struct source *source)
 {
 	if (source->index->buffer->raw)
-		return "the dump is damaged, or needs other registers (--core; --reg "
-		       "TRCCONFIGR=0x1001 if the return stack was on), or other code ran; if it "
+		return "the dump is damaged, or other code ran, or it needs --core or --reg: "
+		       "TRCCONFIGR (return stack), TRCIDR0 (Q elements), TRCIDR2 (VMIDs, WFI), "
+		       "TRCIDR8 (speculation) or TRCDEVARCH (ETE); if it "
 		       "is circular or holds older trace, give --write-pointer";
 	return "the trace is damaged, or its registers are wrong, or other code ran";
 }
@@ -133,6 +134,9 @@ static void warn_of_suspects(struct tcs_decoder *decoder, const struct suspect_i
 {
 	const char *advice = "check that it is the code that ran";
 
+	if (decoder->survey.sources.items[0]->index->buffer->raw)
+		advice = "check that it is the code that ran, and whether WFI and WFE take atoms "
+			 "(--reg TRCIDR2, bit 31)";
 	if (tcsi_image_is_unpatched_kernel(suspect->image))
 		advice = "the kernel patches its own text, so use a copy of its memory (perf "
 			 "record --kcore)";

@@ -6,6 +6,7 @@
 
 #include "decode/diagnosis.h"
 #include "decode/opencsd.h"
+#include "decode/registers.h"
 
 struct listing {
 	const struct source *source;
@@ -77,10 +78,13 @@ struct tcs_error *tcsi_decoder_packets(struct tcs_decoder *decoder, packet_visit
 	if (!error && selects_by_thread(&decoder->selection))
 		error = tcsi_error(TCS_ERROR_ARGUMENT, "packets cannot be selected by process or "
 						       "thread; select a trace ID or a CPU");
+	if (!error)
+		error = tcsi_registers_report(&decoder->survey, decoder->capture, &decoder->notes);
 	for (size_t i = 0; !error && i < decoder->survey.sources.count; i++) {
 		listing.source = decoder->survey.sources.items[i];
 		error = list_source(&listing);
 	}
+	tcsi_inferred_note(&decoder->survey.inferred, &decoder->notes);
 	return error || listing.synchronised || listing.stopped
 		       ? error
 		       : tcsi_explain_nothing_decoded(decoder);

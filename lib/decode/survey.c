@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "decode/dump.h"
+#include "decode/registers.h"
 
 /* Loads and stores as elements, and conditional instruction trace: OpenCSD decodes neither. */
 #define TRCCONFIGR_UNSUPPORTED 0x706
@@ -122,7 +123,7 @@ struct tcs_error *tcsi_survey_take(struct survey *survey, const struct tcs_captu
 		else
 			survey->unselected++;
 	}
-	return error;
+	return error ? error : tcsi_registers_from_packets(survey, capture, notes);
 }
 
 void tcsi_survey_clear(struct survey *survey)

@@ -17,25 +17,49 @@ static const char *const register_names[REG_COUNT] = {
 	[REG_ETMCCER] = "ETMCCER",
 };
 
-/* Values read from real boards, or from Arm's models in the case of ETE. */
+#define ETM4_A TCS_PROTOCOL_ETMV4, PROFILE_A
+#define ETM3_M TCS_PROTOCOL_ETMV3, PROFILE_M_V7
+#define ETM4_M7 TCS_PROTOCOL_ETMV4, PROFILE_M_V7
+#define ETM4_M8 TCS_PROTOCOL_ETMV4, PROFILE_M_V8
+
 static const struct core {
 	const char *name;
 	enum tcs_protocol protocol;
 	enum core_profile profile;
-	uint32_t id[3]; /* TRCIDR0 to TRCIDR2, or ETMIDR and ETMCCER */
+	uint32_t id[4]; /* TRCIDR0 to TRCIDR2 and TRCIDR8, or ETMIDR and ETMCCER */
+	const char *unchecked; /* where the values come from, unless from a capture of this core */
 } cores[] = {
-	{ "cortex-a7", TCS_PROTOCOL_ETMV3, PROFILE_A, { 0x410cf250, 0x344008f2 } },
-	{ "cortex-a15", TCS_PROTOCOL_PTM, PROFILE_A, { 0x411cf312, 0x34c01ac2 } },
-	{ "cortex-a53", TCS_PROTOCOL_ETMV4, PROFILE_A, { 0x28000ea1, 0x4100f403, 0x00000488 } },
-	{ "cortex-a55", TCS_PROTOCOL_ETMV4, PROFILE_A, { 0x28000ea1, 0x4100f422, 0x20001088 } },
-	{ "cortex-a57", TCS_PROTOCOL_ETMV4, PROFILE_A, { 0x28000ea1, 0x4100f402, 0x00000488 } },
-	{ "cortex-a72", TCS_PROTOCOL_ETMV4, PROFILE_A, { 0x28000ea1, 0x4100f400, 0x00000488 } },
-	{ "cortex-a76", TCS_PROTOCOL_ETMV4, PROFILE_A, { 0x28000ea1, 0x4100f423, 0x20001088 } },
-	{ "cortex-m55", TCS_PROTOCOL_ETMV4, PROFILE_M_V8, { 0x280006e1, 0x4100f454, 0x00000004 } },
-	{ "ete", TCS_PROTOCOL_ETE, PROFILE_A, { 0x288006a1, 0x4100fff0, 0xc0001088 } },
+	{ "cortex-a7", TCS_PROTOCOL_ETMV3, PROFILE_A, { 0x410cf250, 0x344008f2 }, NULL },
+	{ "cortex-a15", TCS_PROTOCOL_PTM, PROFILE_A, { 0x411cf312, 0x34c01ac2 }, NULL },
+	{ "cortex-a53", ETM4_A, { 0x28000ea1, 0x4100f403, 0x00000488 }, NULL },
+	{ "cortex-a55", ETM4_A, { 0x28000ea1, 0x4100f422, 0x20001088 }, NULL },
+	{ "cortex-a57", ETM4_A, { 0x28000ea1, 0x4100f402, 0x00000488 }, NULL },
+	{ "cortex-a72", ETM4_A, { 0x28000ea1, 0x4100f400, 0x00000488 }, NULL },
+	{ "cortex-a73", ETM4_A, { 0x28000ea1, 0x4100f400, 0x00000488 }, "a Cortex-A72" },
+	{ "cortex-a76", ETM4_A, { 0x28000ea1, 0x4100f423, 0x20001088 }, NULL },
+	{ "neoverse-n1", ETM4_A, { 0x28000ea1, 0x4100f423, 0x20001088 }, "a Cortex-A76" },
+	{ "cortex-m3", ETM3_M, { 0x4114f250, 0x18541800 }, "published values for a Cortex-M4" },
+	{ "cortex-m4", ETM3_M, { 0x4114f250, 0x18541800 }, "published values" },
+	{ "cortex-m7", ETM4_M7, { 0x080006e1, 0x4100f401, 0x00000004, 1 }, "published values" },
+	{ "cortex-m33",
+	  ETM4_M8,
+	  { 0x280006e1, 0x4100f421, 0x00000004 },
+	  "a Cortex-M55, as ETMv4.2" },
+	{ "cortex-m55", ETM4_M8, { 0x280006e1, 0x4100f454, 0x00000004 }, NULL },
+	{ "hikey620",
+	  ETM4_A,
+	  { 0x28000ea1, 0x4100f403, 0x00000488 },
+	  "another board's Cortex-A53" },
+	{ "hikey960",
+	  ETM4_A,
+	  { 0x28000ea1, 0x4100f403, 0x00000488 },
+	  "another board's Cortex-A53" },
+	{ "ete",
+	  TCS_PROTOCOL_ETE,
+	  PROFILE_A,
+	  { 0x288006a1, 0x4100fff0, 0xc0001088 },
+	  "Arm's model" },
 };
-
-#define DEVARCH_ETE_1_1 0x47715a13
 
 int tcsi_register_find(const char *name)
 {
@@ -90,7 +114,9 @@ void tcsi_config_override(struct trace_config *config, const struct registers *r
 
 static struct trace_config preset(const struct core *core)
 {
-	struct trace_config config = { .protocol = core->protocol, .profile = core->profile };
+	struct trace_config config = { .protocol = core->protocol,
+				       .profile = core->profile,
+				       .core = core->name };
 	struct registers *registers = &config.registers;
 
 	if (!config_is_etm4(&config)) {
@@ -102,6 +128,7 @@ static struct trace_config preset(const struct core *core)
 	register_set(registers, REG_TRCIDR0, core->id[0]);
 	register_set(registers, REG_TRCIDR1, core->id[1]);
 	register_set(registers, REG_TRCIDR2, core->id[2]);
+	register_set(registers, REG_TRCIDR8, core->id[3]);
 	if (core->protocol == TCS_PROTOCOL_ETE)
 		register_set(registers, REG_TRCDEVARCH, DEVARCH_ETE_1_1);
 	return config;
@@ -122,6 +149,14 @@ struct tcs_error *tcsi_config_of_core(const char *name, struct trace_config *con
 		TCS_ERROR_ARGUMENT,
 		"there is no preset for the core '%s'; choose from %s, or give its registers", name,
 		list);
+}
+
+const char *tcsi_config_unchecked(const struct trace_config *config)
+{
+	for (size_t i = 0; i < COUNT_OF(cores); i++)
+		if (config->core == cores[i].name)
+			return cores[i].unchecked;
+	return NULL;
 }
 
 enum core_profile tcsi_profile_of_core(const char *name)

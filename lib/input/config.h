@@ -37,7 +37,11 @@ struct trace_config {
 	enum tcs_protocol protocol;
 	enum core_profile profile;
 	struct registers registers;
+	const char *core; /* the preset that it began as, or NULL */
 };
+
+#define DEVARCH_ETE_1_1 0x47715a13
+#define DEVARCH_ETE_1_3 0x47735a13 /* it has every packet of the earlier revisions */
 
 /* In any letter case. -1 if decoding does not depend on a register of that name. */
 int tcsi_register_find(const char *name);
@@ -64,6 +68,9 @@ void tcsi_config_override(struct trace_config *config, const struct registers *r
 
 /* A preset for raw dumps; the error lists the names. */
 struct tcs_error *tcsi_config_of_core(const char *name, struct trace_config *config);
+
+/* Where a preset's values come from if they were never checked on hardware; otherwise NULL. */
+const char *tcsi_config_unchecked(const struct trace_config *config);
 
 /* The profile of a core as snapshots name it: "Cortex-M4", "ARMv8.1-M", "ARM-AA64". */
 enum core_profile tcsi_profile_of_core(const char *name);
