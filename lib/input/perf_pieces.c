@@ -48,6 +48,23 @@ static void clip_padding(struct perf_file *file)
 	}
 }
 
+/* When a trace unit fails to start, the kernel reports that without the sink's format. */
+static void settle_empty_runs(struct perf_file *file)
+{
+	bool raw = false;
+
+	for (size_t i = 0; i < file->runs.count; i++) {
+		const struct perf_run *run = &file->runs.items[i];
+
+		if (run->flags & AUX_FORMAT_RAW)
+			raw = true;
+		else if (run->end > run->start)
+			return;
+	}
+	for (size_t i = 0; raw && i < file->runs.count; i++)
+		file->runs.items[i].flags |= AUX_FORMAT_RAW;
+}
+
 /* The chunk with the first byte from `start` to `end` that the file has; snapshots may overlap. */
 static const struct perf_chunk *find_chunk(struct matcher *matcher, uint64_t start, uint64_t end)
 {
@@ -251,6 +268,7 @@ struct tcs_error *tcsi_perf_find_pieces(struct perf_file *file)
 	qsort(file->chunks.items, file->chunks.count, sizeof(struct perf_chunk), compare_chunks);
 	qsort(file->runs.items, file->runs.count, sizeof(struct perf_run), compare_runs);
 	clip_padding(file);
+	settle_empty_runs(file);
 	error = match_rings(&matcher);
 	if (error)
 		return error;

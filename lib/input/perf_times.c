@@ -19,14 +19,12 @@ static bool has_one_thread_ring(const struct perf_file *file)
 }
 
 /*
- * Where records have no times, their numbers stand in. Those place a run among the maps only if
- * all came through one ring, because the recorder empties one ring after another.
+ * Where records have no times, their numbers stand in. The recorder empties one ring after another,
+ * so those place a run only among its own thread's records, and only if each thread has a ring.
  */
 void tcsi_perf_settle_times(struct perf_file *file)
 {
-	bool one_ring = has_one_thread_ring(file);
-
-	if (!file->any_time || (one_ring && file->untimed_runs))
+	if (!file->any_time || (has_one_thread_ring(file) && file->untimed_runs))
 		file->untimed_tasks = true;
 	if (!file->untimed_tasks)
 		return;
@@ -37,7 +35,8 @@ void tcsi_perf_settle_times(struct perf_file *file)
 	}
 	for (size_t i = 0; i < file->runs.count; i++)
 		file->runs.items[i].time = file->runs.items[i].number;
-	file->untimed_runs = !one_ring;
+	file->untimed_runs = !file->per_thread;
+	file->recording->numbered = true;
 	file->first_start = 0;
 	file->history.has_switches = false;
 	file->recording->clock.usable = false;
@@ -93,6 +92,7 @@ struct tcs_error *tcsi_perf_time_runs(struct perf_file *file)
 {
 	struct table rings = TABLE_OF(struct drain, int64_t), sinks = rings;
 	bool alone = file->recording->only_thread >= 0, ok = true;
+	bool comparable = !file->recording->numbered;
 
 	assign_rings(file);
 	if (file->untimed_runs || !file->runs.count)
@@ -107,7 +107,7 @@ struct tcs_error *tcsi_perf_time_runs(struct perf_file *file)
 
 		run->from = file->first_start;
 		ok = note_drain(&rings, run->ring, run);
-		if (ok && (alone || sink != NO_SINK))
+		if (ok && comparable && (alone || sink != NO_SINK))
 			ok = note_drain(&sinks, sink, run);
 	}
 	tcsi_table_clear(&rings);

@@ -107,6 +107,8 @@ static size_t index_at(const void *items, size_t count, size_t size, uint64_t ti
 
 struct choice {
 	struct thread_view view;
+	int64_t tid;
+	bool numbered;
 	bool made;
 	uint64_t duration;
 };
@@ -141,11 +143,14 @@ static void consider_span(struct choice *choice, const struct span *span, uint64
 	size_t first = INDEX_AT(program->epochs, from), last = INDEX_AT(program->epochs, to);
 
 	choice->view.changes |= program->epochs.count > 1;
+	if (choice->numbered && program->epochs.count > 1 && program->mapper != choice->tid)
+		choice->view.ambiguous = true;
 	for (size_t n = 0; n <= last - first && n < MOST_CANDIDATES; n++) {
 		const struct epoch *epoch = &program->epochs.items[last - n];
 		uint64_t start = MAX(from, epoch->time);
 
-		consider(choice, span, &epoch->layout, to - start);
+		/* Record numbers measure no duration, so there the latest wins. */
+		consider(choice, span, &epoch->layout, choice->numbered ? 0 : to - start);
 		to = start;
 	}
 }
@@ -154,7 +159,7 @@ struct thread_view tcsi_recording_thread(const struct recording *recording, int6
 					 uint64_t from, uint64_t to)
 {
 	const struct thread *thread = tcsi_table_find(&recording->threads, &tid);
-	struct choice choice = { .view.pid = -1 };
+	struct choice choice = { .view.pid = -1, .tid = tid, .numbered = recording->numbered };
 	size_t first, last;
 
 	if (!thread || !thread->spans.count)

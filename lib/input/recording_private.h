@@ -20,6 +20,7 @@ struct program {
 	ARRAY(const struct wanted_code *) maps;
 	ARRAY(uint64_t) times; /* of the maps that are not inherited */
 	ARRAY(struct epoch) epochs;
+	int64_t mapper; /* the thread that made all its own maps; -1 if several did */
 };
 
 /* What a thread ID meant from `time` on. The first span of a thread also covers all before it. */
@@ -58,6 +59,7 @@ struct recording {
 	struct table threads;
 	ARRAY(struct turn) turns; /* by CPU, then time */
 	int64_t only_thread; /* -1 if there are several */
+	bool numbered; /* its times are record numbers, in order only within each thread */
 	struct code_hints hints;
 	struct clock clock;
 };

@@ -117,10 +117,14 @@ static bool on_exec(struct replay *replay, const struct task_event *event)
 
 static bool on_map(struct replay *replay, const struct task_event *event)
 {
-	struct program *program = program_of(replay, event->pid);
+	const struct span *span = on_seen(replay, event) ? last_span(replay, event->tid) : NULL;
+	struct program *program;
 
-	if (!program || !on_seen(replay, event))
+	if (!span)
 		return false;
+	/* Without times, this may be read after another thread's exec, which it preceded. */
+	program = span->program;
+	program->mapper = !program->times.count || program->mapper == event->tid ? event->tid : -1;
 	if (!program->maps.count && program->inherited) {
 		replay->copied_maps += program->inherited;
 		if (!ARRAY_RESERVE(&program->maps, program->inherited + 1))

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ATTR_SIZE 136
+#define ATTR_SIZE 136 /* Linux: PERF_ATTR_SIZE_VER8 in include/uapi/linux/perf_event.h */
 #define PMU_TYPE 8
 
 struct builder perf;
@@ -97,6 +97,7 @@ void record(uint32_t type, unsigned misc, const uint64_t *words, size_t count, c
 	free(body.items);
 }
 
+/* Version 2, with the unused-ID flag of tools/perf/util/cs-etm.h before Linux 6.12. */
 void etm4_cpus(unsigned count)
 {
 	struct bytes body = { 0 };

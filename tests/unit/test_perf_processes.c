@@ -108,6 +108,30 @@ START_TEST(one_ring_orders_runs_without_times)
 	ck_assert_str_eq(view(7, fragment_of(0, 2)->from, fragment_of(0, 2)->to), "7 - /a /b");
 }
 
+START_TEST(each_ring_orders_only_its_own_thread)
+{
+	begin_file(UNTIMED, 0);
+	etm4_cpus(1);
+	at(0, 0, 7, 7);
+	map(0x1000, 0x1000, 0, "/a");
+	forks(7, 8);
+	aux(0, 16, 0);
+	comm("b", BIT_13);
+	map(0x1000, 0x1000, 0, "/b");
+	aux(16, 16, 0);
+	aux(32, 16, 0);
+	auxtrace(-1, 7, 0, 48);
+	at(0, 0, 7, 8);
+	map(_i ? 0x1000 : 0x5000, 0x1000, 0, "/plugin");
+	aux(0, 16, 0);
+	auxtrace(-1, 8, 0, 16);
+	ck_assert_ok(read_built());
+	ck_assert_str_eq(view(7, fragment_of(0, 0)->from, fragment_of(0, 0)->to),
+			 _i ? "7 - /a?" : "7 - /a /plugin");
+	ck_assert_str_eq(view(7, fragment_of(0, 1)->from, fragment_of(0, 1)->to), "7 b /b?");
+	ck_assert_str_eq(view(7, fragment_of(0, 2)->from, fragment_of(0, 2)->to), "7 b /b");
+}
+
 START_TEST(switches_say_who_had_a_cpu)
 {
 	begin(0);
@@ -129,6 +153,7 @@ START_TEST(switches_say_who_had_a_cpu)
 	ck_assert(noted("dropped 3 records"));
 }
 
+/* Linux: tools/lib/perf/include/perf/event.h. */
 START_TEST(maps_have_kinds_and_build_ids)
 {
 	const struct wanted_code *const *maps;
@@ -158,6 +183,7 @@ START_TEST(maps_have_kinds_and_build_ids)
 	ck_assert(maps[2]->kind == CODE_ANONYMOUS && maps[3]->kind == CODE_ANONYMOUS);
 }
 
+/* Linux: tools/perf/util/tsc.c, and cs_etm__has_virtual_ts() in cs-etm.c there. */
 START_TEST(only_the_virtual_counter_converts)
 {
 	uint64_t time;
@@ -174,6 +200,20 @@ START_TEST(only_the_virtual_counter_converts)
 	       NULL);
 	ck_assert_ok(read_built());
 	ck_assert(!tcsi_recording_time(perf.recording, 3, &time));
+}
+
+/* Linux: the older TIME_CONV in tools/perf/util/cs-etm.c; use_clockid in perf_event.h. */
+START_TEST(only_perfs_own_clock_converts)
+{
+	uint64_t time = 0;
+
+	begin(_i ? 1 << 25 : 0);
+	at(10, 0, 7, 7);
+	comm("a", 0);
+	record(79, 0, WORDS(21, 40 << 21, 5), NULL);
+	ck_assert_ok(read_built());
+	ck_assert(tcsi_recording_time(perf.recording, 3, &time) == !_i);
+	ck_assert_uint_eq(time, _i ? 0 : 125);
 }
 
 START_TEST(many_maps_and_processes_are_cheap)
@@ -200,8 +240,10 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, only_other_code_begins_a_layout);
 	tcase_add_loop_test(tests, the_launcher_is_not_traced, 0, 2);
 	tcase_add_test(tests, one_ring_orders_runs_without_times);
+	tcase_add_loop_test(tests, each_ring_orders_only_its_own_thread, 0, 2);
 	tcase_add_test(tests, switches_say_who_had_a_cpu);
 	tcase_add_loop_test(tests, maps_have_kinds_and_build_ids, 0, 2);
 	tcase_add_test(tests, only_the_virtual_counter_converts);
+	tcase_add_loop_test(tests, only_perfs_own_clock_converts, 0, 2);
 	tcase_add_test(tests, many_maps_and_processes_are_cheap);
 }

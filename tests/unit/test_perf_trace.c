@@ -91,6 +91,7 @@ static void build_form(int form)
 	put(&perf.features[6], "\10\0\0\0aarch64", 12);
 }
 
+/* Linux: tools/lib/perf/include/perf/event.h; zstd.c and synthetic-events.c in tools/perf/util. */
 START_TEST(a_shared_sink_is_one_buffer_in_time_order)
 {
 	build_form(_i);
@@ -102,6 +103,7 @@ START_TEST(a_shared_sink_is_one_buffer_in_time_order)
 	ck_assert(noted("did not finish") == (_i == KILLED));
 }
 
+/* Linux: include/linux/coresight-pmu.h. */
 START_TEST(trace_ids_are_per_sink)
 {
 	two_cpus();
@@ -121,6 +123,7 @@ START_TEST(trace_ids_are_per_sink)
 	ck_assert_fails(read_built(), TCS_ERROR_UNSUPPORTED, "version 1");
 }
 
+/* Linux: tools/perf/util/cs-etm.h. */
 START_TEST(registers_decide_the_protocol)
 {
 	static const enum tcs_protocol protocols[] = { TCS_PROTOCOL_ETMV3, TCS_PROTOCOL_PTM,
@@ -148,6 +151,7 @@ START_TEST(registers_decide_the_protocol)
 	ck_assert(noted("no AUX record"));
 }
 
+/* Linux: coresight-trbe.c, and the failed start in coresight-etm-perf.c. */
 START_TEST(raw_trace_is_per_cpu_and_loses_its_end)
 {
 	begin_file(TIMED, 0);
@@ -156,7 +160,7 @@ START_TEST(raw_trace_is_per_cpu_and_loses_its_end)
 	aux(0, 13, 0x108);
 	aux(13, 0, 0x100);
 	aux(13, 20, 0x100);
-	aux(33, 0, 0x101);
+	aux(33, 0, _i ? 1 : 0x101);
 	auxtrace(1, -1, 0, 13);
 	auxtrace(1, -1, 13, 20);
 	assert_outline("cpu1: 12@1 | 13 !20 !0;");
@@ -183,6 +187,7 @@ START_TEST(split_runs_are_joined_and_dropped_ones_are_losses)
 	ck_assert(noted("of 1 AUX record;"));
 }
 
+/* Linux: kernel/events/ring_buffer.c, tools/perf/util/auxtrace.c. */
 START_TEST(overlapping_snapshots_give_each_byte_once)
 {
 	begin_file(UNTIMED, 0);
@@ -268,6 +273,7 @@ START_TEST(simpleperf_splits_and_compresses)
 		    "/first");
 }
 
+/* Linux: tools/perf/util/data.c. */
 START_TEST(a_directory_may_bring_kcore)
 {
 	char directory[] = "perf-XXXXXX", data[32], kcore[32];
@@ -400,7 +406,7 @@ void add_tests(TCase *tests)
 	tcase_add_loop_test(tests, a_shared_sink_is_one_buffer_in_time_order, 0, FORMS);
 	tcase_add_loop_test(tests, trace_ids_are_per_sink, 0, 2);
 	tcase_add_loop_test(tests, registers_decide_the_protocol, 0, 2);
-	tcase_add_test(tests, raw_trace_is_per_cpu_and_loses_its_end);
+	tcase_add_loop_test(tests, raw_trace_is_per_cpu_and_loses_its_end, 0, 2);
 	tcase_add_test(tests, split_runs_are_joined_and_dropped_ones_are_losses);
 	tcase_add_test(tests, overlapping_snapshots_give_each_byte_once);
 	tcase_add_test(tests, a_cut_file_keeps_what_it_has);
