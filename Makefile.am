@@ -267,6 +267,7 @@ cli_tests = \
 	tests/cli/packets.sh \
 	tests/cli/symbols.sh \
 	tests/cli/errors.sh \
+	tests/cli/perf_code.sh \
 	tests/cli/simpleperf.sh \
 	tests/cli/snapshot_files.sh \
 	tests/cli/configure.sh \
@@ -301,6 +302,7 @@ EXTRA_DIST += $(srcdir)/tests/images/*.S $(srcdir)/tests/images/*.c $(srcdir)/te
 EXTRA_DIST += tests/images/kernel.lds
 EXTRA_DIST += $(cli_tests) tests/programs tests/sim/compare-lister
 EXTRA_DIST += tests/cli/helpers.sh tests/cli/installed.sh tests/cli/leaks.supp
+EXTRA_DIST += tests/cli/perf_writer.sh
 
 installcheck-local:
 	$(AM_TESTS_ENVIRONMENT) libdir='$(libdir)' $(SHELL) $(srcdir)/tests/cli/installed.sh

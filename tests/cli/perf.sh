@@ -78,7 +78,7 @@ follows_migration() {
 }
 
 timestamps() {
-	ours csdecode --json
+	ours csdecode --json "$@"
 	grep '"type":"timestamp"' out >stamps || fail "no timestamps"
 	mv stamps out
 }
@@ -134,6 +134,52 @@ warns_of_reuse
 
 record --perf=per-cpu --virtual-time "$threads" --exec "$sort"
 we_agree --strict
+# Without times, only the fragment that follows the exec's record is in doubt.
+record --perf=per-thread "$threads" --exec "$sort"
+we_agree
+has err 'warning: 1 stretch of trace'
+
+# One CPU's threads come in the order in which they ran.
+record --perf=per-cpu --cpus=1 "$threads" --and "$sort"
+ours csdecode --json
+cut -d ' ' -f 1-3 trace/order.txt >ran
+instructions >decoded
+same ran decoded
+# Across CPUs, nothing is later than the distance between timestamps: 2000 cycles of 40 ns.
+record --perf=per-cpu --cpus=3 --slice=10000 "$threads" --and "$sort"
+ours csdecode --json
+equal "instructions in time order" "$(grep -c '' trace/order.txt)" "$(instructions | awk '
+	NR == FNR { time[$2, ran[$2]++] = $5; next }
+	{ now = time[$2, seen[$2]++]; if (now > latest) latest = now }
+	latest - now <= 2200 * 40 { timely++ }
+	END { print timely }' trace/order.txt -)"
+
+ours csreport --json --sort=command,object --pid 2000
+grep ' 2000 ' trace/counts.txt >one-process
+counts_agree one-process
+timestamps --clock-hz 25000000
+holds 'all(.ns == 40 * .ticks)'
+
+run sh -c 'cd trace && csreport --json --sort=command,object --sysroot sysroot'
+counts_agree trace/counts.txt
+run sh -c 'cat trace/perf.data | csreport --json --sort=command,object --sysroot trace/sysroot -'
+counts_agree trace/counts.txt
+
+# A killed recorder writes neither the size of the records nor the features after them.
+records_end=$(od -An -tu8 -j40 -N16 trace/perf.data | awk '{ print $1 + $2 }')
+truncate -s "$records_end" trace/perf.data
+dd if=/dev/zero of=trace/perf.data bs=8 seek=6 count=1 conv=notrunc status=none
+ours csreport --json --sort=command,object
+has err 'warning: .*did not finish'
+counts_agree trace/counts.txt
+
+# A dynamically linked 32-bit program.
+$a32-gcc -O1 -fPIE -pie "$programs/plugin_host.c" -o host32 -ldl
+$a32-gcc -O1 -fPIC -shared "$programs/plugin.c" -o plugin32.so
+record --perf=per-cpu --sysroot=/usr/$a32 ./host32 ./plugin32.so
+has trace/counts.txt ' host32 /.*/libc.so.6'
+ours csreport --json --strict --sort=command,object
+counts_agree trace/counts.txt
 
 # Truncated fragments.
 for mode in per-thread per-cpu; do
@@ -147,6 +193,7 @@ for mode in per-thread per-cpu; do
 done
 
 # Other hardware, and forms that perf 6.1 cannot read.
+# Linux: cs_etm__init_pid_fmt() in tools/perf/util/cs-etm.c has the rule for VMIDs.
 for options in '--ete --unformatted' --vmids; do
 	# shellcheck disable=SC2086
 	record --perf=per-cpu $options "$threads"
