@@ -92,7 +92,7 @@ static struct tcs_error *check_directory(const char *directory)
 	if (stat(directory, &status))
 		return tcsi_error_errno(errno, directory, "open");
 	if (!S_ISDIR(status.st_mode))
-		return tcsi_error(TCS_ERROR_ARGUMENT,
+		return tcsi_error(TCS_ERROR_FORMAT,
 				  "%s: not a directory; unpack or mount it, or give a single file "
 				  "with --elf",
 				  directory);

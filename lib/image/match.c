@@ -107,13 +107,13 @@ struct tcs_error *tcsi_match_given(const struct finder *finder, const struct wan
 		}
 	}
 	if (found && tcsi_build_id_known(&recorded) && !finder->ignore_build_id)
-		return tcsi_error(TCS_ERROR_ARGUMENT,
+		return tcsi_error(TCS_ERROR_FORMAT,
 				  "%s: its build ID is %s, but %s was recorded with %s; give the "
 				  "file that ran, or use --ignore-build-id",
 				  found->path, tcsi_build_id_text(&found->file->build_id).text,
 				  wanted->path, tcsi_build_id_text(&recorded).text);
 	if (rival)
-		return tcsi_error(TCS_ERROR_ARGUMENT,
+		return tcsi_error(TCS_ERROR_FORMAT,
 				  "%s: both this and %s could be %s; give only the one that ran",
 				  found->path, rival->path, wanted->path);
 	*given = found;

@@ -84,7 +84,7 @@ functions_agree jitted --strict --raw-image copy@0x400000 --sysroot root
 # Another build than the one recorded.
 other=0123456789abcdef0123456789abcdef01234567
 mapping 7 400000 1000 /bin/sort $other | one_thread "$fixtures/sort"
-exits 2 csreport --elf "$sort"
+exits 1 csreport --elf "$sort"
 has err "$(build_id "$sort").*$other.*--ignore-build-id"
 cp "$sort" root/bin
 for option in --elf="$sort" --sysroot=root; do

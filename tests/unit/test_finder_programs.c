@@ -71,7 +71,7 @@ START_TEST(given_mismatch_is_refused_unless_ignored)
 	struct wanted_code wanted = program("/bin/other", true);
 
 	give("../other");
-	ck_assert_fails(find_error(wanted), TCS_ERROR_ARGUMENT,
+	ck_assert_fails(find_error(wanted), TCS_ERROR_FORMAT,
 			"is feedfacefeedface, but /bin/other was recorded with " ID
 			"; give the file that ran, or use --ignore-build-id");
 	tcsi_finder_ignore_build_id(finder, true);
@@ -121,8 +121,7 @@ START_TEST(sysroot_turns_down_what_does_not_fit)
 	ck_assert(!find(program("/cut", true)));
 	ck_assert_sought("truncated");
 	ck_assert(!find(program("/loop", true)) && !find(program("/out", true)));
-	ck_assert_fails(tcsi_finder_add_sysroot(finder, "../full"), TCS_ERROR_ARGUMENT,
-			"directory");
+	ck_assert_fails(tcsi_finder_add_sysroot(finder, "../full"), TCS_ERROR_FORMAT, "directory");
 }
 END_TEST
 
