@@ -324,6 +324,7 @@ cli_tests = \
 	tests/cli/symbols.sh \
 	tests/cli/dumps.sh \
 	tests/cli/errors.sh \
+	tests/cli/perf_code.sh \
 	tests/cli/simpleperf.sh \
 	tests/cli/snapshot_files.sh \
 	tests/cli/wrong_code.sh \
@@ -359,6 +360,7 @@ EXTRA_DIST += $(srcdir)/tests/images/*.S $(srcdir)/tests/images/*.c $(srcdir)/te
 EXTRA_DIST += tests/images/kernel.lds
 EXTRA_DIST += $(cli_tests) tests/programs tests/sim/compare-lister
 EXTRA_DIST += tests/cli/helpers.sh tests/cli/installed.sh tests/cli/leaks.supp
+EXTRA_DIST += tests/cli/perf_writer.sh
 
 installcheck-local:
 	$(AM_TESTS_ENVIRONMENT) libdir='$(libdir)' $(SHELL) $(srcdir)/tests/cli/installed.sh
