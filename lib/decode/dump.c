@@ -137,7 +137,8 @@ static struct tcs_error *rebuild(struct dump *dump)
 }
 
 /* Noise spreads evenly over the trace IDs, the reserved ones too. */
-static struct tcs_error *find_noise(struct dump *dump, bool *noise, bool silent[TRACE_ID_COUNT])
+static struct tcs_error *find_noise(struct dump *dump, bool at_end, bool *noise,
+				    bool silent[TRACE_ID_COUNT])
 {
 	const struct frame_index *index = dump->index;
 	unsigned count = 0, limit = index->impossible_frames ? SEVERAL_IDS : MANY_IDS;
@@ -145,6 +146,9 @@ static struct tcs_error *find_noise(struct dump *dump, bool *noise, bool silent[
 
 	for (unsigned id = 1; id <= TRACE_ID_LAST; id++)
 		count += index->bytes[id] != 0;
+	/* In noise, a port soon falls out of step for good, and so shows only a few. */
+	if (at_end && index->ends_in_loss && index->lost > BUFFER_GRAIN)
+		limit = 1;
 	*noise = false;
 	if (count < limit)
 		return NULL;
@@ -166,14 +170,14 @@ static struct tcs_error *leave_out_noise(struct dump *dump, bool find_end, struc
 {
 	struct frame_index *index = dump->index;
 	bool silent[TRACE_ID_COUNT] = { false }, noise;
-	struct tcs_error *error = find_noise(dump, &noise, silent);
+	struct tcs_error *error = find_noise(dump, find_end, &noise, silent);
 	uint64_t end = index->end, dropped = 0;
 
 	if (!error && noise && find_end && dump->layout.last_sync) {
 		error = rebuild(dump);
 		dump->noise = index->end < end;
 		if (!error)
-			error = find_noise(dump, &noise, silent);
+			error = find_noise(dump, false, &noise, silent);
 	}
 	for (unsigned id = 1; !error && noise && id <= TRACE_ID_LAST; id++) {
 		if (!silent[id])

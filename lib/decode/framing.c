@@ -31,7 +31,7 @@ struct contest {
 	struct trace_layout *best;
 	unsigned first_offset, offsets;
 	uint64_t score;
-	unsigned ids;
+	unsigned oddities;
 };
 
 static void try_framing(struct contest *contest, enum tcs_framing framing, unsigned offset)
@@ -39,7 +39,7 @@ static void try_framing(struct contest *contest, enum tcs_framing framing, unsig
 	const struct sample *sample = contest->sample;
 	/* A later guess must be clearly better. */
 	uint64_t margin = contest->score / (contest->best->framing == TCS_FRAMING_NONE ? 4 : 32);
-	/* One footer spoils little of a short dump, but reads as a few more trace IDs. */
+	/* One footer spoils little of a short dump, but reads as more trace IDs or a slip. */
 	bool close = framing == TCS_FRAMING_DSTREAM && contest->best->framing == TCS_FRAMING_TPIU;
 	struct score score;
 
@@ -49,14 +49,14 @@ static void try_framing(struct contest *contest, enum tcs_framing framing, unsig
 	score = tcsi_framing_score(contest->sample, framing, offset, contest->config);
 	/* With no evidence, take frames if they look sane. */
 	if (score.valid > contest->score + margin ||
-	    (close && score.ids < contest->ids &&
+	    (close && score.oddities < contest->oddities &&
 	     score.valid > contest->score - contest->score / 8) ||
 	    (!contest->score && !sample->offset && framing == TCS_FRAMING_FRAMES &&
 	     offset == contest->first_offset && score.sane_ids)) {
 		contest->best->framing = framing;
 		contest->best->frame_offset = offset;
 		contest->score = score.valid;
-		contest->ids = score.ids;
+		contest->oddities = score.oddities;
 	}
 }
 

@@ -76,7 +76,7 @@ static size_t unpack_frames(struct sample *sample, unsigned frame_offset)
 	return count;
 }
 
-static size_t unpack_port(struct sample *sample, bool footers)
+static size_t unpack_port(struct sample *sample, bool footers, unsigned *syncs_sought)
 {
 	struct port_scanner scanner = { sample->bytes, sample->size, 0, footers, sample->offset };
 	enum port_result result = PORT_OUT_OF_STEP;
@@ -84,7 +84,7 @@ static size_t unpack_port(struct sample *sample, bool footers)
 	uint16_t positions[FRAME_SIZE];
 	size_t count = 0;
 
-	while (result == PORT_OUT_OF_STEP && tcsi_port_synchronise(&scanner))
+	for (; result == PORT_OUT_OF_STEP && tcsi_port_synchronise(&scanner); ++*syncs_sought)
 		while ((result = tcsi_port_next_frame(&scanner, frame, positions)) == PORT_FRAME)
 			count += tcsi_frame_unpack(frame, &id, sample->unpacked + count);
 	return count;
@@ -98,8 +98,9 @@ struct score tcsi_framing_score(struct sample *sample, enum tcs_framing framing,
 
 	if (framing == TCS_FRAMING_NONE)
 		return (struct score){ score_stream(sample->bytes, sample->size, config), 1, true };
-	count = framing == TCS_FRAMING_FRAMES ? unpack_frames(sample, frame_offset)
-					      : unpack_port(sample, framing == TCS_FRAMING_DSTREAM);
+	count = framing == TCS_FRAMING_FRAMES
+			? unpack_frames(sample, frame_offset)
+			: unpack_port(sample, framing == TCS_FRAMING_DSTREAM, &score.oddities);
 	for (size_t i = 0; i < count; i++) {
 		ends[sample->unpacked[i].id + 1]++;
 		reserved += trace_id_is_reserved(sample->unpacked[i].id);
@@ -107,7 +108,7 @@ struct score tcsi_framing_score(struct sample *sample, enum tcs_framing framing,
 	/* Read as frames, most other data spends a good part of its time in the reserved IDs. */
 	score.sane_ids = reserved <= (count - ends[TRACE_ID_NONE + 1]) / 32;
 	for (unsigned id = 0; id < TRACE_ID_COUNT; id++) {
-		score.ids += id && ends[id + 1];
+		score.oddities += id && ends[id + 1];
 		ends[id + 1] += ends[id];
 	}
 	for (size_t i = 0; i < count; i++)

@@ -18,7 +18,7 @@ struct sample {
 
 struct score {
 	uint64_t valid; /* bytes of packets after a sync. Wrong framing does not last long */
-	unsigned ids;
+	unsigned oddities; /* trace IDs, and places where a port is out of step */
 	bool sane_ids;
 };
 

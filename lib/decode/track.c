@@ -99,6 +99,7 @@ static void next_stretch(struct track *track)
 
 	if (!tcsi_stream_next_stretch(stream, &boundary)) {
 		if (source->index->ends_in_loss ||
+		    (boundary == BOUNDARY_LOSS && source->index->impossible_frames) ||
 		    (source->index->cut_id == (int)source->stream_id &&
 		     track->sink.state != SINK_IN_GAP))
 			tcsi_sink_gap(&track->sink, stream->end_offset, TCS_GAP_LOST, 0);

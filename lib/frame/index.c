@@ -237,6 +237,9 @@ struct tcs_error *tcsi_index_build(struct frame_index *index, const struct buffe
 		index->scanned += lead;
 		index->before_frames += lead;
 		index->ends_in_loss = fragment->after_loss && !size;
+		/* Damage that no good frame follows. */
+		index->ends_in_loss |=
+			layout->checks_ids && scan.after_loss && !scan.knows_id && index->lost;
 	}
 	free(bytes);
 	return !error && scan.out_of_memory ? tcsi_error_memory() : error;
