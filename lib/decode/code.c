@@ -108,7 +108,7 @@ static struct tcs_error *place_inferred(struct code *code, const struct given_fi
 {
 	for (size_t i = 0; i < code->loads.list.count; i++) {
 		const struct load *load = &code->loads.list.items[i];
-		/* For want of a better place a kernel keeps its own, where it may well have run. */
+		/* For want of a better place a kernel keeps its own, as other fixed code does. */
 		bool placed =
 			load->verdict == LOAD_PLACED || !tcsi_image_needs_address(file->image);
 

@@ -8,9 +8,11 @@
 
 #define PAGE_STEP UINT64_C(0x1000)
 #define KERNEL_STEP UINT64_C(0x10000)
+#define UPPER_HALF (UINT64_C(1) << 63)
 #define FEWEST_SITES 3
-/* Beyond the bits that the number of trials uses up: chance gets this far once in a million. */
-#define CONVINCING_BITS 20
+/* Beyond the bits that the number of trials uses up. */
+#define CONVINCING_BITS 24
+/* Enough to stand in a rival's way, or to be called too little evidence. */
 #define NOTABLE_BITS 16
 /* A prime above any number of sites: stepping by it visits them all, in a scattered order. */
 #define SCATTER 1000003
@@ -94,6 +96,12 @@ size_t tcsi_load_search_count(const struct load_search *search, struct extent ex
 	return sites_below(search, extent.last) - sites_below(search, extent.first);
 }
 
+static uint8_t shape_of(const struct leg *leg)
+{
+	return (uint8_t)((leg->atoms * LEG_ATOMS + leg->count) * UINT64_C(0x9e3779b97f4a7c15) >>
+			 56);
+}
+
 /* Hears every traced address in the fit's extent. False if too many contradict it. */
 static bool try_fit(const struct load_search *search, struct fit *fit)
 {
@@ -103,14 +111,20 @@ static bool try_fit(const struct load_search *search, struct fit *fit)
 	struct trial trial = { .bias = fit->bias, .sites = &search->sample->sites };
 	size_t first = sites_below(search, fit->extent.first);
 	size_t count = tcsi_load_search_count(search, fit->extent), needing = 0, denying = 0;
+	uint8_t best_of_shape[UINT8_MAX + 1] = { 0 };
 
 	trial.segments = tcsi_image_segments(image, &trial.segment_count);
 	for (uint64_t i = 0; i < count; i++) {
-		struct testimony says =
-			tcsi_load_walk(&trial, search->sites.items[first + i * SCATTER % count]);
+		const struct site *site = search->sites.items[first + i * SCATTER % count];
+		struct testimony says = tcsi_load_walk(&trial, site);
+		uint8_t *best = &best_of_shape[shape_of(&site->legs[0])];
 
+		if (says.bits > *best) {
+			fit->varied_bits += says.bits - *best;
+			*best = (uint8_t)says.bits;
+		}
 		fit->bits += says.bits;
-		fit->agreeing += !says.contradicts;
+		fit->agreeing += says.agrees;
 		fit->contradicting += says.contradicts;
 		needing += says.needs_return_stack;
 		denying += says.denies_return_stack;
@@ -118,12 +132,12 @@ static bool try_fit(const struct load_search *search, struct fit *fit)
 		    fit->contradicting * tolerance->agreeing_per_contradiction > count)
 			return false;
 	}
-	if (denying > needing) {
-		fit->agreeing -= needing;
+	if (denying > needing)
 		fit->contradicting += needing;
-	}
-	fit->bits -= (int64_t)(fit->contradicting * tolerance->price);
-	return count && fit->contradicting * tolerance->agreeing_per_contradiction <= fit->agreeing;
+	/* Without a charge for each address, enough weak votes would add up to a proof. */
+	fit->bits -= (int64_t)(fit->contradicting * tolerance->price + count / 2);
+	return fit->agreeing >= FEWEST_SITES &&
+	       fit->contradicting * tolerance->agreeing_per_contradiction <= fit->agreeing;
 }
 
 static struct fit fit_at(const struct given_file *file, uint64_t bias)
@@ -147,26 +161,21 @@ static bool try_range(struct load_search *search, const struct given_file *file,
 		    is_taken(search, fit.extent))
 			continue;
 		++*trials;
-		if (try_fit(search, &fit) && fit.bits >= NOTABLE_BITS &&
+		if (try_fit(search, &fit) && MIN(fit.bits, fit.varied_bits) >= NOTABLE_BITS &&
 		    !ARRAY_PUSH(&search->fits, fit))
 			return false;
 	}
 	return true;
 }
 
-bool tcsi_load_search_file(struct load_search *search, const struct given_file *file)
+static bool try_everywhere(struct load_search *search, const struct given_file *file)
 {
-	struct fit linked = fit_at(file, 0);
-	uint64_t reach = linked.extent.last - linked.extent.first, untried = 0, trials = 0;
+	struct extent linked = tcsi_load_extent(file->image, 0);
+	uint64_t reach = linked.last - linked.first, trials = 0;
+	uint64_t untried = image_is_kernel(file->image) ? UPPER_HALF : 0;
 	size_t before = search->fits.count;
 	int64_t needed = CONVINCING_BITS;
 
-	/* Its own address is no guess, so that needs less to back it. */
-	if (!is_taken(search, linked.extent) && try_fit(search, &linked) &&
-	    linked.bits >= NOTABLE_BITS) {
-		linked.convincing = true;
-		return ARRAY_PUSH(&search->fits, linked);
-	}
 	for (size_t i = 0; i + FEWEST_SITES <= search->sites.count; i++) {
 		uint64_t lowest = search->sites.items[i]->address;
 		uint64_t highest = search->sites.items[i + FEWEST_SITES - 1]->address;
@@ -180,7 +189,28 @@ bool tcsi_load_search_file(struct load_search *search, const struct given_file *
 	}
 	for (; trials; trials /= 2)
 		needed++;
-	for (size_t i = before; i < search->fits.count; i++)
-		search->fits.items[i].convincing = search->fits.items[i].bits >= needed;
+	for (size_t i = before; i < search->fits.count; i++) {
+		struct fit *fit = &search->fits.items[i];
+
+		fit->convincing = MIN(fit->bits, fit->varied_bits) >= needed;
+	}
 	return true;
+}
+
+bool tcsi_load_search_file(struct load_search *search, const struct given_file *file)
+{
+	struct fit linked = fit_at(file, 0);
+	size_t before = search->fits.count;
+
+	if (is_taken(search, linked.extent) || !tcsi_load_search_count(search, linked.extent))
+		return try_everywhere(search, file);
+	linked.convincing = true;
+	if (try_fit(search, &linked) && MIN(linked.bits, linked.varied_bits) >= CONVINCING_BITS)
+		return ARRAY_PUSH(&search->fits, linked);
+	if (!try_everywhere(search, file))
+		return false;
+	/* A link address other than 0 was chosen by someone, and stands if nothing is against it.
+	 */
+	return search->fits.count > before || linked.contradicting ||
+	       !tcsi_image_base(file->image) || ARRAY_PUSH(&search->fits, linked);
 }

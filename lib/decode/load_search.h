@@ -17,6 +17,8 @@ struct fit {
 	struct extent extent;
 	size_t agreeing, contradicting; /* traced addresses */
 	int64_t bits; /* of evidence, less a price for each contradiction */
+	/* The same atoms count once here: repetitive trace fits any repetitive code. */
+	int64_t varied_bits;
 	bool convincing;
 };
 

@@ -65,7 +65,8 @@ static unsigned landing_bits(const struct trial *trial, uint64_t address)
 
 	if (branch_is_call(before.branch) || is_system_call(word))
 		return BITS_RETURN_SITE;
-	if (word == A64_NOP || (branch_can_leave(before.branch) && !before.conditional))
+	if (word == A64_NOP ? word_at(trial, address) != A64_NOP
+			    : branch_can_leave(before.branch) && !before.conditional)
 		bits += BITS_FUNCTION_START;
 	return bits;
 }
@@ -201,6 +202,7 @@ struct testimony tcsi_load_walk(const struct trial *trial, const struct site *si
 		all.needs_return_stack |= one.needs_return_stack;
 		all.denies_return_stack |= one.denies_return_stack;
 	}
+	all.agrees = all.bits > 0;
 	all.bits += landing_bits(trial, site->address);
 	return all;
 }

@@ -15,6 +15,7 @@ struct trial {
 /* What one traced address says of a trial. */
 struct testimony {
 	unsigned bits; /* unrelated code would agree this well about once in 2^bits times */
+	bool agrees; /* decoding met something that the trace foretold; not just nothing amiss */
 	bool contradicts;
 	/* The registers may not say whether the return stack was on, so these are kept apart. */
 	bool needs_return_stack;

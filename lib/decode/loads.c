@@ -18,6 +18,8 @@
 
 /* By how many bits a fit must beat one that it overlaps. */
 #define CLEAR_LEAD 12
+/* With fewer addresses than this, even the right file may find no fit. */
+#define FEW_SITES 8
 
 static bool is_sought(const struct given_file *file)
 {
@@ -58,7 +60,8 @@ static enum load_verdict judge(const struct load_search *search, const struct fi
 static bool decide_file(struct loads *loads, const struct load_search *search,
 			const struct given_file *file)
 {
-	struct load failure = { file, LOAD_NO_FIT, 0 };
+	bool scant = search->sites.count && search->sites.count < FEW_SITES;
+	struct load failure = { file, scant ? LOAD_THIN : LOAD_NO_FIT, 0 };
 	size_t before = loads->list.count;
 
 	for (size_t i = 0; i < search->fits.count; i++) {

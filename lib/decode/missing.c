@@ -57,7 +57,7 @@ static bool advise_on_file(const struct loads *loads, const struct given_file *f
 		snprintf(advice, ADVICE_SIZE,
 			 "%s is %s code, but the trace is of %s; give the build that ran",
 			 file->path, machine_name(!aarch64), machine_name(aarch64));
-	else if (unplaced && load)
+	else if (unplaced && load && tcsi_image_needs_address(file->image))
 		snprintf(advice, ADVICE_SIZE,
 			 "give that code with --elf or --raw-image, or if it is in %s, say where "
 			 "that was loaded: --elf FILE@0xADDRESS",

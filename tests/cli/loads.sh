@@ -50,7 +50,7 @@ never_placed() {
 	for file; do
 		exits 1 csdecode --format=summary "$input" --elf "$file"
 		has err 'FILE@0xADDRESS'
-		lacks err " at 0x"
+		lacks err "${file##*/} at 0x"
 	done
 }
 
@@ -105,6 +105,22 @@ run csdecode --format=summary --json dump.bin --elf words-O2 --elf twin --elf $l
 has err 'warning: no load address was inferred for words-O2, twin: .* equally well.*@0xADDRESS'
 holds '.[0].images | length == 1'
 
+# Nor is the same source, built a little differently.
+for flag in -fstack-protector-all -fno-inline -falign-functions=64 -mbranch-protection=standard; do
+	$a64-gcc -fpie -pie -O2 $flag "$programs/words.c" -o "words$flag"
+	never_placed dump.bin "words$flag"
+done
+
+# However little trace there is, a file is either in its place or asked about.
+right=$(awk '/^ld-/ { print $2 }' recorded)
+for size in $(seq 32 16 320) 4096; do
+	head -c "$size" dump.bin >short.bin
+	csdecode --format=summary --framing=frames short.bin --elf $loader 2>&1 >/dev/null || :
+done >messages
+has messages 'too little evidence in the trace; .*FILE@0xADDRESS'
+equal "places in short dumps" " at $right" "$(grep 'inferred:' messages |
+	grep -Eo ' at 0x[0-9a-f]+' | sort -u)"
+
 # The return stack hides most return sites, and branch broadcast adds other addresses.
 stack='--reg TRCCONFIGR=0x1001'
 while IFS=: read -r program options registers; do
@@ -146,6 +162,11 @@ for slide in 0 0x10000 0x200000 0x2a5c31e00000 -0x7e00000; do
 done
 $a64-objcopy --change-addresses 0x101000 "$fixtures/kernel/vmlinux" vmlinux
 never_placed "$fixtures/kernel/trace.bin" vmlinux words-O2 $libc
+
+# Too little trace to tell is no reason to doubt the address that a kernel was linked at.
+head -c 48 "$fixtures/kernel/trace.bin" >short.bin
+run csreport --framing=frames short.bin --elf "$fixtures/kernel/vmlinux"
+lacks err 'no load address'
 
 # The search goes on past megabytes of other trace.
 dump ./words-O2
