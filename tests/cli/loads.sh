@@ -115,8 +115,8 @@ done
 right=$(awk '/^ld-/ { print $2 }' recorded)
 for size in $(seq 32 16 320) 4096; do
 	head -c "$size" dump.bin >short.bin
-	csdecode --format=summary --framing=frames short.bin --elf $loader 2>&1 >/dev/null || :
-done >messages
+	csdecode --format=summary --framing=frames short.bin --elf $loader || :
+done >out 2>messages
 has messages 'too little evidence in the trace; .*FILE@0xADDRESS'
 equal "places in short dumps" " at $right" "$(grep 'inferred:' messages |
 	grep -Eo ' at 0x[0-9a-f]+' | sort -u)"
