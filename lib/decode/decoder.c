@@ -8,8 +8,8 @@
 
 #include "decode/diagnosis.h"
 #include "decode/missing.h"
-#include "decode/stages.h"
 #include "decode/registers.h"
+#include "decode/stages.h"
 #include "decode/tally.h"
 
 /* The size of the first release's event: no caller can have a smaller one. */

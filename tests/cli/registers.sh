@@ -104,6 +104,13 @@ for packet in '\055\001' '\240\001' '\260'; do
 	has err 'warning.*TRCIDR0.*TRCIDR8.*TRCDEVARCH'
 done
 
+# The return stack is turned on only after the sample.
+"$TRACESIM" -o late --unformatted --return-stack "$fixtures/sort/sort"
+cat plain/trace.bin plain/trace.bin plain/trace.bin plain/trace.bin >four.bin
+cat four.bin four.bin four.bin late/trace.bin >late.bin
+exits 3 csdecode --strict --format=summary late.bin --elf "$fixtures/sort/sort"
+has err 'warning.*TRCCONFIGR \(return stack\)'
+
 read -r _ count _ <"$fixtures/sort/truth.txt"
 for core in cortex-a53 cortex-a55 cortex-a57 cortex-a72 cortex-a76 \
 	cortex-a73 neoverse-n1 hikey620 hikey960; do
