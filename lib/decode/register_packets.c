@@ -86,7 +86,7 @@ static void judge(struct verdict *verdict)
 		unexplained = UINT_MAX / 4;
 	else if (seen[SIGN_EXCEPTION_RETURN])
 		trait_set(traits, TRAIT_ETE, false);
-	if (seen[SIGN_VMID])
+	if (sample->begins_with_vmid || seen[SIGN_VMID] >= CONVINCING)
 		trait_set(traits, TRAIT_VMID_SIZE, verdict->reading.vmid_size);
 	if (seen[SIGN_CYCLE_COUNT])
 		trait_set(traits, TRAIT_CYCLE_COUNTS, true);
@@ -148,7 +148,8 @@ static void compare(struct verdict *best, const struct verdict *other)
 		*best = *other;
 	} else if (other->cost == best->cost) {
 		best->traits.doubted[TRAIT_VMID_SIZE] |=
-			seen[SIGN_VMID] && other->reading.vmid_size != best->reading.vmid_size;
+			best->traits.known[TRAIT_VMID_SIZE] &&
+			other->reading.vmid_size != best->reading.vmid_size;
 		/* Without speculation, a trace unit has no use for commits. */
 		best->traits.doubted[TRAIT_CYCLES_COMMIT] |=
 			seen[SIGN_CYCLE_COUNT] && best->traits.known[TRAIT_DEPTH] &&

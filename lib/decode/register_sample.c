@@ -28,6 +28,7 @@ struct sampler {
 	uint64_t position;
 	uint64_t quiet_until[SIGN_COUNT];
 	bool odd;
+	bool had_context;
 	bool in_transaction;
 };
 
@@ -41,6 +42,8 @@ static void sight(struct sampler *sampler, enum sign sign, bool shown)
 
 static void look_at_context(struct sampler *sampler, const struct processor_state *state)
 {
+	sampler->sample->begins_with_vmid |= !sampler->had_context && state->vmid >= 0;
+	sampler->had_context = true;
 	sight(sampler, SIGN_VMID, state->vmid >= 0);
 	sight(sampler, SIGN_NOT_M, state->aarch64 || state->vmid >= 0 || state->context_id >= 0);
 	sight(sampler, SIGN_NON_SECURE, state->security == TCS_SECURITY_NON_SECURE);

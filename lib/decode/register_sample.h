@@ -40,6 +40,7 @@ struct sample {
 	unsigned periods; /* from one synchronisation point to the next */
 	unsigned broken; /* periods with a bad packet */
 	unsigned odd; /* periods with an unlikely ID */
+	bool begins_with_vmid; /* its first context has one */
 	size_t windows; /* how many of the index's were needed */
 	struct depth_log log;
 };

@@ -214,12 +214,12 @@ static struct tcs_error *find_waits(struct inquiry *inquiry)
 
 	if (error || (with.digest == without->digest && with.troubles == without->troubles))
 		return error;
-	trait_set(inquiry->traits, TRAIT_WAITS,
-		  with.troubles == without->troubles ? usual : with.troubles < without->troubles);
-	/* Wrong code has troubles of its own, which either choice may hide by chance. */
+	/* Wrong code and damage have troubles of their own, which a choice may hide by chance. */
 	inquiry->traits->doubted[TRAIT_WAITS] =
-		with.troubles == without->troubles ||
-		(with.troubles < without->troubles && with.troubles > without->troubles / 2);
+		with.troubles <= without->troubles && 2 * with.troubles >= without->troubles;
+	trait_set(inquiry->traits, TRAIT_WAITS,
+		  inquiry->traits->doubted[TRAIT_WAITS] ? usual
+							: with.troubles < without->troubles);
 	if (inquiry->traits->value[TRAIT_WAITS])
 		inquiry->best = with;
 	return NULL;
