@@ -9,16 +9,70 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
+
+/* Those of real snapshots have some tens of KiB, and some hundreds of entries. */
+#define LARGEST_FILE (4 << 20)
+#define MOST_ENTRIES 16384
+/* inih cuts a longer name short without a word. */
+#define LONGEST_SECTION 49
 
 struct reader {
 	struct ini_file *file;
-	FILE *stream;
-	char *line;
-	size_t capacity;
+	char *text; /* what is left of it */
 	unsigned number;
 	const char *value; /* of the current line, which inih's buffer may be too short for */
-	bool out_of_memory;
+	struct tcs_error *error;
 };
+
+/* Takes off a comment, blanks, and the quotes around the value or the items of a list. */
+static char *clean_value(char *text)
+{
+	char *value = text + strspn(text, " \t"), *end = value, *out = value, quote = 0, last = 0;
+
+	for (const char *in = value; *in; last = *in++) {
+		bool starts_item = out == value || (end > value && end[-1] == ',');
+
+		if (!quote && (*in == ';' || *in == '#') && (isblank((unsigned char)last) || !last))
+			break;
+		if (quote ? *in == quote
+			  : starts_item && strchr("\"'", *in) && strchr(in + 1, *in)) {
+			quote = quote ? '\0' : *in;
+			continue;
+		}
+		*out++ = *in;
+		if (quote || !isblank((unsigned char)*in))
+			end = out;
+	}
+	*end = '\0';
+	return value;
+}
+
+static char *take_line(struct reader *reader)
+{
+	char *line = reader->text, *end = line + strcspn(line, "\r\n");
+
+	reader->text = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+	*end = '\0';
+	reader->number++;
+	return line + strspn(line, " \t");
+}
+
+static void pass_section(struct reader *reader, const char *line, char *buffer, size_t size)
+{
+	const char *name = line + 1 + strspn(line + 1, " \t");
+	size_t length = strcspn(name, "]");
+	bool closed = name[length] == ']';
+
+	while (length && isblank((unsigned char)name[length - 1]))
+		length--;
+	if (length > LONGEST_SECTION && closed)
+		reader->error = tcsi_error(TCS_ERROR_FORMAT,
+					   "%s:%u: this section's name is longer than %d "
+					   "characters; shorten it",
+					   reader->file->path, reader->number, LONGEST_SECTION);
+	snprintf(buffer, size, "[%.*s%s", (int)length, name, closed ? "]" : "");
+}
 
 /*
  * Hands inih one line, without what it would misread: indentation, which it takes for a
@@ -29,20 +83,18 @@ static char *next_line(char *buffer, int size, void *data)
 	struct reader *reader = data;
 	char *line, *equals;
 
-	if (getline(&reader->line, &reader->capacity, reader->stream) < 0)
+	if (!*reader->text || reader->error)
 		return NULL;
-	reader->number++;
-	line = reader->line + strspn(reader->line, " \t");
-	equals = *line && strchr(";#[", *line) ? NULL : strchr(line, '=');
-	reader->value = NULL;
-	if (equals) {
-		int length = (int)MIN(strcspn(line, "(="), (size_t)size / 2);
-
-		if (snprintf(buffer, (size_t)size - 1, "%.*s%s", length, line, equals) >= size - 1)
-			reader->value = equals + 1 + strspn(equals + 1, " \t");
-	} else {
+	line = take_line(reader);
+	equals = strchr(";#[", *line) ? NULL : strchr(line, '=');
+	reader->value = equals ? clean_value(equals + 1) : NULL;
+	if (equals)
+		snprintf(buffer, (size_t)size - 1,
+			 "%.*s=", (int)MIN(strcspn(line, "(="), (size_t)size / 2), line);
+	else if (*line == '[')
+		pass_section(reader, line, buffer, (size_t)size - 1);
+	else
 		snprintf(buffer, (size_t)size - 1, "%s", line);
-	}
 	return buffer;
 }
 
@@ -50,14 +102,18 @@ static int add_entry(void *data, const char *section, const char *key, const cha
 {
 	struct reader *reader = data;
 	struct ini_entry entry = { .line = reader->number };
-	int length;
 
-	if (reader->value)
-		value = reader->value;
-	length = (int)strcspn(value, "\r\n");
+	if (reader->file->entries.count == MOST_ENTRIES) {
+		reader->error = tcsi_error(TCS_ERROR_UNSUPPORTED,
+					   "%s:%u: the file has more than %d entries; split it, or "
+					   "remove those that are not needed",
+					   reader->file->path, reader->number, MOST_ENTRIES);
+		return 0;
+	}
 	if (!ARRAY_RESERVE(&reader->file->entries, 1) ||
-	    asprintf(&entry.section, "%s%c%s%c%.*s", section, 0, key, 0, length, value) < 0) {
-		reader->out_of_memory = true;
+	    asprintf(&entry.section, "%s%c%s%c%s", section, 0, key, 0,
+		     reader->value ? reader->value : value) < 0) {
+		reader->error = tcsi_error_memory();
 		return 0;
 	}
 	entry.key = entry.section + strlen(section) + 1;
@@ -65,31 +121,75 @@ static int add_entry(void *data, const char *section, const char *key, const cha
 	return ARRAY_PUSH(&reader->file->entries, entry);
 }
 
+/* Takes off a byte order mark, and narrows UTF-16, as Windows saves text, if it is all ASCII. */
+static struct tcs_error *make_plain(const char *path, char *text, size_t size)
+{
+	bool little = size >= 2 && !memcmp(text, "\xff\xfe", 2);
+	bool big = size >= 2 && !memcmp(text, "\xfe\xff", 2);
+	size_t length = 0, i = size >= 3 && !memcmp(text, "\xef\xbb\xbf", 3) ? 3 : 0;
+
+	for (i = little || big ? 2 : i; i < size; i += little || big ? 2 : 1) {
+		char c = text[i + big];
+
+		if (!c || ((little || big) && (text[i + little] || (c & 0x80))))
+			return tcsi_error(
+				TCS_ERROR_FORMAT,
+				"%s: offset %zu is not plain text; save the file as UTF-8", path,
+				i);
+		text[length++] = c;
+	}
+	/* DOS ends a file with this. */
+	text[length - (length && text[length - 1] == '\x1a')] = '\0';
+	return NULL;
+}
+
+static struct tcs_error *read_text(const char *path, char **text)
+{
+	struct tcs_error *error;
+	struct stat status;
+	FILE *stream;
+	size_t size;
+
+	if (stat(path, &status) != 0)
+		return tcsi_error_errno(errno, path, "open");
+	if (!S_ISREG(status.st_mode) || status.st_size > LARGEST_FILE)
+		return tcsi_error(TCS_ERROR_FORMAT,
+				  "%s: this is not a file of up to %d MiB; name one of the "
+				  "snapshot's .ini files",
+				  path, LARGEST_FILE >> 20);
+	*text = calloc((size_t)status.st_size + 1, 1);
+	if (!*text)
+		return tcsi_error_memory();
+	stream = fopen(path, "re");
+	if (!stream)
+		return tcsi_error_errno(errno, path, "open");
+	size = fread(*text, 1, (size_t)status.st_size, stream);
+	error = ferror(stream) ? tcsi_error_errno(errno, path, "read")
+			       : make_plain(path, *text, size);
+	fclose(stream);
+	return error;
+}
+
 struct tcs_error *tcsi_ini_read(const char *path, struct ini_file *file)
 {
 	struct reader reader = { .file = file };
-	struct tcs_error *error = NULL;
-	int bad_line;
+	char *text = NULL;
+	int bad_line = 0;
 
 	*file = (struct ini_file){ .path = strdup(path) };
-	if (!file->path)
+	reader.error = file->path ? read_text(path, &text) : tcsi_error_memory();
+	reader.text = text;
+	if (!reader.error && text)
+		bad_line = ini_parse_stream(next_line, &reader, add_entry, &reader);
+	free(text);
+	if (reader.error || !bad_line)
+		return reader.error;
+	if (bad_line < 0)
 		return tcsi_error_memory();
-	reader.stream = fopen(path, "re");
-	if (!reader.stream)
-		return tcsi_error_errno(errno, path, "open");
-	bad_line = ini_parse_stream(next_line, &reader, add_entry, &reader);
-	if (ferror(reader.stream))
-		error = tcsi_error_errno(errno, path, "read");
-	else if (reader.out_of_memory || bad_line < 0)
-		error = tcsi_error_memory();
-	else if (bad_line)
-		error = tcsi_error(TCS_ERROR_FORMAT,
-				   "%s:%d: this line is neither [section] nor key=value; correct "
-				   "it, or begin it with ';'",
-				   path, bad_line);
-	free(reader.line);
-	fclose(reader.stream);
-	return error;
+	return tcsi_error(TCS_ERROR_FORMAT,
+			  "%s:%d: this line is neither [section] nor key=value; correct it, or "
+			  "begin it with ';'",
+			  path, bad_line);
 }
 
 void tcsi_ini_free(struct ini_file *file)

@@ -9,6 +9,9 @@
 
 #include "input/snapshot_device.h"
 
+#define MOST_DEVICES 4096
+#define MOST_BUFFERS 1024
+
 struct snapshot {
 	struct tcs_capture *capture;
 	const char *directory;
@@ -83,9 +86,15 @@ static struct tcs_error *read_devices(struct snapshot *snapshot)
 	int cores = 0;
 
 	while (!error && (entry = tcsi_ini_next(&snapshot->index, "device_list", entry))) {
-		char *path =
-			tcsi_snapshot_path(snapshot->directory, entry->value, strlen(entry->value));
+		char *path;
 
+		if (snapshot->devices.count == MOST_DEVICES) {
+			error = tcsi_error(TCS_ERROR_UNSUPPORTED,
+					   "%s:%u: there are more than %d devices; list fewer",
+					   snapshot->index.path, entry->line, MOST_DEVICES);
+			break;
+		}
+		path = tcsi_snapshot_path(snapshot->directory, entry->value, strlen(entry->value));
 		if (path && ARRAY_RESERVE(&snapshot->devices, 1)) {
 			struct device *device = &snapshot->devices.items[snapshot->devices.count++];
 
@@ -265,12 +274,17 @@ static struct tcs_error *add_buffers(struct snapshot *snapshot)
 {
 	const struct ini_entry *buffers;
 	const char *list, *item;
-	size_t length;
+	size_t length, count = 0;
 	struct tcs_error *error =
 		tcsi_ini_require(&snapshot->trace, "trace_buffers", "buffers", &buffers);
 
 	if (error)
 		return error;
+	for (list = buffers->value; next_item(&list, &item);)
+		if (++count > MOST_BUFFERS)
+			return tcsi_error(TCS_ERROR_UNSUPPORTED,
+					  "%s:%u: there are more than %d buffers; list fewer",
+					  snapshot->trace.path, buffers->line, MOST_BUFFERS);
 	for (list = buffers->value; !error && (length = next_item(&list, &item));) {
 		char *section = strndup(item, length);
 

@@ -1,11 +1,49 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "input/snapshot_device.h"
 
+#include <dirent.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+#define MOST_DUMPS 16384
+
+/* Gives the last part of a path the letter case of the one file there that it fits. */
+static void match_part(char *path, char *part)
+{
+	char *parent = part == path ? strdup(".") : strndup(path, (size_t)(part - path));
+	DIR *folder = parent ? opendir(parent) : NULL;
+	char found[sizeof(((struct dirent *)0)->d_name)];
+	const struct dirent *entry;
+	unsigned matches = 0;
+
+	while (folder && (entry = readdir(folder)))
+		if (strcasecmp(entry->d_name, part) == 0 && !matches++)
+			snprintf(found, sizeof(found), "%s", entry->d_name);
+	if (matches == 1)
+		memcpy(part, found, strlen(part) + 1);
+	if (folder)
+		closedir(folder);
+	free(parent);
+}
+
+/* On Windows, where many snapshots are made, names match in any letter case. */
+static void match_case(char *path, char *part)
+{
+	for (bool more = true; more; part += strcspn(part, "/") + 1) {
+		char *end = part + strcspn(part, "/");
+
+		more = *end != '\0';
+		*end = '\0';
+		if (access(path, F_OK) != 0 && errno == ENOENT)
+			match_part(path, part);
+		*end = more ? '/' : '\0';
+	}
+}
 
 char *tcsi_snapshot_path(const char *directory, const char *name, size_t length)
 {
@@ -18,6 +56,8 @@ char *tcsi_snapshot_path(const char *directory, const char *name, size_t length)
 	for (char *c = path + prefix; *c; c++)
 		if (*c == '\\')
 			*c = '/';
+	if (access(path, F_OK) != 0 && errno == ENOENT)
+		match_case(path, path + prefix + strlen(slash));
 	return path;
 }
 
@@ -134,6 +174,10 @@ static struct tcs_error *read_dump(struct device *device, const char *section, s
 		error = read_spaces(&device->file, section, &spaces);
 	if (error)
 		return error;
+	if (++dumps->count > MOST_DUMPS)
+		return tcsi_error(TCS_ERROR_UNSUPPORTED,
+				  "%s:%u: the snapshot has more than %d memory dumps; join some",
+				  device->file.path, name->line, MOST_DUMPS);
 	path = tcsi_snapshot_path(dumps->directory, name->value, strlen(name->value));
 	if (!path)
 		return tcsi_error_memory();
@@ -231,11 +275,17 @@ struct tcs_error *tcsi_device_registers(const struct device *device, struct trac
 					 &entry);
 	for (entry = NULL; !error && (entry = tcsi_ini_next(&device->file, "regs", entry));) {
 		int which = tcsi_register_find(entry->key);
+		const struct ini_entry *first;
 		uint64_t value;
 
 		if (which < 0)
 			continue;
 		error = tcsi_ini_number(&device->file, entry, UINT32_MAX, &value);
+		first = tcsi_ini_find(&device->file, "regs", entry->key);
+		if (!error && first != entry && value != config->registers.value[which])
+			error = tcsi_error(TCS_ERROR_FORMAT,
+					   "%s:%u: %s has another value in line %u; keep one",
+					   device->file.path, entry->line, entry->key, first->line);
 		register_set(&config->registers, (enum trace_register)which, (uint32_t)value);
 	}
 	return error;

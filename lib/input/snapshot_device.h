@@ -20,6 +20,7 @@ struct dumps {
 	struct tcs_capture *capture;
 	const char *directory;
 	ARRAY(struct opened_dump) opened;
+	unsigned count; /* also those that share an image */
 };
 
 struct opened_dump {
@@ -27,7 +28,7 @@ struct opened_dump {
 	struct tcs_image *image;
 };
 
-/* A file that a snapshot names, with either kind of slash. NULL when memory runs out. */
+/* A file that a snapshot names, with either slash and in any case. NULL when memory runs out. */
 char *tcsi_snapshot_path(const char *directory, const char *name, size_t length);
 
 /* Free the device even if this fails. */

@@ -35,6 +35,26 @@ for file in s/*.ini; do
 done
 decodes
 
+# Comments after values, quotes, blanks in brackets, and file names in another case.
+for edit in 's/=.*/& ; why/' 's/=.*/&	# why/' 's/=\(.*\)/ = "\1" ; "why"/' "s/=\\(.*\\)/='\\1'/" \
+	's/\[\(.*\)\]/[ \1 ] ; why/' 's/.*/\U&/' '/^TRCIDR\(1\|8\|9\|1.\)=/d'; do
+	fresh
+	sed -i "$edit" s/*.ini
+	decodes
+done
+fresh
+mv s/snapshot.ini s/Snapshot.INI
+mkdir s/Memory
+mv s/sort "s/Memory/Bob's #1; code"
+sed -i "s/^file=.*/file=\"memory\\\\bob's #1; code\"/" s/cpu_0.ini
+decodes
+for encoding in UTF-16LE UTF-16BE; do
+	fresh
+	{ printf '\357\273\277' && tr '\n' '\r' <s/trace.ini; } | iconv -f UTF-8 -t "$encoding" >new
+	mv new s/trace.ini
+	decodes
+done
+
 # Two dumps from one file, which meet in the middle of a basic block; and a backslash.
 fresh
 mkdir s/memory
@@ -102,6 +122,30 @@ refused 's/etm_0.ini: section \[regs\] lacks TRCIDR2='
 fresh
 sed -i 's/^format=.*/format=other/' s/trace.ini
 refused "s/trace.ini:7: 'other' is not a buffer format"
+fresh
+echo 'trcconfigr=0x1001' >>s/etm_0.ini
+refused 's/etm_0.ini:18: trcconfigr has another value in line 7'
+fresh
+printf '\0' >>s/etm_0.ini
+refused 's/etm_0.ini: offset 277 is not plain text'
+fresh
+printf '[dump%050d]\n' 1 >>s/cpu_0.ini
+refused "s/cpu_0.ini:13: this section's name is longer"
+
+# Limits.
+fresh
+truncate -s 5M s/trace.ini
+refused 's/trace.ini: this is not a file of up to 4 MiB'
+fresh
+seq -f 'R%g=0' 16384 >>s/etm_0.ini
+refused 'more than 16384 entries'
+fresh
+{ echo '[device_list]' && seq -f 'd%g=etm_0.ini' 4096; } >>s/snapshot.ini
+refused 'more than 4096 devices'
+fresh
+sed -i "s/^buffers=.*/buffers=$(seq -s , 1025)/" s/trace.ini
+refused 's/trace.ini:2: there are more than 1024 buffers'
+
 fresh
 exits 2 csreport s -o s/trace.ini
 has err 'one of the inputs'
