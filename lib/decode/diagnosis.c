@@ -73,6 +73,15 @@ static struct tcs_error *explain_no_sync(const struct tcs_decoder *decoder)
 		plural(largest->public.bytes), tcsi_protocol_name(largest->config.protocol));
 }
 
+static struct tcs_error *explain_wrong_code(const char *name, const struct suspect_image *suspect)
+{
+	return tcsi_error(TCS_ERROR_NOTHING_DECODED,
+			  "%s: where the trace runs, %s %s; give the code that ran", name,
+			  tcs_image_path(suspect->image),
+			  suspect->blanks ? "has only zeros or ones"
+					  : "does not lead to the next branch or exception");
+}
+
 struct tcs_error *tcsi_explain_nothing_decoded(const struct tcs_decoder *decoder)
 {
 	const struct findings *findings = &decoder->findings;
@@ -90,6 +99,8 @@ struct tcs_error *tcsi_explain_nothing_decoded(const struct tcs_decoder *decoder
 				  "%s: no code ran in the process or thread asked for; csreport "
 				  "--sort=thread lists those that did",
 				  name);
+	if (findings->suspect_images.count)
+		return explain_wrong_code(name, table_entry(&findings->suspect_images, 0));
 	if (missing->source)
 		return tcsi_explain_missing_code(decoder);
 	if (corrupt->source)

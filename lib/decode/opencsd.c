@@ -128,6 +128,18 @@ static struct processor_state state_of(const ocsd_pe_context *context)
 	};
 }
 
+/* OpenCSD makes empty ranges of some packets, and damage can leave one half filled in. */
+static void report_range(struct opencsd *opencsd, uint64_t offset,
+			 const ocsd_generic_trace_elem *element)
+{
+	struct tcs_range range = range_of(opencsd, element);
+
+	if (range.count && range.start < range.end)
+		tcsi_sink_range(opencsd->sink, offset, range, RANGE_BY_ATOM);
+	else if (range.count)
+		tcsi_sink_skipped(opencsd->sink, offset, TCS_GAP_CORRUPT);
+}
+
 /* For ETMv3 and PTM, where only OpenCSD knows what has happened so far. */
 static void report(struct opencsd *opencsd, uint64_t offset, const ocsd_generic_trace_elem *element)
 {
@@ -135,7 +147,7 @@ static void report(struct opencsd *opencsd, uint64_t offset, const ocsd_generic_
 
 	switch (element->elem_type) {
 	case OCSD_GEN_TRC_ELEM_INSTR_RANGE:
-		tcsi_sink_range(sink, offset, range_of(opencsd, element), RANGE_BY_ATOM);
+		report_range(opencsd, offset, element);
 		break;
 	case OCSD_GEN_TRC_ELEM_ADDR_NACC:
 		tcsi_sink_missing(sink, offset, element->st_addr);

@@ -21,11 +21,11 @@ for core in cortex-a53 cortex-a15 cortex-a7; do
 	decode "$core" zeros@0xc10
 	holds '.[0].instructions == 4 and .[0].health.gaps["missing-code"] == 1'
 	has err 'zeros: 1 gap where it has only zeros or ones in place of code, first at 0x1010'
-	exits 1 csdecode "$core" --core "$core" --framing=none --raw-image zeros@0
+	exits 1 csdecode "$core" --core "$core" --framing=none --raw-image zeros@0x0
 	has err 'zeros.* only zeros or ones'
 done
 
 for core in cortex-a53 cortex-a15; do
 	exits 1 csdecode "$core" --core "$core" --framing=none --raw-image pattern@0x1000
-	has err 'pattern: 1 gap where its code does not lead'
+	has err 'pattern.* does not lead'
 done
