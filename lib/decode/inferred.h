@@ -7,7 +7,7 @@
 /* What a pass worked out that the user did not say. All zeros is nothing. */
 struct inferred {
 	struct notes phrases; /* such as "the return stack" */
-	struct notes options; /* that would pin them, such as "--reg TRCCONFIGR=0x1001" */
+	struct notes options; /* that would pin them, each one word: "--reg=TRCIDR8=0x10" */
 };
 
 /* Adds the one note that lists all that was inferred. */

@@ -152,7 +152,7 @@ static void report_place(const struct fit *fit, struct inferred *inferred, struc
 
 	if (fit->bias) {
 		tcsi_note(&inferred->phrases, "%s at 0x%" PRIx64, tcs_image_name(image), address);
-		tcsi_note(&inferred->options, "--elf %s@0x%" PRIx64, path, address);
+		tcsi_note(&inferred->options, "--elf=%s@0x%" PRIx64, path, address);
 	}
 	if (fit->bias && fit->contradicting && !tcsi_image_is_unpatched_kernel(image))
 		tcsi_warn(notes,

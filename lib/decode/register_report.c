@@ -67,11 +67,11 @@ static struct tcs_error *pin(struct survey *survey, const struct trace_config *c
 		if (!all_agree(survey, config, which))
 			return NULL;
 	if (other_core)
-		tcsi_note(options, "--core %s", config->core);
+		tcsi_note(options, "--core=%s", config->core);
 	for (enum trace_register which = 0; which < REG_COUNT; which++)
 		if (config->registers.value[which] != preset.registers.value[which] &&
 		    all_agree(survey, config, which))
-			tcsi_note(options, "--reg %s=0x%" PRIx32, tcsi_register_name(which),
+			tcsi_note(options, "--reg=%s=0x%" PRIx32, tcsi_register_name(which),
 				  config->registers.value[which]);
 	return NULL;
 }

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
+#include <ctype.h>
+#include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "analysis/summary.h"
 #include "decode/decoder.h"
@@ -34,6 +37,32 @@ void tcsi_put_health(struct writer *out, const struct tcs_health *health)
 				plural(health->suspect));
 }
 
+/* In quotes if a shell would not take it as it is. */
+static void put_shell_word(struct writer *out, const char *word)
+{
+	bool plain = true;
+
+	for (const char *c = word; *c; c++)
+		plain &= isalnum((unsigned char)*c) || strchr("-_=@+.,/:", *c);
+	put(out, plain ? "" : "'");
+	while (*word) {
+		size_t length = strcspn(word, "'");
+		char *part = strndup(word, length);
+
+		if (part)
+			tcsi_put_name(out, part);
+		else
+			out->failure = ENOMEM;
+		free(part);
+		word += length;
+		if (*word == '\'') {
+			put(out, "'\\''");
+			word++;
+		}
+	}
+	put(out, plain ? "" : "'");
+}
+
 /* The options that would give the same decode with nothing left to infer. */
 static void put_options(struct writer *out, const struct tcs_decoder *decoder)
 {
@@ -41,9 +70,16 @@ static void put_options(struct writer *out, const struct tcs_decoder *decoder)
 
 	put(out, out->json ? ",\"options\":[" : options->list.count ? "\nInferred:    " : "");
 	for (size_t i = 0; i < options->list.count; i++) {
-		put(out, !out->json ? " " : i ? ",\"" : "\"");
-		tcsi_put_name(out, options->list.items[i]->text);
-		put(out, out->json ? "\"" : "");
+		const char *option = options->list.items[i]->text;
+
+		if (out->json) {
+			put(out, i ? ",\"" : "\"");
+			tcsi_put_name(out, option);
+			put(out, "\"");
+		} else {
+			put(out, " ");
+			put_shell_word(out, option);
+		}
 	}
 	put(out, out->json ? "]" : "");
 }

@@ -86,6 +86,13 @@ run csdecode dump.bin --elf "words-O2@$(at words-O2)" --elf "$libc@$(at libc.so.
 	--elf "$loader@$(at aarch64.so.1)"
 same inferred out
 
+# The summary's options can be pasted into a shell, and leave nothing to infer.
+mkdir "it's here"
+cp words-O2 "it's here"
+run csdecode --format=summary dump.bin --elf "it's here/words-O2" --elf $libc --elf $loader
+eval "placed_as_recorded $(sed -n 's/^Inferred://p' out)"
+lacks err ' at 0x'
+
 # Each is found without the others, beside one that has an address, and when given twice.
 for file in words-O2 $libc $loader; do
 	run csdecode --format=summary --json dump.bin --elf "$file"
