@@ -230,7 +230,7 @@ struct tcs_error *tcsi_merge_next(struct merge *merge, size_t limit,
 {
 	struct tcs_error *error;
 	struct lane *lane;
-	uint64_t until;
+	uint64_t until = 0;
 
 	*count = 0;
 	while (!(error = find_first(merge, &lane, &until)) && !lane) {
