@@ -37,7 +37,7 @@ static char *clean_value(char *text)
 			break;
 		if (quote ? *in == quote
 			  : starts_item && strchr("\"'", *in) && strchr(in + 1, *in)) {
-			quote = quote ? '\0' : *in;
+			quote = (char)(quote ? 0 : *in);
 			continue;
 		}
 		*out++ = *in;

@@ -18,6 +18,7 @@ struct snapshot {
 	struct ini_file index; /* snapshot.ini */
 	struct ini_file trace;
 	ARRAY(struct device) devices;
+	bool has_source; /* of some buffer */
 };
 
 /* Steps through "a, b, c": returns the next item's length, and 0 at the end. */
@@ -150,6 +151,7 @@ static struct tcs_error *add_unit(struct snapshot *snapshot, struct buffer *buff
 	struct unit unit = { .cpu = core ? core->cpu : -1 };
 	struct tcs_error *error;
 
+	snapshot->has_source = true;
 	if (!tcsi_device_protocol(source, &unit.config.protocol)) {
 		tcsi_note(&snapshot->capture->notes,
 			  "%s: skipped the source %s, whose type (%s) does not trace instructions",
@@ -291,7 +293,12 @@ static struct tcs_error *add_buffers(struct snapshot *snapshot)
 		error = section ? add_buffer(snapshot, section) : tcsi_error_memory();
 		free(section);
 	}
-	return error;
+	if (error || snapshot->has_source)
+		return error;
+	return tcsi_error(TCS_ERROR_FORMAT,
+			  "%s: no source writes to any buffer; [source_buffers] needs a line "
+			  "SOURCE=BUFFER, with the name= of a device and of a buffer",
+			  snapshot->trace.path);
 }
 
 struct tcs_error *tcsi_snapshot_read(struct tcs_capture *capture, const char *directory)

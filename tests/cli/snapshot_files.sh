@@ -131,6 +131,11 @@ refused 's/etm_0.ini: offset 277 is not plain text'
 fresh
 printf '[dump%050d]\n' 1 >>s/cpu_0.ini
 refused "s/cpu_0.ini:13: this section's name is longer"
+for file in trace etm_0; do
+	fresh
+	sed -i 's/^name=.*/name=other/' "s/$file.ini"
+	refused 's/trace.ini: no source writes to any buffer'
+done
 
 # Limits.
 fresh
