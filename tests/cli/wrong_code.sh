@@ -29,3 +29,13 @@ for core in cortex-a53 cortex-a15; do
 	exits 1 csdecode "$core" --core "$core" --framing=none --raw-image pattern@0x1000
 	has err 'pattern.* does not lead'
 done
+
+# Code does not run off the end of an ELF file, but a copy of memory may end anywhere.
+echo 'nop; nop' | aarch64-linux-gnu-as -o short.o
+aarch64-linux-gnu-ld -N -Ttext=0x1000 -e 0x1000 short.o -o short 2>/dev/null
+aarch64-linux-gnu-objcopy -O binary short short.bin
+decode cortex-a53 short.bin@0x1000
+holds '.[0].instructions == 2 and .[0].health.suspect == 0'
+run csdecode cortex-a53 --core cortex-a53 --framing=none --elf short --format=summary --json
+holds '.[0].instructions == 2 and .[0].health.suspect == 1'
+has err 'short: 1 range is suspect'
