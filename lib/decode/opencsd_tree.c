@@ -12,6 +12,8 @@
 /* The version whose results the block engine gives. */
 #define REFERENCE_VERSION 0x010800
 #define TRCIDR0_TIMESTAMP_MARKERS (UINT32_C(1) << 23)
+/* OpenCSD's cache reads outside itself when the end of a word wraps round to address 0. */
+#define LAST_READABLE (UINT64_MAX - 4)
 
 /* Guards OpenCSD's own globals: its handle map, its registry and its text buffers. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -145,7 +147,7 @@ static ocsd_err_t build(struct tree *tree, const struct trace_config *trace_conf
 		status = ocsd_dt_set_gen_elem_outfn(tree->handle, callbacks->element,
 						    callbacks->data);
 	if (status == OCSD_OK)
-		status = ocsd_dt_add_callback_mem_acc(tree->handle, 0, UINT64_MAX,
+		status = ocsd_dt_add_callback_mem_acc(tree->handle, 0, LAST_READABLE,
 						      OCSD_MEM_SPACE_ANY, callbacks->memory,
 						      callbacks->data);
 	return status;
