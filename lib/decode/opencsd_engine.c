@@ -203,10 +203,12 @@ static bool take_source_address(struct opencsd_engine *engine, const struct etm4
 	if ((known && !find_position(engine, &start)) ||
 	    !tcsi_opencsd_walk(engine->opencsd, packet->bytes, packet->size, UINT64_MAX, &walk))
 		return false;
-	/* OpenCSD ignores the address's own instruction set, which must be the one that is running.
-	 */
-	if (walk.range_count && (range->isa == TCS_ISA_T32) != (packet->address & 1))
-		return false;
+	/* OpenCSD reads the address in the running instruction set, whatever its packet says. */
+	if (walk.range_count && (range->isa == TCS_ISA_T32) != (packet->address & 1)) {
+		if (range->isa != TCS_ISA_T32 && (packet->address & 2))
+			return false;
+		range->flags |= TCS_RANGE_SUSPECT;
+	}
 	if (!known || start > packet->address) {
 		tcsi_sink_skipped(engine->sink, offset, TCS_GAP_CORRUPT);
 	} else if (walk.range_count) {
