@@ -14,6 +14,7 @@ EXTRA_DIST = LICENSE README.md autogen.sh docs fixtures scripts lib/libtracecs.s
 include_HEADERS = include/tracecs.h
 tracecsincludedir = $(includedir)/tracecs
 tracecsinclude_HEADERS = \
+	include/tracecs/calls.h \
 	include/tracecs/capture.h \
 	include/tracecs/decoder.h \
 	include/tracecs/error.h \
@@ -88,7 +89,7 @@ lib_libcore_la_SOURCES = \
 	lib/export/profile_text.c \
 	lib/export/range_list.c \
 	lib/export/summary_text.c \
-	lib/export/trace.c \
+	lib/export/write.c \
 	lib/export/writer.c lib/export/writer.h \
 	lib/frame/frame.c lib/frame/frame.h \
 	lib/frame/index.c lib/frame/index.h \
@@ -331,6 +332,17 @@ cli_tests = \
 	tests/cli/configure.sh \
 	tests/cli/hardware.sh \
 	tests/cli/api.sh
+
+include mk/calls.am
+include mk/viewers.am
+include mk/annotate.am
+include mk/timing.am
+include mk/html.am
+include mk/parts.am
+include mk/coverage.am
+include mk/record.am
+include mk/board.am
+include mk/remote.am
 
 TESTS = $(cli_tests)
 if HAVE_CHECK

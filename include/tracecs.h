@@ -2,6 +2,7 @@
 #ifndef TRACECS_H
 #define TRACECS_H
 
+#include <tracecs/calls.h>
 #include <tracecs/capture.h>
 #include <tracecs/decoder.h>
 #include <tracecs/error.h>

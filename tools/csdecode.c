@@ -3,34 +3,36 @@
 
 enum {
 	OPTION_FORMAT = FIRST_TOOL_OPTION,
-	OPTION_SOURCE
-};
-
-struct settings {
-	int format;
-	unsigned flags;
+	OPTION_SOURCE,
+	OPTION_FUNCTION,
 };
 
 static enum exit_code take_option(void *data, int code, const char *value)
 {
 	/* In the order of enum tcs_format. */
-	static const char *const formats[] = { "insn",    "ranges",  "branches",
-					       "packets", "summary", NULL };
-	struct settings *settings = data;
+	static const char *const formats[] = { "insn",    "ranges", "branches", "packets",
+					       "summary", "calls",  NULL };
+	struct tcs_output *output = data;
+	int format;
 
-	if (code == OPTION_FORMAT)
-		return choose("--format", value, formats, &settings->format);
-	settings->flags |= TCS_WRITE_SOURCE;
+	if (code == OPTION_SOURCE)
+		output->flags |= TCS_WRITE_SOURCE;
+	else if (code == OPTION_FUNCTION)
+		output->function = value;
+	else if (choose("--format", value, formats, &format))
+		return EXIT_USAGE;
+	else
+		output->format = (enum tcs_format)format;
 	return EXIT_DONE;
 }
 
 static struct tcs_error *write_trace(void *data, struct tcs_decoder *decoder, unsigned flags,
 				     FILE *stream)
 {
-	const struct settings *settings = data;
+	struct tcs_output *output = data;
 
-	return tcs_write_trace(decoder, (enum tcs_format)settings->format, flags | settings->flags,
-			       stream);
+	output->flags |= flags;
+	return tcs_write(decoder, output, stream);
 }
 
 int main(int argc, char **argv)
@@ -38,22 +40,25 @@ int main(int argc, char **argv)
 	static const struct option options[] = {
 		{ "format", required_argument, NULL, OPTION_FORMAT },
 		{ "source", no_argument, NULL, OPTION_SOURCE },
+		{ "function", required_argument, NULL, OPTION_FUNCTION },
 		{ 0 },
 	};
+	static const char help[] =
+		"Print what ran, from Arm CoreSight trace: csdecode trace.bin --elf vmlinux\n"
+		"\n"
+		"  --format=FORMAT           insn (default), ranges, branches, calls, packets\n"
+		"                            or summary\n"
+		"  --source                  show source lines among the instructions\n"
+		"  --function NAME           only what ran between its entries and exits\n";
 	static const struct tool tool = {
 		.name = "csdecode",
-		.help = "Print what ran, from Arm CoreSight trace: csdecode trace.bin --elf "
-			"vmlinux\n"
-			"\n"
-			"  --format=FORMAT           insn (default), ranges, branches, packets or "
-			"summary\n"
-			"  --source                  show source lines among the instructions\n",
+		.help = help,
 		.short_options = "",
 		.options = options,
 		.take_option = take_option,
 		.write = write_trace,
 	};
-	struct settings settings = { TCS_FORMAT_INSTRUCTIONS, 0 };
+	struct tcs_output output = { .size = sizeof(output), .format = TCS_FORMAT_INSTRUCTIONS };
 
-	return tool_main(&tool, &settings, argc, argv);
+	return tool_main(&tool, &output, argc, argv);
 }

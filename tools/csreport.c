@@ -5,65 +5,134 @@
 
 #define MOST_KEYS 16
 
-struct settings {
-	enum tcs_key keys[MOST_KEYS];
-	size_t key_count;
+enum {
+	OPTION_FORMAT = FIRST_TOOL_OPTION,
+	OPTION_LATENCY,
+	OPTION_FUNCTION,
+	OPTION_NO_INLINE,
+	OPTION_OBJECT,
+	OPTION_MIN_DURATION,
 };
 
-static enum exit_code take_option(void *data, int code, const char *value)
+/* In the order of enum tcs_format, from TCS_FORMAT_FLAT. */
+static const char *const formats[] = { "flat",      "call-graph", "latency",  "annotate",
+				       "callgrind", "folded",     "timeline", "pprof",
+				       "autofdo",   "bolt",       "html",     NULL };
+
+struct settings {
+	struct tcs_output output;
+	enum tcs_key keys[MOST_KEYS];
+	struct tcs_amount min_duration;
+	const char *format; /* NULL until one is chosen */
+};
+
+static enum exit_code take_keys(struct settings *settings, const char *value)
 {
-	struct settings *settings = data;
 	enum exit_code status = EXIT_DONE;
 
-	(void)code;
 	do {
 		size_t length = strcspn(value, ",");
 		char name[32];
 
-		if (settings->key_count == MOST_KEYS)
+		if (settings->output.key_count == MOST_KEYS)
 			return complain(EXIT_USAGE, "--sort has too many keys; name each once");
 		snprintf(name, sizeof(name), "%.*s", (int)length, value);
-		status = report(tcs_key_parse(name, &settings->keys[settings->key_count++]));
+		status = report(tcs_key_parse(name, &settings->keys[settings->output.key_count++]));
 		value += length;
 	} while (!status && *value++);
 	return status;
 }
 
+static enum exit_code take_format(struct settings *settings, const char *name)
+{
+	int index;
+
+	if (choose("--format", name, formats, &index))
+		return EXIT_USAGE;
+	if (settings->format && settings->format != formats[index])
+		return complain(EXIT_USAGE,
+				"%s and %s are different reports; ask for one at a time",
+				settings->format, name);
+	settings->format = formats[index];
+	settings->output.format = (enum tcs_format)(TCS_FORMAT_FLAT + index);
+	return EXIT_DONE;
+}
+
+static enum exit_code take_option(void *data, int code, const char *value)
+{
+	struct settings *settings = data;
+
+	switch (code) {
+	case 's':
+		return take_keys(settings, value);
+	case 'g':
+		return take_format(settings, "call-graph");
+	case OPTION_LATENCY:
+		return take_format(settings, "latency");
+	case OPTION_FORMAT:
+		return take_format(settings, value);
+	case OPTION_FUNCTION:
+		settings->output.function = value;
+		return EXIT_DONE;
+	case OPTION_OBJECT:
+		settings->output.object = value;
+		return EXIT_DONE;
+	case OPTION_MIN_DURATION:
+		settings->output.min_duration = &settings->min_duration;
+		return report(tcs_amount_parse(value, &settings->min_duration));
+	default:
+		settings->output.flags |= TCS_WRITE_NO_INLINE;
+		return EXIT_DONE;
+	}
+}
+
 static struct tcs_error *write_report(void *data, struct tcs_decoder *decoder, unsigned flags,
 				      FILE *stream)
 {
-	const struct settings *settings = data;
-	struct tcs_profile *profile = NULL;
-	struct tcs_error *error =
-		tcs_profile_new(decoder, settings->keys, settings->key_count, &profile);
+	struct settings *settings = data;
 
-	if (!error)
-		error = tcs_write_profile(profile, flags, stream);
-	tcs_profile_free(profile);
-	return error;
+	settings->output.flags |= flags;
+	return tcs_write(decoder, &settings->output, stream);
 }
 
 int main(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "sort", required_argument, NULL, 's' },
+		{ "call-graph", no_argument, NULL, 'g' },
+		{ "latency", no_argument, NULL, OPTION_LATENCY },
+		{ "format", required_argument, NULL, OPTION_FORMAT },
+		{ "function", required_argument, NULL, OPTION_FUNCTION },
+		{ "no-inline", no_argument, NULL, OPTION_NO_INLINE },
+		{ "object", required_argument, NULL, OPTION_OBJECT },
+		{ "min-duration", required_argument, NULL, OPTION_MIN_DURATION },
 		{ 0 },
 	};
+	static const char help[] =
+		"Count instructions by function, from Arm CoreSight trace:\n"
+		"csreport trace.bin --elf vmlinux\n"
+		"\n"
+		"  -s, --sort KEY[,KEY]...   the columns, from command, object, symbol, cpu,\n"
+		"                            thread and line (default: command,object,symbol)\n"
+		"  -g, --call-graph          self, total and calls, with callers and callees\n"
+		"  --latency                 how long functions, system calls and interrupts took\n"
+		"  --format=FORMAT           annotate, callgrind, folded, timeline, pprof,\n"
+		"                            autofdo, bolt or html\n"
+		"  --function NAME           only what ran between its entries and exits\n"
+		"  --no-inline               no frames for inlined functions\n"
+		"  --object NAME             the binary for autofdo, bolt and annotate\n"
+		"  --min-duration X          a timeline's shortest slice, such as 10us or 500i\n";
 	static const struct tool tool = {
 		.name = "csreport",
-		.help = "Count instructions by function, from Arm CoreSight trace:\n"
-			"csreport trace.bin --elf vmlinux\n"
-			"\n"
-			"  -s, --sort KEY[,KEY]...   the columns, from command, object, symbol, "
-			"cpu,\n"
-			"                            thread and line (default: "
-			"command,object,symbol)\n",
-		.short_options = "s:",
+		.help = help,
+		.short_options = "s:g",
 		.options = options,
 		.take_option = take_option,
 		.write = write_report,
 	};
-	struct settings settings = { 0 };
+	struct settings settings = { .output = { .size = sizeof(settings.output),
+						 .format = TCS_FORMAT_FLAT,
+						 .keys = settings.keys } };
 
 	return tool_main(&tool, &settings, argc, argv);
 }

@@ -46,6 +46,20 @@ struct tcs_error *tcs_decoder_select(struct tcs_decoder *decoder, enum tcs_selec
 				     int64_t value);
 struct tcs_error *tcs_decoder_select_buffer(struct tcs_decoder *decoder, const char *name);
 
+enum tcs_unit {
+	TCS_UNIT_INSTRUCTIONS = 0,
+	TCS_UNIT_NANOSECONDS = 1,
+};
+
+/* A length of trace, or a place in it. This struct will not change. */
+struct tcs_amount {
+	uint64_t value;
+	enum tcs_unit unit;
+};
+
+/* Reads "12000i", "250ns", "40us", "1.5ms" or "2s". */
+struct tcs_error *tcs_amount_parse(const char *text, struct tcs_amount *amount);
+
 /*
  * Fills `events`, an array of `capacity` structs of `event_size` bytes each: pass
  * sizeof(struct tcs_event). A count of 0 is the end. The sources of one buffer or recording are

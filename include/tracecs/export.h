@@ -12,7 +12,7 @@
 extern "C" {
 #endif
 
-/* The output of the tools. These write to the stream given, flush it and report its errors. */
+/* The output of csdecode and csreport. */
 
 enum tcs_format {
 	TCS_FORMAT_INSTRUCTIONS = 0,
@@ -20,19 +20,41 @@ enum tcs_format {
 	TCS_FORMAT_BRANCHES = 2,
 	TCS_FORMAT_PACKETS = 3,
 	TCS_FORMAT_SUMMARY = 4,
+	TCS_FORMAT_CALLS = 5,
+	TCS_FORMAT_FLAT = 6,
+	TCS_FORMAT_CALL_GRAPH = 7,
+	TCS_FORMAT_LATENCY = 8,
+	TCS_FORMAT_ANNOTATE = 9,
+	TCS_FORMAT_CALLGRIND = 10,
+	TCS_FORMAT_FOLDED = 11,
+	TCS_FORMAT_TIMELINE = 12,
+	TCS_FORMAT_PPROF = 13,
+	TCS_FORMAT_AUTOFDO = 14,
+	TCS_FORMAT_BOLT = 15,
+	TCS_FORMAT_HTML = 16,
 };
 
 enum tcs_write_flag {
 	TCS_WRITE_JSON = 1 << 0,
-	TCS_WRITE_SOURCE = 1 << 1, /* source lines, with TCS_FORMAT_INSTRUCTIONS only */
+	TCS_WRITE_SOURCE = 1 << 1, /* source lines among the instructions */
+	TCS_WRITE_NO_INLINE = 1 << 2, /* no frames for inlined functions */
 };
 
-/* Makes the decoder's pass. */
-struct tcs_error *tcs_write_trace(struct tcs_decoder *decoder, enum tcs_format format,
-				  unsigned flags, FILE *stream);
+/* Zero it, then set `size` and what you need. A setting that the format cannot use is an error. */
+struct tcs_output {
+	size_t size; /* sizeof(struct tcs_output) */
+	enum tcs_format format;
+	unsigned flags; /* enum tcs_write_flag */
+	const char *function; /* only what ran between its entries and exits; what to annotate */
+	const char *object; /* the binary for autofdo, bolt and annotate, by name or path */
+	const enum tcs_key *keys; /* the columns of a flat profile */
+	size_t key_count;
+	const struct tcs_amount *min_duration; /* of a timeline's slices; NULL to have it chosen */
+};
 
-struct tcs_error *tcs_write_profile(const struct tcs_profile *profile, unsigned flags,
-				    FILE *stream);
+/* Makes the decoder's pass, writes to the stream, flushes it and reports its errors. */
+struct tcs_error *tcs_write(struct tcs_decoder *decoder, const struct tcs_output *output,
+			    FILE *stream);
 
 #ifdef __cplusplus
 }

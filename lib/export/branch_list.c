@@ -116,10 +116,11 @@ static void take_event(void *data, const struct tcs_event *event)
 		writer->out.failure = ENOMEM;
 }
 
-struct tcs_error *tcsi_write_branches(struct tcs_decoder *decoder, struct event_writer *writer)
+struct tcs_error *tcsi_write_branches(const struct request *request)
 {
+	struct event_writer *writer = request->writer;
 	struct branch_writer branches = { writer, TABLE_OF(struct waiting, const void *) };
-	struct tcs_error *error = tcsi_for_each_event(decoder, &writer->out, take_event, &branches);
+	struct tcs_error *error = tcsi_for_each_event(request, take_event, &branches);
 
 	for (size_t i = 0; i < branches.waiting.count; i++) {
 		struct waiting *waiting = table_entry(&branches.waiting, i);

@@ -2,20 +2,44 @@
 #ifndef TCS_EXPORT_FORMATS_H
 #define TCS_EXPORT_FORMATS_H
 
-#include <tracecs/decoder.h>
+#include <tracecs/calls.h>
+#include <tracecs/export.h>
 
 #include "export/event_text.h"
 
-/* Each makes the decoder's pass. */
-struct tcs_error *tcsi_write_listing(struct tcs_decoder *decoder, struct event_writer *writer,
-				     bool source);
-struct tcs_error *tcsi_write_ranges(struct tcs_decoder *decoder, struct event_writer *writer);
-struct tcs_error *tcsi_write_branches(struct tcs_decoder *decoder, struct event_writer *writer);
-struct tcs_error *tcsi_write_packets(struct tcs_decoder *decoder, struct writer *out);
-struct tcs_error *tcsi_write_summary(struct tcs_decoder *decoder, struct writer *out);
+/* What tcs_write() was asked for; the settings suit the format. */
+struct request {
+	struct tcs_decoder *decoder;
+	struct tcs_output output;
+	struct event_writer *writer;
+	struct writer *out; /* the writer's */
+};
 
-/* Visits every event, until the output fails. */
-struct tcs_error *tcsi_for_each_event(struct tcs_decoder *decoder, const struct writer *out,
+/* Each makes the decoder's pass. */
+struct tcs_error *tcsi_write_listing(const struct request *request);
+struct tcs_error *tcsi_write_ranges(const struct request *request);
+struct tcs_error *tcsi_write_branches(const struct request *request);
+struct tcs_error *tcsi_write_packets(const struct request *request);
+struct tcs_error *tcsi_write_summary(const struct request *request);
+struct tcs_error *tcsi_write_calls(const struct request *request);
+struct tcs_error *tcsi_write_flat(const struct request *request);
+struct tcs_error *tcsi_write_call_graph(const struct request *request);
+struct tcs_error *tcsi_write_latency(const struct request *request);
+struct tcs_error *tcsi_write_annotate(const struct request *request);
+struct tcs_error *tcsi_write_callgrind(const struct request *request);
+struct tcs_error *tcsi_write_folded(const struct request *request);
+struct tcs_error *tcsi_write_timeline(const struct request *request);
+struct tcs_error *tcsi_write_pprof(const struct request *request);
+struct tcs_error *tcsi_write_autofdo(const struct request *request);
+struct tcs_error *tcsi_write_bolt(const struct request *request);
+struct tcs_error *tcsi_write_html(const struct request *request);
+
+/* The call graph that the request's function and flags ask for; `flags` are added. */
+struct tcs_error *tcsi_request_call_graph(const struct request *request, unsigned flags,
+					  struct tcs_call_graph **graph);
+
+/* Visits every event that the request keeps, until the output fails. */
+struct tcs_error *tcsi_for_each_event(const struct request *request,
 				      void (*visit)(void *data, const struct tcs_event *event),
 				      void *data);
 

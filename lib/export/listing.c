@@ -172,9 +172,10 @@ static void take_event(void *data, const struct tcs_event *event)
 		tcsi_write_event(listing->writer, event);
 }
 
-struct tcs_error *tcsi_write_listing(struct tcs_decoder *decoder, struct event_writer *writer,
-				     bool source)
+struct tcs_error *tcsi_write_listing(const struct request *request)
 {
+	struct event_writer *writer = request->writer;
+	bool source = request->output.flags & TCS_WRITE_SOURCE;
 	struct listing listing = {
 		.writer = writer,
 		.sources = source ? tcsi_source_text_new() : NULL,
@@ -186,7 +187,7 @@ struct tcs_error *tcsi_write_listing(struct tcs_decoder *decoder, struct event_w
 					  : tcsi_disassembler_new(&listing.disassembler);
 
 	if (!error)
-		error = tcsi_for_each_event(decoder, &writer->out, take_event, &listing);
+		error = tcsi_for_each_event(request, take_event, &listing);
 	tcsi_disassembler_free(listing.disassembler);
 	tcsi_source_text_free(listing.sources);
 	tcsi_table_clear(&listing.lines);

@@ -47,7 +47,9 @@ static bool write_packet(void *data, const struct packet_line *line)
 	return !out->failure;
 }
 
-struct tcs_error *tcsi_write_packets(struct tcs_decoder *decoder, struct writer *out)
+struct tcs_error *tcsi_write_packets(const struct request *request)
 {
+	struct tcs_decoder *decoder = request->decoder;
+	struct writer *out = request->out;
 	return tcsi_decoder_packets(decoder, write_packet, &(struct packet_writer){ out, NULL });
 }

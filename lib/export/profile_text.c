@@ -158,17 +158,16 @@ static void put_json(struct writer *out, const struct tcs_profile *profile)
 	put(out, "\n]}\n");
 }
 
-struct tcs_error *tcs_write_profile(const struct tcs_profile *profile, unsigned flags, FILE *stream)
+struct tcs_error *tcsi_write_flat(const struct request *request)
 {
-	struct writer out = { .stream = stream, .json = flags & TCS_WRITE_JSON };
-	struct tcs_error *error = NULL;
+	struct tcs_profile *profile = NULL;
+	struct tcs_error *error = tcs_profile_new(request->decoder, request->output.keys,
+						  request->output.key_count, &profile);
 
-	if (flags & ~(unsigned)TCS_WRITE_JSON)
-		error = tcsi_error(TCS_ERROR_ARGUMENT,
-				   "a profile takes no output flag but TCS_WRITE_JSON");
-	else if (out.json)
-		put_json(&out, profile);
-	else
-		error = put_text(&out, profile);
-	return tcsi_writer_close(&out, error);
+	if (!error && request->out->json)
+		put_json(request->out, profile);
+	else if (!error)
+		error = put_text(request->out, profile);
+	tcs_profile_free(profile);
+	return error;
 }

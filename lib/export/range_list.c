@@ -65,7 +65,8 @@ static void write_range(void *data, const struct tcs_event *event)
 	tcsi_end_line(&writer->out);
 }
 
-struct tcs_error *tcsi_write_ranges(struct tcs_decoder *decoder, struct event_writer *writer)
+struct tcs_error *tcsi_write_ranges(const struct request *request)
 {
-	return tcsi_for_each_event(decoder, &writer->out, write_range, writer);
+	struct event_writer *writer = request->writer;
+	return tcsi_for_each_event(request, write_range, writer);
 }

@@ -211,8 +211,10 @@ static void put_text(struct writer *out, const struct tcs_decoder *decoder,
 	put_missing_text(out, decoder);
 }
 
-struct tcs_error *tcsi_write_summary(struct tcs_decoder *decoder, struct writer *out)
+struct tcs_error *tcsi_write_summary(const struct request *request)
 {
+	struct tcs_decoder *decoder = request->decoder;
+	struct writer *out = request->out;
 	struct tcs_error *error = tcs_decoder_count(decoder);
 	struct tcs_health health = *tcs_decoder_health(decoder);
 	struct summary summary;

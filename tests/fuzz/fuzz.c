@@ -106,27 +106,13 @@ static FILE *open_output(void)
 	return stream;
 }
 
-static void write_profile(struct tcs_decoder *decoder, unsigned flags)
-{
-	static const enum tcs_key keys[] = { TCS_KEY_COMMAND, TCS_KEY_SYMBOL, TCS_KEY_THREAD };
-	struct tcs_profile *profile;
-	FILE *stream;
-
-	tcs_decoder_reset(decoder);
-	if (!passed(tcs_profile_new(decoder, keys, COUNT_OF(keys), &profile)))
-		return;
-	stream = open_output();
-	passed(tcs_write_profile(profile, flags, stream));
-	fclose(stream);
-	tcs_profile_free(profile);
-}
-
-static void write_trace(struct tcs_decoder *decoder, enum tcs_format format, unsigned flags)
+static void write_output(struct tcs_decoder *decoder, const struct tcs_output *output)
 {
 	FILE *stream = open_output();
 	const struct tcs_note *note;
 
-	passed(tcs_write_trace(decoder, format, flags, stream));
+	tcs_decoder_reset(decoder);
+	passed(tcs_write(decoder, output, stream));
 	fclose(stream);
 	for (size_t i = 0; (note = tcs_decoder_note_at(decoder, i)); i++)
 		REQUIRE(strlen(note->text));
@@ -134,11 +120,17 @@ static void write_trace(struct tcs_decoder *decoder, enum tcs_format format, uns
 
 void write_reports(struct tcs_capture *capture, size_t choice)
 {
-	unsigned flags = choice & 1 ? TCS_WRITE_JSON : 0;
+	static const enum tcs_key keys[] = { TCS_KEY_COMMAND, TCS_KEY_SYMBOL, TCS_KEY_THREAD };
+	struct tcs_output output = { .size = sizeof(output),
+				     .flags = choice & 1 ? TCS_WRITE_JSON : 0 };
 	struct tcs_decoder *decoder;
 
 	must(tcs_decoder_new(capture, &decoder));
-	write_trace(decoder, (enum tcs_format)(choice / 2 % (TCS_FORMAT_SUMMARY + 1)), flags);
-	write_profile(decoder, flags);
+	output.format = (enum tcs_format)(choice / 2 % (TCS_FORMAT_SUMMARY + 1));
+	write_output(decoder, &output);
+	output.format = TCS_FORMAT_FLAT;
+	output.keys = keys;
+	output.key_count = COUNT_OF(keys);
+	write_output(decoder, &output);
 	tcs_decoder_free(decoder);
 }

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TRACECS_CALLS_H
+#define TRACECS_CALLS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include <tracecs/decoder.h>
+#include <tracecs/error.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/*
+ * Instructions by call stack. It points into its decoder: free it first. It owns the structs
+ * below, which may gain members at the end.
+ */
+struct tcs_call_graph;
+
+enum tcs_frame_kind {
+	TCS_FRAME_FUNCTION = 0,
+	TCS_FRAME_INLINED = 1,
+	TCS_FRAME_SYSTEM_CALL = 2, /* under its caller, with the kernel's functions under it */
+	TCS_FRAME_FAULT = 3, /* likewise, under the function that faulted */
+	TCS_FRAME_INTERRUPT = 4, /* a root: not charged to what it interrupted */
+	TCS_FRAME_SIGNAL = 5, /* likewise, with the handler under it */
+	TCS_FRAME_UNTRACED = 6, /* missing or filtered code, between a caller and what it led to */
+};
+
+/* Something that appears on stacks, with its sums over all of them. */
+struct tcs_frame {
+	const char *name; /* in square brackets if it is no function, such as "[IRQ]" */
+	const struct tcs_image *image; /* NULL unless it is a function or inlined */
+	const struct tcs_function *function; /* NULL unless it is a function */
+	enum tcs_frame_kind kind;
+	uint64_t self;
+	uint64_t total; /* with what it called; recursion counts once */
+	uint64_t calls; /* traced entries, tail calls too; 0 if it is inlined */
+};
+
+/* One distinct stack of one thread. */
+struct tcs_stack {
+	const struct tcs_stack *caller; /* NULL for a root */
+	const struct tcs_frame *frame; /* the innermost */
+	const char *command; /* NULL if unknown */
+	int64_t pid; /* -1 if unknown */
+	int64_t tid;
+	uint64_t self;
+	uint64_t total;
+	uint64_t calls;
+};
+
+enum tcs_call_graph_flag {
+	TCS_CALL_GRAPH_NO_INLINE = 1 << 0, /* inlined code stays with the function it is in */
+};
+
+/*
+ * Makes the decoder's pass. With a `function`, only what ran between its entries and exits is
+ * kept, and it is an error if it never ran.
+ */
+struct tcs_error *tcs_call_graph_new(struct tcs_decoder *decoder, const char *function,
+				     unsigned flags, struct tcs_call_graph **result);
+void tcs_call_graph_free(struct tcs_call_graph *graph);
+
+uint64_t tcs_call_graph_instructions(const struct tcs_call_graph *graph);
+
+/* Largest total first; NULL past the last. */
+const struct tcs_frame *tcs_call_graph_frame_at(const struct tcs_call_graph *graph, size_t index);
+
+/* Thread by thread and depth first, so a caller comes before its callees; NULL past the last. */
+const struct tcs_stack *tcs_call_graph_stack_at(const struct tcs_call_graph *graph, size_t index);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "analysis/call_graph.h"
+#include "export/formats.h"
+
+/* The size of the first release's settings: no caller can have smaller ones. */
+#define SMALLEST_OUTPUT (offsetof(struct tcs_output, min_duration) + sizeof(void *))
+
+/* The settings, as bits. The first three are enum tcs_write_flag. */
+enum {
+	JSON = TCS_WRITE_JSON,
+	SOURCE = TCS_WRITE_SOURCE,
+	INLINE = TCS_WRITE_NO_INLINE,
+	FUNCTION = 1 << 3,
+	OBJECT = 1 << 4,
+	KEYS = 1 << 5,
+	DURATION = 1 << 6,
+};
+
+static const char *const setting_names[] = {
+	"--json", "--source", "--no-inline", "--function", "--object", "--sort", "--min-duration",
+};
+
+static const struct format {
+	const char *name;
+	struct tcs_error *(*write)(const struct request *request);
+	unsigned settings;
+} formats[] = {
+	[TCS_FORMAT_INSTRUCTIONS] = { "insn", tcsi_write_listing, JSON | SOURCE | FUNCTION },
+	[TCS_FORMAT_RANGES] = { "ranges", tcsi_write_ranges, JSON | FUNCTION },
+	[TCS_FORMAT_BRANCHES] = { "branches", tcsi_write_branches, JSON },
+	[TCS_FORMAT_PACKETS] = { "packets", tcsi_write_packets, JSON },
+	[TCS_FORMAT_SUMMARY] = { "summary", tcsi_write_summary, JSON },
+	[TCS_FORMAT_CALLS] = { "calls", tcsi_write_calls, JSON | INLINE | FUNCTION },
+	[TCS_FORMAT_FLAT] = { "flat", tcsi_write_flat, JSON | INLINE | FUNCTION | KEYS },
+	[TCS_FORMAT_CALL_GRAPH] = { "call-graph", tcsi_write_call_graph, JSON | INLINE | FUNCTION },
+	[TCS_FORMAT_LATENCY] = { "latency", tcsi_write_latency, JSON | INLINE | FUNCTION },
+	[TCS_FORMAT_ANNOTATE] = { "annotate", tcsi_write_annotate, JSON | FUNCTION | OBJECT },
+	[TCS_FORMAT_CALLGRIND] = { "callgrind", tcsi_write_callgrind, INLINE | FUNCTION },
+	[TCS_FORMAT_FOLDED] = { "folded", tcsi_write_folded, INLINE | FUNCTION },
+	[TCS_FORMAT_TIMELINE] = { "timeline", tcsi_write_timeline, INLINE | FUNCTION | DURATION },
+	[TCS_FORMAT_PPROF] = { "pprof", tcsi_write_pprof, INLINE | FUNCTION },
+	[TCS_FORMAT_AUTOFDO] = { "autofdo", tcsi_write_autofdo, OBJECT },
+	[TCS_FORMAT_BOLT] = { "bolt", tcsi_write_bolt, OBJECT },
+	[TCS_FORMAT_HTML] = { "html", tcsi_write_html, INLINE | FUNCTION | DURATION },
+};
+
+struct tcs_error *tcsi_request_call_graph(const struct request *request, unsigned flags,
+					  struct tcs_call_graph **graph)
+{
+	if (request->output.flags & TCS_WRITE_NO_INLINE)
+		flags |= TCS_CALL_GRAPH_NO_INLINE;
+	return tcsi_call_graph_new(request->decoder, request->output.function, flags, graph);
+}
+
+static struct tcs_error *copy_settings(struct tcs_output *to, const struct tcs_output *from)
+{
+	if (from->size < SMALLEST_OUTPUT)
+		return tcsi_error(TCS_ERROR_ARGUMENT,
+				  "set the size of struct tcs_output to its sizeof");
+	for (size_t i = sizeof(*to); i < from->size; i++)
+		if (((const char *)from)[i])
+			return tcsi_error(TCS_ERROR_UNSUPPORTED,
+					  "an output setting needs a later version of libtracecs");
+	memcpy(to, from, MIN(from->size, sizeof(*to)));
+	if ((unsigned)to->format >= COUNT_OF(formats))
+		return tcsi_error(TCS_ERROR_ARGUMENT, "unknown format %d", to->format);
+	if (to->flags >= FUNCTION)
+		return tcsi_error(TCS_ERROR_ARGUMENT, "unknown output flags 0x%x", to->flags);
+	return NULL;
+}
+
+static struct tcs_error *check_settings(const struct tcs_output *output)
+{
+	const struct format *format = &formats[output->format];
+	unsigned given = output->flags | (output->function ? FUNCTION : 0) |
+			 (output->object ? OBJECT : 0) | (output->key_count ? KEYS : 0) |
+			 (output->min_duration ? DURATION : 0);
+	unsigned unsuited = given & ~format->settings;
+
+	if (!unsuited)
+		return NULL;
+	return tcsi_error(TCS_ERROR_ARGUMENT,
+			  "%s does not go with the format %s; leave it out, or change --format",
+			  setting_names[__builtin_ctz(unsuited)], format->name);
+}
+
+struct tcs_error *tcs_write(struct tcs_decoder *decoder, const struct tcs_output *output,
+			    FILE *stream)
+{
+	struct event_writer writer = { .out = { .stream = stream } };
+	struct request request = { .decoder = decoder, .writer = &writer, .out = &writer.out };
+	struct tcs_error *error = copy_settings(&request.output, output);
+
+	if (!error)
+		error = check_settings(&request.output);
+	if (error)
+		return error;
+	writer.out.json = request.output.flags & TCS_WRITE_JSON;
+	return tcsi_event_writer_close(&writer, formats[request.output.format].write(&request));
+}
