@@ -1,0 +1,146 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_RECORD_BOARD_H
+#define TCS_RECORD_BOARD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "util/array.h"
+#include "util/error.h"
+
+/* The running system's trace hardware, as sysfs describes it. */
+
+#define BOARD_DEVICES "/sys/bus/coresight/devices"
+#define BOARD_PMU "/sys/bus/event_source/devices/cs_etm"
+#define BOARD_CPUS "/sys/devices/system/cpu"
+#define BOARD_NAME_SIZE 64
+
+/* Sinks come last, in rising order of the kernel's preference. */
+enum device_kind {
+	DEVICE_OTHER,
+	DEVICE_UNIT,
+	DEVICE_LINK,
+	DEVICE_PORT, /* a TPIU or the like: its trace leaves the chip */
+	DEVICE_ETB10, /* the ETB that came before the TMC */
+	DEVICE_ETB,
+	DEVICE_ETF,
+	DEVICE_ETR,
+	DEVICE_TRBE,
+};
+
+struct board_device {
+	char name[BOARD_NAME_SIZE];
+	enum device_kind kind;
+	int cpu; /* of a trace unit or a TRBE; otherwise -1 */
+	bool enabled; /* through sysfs */
+	uint32_t sink_id; /* for the format field "sinkid"; 0 if the PMU lists none */
+	uint64_t buffer_size; /* 0 if unknown */
+	ARRAY(struct board_device *) outputs;
+};
+
+enum unit_protocol { UNIT_ETM3, UNIT_PTM, UNIT_ETM4, UNIT_ETE };
+
+struct board_cpu {
+	int number;
+	bool online;
+	uint32_t midr; /* 0 if unknown */
+	const struct board_device *unit; /* NULL if it has none */
+
+	/* The rest is valid if the CPU is online and has a unit. */
+	enum unit_protocol protocol;
+	uint32_t trcidr[14];
+	uint32_t trcauthstatus;
+	uint32_t trcdevarch;
+	uint32_t etmccer, etmidr; /* ETMv3 and PTM */
+	uint32_t trace_id; /* the one that perf events get unless a HW_ID record says otherwise */
+	int ts_source; /* -1 if unknown */
+};
+
+struct board {
+	ARRAY(struct board_cpu) cpus; /* those present, by rising number */
+	ARRAY(struct board_device) devices; /* by name */
+	bool has_bus;
+	bool has_connections; /* Linux 5.8 and later show the paths */
+	bool has_pmu;
+	uint32_t pmu_type;
+};
+
+/* A board without CoreSight is no error here. Release the board even after a failure. */
+struct tcs_error *tcsi_board_read(struct board *board);
+void tcsi_board_release(struct board *board);
+
+/* NULL if there is no such CPU or device. */
+const struct board_cpu *tcsi_board_cpu(const struct board *board, int number);
+const struct board_device *tcsi_board_device(const struct board *board, const char *name);
+
+static inline bool tcsi_cpu_traces(const struct board_cpu *cpu)
+{
+	return cpu->online && cpu->unit;
+}
+
+/* Whether a CPU's trace can get to a sink. True if the kernel does not show the paths. */
+bool tcsi_board_reaches(const struct board *board, const struct board_cpu *cpu,
+			const struct board_device *sink);
+
+/* The sink that the kernel picks for a CPU when none is named, or NULL. */
+const struct board_device *tcsi_board_default_sink(const struct board *board,
+						   const struct board_cpu *cpu);
+
+/* What a capture asks of the board. */
+struct board_request {
+	const int *cpus; /* NULL: every CPU that is online and has a unit */
+	size_t cpu_count;
+	const char *sink; /* a device's name, or a kind such as "etr"; NULL: the default */
+	bool kernel;
+	bool system_wide;
+	bool context_ids; /* this and timestamps are dropped if a unit lacks them */
+	bool timestamps;
+	bool cycle_counts; /* these three are an error if a unit lacks them */
+	bool return_stack;
+	bool branch_broadcast;
+	unsigned range_filters;
+	uint64_t locked_bytes; /* all the rings together; for explanations only */
+};
+
+/* How to meet a request through perf_event_open. */
+struct board_setup {
+	uint64_t config, config1, config2; /* for perf_event_attr */
+	uint32_t trcconfigr; /* what the driver makes of them; ETMCR for ETMv3 and PTM */
+	bool context_ids; /* as granted */
+	bool timestamps;
+	const struct board_device *sink; /* that of the first CPU; never NULL */
+	bool sink_interrupts; /* every CPU has a TRBE, so nothing needs a periodic drain */
+};
+
+/* Fails, with the explanation that a check would give, if the board cannot meet the request. */
+struct tcs_error *tcsi_board_prepare(const struct board *board, const struct board_request *request,
+				     struct board_setup *setup);
+
+enum capture_step {
+	STEP_OPEN, /* perf_event_open */
+	STEP_MAP_DATA,
+	STEP_MAP_AUX,
+	STEP_FILTER, /* PERF_EVENT_IOC_SET_FILTER */
+	STEP_START, /* AUX records came only empty and truncated; no error number */
+	STEP_NO_TRACE, /* all went well and nothing came; no error number */
+};
+
+/* The cause and remedy of a step's failure with errno `number`. `cpu` may be -1. */
+struct tcs_error *tcsi_board_explain(const struct board *board, const struct board_request *request,
+				     enum capture_step step, int number, int cpu) NEVER_NULL;
+
+/* Keeps the cores out of idle states that would wipe their trace units. All zeros holds nothing. */
+struct idle_hold {
+	bool held;
+	int fd;
+};
+
+/*
+ * Does nothing on a board that has no need of it. An error is only worth a warning. The hold
+ * ends with the process, however that ends.
+ */
+struct tcs_error *tcsi_idle_hold(const struct board *board, struct idle_hold *hold);
+void tcsi_idle_release(struct idle_hold *hold);
+
+#endif
