@@ -44,6 +44,7 @@ void tcsi_finder_free(struct finder *finder)
 		free(finder->sysroots.items[i]);
 	for (size_t i = 0; i < finder->symdirs.count; i++)
 		tcsi_symdir_clear(&finder->symdirs.items[i]);
+	tcsi_source_map_clear(&finder->source_map);
 	tcsi_table_clear(&finder->opened);
 	free(finder->images.items);
 	free(finder->given.items);
@@ -129,6 +130,11 @@ struct tcs_error *tcsi_finder_add_symdir(struct finder *finder, const char *dire
 	return tcsi_error_memory();
 }
 
+struct tcs_error *tcsi_finder_map_sources(struct finder *finder, const char *from, const char *to)
+{
+	return tcsi_source_map_add(&finder->source_map, from, to);
+}
+
 struct tcs_error *tcsi_finder_set_kallsyms(struct finder *finder, const char *path)
 {
 	if (access(path, R_OK))
@@ -150,6 +156,7 @@ struct tcs_error *tcsi_finder_name(struct finder *finder, struct tcs_image *imag
 {
 	image->find_names = tcsi_find_debug_file;
 	image->names_context = finder;
+	image->source_map = &finder->source_map;
 	return NULL;
 }
 

@@ -42,6 +42,7 @@ void tcsi_finder_free(struct finder *finder);
 
 struct tcs_error *tcsi_finder_add_sysroot(struct finder *finder, const char *directory);
 struct tcs_error *tcsi_finder_add_symdir(struct finder *finder, const char *directory);
+struct tcs_error *tcsi_finder_map_sources(struct finder *finder, const char *from, const char *to);
 struct tcs_error *tcsi_finder_set_kallsyms(struct finder *finder, const char *path);
 void tcsi_finder_ignore_build_id(struct finder *finder, bool ignore);
 

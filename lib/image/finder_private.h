@@ -29,6 +29,7 @@ struct finder {
 	ARRAY(struct given_file) given;
 	ARRAY(char *) sysroots;
 	ARRAY(struct symdir) symdirs;
+	struct source_map source_map;
 	bool ignore_build_id;
 	char *kallsyms_path;
 	struct debuginfod *debuginfod;

@@ -6,6 +6,7 @@
 
 #include "image/elf_file.h"
 #include "image/image.h"
+#include "image/source_map.h"
 #include "util/array.h"
 
 /* A function from a list that lies beside the code: kallsyms, or a JIT's map. */
@@ -42,6 +43,7 @@ struct tcs_image {
 	void *names_context;
 	enum names_need names_sought;
 	char *board_path; /* as recorded, or NULL */
+	struct source_map *source_map; /* the finder's, or NULL */
 	struct function_table *functions; /* built on first use */
 	struct line_index *lines; /* built on first use */
 };
