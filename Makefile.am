@@ -9,10 +9,27 @@ PRIVATE_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/lib \
 
 EXTRA_DIST = LICENSE README.md autogen.sh docs fixtures scripts lib/libtracecs.sym
 
+# What is built. "configure --disable-decoder" leaves only csrecord.
+
+bin_PROGRAMS =
+check_PROGRAMS =
+noinst_LTLIBRARIES =
+noinst_PROGRAMS =
+if DECODER
+bin_PROGRAMS += csdecode csreport
+check_PROGRAMS += bench/bench tests/tracesim
+include_HEADERS = include/tracecs.h
+lib_LTLIBRARIES = libtracecs.la
+noinst_LTLIBRARIES += lib/libcore.la
+noinst_PROGRAMS += examples/count_calls
+pkgconfig_DATA = libtracecs.pc
+tracecsincludedir = $(includedir)/tracecs
+else
+tracecsincludedir =
+endif
+
 # The library. Unit tests link the convenience library, to reach its private functions.
 
-include_HEADERS = include/tracecs.h
-tracecsincludedir = $(includedir)/tracecs
 tracecsinclude_HEADERS = \
 	include/tracecs/calls.h \
 	include/tracecs/capture.h \
@@ -23,7 +40,6 @@ tracecsinclude_HEADERS = \
 	include/tracecs/image.h \
 	include/tracecs/profile.h
 
-noinst_LTLIBRARIES = lib/libcore.la
 lib_libcore_la_CPPFLAGS = $(PRIVATE_CPPFLAGS)
 lib_libcore_la_CFLAGS = $(AM_CFLAGS) -fno-semantic-interposition
 lib_libcore_la_LIBADD = $(OPENCSD_LIBS) $(DW_LIBS) $(ELF_LIBS) $(CAPSTONE_LIBS) $(INIH_LIBS) \
@@ -166,7 +182,6 @@ lib_libcore_la_SOURCES = \
 	lib/util/notes.c lib/util/notes.h \
 	lib/util/table.c lib/util/table.h
 
-lib_LTLIBRARIES = libtracecs.la
 libtracecs_la_SOURCES =
 libtracecs_la_LIBADD = lib/libcore.la
 libtracecs_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -no-undefined \
@@ -174,23 +189,19 @@ libtracecs_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -no-undefined \
 EXTRA_libtracecs_la_DEPENDENCIES = lib/libtracecs.sym
 
 pkgconfigdir = $(libdir)/pkgconfig
-pkgconfig_DATA = libtracecs.pc
 
 # The tools and the example see only the public headers.
 
-bin_PROGRAMS = csdecode csreport
 tool_sources = tools/options.c tools/options.h tools/output.c tools/output.h tools/tool.c tools/tool.h
 csdecode_SOURCES = tools/csdecode.c $(tool_sources)
 csdecode_LDADD = libtracecs.la
 csreport_SOURCES = tools/csreport.c $(tool_sources)
 csreport_LDADD = libtracecs.la
 
-noinst_PROGRAMS = examples/count_calls
 examples_count_calls_LDADD = libtracecs.la
 
 # Tests. "make check TESTS='tests/cli/errors.sh'" runs some of them.
 
-check_PROGRAMS = tests/tracesim
 tests_tracesim_CPPFLAGS = -include config.h $(ELF_CFLAGS)
 tests_tracesim_LDADD = $(ELF_LIBS)
 tests_tracesim_SOURCES = \
@@ -333,6 +344,7 @@ cli_tests = \
 	tests/cli/hardware.sh \
 	tests/cli/api.sh
 
+if DECODER
 include mk/calls.am
 include mk/viewers.am
 include mk/annotate.am
@@ -340,10 +352,12 @@ include mk/timing.am
 include mk/html.am
 include mk/parts.am
 include mk/coverage.am
+endif
 include mk/record.am
 include mk/board.am
 include mk/remote.am
 
+if DECODER
 TESTS = $(cli_tests)
 if HAVE_CHECK
 check_LTLIBRARIES = tests/libsupport.la tests/fuzz/libfuzz.la
@@ -351,6 +365,7 @@ check_PROGRAMS += $(unit_tests) $(fuzz_targets)
 TESTS += $(unit_tests) tests/fuzz/replay.sh
 else
 check_DATA = check-is-missing
+endif
 endif
 
 check-is-missing:
@@ -381,7 +396,6 @@ fixtures: tests/tracesim$(EXEEXT)
 	TRACESIM=tests/tracesim$(EXEEXT) $(srcdir)/fixtures/regenerate
 
 # Built with the tests so that it stays sound, but timed only here.
-check_PROGRAMS += bench/bench
 bench_bench_CPPFLAGS = $(PRIVATE_CPPFLAGS)
 bench_bench_SOURCES = bench/baseline.c bench/baseline.h bench/bench.c
 bench_bench_LDADD = lib/libcore.la

@@ -7,6 +7,12 @@ AC_CONFIG_HEADERS([config.h])
 AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall])
 AM_SILENT_RULES([yes])
 
+AC_ARG_ENABLE([decoder],
+	[AS_HELP_STRING([--disable-decoder], [build only csrecord, which needs only libc])],
+	[], [enable_decoder=yes])
+AM_CONDITIONAL([DECODER], [test "$enable_decoder" != no])
+AS_IF([test "$enable_decoder" = no], [enable_shared=no enable_static=yes enable_tests=no])
+
 AC_PROG_CC
 AC_USE_SYSTEM_EXTENSIONS
 AC_SYS_LARGEFILE
@@ -14,11 +20,12 @@ AM_PROG_AR
 LT_INIT
 m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg.m4 is missing: install the package pkg-config])])
 PKG_PROG_PKG_CONFIG
-AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([pkg-config is missing: install the package pkg-config])])
 
 dnl TCS_MISSING(WHAT, DEBIAN-PACKAGE)
 AC_DEFUN([TCS_MISSING], [AC_MSG_ERROR([$1 is missing: install the package $2])])
 
+AC_DEFUN([TCS_DECODER_LIBRARIES], [
+AS_IF([test -z "$PKG_CONFIG"], [TCS_MISSING([pkg-config], [pkg-config])])
 PKG_CHECK_MODULES([ELF], [libelf], [], [TCS_MISSING([libelf], [libelf-dev])])
 PKG_CHECK_MODULES([DW], [libdw], [], [TCS_MISSING([libdw], [libdw-dev])])
 PKG_CHECK_MODULES([CAPSTONE], [capstone >= 4], [], [TCS_MISSING([Capstone 4 or later], [libcapstone-dev])])
@@ -49,6 +56,26 @@ AC_LINK_IFELSE([AC_LANG_PROGRAM([[
 CPPFLAGS=$saved_CPPFLAGS LIBS=$saved_LIBS
 AC_SEARCH_LIBS([pthread_mutex_lock], [pthread])
 AC_SEARCH_LIBS([dlopen], [dl])
+have_libelf=yes
+])
+
+AC_ARG_WITH([libelf],
+	[AS_HELP_STRING([--without-libelf], [with --disable-decoder: no filters by symbol])],
+	[], [with_libelf=auto])
+
+dnl By linking, since a board need not have pkg-config, and a cross build would find that of the host.
+AC_DEFUN([TCS_RECORDER_LIBRARIES], [
+have_libelf=no
+AS_IF([test "$with_libelf" != no],
+	[AC_CHECK_HEADER([gelf.h], [AC_CHECK_LIB([elf], [gelf_getsym], [have_libelf=yes])])])
+AS_CASE([$have_libelf,$with_libelf],
+	[yes,*], [: "${ELF_LIBS:=-lelf}"],
+	[no,yes], [TCS_MISSING([libelf], [libelf-dev])])
+])
+
+AS_IF([test "$enable_decoder" != no], [TCS_DECODER_LIBRARIES], [TCS_RECORDER_LIBRARIES])
+AS_IF([test "$have_libelf" = yes], [AC_DEFINE([HAVE_LIBELF], [1], [Define if libelf is there.])])
+AM_CONDITIONAL([HAVE_LIBELF], [test "$have_libelf" = yes])
 
 AC_ARG_ENABLE([tests],
 	[AS_HELP_STRING([--enable-tests], [require Check now @<:@default: only "make check" does@:>@])],

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_RECORD_UPLINK_H
+#define TCS_RECORD_UPLINK_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include <tracecs/error.h>
+
+struct tcs_uplink;
+
+/*
+ * Writes to a file on the workstation, which makes it and its folders when it is first named.
+ * `path` is the output's name, with or without ".NUMBER", then any "/NAME"s. For "-", the offset
+ * is ignored.
+ */
+struct tcs_error *tcsi_uplink_write(struct tcs_uplink *uplink, const char *path, uint64_t offset,
+				    const void *bytes, size_t size);
+
+#endif
