@@ -17,4 +17,7 @@ struct tcs_uplink;
 struct tcs_error *tcsi_uplink_write(struct tcs_uplink *uplink, const char *path, uint64_t offset,
 				    const void *bytes, size_t size);
 
+/* Removes one that was written before, with what was written in it. */
+struct tcs_error *tcsi_uplink_remove(struct tcs_uplink *uplink, const char *path);
+
 #endif
