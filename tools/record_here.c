@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include <signal.h>
+
+#include "record_modes.h"
+
+static struct tcs_recorder *volatile running;
+
+static void on_signal(int number)
+{
+	if (running && number != SIGPIPE && number != SIGXFSZ)
+		tcs_recorder_request(running,
+				     number == SIGUSR2 ? TCS_REQUEST_SAVE : TCS_REQUEST_STOP);
+}
+
+/* None is ignored, because the command would inherit that. */
+static void catch_signals(void)
+{
+	static const int numbers[] = { SIGINT, SIGTERM, SIGHUP, SIGUSR2, SIGPIPE, SIGXFSZ };
+	struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART }, old;
+
+	for (size_t i = 0; i < sizeof(numbers) / sizeof(numbers[0]); i++) {
+		sigaction(numbers[i], &action, &old);
+		/* As under nohup. */
+		if (numbers[i] == SIGHUP && old.sa_handler == SIG_IGN)
+			sigaction(SIGHUP, &old, NULL);
+	}
+	/* If it is ignored, the command's status is lost. */
+	signal(SIGCHLD, SIG_DFL);
+}
+
+enum exit_code record_here(const struct record_options *options)
+{
+	struct tcs_recorder *recorder;
+	enum exit_code status = report(tcs_recorder_new(&options->settings, &recorder));
+
+	if (status)
+		return status;
+	running = recorder;
+	catch_signals();
+	status = report(tcs_recorder_run(recorder));
+	running = NULL;
+	tcs_recorder_free(recorder);
+	return status;
+}
