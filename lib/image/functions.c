@@ -47,7 +47,7 @@ static char *demangle_before(const char *name, const char *stops)
 	return whole;
 }
 
-static char *demangle(const char *name)
+char *tcsi_demangle(const char *name)
 {
 	char *plain;
 
@@ -99,7 +99,7 @@ static struct function *function_of(const struct tile *tile)
 		snprintf(suffix, sizeof(suffix), "@plt");
 	else if (tile->detail)
 		snprintf(suffix, sizeof(suffix), "+0x%" PRIx64, tile->detail);
-	plain = demangle(tile->name);
+	plain = tcsi_demangle(tile->name);
 	function = new_function(tile->start, tile->end, TCS_FUNCTION_SYMBOL,
 				plain ? plain : tile->name, suffix);
 	free(plain);

@@ -113,6 +113,7 @@ void tcsi_image_free(struct tcs_image *image)
 {
 	if (!image)
 		return;
+	tcsi_inline_index_free(image->inlines);
 	tcsi_line_index_free(image->lines);
 	tcsi_function_table_free(image->functions);
 	if (image->names != image->code)

@@ -46,6 +46,7 @@ struct tcs_image {
 	struct source_map *source_map; /* the finder's, or NULL */
 	struct function_table *functions; /* built on first use */
 	struct line_index *lines; /* built on first use */
+	struct inline_index *inlines; /* built on first use */
 };
 
 static inline enum image_machine elf_machine(const struct elf_file *file)
@@ -86,6 +87,10 @@ bool tcsi_image_is_code(const struct tcs_image *image, uint64_t address);
 
 void tcsi_function_table_free(struct function_table *table);
 void tcsi_line_index_free(struct line_index *index);
+void tcsi_inline_index_free(struct inline_index *index);
+
+/* A C++ symbol as the source spells it, for the caller to free; NULL for any other. */
+char *tcsi_demangle(const char *name);
 
 /*
  * How many items are at or below an address. Each item begins with its uint64_t address, and they

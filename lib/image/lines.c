@@ -11,6 +11,7 @@
 
 #include "image/line_program.h"
 #include "image/module.h"
+#include "image/units.h"
 
 struct unit {
 	Dwarf_Die die;
@@ -43,11 +44,10 @@ static int compare_paths(const void *a, const void *b)
 	return strcmp(a, b);
 }
 
-static char *full_path(struct unit *unit, const char *name)
+static char *full_path(Dwarf_Die *unit, const char *name)
 {
 	Dwarf_Attribute attribute;
-	const char *directory =
-		dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute));
+	const char *directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
 	size_t length = directory ? strlen(directory) : 0;
 	char *path;
 
@@ -59,11 +59,19 @@ static char *full_path(struct unit *unit, const char *name)
 	return path;
 }
 
-static const char *unit_path(struct line_index *index, struct unit *unit, uint32_t file)
+const char *tcsi_image_source_path(struct tcs_image *image, Dwarf_Die *unit, const char *name)
+{
+	char *path = tcsi_source_map_apply(image->source_map, full_path(unit, name));
+	char **known = path ? tsearch(path, &image->lines->paths, compare_paths) : NULL;
+
+	if (!known || *known != path)
+		free(path);
+	return known ? *known : NULL;
+}
+
+static const char *unit_path(struct tcs_image *image, struct unit *unit, uint32_t file)
 {
 	const char *name;
-	char **known;
-	char *path;
 
 	if (!unit->paths && !dwarf_getsrcfiles(&unit->die, &unit->files, &unit->file_count))
 		unit->paths = calloc(unit->file_count + 1, sizeof(*unit->paths));
@@ -72,11 +80,7 @@ static const char *unit_path(struct line_index *index, struct unit *unit, uint32
 	if (unit->paths[file])
 		return unit->paths[file];
 	name = dwarf_filesrc(unit->files, file, NULL, NULL);
-	path = name ? full_path(unit, name) : NULL;
-	known = path ? tsearch(path, &index->paths, compare_paths) : NULL;
-	if (!known || *known != path)
-		free(path);
-	unit->paths[file] = known ? *known : NULL;
+	unit->paths[file] = name ? tcsi_image_source_path(image, &unit->die, name) : NULL;
 	return unit->paths[file];
 }
 
@@ -106,7 +110,7 @@ static void load_unit(const struct tcs_image *image, struct unit *unit)
 }
 
 /* Lowers line->end to where these rows next change, and takes their line if there is none yet. */
-static void consult(struct line_index *index, struct unit *unit, const struct line_rows *rows,
+static void consult(struct tcs_image *image, struct unit *unit, const struct line_rows *rows,
 		    uint64_t address, struct image_line *line)
 {
 	size_t count = COUNT_UP_TO(rows, address);
@@ -118,12 +122,12 @@ static void consult(struct line_index *index, struct unit *unit, const struct li
 		return;
 	line->end = MIN(line->end, row->end);
 	if (!line->file && row->line) {
-		line->file = unit_path(index, unit, row->file);
+		line->file = unit_path(image, unit, row->file);
 		line->line = line->file ? row->line : 0;
 	}
 }
 
-static struct image_line find_line(const struct tcs_image *image, uint64_t address)
+static struct image_line find_line(struct tcs_image *image, uint64_t address)
 {
 	struct line_index *index = image->lines;
 	size_t count = COUNT_UP_TO(&index->ranges, address);
@@ -132,7 +136,7 @@ static struct image_line find_line(const struct tcs_image *image, uint64_t addre
 	if (count < index->ranges.count)
 		line.end = index->ranges.items[count].start;
 	if (index->zero_unit)
-		consult(index, index->zero_unit, &index->zero_rows, address, &line);
+		consult(image, index->zero_unit, &index->zero_rows, address, &line);
 	for (; count && !line.file && index->ranges.items[count - 1].reach > address; count--) {
 		const struct unit_range *range = &index->ranges.items[count - 1];
 		struct unit *unit = &index->units.items[range->unit];
@@ -142,7 +146,7 @@ static struct image_line find_line(const struct tcs_image *image, uint64_t addre
 		if (!unit->loaded)
 			load_unit(image, unit);
 		line.end = MIN(line.end, range->end);
-		consult(index, unit, &unit->rows, address, &line);
+		consult(image, unit, &unit->rows, address, &line);
 	}
 	return line;
 }
@@ -293,7 +297,7 @@ static bool index_units(struct tcs_image *image)
 	return true;
 }
 
-struct image_line tcsi_image_line(struct tcs_image *image, uint64_t address)
+static bool need_index(struct tcs_image *image)
 {
 	if (image->names && !image->lines) {
 		tcsi_image_need_names(image, NEED_LINES);
@@ -303,7 +307,36 @@ struct image_line tcsi_image_line(struct tcs_image *image, uint64_t address)
 			image->lines = NULL;
 		}
 	}
-	return image->lines ? find_line(image, address) : (struct image_line){ .end = UINT64_MAX };
+	return image->lines;
+}
+
+struct image_line tcsi_image_line(struct tcs_image *image, uint64_t address)
+{
+	return need_index(image) ? find_line(image, address)
+				 : (struct image_line){ .end = UINT64_MAX };
+}
+
+struct image_unit tcsi_image_unit(struct tcs_image *image, uint64_t address)
+{
+	struct image_unit found = { .end = UINT64_MAX };
+	struct line_index *index;
+	size_t count;
+
+	if (!need_index(image))
+		return found;
+	index = image->lines;
+	count = COUNT_UP_TO(&index->ranges, address);
+	if (count < index->ranges.count)
+		found.end = index->ranges.items[count].start;
+	for (; count && index->ranges.items[count - 1].reach > address; count--) {
+		const struct unit_range *range = &index->ranges.items[count - 1];
+		struct unit *unit = &index->units.items[range->unit];
+
+		if (range->end > address && (range->start || unit == index->zero_unit))
+			return (struct image_unit){ &unit->die, range->unit,
+						    MIN(found.end, range->end) };
+	}
+	return found;
 }
 
 void tcsi_line_index_free(struct line_index *index)
