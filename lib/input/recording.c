@@ -49,6 +49,7 @@ void tcsi_recording_free(struct recording *recording)
 	free(recording->kernel_maps.items);
 	free(recording->programs.items);
 	free(recording->turns.items);
+	free(recording->absences.items);
 	free(recording);
 }
 

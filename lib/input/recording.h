@@ -39,6 +39,13 @@ struct thread_view tcsi_recording_thread(const struct recording *recording, int6
 int64_t tcsi_recording_thread_on_cpu(const struct recording *recording, int cpu, uint64_t from,
 				     uint64_t to);
 
+/*
+ * How long a thread has been switched out, in all, up to a time. False if switches were not
+ * recorded, or some records were lost.
+ */
+bool tcsi_recording_blocked(const struct recording *recording, int64_t tid, uint64_t time,
+			    uint64_t *blocked);
+
 /* The kernel and its modules. Never NULL. */
 const struct layout *tcsi_recording_kernel(const struct recording *recording);
 

@@ -43,6 +43,13 @@ struct turn {
 	uint64_t start, end;
 };
 
+/* While a thread had no CPU. */
+struct absence {
+	int64_t tid;
+	uint64_t start, end;
+	uint64_t total; /* of this and the thread's earlier ones */
+};
+
 struct clock {
 	bool usable;
 	unsigned shift;
@@ -58,6 +65,8 @@ struct recording {
 	ARRAY(struct program *) programs;
 	struct table threads;
 	ARRAY(struct turn) turns; /* by CPU, then time */
+	ARRAY(struct absence) absences; /* by thread, then time */
+	bool knows_absences;
 	int64_t only_thread; /* -1 if there are several */
 	bool numbered; /* its times are record numbers, in order only within each thread */
 	struct code_hints hints;
@@ -117,5 +126,6 @@ struct tcs_error *tcsi_recording_replay(struct recording *recording, struct hist
 /* Steps of that, which return false when memory runs out. */
 bool tcsi_recording_find_epochs(struct program *program);
 bool tcsi_recording_find_turns(struct recording *recording, struct history *history);
+bool tcsi_recording_find_absences(struct recording *recording, struct history *history);
 
 #endif

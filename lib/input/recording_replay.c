@@ -216,6 +216,7 @@ struct tcs_error *tcsi_recording_replay(struct recording *recording, struct hist
 	if (recording->threads.count == 1)
 		recording->only_thread =
 			((struct thread *)table_entry(&recording->threads, 0))->tid;
-	ok = ok && list_maps(recording) && tcsi_recording_find_turns(recording, history);
+	ok = ok && list_maps(recording) && tcsi_recording_find_turns(recording, history) &&
+	     tcsi_recording_find_absences(recording, history);
 	return ok ? NULL : tcsi_error_memory();
 }
