@@ -4,6 +4,7 @@
 
 #include <tracecs/decoder.h>
 
+#include "image/inlines.h"
 #include "util/array.h"
 
 /* Counts sorted by function, from which any function can be listed. It points into the decoder. */
@@ -30,6 +31,7 @@ struct annotated_row {
 	char *text; /* "bl 0x4005c0 <main+0x8>", ".word 0x1", "12 bytes"; not escaped */
 	const char *file; /* NULL where there is no source line */
 	unsigned line;
+	const struct inline_scope *scope; /* NULL outside inlined code */
 	bool conditional; /* a branch that has a condition, whether or not it ran */
 	bool has_target; /* a direct branch */
 	uint64_t target;

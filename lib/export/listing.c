@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "decode/context.h"
+#include "decode/decoder.h"
 #include "export/formats.h"
 #include "image/disassembler.h"
 #include "image/isa.h"
@@ -188,6 +189,8 @@ struct tcs_error *tcsi_write_listing(const struct request *request)
 
 	if (!error)
 		error = tcsi_for_each_event(request, take_event, &listing);
+	if (!error && source)
+		tcsi_source_text_note(listing.sources, &request->decoder->notes);
 	tcsi_disassembler_free(listing.disassembler);
 	tcsi_source_text_free(listing.sources);
 	tcsi_table_clear(&listing.lines);

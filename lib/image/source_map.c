@@ -7,8 +7,7 @@
 
 #include "util/error.h"
 
-/* A copy without empty and "." components; with `climb`, each ".." also takes the one before. */
-static char *tidy(const char *path, bool climb)
+char *tcsi_path_tidy(const char *path, bool climb)
 {
 	char *copy = malloc(strlen(path) + 1);
 	size_t root = path[0] == '/', floor = root, size = root;
@@ -51,7 +50,7 @@ struct tcs_error *tcsi_source_map_add(struct source_map *map, const char *from, 
 		return tcsi_error(TCS_ERROR_ARGUMENT,
 				  "source paths have been read already; add source maps before "
 				  "the first pass");
-	rule = (struct source_rule){ tidy(from, true), strdup(to) };
+	rule = (struct source_rule){ tcsi_path_tidy(from, true), strdup(to) };
 	if (rule.from && rule.to && ARRAY_PUSH(&map->rules, rule))
 		return NULL;
 	free(rule.from);
@@ -110,9 +109,10 @@ char *tcsi_source_map_apply(struct source_map *map, char *path)
 	if (!map || !path)
 		return path;
 	map->used = true;
-	/* "build/../src/a.c" is tried as "src/a.c" first, since this machine may have no "build". */
+	/* "build/../src/a.c" is tried as "src/a.c" first, since this machine may have no "build".
+	 */
 	for (int climb = 1; climb >= 0 && map->rules.count; climb--) {
-		char *plain = tidy(path, climb);
+		char *plain = tcsi_path_tidy(path, climb);
 		const struct source_rule *rule = plain ? choose(map, plain) : NULL;
 
 		if (rule || !plain) {

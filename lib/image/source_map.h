@@ -26,4 +26,7 @@ void tcsi_source_map_clear(struct source_map *map);
  */
 char *tcsi_source_map_apply(struct source_map *map, char *path);
 
+/* A copy without empty and "." components; with `climb`, each ".." also takes the one before. */
+char *tcsi_path_tidy(const char *path, bool climb);
+
 #endif

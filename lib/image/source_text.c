@@ -23,6 +23,8 @@ struct source_file {
 
 struct source_text {
 	void *files; /* a tsearch tree */
+	size_t missing;
+	const char *first_missing;
 };
 
 static int compare_files(const void *a, const void *b)
@@ -101,10 +103,13 @@ static const struct source_file *find_file(struct source_text *sources, const ch
 	file->text = read_text(path, &size);
 	if (file->text)
 		split_lines(file, size);
-	if (tsearch(file, &sources->files, compare_files))
-		return file;
-	free_file(file);
-	return NULL;
+	if (!tsearch(file, &sources->files, compare_files)) {
+		free_file(file);
+		return NULL;
+	}
+	if (!file->text && !sources->missing++)
+		sources->first_missing = file->path;
+	return file;
 }
 
 struct source_text *tcsi_source_text_new(void)
@@ -124,4 +129,14 @@ const char *tcsi_source_text_line(struct source_text *sources, const char *path,
 	const struct source_file *file = find_file(sources, path);
 
 	return file && line && line <= file->lines.count ? file->lines.items[line - 1] : NULL;
+}
+
+void tcsi_source_text_note(const struct source_text *sources, struct notes *notes)
+{
+	if (sources->missing)
+		tcsi_note(notes,
+			  "cannot read %zu source file%s%s %s; if the sources are elsewhere, give "
+			  "--source-map OLD=NEW",
+			  sources->missing, plural(sources->missing),
+			  sources->missing > 1 ? ", such as" : ",", sources->first_missing);
 }

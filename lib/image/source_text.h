@@ -2,6 +2,8 @@
 #ifndef TCS_IMAGE_SOURCE_TEXT_H
 #define TCS_IMAGE_SOURCE_TEXT_H
 
+#include "util/notes.h"
+
 /* Source files, read once each. */
 struct source_text;
 
@@ -11,5 +13,8 @@ void tcsi_source_text_free(struct source_text *sources);
 
 /* Line `line` (from 1) without its line ending; NULL if the file or the line is not there. */
 const char *tcsi_source_text_line(struct source_text *sources, const char *path, unsigned line);
+
+/* Says how many files could not be read, and how to find them. */
+void tcsi_source_text_note(const struct source_text *sources, struct notes *notes);
 
 #endif

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "analysis/objects.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "image/image_private.h"
+#include "util/error.h"
+
+#define MOST_LISTED 12
+
+static bool same_file(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
+bool tcsi_same_object(const struct tcs_image *a, const struct tcs_image *b)
+{
+	return a == b || tcsi_build_id_equal(tcsi_image_build_id(a), tcsi_image_build_id(b)) ||
+	       (a->code && b->code && !strcmp(a->path, b->path));
+}
+
+bool tcsi_object_is_named(const struct tcs_image *image, const char *name)
+{
+	return !strcmp(name, tcs_image_name(image)) || !strcmp(name, image->path) ||
+	       (image->board_path && !strcmp(name, image->board_path)) ||
+	       (strchr(name, '/') && same_file(name, image->path));
+}
+
+bool tcsi_objects_add(struct objects *objects, struct tcs_image *image, uint64_t instructions)
+{
+	for (size_t i = 0; i < objects->list.count; i++) {
+		if (objects->list.items[i].image == image) {
+			objects->list.items[i].instructions += instructions;
+			return true;
+		}
+	}
+	return ARRAY_PUSH(&objects->list, (struct object){ image, instructions });
+}
+
+static int compare_objects(const void *left, const void *right)
+{
+	const struct object *a = left, *b = right;
+	int order = COMPARE(b->instructions, a->instructions);
+
+	return order ? order : strcmp(a->image->path, b->image->path);
+}
+
+static void sort(struct objects *objects)
+{
+	if (objects->list.count)
+		qsort(objects->list.items, objects->list.count, sizeof(struct object),
+		      compare_objects);
+}
+
+/* The shortest way to name it that means no other. */
+static const char *label(const struct objects *objects, const struct tcs_image *image)
+{
+	for (size_t i = 0; i < objects->list.count; i++) {
+		const struct tcs_image *other = objects->list.items[i].image;
+
+		if (!tcsi_same_object(image, other) &&
+		    !strcmp(tcs_image_name(image), tcs_image_name(other)))
+			return image->path;
+	}
+	return tcs_image_name(image);
+}
+
+static bool is_candidate(const struct tcs_image *image, const char *name)
+{
+	return name ? tcsi_object_is_named(image, name) : image->code != NULL;
+}
+
+/* Drops copies, and with `filter` those that are no candidates. */
+static void reduce(struct objects *objects, bool filter, const char *name)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < objects->list.count; i++) {
+		struct object object = objects->list.items[i];
+		size_t earlier = 0;
+
+		while (earlier < kept &&
+		       !tcsi_same_object(objects->list.items[earlier].image, object.image))
+			earlier++;
+		if (earlier < kept)
+			objects->list.items[earlier].instructions += object.instructions;
+		else if (!filter || is_candidate(object.image, name))
+			objects->list.items[kept++] = object;
+	}
+	objects->list.count = kept;
+	sort(objects);
+}
+
+static struct tcs_error *ask(const struct objects *objects, const char *name, const char *problem)
+{
+	struct tcs_error *error;
+	char *names = NULL;
+	size_t size;
+	FILE *text = open_memstream(&names, &size);
+
+	if (!text)
+		return tcsi_error_memory();
+	for (size_t i = 0; i < MIN(objects->list.count, MOST_LISTED); i++)
+		fprintf(text, "%s%s", i ? ", " : "", label(objects, objects->list.items[i].image));
+	if (objects->list.count > MOST_LISTED)
+		fprintf(text, ", or the %zu others that csreport --sort object lists",
+			objects->list.count - MOST_LISTED);
+	error = fclose(text) ? tcsi_error_memory()
+			     : tcsi_error(TCS_ERROR_ARGUMENT, "%s%s%s; give --object one of: %s",
+					  name ? name : "", name ? ": " : "", problem, names);
+	free(names);
+	return error;
+}
+
+struct tcs_error *tcsi_objects_check(struct objects *objects, const char *name)
+{
+	for (size_t i = 0; i < objects->list.count; i++)
+		if (tcsi_object_is_named(objects->list.items[i].image, name))
+			return NULL;
+	reduce(objects, false, NULL);
+	return ask(objects, name, "nothing ran in a binary of this name");
+}
+
+struct tcs_error *tcsi_objects_choose(struct objects *objects, const char *name,
+				      struct tcs_image **image)
+{
+	struct tcs_error *error = name ? tcsi_objects_check(objects, name) : NULL;
+
+	if (error)
+		return error;
+	reduce(objects, true, name);
+	if (objects->list.count > 1)
+		return ask(objects, name,
+			   name ? "several binaries of this name ran"
+				: "several binaries ran, and this format holds one");
+	if (!objects->list.count || !objects->list.items[0].image->code)
+		return tcsi_error(TCS_ERROR_UNSUPPORTED,
+				  "%s is a copy of memory, and this format describes an ELF file; "
+				  "give that with --elf",
+				  name ? name : "the code that ran");
+	*image = objects->list.items[0].image;
+	return NULL;
+}
