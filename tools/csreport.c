@@ -127,6 +127,7 @@ int main(int argc, char **argv)
 		.help = help,
 		.short_options = "s:g",
 		.options = options,
+		.reports = true,
 		.take_option = take_option,
 		.write = write_report,
 	};

@@ -14,6 +14,7 @@ enum {
 	OPTION_RAW_IMAGE,
 	OPTION_SYSROOT,
 	OPTION_SYMDIR,
+	OPTION_SOURCE_MAP,
 	OPTION_KALLSYMS,
 	OPTION_IGNORE_BUILD_ID,
 	OPTION_CLOCK,
@@ -22,6 +23,9 @@ enum {
 	OPTION_CPU,
 	OPTION_PID,
 	OPTION_TID,
+	OPTION_FROM, /* and these three in that of enum tcs_bound */
+	OPTION_TO,
+	OPTION_LAST,
 	OPTION_FRAMING,
 	OPTION_FRAME_OFFSET,
 	OPTION_WRITE_POINTER,
@@ -41,6 +45,7 @@ static const struct option shared_options[] = {
 	{ "sysroot", required_argument, NULL, OPTION_SYSROOT },
 	{ "symfs", required_argument, NULL, OPTION_SYSROOT },
 	{ "symdir", required_argument, NULL, OPTION_SYMDIR },
+	{ "source-map", required_argument, NULL, OPTION_SOURCE_MAP },
 	{ "kallsyms", required_argument, NULL, OPTION_KALLSYMS },
 	{ "ignore-build-id", no_argument, NULL, OPTION_IGNORE_BUILD_ID },
 	{ "clock-hz", required_argument, NULL, OPTION_CLOCK },
@@ -49,6 +54,9 @@ static const struct option shared_options[] = {
 	{ "cpu", required_argument, NULL, OPTION_CPU },
 	{ "pid", required_argument, NULL, OPTION_PID },
 	{ "tid", required_argument, NULL, OPTION_TID },
+	{ "from", required_argument, NULL, OPTION_FROM },
+	{ "to", required_argument, NULL, OPTION_TO },
+	{ "last", required_argument, NULL, OPTION_LAST },
 	{ "framing", required_argument, NULL, OPTION_FRAMING },
 	{ "frame-offset", required_argument, NULL, OPTION_FRAME_OFFSET },
 	{ "write-pointer", required_argument, NULL, OPTION_WRITE_POINTER },
@@ -75,11 +83,16 @@ static const char shared_help[] =
 	"  --raw-image FILE@ADDRESS  code that is a plain copy of memory\n"
 	"  --sysroot DIR             find recorded files by their paths under DIR\n"
 	"  --symdir DIR              find them by build ID or name anywhere under DIR\n"
+	"  --source-map OLD=NEW      sources built under OLD are under NEW here\n"
 	"  --kallsyms FILE           a copy of the board's /proc/kallsyms\n"
 	"  --ignore-build-id         accept an --elf file of another build\n"
 	"\n"
 	"Selection (repeatable; the default is everything):\n"
 	"  --buffer NAME, --id N, --cpu N, --pid N, --tid N\n"
+	"\n"
+	"A part of the trace (X is instructions, as in 12000i, or a time, as in 1.5ms):\n"
+	"  --from X, --to X          from X, counted from 0; up to but not including X\n"
+	"  --last X                  the last X, or the last before --to\n"
 	"\n"
 	"Raw dumps:\n"
 	"  --framing=HOW             frames, tpiu, dstream or none (default: detect)\n"
@@ -95,7 +108,7 @@ static const char shared_help[] =
 	"  -o, --output FILE         write there, not to standard output\n"
 	"  --json                    JSON in place of text\n"
 	"  --strict                  exit with 3 if the decode is incomplete\n"
-	"  -q, --quiet               no notes; warnings stay\n"
+	"  -q, --quiet               no progress or notes; warnings stay\n"
 	"  -h, --help, -V, --version\n";
 
 static bool has_hex_prefix(const char *text)
@@ -192,6 +205,36 @@ static enum exit_code add_selection(struct options *options, enum tcs_selector s
 	return report(tcs_decoder_select(options->decoder, selector, (int64_t)value));
 }
 
+/* The length of --last may come bare, as that of tail does, and is then in instructions. */
+static enum exit_code set_bound(struct options *options, enum tcs_bound bound, const char *text)
+{
+	struct tcs_amount amount = { .unit = TCS_UNIT_INSTRUCTIONS };
+	struct tcs_error *error = NULL;
+
+	if (bound != TCS_BOUND_LAST || !parse_number(text, UINT64_MAX, &amount.value))
+		error = tcs_amount_parse(text, &amount);
+	return report(error ? error : tcs_decoder_set_bound(options->decoder, bound, &amount));
+}
+
+/* At the last =, as GCC's -ffile-prefix-map does: the user can rename NEW, but not OLD. */
+static enum exit_code add_source_map(struct options *options, const char *text)
+{
+	const char *equals = strrchr(text, '=');
+	enum exit_code status;
+	char *from;
+
+	if (!equals)
+		return complain(EXIT_USAGE,
+				"--source-map takes two folders, such as /build/app=src, not '%s'",
+				text);
+	from = strndup(text, (size_t)(equals - text));
+	if (!from)
+		return complain(EXIT_FAILED, "out of memory");
+	status = report(tcs_capture_add_source_map(options->capture, from, equals + 1));
+	free(from);
+	return status;
+}
+
 static enum exit_code take_option(struct options *options, const struct tool *tool, int code,
 				  const char *value)
 {
@@ -212,6 +255,8 @@ static enum exit_code take_option(struct options *options, const struct tool *to
 		return report(tcs_capture_add_sysroot(options->capture, value));
 	case OPTION_SYMDIR:
 		return report(tcs_capture_add_symdir(options->capture, value));
+	case OPTION_SOURCE_MAP:
+		return add_source_map(options, value);
 	case OPTION_KALLSYMS:
 		return report(tcs_capture_set_kallsyms(options->capture, value));
 	case OPTION_IGNORE_BUILD_ID:
@@ -226,6 +271,10 @@ static enum exit_code take_option(struct options *options, const struct tool *to
 	case OPTION_PID:
 	case OPTION_TID:
 		return add_selection(options, (enum tcs_selector)(code - OPTION_ID), value);
+	case OPTION_FROM:
+	case OPTION_TO:
+	case OPTION_LAST:
+		return set_bound(options, (enum tcs_bound)(code - OPTION_FROM), value);
 	case OPTION_FRAMING:
 		if (choose("--framing", value, framings, &choice))
 			return EXIT_USAGE;

@@ -109,7 +109,10 @@ static enum exit_code run(const struct tool *tool, void *data, const struct opti
 		status = report(error);
 	}
 	status = output_close(&output, status);
-	if (!status && options->strict && !tcs_decoder_health(options->decoder)->complete)
+	if (!status && tool->finish)
+		status = tool->finish(data);
+	if ((!status || status == EXIT_BELOW) && options->strict &&
+	    !tcs_decoder_health(options->decoder)->complete)
 		status = complain(EXIT_INCOMPLETE,
 				  "the decode is incomplete, and --strict was given");
 	return status;
@@ -126,6 +129,8 @@ int tool_main(const struct tool *tool, void *data, int argc, char **argv)
 		status = report(tcs_decoder_new(options.capture, &options.decoder));
 	if (!status)
 		status = options_parse(&options, tool, data, argc, argv);
+	if (!status && !options.done && tool->prepare)
+		status = tool->prepare(data, options.flags, &options.output);
 	if (!status && !options.done)
 		status = run(tool, data, &options);
 	for (size_t i = 0; i < options.file_count; i++)

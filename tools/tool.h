@@ -13,6 +13,7 @@ enum exit_code {
 	EXIT_FAILED = 1,
 	EXIT_USAGE = 2,
 	EXIT_INCOMPLETE = 3,
+	EXIT_BELOW = 4, /* coverage is */
 };
 
 /* A tool's own long options take their codes from here up. */
@@ -24,10 +25,15 @@ struct tool {
 	const char *help; /* what it does, and its own options */
 	const char *short_options;
 	const struct option *options;
+	bool reports; /* it writes only when it has decoded everything */
 	/* These get the data that is given to tool_main(). */
 	enum exit_code (*take_option)(void *data, int code, const char *value);
 	struct tcs_error *(*write)(void *data, struct tcs_decoder *decoder, unsigned flags,
 				   FILE *stream);
+	/* Optional: before any file is opened; it may change where the output goes. */
+	enum exit_code (*prepare)(void *data, unsigned flags, const char **output);
+	/* Optional: when all is written, while the decoder is still there. */
+	enum exit_code (*finish)(void *data);
 };
 
 int tool_main(const struct tool *tool, void *data, int argc, char **argv);

@@ -61,6 +61,13 @@ struct tcs_error *tcs_capture_add_sysroot(struct tcs_capture *capture, const cha
 /* A tree in which recorded files and debug files are sought anywhere, by build ID or name. */
 struct tcs_error *tcs_capture_add_symdir(struct tcs_capture *capture, const char *directory);
 
+/*
+ * Source paths under the build's folder `from` are shown and opened under `to`. Whole components
+ * must match, and the longest `from` wins. Add these before the first pass.
+ */
+struct tcs_error *tcs_capture_add_source_map(struct tcs_capture *capture, const char *from,
+					     const char *to);
+
 /* A copy of the board's /proc/kallsyms. */
 struct tcs_error *tcs_capture_set_kallsyms(struct tcs_capture *capture, const char *path);
 

@@ -60,6 +60,27 @@ struct tcs_amount {
 /* Reads "12000i", "250ns", "40us", "1.5ms" or "2s". */
 struct tcs_error *tcs_amount_parse(const char *text, struct tcs_amount *amount);
 
+enum tcs_bound {
+	TCS_BOUND_FROM = 0, /* inclusive */
+	TCS_BOUND_TO = 1, /* exclusive */
+	TCS_BOUND_LAST = 2, /* the part's length, back from TCS_BOUND_TO or the end */
+};
+
+/*
+ * Keeps a part of the trace; NULL removes the bound. The selected instructions are numbered from
+ * 0 as tcs_decoder_read() gives them, and ranges are cut to fit. Times count from the first
+ * timestamp, and code has the time of the timestamp after it. Health is then that of the part.
+ */
+struct tcs_error *tcs_decoder_set_bound(struct tcs_decoder *decoder, enum tcs_bound bound,
+					const struct tcs_amount *amount);
+
+/* In bytes of trace. `done` can start again from 0, and equals `total` only when a pass ends. */
+typedef void tcs_progress_function(void *data, uint64_t done, uint64_t total);
+
+/* The function is called in the thread that began the pass, and must leave the decoder alone. */
+void tcs_decoder_set_progress(struct tcs_decoder *decoder, tcs_progress_function *function,
+			      void *data);
+
 /*
  * Fills `events`, an array of `capacity` structs of `event_size` bytes each: pass
  * sizeof(struct tcs_event). A count of 0 is the end. The sources of one buffer or recording are

@@ -30,6 +30,7 @@ struct tcs_error *tcs_decoder_new(struct tcs_capture *capture, struct tcs_decode
 	decoder->block_cache = BLOCK_CACHE_EMPTY;
 	decoder->tally = TALLY_EMPTY;
 	decoder->findings = FINDINGS_EMPTY;
+	tcsi_part_clear(&decoder->part);
 	tcsi_code_init(&decoder->code, capture, &decoder->notes);
 	tcsi_contexts_init(&decoder->contexts, &decoder->code, &decoder->selection);
 	tcsi_counters_init(&decoder->counters, &decoder->block_cache, &decoder->tally);
@@ -40,6 +41,7 @@ struct tcs_error *tcs_decoder_new(struct tcs_capture *capture, struct tcs_decode
 void tcs_decoder_reset(struct tcs_decoder *decoder)
 {
 	tcsi_merge_clear(&decoder->merge);
+	tcsi_part_clear(&decoder->part);
 	tcsi_counters_clear(&decoder->counters);
 	tcsi_contexts_clear(&decoder->contexts);
 	tcsi_code_clear(&decoder->code);
@@ -49,6 +51,7 @@ void tcs_decoder_reset(struct tcs_decoder *decoder)
 	tcsi_notes_clear(&decoder->notes);
 	tcs_error_free(decoder->deferred);
 	decoder->deferred = NULL;
+	decoder->unread_count = 0;
 	decoder->state = PASS_NOT_BEGUN;
 }
 
@@ -107,6 +110,21 @@ struct tcs_error *tcs_decoder_select_buffer(struct tcs_decoder *decoder, const c
 	return error;
 }
 
+struct tcs_error *tcs_decoder_set_bound(struct tcs_decoder *decoder, enum tcs_bound bound,
+					const struct tcs_amount *amount)
+{
+	struct tcs_error *error = refuse_if_begun(decoder);
+
+	return error ? error : tcsi_selection_bound(&decoder->selection, bound, amount);
+}
+
+void tcs_decoder_set_progress(struct tcs_decoder *decoder, tcs_progress_function *function,
+			      void *data)
+{
+	decoder->progress.tell = function;
+	decoder->progress.data = data;
+}
+
 struct tcs_error *tcsi_decoder_begin(struct tcs_decoder *decoder)
 {
 	struct tcs_error *error = refuse_if_begun(decoder);
@@ -119,10 +137,23 @@ struct tcs_error *tcsi_decoder_begin(struct tcs_decoder *decoder)
 				&decoder->notes);
 }
 
+static uint64_t bytes_of_sources(const struct survey *survey)
+{
+	uint64_t total = 0;
+
+	for (size_t i = 0; i < survey->sources.count; i++)
+		total += survey->sources.items[i]->public.bytes;
+	return total;
+}
+
 static struct tcs_error *begin_decoding(struct tcs_decoder *decoder, enum sink_mode mode)
 {
-	struct track_setup setup = { mode, decoder->policy, &decoder->contexts, &decoder->counters,
-				     &decoder->findings };
+	struct track_setup setup = { mode,
+				     decoder->policy,
+				     &decoder->contexts,
+				     &decoder->counters,
+				     &decoder->findings,
+				     &decoder->progress };
 	struct tcs_error *error = tcsi_decoder_begin(decoder);
 
 	if (!error)
@@ -133,20 +164,34 @@ static struct tcs_error *begin_decoding(struct tcs_decoder *decoder, enum sink_m
 					  decoder->survey.indexes.items[i]->buffer->recording);
 	if (!error)
 		error = tcsi_registers_from_code(decoder);
-	if (!error) {
-		tcsi_merge_init(&decoder->merge, &decoder->survey, &setup, decoder->verify);
-		decoder->state = PASS_READING;
+	if (error)
+		return error;
+	progress_begin(&decoder->progress, bytes_of_sources(&decoder->survey));
+	error = tcsi_part_locate(&decoder->part, decoder);
+	if (error) {
+		progress_end(&decoder->progress);
+		return error;
 	}
-	return error;
+	decoder->progress.kibibytes = 0;
+	tcsi_merge_init(&decoder->merge, &decoder->survey, &setup, decoder->verify);
+	decoder->merge.needs_time = decoder->part.timed;
+	decoder->state = PASS_READING;
+	return NULL;
 }
 
 static struct tcs_error *end_decoding(struct tcs_decoder *decoder, struct tcs_error *error,
 				      enum pass_state state)
 {
+	progress_end(&decoder->progress);
 	tcsi_inferred_note(&decoder->survey.inferred, &decoder->notes);
-	tcsi_rank_missing_files(&decoder->findings);
-	if (!error)
+	for (size_t i = 0; !error && i < decoder->merge.lanes.count; i++)
+		tcsi_track_account(decoder->merge.lanes.items[i].track);
+	if (!error && selects_part(&decoder->selection) &&
+	    (decoder->findings.ran_selected || decoder->part.ended))
+		error = tcsi_part_conclude(&decoder->part, decoder);
+	else if (!error)
 		error = tcsi_note_stages(decoder);
+	tcsi_rank_missing_files(&decoder->findings);
 	if (!error && !decoder->findings.ran_selected)
 		error = tcsi_explain_nothing_decoded(decoder);
 	else if (!error)
@@ -157,23 +202,59 @@ static struct tcs_error *end_decoding(struct tcs_decoder *decoder, struct tcs_er
 	return error;
 }
 
-/* Returns how many of the events were selected. */
-static size_t copy_events(const struct tcs_decoder *decoder, uint8_t *to, size_t event_size,
-			  const struct tcs_event *events, size_t count)
+static struct tcs_error *next_events(struct tcs_decoder *decoder, const struct tcs_event **events,
+				     size_t *count)
 {
-	size_t copied = 0;
+	struct part *part = &decoder->part;
+	struct tcs_error *error = NULL;
 
-	if (event_size == sizeof(*events) && !selects_by_thread(&decoder->selection)) {
+	if (!selects_part(&decoder->selection) && !selects_by_thread(&decoder->selection))
+		return tcsi_merge_next(&decoder->merge, SIZE_MAX, events, count);
+	for (*count = 0; !error && !*count && !part->ended; *count = part->kept.count) {
+		error = tcsi_merge_next(&decoder->merge, SIZE_MAX, events, count);
+		if (error || !*count)
+			return error;
+		error = tcsi_part_sift(part, decoder, *events, *count);
+		*events = part->kept.items;
+	}
+	return error;
+}
+
+struct tcs_error *tcsi_decoder_next(struct tcs_decoder *decoder, const struct tcs_event **events,
+				    size_t *count)
+{
+	struct tcs_error *error = NULL;
+
+	*count = 0;
+	if (decoder->state == PASS_READ)
+		return NULL;
+	if (decoder->state != PASS_READING)
+		error = begin_decoding(decoder, SINK_EVENTS);
+	if (error)
+		return error;
+	error = next_events(decoder, events, count);
+	if (!error && *count)
+		return NULL;
+	*count = 0;
+	return end_decoding(decoder, error, PASS_READ);
+}
+
+static void copy_events(struct tcs_decoder *decoder, uint8_t *to, size_t event_size, size_t count)
+{
+	const struct tcs_event *events = decoder->unread;
+
+	for (size_t i = 0; i < count; i++)
+		if (events[i].type == TCS_EVENT_RANGE)
+			tcsi_decoder_took(decoder, events[i].range.count);
+	if (event_size == sizeof(*events)) {
 		memcpy(to, events, count * event_size);
-		return count;
+	} else {
+		memset(to, 0, count * event_size);
+		for (size_t i = 0; i < count; i++)
+			memcpy(to + i * event_size, &events[i], MIN(event_size, sizeof(*events)));
 	}
-	for (size_t i = 0; i < count; i++) {
-		if (!context_of(events[i].context)->selected)
-			continue;
-		memset(to + copied * event_size, 0, event_size);
-		memcpy(to + copied++ * event_size, &events[i], MIN(event_size, sizeof(*events)));
-	}
-	return copied;
+	decoder->unread += count;
+	decoder->unread_count -= count;
 }
 
 struct tcs_error *tcs_decoder_read(struct tcs_decoder *decoder, struct tcs_event *events,
@@ -189,21 +270,17 @@ struct tcs_error *tcs_decoder_read(struct tcs_decoder *decoder, struct tcs_event
 		return tcsi_error(TCS_ERROR_ARGUMENT,
 				  "there is no room for an event; pass sizeof(struct tcs_event) "
 				  "and the length of the array");
-	if (decoder->state != PASS_READING)
-		error = begin_decoding(decoder, SINK_EVENTS);
-	while (!error && decoder->state == PASS_READING && *count < capacity) {
-		const struct tcs_event *batch;
+	while (*count < capacity) {
 		size_t size;
 
-		error = tcsi_merge_next(&decoder->merge, capacity - *count, &batch, &size);
-		for (size_t i = 0; !error && i < size; i++)
-			if (batch[i].type == TCS_EVENT_RANGE)
-				decoder->findings.instructions += batch[i].range.count;
-		if (error || !size)
-			error = end_decoding(decoder, error, PASS_READ);
-		else
-			*count += copy_events(decoder, (uint8_t *)events + *count * event_size,
-					      event_size, batch, size);
+		if (!decoder->unread_count)
+			error = tcsi_decoder_next(decoder, &decoder->unread,
+						  &decoder->unread_count);
+		size = MIN(decoder->unread_count, capacity - *count);
+		if (!size)
+			break;
+		copy_events(decoder, (uint8_t *)events + *count * event_size, event_size, size);
+		*count += size;
 	}
 	if (!*count)
 		return error;
@@ -211,33 +288,35 @@ struct tcs_error *tcs_decoder_read(struct tcs_decoder *decoder, struct tcs_event
 	return NULL;
 }
 
-struct tcs_error *tcs_decoder_count(struct tcs_decoder *decoder)
+static struct tcs_error *count_events(struct tcs_decoder *decoder)
 {
 	const struct tcs_event *events;
 	struct tcs_error *error;
-	size_t count = 1;
+	size_t count;
 
-	if (decoder->state == PASS_COUNTED)
-		return NULL;
-	/* Only events can be compared. Without them, the first step runs to the end. */
-	error = begin_decoding(decoder, decoder->verify ? SINK_EVENTS : SINK_COUNTS);
-	if (error)
-		return error;
-	while (!error && count) {
-		error = tcsi_merge_next(&decoder->merge, SIZE_MAX, &events, &count);
-		for (size_t i = 0; !error && i < count; i++)
+	/* Where the sinks count, there are no events, and the first step runs to the end. */
+	while (!(error = next_events(decoder, &events, &count)) && count)
+		for (size_t i = 0; i < count; i++)
 			if (events[i].type == TCS_EVENT_RANGE &&
 			    !tcsi_tally_add(&decoder->tally, events[i].context, &events[i].range,
 					    1))
-				error = tcsi_error_memory();
-	}
-	if (!error && !tcsi_counters_drain(&decoder->counters))
-		error = tcsi_error_memory();
-	for (size_t i = 0; i < decoder->tally.count; i++) {
-		const struct tcs_count *entry = table_entry(&decoder->tally, i);
+				return tcsi_error_memory();
+	return error || tcsi_counters_drain(&decoder->counters) ? error : tcsi_error_memory();
+}
 
-		decoder->findings.instructions += entry->times * entry->range.count;
-	}
+struct tcs_error *tcs_decoder_count(struct tcs_decoder *decoder)
+{
+	/* Only events can be compared or numbered. */
+	bool ordered = decoder->verify || selects_part(&decoder->selection);
+	struct tcs_error *error;
+
+	if (decoder->state == PASS_COUNTED)
+		return NULL;
+	error = begin_decoding(decoder, ordered ? SINK_EVENTS : SINK_COUNTS);
+	if (error)
+		return error;
+	error = count_events(decoder);
+	decoder->findings.instructions = tcsi_tally_instructions(&decoder->tally);
 	return end_decoding(decoder, error, PASS_COUNTED);
 }
 

@@ -4,7 +4,7 @@
 
 #include <tracecs/decoder.h>
 
-#include "decode/merge.h"
+#include "decode/part.h"
 
 enum pass_state {
 	PASS_NOT_BEGUN,
@@ -19,11 +19,14 @@ struct tcs_decoder {
 	enum engine_policy policy;
 	bool verify;
 	struct selection selection;
+	struct progress progress;
 	struct table block_cache;
 
 	/* Of the current pass. */
 	enum pass_state state;
 	struct tcs_error *deferred; /* until the events before it have been read */
+	const struct tcs_event *unread; /* what tcs_decoder_read() had no room for */
+	size_t unread_count;
 	struct survey survey;
 	struct code code;
 	struct contexts contexts;
@@ -31,10 +34,29 @@ struct tcs_decoder {
 	struct table tally;
 	struct findings findings;
 	struct merge merge;
+	struct part part;
 	struct notes notes;
 };
 
 /* Finds the sources, for a pass that goes its own way over them. */
 struct tcs_error *tcsi_decoder_begin(struct tcs_decoder *decoder);
+
+/*
+ * The events of tcs_decoder_read() without its copy; they stay valid until the next call. A count
+ * of 0 is the end. After each batch, tell tcsi_decoder_took() how many instructions it held.
+ */
+struct tcs_error *tcsi_decoder_next(struct tcs_decoder *decoder, const struct tcs_event **events,
+				    size_t *count);
+
+static inline void tcsi_decoder_took(struct tcs_decoder *decoder, uint64_t instructions)
+{
+	decoder->findings.instructions += instructions;
+}
+
+/* Add this to a count of the instructions read, to number the latest batch's as --from does. */
+static inline uint64_t tcsi_decoder_skipped(const struct tcs_decoder *decoder)
+{
+	return decoder->part.skipped;
+}
 
 #endif

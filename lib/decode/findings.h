@@ -45,6 +45,7 @@ struct byte_account {
 	uint64_t lost;
 	uint64_t stale; /* after the trace in a raw dump */
 	uint64_t other; /* of trace IDs that were not selected, or have no trace unit */
+	uint64_t unread; /* after the part that was asked for */
 };
 
 /* What a pass learns about its own quality. */

@@ -41,6 +41,7 @@ static struct tcs_error *open_scratch_track(struct merge *merge, const struct so
 
 	setup.policy = policy;
 	setup.findings = &merge->scratch_findings;
+	setup.progress = NULL;
 	return tcsi_track_new(source, &setup, track);
 }
 
@@ -56,12 +57,6 @@ static struct tcs_error *open_lane(struct merge *merge, struct source *source)
 	if (error || !merge->verify)
 		return error;
 	return open_scratch_track(merge, source, POLICY_OPENCSD_ONLY, &lane->reference);
-}
-
-/* Some hardware gives only zeros. */
-static bool tells_time(const struct tcs_event *event)
-{
-	return event->type == TCS_EVENT_TIMESTAMP && event->timestamp.ticks;
 }
 
 static struct tcs_error *probe_for_time(struct merge *merge, const struct source *source)
@@ -105,7 +100,7 @@ static struct tcs_error *open_lanes(struct merge *merge)
 	while (!error && merge->setup.mode == SINK_EVENTS &&
 	       merge->next_source < merge->survey->sources.count &&
 	       belong_together(first, sources[merge->next_source]));
-	merge->by_time = false;
+	merge->by_time = merge->needs_time && merge->lanes.count == 1;
 	for (size_t i = 0;
 	     !error && !merge->by_time && merge->lanes.count > 1 && i < merge->lanes.count; i++)
 		error = probe_for_time(merge, merge->lanes.items[i].source);
@@ -250,6 +245,7 @@ struct tcs_error *tcsi_merge_next(struct merge *merge, size_t limit,
 		++*count;
 	if (merge->by_time)
 		lane->segment -= *count;
+	merge->ticks = lane->ticks;
 	track_take(lane->track, *count);
 	return lane->reference ? tcsi_verify_events(lane->reference, *events, *count) : NULL;
 }

@@ -25,11 +25,19 @@ struct merge {
 	struct track_setup setup;
 	bool verify;
 	bool by_time;
+	bool needs_time; /* set it to have even a lone source's batches end at its timestamps */
+	uint64_t ticks; /* the time of the latest batch; 0 if unknown */
 	struct findings scratch_findings;
 	size_t next_source;
 	ARRAY(struct lane) lanes;
 	uint64_t hand_overs; /* of the tracks that have ended */
 };
+
+/* Some hardware gives only zeros. */
+static inline bool tells_time(const struct tcs_event *event)
+{
+	return event->type == TCS_EVENT_TIMESTAMP && event->timestamp.ticks;
+}
 
 void tcsi_merge_init(struct merge *merge, const struct survey *survey,
 		     const struct track_setup *setup, bool verify);

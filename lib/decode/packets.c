@@ -12,6 +12,7 @@ struct listing {
 	const struct source *source;
 	packet_visitor *visit;
 	void *data;
+	struct interval offsets; /* of the packets to list; `to` is inclusive */
 	bool stopped;
 	bool synchronised;
 };
@@ -30,7 +31,7 @@ static void take_packet(void *data, uint64_t offset, const uint8_t *bytes, size_
 	     length--)
 		description[length - 1] = '\0';
 	listing->synchronised |= strstr(name, "ASYNC") || strstr(name, "A_SYNC");
-	if (!listing->stopped)
+	if (!listing->stopped && offset >= listing->offsets.from && offset <= listing->offsets.to)
 		listing->stopped = !listing->visit(
 			listing->data, &(struct packet_line){ &listing->source->public, offset,
 							      bytes, size, name, description });
@@ -69,15 +70,58 @@ static struct tcs_error *list_source(struct listing *listing)
 	return error;
 }
 
+struct extent {
+	const struct source *source;
+	struct interval offsets;
+	bool begun;
+};
+
+/* Decodes the part to learn, for each source, which packets its events come from. */
+static struct tcs_error *list_part(struct tcs_decoder *decoder, struct listing *listing)
+{
+	struct table extents = TABLE_OF(struct extent, const void *);
+	const struct tcs_event *events;
+	struct tcs_error *error;
+	size_t count;
+
+	while (!(error = tcsi_decoder_next(decoder, &events, &count)) && count) {
+		struct extent *extent = tcsi_table_get(&extents, &events->context->source);
+
+		if (!extent) {
+			error = tcsi_error_memory();
+			break;
+		}
+		if (!extent->begun)
+			extent->offsets.from = events->offset;
+		extent->offsets.to = events[count - 1].offset;
+		extent->begun = true;
+	}
+	for (size_t i = 0; !error && i < decoder->survey.sources.count; i++) {
+		const struct extent *extent =
+			tcsi_table_find(&extents, &decoder->survey.sources.items[i]);
+
+		if (!extent)
+			continue;
+		listing->source = extent->source;
+		listing->offsets = extent->offsets;
+		error = list_source(listing);
+	}
+	tcsi_table_clear(&extents);
+	return error;
+}
+
 struct tcs_error *tcsi_decoder_packets(struct tcs_decoder *decoder, packet_visitor *visit,
 				       void *data)
 {
-	struct listing listing = { .visit = visit, .data = data };
-	struct tcs_error *error = tcsi_decoder_begin(decoder);
+	struct listing listing = { .visit = visit, .data = data, .offsets.to = UINT64_MAX };
+	struct tcs_error *error;
 
-	if (!error && selects_by_thread(&decoder->selection))
-		error = tcsi_error(TCS_ERROR_ARGUMENT, "packets cannot be selected by process or "
-						       "thread; select a trace ID or a CPU");
+	if (selects_by_thread(&decoder->selection))
+		return tcsi_error(TCS_ERROR_ARGUMENT, "packets cannot be selected by process or "
+						      "thread; select a trace ID or a CPU");
+	if (selects_part(&decoder->selection))
+		return list_part(decoder, &listing);
+	error = tcsi_decoder_begin(decoder);
 	if (!error)
 		error = tcsi_registers_report(&decoder->survey, decoder->capture, &decoder->notes);
 	for (size_t i = 0; !error && i < decoder->survey.sources.count; i++) {

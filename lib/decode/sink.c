@@ -257,7 +257,7 @@ void tcsi_sink_overshot(struct sink *sink, uint64_t offset, uint64_t address)
 		go_astray(sink, offset, address);
 }
 
-static void count_suspect(struct sink *sink, const struct tcs_image *image)
+void tcsi_sink_suspect(struct sink *sink, const struct tcs_image *image)
 {
 	struct suspect_image *entry = blame(sink, image);
 
@@ -306,7 +306,7 @@ void tcsi_sink_range(struct sink *sink, uint64_t offset, struct tcs_range range,
 	arrive(sink, range.start);
 	tcsi_check_range(&sink->check, space, &range, cause);
 	if (range.flags & TCS_RANGE_SUSPECT)
-		count_suspect(sink, range.mapping->image);
+		tcsi_sink_suspect(sink, range.mapping->image);
 	if (sink->mode == SINK_COUNTS)
 		sink->out_of_memory |=
 			!tcsi_tally_add(sink->tally, &sink->context->public, &range, 1);

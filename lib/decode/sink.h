@@ -76,6 +76,9 @@ void tcsi_sink_missing(struct sink *sink, uint64_t offset, uint64_t address);
 void tcsi_sink_no_path(struct sink *sink, uint64_t offset, uint64_t address, uint64_t instructions);
 void tcsi_sink_trace_on(struct sink *sink, uint64_t offset);
 
+/* Counts a suspect range in the findings. tcsi_sink_range() does that itself. */
+void tcsi_sink_suspect(struct sink *sink, const struct tcs_image *image);
+
 /* The code led to `address`, but an exception says that execution had not come so far. */
 void tcsi_sink_overshot(struct sink *sink, uint64_t offset, uint64_t address);
 

@@ -28,3 +28,15 @@ bool tcsi_tally_add(struct table *tally, const struct tcs_context *context,
 		count->times += times;
 	return count != NULL;
 }
+
+uint64_t tcsi_tally_instructions(const struct table *tally)
+{
+	uint64_t total = 0;
+
+	for (size_t i = 0; i < tally->count; i++) {
+		const struct tcs_count *count = table_entry(tally, i);
+
+		total += count->times * count->range.count;
+	}
+	return total;
+}

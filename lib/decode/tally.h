@@ -17,4 +17,6 @@
 bool tcsi_tally_add(struct table *tally, const struct tcs_context *context,
 		    const struct tcs_range *range, uint64_t times);
 
+uint64_t tcsi_tally_instructions(const struct table *tally);
+
 #endif

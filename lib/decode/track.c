@@ -28,6 +28,7 @@ struct tcs_error *tcsi_track_new(const struct source *source, const struct track
 		.counters = setup->counters,
 		.policy = setup->policy,
 	};
+	track->progress = setup->progress;
 	tcsi_sink_restart(&track->sink, false);
 	if (!track->run.stream || track->sink.error) {
 		tcsi_track_free(track);
@@ -115,12 +116,17 @@ static void next_stretch(struct track *track)
 		      lost ? TCS_GAP_LOST : TCS_GAP_BEFORE_SYNC, lost);
 }
 
+void tcsi_track_account(struct track *track)
+{
+	track->sink.findings->bytes.decoded += take_bytes(track);
+}
+
 static void end_run(struct track *track, enum run_status status)
 {
 	uint64_t offset = track->run.offset;
 
 	tcsi_run_finish(&track->run);
-	track->sink.findings->bytes.decoded += take_bytes(track);
+	tcsi_track_account(track);
 	track->running = false;
 	switch (status) {
 	case RUN_TRUNCATED:
@@ -165,6 +171,20 @@ static void drop_taken(struct track *track)
 	track->taken = 0;
 }
 
+struct tcs_error *tcsi_track_step(struct track *track)
+{
+	uint64_t loaded = track->run.stream->loaded;
+	enum run_status status = track->running ? tcsi_run_step(&track->run) : RUN_GOING;
+
+	if (!track->running)
+		next_stretch(track);
+	else if (status != RUN_GOING)
+		end_run(track, status);
+	if (track->run.stream->loaded != loaded)
+		progress_advance(track->progress, loaded, track->run.stream->loaded);
+	return take_error(track);
+}
+
 struct tcs_error *tcsi_track_peek(struct track *track, size_t wanted,
 				  const struct tcs_event **events, size_t *count)
 {
@@ -173,15 +193,8 @@ struct tcs_error *tcsi_track_peek(struct track *track, size_t wanted,
 
 	if (sink_ready(sink) - track->taken < wanted)
 		drop_taken(track);
-	while (!error && !track->ended && sink_ready(sink) - track->taken < wanted) {
-		enum run_status status = track->running ? tcsi_run_step(&track->run) : RUN_GOING;
-
-		if (!track->running)
-			next_stretch(track);
-		else if (status != RUN_GOING)
-			end_run(track, status);
-		error = take_error(track);
-	}
+	while (!error && !track->ended && sink_ready(sink) - track->taken < wanted)
+		error = tcsi_track_step(track);
 	track->ended |= error != NULL;
 	*count = error ? 0 : sink_ready(sink) - track->taken;
 	*events = *count ? sink->events.items + track->taken : NULL;

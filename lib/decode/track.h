@@ -2,6 +2,7 @@
 #ifndef TCS_DECODE_TRACK_H
 #define TCS_DECODE_TRACK_H
 
+#include "decode/progress.h"
 #include "decode/run.h"
 
 /* What a worker's tracks share. */
@@ -11,6 +12,7 @@ struct track_setup {
 	struct contexts *contexts;
 	struct counters *counters;
 	struct findings *findings;
+	struct progress *progress; /* may be NULL */
 };
 
 /* All of one source: its runs, and the gaps between them. */
@@ -19,6 +21,7 @@ struct track {
 	struct run run;
 	size_t taken; /* events at the front of the sink's queue that were handed out */
 	uint64_t accounted; /* bytes of the stream */
+	struct progress *progress;
 	bool running;
 	bool had_bytes;
 	bool synchronised;
@@ -32,6 +35,12 @@ void tcsi_track_free(struct track *track);
 /* The next events: at least `wanted`, except at the end. Without SINK_EVENTS it runs to the end. */
 struct tcs_error *tcsi_track_peek(struct track *track, size_t wanted,
 				  const struct tcs_event **events, size_t *count);
+
+/* Does a small amount of work, on a track that has not ended. */
+struct tcs_error *tcsi_track_step(struct track *track);
+
+/* Adds the bytes passed since the last gap to the findings, for a track that stops here. */
+void tcsi_track_account(struct track *track);
 
 static inline void track_take(struct track *track, size_t count)
 {

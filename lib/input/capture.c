@@ -77,6 +77,9 @@ void tcs_capture_free(struct tcs_capture *capture)
 	for (size_t i = 0; i < capture->recordings.count; i++)
 		tcsi_recording_free(capture->recordings.items[i]);
 	free(capture->recordings.items);
+	for (size_t i = 0; i < capture->labels.count; i++)
+		free(capture->labels.items[i]);
+	free(capture->labels.items);
 	free(capture->buffers.items);
 	free(capture->blobs.items);
 	free(capture->descriptions.items);

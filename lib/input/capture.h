@@ -75,6 +75,7 @@ struct tcs_capture {
 	/* These outlast the trace: decoders keep blocks that point into the images. */
 	ARRAY(struct tcs_image *) images;
 	ARRAY(struct recording *) recordings; /* the finder remembers their paths */
+	ARRAY(char *) labels; /* names of stack frames that are no functions */
 	struct finder *finder;
 	ARRAY(struct given_file) given;
 	uint64_t clock_hz;

@@ -86,6 +86,12 @@ struct tcs_error *tcs_capture_add_symdir(struct tcs_capture *capture, const char
 	return tcsi_finder_add_symdir(capture->finder, directory);
 }
 
+struct tcs_error *tcs_capture_add_source_map(struct tcs_capture *capture, const char *from,
+					     const char *to)
+{
+	return tcsi_finder_map_sources(capture->finder, from, to);
+}
+
 struct tcs_error *tcs_capture_set_kallsyms(struct tcs_capture *capture, const char *path)
 {
 	return tcsi_finder_set_kallsyms(capture->finder, path);
