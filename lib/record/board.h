@@ -36,7 +36,7 @@ struct board_device {
 	bool enabled; /* through sysfs */
 	uint32_t sink_id; /* for the format field "sinkid"; 0 if the PMU lists none */
 	uint64_t buffer_size; /* 0 if unknown */
-	ARRAY(struct board_device *) outputs;
+	ARRAY(const struct board_device *) outputs;
 };
 
 enum unit_protocol { UNIT_ETM3, UNIT_PTM, UNIT_ETM4, UNIT_ETE };
@@ -60,6 +60,7 @@ struct board_cpu {
 struct board {
 	ARRAY(struct board_cpu) cpus; /* those present, by rising number */
 	ARRAY(struct board_device) devices; /* by name */
+	bool is_arm;
 	bool has_bus;
 	bool has_connections; /* Linux 5.8 and later show the paths */
 	bool has_pmu;
@@ -79,6 +80,36 @@ static inline bool tcsi_cpu_traces(const struct board_cpu *cpu)
 	return cpu->online && cpu->unit;
 }
 
+static inline bool tcsi_device_stores(const struct board_device *device)
+{
+	return device->kind > DEVICE_PORT;
+}
+
+enum unit_feature {
+	FEATURE_TIMESTAMPS = 1 << 0,
+	FEATURE_CYCLE_COUNTS = 1 << 1,
+	FEATURE_RETURN_STACK = 1 << 2,
+	FEATURE_BRANCH_BROADCAST = 1 << 3,
+	FEATURE_CONTEXT_IDS = 1 << 4,
+	FEATURE_EL2_CONTEXT_IDS = 1 << 5,
+};
+
+/* What the kernel's driver can use of a unit: its features, and how many address ranges. */
+unsigned tcsi_unit_features(const struct board_cpu *cpu);
+unsigned tcsi_unit_ranges(const struct board_cpu *cpu);
+
+bool tcsi_kernel_is_at_el2(void);
+
+/* From a trace unit to a sink. It has only those two if the kernel does not show the paths. */
+struct board_path {
+	const struct board_device *devices[24];
+	size_t count;
+};
+
+/* False if there is none. */
+bool tcsi_board_path(const struct board *board, const struct board_cpu *cpu,
+		     const struct board_device *sink, struct board_path *path);
+
 /* Whether a CPU's trace can get to a sink. True if the kernel does not show the paths. */
 bool tcsi_board_reaches(const struct board *board, const struct board_cpu *cpu,
 			const struct board_device *sink);
@@ -92,6 +123,7 @@ struct board_request {
 	const int *cpus; /* NULL: every CPU that is online and has a unit */
 	size_t cpu_count;
 	const char *sink; /* a device's name, or a kind such as "etr"; NULL: the default */
+	bool through_sysfs;
 	bool kernel;
 	bool system_wide;
 	bool context_ids; /* this and timestamps are dropped if a unit lacks them */
@@ -129,6 +161,11 @@ enum capture_step {
 /* The cause and remedy of a step's failure with errno `number`. `cpu` may be -1. */
 struct tcs_error *tcsi_board_explain(const struct board *board, const struct board_request *request,
 				     enum capture_step step, int number, int cpu) NEVER_NULL;
+
+#define LATENCY_NODE "/dev/cpu_dma_latency"
+#define IDLE_REMEDY "run as root, or boot with cpuidle.off=1 or coresight_etm4x.pm_save_enable=2"
+
+bool tcsi_idle_loses_trace(const struct board *board);
 
 /* Keeps the cores out of idle states that would wipe their trace units. All zeros holds nothing. */
 struct idle_hold {

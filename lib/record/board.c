@@ -1,0 +1,319 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "record/board.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "record/board_files.h"
+
+#define DEVICE BOARD_DEVICES "/%s"
+#define MOST_CPUS 8192
+#define ETE_ARCHITECTURE 0x5a13
+#define PTM_VERSION 0x300
+
+static bool starts(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* Before Linux 5.3 a device has its node's name, which a vendor may have chosen freely. */
+static enum device_kind sink_kind(const char *name)
+{
+	static const enum device_kind tmc_kinds[] = { DEVICE_ETB, DEVICE_ETR, DEVICE_ETF,
+						      DEVICE_PORT };
+	int64_t devid;
+
+	if (starts(name, "trbe"))
+		return DEVICE_TRBE;
+	if (starts(name, "ultra_smb"))
+		return DEVICE_ETB;
+	if (tcsi_board_has(DEVICE "/mgmt/rdp", name))
+		return DEVICE_ETB10;
+	if (!tcsi_board_has(DEVICE "/mgmt/rsz", name))
+		return DEVICE_PORT;
+	if (strstr(name, "etr"))
+		return DEVICE_ETR;
+	if (strstr(name, "etf"))
+		return DEVICE_ETF;
+	devid = tcsi_board_number(0, DEVICE "/mgmt/devid", name);
+	return tmc_kinds[devid >> 6 & 3];
+}
+
+static uint64_t sink_size(const struct board_device *sink)
+{
+	const char *name = sink->name;
+	int64_t size = tcsi_board_number(0, DEVICE "/buffer_size", name);
+
+	if (!size)
+		size = tcsi_board_number(0, DEVICE "/mgmt/buf_size", name);
+	if (size || sink->kind == DEVICE_ETR)
+		return (uint64_t)size;
+	/* These registers count words. */
+	return 4 * (uint64_t)tcsi_board_number(0, DEVICE "/mgmt/%s", name,
+					       sink->kind == DEVICE_ETB10 ? "rdp" : "rsz");
+}
+
+static void read_device(struct board_device *device)
+{
+	const char *name = device->name;
+	int64_t source = tcsi_board_number(-1, DEVICE "/enable_source", name);
+	int64_t sink = tcsi_board_number(-1, DEVICE "/enable_sink", name);
+
+	device->cpu = -1;
+	device->enabled = source > 0 || sink > 0;
+	if (source >= 0) {
+		device->cpu = (int)tcsi_board_number(-1, DEVICE "/cpu", name);
+		device->kind = device->cpu >= 0 ? DEVICE_UNIT : DEVICE_OTHER;
+	} else if (sink >= 0) {
+		device->kind = sink_kind(name);
+		device->buffer_size = sink_size(device);
+		device->sink_id = (uint32_t)tcsi_board_number(0, BOARD_PMU "/sinks/%s", name);
+		if (device->kind == DEVICE_TRBE)
+			device->cpu = (int)strtol(name + strlen("trbe"), NULL, 10);
+	} else if (strstr(name, "funnel") || strstr(name, "replicator")) {
+		device->kind = DEVICE_LINK;
+	}
+}
+
+static int by_name(const void *a, const void *b)
+{
+	return strverscmp(((const struct board_device *)a)->name,
+			  ((const struct board_device *)b)->name);
+}
+
+static bool read_outputs(struct board *board, struct board_device *device)
+{
+	DIR *folder = tcsi_board_folder(DEVICE "/connections", device->name);
+	char target[BOARD_NAME_SIZE];
+	bool enough_memory = true;
+
+	board->has_connections |= folder != NULL;
+	for (const char *name; (name = tcsi_board_next(folder));) {
+		const struct board_device *next;
+
+		if (!starts(name, "out:"))
+			continue;
+		tcsi_board_link(target, sizeof(target), DEVICE "/connections/%s", device->name,
+				name);
+		next = tcsi_board_device(board, target);
+		if (next)
+			enough_memory &= ARRAY_PUSH(&device->outputs, next);
+	}
+	return enough_memory;
+}
+
+static bool read_devices(struct board *board)
+{
+	DIR *folder = tcsi_board_folder(BOARD_DEVICES);
+	bool enough_memory = true;
+
+	board->has_bus = folder != NULL;
+	for (const char *name; (name = tcsi_board_next(folder));) {
+		struct board_device device = { 0 };
+
+		if (strlen(name) >= sizeof(device.name))
+			continue;
+		memcpy(device.name, name, strlen(name));
+		read_device(&device);
+		enough_memory &= ARRAY_PUSH(&board->devices, device);
+	}
+	if (board->devices.count)
+		qsort(board->devices.items, board->devices.count, sizeof(struct board_device),
+		      by_name);
+	for (size_t i = 0; i < board->devices.count; i++)
+		enough_memory &= read_outputs(board, &board->devices.items[i]);
+	return enough_memory;
+}
+
+/* Whether a list such as "0-3,6" has a number. `highest` gets the list's last. */
+static bool list_has(const char *list, long number, long *highest)
+{
+	bool found = false;
+
+	for (char *end; *list >= '0' && *list <= '9'; list = end + (*end == ',')) {
+		long first = strtol(list, &end, 10);
+
+		*highest = *end == '-' ? strtol(end + 1, &end, 10) : first;
+		found |= first <= number && number <= *highest;
+	}
+	return found;
+}
+
+static uint32_t read_register(const struct board_cpu *cpu, const char *name)
+{
+	return (uint32_t)tcsi_board_number(0, DEVICE "/mgmt/%s", cpu->unit->name, name);
+}
+
+static void read_unit(struct board_cpu *cpu)
+{
+	const char *name = cpu->unit->name;
+
+	/* Reading trctraceid would allocate an ID, and from another pool than perf's. */
+	cpu->trace_id = (uint32_t)(0x10 + 2 * (cpu->number % 48) + cpu->number / 48 % 2);
+	cpu->ts_source = (int)tcsi_board_number(-1, DEVICE "/ts_source", name);
+	if (!tcsi_board_has(DEVICE "/trcidr", name)) {
+		cpu->etmccer = read_register(cpu, "etmccer");
+		cpu->etmidr = read_register(cpu, "etmidr");
+		cpu->protocol = (cpu->etmidr & PTM_VERSION) == PTM_VERSION ? UNIT_PTM : UNIT_ETM3;
+		return;
+	}
+	for (size_t i = 0; i < COUNT_OF(cpu->trcidr); i++)
+		cpu->trcidr[i] = (uint32_t)tcsi_board_number(0, DEVICE "/trcidr/trcidr%zu", name, i);
+	cpu->trcauthstatus = read_register(cpu, "trcauthstatus");
+	cpu->trcdevarch = read_register(cpu, "trcdevarch");
+	cpu->protocol = (cpu->trcdevarch & 0xffff) == ETE_ARCHITECTURE ? UNIT_ETE : UNIT_ETM4;
+}
+
+static bool read_cpus(struct board *board)
+{
+	char present[4096], online[4096];
+	long highest = 0, unused;
+
+	tcsi_board_text(present, sizeof(present), BOARD_CPUS "/present");
+	tcsi_board_text(online, sizeof(online), BOARD_CPUS "/online");
+	for (int number = 0; number <= highest && number < MOST_CPUS; number++) {
+		struct board_cpu cpu = { .number = number, .ts_source = -1 };
+
+		if (!list_has(present, number, &highest))
+			continue;
+		cpu.online = list_has(online, number, &unused);
+		for (size_t i = 0; i < board->devices.count; i++)
+			if (board->devices.items[i].kind == DEVICE_UNIT &&
+			    board->devices.items[i].cpu == number)
+				cpu.unit = &board->devices.items[i];
+		/* The driver reads registers on the unit's own CPU. */
+		if (tcsi_cpu_traces(&cpu))
+			read_unit(&cpu);
+		if (!ARRAY_PUSH(&board->cpus, cpu))
+			return false;
+	}
+	return true;
+}
+
+static void read_core_types(struct board *board)
+{
+	FILE *file = tcsi_board_stream("/proc/cpuinfo");
+	struct board_cpu *cpu = NULL;
+	char line[256];
+
+	while (file && fgets(line, sizeof(line), file)) {
+		const char *colon = strchr(line, ':');
+		uint32_t value = colon ? (uint32_t)strtoul(colon + 1, NULL, 0) : 0;
+
+		if (starts(line, "processor")) {
+			const struct board_cpu *found = tcsi_board_cpu(board, (int)value);
+
+			cpu = found ? &board->cpus.items[found - board->cpus.items] : NULL;
+		}
+		if (starts(line, "CPU implementer")) {
+			board->is_arm = true;
+			if (cpu)
+				cpu->midr |= value << 24;
+		}
+		if (cpu && starts(line, "CPU part"))
+			cpu->midr |= (value & 0xfff) << 4;
+	}
+	if (file)
+		fclose(file);
+}
+
+struct tcs_error *tcsi_board_read(struct board *board)
+{
+	int64_t type = tcsi_board_number(-1, BOARD_PMU "/type");
+
+	*board = (struct board){ .has_pmu = type >= 0, .pmu_type = (uint32_t)type };
+	if (!read_devices(board) || !read_cpus(board))
+		return tcsi_error_memory();
+	read_core_types(board);
+	return NULL;
+}
+
+void tcsi_board_release(struct board *board)
+{
+	for (size_t i = 0; i < board->devices.count; i++)
+		free(board->devices.items[i].outputs.items);
+	free(board->devices.items);
+	free(board->cpus.items);
+	*board = (struct board){ 0 };
+}
+
+const struct board_cpu *tcsi_board_cpu(const struct board *board, int number)
+{
+	for (size_t i = 0; i < board->cpus.count; i++)
+		if (board->cpus.items[i].number == number)
+			return &board->cpus.items[i];
+	return NULL;
+}
+
+const struct board_device *tcsi_board_device(const struct board *board, const char *name)
+{
+	for (size_t i = 0; i < board->devices.count; i++)
+		if (strcmp(board->devices.items[i].name, name) == 0)
+			return &board->devices.items[i];
+	return NULL;
+}
+
+/* Goes on from the path's last device. The limit on its length ends a loop in the description. */
+static bool extend(struct board_path *path, const struct board_device *sink)
+{
+	const struct board_device *last = path->devices[path->count - 1];
+
+	if (last == sink)
+		return true;
+	if (path->count == COUNT_OF(path->devices))
+		return false;
+	for (size_t i = 0; i < last->outputs.count; i++) {
+		bool visited = false;
+
+		for (size_t j = 0; j < path->count; j++)
+			visited |= path->devices[j] == last->outputs.items[i];
+		path->devices[path->count++] = last->outputs.items[i];
+		if (!visited && extend(path, sink))
+			return true;
+		path->count--;
+	}
+	return false;
+}
+
+bool tcsi_board_path(const struct board *board, const struct board_cpu *cpu,
+		     const struct board_device *sink, struct board_path *path)
+{
+	*path = (struct board_path){ .devices = { cpu->unit }, .count = 1 };
+	if (!cpu->unit)
+		return false;
+	if (board->has_connections && sink->kind != DEVICE_TRBE)
+		return extend(path, sink);
+	path->devices[path->count++] = sink;
+	return sink->kind != DEVICE_TRBE || sink->cpu == cpu->number;
+}
+
+bool tcsi_board_reaches(const struct board *board, const struct board_cpu *cpu,
+			const struct board_device *sink)
+{
+	struct board_path path;
+
+	return tcsi_board_path(board, cpu, sink, &path);
+}
+
+const struct board_device *tcsi_board_default_sink(const struct board *board,
+						   const struct board_cpu *cpu)
+{
+	const struct board_device *best = NULL;
+	size_t best_length = 0;
+	struct board_path path;
+
+	for (size_t i = 0; i < board->devices.count; i++) {
+		const struct board_device *sink = &board->devices.items[i];
+		int better;
+
+		if (!tcsi_device_stores(sink) || !tcsi_board_path(board, cpu, sink, &path))
+			continue;
+		/* The kernel ranks all on-chip buffers alike. */
+		better = best ? COMPARE(MAX(sink->kind, DEVICE_ETF), MAX(best->kind, DEVICE_ETF)) : 1;
+		if (better > 0 || (better == 0 && path.count < best_length)) {
+			best = sink;
+			best_length = path.count;
+		}
+	}
+	return best;
+}
