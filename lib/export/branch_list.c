@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "analysis/edges.h"
 #include "decode/context.h"
 #include "export/formats.h"
 #include "image/isa.h"
@@ -59,26 +60,6 @@ static void release(struct event_writer *writer, struct waiting *waiting,
 	waiting->events.count = 0;
 }
 
-/* Whether an event ends the wait; `known` tells if it says where execution went. */
-static bool ends_wait(const struct tcs_event *event, bool *known, uint64_t *target)
-{
-	*known = false;
-	if (event->type == TCS_EVENT_RANGE) {
-		*known = true;
-		*target = event->range.start;
-	} else if (event->type == TCS_EVENT_EXCEPTION) {
-		*known = event->exception.has_return_address;
-		*target = event->exception.return_address;
-	} else if (event->type == TCS_EVENT_GAP) {
-		*known = (event->gap.reason == TCS_GAP_MISSING_CODE && !event->gap.bytes) ||
-			 event->gap.reason == TCS_GAP_NO_PATH;
-		*target = event->gap.address;
-	} else {
-		return false;
-	}
-	return true;
-}
-
 static bool take_range(struct event_writer *writer, struct waiting *waiting,
 		       const struct tcs_event *event)
 {
@@ -104,7 +85,8 @@ static void take_event(void *data, const struct tcs_event *event)
 	bool known, ok = waiting != NULL;
 	uint64_t target = 0;
 
-	if (ok && (ends_wait(event, &known, &target) || waiting->events.count > WAIT_LIMIT))
+	if (ok &&
+	    (tcsi_event_ends_wait(event, &known, &target) || waiting->events.count > WAIT_LIMIT))
 		release(writer, waiting, known ? event->context : NULL, target);
 	if (ok && event->type == TCS_EVENT_RANGE)
 		ok = take_range(writer, waiting, event);

@@ -1,0 +1,290 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "analysis/edges.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/objects.h"
+#include "analysis/pieces.h"
+#include "decode/context.h"
+#include "decode/tally.h"
+#include "image/isa.h"
+#include "util/error.h"
+
+#define BATCH_SIZE 256
+
+/* An address at run time. Without a mapping, one that is unknown or has no code. */
+struct place {
+	const struct tcs_mapping *mapping;
+	uint64_t address;
+};
+
+struct jump_key {
+	struct place from, to;
+	bool returns;
+};
+
+struct jump {
+	struct jump_key key;
+	uint64_t count;
+};
+
+/* The taken indirect branch that a source met last, until its target shows. */
+struct waiting {
+	const struct tcs_source *source;
+	const struct tcs_context *context; /* NULL if none waits */
+	struct tcs_range range;
+};
+
+struct edge_counter {
+	struct table ranges; /* a tally */
+	struct table jumps;
+	struct table waiting;
+};
+
+bool tcsi_event_ends_wait(const struct tcs_event *event, bool *known, uint64_t *target)
+{
+	*known = false;
+	if (event->type == TCS_EVENT_RANGE) {
+		*known = true;
+		*target = event->range.start;
+	} else if (event->type == TCS_EVENT_EXCEPTION) {
+		*known = event->exception.has_return_address;
+		*target = event->exception.return_address;
+	} else if (event->type == TCS_EVENT_GAP) {
+		*known = (event->gap.reason == TCS_GAP_MISSING_CODE && !event->gap.bytes) ||
+			 event->gap.reason == TCS_GAP_NO_PATH;
+		*target = event->gap.address;
+	} else {
+		return false;
+	}
+	return true;
+}
+
+/* `context` is that of the target, and NULL if there is none. */
+static bool add_jump(struct edge_counter *counter, const struct tcs_count *branch,
+		     const struct tcs_context *context, uint64_t target)
+{
+	const struct tcs_range *range = &branch->range;
+	struct jump_key key;
+	struct jump *jump;
+
+	memset(&key, 0, sizeof(key));
+	key.from.address = range->end - range->last_size;
+	key.from.mapping = range->end <= range->mapping->end
+				   ? range->mapping
+				   : tcs_context_mapping(branch->context, key.from.address);
+	key.to.mapping = context ? tcs_context_mapping(context, target) : NULL;
+	key.to.address = key.to.mapping ? target : 0;
+	key.returns = range->branch == TCS_BRANCH_RETURN;
+	jump = tcsi_table_get(&counter->jumps, &key);
+	if (jump)
+		jump->count += branch->times;
+	return jump != NULL;
+}
+
+static bool release(struct edge_counter *counter, struct waiting *waiting,
+		    const struct tcs_context *context, uint64_t target)
+{
+	struct tcs_count branch = { waiting->context, waiting->range, 1 };
+
+	waiting->context = NULL;
+	return !branch.context || add_jump(counter, &branch, context, target);
+}
+
+static bool same_thread(const struct tcs_context *a, const struct tcs_context *b)
+{
+	return a == b ||
+	       (a->tid == b->tid && a->context_id == b->context_id && a->vmid == b->vmid &&
+		a->exception_level == b->exception_level && a->security == b->security);
+}
+
+static bool settle(struct edge_counter *counter, struct waiting *waiting,
+		   const struct tcs_event *event)
+{
+	uint64_t target = 0;
+	bool known;
+
+	/* Where an exception returns to, or a failed transaction, is not an edge of the program. */
+	if (event->type == TCS_EVENT_EXCEPTION_RETURN || event->type == TCS_EVENT_TRANSACTION)
+		return release(counter, waiting, NULL, 0);
+	if (!tcsi_event_ends_wait(event, &known, &target))
+		return true;
+	if (waiting->range.branch == TCS_BRANCH_EXCEPTION_RETURN ||
+	    !same_thread(waiting->context, event->context) ||
+	    (event->type == TCS_EVENT_RANGE && event->range.flags & TCS_RANGE_SUSPECT))
+		known = false;
+	return release(counter, waiting, known ? event->context : NULL, target);
+}
+
+static bool take_event(struct edge_counter *counter, const struct tcs_event *event)
+{
+	struct waiting *waiting = tcsi_table_get(&counter->waiting, &event->context->source);
+	const struct tcs_range *range = &event->range;
+
+	if (!waiting || (waiting->context && !settle(counter, waiting, event)))
+		return false;
+	if (event->type != TCS_EVENT_RANGE)
+		return true;
+	if ((range->flags & (TCS_RANGE_TAKEN | TCS_RANGE_SUSPECT)) == TCS_RANGE_TAKEN &&
+	    !branch_is_direct(range->branch)) {
+		waiting->context = event->context;
+		waiting->range = *range;
+	}
+	return tcsi_tally_add(&counter->ranges, event->context, range, 1);
+}
+
+static struct tcs_error *read_events(struct edge_counter *counter, struct tcs_decoder *decoder)
+{
+	struct tcs_event events[BATCH_SIZE];
+	struct tcs_error *error;
+	size_t count;
+	bool ok = true;
+
+	do {
+		error = tcs_decoder_read(decoder, events, sizeof(events[0]), BATCH_SIZE, &count);
+		for (size_t i = 0; ok && i < count; i++)
+			ok = take_event(counter, &events[i]);
+	} while (ok && count);
+	for (size_t i = 0; ok && i < counter->waiting.count; i++)
+		ok = release(counter, table_entry(&counter->waiting, i), NULL, 0);
+	return error || ok ? error : tcsi_error_memory();
+}
+
+static struct tcs_error *choose_image(const struct edge_counter *counter, const char *object,
+				      struct tcs_image **image)
+{
+	struct objects objects = { 0 };
+	struct tcs_error *error = NULL;
+
+	for (size_t i = 0; !error && i < counter->ranges.count; i++) {
+		const struct tcs_count *count = table_entry(&counter->ranges, i);
+
+		if (!tcsi_objects_add(&objects, count->range.mapping->image,
+				      count->range.count * count->times))
+			error = tcsi_error_memory();
+	}
+	if (!error)
+		error = tcsi_objects_choose(&objects, object, image);
+	free(objects.list.items);
+	return error;
+}
+
+static uint64_t own_address(const struct edge_profile *profile, struct place place)
+{
+	return place.mapping && tcsi_same_object(place.mapping->image, profile->image)
+		       ? place.address - place.mapping->bias
+		       : ELSEWHERE;
+}
+
+static bool add_range(struct edge_profile *profile, const struct tcs_count *count)
+{
+	struct pieces pieces = pieces_of(count->context, &count->range);
+
+	while (pieces.mapping) {
+		struct place first = { pieces.mapping, pieces.address }, last = first;
+		struct edge range = { own_address(profile, first), 0, count->times };
+
+		while (pieces.mapping == first.mapping) {
+			last.address = pieces.address;
+			tcsi_pieces_take(&pieces, pieces.address + 1);
+		}
+		range.to = own_address(profile, last);
+		if (range.from != ELSEWHERE && !ARRAY_PUSH(&profile->ranges.list, range))
+			return false;
+	}
+	return true;
+}
+
+/* The instruction says where a direct branch goes, whatever the trace goes on with. */
+static bool add_direct_jump(struct edge_counter *counter, const struct tcs_count *count)
+{
+	const struct tcs_range *range = &count->range;
+	struct instruction last;
+
+	if (!(range->flags & TCS_RANGE_TAKEN) || !branch_is_direct(range->branch))
+		return true;
+	tcsi_instruction_at(context_of(count->context)->space, range->isa,
+			    range->end - range->last_size, &last);
+	return add_jump(counter, count, branch_is_direct(last.branch) ? count->context : NULL,
+			last.target);
+}
+
+static bool add_branch(struct edge_profile *profile, const struct jump *jump)
+{
+	struct edge branch = { own_address(profile, jump->key.from),
+			       own_address(profile, jump->key.to), jump->count };
+
+	return (branch.from == ELSEWHERE && (branch.to == ELSEWHERE || jump->key.returns)) ||
+	       ARRAY_PUSH(&profile->branches.list, branch);
+}
+
+static bool fill(struct edge_profile *profile, struct edge_counter *counter)
+{
+	for (size_t i = 0; i < counter->ranges.count; i++) {
+		const struct tcs_count *count = table_entry(&counter->ranges, i);
+
+		if (!(count->range.flags & TCS_RANGE_SUSPECT) &&
+		    !(add_range(profile, count) && add_direct_jump(counter, count)))
+			return false;
+	}
+	for (size_t i = 0; i < counter->jumps.count; i++)
+		if (!add_branch(profile, table_entry(&counter->jumps, i)))
+			return false;
+	tcsi_edges_merge(&profile->ranges);
+	tcsi_edges_merge(&profile->branches);
+	return true;
+}
+
+struct tcs_error *tcsi_edge_profile_make(struct tcs_decoder *decoder, const char *object,
+					 struct edge_profile *profile)
+{
+	struct edge_counter counter = { TALLY_EMPTY, TABLE_OF(struct jump, struct jump_key),
+					TABLE_OF(struct waiting, const void *) };
+	struct tcs_error *error = read_events(&counter, decoder);
+
+	*profile = (struct edge_profile){ 0 };
+	if (!error)
+		error = choose_image(&counter, object, &profile->image);
+	if (!error && !fill(profile, &counter))
+		error = tcsi_error_memory();
+	if (!error && !profile->ranges.list.count)
+		error = tcsi_error(TCS_ERROR_NOTHING_DECODED,
+				   "%s: all that seems to have run in it contradicts the trace; "
+				   "give the very build that was traced",
+				   tcs_image_path(profile->image));
+	tcsi_table_clear(&counter.ranges);
+	tcsi_table_clear(&counter.jumps);
+	tcsi_table_clear(&counter.waiting);
+	return error;
+}
+
+void tcsi_edge_profile_clear(struct edge_profile *profile)
+{
+	free(profile->ranges.list.items);
+	free(profile->branches.list.items);
+}
+
+static int compare_edges(const void *left, const void *right)
+{
+	const struct edge *a = left, *b = right;
+
+	return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(a->to, b->to);
+}
+
+void tcsi_edges_merge(struct edges *edges)
+{
+	struct edge *items = edges->list.items;
+	size_t kept = 0;
+
+	if (!items)
+		return;
+	qsort(items, edges->list.count, sizeof(*items), compare_edges);
+	for (size_t i = 0; i < edges->list.count; i++) {
+		if (kept && !compare_edges(&items[kept - 1], &items[i]))
+			items[kept - 1].count += items[i].count;
+		else
+			items[kept++] = items[i];
+	}
+	edges->list.count = kept;
+}
