@@ -23,7 +23,7 @@ struct graph_stack {
 	uint32_t thread; /* from 0 */
 	const struct tcs_source *source; /* where the thread last ran */
 	uint32_t recursion; /* how often its frame is among its callers */
-	const struct inline_scope *scope; /* if it is inlined: with the line it was called from */
+	const struct inline_scope *scope; /* if it is inlined: one of the places where it is */
 };
 
 /*

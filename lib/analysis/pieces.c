@@ -32,3 +32,29 @@ uint32_t tcsi_pieces_take(struct pieces *pieces, uint64_t end)
 		pieces->mapping = tcs_context_mapping(pieces->context, pieces->address);
 	return count;
 }
+
+static uint8_t last_t32_size(const struct tcs_range *range)
+{
+	const struct tcs_mapping *mapping = range->mapping;
+	unsigned size = 2;
+
+	for (uint64_t at = range->start; at < range->end && mapping->end - at >= 2; at += size)
+		size = t32_size(load16(mapping->bytes + (at - mapping->start)));
+	return (uint8_t)size;
+}
+
+struct tcs_range tcsi_pieces_take_range(struct pieces *pieces, uint64_t end)
+{
+	struct tcs_range piece = *pieces->range;
+
+	piece.start = pieces->address;
+	piece.mapping = pieces->mapping;
+	piece.count = tcsi_pieces_take(pieces, end);
+	if (pieces->instructions) {
+		piece.end = pieces->address;
+		piece.branch = TCS_BRANCH_NONE;
+		piece.flags &= TCS_RANGE_SUSPECT | TCS_RANGE_PASSES_BRANCHES;
+		piece.last_size = piece.isa == TCS_ISA_T32 ? last_t32_size(&piece) : 4;
+	}
+	return piece;
+}

@@ -22,4 +22,7 @@ static inline struct pieces pieces_of(const struct tcs_context *context,
 /* Takes the instructions that begin below `end` in this mapping, at least one, and counts them. */
 uint32_t tcsi_pieces_take(struct pieces *pieces, uint64_t end);
 
+/* The same, as a range of its own. Only the last has the branch. */
+struct tcs_range tcsi_pieces_take_range(struct pieces *pieces, uint64_t end);
+
 #endif

@@ -124,13 +124,21 @@ static int compare_rows(const void *left, const void *right)
 	return 0;
 }
 
-static bool make_rows(struct tcs_profile *profile)
+static const struct tcs_count *count_at(const struct tcs_profile *profile,
+					const struct tcs_call_graph *graph, size_t index)
+{
+	if (!graph)
+		return tcs_decoder_count_at(profile->decoder, index);
+	return index < graph->ranges.count ? &graph->ranges.items[index].count : NULL;
+}
+
+static bool make_rows(struct tcs_profile *profile, const struct tcs_call_graph *graph)
 {
 	struct table groups = TABLE_OF(struct group, struct tcs_profile_row);
 	const struct tcs_count *count;
 	bool ok = true;
 
-	for (size_t i = 0; ok && (count = tcs_decoder_count_at(profile->decoder, i)); i++)
+	for (size_t i = 0; ok && (count = count_at(profile, graph, i)); i++)
 		ok = add_count(profile, &groups, count);
 	profile->rows = ok ? calloc(groups.count + 1, sizeof(*profile->rows)) : NULL;
 	for (; profile->rows && profile->row_count < groups.count; profile->row_count++) {
@@ -147,8 +155,9 @@ static bool make_rows(struct tcs_profile *profile)
 	return profile->rows != NULL;
 }
 
-struct tcs_error *tcs_profile_new(struct tcs_decoder *decoder, const enum tcs_key *keys,
-				  size_t key_count, struct tcs_profile **result)
+struct tcs_error *tcsi_profile_new(struct tcs_decoder *decoder, const struct tcs_call_graph *graph,
+				   const enum tcs_key *keys, size_t key_count,
+				   struct tcs_profile **result)
 {
 	static const enum tcs_key usual[] = { TCS_KEY_COMMAND, TCS_KEY_OBJECT, TCS_KEY_SYMBOL };
 	struct tcs_profile profile = { .decoder = decoder }, *copy;
@@ -164,10 +173,10 @@ struct tcs_error *tcs_profile_new(struct tcs_decoder *decoder, const enum tcs_ke
 		if (!profile_has_key(&profile, keys[i]))
 			profile.keys[profile.key_count++] = keys[i];
 	}
-	error = tcs_decoder_count(decoder);
+	error = graph ? NULL : tcs_decoder_count(decoder);
 	if (error)
 		return error;
-	copy = make_rows(&profile) ? malloc(sizeof(*copy)) : NULL;
+	copy = make_rows(&profile, graph) ? malloc(sizeof(*copy)) : NULL;
 	if (!copy) {
 		free(profile.rows);
 		return tcsi_error_memory();
@@ -175,6 +184,12 @@ struct tcs_error *tcs_profile_new(struct tcs_decoder *decoder, const enum tcs_ke
 	*copy = profile;
 	*result = copy;
 	return NULL;
+}
+
+struct tcs_error *tcs_profile_new(struct tcs_decoder *decoder, const enum tcs_key *keys,
+				  size_t key_count, struct tcs_profile **result)
+{
+	return tcsi_profile_new(decoder, NULL, keys, key_count, result);
 }
 
 void tcs_profile_free(struct tcs_profile *profile)

@@ -4,6 +4,7 @@
 
 #include <tracecs/profile.h>
 
+#include "analysis/call_graph.h"
 #include "util/table.h"
 
 #define KEY_COUNT (TCS_KEY_LINE + 1)
@@ -16,6 +17,12 @@ struct tcs_profile {
 	struct tcs_profile_row *rows;
 	size_t row_count;
 };
+
+/* Of the ranges of a call graph, which it does not point into; without one, as tcs_profile_new().
+ */
+struct tcs_error *tcsi_profile_new(struct tcs_decoder *decoder, const struct tcs_call_graph *graph,
+				   const enum tcs_key *keys, size_t key_count,
+				   struct tcs_profile **result);
 
 static inline bool profile_has_key(const struct tcs_profile *profile, enum tcs_key key)
 {

@@ -1,31 +1,386 @@
 // SPDX-License-Identifier: BSD-3-Clause
-#include "analysis/stacks.h"
-#include "analysis/call_graph.h"
-#include "util/error.h"
-/* UNFINISHED */
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-#define NO return tcsi_error(TCS_ERROR_UNSUPPORTED, "UNFINISHED")
-struct tcs_error *tcsi_stacks_follow(struct tcs_decoder *d, const struct stack_observer *o)
+/* Hands each event to its thread's stack. */
+#include "analysis/stack_machine.h"
+
+#include <stdlib.h>
+
+#include "analysis/pieces.h"
+#include "decode/decoder.h"
+
+/* Ranges of these kinds, if taken, can change the stack even where they stay in a function. */
+#define LEAVING_BRANCHES                                                                           \
+	(1U << TCS_BRANCH_CALL | 1U << TCS_BRANCH_INDIRECT_JUMP | 1U << TCS_BRANCH_INDIRECT_CALL | \
+	 1U << TCS_BRANCH_RETURN | 1U << TCS_BRANCH_EXCEPTION_RETURN)
+
+/* A recording, or a buffer outside one: thread IDs mean nothing beyond it. */
+struct input {
+	const void *key;
+	uint64_t losses;
+};
+
+struct core {
+	const struct tcs_source *key;
+	struct walker *walker; /* that last ran here */
+	bool timed;
+};
+
+struct thread_key {
+	const void *owner; /* the input; or the source, for a thread without an ID of its own */
+	int64_t pid;
+	int64_t tid;
+};
+
+struct thread_entry {
+	struct thread_key key;
+	struct walker *walker;
+};
+
+struct stacks {
+	const struct stack_observer *observer;
+	struct table inputs, cores, threads;
+	const struct tcs_context *context; /* in which `walker` is running; or NULL */
+	struct walker *walker;
+	uint64_t position;
+	bool failed;
+	struct routines routines;
+};
+
+static const struct buffer *buffer_of(const struct tcs_source *source)
 {
-	NO;
+	return ((const struct source *)source)->index->buffer;
 }
-bool tcsi_name_matches(const char *name, const char *wanted)
+
+static const void *input_key(const struct tcs_source *source)
 {
-	return !__builtin_strcmp(name, wanted);
+	const struct buffer *buffer = buffer_of(source);
+
+	return buffer->recording ? (const void *)buffer->recording : buffer;
 }
-struct tcs_error *tcsi_error_never_ran(const char *function)
+
+static bool follows_one_thread(const struct tcs_source *source)
 {
-	NO;
+	const struct buffer *buffer = buffer_of(source);
+
+	return buffer->recording && buffer->fragments.count && buffer->fragments.items[0].tid >= 0;
 }
-struct tcs_error *tcsi_call_graph_new(struct tcs_decoder *d, const char *f, unsigned l,
-				      struct tcs_call_graph **r)
+
+static void *entry_of(struct stacks *stacks, struct table *table, const void *key)
 {
-	NO;
+	void *entry = tcsi_table_get(table, &key);
+
+	stacks->failed |= !entry;
+	return entry;
 }
-void tcs_call_graph_free(struct tcs_call_graph *graph)
+
+static struct walker *walker_of(struct stacks *stacks, const struct tcs_context *context)
 {
+	/* Every CPU has an idle thread with the ID 0. */
+	struct thread_key key = { context->tid > 0 ? input_key(context->source) : context->source,
+				  context->pid, context->tid };
+	struct thread_entry *entry = tcsi_table_get(&stacks->threads, &key);
+
+	if (entry && !entry->walker && (entry->walker = malloc(sizeof(*entry->walker))))
+		*entry->walker = (struct walker){
+			.thread = { .number = (uint32_t)stacks->threads.count - 1,
+				    .context = context },
+			.pause = PAUSE_UNTRACED,
+			.failed = &stacks->failed,
+			.routines = &stacks->routines,
+			.observer = stacks->observer,
+		};
+	stacks->failed |= !entry || !entry->walker;
+	return entry ? entry->walker : NULL;
 }
-bool tcsi_call_graph_edges(const struct tcs_call_graph *g, struct graph_edge **e, size_t *c)
+
+/*
+ * A thread that was waiting may have run in trace that was lost, and then stopped at the same
+ * address under other callers. Without timestamps, its turns on two CPUs have no known order.
+ */
+static bool stack_is_stale(const struct walker *walker, const struct input *input,
+			   const struct core *core)
 {
-	return false;
+	bool moved = walker->thread.context->source != core->key;
+
+	if (walker->losses != input->losses &&
+	    (moved || core->walker != walker || walker->pause == PAUSE_UNTRACED))
+		return true;
+	return moved && walker->thread.frames.count && !core->timed &&
+	       !follows_one_thread(core->key);
+}
+
+/* The context's thread is about to run. */
+static struct walker *activate(struct stacks *stacks, const struct tcs_context *context)
+{
+	struct walker *walker;
+	struct input *input;
+	struct core *core;
+
+	if (context == stacks->context)
+		return stacks->walker;
+	walker = walker_of(stacks, context);
+	input = entry_of(stacks, &stacks->inputs, input_key(context->source));
+	core = entry_of(stacks, &stacks->cores, context->source);
+	if (!walker || !input || !core)
+		return NULL;
+	if (stack_is_stale(walker, input, core))
+		tcsi_stack_lose(walker);
+	else if (walker->pause == PAUSE_ENTERING && walker->thread.context->source != core->key)
+		tcsi_stack_filtered(walker);
+	walker->losses = input->losses;
+	walker->thread.context = stacks->context = context;
+	return stacks->walker = core->walker = walker;
+}
+
+static bool find_spot(struct stacks *stacks, const struct tcs_mapping *mapping, uint64_t address,
+		      enum tcs_isa isa, struct spot *spot)
+{
+	*spot = (struct spot){ address,
+			       mapping ? routine_at(&stacks->routines, mapping, address) : NULL,
+			       isa };
+	stacks->failed |= mapping && !spot->routine;
+	return !stacks->failed;
+}
+
+static void advance(struct stacks *stacks, struct walker *walker, uint64_t instructions)
+{
+	walker->thread.instructions += instructions;
+	stacks->position += instructions;
+	if (stacks->observer->position)
+		*stacks->observer->position = stacks->position;
+}
+
+/* The range lies in the spot's function. */
+static void run(struct stacks *stacks, struct walker *walker, const struct spot *spot,
+		const struct tcs_event *event)
+{
+	const struct stack_observer *observer = stacks->observer;
+	const struct tcs_range *range = &event->range;
+
+	tcsi_stack_arrive(walker, spot);
+	if (stacks->failed)
+		return;
+	if (thread_top(&walker->thread)->watched && observer->range)
+		stacks->failed = !observer->range(observer->data, &walker->thread, event);
+	advance(stacks, walker, range->count);
+	walker->last = *range;
+	if (range->branch == TCS_BRANCH_EXCEPTION_RETURN && (range->flags & TCS_RANGE_TAKEN))
+		walker->pause = PAUSE_RETURNING;
+}
+
+static void run_in_pieces(struct stacks *stacks, struct walker *walker,
+			  const struct tcs_event *event)
+{
+	struct pieces pieces = pieces_of(event->context, &event->range);
+	struct spot spot;
+
+	while (pieces.mapping &&
+	       find_spot(stacks, pieces.mapping, pieces.address, event->range.isa, &spot)) {
+		struct tcs_event piece = *event;
+
+		piece.range =
+			tcsi_pieces_take_range(&pieces, spot.routine->start + spot.routine->size);
+		run(stacks, walker, &spot, &piece);
+	}
+}
+
+static void take_range(struct stacks *stacks, const struct tcs_event *event)
+{
+	const struct tcs_range *range = &event->range;
+	struct walker *walker = activate(stacks, event->context);
+	struct spot spot;
+
+	if (!walker || !find_spot(stacks, range->mapping, range->start, range->isa, &spot))
+		return;
+	if (range->end - spot.routine->start <= spot.routine->size &&
+	    range->end <= range->mapping->end)
+		run(stacks, walker, &spot, event);
+	else
+		run_in_pieces(stacks, walker, event);
+}
+
+static bool may_leave(const struct tcs_range *range)
+{
+	return (LEAVING_BRANCHES >> range->branch & range->flags & TCS_RANGE_TAKEN) != 0;
+}
+
+/* Most ranges only go on in the same function. Returns the first event that does not. */
+static const struct tcs_event *skim(struct stacks *stacks, const struct tcs_event *first,
+				    const struct tcs_event *end)
+{
+	struct walker *walker = stacks->walker;
+	const struct tcs_context *context = stacks->context;
+	const struct tcs_event *event = first;
+	const struct tcs_mapping *mapping;
+	uint64_t start, size, instructions = 0;
+
+	if (!context || walker->pause != PAUSE_NONE || !walker->thread.frames.count ||
+	    may_leave(&walker->last) || thread_top(&walker->thread)->watched)
+		return first;
+	mapping = walker->last.mapping;
+	start = thread_top(&walker->thread)->routine->start;
+	size = thread_top(&walker->thread)->routine->size;
+	while (event < end && event->type == TCS_EVENT_RANGE && event->context == context &&
+	       event->range.mapping == mapping && event->range.start >= start &&
+	       event->range.end - start <= size &&
+	       event->range.branch != TCS_BRANCH_EXCEPTION_RETURN) {
+		instructions += event->range.count;
+		if (may_leave(&event++->range))
+			break;
+	}
+	if (event != first)
+		walker->last = event[-1].range;
+	advance(stacks, walker, instructions);
+	return event;
+}
+
+static void take_loss(struct stacks *stacks, const struct tcs_event *event, struct walker *walker,
+		      struct core *core)
+{
+	struct input *input = entry_of(stacks, &stacks->inputs, input_key(core->key));
+
+	if (walker->thread.context->source == core->key || follows_one_thread(core->key))
+		tcsi_stack_lose(walker);
+	if (core->walker && core->walker->thread.context->source == core->key &&
+	    (!follows_one_thread(core->key) || event->context->tid < 0))
+		tcsi_stack_lose(core->walker);
+	if (input && event->gap.reason != TCS_GAP_NO_PATH && !follows_one_thread(core->key))
+		input->losses++;
+}
+
+static void take_gap(struct stacks *stacks, const struct tcs_event *event, struct walker *walker)
+{
+	struct core *core = entry_of(stacks, &stacks->cores, event->context->source);
+
+	if (!core)
+		return;
+	if (event->gap.reason == TCS_GAP_MISSING_CODE)
+		tcsi_stack_arrive(walker, &(struct spot){ .address = event->gap.address });
+	else if (event->gap.reason != TCS_GAP_FILTERED)
+		take_loss(stacks, event, walker, core);
+	/* The gap shows only when tracing starts again, and the thread may have moved by then. */
+	else if (core->walker && core->walker->thread.context->source == core->key)
+		tcsi_stack_filtered(core->walker);
+	stacks->context = NULL;
+}
+
+static void take_exception(struct stacks *stacks, const struct tcs_event *event,
+			   struct walker *walker)
+{
+	uint64_t address = event->exception.return_address;
+	struct spot spot;
+
+	if (!event->exception.has_return_address)
+		tcsi_stack_exception(walker, event, NULL);
+	else if (find_spot(stacks, tcs_context_mapping(event->context, address), address,
+			   walker->last.isa, &spot))
+		tcsi_stack_exception(walker, event, &spot);
+}
+
+static bool shows_thread_running(const struct tcs_event *event)
+{
+	return event->type == TCS_EVENT_EXCEPTION || event->type == TCS_EVENT_EXCEPTION_RETURN ||
+	       (event->type == TCS_EVENT_GAP && event->gap.reason == TCS_GAP_MISSING_CODE);
+}
+
+static void take_other(struct stacks *stacks, const struct tcs_event *event)
+{
+	const struct stack_observer *observer = stacks->observer;
+	struct walker *walker = shows_thread_running(event) || event->context == stacks->context
+					? activate(stacks, event->context)
+					: walker_of(stacks, event->context);
+	struct core *core;
+
+	if (walker && observer->event && !stacks->failed)
+		stacks->failed = !observer->event(observer->data, &walker->thread, event);
+	if (!walker || stacks->failed)
+		return;
+	if (event->type == TCS_EVENT_GAP)
+		take_gap(stacks, event, walker);
+	else if (event->type == TCS_EVENT_EXCEPTION)
+		take_exception(stacks, event, walker);
+	else if (event->type == TCS_EVENT_EXCEPTION_RETURN)
+		walker->pause = PAUSE_RETURNING;
+	else if (event->type == TCS_EVENT_TIMESTAMP && event->timestamp.ticks &&
+		 (core = entry_of(stacks, &stacks->cores, event->context->source)))
+		core->timed = true;
+}
+
+static void take_events(struct stacks *stacks, const struct tcs_event *event,
+			const struct tcs_event *end)
+{
+	for (; !stacks->failed && (event = skim(stacks, event, end)) < end; event++) {
+		if (event->type == TCS_EVENT_RANGE)
+			take_range(stacks, event);
+		else
+			take_other(stacks, event);
+	}
+}
+
+/* A function whose last traced instruction is its return has returned. */
+static void finish(struct walker *walker)
+{
+	const struct tcs_range *last = &walker->last;
+
+	if (walker->thread.frames.count && walker->pause <= PAUSE_FILTERED &&
+	    last->branch == TCS_BRANCH_RETURN && (last->flags & TCS_RANGE_TAKEN))
+		tcsi_stack_branch_away(walker);
+	tcsi_stack_lose(walker);
+}
+
+static struct walker *walker_at(const struct stacks *stacks, size_t index)
+{
+	return ((struct thread_entry *)table_entry(&stacks->threads, index))->walker;
+}
+
+static void stacks_free(struct stacks *stacks)
+{
+	const struct stack_observer *observer = stacks->observer;
+
+	for (size_t i = 0; i < stacks->threads.count; i++) {
+		struct walker *walker = walker_at(stacks, i);
+
+		if (!walker)
+			continue;
+		if (observer->forget)
+			observer->forget(observer->data, &walker->thread);
+		free(walker->thread.frames.items);
+		free(walker);
+	}
+	tcsi_table_clear(&stacks->inputs);
+	tcsi_table_clear(&stacks->cores);
+	tcsi_table_clear(&stacks->threads);
+	tcsi_routines_clear(&stacks->routines);
+	free(stacks);
+}
+
+struct tcs_error *tcsi_stacks_follow(struct tcs_decoder *decoder,
+				     const struct stack_observer *observer)
+{
+	struct stacks *stacks = calloc(1, sizeof(*stacks));
+	struct tcs_error *error;
+	size_t count;
+
+	if (!stacks)
+		return tcsi_error_memory();
+	stacks->observer = observer;
+	stacks->inputs = TABLE_OF(struct input, const void *);
+	stacks->cores = TABLE_OF(struct core, const void *);
+	stacks->threads = TABLE_OF(struct thread_entry, struct thread_key);
+	tcsi_routines_init(&stacks->routines, decoder->capture);
+	do {
+		uint64_t before = stacks->position;
+		struct tcs_event events[256]; /* UNFINISHED */
+
+		error = tcs_decoder_read(decoder, events, sizeof(*events), 256, &count);
+		if (error || !count)
+			break;
+		take_events(stacks, events, events + count);
+		(void)before;
+	} while (!stacks->failed && !(observer->stop && observer->stop(observer->data)));
+	for (size_t i = 0; !stacks->failed && i < stacks->threads.count; i++)
+		finish(walker_at(stacks, i));
+	if (!error && stacks->failed)
+		error = tcsi_error_memory();
+	stacks_free(stacks);
+	return error;
 }

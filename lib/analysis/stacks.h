@@ -8,6 +8,18 @@
 
 /* Rebuilds each thread's call stack from the ordered events, and tells an observer. */
 
+enum routine_role {
+	ROLE_PLAIN,
+	ROLE_STUB, /* a PLT stub or veneer: what it jumps to takes its place */
+	ROLE_BINDER, /* the head of a PLT: a stub that leads to the loader's, which has no name */
+	ROLE_PART, /* the cold or the remaining part of a function, whose start is no entry */
+	ROLE_SETJMP,
+	ROLE_LONGJMP,
+	ROLE_RESUME, /* goes on unwinding, so its caller is finished */
+	ROLE_SWITCH_TASK, /* returns on another thread's stack */
+	ROLE_SWITCH_STACK, /* likewise, within one thread */
+};
+
 /* A function where it was loaded, or what stands for an exception or for untraced code. */
 struct routine {
 	enum tcs_frame_kind kind; /* never TCS_FRAME_INLINED */
@@ -15,7 +27,7 @@ struct routine {
 	const struct tcs_function *function; /* NULL unless it is a function */
 	const struct tcs_mapping *mapping;
 	uint64_t start, size; /* at run time */
-	bool stub; /* a PLT stub or veneer: what it jumps to takes its place */
+	enum routine_role role;
 	uint32_t number; /* routines are numbered from 0 as they are met */
 };
 
@@ -34,6 +46,7 @@ struct stack_frame {
 	uint64_t work; /* the thread's, when it was entered */
 	enum frame_entry entry;
 	bool watched; /* set this in enter() to get the frame's ranges */
+	bool called_setjmp;
 	uint32_t tags[2]; /* the observer's */
 };
 
@@ -44,7 +57,7 @@ struct thread {
 	ARRAY(struct stack_frame) frames; /* innermost last */
 	uint64_t instructions;
 	uint64_t interrupted; /* how many of those were in interrupts and signals that have ended */
-	struct tcs_range last; /* the last range that ended in a taken branch or an exception */
+	uint64_t grown_site; /* for ENTRY_GROWN: the call that was returned from */
 	void *data; /* the observer's */
 };
 

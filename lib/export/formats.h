@@ -43,6 +43,12 @@ struct tcs_error *tcsi_for_each_event(const struct request *request,
 				      void (*visit)(void *data, const struct tcs_event *event),
 				      void *data);
 
+/* Such as "12.50%", padded on the left to a width. */
+void tcsi_put_share(struct writer *out, uint64_t part, uint64_t whole, int width);
+
+/* The name of a kind of frame in JSON, such as "system-call". */
+const char *tcsi_frame_kind_name(enum tcs_frame_kind kind);
+
 /* The "health" member; or in text, such as "incomplete: 3 lost, 1 suspect range". */
 void tcsi_put_health(struct writer *out, const struct tcs_health *health);
 

@@ -83,6 +83,14 @@ static bool has_guesses(const struct tcs_profile *profile)
 	return false;
 }
 
+void tcsi_put_share(struct writer *out, uint64_t part, uint64_t whole, int width)
+{
+	/* In whole hundredths, because printf's decimal point follows the caller's locale. */
+	unsigned share = whole ? (unsigned)(10000.0 * (double)part / (double)whole + 0.5) : 0;
+
+	tcsi_put_format(out, "%*u.%02u%%", MAX(width - 4, 0), share / 100, share % 100);
+}
+
 static struct tcs_error *put_text(struct writer *out, const struct tcs_profile *profile)
 {
 	struct layout layout = { 0 };
@@ -105,14 +113,9 @@ static struct tcs_error *put_text(struct writer *out, const struct tcs_profile *
 	put_cells(out, &layout, profile, NULL);
 	for (size_t i = 0; i < profile->row_count; i++) {
 		const struct tcs_profile_row *row = &profile->rows[i];
-		/* In whole hundredths, because printf's decimal point follows the caller's locale.
-		 */
-		unsigned share = (unsigned)(10000.0 * (double)row->instructions /
-						    (double)profile->instructions +
-					    0.5);
 
-		tcsi_put_format(out, "%6u.%02u%%  %12" PRIu64, share / 100, share % 100,
-				row->instructions);
+		tcsi_put_share(out, row->instructions, profile->instructions, 10);
+		tcsi_put_format(out, "  %12" PRIu64, row->instructions);
 		put_cells(out, &layout, profile, row);
 	}
 	return tcsi_writer_close(&layout.cell, NULL);
@@ -161,9 +164,16 @@ static void put_json(struct writer *out, const struct tcs_profile *profile)
 struct tcs_error *tcsi_write_flat(const struct request *request)
 {
 	struct tcs_profile *profile = NULL;
-	struct tcs_error *error = tcs_profile_new(request->decoder, request->output.keys,
-						  request->output.key_count, &profile);
+	struct tcs_call_graph *graph = NULL;
+	struct tcs_error *error =
+		request->output.function
+			? tcsi_request_call_graph(request, CALL_GRAPH_RANGES, &graph)
+			: NULL;
 
+	if (!error)
+		error = tcsi_profile_new(request->decoder, graph, request->output.keys,
+					 request->output.key_count, &profile);
+	tcs_call_graph_free(graph);
 	if (!error && request->out->json)
 		put_json(request->out, profile);
 	else if (!error)

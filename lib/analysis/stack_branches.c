@@ -1,0 +1,295 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* What calls, returns and jumps do to a stack. */
+#include "analysis/stack_machine.h"
+
+#define NOWHERE SIZE_MAX
+
+static void pop_down_to(struct walker *walker, size_t count, enum frame_exit how)
+{
+	while (walker->thread.frames.count > count)
+		stack_pop(walker, how);
+}
+
+void tcsi_stack_lose(struct walker *walker)
+{
+	pop_down_to(walker, 0, EXIT_UNSEEN);
+	walker->last.count = 0;
+	walker->pause = PAUSE_NONE;
+}
+
+static const struct routine *routine_or_untraced(struct walker *walker, const struct spot *spot)
+{
+	return spot->routine ? spot->routine : tcsi_routine_of_untraced(walker->routines);
+}
+
+void tcsi_stack_start(struct walker *walker, const struct spot *spot)
+{
+	pop_down_to(walker, 0, EXIT_UNSEEN);
+	if (spot->routine)
+		stack_push(walker, spot->routine, ENTRY_UNSEEN, 0, 0);
+}
+
+static bool is_entry(const struct spot *spot)
+{
+	const struct routine *routine = spot->routine;
+
+	/* A stub for both instruction sets has two entries. */
+	return routine && routine->role != ROLE_PART &&
+	       (routine->start == spot->address || routine_is_stub(routine));
+}
+
+/* The frame that was called, and that those up to `index` have jumped on from. */
+static size_t chain_base(const struct thread *thread, size_t index)
+{
+	while (index && frame_is_chained(&thread->frames.items[index]))
+		index--;
+	return index;
+}
+
+void tcsi_stack_return_through(struct walker *walker, size_t index)
+{
+	const struct stack_frame *frames = walker->thread.frames.items;
+	enum frame_exit how = EXIT_RETURNED;
+
+	/* What a signal's handler returns to makes a system call that never returns. */
+	for (size_t i = index + 1; i < walker->thread.frames.count; i++)
+		if (frames[i].return_address && !frame_is_chained(&frames[i]) &&
+		    !frame_is_exception(&frames[i]))
+			how = EXIT_UNWOUND;
+	pop_down_to(walker, index, how);
+}
+
+bool tcsi_stack_return_to(struct walker *walker, uint64_t address)
+{
+	for (size_t i = walker->thread.frames.count; address && i--;) {
+		if (walker->thread.frames.items[i].return_address == address) {
+			tcsi_stack_return_through(walker, chain_base(&walker->thread, i));
+			return true;
+		}
+	}
+	return false;
+}
+
+/*
+ * The frame that a longjmp or an unwinder lands in. With recursion there are several to choose
+ * from: the innermost, unless it called no setjmp or has just finished its cleanup.
+ */
+static size_t find_landing(const struct thread *thread, const struct routine *routine)
+{
+	const struct stack_frame *frames = thread->frames.items;
+	size_t count = thread->frames.count, found = NOWHERE;
+	bool longjmp = frames[count - 1].routine->role == ROLE_LONGJMP;
+
+	for (size_t i = count - 1; i--;) {
+		if (!tcsi_routines_belong_together(frames[i].routine, routine))
+			continue;
+		if (frames[i + 1].routine->role == ROLE_RESUME ||
+		    (routine_is_stub(frames[i + 1].routine) && i + 2 < count &&
+		     frames[i + 2].routine->role == ROLE_RESUME)) {
+			i = chain_base(thread, i);
+			continue;
+		}
+		if (!longjmp || frames[i].called_setjmp)
+			return i;
+		found = found == NOWHERE ? i : found;
+	}
+	return found;
+}
+
+static void jump_on(struct walker *walker, const struct routine *routine, enum frame_entry entry)
+{
+	stack_push(walker, routine, entry, thread_top(&walker->thread)->return_address,
+		   last_instruction(walker));
+}
+
+static bool unwind_to(struct walker *walker, const struct spot *spot)
+{
+	size_t index = spot->routine && !is_entry(spot)
+			       ? find_landing(&walker->thread, spot->routine)
+			       : NOWHERE;
+
+	if (index == NOWHERE)
+		return false;
+	pop_down_to(walker, index + 1, EXIT_UNWOUND);
+	if (thread_top(&walker->thread)->routine != spot->routine)
+		stack_push(walker, spot->routine, ENTRY_SIDEWAYS,
+			   thread_top(&walker->thread)->return_address, 0);
+	return true;
+}
+
+static size_t find_in_chain(const struct thread *thread, const struct routine *routine)
+{
+	for (size_t i = thread->frames.count - 1; i && frame_is_chained(&thread->frames.items[i]);)
+		if (thread->frames.items[--i].routine == routine)
+			return i;
+	return NOWHERE;
+}
+
+static void replace_stub(struct walker *walker, struct routine *routine)
+{
+	struct stack_frame stub = *thread_top(&walker->thread);
+
+	if (stub.routine->role == ROLE_BINDER)
+		routine->role = ROLE_STUB;
+	stack_pop(walker, EXIT_RETURNED);
+	stack_push(walker, routine, stub.entry, stub.return_address, stub.site);
+}
+
+/*
+ * Functions that keep jumping to each other would make an endless chain. Going back to the
+ * jumper's earlier frame bounds it, and the call is still counted between the right two.
+ */
+static void tail_call(struct walker *walker, const struct routine *routine)
+{
+	size_t earlier = find_in_chain(&walker->thread, thread_top(&walker->thread)->routine);
+
+	if (earlier != NOWHERE)
+		pop_down_to(walker, earlier + 1, EXIT_RETURNED);
+	jump_on(walker, routine, ENTRY_TAIL);
+}
+
+static void jump(struct walker *walker, const struct spot *spot)
+{
+	const struct thread *thread = &walker->thread;
+	const struct routine *routine = routine_or_untraced(walker, spot);
+	size_t earlier = is_entry(spot) ? NOWHERE : find_in_chain(thread, routine);
+
+	if (earlier != NOWHERE)
+		pop_down_to(walker, earlier + 1, EXIT_RETURNED);
+	else if (spot->routine && routine_is_stub(thread_top(thread)->routine) &&
+		 thread->frames.count > 1)
+		replace_stub(walker, spot->routine);
+	else if (is_entry(spot))
+		tail_call(walker, routine);
+	else
+		jump_on(walker, routine, ENTRY_SIDEWAYS);
+}
+
+static void call(struct walker *walker, const struct spot *spot)
+{
+	const struct routine *top = thread_top(&walker->thread)->routine;
+
+	/* To read the PC, or as a far jump in Thumb. Nameless code may hold several functions. */
+	if (spot->routine == top && spot->address != top->start &&
+	    (top->function->origin == TCS_FUNCTION_SYMBOL || spot->address == walker->last.end))
+		return;
+	stack_push(walker, routine_or_untraced(walker, spot), ENTRY_CALL, walker->last.end,
+		   last_instruction(walker));
+}
+
+/* A root returns: to its caller, if there is a call before the address. */
+static void grow(struct walker *walker, const struct spot *spot)
+{
+	struct thread *thread = &walker->thread;
+
+	pop_down_to(walker, 0, EXIT_RETURNED);
+	if (!spot->routine)
+		return;
+	thread->grown_site =
+		is_entry(spot) ? 0 : tcsi_call_before(thread->context, spot->address, spot->isa);
+	stack_push(walker, spot->routine, thread->grown_site ? ENTRY_GROWN : ENTRY_UNSEEN, 0, 0);
+}
+
+/* A function returns that was entered from untraced code or by an exception. */
+static void return_unforeseen(struct walker *walker, size_t base, const struct spot *spot)
+{
+	enum tcs_frame_kind below = walker->thread.frames.items[base - 1].routine->kind;
+
+	pop_down_to(walker, base, EXIT_RETURNED);
+	if (below == TCS_FRAME_SIGNAL && spot->routine)
+		stack_push(walker, spot->routine, ENTRY_UNSEEN, 0, 0);
+	else if (spot->routine && !unwind_to(walker, spot))
+		tcsi_stack_start(walker, spot);
+}
+
+static void come_back(struct walker *walker, const struct spot *spot)
+{
+	const struct thread *thread = &walker->thread;
+	size_t base = chain_base(thread, thread->frames.count - 1);
+
+	if (!base && !thread_top(thread)->return_address)
+		grow(walker, spot);
+	else if (tcsi_stack_return_to(walker, spot->address))
+		return;
+	else if (!thread_top(thread)->return_address)
+		return_unforeseen(walker, base, spot);
+	else if (!unwind_to(walker, spot) && spot->routine != thread_top(thread)->routine)
+		tcsi_stack_start(walker, spot);
+}
+
+static void jump_indirectly(struct walker *walker, const struct spot *spot)
+{
+	const struct stack_frame *top = thread_top(&walker->thread);
+
+	if (spot->routine == top->routine && spot->address != top->routine->start)
+		return;
+	if (top->return_address == spot->address)
+		come_back(walker, spot);
+	else if (is_entry(spot) || routine_is_stub(top->routine) ||
+		 (spot->routine && tcsi_routines_belong_together(spot->routine, top->routine)))
+		jump(walker, spot);
+	else if (unwind_to(walker, spot))
+		return;
+	/* It goes back into a function that is not on this stack: nothing is known of its callers.
+	 */
+	else if (spot->routine &&
+		 tcsi_call_before(walker->thread.context, spot->address, spot->isa))
+		tcsi_stack_start(walker, spot);
+	else
+		jump(walker, spot);
+}
+
+static bool switches_stacks(const struct walker *walker)
+{
+	enum routine_role role = thread_top(&walker->thread)->routine->role;
+
+	return role == ROLE_SWITCH_STACK ||
+	       (role == ROLE_SWITCH_TASK && walker->thread.context->tid < 0);
+}
+
+static enum tcs_branch taken_branch(const struct tcs_range *range)
+{
+	return range->flags & TCS_RANGE_TAKEN ? range->branch : TCS_BRANCH_NONE;
+}
+
+void tcsi_stack_branch(struct walker *walker, const struct spot *spot)
+{
+	struct thread *thread = &walker->thread;
+	enum tcs_branch branch = taken_branch(&walker->last);
+	const struct routine *top = thread_top(thread)->routine;
+
+	if (branch == TCS_BRANCH_CALL || branch == TCS_BRANCH_INDIRECT_CALL) {
+		call(walker, spot);
+	} else if (branch == TCS_BRANCH_NONE || branch == TCS_BRANCH_JUMP) {
+		if (spot->routine != top)
+			jump(walker, spot);
+	} else if (switches_stacks(walker)) {
+		tcsi_stack_start(walker, spot);
+	} else if (branch == TCS_BRANCH_RETURN) {
+		come_back(walker, spot);
+	} else {
+		jump_indirectly(walker, spot);
+	}
+	if (top->role == ROLE_SETJMP && branch == TCS_BRANCH_RETURN && thread->frames.count)
+		thread_top(thread)->called_setjmp = true;
+}
+
+void tcsi_stack_branch_away(struct walker *walker)
+{
+	const struct thread *thread = &walker->thread;
+
+	if (taken_branch(&walker->last) == TCS_BRANCH_RETURN)
+		pop_down_to(walker, chain_base(thread, thread->frames.count - 1), EXIT_RETURNED);
+	else
+		tcsi_stack_branch(walker, &(struct spot){ .address = UINT64_MAX });
+}
+
+void tcsi_stack_come_back(struct walker *walker, const struct spot *spot)
+{
+	if (tcsi_stack_return_to(walker, spot->address) || !spot->routine)
+		return;
+	if (is_entry(spot))
+		stack_push(walker, spot->routine, ENTRY_CALL, 0, 0);
+	else if (!walker->thread.frames.count || !unwind_to(walker, spot))
+		tcsi_stack_start(walker, spot);
+}
