@@ -103,6 +103,21 @@ static void run_profile(struct workload *work)
 	tcs_capture_free(capture);
 }
 
+static void run_call_graph(struct workload *work)
+{
+	struct tcs_capture *capture = open_capture(work->path);
+	struct tcs_call_graph *graph;
+	struct tcs_decoder *decoder;
+
+	check(tcs_decoder_new(capture, &decoder));
+	check(tcs_call_graph_new(decoder, NULL, 0, &graph));
+	if (tcs_call_graph_instructions(graph) != work->instructions)
+		errx(1, "the call graph and the events differ in their number of instructions");
+	tcs_call_graph_free(graph);
+	tcs_decoder_free(decoder);
+	tcs_capture_free(capture);
+}
+
 static void run_tool(struct workload *work)
 {
 	char output[] = "--output=/dev/null";
@@ -173,6 +188,7 @@ int main(int argc, char **argv)
 	baseline = measure("OpenCSD alone", run_opencsd, &work, 1, 0);
 	measure("ordered events", run_events, &work, RUNS, baseline);
 	measure("flat profile", run_profile, &work, RUNS, baseline);
+	measure("call graph", run_call_graph, &work, RUNS, baseline);
 	measure("csreport, the whole process", run_tool, &work, RUNS, baseline);
 	unload(&work);
 	return 0;
