@@ -9,10 +9,13 @@ struct registers {
 	uint64_t address;
 	uint32_t file;
 	uint32_t line;
+	uint16_t column;
+	bool statement;
 };
 
 enum step {
 	STEP_QUIET,
+	STEP_ADDRESS,
 	STEP_ROW,
 	STEP_END,
 };
@@ -43,7 +46,9 @@ bool tcsi_line_program_open(struct line_program *program, const struct elf_file 
 	program->file = file;
 	program->code = unit;
 	program->instruction_size = cursor_byte(&header);
-	tcsi_read_block(&header, version >= 4 ? 2 : 1); /* operations per instruction, is_stmt */
+	if (version >= 4)
+		cursor_byte(&header); /* operations per instruction */
+	program->statement = cursor_byte(&header);
 	program->line_base = (cursor_byte(&header) ^ 0x80) - 0x80;
 	program->line_range = cursor_byte(&header);
 	program->opcode_base = cursor_byte(&header);
@@ -57,11 +62,11 @@ static enum step extended_step(struct line_program *program, struct registers *n
 	struct cursor operands = tcsi_read_block(&program->code, length);
 	uint8_t opcode = cursor_byte(&operands);
 
-	if (opcode == DW_LNE_set_address && length <= 9)
-		now->address =
-			elf_code_address(program->file, tcsi_elf_number(program->file, &operands,
-									(unsigned)length - 1));
-	return opcode == DW_LNE_end_sequence ? STEP_END : STEP_QUIET;
+	if (opcode != DW_LNE_set_address || length > 9)
+		return opcode == DW_LNE_end_sequence ? STEP_END : STEP_QUIET;
+	now->address = elf_code_address(
+		program->file, tcsi_elf_number(program->file, &operands, (unsigned)length - 1));
+	return STEP_ADDRESS;
 }
 
 static enum step step(struct line_program *program, struct registers *now)
@@ -90,6 +95,12 @@ static enum step step(struct line_program *program, struct registers *now)
 	case DW_LNS_set_file:
 		now->file = (uint32_t)tcsi_read_uleb128(code);
 		break;
+	case DW_LNS_set_column:
+		now->column = (uint16_t)tcsi_read_uleb128(code);
+		break;
+	case DW_LNS_negate_stmt:
+		now->statement = !now->statement;
+		break;
 	case DW_LNS_const_add_pc:
 		now->address += (255U - program->opcode_base) / program->line_range * size;
 		break;
@@ -103,31 +114,46 @@ static enum step step(struct line_program *program, struct registers *now)
 	return STEP_QUIET;
 }
 
+static void drop_final_marks(struct line_rows *rows, size_t first)
+{
+	while (rows->count > first &&
+	       rows->items[rows->count - 1].start == rows->items[rows->count - 1].end)
+		rows->count--;
+}
+
 /* Of several rows at one address, the last describes the instruction. */
 bool tcsi_line_program_next(struct line_program *program, struct line_rows *rows)
 {
-	struct registers now = { .file = 1, .line = 1 };
+	struct registers now = { .file = 1, .line = 1, .statement = program->statement };
 	struct registers last = { 0 };
 	size_t first = rows->count;
 	bool started = false;
 	bool wrapped = false;
+	bool restarted = false;
 
 	while (program->code.next < program->code.end) {
 		enum step result = step(program, &now);
+		bool empty = last.address == now.address;
 
-		if (result == STEP_QUIET)
+		restarted |= result == STEP_ADDRESS;
+		if (result == STEP_QUIET || result == STEP_ADDRESS)
 			continue;
 		/* Addresses go backwards when they count up from a tombstone such as -1. */
 		wrapped |= now.address < last.address;
 		if (wrapped)
 			rows->count = first;
-		else if (started && last.address < now.address &&
-			 !ARRAY_PUSH(rows, (struct line_row){ last.address, now.address, last.file,
-							      last.line }))
+		else if (started && (!empty || last.statement) &&
+			 !ARRAY_PUSH(rows,
+				     (struct line_row){ last.address, now.address, last.file,
+							last.line, last.column, last.statement }))
 			break;
+		/* Setting the same address again parts a function from marks left by the last. */
+		if (restarted || result == STEP_END)
+			drop_final_marks(rows, first);
 		if (result == STEP_END)
 			return true;
 		started = true;
+		restarted = false;
 		last = now;
 	}
 	rows->count = first;

@@ -9,6 +9,8 @@ struct line_row {
 	uint64_t end;
 	uint32_t file; /* an index in the unit's file table */
 	uint32_t line; /* 0 for code that belongs to no line */
+	uint16_t column;
+	bool statement;
 };
 
 struct line_rows {
@@ -29,13 +31,17 @@ struct line_program {
 	uint8_t line_range;
 	uint8_t opcode_base;
 	int line_base;
+	bool statement; /* what is_stmt starts as */
 };
 
 /* Reads the header at `offset` of .debug_line. False if it is damaged or of an unknown version. */
 bool tcsi_line_program_open(struct line_program *program, const struct elf_file *file,
 			    const Elf_Data *section, uint64_t offset);
 
-/* Appends the next sequence's rows, none of them empty. False at the end or without memory. */
+/*
+ * Appends the next sequence's rows. An empty one marks a statement, and is followed by a row with
+ * code at its address. False at the end or without memory.
+ */
 bool tcsi_line_program_next(struct line_program *program, struct line_rows *rows);
 
 #endif

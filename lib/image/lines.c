@@ -11,6 +11,8 @@
 
 #include "image/line_program.h"
 #include "image/module.h"
+#include "image/source_map.h"
+#include "image/source_rows.h"
 #include "image/units.h"
 
 struct unit {
@@ -61,7 +63,7 @@ static char *full_path(Dwarf_Die *unit, const char *name)
 
 const char *tcsi_image_source_path(struct tcs_image *image, Dwarf_Die *unit, const char *name)
 {
-	char *path = tcsi_source_map_apply(image->source_map, full_path(unit, name));
+	char *path = tcsi_source_map_apply(image->source_map, name ? full_path(unit, name) : NULL);
 	char **known = path ? tsearch(path, &image->lines->paths, compare_paths) : NULL;
 
 	if (!known || *known != path)
@@ -71,16 +73,13 @@ const char *tcsi_image_source_path(struct tcs_image *image, Dwarf_Die *unit, con
 
 static const char *unit_path(struct tcs_image *image, struct unit *unit, uint32_t file)
 {
-	const char *name;
-
 	if (!unit->paths && !dwarf_getsrcfiles(&unit->die, &unit->files, &unit->file_count))
 		unit->paths = calloc(unit->file_count + 1, sizeof(*unit->paths));
 	if (!unit->paths || file >= unit->file_count)
 		return NULL;
-	if (unit->paths[file])
-		return unit->paths[file];
-	name = dwarf_filesrc(unit->files, file, NULL, NULL);
-	unit->paths[file] = name ? tcsi_image_source_path(image, &unit->die, name) : NULL;
+	if (!unit->paths[file])
+		unit->paths[file] = tcsi_image_source_path(
+			image, &unit->die, dwarf_filesrc(unit->files, file, NULL, NULL));
 	return unit->paths[file];
 }
 
@@ -92,6 +91,15 @@ static bool open_program(const struct tcs_image *image, struct unit *unit,
 
 	return !dwarf_formudata(dwarf_attr(&unit->die, DW_AT_stmt_list, &attribute), &offset) &&
 	       tcsi_line_program_open(program, image->names, image->lines->programs, offset);
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct line_row *a = left, *b = right;
+
+	if (a->start != b->start)
+		return COMPARE(a->start, b->start);
+	return a->end != b->end ? COMPARE(a->end, b->end) : COMPARE(a->line, b->line);
 }
 
 static void load_unit(const struct tcs_image *image, struct unit *unit)
@@ -106,13 +114,22 @@ static void load_unit(const struct tcs_image *image, struct unit *unit)
 		if (rows->count > first && (!rows->items[first].start ||
 					    !tcsi_image_is_code(image, rows->items[first].start)))
 			rows->count = first;
-	SORT_BY_ADDRESS(rows);
+	if (rows->count)
+		qsort(rows->items, rows->count, sizeof(*rows->items), compare_rows);
 }
 
-/* Lowers line->end to where these rows next change, and takes their line if there is none yet. */
+struct found_line {
+	struct image_line line;
+	struct unit *unit;
+	const struct line_rows *rows;
+	const struct line_row *row; /* NULL if no row holds the address */
+};
+
+/* Lowers the line's end to where these rows next change, and takes their line if it has none. */
 static void consult(struct tcs_image *image, struct unit *unit, const struct line_rows *rows,
-		    uint64_t address, struct image_line *line)
+		    uint64_t address, struct found_line *found)
 {
+	struct image_line *line = &found->line;
 	size_t count = COUNT_UP_TO(rows, address);
 	const struct line_row *row = count ? &rows->items[count - 1] : NULL;
 
@@ -121,23 +138,25 @@ static void consult(struct tcs_image *image, struct unit *unit, const struct lin
 	if (!row || row->end <= address)
 		return;
 	line->end = MIN(line->end, row->end);
-	if (!line->file && row->line) {
-		line->file = unit_path(image, unit, row->file);
-		line->line = line->file ? row->line : 0;
-	}
+	if (line->file)
+		return;
+	line->file = row->line ? unit_path(image, unit, row->file) : NULL;
+	line->line = line->file ? row->line : 0;
+	*found = (struct found_line){ *line, unit, rows, row };
 }
 
-static struct image_line find_line(struct tcs_image *image, uint64_t address)
+static struct found_line find_line(struct tcs_image *image, uint64_t address)
 {
 	struct line_index *index = image->lines;
 	size_t count = COUNT_UP_TO(&index->ranges, address);
-	struct image_line line = { .end = UINT64_MAX };
+	struct found_line found = { .line.end = UINT64_MAX };
 
 	if (count < index->ranges.count)
-		line.end = index->ranges.items[count].start;
+		found.line.end = index->ranges.items[count].start;
 	if (index->zero_unit)
-		consult(image, index->zero_unit, &index->zero_rows, address, &line);
-	for (; count && !line.file && index->ranges.items[count - 1].reach > address; count--) {
+		consult(image, index->zero_unit, &index->zero_rows, address, &found);
+	for (; count && !found.line.file && index->ranges.items[count - 1].reach > address;
+	     count--) {
 		const struct unit_range *range = &index->ranges.items[count - 1];
 		struct unit *unit = &index->units.items[range->unit];
 
@@ -145,10 +164,10 @@ static struct image_line find_line(struct tcs_image *image, uint64_t address)
 			continue;
 		if (!unit->loaded)
 			load_unit(image, unit);
-		line.end = MIN(line.end, range->end);
-		consult(image, unit, &unit->rows, address, &line);
+		found.line.end = MIN(found.line.end, range->end);
+		consult(image, unit, &unit->rows, address, &found);
 	}
-	return line;
+	return found;
 }
 
 struct name_search {
@@ -188,7 +207,7 @@ static int fit_at_zero(struct tcs_image *image, uint64_t end)
 	const struct tcs_function *last = tcsi_image_function(image, end - 1, false);
 
 	for (uint64_t address = 0; last && address < end;) {
-		struct image_line line = find_line(image, address);
+		struct image_line line = find_line(image, address).line;
 
 		if (line.file)
 			return 0;
@@ -312,21 +331,54 @@ static bool need_index(struct tcs_image *image)
 
 struct image_line tcsi_image_line(struct tcs_image *image, uint64_t address)
 {
-	return need_index(image) ? find_line(image, address)
+	return need_index(image) ? find_line(image, address).line
 				 : (struct image_line){ .end = UINT64_MAX };
+}
+
+bool tcsi_image_has_lines(struct tcs_image *image)
+{
+	return need_index(image) && image->lines->ranges.count;
+}
+
+/* The row that was found, after the marks at its address. */
+static bool add_rows(struct tcs_image *image, const struct found_line *found, uint64_t address,
+		     uint64_t end, struct source_rows *rows)
+{
+	const struct line_row *row = found->row;
+
+	while (row > found->rows->items && row[-1].start == address && row[-1].end == address)
+		row--;
+	for (; row <= found->row; row++) {
+		const char *file = row->line ? unit_path(image, found->unit, row->file) : NULL;
+
+		if (!ARRAY_PUSH(rows, (struct source_row){ address, MIN(row->end, end), file,
+							   &found->unit->die, row->line,
+							   row->column, row->statement }))
+			return false;
+	}
+	return true;
+}
+
+bool tcsi_image_rows(struct tcs_image *image, uint64_t start, uint64_t end,
+		     struct source_rows *rows)
+{
+	while (start < end && need_index(image)) {
+		struct found_line found = find_line(image, start);
+
+		if (found.row && !add_rows(image, &found, start, MIN(found.line.end, end), rows))
+			return false;
+		start = found.line.end;
+	}
+	return true;
 }
 
 struct image_unit tcsi_image_unit(struct tcs_image *image, uint64_t address)
 {
 	struct image_unit found = { .end = UINT64_MAX };
-	struct line_index *index;
-	size_t count;
+	struct line_index *index = need_index(image) ? image->lines : NULL;
+	size_t count = index ? COUNT_UP_TO(&index->ranges, address) : 0;
 
-	if (!need_index(image))
-		return found;
-	index = image->lines;
-	count = COUNT_UP_TO(&index->ranges, address);
-	if (count < index->ranges.count)
+	if (index && count < index->ranges.count)
 		found.end = index->ranges.items[count].start;
 	for (; count && index->ranges.items[count - 1].reach > address; count--) {
 		const struct unit_range *range = &index->ranges.items[count - 1];
