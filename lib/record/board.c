@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "record/board_files.h"
+#include "record/board_names.h"
 
 #define DEVICE BOARD_DEVICES "/%s"
 #define MOST_CPUS 8192
@@ -114,6 +115,7 @@ static bool read_devices(struct board *board)
 		if (strlen(name) >= sizeof(device.name))
 			continue;
 		memcpy(device.name, name, strlen(name));
+		tcsi_make_printable(device.name);
 		read_device(&device);
 		enough_memory &= ARRAY_PUSH(&board->devices, device);
 	}

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include <tracecs/record.h>
+
 #include "util/array.h"
 #include "util/error.h"
 
@@ -14,6 +16,7 @@
 #define BOARD_DEVICES "/sys/bus/coresight/devices"
 #define BOARD_PMU "/sys/bus/event_source/devices/cs_etm"
 #define BOARD_CPUS "/sys/devices/system/cpu"
+#define CRASH_NODE "/dev/crash_%s"
 #define BOARD_NAME_SIZE 64
 
 /* Sinks come last, in rising order of the kernel's preference. */
@@ -44,7 +47,7 @@ enum unit_protocol { UNIT_ETM3, UNIT_PTM, UNIT_ETM4, UNIT_ETE };
 struct board_cpu {
 	int number;
 	bool online;
-	uint32_t midr; /* 0 if unknown */
+	uint32_t midr; /* its implementer and part; 0 if unknown */
 	const struct board_device *unit; /* NULL if it has none */
 
 	/* The rest is valid if the CPU is online and has a unit. */
@@ -78,6 +81,12 @@ const struct board_device *tcsi_board_device(const struct board *board, const ch
 static inline bool tcsi_cpu_traces(const struct board_cpu *cpu)
 {
 	return cpu->online && cpu->unit;
+}
+
+/* The driver shows all but TRCIDR6 and TRCIDR7, which are reserved. */
+static inline bool tcsi_has_trcidr(size_t number)
+{
+	return number != 6 && number != 7;
 }
 
 static inline bool tcsi_device_stores(const struct board_device *device)
@@ -134,6 +143,9 @@ struct board_request {
 	unsigned range_filters;
 	uint64_t locked_bytes; /* all the rings together; for explanations only */
 };
+
+/* Leaves the filters and the locked memory at zero. */
+struct board_request tcsi_request_of(const struct tcs_record_settings *settings);
 
 /* How to meet a request through perf_event_open. */
 struct board_setup {

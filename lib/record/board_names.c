@@ -40,6 +40,13 @@ const char *tcsi_core_name(const struct board_cpu *cpu)
 	return NULL;
 }
 
+void tcsi_make_printable(char *text)
+{
+	for (; *text; text++)
+		if (*text < ' ' || *text > '~')
+			*text = '?';
+}
+
 const char *tcsi_unit_version(const struct board_cpu *cpu, char text[SHORT_TEXT_SIZE])
 {
 	static const char majors[][6] = {

@@ -12,6 +12,9 @@ const char *tcsi_device_kind_name(enum device_kind kind);
 /* Such as "Cortex-A53", or NULL. */
 const char *tcsi_core_name(const struct board_cpu *cpu);
 
+/* Turns all but printable ASCII into question marks. */
+void tcsi_make_printable(char *text);
+
 #define SHORT_TEXT_SIZE 24
 
 /* Such as "ETMv4.2". Returns `text`. */

@@ -38,6 +38,22 @@ bool tcsi_kernel_is_at_el2(void)
 	return strcmp(text, CONTEXT_ID_AT_EL2) == 0;
 }
 
+struct board_request tcsi_request_of(const struct tcs_record_settings *settings)
+{
+	return (struct board_request){
+		.cpus = settings->cpus,
+		.cpu_count = settings->cpu_count,
+		.sink = settings->sink,
+		.kernel = settings->flags & TCS_RECORD_KERNEL,
+		.system_wide = settings->flags & TCS_RECORD_SYSTEM_WIDE,
+		.context_ids = true,
+		.timestamps = !(settings->flags & TCS_RECORD_NO_TIMESTAMPS),
+		.cycle_counts = settings->flags & TCS_RECORD_CYCLE_COUNTS,
+		.return_stack = settings->flags & TCS_RECORD_RETURN_STACK,
+		.branch_broadcast = settings->flags & TCS_RECORD_BRANCH_BROADCAST,
+	};
+}
+
 /* Sets a field that format/ describes as, for example, "config2:0-31". False if there is none. */
 static bool set_field(struct board_setup *setup, const char *name, uint64_t value)
 {

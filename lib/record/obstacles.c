@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "record/board_names.h"
+
 void tcsi_obstacle(struct obstacles *obstacles, const char *id, enum severity severity,
 		   const char *format, ...)
 {
@@ -22,9 +24,7 @@ void tcsi_obstacle(struct obstacles *obstacles, const char *id, enum severity se
 		return;
 	}
 	newline = strrchr(obstacle.cause, '\n');
-	for (char *c = obstacle.cause; *c; c++)
-		if ((unsigned char)*c < ' ' || *c == 0x7f)
-			*c = '?';
+	tcsi_make_printable(obstacle.cause);
 	obstacle.remedy = newline ? newline + 1 : "";
 	if (newline)
 		*newline = '\0';
