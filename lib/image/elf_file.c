@@ -184,12 +184,20 @@ struct tcs_error *tcsi_elf_from_map(struct file_map map, const char *path, struc
 	return NULL;
 }
 
+/* A module, under its own name or the one that everything has in perf's cache. */
+static bool may_be_packed(const char *path)
+{
+	const char *name = strrchr(path, '/');
+
+	return strstr(path, ".ko.") || (name && strcmp(name, "/elf") == 0);
+}
+
 struct tcs_error *tcsi_elf_open(const char *path, struct elf_file **file)
 {
 	struct file_map map;
 	struct tcs_error *error = tcsi_file_map_open(&map, path);
 
-	if (!error && strstr(path, ".ko.") && tcsi_is_packed(map.bytes, map.size)) {
+	if (!error && may_be_packed(path) && tcsi_is_packed(map.bytes, map.size)) {
 		struct file_map packed = map;
 
 		error = tcsi_unpack(packed.bytes, packed.size, path, &map);

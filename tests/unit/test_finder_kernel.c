@@ -116,6 +116,19 @@ START_TEST(vdso_comes_out_of_vmlinux)
 }
 END_TEST
 
+START_TEST(compressed_module_is_read_from_the_cache)
+{
+	struct wanted_code wanted = module;
+
+	wanted.build_id = (struct build_id){ { 1, 2, 3, 4, 5, 6, 7, 8 }, 8 };
+	run("mkdir -p cache/.build-id/01/02030405060708 && " A64
+	    "ld -r --build-id=0x0102030405060708 ../plain.ko -o id.ko && "
+	    "xz <id.ko >cache/.build-id/01/02030405060708/elf");
+	ck_assert(find(wanted));
+	ck_assert_str_eq(name_at(MODULE), "probe");
+}
+END_TEST
+
 static const char *const packers[] = { "true", "xz", "gzip", "zstd -q --rm" };
 
 START_TEST(module_branches_are_relocated)
@@ -219,6 +232,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, vmlinux_slides_to_its_anchor);
 	tcase_add_test(tests, stripped_vmlinux_takes_names_from_kallsyms_of_any_boot);
 	tcase_add_test(tests, vdso_comes_out_of_vmlinux);
+	tcase_add_test(tests, compressed_module_is_read_from_the_cache);
 	tcase_add_loop_test(tests, module_branches_are_relocated, 0, COUNT_OF(packers));
 	tcase_add_test(tests, stripped_module_takes_its_debug_file);
 	tcase_add_test(tests, far_call_leads_to_missing_code);
