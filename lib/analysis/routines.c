@@ -151,11 +151,11 @@ static const struct routine *labelled(struct routines *routines, enum tcs_frame_
 
 	if (!routine || routine->name)
 		return routine;
-	if (/* UNFINISHED !ARRAY_RESERVE(&routines->capture->labels, 1) || */
+	if (!ARRAY_RESERVE(&routines->capture->labels, 1) ||
 	    (label == LABEL_NUMBERED ? asprintf(&name, "[%s %u]", subject, number)
 				     : asprintf(&name, "[%s%s]", prefixes[label], subject)) < 0)
 		return NULL;
-	/* UNFINISHED routines->capture->labels.items[routines->capture->labels.count++] = name; */
+	routines->capture->labels.items[routines->capture->labels.count++] = name;
 	routine->kind = kind;
 	routine->name = name;
 	return routine;

@@ -41,6 +41,7 @@ struct stacks {
 	const struct tcs_context *context; /* in which `walker` is running; or NULL */
 	struct walker *walker;
 	uint64_t position;
+	uint64_t skipped; /* instructions before the part that is kept */
 	bool failed;
 	struct routines routines;
 };
@@ -146,7 +147,7 @@ static void advance(struct stacks *stacks, struct walker *walker, uint64_t instr
 	walker->thread.instructions += instructions;
 	stacks->position += instructions;
 	if (stacks->observer->position)
-		*stacks->observer->position = stacks->position;
+		*stacks->observer->position = stacks->skipped + stacks->position;
 }
 
 /* The range lies in the spot's function. */
@@ -369,13 +370,16 @@ struct tcs_error *tcsi_stacks_follow(struct tcs_decoder *decoder,
 	tcsi_routines_init(&stacks->routines, decoder->capture);
 	do {
 		uint64_t before = stacks->position;
-		struct tcs_event events[256]; /* UNFINISHED */
+		const struct tcs_event *events;
 
-		error = tcs_decoder_read(decoder, events, sizeof(*events), 256, &count);
+		error = tcsi_decoder_next(decoder, &events, &count);
 		if (error || !count)
 			break;
+		stacks->skipped = tcsi_decoder_skipped(decoder);
+		if (observer->position)
+			*observer->position = stacks->skipped + stacks->position;
 		take_events(stacks, events, events + count);
-		(void)before;
+		tcsi_decoder_took(decoder, stacks->position - before);
 	} while (!stacks->failed && !(observer->stop && observer->stop(observer->data)));
 	for (size_t i = 0; !stacks->failed && i < stacks->threads.count; i++)
 		finish(walker_at(stacks, i));
