@@ -90,8 +90,8 @@ static struct tcs_error *choose(struct report *report)
 	if (!choose_by(report, holds_inlined))
 		return tcsi_error_memory();
 	if (!report->chosen.count && output->object)
-		return tcsi_error(TCS_ERROR_ARGUMENT,
-				  "no function named %s ran in %s; csreport lists those that did",
+		return tcsi_error(TCS_ERROR_NOTHING_DECODED,
+				  "no function named '%s' ran in %s; csreport lists those that did",
 				  output->function, output->object);
 	if (!report->chosen.count)
 		return tcsi_error_never_ran(output->function);
@@ -108,9 +108,6 @@ static void put_heading(const struct report *report, const struct hot_function *
 	struct writer *out = report->request->out;
 	const struct inline_scope *scope = first->scope;
 	const char *file = first->file;
-	unsigned share =
-		(unsigned)(1e4 * (double)function->instructions / (double)report->instructions +
-			   0.5);
 
 	put(out, "\n== ");
 	tcsi_put_name(out, function->function->name);
@@ -118,7 +115,7 @@ static void put_heading(const struct report *report, const struct hot_function *
 	tcsi_put_name(out, tcs_image_name(function->image));
 	tcsi_put_format(out, ": %" PRIu64 " instruction%s, ", function->instructions,
 			plural(function->instructions));
-	tcsi_put_format(out, "%u.%02u%%", share / 100, share % 100);
+	tcsi_put_share(out, function->instructions, report->instructions, 0);
 	if (function->function->origin == TCS_FUNCTION_GUESS)
 		put(out, "; where it begins and ends is a guess");
 	put(out, "\n");

@@ -29,32 +29,23 @@ if [ -z "$programs" ]; then
 	exit 0
 fi
 
-# simpleperf lists ranges as "FIRST-LAST:COUNT" and branches as "FROM->TO:COUNT", in file offsets.
-# An indirect branch's target is 0.
+# agrees RECORDING RESULT [SED-SCRIPT]: the script removes the indirect target that simpleperf lacks.
 agrees() {
-	run csdecode "$recordings/$1" --symdir "$programs" --format=summary --json
-	offset_minus_address=$($a64-readelf -lW "$(jq -r '.images[0].path' out)" |
-		awk '$1 == "LOAD" && / R E / { print $2 " - " $3 }')
-	# shellcheck disable=SC2004
-	base=$(($(jq -r '.images[0].load_address' out) - ($offset_minus_address)))
-	run csdecode "$recordings/$1" --symdir "$programs" --format=ranges --json --engine=verify
-	jq -r 'select(.type == "range") | "\(.start) \(.end)"' out | while read -r start end; do
-		printf '%x-%x\n' $((start - base)) $((end - 4 - base))
-	done >ours
-	run csdecode "$recordings/$1" --symdir "$programs" --format=branches --json
-	jq -r 'select(.type == "branch") | "\(.from) \(if .branch | test("^(jump|call)") then .to else "base" end)"' out |
-		while read -r from to; do
-			printf '%x->%x\n' $((from - base)) $((to - base))
-		done >>ours
-	sort ours | uniq -c | awk '{ print $2 ":" $1 }' >counted
-	grep -E '^[0-9a-f]+->?[0-9a-f]+:' "$recordings/$2" | sort >theirs
-	sort counted -o counted
-	same theirs counted
+	run csreport "$recordings/$1" --symdir "$programs" --format=autofdo --engine=verify
+	sed "${3-}" out >ours
+	same "$recordings/$2.data" ours
+	run csreport "$recordings/$1" --symdir "$programs" --format=bolt
+	sed "${3-}" out >ours
+	# perf2bolt refuses these comments.
+	grep -v '^//' "$recordings/$2_bolt.data" >theirs
+	same theirs ours
 }
 
-agrees perf_etm.data perf_inject.data
-agrees perf_with_unformatted_trace.data perf_inject.data
-agrees perf_for_small_binary.data perf_inject_small.data
+known_return='s/^1088->10a4:/1088->0:/; s/^B 1088 10a4 /B 1088 0 /'
+agrees perf_etm.data perf_inject "$known_return"
+agrees perf_with_unformatted_trace.data perf_inject "$known_return"
+has out '^B 1088 10a4 1 0$'
+agrees perf_for_small_binary.data perf_inject_small
 
 # Its symbols are only in .gnu_debugdata.
 run csreport "$recordings/perf_etm.data" --symdir "$programs" --json
