@@ -32,14 +32,14 @@ true_branches() {
 		if (count && to "" != following[last] "")
 			print last, to
 	}
-	FILENAME == "code" { following[$1] = $2; next }
+	FILENAME == "code" { following[$1] = $2; if ($5 ~ /^(ret|bx|pop)$/) returns[$1]; next }
 	NF > 1 {
 		if (!($1 in instead) && $2 ~ /^(exception|exception-return|trace-on)$/)
 			instead[$1] = $2 == "exception" ? $4 : 0
 		next
 	}
 	{ step($1); last = $1 ""; count++ }
-	END { if (count in instead) step() }' code "${2-/dev/null}" "$1"
+	END { if (last in returns) step(0) }' code "${2-/dev/null}" "$1"
 }
 
 # build TOOLS PROGRAM ELF GCC-OPTION...: linked dynamically, so that there is little to disassemble.
