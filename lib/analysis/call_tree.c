@@ -24,6 +24,7 @@ struct call {
 	uint32_t caller; /* the node of the function */
 	uint32_t routine;
 	uint32_t callee;
+	uint32_t next; /* the call that came after it last time, plus one */
 	bool watched;
 	uint64_t calls;
 	uint64_t instructions;
@@ -35,6 +36,7 @@ struct stretch {
 	ARRAY(struct call) calls;
 	uint32_t *slots; /* a hash table of the calls: each index plus one */
 	size_t slot_count;
+	uint32_t latest; /* the index of the last call */
 	uint32_t root; /* the call of the bottom frame, plus one */
 };
 
@@ -113,22 +115,23 @@ static bool has_inlines(const struct routine *routine)
 	return first.scope || first.end < routine->function->end;
 }
 
+static bool is_call(const struct call *call, uint32_t caller, uint64_t address, uint32_t routine)
+{
+	return call->address == address && call->caller == caller && call->routine == routine;
+}
+
 static uint32_t *slot_of(const struct stretch *stretch, uint32_t caller, uint64_t address,
 			 uint32_t routine)
 {
 	uint64_t hash = (address ^ (uint64_t)caller << 32 ^ (uint64_t)routine << 20) *
 			UINT64_C(0x9e3779b97f4a7c15);
 	size_t mask = stretch->slot_count - 1;
+	size_t i = (size_t)(hash >> 32) & mask;
 
-	for (size_t i = (size_t)(hash >> 32) & mask;; i = (i + 1) & mask) {
-		const struct call *call;
-
-		if (!stretch->slots[i])
-			return &stretch->slots[i];
-		call = &stretch->calls.items[stretch->slots[i] - 1];
-		if (call->address == address && call->caller == caller && call->routine == routine)
-			return &stretch->slots[i];
-	}
+	while (stretch->slots[i] &&
+	       !is_call(&stretch->calls.items[stretch->slots[i] - 1], caller, address, routine))
+		i = (i + 1) & mask;
+	return &stretch->slots[i];
 }
 
 static bool make_room_for_call(struct stretch *stretch)
@@ -322,6 +325,22 @@ static bool enter_root(struct collector *collector, struct thread *thread, uint3
 	return ok;
 }
 
+/* Programs repeat themselves, so a guess mostly saves the search and its cache miss. */
+static uint32_t find_call(struct collector *collector, struct thread *thread, uint32_t caller,
+			  uint64_t address)
+{
+	struct stretch *stretch = thread->data;
+	uint32_t routine = thread_top(thread)->routine->number;
+	uint32_t index = stretch->calls.items[stretch->latest].next;
+
+	if (index && is_call(&stretch->calls.items[index - 1], caller, address, routine))
+		return index;
+	index = *slot_of(stretch, caller, address, routine);
+	if (!index)
+		index = add_call(collector, thread, caller, address);
+	return stretch->calls.items[stretch->latest].next = index;
+}
+
 static bool enter(void *data, struct thread *thread)
 {
 	struct stack_frame *frame = thread_top(thread);
@@ -331,12 +350,9 @@ static bool enter(void *data, struct thread *thread)
 
 	if (thread->frames.count > 1) {
 		bool root = kind_is_asynchronous(frame->routine->kind);
-		uint32_t caller = root ? NO_NODE : frame[-1].tags[TAG_NODE];
-		uint64_t address = root ? 0 : frame->site;
 
-		index = *slot_of(thread->data, caller, address, frame->routine->number);
-		if (!index)
-			index = add_call(data, thread, caller, address);
+		index = find_call(data, thread, root ? NO_NODE : frame[-1].tags[TAG_NODE],
+				  root ? 0 : frame->site);
 	} else if (!enter_root(data, thread, &index)) {
 		return false;
 	}
@@ -346,7 +362,7 @@ static bool enter(void *data, struct thread *thread)
 	call = &stretch->calls.items[index - 1];
 	call->calls += frame_was_called(frame);
 	frame->tags[TAG_NODE] = call->callee;
-	frame->tags[TAG_CALL] = index - 1;
+	frame->tags[TAG_CALL] = stretch->latest = index - 1;
 	frame->watched = call->watched;
 	return true;
 }

@@ -5,7 +5,7 @@
 #include "analysis/stacks.h"
 #include "util/table.h"
 
-#define ROUTINE_CACHE_SIZE 16384
+#define ROUTINE_CACHE_SIZE 4096
 
 /* Every routine that a pass meets, each once. */
 struct routines {

@@ -204,33 +204,79 @@ static bool may_leave(const struct tcs_range *range)
 	return (LEAVING_BRANCHES >> range->branch & range->flags & TCS_RANGE_TAKEN) != 0;
 }
 
-/* Most ranges only go on in the same function. Returns the first event that does not. */
-static const struct tcs_event *skim(struct stacks *stacks, const struct tcs_event *first,
-				    const struct tcs_event *end)
+static bool lies_in(const struct tcs_range *range, const struct routine *routine)
+{
+	return range->start >= routine->start && range->end - routine->start <= routine->size;
+}
+
+/* Takes a plain call, return or switch from `last` to `range`, as tcsi_stack_branch() would. */
+static bool take_plain_branch(struct stacks *stacks, const struct tcs_range *last,
+			      const struct tcs_range *range)
 {
 	struct walker *walker = stacks->walker;
-	const struct tcs_context *context = stacks->context;
-	const struct tcs_event *event = first;
-	const struct tcs_mapping *mapping;
-	uint64_t start, size, instructions = 0;
+	const struct stack_frame *top = thread_top(&walker->thread);
+	const struct routine *routine;
 
-	if (!context || walker->pause != PAUSE_NONE || !walker->thread.frames.count ||
-	    may_leave(&walker->last) || thread_top(&walker->thread)->watched)
-		return first;
-	mapping = walker->last.mapping;
-	start = thread_top(&walker->thread)->routine->start;
-	size = thread_top(&walker->thread)->routine->size;
-	while (event < end && event->type == TCS_EVENT_RANGE && event->context == context &&
-	       event->range.mapping == mapping && event->range.start >= start &&
-	       event->range.end - start <= size &&
-	       event->range.branch != TCS_BRANCH_EXCEPTION_RETURN) {
-		instructions += event->range.count;
-		if (may_leave(&event++->range))
-			break;
+	if (top->routine->role != ROLE_PLAIN)
+		return false;
+	if (last->branch == TCS_BRANCH_RETURN) {
+		if (top->entry != ENTRY_CALL || top->return_address != range->start ||
+		    walker->thread.frames.count < 2 || !lies_in(range, top[-1].routine) ||
+		    top[-1].routine->mapping->image != range->mapping->image)
+			return false;
+		stack_pop(walker, EXIT_RETURNED);
+		return true;
 	}
-	if (event != first)
-		walker->last = event[-1].range;
-	advance(stacks, walker, instructions);
+	if (last->branch == TCS_BRANCH_INDIRECT_JUMP)
+		return lies_in(range, top->routine) && range->start != top->routine->start;
+	routine = routine_at(&stacks->routines, range->mapping, range->start);
+	if (!routine || routine->start != range->start || !lies_in(range, routine))
+		return false;
+	stack_push(walker, routine, ENTRY_CALL, last->end, last->end - last->last_size);
+	return true;
+}
+
+static bool goes_on(const struct tcs_event *event, const struct tcs_context *context,
+		    const struct tcs_mapping *mapping)
+{
+	return event->type == TCS_EVENT_RANGE && event->context == context &&
+	       event->range.mapping == mapping && event->range.branch != TCS_BRANCH_EXCEPTION_RETURN;
+}
+
+/* The short way for nearly all ranges. Returns the first event that must go the long way. */
+static const struct tcs_event *skim(struct stacks *stacks, const struct tcs_event *event,
+				    const struct tcs_event *end)
+{
+	const struct tcs_context *context = stacks->context;
+	const struct stack_observer *observer = stacks->observer;
+	struct walker *walker = stacks->walker;
+	const struct tcs_mapping *mapping;
+	const struct tcs_range *last;
+
+	if (!context || walker->pause != PAUSE_NONE || !walker->thread.frames.count)
+		return event;
+	last = &walker->last;
+	mapping = last->mapping;
+	while (event < end && goes_on(event, context, mapping) &&
+	       (may_leave(last) ? take_plain_branch(stacks, last, &event->range)
+				: lies_in(&event->range, thread_top(&walker->thread)->routine)) &&
+	       !stacks->failed) {
+		const struct stack_frame *top = thread_top(&walker->thread);
+		const struct routine routine = { .start = top->routine->start,
+						 .size = top->routine->size };
+		bool watched = top->watched && observer->range;
+		uint64_t instructions = 0;
+
+		if (watched && !observer->range(observer->data, &walker->thread, event))
+			stacks->failed = true;
+		do {
+			last = &event++->range;
+			instructions += last->count;
+		} while (!may_leave(last) && !watched && event < end &&
+			 goes_on(event, context, mapping) && lies_in(&event->range, &routine));
+		advance(stacks, walker, instructions);
+	}
+	walker->last = *last;
 	return event;
 }
 
@@ -309,7 +355,7 @@ static void take_other(struct stacks *stacks, const struct tcs_event *event)
 static void take_events(struct stacks *stacks, const struct tcs_event *event,
 			const struct tcs_event *end)
 {
-	for (; !stacks->failed && (event = skim(stacks, event, end)) < end; event++) {
+	for (; !stacks->failed && (event = skim(stacks, event, end)) < end && !stacks->failed; event++) {
 		if (event->type == TCS_EVENT_RANGE)
 			take_range(stacks, event);
 		else
