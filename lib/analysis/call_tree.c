@@ -107,11 +107,14 @@ static uint32_t node_of_site(struct call_tree *tree, struct stretch *stretch, ui
 		tcsi_image_inline(mapping->image, address - mapping->bias).scope);
 }
 
-static bool has_inlines(const struct routine *routine)
+static bool may_watch(void *data, const struct routine *routine)
 {
-	struct image_inline first =
-		tcsi_image_inline(routine->mapping->image, routine->function->start);
+	const struct collector *collector = data;
+	struct image_inline first;
 
+	if (!routine->function || collector->ranges || !collector->tree->inlines)
+		return routine->function && collector->ranges;
+	first = tcsi_image_inline(routine->mapping->image, routine->function->start);
 	return first.scope || first.end < routine->function->end;
 }
 
@@ -193,8 +196,7 @@ static uint32_t add_call(struct collector *collector, struct thread *thread, uin
 			return 0;
 	}
 	call.callee = child(&stretch->nodes, parent, frame_of_routine(tree, routine), NULL);
-	call.watched =
-		routine->function && (collector->ranges || (tree->inlines && has_inlines(routine)));
+	call.watched = may_watch(collector, routine);
 	if (call.callee == NO_NODE || !make_room_for_call(stretch))
 		return 0;
 	stretch->calls.items[stretch->calls.count++] = call;
@@ -415,6 +417,7 @@ struct tcs_error *tcsi_call_tree_collect(struct call_tree *tree, struct tcs_deco
 					   .enter = enter,
 					   .leave = leave,
 					   .range = count_range,
+					   .may_watch = may_watch,
 					   .forget = forget };
 	struct tcs_error *error;
 

@@ -184,6 +184,11 @@ static void run_in_pieces(struct stacks *stacks, struct walker *walker,
 	}
 }
 
+static bool lies_in(const struct tcs_range *range, const struct routine *routine)
+{
+	return routine_holds(routine, range->start) && routine_holds(routine, range->end - 1);
+}
+
 static void take_range(struct stacks *stacks, const struct tcs_event *event)
 {
 	const struct tcs_range *range = &event->range;
@@ -192,8 +197,7 @@ static void take_range(struct stacks *stacks, const struct tcs_event *event)
 
 	if (!walker || !find_spot(stacks, range->mapping, range->start, range->isa, &spot))
 		return;
-	if (range->end - spot.routine->start <= spot.routine->size &&
-	    range->end <= range->mapping->end)
+	if (lies_in(range, spot.routine) && range->end <= range->mapping->end)
 		run(stacks, walker, &spot, event);
 	else
 		run_in_pieces(stacks, walker, event);
@@ -202,11 +206,6 @@ static void take_range(struct stacks *stacks, const struct tcs_event *event)
 static bool may_leave(const struct tcs_range *range)
 {
 	return (LEAVING_BRANCHES >> range->branch & range->flags & TCS_RANGE_TAKEN) != 0;
-}
-
-static bool lies_in(const struct tcs_range *range, const struct routine *routine)
-{
-	return range->start >= routine->start && range->end - routine->start <= routine->size;
 }
 
 /* Takes a plain call, return or switch from `last` to `range`, as tcsi_stack_branch() would. */
@@ -240,7 +239,8 @@ static bool goes_on(const struct tcs_event *event, const struct tcs_context *con
 		    const struct tcs_mapping *mapping)
 {
 	return event->type == TCS_EVENT_RANGE && event->context == context &&
-	       event->range.mapping == mapping && event->range.branch != TCS_BRANCH_EXCEPTION_RETURN;
+	       event->range.mapping == mapping &&
+	       event->range.branch != TCS_BRANCH_EXCEPTION_RETURN;
 }
 
 /* The short way for nearly all ranges. Returns the first event that must go the long way. */
@@ -355,12 +355,23 @@ static void take_other(struct stacks *stacks, const struct tcs_event *event)
 static void take_events(struct stacks *stacks, const struct tcs_event *event,
 			const struct tcs_event *end)
 {
-	for (; !stacks->failed && (event = skim(stacks, event, end)) < end && !stacks->failed; event++) {
+	for (; !stacks->failed && (event = skim(stacks, event, end)) < end && !stacks->failed;
+	     event++) {
 		if (event->type == TCS_EVENT_RANGE)
 			take_range(stacks, event);
 		else
 			take_other(stacks, event);
 	}
+}
+
+static bool allows_joining(void *data, const struct tcs_range *from, const struct tcs_range *to)
+{
+	struct stacks *stacks = data;
+	const struct stack_observer *observer = stacks->observer;
+	const struct routine *routine = routine_at(&stacks->routines, from->mapping, from->start);
+
+	return routine && lies_in(from, routine) && lies_in(to, routine) &&
+	       !observer->may_watch(observer->data, routine);
 }
 
 /* A function whose last traced instruction is its return has returned. */
@@ -404,6 +415,9 @@ struct tcs_error *tcsi_stacks_follow(struct tcs_decoder *decoder,
 				     const struct stack_observer *observer)
 {
 	struct stacks *stacks = calloc(1, sizeof(*stacks));
+	struct joiner joiner = { allows_joining, stacks };
+	bool joins =
+		observer->may_watch && !observer->position && !selects_part(&decoder->selection);
 	struct tcs_error *error;
 	size_t count;
 
@@ -421,6 +435,7 @@ struct tcs_error *tcsi_stacks_follow(struct tcs_decoder *decoder,
 		error = tcsi_decoder_next(decoder, &events, &count);
 		if (error || !count)
 			break;
+		decoder->merge.joiner = joins ? &joiner : NULL;
 		stacks->skipped = tcsi_decoder_skipped(decoder);
 		if (observer->position)
 			*observer->position = stacks->skipped + stacks->position;
@@ -431,6 +446,10 @@ struct tcs_error *tcsi_stacks_follow(struct tcs_decoder *decoder,
 		finish(walker_at(stacks, i));
 	if (!error && stacks->failed)
 		error = tcsi_error_memory();
+	/* The pass cannot go on: what is queued is joined, and the joiner is gone. */
+	if (joins && decoder->state == PASS_READING)
+		decoder->state = PASS_SPENT;
+	tcsi_block_cache_forget_joins(&decoder->block_cache);
 	stacks_free(stacks);
 	return error;
 }

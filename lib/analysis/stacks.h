@@ -103,6 +103,11 @@ struct stack_observer {
 	bool (*leave)(void *data, struct thread *thread, enum frame_exit how);
 	/* Instructions of a watched top frame: a range, or the part of one in that function. */
 	bool (*range)(void *data, struct thread *thread, const struct tcs_event *event);
+	/*
+	 * Whether a routine's frames may ever be watched. It lets the others' ranges be joined,
+	 * which is much faster, unless `position` is set.
+	 */
+	bool (*may_watch)(void *data, const struct routine *routine);
 	/* Any other event, before it changes the stack. */
 	bool (*event)(void *data, struct thread *thread, const struct tcs_event *event);
 	/* Asked between batches of events; true ends the pass early, without an error. */

@@ -2,6 +2,7 @@
 #include "decode/blocks.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "image/isa.h"
 #include "util/bytes.h"
@@ -59,8 +60,22 @@ struct block_table *tcsi_block_table(struct table *cache, struct span span)
 	return entry ? entry->table : NULL;
 }
 
+void tcsi_block_cache_forget_joins(struct table *cache)
+{
+	for (size_t i = 0; i < cache->count; i++) {
+		struct block_table *table =
+			((struct block_cache_entry *)table_entry(cache, i))->table;
+
+		if (!table)
+			continue;
+		free(table->joins.items);
+		memset(&table->joins, 0, sizeof(table->joins));
+	}
+}
+
 void tcsi_block_cache_clear(struct table *cache)
 {
+	tcsi_block_cache_forget_joins(cache);
 	for (size_t i = 0; i < cache->count; i++)
 		table_free(((struct block_cache_entry *)table_entry(cache, i))->table);
 	tcsi_table_clear(cache);

@@ -35,6 +35,12 @@ struct span {
 	uint16_t return_stack;
 };
 
+/* An edge whose range is only counted into the next, when ranges are joined. */
+struct join {
+	uint32_t link; /* a block; LINK_NONE until it is asked; LINK_INDIRECT if it is not joined */
+	uint32_t count;
+};
+
 #define DIRECTORY_PAGE_WORDS 1024
 
 /* The blocks of one span of code under one set of branch rules. */
@@ -42,6 +48,7 @@ struct block_table {
 	struct span span;
 	ARRAY(struct block) blocks;
 	ARRAY(uint32_t) links; /* for block b and outcome o, at the edge 2 * b + o */
+	ARRAY(struct join) joins; /* by edge, for one pass */
 	uint32_t **directory; /* pages of block numbers by first word, made as needed */
 };
 
@@ -55,6 +62,7 @@ struct block_cache_entry {
 /* NULL when memory runs out. */
 struct block_table *tcsi_block_table(struct table *cache, struct span span);
 void tcsi_block_cache_clear(struct table *cache);
+void tcsi_block_cache_forget_joins(struct table *cache);
 
 /* The number of the block that starts at a word of the span, or 0 if there is none yet. */
 static inline uint32_t block_find(const struct block_table *table, uint32_t word)

@@ -235,6 +235,8 @@ struct tcs_error *tcsi_merge_next(struct merge *merge, size_t limit,
 		if (error)
 			return error;
 	}
+	if (!error && !merge->verify && (merge->by_time || merge->lanes.count == 1))
+		lane->track->sink.joiner = merge->joiner;
 	if (!error)
 		error = tcsi_track_peek(lane->track, 1, events, count);
 	if (error)

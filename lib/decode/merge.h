@@ -26,6 +26,7 @@ struct merge {
 	bool verify;
 	bool by_time;
 	bool needs_time; /* set it to have even a lone source's batches end at its timestamps */
+	const struct joiner *joiner; /* set it to have ranges joined where that changes no order */
 	uint64_t ticks; /* the time of the latest batch; 0 if unknown */
 	struct findings scratch_findings;
 	size_t next_source;

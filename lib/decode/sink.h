@@ -12,6 +12,16 @@ enum sink_mode {
 	SINK_SILENT, /* for trace that was reported before */
 };
 
+/*
+ * For a reader that needs only calls and returns. Ranges that follow each other by direct jumps
+ * become one, with the start of the first, the end of the last and the count of all.
+ */
+struct joiner {
+	/* Whether these two may. */
+	bool (*allows)(void *data, const struct tcs_range *from, const struct tcs_range *to);
+	void *data;
+};
+
 enum sink_state {
 	SINK_STARTING, /* nothing yet since the decoder synchronised */
 	SINK_RUNNING,
@@ -29,6 +39,7 @@ struct sink {
 	struct contexts *contexts;
 	struct findings *findings;
 	struct table *tally;
+	const struct joiner *joiner; /* or NULL */
 
 	/* While this is false, an engine may leave out addresses and report plain ranges itself. */
 	bool watching;
