@@ -5,6 +5,7 @@ enum {
 	OPTION_FORMAT = FIRST_TOOL_OPTION,
 	OPTION_SOURCE,
 	OPTION_FUNCTION,
+	OPTION_NO_INLINE,
 };
 
 static enum exit_code take_option(void *data, int code, const char *value)
@@ -17,6 +18,8 @@ static enum exit_code take_option(void *data, int code, const char *value)
 
 	if (code == OPTION_SOURCE)
 		output->flags |= TCS_WRITE_SOURCE;
+	else if (code == OPTION_NO_INLINE)
+		output->flags |= TCS_WRITE_NO_INLINE;
 	else if (code == OPTION_FUNCTION)
 		output->function = value;
 	else if (choose("--format", value, formats, &format))
@@ -41,6 +44,7 @@ int main(int argc, char **argv)
 		{ "format", required_argument, NULL, OPTION_FORMAT },
 		{ "source", no_argument, NULL, OPTION_SOURCE },
 		{ "function", required_argument, NULL, OPTION_FUNCTION },
+		{ "no-inline", no_argument, NULL, OPTION_NO_INLINE },
 		{ 0 },
 	};
 	static const char help[] =
@@ -49,7 +53,8 @@ int main(int argc, char **argv)
 		"  --format=FORMAT           insn (default), ranges, branches, calls, packets\n"
 		"                            or summary\n"
 		"  --source                  show source lines among the instructions\n"
-		"  --function NAME           only what ran between its entries and exits\n";
+		"  --function NAME           only what ran between its entries and exits\n"
+		"  --no-inline               no inlined functions among the calls\n";
 	static const struct tool tool = {
 		.name = "csdecode",
 		.help = help,

@@ -24,6 +24,7 @@ struct slice {
 	uint64_t start, end; /* on the axis, which begins at 0 */
 	uint64_t from, to; /* for csdecode's --from and --to, in instructions */
 	uint64_t instructions; /* inclusive, as in the call graph */
+	uint64_t elapsed; /* the same with interrupts, which a minimum in instructions applies to */
 	bool whole; /* both its entry and its exit were seen */
 	bool measured; /* timestamps mark both ends; else a time axis has them interpolated */
 	uint64_t opened, closed; /* order its two ends among all of the track's */
@@ -31,7 +32,8 @@ struct slice {
 
 struct timeline {
 	enum tcs_unit unit; /* of the axis: time if the trace tells it */
-	uint64_t origin; /* the trace's nanoseconds at 0 */
+	bool has_ticks; /* there are timestamps, even if they tell no time */
+	uint64_t origin; /* the trace's nanoseconds, or the position, at 0 */
 	uint64_t length;
 	struct tcs_amount min_duration; /* as given or chosen */
 	uint64_t left_out; /* slices that were shorter */
