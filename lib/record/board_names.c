@@ -72,7 +72,7 @@ const char *tcsi_size_text(uint64_t bytes, char text[SHORT_TEXT_SIZE])
 		bytes /= 1024;
 		unit++;
 	}
-	snprintf(text, SHORT_TEXT_SIZE, "%" PRIu64 " %s", bytes, units[unit]);
+	snprintf(text, SHORT_TEXT_SIZE, "%" PRIu64 " %.5s", bytes, units[unit]);
 	return text;
 }
 

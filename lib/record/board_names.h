@@ -15,7 +15,7 @@ const char *tcsi_core_name(const struct board_cpu *cpu);
 /* Turns all but printable ASCII into question marks. */
 void tcsi_make_printable(char *text);
 
-#define SHORT_TEXT_SIZE 24
+#define SHORT_TEXT_SIZE 32
 
 /* Such as "ETMv4.2". Returns `text`. */
 const char *tcsi_unit_version(const struct board_cpu *cpu, char text[SHORT_TEXT_SIZE]);
