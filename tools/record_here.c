@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include <signal.h>
+#include <sys/resource.h>
 
 #include "record_modes.h"
 
@@ -28,6 +29,17 @@ static void catch_signals(void)
 	signal(SIGCHLD, SIG_DFL);
 }
 
+/* Each thread of a running process takes two descriptors for each CPU. */
+static void allow_many_files(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 enum exit_code record_here(const struct record_options *options)
 {
 	struct tcs_recorder *recorder;
@@ -35,6 +47,8 @@ enum exit_code record_here(const struct record_options *options)
 
 	if (status)
 		return status;
+	if (options->settings.pid_count)
+		allow_many_files();
 	running = recorder;
 	catch_signals();
 	status = report(tcs_recorder_run(recorder));

@@ -146,14 +146,14 @@ struct unit {
 
 /* A bare number is in seconds, as for sleep(1). Minutes are not "m", which reads as a size. */
 static const struct unit time_units[] = {
-	{ "ns", 1 },	 { "us", 1e3 },	 { "ms", 1e6 }, { "s", 1e9 },
-	{ "min", 60e9 }, { "h", 36e11 }, { "", 1e9 },	{ 0 },
+	{ "ns", 1 },     { "us", 1e3 },  { "ms", 1e6 }, { "s", 1e9 },
+	{ "min", 60e9 }, { "h", 36e11 }, { "", 1e9 },   { 0 },
 };
 
 static const struct unit size_units[] = {
-	{ "k", 0x1p10 },   { "K", 0x1p10 },  { "KB", 0x1p10 },	{ "KiB", 0x1p10 }, { "M", 0x1p20 },
-	{ "MB", 0x1p20 },  { "MiB", 0x1p20 }, { "G", 0x1p30 },	{ "GB", 0x1p30 },  { "GiB", 0x1p30 },
-	{ "", 1 },	   { 0 },
+	{ "k", 0x1p10 },  { "K", 0x1p10 },   { "KB", 0x1p10 },  { "KiB", 0x1p10 },
+	{ "M", 0x1p20 },  { "MB", 0x1p20 },  { "MiB", 0x1p20 }, { "G", 0x1p30 },
+	{ "GB", 0x1p30 }, { "GiB", 0x1p30 }, { "", 1 },         { 0 },
 };
 
 static bool read_amount(const char *text, const struct unit *units, uint64_t *value)
@@ -178,8 +178,8 @@ static enum exit_code take_time(const char *name, const char *text, uint64_t *va
 	if (read_amount(text, time_units, value))
 		return EXIT_DONE;
 	return complain(EXIT_USAGE,
-			"--%s cannot be '%s'; give a time, as in 250us, 5ms, 1.5s, 10min or 2h", name,
-			text);
+			"--%s cannot be '%s'; give a time, as in 250us, 5ms, 1.5s, 10min or 2h",
+			name, text);
 }
 
 static enum exit_code take_size(const char *name, const char *text, uint64_t *value)
@@ -420,6 +420,9 @@ enum exit_code record_options_parse(struct record_options *options, int argc, ch
 		return status;
 	if (options->json && !options->check)
 		return complain(EXIT_USAGE, "--json goes only with --check");
+	if (settings->flags & TCS_RECORD_START_PAUSED && !settings->control)
+		return complain(EXIT_USAGE,
+				"--start-paused needs --control FIFO, to resume through");
 	if (options->check + options->sysfs + options->crash_dump > 1)
 		return complain(EXIT_USAGE, "give only one of --check, --sysfs and --crash-dump");
 	return EXIT_DONE;

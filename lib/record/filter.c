@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "record/filter.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "record/binary.h"
+#include "record/kernel_code.h"
+
+/* One filter, on its way to ranges. */
+struct search {
+	struct filters *filters;
+	const struct tcs_record_settings *settings;
+	const char *whole;
+	char what[PATH_MAX]; /* a symbol or a range; empty for all of the file */
+	char path[PATH_MAX]; /* empty for the kernel */
+	char alias[32]; /* of a path that the kernel could not parse */
+	struct binary binary;
+	bool found;
+};
+
+static struct tcs_error *refuse(const struct search *search, const char *reason)
+{
+	return tcsi_error(TCS_ERROR_ARGUMENT, "--filter %s: %s%s%s", search->whole, search->path,
+			  *search->path ? " " : "", reason);
+}
+
+static bool add_range(struct search *search, uint64_t start, uint64_t size)
+{
+	struct filters *filters = search->filters;
+	const char *old = filters->text ? filters->text : "";
+	char range[PATH_MAX + 64], *text;
+
+	snprintf(range, sizeof(range), "filter 0x%" PRIx64 "/0x%" PRIx64 "%s%s,", start, size,
+		 *search->path ? "@" : "", *search->alias ? search->alias : search->path);
+	search->found = true;
+	/* A function can be in both of a file's symbol tables. */
+	if (strstr(old, range))
+		return true;
+	if (asprintf(&text, "%s%s", old, range) < 0)
+		return false;
+	free(filters->text);
+	filters->text = text;
+	filters->count++;
+	return true;
+}
+
+/* The kernel wants offsets in the file. */
+static bool add_linked_range(void *data, uint64_t address, uint64_t size)
+{
+	struct search *search = data;
+	Elf64_Phdr segment;
+
+	for (size_t i = 0; tcsi_binary_segment(&search->binary, i, &segment); i++) {
+		uint64_t start = MAX(address, segment.p_vaddr);
+		uint64_t end = MIN(address + size, segment.p_vaddr + segment.p_filesz);
+
+		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X && start < end &&
+		    !add_range(search, start - segment.p_vaddr + segment.p_offset, end - start))
+			return false;
+	}
+	return true;
+}
+
+static bool parse_range(const char *text, uint64_t *start, uint64_t *end)
+{
+	char *rest;
+
+	*start = strtoull(text, &rest, 16);
+	if (rest == text || *rest != '-')
+		return false;
+	text = rest + 1;
+	*end = strtoull(text, &rest, 16);
+	return rest != text && !*rest;
+}
+
+static struct tcs_error *search_file(struct search *search)
+{
+	uint64_t start = 0, end = UINT64_MAX;
+	bool symbol = *search->what && !parse_range(search->what, &start, &end), ok;
+
+	if (search->settings->flags & TCS_RECORD_SYSTEM_WIDE)
+		return refuse(search,
+			      "is a file, and Linux cannot filter all CPUs by file; trace a "
+			      "command or -p PID");
+	if (!(search->settings->flags & TCS_RECORD_USER))
+		return refuse(search, "is user code, which is not traced; add --user");
+	if (!tcsi_binary_open(&search->binary, search->path))
+		return errno == ENOEXEC
+			       ? refuse(search, "is no ELF file; name a program or library")
+			       : tcsi_error_errno(errno, search->path, "filter by it");
+	if (!ARRAY_PUSH(&search->filters->files, search->binary.fd)) {
+		tcsi_binary_close(&search->binary);
+		return tcsi_error_memory();
+	}
+	if (strpbrk(search->path, " ,\n"))
+		snprintf(search->alias, sizeof(search->alias), "/proc/self/fd/%d",
+			 search->binary.fd);
+	ok = symbol ? tcsi_binary_functions(&search->binary, search->what, add_linked_range, search)
+		    : add_linked_range(search, start, end - start);
+	if (!ok)
+		return tcsi_error_memory();
+	if (search->found)
+		return NULL;
+	return refuse(search, symbol ? "has no such function; write SYMBOL@FILE, with the name "
+				       "as nm shows it, or START-END@FILE if it is stripped"
+				     : "has no code there; give addresses as nm shows them");
+}
+
+static struct tcs_error *search_kernel(struct search *search)
+{
+	struct tcs_error *error = NULL;
+	uint64_t start, end, size = 0;
+
+	if (!parse_range(search->what, &start, &end))
+		error = tcsi_kernel_function(search->what, &start, &size);
+	else if (!(search->settings->flags & TCS_RECORD_USER) || start >> 63)
+		size = end - start;
+	return error || !size || add_range(search, start, size) ? error : tcsi_error_memory();
+}
+
+/* The file that the command or the first process runs. */
+static bool find_program(struct search *search)
+{
+	const struct tcs_record_settings *settings = search->settings;
+	const char *folders = getenv("PATH"), *name;
+
+	if (settings->pid_count)
+		return snprintf(search->path, PATH_MAX, "/proc/%d/exe", settings->pids[0]);
+	if (settings->flags & TCS_RECORD_SYSTEM_WIDE)
+		return false;
+	name = settings->command[0];
+	while (!strchr(name, '/') && folders && *folders) {
+		int length = (int)strcspn(folders, ":");
+
+		if (snprintf(search->path, PATH_MAX, "%.*s/%s", length, folders, name) < PATH_MAX &&
+		    access(search->path, X_OK) == 0)
+			return true;
+		folders += length + (folders[length] == ':');
+	}
+	return snprintf(search->path, PATH_MAX, "%s", name);
+}
+
+static struct tcs_error *resolve(struct search *search)
+{
+	const char *whole = search->whole, *at = strchr(whole, '@');
+	unsigned flags = search->settings->flags;
+	struct tcs_error *error = NULL;
+	uint64_t start, end;
+
+	/* No symbol has a slash, but a path may have an at sign. */
+	if (memchr(whole, '/', at ? (size_t)(at - whole) : strlen(whole))) {
+		snprintf(search->path, PATH_MAX, "%s", whole);
+		return search_file(search);
+	}
+	snprintf(search->what, PATH_MAX, "%.*s", (int)strcspn(whole, "@"), whole);
+	if (!*search->what || (at && !at[1]))
+		return refuse(search, "write FILE, SYMBOL@FILE or START-END@FILE");
+	if (parse_range(search->what, &start, &end) && start >= end)
+		return refuse(search, "the range is empty; END must be above START");
+	if (at) {
+		snprintf(search->path, PATH_MAX, "%s", at + 1);
+		return search_file(search);
+	}
+	if (flags & TCS_RECORD_KERNEL)
+		error = search_kernel(search);
+	if (error || search->found)
+		return error;
+	if (flags & TCS_RECORD_USER && find_program(search))
+		return search_file(search);
+	return refuse(search, flags & TCS_RECORD_KERNEL
+				      ? "the kernel has no such function; see /proc/kallsyms"
+				      : "with -a, only the kernel can be filtered; add --kernel");
+}
+
+struct tcs_error *tcsi_filters_resolve(struct filters *filters,
+				       const struct tcs_record_settings *settings)
+{
+	struct tcs_error *error = NULL;
+
+	for (size_t i = 0; !error && i < settings->filter_count; i++)
+		error = resolve(&(struct search){
+			.filters = filters, .settings = settings, .whole = settings->filters[i] });
+	if (filters->text)
+		filters->text[strlen(filters->text) - 1] = '\0';
+	return error;
+}
+
+void tcsi_filters_release(struct filters *filters)
+{
+	for (size_t i = 0; i < filters->files.count; i++)
+		close(filters->files.items[i]);
+	free(filters->files.items);
+	free(filters->text);
+}

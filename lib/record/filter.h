@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_RECORD_FILTER_H
+#define TCS_RECORD_FILTER_H
+
+#include "record/recorder.h"
+
+/* The settings' address filters, as the kernel takes them. All zeros is none. */
+struct filters {
+	char *text;
+	unsigned count;
+	ARRAY(int) files; /* kept open, for a text that names them by descriptor */
+};
+
+/* Release the filters even after a failure. */
+struct tcs_error *tcsi_filters_resolve(struct filters *filters,
+				       const struct tcs_record_settings *settings);
+void tcsi_filters_release(struct filters *filters);
+
+#endif

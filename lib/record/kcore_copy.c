@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* The kernel's code as it runs, with its patches, in the form of `perf record --kcore`. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "record/binary.h"
+#include "record/board_files.h"
+#include "record/kernel_code.h"
+
+#define PIECE_SIZE 65536
+
+typedef ARRAY(Elf64_Phdr) segment_list;
+
+static struct tcs_error *open_kcore(struct binary *kcore)
+{
+	if (tcsi_binary_open(kcore, "/proc/kcore"))
+		return NULL;
+	return tcsi_error(TCS_ERROR_IO, "/proc/kcore: cannot read it: %s; %s, or leave out --kcore",
+			  strerror(errno),
+			  errno == ENOENT ? "build the kernel with CONFIG_PROC_KCORE"
+					  : "run as root on a kernel that is not locked down");
+}
+
+struct tcs_error *tcsi_kcore_check(void)
+{
+	struct binary kcore;
+	struct tcs_error *error = open_kcore(&kcore);
+
+	tcsi_binary_close(&kcore);
+	return error;
+}
+
+/* The offsets are those in /proc/kcore. */
+static bool find_segments(const struct binary *kcore, const struct kernel_code *code,
+			  segment_list *segments)
+{
+	for (size_t i = 0; i < code->maps.count; i++) {
+		const struct code_map *map = &code->maps.items[i];
+		Elf64_Phdr from;
+
+		for (size_t k = 0; tcsi_binary_segment(kcore, k, &from); k++) {
+			uint64_t skip = map->start - from.p_vaddr;
+			uint64_t size = MIN(map->length, from.p_filesz - skip);
+
+			if (from.p_type != PT_LOAD || skip >= from.p_filesz)
+				continue;
+			if (!ARRAY_PUSH(segments, (Elf64_Phdr){ .p_type = PT_LOAD,
+								.p_flags = PF_R | PF_X,
+								.p_offset = from.p_offset + skip,
+								.p_vaddr = map->start,
+								.p_filesz = size,
+								.p_memsz = size,
+								.p_align = 1 }))
+				return false;
+			break;
+		}
+	}
+	return true;
+}
+
+static struct tcs_error *write_headers(struct output *output, const struct binary *kcore,
+				       const segment_list *segments)
+{
+	Elf64_Ehdr header = { .e_type = ET_CORE,
+			      .e_machine = kcore->header.e_machine,
+			      .e_version = EV_CURRENT,
+			      .e_phoff = sizeof(header),
+			      .e_ehsize = sizeof(header),
+			      .e_phentsize = sizeof(Elf64_Phdr),
+			      .e_phnum = (uint16_t)segments->count };
+	uint64_t offset = sizeof(header) + segments->count * sizeof(Elf64_Phdr);
+	struct tcs_error *error;
+
+	memcpy(header.e_ident, kcore->header.e_ident, EI_NIDENT);
+	header.e_ident[EI_CLASS] = ELFCLASS64;
+	error = tcsi_output_append(output, &header, sizeof(header));
+	for (size_t i = 0; !error && i < segments->count; i++) {
+		Elf64_Phdr segment = segments->items[i];
+
+		segment.p_offset = offset;
+		offset += segment.p_filesz;
+		error = tcsi_output_append(output, &segment, sizeof(segment));
+	}
+	return error;
+}
+
+static struct tcs_error *write_segment(struct output *output, const struct binary *kcore,
+				       const Elf64_Phdr *segment, void *piece)
+{
+	struct tcs_error *error = NULL;
+
+	for (uint64_t done = 0; !error && done < segment->p_filesz; done += PIECE_SIZE) {
+		size_t size = (size_t)MIN(segment->p_filesz - done, PIECE_SIZE);
+
+		errno = EIO;
+		error = tcsi_binary_read(kcore, segment->p_offset + done, piece, size)
+				? tcsi_output_append(output, piece, size)
+				: tcsi_error_errno(errno, "/proc/kcore", "read it");
+	}
+	return error;
+}
+
+static struct tcs_error *copy_code(struct output *output, const struct kernel_code *code,
+				   void *piece)
+{
+	segment_list segments = { 0 };
+	struct binary kcore;
+	struct tcs_error *error = open_kcore(&kcore);
+
+	if (!error && !find_segments(&kcore, code, &segments))
+		error = tcsi_error_memory();
+	if (!error)
+		error = write_headers(output, &kcore, &segments);
+	for (size_t i = 0; !error && i < segments.count; i++)
+		error = write_segment(output, &kcore, &segments.items[i], piece);
+	free(segments.items);
+	tcsi_binary_close(&kcore);
+	return error;
+}
+
+/* A kernel without modules has no list of them, and perf wants an empty one. */
+static struct tcs_error *copy_list(struct output *output, const char *name, void *piece)
+{
+	FILE *file = tcsi_board_stream("/proc/%s", name);
+	struct tcs_error *error = tcsi_output_rewrite(output, 0, piece, 0);
+	size_t size;
+
+	if (!file)
+		return error;
+	while (!error && (size = fread(piece, 1, PIECE_SIZE, file)))
+		error = tcsi_output_append(output, piece, size);
+	fclose(file);
+	return error;
+}
+
+struct tcs_error *tcsi_kcore_copy(const struct kernel_code *code, struct tcs_uplink *uplink,
+				  const char *folder, uint64_t *size)
+{
+	static const char *const names[] = { "kcore_dir/kcore", "kcore_dir/kallsyms",
+					     "kcore_dir/modules" };
+	void *piece = calloc(1, PIECE_SIZE);
+	struct tcs_error *error = piece ? NULL : tcsi_error_memory();
+
+	*size = 0;
+	for (size_t i = 0; !error && i < COUNT_OF(names); i++) {
+		struct output output;
+
+		error = tcsi_output_open(&output, uplink, folder, names[i]);
+		if (!error)
+			error = i ? copy_list(&output, strchr(names[i], '/') + 1, piece)
+				  : copy_code(&output, code, piece);
+		*size += output.size;
+		error = tcsi_output_close(&output, error);
+	}
+	free(piece);
+	return error;
+}

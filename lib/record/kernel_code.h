@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_RECORD_KERNEL_CODE_H
+#define TCS_RECORD_KERNEL_CODE_H
+
+#include "record/output.h"
+#include "record/pack.h"
+
+/* The running kernel and its modules. All zeros is none. */
+struct kernel_code {
+	ARRAY(struct code_map) maps; /* the kernel is first */
+	const char *anchor; /* the symbol at its start */
+};
+
+/* The first call reads the kernel and its modules, and later ones add the new modules. */
+struct tcs_error *tcsi_kernel_code_scan(struct kernel_code *code, struct mapped_files *files);
+
+/* The maps from number `first` on. */
+void tcsi_kernel_code_pack(const struct kernel_code *code, size_t first, struct pack *pack);
+
+/* Where a function of the kernel or a module is. The size is 0 if there is none. */
+struct tcs_error *tcsi_kernel_function(const char *name, uint64_t *start, uint64_t *size);
+
+/* Fails if /proc/kcore cannot be read. */
+struct tcs_error *tcsi_kcore_check(void);
+
+/* Writes FOLDER/kcore_dir as perf does, and sets `size` to that of its files. */
+struct tcs_error *tcsi_kcore_copy(const struct kernel_code *code, struct tcs_uplink *uplink,
+				  const char *folder, uint64_t *size);
+
+#endif

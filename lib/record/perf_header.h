@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_RECORD_PERF_HEADER_H
+#define TCS_RECORD_PERF_HEADER_H
+
+#include "record/events.h"
+#include "record/pack.h"
+
+struct file_section {
+	uint64_t offset, size;
+};
+
+/* Where the records of the file form begin. */
+#define RECORDS_OFFSET (104 + sizeof(struct event_attr) + sizeof(struct file_section) + 8)
+
+enum file_state {
+	FILE_PIPE,
+	FILE_BARE, /* without features; with no records either, it reads as unfinished */
+	FILE_WHOLE,
+};
+
+/* All before the first record of the kernel's. In the file form, its size never changes. */
+void tcsi_pack_head(struct pack *pack, const struct events *events, enum file_state state,
+		    uint64_t records_size);
+
+/* What follows the records, which end at `offset`. `index` lists the AUXTRACE records. */
+void tcsi_pack_features(struct pack *pack, const struct events *events, uint64_t offset,
+			const struct file_section *index, size_t index_count);
+
+/* At least their size. */
+uint64_t tcsi_features_size(const struct events *events, size_t index_count);
+
+/* The records of the trace IDs that the kernel has announced, and of its clock. */
+void tcsi_pack_hardware(struct pack *pack, const struct events *events);
+
+#endif

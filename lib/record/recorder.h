@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_RECORD_RECORDER_H
+#define TCS_RECORD_RECORDER_H
+
+#include <poll.h>
+
+#include <tracecs/record.h>
+
+#include "record/board_names.h"
+#include "record/command.h"
+#include "record/mapped.h"
+#include "util/error.h"
+
+#define DEFAULT_OUTPUT "perf.data"
+#define MILLISECOND UINT64_C(1000000)
+#define KIB (UINT64_C(1) << 10)
+#define MIB (UINT64_C(1) << 20)
+
+/* Where requests come from: tcs_recorder_request, and the user's FIFO. */
+struct control {
+	int pipe[2];
+	int fifo; /* or -1 */
+	bool made_fifo;
+	char line[32];
+	size_t line_size;
+};
+
+struct tcs_recorder {
+	struct tcs_record_settings settings; /* with USER or KERNEL, or both, among the flags */
+	struct tcs_record_result result;
+	struct control control;
+	struct command command;
+	struct mapped_files files;
+	bool has_run;
+};
+
+static inline bool recorder_has(const struct tcs_recorder *recorder, unsigned flags)
+{
+	return (recorder->settings.flags & flags) != 0;
+}
+
+void tcsi_notify(const struct tcs_recorder *recorder, bool warning, const char *format, ...)
+	PRINTF_LIKE(3, 4);
+
+/* For messages; it lasts to the end of the block. */
+#define SIZE_TEXT(bytes) tcsi_size_text(bytes, (char[SHORT_TEXT_SIZE]){ 0 })
+
+#define CONTROL_FDS 2
+
+struct tcs_error *tcsi_control_open_fifo(struct tcs_recorder *recorder);
+void tcsi_control_close_fifo(struct tcs_recorder *recorder);
+
+/* What to poll in order to wake at a request. */
+void tcsi_control_fds(const struct tcs_recorder *recorder, struct pollfd fds[CONTROL_FDS]);
+
+/* An enum tcs_record_request, or 0 if none is waiting. */
+int tcsi_control_next(struct tcs_recorder *recorder);
+
+/* The capture through perf_event_open. It leaves ending the command to its caller. */
+struct tcs_error *tcsi_session_run(struct tcs_recorder *recorder);
+
+#endif
