@@ -8,10 +8,12 @@
 #define LONGEST_SWEEP (1 << 20)
 /* Each further round follows one more backward jump into code that did not run. */
 #define MOST_ROUNDS 64
+/* ADR gives the address of a jump table or of a 64-bit constant, but also of code. */
+#define ADDRESS_ONLY 1
 
 struct literal {
 	uint64_t address;
-	unsigned size; /* 0 if the instruction names none */
+	unsigned size; /* 0 if the instruction names none, or ADDRESS_ONLY */
 };
 
 static bool inside(const struct outline *outline, uint64_t address)
@@ -113,7 +115,6 @@ static struct literal a64_literal(uint32_t word, uint64_t address)
 				 sizes[word >> 26 & 1][word >> 30] };
 }
 
-/* Compilers use ADR for the address of a jump table or of a 64-bit constant. */
 static struct literal a32_literal(uint32_t word, uint64_t base)
 {
 	unsigned rotation = word >> 7 & 30;
@@ -126,7 +127,8 @@ static struct literal a32_literal(uint32_t word, uint64_t base)
 	if ((word & 0x0f3f0e00) == 0x0d1f0a00) /* VLDR */
 		return relative(base, word, 4 * low, word & 0x100 ? 8 : 4);
 	if ((word & 0x0fff0000) == 0x028f0000) /* ADR */
-		return relative(base, word, low >> rotation | low << (-rotation & 31), 4);
+		return relative(base, word, low >> rotation | low << (-rotation & 31),
+				ADDRESS_ONLY);
 	return (struct literal){ 0 };
 }
 
@@ -135,7 +137,8 @@ static struct literal t32_literal(uint32_t word, uint64_t base)
 	uint32_t low = word & 0xff;
 
 	if (word >> 11 == 0x09 || word >> 11 == 0x14) /* LDR, ADR */
-		return (struct literal){ base + 4 * (uint64_t)low, 4 };
+		return (struct literal){ base + 4 * (uint64_t)low,
+					 word >> 11 == 0x09 ? 4 : ADDRESS_ONLY };
 	if ((word & 0xff7f0000) == 0xf85f0000) /* LDR.W */
 		return relative(base, word, word & 0xfff, 4);
 	if ((word & 0xff7f0000) == 0xe95f0000) /* LDRD */
@@ -144,7 +147,7 @@ static struct literal t32_literal(uint32_t word, uint64_t base)
 		return relative(base, word, 4 * low, word & 0x100 ? 8 : 4);
 	if ((word & 0xfbff8000) == 0xf20f0000) /* ADR.W */
 		return (struct literal){ base + ((word >> 15 & 0x800) | (word >> 4 & 0x700) | low),
-					 4 };
+					 ADDRESS_ONLY };
 	return (struct literal){ 0 };
 }
 
@@ -169,7 +172,8 @@ static bool follow(struct outline *outline, enum tcs_isa isa, uint64_t address)
 		       branch_is_call(instruction.branch) || instruction.conditional;
 
 	if (literal.address % 4 == 0)
-		set(outline, literal.address, literal.size, CELL_DATA);
+		set(outline, literal.address, literal.size,
+		    literal.size == ADDRESS_ONLY ? CELL_DOUBTFUL : CELL_DATA);
 	if (size && goes_on && !is_undefined(isa, word))
 		claim(outline, isa, address + size);
 	return instruction.branch == TCS_BRANCH_JUMP && claim(outline, isa, instruction.target) &&

@@ -12,6 +12,7 @@ enum {
 	CELL_RAN = 1 << 3, /* with CELL_BEGINS; it overrules CELL_DATA */
 	CELL_DATA = 1 << 4,
 	CELL_FOLLOWED = 1 << 5,
+	CELL_DOUBTFUL = 1 << 6, /* its address is taken, so it may be either */
 };
 
 /* Which bytes of a function are instructions, and which are data. Addresses are the image's. */

@@ -131,7 +131,7 @@ same_for_autofdo 0 "$@"
 has out '^// /usr/bin/pie$'
 has err 'pie has no DWARF'
 
-echo "inputs that each bring a copy of the program are summed"
+echo "several inputs are summed"
 run csreport dynamic/perf.data dynamic/perf.data --sysroot dynamic/sysroot --object pie --format=bolt
 has out "^B 0 $(address_of main) 2 0$"
 
