@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* A sample for each source line in each stack. */
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -24,12 +25,17 @@ enum {
 	LABEL_UNIT = 4,
 };
 
+/* A place in the source. NULL is unknown. */
+struct spot {
+	const char *file;
+	unsigned line;
+	const struct inline_scope *scope;
+};
+
 /* One for each stack. An inlined frame shares its location with the function that it is in. */
 struct node {
 	bool has_site;
-	const char *file; /* of the calls that led here; NULL unless all are on one line */
-	unsigned line;
-	uint64_t outer; /* if it is inlined, the location of that */
+	struct spot site; /* what all the calls that led here have in common */
 	bool repeats; /* every frame of its location is among the callers too */
 	uint64_t call; /* the next location outwards; 0 in a root */
 	const struct node *next; /* whose `call` follows that */
@@ -50,16 +56,43 @@ struct exporter {
 	struct pprof_tables tables;
 	struct node *nodes;
 	struct table samples;
+	ARRAY(struct pprof_place) places;
 	struct writer entry, part, health;
 };
 
-static uint64_t locate(struct exporter *exporter, const struct graph_stack *stack, const char *file,
-		       unsigned line)
+/* Also lowers `size` to the number of bytes for which it holds. */
+static struct spot spot_at(const struct tcs_mapping *mapping, uint64_t address, uint64_t *size)
 {
-	struct pprof_place place = { stack->public.frame, stack->scope, file, line,
-				     exporter->nodes[stack->index].outer };
+	uint64_t inside = address - mapping->bias;
+	struct image_line line = tcsi_image_line(mapping->image, inside);
+	struct image_inline inlined = tcsi_image_inline(mapping->image, inside);
 
-	return tcsi_pprof_location(&exporter->tables, &place);
+	*size = MIN(*size, MIN(line.end, inlined.end) - inside);
+	return (struct spot){ line.file, line.line, inlined.scope };
+}
+
+/* One stack stands for every place where its function is inlined, so the spot gives the lines. */
+static uint64_t locate(struct exporter *exporter, const struct graph_stack *stack, struct spot spot)
+{
+	uint64_t location = 0;
+
+	for (; stack; stack = stack->scope ? graph_stack_of(stack->public.caller) : NULL) {
+		const struct inline_scope *scope = spot.scope;
+
+		if (!ARRAY_PUSH(&exporter->places,
+				(struct pprof_place){ stack->public.frame, stack->scope, spot.file,
+						      spot.line, 0 }))
+			exporter->tables.file.out->failure = ENOMEM;
+		spot = scope ? (struct spot){ scope->call_file, scope->call_line, scope->outer }
+			     : (struct spot){ 0 };
+	}
+	while (exporter->places.count) {
+		struct pprof_place *place = &exporter->places.items[--exporter->places.count];
+
+		place->outer = location;
+		location = tcsi_pprof_location(&exporter->tables, place);
+	}
+	return location;
 }
 
 static void find_call_lines(struct exporter *exporter)
@@ -67,14 +100,16 @@ static void find_call_lines(struct exporter *exporter)
 	for (size_t i = 0; i < exporter->graph->sites.count; i++) {
 		const struct graph_site *site = &exporter->graph->sites.items[i];
 		struct node *node = &exporter->nodes[site->callee->index];
-		const char *file = NULL;
-		unsigned line = 0;
+		uint64_t size = 0;
+		struct spot spot = site->mapping ? spot_at(site->mapping, site->address, &size)
+						 : (struct spot){ 0 };
 
-		if (site->mapping)
-			tcs_mapping_line(site->mapping, site->address, &file, &line);
-		node->file =
-			!node->has_site || (file == node->file && line == node->line) ? file : NULL;
-		node->line = line;
+		if (node->has_site &&
+		    (spot.file != node->site.file || spot.line != node->site.line))
+			spot.file = NULL;
+		if (node->has_site && spot.scope != node->site.scope)
+			spot.scope = NULL;
+		node->site = spot;
 		node->has_site = true;
 	}
 }
@@ -89,8 +124,6 @@ static void link_node(struct exporter *exporter, const struct graph_stack *stack
 	node->repeats = stack->recursion && (!stack->scope || above->repeats);
 	node->next = above;
 	if (stack->scope) {
-		node->outer =
-			locate(exporter, caller, stack->scope->call_file, stack->scope->call_line);
 		node->call = above->call;
 		node->next = above->next;
 	} else if (stack->depth > DEEPEST_RECURSION && above->repeats) {
@@ -99,7 +132,7 @@ static void link_node(struct exporter *exporter, const struct graph_stack *stack
 		if (above->call == node->call)
 			node->next = above->next;
 	} else {
-		node->call = locate(exporter, caller, node->file, node->line);
+		node->call = locate(exporter, caller, node->site);
 	}
 }
 
@@ -108,12 +141,11 @@ static bool add_range(struct exporter *exporter, const struct graph_range *range
 	struct pieces pieces = pieces_of(range->count.context, &range->count.range);
 
 	while (pieces.mapping) {
-		uint64_t inside = pieces.address - pieces.mapping->bias;
-		struct image_line line = tcsi_image_line(pieces.mapping->image, inside);
+		uint64_t size = pieces.mapping->end - pieces.address;
+		struct spot spot = spot_at(pieces.mapping, pieces.address, &size);
 		struct sample_key key = { range->stack->index,
-					  locate(exporter, range->stack, line.file, line.line) };
+					  locate(exporter, range->stack, spot) };
 		struct sample *sample = tcsi_table_get(&exporter->samples, &key);
-		uint64_t size = MIN(pieces.mapping->end - pieces.address, line.end - inside);
 
 		if (!sample)
 			return false;
@@ -222,6 +254,7 @@ static bool export_graph(const struct tcs_call_graph *graph, struct writer *out)
 	}
 	tcsi_table_clear(&exporter.samples);
 	free(exporter.nodes);
+	free(exporter.places.items);
 	free(exporter.entry.text.items);
 	free(exporter.part.text.items);
 	free(exporter.health.text.items);

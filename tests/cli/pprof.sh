@@ -93,6 +93,7 @@ same_costs() {
 "$TRACESIM" -o trace ./choices
 same_costs trace --elf choices
 has samples '^[0-9]+ trace_id=16, scramble:13\* main:68 '
+has samples '^[0-9]+ trace_id=16, scramble:13\* main:72 '
 has samples '^[0-9]+ trace_id=16, count_bits:56 main:69 '
 awk '$3 ~ /^count_bits:/ { sum[substr($3, 12)] += $1 } END { for (line in sum) print sum[line], line }' \
 	samples | sort -k1,1nr -k2 >listed

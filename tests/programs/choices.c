@@ -69,6 +69,7 @@ int main(void)
 		sum += pick(state % 6, state) + steps[round % 3 != 0](state);
 		if (never)
 			printf("round %u\n", round);
+		sum = scramble(sum);
 	}
 	return sum == 0;
 }
