@@ -45,7 +45,7 @@ static uint64_t foreseen_address(const struct walker *walker)
 
 static bool is_near(const struct stack_frame *frame, uint64_t address)
 {
-	return frame_is_exception(frame) && frame->return_address &&
+	return frame->routine->kind != TCS_FRAME_INTERRUPT && frame->return_address &&
 	       address + LONGEST_INSTRUCTION - frame->return_address <= 2 * LONGEST_INSTRUCTION;
 }
 
@@ -114,8 +114,7 @@ static bool return_from_exception(struct walker *walker, const struct spot *spot
 		if (!frame_is_exception(&frames[i]))
 			continue;
 		if ((innermost || frames[i].routine->kind == TCS_FRAME_SIGNAL) &&
-		    is_near(&frames[i], spot->address) &&
-		    (!exactly || frames[i].return_address == spot->address)) {
+		    (exactly ? frames[i].return_address == spot->address : is_near(&frames[i], spot->address))) {
 			tcsi_stack_return_through(walker, i);
 			settle(walker, spot);
 			return true;

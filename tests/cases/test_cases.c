@@ -6,6 +6,7 @@
 
 #include "assembly.h"
 #include "case_file.h"
+#include "stack_words.h"
 #include "trace_text.h"
 
 static glob_t paths;
@@ -59,12 +60,15 @@ static char *run_case(const struct case_file *file, const struct assembly *code,
 	struct encoded_trace trace;
 	text_list events = { 0 };
 	unsigned images;
+	bool stacks;
 	char *difference;
 
 	ck_assert_msg(test->expected.count, "'%s' expects nothing", test->name);
 	resolve_labels(code, &test->settings);
 	resolve_labels(code, &test->trace);
-	resolve_labels(code, &test->expected);
+	stacks = strncmp(test->expected.items[0], "stack ", 6) == 0;
+	if (!stacks)
+		resolve_labels(code, &test->expected);
 	trace = encode_trace(&test->trace);
 	ck_assert_ok(tcs_capture_new(&capture));
 	ck_assert_ok(tcs_capture_add_bytes(capture, "trace", trace.bytes.items, trace.bytes.count));
@@ -75,7 +79,9 @@ static char *run_case(const struct case_file *file, const struct assembly *code,
 		ck_assert_ok(tcs_capture_add_code(capture, "code", code->bytes.items,
 						  code->bytes.count, code->address));
 	difference = compare_passes(capture, &events);
-	if (!difference)
+	if (!difference && stacks)
+		difference = compare_stacks(capture, code, &test->expected);
+	else if (!difference)
 		difference = text_list_difference("expected", &test->expected, "decoded", &events);
 	text_list_free(&events);
 	tcs_capture_free(capture);
