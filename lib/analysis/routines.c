@@ -104,8 +104,6 @@ static enum routine_role role_of(const struct routine *routine)
 		{ "*.cold.[0-9]*", ROLE_PART },
 		{ "* [[]clone .cold*", ROLE_PART },
 		{ "*+0x*", ROLE_PART },
-		{ "*setjmp", ROLE_SETJMP },
-		{ "*longjmp*", ROLE_LONGJMP },
 		{ "*_Unwind_Resume", ROLE_RESUME },
 		{ "__cxa_end_cleanup", ROLE_RESUME },
 		{ "cpu_switch_to", ROLE_SWITCH_TASK },
@@ -136,6 +134,7 @@ struct routine *tcsi_routine_find(struct routines *routines, const struct tcs_ma
 		routine->start = function->start + mapping->bias;
 		routine->size = function->end - function->start;
 		routine->role = role_of(routine);
+		routine->sets_jump = strstr(routine->name, "setjmp");
 	}
 	return routine;
 }

@@ -72,13 +72,12 @@ bool tcsi_stack_return_to(struct walker *walker, uint64_t address)
 
 /*
  * The frame that a longjmp or an unwinder lands in. With recursion there are several to choose
- * from: the innermost, unless it called no setjmp or has just finished its cleanup.
+ * from: the innermost that called setjmp, or else the innermost that has not finished its cleanup.
  */
 static size_t find_landing(const struct thread *thread, const struct routine *routine)
 {
 	const struct stack_frame *frames = thread->frames.items;
 	size_t count = thread->frames.count, found = NOWHERE;
-	bool longjmp = frames[count - 1].routine->role == ROLE_LONGJMP;
 
 	for (size_t i = count - 1; i--;) {
 		if (!tcsi_routines_belong_together(frames[i].routine, routine))
@@ -89,7 +88,7 @@ static size_t find_landing(const struct thread *thread, const struct routine *ro
 			i = chain_base(thread, i);
 			continue;
 		}
-		if (!longjmp || frames[i].called_setjmp)
+		if (frames[i].called_setjmp)
 			return i;
 		found = found == NOWHERE ? i : found;
 	}
@@ -270,8 +269,6 @@ void tcsi_stack_branch(struct walker *walker, const struct spot *spot)
 	} else {
 		jump_indirectly(walker, spot);
 	}
-	if (top->role == ROLE_SETJMP && branch == TCS_BRANCH_RETURN && thread->frames.count)
-		thread_top(thread)->called_setjmp = true;
 }
 
 void tcsi_stack_branch_away(struct walker *walker)

@@ -52,6 +52,8 @@ static inline void stack_push(struct walker *walker, const struct routine *routi
 	}
 	if (!thread->frames.count && entry != ENTRY_GROWN)
 		walker->first_work = thread_work(thread);
+	if (routine->sets_jump && thread->frames.count)
+		thread_top(thread)->called_setjmp = true;
 	thread->frames.items[thread->frames.count++] = (struct stack_frame){
 		.routine = routine,
 		.return_address = return_address,

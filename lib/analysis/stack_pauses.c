@@ -114,7 +114,8 @@ static bool return_from_exception(struct walker *walker, const struct spot *spot
 		if (!frame_is_exception(&frames[i]))
 			continue;
 		if ((innermost || frames[i].routine->kind == TCS_FRAME_SIGNAL) &&
-		    (exactly ? frames[i].return_address == spot->address : is_near(&frames[i], spot->address))) {
+		    (exactly ? frames[i].return_address == spot->address
+			     : is_near(&frames[i], spot->address))) {
 			tcsi_stack_return_through(walker, i);
 			settle(walker, spot);
 			return true;

@@ -13,8 +13,6 @@ enum routine_role {
 	ROLE_STUB, /* a PLT stub or veneer: what it jumps to takes its place */
 	ROLE_BINDER, /* the head of a PLT: a stub that leads to the loader's, which has no name */
 	ROLE_PART, /* the cold or the remaining part of a function, whose start is no entry */
-	ROLE_SETJMP,
-	ROLE_LONGJMP,
 	ROLE_RESUME, /* goes on unwinding, so its caller is finished */
 	ROLE_SWITCH_TASK, /* returns on another thread's stack */
 	ROLE_SWITCH_STACK, /* likewise, within one thread */
@@ -28,6 +26,7 @@ struct routine {
 	const struct tcs_mapping *mapping;
 	uint64_t start, size; /* at run time */
 	enum routine_role role;
+	bool sets_jump; /* it is setjmp, or the stub of that */
 	uint32_t number; /* routines are numbered from 0 as they are met */
 };
 

@@ -18,7 +18,8 @@ static void name_functions(struct tcs_capture *capture, const struct assembly *c
 			if (strncmp(label->name, "at_", 3) != 0 &&
 			    tcsi_image_segment_at(capture->images.items[i], label->address))
 				ck_assert(tcsi_image_list_symbol(capture->images.items[i],
-								 label->address, 0, label->name, true));
+								 label->address, 0, label->name,
+								 true));
 		}
 	}
 }
