@@ -24,7 +24,8 @@ PKG_PROG_PKG_CONFIG
 dnl TCS_MISSING(WHAT, DEBIAN-PACKAGE)
 AC_DEFUN([TCS_MISSING], [AC_MSG_ERROR([$1 is missing: install the package $2])])
 
-AC_DEFUN([TCS_DECODER_LIBRARIES], [
+dnl Only the decoder needs libraries.
+AS_IF([test "$enable_decoder" != no], [
 AS_IF([test -z "$PKG_CONFIG"], [TCS_MISSING([pkg-config], [pkg-config])])
 PKG_CHECK_MODULES([ELF], [libelf], [], [TCS_MISSING([libelf], [libelf-dev])])
 PKG_CHECK_MODULES([DW], [libdw], [], [TCS_MISSING([libdw], [libdw-dev])])
@@ -56,26 +57,7 @@ AC_LINK_IFELSE([AC_LANG_PROGRAM([[
 CPPFLAGS=$saved_CPPFLAGS LIBS=$saved_LIBS
 AC_SEARCH_LIBS([pthread_mutex_lock], [pthread])
 AC_SEARCH_LIBS([dlopen], [dl])
-have_libelf=yes
 ])
-
-AC_ARG_WITH([libelf],
-	[AS_HELP_STRING([--without-libelf], [with --disable-decoder: no filters by symbol])],
-	[], [with_libelf=auto])
-
-dnl By linking, since a board need not have pkg-config, and a cross build would find that of the host.
-AC_DEFUN([TCS_RECORDER_LIBRARIES], [
-have_libelf=no
-AS_IF([test "$with_libelf" != no],
-	[AC_CHECK_HEADER([gelf.h], [AC_CHECK_LIB([elf], [gelf_getsym], [have_libelf=yes])])])
-AS_CASE([$have_libelf,$with_libelf],
-	[yes,*], [: "${ELF_LIBS:=-lelf}"],
-	[no,yes], [TCS_MISSING([libelf], [libelf-dev])])
-])
-
-AS_IF([test "$enable_decoder" != no], [TCS_DECODER_LIBRARIES], [TCS_RECORDER_LIBRARIES])
-AS_IF([test "$have_libelf" = yes], [AC_DEFINE([HAVE_LIBELF], [1], [Define if libelf is there.])])
-AM_CONDITIONAL([HAVE_LIBELF], [test "$have_libelf" = yes])
 
 AC_ARG_ENABLE([tests],
 	[AS_HELP_STRING([--enable-tests], [require Check now @<:@default: only "make check" does@:>@])],
@@ -99,6 +81,16 @@ AC_SUBST([SANITIZER_FLAGS])
 
 AC_ARG_VAR([FUZZ_ENGINE], [linker flags that give the fuzz targets their main function])
 AM_CONDITIONAL([HAVE_FUZZ_ENGINE], [test -n "$FUZZ_ENGINE"])
+
+AC_ARG_WITH([systemdsystemunitdir],
+	[AS_HELP_STRING([--with-systemdsystemunitdir=DIR],
+		[for the boot unit, or "no" @<:@default: PREFIX/lib/systemd/system@:>@])],
+	[], [with_systemdsystemunitdir=yes])
+AS_CASE([$with_systemdsystemunitdir],
+	[yes], [systemdsystemunitdir='${prefix}/lib/systemd/system'],
+	[no], [systemdsystemunitdir=],
+	[systemdsystemunitdir=$with_systemdsystemunitdir])
+AC_SUBST([systemdsystemunitdir])
 
 AC_CONFIG_FILES([Makefile libtracecs.pc:lib/libtracecs.pc.in])
 AC_OUTPUT

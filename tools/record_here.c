@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "record_modes.h"
+#include "remote.h"
 
 static struct tcs_recorder *volatile running;
 
@@ -53,6 +54,9 @@ enum exit_code record_here(const struct record_options *options)
 	catch_signals();
 	status = report(tcs_recorder_run(recorder));
 	running = NULL;
+	if (tcs_recorder_result(recorder)->trace_bytes && remote_copy_files(options, recorder) &&
+	    !status)
+		status = EXIT_FAILED;
 	tcs_recorder_free(recorder);
 	return status;
 }

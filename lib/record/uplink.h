@@ -17,7 +17,10 @@ struct tcs_uplink;
 struct tcs_error *tcsi_uplink_write(struct tcs_uplink *uplink, const char *path, uint64_t offset,
 				    const void *bytes, size_t size);
 
-/* Removes one that was written before, with what was written in it. */
+/* Removes one that was written before, and puts back what it replaced. */
 struct tcs_error *tcsi_uplink_remove(struct tcs_uplink *uplink, const char *path);
+
+/* As tcsi_output_last_number(), for the output on the workstation. */
+unsigned tcsi_uplink_last_number(const struct tcs_uplink *uplink);
 
 #endif

@@ -1,0 +1,350 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* The workstation's end of a run on a board. */
+#include "record/remote_private.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "record/bundle.h"
+#include "record/output.h"
+#include "record/remote_output.h"
+#include "util/bytes.h"
+
+#define FIRST_SETTINGS_SIZE (offsetof(struct tcs_remote_settings, add_to_output) + sizeof(bool))
+#define STOPS_TO_GIVE_UP 3
+
+struct session {
+	struct tcs_remote *remote;
+	struct link *link;
+	const char *host;
+	struct remote_output output;
+	struct depot depot;
+	struct tcs_error
+		*failure; /* of writing here; the board is then brought to an orderly end */
+	bool wants_input;
+	bool copying;
+	bool done;
+	unsigned stops;
+	int exit_code;
+};
+
+struct tcs_error *tcs_remote_new(const struct tcs_remote_settings *settings,
+				 struct tcs_remote **result)
+{
+	struct tcs_remote *remote;
+	const char *host;
+
+	if (settings->size < FIRST_SETTINGS_SIZE)
+		return tcsi_error(TCS_ERROR_ARGUMENT, "set the size of tcs_remote_settings");
+	host = settings->host ? settings->host : "";
+	/* ssh would take a leading dash for an option. */
+	if (!*host || *host == '-' || host[strlen(host) - 1] == '@')
+		return tcsi_error(TCS_ERROR_ARGUMENT,
+				  "'%s' is not [USER@]HOST; options for ssh belong in --ssh", host);
+	if (settings->push && settings->csrecord)
+		return tcsi_error(TCS_ERROR_ARGUMENT,
+				  "--push and --remote-csrecord both say what to run; give one");
+	remote = calloc(1, sizeof(*remote));
+	if (!remote)
+		return tcsi_error_memory();
+	memcpy(&remote->settings, settings, MIN(settings->size, sizeof(*settings)));
+	remote->link.in = remote->link.out = -1;
+	if (pipe2(remote->signal_pipe, O_CLOEXEC | O_NONBLOCK)) {
+		struct tcs_error *error = tcsi_error_errno(errno, host, "make a pipe");
+
+		free(remote);
+		return error;
+	}
+	*result = remote;
+	return NULL;
+}
+
+void tcs_remote_free(struct tcs_remote *remote)
+{
+	if (!remote)
+		return;
+	close(remote->signal_pipe[0]);
+	close(remote->signal_pipe[1]);
+	tcsi_link_clear(&remote->link);
+	free(remote);
+}
+
+void tcs_remote_signal(struct tcs_remote *remote, int number, bool to_group)
+{
+	int saved = errno;
+
+	for (size_t i = 0; i < COUNT_OF(tcsi_link_signals); i++) {
+		uint8_t body[2] = { (uint8_t)i, to_group };
+
+		/* A full pipe holds signals enough. */
+		if (tcsi_link_signals[i] == number &&
+		    write(remote->signal_pipe[1], body, sizeof(body)) < 0)
+			break;
+	}
+	errno = saved;
+}
+
+bool tcsi_remote_take_signal(struct tcs_remote *remote, uint8_t body[2], bool *stops)
+{
+	if (read(remote->signal_pipe[0], body, 2) != 2)
+		return false;
+	*stops = tcsi_link_signals[body[0]] != SIGUSR1 && tcsi_link_signals[body[0]] != SIGUSR2;
+	return true;
+}
+
+static struct tcs_error *put_arguments(struct session *session, char *const *argv)
+{
+	const char *output = session->output.name;
+	struct link *link = session->link;
+	uint8_t header[FRAME_HEADER + 4];
+	size_t size = 0;
+
+	for (size_t i = 0; argv[i]; i++)
+		size += strlen(argv[i]) + 1;
+	if (!size || size > FRAME_LARGEST - 4)
+		return tcsi_error(TCS_ERROR_ARGUMENT, "the command line is empty or too long");
+	store32(header, FRAME_ARGUMENTS);
+	store32(header + 4, (uint32_t)size + 4);
+	store32(header + FRAME_HEADER, output ? tcsi_output_last_number(output) : 0);
+	tcsi_link_put(link, header, sizeof(header));
+	for (size_t i = 0; argv[i]; i++)
+		tcsi_link_put(link, argv[i], strlen(argv[i]) + 1);
+	return NULL;
+}
+
+static struct tcs_error *garbled(const struct session *session)
+{
+	return tcsi_error(TCS_ERROR_FORMAT,
+			  "%s: what arrives is not csrecord's; check that nothing in its login "
+			  "scripts goes on printing in the background",
+			  session->host);
+}
+
+static void fail_later(struct session *session, struct tcs_error *error)
+{
+	if (!session->failure)
+		session->failure = error;
+	else
+		tcs_error_free(error);
+}
+
+static void on_output(struct session *session, const struct link_frame *frame)
+{
+	int fd = frame->type == FRAME_OUTPUT && !session->output.is_stream ? STDOUT_FILENO
+									   : STDERR_FILENO;
+	int number = tcsi_write_waiting(fd, frame->bytes, frame->size);
+
+	if (!number || frame->type != FRAME_OUTPUT)
+		return;
+	tcsi_link_put_frame(session->link, FRAME_OUTPUT_CLOSED, NULL, 0);
+	if (number != EPIPE)
+		fail_later(session, tcsi_error_errno(number, "standard output", "write"));
+}
+
+static struct tcs_error *on_file(struct session *session, struct link_frame frame)
+{
+	struct tcs_error *error;
+	uint64_t offset = 0;
+	const char *path;
+
+	if (frame.type == FRAME_WRITE) {
+		if (frame.size < 8)
+			return garbled(session);
+		offset = load64(frame.bytes);
+		frame.bytes += 8;
+		frame.size -= 8;
+	}
+	path = tcsi_frame_take_string(&frame);
+	if (!path)
+		return garbled(session);
+	if (!tcsi_remote_output_allows(&session->output, path))
+		return tcsi_error(TCS_ERROR_FORMAT,
+				  "%s: it asked to write '%s', which is no part of the output; "
+				  "check its csrecord, or give --push",
+				  session->host, path);
+	if (session->output.failed)
+		return NULL;
+	error = frame.type == FRAME_REMOVE
+			? tcsi_remote_output_remove(&session->output, path)
+			: tcsi_remote_output_write(&session->output, path, offset, frame.bytes,
+						   frame.size);
+	if (error) {
+		session->output.failed = true;
+		fail_later(session, error);
+		tcs_remote_signal(session->remote, SIGTERM, false);
+	}
+	return NULL;
+}
+
+static struct tcs_error *on_offer(struct session *session, struct link_frame frame)
+{
+	struct build_id id = { .size = frame.size ? frame.bytes[0] : 0 };
+	const char *path;
+	bool wanted;
+
+	if (id.size > sizeof(id.bytes) || frame.size <= id.size)
+		return garbled(session);
+	memcpy(id.bytes, frame.bytes + 1, id.size);
+	frame.bytes += 1 + id.size;
+	frame.size -= 1u + id.size;
+	path = tcsi_frame_take_string(&frame);
+	if (!path)
+		return garbled(session);
+	session->copying = true;
+	wanted = tcsi_depot_begin(&session->depot, path, &id);
+	tcsi_link_put_frame(session->link, FRAME_WANTED, &(uint8_t){ wanted }, 1);
+	return NULL;
+}
+
+static struct tcs_error *on_exit_frame(struct session *session, const struct link_frame *frame)
+{
+	if (frame->size != 2)
+		return garbled(session);
+	session->done = true;
+	session->exit_code = frame->bytes[0];
+	if (!frame->bytes[1])
+		return NULL;
+	return tcsi_error(TCS_ERROR_IO, "%s: csrecord was killed there by signal %u%s",
+			  session->host, frame->bytes[1],
+			  frame->bytes[1] == SIGKILL ? "; if memory ran out, use a smaller buffer"
+						     : "");
+}
+
+static struct tcs_error *on_frame(struct session *session, struct link_frame frame)
+{
+	switch (frame.type) {
+	case FRAME_OUTPUT:
+	case FRAME_ERRORS:
+		on_output(session, &frame);
+		return NULL;
+	case FRAME_INPUT_TAKEN:
+		session->wants_input = session->remote->settings.forward_input;
+		return NULL;
+	case FRAME_WRITE:
+	case FRAME_REMOVE:
+		return on_file(session, frame);
+	case FRAME_OFFER:
+		return on_offer(session, frame);
+	case FRAME_BINARY:
+		tcsi_depot_add(&session->depot, frame.bytes, frame.size);
+		return NULL;
+	case FRAME_BINARY_END:
+		tcsi_depot_end(&session->depot, tcsi_frame_take_string(&frame));
+		return NULL;
+	case FRAME_EXIT:
+		return on_exit_frame(session, &frame);
+	default:
+		return garbled(session);
+	}
+}
+
+static struct tcs_error *cut_off(const struct session *session, const char *how)
+{
+	const char *output = session->output.name;
+
+	if (session->link->out_of_memory)
+		return tcsi_error_memory();
+	if (!session->output.used)
+		return tcsi_error(TCS_ERROR_IO, "%s: %s%s", session->host, how,
+				  output ? ", and no trace had arrived" : "");
+	return tcsi_error(TCS_ERROR_IO,
+			  "%s: %s; %s %s, but binaries may be missing here: give them with --elf "
+			  "or --sysroot",
+			  session->host, how, session->output.is_stream ? "the output" : output,
+			  session->copying ? "is complete" : "holds the trace up to that point");
+}
+
+static struct tcs_error *forward_signal(struct session *session)
+{
+	uint8_t body[2];
+	bool stops;
+
+	if (!tcsi_remote_take_signal(session->remote, body, &stops))
+		return NULL;
+	if (stops && (session->copying || ++session->stops == STOPS_TO_GIVE_UP))
+		return cut_off(session, "interrupted");
+	tcsi_link_put_frame(session->link, FRAME_SIGNAL, body, sizeof(body));
+	return NULL;
+}
+
+/* In the background, reading the terminal would stop this process. */
+static bool may_read_input(void)
+{
+	pid_t foreground = tcgetpgrp(STDIN_FILENO);
+
+	return foreground < 0 || foreground == getpgrp();
+}
+
+static void forward_input(struct session *session)
+{
+	uint8_t bytes[FRAME_CHUNK / 2];
+	ssize_t got;
+
+	if (!may_read_input())
+		return;
+	got = read(STDIN_FILENO, bytes, sizeof(bytes));
+	if (got < 0 && (errno == EINTR || errno == EAGAIN))
+		return;
+	session->wants_input = false;
+	tcsi_link_put_frame(session->link, FRAME_INPUT, bytes, (size_t)MAX(got, 0));
+}
+
+static struct tcs_error *step(struct session *session)
+{
+	struct pollfd fds[4] = { [2] = { session->remote->signal_pipe[0], POLLIN, 0 } };
+	struct link_frame frame;
+	bool in_background;
+
+	if (tcsi_link_take_frame(session->link, &frame))
+		return on_frame(session, frame);
+	if (session->link->ended)
+		return cut_off(session, "the connection was lost");
+	in_background = session->wants_input && !may_read_input();
+	fds[3] = (struct pollfd){ session->wants_input && !in_background ? STDIN_FILENO : -1,
+				  POLLIN, 0 };
+	tcsi_link_watch(session->link, fds);
+	if (poll(fds, COUNT_OF(fds), in_background ? 200 : -1) <= 0)
+		return NULL;
+	tcsi_link_move(session->link, fds);
+	if (fds[3].revents)
+		forward_input(session);
+	return fds[2].revents ? forward_signal(session) : NULL;
+}
+
+struct tcs_error *tcs_remote_run(struct tcs_remote *remote, char *const *argv, int *exit_code)
+{
+	const struct tcs_remote_settings *settings = &remote->settings;
+	struct session session = { .remote = remote,
+				   .link = &remote->link,
+				   .host = settings->host,
+				   .wants_input = settings->forward_input };
+	struct tcs_error *error;
+
+	if (remote->used)
+		return tcsi_error(TCS_ERROR_ARGUMENT, "a tcs_remote runs once; make another");
+	remote->used = true;
+	tcsi_depot_init(&session.depot, settings->bundle, settings->notify, settings->notify_data);
+	error = tcsi_remote_output_init(&session.output, settings->output, settings->add_to_output);
+	if (session.output.name && !tcsi_output_is_stream(session.output.name, NULL))
+		session.depot.beside = session.output.name;
+	if (!error && settings->bundle)
+		error = tcsi_bundle_check(settings->bundle);
+	if (!error)
+		error = tcsi_remote_connect(remote);
+	if (!error)
+		error = put_arguments(&session, argv);
+	if (!settings->forward_input)
+		tcsi_link_put_frame(session.link, FRAME_INPUT, NULL, 0);
+	while (!error && !session.done)
+		error = step(&session);
+	tcsi_remote_disconnect(remote, session.done);
+	fail_later(&session, error);
+	fail_later(&session, tcsi_depot_close(&session.depot));
+	fail_later(&session, tcsi_remote_output_close(&session.output));
+	*exit_code = session.exit_code;
+	return session.failure;
+}

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "remote.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include <tracecs/remote.h>
+
+static struct tcs_remote *volatile running;
+
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+	(void)context;
+	/* What the terminal sends would reach a local command too. */
+	if (running)
+		tcs_remote_signal(running, number, info->si_code == SI_KERNEL);
+}
+
+static void catch_signals(void)
+{
+	static const int numbers[] = {
+		SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR2, SIGPIPE, SIGXFSZ
+	};
+	struct sigaction action = { .sa_sigaction = on_signal, .sa_flags = SA_SIGINFO }, old;
+
+	for (size_t i = 0; i < sizeof(numbers) / sizeof(numbers[0]); i++) {
+		sigaction(numbers[i], &action, &old);
+		/* As under nohup. */
+		if (numbers[i] == SIGHUP && old.sa_handler == SIG_IGN)
+			sigaction(SIGHUP, &old, NULL);
+	}
+	signal(SIGCHLD, SIG_DFL);
+}
+
+static const char *from_environment(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value && *value ? value : NULL;
+}
+
+static const char *output_of(const struct record_options *options)
+{
+	if (options->check)
+		return NULL;
+	if (options->settings.output)
+		return options->settings.output;
+	return options->sysfs || options->crash_dump ? "trace.snapshot" : "perf.data";
+}
+
+static bool uses_recorder(const struct record_options *options)
+{
+	return !options->check && !options->sysfs && !options->crash_dump;
+}
+
+/* Wrong usage should not cost a login. */
+static enum exit_code check_usage(const struct record_options *options)
+{
+	struct tcs_recorder *recorder = NULL;
+	enum exit_code status = EXIT_DONE;
+
+	if (uses_recorder(options))
+		status = report(tcs_recorder_new(&options->settings, &recorder));
+	else if (options->remote.bundle)
+		status = complain(EXIT_USAGE, "--bundle needs a recording of mapped files; it does "
+					      "not go with --check, --sysfs or --crash-dump");
+	tcs_recorder_free(recorder);
+	return status;
+}
+
+enum exit_code remote_run(const struct record_options *options, char **argv)
+{
+	const struct remote_options *given = &options->remote;
+	const char *folders[3] = { from_environment("CSRECORD_STATIC_DIR") };
+	struct tcs_remote_settings settings = {
+		.size = sizeof(settings),
+		.host = given->host,
+		.ssh = given->ssh ? given->ssh : from_environment("CSRECORD_SSH"),
+		.csrecord = given->csrecord,
+		.static_folders = folders,
+		.output = output_of(options),
+		.bundle = given->bundle,
+		.notify = options->settings.notify,
+		.notify_data = options->settings.notify_data,
+		.push = given->push,
+		.sudo = given->sudo,
+		.forward_input = options->settings.command && fcntl(STDIN_FILENO, F_GETFD) >= 0,
+		.add_to_output = options->crash_dump,
+	};
+	struct tcs_remote *remote = NULL;
+	enum exit_code status = check_usage(options);
+	char self[PATH_MAX] = "";
+	int code = 0;
+
+	if (!folders[0]) {
+		bool found = readlink("/proc/self/exe", self, sizeof(self) - 1) > 0;
+
+		folders[0] = found ? dirname(self) : STATIC_FOLDER;
+		folders[1] = found ? STATIC_FOLDER : NULL;
+	}
+	if (!status)
+		status = report(tcs_remote_new(&settings, &remote));
+	if (status)
+		return status;
+	running = remote;
+	catch_signals();
+	status = report(tcs_remote_run(remote, argv, &code));
+	running = NULL;
+	tcs_remote_free(remote);
+	return status ? status : (enum exit_code)code;
+}
+
+enum exit_code remote_check_local(const struct record_options *options)
+{
+	const struct remote_options *given = &options->remote;
+	enum exit_code status;
+
+	if (given->ssh || given->csrecord || given->push || given->sudo)
+		return complain(
+			EXIT_USAGE,
+			"--ssh, --remote-csrecord, --push and --sudo go only with --remote");
+	if (!given->bundle)
+		return EXIT_DONE;
+	status = check_usage(options);
+	return status ? status : report(tcs_bundle_binaries(NULL, given->bundle, NULL, NULL));
+}
+
+enum exit_code remote_copy_files(const struct record_options *options,
+				 const struct tcs_recorder *recorder)
+{
+	const struct tcs_record_settings *settings = &options->settings;
+
+	if (settings->uplink)
+		return report(tcs_uplink_send_binaries(settings->uplink, recorder));
+	if (!options->remote.bundle)
+		return EXIT_DONE;
+	return report(tcs_bundle_binaries(recorder, options->remote.bundle, settings->notify,
+					  settings->notify_data));
+}
