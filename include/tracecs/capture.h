@@ -25,8 +25,8 @@ struct tcs_error *tcs_capture_new(struct tcs_capture **result);
 void tcs_capture_free(struct tcs_capture *capture);
 
 /*
- * A perf.data file or directory, a snapshot directory or a raw dump, told apart by content.
- * "-" is standard input.
+ * A perf.data file or directory, a snapshot directory, a raw dump or saved counts, told apart by
+ * content. "-" is standard input.
  */
 struct tcs_error *tcs_capture_add_path(struct tcs_capture *capture, const char *path);
 

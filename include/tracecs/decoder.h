@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include <tracecs/capture.h>
 #include <tracecs/error.h>
@@ -99,6 +100,14 @@ struct tcs_count {
 
 /* Decodes everything into counts, several times faster than into events. Fails as reading does. */
 struct tcs_error *tcs_decoder_count(struct tcs_decoder *decoder);
+
+/*
+ * Writes the counts and their health as a file that a capture takes as input, and flushes it.
+ * Makes the pass, unless tcs_decoder_count() has. Saved counts in the capture are merged in, even
+ * if their binaries are not there. Read back, counts have a bias of 0, and of their context only
+ * the command; tcs_decoder_read() and selections fail with TCS_ERROR_UNSUPPORTED.
+ */
+struct tcs_error *tcs_decoder_save(struct tcs_decoder *decoder, FILE *stream);
 
 /*
  * The functions below return structs that the decoder owns, and NULL past the last index.

@@ -22,6 +22,7 @@ enum tcs_protocol {
 	TCS_PROTOCOL_ETE = 1,
 	TCS_PROTOCOL_ETMV3 = 2,
 	TCS_PROTOCOL_PTM = 3,
+	TCS_PROTOCOL_COUNTS = 4, /* no trace, but a file from tcs_decoder_save() */
 };
 
 /* One trace unit's stream in one buffer. */

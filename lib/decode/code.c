@@ -130,7 +130,7 @@ static struct tcs_error *place_given(struct code *code, const struct recording *
 		return NULL;
 	/* At its own addresses it could hide the code of some other process. */
 	if (recording && !file->has_address) {
-		if (!tcsi_table_find(claimed, &file->image))
+		if (!tcsi_table_find(claimed, &file->image) && !code->capture->saved.count)
 			tcsi_warn(code->notes,
 				  "%s was not used: the recording maps no file of its build ID or "
 				  "name; to use it anyway, add @0xADDRESS",

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "decode/context.h"
 
+#include <lzma.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,14 +16,20 @@ struct context_entry {
 	struct context *context;
 };
 
+struct command_entry {
+	uint64_t digest;
+	const char *text;
+};
+
 void tcsi_contexts_init(struct contexts *contexts, struct code *code,
 			const struct selection *selection)
 {
 	*contexts = (struct contexts){
-		code,
-		selection,
-		{ .key_size = offsetof(struct context, space),
-		  .entry_size = sizeof(struct context_entry) },
+		.code = code,
+		.selection = selection,
+		.table = { .key_size = offsetof(struct context, space),
+			   .entry_size = sizeof(struct context_entry) },
+		.commands = TABLE_OF(struct command_entry, uint64_t),
 	};
 }
 
@@ -31,6 +38,17 @@ void tcsi_contexts_clear(struct contexts *contexts)
 	for (size_t i = 0; i < contexts->table.count; i++)
 		free(((struct context_entry *)table_entry(&contexts->table, i))->context);
 	tcsi_table_clear(&contexts->table);
+	tcsi_table_clear(&contexts->commands);
+}
+
+const char *tcsi_contexts_command(struct contexts *contexts, const char *command)
+{
+	uint64_t digest = command ? lzma_crc64((const uint8_t *)command, strlen(command), 0) : 0;
+	struct command_entry *entry = command ? tcsi_table_get(&contexts->commands, &digest) : NULL;
+
+	if (entry && !entry->text)
+		entry->text = command;
+	return entry && !strcmp(entry->text, command) ? entry->text : command;
 }
 
 static bool kernel_is_at_el2(const struct source *source)
@@ -114,6 +132,7 @@ struct tcs_error *tcsi_context_get(struct contexts *contexts, const struct sourc
 			return error;
 		key.selected = tcsi_selects(contexts->selection, TCS_SELECT_PID, key.public.pid) &&
 			       tcsi_selects(contexts->selection, TCS_SELECT_TID, key.public.tid);
+		key.public.command = tcsi_contexts_command(contexts, key.public.command);
 		entry->context = malloc(sizeof(key));
 		if (entry->context)
 			*entry->context = key;

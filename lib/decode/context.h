@@ -37,11 +37,15 @@ struct contexts {
 	struct code *code;
 	const struct selection *selection;
 	struct table table;
+	struct table commands;
 };
 
 void tcsi_contexts_init(struct contexts *contexts, struct code *code,
 			const struct selection *selection);
 void tcsi_contexts_clear(struct contexts *contexts);
+
+/* The first equal text that was met, so that one command is one pointer in all inputs. */
+const char *tcsi_contexts_command(struct contexts *contexts, const char *command);
 
 /* `ambiguous` tells that the moment is too vague to be sure of the process's code. */
 struct tcs_error *tcsi_context_get(struct contexts *contexts, const struct source *source,

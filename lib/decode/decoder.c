@@ -31,6 +31,7 @@ struct tcs_error *tcs_decoder_new(struct tcs_capture *capture, struct tcs_decode
 	decoder->tally = TALLY_EMPTY;
 	decoder->findings = FINDINGS_EMPTY;
 	tcsi_part_clear(&decoder->part);
+	tcsi_restored_clear(&decoder->restored);
 	tcsi_code_init(&decoder->code, capture, &decoder->notes);
 	tcsi_contexts_init(&decoder->contexts, &decoder->code, &decoder->selection);
 	tcsi_counters_init(&decoder->counters, &decoder->block_cache, &decoder->tally);
@@ -42,6 +43,7 @@ void tcs_decoder_reset(struct tcs_decoder *decoder)
 {
 	tcsi_merge_clear(&decoder->merge);
 	tcsi_part_clear(&decoder->part);
+	tcsi_restored_clear(&decoder->restored);
 	tcsi_counters_clear(&decoder->counters);
 	tcsi_contexts_clear(&decoder->contexts);
 	tcsi_code_clear(&decoder->code);
@@ -125,16 +127,23 @@ void tcs_decoder_set_progress(struct tcs_decoder *decoder, tcs_progress_function
 	decoder->progress.data = data;
 }
 
-struct tcs_error *tcsi_decoder_begin(struct tcs_decoder *decoder)
+static struct tcs_error *begin_pass(struct tcs_decoder *decoder, bool needs_order)
 {
 	struct tcs_error *error = refuse_if_begun(decoder);
 
+	if (!error)
+		error = tcsi_refuse_saved(decoder, needs_order);
 	if (error)
 		return error;
 	decoder->state = PASS_SPENT;
 	tcsi_notes_copy(&decoder->notes, &decoder->capture->notes);
 	return tcsi_survey_take(&decoder->survey, decoder->capture, &decoder->selection,
 				&decoder->notes);
+}
+
+struct tcs_error *tcsi_decoder_begin(struct tcs_decoder *decoder)
+{
+	return begin_pass(decoder, true);
 }
 
 static uint64_t bytes_of_sources(const struct survey *survey)
@@ -146,15 +155,22 @@ static uint64_t bytes_of_sources(const struct survey *survey)
 	return total;
 }
 
-static struct tcs_error *begin_decoding(struct tcs_decoder *decoder, enum sink_mode mode)
+/* Only events can be compared or numbered. */
+static bool sinks_can_count(const struct tcs_decoder *decoder)
 {
-	struct track_setup setup = { mode,
+	return !decoder->verify && !selects_part(&decoder->selection);
+}
+
+static struct tcs_error *begin_decoding(struct tcs_decoder *decoder, bool counting)
+{
+	struct track_setup setup = { counting && sinks_can_count(decoder) ? SINK_COUNTS
+									  : SINK_EVENTS,
 				     decoder->policy,
 				     &decoder->contexts,
 				     &decoder->counters,
 				     &decoder->findings,
 				     &decoder->progress };
-	struct tcs_error *error = tcsi_decoder_begin(decoder);
+	struct tcs_error *error = begin_pass(decoder, !counting);
 
 	if (!error)
 		error = tcsi_loads_infer(&decoder->code.loads, decoder->capture, &decoder->survey,
@@ -189,13 +205,14 @@ static struct tcs_error *end_decoding(struct tcs_decoder *decoder, struct tcs_er
 	if (!error && selects_part(&decoder->selection) &&
 	    (decoder->findings.ran_selected || decoder->part.ended))
 		error = tcsi_part_conclude(&decoder->part, decoder);
-	else if (!error)
+	else if (!error && !decoder->capture->saved.count)
 		error = tcsi_note_stages(decoder);
 	tcsi_rank_missing_files(&decoder->findings);
 	if (!error && !decoder->findings.ran_selected)
 		error = tcsi_explain_nothing_decoded(decoder);
 	else if (!error)
 		tcsi_note_findings(decoder);
+	tcsi_restore_health(decoder);
 	if (!error && decoder->notes.out_of_memory)
 		error = tcsi_error_memory();
 	decoder->state = error ? PASS_SPENT : state;
@@ -229,7 +246,7 @@ struct tcs_error *tcsi_decoder_next(struct tcs_decoder *decoder, const struct tc
 	if (decoder->state == PASS_READ)
 		return NULL;
 	if (decoder->state != PASS_READING)
-		error = begin_decoding(decoder, SINK_EVENTS);
+		error = begin_decoding(decoder, false);
 	if (error)
 		return error;
 	error = next_events(decoder, events, count);
@@ -306,16 +323,16 @@ static struct tcs_error *count_events(struct tcs_decoder *decoder)
 
 struct tcs_error *tcs_decoder_count(struct tcs_decoder *decoder)
 {
-	/* Only events can be compared or numbered. */
-	bool ordered = decoder->verify || selects_part(&decoder->selection);
 	struct tcs_error *error;
 
 	if (decoder->state == PASS_COUNTED)
 		return NULL;
-	error = begin_decoding(decoder, ordered ? SINK_EVENTS : SINK_COUNTS);
+	error = begin_decoding(decoder, true);
 	if (error)
 		return error;
 	error = count_events(decoder);
+	if (!error)
+		error = tcsi_restore_counts(decoder);
 	decoder->findings.instructions = tcsi_tally_instructions(&decoder->tally);
 	return end_decoding(decoder, error, PASS_COUNTED);
 }
@@ -329,8 +346,11 @@ const struct tcs_count *tcs_decoder_count_at(const struct tcs_decoder *decoder, 
 
 const struct tcs_source *tcs_decoder_source_at(const struct tcs_decoder *decoder, size_t index)
 {
-	return index < decoder->survey.sources.count ? &decoder->survey.sources.items[index]->public
-						     : NULL;
+	if (index < decoder->survey.sources.count)
+		return &decoder->survey.sources.items[index]->public;
+	index -= decoder->survey.sources.count;
+	return index < decoder->restored.source_count ? &decoder->restored.sources[index].public
+						      : NULL;
 }
 
 const struct tcs_health *tcs_decoder_health(const struct tcs_decoder *decoder)

@@ -5,6 +5,7 @@
 #include <tracecs/decoder.h>
 
 #include "decode/part.h"
+#include "decode/restore.h"
 
 enum pass_state {
 	PASS_NOT_BEGUN,
@@ -35,10 +36,11 @@ struct tcs_decoder {
 	struct findings findings;
 	struct merge merge;
 	struct part part;
+	struct restored restored;
 	struct notes notes;
 };
 
-/* Finds the sources, for a pass that goes its own way over them. */
+/* Finds the sources, for a pass that goes its own way over them, and so refuses saved counts. */
 struct tcs_error *tcsi_decoder_begin(struct tcs_decoder *decoder);
 
 /*

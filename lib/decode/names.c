@@ -33,7 +33,7 @@ const char *tcs_branch_name(enum tcs_branch branch)
 
 const char *tcsi_protocol_name(enum tcs_protocol protocol)
 {
-	static const char *const names[] = { "ETMv4", "ETE", "ETMv3", "PTM" };
+	static const char *const names[] = { "ETMv4", "ETE", "ETMv3", "PTM", "counts" };
 
 	return NAME_IN(names, protocol);
 }

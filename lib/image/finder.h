@@ -24,6 +24,7 @@ struct wanted_code {
 	const char *anchor; /* for the kernel, a symbol such as "_stext"; or NULL */
 	uint64_t anchor_address; /* where that was at run time */
 	int64_t pid;
+	bool packed; /* a module that was never loaded: its code sections follow one another */
 };
 
 /* What a recording brings along, or says of the machine. Each may be NULL or unknown. */

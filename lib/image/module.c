@@ -117,7 +117,8 @@ struct tcs_error *tcsi_find_module(struct search *search, struct tcs_image **ima
 	const struct wanted_code *wanted = search->wanted;
 	struct module module = { .name = wanted->path,
 				 .start = wanted->start,
-				 .size = wanted->end - wanted->start };
+				 .size = wanted->end - wanted->start,
+				 .packed = wanted->packed };
 	struct kernel *kernel;
 	struct tcs_error *error = tcsi_kernel_for(search, &kernel);
 	const char *problem;

@@ -11,6 +11,7 @@ struct module {
 	const char *name; /* as tcsi_same_module() takes it */
 	uint64_t start;
 	uint64_t size;
+	bool packed; /* as tcsi_module_pack() has it, not as a kernel did */
 	struct kallsyms *loaded; /* if it lists this module where it ran; else NULL */
 	struct kallsyms *exports; /* if it lists the kernel where it ran; else NULL */
 	unsigned unplaced; /* code sections that stay loaded, at a place that is unknown */
@@ -22,6 +23,9 @@ struct module {
  * all other sections. Returns NULL, or why the module cannot be used.
  */
 const char *tcsi_module_lay_out(struct module *module);
+
+/* Moves `offset` past a section of a file not yet laid out. False if that has no lasting code. */
+bool tcsi_module_pack(const struct elf_section *section, uint64_t *offset);
 
 /* Points the branches of an AArch64 module at their targets, or else at a place without code. */
 void tcsi_module_relocate(struct module *module);

@@ -118,6 +118,26 @@ static uint64_t align_up(uint64_t value, uint64_t alignment)
 	return alignment > 1 ? (value + alignment - 1) / alignment * alignment : value;
 }
 
+bool tcsi_module_pack(const struct elf_section *section, uint64_t *offset)
+{
+	if (!has_own_code(section) || section->header.sh_size > LARGEST_SECTION)
+		return false;
+	*offset += align_up(section->header.sh_size, 4);
+	return true;
+}
+
+static void pack(const struct elf_file *file, uint64_t *offsets)
+{
+	uint64_t next = 0;
+
+	for (size_t i = 0; i < file->section_count; i++) {
+		uint64_t offset = next;
+
+		if (tcsi_module_pack(&file->sections[i], &next))
+			offsets[i] = offset;
+	}
+}
+
 /* Fills in the offsets that are certain and still unknown. False when memory runs out. */
 static bool follow_loader(const struct elf_file *file, uint64_t *offsets)
 {
@@ -225,6 +245,8 @@ const char *tcsi_module_lay_out(struct module *module)
 		return no_memory;
 	for (size_t i = 0; i < file->section_count; i++)
 		offsets[i] = UNKNOWN;
+	if (module->packed)
+		pack(file, offsets);
 	if (module->loaded && !follow_kallsyms(module, offsets))
 		problem = "does not have its functions where kallsyms lists them";
 	else if (elf_machine(file) == IMAGE_MACHINE_AARCH64 && !follow_loader(file, offsets))

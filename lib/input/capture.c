@@ -57,6 +57,8 @@ static void truncate_trace(struct tcs_capture *capture, size_t buffers, size_t b
 void tcs_capture_clear_trace(struct tcs_capture *capture)
 {
 	truncate_trace(capture, 0, 0);
+	while (capture->saved.count)
+		tcsi_saved_clear(&capture->saved.items[--capture->saved.count]);
 	while (capture->descriptions.count)
 		free(capture->descriptions.items[--capture->descriptions.count]);
 	tcsi_notes_clear(&capture->notes);
@@ -80,6 +82,10 @@ void tcs_capture_free(struct tcs_capture *capture)
 	for (size_t i = 0; i < capture->labels.count; i++)
 		free(capture->labels.items[i]);
 	free(capture->labels.items);
+	for (size_t i = 0; i < capture->saved_texts.count; i++)
+		free(capture->saved_texts.items[i]);
+	free(capture->saved_texts.items);
+	free(capture->saved.items);
 	free(capture->buffers.items);
 	free(capture->blobs.items);
 	free(capture->descriptions.items);
@@ -124,7 +130,14 @@ struct tcs_error *tcsi_capture_add_buffer(struct tcs_capture *capture, const cha
 	return error;
 }
 
-/* These three take over the blob. */
+/* These four take over the blob. */
+static struct tcs_error *add_saved(struct tcs_capture *capture, struct blob *blob)
+{
+	struct tcs_error *error = tcsi_capture_own_blob(capture, blob);
+
+	return error ? error : tcsi_saved_read(capture, blob);
+}
+
 static struct tcs_error *add_recording(struct tcs_capture *capture, struct blob *blob,
 				       const char *directory)
 {
@@ -167,6 +180,8 @@ static struct tcs_error *add_dump(struct tcs_capture *capture, struct blob *blob
 
 static struct tcs_error *add_blob(struct tcs_capture *capture, struct blob *blob)
 {
+	if (tcsi_saved_has_magic(blob))
+		return add_saved(capture, blob);
 	return tcsi_perf_has_magic(blob) ? add_recording(capture, blob, NULL)
 					 : add_dump(capture, blob);
 }

@@ -8,6 +8,7 @@
 #include "input/blob.h"
 #include "input/config.h"
 #include "input/recording.h"
+#include "input/saved.h"
 #include "util/array.h"
 #include "util/notes.h"
 
@@ -69,12 +70,14 @@ struct dump_settings {
 struct tcs_capture {
 	ARRAY(struct blob *) blobs;
 	ARRAY(struct buffer *) buffers;
+	ARRAY(struct saved) saved;
 	ARRAY(char *) descriptions; /* the paths of other files that were read */
 	struct notes notes;
 
 	/* These outlast the trace: decoders keep blocks that point into the images. */
 	ARRAY(struct tcs_image *) images;
 	ARRAY(struct recording *) recordings; /* the finder remembers their paths */
+	ARRAY(char *) saved_texts; /* and those in saved counts */
 	ARRAY(char *) labels; /* names of stack frames that are no functions */
 	struct finder *finder;
 	ARRAY(struct given_file) given;

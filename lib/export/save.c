@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* Writes saved counts. Everything is sorted and summed, so the order of the inputs leaves no mark. */
+#include <lzma.h>
+#include <stdlib.h>
+
+#include "analysis/pieces.h"
+#include "decode/decoder.h"
+#include "export/writer.h"
+#include "util/bytes.h"
+
+/* Where code goes that no file holds: the stubs that the kernel adds to a module. */
+#define OUTSIDE (UINT64_C(1) << 40)
+
+struct row {
+	const struct build *build; /* set once the table has stopped growing */
+	struct saved_count count;
+};
+
+struct saver {
+	struct tcs_health health;
+	struct table builds;
+	ARRAY(struct row) rows;
+};
+
+static int first_difference(const int *orders, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (orders[i])
+			return orders[i];
+	return 0;
+}
+
+static int compare_hints(const struct build *a, const struct build *b)
+{
+	int orders[] = { strcmp(a->path, b->path),
+			 COMPARE(a->kind, b->kind),
+			 COMPARE(a->machine, b->machine),
+			 COMPARE(a->address, b->address),
+			 COMPARE(a->file_offset, b->file_offset),
+			 COMPARE(a->size, b->size) };
+
+	return first_difference(orders, COUNT_OF(orders));
+}
+
+static int compare_groups(const struct row *a, const struct row *b)
+{
+	const struct identity *x = &a->build->identity, *y = &b->build->identity;
+	int orders[] = { memcmp(&x->build_id, &y->build_id, sizeof(x->build_id)),
+			 COMPARE(x->digest, y->digest),
+			 strcmp(a->count.command ? a->count.command : "",
+				b->count.command ? b->count.command : "") };
+
+	return first_difference(orders, COUNT_OF(orders));
+}
+
+static unsigned shape_of(const struct tcs_range *range)
+{
+	return range->isa | (unsigned)range->branch << SHAPE_BRANCH_SHIFT |
+	       (range->last_size == 2 ? SHAPE_SHORT : 0);
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct tcs_range *a = &((const struct row *)left)->count.range,
+			       *b = &((const struct row *)right)->count.range;
+	int orders[] = { compare_groups(left, right),       COMPARE(a->start, b->start),
+			 COMPARE(a->end, b->end),           COMPARE(a->count, b->count),
+			 COMPARE(shape_of(a), shape_of(b)), COMPARE(a->flags, b->flags) };
+
+	return first_difference(orders, COUNT_OF(orders));
+}
+
+/* Of the places where one build was seen, the first in sorted order is kept. */
+static bool add_row(struct saver *saver, const struct build *build, struct saved_count count)
+{
+	struct build *known = tcsi_table_get(&saver->builds, &build->identity);
+
+	if (!known)
+		return false;
+	if (!known->path || compare_hints(build, known) < 0)
+		*known = *build;
+	count.build = (size_t)(known - (struct build *)table_entry(&saver->builds, 0));
+	return ARRAY_PUSH(&saver->rows, (struct row){ .count = count });
+}
+
+/* The next piece of a range that lies in one portion of one image, at its portable address. */
+static struct tcs_range take_piece(struct pieces *pieces, const struct portable_image *portable)
+{
+	const struct tcs_mapping *first = pieces->mapping;
+	const struct portion *portion =
+		tcsi_portion_at(portable, pieces->address - first->bias, false);
+	uint64_t start = pieces->address, end = pieces->range->end,
+		 shift = (portion ? portion->portable - portion->address : OUTSIDE) - first->bias;
+	struct tcs_range piece = *pieces->range;
+
+	if (portion)
+		end = start + MIN(end - start,
+				  portion->size - (start - first->bias - portion->address));
+	/* One image can lie in several mappings, in another way in every run. */
+	piece.count = 0;
+	do
+		piece.count += tcsi_pieces_take(pieces, end);
+	while (pieces->mapping && pieces->address < end && pieces->mapping->image == first->image &&
+	       pieces->mapping->bias == first->bias);
+	piece.start = start + shift;
+	piece.end = pieces->address + shift;
+	if (pieces->address != pieces->range->end) {
+		piece.branch = TCS_BRANCH_NONE;
+		piece.flags &= TCS_RANGE_SUSPECT | TCS_RANGE_PASSES_BRANCHES;
+		piece.last_size = piece.isa == TCS_ISA_T32 ? 2 : 4;
+	}
+	return piece;
+}
+
+static struct tcs_error *add_traced(struct saver *saver, struct tcs_decoder *decoder,
+				    const struct tcs_count *count)
+{
+	struct pieces pieces = pieces_of(count->context, &count->range);
+
+	while (pieces.mapping) {
+		struct saved_count saved = { .command = count->context->command,
+					     .times = count->times };
+		const struct portable_image *portable;
+		struct tcs_error *error =
+			tcsi_describe_image(decoder, pieces.mapping->image, &portable);
+
+		if (error)
+			return error;
+		saved.range = take_piece(&pieces, portable);
+		/* Only wrong code makes such a range, and it must not spoil the whole file. */
+		if (!tcsi_saved_range_is_sound(&saved.range))
+			saver->health.gaps[TCS_GAP_CORRUPT] += count->times;
+		else if (!add_row(saver, &portable->build, saved))
+			return tcsi_error_memory();
+	}
+	return NULL;
+}
+
+/* Saved counts come straight from their files, so none is lost for want of its binary. */
+static struct tcs_error *gather(struct saver *saver, struct tcs_decoder *decoder)
+{
+	const struct tcs_capture *capture = decoder->capture;
+	struct tcs_error *error = NULL;
+	const struct tcs_count *count;
+
+	if (capture->buffers.count || !capture->saved.count) {
+		error = tcs_decoder_count(decoder);
+		saver->health = decoder->restored.traced;
+	} else {
+		error = tcsi_refuse_saved(decoder, false);
+	}
+	for (size_t i = 0; !error && (count = tcs_decoder_count_at(decoder, i)); i++)
+		if (count->context->source->protocol != TCS_PROTOCOL_COUNTS)
+			error = add_traced(saver, decoder, count);
+	for (size_t i = 0; !error && i < capture->saved.count; i++) {
+		const struct saved *saved = &capture->saved.items[i];
+
+		tcsi_health_add(&saver->health, &saved->health);
+		for (size_t j = 0; j < saved->counts.count; j++)
+			if (!add_row(saver, &saved->builds.items[saved->counts.items[j].build],
+				     saved->counts.items[j]))
+				return tcsi_error_memory();
+	}
+	return error;
+}
+
+static void sum_rows(struct saver *saver)
+{
+	struct row *rows = saver->rows.items;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < saver->rows.count; i++)
+		rows[i].build = table_entry(&saver->builds, rows[i].count.build);
+	qsort(rows, saver->rows.count, sizeof(*rows), compare_rows);
+	for (size_t i = 1; i < saver->rows.count; i++) {
+		if (compare_rows(&rows[kept], &rows[i]))
+			rows[++kept] = rows[i];
+		else
+			rows[kept].count.times += rows[i].count.times;
+	}
+	saver->rows.count = kept + 1;
+}
+
+static void put_number(struct writer *out, uint64_t value)
+{
+	do {
+		uint8_t byte = (uint8_t)((value & 0x7f) | (value > 0x7f ? 0x80 : 0));
+
+		put_bytes(out, (const char *)&byte, 1);
+	} while (value >>= 7);
+}
+
+static void put_fixed(struct writer *out, uint64_t value)
+{
+	uint8_t bytes[8];
+
+	store64(bytes, value);
+	put_bytes(out, (const char *)bytes, sizeof(bytes));
+}
+
+static void put_text(struct writer *out, const char *text)
+{
+	size_t size = text ? strnlen(text, SAVED_LONGEST_TEXT) : 0;
+
+	put_number(out, size);
+	put_bytes(out, text ? text : "", size);
+}
+
+static const struct row *group_end(const struct row *row, const struct row *end)
+{
+	const struct row *first = row;
+
+	while (row < end && !compare_groups(first, row))
+		row++;
+	return row;
+}
+
+static void put_group(struct writer *out, const struct row *row, const struct row *end)
+{
+	uint64_t previous = 0;
+
+	put_text(out, row->count.command);
+	put_number(out, (uint64_t)(end - row));
+	for (; row < end; row++) {
+		const struct tcs_range *range = &row->count.range;
+
+		put_number(out, range->start - previous);
+		put_number(out, range->end - range->start);
+		put_number(out, range->count);
+		put_number(out, shape_of(range));
+		put_number(out, range->flags);
+		put_number(out, row->count.times);
+		previous = range->start;
+	}
+}
+
+/* Returns the first row of the next build. */
+static const struct row *put_build(struct writer *out, const struct row *row, const struct row *end)
+{
+	const struct build *build = row->build;
+	const struct build_id *id = &build->identity.build_id;
+	size_t groups = 0;
+
+	put_number(out, id->size);
+	put_bytes(out, (const char *)id->bytes, id->size);
+	if (!id->size)
+		put_fixed(out, build->identity.digest);
+	put_number(out, build->kind);
+	put_number(out, build->machine);
+	put_text(out, *build->path ? build->path : "-");
+	if (build->kind == BUILD_MEMORY) {
+		put_number(out, build->address);
+		put_number(out, build->file_offset);
+		put_number(out, build->size);
+	}
+	for (const struct row *at = row; at < end && at->build == build; at = group_end(at, end))
+		groups++;
+	put_number(out, groups);
+	for (; groups; groups--, row = group_end(row, end))
+		put_group(out, row, group_end(row, end));
+	return row;
+}
+
+static struct tcs_error *put_file(const struct saver *saver, FILE *stream)
+{
+	const struct row *row = saver->rows.items, *end = row + saver->rows.count;
+	struct writer out = { 0 };
+
+	put(&out, SAVED_MAGIC);
+	put_number(&out, SAVED_VERSION);
+	put_number(&out, saver->health.suspect);
+	for (size_t i = 0; i < SAVED_GAP_REASONS; i++)
+		put_number(&out, saver->health.gaps[i]);
+	put_number(&out, saver->builds.count);
+	while (row < end)
+		row = put_build(&out, row, end);
+	put_fixed(&out, lzma_crc64((const uint8_t *)out.text.items, out.text.count, 0));
+	/* Until now the writer only collected, for the sake of the checksum. */
+	out.stream = stream;
+	return tcsi_writer_close(&out, NULL);
+}
+
+struct tcs_error *tcs_decoder_save(struct tcs_decoder *decoder, FILE *stream)
+{
+	struct saver saver = { .builds = TABLE_OF(struct build, struct identity) };
+	struct tcs_error *error = gather(&saver, decoder);
+
+	if (!error && !saver.rows.count)
+		error = tcsi_error(TCS_ERROR_NOTHING_DECODED,
+				   "no range of the decode is fit to be saved; check the code");
+	if (!error) {
+		sum_rows(&saver);
+		error = put_file(&saver, stream);
+	}
+	tcsi_table_clear(&saver.builds);
+	free(saver.rows.items);
+	return error;
+}
