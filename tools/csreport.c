@@ -95,6 +95,18 @@ static struct tcs_error *write_report(void *data, struct tcs_decoder *decoder, u
 	return tcs_write(decoder, &settings->output, stream);
 }
 
+static struct tcs_error *compare(struct tcs_decoder *baseline, struct tcs_decoder *decoder,
+				 unsigned flags, FILE *stream)
+{
+	struct tcs_diff *diff = NULL;
+	struct tcs_error *error = tcs_diff_new(baseline, decoder, &diff);
+
+	if (!error)
+		error = tcs_diff_write(diff, flags, stream);
+	tcs_diff_free(diff);
+	return error;
+}
+
 int main(int argc, char **argv)
 {
 	static const struct option options[] = {
@@ -130,6 +142,7 @@ int main(int argc, char **argv)
 		.reports = true,
 		.take_option = take_option,
 		.write = write_report,
+		.compare = compare,
 	};
 	struct settings settings = { .output = { .size = sizeof(settings.output),
 						 .format = TCS_FORMAT_FLAT,

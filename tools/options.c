@@ -6,7 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_OPTIONS 64
+#define MOST_OPTIONS 96
+/* With this bit, an option's code means the same for the baseline alone. */
+#define BASELINE 0x1000
 
 enum {
 	OPTION_INPUT = 1, /* what getopt calls an argument that is no option */
@@ -35,6 +37,13 @@ enum {
 	OPTION_ENGINE,
 	OPTION_JSON,
 	OPTION_STRICT,
+	OPTION_SAVE,
+};
+
+/* Lists of these end with a code of 0. */
+struct given_option {
+	int code;
+	const char *value;
 };
 
 static const struct option shared_options[] = {
@@ -64,18 +73,43 @@ static const struct option shared_options[] = {
 	{ "core", required_argument, NULL, OPTION_CORE },
 	{ "reg", required_argument, NULL, OPTION_REGISTER },
 	{ "engine", required_argument, NULL, OPTION_ENGINE },
+	{ "jobs", required_argument, NULL, 'j' },
 	{ "output", required_argument, NULL, 'o' },
 	{ "json", no_argument, NULL, OPTION_JSON },
 	{ "strict", no_argument, NULL, OPTION_STRICT },
 	{ "quiet", no_argument, NULL, 'q' },
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, 'V' },
+	{ 0 },
 };
+
+static const struct option report_options[] = {
+	{ "save", required_argument, NULL, OPTION_SAVE },
+	{ 0 },
+};
+
+static const struct option baseline_options[] = {
+	{ "diff", required_argument, NULL, BASELINE | OPTION_INPUT },
+	{ "baseline-elf", required_argument, NULL, BASELINE | OPTION_ELF },
+	{ "baseline-raw-image", required_argument, NULL, BASELINE | OPTION_RAW_IMAGE },
+	{ "baseline-sysroot", required_argument, NULL, BASELINE | OPTION_SYSROOT },
+	{ "baseline-symdir", required_argument, NULL, BASELINE | OPTION_SYMDIR },
+	{ "baseline-kallsyms", required_argument, NULL, BASELINE | OPTION_KALLSYMS },
+	{ 0 },
+};
+
+static const char report_help[] =
+	"  --save FILE               also keep the counts, in a file that is an INPUT\n";
+
+static const char baseline_help[] =
+	"  --diff BASELINE           what changed in each function since that input\n"
+	"  --baseline-elf FILE       the baseline's own code; likewise --baseline-sysroot,\n"
+	"                            -symdir, -raw-image and -kallsyms\n";
 
 static const char shared_help[] =
 	"\n"
 	"INPUT is a perf.data file or directory (the default), a snapshot directory,\n"
-	"a raw dump, or - for standard input. Several are summed.\n"
+	"a raw dump, saved counts, or - for standard input. Several are summed.\n"
 	"\n"
 	"Code:\n"
 	"  --elf FILE[@ADDRESS]      code and symbols; ADDRESS is 0x..., where its first\n"
@@ -105,6 +139,7 @@ static const char shared_help[] =
 	"Other:\n"
 	"  --engine=ENGINE           auto, opencsd, or verify (both, compared)\n"
 	"  --clock-hz N              the timestamp rate, where the input lacks it\n"
+	"  -j, --jobs N              count with N threads; 0 is one for each CPU\n"
 	"  -o, --output FILE         write there, not to standard output\n"
 	"  --json                    JSON in place of text\n"
 	"  --strict                  exit with 3 if the decode is incomplete\n"
@@ -172,6 +207,15 @@ static enum exit_code set_clock(struct options *options, const char *text)
 				"--clock-hz takes a whole number, such as 19200000, not '%s'",
 				text);
 	return report(tcs_capture_set_clock(options->capture, hz));
+}
+
+static enum exit_code set_threads(struct options *options, const char *text)
+{
+	uint64_t count;
+
+	if (!parse_number(text, UINT32_MAX, &count))
+		return complain(EXIT_USAGE, "-j takes a number of threads, not '%s'", text);
+	return report(tcs_decoder_set_threads(options->decoder, (unsigned)count));
 }
 
 static enum exit_code set_layout(struct options *options, int code, const char *text)
@@ -291,6 +335,11 @@ static enum exit_code take_option(struct options *options, const struct tool *to
 		if (choose("--engine", value, engines, &choice))
 			return EXIT_USAGE;
 		return report(tcs_decoder_set_engine(options->decoder, (enum tcs_engine)choice));
+	case 'j':
+		return set_threads(options, value);
+	case OPTION_SAVE:
+		options->save = value;
+		return EXIT_DONE;
 	case 'o':
 		options->output = value;
 		return EXIT_DONE;
@@ -304,7 +353,8 @@ static enum exit_code take_option(struct options *options, const struct tool *to
 		options->quiet = true;
 		return EXIT_DONE;
 	case 'h':
-		printf("Usage: %s [OPTION]... [INPUT]...\n%s%s", tool->name, tool->help,
+		printf("Usage: %s [OPTION]... [INPUT]...\n%s%s%s%s", tool->name, tool->help,
+		       tool->compare ? baseline_help : "", tool->reports ? report_help : "",
 		       shared_help);
 		options->done = true;
 		return EXIT_DONE;
@@ -327,41 +377,136 @@ static enum exit_code refuse(const struct tool *tool, int code, const char *word
 	return complain(EXIT_USAGE, "'%s' is not an option; see %s --help", word, tool->name);
 }
 
+static enum exit_code begin(struct options *options, size_t most_files)
+{
+	enum exit_code status = report(tcs_capture_new(&options->capture));
+
+	if (!status)
+		status = report(tcs_decoder_new(options->capture, &options->decoder));
+	options->files = calloc(most_files + 1, sizeof(*options->files));
+	return status || options->files ? status : complain(EXIT_FAILED, "out of memory");
+}
+
+static bool was_given(const struct given_option *given, int code)
+{
+	while (given->code && given->code != code)
+		given++;
+	return given->code;
+}
+
+/* Whether an option of the input holds for the baseline too. */
+static bool is_inherited(const struct given_option *given, int code)
+{
+	if (code == OPTION_INPUT || code == 'i')
+		return false;
+	if (code != OPTION_ELF && code != 'k' && code != OPTION_RAW_IMAGE)
+		return !was_given(given, code | BASELINE);
+	/* The input's own files would be taken before any that a search finds. */
+	for (; given->code; given++)
+		if (given->code & BASELINE && given->code != (OPTION_INPUT | BASELINE))
+			return false;
+	return true;
+}
+
+static enum exit_code make_baseline(struct options *options, const struct tool *tool,
+				    const struct given_option *given, size_t count)
+{
+	struct options *baseline = calloc(1, sizeof(*baseline));
+	enum exit_code status;
+
+	if (!baseline)
+		return complain(EXIT_FAILED, "out of memory");
+	options->baseline = baseline;
+	if (!was_given(given, OPTION_INPUT | BASELINE))
+		return complain(EXIT_USAGE, "the --baseline options need --diff BASELINE");
+	status = begin(baseline, count);
+	for (size_t i = 0; !status && i < count; i++) {
+		size_t files = baseline->file_count;
+
+		if (given[i].code & BASELINE || is_inherited(given, given[i].code))
+			status = take_option(baseline, tool, given[i].code & ~BASELINE,
+					     given[i].value);
+		baseline->shares_files |= !(given[i].code & BASELINE) && baseline->file_count > files;
+	}
+	return status;
+}
+
+static void list_options(const struct tool *tool, struct option *all)
+{
+	const struct option *lists[] = { shared_options, tool->options,
+					 tool->reports ? report_options : NULL,
+					 tool->compare ? baseline_options : NULL };
+
+	for (size_t i = 0; i < sizeof(lists) / sizeof(lists[0]); i++)
+		for (const struct option *option = lists[i]; option && option->name; option++)
+			*all++ = *option;
+}
+
 static bool is_shared(int code)
 {
-	for (size_t i = 0; i < sizeof(shared_options) / sizeof(shared_options[0]); i++)
-		if (shared_options[i].val == code)
+	for (const struct option *option = shared_options; option->name; option++)
+		if (option->val == code)
 			return true;
-	return code == OPTION_INPUT;
+	return code == OPTION_INPUT || code == OPTION_SAVE;
 }
 
 enum exit_code options_parse(struct options *options, const struct tool *tool, void *data, int argc,
 			     char **argv)
 {
+	struct given_option *given = calloc((size_t)argc + 1, sizeof(*given));
+	enum exit_code status =
+		given ? begin(options, (size_t)argc) : complain(EXIT_FAILED, "out of memory");
 	struct option all[MOST_OPTIONS] = { 0 };
-	size_t count = sizeof(shared_options) / sizeof(shared_options[0]);
-	enum exit_code status = EXIT_DONE;
 	char letters[MOST_OPTIONS];
+	bool compares = false, has_own = false;
+	size_t count = 0;
 	int code;
 
-	options->files = calloc((size_t)argc + 1, sizeof(*options->files));
-	if (!options->files)
-		return complain(EXIT_FAILED, "out of memory");
-	memcpy(all, shared_options, sizeof(shared_options));
-	for (const struct option *own = tool->options; own->name; own++)
-		all[count++] = *own;
+	list_options(tool, all);
 	/* The '-' keeps inputs in their place among the options, even under POSIXLY_CORRECT. */
-	snprintf(letters, sizeof(letters), "-:i:k:o:qhV%s", tool->short_options);
-	while (!status && !options->done &&
+	snprintf(letters, sizeof(letters), "-:i:j:k:o:qhV%s", tool->short_options);
+	while (given && !status && !options->done &&
 	       (code = getopt_long(argc, argv, letters, all, NULL)) != -1) {
+		/* One word can hold any number of -q, and the list has room for one a word. */
+		if (code != 'q' && (code & BASELINE || is_shared(code)))
+			given[count++] = (struct given_option){ code, optarg };
 		if (code == '?' || code == ':')
 			status = refuse(tool, code, argv[optind - 1]);
+		else if (code & BASELINE)
+			compares = true;
 		else if (is_shared(code))
 			status = take_option(options, tool, code, optarg);
 		else
 			status = tool->take_option(data, code, optarg);
+		has_own |= !(code & BASELINE) && !is_shared(code);
 	}
 	for (; !status && !options->done && optind < argc; optind++)
 		status = take_option(options, tool, OPTION_INPUT, argv[optind]);
+	if (!status && !options->done && compares)
+		status = has_own
+				 ? complain(EXIT_USAGE,
+					    "--diff compares flat profiles by function, and takes "
+					    "no other report, --sort or --function")
+				 : make_baseline(options, tool, given, count);
+	if (options->baseline)
+		options->baseline->quiet = options->quiet;
+	free(given);
 	return status;
+}
+
+static void clear_side(struct options *options)
+{
+	for (size_t i = 0; i < options->file_count; i++)
+		free(options->files[i].path);
+	free(options->files);
+	tcs_decoder_free(options->decoder);
+	tcs_capture_free(options->capture);
+}
+
+void options_clear(struct options *options)
+{
+	if (options->baseline)
+		clear_side(options->baseline);
+	free(options->baseline);
+	clear_side(options);
 }

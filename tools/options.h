@@ -9,6 +9,9 @@ struct options {
 	struct tcs_capture *capture;
 	struct tcs_decoder *decoder;
 	const char *output;
+	const char *save;
+	struct options *baseline; /* with --diff */
+	bool shares_files; /* a baseline that has the input's --elf or --raw-image */
 	unsigned flags;
 	bool strict;
 	bool quiet;
@@ -28,8 +31,10 @@ struct file_argument {
 	uint64_t address;
 };
 
-/* Applies settings to the capture and decoder, and lists the files without opening them. */
+/* Makes the capture and decoder, applies settings, and lists the files without opening them. */
 enum exit_code options_parse(struct options *options, const struct tool *tool, void *data, int argc,
 			     char **argv);
+
+void options_clear(struct options *options);
 
 #endif

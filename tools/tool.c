@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "meter.h"
 #include "options.h"
 #include "output.h"
 
@@ -83,38 +84,100 @@ static enum exit_code open_files(const struct options *options)
 	return report(tcs_capture_add_path(options->capture, DEFAULT_INPUT));
 }
 
-static void print_notes(const struct options *options)
+static void print_notes(const struct options *options, const char *side)
 {
 	const struct tcs_note *note;
 
+	meter_erase();
 	for (size_t i = 0; (note = tcs_decoder_note_at(options->decoder, i)); i++)
 		if (note->warning || !options->quiet)
-			complain(EXIT_DONE, "%s: %s", note->warning ? "warning" : "note",
+			complain(EXIT_DONE, "%s: %s%s", note->warning ? "warning" : "note", side,
 				 note->text);
+}
+
+/* On its own first, so that the user can tell which side a message is about. */
+static enum exit_code count_baseline(const struct options *baseline)
+{
+	struct tcs_error *error;
+	enum exit_code status;
+
+	meter_attach(baseline, NULL);
+	error = tcs_decoder_count(baseline->decoder);
+	print_notes(baseline, "baseline: ");
+	status = report(error);
+	if (status)
+		return complain(status, "that was the baseline; its own binaries go with "
+					"--baseline-elf, --baseline-sysroot or --baseline-symdir");
+	if (baseline->shares_files && !baseline->quiet)
+		complain(EXIT_DONE, "note: the baseline was given the same --elf and --raw-image "
+				    "files; if it is another build, give --baseline-elf");
+	return EXIT_DONE;
+}
+
+/* Saved counts can be merged without their binaries, although no report can then be made. */
+static enum exit_code save_counts(const struct options *options, struct output *counts,
+				  enum exit_code report_status)
+{
+	struct tcs_error *error;
+	enum exit_code status;
+
+	if (!tcs_decoder_count_at(options->decoder, 0))
+		tcs_decoder_reset(options->decoder);
+	error = tcs_decoder_save(options->decoder, counts->stream);
+	meter_erase();
+	if (error && report_status) {
+		tcs_error_free(error);
+		return output_close(counts, report_status);
+	}
+	status = output_close(counts, output_report(counts, error));
+	if (!status && report_status)
+		complain(EXIT_DONE, "the counts were saved in %s all the same", counts->name);
+	return report_status ? report_status : status;
+}
+
+static enum exit_code write_outputs(const struct tool *tool, void *data,
+				    const struct options *options)
+{
+	struct output output, counts = { 0 };
+	enum exit_code status = output_open(&output, options, OUTPUT_REPORT);
+	bool lacks_code = false;
+
+	if (!status && options->save)
+		status = output_open(&counts, options, OUTPUT_COUNTS);
+	if (!status && options->baseline)
+		status = count_baseline(options->baseline);
+	if (!status) {
+		struct tcs_error *error;
+
+		meter_attach(options, tool->reports ? NULL : output.stream);
+		error = options->baseline
+				? tool->compare(options->baseline->decoder, options->decoder,
+						options->flags, output.stream)
+				: tool->write(data, options->decoder, options->flags, output.stream);
+		lacks_code = error && tcs_error_code(error) == TCS_ERROR_NOTHING_DECODED;
+		print_notes(options, "");
+		status = output_report(&output, error);
+	}
+	status = output_close(&output, status);
+	return options->save && (!status || lacks_code) ? save_counts(options, &counts, status)
+							: output_close(&counts, status);
 }
 
 static enum exit_code run(const struct tool *tool, void *data, const struct options *options)
 {
 	enum exit_code status = open_files(options);
-	struct output output;
 
-	if (status)
-		return status;
-	status = output_open(&output, options);
-	if (!status) {
-		struct tcs_error *error =
-			tool->write(data, options->decoder, options->flags, output.stream);
-
-		print_notes(options);
-		status = report(error);
-	}
-	status = output_close(&output, status);
+	if (!status && options->baseline)
+		status = open_files(options->baseline);
+	if (!status)
+		status = write_outputs(tool, data, options);
 	if (!status && tool->finish)
 		status = tool->finish(data);
-	if ((!status || status == EXIT_BELOW) && options->strict &&
-	    !tcs_decoder_health(options->decoder)->complete)
-		status = complain(EXIT_INCOMPLETE,
-				  "the decode is incomplete, and --strict was given");
+	for (const struct options *side = options; side && options->strict; side = side->baseline)
+		if ((!status || status == EXIT_BELOW) && !tcs_decoder_health(side->decoder)->complete)
+			status = complain(EXIT_INCOMPLETE,
+					  "the decode%s is incomplete, and --strict was given",
+					  side == options ? "" : " of the baseline");
 	return status;
 }
 
@@ -124,19 +187,11 @@ int tool_main(const struct tool *tool, void *data, int argc, char **argv)
 	enum exit_code status;
 
 	tool_name = tool->name;
-	status = report(tcs_capture_new(&options.capture));
-	if (!status)
-		status = report(tcs_decoder_new(options.capture, &options.decoder));
-	if (!status)
-		status = options_parse(&options, tool, data, argc, argv);
+	status = options_parse(&options, tool, data, argc, argv);
 	if (!status && !options.done && tool->prepare)
 		status = tool->prepare(data, options.flags, &options.output);
 	if (!status && !options.done)
 		status = run(tool, data, &options);
-	for (size_t i = 0; i < options.file_count; i++)
-		free(options.files[i].path);
-	free(options.files);
-	tcs_decoder_free(options.decoder);
-	tcs_capture_free(options.capture);
+	options_clear(&options);
 	return (int)status;
 }

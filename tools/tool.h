@@ -25,7 +25,7 @@ struct tool {
 	const char *help; /* what it does, and its own options */
 	const char *short_options;
 	const struct option *options;
-	bool reports; /* it writes only when it has decoded everything */
+	bool reports; /* it writes only when it has decoded everything, and takes --save */
 	/* These get the data that is given to tool_main(). */
 	enum exit_code (*take_option)(void *data, int code, const char *value);
 	struct tcs_error *(*write)(void *data, struct tcs_decoder *decoder, unsigned flags,
@@ -34,6 +34,9 @@ struct tool {
 	enum exit_code (*prepare)(void *data, unsigned flags, const char **output);
 	/* Optional: when all is written, while the decoder is still there. */
 	enum exit_code (*finish)(void *data);
+	/* Optional: gives the tool --diff, which calls this in place of write(). */
+	struct tcs_error *(*compare)(struct tcs_decoder *baseline, struct tcs_decoder *decoder,
+				     unsigned flags, FILE *stream);
 };
 
 int tool_main(const struct tool *tool, void *data, int argc, char **argv);

@@ -35,6 +35,12 @@ enum tcs_engine {
 
 struct tcs_error *tcs_decoder_set_engine(struct tcs_decoder *decoder, enum tcs_engine engine);
 
+/*
+ * Lets tcs_decoder_count() divide its work among up to `count` threads, with the same result; 0 is
+ * one for each CPU. Events are read with one thread, as are counts that are verified or bounded.
+ */
+struct tcs_error *tcs_decoder_set_threads(struct tcs_decoder *decoder, unsigned count);
+
 enum tcs_selector {
 	TCS_SELECT_ID = 0,
 	TCS_SELECT_CPU = 1,

@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include <tracecs/decoder.h>
 #include <tracecs/error.h>
@@ -53,6 +54,33 @@ uint64_t tcs_profile_instructions(const struct tcs_profile *profile);
 
 /* Hottest first; NULL past the last. */
 const struct tcs_profile_row *tcs_profile_row_at(const struct tcs_profile *profile, size_t index);
+
+/* Two captures compared by function, across builds. It points into both decoders: free it first. */
+struct tcs_diff;
+
+/* The library owns rows, and may add members at the end. */
+struct tcs_diff_row {
+	const char *name; /* without a clone's suffix; NULL for all the code that has no symbol */
+	const char *object;
+	const char *unit; /* the source file of a static function with a namesake; else NULL */
+	uint64_t instructions;
+	uint64_t baseline_instructions;
+	uint64_t suspect; /* how many of those lie in suspect ranges */
+	uint64_t baseline_suspect;
+	size_t functions; /* that ran and are summed here: clones, or namesakes not told apart */
+	size_t baseline_functions;
+};
+
+/* Makes each decoder's pass, unless tcs_decoder_count() has. */
+struct tcs_error *tcs_diff_new(struct tcs_decoder *baseline, struct tcs_decoder *decoder,
+			       struct tcs_diff **result);
+void tcs_diff_free(struct tcs_diff *diff);
+
+/* The largest change first, up or down; NULL past the last. */
+const struct tcs_diff_row *tcs_diff_row_at(const struct tcs_diff *diff, size_t index);
+
+/* The output of csreport --diff. `flags` is 0 or TCS_WRITE_JSON. Flushes the stream. */
+struct tcs_error *tcs_diff_write(const struct tcs_diff *diff, unsigned flags, FILE *stream);
 
 #ifdef __cplusplus
 }

@@ -18,7 +18,7 @@ void tcsi_block_engine_start(struct block_engine *engine, struct sink *sink,
 	};
 }
 
-static uint64_t position(const struct block_engine *engine)
+uint64_t tcsi_block_engine_position(const struct block_engine *engine)
 {
 	if (engine->block)
 		return engine->base +
@@ -80,7 +80,7 @@ void tcsi_block_engine_go(struct block_engine *engine, uint64_t address)
 
 static void follow_context(struct block_engine *engine)
 {
-	uint64_t address = position(engine);
+	uint64_t address = tcsi_block_engine_position(engine);
 
 	engine->context = engine->sink->context;
 	stand_at(engine, address, engine->needs_address);
@@ -167,7 +167,7 @@ bool tcsi_block_engine_atom(struct block_engine *engine, bool taken, uint64_t of
 		tcsi_sink_skipped(engine->sink, offset, TCS_GAP_CORRUPT);
 		return true;
 	}
-	start = position(engine);
+	start = tcsi_block_engine_position(engine);
 	if (!engine->block)
 		tcsi_block_engine_go(engine, start);
 	from = engine->block;
@@ -206,7 +206,7 @@ static bool take_exception(struct block_engine *engine, const struct etm4_packet
 		take_address(engine, packet->address);
 	if (!pop_if_due(engine))
 		return false;
-	start = position(engine);
+	start = tcsi_block_engine_position(engine);
 	if (start < packet->address) {
 		end = tcsi_walk_extent(engine->context->space, start, packet->address) &
 		      ~UINT64_C(3);
@@ -231,7 +231,7 @@ static bool take_source_address(struct block_engine *engine, uint64_t address, u
 
 	if (!pop_if_due(engine))
 		return false;
-	start = position(engine);
+	start = tcsi_block_engine_position(engine);
 	if (engine->needs_address || start > address) {
 		tcsi_sink_skipped(engine->sink, offset, TCS_GAP_CORRUPT);
 		start = address;

@@ -41,6 +41,8 @@ struct block_engine {
 void tcsi_block_engine_start(struct block_engine *engine, struct sink *sink,
 			     struct counters *counters, const struct etm4_parser *parser);
 
+uint64_t tcsi_block_engine_position(const struct block_engine *engine);
+
 /* Execution is at `address`. */
 void tcsi_block_engine_go(struct block_engine *engine, uint64_t address);
 

@@ -261,7 +261,12 @@ const struct wanted_code *tcsi_code_wanted(const struct code_view *view, uint64_
 
 const char *tcsi_code_sought(const struct code *code, const struct wanted_code *wanted)
 {
-	const struct sought_entry *entry = tcsi_table_find(&code->sought, &wanted);
+	const struct sought_entry *entry;
+	const char *text;
 
-	return entry ? entry->text : NULL;
+	code_lock(code);
+	entry = tcsi_table_find(&code->sought, &wanted);
+	text = entry ? entry->text : NULL;
+	code_unlock(code);
+	return text;
 }

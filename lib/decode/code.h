@@ -2,6 +2,8 @@
 #ifndef TCS_DECODE_CODE_H
 #define TCS_DECODE_CODE_H
 
+#include <pthread.h>
+
 #include "decode/loads.h"
 #include "util/table.h"
 
@@ -13,7 +15,20 @@ struct code {
 	struct table spaces;
 	struct table sought; /* by mapping: where the finder looked in vain */
 	struct loads loads; /* fill in before tcsi_code_prepare() */
+	pthread_mutex_t *lock; /* while there are threads; hold it for tcsi_code_space() */
 };
+
+static inline void code_lock(const struct code *code)
+{
+	if (code->lock)
+		pthread_mutex_lock(code->lock);
+}
+
+static inline void code_unlock(const struct code *code)
+{
+	if (code->lock)
+		pthread_mutex_unlock(code->lock);
+}
 
 /* Which code a context sees. Clear it before filling it in. */
 struct code_view {

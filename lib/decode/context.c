@@ -35,7 +35,7 @@ void tcsi_contexts_init(struct contexts *contexts, struct code *code,
 
 void tcsi_contexts_clear(struct contexts *contexts)
 {
-	for (size_t i = 0; i < contexts->table.count; i++)
+	for (size_t i = 0; !contexts->owner && i < contexts->table.count; i++)
 		free(((struct context_entry *)table_entry(&contexts->table, i))->context);
 	tcsi_table_clear(&contexts->table);
 	tcsi_table_clear(&contexts->commands);
@@ -98,13 +98,53 @@ static void consult_recording(struct context *context, const struct source *sour
 	}
 }
 
+static struct tcs_error *intern(struct contexts *contexts, struct context *key,
+				struct context **result)
+{
+	struct context_entry *entry = tcsi_table_get(&contexts->table, key);
+	struct tcs_error *error;
+
+	if (entry && !entry->context) {
+		error = tcsi_code_space(contexts->code, &key->view, &key->space);
+		if (error)
+			return error;
+		key->selected = tcsi_selects(contexts->selection, TCS_SELECT_PID, key->public.pid) &&
+				tcsi_selects(contexts->selection, TCS_SELECT_TID, key->public.tid);
+		key->public.command = tcsi_contexts_command(contexts, key->public.command);
+		entry->context = malloc(sizeof(*key));
+		if (entry->context)
+			*entry->context = *key;
+	}
+	if (!entry || !entry->context)
+		return tcsi_error_memory();
+	*result = entry->context;
+	return NULL;
+}
+
+/* A thread takes the lock only when it first meets a context. */
+static struct tcs_error *borrow(struct contexts *contexts, struct context *key,
+				struct context **result)
+{
+	struct context_entry *entry = tcsi_table_get(&contexts->table, key);
+	struct tcs_error *error = NULL;
+
+	if (!entry)
+		return tcsi_error_memory();
+	if (!entry->context) {
+		code_lock(contexts->code);
+		error = intern(contexts->owner, key, &entry->context);
+		code_unlock(contexts->code);
+	}
+	*result = entry->context;
+	return error;
+}
+
 struct tcs_error *tcsi_context_get(struct contexts *contexts, const struct source *source,
 				   const struct processor_state *state, const struct moment *moment,
 				   const struct context **result, bool *ambiguous)
 {
-	struct context_entry *entry;
+	struct context key, *found = NULL;
 	struct tcs_error *error;
-	struct context key;
 
 	memset(&key, 0, sizeof(key));
 	key.public.source = &source->public;
@@ -125,22 +165,10 @@ struct tcs_error *tcsi_context_get(struct contexts *contexts, const struct sourc
 	} else if (state->security != TCS_SECURITY_UNKNOWN) {
 		consult_recording(&key, source, state, moment, ambiguous);
 	}
-	entry = tcsi_table_get(&contexts->table, &key);
-	if (entry && !entry->context) {
-		error = tcsi_code_space(contexts->code, &key.view, &key.space);
-		if (error)
-			return error;
-		key.selected = tcsi_selects(contexts->selection, TCS_SELECT_PID, key.public.pid) &&
-			       tcsi_selects(contexts->selection, TCS_SELECT_TID, key.public.tid);
-		key.public.command = tcsi_contexts_command(contexts, key.public.command);
-		entry->context = malloc(sizeof(key));
-		if (entry->context)
-			*entry->context = key;
-	}
-	if (!entry || !entry->context)
-		return tcsi_error_memory();
-	*result = entry->context;
-	return NULL;
+	error = contexts->owner ? borrow(contexts, &key, &found) : intern(contexts, &key, &found);
+	if (!error)
+		*result = found;
+	return error;
 }
 
 const struct tcs_mapping *tcs_context_mapping(const struct tcs_context *context, uint64_t address)

@@ -38,6 +38,7 @@ struct contexts {
 	const struct selection *selection;
 	struct table table;
 	struct table commands;
+	struct contexts *owner; /* if these are one thread's, which only remember the owner's */
 };
 
 void tcsi_contexts_init(struct contexts *contexts, struct code *code,

@@ -82,6 +82,16 @@ bool tcsi_counters_cover(struct counters *counters, struct binding *binding)
 	return true;
 }
 
+void tcsi_counters_zero(struct counters *counters)
+{
+	for (size_t i = 0; i < counters->bindings.count; i++) {
+		struct binding *binding = binding_at(counters, i);
+
+		if (binding && binding->counts.count)
+			memset(binding->counts.items, 0, binding->counts.count * sizeof(uint64_t));
+	}
+}
+
 static bool drain_binding(struct table *tally, struct binding *binding)
 {
 	bool ok = true;

@@ -32,6 +32,9 @@ struct binding *tcsi_counters_bind(struct counters *counters, const struct conte
 /* Gives a binding a count for every edge of its table. Other bindings may lose theirs. */
 bool tcsi_counters_cover(struct counters *counters, struct binding *binding);
 
+/* Forgets what was counted, and leaves the bindings usable. */
+void tcsi_counters_zero(struct counters *counters);
+
 /* Moves all counts to the tally. */
 bool tcsi_counters_drain(struct counters *counters);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "decode/decoder.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,6 +28,7 @@ struct tcs_error *tcs_decoder_new(struct tcs_capture *capture, struct tcs_decode
 	if (!decoder)
 		return tcsi_error_memory();
 	decoder->capture = capture;
+	decoder->threads = 1;
 	decoder->block_cache = BLOCK_CACHE_EMPTY;
 	decoder->tally = TALLY_EMPTY;
 	decoder->findings = FINDINGS_EMPTY;
@@ -88,6 +90,23 @@ struct tcs_error *tcs_decoder_set_engine(struct tcs_decoder *decoder, enum tcs_e
 	return NULL;
 }
 
+struct tcs_error *tcs_decoder_set_threads(struct tcs_decoder *decoder, unsigned count)
+{
+	struct tcs_error *error = refuse_if_begun(decoder);
+	cpu_set_t cpus;
+
+	if (error)
+		return error;
+	if (count > MOST_THREADS)
+		return tcsi_error(TCS_ERROR_ARGUMENT,
+				  "%u threads are too many; give up to %d, or 0 for one for each CPU",
+				  count, MOST_THREADS);
+	if (!count && sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
+		count = (unsigned)CPU_COUNT(&cpus);
+	decoder->threads = MAX(count, 1);
+	return NULL;
+}
+
 struct tcs_error *tcs_decoder_select(struct tcs_decoder *decoder, enum tcs_selector selector,
 				     int64_t value)
 {
@@ -127,6 +146,12 @@ void tcs_decoder_set_progress(struct tcs_decoder *decoder, tcs_progress_function
 	decoder->progress.data = data;
 }
 
+/* Only events can be compared or numbered. */
+static bool sinks_can_count(const struct tcs_decoder *decoder)
+{
+	return !decoder->verify && !selects_part(&decoder->selection);
+}
+
 static struct tcs_error *begin_pass(struct tcs_decoder *decoder, bool needs_order)
 {
 	struct tcs_error *error = refuse_if_begun(decoder);
@@ -137,6 +162,10 @@ static struct tcs_error *begin_pass(struct tcs_decoder *decoder, bool needs_orde
 		return error;
 	decoder->state = PASS_SPENT;
 	tcsi_notes_copy(&decoder->notes, &decoder->capture->notes);
+	if (decoder->threads > 1 && (needs_order || !sinks_can_count(decoder)))
+		tcsi_note(&decoder->notes,
+			  "one thread was used: -j divides only counting, not what needs the order "
+			  "of the trace (listings, call stacks, parts, --engine=verify)");
 	return tcsi_survey_take(&decoder->survey, decoder->capture, &decoder->selection,
 				&decoder->notes);
 }
@@ -153,12 +182,6 @@ static uint64_t bytes_of_sources(const struct survey *survey)
 	for (size_t i = 0; i < survey->sources.count; i++)
 		total += survey->sources.items[i]->public.bytes;
 	return total;
-}
-
-/* Only events can be compared or numbered. */
-static bool sinks_can_count(const struct tcs_decoder *decoder)
-{
-	return !decoder->verify && !selects_part(&decoder->selection);
 }
 
 static struct tcs_error *begin_decoding(struct tcs_decoder *decoder, bool counting)
@@ -330,7 +353,8 @@ struct tcs_error *tcs_decoder_count(struct tcs_decoder *decoder)
 	error = begin_decoding(decoder, true);
 	if (error)
 		return error;
-	error = count_events(decoder);
+	error = decoder->threads > 1 && sinks_can_count(decoder) ? tcsi_workers_count(decoder)
+								 : count_events(decoder);
 	if (!error)
 		error = tcsi_restore_counts(decoder);
 	decoder->findings.instructions = tcsi_tally_instructions(&decoder->tally);

@@ -6,6 +6,7 @@
 
 #include "decode/part.h"
 #include "decode/restore.h"
+#include "decode/workers.h"
 
 enum pass_state {
 	PASS_NOT_BEGUN,
@@ -19,6 +20,7 @@ struct tcs_decoder {
 	struct tcs_capture *capture;
 	enum engine_policy policy;
 	bool verify;
+	unsigned threads;
 	struct selection selection;
 	struct progress progress;
 	struct table block_cache;
@@ -37,6 +39,7 @@ struct tcs_decoder {
 	struct merge merge;
 	struct part part;
 	struct restored restored;
+	struct division division;
 	struct notes notes;
 };
 

@@ -72,6 +72,9 @@ struct findings {
 			    .suspect_images = TABLE_OF(struct suspect_image, const void *), \
 			    .missing_files = TABLE_OF(struct missing_file, struct missing_key) })
 
+/* Adds what was found in trace that comes later in the pass. False when memory runs out. */
+bool tcsi_findings_add(struct findings *sum, const struct findings *later);
+
 static inline void findings_clear(struct findings *findings)
 {
 	tcsi_table_clear(&findings->suspect_images);

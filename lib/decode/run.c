@@ -248,6 +248,7 @@ static enum run_status reach_cut_point(struct run *run)
 {
 	uint64_t address = run->parser.history.recent[0];
 
+	run->cuts++;
 	run->resume = run->candidate;
 	if (!run->on_opencsd)
 		return run->policy == POLICY_BLOCKS_FIRST ? RUN_GOING

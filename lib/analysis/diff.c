@@ -1,0 +1,355 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* Matches the functions of two profiles by name, since a rebuild changes every address. */
+#include "analysis/diff.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "decode/decoder.h"
+#include "image/namesakes.h"
+
+/* An image of one side. Objects of one family are compared with each other. */
+struct object {
+	struct object_key {
+		const struct tcs_image *image;
+		uintptr_t is_baseline;
+	} key;
+	const char *name;
+	size_t family; /* the index of its first member */
+	struct build build;
+	struct namesakes namesakes;
+	bool one_build; /* all of its family is */
+};
+
+struct entry {
+	const struct tcs_profile_row *row;
+	const struct object *object;
+	const char *name; /* NULL if it can be matched with nothing */
+	size_t length; /* of the name, without a clone's suffix */
+	const char *unit;
+	bool has_namesake;
+};
+
+struct matcher {
+	struct tcs_diff *diff;
+	struct table objects;
+	ARRAY(struct entry) entries;
+};
+
+static struct object *object_at(const struct matcher *matcher, size_t index)
+{
+	return table_entry(&matcher->objects, index);
+}
+
+static struct tcs_error *add_objects(struct matcher *matcher, struct tcs_decoder *decoder,
+				     const struct tcs_profile *profile, bool is_baseline)
+{
+	const struct tcs_profile_row *row;
+
+	for (size_t i = 0; (row = tcs_profile_row_at(profile, i)); i++) {
+		struct object *object = tcsi_table_get(
+			&matcher->objects, &(struct object_key){ row->image, is_baseline });
+		/* A row's image is const for the library's callers only. */
+		struct tcs_image *image = (struct tcs_image *)(uintptr_t)row->image; // NOLINT
+		const struct portable_image *portable;
+		struct tcs_error *error;
+
+		if (!object)
+			return tcsi_error_memory();
+		if (object->name)
+			continue;
+		object->name = tcs_image_name(image);
+		object->family = matcher->objects.count - 1;
+		error = tcsi_describe_image(decoder, image, &portable);
+		if (error)
+			return error;
+		object->build = portable->build;
+		if (!tcsi_namesakes_read(&object->namesakes, image))
+			return tcsi_error_memory();
+	}
+	return NULL;
+}
+
+/* Of a library's name without its version; 0 for any other name. */
+static size_t library_length(const char *name)
+{
+	for (const char *at = name; (at = strstr(at, ".so")); at++)
+		if (!at[3] || at[3] == '.')
+			return (size_t)(at - name) + 3;
+	return 0;
+}
+
+static bool have_one_name(const struct object *a, const struct object *b)
+{
+	size_t length = library_length(a->name);
+
+	return length ? length == library_length(b->name) && !strncmp(a->name, b->name, length)
+		      : !strcmp(a->name, b->name);
+}
+
+static bool are_one_build(const struct object *a, const struct object *b)
+{
+	return !memcmp(&a->build.identity, &b->build.identity, sizeof(a->build.identity)) &&
+	       a->build.address == b->build.address;
+}
+
+static bool is_unmatched(const struct matcher *matcher, const struct object *object)
+{
+	for (size_t i = 0; i < matcher->objects.count; i++)
+		if (object_at(matcher, i)->family == object->family &&
+		    object_at(matcher, i)->key.is_baseline != object->key.is_baseline)
+			return false;
+	return true;
+}
+
+/* The current side's objects come first, so a family takes its name from there. */
+static bool join(struct matcher *matcher, const struct object *current,
+		 const struct object *baseline)
+{
+	size_t from = baseline->family;
+
+	for (size_t i = 0; i < matcher->objects.count; i++)
+		if (object_at(matcher, i)->family == from)
+			object_at(matcher, i)->family = current->family;
+	return ARRAY_PUSH(&matcher->diff->renamings,
+			  (struct renaming){ baseline->name, current->name });
+}
+
+/* The one program of a side that has no counterpart; NULL if there is none, or several. */
+static const struct object *lone_program(const struct matcher *matcher, bool is_baseline)
+{
+	const struct object *found = NULL;
+
+	for (size_t i = 0; i < matcher->objects.count; i++) {
+		const struct object *object = object_at(matcher, i);
+
+		if (object->key.is_baseline != is_baseline || object->family != i ||
+		    library_length(object->name) || object->build.kind == BUILD_MODULE ||
+		    object->build.kind == BUILD_VDSO || !is_unmatched(matcher, object))
+			continue;
+		if (found)
+			return NULL;
+		found = object;
+	}
+	return found;
+}
+
+static bool find_families(struct matcher *matcher)
+{
+	size_t count = matcher->objects.count;
+	const struct object *current, *baseline;
+
+	for (size_t i = 0; i < count; i++)
+		for (size_t j = 0; j < i && object_at(matcher, i)->family == i; j++)
+			if (have_one_name(object_at(matcher, i), object_at(matcher, j)))
+				object_at(matcher, i)->family = object_at(matcher, j)->family;
+	for (size_t i = 0; i < count; i++) {
+		for (size_t j = 0; j < i; j++) {
+			current = object_at(matcher, j);
+			baseline = object_at(matcher, i);
+			if (!current->key.is_baseline && baseline->key.is_baseline &&
+			    are_one_build(current, baseline) && is_unmatched(matcher, current) &&
+			    is_unmatched(matcher, baseline) && !join(matcher, current, baseline))
+				return false;
+		}
+	}
+	current = lone_program(matcher, false);
+	baseline = lone_program(matcher, true);
+	if (current && baseline && current->build.kind == baseline->build.kind &&
+	    !join(matcher, current, baseline))
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		struct object *object = object_at(matcher, i);
+		struct object *first = object_at(matcher, object->family);
+
+		first->one_build = (first == object || first->one_build) && are_one_build(first, object);
+	}
+	return true;
+}
+
+static bool add_entries(struct matcher *matcher, const struct tcs_profile *profile,
+			bool is_baseline)
+{
+	const struct tcs_profile_row *row;
+
+	for (size_t i = 0; (row = tcs_profile_row_at(profile, i)); i++) {
+		const struct object *object = tcsi_table_find(
+			&matcher->objects, &(struct object_key){ row->image, is_baseline });
+		const struct named_function *named =
+			tcsi_namesakes_at(&object->namesakes, row->function->start);
+		struct entry entry = { .row = row, .object = object };
+
+		/* An address is a name only within one build. */
+		if (row->function->origin == TCS_FUNCTION_SYMBOL ||
+		    object_at(matcher, object->family)->one_build) {
+			entry.name = row->function->name;
+			entry.length = tcsi_uncloned_length(entry.name);
+			entry.unit = named ? named->unit : NULL;
+			entry.has_namesake = named && named->has_namesake;
+		}
+		if (!ARRAY_PUSH(&matcher->entries, entry))
+			return false;
+	}
+	return true;
+}
+
+static int compare_texts(const char *a, const char *b)
+{
+	return strcmp(a ? a : "", b ? b : "");
+}
+
+static int compare_names(const struct entry *a, const struct entry *b)
+{
+	int order = COMPARE(a->object->family, b->object->family);
+
+	if (!order && a->name && b->name)
+		order = strncmp(a->name, b->name, MIN(a->length, b->length));
+	return order ? order : COMPARE(a->length, b->length);
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+	const struct entry *a = left, *b = right;
+	int order = compare_names(a, b);
+
+	return order ? order : compare_texts(a->unit, b->unit);
+}
+
+static bool add_row(struct matcher *matcher, const struct entry *entry, const struct entry *end,
+		    const char *unit)
+{
+	struct tcs_diff_row row = { .object = object_at(matcher, entry->object->family)->name,
+				    .unit = unit };
+	char *name = entry->name ? strndup(entry->name, entry->length) : NULL;
+
+	if (entry->name && (!name || !ARRAY_PUSH(&matcher->diff->names, name))) {
+		free(name);
+		return false;
+	}
+	row.name = name;
+	for (; entry < end; entry++) {
+		if (entry->object->key.is_baseline) {
+			row.baseline_instructions += entry->row->instructions;
+			row.baseline_suspect += entry->row->suspect;
+			row.baseline_functions++;
+		} else {
+			row.instructions += entry->row->instructions;
+			row.suspect += entry->row->suspect;
+			row.functions++;
+		}
+	}
+	return ARRAY_PUSH(&matcher->diff->rows, row);
+}
+
+/* Namesakes get a row each if both sides can say which is which, and else share one. */
+static bool add_rows_of_name(struct matcher *matcher, const struct entry *first,
+			     const struct entry *end)
+{
+	bool namesakes = false, units = true;
+
+	for (const struct entry *entry = first; entry < end; entry++) {
+		namesakes |= entry->has_namesake;
+		units &= entry->object->namesakes.has_units;
+	}
+	if (!namesakes || !units)
+		return add_row(matcher, first, end, NULL);
+	for (const struct entry *next = first; first < end; first = next) {
+		while (next < end && !compare_entries(first, next))
+			next++;
+		if (!add_row(matcher, first, next, first->unit))
+			return false;
+	}
+	return true;
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct tcs_diff_row *a = left, *b = right;
+	int order[] = {
+		COMPARE(distance(b->instructions, b->baseline_instructions),
+			distance(a->instructions, a->baseline_instructions)),
+		COMPARE(b->instructions, a->instructions),
+		strcmp(a->object, b->object),
+		compare_texts(a->name, b->name),
+		compare_texts(a->unit, b->unit),
+	};
+
+	for (size_t i = 0; i < COUNT_OF(order); i++)
+		if (order[i])
+			return order[i];
+	return 0;
+}
+
+static bool add_rows(struct matcher *matcher)
+{
+	struct entry *first = matcher->entries.items, *end = first + matcher->entries.count;
+	struct tcs_diff *diff = matcher->diff;
+
+	if (!first)
+		return true;
+	qsort(first, matcher->entries.count, sizeof(*first), compare_entries);
+	for (struct entry *next = first; first < end; first = next) {
+		while (next < end && !compare_names(first, next))
+			next++;
+		if (!add_rows_of_name(matcher, first, next))
+			return false;
+	}
+	if (diff->rows.count)
+		qsort(diff->rows.items, diff->rows.count, sizeof(*diff->rows.items), compare_rows);
+	return true;
+}
+
+struct tcs_error *tcs_diff_new(struct tcs_decoder *baseline, struct tcs_decoder *decoder,
+			       struct tcs_diff **result)
+{
+	static const enum tcs_key key = TCS_KEY_SYMBOL;
+	struct matcher matcher = { .diff = calloc(1, sizeof(*matcher.diff)),
+				   .objects = TABLE_OF(struct object, struct object_key) };
+	struct tcs_profile *before = NULL, *now = NULL;
+	struct tcs_error *error;
+
+	if (!matcher.diff)
+		return tcsi_error_memory();
+	error = tcs_profile_new(baseline, &key, 1, &before);
+	if (!error)
+		error = tcs_profile_new(decoder, &key, 1, &now);
+	if (!error)
+		error = add_objects(&matcher, decoder, now, false);
+	if (!error)
+		error = add_objects(&matcher, baseline, before, true);
+	if (!error && !(find_families(&matcher) && add_entries(&matcher, now, false) &&
+			add_entries(&matcher, before, true) && add_rows(&matcher)))
+		error = tcsi_error_memory();
+	if (error) {
+		tcs_diff_free(matcher.diff);
+	} else {
+		matcher.diff->baseline =
+			(struct diff_side){ baseline, tcs_profile_instructions(before) };
+		matcher.diff->current = (struct diff_side){ decoder, tcs_profile_instructions(now) };
+		*result = matcher.diff;
+	}
+	for (size_t i = 0; i < matcher.objects.count; i++)
+		free(object_at(&matcher, i)->namesakes.functions.items);
+	tcsi_table_clear(&matcher.objects);
+	free(matcher.entries.items);
+	tcs_profile_free(before);
+	tcs_profile_free(now);
+	return error;
+}
+
+void tcs_diff_free(struct tcs_diff *diff)
+{
+	if (!diff)
+		return;
+	for (size_t i = 0; i < diff->names.count; i++)
+		free(diff->names.items[i]);
+	free(diff->names.items);
+	free(diff->renamings.items);
+	free(diff->rows.items);
+	free(diff);
+}
+
+const struct tcs_diff_row *tcs_diff_row_at(const struct tcs_diff *diff, size_t index)
+{
+	return index < diff->rows.count ? &diff->rows.items[index] : NULL;
+}

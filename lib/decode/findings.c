@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "decode/findings.h"
+
+static bool add_suspects(struct findings *sum, const struct findings *later)
+{
+	for (size_t i = 0; i < later->suspect_images.count; i++) {
+		const struct suspect_image *more = table_entry(&later->suspect_images, i);
+		struct suspect_image *entry = tcsi_table_get(&sum->suspect_images, &more->image);
+
+		if (!entry)
+			return false;
+		if (!entry->blanks)
+			entry->first_blank = more->first_blank;
+		entry->ranges += more->ranges;
+		entry->strays += more->strays;
+		entry->blanks += more->blanks;
+	}
+	return true;
+}
+
+static bool add_missing(struct findings *sum, const struct findings *later)
+{
+	for (size_t i = 0; i < later->missing_files.count; i++) {
+		const struct missing_file *more = table_entry(&later->missing_files, i);
+		struct missing_file *entry = tcsi_table_get(&sum->missing_files, &more->key);
+
+		if (!entry)
+			return false;
+		entry->sought = more->sought;
+		entry->kind = more->kind;
+		entry->public.entered += more->public.entered;
+	}
+	return true;
+}
+
+bool tcsi_findings_add(struct findings *sum, const struct findings *later)
+{
+	for (size_t reason = 0; reason < GAP_REASON_COUNT; reason++)
+		if (!sum->health.gaps[reason])
+			sum->first[reason] = later->first[reason];
+	tcsi_health_add(&sum->health, &later->health);
+	sum->bytes.decoded += later->bytes.decoded;
+	sum->bytes.padding += later->bytes.padding;
+	sum->bytes.before_sync += later->bytes.before_sync;
+	sum->bytes.lost += later->bytes.lost;
+	if (!sum->unmapped)
+		sum->first_unmapped = later->first_unmapped;
+	sum->unmapped += later->unmapped;
+	if (!sum->ambiguous)
+		sum->ambiguous_command = later->ambiguous_command;
+	sum->ambiguous += later->ambiguous;
+	sum->synchronised |= later->synchronised;
+	sum->ran |= later->ran;
+	sum->ran_in_state[0] |= later->ran_in_state[0];
+	sum->ran_in_state[1] |= later->ran_in_state[1];
+	sum->ran_selected |= later->ran_selected;
+	return add_suspects(sum, later) && add_missing(sum, later);
+}

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "decode/seam.h"
+
+#include <string.h>
+
+void tcsi_seam_take(struct seam *seam, const struct track *track)
+{
+	*seam = (struct seam){
+		.place = track_place(track),
+		.pc = track->run.on_opencsd ? 0 : tcsi_block_engine_position(&track->run.blocks),
+		.sink = track->sink,
+		.run = track->run,
+	};
+}
+
+static bool same_moment(const struct moment *a, const struct moment *b)
+{
+	return a->fragment == b->fragment && a->from == b->from && a->to == b->to;
+}
+
+static bool same_parser(const struct etm4_parser *a, const struct etm4_parser *b)
+{
+	return !memcmp(&a->history, &b->history, sizeof(a->history)) && a->aarch64 == b->aarch64 &&
+	       a->has_timestamp == b->has_timestamp &&
+	       (!a->has_timestamp || a->timestamp == b->timestamp) &&
+	       a->cycle_threshold == b->cycle_threshold;
+}
+
+/* What is known of missing code is read only while that or its doubt lasts. */
+static bool same_sink(const struct sink *a, const struct sink *b)
+{
+	return a->context == b->context && a->reported == b->reported && a->state == b->state &&
+	       a->ambiguous == b->ambiguous && same_moment(&a->moment, &b->moment) &&
+	       a->check.doubt == b->check.doubt && a->check.believed == b->check.believed &&
+	       a->check.popping == b->check.popping && a->check.adrift == b->check.adrift &&
+	       a->missing_reported == b->missing_reported &&
+	       (!(a->missing_reported || a->check.doubt) ||
+		(a->missing_address == b->missing_address &&
+		 a->missing_mapping == b->missing_mapping && a->missing_blank == b->missing_blank));
+}
+
+static bool same_blocks(const struct block_engine *a, const struct block_engine *b)
+{
+	return a->context == b->context && a->needs_address == b->needs_address &&
+	       !a->stack.depth && !b->stack.depth && a->stack.closed == b->stack.closed &&
+	       a->stack.popping == b->stack.popping;
+}
+
+/* OpenCSD's own state cannot be read, but a cut point is where that follows from the rest. */
+static bool same_reference(const struct opencsd_engine *a, const struct opencsd_engine *b)
+{
+	return a->position == b->position && a->needs_address == b->needs_address &&
+	       !a->stack_depth && !b->stack_depth && a->stack_closed == b->stack_closed &&
+	       a->popping == b->popping;
+}
+
+static bool same_run(const struct run *a, const struct run *b)
+{
+	return same_parser(&a->parser, &b->parser) && a->has_context == b->has_context &&
+	       a->context_info == b->context_info && a->has_address == b->has_address &&
+	       a->resume.offset == b->resume.offset && a->resume.context == b->resume.context &&
+	       same_moment(&a->resume.moment, &b->resume.moment) &&
+	       a->on_opencsd == b->on_opencsd &&
+	       (a->on_opencsd ? same_reference(&a->reference, &b->reference)
+			      : same_blocks(&a->blocks, &b->blocks));
+}
+
+bool tcsi_seams_match(const struct seam *a, const struct seam *b)
+{
+	return a->place.fragment == b->place.fragment && a->place.offset == b->place.offset &&
+	       a->pc == b->pc && same_sink(&a->sink, &b->sink) && same_run(&a->run, &b->run);
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_TOOLS_METER_H
+#define TCS_TOOLS_METER_H
+
+#include "options.h"
+
+/*
+ * Shows the decoder's progress on standard error, if that is a terminal. `stream` is the output
+ * if that is written while decoding, and else NULL.
+ */
+void meter_attach(const struct options *options, FILE *stream);
+
+/* Clears the line, if progress is showing. */
+void meter_erase(void);
+
+#endif
