@@ -72,6 +72,11 @@ static const char *file_of(const struct grind_function *function)
 	return function->start.file ? function->start.file : unknown;
 }
 
+static const char *file_at(const struct grind_key *key)
+{
+	return key->position.file ? key->position.file : file_of(key->function);
+}
+
 static void put_full_name(struct printer *printer, const struct grind_function *function)
 {
 	const struct tcs_frame *frame = function->frame;
@@ -105,7 +110,7 @@ static void put_position(struct writer *out, const struct grind_position *positi
 static void move_to(struct printer *printer, const struct grind_key *key)
 {
 	const struct grind_function *function = key->function;
-	const char *file = key->position.file ? key->position.file : file_of(function);
+	const char *file = file_at(key);
 
 	if (function != printer->function) {
 		printer->function = function;
@@ -144,10 +149,7 @@ static void put_jump(struct printer *printer, const struct grind_cost *cost)
 
 	if (!target)
 		return;
-	/* A function that jfn names for the first time is taken to be declared in jfi's file. */
-	file = target->position.file;
-	if (!file || !tcsi_table_find(&printer->functions, &target->function))
-		file = file_of(target->function);
+	file = file_at(target);
 	if (file != printer->file || target->function != printer->function)
 		put_file(printer, "jfi", file);
 	if (target->function != printer->function)
@@ -157,13 +159,25 @@ static void put_jump(struct printer *printer, const struct grind_cost *cost)
 				cost->instructions);
 	else
 		tcsi_put_format(out, "jump=%" PRIu64 " ", cost->taken);
-	put_position(out, &(struct grind_position){ .address = target->position.address,
-						    .line = file == target->position.file
-								    ? target->position.line
-								    : 0 });
+	put_position(out, &target->position);
 	put(out, "\n");
 	put_position(out, &cost->key.position);
 	put(out, "\n");
+}
+
+/* Some readers skip jumps, so no name may be given its number in one. */
+static void declare_jump_targets(struct printer *printer)
+{
+	for (size_t i = 0; i < printer->model->costs.count; i++) {
+		const struct grind_cost *cost = table_entry(&printer->model->costs, i);
+		const struct grind_key *target =
+			cost->taken ? tcsi_grind_jump_target(printer->model, cost) : NULL;
+
+		if (target && (target->function != cost->key.function ||
+			       file_at(target) != file_at(&cost->key)))
+			move_to(printer, target);
+	}
+	printer->function = NULL;
 }
 
 static void put_cost(struct printer *printer, const struct grind_cost *cost)
@@ -216,6 +230,7 @@ static void put_profile(const struct request *request, const struct tcs_call_gra
 
 	printer.objects = printer.files = printer.functions = TABLE_OF(void *, void *);
 	put_header(request, graph);
+	declare_jump_targets(&printer);
 	for (size_t i = 0; i < model->costs.count && !request->out->failure; i++)
 		put_cost(&printer, table_entry(&model->costs, i));
 	tcsi_put_format(request->out, "\ntotals: %" PRIu64 "\n", graph->instructions);

@@ -33,8 +33,9 @@ instructions_agree() {
 	same ran found
 	awk '$1 == "cost" && $4 !~ /:0$/ { print $2, $4 }' unpacked >found
 	cut -d ' ' -f 1 found >addresses
-	"$tools-addr2line" -e program <addresses | cut -d ' ' -f 1 | paste -d ' ' addresses - >lines
-	same lines found
+	"$tools-addr2line" -e program <addresses | cut -d ' ' -f 1 >lines
+	paste -d ' ' addresses lines >expected
+	same expected found
 }
 
 jumps_agree() {
@@ -112,7 +113,6 @@ report() {
 	run "$@" --call-graph --json -o graph
 	run "$@" --format=callgrind -o grind
 	run "$@" --format=folded -o folded
-	annotate_agrees
 	folded_agrees
 	unpack
 }
@@ -132,8 +132,11 @@ for tools in $a32 $a64; do
 	has grind '^desc: Decode: complete'
 	has folded '^program;.*;main;part_inlining;outer;inner;leaf [0-9]+$'
 	has unpacked "^inline inner .*calls.c:$(grep -n 'return inner(' "$source" | cut -d : -f 1) "
+	lacks grind '^jf[in]=.* '
 done
+annotate_agrees
 report --no-inline
+annotate_agrees
 instructions_agree
 lacks grind inlined
 has folded ';main;part_inlining;leaf [0-9]+$'
