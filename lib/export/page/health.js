@@ -1,0 +1,76 @@
+// The heading, and how far the decode can be trusted.
+const GAPS = {
+	'filtered': 'Tracing was off, as in the system calls of a user-only capture. Harmless.',
+	'before-sync': 'Trace before the first point at which decoding can start. Harmless.',
+	'missing-code': 'Code ran that was not given. Add it with --elf, --sysroot or --symdir.',
+	'no-path': 'The trace counts instructions without saying which ran.',
+	'lost': 'The trace unit overflowed, or a buffer was truncated.',
+	'corrupt': 'The trace could not be read.',
+};
+const SUSPECT = 'Ranges that the code contradicts. Check that the binaries are those that ran.';
+const BYTES = {
+	decoded: 'decoded',
+	padding: 'padding',
+	before_sync: 'before the first sync',
+	lost: 'lost',
+	stale: 'stale',
+	other: 'of other sources',
+};
+
+function showHeading() {
+	const commands = [...new Set([...graph.threads]
+		.sort((a, b) => b.instructions - a.instructions)
+		.map(thread => thread.command).filter(Boolean))];
+	const names = commands.length ? commands : objects.slice(0, 1).map(([name]) => name);
+	const title = names.slice(0, 3).join(', ') + (names.length > 3 ? ', \u2026' : '');
+	const figure = (count, noun) =>
+		element('span', '', element('b', '', number(count)), ` ${noun}${count === 1 ? '' : 's'}`);
+
+	byId('title').textContent = graph.function ? `${graph.function} in ${title}` : title;
+	document.title = byId('title').textContent + ' \u2013 trace report';
+	byId('figures').append(figure(graph.instructions, 'instruction'),
+		figure(graph.frames.filter(frame => frame.kind <= INLINED).length, 'function'));
+	if (graph.threads.some(thread => thread.tid !== undefined))
+		byId('figures').append(figure(graph.threads.length, 'thread'));
+	byId('credit').textContent = 'Made by libtracecs ' + graph.version;
+}
+
+function healthTable(headings, rows) {
+	const cell = value => typeof value === 'number' ? numberCell(value) : element('td', '', value);
+
+	if (rows.length)
+		byId('health-tables').append(element('div', '',
+			table('', headings, rows.map(row => element('tr', '', ...row.map(cell))))));
+}
+
+function showHealth() {
+	const { complete, gaps, suspect } = summary.health;
+	const verdict = byId('verdict');
+	const warnings = graph.notes.filter(note => note.warning).length;
+
+	verdict.textContent = complete ? 'Complete decode' : 'Incomplete decode';
+	verdict.className = complete ? '' : 'bad';
+	verdict.addEventListener('click', () => { byId('health').open = true; });
+	byId('health').open = !complete || warnings > 0;
+	byId('health-line').textContent = sentence([
+		!complete && 'Counts may be wrong or too low, and stacks may lack their callers',
+		`${counted(summary.bytes.total, 'byte')} of trace from ${counted(summary.sources.length, 'source')}`,
+		...Object.entries(gaps).map(([reason, count]) => counted(count, reason + ' gap')),
+		suspect && counted(suspect, 'suspect range'),
+		graph.notes.length && counted(graph.notes.length, 'note'),
+	]);
+	fill(byId('notes'), graph.notes.map(note => element('li', note.warning ? 'bad' : '', note.text)));
+
+	healthTable(['#Times', 'Gap', 'Meaning'], [
+		...Object.entries(gaps).map(([reason, count]) => [count, reason, GAPS[reason] ?? '']),
+		...suspect ? [[suspect, 'suspect', SUSPECT]] : [],
+	]);
+	healthTable(['#Entered', 'File not found', 'Search'],
+		summary.missing.map(file => [file.entered, file.path, file.sought]));
+	healthTable(['#Bytes', 'Of the trace'], Object.entries(BYTES)
+		.map(([key, words]) => [summary.bytes[key], words]).filter(([bytes]) => bytes));
+	healthTable(['#Instructions', '#Bytes', 'Source', 'Protocol'], summary.sources.map(source =>
+		[source.instructions, source.bytes, sourceName(source), source.protocol]));
+	healthTable(['#Instructions', 'Image', 'Loaded at'],
+		summary.images.map(image => [image.instructions, image.path, image.load_address]));
+}
