@@ -9,7 +9,6 @@ struct registers {
 	uint64_t address;
 	uint32_t file;
 	uint32_t line;
-	uint16_t column;
 	bool statement;
 };
 
@@ -95,9 +94,6 @@ static enum step step(struct line_program *program, struct registers *now)
 	case DW_LNS_set_file:
 		now->file = (uint32_t)tcsi_read_uleb128(code);
 		break;
-	case DW_LNS_set_column:
-		now->column = (uint16_t)tcsi_read_uleb128(code);
-		break;
 	case DW_LNS_negate_stmt:
 		now->statement = !now->statement;
 		break;
@@ -133,6 +129,7 @@ bool tcsi_line_program_next(struct line_program *program, struct line_rows *rows
 
 	while (program->code.next < program->code.end) {
 		enum step result = step(program, &now);
+		uint32_t order = (uint32_t)rows->count;
 		bool empty = last.address == now.address;
 
 		restarted |= result == STEP_ADDRESS;
@@ -143,9 +140,8 @@ bool tcsi_line_program_next(struct line_program *program, struct line_rows *rows
 		if (wrapped)
 			rows->count = first;
 		else if (started && (!empty || last.statement) &&
-			 !ARRAY_PUSH(rows,
-				     (struct line_row){ last.address, now.address, last.file,
-							last.line, last.column, last.statement }))
+			 !ARRAY_PUSH(rows, (struct line_row){ last.address, now.address, last.file,
+							      last.line, order, last.statement }))
 			break;
 		/* Setting the same address again parts a function from marks left by the last. */
 		if (restarted || result == STEP_END)

@@ -9,7 +9,7 @@ struct line_row {
 	uint64_t end;
 	uint32_t file; /* an index in the unit's file table */
 	uint32_t line; /* 0 for code that belongs to no line */
-	uint16_t column;
+	uint32_t order; /* in the program, which matters among the marks at one address */
 	bool statement;
 };
 

@@ -99,7 +99,7 @@ static int compare_rows(const void *left, const void *right)
 
 	if (a->start != b->start)
 		return COMPARE(a->start, b->start);
-	return a->end != b->end ? COMPARE(a->end, b->end) : COMPARE(a->line, b->line);
+	return a->end != b->end ? COMPARE(a->end, b->end) : COMPARE(a->order, b->order);
 }
 
 static void load_unit(const struct tcs_image *image, struct unit *unit)
@@ -353,7 +353,7 @@ static bool add_rows(struct tcs_image *image, const struct found_line *found, ui
 
 		if (!ARRAY_PUSH(rows, (struct source_row){ address, MIN(row->end, end), file,
 							   &found->unit->die, row->line,
-							   row->column, row->statement }))
+							   row->statement }))
 			return false;
 	}
 	return true;

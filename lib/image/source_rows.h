@@ -13,7 +13,6 @@ struct source_row {
 	const char *file; /* as in struct image_line; NULL if the code belongs to no line */
 	Dwarf_Die *unit; /* lives as long as the image */
 	unsigned line;
-	uint16_t column;
 	bool statement; /* is_stmt */
 };
 

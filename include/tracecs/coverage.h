@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TRACECS_COVERAGE_H
+#define TRACECS_COVERAGE_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include <tracecs/decoder.h>
+#include <tracecs/error.h>
+#include <tracecs/export.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* What ran, out of all the code in the binaries. It points into its decoder: free it first. */
+struct tcs_coverage;
+
+enum tcs_coverage_flag {
+	/* A line is covered even if only conditional or hoisted code speaks for it. */
+	TCS_COVERAGE_ACCEPT_UNPROVEN = 1 << 0,
+};
+
+/* Zero it, then set `size` and what you need. Each list is NULL, or ends with NULL. */
+struct tcs_coverage_settings {
+	size_t size; /* sizeof(struct tcs_coverage_settings) */
+	unsigned flags; /* enum tcs_coverage_flag */
+	const char *const *objects; /* globs for paths or names, or build IDs */
+	const char *const *include; /* globs for source files */
+	const char *const *exclude;
+};
+
+/*
+ * Makes the decoder's pass, unless tcs_decoder_count() has, and adds to its notes. `settings` may
+ * be NULL. The default objects are those with line tables, or else the main program.
+ */
+struct tcs_error *tcs_coverage_new(struct tcs_decoder *decoder,
+				   const struct tcs_coverage_settings *settings,
+				   struct tcs_coverage **result);
+void tcs_coverage_free(struct tcs_coverage *coverage);
+
+enum tcs_coverage_metric {
+	TCS_COVERAGE_LINES = 0,
+	TCS_COVERAGE_FUNCTIONS = 1,
+	TCS_COVERAGE_BRANCHES = 2, /* outcomes: two for each conditional branch */
+	TCS_COVERAGE_INSTRUCTIONS = 3,
+};
+
+struct tcs_coverage_total {
+	uint64_t total;
+	uint64_t covered;
+};
+
+/* The coverage owns the result. NULL for an unknown metric. */
+const struct tcs_coverage_total *tcs_coverage_total(const struct tcs_coverage *coverage,
+						    enum tcs_coverage_metric metric);
+
+enum tcs_coverage_format {
+	TCS_COVERAGE_SUMMARY = 0,
+	TCS_COVERAGE_ANNOTATE = 1,
+	TCS_COVERAGE_LCOV = 2,
+	TCS_COVERAGE_COBERTURA = 3,
+};
+
+/*
+ * Writes to the stream, flushes it and reports its errors. `flags` is 0, or for the first two
+ * formats TCS_WRITE_JSON. The last two fail if there are no source lines.
+ */
+struct tcs_error *tcs_coverage_write(const struct tcs_coverage *coverage,
+				     enum tcs_coverage_format format, unsigned flags, FILE *stream);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,341 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* Lists a function's instructions. Whatever ran is code, whatever the symbols say. */
+#include "coverage/body.h"
+
+#include <stdlib.h>
+
+#include "decode/walk.h"
+#include "image/image_private.h"
+
+#define ALWAYS 14
+
+struct sweep {
+	struct body *body;
+	struct binary *object;
+	const struct image_segment *segment;
+	struct space space; /* of the segment alone */
+	struct table literals; /* addresses that unmarked code loads from */
+	size_t next_level;
+	unsigned it_state;
+};
+
+enum tcs_isa tcsi_object_isa(const struct binary *object, uint64_t address)
+{
+	const struct tcs_image *image = object->image;
+	size_t index = COUNT_UP_TO(&object->levels, address);
+
+	if (image->machine == IMAGE_MACHINE_AARCH64)
+		return TCS_ISA_A64;
+	if (index && (index == object->levels.count || object->levels.items[index - 1].count))
+		index--;
+	if (index < object->levels.count)
+		return object->levels.items[index].isa;
+	if (!image->code)
+		return TCS_ISA_A64;
+	return image->code->header.e_entry & 1 ? TCS_ISA_T32 : TCS_ISA_A32;
+}
+
+/* The rarer ways to write the PC, which the decoder leaves to OpenCSD. */
+static bool writes_pc(const struct body_instruction *instruction)
+{
+	uint32_t word = encoding_of(instruction);
+
+	if (instruction->isa == TCS_ISA_T32)
+		return instruction->size == 2 ? (word & 0xfd87) == 0x4487
+					      : (word & 0xfe508000) == 0xe8108000 &&
+							(word >> 23 & 1) != (word >> 24 & 1);
+	if (instruction->isa != TCS_ISA_A32 || word >> 28 == 15)
+		return false;
+	if ((word & 0x0e108000) == 0x08108000) /* LDM */
+		return true;
+	/* Data processing, without the comparisons, multiplications and extra loads among it. */
+	return (word & 0x0c00f000) == 0x0000f000 && (word & 0x01800000) != 0x01000000 &&
+	       (word & 0x02000090) != 0x00000090;
+}
+
+static void follow_it_block(struct sweep *sweep, struct body_instruction *instruction)
+{
+	unsigned state = sweep->it_state, half = load16(instruction->bytes);
+
+	if (state & 15) {
+		instruction->condition = (int8_t)(state >> 4);
+		instruction->flow.conditional |= instruction->condition < ALWAYS;
+		sweep->it_state = state & 7 ? (state & 0xe0) | (state << 1 & 0x1f) : 0;
+	} else if (half >> 8 == 0xbf) {
+		sweep->it_state = half & 0xff;
+	}
+}
+
+/* Stripped code has no mapping symbols, but its literal pools show in the loads from them. */
+static bool note_literal(struct sweep *sweep, const struct body_instruction *instruction)
+{
+	uint32_t word = encoding_of(instruction);
+	bool thumb = instruction->isa == TCS_ISA_T32;
+	uint64_t address = (instruction->address + (thumb ? 4 : 8)) & ~UINT64_C(3);
+	unsigned words = 1;
+
+	if (instruction->isa == TCS_ISA_A64)
+		return true;
+	if (instruction->size == 2 && word >> 11 == 9) { /* LDR */
+		address += 4 * (uint64_t)(word & 0xff);
+	} else if (thumb ? word >> 16 == 0xf8df : (word >> 16 & 0xfff) == 0x59f) {
+		address += word & 0xffc;
+	} else if ((word & 0x0fbf0e00) == 0x0d9f0a00) { /* VLDR */
+		address += 4 * (uint64_t)(word & 0xff);
+		words += word >> 8 & 1;
+	} else {
+		return true;
+	}
+	for (; words; words--, address += 4)
+		if (!tcsi_table_get(&sweep->literals, &address))
+			return false;
+	return true;
+}
+
+static bool looks_like_data(const struct sweep *sweep, const struct body_instruction *instruction)
+{
+	uint64_t word_address = instruction->address & ~UINT64_C(3);
+
+	if (instruction->isa == TCS_ISA_A64)
+		return a64_is_data(encoding_of(instruction));
+	return tcsi_table_find(&sweep->literals, &word_address);
+}
+
+static struct level level_at(struct sweep *sweep, uint64_t address, uint64_t *end)
+{
+	const struct binary *object = sweep->object;
+	const struct level *levels = object->levels.items;
+
+	while (sweep->next_level < object->levels.count &&
+	       levels[sweep->next_level].start <= address)
+		sweep->next_level++;
+	if (sweep->next_level < object->levels.count)
+		*end = MIN(*end, levels[sweep->next_level].start);
+	return sweep->next_level ? levels[sweep->next_level - 1] : (struct level){ 0 };
+}
+
+/* Reads from `*address`, for as far as one count and one mapping symbol hold. */
+static bool read_stretch(struct sweep *sweep, struct code_mark mark, uint64_t *address)
+{
+	struct body *body = sweep->body;
+	uint64_t end = MIN(mark.end, body->function->end), at = *address;
+	struct level level = level_at(sweep, at, &end);
+	bool unmarked = mark.kind == MARK_NONE;
+	enum tcs_isa isa = (enum tcs_isa)mark.kind;
+
+	*address = end;
+	if (mark.kind == MARK_DATA && !level.count) {
+		sweep->it_state = 0;
+		return true;
+	}
+	if (level.count || unmarked)
+		isa = level.count ? level.isa : tcsi_object_isa(sweep->object, at);
+	at += -at & (isa == TCS_ISA_T32 ? 1 : 3);
+	while (at < end && at >= sweep->segment->address) {
+		struct body_instruction new = { .address = at, .count = level.count, .isa = isa };
+		const struct taken_branch *taken =
+			level.count ? tcsi_table_find(&sweep->object->taken, &at) : NULL;
+
+		new.size = (uint8_t)tcsi_instruction_at(&sweep->space, isa, at, &new.flow);
+		if (!new.size || new.size > end - at)
+			break;
+		new.bytes = sweep->segment->bytes + (at - sweep->segment->address);
+		new.taken = taken ? MIN(taken->count, new.count) : 0;
+		new.condition = -1;
+		if (unmarked && !new.count && looks_like_data(sweep, &new)) {
+			at += isa == TCS_ISA_T32 ? 2 : 4;
+			continue;
+		}
+		at += new.size;
+		if (!new.flow.branch && writes_pc(&new))
+			new.flow.branch = TCS_BRANCH_INDIRECT_JUMP;
+		if (isa == TCS_ISA_T32)
+			follow_it_block(sweep, &new);
+		if ((unmarked && !note_literal(sweep, &new)) || !ARRAY_PUSH(&body->code, new))
+			return false;
+		body->ran |= new.count != 0;
+	}
+	return true;
+}
+
+struct body_instruction *tcsi_body_at(const struct body *body, uint64_t address)
+{
+	size_t count = COUNT_UP_TO(&body->code, address);
+
+	return count && body->code.items[count - 1].address == address
+		       ? &body->code.items[count - 1]
+		       : NULL;
+}
+
+static void find_targets_and_rows(struct body *body)
+{
+	const struct source_row *rows = body->rows.items;
+	size_t next = 0;
+
+	for (size_t i = 0; i < body->code.count; i++) {
+		struct body_instruction *instruction = &body->code.items[i], *target = NULL;
+		uint64_t address = instruction->address;
+
+		if (instruction->flow.branch == TCS_BRANCH_JUMP)
+			target = tcsi_body_at(body, instruction->flow.target);
+		if (target)
+			target->jumped_to = true;
+		for (; next < body->rows.count && rows[next].end <= address; next++)
+			if (rows[next].start == address && !instruction->mark_count++)
+				instruction->first_mark = (uint32_t)next;
+		if (next < body->rows.count && rows[next].start <= address && rows[next].file)
+			instruction->row = &rows[next];
+	}
+}
+
+/* NOPs, and what linkers put between sections. */
+static bool is_filler(const struct body_instruction *instruction)
+{
+	static const uint32_t nops[][4] = {
+		[TCS_ISA_A64] = { 0xd503201f, 0xd4d4d4d4 },
+		[TCS_ISA_A32] = { 0xe320f000, 0xe1a00000, 0xd4d4d4d4 },
+		[TCS_ISA_T32] = { 0xbf00, 0x46c0, 0xf3af8000, 0xd4d4 },
+	};
+	uint32_t word = encoding_of(instruction);
+
+	for (size_t i = 0; word && i < COUNT_OF(nops[0]); i++)
+		if (word == nops[instruction->isa][i])
+			return true;
+	return !word;
+}
+
+/* Without optimisation, GCC gives a statement such as `break` a NOP of its own. */
+static bool may_be_padding(const struct body_instruction *instruction)
+{
+	const struct source_row *row = instruction->row;
+
+	return !instruction->count && !instruction->jumped_to && is_filler(instruction) &&
+	       !(row && row->statement && row->start == instruction->address);
+}
+
+/* Padding is filler that nothing falls into, or that falls into nothing. */
+static void drop_padding(struct body *body)
+{
+	struct body_instruction *code = body->code.items;
+	size_t kept = 0, count = body->code.count;
+
+	for (size_t i = 0, end; i < count; i = end) {
+		const struct body_instruction *before = kept ? &code[kept - 1] : NULL;
+		bool entered = before ? falls_through(&before->flow) &&
+						before->address + before->size == code[i].address
+				      : body->function->origin != TCS_FUNCTION_GUESS;
+		bool leads_on = true;
+
+		end = i + 1;
+		if (may_be_padding(&code[i])) {
+			while ((leads_on = end < count &&
+					   code[end].address ==
+						   code[end - 1].address + code[end - 1].size) &&
+			       may_be_padding(&code[end]))
+				end++;
+			if (!entered || !leads_on)
+				continue;
+		}
+		while (i < end)
+			code[kept++] = code[i++];
+	}
+	body->code.count = kept;
+}
+
+bool tcsi_body_read(struct body *body, struct binary *object, const struct code_marks *marks,
+		    const struct tcs_function *function)
+{
+	const struct image_segment *segment = tcsi_image_segment_at(object->image, function->start);
+	struct mapping mapping = { .public = { segment->address, segment->address + segment->size,
+					       .bytes = segment->bytes } };
+	struct sweep sweep = {
+		.body = body,
+		.object = object,
+		.segment = segment,
+		.space = { { &mapping, 1, 1 } },
+		.literals = TABLE_OF(uint64_t, uint64_t),
+		.next_level = COUNT_UP_TO(&object->levels, function->start),
+	};
+	bool is_code = tcsi_image_is_code(object->image, function->start), ok = true;
+
+	body->function = function;
+	body->code.count = body->blocks.count = body->rows.count = 0;
+	body->ran = false;
+	for (uint64_t address = function->start; ok && address < function->end;) {
+		struct code_mark mark = tcsi_code_mark_at(marks, address);
+
+		if (!is_code)
+			mark.kind = MARK_DATA;
+		ok = read_stretch(&sweep, mark, &address);
+	}
+	tcsi_table_clear(&sweep.literals);
+	if (!ok || !body->code.count)
+		return ok;
+	if (object->has_lines &&
+	    !tcsi_image_rows(object->image, function->start, function->end, &body->rows))
+		return false;
+	find_targets_and_rows(body);
+	drop_padding(body);
+	return true;
+}
+
+static bool ends_block(const struct body_instruction *instruction)
+{
+	return branch_can_leave(instruction->flow.branch) &&
+	       !branch_is_call(instruction->flow.branch);
+}
+
+static bool cut_into_blocks(struct body *body)
+{
+	struct body_instruction *code = body->code.items;
+
+	for (uint32_t i = 0; i < body->code.count; i++) {
+		if ((!i || code[i].jumped_to || ends_block(&code[i - 1]) ||
+		     code[i - 1].address + code[i - 1].size != code[i].address) &&
+		    !ARRAY_PUSH(&body->blocks, (struct body_block){ .first = i,
+								    .fall.to = NO_BLOCK,
+								    .jump.to = NO_BLOCK }))
+			return false;
+		code[i].block = (uint32_t)body->blocks.count - 1;
+		body->blocks.items[code[i].block].end = i + 1;
+	}
+	return true;
+}
+
+bool tcsi_body_link(struct body *body)
+{
+	struct body_block *blocks;
+
+	if (!cut_into_blocks(body))
+		return false;
+	blocks = body->blocks.items;
+	for (size_t i = 0; i < body->blocks.count; i++) {
+		const struct body_instruction *last = &body->code.items[blocks[i].end - 1];
+		const struct body_instruction *target =
+			last->flow.branch == TCS_BRANCH_JUMP ? tcsi_body_at(body, last->flow.target)
+							     : NULL;
+
+		if (!target)
+			continue;
+		blocks[i].jump = (struct edge){ target->block, last->taken };
+		blocks[target->block].jumps_in += last->taken;
+	}
+	for (uint32_t i = 1; i < body->blocks.count; i++) {
+		const struct body_instruction *first = &body->code.items[blocks[i].first];
+		const struct body_instruction *last = first - 1;
+		uint64_t left = last->count - (branch_is_call(last->flow.branch) ? 0 : last->taken);
+		uint64_t arrived = first->count - MIN(first->count, blocks[i].jumps_in);
+
+		/* A call need not return. */
+		if (falls_through(&last->flow) && last->address + last->size == first->address)
+			blocks[i - 1].fall = (struct edge){ i, MIN(left, arrived) };
+	}
+	return true;
+}
+
+void tcsi_body_clear(struct body *body)
+{
+	free(body->code.items);
+	free(body->blocks.items);
+	free(body->rows.items);
+}

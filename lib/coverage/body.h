@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_COVERAGE_BODY_H
+#define TCS_COVERAGE_BODY_H
+
+#include "coverage/binaries.h"
+#include "image/code_marks.h"
+#include "image/disassembler.h"
+#include "image/isa.h"
+#include "image/source_rows.h"
+#include "util/bytes.h"
+
+#define NO_BLOCK UINT32_MAX
+
+/* What it shows about its source line that an instruction ran. */
+enum role {
+	ROLE_PLAIN, /* it may have been hoisted */
+	ROLE_CONDITIONAL, /* it runs whether or not its condition holds, or only feeds such code */
+	ROLE_COMPARE,
+	ROLE_EFFECT, /* a store, call or return, which no compiler runs on speculation */
+	ROLE_DECISION, /* a conditional jump */
+};
+
+struct body_instruction {
+	uint64_t address;
+	uint64_t count;
+	uint64_t taken;
+	struct instruction flow;
+	const uint8_t *bytes;
+	const struct source_row *row; /* NULL if it belongs to no line */
+	uint32_t block;
+	uint32_t first_mark, mark_count; /* the empty rows at its address */
+	enum tcs_isa isa;
+	enum role role;
+	uint8_t size;
+	int8_t condition; /* from a T32 IT block, or -1 */
+	bool jumped_to;
+	bool proven; /* that it ran shows that its line did */
+};
+
+struct edge {
+	uint32_t to; /* NO_BLOCK if there is no such edge */
+	uint64_t count;
+};
+
+/* Calls do not end a block, so its instructions can have different counts. */
+struct body_block {
+	uint32_t first, end;
+	struct edge fall, jump;
+	uint64_t jumps_in;
+};
+
+/* The code of one function, without data and padding. Its arrays are reused for the next. */
+struct body {
+	const struct tcs_function *function;
+	ARRAY(struct body_instruction) code;
+	ARRAY(struct body_block) blocks;
+	struct source_rows rows;
+	bool ran;
+};
+
+/* Each of these is false when memory runs out. */
+bool tcsi_body_read(struct body *body, struct binary *object, const struct code_marks *marks,
+		    const struct tcs_function *function);
+bool tcsi_body_link(struct body *body);
+
+/* The instruction set that code without mapping symbols is taken for. */
+enum tcs_isa tcsi_object_isa(const struct binary *object, uint64_t address);
+
+/* The instruction that begins at an address, or NULL. */
+struct body_instruction *tcsi_body_at(const struct body *body, uint64_t address);
+
+void tcsi_body_assign_roles(struct body *body, struct disassembler *disassembler);
+void tcsi_body_clear(struct body *body);
+
+static inline bool falls_through(const struct instruction *flow)
+{
+	return flow->conditional || !branch_can_leave(flow->branch) || branch_is_call(flow->branch);
+}
+
+static inline bool is_conditional_branch(const struct instruction *flow)
+{
+	return flow->conditional && branch_can_leave(flow->branch);
+}
+
+/* With the first halfword of a wide T32 instruction on top, as the manuals write it. */
+static inline uint32_t encoding_of(const struct body_instruction *instruction)
+{
+	const uint8_t *bytes = instruction->bytes;
+
+	if (instruction->size == 2)
+		return load16(bytes);
+	return instruction->isa == TCS_ISA_T32 ? (uint32_t)load16(bytes) << 16 | load16(bytes + 2)
+					       : load32(bytes);
+}
+
+#endif

@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* Gives each instruction of an object to its file, line and function. */
+#include "coverage/builder.h"
+
+#include <stdlib.h>
+
+#include "image/image_private.h"
+#include "util/error.h"
+
+static bool add_instruction(struct builder *builder, const struct body_instruction *from,
+			    struct chain *chain, struct covered_file *file,
+			    struct covered_function *function)
+{
+	struct tcs_coverage *coverage = builder->coverage;
+	struct covered_instruction instruction = {
+		.address = from->address,
+		.count = from->count,
+		.taken = from->taken,
+		.object = (uint32_t)(builder->object - coverage->objects.list.items),
+		.isa = (uint8_t)from->isa,
+		.size = from->size,
+		.condition = from->condition,
+		.is_branch = is_conditional_branch(&from->flow),
+	};
+	uint32_t number = (uint32_t)coverage->instructions.count + 1;
+
+	if (!number || !ARRAY_PUSH(&coverage->instructions, instruction))
+		return false;
+	*(chain->last ? &coverage->instructions.items[chain->last - 1].next : &chain->first) =
+		number;
+	chain->last = number;
+	tcsi_totals_add_instruction(&file->totals, &instruction);
+	tcsi_totals_add_instruction(&function->totals, &instruction);
+	return true;
+}
+
+static uint64_t entries(const struct body *body)
+{
+	uint64_t count = body->code.items[0].count;
+
+	return count - MIN(count, body->blocks.items[0].jumps_in);
+}
+
+/* The PLT's header has no name. */
+static bool is_stub(const struct tcs_image *image, const struct tcs_function *function)
+{
+	const struct elf_section *plt = image->code ? tcsi_elf_section(image->code, ".plt") : NULL;
+
+	return strstr(function->name, "@plt") ||
+	       (plt && function->start - plt->header.sh_addr < plt->header.sh_size);
+}
+
+static bool add_without_source(struct builder *builder)
+{
+	const struct body *body = &builder->body;
+	struct covered_function wanted = {
+		.file = tcsi_covered_code(builder->coverage, builder->object),
+		.name = body->function->name,
+		.symbol = body->function->name,
+		.address = body->function->start,
+		.count = entries(body),
+		.ran = body->ran,
+		.is_stub = is_stub(builder->object->image, body->function),
+	};
+	struct covered_function *function;
+
+	if (!wanted.file || !wanted.file->wanted)
+		return wanted.file;
+	function = tcsi_covered_function(builder->coverage, &wanted);
+	for (size_t i = 0; function && i < body->code.count; i++)
+		if (!add_instruction(builder, &body->code.items[i], &function->code, wanted.file,
+				     function))
+			return false;
+	return function;
+}
+
+/* `file` and `line` are a place in the function, for when DWARF does not say where it begins. */
+static struct covered_function *function_of(struct builder *builder,
+					    const struct inline_scope *scope, const char *file,
+					    unsigned line)
+{
+	struct known_scope *known = tcsi_table_get(&builder->scopes, &scope);
+	struct covered_function wanted = { .name = builder->body.function->name, .line = line };
+
+	if (!known || known->function)
+		return known ? known->function : NULL;
+	if (scope)
+		wanted.name = scope->name;
+	wanted.symbol = scope && !strncmp(scope->symbol, "_Z", 2) ? scope->symbol : wanted.name;
+	if (scope && scope->file && scope->line) {
+		file = scope->file;
+		wanted.line = wanted.declared = scope->line;
+	}
+	wanted.file = tcsi_covered_file(builder->coverage, file);
+	known->function = wanted.file ? tcsi_covered_function(builder->coverage, &wanted) : NULL;
+	return known->function;
+}
+
+/* GCC splits a function in two, and may then inline the rest back behind the start. */
+static bool is_rest_of(const struct inline_scope *scope, const struct inline_scope *outer)
+{
+	return outer && scope->name == outer->name && scope->call_line == scope->line;
+}
+
+/* Returns the innermost function that an instruction lies in. NULL when memory runs out. */
+static struct covered_function *add_inlined(struct builder *builder,
+					    const struct body_instruction *instruction,
+					    const struct source_row *row,
+					    struct covered_function *real)
+{
+	struct image_inline found = tcsi_image_inline(builder->object->image, instruction->address);
+	struct covered_function *innermost = NULL;
+	const char *file = row->file;
+	unsigned line = row->line;
+
+	for (const struct inline_scope *scope = found.scope; scope; scope = scope->outer) {
+		struct covered_function *function = function_of(builder, scope, file, line);
+
+		if (!function)
+			return NULL;
+		if (builder->body.ran &&
+		    !is_rest_of(scope, scope->outer ? scope->outer : found.function) &&
+		    !ARRAY_PUSH(&builder->inlined,
+				(struct inlined_clue){ scope, instruction, function }))
+			return NULL;
+		if (!innermost)
+			innermost = function;
+		if (scope->call_file) {
+			file = scope->call_file;
+			line = scope->call_line;
+		}
+	}
+	return innermost ? innermost : real;
+}
+
+/* Code that belongs to no line is shown with its block, or else at the start of the function. */
+static const struct source_row *first_row_of(const struct body *body, uint32_t first, uint32_t end)
+{
+	for (; first < end; first++)
+		if (body->code.items[first].row)
+			return body->code.items[first].row;
+	return NULL;
+}
+
+static bool add_marks(struct builder *builder, const struct body_instruction *instruction)
+{
+	for (uint32_t i = 0; i < instruction->mark_count; i++) {
+		const struct source_row *row =
+			&builder->body.rows.items[instruction->first_mark + i];
+		struct covered_file *file =
+			row->file ? tcsi_covered_file(builder->coverage, row->file) : NULL;
+
+		if (row->file && (!file || (file->wanted && !tcsi_covered_line(builder->coverage,
+									       file, row->line))))
+			return false;
+	}
+	return true;
+}
+
+static bool add_block(struct builder *builder, const struct body_block *block,
+		      const struct source_row *row, struct covered_function *real)
+{
+	const struct source_row *own = first_row_of(&builder->body, block->first, block->end);
+
+	if (own)
+		row = own;
+	for (uint32_t i = block->first; i < block->end; i++) {
+		const struct body_instruction *instruction = &builder->body.code.items[i];
+		struct covered_function *function;
+		struct covered_file *file;
+		struct covered_line *line;
+
+		if (instruction->row)
+			row = instruction->row;
+		file = tcsi_covered_file(builder->coverage, row->file);
+		function = add_inlined(builder, instruction, row, real);
+		if (!file || !function || !add_marks(builder, instruction))
+			return false;
+		if (!file->wanted)
+			continue;
+		line = tcsi_covered_line(builder->coverage, file, row->line);
+		if (!line || !add_instruction(builder, instruction, &line->code, file, function))
+			return false;
+		if (!line->function && function->file == file && function->line <= row->line)
+			line->function = function;
+		builder->unit.in_scope = true;
+	}
+	return true;
+}
+
+/* Entering the part that a compiler has moved out of a function is no call of it. */
+static bool is_part(const struct tcs_function *function)
+{
+	return strstr(function->name, ".cold") || strstr(function->name, ".part.") ||
+	       strstr(function->name, "+0x");
+}
+
+static bool add_with_source(struct builder *builder, const struct source_row *row)
+{
+	const struct body *body = &builder->body;
+	const struct inline_scope *scope =
+		tcsi_image_inline(builder->object->image, body->code.items[0].address).function;
+	struct covered_unit *unit =
+		tcsi_covered_unit(builder->coverage, builder->object, row->unit);
+	struct covered_function *real;
+
+	tcsi_table_clear(&builder->scopes);
+	builder->inlined.count = 0;
+	real = function_of(builder, scope, row->file, row->line);
+	if (!unit || !real)
+		return false;
+	builder->unit = *unit;
+	real->ran |= body->ran;
+	if (!scope || !is_part(body->function))
+		real->count += entries(body);
+	for (size_t i = 0; i < body->blocks.count; i++)
+		if (!add_block(builder, &body->blocks.items[i], row, real))
+			return false;
+	*unit = builder->unit;
+	return !body->ran || (tcsi_count_lines(builder) && tcsi_count_inlined(builder));
+}
+
+static bool add_function(struct builder *builder, const struct code_marks *marks,
+			 const struct tcs_function *function)
+{
+	struct body *body = &builder->body;
+	const struct source_row *row;
+
+	if (!tcsi_body_read(body, builder->object, marks, function) || !tcsi_body_link(body))
+		return false;
+	if (!body->code.count)
+		return true;
+	row = first_row_of(body, 0, (uint32_t)body->code.count);
+	return row ? add_with_source(builder, row) : add_without_source(builder);
+}
+
+static bool add_functions(struct builder *builder, const struct code_marks *marks)
+{
+	struct tcs_image *image = builder->object->image;
+	bool aarch64 = tcsi_object_isa(builder->object, 0) == TCS_ISA_A64;
+
+	for (size_t i = 0; i < image->segments.count; i++) {
+		const struct image_segment *segment = &image->segments.items[i];
+
+		for (uint64_t address = segment->address;
+		     address - segment->address < segment->size;) {
+			const struct tcs_function *function =
+				tcsi_image_function(image, address, aarch64);
+
+			if (!function || !add_function(builder, marks, function))
+				return false;
+			address = function->end;
+		}
+	}
+	return true;
+}
+
+struct tcs_error *tcsi_coverage_add_object(struct tcs_coverage *coverage, struct binary *object)
+{
+	struct builder builder = { .coverage = coverage,
+				   .object = object,
+				   .scopes = TABLE_OF(struct known_scope, const void *) };
+	struct tcs_error *error = tcsi_disassembler_new(&builder.disassembler);
+	struct code_marks marks = { 0 };
+
+	if (!error &&
+	    (!tcsi_code_marks_read(object->image, &marks) || !add_functions(&builder, &marks)))
+		error = tcsi_error_memory();
+	object->estimated = !marks.list.count;
+	free(marks.list.items);
+	tcsi_disassembler_free(builder.disassembler);
+	tcsi_body_clear(&builder.body);
+	tcsi_table_clear(&builder.scopes);
+	free(builder.clues.items);
+	free(builder.inlined.items);
+	free(builder.set.items);
+	return error;
+}

@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include <search.h>
+#include <stdlib.h>
+
+#include "coverage/model.h"
+#include "decode/decoder.h"
+#include "image/image_private.h"
+#include "util/sized.h"
+
+/* The size of the first release's settings: no caller can have smaller ones. */
+#define SMALLEST_SETTINGS (offsetof(struct tcs_coverage_settings, exclude) + sizeof(void *))
+
+static bool copy_globs(struct globs *to, const char *const *from)
+{
+	for (; from && *from; from++) {
+		char *copy = strdup(*from);
+
+		if (!copy || !ARRAY_PUSH(to, copy)) {
+			free(copy);
+			return false;
+		}
+	}
+	return true;
+}
+
+static void free_globs(struct globs *globs)
+{
+	for (size_t i = 0; i < globs->count; i++)
+		free(globs->items[i]);
+	free(globs->items);
+}
+
+static bool is_used(const struct tcs_coverage *coverage, const char *glob)
+{
+	for (size_t i = 0; i < coverage->files.count; i++)
+		if (coverage->files.items[i]->path &&
+		    tcsi_glob_matches(glob, coverage->files.items[i]->path))
+			return true;
+	return false;
+}
+
+static void note_unused(const struct tcs_coverage *coverage, const char *option,
+			const struct globs *globs)
+{
+	for (size_t i = 0; i < globs->count; i++)
+		if (!is_used(coverage, globs->items[i]))
+			tcsi_warn(&coverage->decoder->notes, "%s '%s' matches no source file",
+				  option, globs->items[i]);
+}
+
+static void note_objects(const struct tcs_coverage *coverage)
+{
+	struct notes *notes = &coverage->decoder->notes;
+	const char *estimated = NULL, *without_lines = NULL;
+	size_t estimated_count = 0, without_count = 0;
+
+	for (size_t i = 0; i < coverage->objects.list.count; i++) {
+		const struct binary *object = &coverage->objects.list.items[i];
+
+		if (object->in_scope && object->estimated && !estimated_count++)
+			estimated = tcs_image_name(object->image);
+		if (object->in_scope && !object->has_lines && !without_count++)
+			without_lines = tcs_image_name(object->image);
+	}
+	if (without_lines)
+		tcsi_note(notes,
+			  "no line tables in %s%s; for source lines, give --elf a build with -g or "
+			  "its debug file",
+			  without_lines, without_count > 1 ? " and others" : "");
+	if (estimated)
+		tcsi_warn(notes,
+			  "no mapping symbols tell code from data in %s%s, so the totals are "
+			  "estimates; give --elf the unstripped file",
+			  estimated, estimated_count > 1 ? " and others" : "");
+	if (!tcs_decoder_health(coverage->decoder)->complete)
+		tcsi_warn(notes, "the decode is incomplete, so coverage is a lower bound");
+}
+
+static struct tcs_error *explain_empty(const struct tcs_coverage *coverage)
+{
+	const char *example = coverage->files.count ? coverage->files.items[0]->path : NULL;
+
+	if (example)
+		return tcsi_error(TCS_ERROR_ARGUMENT,
+				  "--include and --exclude leave no source file; they are matched "
+				  "against paths such as %s",
+				  example);
+	if (coverage->include.count)
+		return tcsi_error(
+			TCS_ERROR_ARGUMENT,
+			"--include chooses source files, and the objects in scope have no "
+			"line tables; give --elf a build with -g, or use --object");
+	return tcsi_error(TCS_ERROR_NOTHING_DECODED,
+			  "the objects in scope hold no instructions; choose others with --object");
+}
+
+static struct tcs_error *build(struct tcs_coverage *coverage,
+			       const struct tcs_coverage_settings *settings)
+{
+	struct binaries *objects = &coverage->objects;
+	struct tcs_error *error;
+
+	if (!copy_globs(&coverage->include, settings->include) ||
+	    !copy_globs(&coverage->exclude, settings->exclude) ||
+	    !tcsi_binaries_collect(objects, coverage->decoder))
+		return tcsi_error_memory();
+	error = tcsi_binaries_choose(objects, settings->objects);
+	for (size_t i = 0; !error && i < objects->list.count; i++)
+		if (objects->list.items[i].in_scope)
+			error = tcsi_coverage_add_object(coverage, &objects->list.items[i]);
+	if (error)
+		return error;
+	if (!tcsi_coverage_complete(coverage))
+		return tcsi_error_memory();
+	if (!coverage->reported.count)
+		return explain_empty(coverage);
+	note_unused(coverage, "--include", &coverage->include);
+	note_unused(coverage, "--exclude", &coverage->exclude);
+	note_objects(coverage);
+	return coverage->decoder->notes.out_of_memory ? tcsi_error_memory() : NULL;
+}
+
+struct tcs_error *tcs_coverage_new(struct tcs_decoder *decoder,
+				   const struct tcs_coverage_settings *given,
+				   struct tcs_coverage **result)
+{
+	struct tcs_coverage_settings settings = { 0 };
+	struct tcs_coverage *coverage;
+	struct tcs_error *error = NULL;
+
+	if (given)
+		error = tcsi_copy_sized(&settings, sizeof(settings), given, SMALLEST_SETTINGS,
+					"tcs_coverage_settings");
+	if (!error && settings.flags > TCS_COVERAGE_ACCEPT_UNPROVEN)
+		error = tcsi_error(TCS_ERROR_ARGUMENT, "unknown coverage flags 0x%x",
+				   settings.flags);
+	if (!error)
+		error = tcs_decoder_count(decoder);
+	if (error)
+		return error;
+	coverage = malloc(sizeof(*coverage));
+	if (!coverage)
+		return tcsi_error_memory();
+	*coverage = (struct tcs_coverage){
+		.decoder = decoder,
+		.flags = settings.flags,
+		.units = TABLE_OF(struct covered_unit, const void *),
+		.lines = TABLE_OF(struct covered_line, struct line_key),
+		.files_by_pointer = TABLE_OF(struct known_path, const void *),
+	};
+	error = build(coverage, &settings);
+	if (error)
+		tcs_coverage_free(coverage);
+	else
+		*result = coverage;
+	return error;
+}
+
+static void keep(void *node)
+{
+	(void)node;
+}
+
+void tcs_coverage_free(struct tcs_coverage *coverage)
+{
+	if (!coverage)
+		return;
+	tdestroy(coverage->file_tree, keep);
+	tdestroy(coverage->function_tree, keep);
+	for (size_t i = 0; i < coverage->files.count; i++) {
+		free(coverage->files.items[i]->path);
+		free(coverage->files.items[i]);
+	}
+	for (size_t i = 0; i < coverage->functions.count; i++)
+		free(coverage->functions.items[i]);
+	free(coverage->files.items);
+	free(coverage->reported.items);
+	free(coverage->functions.items);
+	free(coverage->instructions.items);
+	tcsi_table_clear(&coverage->lines);
+	tcsi_table_clear(&coverage->units);
+	tcsi_table_clear(&coverage->files_by_pointer);
+	tcsi_binaries_clear(&coverage->objects);
+	free_globs(&coverage->include);
+	free_globs(&coverage->exclude);
+	free(coverage);
+}
+
+const struct tcs_coverage_total *tcs_coverage_total(const struct tcs_coverage *coverage,
+						    enum tcs_coverage_metric metric)
+{
+	return (unsigned)metric < METRIC_COUNT ? &coverage->totals.of[metric] : NULL;
+}

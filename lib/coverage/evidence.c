@@ -1,0 +1,260 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* How often lines and inlined functions ran, by the code that can be believed. */
+#include <stdlib.h>
+
+#include "coverage/builder.h"
+
+static bool same_line(const struct source_row *a, const struct source_row *b)
+{
+	return a && a->line == b->line && a->file == b->file;
+}
+
+static bool block_has_line(const struct body *body, uint32_t block, const struct source_row *row)
+{
+	for (uint32_t i = body->blocks.items[block].first; i < body->blocks.items[block].end; i++)
+		if (same_line(body->code.items[i].row, row))
+			return true;
+	return false;
+}
+
+static bool add_clue(struct builder *builder, const struct source_row *row, struct clue clue)
+{
+	if (!row || !row->file)
+		return true;
+	clue.line = (struct line_key){ tcsi_covered_file(builder->coverage, row->file), row->line };
+	clue.order = (uint32_t)builder->clues.count;
+	return clue.line.file && ARRAY_PUSH(&builder->clues, clue);
+}
+
+/*
+ * Where code falls into the target of a jump, the marks before the label and those after it have
+ * one address. Those from the first whose line has code in the new block are taken to come after.
+ * The others are sure only as often as control fell in.
+ */
+static bool add_marks(struct builder *builder, const struct body_instruction *instruction)
+{
+	const struct body *body = &builder->body;
+	uint32_t block = instruction->block;
+	const struct edge *fall = block ? &body->blocks.items[block - 1].fall : NULL;
+	bool doubtful = instruction->jumped_to && fall && fall->to == block;
+
+	for (uint32_t i = 0; i < instruction->mark_count; i++) {
+		const struct source_row *row = &body->rows.items[instruction->first_mark + i];
+		struct clue mark = { .block = block,
+				     .count = instruction->count,
+				     .statement = true };
+
+		doubtful = doubtful && !block_has_line(body, block, row);
+		mark.doubtful = doubtful;
+		if (!add_clue(builder, row, mark))
+			return false;
+		mark = (struct clue){ .block = block - 1, .statement = true };
+		if (doubtful)
+			mark.count = fall->count;
+		if (doubtful && !add_clue(builder, row, mark))
+			return false;
+	}
+	return true;
+}
+
+static bool collect_clues(struct builder *builder)
+{
+	builder->clues.count = 0;
+	for (size_t i = 0; i < builder->body.code.count; i++) {
+		struct body_instruction *instruction = &builder->body.code.items[i];
+		const struct source_row *row = instruction->row;
+		struct clue clue = { .block = instruction->block,
+				     .count = instruction->count,
+				     .instruction = instruction };
+
+		clue.statement =
+			row && row->statement &&
+			(!builder->unit.marks_statements || row->start == instruction->address);
+		if (!add_marks(builder, instruction) || !add_clue(builder, row, clue))
+			return false;
+	}
+	return true;
+}
+
+static int compare_clues(const void *left, const void *right)
+{
+	const struct clue *a = left, *b = right;
+
+	if (a->line.file != b->line.file)
+		return COMPARE((uintptr_t)a->line.file, (uintptr_t)b->line.file);
+	if (a->line.number != b->line.number)
+		return COMPARE(a->line.number, b->line.number);
+	return a->block != b->block ? COMPARE(a->block, b->block) : COMPARE(a->order, b->order);
+}
+
+static bool has_role(const struct clue *first, const struct clue *end, enum role role)
+{
+	for (; first < end; first++)
+		if (first->instruction && first->instruction->role == role)
+			return true;
+	return false;
+}
+
+/*
+ * Whether the line's code in one block runs whatever the condition that it was written under. A
+ * line that holds the condition too has at least been reached.
+ */
+static bool is_if_converted(const struct clue *first, const struct clue *end)
+{
+	return has_role(first, end, ROLE_CONDITIONAL) && !has_role(first, end, ROLE_COMPARE) &&
+	       !has_role(first, end, ROLE_EFFECT) && !has_role(first, end, ROLE_DECISION);
+}
+
+enum belief {
+	BELIEVE_ALL,
+	BELIEVE_EFFECTS, /* and statements and decisions */
+	BELIEVE_STATEMENTS, /* and decisions: stores may have been sunk, or shared between lines */
+};
+
+static bool proves(const struct clue *clue, enum belief belief)
+{
+	enum role role = clue->instruction ? clue->instruction->role : ROLE_PLAIN;
+
+	if (belief == BELIEVE_ALL)
+		return true;
+	return (clue->statement && !clue->doubtful) || role == ROLE_DECISION ||
+	       (role == ROLE_EFFECT && belief == BELIEVE_EFFECTS);
+}
+
+/* The clues are those of one line. */
+static bool count_line(struct builder *builder, const struct clue *clue, const struct clue *end,
+		       enum belief belief, uint64_t *count)
+{
+	uint64_t most = 0;
+
+	builder->set.count = 0;
+	for (const struct clue *next = clue; clue < end; clue = next) {
+		const struct clue *proof = NULL;
+
+		while (next < end && next->block == clue->block)
+			next++;
+		if (belief != BELIEVE_ALL && is_if_converted(clue, next))
+			continue;
+		for (const struct clue *one = clue; one < next; one++) {
+			if (!proves(one, belief))
+				continue;
+			most = MAX(most, one->count);
+			if (!proof)
+				proof = one;
+		}
+		if (!proof)
+			continue;
+		if (!ARRAY_PUSH(&builder->set, (struct visited_block){ .block = clue->block,
+								       .count = proof->count }))
+			return false;
+		for (; clue < next; clue++)
+			if (clue->instruction)
+				clue->instruction->proven = true;
+	}
+	*count = most ? tcsi_count_visits(&builder->body, &builder->set, true) : 0;
+	/* A jump table or the start of the trace can lead into the middle of a line. */
+	if (!*count)
+		*count = most;
+	return true;
+}
+
+static enum belief belief_for(const struct covered_unit *unit, const struct clue *clue,
+			      const struct clue *end)
+{
+	if (unit->optimisation == OPTIMISATION_OFF)
+		return BELIEVE_ALL;
+	for (; unit->marks_statements && clue < end; clue++)
+		if (clue->statement)
+			return BELIEVE_STATEMENTS;
+	return BELIEVE_EFFECTS;
+}
+
+bool tcsi_count_lines(struct builder *builder)
+{
+	struct clue *clue, *end;
+
+	if (builder->unit.optimisation != OPTIMISATION_OFF)
+		tcsi_body_assign_roles(&builder->body, builder->disassembler);
+	if (!collect_clues(builder))
+		return false;
+	clue = builder->clues.items;
+	end = clue + builder->clues.count;
+	qsort(clue, builder->clues.count, sizeof(*clue), compare_clues);
+	for (struct clue *next = clue; clue < end; clue = next) {
+		struct covered_line *line = tcsi_table_find(&builder->coverage->lines, &clue->line);
+		uint64_t count, apparent = 0;
+
+		for (; next < end && next->line.file == clue->line.file &&
+		       next->line.number == clue->line.number;
+		     next++)
+			apparent = MAX(apparent, next->count);
+		if (!count_line(builder, clue, next, belief_for(&builder->unit, clue, next),
+				&count))
+			return false;
+		if (!line)
+			continue;
+		line->count += count;
+		line->apparent += apparent;
+	}
+	return true;
+}
+
+static int compare_inlined(const void *left, const void *right)
+{
+	const struct inlined_clue *a = left, *b = right;
+
+	return a->scope != b->scope ? COMPARE((uintptr_t)a->scope, (uintptr_t)b->scope)
+				    : COMPARE(a->instruction, b->instruction);
+}
+
+static bool is_sure(const struct body_instruction *instruction)
+{
+	return instruction->proven || instruction->role == ROLE_EFFECT;
+}
+
+/* The clues are those of one place where a function was inlined. */
+static bool count_instance(struct builder *builder, const struct inlined_clue *first,
+			   const struct inlined_clue *end)
+{
+	struct block_set *set = &builder->set;
+	bool any_sure = false;
+
+	for (const struct inlined_clue *clue = first; clue < end; clue++)
+		any_sure |= is_sure(clue->instruction);
+	set->count = 0;
+	for (const struct inlined_clue *clue = first; clue < end; clue++) {
+		const struct body_instruction *instruction = clue->instruction;
+		const struct body_block *block = &builder->body.blocks.items[instruction->block];
+		bool known = set->count && set->items[set->count - 1].block == instruction->block;
+
+		if (!known &&
+		    (any_sure ? !is_sure(instruction) : instruction->role == ROLE_CONDITIONAL))
+			continue;
+		if (!known &&
+		    !ARRAY_PUSH(set, (struct visited_block){ .block = instruction->block,
+							     .count = instruction->count }))
+			return false;
+		set->items[set->count - 1].loops_outside =
+			instruction != &builder->body.code.items[block->end - 1];
+		first->function->ran |= instruction->count != 0;
+	}
+	first->function->count += tcsi_count_visits(&builder->body, set, false);
+	return true;
+}
+
+bool tcsi_count_inlined(struct builder *builder)
+{
+	struct inlined_clue *clue = builder->inlined.items, *end;
+
+	if (!builder->inlined.count)
+		return true;
+	end = clue + builder->inlined.count;
+	qsort(clue, builder->inlined.count, sizeof(*clue), compare_inlined);
+	for (struct inlined_clue *next = clue; clue < end; clue = next) {
+		while (next < end && next->scope == clue->scope)
+			next++;
+		if (!count_instance(builder, clue, next))
+			return false;
+	}
+	return true;
+}

@@ -1,0 +1,272 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* The source files, functions and lines that the code of all objects is merged onto. */
+#include "coverage/model.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "image/source_map.h"
+
+static bool matches_any(const struct globs *globs, const char *path)
+{
+	for (size_t i = 0; i < globs->count; i++)
+		if (tcsi_glob_matches(globs->items[i], path))
+			return true;
+	return false;
+}
+
+/* Source files come first. */
+static int compare_files(const void *left, const void *right)
+{
+	const struct covered_file *a = left, *b = right;
+
+	if (a->path && b->path)
+		return strcmp(a->path, b->path);
+	return a->path || b->path ? COMPARE(!a->path, !b->path) : COMPARE(a->object, b->object);
+}
+
+/* Takes over the path. */
+static struct covered_file *find_file(struct tcs_coverage *coverage, struct covered_file wanted)
+{
+	struct covered_file **known = tfind(&wanted, &coverage->file_tree, compare_files);
+	struct covered_file *file = known ? NULL : malloc(sizeof(*file));
+
+	if (!file || !ARRAY_PUSH(&coverage->files, file)) {
+		free(wanted.path);
+		free(file);
+		return known ? *known : NULL;
+	}
+	*file = wanted;
+	file->wanted = !coverage->include.count;
+	if (file->path) {
+		file->wanted |= matches_any(&coverage->include, file->path);
+		file->wanted &= !matches_any(&coverage->exclude, file->path);
+	}
+	return tsearch(file, &coverage->file_tree, compare_files) ? file : NULL;
+}
+
+struct covered_file *tcsi_covered_file(struct tcs_coverage *coverage, const char *path)
+{
+	struct known_path *known = tcsi_table_get(&coverage->files_by_pointer, &path);
+	char *tidy;
+
+	if (!known || known->file)
+		return known ? known->file : NULL;
+	tidy = tcsi_path_tidy(path, true);
+	if (tidy)
+		known->file = find_file(coverage, (struct covered_file){ .path = tidy });
+	return known->file;
+}
+
+struct covered_file *tcsi_covered_code(struct tcs_coverage *coverage, const struct binary *object)
+{
+	return find_file(coverage, (struct covered_file){ .object = object });
+}
+
+static int compare_identities(const void *left, const void *right)
+{
+	const struct covered_function *a = left, *b = right;
+
+	if (a->file != b->file)
+		return COMPARE((uintptr_t)a->file, (uintptr_t)b->file);
+	if (a->declared != b->declared)
+		return COMPARE(a->declared, b->declared);
+	return a->address != b->address ? COMPARE(a->address, b->address)
+					: strcmp(a->symbol, b->symbol);
+}
+
+struct covered_function *tcsi_covered_function(struct tcs_coverage *coverage,
+					       const struct covered_function *wanted)
+{
+	struct covered_function **known =
+		tfind(wanted, &coverage->function_tree, compare_identities);
+	struct covered_function *function;
+
+	if (known) {
+		(*known)->line = MIN((*known)->line, wanted->line);
+		return *known;
+	}
+	function = malloc(sizeof(*function));
+	if (!function || !ARRAY_PUSH(&coverage->functions, function)) {
+		free(function);
+		return NULL;
+	}
+	*function = *wanted;
+	return tsearch(function, &coverage->function_tree, compare_identities) ? function : NULL;
+}
+
+struct covered_line *tcsi_covered_line(struct tcs_coverage *coverage, struct covered_file *file,
+				       unsigned number)
+{
+	return tcsi_table_get(&coverage->lines, &(struct line_key){ file, number });
+}
+
+void tcsi_totals_add_instruction(struct totals *totals,
+				 const struct covered_instruction *instruction)
+{
+	totals->of[TCS_COVERAGE_INSTRUCTIONS].total++;
+	totals->of[TCS_COVERAGE_INSTRUCTIONS].covered += instruction->count != 0;
+	if (!instruction->is_branch)
+		return;
+	totals->branches[outcomes_of(instruction)]++;
+	totals->of[TCS_COVERAGE_BRANCHES].total += 2;
+	totals->of[TCS_COVERAGE_BRANCHES].covered +=
+		(uint64_t)(instruction->taken != 0) + (instruction->count > instruction->taken);
+}
+
+void tcsi_totals_add(struct totals *sum, const struct totals *part)
+{
+	for (size_t i = 0; i < METRIC_COUNT; i++) {
+		sum->of[i].total += part->of[i].total;
+		sum->of[i].covered += part->of[i].covered;
+	}
+	for (size_t i = 0; i < COUNT_OF(sum->branches); i++)
+		sum->branches[i] += part->branches[i];
+	sum->unproven += part->unproven;
+}
+
+static void add_line(const struct tcs_coverage *coverage, struct totals *totals,
+		     const struct covered_line *line)
+{
+	totals->of[TCS_COVERAGE_LINES].total++;
+	totals->of[TCS_COVERAGE_LINES].covered += line_hits(coverage, line) != 0;
+	totals->unproven += line_is_unproven(line);
+}
+
+/* As in gcov, the line with a function's name runs once for each call. */
+static bool settle_function(struct tcs_coverage *coverage, struct covered_function *function)
+{
+	size_t before = coverage->lines.count;
+	struct covered_line *line;
+
+	/* The trace may begin inside it. */
+	if (!function->count)
+		function->count = function->ran;
+	if (!function->declared || !function->file->wanted)
+		return true;
+	line = tcsi_covered_line(coverage, function->file, function->declared);
+	if (!line)
+		return false;
+	line->is_heading |= coverage->lines.count > before;
+	if (line->is_heading)
+		line->count += function->count;
+	if (!line->function)
+		line->function = function;
+	return true;
+}
+
+static int compare_file_pointers(const void *a, const void *b)
+{
+	return compare_files(*(struct covered_file *const *)a, *(struct covered_file *const *)b);
+}
+
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct covered_function *a = *(struct covered_function *const *)left;
+	const struct covered_function *b = *(struct covered_function *const *)right;
+
+	return a->file != b->file ? COMPARE(a->file->rank, b->file->rank)
+				  : strcmp(a->symbol, b->symbol);
+}
+
+static int compare_places(const void *left, const void *right)
+{
+	const struct covered_function *a = *(struct covered_function *const *)left;
+	const struct covered_function *b = *(struct covered_function *const *)right;
+
+	if (a->file != b->file || (a->line == b->line && a->address == b->address))
+		return compare_symbols(left, right);
+	return a->line != b->line ? COMPARE(a->line, b->line) : COMPARE(a->address, b->address);
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+	const struct line_key *a = left, *b = right;
+
+	return a->file != b->file ? COMPARE(a->file->rank, b->file->rank)
+				  : COMPARE(a->number, b->number);
+}
+
+static void sort_functions(struct tcs_coverage *coverage)
+{
+	struct covered_function **functions = coverage->functions.items;
+	size_t count = coverage->functions.count;
+
+	if (!count)
+		return;
+	qsort(functions, count, sizeof(struct covered_function *), compare_symbols);
+	for (size_t i = 1; i < count; i++)
+		if (!compare_symbols(&functions[i - 1], &functions[i]))
+			functions[i - 1]->shares_symbol = functions[i]->shares_symbol = true;
+	qsort(functions, count, sizeof(struct covered_function *), compare_places);
+	for (size_t i = 0; i < count; i++)
+		if (!functions[i]->file->function_count++)
+			functions[i]->file->functions = &functions[i];
+}
+
+static void sum_file(const struct tcs_coverage *coverage, struct covered_file *file)
+{
+	struct covered_function *above = NULL;
+	size_t next = 0;
+
+	for (size_t i = 0; i < file->function_count; i++) {
+		struct covered_function *function = file->functions[i];
+		struct tcs_coverage_total itself = { 1, function->count != 0 };
+
+		if (function->is_stub)
+			continue;
+		function->totals.of[TCS_COVERAGE_FUNCTIONS] = itself;
+		file->totals.of[TCS_COVERAGE_FUNCTIONS].total++;
+		file->totals.of[TCS_COVERAGE_FUNCTIONS].covered += itself.covered;
+	}
+	for (size_t i = 0; i < file->line_count; i++) {
+		struct covered_line *line = &file->lines[i];
+
+		while (next < file->function_count &&
+		       file->functions[next]->line <= line->key.number)
+			above = file->functions[next++];
+		if (!line->function)
+			line->function = above;
+		add_line(coverage, &file->totals, line);
+		if (line->function)
+			add_line(coverage, &line->function->totals, line);
+	}
+}
+
+bool tcsi_coverage_complete(struct tcs_coverage *coverage)
+{
+	struct covered_file **files = coverage->files.items;
+
+	if (!coverage->files.count)
+		return true;
+	qsort(files, coverage->files.count, sizeof(struct covered_file *), compare_file_pointers);
+	for (size_t i = 0; i < coverage->files.count; i++)
+		files[i]->rank = i;
+	sort_functions(coverage);
+	for (size_t i = 0; i < coverage->functions.count; i++)
+		if (!settle_function(coverage, coverage->functions.items[i]))
+			return false;
+	if (coverage->lines.count)
+		qsort(coverage->lines.entries, coverage->lines.count, sizeof(struct covered_line),
+		      compare_lines);
+	for (size_t i = 0; i < coverage->lines.count; i++) {
+		struct covered_line *line = table_entry(&coverage->lines, i);
+
+		if (!line->key.file->line_count++)
+			line->key.file->lines = line;
+	}
+	for (size_t i = 0; i < coverage->files.count; i++) {
+		struct covered_file *file = files[i];
+
+		if (!file->wanted || (!file->line_count && !file->function_count))
+			continue;
+		if (!ARRAY_PUSH(&coverage->reported, file))
+			return false;
+		sum_file(coverage, file);
+		tcsi_totals_add(&coverage->totals, &file->totals);
+		if (file->path)
+			tcsi_totals_add(&coverage->with_source, &file->totals);
+	}
+	return true;
+}

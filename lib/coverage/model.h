@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_COVERAGE_MODEL_H
+#define TCS_COVERAGE_MODEL_H
+
+#include <elfutils/libdw.h>
+
+#include <tracecs/coverage.h>
+
+#include "coverage/binaries.h"
+
+#define METRIC_COUNT (TCS_COVERAGE_INSTRUCTIONS + 1)
+
+enum outcomes {
+	OUTCOMES_NEITHER,
+	OUTCOMES_TAKEN,
+	OUTCOMES_NOT_TAKEN,
+	OUTCOMES_BOTH,
+};
+
+struct totals {
+	struct tcs_coverage_total of[METRIC_COUNT];
+	uint64_t unproven; /* lines */
+	uint64_t branches[OUTCOMES_BOTH + 1];
+};
+
+struct covered_instruction {
+	uint64_t address;
+	uint64_t count;
+	uint64_t taken;
+	uint32_t next; /* in its chain */
+	uint32_t object;
+	uint8_t isa; /* enum tcs_isa */
+	uint8_t size;
+	int8_t condition; /* from a T32 IT block, or -1 */
+	bool is_branch; /* a conditional one */
+};
+
+/* Instructions by object and address. Each number is an index plus one; 0 is none. */
+struct chain {
+	uint32_t first, last;
+};
+
+struct covered_function {
+	struct covered_file *file;
+	const char *name;
+	const char *symbol; /* without the commas and spaces of a C++ name, where there is one */
+	unsigned declared; /* its line, if DWARF says */
+	unsigned line; /* else the lowest that its code begins at */
+	uint64_t address; /* of code without source; else 0 */
+	uint64_t count;
+	bool ran;
+	bool is_stub; /* a PLT entry, which has instructions but is no function */
+	bool shares_symbol; /* with another function of its file */
+	struct chain code; /* of code without source */
+	struct totals totals;
+};
+
+struct covered_line {
+	struct line_key {
+		struct covered_file *file;
+		uintptr_t number;
+	} key;
+	uint64_t count; /* how often it is proven to have run */
+	uint64_t apparent; /* how often, if all of its code is believed */
+	struct covered_function *function; /* may be NULL */
+	bool is_heading; /* it names a function, and the line tables do not have it */
+	struct chain code;
+};
+
+/* A source file, or all of one object's code that has no source. */
+struct covered_file {
+	char *path; /* NULL for the latter */
+	const struct binary *object; /* NULL for the former */
+	bool wanted; /* by the globs */
+	size_t rank; /* its place in the list of files */
+	struct covered_line *lines;
+	size_t line_count;
+	struct covered_function **functions;
+	size_t function_count;
+	struct totals totals;
+};
+
+struct known_path {
+	const char *path; /* as an image gives it */
+	struct covered_file *file;
+};
+
+enum optimisation {
+	OPTIMISATION_OFF,
+	OPTIMISATION_ON,
+	OPTIMISATION_UNKNOWN,
+};
+
+struct covered_unit {
+	Dwarf_Die *die;
+	const struct binary *object;
+	const char *name;
+	enum optimisation optimisation;
+	bool marks_statements; /* is_stmt is set where a statement begins, and nowhere else */
+	bool in_scope;
+};
+
+struct globs {
+	char **items;
+	size_t count;
+	size_t capacity;
+};
+
+struct tcs_coverage {
+	struct tcs_decoder *decoder;
+	unsigned flags;
+	struct globs include, exclude;
+	struct binaries objects;
+	struct table units;
+	ARRAY(struct covered_instruction) instructions;
+
+	/* When it is complete, these are in the order of the source. */
+	ARRAY(struct covered_file *) files;
+	ARRAY(struct covered_file *) reported; /* those that are wanted and have something */
+	ARRAY(struct covered_function *) functions;
+	struct table lines;
+	struct totals totals;
+	struct totals with_source;
+
+	/* For look-ups until then. */
+	void *file_tree, *function_tree;
+	struct table files_by_pointer;
+};
+
+/* Each finds or adds, and returns NULL when memory runs out. Lines and units move. */
+struct covered_file *tcsi_covered_file(struct tcs_coverage *coverage, const char *path);
+struct covered_file *tcsi_covered_code(struct tcs_coverage *coverage, const struct binary *object);
+struct covered_function *tcsi_covered_function(struct tcs_coverage *coverage,
+					       const struct covered_function *wanted);
+struct covered_line *tcsi_covered_line(struct tcs_coverage *coverage, struct covered_file *file,
+				       unsigned number);
+struct covered_unit *tcsi_covered_unit(struct tcs_coverage *coverage, const struct binary *object,
+				       Dwarf_Die *die);
+
+/* Adds all of an object's code. */
+struct tcs_error *tcsi_coverage_add_object(struct tcs_coverage *coverage, struct binary *object);
+
+/* Sorts and sums. False when memory runs out. */
+bool tcsi_coverage_complete(struct tcs_coverage *coverage);
+
+void tcsi_totals_add(struct totals *sum, const struct totals *part);
+void tcsi_totals_add_instruction(struct totals *totals,
+				 const struct covered_instruction *instruction);
+
+static inline enum outcomes outcomes_of(const struct covered_instruction *branch)
+{
+	return (branch->taken ? OUTCOMES_TAKEN : 0) |
+	       (branch->count > branch->taken ? OUTCOMES_NOT_TAKEN : 0);
+}
+
+static inline bool line_is_unproven(const struct covered_line *line)
+{
+	return !line->count && line->apparent;
+}
+
+/* What reports give as the line's count. */
+static inline uint64_t line_hits(const struct tcs_coverage *coverage,
+				 const struct covered_line *line)
+{
+	return !line->count && coverage->flags & TCS_COVERAGE_ACCEPT_UNPROVEN ? line->apparent
+									      : line->count;
+}
+
+static inline const struct covered_instruction *instruction_at(const struct tcs_coverage *coverage,
+							       uint32_t number)
+{
+	return number ? &coverage->instructions.items[number - 1] : NULL;
+}
+
+#endif

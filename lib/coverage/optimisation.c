@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* Whether a compilation unit was optimised, which DWARF does not say outright. */
+#include <dwarf.h>
+#include <string.h>
+
+#include "coverage/model.h"
+#include "image/units.h"
+
+static const char *string_of(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr(die, name, &attribute));
+}
+
+/* GCC records its switches unless told not to, and Clang if told to. The last -O counts. */
+static enum optimisation from_switches(const char *producer)
+{
+	enum optimisation result = strstr(producer, " -") ? OPTIMISATION_OFF : OPTIMISATION_UNKNOWN;
+
+	while ((producer = strstr(producer, " -O"))) {
+		producer += 3;
+		result = *producer == '0' ? OPTIMISATION_OFF : OPTIMISATION_ON;
+	}
+	return result;
+}
+
+/* Clang describes call sites only when it optimises, and frames only in full debug information. */
+static int judge_function(Dwarf_Die *die, void *argument)
+{
+	enum optimisation *result = argument;
+
+	if (dwarf_hasattr(die, DW_AT_call_all_calls) ||
+	    dwarf_hasattr(die, DW_AT_GNU_all_call_sites)) {
+		*result = OPTIMISATION_ON;
+		return DWARF_CB_ABORT;
+	}
+	if (dwarf_hasattr(die, DW_AT_frame_base))
+		*result = OPTIMISATION_OFF;
+	return DWARF_CB_OK;
+}
+
+static bool has_call_sites(Dwarf_Die *die)
+{
+	Dwarf_Half version;
+
+	return !dwarf_cu_info(die->cu, &version, NULL, NULL, NULL, NULL, NULL, NULL) &&
+	       version >= 4;
+}
+
+static void judge_unit(struct covered_unit *unit, Dwarf_Die *die)
+{
+	const char *producer = string_of(die, DW_AT_producer);
+	bool gcc = producer && !strncmp(producer, "GNU ", 4);
+
+	unit->optimisation = producer ? from_switches(producer) : OPTIMISATION_UNKNOWN;
+	if (dwarf_srclang(die) == DW_LANG_Mips_Assembler)
+		unit->optimisation = OPTIMISATION_OFF;
+	else if (unit->optimisation == OPTIMISATION_UNKNOWN && !gcc && has_call_sites(die))
+		dwarf_getfuncs(die, judge_function, &unit->optimisation, 0);
+	unit->marks_statements = gcc && unit->optimisation == OPTIMISATION_ON;
+}
+
+struct covered_unit *tcsi_covered_unit(struct tcs_coverage *coverage, const struct binary *object,
+				       Dwarf_Die *die)
+{
+	struct covered_unit *unit = tcsi_table_get(&coverage->units, &die);
+	Dwarf_Die split, *full = die;
+	const char *name;
+	uint8_t type;
+
+	if (!unit || unit->object)
+		return unit;
+	if (!dwarf_cu_info(die->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) &&
+	    type == DW_UT_skeleton && split.addr)
+		full = &split;
+	name = string_of(full, DW_AT_name);
+	unit->object = object;
+	/* GCC calls the units of link-time optimisation <artificial>. */
+	if (name && *name != '<')
+		unit->name = tcsi_image_source_path(object->image, die, name);
+	if (!unit->name)
+		unit->name = name ? name : "<unnamed>";
+	judge_unit(unit, full);
+	return unit;
+}

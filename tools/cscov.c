@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <tracecs/coverage.h>
+
+#include "genhtml.h"
+
+#define DEFAULT_FOLDER "coverage-html"
+
+/* Thresholds are whole numbers of this part of a percent, so that they compare exactly. */
+#define PERCENT UINT64_C(1000000)
+
+enum {
+	OPTION_OBJECT = FIRST_TOOL_OPTION, /* these three are in the order of settings.lists */
+	OPTION_INCLUDE,
+	OPTION_EXCLUDE,
+	OPTION_FORMAT,
+	OPTION_FAIL_UNDER,
+	OPTION_ACCEPT_UNPROVEN,
+};
+
+/* In the order of their enums; html comes after the library's formats. */
+static const char *const formats[] = { "summary", "annotate", "lcov", "cobertura", "html", NULL };
+static const char *const metrics[] = { "lines", "functions", "branches", "instructions", NULL };
+
+#define FORMAT_HTML (TCS_COVERAGE_COBERTURA + 1)
+#define METRIC_COUNT (TCS_COVERAGE_INSTRUCTIONS + 1)
+
+struct settings {
+	const char **lists[3];
+	unsigned flags;
+	int format;
+	struct {
+		const char *text; /* NULL if none was given */
+		uint64_t value;
+	} thresholds[METRIC_COUNT];
+	struct genhtml genhtml;
+
+	/* What the report came to. */
+	struct tcs_coverage_total totals[METRIC_COUNT];
+	bool complete;
+};
+
+static bool parse_percent(const char *text, uint64_t *value)
+{
+	bool any = false;
+
+	for (*value = 0; isdigit((unsigned char)*text) && *value <= 100 * PERCENT; any = true)
+		*value = 10 * *value + PERCENT * (uint64_t)(*text++ - '0');
+	if (*text == '.') {
+		text++;
+		for (uint64_t unit = PERCENT / 10; isdigit((unsigned char)*text); any = true) {
+			*value += unit * (uint64_t)(*text++ - '0');
+			unit /= 10;
+		}
+	}
+	return any && !text[*text == '%'] && *value <= 100 * PERCENT;
+}
+
+static enum exit_code take_threshold(struct settings *settings, const char *text)
+{
+	const char *equals = strchr(text, '='), *number = equals ? equals + 1 : text;
+	int metric = TCS_COVERAGE_LINES;
+	char name[32];
+
+	if (equals) {
+		snprintf(name, sizeof(name), "%.*s", (int)(equals - text), text);
+		if (choose("the metric of --fail-under", name, metrics, &metric))
+			return EXIT_USAGE;
+	}
+	if (!parse_percent(number, &settings->thresholds[metric].value))
+		return complain(EXIT_USAGE,
+				"--fail-under takes a percentage from 0 to 100, such as 80 or "
+				"branches=62.5, not '%s'",
+				text);
+	settings->thresholds[metric].text = number;
+	return EXIT_DONE;
+}
+
+static enum exit_code take_option(void *data, int code, const char *value)
+{
+	struct settings *settings = data;
+	const char **list;
+
+	switch (code) {
+	case OPTION_FORMAT:
+		return choose("--format", value, formats, &settings->format);
+	case OPTION_FAIL_UNDER:
+		return take_threshold(settings, value);
+	case OPTION_ACCEPT_UNPROVEN:
+		settings->flags |= TCS_COVERAGE_ACCEPT_UNPROVEN;
+		return EXIT_DONE;
+	default:
+		for (list = settings->lists[code - OPTION_OBJECT]; *list;)
+			list++;
+		*list = value;
+		return EXIT_DONE;
+	}
+}
+
+static enum exit_code prepare(void *data, unsigned flags, const char **output)
+{
+	struct settings *settings = data;
+	const char *folder = *output ? *output : DEFAULT_FOLDER;
+
+	if (flags & TCS_WRITE_JSON && settings->format > TCS_COVERAGE_ANNOTATE)
+		return complain(EXIT_USAGE,
+				"--json does not go with the format %s; leave it out, or change "
+				"--format",
+				formats[settings->format]);
+	if (settings->format != FORMAT_HTML)
+		return EXIT_DONE;
+	if (strcmp(folder, "-") == 0)
+		return complain(EXIT_USAGE, "html is a folder of pages; give -o a name for it");
+	*output = NULL;
+	return genhtml_open(&settings->genhtml, folder);
+}
+
+static struct tcs_error *write_report(void *data, struct tcs_decoder *decoder, unsigned flags,
+				      FILE *stream)
+{
+	struct settings *settings = data;
+	struct tcs_coverage_settings wanted = {
+		.size = sizeof(wanted),
+		.flags = settings->flags,
+		.objects = settings->lists[0],
+		.include = settings->lists[1],
+		.exclude = settings->lists[2],
+	};
+	struct tcs_coverage *coverage;
+	struct tcs_error *error = tcs_coverage_new(decoder, &wanted, &coverage);
+
+	if (error)
+		return error;
+	for (enum tcs_coverage_metric metric = 0; metric < METRIC_COUNT; metric++)
+		settings->totals[metric] = *tcs_coverage_total(coverage, metric);
+	settings->complete = tcs_decoder_health(decoder)->complete;
+	if (settings->format == FORMAT_HTML)
+		error = tcs_coverage_write(coverage, TCS_COVERAGE_LCOV, flags,
+					   settings->genhtml.tracefile);
+	else
+		error = tcs_coverage_write(coverage, (enum tcs_coverage_format)settings->format,
+					   flags, stream);
+	tcs_coverage_free(coverage);
+	return error;
+}
+
+static enum exit_code check_threshold(const struct settings *settings, int metric)
+{
+	const struct tcs_coverage_total *total = &settings->totals[metric];
+	const char *text = settings->thresholds[metric].text;
+	uint64_t hundredths;
+
+	if (text && metric == TCS_COVERAGE_LINES && !total->total)
+		return complain(EXIT_FAILED,
+				"--fail-under has no source lines to measure; give --elf a build "
+				"with -g, or name a metric, as in functions=%s",
+				text);
+	if (total->covered * 100 * PERCENT >= settings->thresholds[metric].value * total->total)
+		return EXIT_DONE;
+	hundredths = total->covered * 10000 / total->total;
+	return complain(EXIT_BELOW,
+			"%" PRIu64 " of %" PRIu64 " %s are covered: %" PRIu64 ".%02" PRIu64
+			"%%, which is under %.*s%%",
+			total->covered, total->total, metrics[metric], hundredths / 100,
+			hundredths % 100, (int)strcspn(text, "%"), text);
+}
+
+static enum exit_code finish(void *data)
+{
+	struct settings *settings = data;
+	enum exit_code status = EXIT_DONE;
+
+	if (settings->format == FORMAT_HTML &&
+	    genhtml_run(&settings->genhtml,
+			settings->complete ? "cscov" : "cscov (incomplete decode: a lower bound)"))
+		return EXIT_FAILED;
+	if (settings->format == FORMAT_HTML)
+		complain(EXIT_DONE, "the pages begin at %s/index.html", settings->genhtml.folder);
+	for (int metric = 0; metric < METRIC_COUNT && status != EXIT_FAILED; metric++) {
+		enum exit_code verdict = check_threshold(settings, metric);
+
+		status = verdict ? verdict : status;
+	}
+	return status;
+}
+
+int main(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "format", required_argument, NULL, OPTION_FORMAT },
+		{ "object", required_argument, NULL, OPTION_OBJECT },
+		{ "include", required_argument, NULL, OPTION_INCLUDE },
+		{ "exclude", required_argument, NULL, OPTION_EXCLUDE },
+		{ "fail-under", required_argument, NULL, OPTION_FAIL_UNDER },
+		{ "accept-unproven", no_argument, NULL, OPTION_ACCEPT_UNPROVEN },
+		{ 0 },
+	};
+	static const char help[] =
+		"Report the coverage of unmodified binaries, from Arm CoreSight trace:\n"
+		"cscov perf.data --sysroot rootfs --format=html -o pages\n"
+		"\n"
+		"  --format=FORMAT           summary (default), annotate, lcov, cobertura, or\n"
+		"                            html (runs genhtml; -o is a folder, by default\n"
+		"                            " DEFAULT_FOLDER ")\n"
+		"  --object GLOB             binaries by name, path or build ID (default: those\n"
+		"                            with line tables, or else the main program)\n"
+		"  --include GLOB            only these source files, such as 'src/*.c'\n"
+		"  --exclude GLOB            not these; all three are repeatable\n"
+		"  --fail-under [METRIC=]PERCENT\n"
+		"                            exit with 4 below that; METRIC is lines (default),\n"
+		"                            functions, branches or instructions\n"
+		"  --accept-unproven         count optimised lines that may not have run\n";
+	static const struct tool tool = {
+		.name = "cscov",
+		.help = help,
+		.short_options = "",
+		.options = options,
+		.reports = true,
+		.take_option = take_option,
+		.write = write_report,
+		.prepare = prepare,
+		.finish = finish,
+	};
+	const char **lists = calloc(3 * (size_t)argc, sizeof(*lists));
+	struct settings settings = { 0 };
+	int status;
+
+	if (!lists) {
+		fputs("cscov: out of memory\n", stderr);
+		return EXIT_FAILED;
+	}
+	for (size_t i = 0; i < 3; i++)
+		settings.lists[i] = lists + i * (size_t)argc;
+	status = tool_main(&tool, &settings, argc, argv);
+	genhtml_close(&settings.genhtml);
+	free(lists);
+	return status;
+}
