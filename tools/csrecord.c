@@ -20,7 +20,7 @@ static enum exit_code run(const struct record_options *options, char **argv)
 	}
 	if (status)
 		return status;
-	if (options->check || options->sysfs || options->crash_dump)
+	if (options->check)
 		return record_board(options);
 	return record_here(options);
 }

@@ -7,7 +7,7 @@
 /* Captures through perf_event_open on this machine. */
 enum exit_code record_here(const struct record_options *options);
 
-/* --check, --sysfs and --crash-dump. */
+/* --check. */
 enum exit_code record_board(const struct record_options *options);
 
 #endif

@@ -342,6 +342,7 @@ static void take_switch(struct record_options *options, int code)
 		break;
 	case OPTION_CRASH_DUMP:
 		options->crash_dump = true;
+		*flags |= TCS_RECORD_CRASH_DUMP;
 		break;
 	case OPTION_FLIGHT_RECORDER:
 		*flags |= TCS_RECORD_FLIGHT;
@@ -357,6 +358,7 @@ static void take_switch(struct record_options *options, int code)
 		break;
 	case OPTION_SYSFS:
 		options->sysfs = true;
+		*flags |= TCS_RECORD_SYSFS;
 		break;
 	case OPTION_TIMESTAMPS:
 		*flags &= ~(unsigned)TCS_RECORD_NO_TIMESTAMPS;

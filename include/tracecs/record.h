@@ -23,6 +23,9 @@ enum tcs_record_flag {
 	TCS_RECORD_KCORE = 1 << 7, /* the output is a directory, with the kernel's code in it */
 	TCS_RECORD_START_PAUSED = 1 << 8,
 	TCS_RECORD_FLIGHT = 1 << 9, /* keep the last `buffer_size` bytes, and write only to save */
+	/* With either of these, the output is a snapshot directory, by default "trace.snapshot". */
+	TCS_RECORD_SYSFS = 1 << 10, /* drive the hardware through sysfs, and trace whole CPUs */
+	TCS_RECORD_CRASH_DUMP = 1 << 11, /* trace nothing; collect what a panic left in a sink */
 };
 
 /* The way to another machine's disk: see <tracecs/remote.h>. */
@@ -78,7 +81,7 @@ enum tcs_record_request {
 	TCS_REQUEST_SAVE = 4,
 };
 
-/* Captures through perf_event_open into perf.data. */
+/* Captures through perf_event_open into perf.data, unless the flags say otherwise. */
 struct tcs_recorder;
 
 /* Checks the settings against each other, and touches neither hardware nor files. */

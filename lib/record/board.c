@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "record/board.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "record/board_files.h"
 #include "record/board_names.h"
@@ -160,7 +163,8 @@ static void read_unit(struct board_cpu *cpu)
 		return;
 	}
 	for (size_t i = 0; i < COUNT_OF(cpu->trcidr); i++)
-		cpu->trcidr[i] = (uint32_t)tcsi_board_number(0, DEVICE "/trcidr/trcidr%zu", name, i);
+		cpu->trcidr[i] =
+			(uint32_t)tcsi_board_number(0, DEVICE "/trcidr/trcidr%zu", name, i);
 	cpu->trcauthstatus = read_register(cpu, "trcauthstatus");
 	cpu->trcdevarch = read_register(cpu, "trcdevarch");
 	cpu->protocol = (cpu->trcdevarch & 0xffff) == ETE_ARCHITECTURE ? UNIT_ETE : UNIT_ETM4;
@@ -311,11 +315,23 @@ const struct board_device *tcsi_board_default_sink(const struct board *board,
 		if (!tcsi_device_stores(sink) || !tcsi_board_path(board, cpu, sink, &path))
 			continue;
 		/* The kernel ranks all on-chip buffers alike. */
-		better = best ? COMPARE(MAX(sink->kind, DEVICE_ETF), MAX(best->kind, DEVICE_ETF)) : 1;
+		better = best ? COMPARE(MAX(sink->kind, DEVICE_ETF), MAX(best->kind, DEVICE_ETF))
+			      : 1;
 		if (better > 0 || (better == 0 && path.count < best_length)) {
 			best = sink;
 			best_length = path.count;
 		}
 	}
 	return best;
+}
+
+/* The node stays when its contents become invalid, but then it does not open. */
+bool tcsi_has_crash_dump(const char *sink)
+{
+	int fd = tcsi_board_open_node(O_RDONLY, CRASH_NODE, sink);
+
+	if (fd < 0)
+		return errno != ENOENT;
+	close(fd);
+	return true;
 }

@@ -42,7 +42,12 @@ struct board_device {
 	ARRAY(const struct board_device *) outputs;
 };
 
-enum unit_protocol { UNIT_ETM3, UNIT_PTM, UNIT_ETM4, UNIT_ETE };
+enum unit_protocol {
+	UNIT_ETM3,
+	UNIT_PTM,
+	UNIT_ETM4,
+	UNIT_ETE
+};
 
 struct board_cpu {
 	int number;
@@ -126,6 +131,9 @@ bool tcsi_board_reaches(const struct board *board, const struct board_cpu *cpu,
 /* The sink that the kernel picks for a CPU when none is named, or NULL. */
 const struct board_device *tcsi_board_default_sink(const struct board *board,
 						   const struct board_cpu *cpu);
+
+/* Whether a sink kept trace through a panic, and has not given it up since. */
+bool tcsi_has_crash_dump(const char *sink);
 
 /* What a capture asks of the board. */
 struct board_request {

@@ -45,7 +45,8 @@ static const char *map_cause(enum capture_step step, int number)
 {
 	if (number == ENOMEM && step == STEP_MAP_AUX)
 		return "the driver could not set up the sink, most often because an ETR needs "
-		       "contiguous memory; give a smaller --buffer-size, or boot with a larger cma=";
+		       "contiguous memory; give a smaller --buffer-size, or boot with a larger "
+		       "cma=";
 	if (number == ENOMEM)
 		return "the kernel is out of memory; free some";
 	if (number == EINVAL)
@@ -86,7 +87,8 @@ static const char *usual_cause(const struct board_request *request, enum capture
 		       "unit; end that capture, and see 'dmesg | grep -i coresight'";
 	case STEP_NO_TRACE:
 		if (request->range_filters)
-			return "the code that the filters select may not have run; try without them";
+			return "the code that the filters select may not have run; try without "
+			       "them";
 		if (request->cpu_count)
 			return "the code may have run on other CPUs, or not at all; try without -C";
 		return "the code may not have run, or the trace path has no clock or power; see "
@@ -137,8 +139,8 @@ struct tcs_error *tcsi_board_explain(const struct board *board, const struct boa
 	if (number)
 		snprintf(reason, sizeof(reason), " (%s)", strerror(number));
 	error = tcsi_error(TCS_ERROR_IO, "%s%s%s: %s", failures[step], place, reason,
-			   cause ? cause :
-				   "CoreSight's drivers are not known to fail this way; see "
+			   cause ? cause
+				 : "CoreSight's drivers are not known to fail this way; see "
 				   "'csrecord --check' and 'dmesg | grep -i coresight'");
 	tcs_error_free(found);
 	return error;

@@ -55,6 +55,14 @@ FILE *tcsi_board_stream(const char *format, ...)
 	return fopen(path, "re");
 }
 
+int tcsi_board_open_file(const char *format, ...)
+{
+	char path[PATH_MAX];
+
+	MAKE_PATH(path, format);
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
 DIR *tcsi_board_folder(const char *format, ...)
 {
 	char path[PATH_MAX];

@@ -15,6 +15,7 @@
 bool tcsi_board_has(const char *format, ...) PRINTF_LIKE(1, 2);
 bool tcsi_board_may_write(const char *format, ...) PRINTF_LIKE(1, 2);
 FILE *tcsi_board_stream(const char *format, ...) PRINTF_LIKE(1, 2);
+int tcsi_board_open_file(const char *format, ...) PRINTF_LIKE(1, 2);
 DIR *tcsi_board_folder(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* The next name that does not begin with a dot. At the end, the folder is closed. Accepts NULL. */

@@ -7,7 +7,11 @@
 #include "record/board.h"
 #include "record/board_files.h"
 
-enum pm_save { AS_FIRMWARE_SAYS, NEVER, ALWAYS };
+enum pm_save {
+	AS_FIRMWARE_SAYS,
+	NEVER,
+	ALWAYS
+};
 
 /* State 0 is WFI, which keeps the power on. */
 static bool sleeps_deeply(const struct board_cpu *cpu)

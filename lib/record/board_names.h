@@ -9,6 +9,9 @@
 /* As --sink takes it, such as "etr". */
 const char *tcsi_device_kind_name(enum device_kind kind);
 
+/* Whether `word` is its name or its kind. */
+bool tcsi_device_is_called(const struct board_device *device, const char *word);
+
 /* Such as "Cortex-A53", or NULL. */
 const char *tcsi_core_name(const struct board_cpu *cpu);
 

@@ -91,10 +91,11 @@ static struct tcs_error *set_options(const struct board_request *request, bool e
 		if (!options[i].wanted)
 			continue;
 		if (!set_field(setup, options[i].field, 1))
-			return tcsi_error(TCS_ERROR_UNSUPPORTED,
-					  "this kernel is too old for --%s: its cs_etm event has no "
-					  "field %s; leave out that option, or use --sysfs",
-					  options[i].option, options[i].field);
+			return tcsi_error(
+				TCS_ERROR_UNSUPPORTED,
+				"this kernel is too old for --%s: its cs_etm event has no "
+				"field %s; leave out that option, or use --sysfs",
+				options[i].option, options[i].field);
 		setup->trcconfigr |= etm4 ? options[i].trcconfigr : options[i].etmcr;
 	}
 	return NULL;

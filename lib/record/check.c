@@ -11,7 +11,7 @@
 #include "record/board_names.h"
 
 #define TRIAL_NANOSECONDS 20000000
-#define CHECKED_FLAGS                                                                         \
+#define CHECKED_FLAGS                                                                              \
 	(TCS_RECORD_USER | TCS_RECORD_KERNEL | TCS_RECORD_SYSTEM_WIDE | TCS_RECORD_NO_TIMESTAMPS | \
 	 TCS_RECORD_CYCLE_COUNTS | TCS_RECORD_RETURN_STACK | TCS_RECORD_BRANCH_BROADCAST)
 
@@ -19,7 +19,8 @@ static void read_names(struct tcs_board_check *check)
 {
 	if (!tcsi_board_text(check->model, sizeof(check->model),
 			     "/sys/firmware/devicetree/base/model"))
-		tcsi_board_text(check->model, sizeof(check->model), "/sys/class/dmi/id/product_name");
+		tcsi_board_text(check->model, sizeof(check->model),
+				"/sys/class/dmi/id/product_name");
 	tcsi_board_text(check->release, sizeof(check->release), "/proc/sys/kernel/osrelease");
 	tcsi_make_printable(check->model);
 	tcsi_make_printable(check->release);
@@ -38,7 +39,7 @@ static void find_crash_dumps(struct tcs_board_check *check)
 	for (size_t i = 0; i < check->board.devices.count; i++) {
 		const char *name = check->board.devices.items[i].name;
 
-		if (tcsi_board_has(CRASH_NODE, name))
+		if (tcsi_has_crash_dump(name))
 			tcsi_obstacle(&check->obstacles, "crash-dump", LIMITS,
 				      CRASH_NODE " holds the trace of a panic, which a capture can "
 						 "overwrite\nsave it with 'csrecord --crash-dump'",
@@ -130,7 +131,8 @@ struct tcs_error *tcs_board_check_new(const struct tcs_record_settings *settings
 
 	*check = NULL;
 	if (settings && settings->size < sizeof(settings->size))
-		return tcsi_error(TCS_ERROR_ARGUMENT, "set the settings' size to that of the struct");
+		return tcsi_error(TCS_ERROR_ARGUMENT,
+				  "set the settings' size to that of the struct");
 	if (settings)
 		memcpy(&copy, settings, MIN(settings->size, sizeof(copy)));
 	*check = calloc(1, sizeof(**check));
@@ -174,13 +176,14 @@ bool tcsi_check_blames(const struct tcs_board_check *check, const struct obstacl
 
 const char *tcsi_feature_name(unsigned bit)
 {
-	static const char names[][17] = { "timestamps",	      "cycle-counts", "return-stack",
+	static const char names[][17] = { "timestamps",       "cycle-counts", "return-stack",
 					  "branch-broadcast", "context-ids",  "el2-context-ids" };
 
 	return bit < COUNT_OF(names) ? names[bit] : NULL;
 }
 
-struct tcs_error *tcs_board_check_write(const struct tcs_board_check *check, FILE *stream, bool json)
+struct tcs_error *tcs_board_check_write(const struct tcs_board_check *check, FILE *stream,
+					bool json)
 {
 	if (json)
 		tcsi_check_write_json(check, stream);

@@ -145,6 +145,7 @@ void tcsi_check_write_json(const struct tcs_board_check *check, FILE *stream)
 		return;
 	}
 	fprintf(stream, "],\"trial\":{\"bytes\":%" PRIu64, check->trace_bytes);
-	put_string(stream, ",\"error\":", check->failure ? tcs_error_message(check->failure) : NULL);
+	put_string(stream,
+		   ",\"error\":", check->failure ? tcs_error_message(check->failure) : NULL);
 	fputs("}}\n", stream);
 }

@@ -113,8 +113,8 @@ static void write_sinks(const struct board *board, FILE *stream)
 			if (tcsi_board_reaches(board, &board->cpus.items[j], sink))
 				tcsi_cpu_list_add(&cpus, board->cpus.items[j].number);
 		fprintf(stream, "%s  %-9s %s", heading, sink->name,
-			sink->kind == DEVICE_PORT ? "a port for a probe" :
-						    tcsi_device_kind_name(sink->kind));
+			sink->kind == DEVICE_PORT ? "a port for a probe"
+						  : tcsi_device_kind_name(sink->kind));
 		if (sink->buffer_size)
 			fprintf(stream, ", %s", tcsi_size_text(sink->buffer_size, size));
 		if (board->has_connections && cpus.count)
@@ -145,7 +145,8 @@ void tcsi_check_write_text(const struct tcs_board_check *check, FILE *stream)
 {
 	char size[SHORT_TEXT_SIZE];
 
-	fprintf(stream, "%s%sLinux %s\n", check->model, check->model[0] ? ", " : "", check->release);
+	fprintf(stream, "%s%sLinux %s\n", check->model, check->model[0] ? ", " : "",
+		check->release);
 	if (check->board.devices.count) {
 		write_groups(check, "\nCPUs\n", describe_unit, stream);
 		write_sinks(&check->board, stream);
@@ -156,7 +157,8 @@ void tcsi_check_write_text(const struct tcs_board_check *check, FILE *stream)
 	write_obstacles(check, false, stream);
 	write_obstacles(check, true, stream);
 	if (check->failure)
-		fprintf(stream, "\nThe trial capture failed: %s\n", tcs_error_message(check->failure));
+		fprintf(stream, "\nThe trial capture failed: %s\n",
+			tcs_error_message(check->failure));
 	if (tcs_board_check_passed(check))
 		fprintf(stream, "\nThis board can trace: a trial captured %s.\n",
 			tcsi_size_text(check->trace_bytes, size));

@@ -102,7 +102,7 @@ static struct tcs_error *write_segment(struct output *output, const struct binar
 }
 
 static struct tcs_error *copy_code(struct output *output, const struct kernel_code *code,
-				   void *piece)
+				   void *piece, struct kcore_segments *copied)
 {
 	segment_list segments = { 0 };
 	struct binary kcore;
@@ -112,8 +112,14 @@ static struct tcs_error *copy_code(struct output *output, const struct kernel_co
 		error = tcsi_error_memory();
 	if (!error)
 		error = write_headers(output, &kcore, &segments);
-	for (size_t i = 0; !error && i < segments.count; i++)
-		error = write_segment(output, &kcore, &segments.items[i], piece);
+	for (size_t i = 0; !error && i < segments.count; i++) {
+		const Elf64_Phdr *from = &segments.items[i];
+		struct kcore_segment to = { from->p_vaddr, output->size, from->p_filesz };
+
+		error = write_segment(output, &kcore, from, piece);
+		if (!error && copied && !ARRAY_PUSH(&copied->list, to))
+			error = tcsi_error_memory();
+	}
 	free(segments.items);
 	tcsi_binary_close(&kcore);
 	return error;
@@ -135,7 +141,7 @@ static struct tcs_error *copy_list(struct output *output, const char *name, void
 }
 
 struct tcs_error *tcsi_kcore_copy(const struct kernel_code *code, struct tcs_uplink *uplink,
-				  const char *folder, uint64_t *size)
+				  const char *folder, uint64_t *size, struct kcore_segments *copied)
 {
 	static const char *const names[] = { "kcore_dir/kcore", "kcore_dir/kallsyms",
 					     "kcore_dir/modules" };
@@ -149,7 +155,7 @@ struct tcs_error *tcsi_kcore_copy(const struct kernel_code *code, struct tcs_upl
 		error = tcsi_output_open(&output, uplink, folder, names[i]);
 		if (!error)
 			error = i ? copy_list(&output, strchr(names[i], '/') + 1, piece)
-				  : copy_code(&output, code, piece);
+				  : copy_code(&output, code, piece, copied);
 		*size += output.size;
 		error = tcsi_output_close(&output, error);
 	}

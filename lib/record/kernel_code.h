@@ -23,8 +23,19 @@ struct tcs_error *tcsi_kernel_function(const char *name, uint64_t *start, uint64
 /* Fails if /proc/kcore cannot be read. */
 struct tcs_error *tcsi_kcore_check(void);
 
-/* Writes FOLDER/kcore_dir as perf does, and sets `size` to that of its files. */
+/* Where code lies in the copy of /proc/kcore. */
+struct kcore_segment {
+	uint64_t address, offset, size;
+};
+
+struct kcore_segments {
+	ARRAY(struct kcore_segment) list;
+};
+
+/* Writes FOLDER/kcore_dir as perf does, and sets `size` to that of its files. `copied` may be NULL.
+ */
 struct tcs_error *tcsi_kcore_copy(const struct kernel_code *code, struct tcs_uplink *uplink,
-				  const char *folder, uint64_t *size);
+				  const char *folder, uint64_t *size,
+				  struct kcore_segments *copied);
 
 #endif

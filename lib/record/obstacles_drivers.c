@@ -10,7 +10,16 @@
 #define DEVICE_TREE "/sys/firmware/devicetree/base"
 #define MOST_DEPTH 16
 
-enum part { ETM4, ETM3, TMC, ETB10, TRBE, FUNNEL, REPLICATOR, PART_COUNT };
+enum part {
+	ETM4,
+	ETM3,
+	TMC,
+	ETB10,
+	TRBE,
+	FUNNEL,
+	REPLICATOR,
+	PART_COUNT
+};
 
 static const struct {
 	char what[20];
@@ -32,7 +41,11 @@ static const struct {
 		  { "ARMHC501", "ARMHC97C" } },
 	[ETB10] = { "ETBs", "etb10", "SINK_ETBV10", { "coresight-etb10" }, { "" } },
 	[TRBE] = { "TRBEs", "trbe", "TRBE", { "trace-buffer-ext" }, { "" } },
-	[FUNNEL] = { "funnels", "funnel", "LINKS_AND_SINKS", { "-funnel" }, { "ARMHC9FE", "ARMHC9FF" } },
+	[FUNNEL] = { "funnels",
+		     "funnel",
+		     "LINKS_AND_SINKS",
+		     { "-funnel" },
+		     { "ARMHC9FE", "ARMHC9FF" } },
 	[REPLICATOR] = { "replicators",
 			 "replicator",
 			 "LINKS_AND_SINKS",
@@ -134,8 +147,8 @@ static void explain_driver(const struct census *census, enum part part, enum sev
 	if (tcsi_board_line(rest, sizeof(rest), key, "/lib/modules/%s/modules.dep",
 			    census->release)) {
 		tcsi_obstacle(census->obstacles, "module", severity,
-			      "the driver for the %s is not loaded\nrun 'modprobe coresight-%s'", what,
-			      module);
+			      "the driver for the %s is not loaded\nrun 'modprobe coresight-%s'",
+			      what, module);
 		return;
 	}
 	snprintf(key, sizeof(key), "CONFIG_CORESIGHT_%s=m", parts[part].option);
@@ -163,16 +176,18 @@ static void explain_description(const struct census *census, const char *what, b
 			      "virtual machine cannot trace, so record on its host",
 			      what);
 	else if (disabled)
-		tcsi_obstacle(census->obstacles, "device-tree", BLOCKS,
-			      "the device tree disables the CoreSight %s\n"
-			      "set status = \"okay\" in their nodes, which are compatible with arm,%s",
-			      what, compatible);
+		tcsi_obstacle(
+			census->obstacles, "device-tree", BLOCKS,
+			"the device tree disables the CoreSight %s\n"
+			"set status = \"okay\" in their nodes, which are compatible with arm,%s",
+			what, compatible);
 	else
-		tcsi_obstacle(census->obstacles, "device-tree", BLOCKS,
-			      "the device tree describes no CoreSight %s\n"
-			      "boot with one that has arm,%s nodes; for a HiKey, mainline Linux has "
-			      "them in hi6220-coresight.dtsi and hi3660-coresight.dtsi",
-			      what, compatible);
+		tcsi_obstacle(
+			census->obstacles, "device-tree", BLOCKS,
+			"the device tree describes no CoreSight %s\n"
+			"boot with one that has arm,%s nodes; for a HiKey, mainline Linux has "
+			"them in hi6220-coresight.dtsi and hi3660-coresight.dtsi",
+			what, compatible);
 }
 
 static void explain_probe(const struct census *census, enum part part, enum severity severity)
@@ -185,14 +200,15 @@ static void explain_probe(const struct census *census, enum part part, enum seve
 			      "the TRBEs cannot be used with kernel page-table isolation\n"
 			      "boot with kpti=off");
 	else
-		tcsi_obstacle(census->obstacles, "probe", severity,
-			      "the driver coresight-%s is loaded, but took only %u of the %u %s that "
-			      "the firmware describes\n"
-			      "see 'dmesg | grep -i coresight' and /sys/kernel/debug/devices_deferred: "
-			      "a clock or power domain may be off, or the firmware may keep them for "
-			      "itself",
-			      parts[part].module, census->present[part], census->described[part],
-			      parts[part].what);
+		tcsi_obstacle(
+			census->obstacles, "probe", severity,
+			"the driver coresight-%s is loaded, but took only %u of the %u %s that "
+			"the firmware describes\n"
+			"see 'dmesg | grep -i coresight' and /sys/kernel/debug/devices_deferred: "
+			"a clock or power domain may be off, or the firmware may keep them for "
+			"itself",
+			parts[part].module, census->present[part], census->described[part],
+			parts[part].what);
 }
 
 /* True if the part is described, and not all there. */

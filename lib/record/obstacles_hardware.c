@@ -51,12 +51,13 @@ static bool check_cpus(const struct search *search)
 			      "write 1 to " BOARD_CPUS "/cpu%d/online",
 			      CPU_LIST(&offline), offline.first);
 	if (bare.count)
-		tcsi_obstacle(search->obstacles, "no-unit", severity,
-			      "the kernel knows no trace unit for CPU%s %s, so what runs there is "
-			      "not traced\n"
-			      "keep the program on other CPUs with taskset, or look for the unit in "
-			      "the device tree and in 'dmesg | grep -i coresight'",
-			      CPU_LIST(&bare));
+		tcsi_obstacle(
+			search->obstacles, "no-unit", severity,
+			"the kernel knows no trace unit for CPU%s %s, so what runs there is "
+			"not traced\n"
+			"keep the program on other CPUs with taskset, or look for the unit in "
+			"the device tree and in 'dmesg | grep -i coresight'",
+			CPU_LIST(&bare));
 	if (!all.count)
 		tcsi_obstacle(search->obstacles, "no-cpu", BLOCKS,
 			      BOARD_CPUS "/present lists no CPU\nmount the whole of sysfs on /sys");
@@ -147,8 +148,7 @@ static const struct board_device *named_sink(const struct search *search, const 
 	for (size_t i = 0; i < search->board->devices.count; i++) {
 		const struct board_device *sink = &search->board->devices.items[i];
 
-		if (name && strcmp(sink->name, name) != 0 &&
-		    strcasecmp(tcsi_device_kind_name(sink->kind), name) != 0)
+		if (name && !tcsi_device_is_called(sink, name))
 			continue;
 		if (!*nearest)
 			*nearest = sink;
@@ -168,8 +168,8 @@ static const struct board_device *choose_sink(const struct search *search)
 	enum device_kind least;
 
 	sink = common_default(search, &least);
-	if (!request->through_sysfs && (!request->sink || (least == DEVICE_TRBE &&
-							   strcasecmp(request->sink, "trbe") == 0)))
+	if (!request->through_sysfs &&
+	    (!request->sink || (least == DEVICE_TRBE && strcasecmp(request->sink, "trbe") == 0)))
 		return sink;
 	sink = named_sink(search, request->sink, &nearest);
 	if (sink)
@@ -238,12 +238,13 @@ static void check_other_users(const struct search *search, const struct board_de
 	}
 	/* Through sysfs, other sources lose their sink when its mark is moved. */
 	if (source)
-		tcsi_obstacle(search->obstacles, "sysfs-session",
-			      conflict || search->request->through_sysfs ? BLOCKS : LIMITS,
-			      "a sink is in use: %s was enabled through sysfs and is still tracing\n"
-			      "if nobody needs that trace, write 0 to each enable_source and "
-			      "enable_sink in " BOARD_DEVICES "/*/",
-			      source->name);
+		tcsi_obstacle(
+			search->obstacles, "sysfs-session",
+			conflict || search->request->through_sysfs ? BLOCKS : LIMITS,
+			"a sink is in use: %s was enabled through sysfs and is still tracing\n"
+			"if nobody needs that trace, write 0 to each enable_source and "
+			"enable_sink in " BOARD_DEVICES "/*/",
+			source->name);
 	else if (running)
 		tcsi_obstacle(search->obstacles, "sink-in-use", MAY_BLOCK,
 			      "%s is in use, by another recorder or by a debug probe\n"
@@ -290,17 +291,19 @@ static void check_units(const struct search *search)
 	check_feature(search, request->branch_broadcast, FEATURE_BRANCH_BROADCAST,
 		      "branch-broadcast");
 	if (ranges < request->range_filters)
-		tcsi_obstacle(search->obstacles, "feature", BLOCKS,
-			      "the trace units can filter by %u address ranges, and the filters need "
-			      "%u\ngive fewer, or one range that covers several",
-			      ranges, request->range_filters);
+		tcsi_obstacle(
+			search->obstacles, "feature", BLOCKS,
+			"the trace units can filter by %u address ranges, and the filters need "
+			"%u\ngive fewer, or one range that covers several",
+			ranges, request->range_filters);
 	if (forbidden.count)
-		tcsi_obstacle(search->obstacles, "firmware", MAY_BLOCK,
-			      "the firmware or a fuse forbids trace on CPU%s %s: TRCAUTHSTATUS has "
-			      "non-invasive debug disabled\n"
-			      "boot firmware that asserts NIDEN or DBGEN, or use a board whose debug "
-			      "is not locked",
-			      CPU_LIST(&forbidden));
+		tcsi_obstacle(
+			search->obstacles, "firmware", MAY_BLOCK,
+			"the firmware or a fuse forbids trace on CPU%s %s: TRCAUTHSTATUS has "
+			"non-invasive debug disabled\n"
+			"boot firmware that asserts NIDEN or DBGEN, or use a board whose debug "
+			"is not locked",
+			CPU_LIST(&forbidden));
 }
 
 static void check_pmu(const struct search *search, const struct board_device *sink)

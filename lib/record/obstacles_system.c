@@ -12,7 +12,12 @@
 #define FIRST_PID_NAMESPACE "pid:[4026531836]"
 #define USEFUL_RING_SIZE (4u << 20)
 
-enum capability { IPC_LOCK = 14, SYS_ADMIN = 21, SYSLOG = 34, PERFMON = 38 };
+enum capability {
+	IPC_LOCK = 14,
+	SYS_ADMIN = 21,
+	SYSLOG = 34,
+	PERFMON = 38
+};
 
 static bool capable(enum capability capability)
 {
@@ -85,8 +90,9 @@ void tcsi_find_locked_memory(const struct board *board, const struct board_reque
 			      "run as root, or raise 'ulimit -l' or kernel.perf_event_mlock_kb; a "
 			      "smaller --buffer-size needs less, and loses more trace",
 			      tcsi_size_text(limit, limit_text),
-			      request->locked_bytes ? "the trace buffers need" :
-						      "4 MiB of trace buffer for each CPU would need",
+			      request->locked_bytes
+				      ? "the trace buffers need"
+				      : "4 MiB of trace buffer for each CPU would need",
 			      tcsi_size_text(needed, needed_text));
 	else if (failed)
 		tcsi_obstacle(obstacles, "locked-memory", BLOCKS,
@@ -105,10 +111,11 @@ static void check_kernel_view(const struct board_request *request, struct obstac
 			      "decoding kernel trace needs\nrun 'sysctl kernel.kptr_restrict=0'",
 			      restriction);
 	if (!tcsi_board_has("/proc/kcore"))
-		tcsi_obstacle(obstacles, "no-kcore", LIMITS,
-			      "there is no /proc/kcore, so --kcore cannot copy the kernel's patched "
-			      "code\nbuild the kernel with CONFIG_PROC_KCORE=y, or decode kernel "
-			      "trace with vmlinux");
+		tcsi_obstacle(
+			obstacles, "no-kcore", LIMITS,
+			"there is no /proc/kcore, so --kcore cannot copy the kernel's patched "
+			"code\nbuild the kernel with CONFIG_PROC_KCORE=y, or decode kernel "
+			"trace with vmlinux");
 }
 
 void tcsi_find_deep_idle(const struct board *board, struct obstacles *obstacles)

@@ -63,7 +63,7 @@ static struct tcs_error *add_kernel(struct perf_writer *writer)
 	if (!has_kcore(writer))
 		return NULL;
 	return tcsi_kcore_copy(kernel, settings_of(writer)->uplink, writer->path,
-			       &writer->kcore_size);
+			       &writer->kcore_size, NULL);
 }
 
 struct tcs_error *tcsi_perf_writer_open(struct perf_writer *writer, const char *path)

@@ -10,9 +10,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "record/sysfs.h"
+
 /* The size of the first release's settings: no caller can have smaller ones. */
 #define SMALLEST_SETTINGS (offsetof(struct tcs_record_settings, rotate_period) + sizeof(uint64_t))
-#define KNOWN_FLAGS (2U * TCS_RECORD_FLIGHT - 1)
+#define KNOWN_FLAGS (2U * TCS_RECORD_CRASH_DUMP - 1)
 #define LARGEST_BUFFER (1024 * MIB)
 
 void tcsi_notify(const struct tcs_recorder *recorder, bool warning, const char *format, ...)
@@ -53,6 +55,10 @@ static const char *find_conflict(const struct tcs_record_settings *settings)
 	bool flight = (settings->flags & TCS_RECORD_FLIGHT) != 0;
 	bool rotates = settings->rotate_size || settings->rotate_period;
 
+	if (settings->buffer_size > LARGEST_BUFFER)
+		return "a trace buffer cannot be larger than 1G";
+	if (settings->flags & (TCS_RECORD_SYSFS | TCS_RECORD_CRASH_DUMP))
+		return tcsi_sysfs_conflict(settings);
 	if (!settings->command && !settings->pid_count && !everything)
 		return "nothing to trace; give a command, -p PID or -a (see csrecord --help)";
 	if (settings->pid_count && everything)
@@ -66,8 +72,6 @@ static const char *find_conflict(const struct tcs_record_settings *settings)
 		       "--drain-every cannot go with it; give its size as --flight-recorder=SIZE";
 	if (settings->keep && !rotates && !flight)
 		return "--keep counts numbered files; add --rotate or --flight-recorder";
-	if (settings->buffer_size > LARGEST_BUFFER)
-		return "a trace buffer cannot be larger than 1G";
 	for (size_t i = 0; i < settings->pid_count; i++)
 		if (settings->pids[i] <= 0)
 			return "a process ID must be above 0";
@@ -124,6 +128,15 @@ static void end_command(struct tcs_recorder *recorder)
 			    WEXITSTATUS(status));
 }
 
+static struct tcs_error *capture(struct tcs_recorder *recorder)
+{
+	if (recorder_has(recorder, TCS_RECORD_CRASH_DUMP))
+		return tcsi_crash_dump_run(recorder);
+	if (recorder_has(recorder, TCS_RECORD_SYSFS))
+		return tcsi_sysfs_run(recorder);
+	return tcsi_session_run(recorder);
+}
+
 struct tcs_error *tcs_recorder_run(struct tcs_recorder *recorder)
 {
 	struct tcs_error *error;
@@ -133,7 +146,7 @@ struct tcs_error *tcs_recorder_run(struct tcs_recorder *recorder)
 	recorder->has_run = true;
 	error = tcsi_control_open_fifo(recorder);
 	if (!error)
-		error = tcsi_session_run(recorder);
+		error = capture(recorder);
 	tcsi_control_close_fifo(recorder);
 	if (recorder->command.name)
 		end_command(recorder);
