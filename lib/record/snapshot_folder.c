@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "record/snapshot_folder.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -109,14 +110,36 @@ struct tcs_error *tcsi_snapshot_write(struct snapshot_folder *folder, const char
 	return tcsi_output_close(&output, error ? error : tcsi_output_append(&output, bytes, size));
 }
 
-void tcsi_snapshot_sync(const struct snapshot_folder *folder)
+static void sync_entry(int folder, const char *name)
 {
-	int fd = folder->uplink ? -1 : open(folder->path, O_RDONLY | O_CLOEXEC);
+	int fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
 
 	if (fd >= 0) {
-		syncfs(fd);
+		fsync(fd);
 		close(fd);
 	}
+}
+
+/* With the entries . and .., this makes the names last too. */
+static void sync_entries(const char *path)
+{
+	DIR *entries = opendir(path);
+
+	if (!entries)
+		return;
+	for (const struct dirent *entry; (entry = readdir(entries));)
+		sync_entry(dirfd(entries), entry->d_name);
+	closedir(entries);
+}
+
+void tcsi_snapshot_sync(const struct snapshot_folder *folder)
+{
+	char path[PATH_MAX];
+
+	if (folder->uplink)
+		return;
+	sync_entries(member(folder, "kcore_dir", path));
+	sync_entries(folder->path);
 }
 
 /* A sink's reads are short at any offset. Returns -1 on failure. */

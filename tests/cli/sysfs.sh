@@ -50,7 +50,7 @@ decodes_to() {
 	done
 }
 
-simulate plain --timestamps
+simulate plain --timestamps --sync-period=256
 simulate rich --return-stack --cycle-counts=256
 FAKE_SINK_DATA=$work/plain/trace.bin
 
@@ -88,6 +88,8 @@ fi
 FAKE_SINK_DATA=$work/rich/trace.bin
 echo 0x10 >"$devices/etm6/mgmt/trctraceid"
 echo 0x12 >"$devices/etm4/mgmt/trctraceid"
+run "$fake" --sysfs -o snap -C 4,6 --cycle-counts --duration 1ms
+equal 'a cycle threshold that was unset' 0x100 "$(cat "$devices/etm4/cyc_threshold")"
 captures 0 -C 4,6 --return-stack --cycle-counts --no-timestamps --duration 1ms
 lacks stores '^etm[0-35]/'
 has snap/cpu_4.ini '^type=Cortex-A73$'
