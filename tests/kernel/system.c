@@ -1,30 +1,63 @@
 // SPDX-License-Identifier: BSD-3-Clause
-/* UNFINISHED */
+/* The fake kernel's clock. It passes only in poll, and at once while there is a workload to run. */
 #include "record/system.h"
 
+#include <errno.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
-#include <unistd.h>
+
+#include "kernel.h"
+#include "record/board_files.h"
 
 #define NANOSECONDS 1000000000U
-#define PERF_FLAG_FD_CLOEXEC 8UL
 
-const char *tcsi_sys_root(void)
+struct kernel kernel;
+
+static const char *script;
+static uint64_t script_start, idle_since;
+
+bool has_fault(const char *name)
 {
-	const char *root = getenv("FAKE_ROOT");
+	const char *faults = getenv("FAKE_FAULT");
 
-	return root ? root : "";
+	return faults && strstr(faults, name);
 }
 
-void tcsi_sys_uname(struct utsname *name)
+bool fails_at(const char *step)
 {
-	uname(name);
+	const char *faults = getenv("FAKE_FAULT"), *name = faults ? strstr(faults, step) : NULL;
+
+	if (!name)
+		return false;
+	name += strlen(step) + 1;
+	for (errno = 1; errno < 134; errno++)
+		if (strerrorname_np(errno) && strcmp(strerrorname_np(errno), name) == 0)
+			return true;
+	fail("FAKE_FAULT: no error is named %s", name);
 }
 
-uint64_t tcsi_sys_now(void)
+ino_t inode_of(const char *path)
+{
+	bool real = *path != '/' || strncmp(path, "/proc/self/fd/", 14) == 0;
+	char *full = format_text("%s%s", real ? "" : tcsi_sys_root(), path);
+	struct stat status;
+	bool found = stat(full, &status) == 0 && S_ISREG(status.st_mode);
+
+	free(full);
+	return found ? status.st_ino : 0;
+}
+
+static void shut_down(void)
+{
+	events_close_all();
+	machine_shut_down();
+	tcsi_board_release(&kernel.board);
+}
+
+static uint64_t real_now(void)
 {
 	struct timespec now;
 
@@ -32,44 +65,150 @@ uint64_t tcsi_sys_now(void)
 	return (uint64_t)now.tv_sec * NANOSECONDS + (uint64_t)now.tv_nsec;
 }
 
+static void boot(void)
+{
+	static bool booted;
+
+	if (booted)
+		return;
+	booted = true;
+	tcs_error_free(tcsi_board_read(&kernel.board));
+	machine_boot();
+	script = getenv("FAKE_AT");
+	script_start = kernel.now;
+	atexit(shut_down);
+}
+
+const char *tcsi_sys_root(void)
+{
+	const char *root = getenv("FAKE_ROOT");
+
+	/* Even the fake itself must not look at the real /sys. */
+	if (!root)
+		return "/nonexistent";
+	boot();
+	return root;
+}
+
+void tcsi_sys_uname(struct utsname *name)
+{
+	*name = (struct utsname){ .sysname = "Linux", .nodename = "board", .machine = "aarch64" };
+	tcsi_board_text(name->release, sizeof(name->release), "/proc/sys/kernel/osrelease");
+}
+
+uint64_t tcsi_sys_now(void)
+{
+	if (machine_has_ended()) {
+		uint64_t now = real_now();
+
+		kernel.now += idle_since ? now - idle_since : 0;
+		idle_since = now;
+	}
+	return kernel.now;
+}
+
+static uint64_t script_time(void)
+{
+	return script && *script ? script_start + 1000 * strtoull(script, NULL, 10) : UINT64_MAX;
+}
+
+/* FAKE_AT has lines of "MICROSECONDS COMMAND". */
+static void run_script(void)
+{
+	while (script_time() <= kernel.now) {
+		const char *start = strchr(script, ' '), *end = strchrnul(script, '\n');
+		char *command = format_text("%.*s", (int)(end - start), start);
+
+		script = *end ? end + 1 : end;
+		if (system(command) != 0) /* NOLINT(cert-env33-c): the test's own command */
+			fail("FAKE_AT:%s failed", command);
+		free(command);
+	}
+}
+
+static bool has_hung_up(const struct fake_event *event)
+{
+	if (!kernel.has_workload || event->pid < 0)
+		return false;
+	for (size_t i = 0; i < kernel.workload.threads.count; i++)
+		if (!kernel.threads[i].ended &&
+		    event_covers(event, &kernel.workload.threads.items[i]))
+			return false;
+	return true;
+}
+
+static int poll_events(struct pollfd *fds, size_t count)
+{
+	int ready = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		struct fake_event *event = event_of(fds[i].fd);
+
+		if (!event)
+			continue;
+		fds[i].revents = has_hung_up(event) ? POLLHUP : 0;
+		if (!fds[i].revents && event->ring && event->ring->wakes) {
+			event->ring->wakes = false;
+			fds[i].revents = POLLIN;
+		}
+		ready += fds[i].revents != 0;
+	}
+	return ready;
+}
+
+static int poll_others(struct pollfd *fds, size_t count, uint64_t nanoseconds)
+{
+	struct timespec timeout = { (time_t)(nanoseconds / NANOSECONDS),
+				    (long)(nanoseconds % NANOSECONDS) };
+	LIST(struct pollfd) real = { 0 };
+	int ready;
+
+	for (size_t i = 0; i < count; i++)
+		APPEND(&real,
+		       (struct pollfd){ event_of(fds[i].fd) ? -1 : fds[i].fd, fds[i].events, 0 });
+	ready = ppoll(real.items, count, &timeout, NULL);
+	for (size_t i = 0; i < count; i++)
+		if (!event_of(fds[i].fd))
+			fds[i].revents = real.items[i].revents;
+	free(real.items);
+	return ready;
+}
+
+/* The recorder polls only once its command has been released. */
+static void exec_command(void)
+{
+	for (size_t i = 0; i < kernel.events.count; i++) {
+		struct fake_event *event = kernel.events.items[i];
+
+		if (event->attr.enable_on_exec)
+			event_set_enabled(event, true);
+		event->attr.enable_on_exec = 0;
+	}
+}
+
 int tcsi_sys_poll(struct pollfd *fds, size_t count, uint64_t nanoseconds)
 {
-	struct timespec timeout = { .tv_sec = (time_t)(nanoseconds / NANOSECONDS),
-				    .tv_nsec = (long)(nanoseconds % NANOSECONDS) };
+	uint64_t deadline = tcsi_sys_now() + nanoseconds;
 
-	return ppoll(fds, count, &timeout, NULL);
+	exec_command();
+	for (;;) {
+		uint64_t until = MIN(deadline, script_time());
+		int ready = poll_events(fds, count), others;
+		bool sleeps = !ready && machine_has_ended() && until > kernel.now;
+
+		others = poll_others(fds, count, sleeps ? until - kernel.now : 0);
+		if (others < 0)
+			return -1;
+		if (ready || others || tcsi_sys_now() >= deadline)
+			return ready + others;
+		if (!machine_has_ended())
+			machine_run(until);
+		run_script();
+	}
 }
 
+/* The command really runs, and the workload stands for what it does. */
 pid_t tcsi_sys_wait(pid_t pid, int *status, int options)
 {
-	return waitpid(pid, status, options);
-}
-
-int tcsi_sys_event_open(const void *attr, pid_t pid, int cpu)
-{
-	return (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-}
-
-/* The C libraries disagree on the type of ioctl's request. */
-int tcsi_sys_event_control(int fd, unsigned request, uintptr_t argument)
-{
-	return (int)syscall(SYS_ioctl, fd, request, argument);
-}
-
-void *tcsi_sys_event_map(int fd, size_t size, bool writable, uint64_t offset)
-{
-	void *address = mmap(NULL, size, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, fd,
-			     (off_t)offset);
-
-	return address == MAP_FAILED ? NULL : address;
-}
-
-void tcsi_sys_event_unmap(void *address, size_t size)
-{
-	munmap(address, size);
-}
-
-void tcsi_sys_event_close(int fd)
-{
-	close(fd);
+	return options & WNOHANG && !machine_has_ended() ? 0 : waitpid(pid, status, options);
 }

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/*
+ * Wraps the real kernel for a machine without CoreSight. The trace event becomes a second dummy,
+ * and only its trace is made up: the records, the rings and /proc are real.
+ */
+#include <linux/perf_event.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "record/system.h"
+
+#define MADE_UP_BYTES 16
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
+__typeof__(tcsi_sys_root) __wrap_tcsi_sys_root;
+__typeof__(tcsi_sys_event_open) __wrap_tcsi_sys_event_open, __real_tcsi_sys_event_open;
+__typeof__(tcsi_sys_event_map) __wrap_tcsi_sys_event_map, __real_tcsi_sys_event_map;
+
+const char *__wrap_tcsi_sys_root(void)
+{
+	return getenv("FAKE_ROOT");
+}
+
+int __wrap_tcsi_sys_event_open(const void *given, pid_t pid, int cpu)
+{
+	struct perf_event_attr attr = { 0 };
+
+	memcpy(&attr, given, PERF_ATTR_SIZE_VER7);
+	attr.type = PERF_TYPE_SOFTWARE;
+	attr.config = PERF_COUNT_SW_DUMMY;
+	return __real_tcsi_sys_event_open(&attr, pid, cpu);
+}
+
+void *__wrap_tcsi_sys_event_map(int fd, size_t size, bool writable, uint64_t offset)
+{
+	static struct perf_event_mmap_page *page;
+
+	if (!offset)
+		return page = __real_tcsi_sys_event_map(fd, size, writable, offset);
+	page->aux_head = MADE_UP_BYTES;
+	return mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
