@@ -62,6 +62,8 @@ struct tcs_error *tcsi_store_plan(struct store *store, struct events *events)
 	} else if (!settings->uplink) {
 		error = check_folder(store->path);
 		store->first_number = tcsi_output_last_number(store->path);
+	} else {
+		store->first_number = tcsi_uplink_last_number(settings->uplink);
 	}
 	store->next_number = ++store->first_number;
 	if (!error && (kcore || events->request.kernel))

@@ -105,7 +105,8 @@ static void tell_truth(const step_list *steps, const struct stream *stream)
 
 		if (step->kind == STEP_INSTRUCTION &&
 		    step->place.address == stream->addresses.items[next] && next++ >= first)
-			fprintf(kernel.delivered, "%" PRIu32 " %" PRIu32 " %" PRIx64 " %" PRIu64 "\n",
+			fprintf(kernel.delivered,
+				"%" PRIu32 " %" PRIu32 " %" PRIx64 " %" PRIu64 "\n",
 				kernel.workload.threads.items[step->thread].pid, step->thread_id,
 				step->place.address, recording_nanoseconds(step->time));
 	}
@@ -169,8 +170,8 @@ static void announce(struct fake_event *event, const struct thread *thread)
 	event->announced = true;
 	if (!has_fault("ids"))
 		return;
-	put_u64(&id, HW_ID_MINOR_1 | (uint64_t)event->sink->sink_id << 8 |
-			     trace_id((size_t)event->cpu));
+	put_u64(&id,
+		HW_ID_MINOR_1 | (uint64_t)event->sink->sink_id << 8 | trace_id((size_t)event->cpu));
 	event_write(event, thread, PERF_RECORD_AUX_OUTPUT_HW_ID, 0, id);
 }
 
@@ -193,8 +194,8 @@ static bool is_silent(const struct fake_event *event)
 {
 	const struct board_cpu *cpu = tcsi_board_cpu(&kernel.board, event->cpu);
 
-	return has_fault("silent") ||
-	       (cpu->protocol >= UNIT_ETM4 && (cpu->trcauthstatus & 0xf) != NON_SECURE_TRACE_ALLOWED);
+	return has_fault("silent") || (cpu->protocol >= UNIT_ETM4 &&
+				       (cpu->trcauthstatus & 0xf) != NON_SECURE_TRACE_ALLOWED);
 }
 
 /* A TRBE writes only from aligned places. The padding is in no run. */
@@ -279,7 +280,8 @@ void hardware_step(size_t number, const struct step *step)
 		copy.kind = STEP_UNTRACED;
 	APPEND(&cpu->traced, copy);
 	/* Its interrupt comes at the watermark. A step makes less than a byte. */
-	if (is_trbe(cpu->sink) && !cpu->in_block && cpu->traced.count >= event->ring->aux_watermark) {
+	if (is_trbe(cpu->sink) && !cpu->in_block &&
+	    cpu->traced.count >= event->ring->aux_watermark) {
 		stop(cpu);
 		hardware_update(number);
 	}
@@ -292,7 +294,8 @@ void hardware_canned(struct fake_event *event, bool start)
 	struct frames frames;
 
 	if (start) {
-		starts(event, NULL);
+		if (starts(event, NULL) && event->pid >= 0)
+			event_write(event, NULL, PERF_RECORD_SWITCH, 0, (byte_list){ 0 });
 		return;
 	}
 	if (is_silent(event) || room_in(event->ring) < 2 * (uint64_t)FRAME_SIZE)

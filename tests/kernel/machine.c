@@ -38,7 +38,8 @@ struct fake_thread *machine_thread(pid_t tid)
 	struct fake_thread *found = NULL;
 
 	for (size_t i = 0; i < kernel.workload.threads.count; i++)
-		if (kernel.workload.threads.items[i].tid == (uint32_t)tid && (!found || found->ended))
+		if (kernel.workload.threads.items[i].tid == (uint32_t)tid &&
+		    (!found || found->ended))
 			found = &kernel.threads[i];
 	return found;
 }
@@ -71,8 +72,8 @@ static void send_switch(size_t cpu, unsigned misc)
 	/* The other task is the idle one. */
 	if (event->pid < 0)
 		put_u64(&body, 0);
-	event_write(event, thread, event->pid < 0 ? PERF_RECORD_SWITCH_CPU_WIDE : PERF_RECORD_SWITCH,
-		    misc, body);
+	event_write(event, thread,
+		    event->pid < 0 ? PERF_RECORD_SWITCH_CPU_WIDE : PERF_RECORD_SWITCH, misc, body);
 }
 
 static void send_map(size_t cpu, size_t index)
@@ -249,7 +250,8 @@ static void write_thread_folder(const struct thread *thread)
 		const struct mapping *map = &mappings()->all.items[kernel.mapped.items[i]];
 
 		if (map->run == thread->run)
-			fprintf(file, "%" PRIx64 "-%" PRIx64 " r-xp %08" PRIx64 " b3:02 %zu     %s\n",
+			fprintf(file,
+				"%" PRIx64 "-%" PRIx64 " r-xp %08" PRIx64 " b3:02 %zu     %s\n",
 				map->start, map->start + map->length, map->offset,
 				FIRST_INODE + map->image,
 				mappings()->images.items[map->image].recorded_path);
