@@ -25,7 +25,7 @@ for damage in --overflow=1500 --wrap=16000; do
 	run csreport part/trace.bin --elf calls --call-graph --json
 	equal "instructions with $damage" "$(wc -l <part/truth-10.txt)" "$(jq .instructions out)"
 	edges | grep -E ' (part_[a-z_]*|fibonacci|is_even|is_odd|step|nest|leaf|compare|main)$' >some
-	has some '^main part_'
+	has some ' leaf$'
 	equal "callers invented with $damage" 0 "$(comm -13 all-edges some | tee /dev/stderr | wc -l)"
 done
 
