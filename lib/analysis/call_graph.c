@@ -247,7 +247,7 @@ static bool open_stack(struct builder *builder, uint32_t index, uint32_t thread)
 			? NULL
 			: &graph->stacks.items[builder->sums[node->key.parent].stack];
 
-	if (!frame)
+	if (!frame || !graph->stacks.items)
 		return false;
 	sum->stack = (uint32_t)graph->stacks.count++;
 	graph->stacks.items[sum->stack] = (struct graph_stack){

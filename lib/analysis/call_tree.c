@@ -318,7 +318,7 @@ static bool enter_root(struct collector *collector, struct thread *thread, uint3
 		if (!stretch)
 			return false;
 	}
-	if (thread_top(thread)->entry == ENTRY_GROWN)
+	if (thread_top(thread)->entry == ENTRY_GROWN && stretch->calls.items)
 		ok = grow(collector, thread, index);
 	else
 		ok = merge(collector, thread, stretch) &&

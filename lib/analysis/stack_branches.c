@@ -169,7 +169,7 @@ static void call(struct walker *walker, const struct spot *spot)
 	const struct routine *top = thread_top(&walker->thread)->routine;
 
 	/* To read the PC, or as a far jump in Thumb. Nameless code may hold several functions. */
-	if (spot->routine == top && spot->address != top->start &&
+	if (spot->routine && spot->routine == top && spot->address != top->start &&
 	    (top->function->origin == TCS_FUNCTION_SYMBOL || spot->address == walker->last.end))
 		return;
 	stack_push(walker, routine_or_untraced(walker, spot), ENTRY_CALL, walker->last.end,
@@ -222,20 +222,21 @@ static void jump_indirectly(struct walker *walker, const struct spot *spot)
 
 	if (spot->routine == top->routine && spot->address != top->routine->start)
 		return;
-	if (top->return_address == spot->address)
+	if (top->return_address == spot->address) {
 		come_back(walker, spot);
-	else if (is_entry(spot) || routine_is_stub(top->routine) ||
-		 (spot->routine && tcsi_routines_belong_together(spot->routine, top->routine)))
-		jump(walker, spot);
-	else if (unwind_to(walker, spot))
 		return;
-	/* It goes back into a function that is not on this stack: nothing is known of its callers.
-	 */
-	else if (spot->routine &&
-		 tcsi_call_before(walker->thread.context, spot->address, spot->isa))
-		tcsi_stack_start(walker, spot);
-	else
-		jump(walker, spot);
+	}
+	if (spot->routine && !is_entry(spot) && !routine_is_stub(top->routine) &&
+	    !tcsi_routines_belong_together(spot->routine, top->routine)) {
+		if (unwind_to(walker, spot))
+			return;
+		/* Back into a function that is not on this stack, whose callers are not known. */
+		if (tcsi_call_before(walker->thread.context, spot->address, spot->isa)) {
+			tcsi_stack_start(walker, spot);
+			return;
+		}
+	}
+	jump(walker, spot);
 }
 
 static bool switches_stacks(const struct walker *walker)

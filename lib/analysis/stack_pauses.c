@@ -77,11 +77,21 @@ static size_t finished_signal(const struct thread *thread, size_t index)
 		       : index;
 }
 
+/* In a bare copy of memory, too many places pass for the start of a function. */
+static bool may_be_handler(const struct spot *spot)
+{
+	const struct routine *routine = spot->routine;
+
+	return routine && spot->address == routine->start &&
+	       (routine->function->origin != TCS_FUNCTION_GUESS ||
+		tcsi_image_machine(routine->mapping->image) != IMAGE_MACHINE_UNKNOWN);
+}
+
 static bool deliver_signal(struct walker *walker, size_t index, const struct spot *spot)
 {
 	uint64_t return_address;
 
-	if (!spot->routine || spot->address != spot->routine->start || is_m_profile(walker) ||
+	if (!may_be_handler(spot) || is_m_profile(walker) ||
 	    walker->thread.context->exception_level > 0 || is_new_program(walker, index, spot))
 		return false;
 	index = finished_signal(&walker->thread, index);

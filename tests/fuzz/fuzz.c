@@ -118,6 +118,28 @@ static void write_output(struct tcs_decoder *decoder, const struct tcs_output *o
 		REQUIRE(strlen(note->text));
 }
 
+/* However wild the trace, every instruction is in one stack, and no sum has wrapped round. */
+static void check_call_graph(struct tcs_decoder *decoder)
+{
+	const struct tcs_stack *stack;
+	struct tcs_call_graph *graph;
+	struct tcs_profile *profile;
+	uint64_t instructions;
+
+	tcs_decoder_reset(decoder);
+	if (!passed(tcs_profile_new(decoder, NULL, 0, &profile)))
+		return;
+	instructions = tcs_profile_instructions(profile);
+	tcs_profile_free(profile);
+	tcs_decoder_reset(decoder);
+	if (!passed(tcs_call_graph_new(decoder, NULL, 0, &graph)))
+		return;
+	REQUIRE(tcs_call_graph_instructions(graph) == instructions);
+	for (size_t i = 0; (stack = tcs_call_graph_stack_at(graph, i)); i++)
+		REQUIRE(stack->self <= stack->total && stack->frame->total <= instructions);
+	tcs_call_graph_free(graph);
+}
+
 void write_reports(struct tcs_capture *capture, size_t choice)
 {
 	static const enum tcs_key keys[] = { TCS_KEY_COMMAND, TCS_KEY_SYMBOL, TCS_KEY_THREAD };
@@ -126,8 +148,12 @@ void write_reports(struct tcs_capture *capture, size_t choice)
 	struct tcs_decoder *decoder;
 
 	must(tcs_decoder_new(capture, &decoder));
-	output.format = (enum tcs_format)(choice / 2 % (TCS_FORMAT_SUMMARY + 1));
+	output.format = (enum tcs_format)(choice / 2 % (TCS_FORMAT_HTML + 1));
+	if (output.format > TCS_FORMAT_ANNOTATE)
+		output.flags = 0;
 	write_output(decoder, &output);
+	if (choice % 3 == 0)
+		check_call_graph(decoder);
 	output.format = TCS_FORMAT_FLAT;
 	output.keys = keys;
 	output.key_count = COUNT_OF(keys);
