@@ -123,6 +123,21 @@ captures 1 -k -- true
 has err 'no trace was captured'
 has stores '^etm0/mode=0x88000840$'
 
+# With the kernel's code, the snapshot needs nothing else. Without, kallsyms places vmlinux.
+kernel=$fixtures/kernel
+FAKE_SINK_DATA=$kernel/trace.bin
+cp "$kernel/vmlinux" "$FAKE_ROOT/proc/kcore"
+printf '%s\n' 'ffff800008000000 T _text' 'ffff800008000f44 T _etext' >"$FAKE_ROOT/proc/kallsyms"
+captures 0 -u -k --kcore --no-timestamps -C 0 -- true
+run csdecode snap
+equal 'kernel instructions' "$(cut -d ' ' -f 3 "$kernel/truth.txt")" "$(addresses | digest)"
+captures 0 -u -k --no-timestamps -C 0 -- true
+has err 'csreport snap --elf vmlinux --kallsyms snap/kallsyms$'
+"$a64-objcopy" --change-addresses -0x200000 --add-symbol _text=.text:0,global "$kernel/vmlinux" vmlinux
+run csdecode snap --elf vmlinux --kallsyms snap/kallsyms
+equal 'the same under KASLR' "$(cut -d ' ' -f 3 "$kernel/truth.txt")" "$(addresses | digest)"
+FAKE_SINK_DATA=$work/plain/trace.bin
+
 on tc2
 captures 0 -- true
 has snap/etm_0.ini '^type=PTM'
@@ -132,7 +147,8 @@ has snap/etm_1.ini '^ETMCR=0x10000000$'
 
 on etb
 for signal in INT TERM HUP; do
-	captures 0 -- sh -c "kill -$signal \$PPID; exec sleep 20"
+	captures 0 -- sh -c "kill -$signal \$PPID; exec timeout 20 sleep 30"
+	lacks err 'exited with status'
 	same plain/trace.bin snap/trace.bin
 done
 while read -r fault pattern; do
