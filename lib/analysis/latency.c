@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "analysis/syscalls.h"
-#include "util/error.h"
+#include "decode/decoder.h"
 
 enum {
 	CLOCK_CYCLES,
@@ -55,6 +55,7 @@ struct known_routine {
 struct pass {
 	struct tcs_latency *latency;
 	ARRAY(struct known_routine) routines; /* by number */
+	bool inlined; /* the function that was asked for, somewhere */
 	bool out_of_memory;
 };
 
@@ -171,12 +172,14 @@ static bool on_enter(void *data, struct strand *strand, const struct call_span *
 {
 	struct timed_thread *thread = strand->data;
 	struct call call = { .holes = strand->holes, .interrupts = strand->interrupts };
-	const struct known_routine *known = know(data, span->routine);
+	struct pass *pass = data;
+	const struct known_routine *known = know(pass, span->routine);
 	struct call *calls = thread->calls.items;
 	size_t count = thread->calls.count;
 
 	if (!known)
 		return false;
+	pass->inlined |= span->scope && strand->depth == 1;
 	call.row = has_row(span) ? known->row : NULL;
 	if (span->kind == TCS_FRAME_SYSTEM_CALL)
 		call.unnamed = count + 1;
@@ -287,6 +290,9 @@ struct tcs_error *tcsi_latency_new(struct tcs_decoder *decoder, const char *func
 		*result = NULL;
 		return error;
 	}
+	if (pass.inlined)
+		tcsi_note(&decoder->notes, "where the function was inlined it has no calls to "
+					   "measure; those made from there are counted");
 	tcsi_latency_finish(pass.latency);
 	*result = pass.latency;
 	return NULL;

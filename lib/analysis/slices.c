@@ -5,10 +5,11 @@
 
 uint64_t tcsi_next_round_number(uint64_t value)
 {
-	for (uint64_t power = 1; power <= UINT64_MAX / 10; power *= 10)
-		if (value < 5 * power)
-			return value < power ? power : value < 2 * power ? 2 * power : 5 * power;
-	return UINT64_MAX;
+	uint64_t step = 1;
+
+	while (value / step >= 100)
+		step *= 10;
+	return value < UINT64_MAX - step ? (value / step + 1) * step : UINT64_MAX;
 }
 
 static bool is_long_enough(const struct timeline *timeline, const struct slice *slice)
@@ -97,7 +98,7 @@ static void order_runs(struct timeline *timeline)
 			slices[i].opened = slices[i].closed = i;
 }
 
-bool tcsi_timeline_finish(struct timeline *timeline, size_t first_cpu)
+bool tcsi_timeline_finish(struct timeline *timeline)
 {
 	struct slice *slices = timeline->slices.items;
 
@@ -105,7 +106,6 @@ bool tcsi_timeline_finish(struct timeline *timeline, size_t first_cpu)
 		slices[i].start -= timeline->origin;
 		slices[i].end -= timeline->origin;
 		if (!slices[i].name) {
-			slices[i].track += (uint32_t)first_cpu;
 			slices[i].opened = slices[i].start;
 			slices[i].closed = slices[i].end;
 		}

@@ -6,13 +6,13 @@
 
 /* Keeps the longest of the slices that are added to a timeline, and puts them in order. */
 
-/* The next of 1, 2, 5, 10, 20 and so on. */
+/* The next that has two significant digits at most. */
 uint64_t tcsi_next_round_number(uint64_t value);
 
 /* Counts it as left out if it is too short. False when memory runs out. */
 bool tcsi_timeline_add(struct timeline *timeline, const struct slice *slice, size_t most_slices);
 
-/* Until now, the CPUs' slices number their tracks from 0. False when memory runs out. */
-bool tcsi_timeline_finish(struct timeline *timeline, size_t first_cpu);
+/* Once all slices and tracks are there. False when memory runs out. */
+bool tcsi_timeline_finish(struct timeline *timeline);
 
 #endif

@@ -89,7 +89,7 @@ static inline struct extent span_extent(const struct strand *strand, const struc
 {
 	if (strand->end > span->from)
 		return (struct extent){ span->from, strand->end };
-	return (struct extent){ strand->end ? strand->end - 1 : 0, strand->position + 1 };
+	return (struct extent){ strand->end ? strand->end - 1 : span->from, strand->position + 1 };
 }
 
 /* As tcsi_recording_blocked(), for the thread of a context. */

@@ -320,10 +320,33 @@ static void explain(const struct collector *collector, uint64_t asked, struct no
 			collector->fewest_instructions);
 }
 
+static bool add_cpu_tracks(const struct collector *collector)
+{
+	struct timeline *timeline = collector->timeline;
+	const struct tcs_context *const *cpus = collector->cpus.items;
+	size_t first = timeline->tracks.count, count = collector->cpus.count;
+	uint32_t *tracks = calloc(count + 1, sizeof(*tracks));
+	bool ok = tracks && ARRAY_RESERVE(&timeline->tracks, count);
+
+	for (size_t i = 0; ok && i < count; i++) {
+		tracks[i] = (uint32_t)first;
+		for (size_t j = 0; j < count; j++)
+			tracks[i] += cpus[j]->source->cpu < cpus[i]->source->cpu ||
+				     (cpus[j]->source->cpu == cpus[i]->source->cpu && j < i);
+		timeline->tracks.items[tracks[i]] =
+			(struct timeline_track){ .is_cpu = true, .context = cpus[i] };
+		timeline->tracks.count++;
+	}
+	for (size_t i = 0; ok && i < timeline->slices.count; i++)
+		if (!timeline->slices.items[i].name)
+			timeline->slices.items[i].track = tracks[timeline->slices.items[i].track];
+	free(tracks);
+	return ok;
+}
+
 static struct tcs_error *finish(struct collector *collector)
 {
 	struct timeline *timeline = collector->timeline;
-	size_t first_cpu = timeline->tracks.count;
 
 	if (timeline->unit == TCS_UNIT_INSTRUCTIONS &&
 	    timeline->min_duration.unit == TCS_UNIT_NANOSECONDS)
@@ -339,12 +362,8 @@ static struct tcs_error *finish(struct collector *collector)
 	timeline->origin = MIN(collector->first, collector->last);
 	timeline->length = collector->last - timeline->origin;
 	timeline->has_ticks = collector->has_ticks;
-	for (size_t i = 0; i < collector->cpus.count; i++)
-		collector->out_of_memory |=
-			!ARRAY_PUSH(&timeline->tracks,
-				    (struct timeline_track){ .is_cpu = true,
-							     .context = collector->cpus.items[i] });
-	if (collector->out_of_memory || !tcsi_timeline_finish(timeline, first_cpu))
+	if (collector->out_of_memory || !add_cpu_tracks(collector) ||
+	    !tcsi_timeline_finish(timeline))
 		return tcsi_error_memory();
 	return NULL;
 }
