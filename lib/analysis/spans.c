@@ -99,16 +99,16 @@ static bool end_pause(const struct follower *follower, struct strand *strand)
 
 static struct call_span *top_span(const struct strand *strand)
 {
-	return strand->spans.count ? &strand->spans.items[strand->spans.count - 1] : NULL;
+	return &strand->spans.items[strand->spans.count - 1];
 }
 
 static bool open_span(struct follower *follower, struct strand *strand, struct call_span span)
 {
 	const struct span_observer *observer = follower->observer;
-	const struct call_span *below = top_span(strand);
 
 	span.kept = !observer->function ||
-		    (below && below->kept && !kind_is_asynchronous(span.kind)) ||
+		    (strand->spans.count && top_span(strand)->kept &&
+		     !kind_is_asynchronous(span.kind)) ||
 		    tcsi_name_matches(span.name, observer->function);
 	span.from = strand->position;
 	span.work = strand->instructions - strand->interrupted;
