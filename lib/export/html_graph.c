@@ -6,7 +6,7 @@
 #include "export/html.h"
 #include "util/table.h"
 
-/* More would make the page slow to open; those that go are far narrower than a pixel. */
+/* More would make the page slow to open; the smallest go. */
 #define MOST_STACKS 100000
 
 /* A stack of all threads together. Nodes and frames count from 1 here and in the page. */

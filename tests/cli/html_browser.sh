@@ -43,7 +43,7 @@ holds '.[0] | .by_pattern == ["first_step", "second_step"] and .bad_pattern'
 holds '.[0] | (.source | contains("<b id=\"planted\">")) and
 	(.instructions | test("taken 23[23] of 465")) and (.calls | test("Callers.*part_recursion"))'
 equal "the hostile name" "$hostile $hostile" "$(jq -r '.hostile | join(" ")' out)"
-holds 'def numbers: map(gsub(","; "") | if . == "" then 0 else tonumber end);
+holds 'def numbers: map(gsub(","; "") | if . == "inlined" then 0 else tonumber end);
 	.[0] | all(.by_calls, .by_total, (.by_total_again | reverse); numbers |
 		. == (sort | reverse) and first > last)'
 holds ".[0].thread | contains(\"Total: $(wc -l <trace/thread-1001.txt | with_commas) instr\")"

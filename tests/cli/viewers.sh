@@ -150,6 +150,12 @@ lacks out ' main$'
 run csreport trace/perf.data --elf program --format=callgrind
 has out '^desc: Decode: INCOMPLETE.*missing-code'
 
+mkdir debug
+"$tools-objcopy" --only-keep-debug program debug/program.debug
+"$tools-strip" trace/sysroot/usr/bin/program
+run csreport trace/perf.data --sysroot trace/sysroot --symdir debug --format=folded
+has out ';main;part_inlining;outer;inner;leaf [0-9]+$'
+
 # Names that would be syntax.
 "$tools-objcopy" --redefine-sym "fibonacci=$(printf '(1) a;b\nfn=c 12')" --redefine-sym 'leaf= ' \
 	program trace/sysroot/usr/bin/program

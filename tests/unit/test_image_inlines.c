@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../images/workshop.h"
+#include "../images/finding.h"
 #include "image/inlines.h"
 #include "util/array.h"
 
@@ -31,7 +31,8 @@ static bool agree(const char *ours, const char *theirs, const char *oracle)
 }
 
 /* Compares each instruction with what `oracle` says of `reference`; counts the inlined ones. */
-static unsigned compare_inlines(const char *tools, const char *oracle, const char *reference)
+static unsigned compare_image(struct tcs_image *image, const char *tools, const char *oracle,
+			      const char *reference)
 {
 	FILE *listing = output_of(
 		"%sobjdump -d -j .text %s | sed -n 's/^  *\\([0-9a-f]*\\):.*/0x\\1/p' "
@@ -40,7 +41,6 @@ static unsigned compare_inlines(const char *tools, const char *oracle, const cha
 		"{ name = $0; getline; if (inner) printf \"%%s at %%s; \", inner, $0; inner = name "
 		"}'",
 		tools, reference, oracle, reference);
-	struct tcs_image *image = open_image("a");
 	struct image_inline span = { 0 };
 	char expected[4096], text[4096];
 	unsigned count = 0;
@@ -48,21 +48,29 @@ static unsigned compare_inlines(const char *tools, const char *oracle, const cha
 	while (next_line(listing, expected, sizeof(expected))) {
 		char *rest;
 		uint64_t address = strtoull(expected, &rest, 16);
-		struct image_inline found;
+		struct image_inline here;
 
 		/* In between, so that the answer is looked up anew. */
 		ck_assert_ptr_null(tcsi_image_inline(image, UINT64_MAX - 1).scope);
-		found = tcsi_image_inline(image, address);
-		ck_assert_uint_gt(found.end, address);
+		here = tcsi_image_inline(image, address);
+		ck_assert_uint_gt(here.end, address);
 		if (address < span.end)
-			ck_assert_ptr_eq(found.scope, span.scope);
+			ck_assert_ptr_eq(here.scope, span.scope);
 		else
-			span = found;
-		spell(found.scope, text, sizeof(text));
+			span = here;
+		spell(here.scope, text, sizeof(text));
 		ck_assert_msg(agree(text, rest + 1, oracle), "%s, but got %s", expected, text);
-		count += found.scope != NULL;
+		count += here.scope != NULL;
 	}
 	fclose(listing);
+	return count;
+}
+
+static unsigned compare_inlines(const char *tools, const char *oracle, const char *reference)
+{
+	struct tcs_image *image = open_image("a");
+	unsigned count = compare_image(image, tools, oracle, reference);
+
 	tcsi_image_free(image);
 	return count;
 }
@@ -98,9 +106,8 @@ END_TEST
 /* addr2line is misled by discarded code, so it gets a build that never had any. */
 START_TEST(discarded_code_lends_no_scopes)
 {
-	static const char build[] = A64 "gcc" BARE COLLECTED "-Wl,-Ttext=0 -Isrc f.c afar.o";
+	static const char build[] = A64 "gcc" BARE COLLECTED "-Wl,-Ttext=0 -Isrc f.c ../afar.o";
 
-	run(A64 "gcc -O2 -g -c src/inlined_afar.cc -o afar.o");
 	run("cp src/inlined.c f.c && %s -gdwarf-%d -o a", build, 4 + _i);
 	run("sed '/^void unused(void)$/,/^}/s/.*//' src/inlined.c >f.c");
 	run("%s -gdwarf-5 -o reference", build);
@@ -113,13 +120,13 @@ static const struct inline_scope *first_scope(struct tcs_image *image, uint64_t 
 					      const char *name)
 {
 	for (;;) {
-		struct image_inline found = tcsi_image_inline(image, address);
+		struct image_inline here = tcsi_image_inline(image, address);
 
-		for (const struct inline_scope *scope = found.scope; scope; scope = scope->outer)
+		for (const struct inline_scope *scope = here.scope; scope; scope = scope->outer)
 			if (!strcmp(scope->name, name))
 				return scope;
-		ck_assert_msg(found.end != UINT64_MAX, "%s is inlined nowhere", name);
-		address = found.end;
+		ck_assert_msg(here.end != UINT64_MAX, "%s is inlined nowhere", name);
+		address = here.end;
 	}
 }
 
@@ -157,6 +164,21 @@ START_TEST(declarations_are_found_in_their_own_unit)
 }
 END_TEST
 
+/* A module begins at address 0, and its DWARF needs relocating. */
+START_TEST(a_module_has_scopes)
+{
+	struct wanted_code module = { CODE_MODULE, "/lib/modules/6.0-t/m.ko",
+				      .start = UINT64_C(0xffff800001000000),
+				      .end = UINT64_C(0xffff800001010000) };
+
+	run("echo '.section .modinfo, \"a\"; .asciz \"vermagic=6.0-t\"' | " A64 "as -o info.o");
+	run(A64 "gcc -O2 -g -c src/inlined.c && " A64 "ld -r inlined.o info.o -o m.ko");
+	give("m.ko");
+	ck_assert(find(module));
+	ck_assert_uint_gt(compare_image(found.image, A64, A64, "m.ko"), 30);
+}
+END_TEST
+
 START_TEST(code_without_dwarf_has_no_scopes)
 {
 	struct tcs_image *image;
@@ -169,9 +191,20 @@ START_TEST(code_without_dwarf_has_no_scopes)
 }
 END_TEST
 
+static void build_afar(void)
+{
+	run(A64 "gcc -O2 -g -c src/inlined_afar.cc -o afar.o");
+}
+
+static void link_sources(void)
+{
+	run("ln -s ../src src");
+}
+
 void add_tests(TCase *tests)
 {
-	use_workshop(tests);
+	use_finder(tests, build_afar);
+	tcase_add_checked_fixture(tests, link_sources, NULL);
 	tcase_add_loop_test(tests, inlines_agree_with_addr2line, 0, COUNT_OF(builds));
 	if (!system("(command -v clang && command -v ld.lld && command -v llvm-addr2line) "
 		    ">/dev/null"))
@@ -179,5 +212,6 @@ void add_tests(TCase *tests)
 				    COUNT_OF(clang_builds));
 	tcase_add_loop_test(tests, discarded_code_lends_no_scopes, 0, 2);
 	tcase_add_loop_test(tests, declarations_are_found_in_their_own_unit, 0, 2);
+	tcase_add_test(tests, a_module_has_scopes);
 	tcase_add_test(tests, code_without_dwarf_has_no_scopes);
 }

@@ -47,6 +47,16 @@ class Chart {
 		context.textBaseline = 'middle';
 		this.boxes = [];
 		this.owner.paint();
+		if (this.top + this.height < full - 1)
+			this.hintAtMore();
+	}
+
+	// Many systems hide scroll bars.
+	hintAtMore() {
+		const y = this.top + this.height - ROW;
+
+		this.rectangle(this.width - 62, y, 62, ROW, this.colours.card);
+		this.text('\u25be more', this.width - 54, y, 54, this.colours.quiet);
 	}
 
 	shows(y) {
@@ -58,14 +68,17 @@ class Chart {
 		this.context.fillRect(x, y, width, height);
 	}
 
+	// What does not fit loses its end, but an address its start.
 	text(words, x, y, room, colour) {
 		const { context } = this;
-		let shown = words.slice(0, room / 3);
+		let shown = words.slice(0, Math.max(room / 2, 20));
 
 		for (let width; shown && (width = context.measureText(shown).width) > room;) {
 			const length = Math.min(shown.length - 2, shown.length * room / width - 1);
 
-			shown = length < 2 ? '' : words.slice(0, length) + '\u2026';
+			if (length < 2)
+				return;
+			shown = words.startsWith('0x') ? '\u2026' + words.slice(-length) : words.slice(0, length) + '\u2026';
 		}
 		context.fillStyle = colour;
 		context.fillText(shown, x, y + ROW / 2);

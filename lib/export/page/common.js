@@ -80,7 +80,8 @@ function sourceName(source) {
 function threadName(thread) {
 	if (thread.tid === undefined)
 		return thread.command ?? sourceName(thread);
-	return `${thread.command ?? 'thread'} ${thread.tid}`;
+	// Every CPU has a thread 0 of its own.
+	return `${thread.command ?? 'thread'} ${thread.tid}` + (thread.tid ? '' : ', ' + sourceName(thread));
 }
 
 // Objects and their instructions, hottest first. The hottest few have colours of their own.

@@ -10,8 +10,7 @@ const COLUMNS = [
 
 // A row that begins with the frame's name and chooses it.
 function frameRow(frame, ...cells) {
-	const name = element('td', 'name', swatch(colourOf(frame)), frame.name,
-		frame.kind === INLINED ? element('span', 'tag', 'inlined') : null);
+	const name = element('td', 'name', swatch(colourOf(frame)), frame.name);
 	const row = element('tr', '', name, element('td', 'object', frame.object), ...cells);
 
 	name.title = frame.name;
@@ -22,7 +21,8 @@ function frameRow(frame, ...cells) {
 	return row;
 }
 
-const callsCell = (frame, calls) => numberCell(frame.kind === INLINED ? null : calls);
+const callsCell = (frame, calls) =>
+	frame.kind === INLINED ? element('td', 'number quiet', 'inlined') : numberCell(calls);
 
 class FunctionTable {
 	constructor() {

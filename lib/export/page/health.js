@@ -2,7 +2,7 @@
 const GAPS = {
 	'filtered': 'Tracing was off, as in the system calls of a user-only capture. Harmless.',
 	'before-sync': 'Trace before the first point at which decoding can start. Harmless.',
-	'missing-code': 'Code ran that was not given. Add it with --elf, --sysroot or --symdir.',
+	'missing-code': 'Code ran that was not given, so its instructions are not counted.',
 	'no-path': 'The trace counts instructions without saying which ran.',
 	'lost': 'The trace unit overflowed, or a buffer was truncated.',
 	'corrupt': 'The trace could not be read.',
@@ -36,7 +36,8 @@ function showHeading() {
 }
 
 function healthTable(headings, rows) {
-	const cell = value => typeof value === 'number' ? numberCell(value) : element('td', '', value);
+	const cell = value => typeof value === 'number' ? numberCell(value) :
+		element('td', value.length > 24 ? 'long' : '', value);
 
 	if (rows.length)
 		byId('health-tables').append(element('div', '',

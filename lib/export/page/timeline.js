@@ -26,7 +26,8 @@ class Timeline {
 			track.colour = `hsl(${(170 + i * 137.5) % 360} 48% 68%)`;
 			track.folded = threads.length > 1;
 		});
-		this.tracks = [...tracks.filter(track => track.is_cpu), ...threads];
+		this.tracks = [...tracks.filter(track => track.is_cpu).sort((a, b) => (a.cpu ?? 0) - (b.cpu ?? 0)),
+			...threads];
 		this.length = Math.max(timeline.length, 1);
 		this.chart = new Chart('timeline-chart', 22 * ROW, this);
 		this.showNote();
