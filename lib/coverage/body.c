@@ -180,6 +180,7 @@ static void find_targets_and_rows(struct body *body)
 			target = tcsi_body_at(body, instruction->flow.target);
 		if (target)
 			target->jumped_to = true;
+		body->has_table |= instruction->flow.branch == TCS_BRANCH_INDIRECT_JUMP;
 		for (; next < body->rows.count && rows[next].end <= address; next++)
 			if (rows[next].start == address && !instruction->mark_count++)
 				instruction->first_mark = (uint32_t)next;
@@ -204,13 +205,13 @@ static bool is_filler(const struct body_instruction *instruction)
 	return !word;
 }
 
-/* Without optimisation, GCC gives a statement such as `break` a NOP of its own. */
-static bool may_be_padding(const struct body_instruction *instruction)
+/* Without optimisation, GCC gives `break` a NOP of its own, which a jump table may lead to. */
+static bool may_be_padding(const struct body *body, const struct body_instruction *instruction)
 {
 	const struct source_row *row = instruction->row;
 
 	return !instruction->count && !instruction->jumped_to && is_filler(instruction) &&
-	       !(row && row->statement && row->start == instruction->address);
+	       !(body->has_table && row && row->statement && row->start == instruction->address);
 }
 
 /* Padding is filler that nothing falls into, or that falls into nothing. */
@@ -227,11 +228,11 @@ static void drop_padding(struct body *body)
 		bool leads_on = true;
 
 		end = i + 1;
-		if (may_be_padding(&code[i])) {
+		if (may_be_padding(body, &code[i])) {
 			while ((leads_on = end < count &&
 					   code[end].address ==
 						   code[end - 1].address + code[end - 1].size) &&
-			       may_be_padding(&code[end]))
+			       may_be_padding(body, &code[end]))
 				end++;
 			if (!entered || !leads_on)
 				continue;
@@ -260,7 +261,7 @@ bool tcsi_body_read(struct body *body, struct binary *object, const struct code_
 
 	body->function = function;
 	body->code.count = body->blocks.count = body->rows.count = 0;
-	body->ran = false;
+	body->ran = body->has_table = false;
 	for (uint64_t address = function->start; ok && address < function->end;) {
 		struct code_mark mark = tcsi_code_mark_at(marks, address);
 

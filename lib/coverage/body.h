@@ -5,6 +5,7 @@
 #include "coverage/binaries.h"
 #include "image/code_marks.h"
 #include "image/disassembler.h"
+#include "image/inlines.h"
 #include "image/isa.h"
 #include "image/source_rows.h"
 #include "util/bytes.h"
@@ -27,6 +28,7 @@ struct body_instruction {
 	struct instruction flow;
 	const uint8_t *bytes;
 	const struct source_row *row; /* NULL if it belongs to no line */
+	const struct inline_scope *scope; /* the innermost inlined function, or NULL */
 	uint32_t block;
 	uint32_t first_mark, mark_count; /* the empty rows at its address */
 	enum tcs_isa isa;
@@ -34,7 +36,6 @@ struct body_instruction {
 	uint8_t size;
 	int8_t condition; /* from a T32 IT block, or -1 */
 	bool jumped_to;
-	bool proven; /* that it ran shows that its line did */
 };
 
 struct edge {
@@ -56,6 +57,7 @@ struct body {
 	ARRAY(struct body_block) blocks;
 	struct source_rows rows;
 	bool ran;
+	bool has_table; /* or another indirect jump */
 };
 
 /* Each of these is false when memory runs out. */

@@ -96,15 +96,9 @@ static struct covered_function *function_of(struct builder *builder,
 	return known->function;
 }
 
-/* GCC splits a function in two, and may then inline the rest back behind the start. */
-static bool is_rest_of(const struct inline_scope *scope, const struct inline_scope *outer)
-{
-	return outer && scope->name == outer->name && scope->call_line == scope->line;
-}
-
 /* Returns the innermost function that an instruction lies in. NULL when memory runs out. */
 static struct covered_function *add_inlined(struct builder *builder,
-					    const struct body_instruction *instruction,
+					    struct body_instruction *instruction,
 					    const struct source_row *row,
 					    struct covered_function *real)
 {
@@ -113,15 +107,11 @@ static struct covered_function *add_inlined(struct builder *builder,
 	const char *file = row->file;
 	unsigned line = row->line;
 
+	instruction->scope = found.scope;
 	for (const struct inline_scope *scope = found.scope; scope; scope = scope->outer) {
 		struct covered_function *function = function_of(builder, scope, file, line);
 
 		if (!function)
-			return NULL;
-		if (builder->body.ran &&
-		    !is_rest_of(scope, scope->outer ? scope->outer : found.function) &&
-		    !ARRAY_PUSH(&builder->inlined,
-				(struct inlined_clue){ scope, instruction, function }))
 			return NULL;
 		if (!innermost)
 			innermost = function;
@@ -165,7 +155,7 @@ static bool add_block(struct builder *builder, const struct body_block *block,
 	if (own)
 		row = own;
 	for (uint32_t i = block->first; i < block->end; i++) {
-		const struct body_instruction *instruction = &builder->body.code.items[i];
+		struct body_instruction *instruction = &builder->body.code.items[i];
 		struct covered_function *function;
 		struct covered_file *file;
 		struct covered_line *line;
@@ -206,6 +196,7 @@ static bool add_with_source(struct builder *builder, const struct source_row *ro
 
 	tcsi_table_clear(&builder->scopes);
 	builder->inlined.count = 0;
+	builder->real = scope;
 	real = function_of(builder, scope, row->file, row->line);
 	if (!unit || !real)
 		return false;

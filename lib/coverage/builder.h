@@ -5,24 +5,33 @@
 #include "coverage/body.h"
 #include "coverage/model.h"
 #include "coverage/visits.h"
-#include "image/inlines.h"
 
 /* A sign that a line ran: one of its instructions, or a mark where one of its statements begins. */
 struct clue {
 	struct line_key line;
+	const struct inline_scope *scope; /* which copy of the line it is */
 	uint32_t block;
 	uint32_t order;
 	uint64_t count;
-	struct body_instruction *instruction; /* NULL for a mark */
+	const struct body_instruction *instruction; /* NULL for a mark */
 	bool statement;
 	bool doubtful; /* a mark that may lie on another path to its address */
 };
 
-/* An instruction of an inlined function, or of one that is inlined into that. */
+/* A sign that one copy of an inlined function ran, in order of trust. */
+enum trust {
+	TRUST_NONE,
+	TRUST_GUESS, /* an instruction that may have been hoisted */
+	TRUST_PROOF, /* what proves one of its lines */
+};
+
 struct inlined_clue {
 	const struct inline_scope *scope;
-	const struct body_instruction *instruction;
-	struct covered_function *function;
+	uint32_t block;
+	uint32_t order;
+	uint64_t count;
+	enum trust trust;
+	bool ends_block;
 };
 
 /* Adds one object to a coverage, a function at a time. */
@@ -31,6 +40,7 @@ struct builder {
 	struct binary *object;
 	struct disassembler *disassembler;
 	struct body body;
+	const struct inline_scope *real; /* the body's own function; may be NULL */
 	struct covered_unit unit; /* of the body */
 	struct table scopes; /* struct known_scope, of the body */
 	ARRAY(struct clue) clues;
@@ -43,8 +53,9 @@ struct known_scope {
 	struct covered_function *function;
 };
 
-/* For a body that ran. Each is false when memory runs out; the second needs the first's work. */
+/* For a body that ran. Each is false when memory runs out. Lines give clues, and so come first. */
 bool tcsi_count_lines(struct builder *builder);
+bool tcsi_add_inlined_clue(struct builder *builder, struct inlined_clue clue);
 bool tcsi_count_inlined(struct builder *builder);
 
 #endif

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: BSD-3-Clause
-/* How often lines and inlined functions ran, by the code that can be believed. */
+/* How often lines ran, by the code that can be believed. */
 #include <stdlib.h>
 
 #include "coverage/builder.h"
+
+/* How many instructions each way count as the code around one. */
+#define NEARBY ((size_t)8)
 
 static bool same_line(const struct source_row *a, const struct source_row *b)
 {
@@ -17,11 +20,44 @@ static bool block_has_line(const struct body *body, uint32_t block, const struct
 	return false;
 }
 
-static bool add_clue(struct builder *builder, const struct source_row *row, struct clue clue)
+static bool may_hold(const struct inline_scope *scope, const struct source_row *row)
+{
+	return scope && scope->file == row->file && scope->line <= row->line;
+}
+
+/*
+ * The copy of a function that a row belongs to. Scopes hold instructions and not marks, and the
+ * scheduler mixes them, so it is the closest fit among those of the code around.
+ */
+static const struct inline_scope *copy_of(const struct builder *builder,
+					  const struct source_row *row,
+					  const struct body_instruction *at)
+{
+	const struct body_instruction *code = builder->body.code.items;
+	const struct inline_scope *best = may_hold(builder->real, row) ? builder->real : NULL;
+	size_t index = (size_t)(at - code);
+
+	for (size_t step = 0; step < 2 * NEARBY; step++) {
+		size_t i = step < NEARBY ? index + step : index - (step - NEARBY) - 1;
+
+		if (i >= builder->body.code.count)
+			continue;
+		for (const struct inline_scope *scope = code[i].scope; scope; scope = scope->outer)
+			if (may_hold(scope, row) && (!best || scope->line > best->line))
+				best = scope;
+	}
+	if (!best)
+		return at->scope;
+	return best == builder->real ? NULL : best;
+}
+
+static bool add_clue(struct builder *builder, const struct source_row *row,
+		     const struct body_instruction *at, struct clue clue)
 {
 	if (!row || !row->file)
 		return true;
 	clue.line = (struct line_key){ tcsi_covered_file(builder->coverage, row->file), row->line };
+	clue.scope = copy_of(builder, row, at);
 	clue.order = (uint32_t)builder->clues.count;
 	return clue.line.file && ARRAY_PUSH(&builder->clues, clue);
 }
@@ -46,12 +82,12 @@ static bool add_marks(struct builder *builder, const struct body_instruction *in
 
 		doubtful = doubtful && !block_has_line(body, block, row);
 		mark.doubtful = doubtful;
-		if (!add_clue(builder, row, mark))
+		if (!add_clue(builder, row, instruction, mark))
 			return false;
 		mark = (struct clue){ .block = block - 1, .statement = true };
 		if (doubtful)
 			mark.count = fall->count;
-		if (doubtful && !add_clue(builder, row, mark))
+		if (doubtful && !add_clue(builder, row, instruction, mark))
 			return false;
 	}
 	return true;
@@ -61,7 +97,7 @@ static bool collect_clues(struct builder *builder)
 {
 	builder->clues.count = 0;
 	for (size_t i = 0; i < builder->body.code.count; i++) {
-		struct body_instruction *instruction = &builder->body.code.items[i];
+		const struct body_instruction *instruction = &builder->body.code.items[i];
 		const struct source_row *row = instruction->row;
 		struct clue clue = { .block = instruction->block,
 				     .count = instruction->count,
@@ -70,7 +106,7 @@ static bool collect_clues(struct builder *builder)
 		clue.statement =
 			row && row->statement &&
 			(!builder->unit.marks_statements || row->start == instruction->address);
-		if (!add_marks(builder, instruction) || !add_clue(builder, row, clue))
+		if (!add_marks(builder, instruction) || !add_clue(builder, row, instruction, clue))
 			return false;
 	}
 	return true;
@@ -84,6 +120,8 @@ static int compare_clues(const void *left, const void *right)
 		return COMPARE((uintptr_t)a->line.file, (uintptr_t)b->line.file);
 	if (a->line.number != b->line.number)
 		return COMPARE(a->line.number, b->line.number);
+	if (a->scope != b->scope)
+		return COMPARE((uintptr_t)a->scope, (uintptr_t)b->scope);
 	return a->block != b->block ? COMPARE(a->block, b->block) : COMPARE(a->order, b->order);
 }
 
@@ -121,7 +159,7 @@ static bool proves(const struct clue *clue, enum belief belief)
 	       (role == ROLE_EFFECT && belief == BELIEVE_EFFECTS);
 }
 
-/* The clues are those of one line. */
+/* The clues are those of one copy of a line. */
 static bool count_line(struct builder *builder, const struct clue *clue, const struct clue *end,
 		       enum belief belief, uint64_t *count)
 {
@@ -147,9 +185,11 @@ static bool count_line(struct builder *builder, const struct clue *clue, const s
 		if (!ARRAY_PUSH(&builder->set, (struct visited_block){ .block = clue->block,
 								       .count = proof->count }))
 			return false;
-		for (; clue < next; clue++)
-			if (clue->instruction)
-				clue->instruction->proven = true;
+		if (!tcsi_add_inlined_clue(builder,
+					   (struct inlined_clue){ proof->scope, proof->block,
+								  proof->order, proof->count,
+								  TRUST_PROOF, false }))
+			return false;
 	}
 	*count = most ? tcsi_count_visits(&builder->body, &builder->set, true) : 0;
 	/* A jump table or the start of the trace can lead into the middle of a line. */
@@ -185,7 +225,7 @@ bool tcsi_count_lines(struct builder *builder)
 		uint64_t count, apparent = 0;
 
 		for (; next < end && next->line.file == clue->line.file &&
-		       next->line.number == clue->line.number;
+		       next->line.number == clue->line.number && next->scope == clue->scope;
 		     next++)
 			apparent = MAX(apparent, next->count);
 		if (!count_line(builder, clue, next, belief_for(&builder->unit, clue, next),
@@ -195,66 +235,6 @@ bool tcsi_count_lines(struct builder *builder)
 			continue;
 		line->count += count;
 		line->apparent += apparent;
-	}
-	return true;
-}
-
-static int compare_inlined(const void *left, const void *right)
-{
-	const struct inlined_clue *a = left, *b = right;
-
-	return a->scope != b->scope ? COMPARE((uintptr_t)a->scope, (uintptr_t)b->scope)
-				    : COMPARE(a->instruction, b->instruction);
-}
-
-static bool is_sure(const struct body_instruction *instruction)
-{
-	return instruction->proven || instruction->role == ROLE_EFFECT;
-}
-
-/* The clues are those of one place where a function was inlined. */
-static bool count_instance(struct builder *builder, const struct inlined_clue *first,
-			   const struct inlined_clue *end)
-{
-	struct block_set *set = &builder->set;
-	bool any_sure = false;
-
-	for (const struct inlined_clue *clue = first; clue < end; clue++)
-		any_sure |= is_sure(clue->instruction);
-	set->count = 0;
-	for (const struct inlined_clue *clue = first; clue < end; clue++) {
-		const struct body_instruction *instruction = clue->instruction;
-		const struct body_block *block = &builder->body.blocks.items[instruction->block];
-		bool known = set->count && set->items[set->count - 1].block == instruction->block;
-
-		if (!known &&
-		    (any_sure ? !is_sure(instruction) : instruction->role == ROLE_CONDITIONAL))
-			continue;
-		if (!known &&
-		    !ARRAY_PUSH(set, (struct visited_block){ .block = instruction->block,
-							     .count = instruction->count }))
-			return false;
-		set->items[set->count - 1].loops_outside =
-			instruction != &builder->body.code.items[block->end - 1];
-		first->function->ran |= instruction->count != 0;
-	}
-	first->function->count += tcsi_count_visits(&builder->body, set, false);
-	return true;
-}
-
-bool tcsi_count_inlined(struct builder *builder)
-{
-	struct inlined_clue *clue = builder->inlined.items, *end;
-
-	if (!builder->inlined.count)
-		return true;
-	end = clue + builder->inlined.count;
-	qsort(clue, builder->inlined.count, sizeof(*clue), compare_inlined);
-	for (struct inlined_clue *next = clue; clue < end; clue = next) {
-		while (next < end && next->scope == clue->scope)
-			next++;
-		if (!count_instance(builder, clue, next))
-			return false;
 	}
 	return true;
 }
