@@ -141,6 +141,7 @@ struct board_request {
 	size_t cpu_count;
 	const char *sink; /* a device's name, or a kind such as "etr"; NULL: the default */
 	bool through_sysfs;
+	bool for_report; /* also look for missing parts that it can do without, which is slow */
 	bool kernel;
 	bool system_wide;
 	bool context_ids; /* this and timestamps are dropped if a unit lacks them */

@@ -108,6 +108,7 @@ static struct tcs_error *examine(struct tcs_board_check *check,
 	if (error)
 		return error;
 	read_names(check);
+	request.for_report = true;
 	check->sink = tcsi_find_hardware_obstacles(&check->board, &request, &check->obstacles);
 	for (size_t i = 0; i < check->board.cpus.count; i++)
 		if (tcsi_request_has(&request, &check->board.cpus.items[i]))
@@ -171,7 +172,9 @@ const struct board_device *tcsi_check_sink(const struct tcs_board_check *check,
 
 bool tcsi_check_blames(const struct tcs_board_check *check, const struct obstacle *obstacle)
 {
-	return obstacle->severity > LIMITS && !tcs_board_check_passed(check);
+	if (obstacle->severity != MAY_BLOCK || !check->tried)
+		return obstacle->severity != LIMITS;
+	return check->failure && strstr(tcs_error_message(check->failure), obstacle->cause);
 }
 
 const char *tcsi_feature_name(unsigned bit)

@@ -85,7 +85,7 @@ static void write_groups(const struct tcs_board_check *check, const char *headin
 		if (more && !line[0])
 			continue;
 		if (group.count && strcmp(line, previous) != 0) {
-			fprintf(stream, "%s  %-9s %s\n", heading, group.text, previous);
+			fprintf(stream, "%s  %-13s %s\n", heading, group.text, previous);
 			heading = "";
 			group = (struct cpu_list){ 0 };
 		}
@@ -112,7 +112,7 @@ static void write_sinks(const struct board *board, FILE *stream)
 		for (size_t j = 0; j < board->cpus.count; j++)
 			if (tcsi_board_reaches(board, &board->cpus.items[j], sink))
 				tcsi_cpu_list_add(&cpus, board->cpus.items[j].number);
-		fprintf(stream, "%s  %-9s %s", heading, sink->name,
+		fprintf(stream, "%s  %-13s %s", heading, sink->name,
 			sink->kind == DEVICE_PORT ? "a port for a probe"
 						  : tcsi_device_kind_name(sink->kind));
 		if (sink->buffer_size)
@@ -123,7 +123,7 @@ static void write_sinks(const struct board *board, FILE *stream)
 		heading = "";
 	}
 	if (trbes.count)
-		fprintf(stream, "%s  %-9s in CPU%s %s\n", heading, "trbe", CPU_LIST(&trbes));
+		fprintf(stream, "%s  %-13s in CPU%s %s\n", heading, "trbe", CPU_LIST(&trbes));
 }
 
 static void write_obstacles(const struct tcs_board_check *check, bool blamed, FILE *stream)

@@ -6,6 +6,7 @@
 #include "record/board_files.h"
 #include "record/board_names.h"
 #include "record/obstacles.h"
+#include "record/system.h"
 
 #define DEVICE_TREE "/sys/firmware/devicetree/base"
 #define MOST_DEPTH 16
@@ -223,10 +224,22 @@ static bool explain_part(const struct census *census, enum part part, enum sever
 	return true;
 }
 
+static enum part unit_part(const struct census *census)
+{
+	struct utsname system;
+
+	if (census->described[ETM4] || census->disabled[ETM4])
+		return ETM4;
+	tcsi_sys_uname(&system);
+	return census->described[ETM3] || census->disabled[ETM3] ||
+			       strncmp(system.machine, "armv7", 5) == 0
+		       ? ETM3
+		       : ETM4;
+}
+
 static void explain_units(const struct census *census)
 {
-	bool old = census->described[ETM3] || census->disabled[ETM3] || census->loaded[ETM3];
-	enum part part = old ? ETM3 : ETM4;
+	enum part part = unit_part(census);
 
 	if (explain_part(census, part, BLOCKS))
 		return;
@@ -271,20 +284,22 @@ bool tcsi_find_missing_parts(const struct board *board, const struct board_reque
 	struct cpu_list stranded = { 0 };
 	bool explained = false, has_units;
 
+	for (size_t i = 0; i < board->cpus.count; i++)
+		if (tcsi_request_has(request, &board->cpus.items[i]) &&
+		    !tcsi_board_default_sink(board, &board->cpus.items[i]))
+			tcsi_cpu_list_add(&stranded, board->cpus.items[i].number);
+	count_present(&census, board);
+	has_units = census.present[ETM4] > 0;
+	if (has_units && !stranded.count && !request->for_report)
+		return true;
 	if (explain_machine(board, obstacles))
 		return false;
 	tcsi_board_text(census.release, sizeof(census.release), "/proc/sys/kernel/osrelease");
 	count_described(&census);
 	find_drivers(&census, "amba");
 	find_drivers(&census, "platform");
-	count_present(&census, board);
-	has_units = census.present[ETM4] > 0;
 	if (!has_units)
 		explain_units(&census);
-	for (size_t i = 0; i < board->cpus.count; i++)
-		if (tcsi_request_has(request, &board->cpus.items[i]) &&
-		    !tcsi_board_default_sink(board, &board->cpus.items[i]))
-			tcsi_cpu_list_add(&stranded, board->cpus.items[i].number);
 	for (enum part part = TMC; part < PART_COUNT; part++)
 		explained |= explain_part(&census, part,
 					  stranded.count || !board->has_bus ? BLOCKS : LIMITS);

@@ -44,23 +44,21 @@ on() {
 	FAKE_ROOT=$work/broken
 }
 
-# found EXIT-CODE BLOCKS ID REMEDY-REGEX [OPTION]...
+# found EXIT-CODE ID REMEDY-REGEX [OPTION]...: it blocks if the check fails, and no other kind does.
 found() {
-	code=$1 blocks=$2 id=$3 remedy=$4
-	shift 4
+	code=$1 id=$2 remedy=$3
+	shift 3
 	exits "$code" "$fake" --check --json "$@"
-	holds ".[0] | .can_trace == ($code == 0) and
-		any(.obstacles[]; .id == \"$id\" and .blocks == $blocks and (.remedy | test(\"$remedy\")))"
+	holds ".[0] | .can_trace == ($code == 0) and all(.obstacles[] | select(.blocks); .id == \"$id\") and
+		any(.obstacles[]; .id == \"$id\" and .blocks == ($code == 1) and (.remedy | test(\"$remedy\")))"
 }
 
-# blocked ID REMEDY-REGEX [OPTION]...: nothing of another kind is blamed.
 blocked() {
-	found 1 true "$@"
-	holds "all(.[0].obstacles[] | select(.blocks); .id == \"$1\")"
+	found 1 "$@"
 }
 
 limited() {
-	found 0 false "$@"
+	found 0 "$@"
 }
 
 # capture_says REGEX [OPTION]...
@@ -121,7 +119,9 @@ on etb no-sysfs && blocked no-sysfs 'mount -t sysfs'
 on etb not-built && blocked kernel-option 'CONFIG_CORESIGHT=y and CONFIG_CORESIGHT_SINK_ETBV10=y'
 on etb not-loaded && blocked module 'modprobe coresight-etm4x'
 capture_says "modprobe coresight-etm4x'\. Also, .*modprobe coresight-etb10'\. Also, .*coresight-funnel'"
-on etb not-installed && found 1 true module 'coresight-etm4x.ko .* /lib/modules/6.12.0'
+on etb not-installed
+exits 1 "$fake" --check
+has out 'remedy: put coresight-etm4x.ko .* /lib/modules/6.12.0'
 on etb etm-not-built && blocked kernel-option 'CONFIG_CORESIGHT_SOURCE_ETM4X=y'
 on etb etm-not-loaded && blocked module 'modprobe coresight-etm4x'
 on etb etm-not-described && blocked device-tree 'arm,coresight-etm4x nodes'
@@ -143,12 +143,8 @@ on etb no-unit=1 && limited no-unit 'taskset' && blocked no-unit 'taskset' -C 1
 on etb online=0 && limited cpu-offline 'cpu1/online' && blocked cpu-offline 'cpu1/online' -C 0,1
 
 on etb firmware
-export FAKE_FAULT=silent
 blocked firmware 'NIDEN'
 capture_says 'no trace was captured: the firmware .* CPUs 0-1'
-unset FAKE_FAULT
-# If trace comes all the same, the register was wrong.
-limited firmware 'NIDEN'
 
 # Permissions and limits.
 
@@ -156,19 +152,14 @@ on etb user
 limited perf-event-paranoid 'paranoid=0'
 blocked perf-event-paranoid 'paranoid=1' -k
 blocked perf-event-paranoid 'paranoid=0' -a
-on etb user paranoid=3
-export FAKE_FAULT=open:EACCES
+on etb user paranoid=3 no-latency-node
 blocked perf-event-paranoid 'paranoid=2'
 capture_says 'perf_event_paranoid is 3.*sysctl'
-on etb
-capture_says 'security policy'
 
 on etb user paranoid=0 memlock=65536
-export FAKE_FAULT=aux:EPERM
 blocked locked-memory 'ulimit -l' --buffer-size 1M
 holds 'any(.[0].obstacles[]; .cause | test("may lock 64 KiB .* need 2 MiB"))'
 capture_says 'may lock 64 KiB.*ulimit -l' --buffer-size 1M
-unset FAKE_FAULT
 
 on etb kptr=2 no-kcore container
 limited kptr-restrict 'kptr_restrict=0'
@@ -180,10 +171,12 @@ on etb no-latency-node
 export FAKE_FAULT=silent
 blocked cpuidle 'cpuidle.off=1'
 unset FAKE_FAULT
+limited cpuidle 'cpuidle.off=1'
 run "$fake" -o idle.data -- true
 has err 'warning: .*cannot be held awake.*cpuidle.off=1'
 for fault in no-idle saves-context; do
 	on etb "$fault"
+	: >broken/dev/cpu_dma_latency
 	run "$fake" --check --json
 	holds 'all(.[0].obstacles[]; .id != "cpuidle")'
 	[ ! -s broken/dev/cpu_dma_latency ] || fail "with $fault, the cores were held awake"
@@ -195,17 +188,18 @@ equal 'the latency request' ' 00 00 00 00' "$(od -An -tx1 hikey960/dev/cpu_dma_l
 on hikey620 sysfs-session && blocked sysfs-session 'write 0 to each enable_source'
 capture_says 'etm2 was enabled through sysfs'
 on hikey620 perf-session
-export FAKE_FAULT=start
 blocked sink-in-use 'end that capture'
 capture_says 'did not start.*tmc_etr0 is in use'
 
 # Failures that the board's state does not explain.
 
 on etb
+export FAKE_FAULT
 while read -r FAKE_FAULT pattern; do
 	exits 1 "$fake" --check
 	has out "^The trial capture failed: .*$pattern"
 done <<'END'
+open:EACCES security policy
 open:EBUSY another recorder.*; end it
 aux:ENOMEM smaller --buffer-size
 start debug probe
