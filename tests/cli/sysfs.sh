@@ -192,7 +192,7 @@ echo 'ffff800080000000 T _text' >"$FAKE_ROOT/proc/kallsyms"
 captures 0 -u -k -- true
 has stores 'buf_mode_preferred=resrv'
 rm -r snap
-exits 137 "$fake" --sysfs -u -k -o snap -- sh -c 'kill -KILL $PPID'
+exits 137 "$fake" --sysfs -u -k -o snap -- sh -c "kill -KILL \$PPID"
 same "$FAKE_ROOT/proc/kallsyms" snap/kallsyms
 exits 1 "$fake" --sysfs -o other -- true
 has err 'still tracing'
