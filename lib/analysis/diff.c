@@ -89,8 +89,7 @@ static bool have_one_name(const struct object *a, const struct object *b)
 
 static bool are_one_build(const struct object *a, const struct object *b)
 {
-	return !memcmp(&a->build.identity, &b->build.identity, sizeof(a->build.identity)) &&
-	       a->build.address == b->build.address;
+	return !memcmp(&a->build.identity, &b->build.identity, sizeof(a->build.identity));
 }
 
 static bool is_unmatched(const struct matcher *matcher, const struct object *object)

@@ -113,7 +113,8 @@ static bool sift_event(struct part *part, struct tcs_decoder *decoder, struct so
 			state->gap = event;
 		return true;
 	}
-	if (state->in_gap && !keep(part, decoder, &state->gap))
+	/* A range that begins before the part has ended the gap there too. */
+	if (state->in_gap && place >= part->places.from && !keep(part, decoder, &state->gap))
 		return false;
 	state->in_gap = false;
 	if (counts) {

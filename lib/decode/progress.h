@@ -26,11 +26,12 @@ static inline void progress_begin(struct progress *progress, uint64_t total)
 /* A stream has gone from one count of loaded bytes to another. */
 static inline void progress_advance(struct progress *progress, uint64_t before, uint64_t now)
 {
+	size_t more = (size_t)(now / 1024 - before / 1024);
 	uint64_t done;
 
 	if (!progress || !progress->tell)
 		return;
-	done = 1024 * (uint64_t)(progress->kibibytes += (size_t)(now / 1024 - before / 1024));
+	done = 1024 * (uint64_t)(atomic_fetch_add(&progress->kibibytes, more) + more);
 	if (done < progress->total && pthread_equal(progress->caller, pthread_self()))
 		progress->tell(progress->data, done, progress->total);
 }

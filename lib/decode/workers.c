@@ -158,7 +158,7 @@ static void *work(void *data)
 	struct worker *worker = data;
 	struct crew *crew = worker->crew;
 
-	for (size_t i; (i = crew->next++) < crew->segments.count;)
+	for (size_t i; (i = atomic_fetch_add(&crew->next, 1)) < crew->segments.count;)
 		count_segment(worker, &crew->segments.items[i]);
 	return NULL;
 }

@@ -44,7 +44,10 @@ static char *path_of(const struct finder *finder, const struct tcs_image *image,
 	return path ? path : strdup(image->path);
 }
 
-/* Stripping rewrites the ELF header, which often lies in the first segment of code. */
+/*
+ * Stripping rewrites the ELF header, which often lies in the first segment of code. Addresses count
+ * because equal bytes in two places of memory are not the same code.
+ */
 static uint64_t digest_segments(const struct tcs_image *image)
 {
 	uint64_t header = image->code ? sizeof(Elf64_Ehdr) : 0, digest = 0;
@@ -54,7 +57,7 @@ static uint64_t digest_segments(const struct tcs_image *image)
 		uint64_t skip = MIN(header - MIN(header, segment->file_offset), segment->size);
 		uint8_t place[16];
 
-		store64(place, image->code ? segment->address : 0);
+		store64(place, segment->address);
 		store64(place + 8, segment->size);
 		digest = lzma_crc64(place, sizeof(place), digest);
 		digest = lzma_crc64(segment->bytes + skip, (size_t)(segment->size - skip), digest);
@@ -103,10 +106,9 @@ struct tcs_error *tcsi_portable_image(const struct finder *finder, struct tcs_im
 	build->machine = image->machine;
 	build->path = result->path = path_of(finder, image, build->kind);
 	if (build->kind == BUILD_MEMORY) {
-		build->address = whole.address = first->address;
+		build->address = first->address;
 		build->file_offset = first->file_offset;
 		build->size = first->size;
-		whole.size -= first->address;
 	}
 	if (!result->path)
 		return tcsi_error_memory();

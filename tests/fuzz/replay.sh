@@ -6,7 +6,7 @@ set -eu
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-for target in engines snapshot perf image dump; do
+for target in engines snapshot perf image dump counts; do
 	"$top_srcdir/tests/fuzz/seed" "$target" "$work/$target"
 	find "$top_srcdir/tests/fuzz/found" -name "$target-*" -exec cp {} "$work/$target" \;
 	"$top_builddir/tests/fuzz/$target" "$work/$target"/*
