@@ -20,7 +20,7 @@ struct lister {
 	struct tcs_image *image;
 	struct outline outline;
 	struct table executed; /* struct annotated_row, with only the counts set */
-	enum code_mark_kind usual;
+	enum tcs_isa usual; /* of the lowest instruction that ran */
 };
 
 static bool count_run(struct lister *lister, const struct run *run)
@@ -61,7 +61,7 @@ static bool count_runs(struct lister *lister, const struct function_runs *functi
 		if (!count_run(lister, run))
 			return false;
 		if (run->key.start < lowest)
-			lister->usual = (enum code_mark_kind)run->key.isa;
+			lister->usual = run->key.isa;
 		lowest = MIN(lowest, run->key.start);
 	}
 	return true;
@@ -151,7 +151,7 @@ static void describe_bytes(const struct outline *outline, struct annotated_row *
 	if (row->kind == ROW_DATA && row->size <= LONGEST_DATA) {
 		uint64_t left = row->size;
 
-		for (row->size = 4; row->size > left || row->address % row->size;)
+		for (row->size = 4; row->size > left || row->address & (row->size - 1);)
 			row->size /= 2;
 		if (tcsi_space_read(outline->space, row->address + outline->bias, bytes,
 				    (size_t)row->size) == row->size) {
@@ -204,32 +204,19 @@ static const struct code_marks *marks_of(struct annotator *annotator, struct tcs
 	return entry && entry->read ? &entry->marks : NULL;
 }
 
-/* The image alone, at its own addresses. */
-static struct space *own_space(struct tcs_image *image)
-{
-	struct placement placement = { .image = image, .spaces = SPACE_ANY };
-	struct placements one = { .list = { &placement, 1, 1 } }, none = { 0 };
-
-	return tcsi_space_new(&none, &one, SPACE_ANY,
-			      tcsi_image_machine(image) == IMAGE_MACHINE_AARCH64);
-}
-
 struct tcs_error *tcsi_annotate(struct annotator *annotator, struct tcs_image *image,
 				const struct tcs_function *function, struct annotation *result)
 {
 	const struct function_runs *runs = tcsi_table_find(&annotator->functions, &function);
 	const struct code_marks *marks = marks_of(annotator, image);
-	struct space *space = runs ? NULL : own_space(image);
 	struct lister lister = {
 		.annotator = annotator,
 		.image = image,
-		.outline = { function, runs ? runs->space : space, runs ? runs->bias : 0,
+		.outline = { function, runs->space, runs->bias,
 			     calloc((size_t)(function->end - function->start), 1) },
 		.executed = TABLE_OF(struct annotated_row, uint64_t),
-		.usual = tcsi_image_machine(image) == IMAGE_MACHINE_AARCH64 ? MARK_A64 : MARK_NONE,
 	};
-	bool ok = marks && lister.outline.space && lister.outline.cells &&
-		  (!runs || count_runs(&lister, runs));
+	bool ok = marks && lister.outline.cells && count_runs(&lister, runs);
 
 	*result = (struct annotation){ 0 };
 	if (ok)
@@ -237,7 +224,6 @@ struct tcs_error *tcsi_annotate(struct annotator *annotator, struct tcs_image *i
 	ok = ok && make_rows(&lister, result);
 	tcsi_table_clear(&lister.executed);
 	free(lister.outline.cells);
-	tcsi_space_free(space);
 	return ok ? NULL : tcsi_error_memory();
 }
 

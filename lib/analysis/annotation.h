@@ -7,7 +7,7 @@
 #include "image/inlines.h"
 #include "util/array.h"
 
-/* Counts sorted by function, from which any function can be listed. It points into the decoder. */
+/* Counts sorted by function, from which each can be listed. It points into the decoder. */
 struct annotator;
 
 /* All threads, processes and load addresses together. */
@@ -57,7 +57,7 @@ struct tcs_error *tcsi_annotator_add_all(struct annotator *annotator, struct tcs
 /* Hottest first; NULL past the last. Adding a count invalidates what it returned. */
 const struct hot_function *tcsi_annotator_function_at(struct annotator *annotator, size_t index);
 
-/* Any function of any image, whether or not it ran. Clear the result even if this fails. */
+/* A function that tcsi_annotator_function_at() gave. Clear the result even if this fails. */
 struct tcs_error *tcsi_annotate(struct annotator *annotator, struct tcs_image *image,
 				const struct tcs_function *function, struct annotation *result);
 void tcsi_annotation_clear(struct annotation *annotation);

@@ -218,22 +218,21 @@ static void sweep_unmarked_a64(struct outline *outline, uint64_t start, uint64_t
 	}
 }
 
-static void complete_unmarked(struct outline *outline, enum code_mark_kind usual, uint64_t start,
+static void complete_unmarked(struct outline *outline, enum tcs_isa usual, uint64_t start,
 			      uint64_t end)
 {
 	const struct tcs_function *function = outline->function;
 
-	if (usual != MARK_NONE && function->origin != TCS_FUNCTION_GUESS &&
-	    start == function->start)
-		claim(outline, (enum tcs_isa)usual, start);
+	if (function->origin != TCS_FUNCTION_GUESS && start == function->start)
+		claim(outline, usual, start);
 	for (int round = 0; round < MOST_ROUNDS && follow_all(outline, start, end); round++)
 		;
-	if (usual == MARK_A64 && end - start <= LONGEST_SWEEP)
+	if (usual == TCS_ISA_A64 && end - start <= LONGEST_SWEEP)
 		sweep_unmarked_a64(outline, start, end);
 }
 
 void tcsi_outline_complete(struct outline *outline, const struct code_marks *marks,
-			   enum code_mark_kind usual)
+			   enum tcs_isa usual)
 {
 	uint64_t end;
 

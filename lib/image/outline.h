@@ -41,9 +41,9 @@ void tcsi_outline_ran(struct outline *outline, enum tcs_isa isa, uint64_t addres
 
 /*
  * Adds what did not run: from the marks, and where there are none, by following branches and
- * literal loads. `usual` is the instruction set of its entry, or MARK_NONE.
+ * literal loads. `usual` is the instruction set of its entry.
  */
 void tcsi_outline_complete(struct outline *outline, const struct code_marks *marks,
-			   enum code_mark_kind usual);
+			   enum tcs_isa usual);
 
 #endif
