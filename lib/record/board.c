@@ -260,6 +260,7 @@ const struct board_device *tcsi_board_device(const struct board *board, const ch
 }
 
 /* Goes on from the path's last device. The limit on its length ends a loop in the description. */
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the path is long */
 static bool extend(struct board_path *path, const struct board_device *sink)
 {
 	const struct board_device *last = path->devices[path->count - 1];

@@ -68,6 +68,7 @@ static bool has_any(const char *text, const char *a, const char *b)
 }
 
 /* `path` has room for PATH_MAX bytes, and is the same again on return. */
+/* NOLINTNEXTLINE(misc-no-recursion): to MOST_DEPTH */
 static void count_nodes(struct census *census, char *path, unsigned depth, bool enabled)
 {
 	DIR *folder = tcsi_board_folder("%s", path);

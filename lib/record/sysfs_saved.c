@@ -15,8 +15,8 @@
  * first of a bank selects which comparator, counter or the like the others show.
  */
 static const char *const banks[] = {
-	"addr_idx\0addr_range\0addr_single\0addr_start\0addr_stop\0addr_instdatatype\0"
-	"addr_ctxtype\0addr_context\0addr_exlevel_s_ns\0addr_acctype\0",
+	("addr_idx\0addr_range\0addr_single\0addr_start\0addr_stop\0addr_instdatatype\0"
+	 "addr_ctxtype\0addr_context\0addr_exlevel_s_ns\0addr_acctype\0"),
 	"cntr_idx\0cntrldvr\0cntr_val\0cntr_ctrl\0cntr_rld_val\0cntr_event\0cntr_rld_event\0",
 	"sshot_idx\0sshot_ctrl\0sshot_pe_ctrl\0",
 	"seq_idx\0seq_event\0",

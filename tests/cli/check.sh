@@ -128,6 +128,7 @@ on etb etm-not-described && blocked device-tree 'arm,coresight-etm4x nodes'
 on etb etm-disabled && blocked device-tree 'status = .okay.'
 on etb etm-not-probed && blocked probe 'devices_deferred'
 on etb funnel-not-loaded && blocked module 'modprobe coresight-funnel'
+on etb loop && blocked no-path 'out-ports'
 on etb unconnected=etm1 && blocked no-path 'out-ports'
 run "$fake" --check -C 0
 on hikey620 tmc-not-built && blocked kernel-option 'CONFIG_CORESIGHT_LINK_AND_SINK_TMC=y'

@@ -162,6 +162,7 @@ static int set_range(const char *unit, const char *text)
 }
 
 /* The first marked sink downstream. A tree without connections has a path to each. */
+/* NOLINTNEXTLINE(misc-no-recursion): the trees have no loops */
 static bool find_sink(const char *device, char sink[PATH_MAX])
 {
 	bool connected = has(device, "connections"), found = false;
