@@ -165,7 +165,7 @@ static void explain_driver(const struct census *census, enum part part, enum sev
 			      "the kernel has no CoreSight driver for the %s\n"
 			      "build it with CONFIG_CORESIGHT=y and CONFIG_CORESIGHT_%s=y%s",
 			      what, parts[part].option,
-			      part == ETM4 ? ", which arm64's defconfig leaves out" : "");
+			      part == ETM4 ? ", which arm64's defconfig may lack" : "");
 }
 
 static void explain_description(const struct census *census, const char *what, bool disabled,

@@ -231,7 +231,10 @@ static void check_other_users(const struct search *search, const struct board_de
 			source = device;
 		if (device->enabled)
 			conflict |= uses(search, sink, device);
-		if (tcsi_device_stores(device) && uses(search, sink, device) &&
+		/* An ETF may be powered down with its cluster, and to read it then can hang the
+		 * bus. */
+		if (tcsi_device_stores(device) && device->kind != DEVICE_ETF &&
+		    uses(search, sink, device) &&
 		    tcsi_board_number(0, BOARD_DEVICES "/%s/mgmt/ctl", device->name) &
 			    CAPTURE_ENABLED)
 			running = device;

@@ -27,6 +27,7 @@ struct capture {
 	struct address_range ranges[MOST_RANGES];
 	struct sysfs_hardware hardware;
 	struct snapshot_folder folder;
+	pid_t command_pid;
 };
 
 static const char *filter_conflict(const struct tcs_record_settings *settings)
@@ -255,6 +256,10 @@ static void report(const struct capture *capture)
 	const struct snapshot_folder *folder = &capture->folder;
 
 	tcsi_snapshot_report(folder, capture->recorder);
+	if (capture->command_pid)
+		tcsi_notify(capture->recorder, false,
+			    "the trace has every task that ran on those CPUs; %s was process %d",
+			    capture->settings->command[0], (int)capture->command_pid);
 	if (folder->wrapped)
 		tcsi_notify(capture->recorder, true,
 			    "%s filled up, and kept only the last %s; keep more with %s, or trace "
@@ -277,6 +282,7 @@ struct tcs_error *tcsi_sysfs_run(struct tcs_recorder *recorder)
 	error = plan(&capture);
 	if (!error && capture.settings->command)
 		error = tcsi_command_prepare(&recorder->command, capture.settings->command, false);
+	capture.command_pid = recorder->command.pid;
 	if (!error)
 		error = record(&capture);
 	if (capture.folder.trace_bytes)

@@ -70,10 +70,11 @@ on hikey960 marked=tmc_etf2
 	echo 0x20 >.addr_exlevel_s_ns.2
 	echo 0x64 >.cntrldvr.1
 )
-captures 0 --buffer-size 3000000 -- sh -c "cat '$devices'/etm?/enable_source >during"
+captures 0 --buffer-size 3000000 -- sh -c "cat '$devices'/etm?/enable_source >during; echo \$\$ >pid"
 equal 'the sources while the command ran' 11111111 "$(tr -d '\n' <during)"
 has stores '^tmc_etr0/buffer_size=0x2d[de]000$'
 has err 'csreport snap --elf'
+has err "sh was process $(cat pid)\$"
 same plain/trace.bin snap/trace.bin
 decodes_to plain
 run csreport snap --elf "$program" --json
@@ -163,6 +164,9 @@ etm1/mode=0x48000840:22 dmesg
 enable_sink=1:13 needs root
 END
 unset FAKE_STORE_FAULT
+captures 1 -- ln -s ../elsewhere snap/trace.bin.part
+has err 'trace.bin.part: cannot create'
+if [ -e snap ] || [ -e elsewhere ]; then fail 'trace that could not be written left files'; fi
 captures 1 -- ./missing
 has err 'missing'
 [ ! -e snap ] || fail 'a command that did not start left a snapshot'
