@@ -81,6 +81,7 @@ ends_with 137
 start_waiting
 read -r command parent <board/command.pid
 kill -s STOP "$parent"
+until_true grep -q "^State:.*T " "/proc/$parent/status"
 for signal in INT TERM QUIT; do
 	kill -s $signal $recorder
 done
