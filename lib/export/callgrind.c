@@ -112,7 +112,7 @@ static void move_to(struct printer *printer, const struct grind_key *key)
 	const struct grind_function *function = key->function;
 	const char *file = file_at(key);
 
-	if (function != printer->function) {
+	if (!printer->function || function != printer->function) {
 		printer->function = function;
 		printer->file = file_of(function);
 		put(printer->out, "\n");

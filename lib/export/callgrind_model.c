@@ -176,13 +176,13 @@ static bool add_site(struct grind_model *model, const struct graph_site *site)
 
 static bool add_stack(struct grind_model *model, const struct graph_stack *stack)
 {
-	const struct tcs_stack *public = &stack->public;
-	struct graph_site site = { stack, .calls = public->calls, .instructions = public->total };
+	const struct tcs_stack *sums = &stack->public;
+	struct graph_site site = { stack, .calls = sums->calls, .instructions = sums->total };
 
 	if (stack->scope)
-		function_of(model, public)->start =
+		function_of(model, sums)->start =
 			(struct grind_position){ 0, stack->scope->file, stack->scope->line };
-	return public->caller || add_call(model, &site, (struct grind_position){ 0 });
+	return sums->caller || add_call(model, &site, (struct grind_position){ 0 });
 }
 
 static int compare_files(const struct grind_position *a, const struct grind_position *b)

@@ -83,13 +83,13 @@ static bool put_tree(struct writer *out, struct tree *tree)
 	put(out, ",\"costs\":[");
 	for (size_t i = 0; i < tree->graph->stacks.count;) {
 		const struct graph_stack *stack = &tree->graph->stacks.items[i];
-		const struct tcs_stack *public = &stack->public;
+		const struct tcs_stack *sums = &stack->public;
 		bool shown = tree->totals[i] >= smallest, first = !tree->nodes.count;
 
-		if (!add_node(tree, stack, shown ? frame_number(public->frame) : 0))
+		if (!add_node(tree, stack, shown ? frame_number(sums->frame) : 0))
 			return false;
 		PUT_PAGE_ROW(out, first, tree->numbers[i], stack->thread,
-			     shown ? public->self : public->total, shown ? public->calls : 0);
+			     shown ? sums->self : sums->total, shown ? sums->calls : 0);
 		i = shown ? i + 1 : stack->end;
 	}
 	put(out, "],\"nodes\":[");

@@ -114,18 +114,18 @@ static void name_scope(struct inline_index *index, Dwarf_Die *die, struct inline
 static void describe(struct tcs_image *image, struct scope *scope)
 {
 	for (; scope && !scope->described; scope = scope->outer) {
-		struct inline_scope *public = &scope->public;
+		struct inline_scope *shown = &scope->public;
 		Dwarf_Die *die = &scope->die;
 		Dwarf_Attribute found;
 
 		scope->described = true;
 		if (scope->outer && scope->outer->outer)
-		public->outer = &scope->outer->public;
-		name_scope(image->inlines, die, public);
-		public->file = file_of(image, dwarf_attr_integrate(die, DW_AT_decl_file, &found));
-		public->line = number_of(dwarf_attr_integrate(die, DW_AT_decl_line, &found));
-		public->call_file = file_of(image, dwarf_attr(die, DW_AT_call_file, &found));
-		public->call_line = number_of(dwarf_attr(die, DW_AT_call_line, &found));
+			shown->outer = &scope->outer->public;
+		name_scope(image->inlines, die, shown);
+		shown->file = file_of(image, dwarf_attr_integrate(die, DW_AT_decl_file, &found));
+		shown->line = number_of(dwarf_attr_integrate(die, DW_AT_decl_line, &found));
+		shown->call_file = file_of(image, dwarf_attr(die, DW_AT_call_file, &found));
+		shown->call_line = number_of(dwarf_attr(die, DW_AT_call_line, &found));
 	}
 }
 
@@ -185,6 +185,7 @@ static struct scope *add_scope(struct reader *reader, Dwarf_Die *die, struct sco
 }
 
 /* `outer` is NULL outside the functions that have code in the image. */
+/* NOLINTNEXTLINE(misc-no-recursion): DEEPEST bounds it */
 static void read_children(struct reader *reader, Dwarf_Die *parent, struct scope *outer,
 			  unsigned depth)
 {
