@@ -139,6 +139,19 @@ holds '.[0].functions | map({(.name): .}) | add |
 holds ".[0].functions[] | select(.name == \"crc32\") | .interrupted > 0 and
 	.instructions.min == .instructions.max and .calls * .instructions.max == $(self crc32)"
 
+# An interrupt lasts from the timestamp of its entry to that of its return.
+run "$TRACESIM" --bare-metal --timestamps -o timed "$fixtures/kernel/vmlinux"
+lengths=$(awk '
+	$2 == "exception" { waiting = $3 == 14 ? "entry" : "" }
+	$2 == "exception-return" && began { waiting = "exit" }
+	$2 == "timestamp" && waiting == "entry" { began = $3 }
+	$2 == "timestamp" && waiting == "exit" { print $3 - began; began = 0 }
+	$2 == "timestamp" { waiting = "" }' timed/events-10.txt | jq -cs .)
+run csreport --latency --json timed --elf "$fixtures/kernel/vmlinux"
+holds "$lengths as \$true | .[0].functions[] | select(.name == \"[IRQ]\").ticks |
+	.calls == (\$true | length) and all(.at_least, .at_most;
+	.min == (\$true | min) and .max == (\$true | max))"
+
 # Every call that lost trace cuts through is left out, so no length is seen that never was.
 run "$TRACESIM" --overflow=3000 -o lossy "$fixtures/sort/sort"
 run csreport --latency --json lossy --elf "$fixtures/sort/sort"
