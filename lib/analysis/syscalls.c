@@ -70,9 +70,3 @@ const char *tcsi_system_call_name_via(const struct tcs_mapping *mapping, uint64_
 		return NULL;
 	return tcsi_system_call_of_number(value.number, isa == TCS_ISA_A64);
 }
-
-const char *tcsi_system_call_name(const struct tcs_mapping *mapping, uint64_t return_address,
-				  enum tcs_isa isa)
-{
-	return tcsi_system_call_name_via(mapping, return_address, isa, NULL, 0);
-}

@@ -7,14 +7,9 @@
 /*
  * The Linux system call that the SVC before `return_address` makes, as a static string. NULL
  * unless the code is a Linux program's and every path to the SVC loads the same number.
- * It reads the whole function, so remember the answer.
- */
-const char *tcsi_system_call_name(const struct tcs_mapping *mapping, uint64_t return_address,
-				  enum tcs_isa isa);
-
-/*
- * The same, also where the function takes the number from its caller, as syscall() and 32-bit
- * glibc's __libc_do_syscall do. `site` is the call that entered it; `caller` may be NULL.
+ * The number may come from the function's caller, as it does in syscall() and in 32-bit glibc:
+ * `site` is the call that entered the function, in `caller`, which may be NULL.
+ * It reads whole functions, so remember the answer.
  */
 const char *tcsi_system_call_name_via(const struct tcs_mapping *mapping, uint64_t return_address,
 				      enum tcs_isa isa, const struct tcs_mapping *caller,

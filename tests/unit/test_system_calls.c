@@ -6,7 +6,7 @@
 
 #include "../images/workshop.h"
 #include "analysis/syscalls.h"
-#include "util/array.h"
+#include "image/space.h"
 
 START_TEST(tables_are_the_kernels)
 {
@@ -79,6 +79,7 @@ static const char *name_in(enum tcs_isa isa, const char *code, const char *optio
 					     ".syntax unified; .thumb" };
 	const char *tools = isa == TCS_ISA_A64 ? A64 : A32, *after = strstr(code, "1:"), *name;
 	const struct image_segment *segment;
+	struct mapping mapping = { .aarch64 = isa == TCS_ISA_A64 };
 	struct tcs_image *image;
 	size_t count;
 
@@ -88,10 +89,9 @@ static const char *name_in(enum tcs_isa isa, const char *code, const char *optio
 	    isa == TCS_ISA_A64 ? "" : "-march=armv8-a", tools, options);
 	image = open_image("f");
 	segment = tcsi_image_segments(image, &count);
-	name = tcsi_system_call_name(&(struct tcs_mapping){ segment->address,
-							    segment->address + segment->size, 0,
-							    segment->bytes, image },
-				     address_of("f", "after"), isa);
+	mapping.public = (struct tcs_mapping){ segment->address, segment->address + segment->size,
+					       0, segment->bytes, image };
+	name = tcsi_system_call_name_via(&mapping.public, address_of("f", "after"), isa, NULL, 0);
 	tcsi_image_free(image);
 	return name;
 }
