@@ -192,12 +192,14 @@ static bool add_with_source(struct builder *builder, const struct source_row *ro
 		tcsi_image_inline(builder->object->image, body->code.items[0].address).function;
 	struct covered_unit *unit =
 		tcsi_covered_unit(builder->coverage, builder->object, row->unit);
-	struct covered_function *real;
+	struct covered_function none = { 0 }, *real = &none;
 
 	tcsi_table_clear(&builder->scopes);
 	builder->inlined.count = 0;
 	builder->real = scope;
-	real = function_of(builder, scope, row->file, row->line);
+	/* Assembler code between functions has lines, but is not one itself. */
+	if (scope || body->function->origin != TCS_FUNCTION_GUESS)
+		real = function_of(builder, scope, row->file, row->line);
 	if (!unit || !real)
 		return false;
 	builder->unit = *unit;

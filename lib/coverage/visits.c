@@ -24,16 +24,9 @@ static struct visited_block *member(const struct block_set *set, uint32_t block)
 	return bsearch(&block, set->items, set->count, sizeof(*set->items), compare_block);
 }
 
-static bool can_leave(const struct body *body, const struct block_set *set,
-		      const struct visited_block *from)
+static bool forks(const struct body *body, const struct visited_block *from)
 {
-	for (unsigned which = 0; which < 2; which++) {
-		uint32_t to = edge_of(body, from, which)->to;
-
-		if (to != NO_BLOCK && !member(set, to))
-			return true;
-	}
-	return false;
+	return edge_of(body, from, 0)->to != NO_BLOCK && edge_of(body, from, 1)->to != NO_BLOCK;
 }
 
 static void mark_entered(const struct body *body, struct block_set *set)
@@ -57,13 +50,13 @@ static void mark_entered(const struct body *body, struct block_set *set)
  * The loop runs from `head` down the path to `tail`. A round that leaves the set and comes back is
  * counted where it comes back, so the edge to cut is one that such a round goes past.
  */
-static struct visited_block *choose_cut(const struct body *body, const struct block_set *set,
-					struct visited_block *head, struct visited_block *tail)
+static struct visited_block *choose_cut(const struct body *body, struct visited_block *head,
+					struct visited_block *tail)
 {
 	const struct visited_block *to = head;
 
 	for (struct visited_block *from = tail;; to = from, from = from->parent) {
-		if (to->entered && can_leave(body, set, from))
+		if (to->entered && forks(body, from))
 			return from;
 		if (from == head)
 			return tail;
@@ -98,7 +91,7 @@ static bool cut_loop(const struct body *body, struct block_set *set, bool all)
 				now->cut[which] = true;
 			} else if (next && next->state == ON_PATH) {
 				mark_entered(body, set);
-				now = choose_cut(body, set, next, now);
+				now = choose_cut(body, next, now);
 				now->cut[now->next_edge - 1] = true;
 				return true;
 			}

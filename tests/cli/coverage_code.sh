@@ -1,0 +1,111 @@
+#!/bin/sh
+# SPDX-License-Identifier: BSD-3-Clause
+# Instructions and branches: what ran against QEMU, and what is code against objdump.
+# shellcheck source=tests/cli/helpers.sh
+. "$(dirname "$0")/helpers.sh"
+
+# Leaves "ADDRESS COUNT TAKEN NOT-TAKEN MNEMONIC" in the file code.
+list_code() {
+	run cscov "$@" --format=annotate --json
+	jq -r '.files[] | (.by_line[], .by_function[]) | .code[]? |
+		"\(.address[2:]) \(.count) \(.taken // "-") \(.not_taken // "-") \(.text | split(" ")[0])"' \
+		out | sort >code
+	equal 'the totals' \
+		"$(awk '{ ran += $2 > 0 } $3 != "-" { ways += 2; went += ($3 > 0) + ($4 > 0) }
+			END { print NR, ran, ways + 0, went + 0 }' code)" \
+		"$(jq -r '[(.instructions, .branches) | .total, .covered] | join(" ")' out)"
+}
+
+# check_counts ADDRESSES: those that ran, in order.
+check_counts() {
+	sort "$1" | uniq -c | awk '{ print $2, $1 }' >expected
+	awk '$2 { print $1, $2 }' code >actual
+	same expected actual
+}
+
+# A branch was not taken when the instruction after it in the binary ran next.
+check_outcomes() {
+	awk '{ print length($1), $0 }' code | sort -k1,1n -k2,2 |
+		awk 'NR == FNR { after[last] = $2; last = $2; if ($4 != "-") branch[$2]; next }
+		previous in branch { ran[previous]++; passed[previous] += $1 == after[previous] }
+		{ previous = $1 }
+		END { for (at in ran) print at, ran[at] - passed[at], passed[at] }' - "$1" |
+		sort >expected
+	awk '$2 && $3 != "-" { print $1, $3, $4 }' code >actual
+	same expected actual
+}
+
+# check_listing TOOLS FILE: all but NOPs, which may be padding; and which are conditional branches.
+check_listing() {
+	"$1-objdump" -d --no-show-raw-insn "$2" | awk -F '\t' '
+		BEGIN { condition = "(eq|ne|cs|cc|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)(\\.[nw])?$" }
+		/^ +[0-9a-f]+:/ && $2 !~ /^(\.|nop|udf)/ && $0 !~ /(movs|andeq)\t(r0, )+r0$/ {
+			gsub(/[ :]/, "", $1)
+			print $1, ($2 ~ "^(b\\.?|bl|bx|blx)" condition || $2 ~ /^[ct]bn?z$/ ||
+				($2 ~ "^(pop|ldmia|ldr|add|mov)" condition && $3 ~ /^pc,|pc}/))
+		}' | sort >expected
+	awk '$5 !~ /^(nop|udf)/ { print $1, ($3 != "-") }' code >actual
+	same expected actual
+}
+
+# check TOOLS COMPILER...
+check() {
+	tools=$1
+	shift
+	"$@" -O2 -g "$top_srcdir/tests/programs/calculator.c" -o program
+	rm -rf trace
+	"$TRACESIM" --perf=per-thread --sysroot="/usr/$tools" --slice=300 -o trace \
+		./program 'x=3+4*5' 'sqrt(x*x)-1/0' 'bits prime 90' '(2'
+	list_code trace/perf.data --sysroot trace/sysroot
+	# The program is linked at 0x400000, and its libraries lie far above.
+	grep -E '^4[0-9a-f]{5}$' trace/thread-1000.txt >truth
+	check_counts truth
+	check_outcomes truth
+	check_listing "$tools" program
+}
+
+fixed='-no-pie -Wl,-Ttext-segment=0x400000'
+# shellcheck disable=SC2086
+{
+	check $a64 $a64-gcc $fixed
+	check $a32 $a32-gcc -marm $fixed
+	check $a32 clang --target=$a32 -mthumb $fixed
+	check $a32 $a32-gcc -mthumb $fixed
+}
+
+# Stripped code has the same instructions that ran, and loses most of its data too.
+with_symbols=$(jq .instructions.total out)
+$a32-strip trace/sysroot/usr/bin/program
+list_code trace/perf.data --sysroot trace/sysroot
+check_counts truth
+has err 'warning: no mapping symbols .* estimates'
+holds ".[0] | .scope.rule == \"main-program\" and .scope.objects[0].estimated and
+	(.instructions.total / $with_symbols | . > 0.95 and . < 1.1)"
+
+# Interrupts cut ranges short. The listings are QEMU's, as their digests show.
+for elf in kernel/vmlinux firmware/firmware.elf; do
+	capture=$fixtures/${elf%/*}
+	run csdecode "$capture"
+	addresses >truth
+	has "$capture/truth.txt" "$(digest <truth)"
+	list_code "$capture" --elf "$fixtures/$elf"
+	check_counts truth
+done
+check_listing $a32 "$fixtures/$elf"
+
+# Every NOP here is padding but for the two in `padded`; the table and the pool are data.
+$a64-gcc -g -nostdlib -static "$top_srcdir/tests/coverage/padding.S" -o padding
+"$TRACESIM" -o padding.trace ./padding
+list_code padding.trace --elf padding
+equal 'the code' 'ldr bl movz movz svc nop cbnz b nop ret ret' "$(cut -d ' ' -f 5 code | xargs)"
+holds '.[0] | .functions == {total: 3, covered: 2} and .units[0].optimised == false'
+
+[ -f "$snapshots/expected.json" ] || exit 0
+
+# In hardware trace with source addresses, a range passes branches that were not taken.
+capture=$snapshots/src_addr
+run csdecode "$capture"
+addresses >truth
+list_code "$capture"
+check_counts truth
+check_outcomes truth
