@@ -251,11 +251,12 @@ static struct tcs_error *cut_off(const struct session *session, const char *how)
 	if (!session->output.used)
 		return tcsi_error(TCS_ERROR_IO, "%s: %s%s", session->host, how,
 				  output ? ", and no trace had arrived" : "");
-	return tcsi_error(TCS_ERROR_IO,
-			  "%s: %s; %s %s, but binaries may be missing here: give them with --elf "
-			  "or --sysroot",
-			  session->host, how, session->output.is_stream ? "the output" : output,
-			  session->copying ? "is complete" : "holds the trace up to that point");
+	return tcsi_error(
+		TCS_ERROR_IO,
+		"%s: %s; %s %s, but binaries may be missing here: record the same programs "
+		"briefly to fetch them, or give --elf or --sysroot",
+		session->host, how, session->output.is_stream ? "the output" : output,
+		session->copying ? "is complete" : "holds the trace up to that point");
 }
 
 static struct tcs_error *forward_signal(struct session *session)

@@ -169,6 +169,9 @@ binary /opt/app "$id2" build2 | replay 0 -a --bundle here/bundle
 same build2 here/bundle/opt/app
 same build1 "here/bundle/usr/lib/.build-id/$(echo "$id1" | sed 's|..|&/|')"
 
+replay 2 -a --bundle / </dev/null
+has err "would replace this system's programs"
+
 # What is not the protocol.
 echo 'Broadcast message from root' | replay 1 -a
 has err "not csrecord's"

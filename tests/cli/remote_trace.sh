@@ -101,3 +101,21 @@ runs bare
 run csrecord --remote $board -- sleep 0
 has err 'no build ID, so decode with --sysroot perf.data.sysroot'
 has_all --sysroot perf.data.sysroot
+
+# A full disk here stops the recording there.
+runs loops
+exits 1 sh -c "ulimit -f 16; exec csrecord --remote $board --drain-every 50us -- sleep 0"
+has err 'perf.data: cannot write'
+run csdecode
+addresses >start
+head -n "$(wc -l <start)" whole >expected
+same expected start
+
+# Folders: a snapshot, and the trace of a panic added to it.
+run "$TRACESIM" --context-ids -o sink loops
+echo "unset FAKE_TRACE; export FAKE_SINK_DATA=$work/sink/trace.bin" >>board/profile
+run csrecord --remote $board --sysfs -- sleep 0
+has_all trace.snapshot --elf loops
+mv trace.snapshot/trace.bin tree/dev/crash_tmc_etr0
+run csrecord --remote $board --crash-dump
+has_all trace.snapshot --elf loops
