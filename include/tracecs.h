@@ -2,14 +2,19 @@
 #ifndef TRACECS_H
 #define TRACECS_H
 
+#include <tracecs/board.h>
 #include <tracecs/calls.h>
 #include <tracecs/capture.h>
+#include <tracecs/coverage.h>
 #include <tracecs/decoder.h>
 #include <tracecs/error.h>
 #include <tracecs/event.h>
 #include <tracecs/export.h>
 #include <tracecs/image.h>
+#include <tracecs/latency.h>
 #include <tracecs/profile.h>
+#include <tracecs/record.h>
+#include <tracecs/remote.h>
 
 #ifdef __cplusplus
 extern "C" {
