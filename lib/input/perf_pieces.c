@@ -15,7 +15,7 @@ struct matcher {
 	const struct perf_chunk *chunk, *chunks_end;
 	uint64_t position; /* all before it is dealt with */
 	uint64_t time; /* of the run before */
-	uint64_t without_data, without_record, truncated;
+	uint64_t without_data, without_record, truncated, interrupted;
 };
 
 static int compare_chunks(const void *left, const void *right)
@@ -219,7 +219,10 @@ static struct tcs_error *match_run(struct matcher *matcher, const struct perf_ru
 	error = match_unclaimed(matcher, *run, run->start);
 	if (error)
 		return error;
-	matcher->truncated += before || after;
+	if (run->flags & (AUX_TRUNCATED | AUX_COLLISION))
+		matcher->truncated++;
+	else if (before)
+		matcher->interrupted++;
 	matcher->time = run->time;
 	return memory_error_unless((!before || add_loss(file, run)) && match_data(matcher, run) &&
 				   (!after || add_loss(file, run)));
@@ -278,7 +281,13 @@ struct tcs_error *tcsi_perf_find_pieces(struct perf_file *file)
 			  " time%s; record with a larger buffer (%s) or an address filter",
 			  name, matcher.truncated, plural(matcher.truncated),
 			  file->simpleperf ? "simpleperf record --aux-buffer-size 16M"
-					   : "perf record -m ,16M");
+					   : "csrecord --buffer-size 16M, or perf record -m ,16M");
+	if (matcher.interrupted)
+		tcsi_warn(notes,
+			  "%s: the trace was off %" PRIu64
+			  " time%s (a pause, a window, or a stop to empty the sink), so what ran "
+			  "meanwhile is missing",
+			  name, matcher.interrupted, plural(matcher.interrupted));
 	if (matcher.without_data)
 		tcsi_warn(notes,
 			  "%s: the recorder did not save all the trace of %" PRIu64

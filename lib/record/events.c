@@ -45,8 +45,9 @@ static void set_sizes(struct events *events, uint64_t aux_size)
 	events->data_size = (size_t)MAX(MIN(events->aux_size / 8, MOST_DATA),
 					MAX(LEAST_DATA, events->page_size));
 	events->trace_attr.aux_watermark = (uint32_t)(events->aux_size / 4);
-	events->request.locked_bytes = (uint64_t)events->rings.count *
-				       (events->page_size + events->data_size + events->aux_size);
+	events->request.locked_bytes =
+		(uint64_t)events->rings.count * (events->page_size + events->data_size) +
+		(uint64_t)events->traced * events->aux_size;
 }
 
 static bool has_number(const int *list, size_t count, int number)
@@ -77,29 +78,44 @@ static struct tcs_error *list_processes(struct events *events)
 	return NULL;
 }
 
-static bool list_rings(struct events *events)
+static bool is_chosen(const struct events *events, const struct board_cpu *cpu)
 {
 	const struct board_request *request = &events->request;
-	unsigned left_out = 0;
 
-	for (size_t i = 0; i < events->board.cpus.count; i++) {
-		struct ring ring = { .cpu = &events->board.cpus.items[i], .fd = -1 };
+	return !request->cpu_count || has_number(request->cpus, request->cpu_count, cpu->number);
+}
 
-		if (!ring.cpu->online ||
-		    (request->cpu_count &&
-		     !has_number(request->cpus, request->cpu_count, ring.cpu->number)))
-			continue;
-		if (ring.cpu->unit)
-			ring.device = request->sink
-					      ? events->setup.sink
-					      : tcsi_board_default_sink(&events->board, ring.cpu);
-		if (!ring.device || !tcsi_board_reaches(&events->board, ring.cpu, ring.device))
-			left_out++;
-		else if (!ARRAY_PUSH(&events->rings, ring))
-			return false;
+static const struct board_device *sink_of(const struct events *events, const struct board_cpu *cpu)
+{
+	const struct board_device *sink = events->setup.sink;
+
+	if (!cpu->unit || !is_chosen(events, cpu))
+		return NULL;
+	if (!events->request.sink || sink->kind == DEVICE_TRBE)
+		sink = tcsi_board_default_sink(&events->board, cpu);
+	return sink && tcsi_board_reaches(&events->board, cpu, sink) ? sink : NULL;
+}
+
+static bool list_rings(struct events *events)
+{
+	struct cpu_list left_out = { 0 };
+
+	for (int traced = 1; traced >= 0; traced--) {
+		for (size_t i = 0; i < events->board.cpus.count; i++) {
+			const struct board_cpu *cpu = &events->board.cpus.items[i];
+			struct ring ring = { .cpu = cpu, .device = sink_of(events, cpu), .fd = -1 };
+
+			if (!cpu->online || traced != (ring.device != NULL))
+				continue;
+			if (!ARRAY_PUSH(&events->rings, ring))
+				return false;
+			events->traced += (size_t)traced;
+			if (!traced && is_chosen(events, cpu))
+				tcsi_cpu_list_add(&left_out, cpu->number);
+		}
 	}
 	events->one_sink = true;
-	for (size_t i = 0; i < events->rings.count; i++) {
+	for (size_t i = 0; i < events->traced; i++) {
 		struct ring *ring = &events->rings.items[i], *first = events->rings.items;
 
 		while (first->device != ring->device)
@@ -107,12 +123,11 @@ static bool list_rings(struct events *events)
 		ring->sink = &first->own_sink;
 		events->one_sink &= first == events->rings.items;
 	}
-	if (left_out)
-		tcsi_notify(
-			events->recorder, true,
-			"%u of the CPUs cannot trace to this sink, so what runs on them will be "
-			"missing; see csrecord --check, and keep the program off them with taskset",
-			left_out);
+	if (left_out.count)
+		tcsi_notify(events->recorder, true,
+			    "what runs on CPU%s %s cannot be traced; see csrecord --check, or keep "
+			    "the program elsewhere with taskset",
+			    CPU_LIST(&left_out));
 	return true;
 }
 
@@ -166,12 +181,12 @@ struct tcs_error *tcsi_events_plan(struct events *events, struct tcs_recorder *r
 		return error;
 	if (!list_rings(events))
 		return tcsi_error_memory();
-	if (!events->rings.count)
+	if (!events->traced)
 		return tcsi_board_explain(&events->board, &events->request, STEP_MAP_AUX, ENOMEM,
 					  -1);
 	set_attrs(events);
 	events->page_size = (size_t)sysconf(_SC_PAGESIZE);
-	share = MIN(MAX(ALL_RINGS / events->rings.count, LEAST_DEFAULT), MOST_DEFAULT);
+	share = MIN(MAX(ALL_RINGS / events->traced, LEAST_DEFAULT), MOST_DEFAULT);
 	set_sizes(events, settings->buffer_size ? settings->buffer_size : share);
 	return NULL;
 }
@@ -185,6 +200,8 @@ static bool map_ring(struct events *events, struct ring *ring, int fd, struct fa
 		return failed(failure, STEP_MAP_DATA, ring);
 	ring->fd = fd;
 	ring->data = (const uint8_t *)ring->page + events->page_size;
+	if (!ring->device)
+		return true;
 	ring->page->aux_offset = size;
 	ring->page->aux_size = events->aux_size;
 	/* The kernel overwrites a ring that it need not be told about. */
@@ -193,45 +210,52 @@ static bool map_ring(struct events *events, struct ring *ring, int fd, struct fa
 	return ring->aux || failed(failure, STEP_MAP_AUX, ring);
 }
 
-static bool join(int fd, const struct ring *ring, struct failure *failure)
+/* The first event on a CPU maps its rings, and the others write to those. */
+static bool connect_event(struct events *events, struct ring *ring, int fd, struct failure *failure)
 {
+	if (fd < 0)
+		return failed(failure, STEP_OPEN, ring);
+	if (!ring->page)
+		return map_ring(events, ring, fd, failure);
 	return tcsi_sys_event_control(fd, EVENT_SET_OUTPUT, (uintptr_t)ring->fd) == 0 ||
 	       failed(failure, STEP_OPEN, ring);
 }
 
-static int open_side_band(struct events *events, int tid, int cpu)
+static int open_side_band(struct events *events, const struct ring *ring, int tid)
 {
-	int fd = tcsi_sys_event_open(&events->side_band_attr, tid, cpu);
+	for (;;) {
+		struct event_attr attr = events->side_band_attr;
+		int fd;
 
-	/* Linux gives build IDs from 5.12 on. */
-	if (fd >= 0 || errno != EINVAL || !(events->side_band_attr.flags & ATTR_BUILD_ID))
-		return fd;
-	events->side_band_attr.flags &= ~ATTR_BUILD_ID;
-	return tcsi_sys_event_open(&events->side_band_attr, tid, cpu);
+		if (!ring->device)
+			attr.flags &= ~ATTR_CONTEXT_SWITCH;
+		fd = tcsi_sys_event_open(&attr, tid, ring->cpu->number);
+		/* Linux gives build IDs from 5.12 on. */
+		if (fd >= 0 || errno != EINVAL || !(attr.flags & ATTR_BUILD_ID))
+			return fd;
+		events->side_band_attr.flags &= ~ATTR_BUILD_ID;
+	}
 }
 
 static bool open_pair(struct events *events, struct ring *ring, int tid, struct failure *failure)
 {
+	const char *filters = events->filters.text;
 	struct event_pair *pair;
-	int fd;
 
 	errno = ENOMEM;
-	fd = ARRAY_RESERVE(&events->pairs, 1)
-		     ? tcsi_sys_event_open(&events->trace_attr, tid, ring->cpu->number)
-		     : -1;
-	if (fd < 0)
+	if (!ARRAY_PUSH(&events->pairs, (struct event_pair){ -1, -1 }))
 		return failed(failure, STEP_OPEN, ring);
-	pair = &events->pairs.items[events->pairs.count++];
-	*pair = (struct event_pair){ fd, -1 };
-	if (!(ring->page ? join(fd, ring, failure) : map_ring(events, ring, fd, failure)))
-		return false;
-	if (events->filters.text &&
-	    tcsi_sys_event_control(fd, EVENT_SET_FILTER, (uintptr_t)events->filters.text) != 0)
-		return failed(failure, STEP_FILTER, ring);
-	pair->side_band = open_side_band(events, tid, ring->cpu->number);
-	if (pair->side_band < 0)
-		return failed(failure, STEP_OPEN, ring);
-	if (!join(pair->side_band, ring, failure))
+	pair = &events->pairs.items[events->pairs.count - 1];
+	if (ring->device) {
+		pair->trace = tcsi_sys_event_open(&events->trace_attr, tid, ring->cpu->number);
+		if (!connect_event(events, ring, pair->trace, failure))
+			return false;
+		if (filters &&
+		    tcsi_sys_event_control(pair->trace, EVENT_SET_FILTER, (uintptr_t)filters) != 0)
+			return failed(failure, STEP_FILTER, ring);
+	}
+	pair->side_band = open_side_band(events, ring, tid);
+	if (!connect_event(events, ring, pair->side_band, failure))
 		return false;
 	if (!traces_command(events))
 		tcsi_sys_event_control(pair->side_band, EVENT_ENABLE, 0);
@@ -242,10 +266,10 @@ static bool open_pair(struct events *events, struct ring *ring, int tid, struct 
 static bool open_thread(struct events *events, int tid, bool new, struct failure *failure)
 {
 	for (size_t i = 0; i < events->rings.count; i++)
-		if (!open_pair(events, &events->rings.items[i], tid, failure) &&
-		    (failure->step != STEP_OPEN ||
-		     (failure->number != ESRCH && (failure->number != EBUSY || !new))))
-			return false;
+		if (!open_pair(events, &events->rings.items[i], tid, failure))
+			return failure->step == STEP_OPEN &&
+			       (failure->number == ESRCH || (failure->number == EBUSY && new));
+	events->threads++;
 	return true;
 }
 
@@ -290,35 +314,31 @@ static void close_all(struct events *events)
 	for (size_t i = 0; i < events->pairs.count; i++) {
 		if (events->pairs.items[i].side_band >= 0)
 			tcsi_sys_event_close(events->pairs.items[i].side_band);
-		tcsi_sys_event_close(events->pairs.items[i].trace);
+		if (events->pairs.items[i].trace >= 0)
+			tcsi_sys_event_close(events->pairs.items[i].trace);
 	}
-	events->pairs.count = 0;
+	events->pairs.count = events->threads = 0;
 }
 
-/* `missing` is set to a process that is not there. */
-static bool open_all(struct events *events, struct failure *failure, int *missing)
+/* `pid` is left at the process that failed. */
+static bool open_all(struct events *events, struct failure *failure, int *pid)
 {
-	if (!events->pids.count) {
-		*missing = events->request.system_wide ? -1 : events->recorder->command.pid;
-		if (!open_thread(events, *missing, false, failure))
-			return false;
-	}
-	for (size_t i = 0; i < events->pids.count; i++) {
-		size_t before = events->pairs.count;
+	for (size_t i = 0; i < MAX(events->pids.count, 1); i++) {
+		size_t before = events->threads;
 
-		*missing = events->pids.items[i];
-		if (!open_process(events, *missing, failure))
+		if (events->pids.count)
+			*pid = events->pids.items[i];
+		else
+			*pid = events->request.system_wide ? -1 : events->recorder->command.pid;
+		if (events->pids.count ? !open_process(events, *pid, failure)
+				       : !open_thread(events, *pid, false, failure))
 			return false;
-		if (events->pairs.count == before)
-			goto gone;
+		if (events->threads == before) {
+			*failure = (struct failure){ STEP_OPEN, ESRCH, -1 };
+			return false;
+		}
 	}
-	for (size_t i = 0; i < events->rings.count; i++)
-		if (!events->rings.items[i].aux)
-			goto gone;
 	return true;
-gone:
-	*failure = (struct failure){ STEP_OPEN, ESRCH, -1 };
-	return false;
 }
 
 static bool may_shrink(const struct events *events, const struct failure *failure)
@@ -335,17 +355,16 @@ struct tcs_error *tcsi_events_open(struct events *events, bool begin_at_exec)
 {
 	size_t wanted = events->aux_size;
 	struct failure failure;
-	int missing = 0;
+	int pid = 0;
 
 	if (begin_at_exec)
 		events->trace_attr.flags |= ATTR_ENABLE_ON_EXEC;
-	while (!open_all(events, &failure, &missing)) {
+	while (!open_all(events, &failure, &pid)) {
 		close_all(events);
 		if (failure.number == ESRCH)
 			return tcsi_error(
 				TCS_ERROR_IO,
-				"there is no process %d, or it has just ended; check with ps",
-				missing);
+				"there is no process %d, or it has just ended; check with ps", pid);
 		if (!may_shrink(events, &failure))
 			return tcsi_board_explain(&events->board, &events->request, failure.step,
 						  failure.number, failure.cpu);
@@ -355,7 +374,7 @@ struct tcs_error *tcsi_events_open(struct events *events, bool begin_at_exec)
 		tcsi_notify(events->recorder, false,
 			    "there was memory to lock for only %s of trace on each CPU",
 			    SIZE_TEXT(events->aux_size));
-	for (size_t i = 0; i < events->rings.count; i++)
+	for (size_t i = 0; i < events->traced; i++)
 		events->rings.items[i].use = events->request.system_wide ? CPU_BUSY
 					     : traces_command(events)    ? CPU_IDLE
 									 : CPU_UNKNOWN;
@@ -372,19 +391,25 @@ void tcsi_events_release(struct events *events)
 	tcsi_board_release(&events->board);
 }
 
+static void control_trace(const struct events *events, size_t first, unsigned request)
+{
+	for (size_t i = 0; i < events->pairs.count; i++) {
+		int fd = events->pairs.items[(first + i) % events->pairs.count].trace;
+
+		if (fd >= 0)
+			tcsi_sys_event_control(fd, request, 0);
+	}
+}
+
 void tcsi_events_enable(struct events *events)
 {
-	for (size_t i = 0; i < events->pairs.count; i++)
-		tcsi_sys_event_control(events->pairs.items[i].trace, EVENT_ENABLE, 0);
+	control_trace(events, 0, EVENT_ENABLE);
 	events->needs_enable = false;
 }
 
 /* A shared sink goes into the ring of the last CPU to stop, so they take turns at being last. */
 void tcsi_events_disable(struct events *events)
 {
-	size_t count = events->pairs.count, first = events->stops++;
-
-	for (size_t i = 0; i < count; i++)
-		tcsi_sys_event_control(events->pairs.items[(first + i) % count].trace,
-				       EVENT_DISABLE, 0);
+	events->first_to_stop = (events->first_to_stop + 1) % MAX(events->traced, 1);
+	control_trace(events, events->first_to_stop, EVENT_DISABLE);
 }

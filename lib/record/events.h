@@ -22,7 +22,7 @@ struct sink_state {
 /* One CPU's two rings: records, and trace. Positions count all that ever went through. */
 struct ring {
 	const struct board_cpu *cpu;
-	const struct board_device *device;
+	const struct board_device *device; /* NULL if the CPU is not traced */
 	struct sink_state *sink; /* in the first ring that has the same device */
 	struct sink_state own_sink;
 	int fd; /* of the event that maps them, or -1 */
@@ -37,7 +37,7 @@ struct ring {
 };
 
 struct event_pair {
-	int trace, side_band;
+	int trace, side_band; /* or -1 */
 };
 
 struct events {
@@ -48,11 +48,14 @@ struct events {
 	struct filters filters;
 	struct event_attr trace_attr, side_band_attr;
 	ARRAY(int) pids;
+	/* Code may be mapped on any CPU, so all have a ring. Those that are traced come first. */
 	ARRAY(struct ring) rings;
+	size_t traced;
 	ARRAY(struct event_pair) pairs;
 	size_t page_size, data_size, aux_size;
 	bool one_sink;
-	size_t stops; /* so far */
+	size_t threads; /* with all their events */
+	size_t first_to_stop;
 	uint64_t serial, newest_time;
 	bool needs_enable; /* the kernel has turned an event off */
 	uint64_t failed_starts, lost_records;

@@ -197,14 +197,14 @@ static void pack_units(struct pack *pack, const struct events *events)
 	size_t start = tcsi_pack_begin(pack, RECORD_AUXTRACE_INFO, 0);
 	bool taken[TRACE_ID_MASK + 1] = { true };
 
-	for (size_t i = 0; i < events->rings.count; i++)
+	for (size_t i = 0; i < events->traced; i++)
 		taken[announced_id(&events->rings.items[i])] = true;
 	tcsi_pack32(pack, AUXTRACE_CORESIGHT);
 	tcsi_pack32(pack, 0);
 	tcsi_pack64(pack, METADATA_VERSION);
-	tcsi_pack64(pack, (uint64_t)events->board.pmu_type << 32 | events->rings.count);
+	tcsi_pack64(pack, (uint64_t)events->board.pmu_type << 32 | events->traced);
 	tcsi_pack64(pack, 0); /* even a flight recorder's file has the streaming form */
-	for (size_t i = 0; i < events->rings.count; i++) {
+	for (size_t i = 0; i < events->traced; i++) {
 		const struct ring *ring = &events->rings.items[i];
 
 		pack_unit(pack, ring->cpu, events->setup.trcconfigr, choose_id(ring, taken));
@@ -286,7 +286,7 @@ static void pack_clock(struct pack *pack, const volatile struct event_page *page
 void tcsi_pack_hardware(struct pack *pack, const struct events *events)
 {
 	pack_clock(pack, events->rings.items[0].page);
-	for (size_t i = 0; i < events->rings.count; i++) {
+	for (size_t i = 0; i < events->traced; i++) {
 		const struct hw_id_record *record = &events->rings.items[i].hw_id;
 
 		if (record->header.size == sizeof(*record))

@@ -101,8 +101,7 @@ static uint64_t room_left(const struct perf_writer *writer)
 	if (!limit)
 		return UINT64_MAX;
 	used = events->recorder->result.file_bytes + writer->output.size + writer->kcore_size +
-	       tcsi_features_size(events, writer->index.count) +
-	       events->rings.count * CHUNK_OVERHEAD;
+	       tcsi_features_size(events, writer->index.count) + events->traced * CHUNK_OVERHEAD;
 	return limit - MIN(used, limit);
 }
 
@@ -193,7 +192,7 @@ struct tcs_error *tcsi_perf_writer_put(struct perf_writer *writer, const record_
 		}
 		tcsi_pack(&writer->pack, record->bytes, size);
 	}
-	for (size_t i = 0; i < events->rings.count; i++) {
+	for (size_t i = 0; i < events->traced; i++) {
 		struct ring *ring = &events->rings.items[i];
 
 		if (!error && ring->to > ring->from)

@@ -206,7 +206,7 @@ bool tcsi_rings_collect(struct events *events, record_list *records)
 	read_heads(events);
 	for (size_t i = 0; ok && i < events->rings.count; i++)
 		ok = read_ring(events, &events->rings.items[i], records);
-	for (size_t i = 0; ok && i < events->rings.count; i++)
+	for (size_t i = 0; ok && i < events->traced; i++)
 		ok = describe_up_to(events, &events->rings.items[i], records,
 				    events->rings.items[i].aux_head, MAX(events->newest_time, 1));
 	if (records->count > first)
@@ -219,7 +219,7 @@ bool tcsi_rings_collect(struct events *events, record_list *records)
 
 void tcsi_rings_release_trace(struct events *events)
 {
-	for (size_t i = 0; i < events->rings.count; i++) {
+	for (size_t i = 0; i < events->traced; i++) {
 		const struct ring *ring = &events->rings.items[i];
 
 		__atomic_store_n(&ring->page->aux_tail, MAX(ring->described, ring->aux_head),
@@ -231,7 +231,7 @@ uint64_t tcsi_rings_fullest(const struct events *events)
 {
 	uint64_t most = 0;
 
-	for (size_t i = 0; i < events->rings.count; i++) {
+	for (size_t i = 0; i < events->traced; i++) {
 		const struct ring *ring = &events->rings.items[i];
 
 		if (ring->described > ring->page->aux_tail)

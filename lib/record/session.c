@@ -21,7 +21,7 @@ struct session {
 	const struct tcs_record_settings *settings;
 	struct events events;
 	struct store store;
-	struct pollfd *fds; /* the control's, then the trace events' */
+	struct pollfd *fds; /* the control's, then the events' */
 	size_t living; /* events whose tasks have not all ended */
 	bool tracing, has_traced, paused, in_window, done;
 	uint64_t now, period;
@@ -81,7 +81,7 @@ static void turn_on(struct session *session)
 
 static void clear_emptied(struct events *events)
 {
-	for (size_t i = 0; i < events->rings.count; i++)
+	for (size_t i = 0; i < events->traced; i++)
 		events->rings.items[i].sink->emptied = false;
 }
 
@@ -99,7 +99,7 @@ static struct tcs_error *turn_off(struct session *session, bool briefly)
 	session->tracing = false;
 	if (!error)
 		error = collect(session);
-	for (size_t i = 0; i < events->rings.count; i++) {
+	for (size_t i = 0; i < events->traced; i++) {
 		struct ring *ring = &events->rings.items[i];
 
 		ring->sink->interrupted |= !briefly || ring->sink->emptied || ring->use == CPU_BUSY;
@@ -141,7 +141,7 @@ static struct tcs_error *drain(struct session *session)
 /* Every stop loses a little, so there is none while task switches do the job. */
 static bool has_sink_filling(const struct events *events)
 {
-	for (size_t i = 0; i < events->rings.count; i++)
+	for (size_t i = 0; i < events->traced; i++)
 		if (events->rings.items[i].use != CPU_IDLE && !events->rings.items[i].sink->emptied)
 			return true;
 	return false;
@@ -149,7 +149,7 @@ static bool has_sink_filling(const struct events *events)
 
 static bool has_any_trace(const struct events *events)
 {
-	for (size_t i = 0; i < events->rings.count; i++)
+	for (size_t i = 0; i < events->traced; i++)
 		if (events->rings.items[i].described)
 			return true;
 	return false;
@@ -329,14 +329,17 @@ static struct tcs_error *begin(struct session *session)
 		error = tcsi_store_begin(&session->store);
 	if (error)
 		return error;
-	session->living = events->pairs.count;
-	session->fds = calloc(CONTROL_FDS + session->living, sizeof(*session->fds));
+	session->fds = calloc(CONTROL_FDS + events->pairs.count, sizeof(*session->fds));
 	if (!session->fds)
 		return tcsi_error_memory();
 	tcsi_control_fds(session->recorder, session->fds);
-	for (size_t i = 0; i < session->living; i++)
-		session->fds[CONTROL_FDS + i] =
-			(struct pollfd){ .fd = events->pairs.items[i].trace, .events = POLLIN };
+	for (size_t i = 0; i < events->pairs.count; i++) {
+		int fd = events->pairs.items[i].side_band;
+
+		/* A ring wakes all the events that write to it. */
+		session->fds[CONTROL_FDS + i] = (struct pollfd){ .fd = fd, .events = POLLIN };
+		session->living += fd >= 0;
+	}
 	set_period(session,
 		   needs_draining(session) ? sink_size(events) * NANOSECONDS_PER_BYTE : NEVER);
 	session->in_window = true;

@@ -221,7 +221,7 @@ struct tcs_error *tcsi_store_rotate(struct store *store)
 
 	if (!store->writer.counts.trace_bytes || store->writer.full)
 		return NULL;
-	for (size_t i = 0; i < store->events->rings.count; i++)
+	for (size_t i = 0; i < store->events->traced; i++)
 		store->events->rings.items[i].sink->has_run = false;
 	error = close_numbered(store, NULL);
 	return error ? error : open_numbered(store);
@@ -233,7 +233,7 @@ struct tcs_error *tcsi_store_save(struct store *store, bool last)
 	struct tcs_error *error;
 	uint64_t position = 0;
 
-	for (size_t i = 0; i < store->events->rings.count; i++)
+	for (size_t i = 0; i < store->events->traced; i++)
 		position += store->events->rings.items[i].described;
 	if (!last && position == store->saved_position) {
 		tcsi_notify(store->recorder, false, "there is no new trace to save");

@@ -235,6 +235,7 @@ void tcsi_sys_event_close(int fd)
 	struct fake_event *event = event_of(fd);
 
 	event->enabled = false;
+	event->attr.enable_on_exec = 0;
 	event->fd = -1;
 	close(fd);
 }

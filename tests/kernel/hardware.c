@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "../sim/encoder.h"
+#include "../sim/flow.h"
 #include "../sim/formatter.h"
 #include "../sim/perf_bytes.h"
 #include "../sim/sink.h"
@@ -160,6 +161,24 @@ static void stop(struct fake_cpu *cpu)
 	empty_sink(cpu, event);
 }
 
+/* To stop a running program's trace, the kernel must first get onto its CPU. */
+static void interrupt(size_t number)
+{
+	struct fake_cpu *cpu = &kernel.cpus[number];
+	const step_list *steps = &kernel.workload.cpus[number];
+	step_list *traced = &cpu->traced;
+
+	if (!kernel.options.bare_metal && cpu->next < steps->count && traced->count &&
+	    LAST(traced)->kind == STEP_INSTRUCTION) {
+		flow_enter_kernel(traced, steps->items[cpu->next].place, EXCEPTION_IRQ);
+		for (struct step *step = LAST(traced) - 1; step <= LAST(traced); step++) {
+			step->time = step[-1].time;
+			step->thread_id = step[-1].thread_id;
+		}
+	}
+	stop(cpu);
+}
+
 static void announce(struct fake_event *event, const struct thread *thread)
 {
 	byte_list start = { 0 }, id = { 0 };
@@ -213,7 +232,7 @@ void hardware_update(size_t number)
 	if (event == cpu->tracing)
 		return;
 	if (cpu->tracing)
-		stop(cpu);
+		interrupt(number);
 	if (!event || !event->enabled || !starts(event, cpu->thread) || is_silent(event))
 		return;
 	if (is_trbe(event->sink))
@@ -282,7 +301,7 @@ void hardware_step(size_t number, const struct step *step)
 	/* Its interrupt comes at the watermark. A step makes less than a byte. */
 	if (is_trbe(cpu->sink) && !cpu->in_block &&
 	    cpu->traced.count >= event->ring->aux_watermark) {
-		stop(cpu);
+		interrupt(number);
 		hardware_update(number);
 	}
 }

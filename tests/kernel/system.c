@@ -3,11 +3,13 @@
 #include "record/system.h"
 
 #include <errno.h>
+#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "kernel.h"
 #include "record/board_files.h"
@@ -112,6 +114,17 @@ static uint64_t script_time(void)
 	return script && *script ? script_start + 1000 * strtoull(script, NULL, 10) : UINT64_MAX;
 }
 
+/* Not through system(), which would ignore a SIGINT meanwhile. */
+static bool run_shell(char *command)
+{
+	char shell[] = "sh", option[] = "-c", *words[] = { shell, option, command, NULL };
+	int status;
+	pid_t pid;
+
+	return posix_spawnp(&pid, shell, NULL, NULL, words, environ) == 0 &&
+	       waitpid(pid, &status, 0) == pid && !status;
+}
+
 /* FAKE_AT has lines of "MICROSECONDS COMMAND". */
 static void run_script(void)
 {
@@ -120,7 +133,7 @@ static void run_script(void)
 		char *command = format_text("%.*s", (int)(end - start), start);
 
 		script = *end ? end + 1 : end;
-		if (system(command) != 0) /* NOLINT(cert-env33-c): the test's own command */
+		if (!run_shell(command))
 			fail("FAKE_AT:%s failed", command);
 		free(command);
 	}

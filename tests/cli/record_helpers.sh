@@ -1,0 +1,94 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# shellcheck shell=sh disable=SC2034,SC2154
+# For tests that record on the fake kernel. docs/recording.md lists its variables.
+
+command -v perf >/dev/null || fail "perf is missing: install the package linux-perf"
+PATH=$top_builddir/tests:$PATH
+# Keeps out the user's build ID cache and perf configuration.
+export HOME="$work"
+export FAKE_ROOT FAKE_TRACE='' FAKE_FAULT='' FAKE_AT='' FAKE_HEAD_START=''
+cp "$fixtures/threads/threads" "$fixtures/sort/sort" .
+
+# board NAME [BOARD FAULT...]
+board() {
+	FAKE_ROOT=$work/$1
+	tree=$1
+	[ $# = 1 ] || shift
+	from=$1
+	shift
+	[ -d "$FAKE_ROOT" ] || "$top_srcdir/tests/boards/make-tree" "$from" "$work/$tree" "$@"
+}
+
+by_thread() {
+	sort -s -k2,2n
+}
+
+# workload TRACESIM-ARGUMENT...: "ran" gets all that QEMU runs, as "PID TID ADDRESS".
+workload() {
+	FAKE_TRACE=$*
+	rm -rf qemu
+	"$TRACESIM" -o qemu --perf=per-cpu "$@"
+	cut -d ' ' -f 1-3 qemu/order.txt | by_thread >ran
+}
+
+# record ARGUMENT...: "delivered" gets what the hardware handed over, and "said" the messages.
+record() {
+	rm -rf perf.data*
+	run csrecord-fake "$@"
+	recorded "$@"
+}
+
+recorded() {
+	recording="FAKE_TRACE='$FAKE_TRACE' FAKE_FAULT=$FAKE_FAULT csrecord $*"
+	cp err said
+	sort -k2,2n -k4,4n "$FAKE_ROOT/truth/delivered.txt" | cut -d ' ' -f 1-3 >delivered
+	FAKE_FAULT='' FAKE_AT='' FAKE_HEAD_START=''
+}
+
+# decode ARGUMENT...: into "decoded".
+decode() {
+	run csdecode --json --sysroot "$FAKE_ROOT" "$@"
+	last="$recording; $last"
+	lacks out '"suspect"|"reason":"(missing-code|corrupt|no-path)'
+	awk -F '"' '$4 == "insn" {
+		for (i = 2; i < NF; i += 2)
+			member[$i] = $i == "address" ? substr($(i + 2), 3) : substr($(i + 1), 2) + 0
+		print member["pid"], member["tid"], member["address"]
+	}' out | by_thread >decoded
+}
+
+# perf_decodes EXPECTED-FILE [INPUT]
+perf_decodes() {
+	run perf script -i "${2-perf.data}" --symfs "$FAKE_ROOT" --itrace=i1i -F pid,tid,ip
+	last="$recording; $last"
+	tr / ' ' <out | awk '{ print $1, $2, $3 }' | by_thread >from-perf
+	same "$1" from-perf
+}
+
+# both_decode EXPECTED-FILE [CSDECODE-OPTION]...
+both_decode() {
+	expected=$1
+	shift
+	perf_decodes "$expected"
+	decode perf.data "$@"
+	same "$expected" decoded
+}
+
+lines() {
+	grep -c '' "$1" || :
+}
+
+# between WHAT LEAST MOST NUMBER
+between() {
+	if [ "$4" -lt "$2" ] || [ "$4" -gt "$3" ]; then
+		fail "$1: $4 is not from $2 to $3"
+	fi
+}
+
+# is_part_of WHOLE-FILE head|tail: each thread in "decoded" is that end of its whole.
+is_part_of() {
+	cut -d ' ' -f 2 decoded | uniq -c | while read -r count tid; do
+		grep " $tid " "$1" | "$2" -n "$count"
+	done >part
+	same part decoded
+}
