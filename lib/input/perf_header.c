@@ -323,7 +323,8 @@ struct tcs_error *tcsi_perf_read_sections(struct perf_file *file)
 	if (data.offset < FILE_HEADER_SIZE || data.offset > size)
 		return tcsi_perf_damaged(file, 40, "the records do not begin within the file");
 	file->simpleperf = has_feature(header, FEATURE_SIMPLEPERF_INFO);
-	file->unfinished = !data.size;
+	/* csrecord keeps the size up to date for perf, and marks an unused field instead. */
+	file->unfinished = !data.size || load64(header + 56) == UINT64_MAX;
 	file->cut_short = !is_in_file(file, data);
 	error = read_attrs(file, section_at(header + 24), load64(header + 16));
 	if (error)

@@ -231,7 +231,7 @@ static void pack_pipe_head(struct pack *pack, const struct events *events)
 	}
 }
 
-static void pack_file_head(struct pack *pack, const struct events *events, bool whole,
+static void pack_file_head(struct pack *pack, const struct events *events, enum file_state state,
 			   uint64_t records_size)
 {
 	const uint64_t attr_size = sizeof(struct event_attr) + sizeof(struct file_section);
@@ -239,8 +239,10 @@ static void pack_file_head(struct pack *pack, const struct events *events, bool 
 						      FILE_HEADER_SIZE, attr_size,
 						      RECORDS_OFFSET,   records_size };
 
-	for (size_t i = 0; whole && i < COUNT_OF(features); i++)
+	for (size_t i = 0; state == FILE_WHOLE && i < COUNT_OF(features); i++)
 		header[8] |= UINT64_C(1) << features[i];
+	/* The offset of a section that perf no longer reads. */
+	header[6] = state == FILE_UNFINISHED ? UINT64_MAX : 0;
 	tcsi_pack(pack, header, sizeof(header));
 	pack_attr(pack, events);
 	tcsi_pack64(pack, RECORDS_OFFSET - 8);
@@ -255,7 +257,7 @@ void tcsi_pack_head(struct pack *pack, const struct events *events, enum file_st
 	if (state == FILE_PIPE)
 		pack_pipe_head(pack, events);
 	else
-		pack_file_head(pack, events, state == FILE_WHOLE, records_size);
+		pack_file_head(pack, events, state, records_size);
 	pack_units(pack, events);
 }
 

@@ -9,12 +9,14 @@ struct file_section {
 	uint64_t offset, size;
 };
 
-/* Where the records of the file form begin. */
+/* In the file form: where the header has the size of the records, and where they begin. */
+#define RECORDS_SIZE_OFFSET 48
 #define RECORDS_OFFSET (104 + sizeof(struct event_attr) + sizeof(struct file_section) + 8)
 
 enum file_state {
 	FILE_PIPE,
-	FILE_BARE, /* without features; with no records either, it reads as unfinished */
+	FILE_UNFINISHED,
+	FILE_BARE, /* without features */
 	FILE_WHOLE,
 };
 

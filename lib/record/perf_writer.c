@@ -33,10 +33,17 @@ static struct tcs_error *flush(struct perf_writer *writer)
 		     : tcsi_error_memory();
 }
 
+/* perf reads a file whose recorder was killed only as far as its header says. */
 static struct tcs_error *end_round(struct perf_writer *writer, struct tcs_error *error)
 {
+	uint64_t size;
+
 	if (!error)
 		error = flush(writer);
+	size = writer->output.size - RECORDS_OFFSET;
+	if (!error && !writer->output.stream)
+		error = tcsi_output_rewrite(&writer->output, RECORDS_SIZE_OFFSET, &size,
+					    sizeof(size));
 	writer->pack.bytes.count = 0;
 	if (error) {
 		writer->damaged = true;
@@ -85,8 +92,8 @@ struct tcs_error *tcsi_perf_writer_open(struct perf_writer *writer, const char *
 	error = tcsi_output_open(&writer->output, uplink, path, has_kcore(writer) ? "data" : NULL);
 	if (error)
 		return error;
-	tcsi_pack_head(&writer->pack, writer->events, writer->output.stream ? FILE_PIPE : FILE_BARE,
-		       0);
+	tcsi_pack_head(&writer->pack, writer->events,
+		       writer->output.stream ? FILE_PIPE : FILE_UNFINISHED, 0);
 	tcsi_pack_hardware(&writer->pack, writer->events);
 	error = add_kernel(writer);
 	tcsi_tasks_pack(writer->tasks, &writer->pack);

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -120,10 +121,13 @@ static void end_command(struct tcs_recorder *recorder)
 		tcsi_notify(recorder, true, "%s (process %d) got SIGTERM, but still runs",
 			    command->name, (int)command->pid);
 	status = recorder->result.command_status = command->status;
-	if (status != -1 && WIFSIGNALED(status))
+	/* Ctrl-C reaches the command too. */
+	if (status <= 0 || (WIFSIGNALED(status) && WTERMSIG(status) == SIGINT))
+		return;
+	if (WIFSIGNALED(status))
 		tcsi_notify(recorder, true, "%s was ended by signal %d (%s)", command->name,
 			    WTERMSIG(status), strsignal(WTERMSIG(status)));
-	else if (status > 0)
+	else
 		tcsi_notify(recorder, true, "%s exited with status %d", command->name,
 			    WEXITSTATUS(status));
 }

@@ -175,6 +175,8 @@ static void note_record(struct events *events, struct record *record)
 		events->lost_records += ((const struct lost_record *)header)->count;
 		events->needs_enable = true;
 		use = CPU_UNKNOWN;
+		if (ring->sink)
+			ring->sink->interrupted = true;
 		break;
 	case RECORD_SWITCH:
 		use = header->misc & MISC_SWITCH_OUT ? CPU_IDLE : CPU_BUSY;

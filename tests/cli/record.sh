@@ -79,8 +79,12 @@ in_functions() {
 	grep -E " ($1)\$" "$fixtures/threads/functions.txt" >wanted
 	same wanted counts
 }
-record --filter fibonacci@/usr/bin/threads --filter is_prime@/usr/bin/threads true
-both_decode delivered --strict
+record_part --filter fibonacci@/usr/bin/threads --filter is_prime@/usr/bin/threads true
+decode --strict
+same delivered decoded
+# perf leaves out what follows a run's last timestamp, unless it is told to ignore time.
+run perf script --symfs "$FAKE_ROOT" --itrace=Zi1i -F ip
+equal "instructions in perf" "$(lines delivered)" "$(lines out)"
 in_functions 'fibonacci|is_prime'
 ln "$FAKE_ROOT/usr/bin/threads" "$FAKE_ROOT/usr/bin/a, b"
 range=$(nm -S threads | while read -r start size _ name; do
@@ -92,7 +96,7 @@ in_functions collatz_steps
 # Running processes: maps and threads come from /proc, and later threads inherit.
 for head_start in 20 400; do
 	FAKE_HEAD_START=$head_start
-	record -p 1000
+	record_part -p 1000
 	both_decode delivered --strict
 	is_part_of ran tail
 	equal "threads" 3 "$(cut -d ' ' -f 2 decoded | uniq | wc -l)"
@@ -100,7 +104,7 @@ for head_start in 20 400; do
 done
 equal "threads before the recorder" 3 "$(find "$FAKE_ROOT/proc/1000/task" -name comm | wc -l)"
 FAKE_HEAD_START=400
-record -a true
+record_part -a true
 both_decode delivered --strict
 FAKE_HEAD_START=20
 record -p 1000 --filter fibonacci
@@ -148,20 +152,28 @@ $a64-objcopy -O binary -j .note.gnu.build-id "$vmlinux" "$FAKE_ROOT/sys/kernel/n
 } >"$FAKE_ROOT/proc/kallsyms"
 echo 'coresight_tmc 65536 0 - Live 0xffff800001000000' >"$FAKE_ROOT/proc/modules"
 FAKE_TRACE="--bare-metal $vmlinux"
+rm "$FAKE_CACHE"
 FAKE_AT="100 echo 'late 4096 0 - Live 0xffff800001100000 (O)' >>$FAKE_ROOT/proc/modules"
-record --kernel --kcore -a true
+record_part --kernel --kcore -a true
 run csreport --json --strict perf.data
 counts_by .name >counts
 grep -v ' user_' "$fixtures/kernel/functions.txt" >wanted
 same wanted counts
 has perf.data/kcore_dir/modules '^late '
-run perf script --show-mmap-events --itrace=i1i -F ip
+run perf script --show-mmap-events --itrace=Zi1i -F ip
 has out "MMAP2 -1/0: .0xffff800008000000.0xf10.*<$(readelf -n "$vmlinux" | sed -n 's/.*Build ID: //p')>.*kallsyms._stext"
 has out 'MMAP2 -1/0: .0xffff800001000000.0x10000.* /lib/modules/6.12.0/.*/coresight-tmc.ko.xz$'
 has out 'MMAP2 -1/0: .0xffff800001100000.0x1000.* .late.$'
 grep -v MMAP out | tr -d ' ' >from-perf
 cut -d ' ' -f 3 delivered >wanted
 same wanted from-perf
+# Its user task runs at kernel addresses.
+mkdir -p "$FAKE_ROOT/proc/1000/task/1000"
+echo 'ffff800008000000-ffff800008001000 r-xp 00000800 00:00 1 /proc/kcore' >"$FAKE_ROOT/proc/1000/task/1000/maps"
+run csrecord-fake --user --kernel -a -o both.data true
+run csreport --json --strict --sysroot "$FAKE_ROOT" --elf "$vmlinux" both.data
+counts_by .name >counts
+same "$fixtures/kernel/functions.txt" counts
 # A second recording moves the folder aside.
 run csrecord-fake --kernel --filter crc32 -a true
 [ -f perf.data.old/kcore_dir/kcore ] || fail "the old recording is gone"

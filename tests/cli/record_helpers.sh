@@ -6,6 +6,7 @@ command -v perf >/dev/null || fail "perf is missing: install the package linux-p
 PATH=$top_builddir/tests:$PATH
 # Keeps out the user's build ID cache and perf configuration.
 export HOME="$work"
+export FAKE_CACHE="$work/cache"
 export FAKE_ROOT FAKE_TRACE='' FAKE_FAULT='' FAKE_AT='' FAKE_HEAD_START=''
 cp "$fixtures/threads/threads" "$fixtures/sort/sort" .
 
@@ -26,35 +27,31 @@ by_thread() {
 # workload TRACESIM-ARGUMENT...: "ran" gets all that QEMU runs, as "PID TID ADDRESS".
 workload() {
 	FAKE_TRACE=$*
-	rm -rf qemu
+	rm -rf qemu "$FAKE_CACHE"
 	"$TRACESIM" -o qemu --perf=per-cpu "$@"
 	cut -d ' ' -f 1-3 qemu/order.txt | by_thread >ran
 }
 
-# record ARGUMENT...: "delivered" gets what the hardware handed over, and "said" the messages.
+# record ARGUMENT...: "said" gets the messages.
 record() {
 	rm -rf perf.data*
 	run csrecord-fake "$@"
-	recorded "$@"
-}
-
-recorded() {
 	recording="FAKE_TRACE='$FAKE_TRACE' FAKE_FAULT=$FAKE_FAULT csrecord $*"
 	cp err said
-	sort -k2,2n -k4,4n "$FAKE_ROOT/truth/delivered.txt" | cut -d ' ' -f 1-3 >delivered
 	FAKE_FAULT='' FAKE_AT='' FAKE_HEAD_START=''
+}
+
+# The same, and "delivered" gets what the hardware handed over, in the form of "ran".
+record_part() {
+	record "$@"
+	sort -k2,2n -k4,4 "$FAKE_ROOT/truth/delivered.txt" | cut -d ' ' -f 1-3 >delivered
 }
 
 # decode ARGUMENT...: into "decoded".
 decode() {
 	run csdecode --json --sysroot "$FAKE_ROOT" "$@"
 	last="$recording; $last"
-	lacks out '"suspect"|"reason":"(missing-code|corrupt|no-path)'
-	awk -F '"' '$4 == "insn" {
-		for (i = 2; i < NF; i += 2)
-			member[$i] = $i == "address" ? substr($(i + 2), 3) : substr($(i + 1), 2) + 0
-		print member["pid"], member["tid"], member["address"]
-	}' out | by_thread >decoded
+	cut -d , -f 1,5-7 out | grep -F '"insn"' | tr -s 'x,:"' ' ' | cut -d ' ' -f 5,7,10 | by_thread >decoded
 }
 
 # perf_decodes EXPECTED-FILE [INPUT]

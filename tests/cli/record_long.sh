@@ -22,7 +22,7 @@ board hikey620
 workload --slice=0 --sync-period=256 sort
 all=$(lines ran)
 
-record --buffer-size 8K --drain-every 1s true
+record_part --buffer-size 8K --drain-every 1s true
 both_decode delivered
 is_part_of ran tail
 between "instructions without draining" 10000 $((all - 10000)) "$(lines decoded)"
@@ -36,7 +36,7 @@ has said 'has [0-9]+ gaps where .* empty the sink'
 is_incomplete 'the trace was off'
 
 # Truncation turns the event off, and the recorder must turn it on again.
-record --sink etf --drain-every 3ms true
+record_part --sink etf --drain-every 3ms true
 decode
 same delivered decoded
 has said 'trace was lost in [12] of 3 runs .* 4 KiB .* an ETR as --sink'
@@ -47,7 +47,7 @@ decode --strict
 is_part_of ran head
 between "duration" 1990 2010 "$(delivery_times | tail -n 1)"
 
-record --window 500us --every 2ms true
+record_part --window 500us --every 2ms true
 both_decode delivered
 equal "windows" '0 1 2 3' "$(delivery_times | awk '
 	{ print ($1 % 2000 < 510 || $1 % 2000 > 1990 ? int(($1 + 10) / 2000) : "outside") }' | uniq | xargs)"
@@ -65,7 +65,7 @@ FAKE_AT='1000 printf "pause\nresume\nresume\n" >fifo
 2000 printf "pause\npause\nrewind\n" >fifo
 4000 printf resume >fifo
 5000 echo stop >fifo'
-record --start-paused --control fifo sleep 100
+record_part --start-paused --control fifo sleep 100
 both_decode delivered
 equal "milliseconds traced" '1 4' "$(delivery_times | awk '
 	$1 % 1000 > 10 && $1 % 1000 < 990 { print int($1 / 1000) }' | uniq | xargs)"
@@ -76,11 +76,11 @@ is_incomplete 'the trace was off 1 time'
 # shellcheck disable=SC2016
 {
 	for signal in INT TERM HUP; do
-		FAKE_AT="3000 kill -$signal \$PPID"
+		FAKE_AT="1000 kill -$signal \$PPID"
 		record sleep 100
 		decode --strict
 		is_part_of ran head
-		between "until SIG$signal" 2990 3010 "$(delivery_times | tail -n 1)"
+		between "until SIG$signal" 990 1010 "$(delivery_times | tail -n 1)"
 	done
 
 	FAKE_AT='3500 kill -KILL $PPID'
@@ -90,6 +90,7 @@ is_incomplete 'the trace was off 1 time'
 	has err 'did not finish'
 	is_part_of ran head
 	between "instructions before SIGKILL" $((all / 3)) $((all / 2)) "$(lines decoded)"
+	perf_decodes decoded
 
 	# The limit on a file's size stands for a full disk. The fake's own files must be beyond it.
 	rm -rf perf.data*
@@ -154,7 +155,7 @@ is_part_of ran tail
 # A reader that is too slow loses records and trace.
 workload --cpus=1 --slice=30 threads
 FAKE_FAULT=late
-record --buffer-size 64K --drain-every 1s true
+record_part --buffer-size 64K --drain-every 1s true
 has said 'dropped [1-9][0-9]* records|gap'
 decode
 same delivered decoded
@@ -163,7 +164,7 @@ same delivered decoded
 board server
 workload --ete --slice=0 sort
 FAKE_FAULT=late
-record --buffer-size 8K --drain-every 6500us true
+record_part --buffer-size 8K --drain-every 6500us true
 has said 'trace was lost'
 decode
 same delivered decoded

@@ -106,3 +106,21 @@ equal "forks" 5 "$(grep -c "RECORD_FORK(.*):($pid:" out)"
 run csrecord-dummy --flight-recorder taskset -c "$cpus" ./family 1 </dev/null
 side_band perf.data
 has_maps
+
+# A later file knows the maps that a child has inherited, and has forgotten what has ended.
+# shellcheck disable=SC2016
+run csrecord-dummy --rotate 1h --control fifo -o part taskset -c "$cpus" sh -c '
+	./family 0 </dev/null
+	(
+		read -r pid _ </proc/self/stat
+		echo "$pid" >child
+		cat "/proc/$pid/maps" >maps
+		echo save >fifo
+		until [ -e part.0002 ]; do sleep 0.01; done
+	)
+	true'
+side_band part.0002
+lacks out family
+grep "MMAP2 $(cat child)/" out >own || :
+mv own out
+has_maps

@@ -12,10 +12,13 @@
 
 #define MADE_UP_BYTES 16
 
+static struct perf_event_mmap_page *last_page;
+
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
 __typeof__(tcsi_sys_root) __wrap_tcsi_sys_root;
 __typeof__(tcsi_sys_event_open) __wrap_tcsi_sys_event_open, __real_tcsi_sys_event_open;
 __typeof__(tcsi_sys_event_map) __wrap_tcsi_sys_event_map, __real_tcsi_sys_event_map;
+__typeof__(tcsi_sys_event_control) __wrap_tcsi_sys_event_control, __real_tcsi_sys_event_control;
 
 const char *__wrap_tcsi_sys_root(void)
 {
@@ -34,11 +37,15 @@ int __wrap_tcsi_sys_event_open(const void *given, pid_t pid, int cpu)
 
 void *__wrap_tcsi_sys_event_map(int fd, size_t size, bool writable, uint64_t offset)
 {
-	static struct perf_event_mmap_page *page;
+	if (offset)
+		return mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	return last_page = __real_tcsi_sys_event_map(fd, size, writable, offset);
+}
 
-	if (!offset)
-		return page = __real_tcsi_sys_event_map(fd, size, writable, offset);
-	page->aux_head = MADE_UP_BYTES;
-	return mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+int __wrap_tcsi_sys_event_control(int fd, unsigned request, uintptr_t argument)
+{
+	if (request == PERF_EVENT_IOC_DISABLE)
+		last_page->aux_head += MADE_UP_BYTES;
+	return __real_tcsi_sys_event_control(fd, request, argument);
 }
 /* NOLINTEND(bugprone-reserved-identifier) */

@@ -124,6 +124,7 @@ static void empty_sink(struct fake_cpu *last, struct fake_event *event)
 	bool wrapped = false, fits;
 	byte_list bytes;
 
+	options.cpus = MAX(options.cpus, (uint64_t)event->cpu + 1);
 	if (sink->kind < DEVICE_ETR && sink->buffer_size)
 		room = MIN(room, sink->buffer_size);
 	options.wrap = is_trbe(sink) ? 0 : MAX(room, FRAME_SIZE) / FRAME_SIZE * FRAME_SIZE;

@@ -98,6 +98,9 @@ void hardware_step(size_t cpu, const struct step *step);
 /* Without a workload, each stop gives a few frames. */
 void hardware_canned(struct fake_event *event, bool start);
 
+/* cache.c */
+void cached_workload_run(struct workload *workload, const struct options *options);
+
 /* machine.c */
 void machine_boot(void);
 /* Runs until then, or until a ring wakes its reader. */

@@ -301,9 +301,7 @@ static void run_simulator(const char *arguments)
 	optind = 0;
 	kernel.options = parse_options((int)words.count - 1, words.items);
 	make_directory(kernel.options.directory);
-	workload_run(&kernel.workload, &kernel.options);
-	if (kernel.workload.failed)
-		fail("%s failed", kernel.workload.failed);
+	cached_workload_run(&kernel.workload, &kernel.options);
 }
 
 /* The programs are installed in the fake system, and the truth is beside them. */
