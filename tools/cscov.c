@@ -159,6 +159,10 @@ static enum exit_code check_threshold(const struct settings *settings, int metri
 				"--fail-under has no source lines to measure; give --elf a build "
 				"with -g, or name a metric, as in functions=%s",
 				text);
+	if (text && metric == TCS_COVERAGE_FUNCTIONS && !total->total)
+		return complain(
+			EXIT_FAILED,
+			"--fail-under has no functions to measure; give --elf a file with symbols");
 	if (total->covered * 100 * PERCENT >= settings->thresholds[metric].value * total->total)
 		return EXIT_DONE;
 	hundredths = total->covered * 10000 / total->total;

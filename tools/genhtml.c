@@ -88,8 +88,13 @@ enum exit_code genhtml_open(struct genhtml *genhtml, const char *folder)
 
 static enum exit_code write_pages(struct genhtml *genhtml, const char *folder, const char *title)
 {
-	/* Version 2 expects gcov's data, in which no branch is reached on a line that is missed. */
-	const char *ignored = genhtml->is_strict ? "source,inconsistent" : "source";
+	/*
+	 * Version 2 expects gcov's data: a line's branches run when it does, and functions have an
+	 * end. A kind that is named twice gives no warning either.
+	 */
+	const char *ignored = genhtml->is_strict
+				      ? "source,inconsistent,inconsistent,unsupported,unsupported"
+				      : "source";
 	const char *arguments[] = {
 		"genhtml", "--quiet", "--branch-coverage",  "--legend", "--ignore-errors", ignored,
 		"--title", title,     "--output-directory", folder,     "/dev/stdin",      NULL,

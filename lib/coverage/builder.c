@@ -41,11 +41,14 @@ static uint64_t entries(const struct body *body)
 	return count - MIN(count, body->blocks.items[0].jumps_in);
 }
 
-/* The PLT's header has no name. */
-static bool is_stub(const struct tcs_image *image, const struct tcs_function *function)
+/* The PLT, whose header has no name; and 32-bit code, whose functions are not guessed. */
+static bool is_uncounted(const struct tcs_image *image, const struct body *body)
 {
+	const struct tcs_function *function = body->function;
 	const struct elf_section *plt = image->code ? tcsi_elf_section(image->code, ".plt") : NULL;
 
+	if (function->origin == TCS_FUNCTION_GUESS && body->code.items[0].isa != TCS_ISA_A64)
+		return true;
 	return strstr(function->name, "@plt") ||
 	       (plt && function->start - plt->header.sh_addr < plt->header.sh_size);
 }
@@ -60,7 +63,7 @@ static bool add_without_source(struct builder *builder)
 		.address = body->function->start,
 		.count = entries(body),
 		.ran = body->ran,
-		.is_stub = is_stub(builder->object->image, body->function),
+		.uncounted = is_uncounted(builder->object->image, body),
 	};
 	struct covered_function *function;
 

@@ -15,6 +15,7 @@ struct clue {
 	uint64_t count;
 	const struct body_instruction *instruction; /* NULL for a mark */
 	bool statement;
+	bool on_exit; /* a mark that is passed only when control falls out of the block */
 	bool doubtful; /* a mark that may lie on another path to its address */
 };
 
@@ -22,6 +23,7 @@ struct clue {
 enum trust {
 	TRUST_NONE,
 	TRUST_GUESS, /* an instruction that may have been hoisted */
+	TRUST_EXIT, /* a proof on the way out of a block */
 	TRUST_PROOF, /* what proves one of its lines */
 };
 

@@ -84,10 +84,12 @@ static bool add_marks(struct builder *builder, const struct body_instruction *in
 		mark.doubtful = doubtful;
 		if (!add_clue(builder, row, instruction, mark))
 			return false;
-		mark = (struct clue){ .block = block - 1, .statement = true };
-		if (doubtful)
-			mark.count = fall->count;
-		if (doubtful && !add_clue(builder, row, instruction, mark))
+		if (!doubtful)
+			continue;
+		mark = (struct clue){
+			.block = block - 1, .count = fall->count, .statement = true, .on_exit = true
+		};
+		if (!add_clue(builder, row, instruction, mark))
 			return false;
 	}
 	return true;
@@ -159,11 +161,22 @@ static bool proves(const struct clue *clue, enum belief belief)
 	       (role == ROLE_EFFECT && belief == BELIEVE_EFFECTS);
 }
 
+static bool credit_function(struct builder *builder, const struct clue *proof)
+{
+	struct inlined_clue clue = { .scope = proof->scope,
+				     .block = proof->block,
+				     .order = proof->order,
+				     .count = proof->count,
+				     .trust = proof->on_exit ? TRUST_EXIT : TRUST_PROOF };
+
+	return tcsi_add_inlined_clue(builder, clue);
+}
+
 /* The clues are those of one copy of a line. */
 static bool count_line(struct builder *builder, const struct clue *clue, const struct clue *end,
 		       enum belief belief, uint64_t *count)
 {
-	uint64_t most = 0;
+	uint64_t most = 0, exits = 0;
 
 	builder->set.count = 0;
 	for (const struct clue *next = clue; clue < end; clue = next) {
@@ -182,16 +195,16 @@ static bool count_line(struct builder *builder, const struct clue *clue, const s
 		}
 		if (!proof)
 			continue;
-		if (!ARRAY_PUSH(&builder->set, (struct visited_block){ .block = clue->block,
-								       .count = proof->count }))
+		if (proof->on_exit)
+			exits += proof->count;
+		else if (!ARRAY_PUSH(&builder->set,
+				     (struct visited_block){ .block = clue->block,
+							     .count = proof->count }))
 			return false;
-		if (!tcsi_add_inlined_clue(builder,
-					   (struct inlined_clue){ proof->scope, proof->block,
-								  proof->order, proof->count,
-								  TRUST_PROOF, false }))
+		if (!credit_function(builder, proof))
 			return false;
 	}
-	*count = most ? tcsi_count_visits(&builder->body, &builder->set, true) : 0;
+	*count = most ? exits + tcsi_count_visits(&builder->body, &builder->set, true) : 0;
 	/* A jump table or the start of the trace can lead into the middle of a line. */
 	if (!*count)
 		*count = most;

@@ -214,7 +214,7 @@ static void sum_file(const struct tcs_coverage *coverage, struct covered_file *f
 		struct covered_function *function = file->functions[i];
 		struct tcs_coverage_total itself = { 1, function->count != 0 };
 
-		if (function->is_stub)
+		if (function->uncounted)
 			continue;
 		function->totals.of[TCS_COVERAGE_FUNCTIONS] = itself;
 		file->totals.of[TCS_COVERAGE_FUNCTIONS].total++;

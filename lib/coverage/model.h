@@ -49,7 +49,7 @@ struct covered_function {
 	uint64_t address; /* of code without source; else 0 */
 	uint64_t count;
 	bool ran;
-	bool is_stub; /* a PLT entry, which has instructions but is no function */
+	bool uncounted; /* it has instructions, but is not known to be one function */
 	bool shares_symbol; /* with another function of its file */
 	struct chain code; /* of code without source */
 	struct totals totals;

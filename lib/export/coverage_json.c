@@ -83,8 +83,8 @@ static void put_function(const struct document *document, const struct covered_f
 	else
 		tcsi_put_address_member(out, "address", function->address);
 	tcsi_put_number_member(out, "count", function->count);
-	if (function->is_stub)
-		tcsi_put_bool_member(out, "stub", true);
+	if (function->uncounted)
+		tcsi_put_bool_member(out, "counted", false);
 	put_totals(out, &function->totals, false);
 	put_code(document, function->code);
 	put(out, "}");

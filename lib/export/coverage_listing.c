@@ -101,9 +101,11 @@ static void put_line(const struct listing *listing, unsigned number, const char 
 
 static void put_function(struct writer *out, const struct covered_function *function)
 {
-	put(out, "function ");
+	put(out, function->uncounted ? "code at " : "function ");
 	tcsi_put_name(out, function->name);
-	if (function->count)
+	if (function->uncounted)
+		put(out, "\n");
+	else if (function->count)
 		tcsi_put_format(out, " called %" PRIu64 "\n", function->count);
 	else
 		put(out, " never called\n");

@@ -200,7 +200,7 @@ static void put_file(const struct columns *columns, const struct covered_file *f
 	for (size_t i = 0; i < file->function_count; i++) {
 		const struct covered_function *function = file->functions[i];
 
-		if (function->is_stub)
+		if (function->uncounted)
 			continue;
 		put_row(columns, &function->totals, function);
 		put(out, "  ");

@@ -45,7 +45,6 @@ static void put_outcome(struct writer *out, const struct covered_line *line, uns
 	put(out, reached ? "\n" : "-\n");
 }
 
-/* lcov 2 rejects a line that ran with branches that were all unreached, so those get zeros. */
 static void put_branches(struct writer *out, const struct tcs_coverage *coverage,
 			 const struct covered_line *line)
 {
@@ -53,12 +52,10 @@ static void put_branches(struct writer *out, const struct tcs_coverage *coverage
 
 	for (const struct covered_instruction *branch = instruction_at(coverage, line->code.first);
 	     branch; branch = instruction_at(coverage, branch->next)) {
-		bool reached = branch->count || line_hits(coverage, line);
-
 		if (!branch->is_branch)
 			continue;
-		put_outcome(out, line, index++, branch->taken, reached);
-		put_outcome(out, line, index++, branch->count - branch->taken, reached);
+		put_outcome(out, line, index++, branch->taken, branch->count);
+		put_outcome(out, line, index++, branch->count - branch->taken, branch->count);
 	}
 }
 
@@ -78,7 +75,8 @@ static void put_file(struct writer *out, const struct tcs_coverage *coverage,
 	put_found_and_hit(out, "FNF", "FNH", &file->totals.of[TCS_COVERAGE_FUNCTIONS]);
 	for (size_t i = 0; i < file->line_count; i++)
 		put_branches(out, coverage, &file->lines[i]);
-	put_found_and_hit(out, "BRF", "BRH", &file->totals.of[TCS_COVERAGE_BRANCHES]);
+	if (file->totals.of[TCS_COVERAGE_BRANCHES].total)
+		put_found_and_hit(out, "BRF", "BRH", &file->totals.of[TCS_COVERAGE_BRANCHES]);
 	for (size_t i = 0; i < file->line_count; i++) {
 		put(out, "DA:");
 		tcsi_put_decimal(out, file->lines[i].key.number);
