@@ -403,7 +403,8 @@ static bool is_inherited(const struct given_option *given, int code)
 		return !was_given(given, code | BASELINE);
 	/* The input's own files would be taken before any that a search finds. */
 	for (; given->code; given++)
-		if (given->code & BASELINE && given->code != (OPTION_INPUT | BASELINE))
+		if (given->code & BASELINE && given->code != (OPTION_INPUT | BASELINE) &&
+		    given->code != (OPTION_KALLSYMS | BASELINE))
 			return false;
 	return true;
 }
@@ -426,7 +427,8 @@ static enum exit_code make_baseline(struct options *options, const struct tool *
 		if (given[i].code & BASELINE || is_inherited(given, given[i].code))
 			status = take_option(baseline, tool, given[i].code & ~BASELINE,
 					     given[i].value);
-		baseline->shares_files |= !(given[i].code & BASELINE) && baseline->file_count > files;
+		baseline->shares_files |=
+			!(given[i].code & BASELINE) && baseline->file_count > files;
 	}
 	return status;
 }
@@ -483,8 +485,7 @@ enum exit_code options_parse(struct options *options, const struct tool *tool, v
 	for (; !status && !options->done && optind < argc; optind++)
 		status = take_option(options, tool, OPTION_INPUT, argv[optind]);
 	if (!status && !options->done && compares)
-		status = has_own
-				 ? complain(EXIT_USAGE,
+		status = has_own ? complain(EXIT_USAGE,
 					    "--diff compares flat profiles by function, and takes "
 					    "no other report, --sort or --function")
 				 : make_baseline(options, tool, given, count);

@@ -153,7 +153,8 @@ static enum exit_code write_outputs(const struct tool *tool, void *data,
 		error = options->baseline
 				? tool->compare(options->baseline->decoder, options->decoder,
 						options->flags, output.stream)
-				: tool->write(data, options->decoder, options->flags, output.stream);
+				: tool->write(data, options->decoder, options->flags,
+					      output.stream);
 		lacks_code = error && tcs_error_code(error) == TCS_ERROR_NOTHING_DECODED;
 		print_notes(options, "");
 		status = output_report(&output, error);
@@ -174,7 +175,8 @@ static enum exit_code run(const struct tool *tool, void *data, const struct opti
 	if (!status && tool->finish)
 		status = tool->finish(data);
 	for (const struct options *side = options; side && options->strict; side = side->baseline)
-		if ((!status || status == EXIT_BELOW) && !tcs_decoder_health(side->decoder)->complete)
+		if ((!status || status == EXIT_BELOW) &&
+		    !tcs_decoder_health(side->decoder)->complete)
 			status = complain(EXIT_INCOMPLETE,
 					  "the decode%s is incomplete, and --strict was given",
 					  side == options ? "" : " of the baseline");

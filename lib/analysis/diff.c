@@ -161,7 +161,8 @@ static bool find_families(struct matcher *matcher)
 		struct object *object = object_at(matcher, i);
 		struct object *first = object_at(matcher, object->family);
 
-		first->one_build = (first == object || first->one_build) && are_one_build(first, object);
+		first->one_build =
+			(first == object || first->one_build) && are_one_build(first, object);
 	}
 	return true;
 }
@@ -324,7 +325,8 @@ struct tcs_error *tcs_diff_new(struct tcs_decoder *baseline, struct tcs_decoder 
 	} else {
 		matcher.diff->baseline =
 			(struct diff_side){ baseline, tcs_profile_instructions(before) };
-		matcher.diff->current = (struct diff_side){ decoder, tcs_profile_instructions(now) };
+		matcher.diff->current =
+			(struct diff_side){ decoder, tcs_profile_instructions(now) };
 		*result = matcher.diff;
 	}
 	for (size_t i = 0; i < matcher.objects.count; i++)

@@ -108,8 +108,9 @@ static struct tcs_error *intern(struct contexts *contexts, struct context *key,
 		error = tcsi_code_space(contexts->code, &key->view, &key->space);
 		if (error)
 			return error;
-		key->selected = tcsi_selects(contexts->selection, TCS_SELECT_PID, key->public.pid) &&
-				tcsi_selects(contexts->selection, TCS_SELECT_TID, key->public.tid);
+		key->selected =
+			tcsi_selects(contexts->selection, TCS_SELECT_PID, key->public.pid) &&
+			tcsi_selects(contexts->selection, TCS_SELECT_TID, key->public.tid);
 		key->public.command = tcsi_contexts_command(contexts, key->public.command);
 		entry->context = malloc(sizeof(*key));
 		if (entry->context)

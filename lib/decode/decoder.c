@@ -98,9 +98,10 @@ struct tcs_error *tcs_decoder_set_threads(struct tcs_decoder *decoder, unsigned 
 	if (error)
 		return error;
 	if (count > MOST_THREADS)
-		return tcsi_error(TCS_ERROR_ARGUMENT,
-				  "%u threads are too many; give up to %d, or 0 for one for each CPU",
-				  count, MOST_THREADS);
+		return tcsi_error(
+			TCS_ERROR_ARGUMENT,
+			"%u threads are too many; give up to %d, or 0 for one for each CPU", count,
+			MOST_THREADS);
 	if (!count && sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
 		count = (unsigned)CPU_COUNT(&cpus);
 	decoder->threads = MAX(count, 1);

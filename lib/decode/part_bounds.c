@@ -30,11 +30,12 @@ struct amount_text tcsi_amount_text(struct tcs_amount amount)
 
 struct tcs_error *tcsi_error_untimed(const struct source *source)
 {
-	return tcsi_error(TCS_ERROR_UNSUPPORTED,
-			  "%s: trace ID 0x%x has no timestamps, or too few, so a time cannot choose "
-			  "a part of it; count instructions instead, as in 12000i, or capture with "
-			  "timestamps",
-			  source->index->buffer->blob->name, (unsigned)source->public.id);
+	return tcsi_error(
+		TCS_ERROR_UNSUPPORTED,
+		"%s: trace ID 0x%x has no timestamps, or too few, so a time cannot choose "
+		"a part of it; count instructions instead, as in 12000i, or capture with "
+		"timestamps",
+		source->index->buffer->blob->name, (unsigned)source->public.id);
 }
 
 /* What a look at the trace ahead of the pass needs, so that it leaves no mark on that. */

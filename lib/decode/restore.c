@@ -63,10 +63,11 @@ struct tcs_error *tcsi_refuse_saved(const struct tcs_decoder *decoder, bool need
 				  name);
 	if (selects_part(selection) || selects_by_thread(selection) || selection->buffers.count ||
 	    selection->values[TCS_SELECT_ID].count || selection->values[TCS_SELECT_CPU].count)
-		return tcsi_error(TCS_ERROR_UNSUPPORTED,
-				  "%s: saved counts know no order, source or thread, so nothing can "
-				  "be selected from them; select when saving them",
-				  name);
+		return tcsi_error(
+			TCS_ERROR_UNSUPPORTED,
+			"%s: saved counts know no order, source or thread, so nothing can "
+			"be selected from them; select when saving them",
+			name);
 	return NULL;
 }
 
@@ -152,7 +153,8 @@ static const struct context *context_for(struct tcs_decoder *decoder, struct con
 	if (entry->context)
 		*entry->context = (struct context){
 			.public = { .source = &key.source->public,
-				    .command = tcsi_contexts_command(&decoder->contexts, key.command),
+				    .command =
+					    tcsi_contexts_command(&decoder->contexts, key.command),
 				    .pid = -1,
 				    .tid = -1,
 				    .context_id = -1,

@@ -30,7 +30,8 @@ static const char *contradiction(const struct bound *bounds)
 	if (last->given && from->given)
 		return "--from and --last both say where the part begins; give one of them";
 	if (last->given && to->given && is_time(last) != is_time(to))
-		return "--last counts back from --to, so give both in instructions or both as times";
+		return "--last counts back from --to, so give both in instructions or both as "
+		       "times";
 	if ((last->given && !last->amount.value) || (to->given && !to->amount.value))
 		return "the part would be empty; --to and --last must be above 0";
 	if (from->given && to->given && is_time(from) == is_time(to) &&

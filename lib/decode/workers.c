@@ -182,7 +182,8 @@ static bool hands_over(struct segment *segment, const struct segment *later)
 
 	if (!later->counts || later->error)
 		return false;
-	while (is_going(segment) && place_is_before(track_place(segment->track), later->seam.place)) {
+	while (is_going(segment) &&
+	       place_is_before(track_place(segment->track), later->seam.place)) {
 		cuts = segment->track->run.cuts;
 		segment->error = tcsi_track_step(segment->track);
 	}

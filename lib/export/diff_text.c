@@ -102,8 +102,8 @@ static void put_row(struct writer *out, const struct tcs_diff *diff, const struc
 		tcsi_put_format(out, "  [functions summed: %zu -> %zu]", row->baseline_functions,
 				row->functions);
 	if (row->suspect || row->baseline_suspect)
-		tcsi_put_format(out, "  [suspect: %" PRIu64 " -> %" PRIu64 "]", row->baseline_suspect,
-				row->suspect);
+		tcsi_put_format(out, "  [suspect: %" PRIu64 " -> %" PRIu64 "]",
+				row->baseline_suspect, row->suspect);
 	put(out, "\n");
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
-/* Writes saved counts. Everything is sorted and summed, so the order of the inputs leaves no mark. */
+/* Writes saved counts. Everything is sorted and summed, so the order of the inputs leaves no mark.
+ */
 #include <lzma.h>
 #include <stdlib.h>
 
@@ -94,8 +95,8 @@ static struct tcs_range take_piece(struct pieces *pieces, const struct portable_
 	struct tcs_range piece = *pieces->range;
 
 	if (portion)
-		end = start + MIN(end - start,
-				  portion->size - (start - first->bias - portion->address));
+		end = start +
+		      MIN(end - start, portion->size - (start - first->bias - portion->address));
 	/* One image can lie in several mappings, in another way in every run. */
 	piece.count = 0;
 	do

@@ -9,10 +9,10 @@
 /* Not every dot begins one: Go and Rust have them within names. */
 static bool is_clone_suffix(const char *text)
 {
-	static const char *const words[] = { "constprop",  "isra",        "part",   "cold",
-					     "lto_priv",   "localalias",  "clone",  "llvm",
-					     "__uniq",     "specialized", "__part", "cfi",
-					     "argprom",    "argelim" };
+	static const char *const words[] = { "constprop", "isra",        "part",   "cold",
+					     "lto_priv",  "localalias",  "clone",  "llvm",
+					     "__uniq",    "specialized", "__part", "cfi",
+					     "argprom",   "argelim" };
 	size_t length = strcspn(text, ".");
 
 	for (size_t i = 0; i < COUNT_OF(words); i++)
@@ -65,7 +65,8 @@ static void mark_namesakes(struct named_function *functions, size_t count)
 	for (size_t first = 0, end; first < count; first = end) {
 		bool different;
 
-		for (end = first + 1; end < count && !compare_names(&functions[first], &functions[end]);)
+		for (end = first + 1;
+		     end < count && !compare_names(&functions[first], &functions[end]);)
 			end++;
 		different = are_different(&functions[first], end - first);
 		for (size_t i = first; i < end; i++)

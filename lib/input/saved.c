@@ -84,7 +84,8 @@ static uint64_t read_amount(struct parser *parser, uint64_t each)
 /* The capture keeps it, because the finder remembers paths by their address. */
 static const char *read_text(struct parser *parser)
 {
-	struct cursor bytes = tcsi_read_block(&parser->cursor, read_number(parser, SAVED_LONGEST_TEXT));
+	struct cursor bytes =
+		tcsi_read_block(&parser->cursor, read_number(parser, SAVED_LONGEST_TEXT));
 	size_t size = (size_t)(bytes.end - bytes.next);
 	char *text;
 
@@ -129,9 +130,9 @@ static void read_ranges(struct parser *parser)
 		range->last_size = shape & SHAPE_SHORT ? 2 : 4;
 		range->flags = (uint8_t)read_number(parser, SAVED_FLAGS);
 		count.times = read_amount(parser, range->count);
-		parser->cursor.overrun |= !count.times || !tcsi_saved_range_is_sound(range) ||
-					  (range->flags & TCS_RANGE_SUSPECT &&
-					   parser->saved.health.complete);
+		parser->cursor.overrun |=
+			!count.times || !tcsi_saved_range_is_sound(range) ||
+			(range->flags & TCS_RANGE_SUSPECT && parser->saved.health.complete);
 		parser->out_of_memory |= !ARRAY_PUSH(&parser->saved.counts, count);
 	}
 }
@@ -162,10 +163,11 @@ static void read_build(struct parser *parser)
 
 static struct tcs_error *damaged(const struct blob *blob)
 {
-	return tcsi_error(TCS_ERROR_FORMAT,
-			  "%s: these saved counts are truncated or damaged; copy the file again, or "
-			  "save them again",
-			  blob->name);
+	return tcsi_error(
+		TCS_ERROR_FORMAT,
+		"%s: these saved counts are truncated or damaged; copy the file again, or "
+		"save them again",
+		blob->name);
 }
 
 static struct tcs_error *parse(struct parser *parser, const uint8_t *bytes, size_t size)

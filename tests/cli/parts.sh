@@ -81,7 +81,8 @@ recording="trace/perf.data --sysroot trace/sysroot"
 	run csdecode $recording
 	addresses >whole
 	run csdecode $recording --format=ranges --json
-	origin=$(jq -s 'map(.ns // empty) | min' out) end=$(jq -s 'map(.ns // empty) | max' out)
+	sed -n 's/.*"ns":\([0-9]*\).*/\1/p' out | sort -n >stamps
+	origin=$(head -n 1 stamps) end=$(tail -n 1 stamps)
 	: >pieces
 	for bounds in '--to 0.4ms' '--from 400us --to 900000ns' '--from 0.0009s'; do
 		run csdecode $recording $bounds
