@@ -11,7 +11,9 @@ AC_ARG_ENABLE([decoder],
 	[AS_HELP_STRING([--disable-decoder], [build only csrecord, which needs only libc])],
 	[], [enable_decoder=yes])
 AM_CONDITIONAL([DECODER], [test "$enable_decoder" != no])
-AS_IF([test "$enable_decoder" = no], [enable_shared=no enable_static=yes enable_tests=no])
+AS_IF([test "$enable_decoder" = no], [
+	enable_shared=no enable_static=yes enable_tests=no
+	: "${CFLAGS=-g -Os}"])
 
 AC_PROG_CC
 AC_USE_SYSTEM_EXTENSIONS

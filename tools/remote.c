@@ -10,6 +10,10 @@
 
 #include <tracecs/remote.h>
 
+#ifndef STATIC_FOLDER
+#define STATIC_FOLDER "/usr/local/libexec/libtracecs"
+#endif
+
 static struct tcs_remote *volatile running;
 
 static void on_signal(int number, siginfo_t *info, void *context)

@@ -152,13 +152,13 @@ static struct tcs_error *open_file(struct remote_output *output, const char *pat
 				    flags | (made ? O_NOFOLLOW : O_EXCL), 0600);
 	if (output->fd < 0)
 		error = tcsi_error_errno(errno, path, "create");
-	else if (!made && !(made = add_made(output, path)))
+	else if (made || (made = add_made(output, path)))
+		output->open_path = made->path;
+	else
 		error = tcsi_error_memory();
 	tcsi_close_once(&folder);
 	if (error)
 		tcsi_close_once(&output->fd);
-	else
-		output->open_path = made->path;
 	return error;
 }
 

@@ -11,7 +11,7 @@ run "$top_srcdir/tests/boards/make-tree" hikey620 tree
 echo "export FAKE_ROOT=$work/tree" >>board/profile
 
 # Arguments arrive unchanged, with either client.
-set -- 'two words' '' "it's" '"quoted"' '$HOME `id` $(id)' '\n\' '*' ';exit 3' '--remote' 'a
+set -- 'two words' '' "it's" '"quoted"' '$HOME `id` $(id)' "\\n\\" '*' ';exit 3' '--remote' 'a
 b' "$(printf '\377\t')" "$(seq 20000)"
 printf '[%s]\n' "$@" >expected
 for ssh in "$CSRECORD_SSH" "$dbclient"; do
