@@ -366,7 +366,12 @@ TESTS += $(unit_tests) tests/fuzz/replay.sh
 else
 check_DATA = check-is-missing
 endif
+else
+check_DATA = decoder-is-missing
 endif
+
+decoder-is-missing:
+	@echo "The tests decode what is recorded: configure without --disable-decoder" >&2; exit 1
 
 check-is-missing:
 	@echo "Check is missing: install the package check, then run configure again" >&2; exit 1
@@ -406,4 +411,4 @@ bench: bench/bench$(EXEEXT) csreport$(EXEEXT)
 		"$${TRACECS_CAPTURES-$(top_srcdir)/../shared/captures}/snapshots/bugfix-exact-match" \
 		$(srcdir)/fixtures/sort
 
-.PHONY: bench check-is-missing fixtures
+.PHONY: bench check-is-missing decoder-is-missing fixtures

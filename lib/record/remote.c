@@ -33,9 +33,9 @@ struct session {
 };
 
 struct tcs_error *tcs_remote_new(const struct tcs_remote_settings *settings,
-				 struct tcs_remote **result)
+				 struct tcs_remote **remote)
 {
-	struct tcs_remote *remote;
+	struct tcs_remote *made;
 	const char *host;
 
 	if (settings->size < FIRST_SETTINGS_SIZE)
@@ -48,18 +48,18 @@ struct tcs_error *tcs_remote_new(const struct tcs_remote_settings *settings,
 	if (settings->push && settings->csrecord)
 		return tcsi_error(TCS_ERROR_ARGUMENT,
 				  "--push and --remote-csrecord both say what to run; give one");
-	remote = calloc(1, sizeof(*remote));
-	if (!remote)
+	made = calloc(1, sizeof(*made));
+	if (!made)
 		return tcsi_error_memory();
-	memcpy(&remote->settings, settings, MIN(settings->size, sizeof(*settings)));
-	remote->link.in = remote->link.out = -1;
-	if (pipe2(remote->signal_pipe, O_CLOEXEC | O_NONBLOCK)) {
+	memcpy(&made->settings, settings, MIN(settings->size, sizeof(*settings)));
+	made->link.in = made->link.out = -1;
+	if (pipe2(made->signal_pipe, O_CLOEXEC | O_NONBLOCK)) {
 		struct tcs_error *error = tcsi_error_errno(errno, host, "make a pipe");
 
-		free(remote);
+		free(made);
 		return error;
 	}
-	*result = remote;
+	*remote = made;
 	return NULL;
 }
 

@@ -253,32 +253,32 @@ static void finish(struct relay *relay)
 		wait_for_link(link);
 }
 
-struct tcs_error *tcs_uplink_serve(struct tcs_uplink **result, int *argc, char ***argv)
+struct tcs_error *tcs_uplink_serve(struct tcs_uplink **uplink, int *argc, char ***argv)
 {
-	struct tcs_uplink *uplink = calloc(1, sizeof(*uplink));
+	struct tcs_uplink *made = calloc(1, sizeof(*made));
 	struct relay *relay = calloc(1, sizeof(*relay));
 	struct tcs_error *error;
 
-	*result = NULL;
-	if (!uplink || !relay) {
-		free(uplink);
+	*uplink = NULL;
+	if (!made || !relay) {
+		free(made);
 		free(relay);
 		return tcsi_error_memory();
 	}
-	uplink->socket = relay->signals = -1;
+	made->socket = relay->signals = -1;
 	for (int i = 0; i < CHANNEL_COUNT; i++)
 		relay->ours[i] = relay->theirs[i] = -1;
 	tcsi_link_init(&relay->link, STDIN_FILENO, STDOUT_FILENO);
-	error = receive_arguments(&relay->link, uplink);
+	error = receive_arguments(&relay->link, made);
 	if (!error)
 		error = start_child(relay);
 	if (!error && !relay->child) {
-		become_child(relay, uplink);
-		*argc = (int)uplink->arguments.count - 1;
-		*argv = uplink->arguments.items;
-		*result = uplink;
+		become_child(relay, made);
+		*argc = (int)made->arguments.count - 1;
+		*argv = made->arguments.items;
+		*uplink = made;
 	} else {
-		tcs_uplink_free(uplink);
+		tcs_uplink_free(made);
 	}
 	for (int i = 0; i < CHANNEL_COUNT; i++)
 		tcsi_close_once(&relay->theirs[i]);
