@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* How often inlined functions ran. No instruction calls them, so it is told from their code. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "coverage/builder.h"
 
 /* GCC splits a function in two, and may then inline the rest back behind the start. */
 static bool is_rest_of(const struct inline_scope *scope, const struct inline_scope *outer)
 {
-	return outer && scope->name == outer->name && scope->call_line == scope->line;
+	return outer && scope->call_line == scope->line && !strcmp(scope->symbol, outer->symbol);
 }
 
 /* It speaks for the functions around its own too. */

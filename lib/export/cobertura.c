@@ -2,7 +2,9 @@
 /* Cobertura's XML (coverage-04.dtd): a package is a folder, and a class a source file. */
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "export/coverage_formats.h"
 
@@ -10,9 +12,15 @@ struct report {
 	struct writer *out;
 	const struct tcs_coverage *coverage;
 	struct writer name;
-	size_t root; /* the length of the folder that all files lie under, with its slash */
+	const char *root; /* the folder that file names start from */
+	size_t root_length; /* with its slash */
 	size_t signatures; /* given out in this class */
 };
+
+static const char *relative(const struct report *report, const char *path)
+{
+	return strncmp(path, report->root, report->root_length) ? path : path + report->root_length;
+}
 
 static void put_escaped(struct report *report, const char *text, size_t length)
 {
@@ -114,8 +122,8 @@ static void put_class(struct report *report, const struct covered_file *file)
 	size_t first = 0;
 
 	put(out, "<class");
-	put_attribute(report, "name", file->path + report->root, SIZE_MAX);
-	put_attribute(report, "filename", file->path + report->root, SIZE_MAX);
+	put_attribute(report, "name", relative(report, file->path), SIZE_MAX);
+	put_attribute(report, "filename", relative(report, file->path), SIZE_MAX);
 	put_rates(out, &file->totals);
 	put(out, ">\n<methods>\n");
 	report->signatures = 0;
@@ -162,7 +170,7 @@ static void put_packages(struct report *report, struct covered_file **files, siz
 
 	qsort(files, count, sizeof(struct covered_file *), compare_files);
 	for (size_t first = 0, end = 0; first < count; first = end) {
-		const char *path = files[first]->path + report->root;
+		const char *path = relative(report, files[first]->path);
 		size_t length = folder_length(path, SIZE_MAX);
 		struct totals totals = { 0 };
 
@@ -196,28 +204,45 @@ static void put_head(struct writer *out, const struct tcs_coverage *coverage)
 			of[TCS_COVERAGE_BRANCHES].covered, of[TCS_COVERAGE_BRANCHES].total);
 }
 
+/* CI servers look for files from the top of the project, which is where their jobs run. */
+static void choose_root(struct report *report, struct covered_file *const *files, size_t count,
+			const char *here)
+{
+	const char *first = files[0]->path, *last = files[count - 1]->path;
+	size_t length = strlen(here);
+
+	for (size_t i = 0; length && i < count; i++) {
+		if (!strncmp(files[i]->path, here, length) && files[i]->path[length] == '/') {
+			report->root = files[i]->path;
+			report->root_length = length + 1;
+			return;
+		}
+	}
+	for (length = 0; first[length] && first[length] == last[length];)
+		length++;
+	report->root = first;
+	report->root_length = folder_length(first, length);
+}
+
 void tcsi_put_cobertura(struct writer *out, const struct tcs_coverage *coverage)
 {
-	struct covered_file **files =
-		calloc(coverage->reported.count, sizeof(struct covered_file *));
-	const char *first = coverage->reported.items[0]->path, *last = first;
+	size_t count = coverage->reported.count;
+	struct covered_file **files = calloc(count, sizeof(struct covered_file *));
 	struct report report = { .out = out, .coverage = coverage };
-	size_t count = 0;
+	char here[PATH_MAX];
 
 	if (!files) {
 		out->failure = ENOMEM;
 		return;
 	}
-	for (; count < coverage->reported.count && coverage->reported.items[count]->path; count++) {
-		files[count] = coverage->reported.items[count];
-		last = files[count]->path;
-	}
-	while (first[report.root] && first[report.root] == last[report.root])
-		report.root++;
-	report.root = folder_length(first, report.root);
+	memcpy(files, coverage->reported.items, count * sizeof(struct covered_file *));
+	while (!files[count - 1]->path)
+		count--;
+	choose_root(&report, files, count, getcwd(here, sizeof(here)) ? here : "");
 	put_head(out, coverage);
 	put(out, "<sources>\n<source>");
-	put_escaped(&report, report.root ? first : ".", MAX(report.root, 2) - 1);
+	put_escaped(&report, report.root_length ? report.root : ".",
+		    MAX(report.root_length, 2) - 1);
 	put(out, "</source>\n</sources>\n<packages>\n");
 	put_packages(&report, files, count);
 	put(out, "</packages>\n</coverage>\n");

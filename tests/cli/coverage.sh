@@ -135,6 +135,7 @@ equal cobertura "$totals" "$(xmllint --xpath 'concat(
 	count(//class/lines/line[@hits > 0]), " ", count(//class/lines/line), " ",
 	/coverage/@branches-covered, " ", /coverage/@branches-valid, " ",
 	count(//method[lines/line/@hits > 0]), " ", count(//method))' out)"
+equal 'a name in the project' src/calculator.c "$(xmllint --xpath 'string(//@filename)' out)"
 run cscov "$@"
 has out "^ *$(echo "$totals" | awk '{ print $1 "/" $2 " .* " $5 "/" $6 " .* " $3 "/" $4 }') .* Total$"
 
@@ -177,14 +178,13 @@ once=$(jq -c '[.instructions, (.files[0].by_function | map(2 * .count))]' out)
 run cscov "$fixtures/sort" copy --json
 equal 'two snapshots' "$once" "$(jq -c '[.instructions, (.files[0].by_function | map(.count))]' out)"
 
-# A binary that never ran is all zeros, and so is code that the trace contradicts.
+# A binary that never ran is all zeros.
 run cscov copy --elf copy/sort --elf thumb@0x10000 --object thumb --json
 holds '.[0] | .lines.total > 10 and .lines.covered == 0 and .instructions.covered == 0'
 
 # Lost trace.
-$a64-gcc -g -static src/calculator.c -o static
-"$TRACESIM" --overflow=3000 -o lossy ./static 'prime 5000'
-set -- lossy --elf static --include '*.c'
+"$TRACESIM" --overflow=30000 -o lossy copy/sort
+set -- lossy --elf copy/sort
 for format in summary annotate cobertura lcov; do
 	run cscov "$@" --format=$format
 	has out 'lower.bound'

@@ -4,16 +4,16 @@
 # shellcheck source=tests/cli/helpers.sh
 . "$(dirname "$0")/helpers.sh"
 
-# Leaves "ADDRESS COUNT TAKEN NOT-TAKEN MNEMONIC" in the file code.
+# Leaves "ADDRESS COUNT TAKEN NOT-TAKEN TEXT" in the file code.
 list_code() {
 	run cscov "$@" --format=annotate --json
-	jq -r '.files[] | (.by_line[], .by_function[]) | .code[]? |
-		"\(.address[2:]) \(.count) \(.taken // "-") \(.not_taken // "-") \(.text | split(" ")[0])"' \
-		out | sort >code
-	equal 'the totals' \
+	jq -r '([(.instructions, .branches) | .total, .covered] | join(" ")),
+		(.files[] | (.by_line[], .by_function[]) | .code[]? |
+		"\(.address[2:]) \(.count) \(.taken // "-") \(.not_taken // "-") \(.text)")' out >listed
+	sed 1d listed | sort >code
+	equal 'the totals' "$(head -n 1 listed)" \
 		"$(awk '{ ran += $2 > 0 } $3 != "-" { ways += 2; went += ($3 > 0) + ($4 > 0) }
-			END { print NR, ran, ways + 0, went + 0 }' code)" \
-		"$(jq -r '[(.instructions, .branches) | .total, .covered] | join(" ")' out)"
+			END { print NR, ran, ways + 0, went + 0 }' code)"
 }
 
 # check_counts ADDRESSES: those that ran, in order.
@@ -25,7 +25,7 @@ check_counts() {
 
 # A branch was not taken when the instruction after it in the binary ran next.
 check_outcomes() {
-	awk '{ print length($1), $0 }' code | sort -k1,1n -k2,2 |
+	awk '{ print length($1), $1, $2, $3 }' code | sort -k1,1n -k2,2 |
 		awk 'NR == FNR { after[last] = $2; last = $2; if ($4 != "-") branch[$2]; next }
 		previous in branch { ran[previous]++; passed[previous] += $1 == after[previous] }
 		{ previous = $1 }
@@ -99,6 +99,26 @@ $a64-gcc -g -nostdlib -static "$top_srcdir/tests/coverage/padding.S" -o padding
 list_code padding.trace --elf padding
 equal 'the code' 'ldr bl movz movz svc nop cbnz b nop ret ret' "$(cut -d ' ' -f 5 code | xargs)"
 holds '.[0] | .functions == {total: 3, covered: 2} and .units[0].optimised == false'
+
+# The same as a kernel module, in two places.
+printf '.section .modinfo\n.asciz "vermagic=6.0 SMP mod_unload aarch64"\n' |
+	cat "$top_srcdir/tests/coverage/padding.S" - >module.S
+$a64-gcc -g -c module.S -o module.ko
+for address in 0x500000 0x7700000; do
+	$a64-ld -Ttext=$address module.ko -o linked
+	"$TRACESIM" -o at-$address linked
+	run cscov at-$address/trace.bin --elf module.ko@$address --save $address.counts
+done
+run cscov 0x500000.counts at-0x7700000/trace.bin --elf module.ko@0x7700000 --json
+holds '.[0] | .lines == {total: 11, covered: 9, unproven: 0} and
+	(.files[0].by_function | map(.count)) == [2, 2, 0]'
+
+# A suspect range is left out: this one runs off the end of the file.
+printf '\0\0\0\0\0\0\0\0\0\0\0\200\001\0\004\202\0\010\0\0\061\367\367' >suspect.bin
+echo 'b 1f; 1: mov x0, x1; mov x1, x2' | $a64-as -o short.o
+$a64-ld -N -Ttext=0x1000 -e 0x1000 short.o -o short 2>/dev/null
+run cscov suspect.bin --core cortex-a53 --framing=none --elf short --json
+holds '.[0] | .health.suspect == 1 and .instructions == {total: 3, covered: 1}'
 
 [ -f "$snapshots/expected.json" ] || exit 0
 

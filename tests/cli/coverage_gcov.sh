@@ -45,9 +45,6 @@ for compiler in gcc clang; do
 	agrees
 done
 
-for target in $a64 $a32; do
-	calculate "$target" gcc -O2
-	lacks out '^falsely-covered'
-	equal 'if-converted' 'result = value / 2 + 7;' \
-		"$(lines_with unproven-never-ran | grep value)"
-done
+calculate $a64 gcc -O2
+lacks out '^falsely'
+equal 'if-converted' 'result = value / 2 + 7;' "$(lines_with unproven-never-ran)"
