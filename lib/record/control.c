@@ -69,28 +69,34 @@ static int request_of(const char *word)
 	return 0;
 }
 
-int tcsi_control_next(struct tcs_recorder *recorder)
+/* A short write to a FIFO arrives whole, so a word also ends where there is no more to read. */
+static bool read_word(int fifo, char *word, size_t size)
 {
-	struct control *control = &recorder->control;
-	int request = 0;
+	size_t length = 0;
 	char byte;
 
-	if (read(control->pipe[0], &byte, 1) == 1)
-		return byte;
-	/* No word begins with another, so one counts even without its newline. */
-	while (!request && control->fifo >= 0 && read(control->fifo, &byte, 1) == 1) {
-		bool ends = (unsigned char)byte <= ' ';
-
-		if (!ends && control->line_size + 1 < sizeof(control->line))
-			control->line[control->line_size++] = byte;
-		control->line[control->line_size] = '\0';
-		request = request_of(control->line);
-		if (ends && control->line_size)
-			tcsi_notify(recorder, true,
-				    "%s: '%s' is no request; write pause, resume, save or stop",
-				    recorder->settings.control, control->line);
-		if (ends || request)
-			control->line_size = 0;
+	while (fifo >= 0 && read(fifo, &byte, 1) == 1) {
+		if ((unsigned char)byte <= ' ' && length)
+			break;
+		if ((unsigned char)byte > ' ' && length + 1 < size)
+			word[length++] = byte;
 	}
-	return request;
+	word[length] = '\0';
+	return length != 0;
+}
+
+int tcsi_control_next(struct tcs_recorder *recorder)
+{
+	char word[32];
+
+	if (read(recorder->control.pipe[0], word, 1) == 1)
+		return word[0];
+	while (read_word(recorder->control.fifo, word, sizeof(word))) {
+		if (request_of(word))
+			return request_of(word);
+		tcsi_notify(recorder, true,
+			    "%s: '%s' is no request; write pause, resume, save or stop",
+			    recorder->settings.control, word);
+	}
+	return 0;
 }

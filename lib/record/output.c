@@ -136,11 +136,13 @@ bool tcsi_output_is_stream(const char *path, const struct tcs_uplink *uplink)
 {
 	struct stat status;
 
-	/* /dev/stdout is a link that may lead to a regular file. */
-	return strcmp(path, "-") == 0 ||
-	       (!uplink && stat(path, &status) == 0 &&
-		(strcmp(path, "/dev/stdout") == 0 || strncmp(path, "/dev/fd/", 8) == 0 ||
-		 (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))));
+	if (uplink || strcmp(path, "-") == 0 || stat(path, &status) != 0)
+		return strcmp(path, "-") == 0;
+	if (!S_ISREG(status.st_mode))
+		return !S_ISDIR(status.st_mode);
+	/* A link such as /dev/stdout may lead to a regular file, and must not be renamed. */
+	return (strncmp(path, "/dev/", 5) == 0 || strncmp(path, "/proc/", 6) == 0) &&
+	       lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
 }
 
 static struct tcs_error *open_stream(struct output *output)

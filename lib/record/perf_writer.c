@@ -162,7 +162,7 @@ static struct tcs_error *put_trace(struct perf_writer *writer, size_t number)
 	return error;
 }
 
-static void count_run(struct perf_writer *writer, struct tcs_record_result *counts,
+static void count_run(struct tcs_record_result *counts, uint64_t *interruptions,
 		      const struct aux_record *run)
 {
 	bool truncated = (run->flags & (AUX_TRUNCATED | AUX_COLLISION)) != 0;
@@ -170,14 +170,14 @@ static void count_run(struct perf_writer *writer, struct tcs_record_result *coun
 	counts->trace_bytes += run->size;
 	counts->runs += run->size || truncated;
 	counts->truncated_runs += truncated;
-	writer->interruptions += !truncated && run->flags & AUX_PARTIAL;
+	*interruptions += !truncated && run->flags & AUX_PARTIAL;
 }
 
 struct tcs_error *tcsi_perf_writer_put(struct perf_writer *writer, const record_list *records)
 {
 	struct tcs_record_result counts = writer->counts;
 	struct events *events = writer->events;
-	uint64_t room = room_left(writer);
+	uint64_t room = room_left(writer), interruptions = writer->interruptions;
 	struct tcs_error *error = NULL;
 
 	if (!records->count || writer->full)
@@ -195,7 +195,7 @@ struct tcs_error *tcsi_perf_writer_put(struct perf_writer *writer, const record_
 		if (run) {
 			writer->full |= run->size > room;
 			take_run(record->ring, run, &room);
-			count_run(writer, &counts, run);
+			count_run(&counts, &interruptions, run);
 		}
 		tcsi_pack(&writer->pack, record->bytes, size);
 	}
@@ -208,9 +208,11 @@ struct tcs_error *tcsi_perf_writer_put(struct perf_writer *writer, const record_
 	}
 	tcsi_pack_end(&writer->pack, tcsi_pack_begin(&writer->pack, RECORD_FINISHED_ROUND, 0));
 	error = end_round(writer, error);
-	if (!error)
-		writer->counts = counts;
-	return error;
+	if (error)
+		return error;
+	writer->counts = counts;
+	writer->interruptions = interruptions;
+	return NULL;
 }
 
 static struct tcs_error *first_of(struct tcs_error *error, struct tcs_error *later)

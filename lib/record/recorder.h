@@ -21,8 +21,6 @@ struct control {
 	int pipe[2];
 	int fifo; /* or -1 */
 	bool made_fifo;
-	char line[32];
-	size_t line_size;
 };
 
 struct tcs_recorder {

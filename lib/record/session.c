@@ -292,8 +292,11 @@ static struct tcs_error *step(struct session *session)
 	room_made = tcsi_rings_fullest(events) > 0 && !is_flight(session);
 	error = absorb(session, error);
 	/* An event that cannot start at all would wake us again at once; it waits for a tick. */
-	if (!error && session->tracing && events->needs_enable && room_made)
+	if (!error && session->tracing && events->needs_enable && room_made) {
 		tcsi_events_enable(events);
+		if (needs_draining(session))
+			set_period(session, session->period / 2);
+	}
 	while (!error && !session->done && (request = tcsi_control_next(session->recorder)))
 		error = obey(session, request);
 	if (session->settings->command)

@@ -112,7 +112,7 @@ struct tcs_error *tcsi_store_begin(struct store *store)
 	if (store->tasks.unreadable && recorder_has(store->recorder, TCS_RECORD_USER))
 		tcsi_notify(store->recorder, true,
 			    "the maps of %u of the processes cannot be read, so their trace will "
-			    "not decode; run as root",
+			    "not decode; that takes root, with CAP_SYS_PTRACE",
 			    store->tasks.unreadable);
 	if (is_flight(store))
 		return NULL;

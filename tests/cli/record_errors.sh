@@ -35,7 +35,7 @@ refuses 2 'larger than 1G' --buffer-size 2G true
 for value in '' 0 -1 5m 1e3 0x10 1.2.3s inf 99999999999h; do
 	refuses 2 'give a time' --duration "$value" true
 done
-for value in '' 3-1 1, 1-x 99999 ' 1'; do
+for value in '' 3-1 '1,' 1-x 99999 ' 1'; do
 	refuses 2 'give CPUs' -C "$value" true
 done
 refuses 2 'give process IDs' -p 0
@@ -92,6 +92,9 @@ refuses 1 'no trace was captured' true
 refuses 1 "no 'resume' came" --start-paused --control fifo true
 refuses 1 'leaves no room' --max-size 100 true
 refuses 1 'No space left' -o /dev/full true
+
+run csrecord-fake -o /dev/fd/3 true 3>stream
+equal "size of the pipe form's header" 16 "$(od -An -tu8 -j8 -N8 stream | xargs)"
 
 run csrecord-fake -q sh -c 'exit 3'
 equal "messages" 'csrecord: warning: sh exited with status 3' "$(cat err)"

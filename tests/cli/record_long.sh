@@ -62,14 +62,14 @@ has said 'stopped at --max-size'
 
 # Each request is given twice.
 FAKE_AT='1000 printf "pause\nresume\nresume\n" >fifo
-2000 printf "pause\npause\nrewind\n" >fifo
+2000 printf "pause\npause\nstopwatch\n" >fifo
 4000 printf resume >fifo
 5000 echo stop >fifo'
 record_part --start-paused --control fifo sleep 100
 both_decode delivered
 equal "milliseconds traced" '1 4' "$(delivery_times | awk '
 	$1 % 1000 > 10 && $1 % 1000 < 990 { print int($1 / 1000) }' | uniq | xargs)"
-has said "'rewind' is no request"
+has said "'stopwatch' is no request"
 is_incomplete 'the trace was off 1 time'
 [ ! -e fifo ] || fail "the FIFO was left"
 
@@ -99,10 +99,12 @@ is_incomplete 'the trace was off 1 time'
 	ln -sf /dev/null "$FAKE_ROOT/truth/delivered.txt"
 	exits 1 csrecord-fake --drain-every 1ms true
 	has err 'perf.data: cannot write: File too large'
+	gaps=$(sed -n 's/.*the trace has \([0-9]*\) gap.*/\1/p' err)
 	rm "$FAKE_ROOT/truth/delivered.txt"
 	FAKE_AT=
 	decode
 	lacks err 'did not finish|cut short'
+	has err "the trace was off $gaps time"
 	is_part_of ran head
 	between "instructions before the disk filled" $((all / 5)) $((all - 1)) "$(lines decoded)"
 	perf_decodes decoded

@@ -100,9 +100,8 @@ static int find_objection(const struct perf_event_attr *attr, pid_t pid, int cpu
 	return 0;
 }
 
-int tcsi_sys_event_open(const void *given, pid_t pid, int cpu)
+static int open_event(const struct perf_event_attr *attr, pid_t pid, int cpu)
 {
-	const struct perf_event_attr *attr = given;
 	bool trace = kernel.board.has_pmu && attr->type == kernel.board.pmu_type;
 	int number = find_objection(attr, pid, cpu, trace), fd;
 	struct fake_event *event;
@@ -122,6 +121,11 @@ int tcsi_sys_event_open(const void *given, pid_t pid, int cpu)
 	memcpy(&event->attr, attr, MIN(sizeof(*attr), attr->size));
 	APPEND(&kernel.events, event);
 	return fd;
+}
+
+int tcsi_sys_event_open(const void *attr, pid_t pid, int cpu)
+{
+	return open_event(attr, pid, cpu);
 }
 
 /* An unknown ID gives the default sink, without a word. */

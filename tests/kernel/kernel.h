@@ -91,10 +91,10 @@ void events_close_all(void);
 
 /* hardware.c */
 /* Starts or stops a CPU's trace unit, to match its thread and the events. */
-void hardware_update(size_t cpu);
+void hardware_update(size_t number);
 /* The CPU's thread leaves it. */
-void hardware_leave(size_t cpu);
-void hardware_step(size_t cpu, const struct step *step);
+void hardware_leave(size_t number);
+void hardware_step(size_t number, const struct step *step);
 /* Without a workload, each stop gives a few frames. */
 void hardware_canned(struct fake_event *event, bool start);
 
