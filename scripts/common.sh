@@ -70,9 +70,10 @@ cross_packages() {
 need_test_packages() {
 	# shellcheck disable=SC2046
 	need_build_packages check jq libopencsd-bin linux-perf qemu-user qemu-system-arm \
-		xz-utils zstd libdebuginfod1 \
+		xz-utils zstd libdebuginfod1 valgrind lcov clang \
+		dropbear-bin busybox openssh-client libnss-wrapper \
 		$(cross_packages arm64 aarch64-linux-gnu) \
-		$(cross_packages armhf arm-linux-gnueabihf | cut -d ' ' -f 1,3) "$@"
+		$(cross_packages armhf arm-linux-gnueabihf) "$@"
 }
 
 # configure_in DIRECTORY [CONFIGURE-ARGUMENT...]: does nothing if it is configured that way.

@@ -8,6 +8,8 @@ enum exit_code {
 	EXIT_DONE = 0,
 	EXIT_FAILED = 1,
 	EXIT_USAGE = 2,
+	EXIT_INCOMPLETE = 3,
+	EXIT_BELOW = 4, /* coverage is */
 };
 
 /* What messages begin with. */

@@ -8,13 +8,7 @@
 
 #include <tracecs.h>
 
-enum exit_code {
-	EXIT_DONE = 0,
-	EXIT_FAILED = 1,
-	EXIT_USAGE = 2,
-	EXIT_INCOMPLETE = 3,
-	EXIT_BELOW = 4, /* coverage is */
-};
+#include "message.h"
 
 /* A tool's own long options take their codes from here up. */
 #define FIRST_TOOL_OPTION 512
@@ -40,13 +34,6 @@ struct tool {
 };
 
 int tool_main(const struct tool *tool, void *data, int argc, char **argv);
-
-/* Prints "TOOL: message" on standard error, and returns `code`. */
-enum exit_code complain(enum exit_code code, const char *format, ...)
-	__attribute__((format(printf, 2, 3)));
-
-/* Prints and frees an error, if there is one, and returns the exit code for it. */
-enum exit_code report(struct tcs_error *error);
 
 /* Finds a value among names that end with NULL, and lists them if it is not there. */
 enum exit_code choose(const char *option, const char *value, const char *const *names, int *index);

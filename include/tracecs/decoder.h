@@ -82,10 +82,10 @@ struct tcs_error *tcs_decoder_set_bound(struct tcs_decoder *decoder, enum tcs_bo
 					const struct tcs_amount *amount);
 
 /* In bytes of trace. `done` can start again from 0, and equals `total` only when a pass ends. */
-typedef void tcs_progress_function(void *data, uint64_t done, uint64_t total);
+typedef void (*tcs_progress_function)(void *data, uint64_t done, uint64_t total);
 
 /* The function is called in the thread that began the pass, and must leave the decoder alone. */
-void tcs_decoder_set_progress(struct tcs_decoder *decoder, tcs_progress_function *function,
+void tcs_decoder_set_progress(struct tcs_decoder *decoder, tcs_progress_function function,
 			      void *data);
 
 /*

@@ -140,7 +140,7 @@ struct tcs_error *tcs_decoder_set_bound(struct tcs_decoder *decoder, enum tcs_bo
 	return error ? error : tcsi_selection_bound(&decoder->selection, bound, amount);
 }
 
-void tcs_decoder_set_progress(struct tcs_decoder *decoder, tcs_progress_function *function,
+void tcs_decoder_set_progress(struct tcs_decoder *decoder, tcs_progress_function function,
 			      void *data)
 {
 	decoder->progress.tell = function;

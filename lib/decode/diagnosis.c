@@ -134,8 +134,9 @@ static void note_gaps(struct tcs_decoder *decoder)
 
 	warn_of_gaps(decoder, TCS_GAP_NO_PATH, "where the trace gives no path",
 		     "turn Q elements off to see every instruction");
-	warn_of_gaps(decoder, TCS_GAP_LOST, "where trace was lost to overflow or truncation",
-		     "trace less, or use a larger buffer");
+	warn_of_gaps(decoder, TCS_GAP_LOST,
+		     "where trace was lost to overflow, truncation or a pause",
+		     "unless it was paused, trace less or use a larger buffer");
 	if (findings->first[TCS_GAP_CORRUPT].source)
 		warn_of_gaps(decoder, TCS_GAP_CORRUPT, "where the packets make no sense",
 			     advice_on_corruption(findings->first[TCS_GAP_CORRUPT].source));

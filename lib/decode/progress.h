@@ -9,7 +9,7 @@
 
 /* How much of the trace has been read. Any thread adds to it; only the caller's tells of it. */
 struct progress {
-	tcs_progress_function *tell; /* may be NULL */
+	tcs_progress_function tell; /* may be NULL */
 	void *data;
 	pthread_t caller;
 	uint64_t total;

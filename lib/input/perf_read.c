@@ -117,7 +117,8 @@ static void warn_of_flaws(const struct perf_file *file)
 		tcsi_warn(notes,
 			  "%s: the kernel dropped %" PRIu64
 			  " record%s, so threads and mappings may be missing or out of date; "
-			  "record with a larger buffer (perf record -m 1024)",
+			  "record with a larger buffer (csrecord --buffer-size, or perf record -m "
+			  "1024)",
 			  name, file->lost_records, plural(file->lost_records));
 	if (file->hidden_maps && !(trace_attr(file)->flags & ATTR_EXCLUDE_KERNEL))
 		tcsi_warn(notes,
