@@ -154,12 +154,14 @@ static enum exit_code check_threshold(const struct settings *settings, int metri
 	const char *text = settings->thresholds[metric].text;
 	uint64_t hundredths;
 
-	if (text && metric == TCS_COVERAGE_LINES && !total->total)
+	if (!text)
+		return EXIT_DONE;
+	if (metric == TCS_COVERAGE_LINES && !total->total)
 		return complain(EXIT_FAILED,
 				"--fail-under has no source lines to measure; give --elf a build "
 				"with -g, or name a metric, as in functions=%s",
 				text);
-	if (text && metric == TCS_COVERAGE_FUNCTIONS && !total->total)
+	if (metric == TCS_COVERAGE_FUNCTIONS && !total->total)
 		return complain(
 			EXIT_FAILED,
 			"--fail-under has no functions to measure; give --elf a file with symbols");

@@ -14,6 +14,11 @@
 /* Gives genhtml `file` as one of its standard streams. */
 static enum exit_code spawn(const char *const *arguments, FILE *file, int stream)
 {
+	/* posix_spawnp() changes none of them, but its type does not say so. */
+	union {
+		const char *const *constant;
+		char *const *plain;
+	} list = { arguments };
 	posix_spawn_file_actions_t actions;
 	int failure = posix_spawn_file_actions_init(&actions), status;
 	pid_t child;
@@ -24,8 +29,7 @@ static enum exit_code spawn(const char *const *arguments, FILE *file, int stream
 	if (!failure)
 		failure = posix_spawn_file_actions_adddup2(&actions, fileno(file), stream);
 	if (!failure)
-		failure = posix_spawnp(&child, "genhtml", &actions, NULL,
-				       (char **)(uintptr_t)arguments, environ);
+		failure = posix_spawnp(&child, "genhtml", &actions, NULL, list.plain, environ);
 	posix_spawn_file_actions_destroy(&actions);
 	if (failure)
 		return complain(EXIT_FAILED,

@@ -121,19 +121,18 @@ static struct tcs_error *build(struct tcs_coverage *coverage,
 }
 
 struct tcs_error *tcs_coverage_new(struct tcs_decoder *decoder,
-				   const struct tcs_coverage_settings *given,
+				   const struct tcs_coverage_settings *settings,
 				   struct tcs_coverage **result)
 {
-	struct tcs_coverage_settings settings = { 0 };
+	struct tcs_coverage_settings copy = { 0 };
 	struct tcs_coverage *coverage;
 	struct tcs_error *error = NULL;
 
-	if (given)
-		error = tcsi_copy_sized(&settings, sizeof(settings), given, SMALLEST_SETTINGS,
+	if (settings)
+		error = tcsi_copy_sized(&copy, sizeof(copy), settings, SMALLEST_SETTINGS,
 					"tcs_coverage_settings");
-	if (!error && settings.flags > TCS_COVERAGE_ACCEPT_UNPROVEN)
-		error = tcsi_error(TCS_ERROR_ARGUMENT, "unknown coverage flags 0x%x",
-				   settings.flags);
+	if (!error && copy.flags > TCS_COVERAGE_ACCEPT_UNPROVEN)
+		error = tcsi_error(TCS_ERROR_ARGUMENT, "unknown coverage flags 0x%x", copy.flags);
 	if (!error)
 		error = tcs_decoder_count(decoder);
 	if (error)
@@ -143,12 +142,12 @@ struct tcs_error *tcs_coverage_new(struct tcs_decoder *decoder,
 		return tcsi_error_memory();
 	*coverage = (struct tcs_coverage){
 		.decoder = decoder,
-		.flags = settings.flags,
+		.flags = copy.flags,
 		.units = TABLE_OF(struct covered_unit, const void *),
 		.lines = TABLE_OF(struct covered_line, struct line_key),
 		.files_by_pointer = TABLE_OF(struct known_path, const void *),
 	};
-	error = build(coverage, &settings);
+	error = build(coverage, &copy);
 	if (error)
 		tcs_coverage_free(coverage);
 	else

@@ -375,10 +375,14 @@ bool tcsi_image_rows(struct tcs_image *image, uint64_t start, uint64_t end,
 struct image_unit tcsi_image_unit(struct tcs_image *image, uint64_t address)
 {
 	struct image_unit found = { .end = UINT64_MAX };
-	struct line_index *index = need_index(image) ? image->lines : NULL;
-	size_t count = index ? COUNT_UP_TO(&index->ranges, address) : 0;
+	struct line_index *index;
+	size_t count;
 
-	if (index && count < index->ranges.count)
+	if (!need_index(image))
+		return found;
+	index = image->lines;
+	count = COUNT_UP_TO(&index->ranges, address);
+	if (count < index->ranges.count)
 		found.end = index->ranges.items[count].start;
 	for (; count && index->ranges.items[count - 1].reach > address; count--) {
 		const struct unit_range *range = &index->ranges.items[count - 1];

@@ -37,11 +37,11 @@ agrees() {
 
 for compiler in gcc clang; do
 	for program in programs/interpreter.c coverage/loops.c; do
-		compare $a64 $compiler -O0 $program
+		compare $a64 "$compiler" -O0 $program
 		agrees
 		lacks out '^other-count-line'
 	done
-	calculate $a64 $compiler -O0
+	calculate $a64 "$compiler" -O0
 	agrees
 done
 
