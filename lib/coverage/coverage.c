@@ -13,8 +13,13 @@
 static bool copy_globs(struct globs *to, const char *const *from)
 {
 	for (; from && *from; from++) {
-		char *copy = strdup(*from);
+		size_t length = strlen(*from);
+		char *copy;
 
+		/* A shell completes a folder's name with a slash. */
+		while (length > 1 && (*from)[length - 1] == '/')
+			length--;
+		copy = strndup(*from, length);
 		if (!copy || !ARRAY_PUSH(to, copy)) {
 			free(copy);
 			return false;

@@ -87,6 +87,8 @@ has out '^Optimised units: (main.c, library.c|library.c, main.c)$'
 run cscov "$@" --include 'coverage/*.c' --exclude main.c --exclude typo --json
 holds '.[0] | (.files | length) == 1 and .lines == .files[0].lines and (.units | length) == 1'
 has err "warning: --exclude 'typo' matches no source file"
+run cscov "$@" --include ./src/ --json
+holds '.[0].files | length == 3'
 exits 2 cscov "$@" --include elsewhere
 has err 'leave no source file; .* such as /.*library.c'
 mv src 'moved <&">'
