@@ -378,7 +378,7 @@ struct image_unit tcsi_image_unit(struct tcs_image *image, uint64_t address)
 	struct line_index *index;
 	size_t count;
 
-	if (!need_index(image))
+	if (!need_index(image) || !image->lines->ranges.count)
 		return found;
 	index = image->lines;
 	count = COUNT_UP_TO(&index->ranges, address);
