@@ -184,12 +184,16 @@ static uint32_t add_call(struct collector *collector, struct thread *thread, uin
 {
 	const struct stack_frame *frame = thread_top(thread);
 	const struct routine *routine = frame->routine;
+	bool bottom = thread->frames.count == 1;
 	struct call_tree *tree = collector->tree;
 	struct stretch *stretch = thread->data;
 	struct call call = { .address = address, .caller = caller, .routine = routine->number };
 	uint32_t parent = caller;
 
-	if (caller != NO_NODE) {
+	if (bottom) {
+		/* Its keys change if it gets a caller. Equal ones would pile up in the tables. */
+		parent = call.caller = NO_NODE - 1 - (uint32_t)stretch->nodes.count;
+	} else if (caller != NO_NODE) {
 		call.mapping = mapping_of_site(thread, frame[-1].routine, address);
 		parent = node_of_site(tree, stretch, caller, call.mapping, address);
 		if (parent == NO_NODE)
@@ -200,7 +204,8 @@ static uint32_t add_call(struct collector *collector, struct thread *thread, uin
 	if (call.callee == NO_NODE || !make_room_for_call(stretch))
 		return 0;
 	stretch->calls.items[stretch->calls.count++] = call;
-	return *slot_of(stretch, caller, address, call.routine) = (uint32_t)stretch->calls.count;
+	return *slot_of(stretch, call.caller, address, call.routine) =
+		       (uint32_t)stretch->calls.count;
 }
 
 static void stretch_clear(struct stretch *stretch)
@@ -218,14 +223,15 @@ static bool place_node(struct collector *collector, const struct stretch *stretc
 		       uint32_t index)
 {
 	uint32_t *places = collector->places.items;
+	size_t count = stretch->nodes.count;
 
-	for (collector->path.count = 0; index != NO_NODE && places[index] == NO_NODE;
+	for (collector->path.count = 0; index < count && places[index] == NO_NODE;
 	     index = node_at(&stretch->nodes, index)->key.parent)
 		if (!ARRAY_PUSH(&collector->path, index))
 			return false;
 	while (collector->path.count) {
 		const struct tree_node *node;
-		uint32_t parent = index == NO_NODE ? top : places[index];
+		uint32_t parent = index < count ? places[index] : top;
 
 		index = collector->path.items[--collector->path.count];
 		node = node_at(&stretch->nodes, index);
@@ -287,15 +293,14 @@ static bool merge(struct collector *collector, struct thread *thread, struct str
 	return ok;
 }
 
-/* The old root goes under the new one. Changing its key hides it from the search for roots. */
+/* The old root goes under the new one. */
 static bool grow(struct collector *collector, struct thread *thread, uint32_t *index)
 {
 	const struct routine *routine = thread_top(thread)->routine;
 	struct stretch *stretch = thread->data;
 	uint32_t old = stretch->root - 1, parent;
-	struct call *call = &stretch->calls.items[old];
+	struct call *call;
 
-	call->caller = node_at(&stretch->nodes, call->callee)->key.parent = NO_NODE - 1;
 	*index = add_call(collector, thread, NO_NODE, 0);
 	if (!*index)
 		return false;

@@ -8,7 +8,6 @@
 
 #include "analysis/syscalls.h"
 #include "decode/context.h"
-#include "image/isa.h"
 #include "input/capture.h"
 #include "util/bytes.h"
 
@@ -104,8 +103,7 @@ static enum routine_role role_of(const struct routine *routine)
 		{ "*.cold.[0-9]*", ROLE_PART },
 		{ "* [[]clone .cold*", ROLE_PART },
 		{ "*+0x*", ROLE_PART },
-		{ "*_Unwind_Resume", ROLE_RESUME },
-		{ "__cxa_end_cleanup", ROLE_RESUME },
+		{ "__gnu_thumb1_case_*", ROLE_CASE },
 		{ "cpu_switch_to", ROLE_SWITCH_TASK },
 		{ "*swapcontext", ROLE_SWITCH_STACK },
 		{ "*setcontext", ROLE_SWITCH_STACK },
@@ -117,6 +115,19 @@ static enum routine_role role_of(const struct routine *routine)
 		if (fnmatch(known[i].pattern, routine->name, 0) == 0)
 			return known[i].role;
 	return ROLE_PLAIN;
+}
+
+static uint8_t marks_of(const char *name)
+{
+	static const char *const resumes[] = { "Unwind_Resume", "cxa_end_cleanup" };
+	size_t length;
+
+	name += strspn(name, "_");
+	length = strcspn(name, "@");
+	for (size_t i = 0; i < COUNT_OF(resumes); i++)
+		if (length == strlen(resumes[i]) && memcmp(name, resumes[i], length) == 0)
+			return MARK_FINISHED;
+	return strstr(name, "setjmp") ? MARK_SET_JUMP : 0;
 }
 
 struct routine *tcsi_routine_find(struct routines *routines, const struct tcs_mapping *mapping,
@@ -134,7 +145,7 @@ struct routine *tcsi_routine_find(struct routines *routines, const struct tcs_ma
 		routine->start = function->start + mapping->bias;
 		routine->size = function->end - function->start;
 		routine->role = role_of(routine);
-		routine->sets_jump = strstr(routine->name, "setjmp");
+		routine->marks = marks_of(routine->name);
 	}
 	return routine;
 }
@@ -278,48 +289,49 @@ bool tcsi_routines_belong_together(const struct routine *a, const struct routine
 	return length == whole_name_length(b) && memcmp(a->name, b->name, length) == 0;
 }
 
-static bool is_call(const struct tcs_context *context, uint64_t address, enum tcs_isa isa,
-		    unsigned size)
-{
-	struct instruction instruction;
-
-	return tcsi_instruction_at(context_of(context)->space, isa, address, &instruction) ==
-		       size &&
-	       branch_is_call(instruction.branch);
-}
-
-uint64_t tcsi_call_before(const struct tcs_context *context, uint64_t address, enum tcs_isa isa)
-{
-	if (is_call(context, address - 4, isa, 4))
-		return address - 4;
-	return isa == TCS_ISA_T32 && is_call(context, address - 2, isa, 2) ? address - 2 : 0;
-}
-
 /* Steps over one level of brackets, such as a template's arguments; NULL if it never closes. */
-static const char *after_brackets(const char *name)
+static const char *after_brackets(const char *name, char open, char close)
 {
 	for (int depth = 0; *name; name++) {
-		depth += (*name == '<') - (*name == '>');
+		depth += (*name == open) - (*name == close);
 		if (!depth)
 			return name + 1;
 	}
 	return NULL;
 }
 
+/* What follows the wanted words, among which a namespace without a name may be left out. */
+static const char *after_words(const char *name, const char *wanted)
+{
+	static const char nameless[] = "(anonymous namespace)::";
+
+	while (*wanted) {
+		if (*name == *wanted) {
+			name++;
+			wanted++;
+		} else if (strncmp(name, nameless, strlen(nameless)) == 0) {
+			name += strlen(nameless);
+		} else {
+			return NULL;
+		}
+	}
+	return name;
+}
+
 static bool begins_with_name(const char *name, const char *wanted)
 {
-	size_t length = strlen(wanted);
-
-	if (strncmp(name, wanted, length) != 0)
-		return false;
-	name += length;
-	if (*name == '<')
-		name = after_brackets(name);
+	name = after_words(name, wanted);
+	if (name && strncmp(name, "[abi:", 5) == 0)
+		name = after_brackets(name, '[', ']');
+	if (name && *name == '<')
+		name = after_brackets(name, '<', '>');
 	if (!name || strstr(name, "@plt"))
 		return false;
 	/* What follows the parameters of an enclosing function is a lambda or a local class. */
-	if (*name == '(')
-		return !strstr(name, ")::");
+	if (*name == '(') {
+		name = after_brackets(name, '(', ')');
+		return name && !strstr(name, "::");
+	}
 	return !*name || strchr(".[@", *name) || strncmp(name, " [clone", 7) == 0;
 }
 

@@ -57,7 +57,4 @@ static inline bool routine_is_stub(const struct routine *routine)
 /* Whether they are one function, or parts of one. */
 bool tcsi_routines_belong_together(const struct routine *a, const struct routine *b);
 
-/* The call instruction that returns to an address, or 0 if none does. */
-uint64_t tcsi_call_before(const struct tcs_context *context, uint64_t address, enum tcs_isa isa);
-
 #endif

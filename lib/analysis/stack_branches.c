@@ -2,7 +2,11 @@
 /* What calls, returns and jumps do to a stack. */
 #include "analysis/stack_machine.h"
 
+#include "analysis/idioms.h"
+
 #define NOWHERE SIZE_MAX
+/* A few functions can be ordered in few ways, so their chains of tail calls are all kept. */
+#define LONGEST_CIRCLE 6
 
 static void pop_down_to(struct walker *walker, size_t count, enum frame_exit how)
 {
@@ -62,8 +66,12 @@ void tcsi_stack_return_through(struct walker *walker, size_t index)
 bool tcsi_stack_return_to(struct walker *walker, uint64_t address)
 {
 	for (size_t i = walker->thread.frames.count; address && i--;) {
-		if (walker->thread.frames.items[i].return_address == address) {
-			tcsi_stack_return_through(walker, chain_base(&walker->thread, i));
+		if (walker->thread.frames.items[i].return_address != address)
+			continue;
+		i = chain_base(&walker->thread, i);
+		/* What follows a call that never returns may be a landing pad of another frame. */
+		if (!i || !(walker->thread.frames.items[i - 1].marks & MARK_FINISHED)) {
+			tcsi_stack_return_through(walker, i);
 			return true;
 		}
 	}
@@ -77,18 +85,16 @@ bool tcsi_stack_return_to(struct walker *walker, uint64_t address)
 static size_t find_landing(const struct thread *thread, const struct routine *routine)
 {
 	const struct stack_frame *frames = thread->frames.items;
-	size_t count = thread->frames.count, found = NOWHERE;
+	size_t found = NOWHERE;
 
-	for (size_t i = count - 1; i--;) {
+	for (size_t i = thread->frames.count - 1; i--;) {
 		if (!tcsi_routines_belong_together(frames[i].routine, routine))
 			continue;
-		if (frames[i + 1].routine->role == ROLE_RESUME ||
-		    (routine_is_stub(frames[i + 1].routine) && i + 2 < count &&
-		     frames[i + 2].routine->role == ROLE_RESUME)) {
+		if (frames[i].marks & MARK_FINISHED) {
 			i = chain_base(thread, i);
 			continue;
 		}
-		if (frames[i].called_setjmp)
+		if (frames[i].marks & MARK_SET_JUMP)
 			return i;
 		found = found == NOWHERE ? i : found;
 	}
@@ -131,20 +137,37 @@ static void replace_stub(struct walker *walker, struct routine *routine)
 	if (stub.routine->role == ROLE_BINDER)
 		routine->role = ROLE_STUB;
 	stack_pop(walker, EXIT_RETURNED);
-	stack_push(walker, routine, stub.entry, stub.return_address, stub.site);
+	stack_push(walker, routine, stub.marks & MARK_TRAMPOLINE ? ENTRY_CALL : stub.entry,
+		   stub.return_address, stub.site);
 }
 
 /*
  * Functions that keep jumping to each other would make an endless chain. Going back to the
- * jumper's earlier frame bounds it, and the call is still counted between the right two.
+ * jumper's earlier frame bounds it, and the call is still counted between the right two. But a
+ * threaded interpreter would then make a new stack with nearly every jump, so only the first of its
+ * handlers and the jumper are kept.
  */
 static void tail_call(struct walker *walker, const struct routine *routine)
 {
-	size_t earlier = find_in_chain(&walker->thread, thread_top(&walker->thread)->routine);
+	struct thread *thread = &walker->thread;
+	const struct routine *jumper = thread_top(thread)->routine;
+	size_t top = thread->frames.count - 1, base = chain_base(thread, top);
+	size_t earlier = find_in_chain(thread, jumper);
 
-	if (earlier != NOWHERE)
+	if (earlier != NOWHERE && top - base > LONGEST_CIRCLE)
+		thread->frames.items[base].marks |= MARK_DISPATCHES;
+	if ((thread->frames.items[base].marks & MARK_DISPATCHES) && MIN(earlier, top) > base + 1) {
+		pop_down_to(walker, base + 1, EXIT_RETURNED);
+		stack_push(walker, jumper, ENTRY_SIDEWAYS, thread_top(thread)->return_address, 0);
+	} else if (earlier != NOWHERE) {
 		pop_down_to(walker, earlier + 1, EXIT_RETURNED);
+	}
 	jump_on(walker, routine, ENTRY_TAIL);
+}
+
+static bool passes_call_on(const struct stack_frame *frame)
+{
+	return (frame->marks & MARK_TRAMPOLINE) || routine_is_stub(frame->routine);
 }
 
 static void jump(struct walker *walker, const struct spot *spot)
@@ -155,8 +178,7 @@ static void jump(struct walker *walker, const struct spot *spot)
 
 	if (earlier != NOWHERE)
 		pop_down_to(walker, earlier + 1, EXIT_RETURNED);
-	else if (spot->routine && routine_is_stub(thread_top(thread)->routine) &&
-		 thread->frames.count > 1)
+	else if (spot->routine && passes_call_on(thread_top(thread)) && thread->frames.count > 1)
 		replace_stub(walker, spot->routine);
 	else if (is_entry(spot))
 		tail_call(walker, routine);
@@ -164,16 +186,34 @@ static void jump(struct walker *walker, const struct spot *spot)
 		jump_on(walker, routine, ENTRY_SIDEWAYS);
 }
 
+/* Such as glibc's way to main(), which lies within _start. Only A64 code has an unwind entry each. */
+static bool is_trampoline(const struct walker *walker, const struct spot *spot)
+{
+	const struct routine *routine = spot->routine;
+	uint64_t target;
+
+	if (!routine || is_entry(spot) || routine->role != ROLE_PLAIN ||
+	    routine->function->origin == TCS_FUNCTION_GUESS ||
+	    (routine->function->origin == TCS_FUNCTION_UNWIND && spot->isa != TCS_ISA_A64))
+		return false;
+	target = tcsi_immediate_jump(walker->thread.context, spot->address, spot->isa);
+	return target && !routine_holds(routine, target);
+}
+
 static void call(struct walker *walker, const struct spot *spot)
 {
 	const struct routine *top = thread_top(&walker->thread)->routine;
+	bool trampoline = is_trampoline(walker, spot);
 
 	/* To read the PC, or as a far jump in Thumb. Nameless code may hold several functions. */
 	if (spot->routine && spot->routine == top && spot->address != top->start &&
 	    (top->function->origin == TCS_FUNCTION_SYMBOL || spot->address == walker->last.end))
 		return;
-	stack_push(walker, routine_or_untraced(walker, spot), ENTRY_CALL, walker->last.end,
+	stack_push(walker, routine_or_untraced(walker, spot),
+		   trampoline ? ENTRY_SIDEWAYS : ENTRY_CALL, walker->last.end,
 		   last_instruction(walker));
+	if (trampoline && !*walker->failed)
+		thread_top(&walker->thread)->marks |= MARK_TRAMPOLINE;
 }
 
 /* A root returns: to its caller, if there is a call before the address. */
@@ -208,6 +248,9 @@ static void come_back(struct walker *walker, const struct spot *spot)
 
 	if (!base && !thread_top(thread)->return_address)
 		grow(walker, spot);
+	else if (base && thread_top(thread)->routine->role == ROLE_CASE &&
+		 thread->frames.items[base - 1].routine == spot->routine)
+		pop_down_to(walker, base, EXIT_RETURNED);
 	else if (tcsi_stack_return_to(walker, spot->address))
 		return;
 	else if (!thread_top(thread)->return_address)
@@ -247,15 +290,22 @@ static bool switches_stacks(const struct walker *walker)
 	       (role == ROLE_SWITCH_TASK && walker->thread.context->tid < 0);
 }
 
-static enum tcs_branch taken_branch(const struct tcs_range *range)
+static enum tcs_branch taken_branch(const struct walker *walker)
 {
-	return range->flags & TCS_RANGE_TAKEN ? range->branch : TCS_BRANCH_NONE;
+	const struct tcs_range *last = &walker->last;
+
+	if (!(last->flags & TCS_RANGE_TAKEN))
+		return TCS_BRANCH_NONE;
+	if (last->branch == TCS_BRANCH_INDIRECT_JUMP &&
+	    tcsi_jump_is_return(walker->thread.context, last_instruction(walker), last->isa))
+		return TCS_BRANCH_RETURN;
+	return last->branch;
 }
 
 void tcsi_stack_branch(struct walker *walker, const struct spot *spot)
 {
 	struct thread *thread = &walker->thread;
-	enum tcs_branch branch = taken_branch(&walker->last);
+	enum tcs_branch branch = taken_branch(walker);
 	const struct routine *top = thread_top(thread)->routine;
 
 	if (branch == TCS_BRANCH_CALL || branch == TCS_BRANCH_INDIRECT_CALL) {
@@ -265,7 +315,8 @@ void tcsi_stack_branch(struct walker *walker, const struct spot *spot)
 			jump(walker, spot);
 	} else if (switches_stacks(walker)) {
 		tcsi_stack_start(walker, spot);
-	} else if (branch == TCS_BRANCH_RETURN) {
+	} else if (branch == TCS_BRANCH_RETURN && !(routine_is_stub(top) && is_entry(spot))) {
+		/* That is, unless it is a veneer that pops its target for lack of a register. */
 		come_back(walker, spot);
 	} else {
 		jump_indirectly(walker, spot);
@@ -276,7 +327,7 @@ void tcsi_stack_branch_away(struct walker *walker)
 {
 	const struct thread *thread = &walker->thread;
 
-	if (taken_branch(&walker->last) == TCS_BRANCH_RETURN)
+	if (taken_branch(walker) == TCS_BRANCH_RETURN)
 		pop_down_to(walker, chain_base(thread, thread->frames.count - 1), EXIT_RETURNED);
 	else
 		tcsi_stack_branch(walker, &(struct spot){ .address = UINT64_MAX });
@@ -284,7 +335,11 @@ void tcsi_stack_branch_away(struct walker *walker)
 
 void tcsi_stack_come_back(struct walker *walker, const struct spot *spot)
 {
-	if (tcsi_stack_return_to(walker, spot->address) || !spot->routine)
+	/* A callback may follow a call that never returns, such as that of exit(). */
+	bool starts = spot->routine && spot->address == spot->routine->start && is_entry(spot) &&
+		      spot->routine->function->origin != TCS_FUNCTION_GUESS;
+
+	if ((!starts && tcsi_stack_return_to(walker, spot->address)) || !spot->routine)
 		return;
 	if (is_entry(spot))
 		stack_push(walker, spot->routine, ENTRY_CALL, 0, 0);

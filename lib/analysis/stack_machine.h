@@ -52,8 +52,8 @@ static inline void stack_push(struct walker *walker, const struct routine *routi
 	}
 	if (!thread->frames.count && entry != ENTRY_GROWN)
 		walker->first_work = thread_work(thread);
-	if (routine->sets_jump && thread->frames.count)
-		thread_top(thread)->called_setjmp = true;
+	if (routine->marks && thread->frames.count)
+		thread_top(thread)->marks |= routine->marks;
 	thread->frames.items[thread->frames.count++] = (struct stack_frame){
 		.routine = routine,
 		.return_address = return_address,
@@ -80,7 +80,8 @@ static inline void stack_pop(struct walker *walker, enum frame_exit how)
 
 static inline bool frame_is_chained(const struct stack_frame *frame)
 {
-	return frame->entry == ENTRY_TAIL || frame->entry == ENTRY_SIDEWAYS;
+	return frame->entry == ENTRY_TAIL ||
+	       (frame->entry == ENTRY_SIDEWAYS && !(frame->marks & MARK_TRAMPOLINE));
 }
 
 static inline bool frame_is_exception(const struct stack_frame *frame)

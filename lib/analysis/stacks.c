@@ -21,7 +21,6 @@ struct input {
 struct core {
 	const struct tcs_source *key;
 	struct walker *walker; /* that last ran here */
-	bool timed;
 };
 
 struct thread_key {
@@ -42,6 +41,7 @@ struct stacks {
 	struct walker *walker;
 	uint64_t position;
 	uint64_t skipped; /* instructions before the part that is kept */
+	bool timed; /* the CPUs' events come in the order of their timestamps */
 	bool failed;
 	struct routines routines;
 };
@@ -97,15 +97,15 @@ static struct walker *walker_of(struct stacks *stacks, const struct tcs_context 
  * A thread that was waiting may have run in trace that was lost, and then stopped at the same
  * address under other callers. Without timestamps, its turns on two CPUs have no known order.
  */
-static bool stack_is_stale(const struct walker *walker, const struct input *input,
-			   const struct core *core)
+static bool stack_is_stale(const struct stacks *stacks, const struct walker *walker,
+			   const struct input *input, const struct core *core)
 {
 	bool moved = walker->thread.context->source != core->key;
 
 	if (walker->losses != input->losses &&
 	    (moved || core->walker != walker || walker->pause == PAUSE_UNTRACED))
 		return true;
-	return moved && walker->thread.frames.count && !core->timed &&
+	return moved && walker->thread.frames.count && !stacks->timed &&
 	       !follows_one_thread(core->key);
 }
 
@@ -123,7 +123,7 @@ static struct walker *activate(struct stacks *stacks, const struct tcs_context *
 	core = entry_of(stacks, &stacks->cores, context->source);
 	if (!walker || !input || !core)
 		return NULL;
-	if (stack_is_stale(walker, input, core))
+	if (stack_is_stale(stacks, walker, input, core))
 		tcsi_stack_lose(walker);
 	else if (walker->pause == PAUSE_ENTERING && walker->thread.context->source != core->key)
 		tcsi_stack_filtered(walker);
@@ -220,14 +220,16 @@ static bool take_plain_branch(struct stacks *stacks, const struct tcs_range *las
 		return false;
 	if (last->branch == TCS_BRANCH_RETURN) {
 		if (top->entry != ENTRY_CALL || top->return_address != range->start ||
-		    walker->thread.frames.count < 2 || !lies_in(range, top[-1].routine) ||
+		    walker->thread.frames.count < 2 || (top[-1].marks & MARK_FINISHED) ||
+		    !lies_in(range, top[-1].routine) ||
 		    top[-1].routine->mapping->image != range->mapping->image)
 			return false;
 		stack_pop(walker, EXIT_RETURNED);
 		return true;
 	}
 	if (last->branch == TCS_BRANCH_INDIRECT_JUMP)
-		return lies_in(range, top->routine) && range->start != top->routine->start;
+		return last->isa == TCS_ISA_A64 && lies_in(range, top->routine) &&
+		       range->start != top->routine->start;
 	routine = routine_at(&stacks->routines, range->mapping, range->start);
 	if (!routine || routine->start != range->start || !lies_in(range, routine))
 		return false;
@@ -335,7 +337,6 @@ static void take_other(struct stacks *stacks, const struct tcs_event *event)
 	struct walker *walker = shows_thread_running(event) || event->context == stacks->context
 					? activate(stacks, event->context)
 					: walker_of(stacks, event->context);
-	struct core *core;
 
 	if (walker && observer->event && !stacks->failed)
 		stacks->failed = !observer->event(observer->data, &walker->thread, event);
@@ -347,9 +348,6 @@ static void take_other(struct stacks *stacks, const struct tcs_event *event)
 		take_exception(stacks, event, walker);
 	else if (event->type == TCS_EVENT_EXCEPTION_RETURN)
 		walker->pause = PAUSE_RETURNING;
-	else if (event->type == TCS_EVENT_TIMESTAMP && event->timestamp.ticks &&
-		 (core = entry_of(stacks, &stacks->cores, event->context->source)))
-		core->timed = true;
 }
 
 static void take_events(struct stacks *stacks, const struct tcs_event *event,
@@ -436,6 +434,7 @@ struct tcs_error *tcsi_stacks_follow(struct tcs_decoder *decoder,
 		if (error || !count)
 			break;
 		decoder->merge.joiner = joins ? &joiner : NULL;
+		stacks->timed = decoder->merge.by_time;
 		stacks->skipped = tcsi_decoder_skipped(decoder);
 		if (observer->position)
 			*observer->position = stacks->skipped + stacks->position;

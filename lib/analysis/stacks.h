@@ -13,9 +13,16 @@ enum routine_role {
 	ROLE_STUB, /* a PLT stub or veneer: what it jumps to takes its place */
 	ROLE_BINDER, /* the head of a PLT: a stub that leads to the loader's, which has no name */
 	ROLE_PART, /* the cold or the remaining part of a function, whose start is no entry */
-	ROLE_RESUME, /* goes on unwinding, so its caller is finished */
+	ROLE_CASE, /* does a switch statement by returning to the case */
 	ROLE_SWITCH_TASK, /* returns on another thread's stack */
 	ROLE_SWITCH_STACK, /* likewise, within one thread */
+};
+
+enum frame_mark {
+	MARK_SET_JUMP = 1 << 0, /* it has called setjmp */
+	MARK_FINISHED = 1 << 1, /* it has cleaned up, and asked the unwinder to go on */
+	MARK_TRAMPOLINE = 1 << 2, /* a call is only passing through, as through a stub */
+	MARK_DISPATCHES = 1 << 3, /* the tail calls from here on go round among many functions */
 };
 
 /* A function where it was loaded, or what stands for an exception or for untraced code. */
@@ -26,7 +33,7 @@ struct routine {
 	const struct tcs_mapping *mapping;
 	uint64_t start, size; /* at run time */
 	enum routine_role role;
-	bool sets_jump; /* it is setjmp, or the stub of that */
+	uint8_t marks; /* those that a call of it, or of its stub, gives the caller's frame */
 	uint32_t number; /* routines are numbered from 0 as they are met */
 };
 
@@ -45,7 +52,7 @@ struct stack_frame {
 	uint64_t work; /* the thread's, when it was entered */
 	enum frame_entry entry;
 	bool watched; /* set this in enter() to get the frame's ranges */
-	bool called_setjmp;
+	uint8_t marks;
 	uint32_t tags[2]; /* the observer's */
 };
 
