@@ -186,7 +186,8 @@ static void jump(struct walker *walker, const struct spot *spot)
 		jump_on(walker, routine, ENTRY_SIDEWAYS);
 }
 
-/* Such as glibc's way to main(), which lies within _start. Only A64 code has an unwind entry each. */
+/* Such as glibc's way to main(), which lies within _start. Only A64 code has an unwind entry each.
+ */
 static bool is_trampoline(const struct walker *walker, const struct spot *spot)
 {
 	const struct routine *routine = spot->routine;

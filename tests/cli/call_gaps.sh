@@ -18,6 +18,16 @@ cp out fast
 run csreport whole/trace.bin --elf calls --call-graph --json --engine=opencsd
 same out fast
 
+# C++ names: in a nameless namespace, with a parameter from one, with a tag, and of a lambda.
+"$a64-objcopy" --redefine-sym leaf=_ZN2ns12_GLOBAL__N_14leafENS0_1TE \
+	--redefine-sym is_odd=_Z6is_oddB5cxx11v --redefine-sym fibonacci=_ZZ6is_oddvENKUlvE_clEv \
+	calls mangled
+for name in ns::leaf 'ns::(anonymous namespace)::leaf' is_odd; do
+	run csreport whole/trace.bin --elf mangled --call-graph --function "$name"
+	has out "^ *100.00% .* [^ ]*( namespace\\)::)?${name##*:}[[(]"
+	lacks out lambda
+done
+
 # A root's callee may have come to it by a tail call, or by way of a stub, before the trace began.
 for damage in --overflow=1500 --wrap=16000; do
 	rm -rf part
@@ -26,7 +36,8 @@ for damage in --overflow=1500 --wrap=16000; do
 	equal "instructions with $damage" "$(wc -l <part/truth-10.txt)" "$(jq .instructions out)"
 	edges | grep -E ' (part_[a-z_]*|fibonacci|is_even|is_odd|step|nest|leaf|compare|main)$' >some
 	has some ' leaf$'
-	equal "callers invented with $damage" 0 "$(comm -13 all-edges some | tee /dev/stderr | wc -l)"
+	comm -13 all-edges some >invented
+	lacks invented .
 done
 
 # The libraries are left out, as by an address filter.
@@ -55,11 +66,13 @@ entries_agree() {
 }
 
 entries_agree $a32 firmware firmware.elf systick_handler pendsv_handler svc_handler clamp crc16
+# shellcheck disable=SC2016
 holds '.[0] | .instructions as $all | .functions | INDEX(.name) |
 	.reset_handler.total + .["[SysTick]"].total + .["[PendSV]"].total == $all and
 	.["[PendSV]"].calls * 2 == .["[SysTick]"].calls and .crc16.total == .crc16.self and
 	[.["[SVCall]"].callers[].name] == ["run_command"]'
 entries_agree $a64 kernel vmlinux handle_irq timer_tick alloc_page sys_account crc32
+# shellcheck disable=SC2016
 holds '.[0] | .instructions as $all | .functions | INDEX(.name) |
 	.primary_switched.total + .user_task.total + .["[IRQ]"].total == $all and
 	.crc32.total == .crc32.self and .["[IRQ]"].calls == .handle_irq.calls'

@@ -10,6 +10,10 @@
 
 #include "counted.h"
 
+#ifndef ROUNDS
+#define ROUNDS 150
+#endif
+
 static const char by_system[] = "-";
 static volatile int sink;
 
@@ -167,7 +171,7 @@ WORKER(second)
 
 static WHOLE void part_threads(void)
 {
-	static int once = 1, often = 150;
+	static int once = 1, often = ROUNDS;
 	pthread_t threads[2];
 
 	/* The first call of a function lists its tally, which is not safe in a thread. */

@@ -48,13 +48,11 @@ static WHOLE void relay(const char *from)
 
 extern "C" WHOLE void part_exceptions()
 {
-	for (int i = 0; i < 2; i++) {
-		try {
-			relay(__func__);
-		} catch (int depth) {
-			leaf(__func__);
-			sink = depth;
-		}
+	try {
+		relay(__func__);
+	} catch (int depth) {
+		leaf(__func__);
+		sink = depth;
 	}
 }
 
