@@ -70,7 +70,8 @@ cross_packages() {
 need_test_packages() {
 	# shellcheck disable=SC2046
 	need_build_packages check jq libopencsd-bin linux-perf qemu-user qemu-system-arm \
-		xz-utils zstd libdebuginfod1 valgrind lcov clang \
+		xz-utils zstd libdebuginfod1 valgrind lcov libxml2-utils \
+		clang libclang-rt-dev lld llvm \
 		dropbear-bin busybox openssh-client libnss-wrapper \
 		$(cross_packages arm64 aarch64-linux-gnu) \
 		$(cross_packages armhf arm-linux-gnueabihf) "$@"

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "analysis/call_graph.h"
 #include "export/formats.h"
+#include "util/sized.h"
 
 /* The size of the first release's settings: no caller can have smaller ones. */
 #define SMALLEST_OUTPUT (offsetof(struct tcs_output, min_duration) + sizeof(void *))
@@ -54,14 +55,11 @@ struct tcs_error *tcsi_request_call_graph(const struct request *request, unsigne
 
 static struct tcs_error *copy_settings(struct tcs_output *to, const struct tcs_output *from)
 {
-	if (from->size < SMALLEST_OUTPUT)
-		return tcsi_error(TCS_ERROR_ARGUMENT,
-				  "set the size of struct tcs_output to its sizeof");
-	for (size_t i = sizeof(*to); i < from->size; i++)
-		if (((const char *)from)[i])
-			return tcsi_error(TCS_ERROR_UNSUPPORTED,
-					  "an output setting needs a later version of libtracecs");
-	memcpy(to, from, MIN(from->size, sizeof(*to)));
+	struct tcs_error *error =
+		tcsi_copy_sized(to, sizeof(*to), from, SMALLEST_OUTPUT, "tcs_output");
+
+	if (error)
+		return error;
 	if ((unsigned)to->format >= COUNT_OF(formats))
 		return tcsi_error(TCS_ERROR_ARGUMENT, "unknown format %d", to->format);
 	if (to->flags >= FUNCTION)

@@ -26,6 +26,8 @@ work=$(mktemp -d)
 trap finish EXIT
 trap 'exit 1' HUP INT TERM
 cd "$work"
+# perf reads its standard input if that is a pipe.
+exec </dev/null
 
 # The mark is a file so that it outlives a subshell.
 fail() {

@@ -13,6 +13,7 @@
 
 /* Clear of the descriptors that a program under qemu-user expects to be given first. */
 #define LOG_DESCRIPTOR 99
+#define PIPE_SIZE (1 << 20)
 
 typedef LIST(char *) word_list;
 
@@ -31,6 +32,36 @@ static void add_words(word_list *words, const char *text)
 	}
 }
 
+/* QEMU writes each line by itself. Being woken for every one would double the work. */
+static ssize_t read_in_bulk(void *cookie, char *bytes, size_t size)
+{
+	ssize_t count = read(*(int *)cookie, bytes, size);
+
+	if (count > 0 && (size_t)count < size)
+		usleep(1000);
+	return count;
+}
+
+static int close_pipe(void *cookie)
+{
+	int result = close(*(int *)cookie);
+
+	free(cookie);
+	return result;
+}
+
+static FILE *open_pipe(int descriptor)
+{
+	int *cookie = malloc(sizeof(*cookie));
+
+	if (!cookie)
+		return NULL;
+	*cookie = descriptor;
+	fcntl(descriptor, F_SETPIPE_SZ, PIPE_SIZE);
+	return fopencookie(cookie, "r",
+			   (cookie_io_functions_t){ .read = read_in_bulk, .close = close_pipe });
+}
+
 /* Runs and frees `words`, with a pipe on `descriptor`, and standard output in `output` if set. */
 static struct qemu spawn(word_list *words, int descriptor, const char *output)
 {
@@ -40,7 +71,7 @@ static struct qemu spawn(word_list *words, int descriptor, const char *output)
 	struct qemu qemu;
 	int ends[2], error;
 
-	if (pipe2(ends, O_CLOEXEC) || !(qemu.log = fdopen(ends[0], "r")))
+	if (pipe2(ends, O_CLOEXEC) || !(qemu.log = open_pipe(ends[0])))
 		fail("cannot make a pipe: %s", strerror(errno));
 	APPEND(words, NULL);
 	posix_spawn_file_actions_init(&actions);

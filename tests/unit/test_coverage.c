@@ -9,7 +9,7 @@
 
 static struct session open_sort(void)
 {
-	return session_open("fixtures/sort/trace.bin", "fixtures/sort/sort");
+	return session_open(source_path("fixtures/sort/trace.bin"), "fixtures/sort/sort");
 }
 
 static char *summary_of(const struct tcs_coverage *coverage)

@@ -113,7 +113,8 @@ END_TEST
 /* Its segments are too short to reach a seam. */
 START_TEST(segment_without_a_seam_is_redone)
 {
-	struct session session = session_open("fixtures/sort/trace.bin", "fixtures/sort/sort");
+	struct session session =
+		session_open(source_path("fixtures/sort/trace.bin"), "fixtures/sort/sort");
 
 	session.capture->dump.window_size = 256;
 	ck_assert_uint_ge(compare(session.decoder).redone, 1);
@@ -136,7 +137,8 @@ static void tell(void *data, uint64_t done, uint64_t total)
 
 START_TEST(progress_rises_and_ends_once)
 {
-	struct session session = session_open("fixtures/sort/trace.bin", "fixtures/sort/sort");
+	struct session session =
+		session_open(source_path("fixtures/sort/trace.bin"), "fixtures/sort/sort");
 	struct told told = { 0 };
 
 	session.capture->dump.window_size = 1024;

@@ -42,7 +42,8 @@ START_TEST(the_percentile_is_within_a_hundredth)
 
 static struct session open_threads(uint64_t hz)
 {
-	struct session session = session_open("fixtures/threads", "fixtures/threads/threads");
+	struct session session =
+		session_open(source_path("fixtures/threads"), "fixtures/threads/threads");
 
 	if (hz)
 		ck_assert_ok(tcs_capture_set_clock(session.capture, hz));
