@@ -11,13 +11,13 @@ EXTRA_DIST = LICENSE README.md autogen.sh docs fixtures scripts lib/libtracecs.s
 
 # What is built. "configure --disable-decoder" leaves only csrecord.
 
-bin_PROGRAMS =
+bin_PROGRAMS = csrecord
 check_PROGRAMS =
-noinst_LTLIBRARIES =
+noinst_LTLIBRARIES = lib/librecord.la lib/libsystem.la lib/libutil.la
 noinst_PROGRAMS =
 if DECODER
-bin_PROGRAMS += csdecode csreport
-check_PROGRAMS += bench/bench tests/tracesim
+bin_PROGRAMS += cscov csdecode csreport
+check_PROGRAMS += bench/bench tests/csrecord-dummy tests/csrecord-fake tests/tracesim
 include_HEADERS = include/tracecs.h
 lib_LTLIBRARIES = libtracecs.la
 noinst_LTLIBRARIES += lib/libcore.la
@@ -31,23 +31,63 @@ endif
 # The library. Unit tests link the convenience library, to reach its private functions.
 
 tracecsinclude_HEADERS = \
+	include/tracecs/board.h \
 	include/tracecs/calls.h \
 	include/tracecs/capture.h \
+	include/tracecs/coverage.h \
 	include/tracecs/decoder.h \
 	include/tracecs/error.h \
 	include/tracecs/event.h \
 	include/tracecs/export.h \
 	include/tracecs/image.h \
-	include/tracecs/profile.h
+	include/tracecs/latency.h \
+	include/tracecs/profile.h \
+	include/tracecs/record.h \
+	include/tracecs/remote.h
 
 lib_libcore_la_CPPFLAGS = $(PRIVATE_CPPFLAGS)
 lib_libcore_la_CFLAGS = $(AM_CFLAGS) -fno-semantic-interposition
 lib_libcore_la_LIBADD = $(OPENCSD_LIBS) $(DW_LIBS) $(ELF_LIBS) $(CAPSTONE_LIBS) $(INIH_LIBS) \
 	$(LZMA_LIBS) $(ZLIB_LIBS) $(ZSTD_LIBS) -lstdc++
 lib_libcore_la_SOURCES = \
+	lib/analysis/annotation.c lib/analysis/annotation.h \
+	lib/analysis/annotator.c lib/analysis/annotator.h \
+	lib/analysis/call_edges.c \
+	lib/analysis/call_graph.c lib/analysis/call_graph.h \
+	lib/analysis/call_tree.c lib/analysis/call_tree.h \
+	lib/analysis/diff.c lib/analysis/diff.h \
+	lib/analysis/edges.c lib/analysis/edges.h \
+	lib/analysis/histogram.c lib/analysis/histogram.h \
+	lib/analysis/idioms.c lib/analysis/idioms.h \
+	lib/analysis/latency.c lib/analysis/latency.h \
+	lib/analysis/latency_rows.c \
+	lib/analysis/objects.c lib/analysis/objects.h \
+	lib/analysis/pace.c lib/analysis/pace.h \
 	lib/analysis/pieces.c lib/analysis/pieces.h \
 	lib/analysis/profile.c lib/analysis/profile.h \
+	lib/analysis/routines.c lib/analysis/routines.h \
+	lib/analysis/slices.c lib/analysis/slices.h \
+	lib/analysis/spans.c lib/analysis/spans.h \
+	lib/analysis/stack_branches.c \
+	lib/analysis/stack_machine.h \
+	lib/analysis/stack_pauses.c \
+	lib/analysis/stacks.c lib/analysis/stacks.h \
+	lib/analysis/stopwatch.c lib/analysis/stopwatch.h \
 	lib/analysis/summary.c lib/analysis/summary.h \
+	lib/analysis/syscall_names.c \
+	lib/analysis/syscalls.c lib/analysis/syscalls.h \
+	lib/analysis/timeline.c lib/analysis/timeline.h \
+	lib/coverage/binaries.c lib/coverage/binaries.h \
+	lib/coverage/body.c lib/coverage/body.h \
+	lib/coverage/builder.c lib/coverage/builder.h \
+	lib/coverage/coverage.c \
+	lib/coverage/evidence.c \
+	lib/coverage/inlined.c \
+	lib/coverage/model.c lib/coverage/model.h \
+	lib/coverage/optimisation.c \
+	lib/coverage/roles.c \
+	lib/coverage/scope.c \
+	lib/coverage/visits.c lib/coverage/visits.h \
 	lib/decode/block_engine.c lib/decode/block_engine.h \
 	lib/decode/block_run.c \
 	lib/decode/blocks.c lib/decode/blocks.h \
@@ -61,7 +101,7 @@ lib_libcore_la_SOURCES = \
 	lib/decode/diagnosis.c lib/decode/diagnosis.h \
 	lib/decode/dump.c lib/decode/dump.h \
 	lib/decode/etm4_packet.c lib/decode/etm4_packet.h \
-	lib/decode/findings.h \
+	lib/decode/findings.c lib/decode/findings.h \
 	lib/decode/framing.c lib/decode/framing.h \
 	lib/decode/framing_score.c lib/decode/framing_score.h \
 	lib/decode/inferred.c lib/decode/inferred.h \
@@ -78,6 +118,9 @@ lib_libcore_la_SOURCES = \
 	lib/decode/opencsd_packets.c \
 	lib/decode/opencsd_tree.c lib/decode/opencsd_tree.h \
 	lib/decode/packets.c lib/decode/packets.h \
+	lib/decode/part.c lib/decode/part.h \
+	lib/decode/part_bounds.c \
+	lib/decode/progress.h \
 	lib/decode/register_depth.c lib/decode/register_depth.h \
 	lib/decode/register_packets.c \
 	lib/decode/register_report.c \
@@ -85,7 +128,9 @@ lib_libcore_la_SOURCES = \
 	lib/decode/register_traits.c lib/decode/register_traits.h \
 	lib/decode/register_trial.c \
 	lib/decode/registers.h \
+	lib/decode/restore.c lib/decode/restore.h \
 	lib/decode/run.c lib/decode/run.h \
+	lib/decode/seam.c lib/decode/seam.h \
 	lib/decode/selection.c lib/decode/selection.h \
 	lib/decode/sink.c lib/decode/sink.h \
 	lib/decode/source.h \
@@ -97,14 +142,43 @@ lib_libcore_la_SOURCES = \
 	lib/decode/track.c lib/decode/track.h \
 	lib/decode/verify.c lib/decode/verify.h \
 	lib/decode/walk.c lib/decode/walk.h \
+	lib/decode/workers.c lib/decode/workers.h \
+	lib/export/annotate.c \
+	lib/export/annotation_text.c lib/export/annotation_text.h \
+	lib/export/autofdo.c \
+	lib/export/bolt.c \
 	lib/export/branch_list.c \
+	lib/export/call_graph_text.c \
+	lib/export/call_list.c \
+	lib/export/callgrind.c \
+	lib/export/callgrind_model.c lib/export/callgrind_model.h \
+	lib/export/cobertura.c \
+	lib/export/coverage_formats.h \
+	lib/export/coverage_json.c \
+	lib/export/coverage_listing.c \
+	lib/export/coverage_text.c \
+	lib/export/coverage_write.c \
+	lib/export/diff_text.c \
 	lib/export/event_text.c lib/export/event_text.h \
+	lib/export/event_walk.c \
+	lib/export/folded.c \
 	lib/export/formats.h \
+	lib/export/html.c lib/export/html.h \
+	lib/export/html_graph.c \
+	lib/export/html_listings.c \
+	lib/export/html_timeline.c \
+	lib/export/latency_text.c \
+	lib/export/lcov.c \
 	lib/export/listing.c \
 	lib/export/packet_list.c \
+	lib/export/pprof.c \
+	lib/export/pprof_tables.c lib/export/pprof_tables.h \
 	lib/export/profile_text.c \
+	lib/export/protobuf.c lib/export/protobuf.h \
 	lib/export/range_list.c \
+	lib/export/save.c \
 	lib/export/summary_text.c \
+	lib/export/timeline_json.c \
 	lib/export/write.c \
 	lib/export/writer.c lib/export/writer.h \
 	lib/frame/frame.c lib/frame/frame.h \
@@ -113,6 +187,8 @@ lib_libcore_la_SOURCES = \
 	lib/image/attributes.c lib/image/attributes.h \
 	lib/image/build_id.c lib/image/build_id.h \
 	lib/image/claims.h \
+	lib/image/code_marks.c lib/image/code_marks.h \
+	lib/image/constants.c lib/image/constants.h \
 	lib/image/debug_file.c \
 	lib/image/debuginfod.c lib/image/debuginfod.h \
 	lib/image/disassembler.c lib/image/disassembler.h \
@@ -124,8 +200,10 @@ lib_libcore_la_SOURCES = \
 	lib/image/finder_private.h \
 	lib/image/functions.c \
 	lib/image/guess.c lib/image/guess.h \
+	lib/image/identity.c lib/image/identity.h \
 	lib/image/image.c lib/image/image.h \
 	lib/image/image_private.h \
+	lib/image/inlines.c lib/image/inlines.h \
 	lib/image/isa.c lib/image/isa.h \
 	lib/image/jit.c \
 	lib/image/kallsyms.c lib/image/kallsyms.h \
@@ -137,17 +215,22 @@ lib_libcore_la_SOURCES = \
 	lib/image/module.c lib/image/module.h \
 	lib/image/module_layout.c \
 	lib/image/module_link.c \
+	lib/image/namesakes.c lib/image/namesakes.h \
 	lib/image/newer_instructions.c lib/image/newer_instructions.h \
+	lib/image/outline.c lib/image/outline.h \
 	lib/image/paths.c lib/image/paths.h \
 	lib/image/place.c \
 	lib/image/plt.c \
 	lib/image/search.c lib/image/search.h \
 	lib/image/search_result.c \
+	lib/image/source_map.c lib/image/source_map.h \
+	lib/image/source_rows.h \
 	lib/image/source_text.c lib/image/source_text.h \
 	lib/image/space.c lib/image/space.h \
 	lib/image/symbols.c \
 	lib/image/symdir.c lib/image/symdir.h \
 	lib/image/tiling.c \
+	lib/image/units.h \
 	lib/image/unpack.c lib/image/unpack.h \
 	lib/image/unwind.c \
 	lib/input/blob.c lib/input/blob.h \
@@ -168,22 +251,115 @@ lib_libcore_la_SOURCES = \
 	lib/input/perf_times.c \
 	lib/input/perf_units.c \
 	lib/input/recording.c lib/input/recording.h \
+	lib/input/recording_absences.c \
 	lib/input/recording_epochs.c \
 	lib/input/recording_private.h \
 	lib/input/recording_replay.c \
 	lib/input/recording_turns.c \
+	lib/input/saved.c lib/input/saved.h \
 	lib/input/snapshot.c lib/input/snapshot.h \
 	lib/input/snapshot_device.c lib/input/snapshot_device.h \
 	lib/input/text_dump.c lib/input/text_dump.h \
 	lib/input/text_line.c lib/input/text_line.h \
+	lib/util/amount.c \
 	lib/util/array.c lib/util/array.h \
 	lib/util/bytes.h \
 	lib/util/error.c lib/util/error.h \
 	lib/util/notes.c lib/util/notes.h \
+	lib/util/sized.h \
 	lib/util/table.c lib/util/table.h
 
+nodist_lib_libcore_la_SOURCES = lib/export/html_page.c
+
+# The HTML report's page, in the order that embed takes its files.
+page_files = \
+	$(srcdir)/lib/export/page/page.html \
+	$(srcdir)/lib/export/page/page.css \
+	$(srcdir)/lib/export/page/common.js \
+	$(srcdir)/lib/export/page/chart.js \
+	$(srcdir)/lib/export/page/health.js \
+	$(srcdir)/lib/export/page/flame.js \
+	$(srcdir)/lib/export/page/timeline.js \
+	$(srcdir)/lib/export/page/listing.js \
+	$(srcdir)/lib/export/page/functions.js \
+	$(srcdir)/lib/export/page/main.js
+EXTRA_DIST += lib/export/page
+MOSTLYCLEANFILES = lib/export/html_page.c
+
+lib/export/html_page.c: $(srcdir)/lib/export/page/embed $(page_files)
+	$(AM_V_GEN)$(MKDIR_P) lib/export && \
+	$(SHELL) $(srcdir)/lib/export/page/embed $(page_files) >$@.new && mv $@.new $@
+
+# Capture needs only libc. Its calls into the kernel are apart, for tests to replace.
+
+RECORD_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/lib
+
+lib_librecord_la_CPPFLAGS = $(RECORD_CPPFLAGS)
+lib_librecord_la_SOURCES = \
+	lib/record/beneath.c lib/record/beneath.h \
+	lib/record/binary.c lib/record/binary.h \
+	lib/record/board.c lib/record/board.h \
+	lib/record/board_explain.c \
+	lib/record/board_files.c lib/record/board_files.h \
+	lib/record/board_idle.c \
+	lib/record/board_names.c lib/record/board_names.h \
+	lib/record/board_setup.c \
+	lib/record/bundle.c lib/record/bundle.h \
+	lib/record/bundle_depot.c \
+	lib/record/check.c lib/record/check.h \
+	lib/record/check_json.c \
+	lib/record/check_text.c \
+	lib/record/command.c lib/record/command.h \
+	lib/record/control.c \
+	lib/record/crash_dump.c \
+	lib/record/events.c lib/record/events.h \
+	lib/record/filter.c lib/record/filter.h \
+	lib/record/kcore_copy.c \
+	lib/record/kernel_code.c lib/record/kernel_code.h \
+	lib/record/mapped.c lib/record/mapped.h \
+	lib/record/obstacles.c lib/record/obstacles.h \
+	lib/record/obstacles_drivers.c \
+	lib/record/obstacles_hardware.c \
+	lib/record/obstacles_system.c \
+	lib/record/output.c lib/record/output.h \
+	lib/record/pack.c lib/record/pack.h \
+	lib/record/perf_abi.h \
+	lib/record/perf_header.c lib/record/perf_header.h \
+	lib/record/perf_writer.c lib/record/perf_writer.h \
+	lib/record/recorder.c lib/record/recorder.h \
+	lib/record/records.h \
+	lib/record/remote.c \
+	lib/record/remote_connect.c \
+	lib/record/remote_link.c lib/record/remote_link.h \
+	lib/record/remote_output.c lib/record/remote_output.h \
+	lib/record/remote_private.h \
+	lib/record/rings.c \
+	lib/record/session.c \
+	lib/record/snapshot_description.c \
+	lib/record/snapshot_folder.c lib/record/snapshot_folder.h \
+	lib/record/store.c lib/record/store.h \
+	lib/record/sysfs.c lib/record/sysfs.h \
+	lib/record/sysfs_hardware.c lib/record/sysfs_hardware.h \
+	lib/record/sysfs_saved.c lib/record/sysfs_saved.h \
+	lib/record/tasks.c lib/record/tasks.h \
+	lib/record/uplink.c lib/record/uplink.h \
+	lib/record/uplink_private.h \
+	lib/record/uplink_relay.c
+
+lib_libsystem_la_CPPFLAGS = $(RECORD_CPPFLAGS)
+lib_libsystem_la_SOURCES = \
+	lib/record/system.c lib/record/system.h \
+	lib/record/system_devices.c lib/record/system_devices.h
+
+lib_libutil_la_CPPFLAGS = $(RECORD_CPPFLAGS)
+lib_libutil_la_SOURCES = \
+	lib/image/build_id.c \
+	lib/util/array.c \
+	lib/util/error.c \
+	lib/util/table.c
+
 libtracecs_la_SOURCES =
-libtracecs_la_LIBADD = lib/libcore.la
+libtracecs_la_LIBADD = lib/libcore.la lib/librecord.la lib/libsystem.la
 libtracecs_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -no-undefined \
 	-Wl,--version-script=$(srcdir)/lib/libtracecs.sym
 EXTRA_libtracecs_la_DEPENDENCIES = lib/libtracecs.sym
@@ -192,13 +368,60 @@ pkgconfigdir = $(libdir)/pkgconfig
 
 # The tools and the example see only the public headers.
 
-tool_sources = tools/options.c tools/options.h tools/output.c tools/output.h tools/tool.c tools/tool.h
+tool_sources = \
+	tools/message.c tools/message.h \
+	tools/meter.c tools/meter.h \
+	tools/options.c tools/options.h \
+	tools/output.c tools/output.h \
+	tools/tool.c tools/tool.h
+cscov_SOURCES = tools/cscov.c tools/genhtml.c tools/genhtml.h $(tool_sources)
+cscov_LDADD = libtracecs.la
 csdecode_SOURCES = tools/csdecode.c $(tool_sources)
 csdecode_LDADD = libtracecs.la
 csreport_SOURCES = tools/csreport.c $(tool_sources)
 csreport_LDADD = libtracecs.la
 
 examples_count_calls_LDADD = libtracecs.la
+
+STATIC_FOLDER_CPPFLAGS = -DSTATIC_FOLDER='"$(pkglibexecdir)"'
+csrecord_CPPFLAGS = $(AM_CPPFLAGS) $(STATIC_FOLDER_CPPFLAGS)
+csrecord_SOURCES = \
+	tools/csrecord.c \
+	tools/message.c tools/message.h \
+	tools/record_board.c \
+	tools/record_here.c \
+	tools/record_modes.h \
+	tools/record_options.c tools/record_options.h \
+	tools/remote.c tools/remote.h
+csrecord_LDADD = lib/librecord.la lib/libsystem.la lib/libutil.la
+
+systemdsystemunit_DATA = csrecord-boot.service
+csrecord-boot.service: packaging/csrecord-boot.service.in Makefile
+	$(AM_V_GEN)sed 's|@bindir[@]|$(bindir)|' $(srcdir)/packaging/csrecord-boot.service.in >$@
+
+# What --remote pushes to a board that has no csrecord.
+STATIC_ARCHS = aarch64
+static_sources = $(csrecord_SOURCES) $(lib_librecord_la_SOURCES) $(lib_libsystem_la_SOURCES) \
+	$(lib_libutil_la_SOURCES)
+
+static: config.h
+	@for arch in $(STATIC_ARCHS); do \
+		STATIC_CC='$(STATIC_CC)' $(srcdir)/packaging/build-static $$arch -std=c11 \
+			$(WARNING_CFLAGS) $(RECORD_CPPFLAGS) $(STATIC_FOLDER_CPPFLAGS) \
+			$$(printf '$(srcdir)/%s\n' $(static_sources) | grep '\.c$$') || exit; \
+	done
+
+install-static: static
+	$(MKDIR_P) '$(DESTDIR)$(pkglibexecdir)'
+	for arch in $(STATIC_ARCHS); do \
+		$(INSTALL_SCRIPT) csrecord-$$arch '$(DESTDIR)$(pkglibexecdir)' || exit; \
+	done
+
+uninstall-local:
+	rm -f '$(DESTDIR)$(pkglibexecdir)'/csrecord-*
+
+CLEANFILES = csrecord-*
+EXTRA_DIST += packaging
 
 # Tests. "make check TESTS='tests/cli/errors.sh'" runs some of them.
 
@@ -231,6 +454,44 @@ tests_tracesim_SOURCES = \
 	tests/sim/unit.c tests/sim/unit.h \
 	tests/sim/workload.c tests/sim/workload.h
 
+# csrecord on a fake kernel, and on the real one with a dummy event in place of the trace.
+fake_kernel_sources = \
+	tests/kernel/cache.c \
+	tests/kernel/devices.c \
+	tests/kernel/events.c \
+	tests/kernel/hardware.c \
+	tests/kernel/kernel.h \
+	tests/kernel/machine.c \
+	tests/kernel/system.c \
+	tests/sim/classify.c \
+	tests/sim/encoder.c \
+	tests/sim/flow.c \
+	tests/sim/formatter.c \
+	tests/sim/log.c \
+	tests/sim/mappings.c \
+	tests/sim/options.c \
+	tests/sim/packet.c \
+	tests/sim/perf_bytes.c \
+	tests/sim/program.c \
+	tests/sim/qemu.c \
+	tests/sim/recording.c \
+	tests/sim/schedule.c \
+	tests/sim/sink.c \
+	tests/sim/stream.c \
+	tests/sim/support.c \
+	tests/sim/unit.c \
+	tests/sim/workload.c
+tests_csrecord_fake_CPPFLAGS = $(RECORD_CPPFLAGS) $(ELF_CFLAGS) $(STATIC_FOLDER_CPPFLAGS)
+tests_csrecord_fake_SOURCES = $(csrecord_SOURCES) $(fake_kernel_sources)
+tests_csrecord_fake_LDADD = lib/librecord.la lib/libutil.la $(ELF_LIBS)
+
+tests_csrecord_dummy_CPPFLAGS = $(tests_csrecord_fake_CPPFLAGS)
+tests_csrecord_dummy_SOURCES = $(csrecord_SOURCES) tests/kernel/dummy.c
+tests_csrecord_dummy_LDADD = $(csrecord_LDADD)
+tests_csrecord_dummy_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=tcsi_sys_root \
+	-Wl,--wrap=tcsi_sys_event_open -Wl,--wrap=tcsi_sys_event_map \
+	-Wl,--wrap=tcsi_sys_event_control
+
 # A unit test NAME.c takes the two lines below. LDADD is for programs that have none of their own.
 UNIT_CPPFLAGS = $(PRIVATE_CPPFLAGS) $(CHECK_CFLAGS)
 LDADD = tests/libsupport.la lib/libcore.la $(CHECK_LIBS)
@@ -254,6 +515,21 @@ unit_tests += tests/unit/test_image_functions
 tests_unit_test_image_functions_CPPFLAGS = $(UNIT_CPPFLAGS)
 unit_tests += tests/unit/test_image_lines
 tests_unit_test_image_lines_CPPFLAGS = $(UNIT_CPPFLAGS)
+unit_tests += tests/unit/test_image_inlines
+tests_unit_test_image_inlines_CPPFLAGS = $(UNIT_CPPFLAGS)
+unit_tests += tests/unit/test_coverage
+tests_unit_test_coverage_CPPFLAGS = $(UNIT_CPPFLAGS)
+unit_tests += tests/unit/test_source_map
+tests_unit_test_source_map_CPPFLAGS = $(UNIT_CPPFLAGS)
+unit_tests += tests/unit/test_system_calls
+tests_unit_test_system_calls_CPPFLAGS = $(UNIT_CPPFLAGS)
+unit_tests += tests/unit/test_threads
+tests_unit_test_threads_CPPFLAGS = $(UNIT_CPPFLAGS)
+unit_tests += tests/unit/test_timing
+tests_unit_test_timing_CPPFLAGS = $(UNIT_CPPFLAGS)
+unit_tests += tests/unit/test_recorder
+tests_unit_test_recorder_CPPFLAGS = $(UNIT_CPPFLAGS)
+tests_unit_test_recorder_LDADD = lib/librecord.la lib/libsystem.la $(LDADD)
 
 perf_builder_sources = tests/unit/perf_builder.c tests/unit/perf_builder.h
 unit_tests += tests/unit/test_perf_processes
@@ -281,11 +557,13 @@ tests_unit_test_engines_SOURCES = tests/unit/test_engines.c $(pass_sources)
 unit_tests += tests/cases/test_cases
 tests_cases_test_cases_CPPFLAGS = $(UNIT_CPPFLAGS)
 tests_cases_test_cases_SOURCES = \
+	$(pass_sources) \
 	tests/cases/assembly.c tests/cases/assembly.h \
 	tests/cases/case_file.c tests/cases/case_file.h \
+	tests/cases/stack_words.c tests/cases/stack_words.h \
 	tests/cases/test_cases.c \
 	tests/cases/trace_text.c tests/cases/trace_text.h \
-	tests/sim/formatter.c $(pass_sources)
+	tests/sim/formatter.c
 EXTRA_DIST += tests/cases/README.md $(srcdir)/tests/cases/*.case
 
 tests_libsupport_la_CPPFLAGS = $(UNIT_CPPFLAGS)
@@ -296,7 +574,7 @@ tests_libsupport_la_SOURCES = \
 	tests/unit/suite.c tests/unit/suite.h
 
 # Fuzz targets. Without libFuzzer, which scripts/fuzz asks for, they replay files.
-fuzz_targets = \
+fuzz_targets = tests/fuzz/counts \
 	tests/fuzz/dump tests/fuzz/engines tests/fuzz/image tests/fuzz/perf tests/fuzz/snapshot
 fuzz_libraries = tests/fuzz/libfuzz.la lib/libcore.la
 tests_fuzz_libfuzz_la_CPPFLAGS = $(PRIVATE_CPPFLAGS)
@@ -304,6 +582,9 @@ tests_fuzz_libfuzz_la_SOURCES = tests/fuzz/fuzz.c tests/fuzz/fuzz.h
 if !HAVE_FUZZ_ENGINE
 tests_fuzz_libfuzz_la_SOURCES += tests/fuzz/replay.c
 endif
+tests_fuzz_counts_CPPFLAGS = $(PRIVATE_CPPFLAGS)
+tests_fuzz_counts_LDFLAGS = $(AM_LDFLAGS) $(FUZZ_ENGINE)
+tests_fuzz_counts_LDADD = $(fuzz_libraries)
 tests_fuzz_dump_CPPFLAGS = $(PRIVATE_CPPFLAGS)
 tests_fuzz_dump_LDFLAGS = $(AM_LDFLAGS) $(FUZZ_ENGINE)
 tests_fuzz_dump_LDADD = $(fuzz_libraries)
@@ -324,38 +605,51 @@ EXTRA_DIST += tests/fuzz/found tests/fuzz/replay.sh tests/fuzz/seed
 # The slowest come first, to keep all cores busy.
 cli_tests = \
 	tests/cli/perf.sh \
-	tests/cli/simulated.sh \
 	tests/cli/loads.sh \
-	tests/cli/loads_real.sh \
-	tests/cli/registers.sh \
-	tests/cli/registers_hardware.sh \
 	tests/cli/snapshots.sh \
-	tests/cli/fixtures.sh \
-	tests/cli/formats.sh \
-	tests/cli/packets.sh \
-	tests/cli/symbols.sh \
+	tests/cli/registers_hardware.sh \
+	tests/cli/registers.sh \
+	tests/cli/calls.sh \
+	tests/cli/coverage_gcov.sh \
+	tests/cli/record.sh \
+	tests/cli/coverage.sh \
+	tests/cli/coverage_code.sh \
+	tests/cli/record_long.sh \
+	tests/cli/simulated.sh \
+	tests/cli/saved.sh \
+	tests/cli/remote.sh \
+	tests/cli/configure.sh \
+	tests/cli/annotate.sh \
+	tests/cli/api.sh \
+	tests/cli/call_gaps.sh \
+	tests/cli/check.sh \
+	tests/cli/compilers.sh \
+	tests/cli/consumers.sh \
+	tests/cli/diff.sh \
 	tests/cli/dumps.sh \
 	tests/cli/errors.sh \
+	tests/cli/fixtures.sh \
+	tests/cli/formats.sh \
+	tests/cli/hardware.sh \
+	tests/cli/html.sh \
+	tests/cli/html_browser.sh \
+	tests/cli/latency.sh \
+	tests/cli/loads_real.sh \
+	tests/cli/packets.sh \
+	tests/cli/parts.sh \
 	tests/cli/perf_code.sh \
+	tests/cli/pprof.sh \
+	tests/cli/record_errors.sh \
+	tests/cli/record_side_band.sh \
+	tests/cli/remote_frames.sh \
+	tests/cli/remote_trace.sh \
 	tests/cli/simpleperf.sh \
 	tests/cli/snapshot_files.sh \
-	tests/cli/wrong_code.sh \
-	tests/cli/configure.sh \
-	tests/cli/hardware.sh \
-	tests/cli/api.sh
-
-if DECODER
-include mk/calls.am
-include mk/viewers.am
-include mk/annotate.am
-include mk/timing.am
-include mk/html.am
-include mk/parts.am
-include mk/coverage.am
-endif
-include mk/record.am
-include mk/board.am
-include mk/remote.am
+	tests/cli/symbols.sh \
+	tests/cli/sysfs.sh \
+	tests/cli/timeline.sh \
+	tests/cli/viewers.sh \
+	tests/cli/wrong_code.sh
 
 if DECODER
 TESTS = $(cli_tests)
@@ -389,10 +683,11 @@ AM_TESTS_ENVIRONMENT = \
 
 # Not whole folders that are also built in: their objects would be distributed too.
 EXTRA_DIST += $(srcdir)/tests/images/*.S $(srcdir)/tests/images/*.c $(srcdir)/tests/images/*.cc
-EXTRA_DIST += tests/images/kernel.lds
+EXTRA_DIST += tests/images/inlined.h tests/images/kernel.lds tests/boards tests/coverage
 EXTRA_DIST += $(cli_tests) tests/programs tests/sim/compare-lister
 EXTRA_DIST += tests/cli/helpers.sh tests/cli/installed.sh tests/cli/leaks.supp
-EXTRA_DIST += tests/cli/perf_writer.sh
+EXTRA_DIST += tests/cli/html_driver.js tests/cli/html_helpers.sh tests/cli/machine_code.sh
+EXTRA_DIST += tests/cli/perf_writer.sh tests/cli/pprof_helpers.sh tests/cli/record_helpers.sh tests/cli/remote_board.sh
 
 installcheck-local:
 	$(AM_TESTS_ENVIRONMENT) libdir='$(libdir)' $(SHELL) $(srcdir)/tests/cli/installed.sh
@@ -411,4 +706,4 @@ bench: bench/bench$(EXEEXT) csreport$(EXEEXT)
 		"$${TRACECS_CAPTURES-$(top_srcdir)/../shared/captures}/snapshots/bugfix-exact-match" \
 		$(srcdir)/fixtures/sort
 
-.PHONY: bench check-is-missing decoder-is-missing fixtures
+.PHONY: bench check-is-missing decoder-is-missing fixtures install-static static
