@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* Makes system calls in each way that a number can reach the SVC. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -10,6 +10,7 @@
 static volatile long hidden = SYS_getsid;
 
 /* The code does not tell which call this is. */
+/* NOLINTNEXTLINE(clang-diagnostic-unknown-attributes): it is built with GCC */
 static __attribute__((noipa)) void by_number(void)
 {
 #ifdef __aarch64__
