@@ -38,6 +38,8 @@ struct stretch {
 	size_t slot_count;
 	uint32_t latest; /* the index of the last call */
 	uint32_t root; /* the call of the bottom frame, plus one */
+	const struct tcs_context *named; /* has the command's name from before any exec */
+	uint32_t thread; /* in the tree's list, plus one; it outlasts the stretch */
 };
 
 struct collector {
@@ -215,7 +217,8 @@ static void stretch_clear(struct stretch *stretch)
 	free(stretch->calls.items);
 	free(stretch->slots);
 	*stretch = (struct stretch){ .nodes = TABLE_OF(struct tree_node, struct node_key),
-				     .ranges = TABLE_OF(struct tree_range, struct range_key) };
+				     .ranges = TABLE_OF(struct tree_range, struct range_key),
+				     .thread = stretch->thread };
 }
 
 /* Finds the place in the whole tree of a stretch's node, and first those of its callers. */
@@ -273,11 +276,33 @@ static bool merge_counts(struct call_tree *tree, const struct stretch *stretch,
 	return true;
 }
 
+static bool same_command(const struct tcs_context *a, const struct tcs_context *b)
+{
+	return a->command && b->command ? strcmp(a->command, b->command) == 0
+					: a->command == b->command;
+}
+
+/* A thread that goes on as another command has another node. */
+static uint32_t node_of_thread(struct call_tree *tree, const struct thread *thread,
+			       struct stretch *stretch)
+{
+	const struct tcs_context *context =
+		same_command(thread->context, stretch->named) ? thread->context : stretch->named;
+
+	if (!stretch->thread || !same_command(tree->threads.items[stretch->thread - 1], context)) {
+		if (!ARRAY_PUSH(&tree->threads, context))
+			return NO_NODE;
+		stretch->thread = (uint32_t)tree->threads.count;
+	}
+	tree->threads.items[stretch->thread - 1] = context;
+	return child(&tree->nodes, NO_NODE, stretch->thread - 1, NULL);
+}
+
 static bool merge(struct collector *collector, struct thread *thread, struct stretch *stretch)
 {
 	struct call_tree *tree = collector->tree;
 	size_t count = stretch->nodes.count;
-	uint32_t top = count ? child(&tree->nodes, NO_NODE, thread->number, NULL) : NO_NODE;
+	uint32_t top = count ? node_of_thread(tree, thread, stretch) : NO_NODE;
 	bool ok = !count || (top != NO_NODE && ARRAY_RESERVE(&collector->places, count));
 
 	for (size_t i = 0; ok && i < count; i++)
@@ -285,10 +310,6 @@ static bool merge(struct collector *collector, struct thread *thread, struct str
 	for (size_t i = 0; ok && i < count; i++)
 		ok = place_node(collector, stretch, top, (uint32_t)i);
 	ok = ok && (!count || merge_counts(tree, stretch, collector->places.items));
-	while (ok && count && tree->threads.count <= thread->number)
-		ok = ARRAY_PUSH(&tree->threads, NULL);
-	if (ok && count)
-		tree->threads.items[thread->number] = thread->context;
 	stretch_clear(stretch);
 	return ok;
 }
@@ -329,6 +350,7 @@ static bool enter_root(struct collector *collector, struct thread *thread, uint3
 		ok = merge(collector, thread, stretch) &&
 		     (*index = add_call(collector, thread, NO_NODE, 0));
 	stretch->root = *index;
+	stretch->named = thread->context;
 	return ok;
 }
 
@@ -402,6 +424,18 @@ static bool count_range(void *data, struct thread *thread, const struct tcs_even
 	return entry;
 }
 
+/* The old program's stack ends only once the new one runs, but a thread may also rename itself. */
+static bool note_name(void *data, struct thread *thread, const struct tcs_event *event)
+{
+	struct stretch *stretch = thread->data;
+
+	(void)data;
+	if (stretch && event->type == TCS_EVENT_EXCEPTION && event->context->exception_level <= 0 &&
+	    thread->frames.count && thread_top(thread)->routine->function)
+		stretch->named = event->context;
+	return true;
+}
+
 static void forget(void *data, struct thread *thread)
 {
 	struct collector *collector = data;
@@ -423,6 +457,7 @@ struct tcs_error *tcsi_call_tree_collect(struct call_tree *tree, struct tcs_deco
 					   .leave = leave,
 					   .range = count_range,
 					   .may_watch = may_watch,
+					   .event = note_name,
 					   .forget = forget };
 	struct tcs_error *error;
 

@@ -12,7 +12,7 @@
 struct tree_node {
 	struct node_key {
 		uint32_t parent; /* in the whole tree, a thread's node has none */
-		uint32_t frame; /* an index into the frames; or the thread's number */
+		uint32_t frame; /* an index into the frames; or into the threads */
 	} key;
 	const struct inline_scope *scope;
 };
@@ -39,7 +39,7 @@ struct tree_range {
 struct call_tree {
 	struct table frames; /* struct tree_frame */
 	struct table nodes, sites, ranges;
-	ARRAY(const struct tcs_context *) threads; /* by number: where each last ran */
+	ARRAY(const struct tcs_context *) threads; /* where each last ran, for each of its names */
 	bool inlines;
 };
 

@@ -186,8 +186,7 @@ static void jump(struct walker *walker, const struct spot *spot)
 		jump_on(walker, routine, ENTRY_SIDEWAYS);
 }
 
-/* Such as glibc's way to main(), which lies within _start. Only A64 code has an unwind entry each.
- */
+/* Such as glibc's way to main(), within _start. In AArch32, functions share unwind entries. */
 static bool is_trampoline(const struct walker *walker, const struct spot *spot)
 {
 	const struct routine *routine = spot->routine;
@@ -309,6 +308,9 @@ void tcsi_stack_branch(struct walker *walker, const struct spot *spot)
 	enum tcs_branch branch = taken_branch(walker);
 	const struct routine *top = thread_top(thread)->routine;
 
+	/* A veneer may pop its target, for lack of a register. */
+	if (branch == TCS_BRANCH_RETURN && routine_is_stub(top) && is_entry(spot))
+		branch = TCS_BRANCH_INDIRECT_JUMP;
 	if (branch == TCS_BRANCH_CALL || branch == TCS_BRANCH_INDIRECT_CALL) {
 		call(walker, spot);
 	} else if (branch == TCS_BRANCH_NONE || branch == TCS_BRANCH_JUMP) {
@@ -316,8 +318,7 @@ void tcsi_stack_branch(struct walker *walker, const struct spot *spot)
 			jump(walker, spot);
 	} else if (switches_stacks(walker)) {
 		tcsi_stack_start(walker, spot);
-	} else if (branch == TCS_BRANCH_RETURN && !(routine_is_stub(top) && is_entry(spot))) {
-		/* That is, unless it is a veneer that pops its target for lack of a register. */
+	} else if (branch == TCS_BRANCH_RETURN) {
 		come_back(walker, spot);
 	} else {
 		jump_indirectly(walker, spot);

@@ -195,7 +195,8 @@ static void take_range(struct stacks *stacks, const struct tcs_event *event)
 	struct walker *walker = activate(stacks, event->context);
 	struct spot spot;
 
-	if (!walker || !find_spot(stacks, range->mapping, range->start, range->isa, &spot))
+	if (!walker || !find_spot(stacks, range->mapping, range->start, range->isa, &spot) ||
+	    !spot.routine)
 		return;
 	if (lies_in(range, spot.routine) && range->end <= range->mapping->end)
 		run(stacks, walker, &spot, event);

@@ -50,6 +50,14 @@ holds ".[0].functions | INDEX(.name) | .compare.calls == $compares and
 	([.nest.callees[] | select(.name == \"leaf\").calls] == [3]) and
 	[.part_threads.callers[].name] == [\"main\"]"
 
+# What a thread ran before an exec belongs to the old command.
+run "$TRACESIM" --perf=per-cpu --virtual-time -o exec "$fixtures/threads/threads" \
+	--exec "$fixtures/sort/sort"
+run csreport exec/perf.data --sysroot exec/sysroot --format=folded
+awk '{ print $3, $1 }' exec/counts.txt | sort >expected
+awk -F '[; ]' '{ sum[$1] += $NF } END { for (name in sum) print name, sum[name] }' out | sort >found
+same expected found
+
 # Calls are counted from how often a function's first instruction ran.
 entries_agree() {
 	tools=$1 folder=$fixtures/$2 image=$fixtures/$2/$3
