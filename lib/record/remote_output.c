@@ -186,16 +186,36 @@ struct tcs_error *tcsi_remote_output_write(struct remote_output *output, const c
 	return number ? tcsi_error_errno(number, path, "write") : NULL;
 }
 
+/* Half a folder is no recording, so tcsi_output_remove() would leave it. */
+static void remove_contents(struct remote_output *output, const char *folder)
+{
+	size_t length = strlen(folder);
+
+	for (size_t i = output->made.count; i--;) {
+		char *path = output->made.items[i].path;
+
+		if (strncmp(path, folder, length) != 0 || path[length] != '/')
+			continue;
+		/* With the folders on its way, once they are empty. */
+		while (path[length] && remove(path) == 0)
+			*strrchr(path, '/') = '\0';
+		free(path);
+		output->made.items[i] = output->made.items[--output->made.count];
+	}
+}
+
 struct tcs_error *tcsi_remote_output_remove(struct remote_output *output, const char *path)
 {
-	struct made *made = find_made(output, path);
 	struct tcs_error *error;
 	char old[PATH_MAX];
+	struct made *made;
 
-	if (!made || tcsi_output_is_stream(path, NULL))
+	if (!find_made(output, path) || tcsi_output_is_stream(path, NULL))
 		return NULL;
 	error = close_file(output);
-	tcsi_output_remove(path);
+	remove_contents(output, path);
+	remove(path);
+	made = find_made(output, path);
 	snprintf(old, sizeof(old), "%.*s.old", LONGEST_PATH, path);
 	if (made->replaced && rename(old, path) && !error)
 		error = tcsi_error_errno(errno, old, "give it its name back");

@@ -13,6 +13,7 @@
 
 #include "record/board_names.h"
 #include "record/output.h"
+#include "record/uplink.h"
 
 #define DEFAULT_PATH "trace.snapshot"
 #define PARTIAL_TRACE SNAPSHOT_TRACE ".part"
@@ -85,8 +86,17 @@ struct tcs_error *tcsi_snapshot_reopen(struct snapshot_folder *folder,
 void tcsi_snapshot_abandon(const struct snapshot_folder *folder)
 {
 	char path[PATH_MAX];
-	int length;
+	int length = folder->path ? (int)strlen(folder->path) : 0;
 
+	while (length > 1 && folder->path[length - 1] == '/')
+		length--;
+	/* The workstation removes only what this run has made. */
+	if (folder->uplink) {
+		member(folder, SNAPSHOT_TRACE, path);
+		tcs_error_free(tcsi_uplink_remove(folder->uplink, path));
+		snprintf(path, sizeof(path), "%.*s", length, folder->path);
+		tcs_error_free(tcsi_uplink_remove(folder->uplink, path));
+	}
 	if (folder->created) {
 		/* Only a folder with this file counts as a recording, which may be removed. */
 		close(open(member(folder, "snapshot.ini", path), O_CREAT | O_CLOEXEC, 0600));
@@ -94,8 +104,6 @@ void tcsi_snapshot_abandon(const struct snapshot_folder *folder)
 	}
 	if (!folder->moved_old)
 		return;
-	for (length = (int)strlen(folder->path); folder->path[length - 1] == '/';)
-		length--;
 	snprintf(path, sizeof(path), "%.*s.old", length, folder->path);
 	rename(path, folder->path);
 }

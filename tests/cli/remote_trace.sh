@@ -116,6 +116,16 @@ run "$TRACESIM" --context-ids -o sink loops
 echo "unset FAKE_TRACE; export FAKE_SINK_DATA=$work/sink/trace.bin" >>board/profile
 run csrecord --remote $board --sysfs -- sleep 0
 has_all trace.snapshot --elf loops
+# A failure leaves the earlier folder in its place: after all is described, and half way.
+cp -R trace.snapshot before
+exits 1 csrecord --remote $board --sysfs -- no-such-command
+run diff -r before trace.snapshot
+printf '%s\n' '10 T _stext' '1000 T _etext' >tree/proc/kallsyms
+$a64-objcopy --change-addresses=-0x400000 loops kcore
+head -c 250 kcore >tree/proc/kcore
+exits 1 csrecord --remote $board --sysfs -k --kcore -- sleep 0
+has err 'kcore: cannot read it'
+run diff -r before trace.snapshot
 mv trace.snapshot/trace.bin tree/dev/crash_tmc_etr0
 run csrecord --remote $board --crash-dump
 has_all trace.snapshot --elf loops
