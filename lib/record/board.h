@@ -144,8 +144,8 @@ struct board_request {
 	bool for_report; /* also look for missing parts that it can do without, which is slow */
 	bool kernel;
 	bool system_wide;
-	bool context_ids; /* this and timestamps are dropped if a unit lacks them */
-	bool timestamps;
+	bool in_container; /* the recorder or a traced process is in a PID namespace */
+	bool timestamps; /* dropped if a unit lacks them */
 	bool cycle_counts; /* these three are an error if a unit lacks them */
 	bool return_stack;
 	bool branch_broadcast;

@@ -46,7 +46,7 @@ struct board_request tcsi_request_of(const struct tcs_record_settings *settings)
 		.sink = settings->sink,
 		.kernel = settings->flags & TCS_RECORD_KERNEL,
 		.system_wide = settings->flags & TCS_RECORD_SYSTEM_WIDE,
-		.context_ids = true,
+		.in_container = !tcsi_in_first_pid_namespace(0),
 		.timestamps = !(settings->flags & TCS_RECORD_NO_TIMESTAMPS),
 		.cycle_counts = settings->flags & TCS_RECORD_CYCLE_COUNTS,
 		.return_stack = settings->flags & TCS_RECORD_RETURN_STACK,
@@ -131,9 +131,9 @@ static struct tcs_error *configure(const struct board *board, const struct board
 			    set_field(setup, "timestamp", 1);
 	if (setup->timestamps)
 		setup->trcconfigr |= etm4 ? BIT(11) : BIT(28);
-	setup->context_ids = request->context_ids &&
+	setup->context_ids = !request->in_container &&
 			     features & (at_el2 ? FEATURE_EL2_CONTEXT_IDS : FEATURE_CONTEXT_IDS) &&
-			     tcsi_in_first_pid_namespace() && set_field(setup, "contextid", 1);
+			     set_field(setup, "contextid", 1);
 	if (setup->context_ids)
 		setup->trcconfigr |= at_el2 ? BIT(7) | BIT(15) : BIT(6);
 	return set_options(request, etm4, setup);

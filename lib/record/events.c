@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "record/board_files.h"
+#include "record/obstacles.h"
 #include "record/system.h"
 
 /* By default the trace rings share this much, within the two bounds. */
@@ -71,6 +72,7 @@ static struct tcs_error *list_processes(struct events *events)
 			pid = MAX(atoi(text), 0);
 		if (!pid)
 			pid = settings->pids[i];
+		events->request.in_container |= !tcsi_in_first_pid_namespace(pid);
 		if (!has_number(events->pids.items, events->pids.count, pid) &&
 		    !ARRAY_PUSH(&events->pids, pid))
 			return tcsi_error_memory();
@@ -152,6 +154,8 @@ static void set_attrs(struct events *events)
 	/* A flight recorder's memory is better spent on maps, if the trace names the threads. */
 	if (!recorder_has(recorder, TCS_RECORD_FLIGHT) || !events->setup.context_ids)
 		side_band->flags |= ATTR_CONTEXT_SWITCH;
+	/* A guest's code would be decoded as the host's. */
+	trace->flags |= ATTR_EXCLUDE_GUEST;
 	trace->type = events->board.pmu_type;
 	trace->config = events->setup.config;
 	trace->config1 = events->setup.config1;
@@ -174,11 +178,16 @@ struct tcs_error *tcsi_events_plan(struct events *events, struct tcs_recorder *r
 		error = tcsi_filters_resolve(&events->filters, settings);
 	events->request.range_filters = events->filters.count;
 	if (!error)
-		error = tcsi_board_prepare(&events->board, &events->request, &events->setup);
-	if (!error)
 		error = list_processes(events);
+	if (!error)
+		error = tcsi_board_prepare(&events->board, &events->request, &events->setup);
 	if (error)
 		return error;
+	if (events->request.in_container)
+		tcsi_notify(recorder, true, NO_THREAD_IDS "; " THREAD_IDS_REMEDY);
+	if (events->filters.clipped)
+		tcsi_notify(recorder, true,
+			    "--filter misses the start of the code, which " SHARED_PAGE);
 	if (!list_rings(events))
 		return tcsi_error_memory();
 	if (!events->traced)
@@ -262,13 +271,15 @@ static bool open_pair(struct events *events, struct ring *ring, int tid, struct 
 	return true;
 }
 
-/* A thread may end at any time. One that is `new` may have inherited its events. */
+/* A thread may end at any time. One that is `new` may have inherited any CPU's events. */
 static bool open_thread(struct events *events, int tid, bool new, struct failure *failure)
 {
-	for (size_t i = 0; i < events->rings.count; i++)
-		if (!open_pair(events, &events->rings.items[i], tid, failure))
-			return failure->step == STEP_OPEN &&
-			       (failure->number == ESRCH || (failure->number == EBUSY && new));
+	for (size_t i = 0; i < events->rings.count; i++) {
+		if (open_pair(events, &events->rings.items[i], tid, failure))
+			continue;
+		if (failure->step != STEP_OPEN || failure->number != EBUSY || !new)
+			return failure->step == STEP_OPEN && failure->number == ESRCH;
+	}
 	events->threads++;
 	return true;
 }

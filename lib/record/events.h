@@ -57,6 +57,7 @@ struct events {
 	size_t threads; /* with all their events */
 	size_t first_to_stop;
 	uint64_t serial, newest_time;
+	const struct board_device *short_etr; /* one that has only its buffer_size, or NULL */
 	bool needs_enable; /* the kernel has turned an event off */
 	uint64_t failed_starts, lost_records;
 };

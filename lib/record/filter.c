@@ -21,7 +21,7 @@ struct search {
 	char path[PATH_MAX]; /* empty for the kernel */
 	char alias[32]; /* of a path that the kernel could not parse */
 	struct binary binary;
-	bool found;
+	bool found, clipped;
 };
 
 static struct tcs_error *refuse(const struct search *search, const char *reason)
@@ -36,8 +36,9 @@ static bool add_range(struct search *search, uint64_t start, uint64_t size)
 	const char *old = filters->text ? filters->text : "";
 	char range[PATH_MAX + 64], *text;
 
-	snprintf(range, sizeof(range), "filter 0x%" PRIx64 "/0x%" PRIx64 "%s%s,", start, size,
-		 *search->path ? "@" : "", *search->alias ? search->alias : search->path);
+	snprintf(range, sizeof(range), "filter 0x%" PRIx64 "/0x%" PRIx64 "%s%s,", start,
+		 MAX(size - 1, 1), *search->path ? "@" : "",
+		 *search->alias ? search->alias : search->path);
 	search->found = true;
 	/* A function can be in both of a file's symbol tables. */
 	if (strstr(old, range))
@@ -50,18 +51,31 @@ static bool add_range(struct search *search, uint64_t start, uint64_t size)
 	return true;
 }
 
-/* The kernel wants offsets in the file. */
+/*
+ * The kernel wants offsets in the file. In a running process it applies a range to the first map
+ * that includes its start or ends there, even if that one holds no code.
+ */
 static bool add_linked_range(void *data, uint64_t address, uint64_t size)
 {
 	struct search *search = data;
+	uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE), least = 0;
 	Elf64_Phdr segment;
 
 	for (size_t i = 0; tcsi_binary_segment(&search->binary, i, &segment); i++) {
 		uint64_t start = MAX(address, segment.p_vaddr);
 		uint64_t end = MIN(address + size, segment.p_vaddr + segment.p_filesz);
+		uint64_t offset = start - segment.p_vaddr + segment.p_offset;
+		uint64_t skip = least - MIN(offset, least);
 
-		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X && start < end &&
-		    !add_range(search, start - segment.p_vaddr + segment.p_offset, end - start))
+		if (segment.p_type != PT_LOAD)
+			continue;
+		if (!(segment.p_flags & PF_X) && search->settings->pid_count)
+			least = ((segment.p_offset + segment.p_filesz + page - 1) & -page) + 1;
+		if (!(segment.p_flags & PF_X) || start >= end)
+			continue;
+		/* A whole file's first instruction is its initialiser's, which has run by now. */
+		search->clipped |= skip > (*search->what ? 0U : 1U);
+		if (skip < end - start && !add_range(search, offset + skip, end - start - skip))
 			return false;
 	}
 	return true;
@@ -105,8 +119,11 @@ static struct tcs_error *search_file(struct search *search)
 		    : add_linked_range(search, start, end - start);
 	if (!ok)
 		return tcsi_error_memory();
+	search->filters->clipped |= search->clipped;
 	if (search->found)
 		return NULL;
+	if (search->clipped)
+		return refuse(search, "has that code where it " SHARED_PAGE);
 	return refuse(search, symbol ? "has no such function; write SYMBOL@FILE, with the name "
 				       "as nm shows it, or START-END@FILE if it is stripped"
 				     : "has no code there; give addresses as nm shows them");

@@ -4,10 +4,18 @@
 
 #include "record/recorder.h"
 
-/* The settings' address filters, as the kernel takes them. All zeros is none. */
+#define SHARED_PAGE                                                                             \
+	"shares a page with read-only data: Linux cannot filter by that in a running process; " \
+	"start the program from csrecord"
+
+/*
+ * The settings' address filters, as the kernel takes them: a range includes its start plus its
+ * size. All zeros is none.
+ */
 struct filters {
 	char *text;
 	unsigned count;
+	bool clipped; /* because some code SHARED_PAGE */
 	ARRAY(int) files; /* kept open, for a text that names them by descriptor */
 };
 

@@ -8,6 +8,8 @@
 
 #define NON_SECURE_TRACE(trcauthstatus) ((trcauthstatus) >> 2 & 3)
 #define IMPLEMENTED_AND_DISABLED 2
+#define UNIT_VERSION(trcidr1) ((trcidr1) >> 4 & 0xff)
+#define FIRST_WITH_FEAT_TRF 0x44
 #define CAPTURE_ENABLED 1
 
 struct search {
@@ -277,6 +279,7 @@ static void check_units(const struct search *search)
 	const struct board_request *request = search->request;
 	struct cpu_list forbidden = { 0 };
 	unsigned ranges = request->range_filters;
+	enum severity severity = MAY_BLOCK;
 
 	for (size_t i = 0; i < search->board->cpus.count; i++) {
 		const struct board_cpu *cpu = &search->board->cpus.items[i];
@@ -285,9 +288,13 @@ static void check_units(const struct search *search)
 			continue;
 		ranges = MIN(ranges, tcsi_unit_ranges(cpu));
 		/* With FEAT_TRF, which a ts_source shows, the kernel's own controls decide. */
-		if (NON_SECURE_TRACE(cpu->trcauthstatus) == IMPLEMENTED_AND_DISABLED &&
-		    cpu->ts_source < 0)
-			tcsi_cpu_list_add(&forbidden, cpu->number);
+		if (NON_SECURE_TRACE(cpu->trcauthstatus) != IMPLEMENTED_AND_DISABLED ||
+		    cpu->ts_source >= 0)
+			continue;
+		tcsi_cpu_list_add(&forbidden, cpu->number);
+		/* Older units cannot have it. Their sync packets alone would pass for trace. */
+		if (UNIT_VERSION(cpu->trcidr[1]) < FIRST_WITH_FEAT_TRF)
+			severity = BLOCKS;
 	}
 	check_feature(search, request->cycle_counts, FEATURE_CYCLE_COUNTS, "cycle-counts");
 	check_feature(search, request->return_stack, FEATURE_RETURN_STACK, "return-stack");
@@ -301,7 +308,7 @@ static void check_units(const struct search *search)
 			ranges, request->range_filters);
 	if (forbidden.count)
 		tcsi_obstacle(
-			search->obstacles, "firmware", MAY_BLOCK,
+			search->obstacles, "firmware", severity,
 			"the firmware or a fuse forbids trace on CPU%s %s: TRCAUTHSTATUS has "
 			"non-invasive debug disabled\n"
 			"boot firmware that asserts NIDEN or DBGEN, or use a board whose debug "

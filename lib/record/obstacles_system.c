@@ -32,11 +32,12 @@ static int paranoia(void)
 	return (int)tcsi_board_number(2, SYSCTL "perf_event_paranoid");
 }
 
-bool tcsi_in_first_pid_namespace(void)
+bool tcsi_in_first_pid_namespace(int pid)
 {
 	char name[32];
 
-	return !tcsi_board_link(name, sizeof(name), "/proc/self/ns/pid") ||
+	return !(pid ? tcsi_board_link(name, sizeof(name), "/proc/%d/ns/pid", pid)
+		     : tcsi_board_link(name, sizeof(name), "/proc/self/ns/pid")) ||
 	       strcmp(name, FIRST_PID_NAMESPACE) == 0;
 }
 
@@ -140,8 +141,7 @@ void tcsi_find_system_obstacles(const struct board *board, const struct board_re
 	tcsi_find_locked_memory(board, request, false, obstacles);
 	tcsi_find_deep_idle(board, obstacles);
 	check_kernel_view(request, obstacles);
-	if (!tcsi_in_first_pid_namespace())
+	if (request->in_container)
 		tcsi_obstacle(obstacles, "pid-namespace", LIMITS,
-			      "in a PID namespace, the kernel puts no thread IDs in the trace\n"
-			      "record from outside the container, with -p");
+			      NO_THREAD_IDS "\n" THREAD_IDS_REMEDY);
 }

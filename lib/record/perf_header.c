@@ -147,9 +147,10 @@ uint64_t tcsi_features_size(const struct events *events, size_t index_count)
 	return size;
 }
 
+/* A TRBE's trace carries no ID, and Linux gives the same one to all from CPU 48 on. */
 static uint32_t announced_id(const struct ring *ring)
 {
-	return (uint32_t)ring->hw_id.value & TRACE_ID_MASK;
+	return ring->device->kind == DEVICE_TRBE ? 0 : (uint32_t)ring->hw_id.value & TRACE_ID_MASK;
 }
 
 /*

@@ -165,12 +165,13 @@ static struct tcs_error *put_trace(struct perf_writer *writer, size_t number)
 static void count_run(struct tcs_record_result *counts, uint64_t *interruptions,
 		      const struct aux_record *run)
 {
-	bool truncated = (run->flags & (AUX_TRUNCATED | AUX_COLLISION)) != 0;
+	bool truncated = (run->flags & AUX_TRUNCATED) != 0;
 
 	counts->trace_bytes += run->size;
 	counts->runs += run->size || truncated;
 	counts->truncated_runs += truncated;
-	*interruptions += !truncated && run->flags & AUX_PARTIAL;
+	/* A TRBE reports a collision at each of its interrupts, however much room is left. */
+	*interruptions += !truncated && run->flags & (AUX_PARTIAL | AUX_COLLISION);
 }
 
 struct tcs_error *tcsi_perf_writer_put(struct perf_writer *writer, const record_list *records)

@@ -143,8 +143,14 @@ static bool read_ring(struct events *events, struct ring *ring, record_list *rec
 
 static void note_run(struct events *events, struct ring *ring, struct aux_record *run)
 {
+	const struct board_device *device = ring->device;
 	struct sink_state *sink = ring->sink;
 
+	/* The driver does not say when it finds no contiguous memory as large as the ring. */
+	if (device->kind == DEVICE_ETR && run->size && run->size == device->buffer_size &&
+	    run->size < events->aux_size &&
+	    (run->flags & AUX_TRUNCATED || recorder_has(events->recorder, TCS_RECORD_FLIGHT)))
+		events->short_etr = device;
 	if (run->size) {
 		if (sink->interrupted && sink->has_run)
 			run->flags |= AUX_PARTIAL;
@@ -155,7 +161,7 @@ static void note_run(struct events *events, struct ring *ring, struct aux_record
 	/* The kernel turns the event off, so what comes next is lost too. */
 	events->needs_enable = true;
 	events->failed_starts += !run->size;
-	sink->interrupted = ring->device->kind != DEVICE_TRBE;
+	sink->interrupted = device->kind != DEVICE_TRBE;
 }
 
 static void note_record(struct events *events, struct record *record)

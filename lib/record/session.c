@@ -49,6 +49,8 @@ static uint64_t sink_size(const struct events *events)
 {
 	const struct board_device *sink = events->setup.sink;
 
+	if (events->short_etr)
+		return events->short_etr->buffer_size;
 	if (sink->kind >= DEVICE_ETR || !sink->buffer_size)
 		return events->aux_size;
 	return MIN(sink->buffer_size, (uint64_t)events->aux_size);
@@ -387,8 +389,18 @@ static void report_losses(const struct session *session)
 	const struct tcs_record_result *result = &recorder->result;
 	const struct events *events = &session->events;
 	uint64_t gaps = session->store.writer.interruptions;
-	bool small_sink = sink_size(events) < events->aux_size;
+	const char *remedy = "a larger --buffer-size";
 
+	if (events->short_etr) {
+		tcsi_notify(recorder, true,
+			    "%s got only %s, not %s, for lack of contiguous memory; boot with a "
+			    "larger cma=, or try a smaller --buffer-size",
+			    events->short_etr->name, SIZE_TEXT(sink_size(events)),
+			    SIZE_TEXT(events->aux_size));
+		remedy = "that";
+	} else if (sink_size(events) < events->aux_size) {
+		remedy = "an ETR as --sink";
+	}
 	if (result->truncated_runs)
 		tcsi_notify(recorder, true,
 			    "trace was lost in %" PRIu64 " of %" PRIu64 " runs (%" PRIu64
@@ -396,8 +408,7 @@ static void report_losses(const struct session *session)
 			    "--return-stack or --window",
 			    result->truncated_runs, result->runs,
 			    (100 * result->truncated_runs + result->runs - 1) / result->runs,
-			    SIZE_TEXT(sink_size(events)),
-			    small_sink ? "an ETR as --sink" : "a larger --buffer-size");
+			    SIZE_TEXT(sink_size(events)), remedy);
 	if (gaps && !session->settings->window)
 		tcsi_notify(
 			recorder, false,

@@ -84,7 +84,7 @@ static struct tcs_error *resolve_filters(struct capture *capture)
 	text = filters.text;
 	for (unsigned i = 0; !error && i < MIN(filters.count, MOST_RANGES); i++) {
 		capture->ranges[i].start = strtoull(strchr(text, ' '), &text, 16);
-		capture->ranges[i].size = strtoull(text + 1, &text, 16);
+		capture->ranges[i].size = strtoull(text + 1, &text, 16) + 1;
 	}
 	capture->request.range_filters = filters.count;
 	tcsi_filters_release(&filters);

@@ -145,7 +145,7 @@ on etb online=0 && limited cpu-offline 'cpu1/online' && blocked cpu-offline 'cpu
 
 on etb firmware
 blocked firmware 'NIDEN'
-capture_says 'no trace was captured: the firmware .* CPUs 0-1'
+capture_says 'the firmware .* CPUs 0-1'
 
 # Permissions and limits.
 

@@ -20,6 +20,8 @@ both_decode ran --strict
 has said '^csrecord: wrote [0-9]+ bytes of trace to perf.data$'
 equal "messages" 1 "$(lines said)"
 has_register TRCCONFIGR 840
+run perf evlist -v
+has out 'exclude_guest: 1'
 run csreport --json --strict --sysroot "$FAKE_ROOT"
 counts_by .name >counts
 same "$fixtures/threads/functions.txt" counts
@@ -110,6 +112,47 @@ FAKE_HEAD_START=20
 record -p 1000 --filter fibonacci
 in_functions fibonacci
 
+# Threads that start while the events are being opened inherit only some of them.
+rm -r "$FAKE_ROOT/proc/1000"
+FAKE_HEAD_START=20 FAKE_FAULT=spawn
+record -p 1000
+decode --strict
+is_part_of ran tail
+between "instructions" 15000 29037 "$(lines decoded)"
+
+# In a container there are no thread IDs, and even a flight recorder needs the switches.
+mkdir "$FAKE_ROOT/proc/1000/ns"
+ln -s 'pid:[4026532711]' "$FAKE_ROOT/proc/1000/ns/pid"
+FAKE_HEAD_START=400
+record -p 1000 --flight-recorder
+has said 'warning: .*PID namespace'
+has_register TRCCONFIGR 800
+has out PERF_RECORD_SWITCH
+rm -r "$FAKE_ROOT/proc/1000"
+
+# Read-only data before the code, which ends at the page where the code begins, or within it.
+for page in "$(getconf PAGESIZE)" 256; do
+	$a64-gcc -O1 -nostdlib -static -Wl,-z,separate-code,-z,max-page-size="$page" -xc - -o apart <<-END
+		asm(".text; first: nop; .type first, %function; .size first, 4; .space $(getconf PAGESIZE);"
+		    ".global _start; _start: mov x0, 3000; 1: subs x0, x0, 1; b.ne 1b; b 2f;"
+		    "2: mov x8, 93; svc 0");
+	END
+	workload --slice=0 apart
+	FAKE_HEAD_START=20
+	record -p 1000 --filter /usr/bin/apart
+	decode --strict
+	is_part_of ran tail
+	[ "$page" = 256 ] || lacks said warning
+done
+has said 'warning: .*misses the start'
+exits 2 csrecord-fake -p 1000 --filter first
+has err 'shares a page with read-only data'
+# The hardware includes a range's last address, which must not be that of the next instruction.
+start=0x$(nm apart | sed -n 's/ T _start$//p')
+record --filter "$(printf '%x-%x' $((start)) $((start + 12)))@/usr/bin/apart" true
+decode
+equal "instructions before the loop's end" 6001 "$(lines decoded)"
+
 # A dynamically linked process beside another, and one library of it.
 $a64-gcc -O1 -fPIE -pie "$top_srcdir/tests/programs/plugin_host.c" -o host -ldl
 $a64-gcc -O1 -fPIC -shared "$top_srcdir/tests/programs/plugin.c" -o plugin.so
@@ -132,9 +175,12 @@ both_decode ran --strict
 board server
 workload --ete --cpus=2 --slice=10000 threads
 record --buffer-size 8K true
-both_decode ran --strict
+both_decode ran
 has out '"type":"timestamp".*"ns":'
+has said 'has [0-9]+ gaps'
+lacks said warning
 has_register TRCCONFIGR 8880
+FAKE_FAULT=ids
 record -a true
 both_decode ran --strict
 

@@ -42,6 +42,14 @@ same delivered decoded
 has said 'trace was lost in [12] of 3 runs .* 4 KiB .* an ETR as --sink'
 between "last time" 6000 8000 "$(delivery_times | tail -n 1)"
 
+# An ETR that is smaller than was asked for shows only by the size of what it delivers.
+echo 0x1000 >"$FAKE_ROOT/sys/bus/coresight/devices/tmc_etr0/buffer_size"
+FAKE_FAULT=cma
+record --buffer-size 256K true
+has said 'warning: tmc_etr0 got only 4 KiB, not 256 KiB.*cma='
+lacks said 'larger --buffer-size,'
+echo 0x100000 >"$FAKE_ROOT/sys/bus/coresight/devices/tmc_etr0/buffer_size"
+
 record --duration 2ms sleep 100
 decode --strict
 is_part_of ran head

@@ -11,6 +11,7 @@
 
 #include "../sim/perf_bytes.h"
 #include "kernel.h"
+#include "record/binary.h"
 #include "record/board_files.h"
 #include "record/system.h"
 
@@ -18,6 +19,7 @@
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 #define MOST_FILTERS 8
 #define CLOCK_SHIFT 22
+#define SPAWN_MICROSECONDS 380
 
 static int refuse(int number)
 {
@@ -54,14 +56,16 @@ struct fake_event *event_of(int fd)
 /* A real process stands for all of the workload. */
 bool event_covers(const struct fake_event *event, const struct thread *thread)
 {
-	uint32_t owner;
+	const struct fake_thread *state;
 
 	if (event->pid < 0 || !thread)
 		return event->pid < 0;
-	owner = kernel.threads[thread - kernel.workload.threads.items].owner;
+	state = &kernel.threads[thread - kernel.workload.threads.items];
 	if (!machine_thread(event->pid))
 		return event->attr.inherit || thread->tid == kernel.workload.threads.items[0].tid;
-	return (uint32_t)event->pid == (event->attr.inherit ? owner : thread->tid);
+	return (uint32_t)event->pid == thread->tid ||
+	       (event->attr.inherit && (uint32_t)event->pid == state->owner &&
+		(!state->inherited || event->number < state->inherited));
 }
 
 struct fake_event *event_for(const struct thread *thread, size_t cpu, bool trace)
@@ -94,7 +98,11 @@ static int find_objection(const struct perf_event_attr *attr, pid_t pid, int cpu
 	for (size_t i = 0; trace && i < kernel.events.count; i++) {
 		const struct fake_event *other = kernel.events.items[i];
 
-		if (other->fd >= 0 && other->is_trace && other->pid == pid && other->cpu == cpu)
+		if (other->fd < 0 || !other->is_trace || other->cpu != cpu)
+			continue;
+		if (other->pid == pid ||
+		    (thread &&
+		     event_covers(other, &kernel.workload.threads.items[thread - kernel.threads])))
 			return EBUSY;
 	}
 	return 0;
@@ -118,6 +126,7 @@ static int open_event(const struct perf_event_attr *attr, pid_t pid, int cpu)
 	if (!event)
 		return -1;
 	*event = (struct fake_event){ .fd = fd, .pid = pid, .cpu = cpu, .is_trace = trace };
+	event->number = kernel.events.count;
 	memcpy(&event->attr, attr, MIN(sizeof(*attr), attr->size));
 	APPEND(&kernel.events, event);
 	return fd;
@@ -125,6 +134,9 @@ static int open_event(const struct perf_event_attr *attr, pid_t pid, int cpu)
 
 int tcsi_sys_event_open(const void *attr, pid_t pid, int cpu)
 {
+	/* Between the first CPU's pair of events and the second's. */
+	if (kernel.events.count == 2 && has_fault("spawn"))
+		machine_run_meanwhile(SPAWN_MICROSECONDS);
 	return open_event(attr, pid, cpu);
 }
 
@@ -253,6 +265,23 @@ void events_close_all(void)
 	free(kernel.events.items);
 }
 
+/* In a running process, a filter goes to the file's first map that it touches, code or not. */
+static bool lands_on_data(const char *path, struct range range)
+{
+	struct binary binary;
+	Elf64_Phdr segment;
+	bool found = false;
+
+	if (!tcsi_binary_open(&binary, path))
+		return false;
+	for (size_t i = 0; !found && tcsi_binary_segment(&binary, i, &segment); i++)
+		found = segment.p_type == PT_LOAD &&
+			range.start <=
+				((segment.p_offset + segment.p_filesz - 1) | (page_size() - 1)) + 1;
+	tcsi_binary_close(&binary);
+	return found && !(segment.p_flags & PF_X);
+}
+
 static int add_filter(struct fake_event *event, char *text)
 {
 	struct range range = { .start = strtoull(text, &text, 0) };
@@ -265,6 +294,8 @@ static int add_filter(struct fake_event *event, char *text)
 		return refuse(EOPNOTSUPP);
 	if (*text && !(range.file = inode_of(text + 1)))
 		return refuse(ENOENT);
+	if (*text && machine_thread(event->pid) && lands_on_data(text + 1, range))
+		range.file = (ino_t)-1;
 	APPEND(&event->filters, range);
 	return 0;
 }

@@ -27,9 +27,21 @@ static bool is_trbe(const struct board_device *sink)
 	return sink->kind == DEVICE_TRBE;
 }
 
-static uint8_t trace_id(size_t cpu)
+/* IDs are a sink's own, so each TRBE gives 1 to a CPU whose number is too high for the rule. */
+static uint8_t trace_id(const struct board_device *sink, size_t cpu)
 {
-	return has_fault("ids") ? (uint8_t)(0x12 + cpu) : unit_trace_id(cpu);
+	if (!has_fault("ids"))
+		return unit_trace_id(cpu);
+	return is_trbe(sink) ? 1 : (uint8_t)(0x12 + cpu);
+}
+
+/* The driver looks at the traced task's namespace, not at the recorder's. */
+static bool hides_thread_ids(const struct fake_event *event)
+{
+	char name[32];
+
+	return tcsi_board_link(name, sizeof(name), "/proc/%d/ns/pid", event->pid) &&
+	       strcmp(name, "pid:[4026531836]") != 0;
 }
 
 static bool has_option(const struct fake_event *event, const char *name)
@@ -54,6 +66,8 @@ static struct options options_of(const struct fake_event *event)
 	options.timestamps = has_option(event, "timestamp");
 	options.vmids = has_option(event, "contextid2");
 	options.context_ids = options.vmids || has_option(event, "contextid1");
+	if (hides_thread_ids(event))
+		options.vmids = options.context_ids = false;
 	options.return_stack = has_option(event, "retstack");
 	options.branch_broadcast = has_option(event, "branch_broadcast");
 	options.cycle_threshold = has_option(event, "cycacc") ? DEFAULT_CYCLE_THRESHOLD : 0;
@@ -125,13 +139,14 @@ static void empty_sink(struct fake_cpu *last, struct fake_event *event)
 	byte_list bytes;
 
 	options.cpus = MAX(options.cpus, (uint64_t)event->cpu + 1);
-	if (sink->kind < DEVICE_ETR && sink->buffer_size)
+	/* Without contiguous memory for a whole ring, an ETR quietly takes its buffer_size. */
+	if ((sink->kind < DEVICE_ETR || has_fault("cma")) && sink->buffer_size)
 		room = MIN(room, sink->buffer_size);
 	options.wrap = is_trbe(sink) ? 0 : MAX(room, FRAME_SIZE) / FRAME_SIZE * FRAME_SIZE;
 	for (size_t i = 0; i < options.cpus; i++)
 		streams[i] = encode(kernel.cpus[i].sink == sink ? &kernel.cpus[i].traced
 								: &(step_list){ 0 },
-				    trace_id(i), &unit, &options);
+				    trace_id(sink, i), &unit, &options);
 	bytes = is_trbe(sink) ? sink_unformatted(&streams[event->cpu], &options)
 			      : sink_formatted(streams, (size_t)options.cpus, &options);
 	fits = bytes.count <= room;
@@ -147,6 +162,9 @@ static void empty_sink(struct fake_cpu *last, struct fake_event *event)
 		bytes.count = 0;
 	if (!fits || (wrapped && !event->ring->overwrite))
 		flags |= PERF_AUX_FLAG_TRUNCATED;
+	if (last->at_limit)
+		flags |= PERF_AUX_FLAG_COLLISION;
+	last->at_limit = false;
 	deliver(event, last->thread, &bytes, flags);
 	free(bytes.items);
 }
@@ -190,8 +208,8 @@ static void announce(struct fake_event *event, const struct thread *thread)
 	event->announced = true;
 	if (!has_fault("ids"))
 		return;
-	put_u64(&id,
-		HW_ID_MINOR_1 | (uint64_t)event->sink->sink_id << 8 | trace_id((size_t)event->cpu));
+	put_u64(&id, HW_ID_MINOR_1 | (uint64_t)event->sink->sink_id << 8 |
+			     trace_id(event->sink, (size_t)event->cpu));
 	event_write(event, thread, PERF_RECORD_AUX_OUTPUT_HW_ID, 0, id);
 }
 
@@ -274,9 +292,10 @@ static bool passes_filters(const struct fake_event *event, const struct step *st
 		file = *known;
 		address += mapping->offset - mapping->start;
 	}
+	/* The driver's last address is start + size, and the comparators include it. */
 	for (size_t i = 0; i < event->filters.count; i++)
 		if (event->filters.items[i].file == file &&
-		    address - event->filters.items[i].start < event->filters.items[i].size)
+		    address - event->filters.items[i].start <= event->filters.items[i].size)
 			return true;
 	return false;
 }
@@ -302,6 +321,7 @@ void hardware_step(size_t number, const struct step *step)
 	/* Its interrupt comes at the watermark. A step makes less than a byte. */
 	if (is_trbe(cpu->sink) && !cpu->in_block &&
 	    cpu->traced.count >= event->ring->aux_watermark) {
+		cpu->at_limit = true;
 		interrupt(number);
 		hardware_update(number);
 	}
@@ -318,10 +338,12 @@ void hardware_canned(struct fake_event *event, bool start)
 			event_write(event, NULL, PERF_RECORD_SWITCH, 0, (byte_list){ 0 });
 		return;
 	}
-	if (is_silent(event) || room_in(event->ring) < 2 * (uint64_t)FRAME_SIZE)
+	/* These are only a unit's first packets, which prove nothing about the firmware. */
+	if (has_fault("silent") || room_in(event->ring) < 2 * (uint64_t)FRAME_SIZE)
 		return;
 	for (size_t i = 0; i < sizeof(sync); i++)
-		tagged[i] = (struct tagged_byte){ trace_id((size_t)event->cpu), sync[i] };
+		tagged[i] =
+			(struct tagged_byte){ trace_id(event->sink, (size_t)event->cpu), sync[i] };
 	frames = format_frames(tagged, sizeof(sync));
 	if (is_trbe(event->sink)) {
 		frames.bytes.count = 0;

@@ -29,6 +29,7 @@ struct range {
 
 struct fake_event {
 	int fd;
+	size_t number;
 	struct perf_event_attr attr;
 	pid_t pid;
 	int cpu;
@@ -41,6 +42,7 @@ struct fake_event {
 struct fake_thread {
 	bool started, ended;
 	uint32_t owner; /* whose events it has */
+	size_t inherited; /* unless 0, only those among that many first events */
 	size_t steps_left;
 };
 
@@ -51,6 +53,7 @@ struct fake_cpu {
 	struct fake_event *tracing;
 	uint64_t room; /* in the ring when the trace started */
 	bool restarted;
+	bool at_limit; /* of its TRBE, which interrupts */
 	step_list traced; /* and still in the sink */
 	const struct board_device *sink;
 };
@@ -105,6 +108,8 @@ void cached_workload_run(struct workload *workload, const struct options *option
 void machine_boot(void);
 /* Runs until then, or until a ring wakes its reader. */
 void machine_run(uint64_t deadline);
+/* The same, while the recorder opens its events. */
+void machine_run_meanwhile(uint64_t microseconds);
 bool machine_has_ended(void);
 /* The workload's thread with that ID, or NULL. */
 struct fake_thread *machine_thread(pid_t tid);

@@ -278,6 +278,19 @@ static void run_before_recorder(uint64_t microseconds)
 	}
 }
 
+void machine_run_meanwhile(uint64_t microseconds)
+{
+	machine_run(kernel.now + 1000 * microseconds);
+	for (size_t i = 0; i < kernel.workload.threads.count; i++) {
+		const struct thread *thread = &kernel.workload.threads.items[i];
+
+		if (kernel.threads[i].started && kernel.threads[i].owner != thread->tid) {
+			kernel.threads[i].inherited = kernel.events.count;
+			write_thread_folder(thread);
+		}
+	}
+}
+
 static void add_words(const char *text)
 {
 	for (size_t length; *(text += strspn(text, " ")); text += length) {
