@@ -49,7 +49,7 @@ record -a true
 both_decode ran --strict
 
 record -C 1 true
-awk '$4 == 1 { print $1, $2, $3 }' qemu/order.txt | by_thread >on-cpu-1
+awk '$4 == 1 { print $1, $2, $3 }' order >on-cpu-1
 both_decode on-cpu-1 --strict
 
 # perf 6.1 needs the IDs that the kernel chose to be in the metadata.
@@ -132,10 +132,12 @@ rm -r "$FAKE_ROOT/proc/1000"
 
 # Read-only data before the code, which ends at the page where the code begins, or within it.
 for page in "$(getconf PAGESIZE)" 256; do
-	$a64-gcc -O1 -nostdlib -static -Wl,-z,separate-code,-z,max-page-size="$page" -xc - -o apart <<-END
-		asm(".text; first: nop; .type first, %function; .size first, 4; .space $(getconf PAGESIZE);"
-		    ".global _start; _start: mov x0, 3000; 1: subs x0, x0, 1; b.ne 1b; b 2f;"
-		    "2: mov x8, 93; svc 0");
+	$a64-gcc -nostdlib -static -Wl,-z,separate-code,-z,max-page-size="$page" \
+		-xassembler - -o apart <<-END
+		first: nop; .type first, %function; .size first, 4; .space $(getconf PAGESIZE)
+		.global _start; _start: mov x0, 1000
+		1: subs x0, x0, 1; b.ne 1b; b 2f
+		2: mov x8, 93; svc 0
 	END
 	workload --slice=0 apart
 	FAKE_HEAD_START=20
@@ -151,18 +153,20 @@ has err 'shares a page with read-only data'
 start=0x$(nm apart | sed -n 's/ T _start$//p')
 record --filter "$(printf '%x-%x' $((start)) $((start + 12)))@/usr/bin/apart" true
 decode
-equal "instructions before the loop's end" 6001 "$(lines decoded)"
+equal "instructions before the loop's end" 2001 "$(lines decoded)"
 
 # A dynamically linked process beside another, and one library of it.
-$a64-gcc -O1 -fPIE -pie "$top_srcdir/tests/programs/plugin_host.c" -o host -ldl
-$a64-gcc -O1 -fPIC -shared "$top_srcdir/tests/programs/plugin.c" -o plugin.so
-workload --sysroot=/usr/$a64 --cpus=2 --slice=1500 threads --and ./host ./plugin.so
+$a64-gcc -O1 -nostdlib -fPIC -shared "$top_srcdir/tests/programs/plugin.c" -o plugin.so
+echo '.global _start; _start: mov x0, 97; bl plugin_run; mov x0, 0; mov x8, 93; svc 0' |
+	$a64-gcc -nostdlib -pie -xassembler - -xnone ./plugin.so -o host
+workload --sysroot=/usr/$a64 --cpus=2 --slice=1500 threads --and ./host
 record true
 both_decode ran --strict
-plugin=$(awk '/plugin.so/ { print $4 }' qemu/counts.txt)
+plugin=$(awk '/plugin.so/ { print $6; exit }' order)
 record --filter "$plugin" true
 decode --strict
-equal "in the library" "$(awk '/plugin.so/ { print $1 }' qemu/counts.txt)" "$(lines decoded)"
+grep -F "$plugin" order | first_three >wanted
+same wanted decoded
 
 # The other boards: a sink of 16 KiB that four CPUs cannot reach, and a TRBE on each CPU.
 board hikey960
@@ -197,8 +201,7 @@ $a64-objcopy -O binary -j .note.gnu.build-id "$vmlinux" "$FAKE_ROOT/sys/kernel/n
 	echo 'ffff800008000f10 T _etext'
 } >"$FAKE_ROOT/proc/kallsyms"
 echo 'coresight_tmc 65536 0 - Live 0xffff800001000000' >"$FAKE_ROOT/proc/modules"
-FAKE_TRACE="--bare-metal $vmlinux"
-rm "$FAKE_CACHE"
+workload --bare-metal "$vmlinux"
 FAKE_AT="100 echo 'late 4096 0 - Live 0xffff800001100000 (O)' >>$FAKE_ROOT/proc/modules"
 record_part --kernel --kcore -a true
 run csreport --json --strict perf.data

@@ -20,16 +20,23 @@ board() {
 	[ -d "$FAKE_ROOT" ] || "$top_srcdir/tests/boards/make-tree" "$from" "$work/$tree" "$@"
 }
 
+# by_thread [SORT-KEY]: a workload without --cpus has one thread, whose lines are in order.
 by_thread() {
-	sort -s -k2,2n
+	case $FAKE_TRACE in
+	*--cpus*) sort -s -t ' ' -k2,2 "$@" ;;
+	*) cat ;;
+	esac
 }
 
-# workload TRACESIM-ARGUMENT...: "ran" gets all that QEMU runs, as "PID TID ADDRESS".
+# workload TRACESIM-ARGUMENT...: with the next recording, "ran" gets all that QEMU runs, as
+# "PID TID ADDRESS". The lines of "order" go on with "CPU NANOSECONDS FILE".
 workload() {
 	FAKE_TRACE=$*
-	rm -rf qemu "$FAKE_CACHE"
-	"$TRACESIM" -o qemu --perf=per-cpu "$@"
-	cut -d ' ' -f 1-3 qemu/order.txt | by_thread >ran
+	rm -f ran "$FAKE_CACHE"
+}
+
+first_three() {
+	awk '{ print $1 " " $2 " " $3 }' "$@"
 }
 
 # record ARGUMENT...: "said" gets the messages.
@@ -39,26 +46,38 @@ record() {
 	recording="FAKE_TRACE='$FAKE_TRACE' FAKE_FAULT=$FAKE_FAULT csrecord $*"
 	cp err said
 	FAKE_FAULT='' FAKE_AT='' FAKE_HEAD_START=''
+	[ ! -e ran ] || return 0
+	by_thread -k5,5 <"$FAKE_ROOT/truth/ran.txt" >order
+	first_three order >ran
 }
 
 # The same, and "delivered" gets what the hardware handed over, in the form of "ran".
 record_part() {
 	record "$@"
-	sort -k2,2n -k4,4 "$FAKE_ROOT/truth/delivered.txt" | cut -d ' ' -f 1-3 >delivered
+	by_thread -k4,4 <"$FAKE_ROOT/truth/delivered.txt" | first_three >delivered
 }
 
 # decode ARGUMENT...: into "decoded".
 decode() {
 	run csdecode --json --sysroot "$FAKE_ROOT" "$@"
 	last="$recording; $last"
-	cut -d , -f 1,5-7 out | grep -F '"insn"' | tr -s 'x,:"' ' ' | cut -d ' ' -f 5,7,10 | by_thread >decoded
+	# To split every line takes several times as long as the decode.
+	awk '/^."type":"insn"/ {
+		at = index($0, "\"0x")
+		if (substr($0, 1, at) != head) {
+			split(head = substr($0, 1, at), field, /[:,]/)
+			who = field[10] " " field[12] " "
+		}
+		address = substr($0, at + 3, 17)
+		print who substr(address, 1, index(address, "\"") - 1)
+	}' out | by_thread >decoded
 }
 
 # perf_decodes EXPECTED-FILE [INPUT]
 perf_decodes() {
 	run perf script -i "${2-perf.data}" --symfs "$FAKE_ROOT" --itrace=i1i -F pid,tid,ip
 	last="$recording; $last"
-	tr / ' ' <out | awk '{ print $1, $2, $3 }' | by_thread >from-perf
+	tr / ' ' <out | first_three | by_thread >from-perf
 	same "$1" from-perf
 }
 

@@ -8,8 +8,9 @@
 
 # When the delivered instructions ran, in microseconds from the workload's start.
 delivery_times() {
-	awk 'NR == FNR { if (FNR == 1) start = $5; next } { print int(($4 - start) / 1000) }' \
-		qemu/order.txt "$FAKE_ROOT/truth/delivered.txt"
+	read -r _ _ _ _ start _ <order
+	awk -v start="$start" '{ time = int(($4 - start) / 1000) } NR == 1 || time != last {
+		print last = time }' "$FAKE_ROOT/truth/delivered.txt"
 }
 
 is_incomplete() {
@@ -20,9 +21,9 @@ is_incomplete() {
 # One thread that never leaves its CPU, for 7 ms. Its trace is more than a ring of 8 KiB holds.
 board hikey620
 workload --slice=0 --sync-period=256 sort
-all=$(lines ran)
 
 record_part --buffer-size 8K --drain-every 1s true
+all=$(lines ran)
 both_decode delivered
 is_part_of ran tail
 between "instructions without draining" 10000 $((all - 10000)) "$(lines decoded)"
@@ -50,16 +51,16 @@ has said 'warning: tmc_etr0 got only 4 KiB, not 256 KiB.*cma='
 lacks said 'larger --buffer-size,'
 echo 0x100000 >"$FAKE_ROOT/sys/bus/coresight/devices/tmc_etr0/buffer_size"
 
-record --duration 2ms sleep 100
+record --duration 500us sleep 100
 decode --strict
 is_part_of ran head
-between "duration" 1990 2010 "$(delivery_times | tail -n 1)"
+between "duration" 490 510 "$(delivery_times | tail -n 1)"
 
-record_part --window 500us --every 2ms true
+record_part --window 200us --every 2ms true
 both_decode delivered
 equal "windows" '0 1 2 3' "$(delivery_times | awk '
-	{ print ($1 % 2000 < 510 || $1 % 2000 > 1990 ? int(($1 + 10) / 2000) : "outside") }' | uniq | xargs)"
-between "a quarter or so" $((all / 5)) $((all / 3)) "$(lines decoded)"
+	{ print ($1 % 2000 < 210 || $1 % 2000 > 1990 ? int(($1 + 10) / 2000) : "outside") }' | uniq | xargs)"
+between "a tenth or so" $((all / 12)) $((all / 7)) "$(lines decoded)"
 is_incomplete 'the trace was off 3 times'
 
 record --max-size 6K true
@@ -69,14 +70,14 @@ between "size" 3000 6144 "$(wc -c <perf.data)"
 has said 'stopped at --max-size'
 
 # Each request is given twice.
-FAKE_AT='1000 printf "pause\nresume\nresume\n" >fifo
-2000 printf "pause\npause\nstopwatch\n" >fifo
-4000 printf resume >fifo
-5000 echo stop >fifo'
+FAKE_AT='200 printf "pause\nresume\nresume\n" >fifo
+400 printf "pause\npause\nstopwatch\n" >fifo
+800 printf resume >fifo
+1000 echo stop >fifo'
 record_part --start-paused --control fifo sleep 100
 both_decode delivered
-equal "milliseconds traced" '1 4' "$(delivery_times | awk '
-	$1 % 1000 > 10 && $1 % 1000 < 990 { print int($1 / 1000) }' | uniq | xargs)"
+equal "fifths of a millisecond traced" '1 4' "$(delivery_times | awk '
+	$1 % 200 > 10 && $1 % 200 < 190 { print int($1 / 200) }' | uniq | xargs)"
 has said "'stopwatch' is no request"
 is_incomplete 'the trace was off 1 time'
 [ ! -e fifo ] || fail "the FIFO was left"
@@ -84,20 +85,20 @@ is_incomplete 'the trace was off 1 time'
 # shellcheck disable=SC2016
 {
 	for signal in INT TERM HUP; do
-		FAKE_AT="1000 kill -$signal \$PPID"
+		FAKE_AT="200 kill -$signal \$PPID"
 		record sleep 100
 		decode --strict
 		is_part_of ran head
-		between "until SIG$signal" 990 1010 "$(delivery_times | tail -n 1)"
+		between "until SIG$signal" 190 210 "$(delivery_times | tail -n 1)"
 	done
 
-	FAKE_AT='3500 kill -KILL $PPID'
-	exits 137 csrecord-fake --drain-every 1ms true
+	FAKE_AT='875 kill -KILL $PPID'
+	exits 137 csrecord-fake --drain-every 250us true
 	FAKE_AT=
 	decode
 	has err 'did not finish'
 	is_part_of ran head
-	between "instructions before SIGKILL" $((all / 3)) $((all / 2)) "$(lines decoded)"
+	between "instructions before SIGKILL" $((all / 12)) $((all / 8)) "$(lines decoded)"
 	perf_decodes decoded
 
 	# The limit on a file's size stands for a full disk. The fake's own files must be beyond it.
@@ -131,7 +132,22 @@ is_incomplete 'the trace was off 1 time'
 	between "instructions in the first save" 30000 $((all - 10000)) "$(lines decoded)"
 }
 
+# A TRBE that runs out of room is turned on again.
+board server
+FAKE_TRACE="--slice=0 sort"
+FAKE_FAULT=late
+record_part --buffer-size 8K --drain-every 6500us true
+has said 'trace was lost'
+decode
+same delivered decoded
+between "last time" 6000 8000 "$(delivery_times | tail -n 1)"
+record --flight-recorder=8K true
+decode
+is_part_of ran tail
+between "instructions in 8 KiB" 10000 $((all - 10000)) "$(lines decoded)"
+
 # Threads that switch often, in two processes, one after the other.
+board hikey620
 workload --cpus=2 --slice=1500 --sync-period=256 threads --exec sort
 
 record --flight-recorder=10K true
@@ -142,9 +158,9 @@ lacks err warning
 perf_decodes decoded
 
 # Each numbered file stands alone.
-workload --cpus=2 --slice=1500 threads --and sort
+workload --cpus=2 --slice=1500 threads --and threads
 FAKE_FAULT=ids
-record --rotate 2ms true
+record --rotate 500us true
 set -- perf.data.*
 between "files" 4 20 $#
 : >joined
@@ -156,7 +172,7 @@ perf_decodes decoded "$file"
 by_thread <joined >decoded
 same ran decoded
 # Numbers go on, and only this run's files are removed.
-run csrecord-fake --rotate 2K --drain-every 1ms --keep 2 -a true
+run csrecord-fake --rotate 2K --drain-every 250us --keep 2 -a true
 equal "files after another run" $(($# + 2)) "$(find . -name 'perf.data.*' | wc -l)"
 for file in perf.data.*; do :; done
 decode "$file"
@@ -169,17 +185,3 @@ record_part --buffer-size 64K --drain-every 1s true
 has said 'dropped [1-9][0-9]* records|gap'
 decode
 same delivered decoded
-
-# A TRBE that runs out of room is turned on again.
-board server
-workload --ete --slice=0 sort
-FAKE_FAULT=late
-record_part --buffer-size 8K --drain-every 6500us true
-has said 'trace was lost'
-decode
-same delivered decoded
-between "last time" 6000 8000 "$(delivery_times | tail -n 1)"
-record --flight-recorder=8K true
-decode
-is_part_of ran tail
-between "instructions in 8 KiB" 10000 $((all - 10000)) "$(lines decoded)"

@@ -61,7 +61,7 @@ static void move_workload(const struct cache *cache, struct workload *workload)
 		workload->threads.items[i].steps = (step_list){ 0 };
 }
 
-void cached_workload_run(struct workload *workload, const struct options *options)
+bool cached_workload_run(struct workload *workload, const struct options *options)
 {
 	const char *path = getenv("FAKE_CACHE");
 	struct cache cache = { path ? fopen(path, "re") : NULL, true };
@@ -74,8 +74,9 @@ void cached_workload_run(struct workload *workload, const struct options *option
 			fail("%s failed", workload->failed);
 		cache = (struct cache){ path ? fopen(path, "we") : NULL, false };
 	}
-	if (!cache.file)
-		return;
-	move_workload(&cache, workload);
-	finish_file(cache.file);
+	if (cache.file) {
+		move_workload(&cache, workload);
+		finish_file(cache.file);
+	}
+	return !cache.reading;
 }

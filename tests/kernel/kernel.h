@@ -102,7 +102,8 @@ void hardware_step(size_t number, const struct step *step);
 void hardware_canned(struct fake_event *event, bool start);
 
 /* cache.c */
-void cached_workload_run(struct workload *workload, const struct options *options);
+/* False if the run came from the cache. */
+bool cached_workload_run(struct workload *workload, const struct options *options);
 
 /* machine.c */
 void machine_boot(void);

@@ -299,6 +299,35 @@ static void add_words(const char *text)
 	}
 }
 
+static const char *file_of(const struct step *step)
+{
+	if (!step->mapping)
+		return "-";
+	return mappings()
+		->images.items[mappings()->all.items[step->mapping - 1].image]
+		.recorded_path;
+}
+
+/* As tracesim's order.txt, but CPU after CPU and with each instruction's file. */
+static void write_ran(void)
+{
+	FILE *file = create_file(kernel.options.directory, "ran.txt");
+
+	for (size_t cpu = 0; cpu < kernel.options.cpus; cpu++) {
+		for (size_t i = 0; i < kernel.workload.cpus[cpu].count; i++) {
+			const struct step *step = &kernel.workload.cpus[cpu].items[i];
+
+			if (step->kind == STEP_INSTRUCTION)
+				fprintf(file,
+					"%" PRIu32 " %" PRIu32 " %" PRIx64 " %zu %" PRIu64 " %s\n",
+					kernel.workload.threads.items[step->thread].pid,
+					step->thread_id, step->place.address, cpu,
+					recording_nanoseconds(step->time), file_of(step));
+		}
+	}
+	finish_file(file);
+}
+
 static void run_simulator(const char *arguments)
 {
 	const struct board_cpu *first = tcsi_board_cpu(&kernel.board, 0);
@@ -314,7 +343,8 @@ static void run_simulator(const char *arguments)
 	optind = 0;
 	kernel.options = parse_options((int)words.count - 1, words.items);
 	make_directory(kernel.options.directory);
-	cached_workload_run(&kernel.workload, &kernel.options);
+	if (cached_workload_run(&kernel.workload, &kernel.options))
+		write_ran();
 }
 
 /* The programs are installed in the fake system, and the truth is beside them. */
