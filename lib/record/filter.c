@@ -125,7 +125,7 @@ static struct tcs_error *search_file(struct search *search)
 	if (search->clipped)
 		return refuse(search, "has that code where it " SHARED_PAGE);
 	return refuse(search, symbol ? "has no such function; write SYMBOL@FILE, with the name "
-				       "as nm shows it, or START-END@FILE if it is stripped"
+				       "as nm shows it, START-END@FILE if it is stripped, or ./FILE"
 				     : "has no code there; give addresses as nm shows them");
 }
 

@@ -61,9 +61,9 @@ void tcsi_find_locked_memory(const struct board *board, const struct board_reque
 /* Of a process, or with 0 of this one. */
 bool tcsi_in_first_pid_namespace(int pid);
 
-#define NO_THREAD_IDS                                                                         \
-	"in a PID namespace, the kernel puts no thread IDs in the trace, so that of several " \
-	"threads may not decode"
+#define NO_THREAD_IDS                                                                        \
+	"in a PID namespace, the kernel puts no thread IDs in the trace, so a program with " \
+	"several threads may decode only in part"
 #define THREAD_IDS_REMEDY "give the container the host's PID namespace, as with --pid=host"
 
 #endif
