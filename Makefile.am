@@ -306,13 +306,14 @@ lib_librecord_la_SOURCES = \
 	lib/record/board_setup.c \
 	lib/record/bundle.c lib/record/bundle.h \
 	lib/record/bundle_depot.c \
-	lib/record/check.c lib/record/check.h \
+	lib/record/check.h lib/record/check_run.c \
 	lib/record/check_json.c \
 	lib/record/check_text.c \
 	lib/record/command.c lib/record/command.h \
 	lib/record/control.c \
 	lib/record/crash_dump.c \
 	lib/record/events.c lib/record/events.h \
+	lib/record/file_header.c lib/record/file_header.h \
 	lib/record/filter.c lib/record/filter.h \
 	lib/record/kcore_copy.c \
 	lib/record/kernel_code.c lib/record/kernel_code.h \
@@ -324,7 +325,6 @@ lib_librecord_la_SOURCES = \
 	lib/record/output.c lib/record/output.h \
 	lib/record/pack.c lib/record/pack.h \
 	lib/record/perf_abi.h \
-	lib/record/perf_header.c lib/record/perf_header.h \
 	lib/record/perf_writer.c lib/record/perf_writer.h \
 	lib/record/recorder.c lib/record/recorder.h \
 	lib/record/records.h \

@@ -80,12 +80,14 @@ static void consult_recording(struct context *context, const struct source *sour
 {
 	const struct recording *recording = source->index->buffer->recording;
 	int level = state->exception_level;
-	struct thread_view thread = { .pid = -1 };
+	struct thread_view thread;
 
 	context->public.tid = recorded_thread(source, state, moment);
 	if (context->public.tid >= 0)
 		thread = tcsi_recording_thread(recording, context->public.tid, moment->from,
 					       moment->to);
+	else
+		thread = tcsi_recording_any_thread(recording, moment->from, moment->to);
 	context->public.pid = thread.pid;
 	context->public.command = thread.command;
 	context->changes = thread.changes;

@@ -186,6 +186,18 @@ struct thread_view tcsi_recording_thread(const struct recording *recording, int6
 	return choice.view;
 }
 
+struct thread_view tcsi_recording_any_thread(const struct recording *recording, uint64_t from,
+					     uint64_t to)
+{
+	struct thread_view view = { .pid = -1 };
+
+	if (recording->only_process > 0)
+		view = tcsi_recording_thread(recording, recording->only_process, from, to);
+	/* Each thread has a name of its own. */
+	view.command = NULL;
+	return view;
+}
+
 int64_t tcsi_recording_thread_on_cpu(const struct recording *recording, int cpu, uint64_t from,
 				     uint64_t to)
 {

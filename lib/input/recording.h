@@ -39,6 +39,10 @@ struct thread_view tcsi_recording_thread(const struct recording *recording, int6
 int64_t tcsi_recording_thread_on_cpu(const struct recording *recording, int cpu, uint64_t from,
 				     uint64_t to);
 
+/* The code of a thread that cannot be named: known only if all belong to one process. */
+struct thread_view tcsi_recording_any_thread(const struct recording *recording, uint64_t from,
+					     uint64_t to);
+
 /*
  * How long a thread has been switched out, in all, up to a time. False if switches were not
  * recorded, or some records were lost.

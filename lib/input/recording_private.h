@@ -68,6 +68,7 @@ struct recording {
 	ARRAY(struct absence) absences; /* by thread, then time */
 	bool knows_absences;
 	int64_t only_thread; /* -1 if there are several */
+	int64_t only_process; /* likewise */
 	bool numbered; /* its times are record numbers, in order only within each thread */
 	struct code_hints hints;
 	struct clock clock;

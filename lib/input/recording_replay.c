@@ -191,6 +191,16 @@ static bool list_maps(struct recording *recording)
 	return true;
 }
 
+static int64_t only_process(const struct recording *recording)
+{
+	int64_t pid = recording->programs.count ? recording->programs.items[0]->pid : -1;
+
+	for (size_t i = 1; i < recording->programs.count; i++)
+		if (recording->programs.items[i]->pid != pid)
+			return -1;
+	return pid;
+}
+
 struct tcs_error *tcsi_recording_replay(struct recording *recording, struct history *history,
 					const char *name)
 {
@@ -213,6 +223,7 @@ struct tcs_error *tcsi_recording_replay(struct recording *recording, struct hist
 				  name);
 	for (size_t i = 0; ok && i < recording->programs.count; i++)
 		ok = tcsi_recording_find_epochs(recording->programs.items[i]);
+	recording->only_process = only_process(recording);
 	if (recording->threads.count == 1)
 		recording->only_thread =
 			((struct thread *)table_entry(&recording->threads, 0))->tid;

@@ -128,6 +128,11 @@ record -p 1000 --flight-recorder
 has said 'warning: .*PID namespace'
 has_register TRCCONFIGR 800
 has out PERF_RECORD_SWITCH
+# Threads that cannot be told apart still have their process's code.
+FAKE_HEAD_START=400
+record_part -p 1000
+run csreport --sysroot "$FAKE_ROOT" --json --strict
+equal "instructions without thread IDs" "$(lines delivered)" "$(jq .instructions out)"
 rm -r "$FAKE_ROOT/proc/1000"
 
 # Read-only data before the code, which ends at the page where the code begins, or within it.

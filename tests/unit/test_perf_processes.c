@@ -59,6 +59,20 @@ START_TEST(children_inherit_until_they_exec)
 	ck_assert_uint_eq(tcsi_recording_all_maps(perf.recording)->count, 3);
 }
 
+START_TEST(an_unknown_thread_has_the_code_of_the_only_process)
+{
+	struct thread_view found;
+
+	begin(0);
+	at(10, 0, 7, 7);
+	map(0x1000, 0x1000, 0, "/a");
+	forks(_i ? 8 : 7, 8);
+	ck_assert_ok(read_built());
+	found = tcsi_recording_any_thread(perf.recording, 0, TIME_LATEST);
+	ck_assert_int_eq(found.pid, _i ? -1 : 7);
+	ck_assert(_i ? !found.layout : found.layout && found.layout->count == 1);
+}
+
 START_TEST(only_other_code_begins_a_layout)
 {
 	begin(0);
@@ -237,6 +251,7 @@ void add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, NULL, end_file);
 	tcase_add_test(tests, children_inherit_until_they_exec);
+	tcase_add_loop_test(tests, an_unknown_thread_has_the_code_of_the_only_process, 0, 2);
 	tcase_add_test(tests, only_other_code_begins_a_layout);
 	tcase_add_loop_test(tests, the_launcher_is_not_traced, 0, 2);
 	tcase_add_test(tests, one_ring_orders_runs_without_times);

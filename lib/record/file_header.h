@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#ifndef TCS_RECORD_PERF_HEADER_H
-#define TCS_RECORD_PERF_HEADER_H
+#ifndef TCS_RECORD_FILE_HEADER_H
+#define TCS_RECORD_FILE_HEADER_H
 
 #include "record/events.h"
 #include "record/pack.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* The parts of perf.data around its records, in the oldest form that says it all. */
-#include "record/perf_header.h"
+#include "record/file_header.h"
 
 #include <stdio.h>
 #include <string.h>
