@@ -6,6 +6,7 @@
 
 #include "decode/walk.h"
 #include "image/image_private.h"
+#include "image/outline.h"
 
 #define ALWAYS 14
 
@@ -35,24 +36,6 @@ enum tcs_isa tcsi_object_isa(const struct binary *object, uint64_t address)
 	return image->code->header.e_entry & 1 ? TCS_ISA_T32 : TCS_ISA_A32;
 }
 
-/* The rarer ways to write the PC, which the decoder leaves to OpenCSD. */
-static bool writes_pc(const struct body_instruction *instruction)
-{
-	uint32_t word = encoding_of(instruction);
-
-	if (instruction->isa == TCS_ISA_T32)
-		return instruction->size == 2 ? (word & 0xfd87) == 0x4487
-					      : (word & 0xfe508000) == 0xe8108000 &&
-							(word >> 23 & 1) != (word >> 24 & 1);
-	if (instruction->isa != TCS_ISA_A32 || word >> 28 == 15)
-		return false;
-	if ((word & 0x0e108000) == 0x08108000) /* LDM */
-		return true;
-	/* Data processing, without the comparisons, multiplications and extra loads among it. */
-	return (word & 0x0c00f000) == 0x0000f000 && (word & 0x01800000) != 0x01000000 &&
-	       (word & 0x02000090) != 0x00000090;
-}
-
 static void follow_it_block(struct sweep *sweep, struct body_instruction *instruction)
 {
 	unsigned state = sweep->it_state, half = load16(instruction->bytes);
@@ -69,25 +52,11 @@ static void follow_it_block(struct sweep *sweep, struct body_instruction *instru
 /* Stripped code has no mapping symbols, but its literal pools show in the loads from them. */
 static bool note_literal(struct sweep *sweep, const struct body_instruction *instruction)
 {
-	uint32_t word = encoding_of(instruction);
-	bool thumb = instruction->isa == TCS_ISA_T32;
-	uint64_t address = (instruction->address + (thumb ? 4 : 8)) & ~UINT64_C(3);
-	unsigned words = 1;
+	struct literal literal =
+		tcsi_literal_of(instruction->isa, encoding_of(instruction), instruction->address);
 
-	if (instruction->isa == TCS_ISA_A64)
-		return true;
-	if (instruction->size == 2 && word >> 11 == 9) { /* LDR */
-		address += 4 * (uint64_t)(word & 0xff);
-	} else if (thumb ? word >> 16 == 0xf8df : (word >> 16 & 0xfff) == 0x59f) {
-		address += word & 0xffc;
-	} else if ((word & 0x0fbf0e00) == 0x0d9f0a00) { /* VLDR */
-		address += 4 * (uint64_t)(word & 0xff);
-		words += word >> 8 & 1;
-	} else {
-		return true;
-	}
-	for (; words; words--, address += 4)
-		if (!tcsi_table_get(&sweep->literals, &address))
+	for (; literal.size >= 4; literal.size -= 4, literal.address += 4)
+		if (!tcsi_table_get(&sweep->literals, &literal.address))
 			return false;
 	return true;
 }
@@ -96,8 +65,8 @@ static bool looks_like_data(const struct sweep *sweep, const struct body_instruc
 {
 	uint64_t word_address = instruction->address & ~UINT64_C(3);
 
-	if (instruction->isa == TCS_ISA_A64)
-		return a64_is_data(encoding_of(instruction));
+	if (instruction->isa == TCS_ISA_A64 && a64_is_data(encoding_of(instruction)))
+		return true;
 	return tcsi_table_find(&sweep->literals, &word_address);
 }
 
@@ -147,7 +116,7 @@ static bool read_stretch(struct sweep *sweep, struct code_mark mark, uint64_t *a
 			continue;
 		}
 		at += new.size;
-		if (!new.flow.branch && writes_pc(&new))
+		if (!new.flow.branch && tcsi_writes_pc(isa, encoding_of(&new)))
 			new.flow.branch = TCS_BRANCH_INDIRECT_JUMP;
 		if (isa == TCS_ISA_T32)
 			follow_it_block(sweep, &new);

@@ -3,6 +3,7 @@
 
 #include "decode/decoder.h"
 #include "export/coverage_formats.h"
+#include "image/source_text.h"
 
 const char *const tcsi_metric_names[METRIC_COUNT] = {
 	[TCS_COVERAGE_LINES] = "lines",
@@ -22,10 +23,7 @@ static void note_absent_sources(const struct tcs_coverage *coverage)
 		if (path && access(path, R_OK) != 0 && !count++)
 			example = path;
 	}
-	if (example)
-		tcsi_note(&coverage->decoder->notes,
-			  "%zu source file%s cannot be read, such as %s; use --source-map OLD=NEW",
-			  count, plural(count), example);
+	tcsi_note_missing_sources(&coverage->decoder->notes, count, example);
 }
 
 static struct tcs_error *check_format(const struct tcs_coverage *coverage,

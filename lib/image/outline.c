@@ -8,13 +8,6 @@
 #define LONGEST_SWEEP (1 << 20)
 /* Each further round follows one more backward jump into code that did not run. */
 #define MOST_ROUNDS 64
-/* ADR gives the address of a jump table or of a 64-bit constant, but also of code. */
-#define ADDRESS_ONLY 1
-
-struct literal {
-	uint64_t address;
-	unsigned size; /* 0 if the instruction names none, or ADDRESS_ONLY */
-};
 
 static bool inside(const struct outline *outline, uint64_t address)
 {
@@ -47,16 +40,18 @@ static bool in_it_block(const struct outline *outline, uint64_t address)
 	return condition >= 0 && condition < 14;
 }
 
-/* Ways to write the PC that tcsi_instruction_at() leaves to OpenCSD. */
-static bool writes_pc(enum tcs_isa isa, uint32_t word)
+bool tcsi_writes_pc(enum tcs_isa isa, uint32_t word)
 {
 	if (isa == TCS_ISA_T32)
 		return (word & 0xfffffd87) == 0x4487 || /* ADD PC, MOV PC */
 		       (word & 0xfe508000) == 0xe8108000; /* LDM */
-	return isa == TCS_ISA_A32 && word >> 28 != 15 &&
-	       ((word & 0x0de0f000) == 0x01a0f000 || /* MOV PC */
-		(word & 0x0d20f000) == 0x0000f000 || /* ADD PC, SUB PC */
-		(word & 0x0e108000) == 0x08108000); /* LDM */
+	if (isa != TCS_ISA_A32 || word >> 28 == 15)
+		return false;
+	if ((word & 0x0e108000) == 0x08108000) /* LDM */
+		return true;
+	/* Data processing, without the comparisons, multiplications and extra loads among it. */
+	return (word & 0x0c00f000) == 0x0000f000 && (word & 0x01800000) != 0x01000000 &&
+	       (word & 0x02000090) != 0x00000090;
 }
 
 unsigned tcsi_outline_instruction(const struct outline *outline, enum tcs_isa isa, uint64_t address,
@@ -66,7 +61,7 @@ unsigned tcsi_outline_instruction(const struct outline *outline, enum tcs_isa is
 		tcsi_instruction_at(outline->space, isa, address + outline->bias, instruction);
 
 	instruction->target -= outline->bias;
-	if (!instruction->branch && writes_pc(isa, word_at(outline, isa, address)))
+	if (!instruction->branch && tcsi_writes_pc(isa, word_at(outline, isa, address)))
 		instruction->branch = TCS_BRANCH_INDIRECT_JUMP;
 	if (!branch_can_leave(instruction->branch))
 		instruction->conditional = false;
@@ -151,6 +146,14 @@ static struct literal t32_literal(uint32_t word, uint64_t base)
 	return (struct literal){ 0 };
 }
 
+struct literal tcsi_literal_of(enum tcs_isa isa, uint32_t word, uint64_t address)
+{
+	if (isa == TCS_ISA_A64)
+		return a64_literal(word, address);
+	return isa == TCS_ISA_A32 ? a32_literal(word, address + 8)
+				  : t32_literal(word, (address + 4) & ~UINT64_C(3));
+}
+
 static bool is_undefined(enum tcs_isa isa, uint32_t word)
 {
 	if (isa == TCS_ISA_A64)
@@ -162,10 +165,7 @@ static bool is_undefined(enum tcs_isa isa, uint32_t word)
 static bool follow(struct outline *outline, enum tcs_isa isa, uint64_t address)
 {
 	uint32_t word = word_at(outline, isa, address);
-	struct literal literal = isa == TCS_ISA_A64 ? a64_literal(word, address)
-				 : isa == TCS_ISA_A32
-					 ? a32_literal(word, address + 8)
-					 : t32_literal(word, (address + 4) & ~UINT64_C(3));
+	struct literal literal = tcsi_literal_of(isa, word, address);
 	struct instruction instruction;
 	unsigned size = tcsi_outline_instruction(outline, isa, address, &instruction);
 	bool goes_on = !branch_can_leave(instruction.branch) ||

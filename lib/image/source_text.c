@@ -131,12 +131,16 @@ const char *tcsi_source_text_line(struct source_text *sources, const char *path,
 	return file && line && line <= file->lines.count ? file->lines.items[line - 1] : NULL;
 }
 
-void tcsi_source_text_note(const struct source_text *sources, struct notes *notes)
+void tcsi_note_missing_sources(struct notes *notes, size_t count, const char *first)
 {
-	if (sources->missing)
+	if (count)
 		tcsi_note(notes,
 			  "cannot read %zu source file%s%s %s; if the sources are elsewhere, give "
 			  "--source-map OLD=NEW",
-			  sources->missing, plural(sources->missing),
-			  sources->missing > 1 ? ", such as" : ",", sources->first_missing);
+			  count, plural(count), count > 1 ? ", such as" : ",", first);
+}
+
+void tcsi_source_text_note(const struct source_text *sources, struct notes *notes)
+{
+	tcsi_note_missing_sources(notes, sources->missing, sources->first_missing);
 }

@@ -16,5 +16,6 @@ const char *tcsi_source_text_line(struct source_text *sources, const char *path,
 
 /* Says how many files could not be read, and how to find them. */
 void tcsi_source_text_note(const struct source_text *sources, struct notes *notes);
+void tcsi_note_missing_sources(struct notes *notes, size_t count, const char *first);
 
 #endif

@@ -93,7 +93,7 @@ exits 2 cscov "$@" --include elsewhere
 has err 'leave no source file; .* such as /.*library.c'
 mv src 'moved <&">'
 run cscov "$@" --format=annotate
-has err 'note: 3 source files cannot be read.*--source-map'
+has err 'note: cannot read 3 source files.*--source-map'
 has out '^ +#####: +15: $'
 run cscov "$@" --format=annotate --source-map "$(pwd -P)/src=$PWD/moved <&\">" --include 'moved*'
 has out 'return value \+ 1'
