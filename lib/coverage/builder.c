@@ -188,6 +188,15 @@ static bool is_part(const struct tcs_function *function)
 	       strstr(function->name, "+0x");
 }
 
+/* The method that a C++ thunk stands for, or NULL. */
+static const char *thunk_target(const struct tcs_function *function)
+{
+	static const char words[] = " thunk to ";
+	const char *found = strstr(function->name, words);
+
+	return found ? found + strlen(words) : NULL;
+}
+
 static bool add_with_source(struct builder *builder, const struct source_row *row)
 {
 	const struct body *body = &builder->body;
@@ -196,24 +205,40 @@ static bool add_with_source(struct builder *builder, const struct source_row *ro
 	struct covered_unit *unit =
 		tcsi_covered_unit(builder->coverage, builder->object, row->unit);
 	struct covered_function none = { 0 }, *real = &none;
+	struct thunk thunk = { thunk_target(body->function), entries(body) };
 
 	tcsi_table_clear(&builder->scopes);
 	builder->inlined.count = 0;
 	builder->real = scope;
-	/* Assembler code between functions has lines, but is not one itself. */
-	if (scope || body->function->origin != TCS_FUNCTION_GUESS)
+	/* Assembler code between functions has lines, but is not one itself. Nor is a thunk. */
+	if (!thunk.target && (scope || body->function->origin != TCS_FUNCTION_GUESS))
 		real = function_of(builder, scope, row->file, row->line);
-	if (!unit || !real)
+	if (!unit || !real ||
+	    (thunk.target && thunk.count && !ARRAY_PUSH(&builder->coverage->thunks, thunk)))
 		return false;
 	builder->unit = *unit;
 	real->ran |= body->ran;
 	if (!scope || !is_part(body->function))
-		real->count += entries(body);
+		*calls_of(real, scope ? scope->symbol : "") += entries(body);
 	for (size_t i = 0; i < body->blocks.count; i++)
 		if (!add_block(builder, &body->blocks.items[i], row, real))
 			return false;
 	*unit = builder->unit;
 	return !body->ran || (tcsi_count_lines(builder) && tcsi_count_inlined(builder));
+}
+
+/*
+ * Firmware often has its vectors and constants in .text, and Clang gives those no mapping symbol.
+ * Unnamed code would have one of its own.
+ */
+static bool is_unmarked_data(const struct body *body, const struct code_marks *marks)
+{
+	const struct body_instruction *last = &body->code.items[body->code.count - 1];
+	struct code_mark mark = tcsi_code_mark_at(marks, last->address);
+
+	return marks->list.count && !body->ran && last->isa != TCS_ISA_A64 &&
+	       body->function->origin == TCS_FUNCTION_GUESS &&
+	       (mark.kind == MARK_NONE || mark.start < body->function->start);
 }
 
 static bool add_function(struct builder *builder, const struct code_marks *marks,
@@ -227,7 +252,9 @@ static bool add_function(struct builder *builder, const struct code_marks *marks
 	if (!body->code.count)
 		return true;
 	row = first_row_of(body, 0, (uint32_t)body->code.count);
-	return row ? add_with_source(builder, row) : add_without_source(builder);
+	if (row)
+		return add_with_source(builder, row);
+	return is_unmarked_data(body, marks) || add_without_source(builder);
 }
 
 static bool add_functions(struct builder *builder, const struct code_marks *marks)

@@ -181,6 +181,7 @@ void tcs_coverage_free(struct tcs_coverage *coverage)
 	free(coverage->reported.items);
 	free(coverage->functions.items);
 	free(coverage->instructions.items);
+	free(coverage->thunks.items);
 	tcsi_table_clear(&coverage->lines);
 	tcsi_table_clear(&coverage->units);
 	tcsi_table_clear(&coverage->files_by_pointer);

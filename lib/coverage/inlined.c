@@ -78,7 +78,8 @@ static bool count_copy(struct builder *builder, const struct inlined_clue *first
 		if (listed && clue->ends_block)
 			set->items[set->count - 1].loops_outside = false;
 	}
-	known->function->count += tcsi_count_visits(&builder->body, set, false);
+	*calls_of(known->function, first->scope->symbol) +=
+		tcsi_count_visits(&builder->body, set, false);
 	return true;
 }
 

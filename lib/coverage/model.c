@@ -64,6 +64,7 @@ struct covered_file *tcsi_covered_code(struct tcs_coverage *coverage, const stru
 	return find_file(coverage, (struct covered_file){ .object = object });
 }
 
+/* By name, since a constructor or destructor has several symbols. */
 static int compare_identities(const void *left, const void *right)
 {
 	const struct covered_function *a = left, *b = right;
@@ -73,7 +74,7 @@ static int compare_identities(const void *left, const void *right)
 	if (a->declared != b->declared)
 		return COMPARE(a->declared, b->declared);
 	return a->address != b->address ? COMPARE(a->address, b->address)
-					: strcmp(a->symbol, b->symbol);
+					: strcmp(a->name, b->name);
 }
 
 struct covered_function *tcsi_covered_function(struct tcs_coverage *coverage,
@@ -85,6 +86,9 @@ struct covered_function *tcsi_covered_function(struct tcs_coverage *coverage,
 
 	if (known) {
 		(*known)->line = MIN((*known)->line, wanted->line);
+		/* The same one in any order, and a base destructor rather than a deleting one. */
+		if (strcmp(wanted->symbol, (*known)->symbol) > 0)
+			(*known)->symbol = wanted->symbol;
 		return *known;
 	}
 	function = malloc(sizeof(*function));
@@ -134,12 +138,49 @@ static void add_line(const struct tcs_coverage *coverage, struct totals *totals,
 	totals->unproven += line_is_unproven(line);
 }
 
+static int compare_thunks(const void *a, const void *b)
+{
+	return strcmp(((const struct thunk *)a)->target, ((const struct thunk *)b)->target);
+}
+
+/* Leaves them sorted, with one for each target. */
+static void sum_thunks(struct tcs_coverage *coverage)
+{
+	struct thunk *thunks = coverage->thunks.items;
+	size_t last = 0;
+
+	if (!thunks)
+		return;
+	qsort(thunks, coverage->thunks.count, sizeof(*thunks), compare_thunks);
+	for (size_t i = 1; i < coverage->thunks.count; i++) {
+		if (compare_thunks(&thunks[last], &thunks[i]))
+			thunks[++last] = thunks[i];
+		else
+			thunks[last].count += thunks[i].count;
+	}
+	coverage->thunks.count = last + 1;
+}
+
+static uint64_t calls_through_thunks(const struct tcs_coverage *coverage, const char *name)
+{
+	const struct thunk *thunk = NULL;
+
+	if (coverage->thunks.items)
+		thunk = bsearch(&(struct thunk){ .target = name }, coverage->thunks.items,
+				coverage->thunks.count, sizeof(*thunk), compare_thunks);
+	return thunk ? thunk->count : 0;
+}
+
 /* As in gcov, the line with a function's name runs once for each call. */
 static bool settle_function(struct tcs_coverage *coverage, struct covered_function *function)
 {
 	size_t before = coverage->lines.count;
+	uint64_t thunked = calls_through_thunks(coverage, function->name);
 	struct covered_line *line;
 
+	function->count = MAX(function->count, function->deletions);
+	if (function->file->path)
+		function->count = MAX(function->count, thunked);
 	/* The trace may begin inside it. */
 	if (!function->count)
 		function->count = function->ran;
@@ -244,6 +285,7 @@ bool tcsi_coverage_complete(struct tcs_coverage *coverage)
 	for (size_t i = 0; i < coverage->files.count; i++)
 		files[i]->rank = i;
 	sort_functions(coverage);
+	sum_thunks(coverage);
 	for (size_t i = 0; i < coverage->functions.count; i++)
 		if (!settle_function(coverage, coverage->functions.items[i]))
 			return false;

@@ -3,6 +3,7 @@
 #define TCS_COVERAGE_MODEL_H
 
 #include <elfutils/libdw.h>
+#include <string.h>
 
 #include <tracecs/coverage.h>
 
@@ -48,11 +49,18 @@ struct covered_function {
 	unsigned line; /* else the lowest that its code begins at */
 	uint64_t address; /* of code without source; else 0 */
 	uint64_t count;
+	uint64_t deletions; /* calls of a deleting destructor, which may go on to the plain one */
 	bool ran;
 	bool uncounted; /* it has instructions, but is not known to be one function */
 	bool shares_symbol; /* with another function of its file */
 	struct chain code; /* of code without source */
 	struct totals totals;
+};
+
+/* It adjusts `this` for a method, and goes on to it or to a copy that DWARF may not describe. */
+struct thunk {
+	const char *target;
+	uint64_t count;
 };
 
 struct covered_line {
@@ -125,6 +133,7 @@ struct tcs_coverage {
 	/* For look-ups until then. */
 	void *file_tree, *function_tree;
 	struct table files_by_pointer;
+	ARRAY(struct thunk) thunks; /* those that ran */
 };
 
 /* Each finds or adds, and returns NULL when memory runs out. Lines and units move. */
@@ -151,6 +160,15 @@ static inline enum outcomes outcomes_of(const struct covered_instruction *branch
 {
 	return (branch->taken ? OUTCOMES_TAKEN : 0) |
 	       (branch->count > branch->taken ? OUTCOMES_NOT_TAKEN : 0);
+}
+
+/* Where the entries into one of a function's symbols are counted. */
+static inline uint64_t *calls_of(struct covered_function *function, const char *symbol)
+{
+	size_t length = strlen(symbol);
+
+	return length > 4 && !strcmp(symbol + length - 4, "D0Ev") ? &function->deletions
+								  : &function->count;
 }
 
 static inline bool line_is_unproven(const struct covered_line *line)

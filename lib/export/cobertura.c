@@ -95,7 +95,11 @@ static void put_line(const struct report *report, const struct covered_line *lin
 static void put_method(struct report *report, const struct covered_function *function, size_t first)
 {
 	const struct covered_file *file = function->file;
-	uint64_t left = function->totals.of[TCS_COVERAGE_LINES].total;
+	struct totals totals = function->totals;
+	struct tcs_coverage_total *lines = &totals.of[TCS_COVERAGE_LINES];
+	/* Template instances share their lines, by which readers tell whether a method ran. */
+	bool shared = !lines->total || (lines->covered && !function->count);
+	uint64_t left = shared ? 0 : lines->total;
 	struct writer *out = report->out;
 
 	put(out, "<method");
@@ -105,8 +109,14 @@ static void put_method(struct report *report, const struct covered_function *fun
 		tcsi_put_format(out, " signature=\"#%zu\"", ++report->signatures);
 	else
 		put(out, " signature=\"\"");
-	put_rates(out, &function->totals);
+	if (shared)
+		*lines = (struct tcs_coverage_total){ .total = 1, .covered = function->count != 0 };
+	put_rates(out, &totals);
 	put(out, ">\n<lines>\n");
+	if (shared)
+		tcsi_put_format(out,
+				"<line number=\"%u\" hits=\"%" PRIu64 "\" branch=\"false\"/>\n",
+				function->line, function->count);
 	for (size_t i = first; left && i < file->line_count; i++) {
 		if (file->lines[i].function != function)
 			continue;

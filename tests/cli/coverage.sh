@@ -68,6 +68,20 @@ holds '.[0].scope | .rule == "named" and (.objects | length) == 2 and .left_out[
 exits 2 cscov "$@" --object nothing
 has err "no object is called 'nothing'.* libc.so.6, program"
 
+# A destructor is one function, and a thunk none. At -O2 the thunk holds a copy of its method.
+for level in -O0 -O2; do
+	$a64-g++ -g $level -fno-rtti -fno-exceptions -nostdlib -static -e start \
+		"$top_srcdir/tests/coverage/classes.cc" -o classes
+	"$TRACESIM" -o classes$level ./classes
+	run cscov classes$level --elf classes --json
+	equal "C++ at $level" 'Base::~Base()=1 Both::get()=2 Both::~Both()=1' \
+		"$(function_counts | tr ' ' '\n' | grep -E '~|Both::get' | xargs)"
+done
+run cscov classes-O0 --elf classes-O0/classes --format=cobertura
+equal 'template instances' 'void store<int>() 3' "$(xmllint --xpath 'concat(
+	//method[contains(@name, "store")][lines/line/@hits > 0 or @line-rate > 0]/@name, " ",
+	count(//method[contains(@name, "store")][lines/line]))' out)"
+
 # The instructions of `r = y * 3 + 7` are in an IT block, and so always run.
 $a32-gcc -g -O2 $sources -o thumb
 "$TRACESIM" --perf=per-thread --sysroot=/usr/$a32 -o thumb.run ./thumb

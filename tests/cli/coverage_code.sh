@@ -93,6 +93,24 @@ for elf in kernel/vmlinux firmware/firmware.elf; do
 done
 check_listing $a32 "$fixtures/$elf"
 
+# Constants in .text are not code, though Clang does not mark them; unnamed code is.
+clang --target=arm-none-eabi -mcpu=cortex-m7 -c -x assembler -o constants.o - <<'END'
+	.section .vectors, "a"
+	.word 0x20004000, reset
+	.text
+	.type reset, %function
+reset:	b reset
+	.size reset, 2
+	.section .rodata
+	.ascii "constant"
+	.section .unnamed, "ax"
+	bx lr
+END
+echo 'SECTIONS { .text 0 : { *(.vectors) *(.text) *(.rodata) } .unnamed : { *(.unnamed) } }' >script
+ld.lld -T script -e 0 constants.o -o constants
+list_code "$capture" --elf "$fixtures/$elf" --elf constants@0x100000 --object constants
+equal 'firmware code' 'b bx' "$(cut -d ' ' -f 5 code | sort | xargs)"
+
 # Every NOP here is padding but for the two in `padded`; the table and the pool are data.
 $a64-gcc -g -nostdlib -static "$top_srcdir/tests/coverage/padding.S" -o padding
 "$TRACESIM" -o padding.trace ./padding
