@@ -10,6 +10,9 @@
 /* The size of the first release's settings: no caller can have smaller ones. */
 #define SMALLEST_SETTINGS (offsetof(struct tcs_coverage_settings, exclude) + sizeof(void *))
 
+/* ELFCOMPRESS_ZSTD, which older headers lack. */
+#define COMPRESSED_WITH_ZSTD 2
+
 static bool copy_globs(struct globs *to, const char *const *from)
 {
 	for (; from && *from; from++) {
@@ -53,6 +56,17 @@ static void note_unused(const struct tcs_coverage *coverage, const char *option,
 				  option, globs->items[i]);
 }
 
+/* libelf unpacks zstd from version 0.189, if it was built to. */
+static bool has_zstd_lines(const struct tcs_image *image)
+{
+	const struct elf_section *section =
+		image->names ? tcsi_elf_section(image->names, ".debug_line") : NULL;
+	GElf_Chdr header;
+
+	return section && gelf_getchdr(section->handle, &header) &&
+	       header.ch_type == COMPRESSED_WITH_ZSTD;
+}
+
 static void note_objects(const struct tcs_coverage *coverage)
 {
 	struct notes *notes = &coverage->decoder->notes;
@@ -64,7 +78,13 @@ static void note_objects(const struct tcs_coverage *coverage)
 
 		if (object->in_scope && object->estimated && !estimated_count++)
 			estimated = tcs_image_name(object->image);
-		if (object->in_scope && !object->has_lines && !without_count++)
+		if ((object->in_scope || (object->ran && coverage->objects.rule != SCOPE_NAMED)) &&
+		    has_zstd_lines(object->image))
+			tcsi_warn(notes,
+				  "this libelf cannot read the zstd-compressed line tables of %s; "
+				  "run objcopy --decompress-debug-sections on their file",
+				  tcs_image_name(object->image));
+		else if (object->in_scope && !object->has_lines && !without_count++)
 			without_lines = tcs_image_name(object->image);
 	}
 	if (without_lines)

@@ -46,6 +46,12 @@ $a64-strip run/sysroot/usr/bin/program
 run cscov run/perf.data --sysroot run/sysroot --elf program.debug --json
 same whole.json out
 
+# Not every libelf reads zstd.
+if $a64-objcopy --only-keep-debug --compress-debug-sections=zstd program program.debug; then
+	run cscov run/perf.data --sysroot run/sysroot --elf program.debug --json
+	cmp -s whole.json out || has err 'warning: .* zstd-compressed line tables of program; run objcopy'
+fi
+
 # Without DWARF.
 $a64-strip -g program -o run/sysroot/usr/bin/program
 set -- run/perf.data --sysroot run/sysroot
@@ -178,8 +184,8 @@ exits 2 cscov "$@" --format=pdf
 
 # Another build of the same path.
 mv calculator first
-$a64-gcc -g -O1 src/calculator.c -o calculator
-record three ./calculator 1
+$a64-gcc -g -nostdlib -static "$top_srcdir/tests/coverage/padding.S" -o calculator
+record three ./calculator
 set -- one/perf.data three/perf.data --sysroot one/sysroot --sysroot three/sysroot
 exits 1 cscov "$@"
 has err 'different builds of /usr/bin/calculator.* --object'
@@ -199,7 +205,7 @@ run cscov copy --elf copy/sort --elf thumb@0x10000 --object thumb --json
 holds '.[0] | .lines.total > 10 and .lines.covered == 0 and .instructions.covered == 0'
 
 # Lost trace.
-"$TRACESIM" --overflow=30000 -o lossy copy/sort
+"$TRACESIM" --overflow=3000 --max-instructions=20000 -o lossy copy/sort
 set -- lossy --elf copy/sort
 for format in summary annotate cobertura lcov; do
 	run cscov "$@" --format=$format
