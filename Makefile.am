@@ -677,7 +677,7 @@ AM_TESTS_ENVIRONMENT = \
 	export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1; \
 	export LSAN_OPTIONS='print_suppressions=0:suppressions=$(abs_top_srcdir)/tests/cli/leaks.supp'; \
 	export top_srcdir='$(abs_top_srcdir)' top_builddir='$(abs_top_builddir)'; \
-	export TRACESIM='$(abs_top_builddir)/tests/tracesim$(EXEEXT)'; \
+	export TRACESIM="$${TRACESIM-$(abs_top_builddir)/tests/tracesim$(EXEEXT)}"; \
 	export TRACECS_CAPTURES="$${TRACECS_CAPTURES-$(abs_top_srcdir)/../shared/captures}"; \
 	export CC='$(CC)';
 
