@@ -671,7 +671,8 @@ check-is-missing:
 	@echo "Check is missing: install the package check, then run configure again" >&2; exit 1
 
 TEST_EXTENSIONS = .sh
-SH_LOG_COMPILER = $(SHELL)
+# A shell cannot undo it if signals are ignored, as under nohup.
+SH_LOG_COMPILER = env --default-signal $(SHELL)
 # Sanitizers exit with 1 by default, which is also what the tools give for bad input.
 AM_TESTS_ENVIRONMENT = \
 	export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1; \

@@ -2,8 +2,8 @@
 #ifndef TCS_RECORD_PERF_WRITER_H
 #define TCS_RECORD_PERF_WRITER_H
 
-#include "record/kernel_code.h"
 #include "record/file_header.h"
+#include "record/kernel_code.h"
 #include "record/tasks.h"
 
 /* Writes one perf.data after another. Zero it, then set the first three members. */
