@@ -101,10 +101,14 @@ lib_libcore_la_SOURCES = \
 	lib/decode/diagnosis.c lib/decode/diagnosis.h \
 	lib/decode/dump.c lib/decode/dump.h \
 	lib/decode/etm4_packet.c lib/decode/etm4_packet.h \
+	lib/decode/etm4_quick.h \
+	lib/decode/feed.c lib/decode/feed.h \
 	lib/decode/findings.c lib/decode/findings.h \
 	lib/decode/framing.c lib/decode/framing.h \
 	lib/decode/framing_score.c lib/decode/framing_score.h \
 	lib/decode/inferred.c lib/decode/inferred.h \
+	lib/decode/landing.c lib/decode/landing.h \
+	lib/decode/leg.c lib/decode/leg.h \
 	lib/decode/load_sample.c lib/decode/load_sample.h \
 	lib/decode/load_search.c lib/decode/load_search.h \
 	lib/decode/load_walk.c lib/decode/load_walk.h \
@@ -128,11 +132,13 @@ lib_libcore_la_SOURCES = \
 	lib/decode/register_traits.c lib/decode/register_traits.h \
 	lib/decode/register_trial.c \
 	lib/decode/registers.h \
+	lib/decode/relay.c lib/decode/relay.h \
 	lib/decode/restore.c lib/decode/restore.h \
 	lib/decode/run.c lib/decode/run.h \
 	lib/decode/seam.c lib/decode/seam.h \
 	lib/decode/selection.c lib/decode/selection.h \
 	lib/decode/sink.c lib/decode/sink.h \
+	lib/decode/skip.c lib/decode/skip.h \
 	lib/decode/source.h \
 	lib/decode/speculation.c lib/decode/speculation.h \
 	lib/decode/stages.c lib/decode/stages.h \
@@ -267,7 +273,8 @@ lib_libcore_la_SOURCES = \
 	lib/util/error.c lib/util/error.h \
 	lib/util/notes.c lib/util/notes.h \
 	lib/util/sized.h \
-	lib/util/table.c lib/util/table.h
+	lib/util/table.c lib/util/table.h \
+	lib/util/threads.c lib/util/threads.h
 
 nodist_lib_libcore_la_SOURCES = lib/export/html_page.c
 

@@ -139,7 +139,7 @@ static const char shared_help[] =
 	"Other:\n"
 	"  --engine=ENGINE           auto, opencsd, or verify (both, compared)\n"
 	"  --clock-hz N              the timestamp rate, where the input lacks it\n"
-	"  -j, --jobs N              count with N threads; 0 is one for each CPU\n"
+	"  -j, --jobs N              use N threads (default: 0, one for each CPU)\n"
 	"  -o, --output FILE         write there, not to standard output\n"
 	"  --json                    JSON in place of text\n"
 	"  --strict                  exit with 3 if the decode is incomplete\n"
@@ -383,6 +383,8 @@ static enum exit_code begin(struct options *options, size_t most_files)
 
 	if (!status)
 		status = report(tcs_decoder_new(options->capture, &options->decoder));
+	if (!status)
+		status = report(tcs_decoder_set_threads(options->decoder, 0));
 	options->files = calloc(most_files + 1, sizeof(*options->files));
 	return status || options->files ? status : complain(EXIT_FAILED, "out of memory");
 }

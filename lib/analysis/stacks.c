@@ -427,6 +427,8 @@ struct tcs_error *tcsi_stacks_follow(struct tcs_decoder *decoder,
 	stacks->cores = TABLE_OF(struct core, const void *);
 	stacks->threads = TABLE_OF(struct thread_entry, struct thread_key);
 	tcsi_routines_init(&stacks->routines, decoder->capture);
+	decoder->joiner = joins ? &joiner : NULL;
+	decoder->numbered = observer->position;
 	do {
 		uint64_t before = stacks->position;
 		const struct tcs_event *events;
@@ -434,7 +436,6 @@ struct tcs_error *tcsi_stacks_follow(struct tcs_decoder *decoder,
 		error = tcsi_decoder_next(decoder, &events, &count);
 		if (error || !count)
 			break;
-		decoder->merge.joiner = joins ? &joiner : NULL;
 		stacks->timed = decoder->merge.by_time;
 		stacks->skipped = tcsi_decoder_skipped(decoder);
 		if (observer->position)
@@ -446,9 +447,7 @@ struct tcs_error *tcsi_stacks_follow(struct tcs_decoder *decoder,
 		finish(walker_at(stacks, i));
 	if (!error && stacks->failed)
 		error = tcsi_error_memory();
-	/* The pass cannot go on: what is queued is joined, and the joiner is gone. */
-	if (joins && decoder->state == PASS_READING)
-		decoder->state = PASS_SPENT;
+	tcsi_decoder_give_up(decoder);
 	tcsi_block_cache_forget_joins(&decoder->block_cache);
 	stacks_free(stacks);
 	return error;

@@ -41,15 +41,19 @@ static void unbind(struct block_engine *engine)
 
 static bool bind(struct block_engine *engine, uint64_t address)
 {
-	const struct tcs_mapping *mapping = tcsi_space_find(engine->context->space, address);
-	struct binding **recent;
+	uint64_t hash =
+		((address >> 16) + (uintptr_t)engine->context) * UINT64_C(0x9e3779b97f4a7c15);
+	struct binding **recent = &engine->recent[(hash >> 32) % RECENT_BINDINGS];
+	const struct tcs_mapping *mapping = *recent ? (*recent)->mapping : NULL;
 
-	if (!mapping)
-		return false;
-	recent = &engine->recent[(uintptr_t)mapping / sizeof(struct mapping) % RECENT_BINDINGS];
-	if (!*recent || (*recent)->mapping != mapping || (*recent)->context != engine->context)
+	if (!mapping || (*recent)->context != engine->context || address < mapping->start ||
+	    address >= mapping->end) {
+		mapping = tcsi_space_find(engine->context->space, address);
+		if (!mapping)
+			return false;
 		*recent = tcsi_counters_bind(engine->counters, engine->context, mapping,
 					     engine->rules);
+	}
 	if (!*recent) {
 		engine->sink->out_of_memory = true;
 		return false;
@@ -139,6 +143,20 @@ static void branch(struct block_engine *engine, struct tcs_range range,
 										     : range.end);
 }
 
+static void join_edge(struct block_engine *engine, uint32_t edge)
+{
+	struct block_table *table = engine->binding->table;
+	const struct block *block = &table->blocks.items[edge / 2];
+
+	if (block->count > UINT16_MAX || !cover_joins(table) || table->joins.items[edge].link)
+		return;
+	table->joins.items[edge] =
+		(struct join){ table->links.items[edge], (uint16_t)block->count, true };
+	if (block->branch == TCS_BRANCH_JUMP)
+		engine->sink->out_of_memory |= !ARRAY_PUSH(&engine->counters->jumps,
+							   (struct jump){ engine->binding, edge });
+}
+
 /* Lets the fast path take an edge from now on, if there is nothing about it to report. */
 static void link_edge(struct block_engine *engine, uint32_t edge, const struct instruction *last)
 {
@@ -152,6 +170,8 @@ static void link_edge(struct block_engine *engine, uint32_t edge, const struct i
 	if (taken && engine->rules.return_stack && branch_is_call(last->branch))
 		link |= LINK_PUSH;
 	engine->binding->table->links.items[edge] = link;
+	if (engine->sink->joins)
+		join_edge(engine, edge);
 }
 
 bool tcsi_block_engine_atom(struct block_engine *engine, bool taken, uint64_t offset)

@@ -7,7 +7,7 @@
 #include "decode/sink.h"
 #include "frame/stream.h"
 
-#define RECENT_BINDINGS 16
+#define RECENT_BINDINGS 64
 
 struct return_stack {
 	uint64_t addresses[RETURN_STACK_DEPTH];
@@ -34,6 +34,7 @@ struct block_engine {
 	struct binding *binding;
 	uint64_t base;
 	uint64_t words;
+	uint64_t quick_words; /* the same for the fast path, but 0 while the sink is watching */
 	const struct context *context;
 	struct binding *recent[RECENT_BINDINGS];
 };
@@ -51,12 +52,15 @@ bool tcsi_block_engine_atom(struct block_engine *engine, bool taken, uint64_t of
 bool tcsi_block_engine_packet(struct block_engine *engine, const struct etm4_packet *packet,
 			      uint64_t offset);
 
-/*
- * The fast path: takes atoms and plain addresses from the stream for as long as they come, or
- * until the sink has a batch of events. On failure `offset` is where it stopped.
- */
-bool tcsi_block_engine_run(struct block_engine *engine, struct etm4_history *history,
-			   struct stream *stream, uint64_t *offset);
+enum pace_end {
+	PACE_AT_PACKET, /* that it does not take */
+	PACE_FULL, /* the sink has a batch of events */
+	PACE_ASTRAY, /* the return stack is empty at `offset` */
+};
+
+/* The fast path: takes atoms and plain addresses from the stream for as long as they come. */
+enum pace_end tcsi_block_engine_run(struct block_engine *engine, struct etm4_history *history,
+				    struct stream *stream, uint64_t *offset);
 
 static inline void return_stack_push(struct return_stack *stack, uint64_t address)
 {

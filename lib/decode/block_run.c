@@ -1,20 +1,20 @@
 // SPDX-License-Identifier: BSD-3-Clause
-/* The block engine's inner loops. Whatever is out of the ordinary goes to block_engine.c. */
+/*
+ * The block engine's inner loop. Whatever is out of the ordinary goes to block_engine.c.
+ *
+ * Its cost is in mispredicted branches and in loading one link after another. So the loop over a
+ * group's atoms ends by their number, not at the indirect branch: the processor then learns of
+ * the end early, and starts on the next address while the links are still being followed.
+ */
 #include "decode/block_engine.h"
 
-#include <string.h>
-
-#include "util/bytes.h"
+#include "decode/etm4_quick.h"
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
-/* A header and a 64-bit address. */
-#define LONGEST_ADDRESS 9
-#define MOST_ATOMS 24
-#define GATHERED_ATOMS 64
 /* Events to make in one go: few enough to stay in the first-level cache. */
-#define EVENT_BATCH 256
+#define EVENT_BATCH 192
 
 enum gait {
 	GAIT_EVENTS,
@@ -22,269 +22,275 @@ enum gait {
 	GAIT_COUNTS,
 };
 
-static ALWAYS_INLINE void go(struct block_engine *engine, uint64_t address)
+/* Blocks that become one range. */
+struct chain {
+	uint32_t first; /* block */
+	uint32_t edge; /* the last */
+	uint32_t instructions; /* up to its end, from the start of the first chain */
+};
+
+/* The engine's state, as a copy that stays in registers. */
+struct pace {
+	uint32_t block; /* LINK_NONE if only the engine knows; LINK_INDIRECT at the end of `left` */
+	uint32_t left;
+	const uint32_t *links;
+	const struct join *joins;
+	uint64_t *counts;
+	struct tcs_event *event;
+	struct chain *chains, *chain;
+	uint32_t instructions;
+	uint64_t offset; /* of the first chain */
+};
+
+static ALWAYS_INLINE void take_state(struct pace *pace, struct block_engine *engine, enum gait gait)
+{
+	static const uint32_t no_links[2 * FIRST_BLOCK];
+	static const struct join no_joins[2 * FIRST_BLOCK];
+	const struct binding *binding = engine->binding;
+	struct sink *sink = engine->sink;
+
+	if (gait != GAIT_COUNTS)
+		pace->event = sink->events.items + sink->events.count;
+	engine->quick_words = 0;
+	pace->block = LINK_NONE;
+	pace->links = no_links;
+	pace->joins = no_joins;
+	if (!binding || sink->watching || (gait == GAIT_JOINED && !cover_joins(binding->table)))
+		return;
+	engine->quick_words = engine->words;
+	pace->block = engine->block;
+	pace->links = binding->table->links.items;
+	pace->joins = binding->table->joins.items;
+	pace->counts = binding->counts.items;
+}
+
+static ALWAYS_INLINE void put_range(struct tcs_event *event, const struct block_engine *engine,
+				    uint32_t edge, uint64_t offset)
+{
+	const struct binding *binding = engine->binding;
+
+	event->type = TCS_EVENT_RANGE;
+	event->reserved = 0;
+	event->offset = offset;
+	event->context = &binding->context->public;
+	event->reserved_payload[4] = 0;
+	event->range = edge_range(binding->table, edge, binding->mapping, engine->base);
+}
+
+static void put_chains(const struct block_engine *engine, const struct chain *chain,
+		       const struct chain *end, uint64_t offset, struct tcs_event *restrict event)
+{
+	const struct block *blocks = engine->binding->table->blocks.items;
+
+	for (uint32_t before = 0; chain < end; before = chain++->instructions, event++) {
+		put_range(event, engine, chain->edge, offset);
+		event->range.start = engine->base + 4 * (uint64_t)blocks[chain->first].first;
+		event->range.count = chain->instructions - before;
+	}
+}
+
+static ALWAYS_INLINE void give_state(struct pace *pace, struct block_engine *engine, enum gait gait)
+{
+	if (gait == GAIT_JOINED && pace->chain != pace->chains) {
+		put_chains(engine, pace->chains, pace->chain, pace->offset, pace->event);
+		pace->event += pace->chain - pace->chains;
+		pace->chain = pace->chains;
+		pace->instructions = 0;
+	}
+	if (gait != GAIT_COUNTS)
+		engine->sink->events.count = (size_t)(pace->event - engine->sink->events.items);
+	if (pace->block == LINK_NONE)
+		return;
+	engine->needs_address = pace->block == LINK_INDIRECT;
+	engine->stack.popping = engine->needs_address && engine->rules.return_stack;
+	engine->block = engine->needs_address ? 0 : pace->block;
+	engine->left = pace->left;
+}
+
+/* The block at an address, if that is known and needs no word to the sink; or LINK_NONE. */
+static ALWAYS_INLINE uint32_t find_quickly(const struct block_engine *engine, uint64_t address)
 {
 	uint64_t word = (address - engine->base) / 4;
+
+	return word < engine->quick_words ? block_find(engine->binding->table, (uint32_t)word)
+					  : LINK_NONE;
+}
+
+static ALWAYS_INLINE uint32_t pop_quickly(struct block_engine *engine)
+{
+	struct return_stack *stack = &engine->stack;
 	uint32_t block =
-		word < engine->words ? block_find(engine->binding->table, (uint32_t)word) : 0;
+		stack->depth
+			? find_quickly(engine, stack->addresses[stack->top % RETURN_STACK_DEPTH])
+			: LINK_NONE;
 
-	if (UNLIKELY(!block)) {
-		tcsi_block_engine_go(engine, address);
-		return;
+	if (block)
+		return_stack_pop(stack);
+	return block;
+}
+
+/* Takes atoms along links, and leaves in the group those from the first that has none. */
+static ALWAYS_INLINE void follow_links(struct pace *pace, struct block_engine *engine,
+				       const struct stream *stream, struct group *group,
+				       const uint8_t *packet, enum gait gait)
+{
+	bool open = false;
+
+	if (gait == GAIT_JOINED)
+		pace->chain->first = pace->block;
+	while (group->atoms != 1) {
+		uint32_t edge = 2 * pace->block + (group->atoms & 1);
+		uint32_t link = gait == GAIT_JOINED ? pace->joins[edge].link : pace->links[edge];
+
+		if (UNLIKELY(link - 1 >= LINK_PUSH - 1)) {
+			if (link == LINK_NONE) {
+				if (pace->block != LINK_INDIRECT || !(link = pop_quickly(engine)))
+					break;
+				pace->block = link;
+				if (gait == GAIT_JOINED)
+					pace->chain->first = link;
+				continue;
+			}
+			return_stack_push(&engine->stack, block_end(engine, pace->block));
+			link &= ~LINK_PUSH;
+		}
+		if (gait == GAIT_COUNTS) {
+			pace->counts[edge]++;
+		} else if (gait == GAIT_EVENTS) {
+			put_range(pace->event++, engine, edge, stream_offset(stream, packet));
+			packet += group->ends & 1;
+			group->ends >>= 1;
+		} else {
+			struct join join = pace->joins[edge];
+
+			pace->chain->edge = edge;
+			pace->chain->instructions = pace->instructions += join.count;
+			pace->chain[1].first = link;
+			pace->chain += join.ends;
+			open = !join.ends;
+		}
+		pace->left = pace->block;
+		pace->block = link;
+		group->atoms >>= 1;
 	}
-	engine->block = block;
-	engine->needs_address = false;
+	if (gait == GAIT_JOINED)
+		pace->chain += open;
 }
 
-static bool cover_joins(struct block_table *table)
+/* The packet in which the first of `atoms` lies, if they are what is left of those before `end`. */
+static const uint8_t *packet_of(uint64_t atoms, const uint8_t *end)
 {
-	size_t more = table->links.count - table->joins.count;
-
-	if (!ARRAY_RESERVE(&table->joins, more))
-		return false;
-	memset(table->joins.items + table->joins.count, 0, more * sizeof(struct join));
-	table->joins.count += more;
-	return true;
-}
-
-static void ask_to_join(const struct block_engine *engine, uint32_t edge)
-{
-	const struct joiner *joiner = engine->sink->joiner;
-	const struct tcs_mapping *mapping = engine->binding->mapping;
-	struct block_table *table = engine->binding->table;
-	struct tcs_range from = edge_range(table, edge, mapping, engine->base), to;
-	uint32_t link = table->links.items[edge];
-
-	table->joins.items[edge] = (struct join){ LINK_INDIRECT, from.count };
-	if (from.branch != TCS_BRANCH_JUMP)
-		return;
-	to = edge_range(table, 2 * link, mapping, engine->base);
-	if (joiner->allows(joiner->data, &from, &to))
-		table->joins.items[edge].link = link;
+	while (atoms > 1)
+		atoms >>= atom_count(tcsi_etm4_atoms[*--end]);
+	return end;
 }
 
 /*
- * Takes atoms along plain links, and returns those that are left. Atoms are bits from bit 0,
- * with a further 1 above the last.
+ * Takes the rest of a packet the long way, or all of the group if there is nowhere to follow it
+ * from. Leaves the stream after what it took.
  */
-static ALWAYS_INLINE uint64_t follow_links(struct block_engine *engine, uint64_t atoms,
-					   uint64_t offset, enum gait gait)
+static bool take_slowly(struct block_engine *engine, struct stream *stream, uint64_t atoms,
+			const uint8_t *end, uint64_t *offset)
 {
-	const struct binding *binding = engine->binding;
-	struct block_table *table = binding->table;
-	const uint32_t *links = table->links.items;
-	uint64_t *counts = binding->counts.items;
-	struct sink *sink = engine->sink;
-	struct tcs_event *event =
-		gait == GAIT_COUNTS ? NULL : sink->events.items + sink->events.count;
-	uint32_t block = engine->block;
+	const uint8_t *packet = packet_of(atoms, end);
+	unsigned later = 0;
+	bool ok = true;
 
-	if (gait == GAIT_JOINED && UNLIKELY(table->joins.count < table->links.count) &&
-	    !cover_joins(table))
-		return atoms;
-	do {
-		uint32_t edge = 2 * block + (atoms & 1), first = block, joined = 0, link;
-
-		if (gait == GAIT_JOINED) {
-			const struct join *joins = table->joins.items;
-
-			/* The last edge must be linked, to give the event its end. */
-			while (joins[edge].link >= FIRST_BLOCK && atoms > 3) {
-				uint32_t next = 2 * joins[edge].link + (atoms >> 1 & 1);
-
-				if (UNLIKELY(joins[next].link == LINK_NONE))
-					break;
-				joined += joins[edge].count;
-				edge = next;
-				atoms >>= 1;
-			}
-			block = edge / 2;
-		}
-		link = links[edge];
-		if (UNLIKELY(link == LINK_NONE))
-			break;
-		if (gait == GAIT_COUNTS) {
-			counts[edge]++;
-		} else {
-			event->type = TCS_EVENT_RANGE;
-			event->reserved = 0;
-			event->offset = offset;
-			event->context = &binding->context->public;
-			event->reserved_payload[4] = 0;
-			event->range = edge_range(table, edge, binding->mapping, engine->base);
-			if (gait == GAIT_JOINED) {
-				event->range.start = engine->base +
-						     4 * (uint64_t)table->blocks.items[first].first;
-				event->range.count += joined;
-				if (UNLIKELY(table->joins.items[edge].link == LINK_NONE))
-					ask_to_join(engine, edge);
-			}
-			event++;
-		}
-		atoms >>= 1;
-		if (link & LINK_PUSH) {
-			return_stack_push(&engine->stack, block_end(engine, block));
-			link &= ~LINK_PUSH;
-		}
-		if (link == LINK_INDIRECT) {
-			engine->left = block;
-			engine->needs_address = true;
-			engine->stack.popping = engine->rules.return_stack;
-			block = 0;
-			break;
-		}
-		block = link;
-	} while (atoms != 1);
-	engine->block = block;
-	if (gait != GAIT_COUNTS)
-		sink->events.count = (size_t)(event - sink->events.items);
-	return atoms;
+	*offset = stream_offset(stream, packet);
+	stream->next = end;
+	if (engine->sink->watching && engine->needs_address && !engine->stack.popping) {
+		tcsi_sink_skipped(engine->sink, *offset, TCS_GAP_CORRUPT);
+		return true;
+	}
+	for (; stream->next > packet + 1; stream->next--)
+		later += atom_count(tcsi_etm4_atoms[stream->next[-1]]);
+	for (; ok && atoms >> later > 1; atoms >>= 1)
+		ok = tcsi_block_engine_atom(engine, atoms & 1, *offset);
+	return ok;
 }
 
-static ALWAYS_INLINE bool take_atoms(struct block_engine *engine, uint64_t atoms, uint64_t offset,
-				     enum gait gait)
+static ALWAYS_INLINE enum pace_end run(struct block_engine *engine, struct etm4_history *history,
+				       struct stream *stream, uint64_t *offset,
+				       struct chain *chains, enum gait gait)
 {
+	const uint8_t *next = stream->next, *stop = stream->end - QUICK_LOOKAHEAD;
+	struct pace pace = { .chains = chains, .chain = chains };
+	enum pace_end end = PACE_AT_PACKET;
 	struct sink *sink = engine->sink;
+	const struct tcs_event *full =
+		gait == GAIT_COUNTS ? NULL : sink->events.items + sink->events.count + EVENT_BATCH;
 
-	while (atoms != 1) {
-		if (!sink->watching) {
-			uint64_t before = atoms;
+	take_state(&pace, engine, gait);
+	while (next < stop) {
+		struct group group = read_group(next);
+		uint64_t address;
+		uint32_t block;
+		unsigned size;
 
-			if (engine->stack.popping && engine->stack.depth)
-				go(engine, return_stack_pop(&engine->stack));
-			if (engine->block)
-				atoms = follow_links(engine, atoms, offset, gait);
-			if (atoms != before)
+		if (gait != GAIT_COUNTS && pace.event + (pace.chain - pace.chains) >= full) {
+			end = PACE_FULL;
+			break;
+		}
+		if (gait == GAIT_JOINED && UNLIKELY(pace.chain == pace.chains))
+			pace.offset = stream_offset(stream, next);
+		follow_links(&pace, engine, stream, &group, next, gait);
+		next += group.size;
+		if (UNLIKELY(group.atoms != 1)) {
+			give_state(&pace, engine, gait);
+			if (!take_slowly(engine, stream, group.atoms, next, offset))
+				return PACE_ASTRAY;
+			next = stream->next;
+			take_state(&pace, engine, gait);
+			continue;
+		}
+		size = read_plain_address(next, history, &address);
+		if (UNLIKELY(!size)) {
+			if (*next >= ETM4_HEADER_FIRST_ATOM)
 				continue;
-		} else if (engine->needs_address && !engine->stack.popping) {
-			tcsi_sink_skipped(sink, offset, TCS_GAP_CORRUPT);
 			break;
 		}
-		if (!tcsi_block_engine_atom(engine, atoms & 1, offset))
-			return false;
-		atoms >>= 1;
-	}
-	return true;
-}
-
-/* Reads an A64 address without a context, and returns its packet's size; 0 for anything else. */
-static ALWAYS_INLINE unsigned read_address(const uint8_t *packet,
-					   const struct etm4_history *history, uint64_t *address)
-{
-	uint64_t last = history->recent[0];
-	unsigned header = packet[0];
-
-	if (header == ETM4_HEADER_SHORT_ADDRESS) {
-		/* Without a branch: whether there is a second byte cannot be predicted. */
-		unsigned two = packet[1] >> 7;
-		uint64_t mask = 0x1ff | (0x1fe00 & -(uint64_t)two);
-		uint64_t bits = (packet[1] & 0x7fU) << 2 | (uint64_t)packet[2] << 9;
-
-		*address = (last & ~mask) | (bits & mask);
-		return 2 + two;
-	}
-	if (header - ETM4_HEADER_EXACT_MATCH <= 2) {
-		*address = history->recent[header - ETM4_HEADER_EXACT_MATCH];
-		return *address & 1 ? 0 : 1;
-	}
-	if (header == ETM4_HEADER_ADDRESS_32) {
-		*address = (last & ~(uint64_t)UINT32_MAX) | unpack_word_address(load32(packet + 1));
-		return 5;
-	}
-	if (header == ETM4_HEADER_ADDRESS_64) {
-		*address = unpack_word_address(load64(packet + 1));
-		return 9;
-	}
-	return 0;
-}
-
-static ALWAYS_INLINE unsigned take_address(struct block_engine *engine,
-					   struct etm4_history *history, const uint8_t *packet)
-{
-	uint64_t address;
-	unsigned size = read_address(packet, history, &address);
-
-	if (UNLIKELY(!size))
-		return 0;
-	history_push(history, address);
-	if (UNLIKELY(engine->sink->watching))
-		tcsi_sink_address(engine->sink, address);
-	engine->stack.popping = engine->stack.closed = false;
-	go(engine, address);
-	return size;
-}
-
-/* Where offsets need not be exact, all atoms up to the next address are followed in one loop. */
-static ALWAYS_INLINE bool run_gathered(struct block_engine *engine, struct etm4_history *history,
-				       struct stream *stream, uint64_t *offset, enum gait gait)
-{
-	const uint8_t *next = stream->next, *stop = stream->end - LONGEST_ADDRESS;
-	unsigned size = 1;
-	bool ok = true;
-
-	while (size && next < stop &&
-	       (gait == GAIT_COUNTS || engine->sink->events.count < EVENT_BATCH)) {
-		uint64_t atoms = 0;
-		unsigned count = 0;
-
-		*offset = stream_offset(stream, next);
-		while (*next >= ETM4_HEADER_FIRST_ATOM && count < GATHERED_ATOMS - MOST_ATOMS &&
-		       next < stop) {
-			uint32_t packet = tcsi_etm4_atoms[*next++ - ETM4_HEADER_FIRST_ATOM];
-
-			atoms |= (uint64_t)atom_outcomes(packet) << count;
-			count += atom_count(packet);
-		}
-		ok = take_atoms(engine, atoms | UINT64_C(1) << count, *offset, gait);
-		if (UNLIKELY(!ok))
-			break;
-		if (*next < ETM4_HEADER_FIRST_ATOM) {
-			size = take_address(engine, history, next);
-			next += size;
-		}
-	}
-	stream->next = next;
-	return ok;
-}
-
-static bool run_events(struct block_engine *engine, struct etm4_history *history,
-		       struct stream *stream, uint64_t *offset)
-{
-	const uint8_t *next = stream->next, *stop = stream->end - LONGEST_ADDRESS;
-	struct sink *sink = engine->sink;
-	unsigned size = 1;
-	bool ok = true;
-
-	for (; ok && size && next < stop && sink->events.count < EVENT_BATCH; next += size) {
-		if (*next >= ETM4_HEADER_FIRST_ATOM) {
-			uint32_t packet = tcsi_etm4_atoms[*next - ETM4_HEADER_FIRST_ATOM];
-
-			*offset = stream_offset(stream, next);
-			ok = take_atoms(engine,
-					atom_outcomes(packet) | UINT64_C(1) << atom_count(packet),
-					*offset, GAIT_EVENTS);
-			size = 1;
+		next += size;
+		history_push(history, address);
+		engine->stack.closed = false;
+		block = find_quickly(engine, address);
+		if (UNLIKELY(!block)) {
+			give_state(&pace, engine, gait);
+			if (sink->watching)
+				tcsi_sink_address(sink, address);
+			engine->stack.popping = false;
+			tcsi_block_engine_go(engine, address);
+			take_state(&pace, engine, gait);
 		} else {
-			size = take_address(engine, history, next);
+			pace.block = block;
 		}
 	}
+	give_state(&pace, engine, gait);
 	stream->next = next;
-	return ok;
+	return end;
 }
 
-bool tcsi_block_engine_run(struct block_engine *engine, struct etm4_history *history,
-			   struct stream *stream, uint64_t *offset)
+static __attribute__((noinline)) enum pace_end run_joined(struct block_engine *engine,
+							  struct etm4_history *history,
+							  struct stream *stream, uint64_t *offset)
 {
-	if (stream->end - stream->next <= LONGEST_ADDRESS)
-		return true;
+	struct chain chains[EVENT_BATCH + GROUP_ATOMS + 1];
+
+	return run(engine, history, stream, offset, chains, GAIT_JOINED);
+}
+
+enum pace_end tcsi_block_engine_run(struct block_engine *engine, struct etm4_history *history,
+				    struct stream *stream, uint64_t *offset)
+{
+	if (stream->end - stream->next <= QUICK_LOOKAHEAD)
+		return PACE_AT_PACKET;
 	if (engine->sink->mode == SINK_COUNTS)
-		return run_gathered(engine, history, stream, offset, GAIT_COUNTS);
-	/* An atom makes at most two events, so nothing below has to look for room. */
-	if (!ARRAY_RESERVE(&engine->sink->events, EVENT_BATCH + 2 * GATHERED_ATOMS)) {
+		return run(engine, history, stream, offset, NULL, GAIT_COUNTS);
+	/* An atom makes at most three events, so nothing below has to look for room. */
+	if (!ARRAY_RESERVE(&engine->sink->events, EVENT_BATCH + 3 * GROUP_ATOMS)) {
 		engine->sink->out_of_memory = true;
-		return true;
+		return PACE_AT_PACKET;
 	}
-	if (engine->sink->joiner)
-		return run_gathered(engine, history, stream, offset, GAIT_JOINED);
-	return run_events(engine, history, stream, offset);
+	if (engine->sink->joins)
+		return run_joined(engine, history, stream, offset);
+	return run(engine, history, stream, offset, NULL, GAIT_EVENTS);
 }

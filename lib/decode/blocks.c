@@ -60,6 +60,17 @@ struct block_table *tcsi_block_table(struct table *cache, struct span span)
 	return entry ? entry->table : NULL;
 }
 
+bool tcsi_block_table_cover_joins(struct block_table *table)
+{
+	size_t before = table->joins.count;
+
+	if (!ARRAY_RESERVE(&table->joins, table->links.count - before))
+		return false;
+	table->joins.count = table->joins.capacity;
+	memset(table->joins.items + before, 0, (table->joins.count - before) * sizeof(struct join));
+	return true;
+}
+
 void tcsi_block_cache_forget_joins(struct table *cache)
 {
 	for (size_t i = 0; i < cache->count; i++) {

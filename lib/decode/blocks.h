@@ -35,10 +35,11 @@ struct span {
 	uint16_t return_stack;
 };
 
-/* An edge whose range is only counted into the next, when ranges are joined. */
+/* All that the fast path needs of an edge when ranges are joined. */
 struct join {
-	uint32_t link; /* a block; LINK_NONE until it is asked; LINK_INDIRECT if it is not joined */
-	uint32_t count;
+	uint32_t link; /* LINK_NONE until the edge has been linked in this pass */
+	uint16_t count;
+	uint16_t ends; /* 0 if its range is only counted into the next */
 };
 
 #define DIRECTORY_PAGE_WORDS 1024
@@ -72,7 +73,15 @@ static inline uint32_t block_find(const struct block_table *table, uint32_t word
 	return page ? page[word % DIRECTORY_PAGE_WORDS] : 0;
 }
 
-/* The same, classifying the code if need be. 0 when memory runs out. */
+bool tcsi_block_table_cover_joins(struct block_table *table);
+
+/* Gives every edge a join. False when memory runs out. */
+static inline bool cover_joins(struct block_table *table)
+{
+	return table->joins.count >= table->links.count || tcsi_block_table_cover_joins(table);
+}
+
+/* Finds a block as block_find() does, classifying the code if need be. 0 when memory runs out. */
 uint32_t tcsi_block_get(struct block_table *table, uint32_t word);
 
 static inline struct tcs_range edge_range(const struct block_table *table, uint32_t edge,

@@ -16,11 +16,6 @@ struct space_entry {
 	struct space *space;
 };
 
-struct sought_entry {
-	const struct wanted_code *wanted;
-	const char *text;
-};
-
 void tcsi_code_init(struct code *code, const struct tcs_capture *capture, struct notes *notes)
 {
 	*code = (struct code){
@@ -261,12 +256,7 @@ const struct wanted_code *tcsi_code_wanted(const struct code_view *view, uint64_
 
 const char *tcsi_code_sought(const struct code *code, const struct wanted_code *wanted)
 {
-	const struct sought_entry *entry;
-	const char *text;
+	const struct sought_entry *entry = tcsi_table_find(&code->sought, &wanted);
 
-	code_lock(code);
-	entry = tcsi_table_find(&code->sought, &wanted);
-	text = entry ? entry->text : NULL;
-	code_unlock(code);
-	return text;
+	return entry ? entry->text : NULL;
 }

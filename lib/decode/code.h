@@ -2,8 +2,6 @@
 #ifndef TCS_DECODE_CODE_H
 #define TCS_DECODE_CODE_H
 
-#include <pthread.h>
-
 #include "decode/loads.h"
 #include "util/table.h"
 
@@ -15,20 +13,12 @@ struct code {
 	struct table spaces;
 	struct table sought; /* by mapping: where the finder looked in vain */
 	struct loads loads; /* fill in before tcsi_code_prepare() */
-	pthread_mutex_t *lock; /* while there are threads; hold it for tcsi_code_space() */
 };
 
-static inline void code_lock(const struct code *code)
-{
-	if (code->lock)
-		pthread_mutex_lock(code->lock);
-}
-
-static inline void code_unlock(const struct code *code)
-{
-	if (code->lock)
-		pthread_mutex_unlock(code->lock);
-}
+struct sought_entry {
+	const struct wanted_code *wanted;
+	const char *text;
+};
 
 /* Which code a context sees. Clear it before filling it in. */
 struct code_view {

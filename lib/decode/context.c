@@ -33,12 +33,39 @@ void tcsi_contexts_init(struct contexts *contexts, struct code *code,
 	};
 }
 
+void tcsi_contexts_borrow(struct contexts *contexts, struct contexts *owner, struct gate *gate)
+{
+	tcsi_contexts_init(contexts, owner->code, owner->selection);
+	contexts->owner = owner;
+	contexts->gate = gate;
+	contexts->sought = TABLE_OF(struct sought_entry, const void *);
+}
+
 void tcsi_contexts_clear(struct contexts *contexts)
 {
 	for (size_t i = 0; !contexts->owner && i < contexts->table.count; i++)
 		free(((struct context_entry *)table_entry(&contexts->table, i))->context);
 	tcsi_table_clear(&contexts->table);
 	tcsi_table_clear(&contexts->commands);
+	tcsi_table_clear(&contexts->sought);
+}
+
+const char *tcsi_contexts_sought(struct contexts *contexts, const struct wanted_code *wanted)
+{
+	struct sought_entry *entry;
+	const char *text;
+
+	if (!contexts->owner)
+		return tcsi_code_sought(contexts->code, wanted);
+	entry = tcsi_table_find(&contexts->sought, &wanted);
+	if (entry || !tcsi_gate_enter(contexts->gate))
+		return entry ? entry->text : NULL;
+	text = tcsi_code_sought(contexts->code, wanted);
+	tcsi_gate_leave(contexts->gate);
+	entry = tcsi_table_get(&contexts->sought, &wanted);
+	if (entry)
+		entry->text = text;
+	return text;
 }
 
 const char *tcsi_contexts_command(struct contexts *contexts, const char *command)
@@ -124,7 +151,7 @@ static struct tcs_error *intern(struct contexts *contexts, struct context *key,
 	return NULL;
 }
 
-/* A thread takes the lock only when it first meets a context. */
+/* A thread passes the gate only when it first meets a context. */
 static struct tcs_error *borrow(struct contexts *contexts, struct context *key,
 				struct context **result)
 {
@@ -134,9 +161,10 @@ static struct tcs_error *borrow(struct contexts *contexts, struct context *key,
 	if (!entry)
 		return tcsi_error_memory();
 	if (!entry->context) {
-		code_lock(contexts->code);
+		if (!tcsi_gate_enter(contexts->gate))
+			return tcsi_error(TCS_ERROR_ARGUMENT, "the pass has been given up");
 		error = intern(contexts->owner, key, &entry->context);
-		code_unlock(contexts->code);
+		tcsi_gate_leave(contexts->gate);
 	}
 	*result = entry->context;
 	return error;

@@ -4,6 +4,7 @@
 
 #include "decode/code.h"
 #include "decode/selection.h"
+#include "util/threads.h"
 
 /* What the trace says of the processor. A number that is not known is -1. */
 struct processor_state {
@@ -38,12 +39,20 @@ struct contexts {
 	const struct selection *selection;
 	struct table table;
 	struct table commands;
-	struct contexts *owner; /* if these are one thread's, which only remember the owner's */
+
+	/* These are set for one thread's, which only remember what the owner's have told them. */
+	struct contexts *owner;
+	struct gate *gate;
+	struct table sought;
 };
 
 void tcsi_contexts_init(struct contexts *contexts, struct code *code,
 			const struct selection *selection);
+void tcsi_contexts_borrow(struct contexts *contexts, struct contexts *owner, struct gate *gate);
 void tcsi_contexts_clear(struct contexts *contexts);
+
+/* As tcsi_code_sought(), from any thread. */
+const char *tcsi_contexts_sought(struct contexts *contexts, const struct wanted_code *wanted);
 
 /* The first equal text that was met, so that one command is one pointer in all inputs. */
 const char *tcsi_contexts_command(struct contexts *contexts, const char *command);

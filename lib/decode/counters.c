@@ -21,8 +21,10 @@ struct binding_entry {
 void tcsi_counters_init(struct counters *counters, struct table *block_cache, struct table *tally)
 {
 	*counters = (struct counters){
-		block_cache, tally,        TABLE_OF(struct binding_entry, struct binding_key),
-		0,           COUNTS_LIMIT,
+		.block_cache = block_cache,
+		.tally = tally,
+		.bindings = TABLE_OF(struct binding_entry, struct binding_key),
+		.limit = COUNTS_LIMIT,
 	};
 }
 
@@ -41,6 +43,8 @@ void tcsi_counters_clear(struct counters *counters)
 		free(binding);
 	}
 	tcsi_table_clear(&counters->bindings);
+	free(counters->jumps.items);
+	memset(&counters->jumps, 0, sizeof(counters->jumps));
 	counters->size = 0;
 }
 
@@ -80,6 +84,21 @@ bool tcsi_counters_cover(struct counters *counters, struct binding *binding)
 	       (binding->counts.count - before) * sizeof(uint64_t));
 	counters->size += (binding->counts.count - before) * sizeof(uint64_t);
 	return true;
+}
+
+void tcsi_counters_join(struct counters *counters, const struct joiner *joiner)
+{
+	while (counters->jumps.count) {
+		struct jump jump = counters->jumps.items[--counters->jumps.count];
+		const struct tcs_mapping *mapping = jump.binding->mapping;
+		const struct block_table *table = jump.binding->table;
+		struct join *join = &table->joins.items[jump.edge];
+		struct tcs_range from = edge_range(table, jump.edge, mapping, span_base(mapping));
+		struct tcs_range to =
+			edge_range(table, 2 * join->link, mapping, span_base(mapping));
+
+		join->ends = !joiner->allows(joiner->data, &from, &to);
+	}
 }
 
 void tcsi_counters_zero(struct counters *counters)

@@ -4,6 +4,11 @@
 /* The fast path waits while the search is on, so it is given up after this many packets. */
 #define SEARCH_LIMIT 256
 
+bool tcsi_has_cut_points(const struct trace_config *config)
+{
+	return config_is_etm4(config) && !config->registers.value[REG_TRCIDR8];
+}
+
 /* Whether a late decoder, which has no context yet, now differs for good from an early one. */
 static bool diverges(const struct cut_search *search, const struct etm4_parser *parser,
 		     const struct etm4_packet *packet)

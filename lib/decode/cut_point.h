@@ -16,6 +16,8 @@ struct cut_search {
 	unsigned packets;
 };
 
+bool tcsi_has_cut_points(const struct trace_config *config);
+
 /* Follows one more packet, and says whether the place after it is a cut point. */
 bool tcsi_cut_search_step(struct cut_search *search, const struct etm4_parser *parser,
 			  const struct etm4_packet *packet);

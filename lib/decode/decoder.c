@@ -56,6 +56,9 @@ void tcs_decoder_reset(struct tcs_decoder *decoder)
 	tcs_error_free(decoder->deferred);
 	decoder->deferred = NULL;
 	decoder->unread_count = 0;
+	decoder->joiner = NULL;
+	decoder->numbered = false;
+	decoder->division.joined = decoder->division.redone = 0;
 	decoder->state = PASS_NOT_BEGUN;
 }
 
@@ -163,10 +166,6 @@ static struct tcs_error *begin_pass(struct tcs_decoder *decoder, bool needs_orde
 		return error;
 	decoder->state = PASS_SPENT;
 	tcsi_notes_copy(&decoder->notes, &decoder->capture->notes);
-	if (decoder->threads > 1 && (needs_order || !sinks_can_count(decoder)))
-		tcsi_note(&decoder->notes,
-			  "one thread was used: -j divides only counting, not what needs the order "
-			  "of the trace (listings, call stacks, parts, --engine=verify)");
 	return tcsi_survey_take(&decoder->survey, decoder->capture, &decoder->selection,
 				&decoder->notes);
 }
@@ -176,24 +175,30 @@ struct tcs_error *tcsi_decoder_begin(struct tcs_decoder *decoder)
 	return begin_pass(decoder, true);
 }
 
+/* What is skipped is taken to be spread evenly. */
 static uint64_t bytes_of_sources(const struct survey *survey)
 {
 	uint64_t total = 0;
 
-	for (size_t i = 0; i < survey->sources.count; i++)
-		total += survey->sources.items[i]->public.bytes;
+	for (size_t i = 0; i < survey->sources.count; i++) {
+		const struct source *source = survey->sources.items[i];
+
+		total += source->public.bytes -
+			 source->public.bytes / source->index->windows.count * source->first_window;
+	}
 	return total;
 }
 
 static struct tcs_error *begin_decoding(struct tcs_decoder *decoder, bool counting)
 {
-	struct track_setup setup = { counting && sinks_can_count(decoder) ? SINK_COUNTS
-									  : SINK_EVENTS,
-				     decoder->policy,
-				     &decoder->contexts,
-				     &decoder->counters,
-				     &decoder->findings,
-				     &decoder->progress };
+	struct track_setup setup = {
+		.mode = counting && sinks_can_count(decoder) ? SINK_COUNTS : SINK_EVENTS,
+		.policy = decoder->policy,
+		.contexts = &decoder->contexts,
+		.counters = &decoder->counters,
+		.findings = &decoder->findings,
+		.progress = &decoder->progress,
+	};
 	struct tcs_error *error = begin_pass(decoder, !counting);
 
 	if (!error)
@@ -212,9 +217,14 @@ static struct tcs_error *begin_decoding(struct tcs_decoder *decoder, bool counti
 		progress_end(&decoder->progress);
 		return error;
 	}
-	decoder->progress.kibibytes = 0;
+	progress_begin(&decoder->progress, bytes_of_sources(&decoder->survey));
 	tcsi_merge_init(&decoder->merge, &decoder->survey, &setup, decoder->verify);
 	decoder->merge.needs_time = decoder->part.timed;
+	decoder->merge.joiner = decoder->joiner;
+	decoder->merge.division = &decoder->division;
+	/* Threads would read on past the end of a part, and what they met there would show. */
+	decoder->merge.threads =
+		decoder->selection.bounds[TCS_BOUND_TO].given ? 1 : decoder->threads;
 	decoder->state = PASS_READING;
 	return NULL;
 }
@@ -222,12 +232,16 @@ static struct tcs_error *begin_decoding(struct tcs_decoder *decoder, bool counti
 static struct tcs_error *end_decoding(struct tcs_decoder *decoder, struct tcs_error *error,
 				      enum pass_state state)
 {
+	struct tcs_error *failure = tcsi_merge_stop(&decoder->merge);
+
+	if (error)
+		tcs_error_free(failure);
+	else
+		error = failure;
 	progress_end(&decoder->progress);
 	tcsi_inferred_note(&decoder->survey.inferred, &decoder->notes);
-	for (size_t i = 0; !error && i < decoder->merge.lanes.count; i++)
-		tcsi_track_account(decoder->merge.lanes.items[i].track);
 	if (!error && selects_part(&decoder->selection) &&
-	    (decoder->findings.ran_selected || decoder->part.ended))
+	    (decoder->findings.ran_selected || decoder->part.ended || decoder->part.skips))
 		error = tcsi_part_conclude(&decoder->part, decoder);
 	else if (!error && !decoder->capture->saved.count)
 		error = tcsi_note_stages(decoder);
@@ -250,9 +264,9 @@ static struct tcs_error *next_events(struct tcs_decoder *decoder, const struct t
 	struct tcs_error *error = NULL;
 
 	if (!selects_part(&decoder->selection) && !selects_by_thread(&decoder->selection))
-		return tcsi_merge_next(&decoder->merge, SIZE_MAX, events, count);
+		return tcsi_merge_next(&decoder->merge, events, count);
 	for (*count = 0; !error && !*count && !part->ended; *count = part->kept.count) {
-		error = tcsi_merge_next(&decoder->merge, SIZE_MAX, events, count);
+		error = tcsi_merge_next(&decoder->merge, events, count);
 		if (error || !*count)
 			return error;
 		error = tcsi_part_sift(part, decoder, *events, *count);
@@ -278,6 +292,13 @@ struct tcs_error *tcsi_decoder_next(struct tcs_decoder *decoder, const struct tc
 		return NULL;
 	*count = 0;
 	return end_decoding(decoder, error, PASS_READ);
+}
+
+void tcsi_decoder_give_up(struct tcs_decoder *decoder)
+{
+	tcs_error_free(tcsi_merge_stop(&decoder->merge));
+	if (decoder->state == PASS_READING)
+		decoder->state = PASS_SPENT;
 }
 
 static void copy_events(struct tcs_decoder *decoder, uint8_t *to, size_t event_size, size_t count)

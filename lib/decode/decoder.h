@@ -27,6 +27,8 @@ struct tcs_decoder {
 
 	/* Of the current pass. */
 	enum pass_state state;
+	const struct joiner *joiner; /* set it beforehand to have ranges joined */
+	bool numbered; /* set it beforehand if tcsi_decoder_skipped() will be used */
 	struct tcs_error *deferred; /* until the events before it have been read */
 	const struct tcs_event *unread; /* what tcs_decoder_read() had no room for */
 	size_t unread_count;
@@ -52,6 +54,9 @@ struct tcs_error *tcsi_decoder_begin(struct tcs_decoder *decoder);
  */
 struct tcs_error *tcsi_decoder_next(struct tcs_decoder *decoder, const struct tcs_event **events,
 				    size_t *count);
+
+/* Ends a pass that is no longer wanted, and its threads. */
+void tcsi_decoder_give_up(struct tcs_decoder *decoder);
 
 static inline void tcsi_decoder_took(struct tcs_decoder *decoder, uint64_t instructions)
 {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "decode/etm4_packet.h"
 
+#include "decode/etm4_quick.h"
 #include "util/bytes.h"
 
 #define ATOMS(count, outcomes) ((uint32_t)(count) << 24 | (outcomes))
@@ -12,7 +13,8 @@
 #define RUNS_21(last) RUNS_7(0, last), RUNS_7(7, last), RUNS_7(14, last)
 
 /* clang-format off */
-const uint32_t tcsi_etm4_atoms[] = {
+const uint32_t tcsi_etm4_atoms[256] = {
+	[ETM4_HEADER_FIRST_ATOM] =
 	/* c0 */ RUNS_21(1),
 	/* d5 */ ATOMS(5, 0x00), ATOMS(5, 0x0a), ATOMS(5, 0x15),
 	/* d8 */ ATOMS(2, 0), ATOMS(2, 1), ATOMS(2, 2), ATOMS(2, 3),
@@ -22,6 +24,17 @@ const uint32_t tcsi_etm4_atoms[] = {
 	/* f6 */ ATOMS(1, 0), ATOMS(1, 1),
 	/* f8 */ ATOMS(3, 0), ATOMS(3, 1), ATOMS(3, 2), ATOMS(3, 3),
 	/* fc */ ATOMS(3, 4), ATOMS(3, 5), ATOMS(3, 6), ATOMS(3, 7),
+};
+
+#define BOTH(...) { { __VA_ARGS__ }, { __VA_ARGS__ } }
+const struct address_form tcsi_address_forms[16][2] = {
+	BOTH(UINT64_MAX, 0, 0, 0, 0, 1),
+	BOTH(UINT64_MAX, 0, 0, 0, 1, 1),
+	BOTH(UINT64_MAX, 0, 0, 0, 2, 1),
+	[ETM4_HEADER_SHORT_ADDRESS & 15] = { { ~UINT64_C(0x1ff), 0, 0, 0x7f, 0, 2 },
+					     { ~UINT64_C(0x1ffff), 0, 0xff00, 0x7f, 0, 3 } },
+	[ETM4_HEADER_ADDRESS_32 & 15] = BOTH(~UINT64_C(0xffffffff), 0xffff0000, 0x7f00, 0x7f, 0, 5),
+	[ETM4_HEADER_ADDRESS_64 & 15] = BOTH(0, ~UINT64_C(0xffff), 0x7f00, 0x7f, 0, 9),
 };
 /* clang-format on */
 
@@ -363,7 +376,7 @@ static enum etm4_kind read_packet(struct reader *reader)
 	uint8_t header = next_byte(reader);
 
 	if (header >= ETM4_HEADER_FIRST_ATOM) {
-		reader->packet->value = tcsi_etm4_atoms[header - ETM4_HEADER_FIRST_ATOM];
+		reader->packet->value = tcsi_etm4_atoms[header];
 		return ETM4_ATOMS;
 	}
 	if (header >= 0xb0)

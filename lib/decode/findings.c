@@ -39,6 +39,7 @@ bool tcsi_findings_add(struct findings *sum, const struct findings *later)
 		if (!sum->health.gaps[reason])
 			sum->first[reason] = later->first[reason];
 	tcsi_health_add(&sum->health, &later->health);
+	sum->hand_overs += later->hand_overs;
 	sum->bytes.decoded += later->bytes.decoded;
 	sum->bytes.padding += later->bytes.padding;
 	sum->bytes.before_sync += later->bytes.before_sync;

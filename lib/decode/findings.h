@@ -45,7 +45,7 @@ struct byte_account {
 	uint64_t lost;
 	uint64_t stale; /* after the trace in a raw dump */
 	uint64_t other; /* of trace IDs that were not selected, or have no trace unit */
-	uint64_t unread; /* after the part that was asked for */
+	uint64_t unread; /* outside the part that was asked for */
 };
 
 /* What a pass learns about its own quality. */
@@ -53,6 +53,7 @@ struct findings {
 	struct tcs_health health;
 	struct byte_account bytes; /* of the sources alone */
 	uint64_t instructions;
+	uint64_t hand_overs; /* from one engine to the other */
 	struct first_gap first[GAP_REASON_COUNT];
 	struct table suspect_images;
 	struct table missing_files;

@@ -9,68 +9,71 @@
 #define PROBE_EVENTS 16384
 /* The most events to hold while waiting for the timestamp that follows them. */
 #define LONGEST_SEGMENT 262144
+/* Each source that is decoded ahead has its own events and blocks in memory. */
+#define MOST_RELAYS 16
+/* In windows: less is decoded before a thread has started. */
+#define SHORTEST_RELAY 2
 
 void tcsi_merge_init(struct merge *merge, const struct survey *survey,
 		     const struct track_setup *setup, bool verify)
 {
-	*merge = (struct merge){ .survey = survey,
-				 .setup = *setup,
-				 .verify = verify,
-				 .scratch_findings = FINDINGS_EMPTY };
+	*merge = (struct merge){ .survey = survey, .setup = *setup, .verify = verify };
 }
 
-static void lane_free(struct lane *lane)
+static struct source *source_at(const struct merge *merge, size_t index)
 {
-	tcsi_track_free(lane->track);
-	tcsi_track_free(lane->reference);
+	return merge->survey->sources.items[merge->next_source - merge->source_count + index];
+}
+
+/* Findings are added in the order of the sources, which does not depend on who decoded when. */
+struct tcs_error *tcsi_merge_stop(struct merge *merge)
+{
+	bool ok = true;
+
+	tcsi_crew_free(merge->crew);
+	merge->crew = NULL;
+	for (size_t i = 0; merge->feeds && i < 2 * merge->source_count; i++) {
+		struct feed *feed = &merge->feeds[i];
+		bool own = i % 2 == 0 && feed->source;
+
+		if (own && !feed->track && !feed->relay)
+			source_at(merge, i / 2)->unsynchronised = !feed->findings.synchronised;
+		tcsi_feed_close(feed);
+		if (own)
+			ok &= tcsi_findings_add(merge->setup.findings, &feed->findings);
+		findings_clear(&feed->findings);
+	}
+	free(merge->feeds);
+	merge->feeds = NULL;
+	merge->source_count = merge->lanes.count = 0;
+	return ok ? NULL : tcsi_error_memory();
 }
 
 void tcsi_merge_clear(struct merge *merge)
 {
-	for (size_t i = 0; i < merge->lanes.count; i++)
-		lane_free(&merge->lanes.items[i]);
+	tcs_error_free(tcsi_merge_stop(merge));
 	free(merge->lanes.items);
-	findings_clear(&merge->scratch_findings);
 	*merge = (struct merge){ 0 };
-}
-
-static struct tcs_error *open_scratch_track(struct merge *merge, const struct source *source,
-					    enum engine_policy policy, struct track **track)
-{
-	struct track_setup setup = merge->setup;
-
-	setup.policy = policy;
-	setup.findings = &merge->scratch_findings;
-	setup.progress = NULL;
-	return tcsi_track_new(source, &setup, track);
-}
-
-static struct tcs_error *open_lane(struct merge *merge, struct source *source)
-{
-	struct tcs_error *error;
-	struct lane *lane;
-
-	if (!ARRAY_PUSH(&merge->lanes, (struct lane){ .source = source }))
-		return tcsi_error_memory();
-	lane = &merge->lanes.items[merge->lanes.count - 1];
-	error = tcsi_track_new(source, &merge->setup, &lane->track);
-	if (error || !merge->verify)
-		return error;
-	return open_scratch_track(merge, source, POLICY_OPENCSD_ONLY, &lane->reference);
 }
 
 static struct tcs_error *probe_for_time(struct merge *merge, const struct source *source)
 {
+	struct findings findings = FINDINGS_EMPTY;
+	struct track_setup setup = merge->setup;
 	const struct tcs_event *events;
 	struct track *track = NULL;
+	struct tcs_error *error;
 	size_t count = 0;
-	struct tcs_error *error = open_scratch_track(merge, source, merge->setup.policy, &track);
 
+	setup.findings = &findings;
+	setup.progress = NULL;
+	error = tcsi_track_new(source, &setup, &track);
 	if (!error)
 		error = tcsi_track_peek(track, PROBE_EVENTS, &events, &count);
 	for (size_t i = 0; i < MIN(count, PROBE_EVENTS); i++)
 		merge->by_time |= tells_time(&events[i]);
 	tcsi_track_free(track);
+	findings_clear(&findings);
 	return error;
 }
 
@@ -81,30 +84,76 @@ static bool belong_together(const struct source *a, const struct source *b)
 	return a->index == b->index || (recording && recording == b->index->buffer->recording);
 }
 
-/* One thread cannot run in two places at once, so the order of its fragments is that of time. */
-static bool has_several_cpus(const struct merge *merge)
+/* Counts have no order, so for them one source at a time is enough. */
+static struct tcs_error *choose_sources(struct merge *merge)
 {
-	return merge->lanes.count > 1 &&
-	       merge->lanes.items[0].source->index->buffer->fragments.items[0].tid < 0;
+	struct source *const *sources = merge->survey->sources.items + merge->next_source;
+	size_t left = merge->survey->sources.count - merge->next_source, count = 1;
+	struct tcs_error *error = NULL;
+
+	while (merge->setup.mode == SINK_EVENTS && count < left &&
+	       belong_together(sources[0], sources[count]))
+		count++;
+	merge->next_source += count;
+	merge->source_count = count;
+	merge->by_time = merge->needs_time && count == 1;
+	for (size_t i = 0; !error && !merge->by_time && count > 1 && i < count; i++)
+		error = probe_for_time(merge, sources[i]);
+	/* One thread cannot run in two places at once, so its fragments are in the order of time.
+	 */
+	merge->setup.findings->unordered |= !merge->by_time && count > 1 &&
+					    sources[0]->index->buffer->fragments.items[0].tid < 0;
+	return error;
 }
 
-/* Counts have no order, so for them one source at a time is enough. */
-static struct tcs_error *open_lanes(struct merge *merge)
+/* The longest sources are decoded ahead. */
+static bool deserves_relay(const struct merge *merge, const struct source *source)
 {
-	struct source *const *sources = merge->survey->sources.items;
-	const struct source *first = sources[merge->next_source];
+	size_t longer = 0;
+
+	if (merge->threads < 2 || merge->setup.mode != SINK_EVENTS ||
+	    source->public.bytes < SHORTEST_RELAY * layout_window_size(&source->index->layout))
+		return false;
+	for (size_t i = 0; longer < MOST_RELAYS && i < merge->source_count; i++)
+		longer += source_at(merge, i)->public.bytes >= source->public.bytes;
+	return longer < MOST_RELAYS;
+}
+
+static struct tcs_error *open_lane(struct merge *merge, size_t index, struct track_setup setup)
+{
+	struct feed *feeds = &merge->feeds[2 * index];
+	const struct source *source = source_at(merge, index);
+	bool ahead = deserves_relay(merge, source);
 	struct tcs_error *error;
 
-	do
-		error = open_lane(merge, sources[merge->next_source++]);
-	while (!error && merge->setup.mode == SINK_EVENTS &&
-	       merge->next_source < merge->survey->sources.count &&
-	       belong_together(first, sources[merge->next_source]));
-	merge->by_time = merge->needs_time && merge->lanes.count == 1;
-	for (size_t i = 0;
-	     !error && !merge->by_time && merge->lanes.count > 1 && i < merge->lanes.count; i++)
-		error = probe_for_time(merge, merge->lanes.items[i].source);
-	merge->setup.findings->unordered |= !merge->by_time && has_several_cpus(merge);
+	if (ahead && !merge->crew)
+		merge->crew = tcsi_crew_new(&(struct crew_setup){
+			merge->threads, setup, merge->joiner,
+			!merge->by_time && merge->source_count > 1, merge->division });
+	if (!ARRAY_PUSH(
+		    &merge->lanes,
+		    (struct lane){ .feed = feeds, .reference = merge->verify ? feeds + 1 : NULL }))
+		return tcsi_error_memory();
+	error = tcsi_feed_open(feeds, source, &setup, ahead ? merge->crew : NULL);
+	if (error || !merge->verify)
+		return error;
+	setup.policy = POLICY_OPENCSD_ONLY;
+	setup.progress = NULL;
+	return tcsi_feed_open(feeds + 1, source, &setup, ahead ? merge->crew : NULL);
+}
+
+static struct tcs_error *open_lanes(struct merge *merge)
+{
+	struct tcs_error *error = choose_sources(merge);
+	struct track_setup setup = merge->setup;
+
+	setup.joins =
+		merge->joiner && !merge->verify && (merge->by_time || merge->source_count == 1);
+	merge->feeds = error ? NULL : calloc(2 * merge->source_count, sizeof(*merge->feeds));
+	if (!merge->feeds)
+		return error ? error : tcsi_error_memory();
+	for (size_t i = 0; !error && i < merge->source_count; i++)
+		error = open_lane(merge, i, setup);
 	return error;
 }
 
@@ -112,9 +161,7 @@ static struct tcs_error *close_lane(struct merge *merge, struct lane *lane)
 {
 	struct tcs_error *error = lane->reference ? tcsi_verify_end(lane->reference) : NULL;
 
-	lane->source->unsynchronised = !lane->track->synchronised;
-	merge->hand_overs += lane->track->run.hand_overs;
-	lane_free(lane);
+	tcsi_feed_close(lane->feed);
 	*lane = merge->lanes.items[--merge->lanes.count];
 	return error;
 }
@@ -139,7 +186,7 @@ static struct tcs_error *find_segment(struct lane *lane)
 
 		if (lane->segment == count) {
 			struct tcs_error *error =
-				tcsi_track_peek(lane->track, count + 1, &events, &count);
+				tcsi_feed_peek(lane->feed, count + 1, &events, &count);
 
 			if (error || lane->segment >= count)
 				return error;
@@ -180,11 +227,11 @@ static struct tcs_error *find_turn(const struct merge *merge, struct lane *lane,
 	size_t count = 0;
 
 	if (!error)
-		error = tcsi_track_peek(lane->track, 1, &next, &count);
+		error = tcsi_feed_peek(lane->feed, 1, &next, &count);
 	*ended = !count;
 	if (count)
 		*turn = (struct turn){ merge->by_time ? lane->ticks
-						      : lane->track->run.stream->fragment->order,
+						      : feed_fragment(lane->feed)->order,
 				       next->offset };
 	return error;
 }
@@ -193,6 +240,7 @@ static struct tcs_error *find_turn(const struct merge *merge, struct lane *lane,
 static struct tcs_error *find_first(struct merge *merge, struct lane **first, uint64_t *until)
 {
 	struct turn best = { UINT64_MAX, UINT64_MAX }, second = best;
+	bool second_wins_ties = false;
 
 	*first = NULL;
 	for (size_t i = 0; i < merge->lanes.count;) {
@@ -209,45 +257,49 @@ static struct tcs_error *find_first(struct merge *merge, struct lane **first, ui
 			continue;
 		if (comes_before(turn, best)) {
 			second = best;
+			second_wins_ties = true;
 			best = turn;
 			*first = lane;
 		} else if (comes_before(turn, second)) {
 			second = turn;
+			second_wins_ties = false;
 		}
 		i++;
 	}
-	*until = !merge->by_time && second.major == best.major ? second.offset : UINT64_MAX;
+	*until = !merge->by_time && second.major == best.major ? second.offset - second_wins_ties
+							       : UINT64_MAX;
 	return NULL;
 }
 
-struct tcs_error *tcsi_merge_next(struct merge *merge, size_t limit,
-				  const struct tcs_event **events, size_t *count)
+struct tcs_error *tcsi_merge_next(struct merge *merge, const struct tcs_event **events,
+				  size_t *count)
 {
 	struct tcs_error *error;
 	struct lane *lane;
 	uint64_t until = 0;
+	size_t limit;
 
 	*count = 0;
 	while (!(error = find_first(merge, &lane, &until)) && !lane) {
-		if (merge->next_source == merge->survey->sources.count)
-			return NULL;
+		error = tcsi_merge_stop(merge);
+		if (error || merge->next_source == merge->survey->sources.count)
+			return error;
 		error = open_lanes(merge);
 		if (error)
 			return error;
 	}
-	if (!error && !merge->verify && (merge->by_time || merge->lanes.count == 1))
-		lane->track->sink.joiner = merge->joiner;
+	tcsi_counters_join(merge->setup.counters, merge->joiner);
 	if (!error)
-		error = tcsi_track_peek(lane->track, 1, events, count);
+		error = tcsi_feed_peek(lane->feed, 1, events, &limit);
 	if (error)
 		return error;
-	limit = MIN(limit, merge->by_time ? lane->segment : *count);
+	if (merge->by_time)
+		limit = lane->segment;
 	for (*count = until == UINT64_MAX ? limit : 0;
 	     *count < limit && (*events)[*count].offset <= until;)
 		++*count;
-	if (merge->by_time)
-		lane->segment -= *count;
+	lane->segment = 0;
 	merge->ticks = lane->ticks;
-	track_take(lane->track, *count);
+	feed_take(lane->feed, *count);
 	return lane->reference ? tcsi_verify_events(lane->reference, *events, *count) : NULL;
 }

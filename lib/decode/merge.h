@@ -2,13 +2,12 @@
 #ifndef TCS_DECODE_MERGE_H
 #define TCS_DECODE_MERGE_H
 
+#include "decode/feed.h"
 #include "decode/survey.h"
-#include "decode/track.h"
 
 struct lane {
-	struct source *source;
-	struct track *track;
-	struct track *reference; /* when verifying */
+	struct feed *feed;
+	struct feed *reference; /* when verifying */
 
 	/* In time order: how many of the next events belong together, and their time. */
 	size_t segment;
@@ -27,11 +26,16 @@ struct merge {
 	bool by_time;
 	bool needs_time; /* set it to have even a lone source's batches end at its timestamps */
 	const struct joiner *joiner; /* set it to have ranges joined where that changes no order */
+	unsigned threads; /* set it, and `division`, to have more than one */
+	struct division *division;
 	uint64_t ticks; /* the time of the latest batch; 0 if unknown */
-	struct findings scratch_findings;
+
+	/* Of the sources that are being merged, which end before `next_source`. */
 	size_t next_source;
-	ARRAY(struct lane) lanes;
-	uint64_t hand_overs; /* of the tracks that have ended */
+	ARRAY(struct lane) lanes; /* that have not ended */
+	struct feed *feeds; /* two for each source */
+	size_t source_count;
+	struct crew *crew;
 };
 
 /* Some hardware gives only zeros. */
@@ -44,8 +48,11 @@ void tcsi_merge_init(struct merge *merge, const struct survey *survey,
 		     const struct track_setup *setup, bool verify);
 void tcsi_merge_clear(struct merge *merge);
 
-/* Up to `limit` events, which stay valid until the next call; none at the end. */
-struct tcs_error *tcsi_merge_next(struct merge *merge, size_t limit,
-				  const struct tcs_event **events, size_t *count);
+/* Ends it early: stops its threads, and adds what its sources have found so far. */
+struct tcs_error *tcsi_merge_stop(struct merge *merge);
+
+/* Events of one source, which stay valid until the next call; none at the end. */
+struct tcs_error *tcsi_merge_next(struct merge *merge, const struct tcs_event **events,
+				  size_t *count);
 
 #endif

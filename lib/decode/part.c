@@ -155,7 +155,7 @@ static bool is_over(const struct part *part, const struct merge *merge)
 		return false;
 	for (size_t i = 0; i < merge->lanes.count; i++) {
 		const struct source_state *state =
-			tcsi_table_find(&part->sources, &merge->lanes.items[i].source);
+			tcsi_table_find(&part->sources, &merge->lanes.items[i].feed->source);
 
 		if (!state || state->time_before < part->times.to)
 			return false;
@@ -191,6 +191,12 @@ static struct tcs_error *explain_empty(const struct part *part, const struct tcs
 				  "%s: no instruction lies in the part asked for%s; widen it", name,
 				  part->timed ? " (code has the time of the timestamp after it)"
 					      : "");
+	if (part->skips)
+		return tcsi_error(
+			TCS_ERROR_NOTHING_DECODED,
+			"%s: no instruction lies in the part asked for: the whole lasts %s; "
+			"choose a part within that",
+			name, tcsi_amount_text(length).text);
 	return tcsi_error(TCS_ERROR_NOTHING_DECODED,
 			  "%s: no instruction lies in the part asked for: the whole has %" PRIu64
 			  " instruction%s%s%s; choose a part within that",

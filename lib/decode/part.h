@@ -16,6 +16,7 @@ struct part {
 	struct interval times; /* in the nanoseconds of the timestamps */
 	bool timed;
 	uint64_t origin; /* the first timestamp */
+	bool skips; /* some source is not decoded from its start */
 
 	uint64_t place; /* of the next instruction */
 	uint64_t latest; /* the latest time so far */
@@ -26,7 +27,7 @@ struct part {
 	ARRAY(struct tcs_event) kept; /* of the latest batch */
 };
 
-/* Works out where the bounds lie, which for TCS_BOUND_LAST takes a pass of its own. */
+/* Works out where the bounds lie, and where each source can begin. */
 struct tcs_error *tcsi_part_locate(struct part *part, struct tcs_decoder *decoder);
 void tcsi_part_clear(struct part *part);
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "decode/decoder.h"
-#include "decode/tally.h"
+#include "decode/skip.h"
 
 struct amount_text tcsi_amount_text(struct tcs_amount amount)
 {
@@ -38,93 +38,6 @@ struct tcs_error *tcsi_error_untimed(const struct source *source)
 		source->index->buffer->blob->name, (unsigned)source->public.id);
 }
 
-/* What a look at the trace ahead of the pass needs, so that it leaves no mark on that. */
-struct trial {
-	struct track_setup setup;
-	struct table tally;
-	struct counters counters;
-	struct findings findings;
-};
-
-static void trial_open(struct trial *trial, struct tcs_decoder *decoder, enum sink_mode mode)
-{
-	trial->tally = TALLY_EMPTY;
-	trial->findings = FINDINGS_EMPTY;
-	tcsi_counters_init(&trial->counters, &decoder->block_cache, &trial->tally);
-	trial->setup = (struct track_setup){ .mode = mode,
-					     .policy = decoder->policy,
-					     .contexts = &decoder->contexts,
-					     .counters = &trial->counters,
-					     .findings = &trial->findings };
-}
-
-static void trial_close(struct trial *trial)
-{
-	tcsi_counters_clear(&trial->counters);
-	tcsi_table_clear(&trial->tally);
-	findings_clear(&trial->findings);
-}
-
-/* Widens `seen`, whose `to` is inclusive, by a source's first timestamp or by all of them. */
-static struct tcs_error *see_times(struct tcs_decoder *decoder, const struct source *source,
-				   bool all, struct interval *seen)
-{
-	const struct tcs_event *events;
-	bool timed = false, converts = true;
-	struct track *track = NULL;
-	struct tcs_error *error;
-	struct trial trial;
-	size_t count = 1;
-
-	trial_open(&trial, decoder, SINK_EVENTS);
-	trial.setup.progress = all ? &decoder->progress : NULL;
-	error = tcsi_track_new(source, &trial.setup, &track);
-	while (!error && count && converts && (all || !timed)) {
-		error = tcsi_track_peek(track, 1, &events, &count);
-		for (size_t i = 0; i < count; i++) {
-			if (!tells_time(&events[i]))
-				continue;
-			converts &= events[i].timestamp.has_nanoseconds;
-			if (!timed)
-				seen->from = MIN(seen->from, events[i].timestamp.nanoseconds);
-			seen->to = MAX(seen->to, events[i].timestamp.nanoseconds);
-			timed = true;
-		}
-		track_take(track, count);
-	}
-	if (!error && !converts)
-		error = tcsi_error(TCS_ERROR_UNSUPPORTED,
-				   "%s: it does not say how fast its timestamps count, so a time "
-				   "cannot choose a part of it; give --clock-hz, or count "
-				   "instructions instead, as in 12000i",
-				   source->index->buffer->blob->name);
-	else if (!error && !timed && trial.findings.ran)
-		error = tcsi_error_untimed(source);
-	tcsi_track_free(track);
-	trial_close(&trial);
-	return error;
-}
-
-static struct tcs_error *count_instructions(struct tcs_decoder *decoder, uint64_t *total)
-{
-	const struct tcs_event *events;
-	struct tcs_error *error;
-	struct trial trial;
-	struct merge merge;
-	size_t count;
-
-	trial_open(&trial, decoder, SINK_COUNTS);
-	trial.setup.progress = &decoder->progress;
-	tcsi_merge_init(&merge, &decoder->survey, &trial.setup, false);
-	error = tcsi_merge_next(&merge, SIZE_MAX, &events, &count);
-	tcsi_merge_clear(&merge);
-	if (!error && !tcsi_counters_drain(&trial.counters))
-		error = tcsi_error_memory();
-	*total = tcsi_tally_instructions(&trial.tally);
-	trial_close(&trial);
-	return error;
-}
-
 static struct interval *interval_of(struct part *part, const struct bound *bound)
 {
 	return is_time(bound) ? &part->times : &part->places;
@@ -137,20 +50,32 @@ static uint64_t value_of(const struct part *part, const struct bound *bound)
 	return origin + MIN(bound->amount.value, UINT64_MAX - origin);
 }
 
+/* What is skipped is not counted, so nothing may be that is numbered from the start. */
+static bool may_skip(const struct tcs_decoder *decoder)
+{
+	const struct bound *from = &decoder->selection.bounds[TCS_BOUND_FROM],
+			   *to = &decoder->selection.bounds[TCS_BOUND_TO];
+
+	return !decoder->numbered && (!from->given || is_time(from)) && (!to->given || is_time(to));
+}
+
 struct tcs_error *tcsi_part_locate(struct part *part, struct tcs_decoder *decoder)
 {
 	const struct bound *bounds = decoder->selection.bounds, *from = &bounds[TCS_BOUND_FROM],
 			   *to = &bounds[TCS_BOUND_TO], *last = &bounds[TCS_BOUND_LAST];
+	struct source *const *sources = decoder->survey.sources.items;
+	size_t count = decoder->survey.sources.count;
 	struct interval seen = { UINT64_MAX, 0 };
 	struct tcs_error *error = NULL;
 
 	part->places = part->times = (struct interval){ 0, UINT64_MAX };
 	part->timed = is_time(from) || is_time(to) || is_time(last);
-	for (size_t i = 0; part->timed && !error && i < decoder->survey.sources.count; i++)
-		error = see_times(decoder, decoder->survey.sources.items[i], is_time(last), &seen);
+	for (size_t i = 0; part->timed && !error && i < count; i++)
+		error = tcsi_skip_see_times(decoder, sources[i], is_time(last), &seen);
 	part->origin = MIN(seen.from, seen.to);
 	if (!error && last->given && !is_time(last))
-		error = count_instructions(decoder, &seen.to);
+		error = tcsi_skip_to_last(
+			decoder, may_skip(decoder) ? last->amount.value : UINT64_MAX, &seen.to);
 	if (from->given)
 		interval_of(part, from)->from = value_of(part, from);
 	if (to->given)
@@ -160,6 +85,11 @@ struct tcs_error *tcsi_part_locate(struct part *part, struct tcs_decoder *decode
 		uint64_t end = MIN(interval->to, seen.to);
 
 		interval->from = end - MIN(end, last->amount.value);
+	}
+	for (size_t i = 0; !error && i < count; i++) {
+		if (part->times.from > part->origin && may_skip(decoder))
+			error = tcsi_skip_to_time(decoder, sources[i], part->times.from);
+		part->skips |= sources[i]->first_window != 0;
 	}
 	return error;
 }

@@ -29,10 +29,11 @@ static inline void progress_advance(struct progress *progress, uint64_t before, 
 	size_t more = (size_t)(now / 1024 - before / 1024);
 	uint64_t done;
 
-	if (!progress || !progress->tell)
+	if (!progress)
 		return;
 	done = 1024 * (uint64_t)(atomic_fetch_add(&progress->kibibytes, more) + more);
-	if (done < progress->total && pthread_equal(progress->caller, pthread_self()))
+	if (pthread_equal(progress->caller, pthread_self()) && progress->tell &&
+	    done < progress->total)
 		progress->tell(progress->data, done, progress->total);
 }
 

@@ -31,6 +31,7 @@ enum run_status tcsi_run_start(struct run *run)
 	run->offset = stream_offset(run->stream, run->stream->next);
 	run->resume = (struct resume_point){ run->offset, run->sink->context, run->sink->moment };
 	run->search = (struct cut_search){ 0 };
+	run->cuts += !tcsi_has_cut_points(&run->source->config);
 	run->has_context = run->has_address = false;
 	run->on_opencsd = !blocks_can_follow(run) || run->policy == POLICY_ALTERNATE_FROM_OPENCSD;
 	if (!run->on_opencsd) {
@@ -228,7 +229,7 @@ static enum run_status hand_to_opencsd(struct run *run, uint64_t end)
 	run->reference.parser = &run->parser;
 	tcsi_opencsd_attach(run->opencsd, run->sink);
 	run->on_opencsd = true;
-	run->hand_overs++;
+	run->sink->findings->hand_overs++;
 	run->sink->out_of_memory |= sink.out_of_memory;
 	run->error = sink.error ? sink.error : stream_take_error(replay.stream);
 	tcsi_stream_free(replay.stream);
@@ -257,7 +258,7 @@ static enum run_status reach_cut_point(struct run *run)
 		tcsi_block_engine_start(&run->blocks, run->sink, run->counters, &run->parser);
 		tcsi_block_engine_go(&run->blocks, address);
 		run->on_opencsd = false;
-		run->hand_overs++;
+		run->sink->findings->hand_overs++;
 	}
 	return RUN_GOING;
 }
@@ -267,9 +268,13 @@ static enum run_status step_committed(struct run *run)
 	enum run_status status;
 	struct etm4_packet packet;
 
-	if (!run->on_opencsd && run->has_context && run->has_address && !run->search.active &&
-	    !tcsi_block_engine_run(&run->blocks, &run->parser.history, run->stream, &run->offset))
-		return RUN_ASTRAY;
+	if (!run->on_opencsd && run->has_context && run->has_address && !run->search.active) {
+		enum pace_end end = tcsi_block_engine_run(&run->blocks, &run->parser.history,
+							  run->stream, &run->offset);
+
+		if (end != PACE_AT_PACKET)
+			return end == PACE_ASTRAY ? RUN_ASTRAY : RUN_GOING;
+	}
 	status = next_packet(run, &packet);
 	if (status == RUN_GOING && !run->on_opencsd && needs_opencsd(&packet))
 		status = hand_to_opencsd(run, run->offset);

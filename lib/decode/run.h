@@ -44,8 +44,7 @@ struct run {
 
 	struct tcs_error *error; /* with RUN_ERROR; the caller takes it over */
 	uint64_t offset; /* of the latest packet */
-	uint64_t hand_overs;
-	uint64_t cuts; /* cut points passed */
+	uint64_t cuts; /* cut points passed; in trace that has none, starts */
 
 	struct opencsd *opencsd; /* made when first needed */
 	struct etm4_parser parser;

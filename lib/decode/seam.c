@@ -3,14 +3,37 @@
 
 #include <string.h>
 
-void tcsi_seam_take(struct seam *seam, const struct track *track)
+/* Trace without cut points can be cut where the hardware started again, if that is often. */
+#define FEWEST_FRAGMENTS 8
+
+bool tcsi_source_can_be_cut(const struct source *source)
+{
+	return tcsi_has_cut_points(&source->config) ||
+	       source->index->buffer->fragments.count >= FEWEST_FRAGMENTS;
+}
+
+static void take_seam(struct seam *seam, const struct track *track)
 {
 	*seam = (struct seam){
 		.place = track_place(track),
+		.next = stream_offset(track->run.stream, track->run.stream->next),
 		.pc = track->run.on_opencsd ? 0 : tcsi_block_engine_position(&track->run.blocks),
 		.sink = track->sink,
 		.run = track->run,
 	};
+}
+
+static bool is_at_seam(const struct track *track)
+{
+	return track->run.cuts >= SEAM_CUT;
+}
+
+bool tcsi_seam_reach(struct track *track, size_t window, size_t end, struct seam *seam)
+{
+	if (!tcsi_track_warm_up(track, window, end, is_at_seam))
+		return false;
+	take_seam(seam, track);
+	return true;
 }
 
 static bool same_moment(const struct moment *a, const struct moment *b)
@@ -30,10 +53,10 @@ static bool same_parser(const struct etm4_parser *a, const struct etm4_parser *b
 static bool same_sink(const struct sink *a, const struct sink *b)
 {
 	return a->context == b->context && a->reported == b->reported && a->state == b->state &&
-	       a->ambiguous == b->ambiguous && same_moment(&a->moment, &b->moment) &&
-	       a->check.doubt == b->check.doubt && a->check.believed == b->check.believed &&
-	       a->check.popping == b->check.popping && a->check.adrift == b->check.adrift &&
-	       a->missing_reported == b->missing_reported &&
+	       !a->held && !b->held && a->ambiguous == b->ambiguous &&
+	       same_moment(&a->moment, &b->moment) && a->check.doubt == b->check.doubt &&
+	       a->check.believed == b->check.believed && a->check.popping == b->check.popping &&
+	       a->check.adrift == b->check.adrift && a->missing_reported == b->missing_reported &&
 	       (!(a->missing_reported || a->check.doubt) ||
 		(a->missing_address == b->missing_address &&
 		 a->missing_mapping == b->missing_mapping && a->missing_blank == b->missing_blank));
@@ -58,15 +81,23 @@ static bool same_run(const struct run *a, const struct run *b)
 {
 	return same_parser(&a->parser, &b->parser) && a->has_context == b->has_context &&
 	       a->context_info == b->context_info && a->has_address == b->has_address &&
-	       a->resume.offset == b->resume.offset && a->resume.context == b->resume.context &&
+	       !a->search.active && !b->search.active && a->resume.offset == b->resume.offset &&
+	       a->resume.context == b->resume.context &&
 	       same_moment(&a->resume.moment, &b->resume.moment) &&
 	       a->on_opencsd == b->on_opencsd &&
 	       (a->on_opencsd ? same_reference(&a->reference, &b->reference)
 			      : same_blocks(&a->blocks, &b->blocks));
 }
 
-bool tcsi_seams_match(const struct seam *a, const struct seam *b)
+bool tcsi_seam_fits(const struct seam *seam, const struct track *track)
 {
-	return a->place.fragment == b->place.fragment && a->place.offset == b->place.offset &&
-	       a->pc == b->pc && same_sink(&a->sink, &b->sink) && same_run(&a->run, &b->run);
+	struct seam own;
+
+	if (!track->running)
+		return false;
+	take_seam(&own, track);
+	return own.place.fragment == seam->place.fragment &&
+	       own.place.offset == seam->place.offset && own.next == seam->next &&
+	       own.pc == seam->pc && same_sink(&own.sink, &seam->sink) &&
+	       same_run(&own.run, &seam->run);
 }

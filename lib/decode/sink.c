@@ -13,9 +13,11 @@
 
 static void update_watching(struct sink *sink)
 {
-	sink->watching = sink->state != SINK_RUNNING || sink->held || sink->check.doubt ||
-			 sink->check.adrift || sink->ambiguous || !sink->findings->ran_selected ||
-			 !sink->findings->ran_in_state[true];
+	sink->watching =
+		sink->state != SINK_RUNNING || sink->held || sink->check.doubt ||
+		sink->check.adrift || sink->ambiguous ||
+		(!sink->findings->ran_selected && sink->context && sink->context->selected) ||
+		!sink->findings->ran_in_state[true];
 }
 
 static void set_state(struct sink *sink, enum sink_state state)
@@ -167,7 +169,7 @@ static void count_blank(struct sink *sink, const struct tcs_mapping *mapping, ui
 static void count_missing(struct sink *sink, const struct wanted_code *wanted,
 			  struct first_gap place)
 {
-	const char *sought = wanted ? tcsi_code_sought(sink->contexts->code, wanted) : NULL;
+	const char *sought = wanted ? tcsi_contexts_sought(sink->contexts, wanted) : NULL;
 	struct findings *findings = sink->findings;
 	struct missing_file *file;
 	struct missing_key key;

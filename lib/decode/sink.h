@@ -12,14 +12,10 @@ enum sink_mode {
 	SINK_SILENT, /* for trace that was reported before */
 };
 
-/*
- * For a reader that needs only calls and returns. Ranges that follow each other by direct jumps
- * become one, with the start of the first, the end of the last and the count of all.
- */
-struct joiner {
-	/* Whether these two may. */
-	bool (*allows)(void *data, const struct tcs_range *from, const struct tcs_range *to);
-	void *data;
+struct event_list {
+	struct tcs_event *items;
+	size_t count;
+	size_t capacity;
 };
 
 enum sink_state {
@@ -39,7 +35,7 @@ struct sink {
 	struct contexts *contexts;
 	struct findings *findings;
 	struct table *tally;
-	const struct joiner *joiner; /* or NULL */
+	bool joins; /* ranges may be joined, as a struct joiner allows */
 
 	/* While this is false, an engine may leave out addresses and report plain ranges itself. */
 	bool watching;
@@ -47,7 +43,7 @@ struct sink {
 	struct tcs_error *error; /* from finding code; the track takes it over */
 	struct moment moment;
 	const struct context *context;
-	ARRAY(struct tcs_event) events;
+	struct event_list events;
 	size_t held; /* an exception that waits for its target, as its index plus one; or 0 */
 
 	enum sink_state state;

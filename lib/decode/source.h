@@ -13,6 +13,7 @@ struct source {
 	struct trace_config config;
 	const struct placements *memory; /* what the input holds for it */
 	uint64_t clock_hz; /* 0 if unknown */
+	size_t first_window; /* where the pass begins, when only a part is wanted */
 	bool unsynchronised; /* decoding found no place to start */
 };
 

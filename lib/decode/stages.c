@@ -38,7 +38,7 @@ struct byte_account tcsi_account_for_bytes(const struct tcs_decoder *decoder)
 	}
 	for (size_t i = 0; i < survey->sources.count; i++)
 		account.other -= survey->sources.items[i]->public.bytes;
-	if (decoder->part.ended)
+	if (decoder->part.ended || decoder->part.skips)
 		account.unread = account.total - account.decoded - account.padding -
 				 account.before_sync - account.lost - account.stale - account.other;
 	return account;

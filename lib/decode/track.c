@@ -20,6 +20,7 @@ struct tcs_error *tcsi_track_new(const struct source *source, const struct track
 		.contexts = setup->contexts,
 		.findings = setup->findings,
 		.tally = setup->counters->tally,
+		.joins = setup->joins,
 	};
 	track->run = (struct run){
 		.source = source,
@@ -87,7 +88,6 @@ static void resynchronise(struct track *track, uint64_t offset, enum tcs_gap_rea
 	else if (found)
 		tcsi_sink_trace_on(&track->sink, offset);
 	track->running = found && tcsi_run_start(&track->run) == RUN_GOING;
-	track->synchronised |= found;
 	track->sink.findings->synchronised |= found;
 }
 
@@ -183,6 +183,36 @@ struct tcs_error *tcsi_track_step(struct track *track)
 	if (track->run.stream->loaded != loaded)
 		progress_advance(track->progress, loaded, track->run.stream->loaded);
 	return take_error(track);
+}
+
+bool tcsi_track_warm_up(struct track *track, size_t window, size_t end,
+			bool (*is_ready)(const struct track *track))
+{
+	struct progress *progress = track->progress;
+	struct sink *sink = &track->sink;
+
+	track->progress = NULL;
+	track->run.stream->window = window;
+	while (!track->running || !is_ready(track)) {
+		struct tcs_error *error = tcsi_track_step(track);
+
+		tcs_error_free(error);
+		if (error || track->ended || track->run.stream->window > end + 1)
+			return false;
+		if (!sink->held)
+			sink->events.count = 0;
+	}
+	track->progress = progress;
+	tcsi_track_account(track);
+	if (sink->mode == SINK_COUNTS) {
+		tcsi_counters_zero(track->run.counters);
+		tcsi_table_clear(sink->tally);
+	}
+	findings_clear(sink->findings);
+	sink->findings->synchronised = true;
+	/* It has to learn again that code runs. */
+	sink->watching = true;
+	return true;
 }
 
 struct tcs_error *tcsi_track_peek(struct track *track, size_t wanted,

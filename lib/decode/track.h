@@ -13,6 +13,7 @@ struct track_setup {
 	struct counters *counters;
 	struct findings *findings;
 	struct progress *progress; /* may be NULL */
+	bool joins;
 };
 
 /* All of one source: its runs, and the gaps between them. */
@@ -24,7 +25,6 @@ struct track {
 	struct progress *progress;
 	bool running;
 	bool had_bytes;
-	bool synchronised;
 	bool ended;
 };
 
@@ -38,6 +38,13 @@ struct tcs_error *tcsi_track_peek(struct track *track, size_t wanted,
 
 /* Does a small amount of work, on a track that has not ended. */
 struct tcs_error *tcsi_track_step(struct track *track);
+
+/*
+ * Takes a new track from a window until it `is_ready`, and forgets what it found on the way. False
+ * if it gets past the window `end` first, or fails: a track that began earlier will meet the error.
+ */
+bool tcsi_track_warm_up(struct track *track, size_t window, size_t end,
+			bool (*is_ready)(const struct track *track));
 
 /* Adds the bytes passed since the last gap to the findings, for a track that stops here. */
 void tcsi_track_account(struct track *track);

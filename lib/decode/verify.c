@@ -55,30 +55,29 @@ static struct tcs_error *differ(const struct source *source, uint64_t offset,
 			  texts[1]);
 }
 
-struct tcs_error *tcsi_verify_events(struct track *reference, const struct tcs_event *events,
+struct tcs_error *tcsi_verify_events(struct feed *reference, const struct tcs_event *events,
 				     size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		const struct tcs_event *expected;
 		size_t available;
-		struct tcs_error *error = tcsi_track_peek(reference, 1, &expected, &available);
+		struct tcs_error *error = tcsi_feed_peek(reference, 1, &expected, &available);
 
 		if (error)
 			return error;
 		if (!expected || !tcsi_events_equal(&events[i], expected))
-			return differ(reference->run.source, events[i].offset, &events[i],
-				      expected);
-		track_take(reference, 1);
+			return differ(reference->source, events[i].offset, &events[i], expected);
+		feed_take(reference, 1);
 	}
 	return NULL;
 }
 
-struct tcs_error *tcsi_verify_end(struct track *reference)
+struct tcs_error *tcsi_verify_end(struct feed *reference)
 {
 	const struct tcs_event *expected;
 	size_t available;
-	struct tcs_error *error = tcsi_track_peek(reference, 1, &expected, &available);
+	struct tcs_error *error = tcsi_feed_peek(reference, 1, &expected, &available);
 
 	return error || !expected ? error
-				  : differ(reference->run.source, expected->offset, NULL, expected);
+				  : differ(reference->source, expected->offset, NULL, expected);
 }

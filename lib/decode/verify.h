@@ -2,14 +2,14 @@
 #ifndef TCS_DECODE_VERIFY_H
 #define TCS_DECODE_VERIFY_H
 
-#include "decode/track.h"
+#include "decode/feed.h"
 
-/* Takes `count` events from the OpenCSD track, and fails unless they are these. */
-struct tcs_error *tcsi_verify_events(struct track *reference, const struct tcs_event *events,
+/* Takes `count` events from the OpenCSD feed, and fails unless they are these. */
+struct tcs_error *tcsi_verify_events(struct feed *reference, const struct tcs_event *events,
 				     size_t count);
 
-/* Fails unless the OpenCSD track has ended too. */
-struct tcs_error *tcsi_verify_end(struct track *reference);
+/* Fails unless the OpenCSD feed has ended too. */
+struct tcs_error *tcsi_verify_end(struct feed *reference);
 
 bool tcsi_events_equal(const struct tcs_event *a, const struct tcs_event *b);
 

@@ -1,26 +1,28 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /*
- * Counts with several threads. Each source is cut into segments. A segment's track starts cold,
- * and its counts begin at a later cut point, its seam. The track before it then goes on to that
- * place, and only if both are in the same state there does one take over from the other.
+ * Counts with several threads. Each source is cut into segments, which are joined at their seams
+ * when all have been counted. A thread that runs out of work halves what another has left.
  */
 #include "decode/workers.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "decode/decoder.h"
 #include "decode/seam.h"
 #include "decode/tally.h"
 
-/* At the first cut point a cold track has not yet seen a timestamp, or what came before a gap. */
-#define SEAM_CUT 3
-#define FEWEST_WINDOWS 2
+/* In windows: what a segment must have left to be halved at the start, and later on. */
+#define SHORTEST_AT_FIRST 4
+#define SHORTEST_LATER 32
 
 struct segment {
 	struct source *source;
 	size_t window; /* where it starts; 0 for a source's first */
-	const struct window *next; /* where the next starts; NULL for a source's last */
+
+	/* Under the lock. */
+	struct segment *next; /* in this source or the next */
+	size_t reached, end; /* windows */
+	bool claimed;
 
 	struct table tally;
 	struct counters counters;
@@ -28,64 +30,91 @@ struct segment {
 	struct track *track; /* until it has ended, or been taken over from */
 	struct seam seam;
 	bool counts; /* it is a source's first, or has reached its seam */
-	bool synchronised;
 	struct tcs_error *error;
 };
 
 struct worker {
-	struct crew *crew;
-	pthread_t thread;
 	struct contexts contexts;
 	struct table *block_cache;
 	struct table own_cache;
 };
 
-struct crew {
+struct team {
 	struct tcs_decoder *decoder;
-	pthread_mutex_t lock; /* for the decoder's contexts and code */
-	ARRAY(struct segment) segments;
-	atomic_size_t next;
+	struct gate gate;
+	pthread_mutex_t lock;
+	struct segment *segments;
+	struct worker *workers;
+	size_t started;
 };
 
-static size_t count_windows(const struct source *source)
+static struct segment *add_segment(struct segment **link, struct source *source, size_t window,
+				   size_t end)
 {
-	size_t count = 0;
+	struct segment *segment = malloc(sizeof(*segment));
 
-	for (size_t i = 0; i < source->index->windows.count; i++)
-		count += window_has_id(&source->index->windows.items[i], source->stream_id);
-	return count;
+	if (!segment)
+		return NULL;
+	*segment = (struct segment){ .source = source,
+				     .window = window,
+				     .next = *link,
+				     .reached = window,
+				     .end = end,
+				     .tally = TALLY_EMPTY,
+				     .findings = FINDINGS_EMPTY };
+	return *link = segment;
 }
 
-/* The others have no cut points. */
-static bool can_be_cut(const struct source *source)
+/* Makes a segment of the second half of the most that any has left, if that is worth it. */
+static struct segment *halve(struct team *team, size_t shortest)
 {
-	struct etm4_parser parser;
+	struct segment *longest = NULL, *half;
+	uint64_t most = 0;
 
-	if (!config_is_etm4(&source->config))
-		return false;
-	tcsi_etm4_parser_init(&parser, &source->config);
-	return !parser.speculation_depth;
-}
+	for (struct segment *segment = team->segments; segment; segment = segment->next) {
+		const struct source *source = segment->source;
+		size_t left = segment->end - MIN(segment->reached, segment->end);
+		uint64_t bytes = left * (source->public.bytes / source->index->windows.count);
 
-/* Cuts it into pieces of no more than `share` bytes, if it is long enough. */
-static bool add_segments(struct crew *crew, struct source *source, uint64_t share)
-{
-	const struct window *windows = source->index->windows.items;
-	size_t count = count_windows(source), seen = 0, made = 1;
-	uint64_t pieces = MIN((source->public.bytes + share - 1) / share, count / FEWEST_WINDOWS);
-
-	if (!ARRAY_PUSH(&crew->segments, (struct segment){ .source = source }))
-		return false;
-	for (size_t i = 0; made < pieces && can_be_cut(source); i++) {
-		if (!window_has_id(&windows[i], source->stream_id) ||
-		    seen++ < (uint64_t)count * made / pieces)
-			continue;
-		crew->segments.items[crew->segments.count - 1].next = &windows[i];
-		if (!ARRAY_PUSH(&crew->segments, (struct segment){ .source = source, .window = i }))
-			return false;
-		made++;
+		if (left >= shortest && bytes > most && tcsi_source_can_be_cut(source)) {
+			longest = segment;
+			most = bytes;
+		}
 	}
-	return true;
+	half = longest ? add_segment(&longest->next, longest->source,
+				     longest->end - (longest->end - longest->reached) / 2,
+				     longest->end)
+		       : NULL;
+	if (half)
+		longest->end = half->window;
+	return half;
+}
+
+static struct segment *claim(struct team *team)
+{
+	struct segment *segment;
+
+	pthread_mutex_lock(&team->lock);
+	for (segment = team->segments; segment && segment->claimed;)
+		segment = segment->next;
+	if (!segment)
+		segment = halve(team, SHORTEST_LATER);
+	if (segment)
+		segment->claimed = true;
+	pthread_mutex_unlock(&team->lock);
+	return segment;
+}
+
+/* Tells how far it has come, and learns the window at which it is to end. */
+static size_t report(struct team *team, struct segment *segment, size_t reached)
+{
+	size_t end;
+
+	pthread_mutex_lock(&team->lock);
+	segment->reached = reached;
+	end = segment->end;
+	pthread_mutex_unlock(&team->lock);
+	return end;
 }
 
 static bool is_going(const struct segment *segment)
@@ -93,12 +122,10 @@ static bool is_going(const struct segment *segment)
 	return !segment->error && segment->track && !segment->track->ended;
 }
 
-static bool is_inside(const struct segment *segment)
+static void drain(struct segment *segment)
 {
-	return is_going(segment) &&
-	       (!segment->next ||
-		place_is_before(track_place(segment->track),
-				(struct place){ segment->next->fragment, segment->next->offset }));
+	if (!tcsi_counters_drain(&segment->counters) && !segment->error)
+		segment->error = tcsi_error_memory();
 }
 
 /* Keeps the results, and frees all else. */
@@ -107,63 +134,67 @@ static void close_segment(struct segment *segment)
 	if (!segment->track)
 		return;
 	tcsi_track_account(segment->track);
-	segment->synchronised = segment->track->synchronised;
-	if (!tcsi_counters_drain(&segment->counters) && !segment->error)
-		segment->error = tcsi_error_memory();
+	drain(segment);
 	tcsi_track_free(segment->track);
 	tcsi_counters_clear(&segment->counters);
 	segment->track = NULL;
 }
 
-static void reach_seam(struct segment *segment)
+static void count_to_end(struct team *team, struct segment *segment)
 {
-	struct track *track = segment->track;
+	const struct stream *stream = segment->track->run.stream;
+	size_t reached = SIZE_MAX, end = 0;
 
-	track->run.stream->window = segment->window;
-	while (is_inside(segment) && track->run.cuts < SEAM_CUT)
-		segment->error = tcsi_track_step(track);
-	if (!is_inside(segment))
-		return;
-	tcsi_seam_take(&segment->seam, track);
-	tcsi_track_account(track);
-	tcsi_counters_zero(&segment->counters);
-	tcsi_table_clear(&segment->tally);
-	findings_clear(&segment->findings);
-	/* The sink has to learn again that code runs. */
-	track->sink.watching = true;
-	segment->counts = true;
+	while (is_going(segment)) {
+		if (stream->window != reached)
+			end = report(team, segment, reached = stream->window);
+		if (end < segment->source->index->windows.count &&
+		    !place_is_before(track_place(segment->track),
+				     window_place(segment->source, end)))
+			break;
+		segment->error = tcsi_track_step(segment->track);
+	}
 }
 
-static void count_segment(struct worker *worker, struct segment *segment)
+static void count_segment(struct team *team, struct worker *worker, struct segment *segment)
 {
-	struct tcs_decoder *decoder = worker->crew->decoder;
-	struct track_setup setup = { SINK_COUNTS,        decoder->policy,    &worker->contexts,
-				     &segment->counters, &segment->findings, &decoder->progress };
+	struct tcs_decoder *decoder = team->decoder;
+	struct track_setup setup = { .mode = SINK_COUNTS,
+				     .policy = decoder->policy,
+				     .contexts = &worker->contexts,
+				     .counters = &segment->counters,
+				     .findings = &segment->findings,
+				     .progress = &decoder->progress };
+	size_t end = report(team, segment, segment->window);
 
-	segment->tally = TALLY_EMPTY;
-	segment->findings = FINDINGS_EMPTY;
-	segment->counts = !segment->window;
 	tcsi_counters_init(&segment->counters, worker->block_cache, &segment->tally);
 	segment->error = tcsi_track_new(segment->source, &setup, &segment->track);
-	if (!segment->error && segment->window)
-		reach_seam(segment);
-	while (is_inside(segment))
-		segment->error = tcsi_track_step(segment->track);
-	if (!is_going(segment))
+	segment->counts = !segment->error &&
+			  (!segment->window ||
+			   tcsi_seam_reach(segment->track, segment->window, end, &segment->seam));
+	if (segment->counts)
+		count_to_end(team, segment);
+	report(team, segment, SIZE_MAX);
+	if (segment->counts && is_going(segment))
+		drain(segment);
+	else
 		close_segment(segment);
 }
 
 static void *work(void *data)
 {
-	struct worker *worker = data;
-	struct crew *crew = worker->crew;
+	struct team *team = data;
+	struct worker *worker;
 
-	for (size_t i; (i = atomic_fetch_add(&crew->next, 1)) < crew->segments.count;)
-		count_segment(worker, &crew->segments.items[i]);
+	pthread_mutex_lock(&team->lock);
+	worker = &team->workers[team->started++];
+	pthread_mutex_unlock(&team->lock);
+	for (struct segment *segment; (segment = claim(team));)
+		count_segment(team, worker, segment);
 	return NULL;
 }
 
-/* While the track stood still, other segments may have added to the blocks that it counts. */
+/* Its counts were drained, and other segments may have added to the blocks that it counts. */
 static struct segment *resume(struct segment *segment)
 {
 	const struct run *run = is_going(segment) ? &segment->track->run : NULL;
@@ -177,20 +208,11 @@ static struct segment *resume(struct segment *segment)
 /* Takes a track on to the seam of a later segment, and says whether that can take over. */
 static bool hands_over(struct segment *segment, const struct segment *later)
 {
-	uint64_t cuts = 0;
-	struct seam seam;
-
 	if (!later->counts || later->error)
 		return false;
-	while (is_going(segment) &&
-	       place_is_before(track_place(segment->track), later->seam.place)) {
-		cuts = segment->track->run.cuts;
+	while (is_going(segment) && place_is_before(track_place(segment->track), later->seam.place))
 		segment->error = tcsi_track_step(segment->track);
-	}
-	if (!is_going(segment) || !segment->track->running || segment->track->run.cuts == cuts)
-		return false;
-	tcsi_seam_take(&seam, segment->track);
-	return tcsi_seams_match(&seam, &later->seam);
+	return is_going(segment) && tcsi_seam_fits(&later->seam, segment->track);
 }
 
 static struct tcs_error *collect(struct tcs_decoder *decoder, struct segment *segment)
@@ -201,7 +223,7 @@ static struct tcs_error *collect(struct tcs_decoder *decoder, struct segment *se
 	close_segment(segment);
 	error = segment->error;
 	segment->error = NULL;
-	segment->source->unsynchronised &= !segment->synchronised;
+	segment->source->unsynchronised &= !segment->findings.synchronised;
 	ok = tcsi_findings_add(&decoder->findings, &segment->findings);
 	if (!decoder->tally.count) {
 		tcsi_table_clear(&decoder->tally);
@@ -218,82 +240,86 @@ static struct tcs_error *collect(struct tcs_decoder *decoder, struct segment *se
 }
 
 /* Moves `*next` past the segments of one source. */
-static struct tcs_error *join_source(struct crew *crew, size_t *next)
+static struct tcs_error *join_source(struct tcs_decoder *decoder, struct segment **next)
 {
-	struct segment *segments = crew->segments.items, *current = resume(&segments[(*next)++]);
+	struct segment *current = resume(*next);
 	struct tcs_error *error = NULL;
 
 	current->source->unsynchronised = true;
-	for (; !error && *next < crew->segments.count && segments[*next].window; ++*next) {
-		if (hands_over(current, &segments[*next])) {
-			error = collect(crew->decoder, current);
-			current = resume(&segments[*next]);
+	for (*next = current->next; !error && *next && (*next)->window; *next = (*next)->next) {
+		if (hands_over(current, *next)) {
+			error = collect(decoder, current);
+			current = resume(*next);
+			decoder->division.joined++;
 		} else {
-			crew->decoder->division.redone++;
+			decoder->division.redone++;
 		}
 	}
 	while (!error && is_going(current))
 		current->error = tcsi_track_step(current->track);
-	return error ? error : collect(crew->decoder, current);
+	return error ? error : collect(decoder, current);
 }
 
-static struct tcs_error *run_crew(struct crew *crew, struct worker *workers, size_t count)
+static void free_segments(struct team *team)
 {
-	struct tcs_decoder *decoder = crew->decoder;
-	struct tcs_error *error = NULL;
-	size_t started = 1;
-
-	for (size_t i = 0; i < count; i++) {
-		workers[i].crew = crew;
-		workers[i].own_cache = BLOCK_CACHE_EMPTY;
-		workers[i].block_cache = i ? &workers[i].own_cache : &decoder->block_cache;
-		tcsi_contexts_init(&workers[i].contexts, &decoder->code, &decoder->selection);
-		workers[i].contexts.owner = &decoder->contexts;
-	}
-	decoder->code.lock = &crew->lock;
-	/* Threads that cannot be started leave their share to the others. */
-	while (started < count &&
-	       !pthread_create(&workers[started].thread, NULL, work, &workers[started]))
-		started++;
-	work(&workers[0]);
-	while (--started)
-		pthread_join(workers[started].thread, NULL);
-	decoder->code.lock = NULL;
-	for (size_t next = 0; !error && next < crew->segments.count;)
-		error = join_source(crew, &next);
-	for (size_t i = 0; i < crew->segments.count; i++) {
-		struct segment *segment = &crew->segments.items[i];
-
+	for (struct segment *segment; (segment = team->segments); free(segment)) {
+		team->segments = segment->next;
 		tcsi_track_free(segment->track);
 		tcsi_counters_clear(&segment->counters);
 		tcsi_table_clear(&segment->tally);
 		findings_clear(&segment->findings);
 		tcs_error_free(segment->error);
 	}
+}
+
+static struct tcs_error *run_team(struct team *team, size_t count)
+{
+	struct tcs_decoder *decoder = team->decoder;
+	struct worker *workers = calloc(count, sizeof(*workers));
+	struct tcs_error *error = NULL;
+	struct threads threads;
+
+	if (!workers)
+		return tcsi_error_memory();
+	for (size_t i = 0; i < count; i++) {
+		workers[i].own_cache = BLOCK_CACHE_EMPTY;
+		workers[i].block_cache = i ? &workers[i].own_cache : &decoder->block_cache;
+		tcsi_contexts_borrow(&workers[i].contexts, &decoder->contexts, &team->gate);
+	}
+	team->workers = workers;
+	tcsi_gate_open(&team->gate);
+	tcsi_threads_start(&threads, count - 1, work, team);
+	work(team);
+	tcsi_threads_join(&threads);
+	for (struct segment *next = team->segments; !error && next;)
+		error = join_source(decoder, &next);
+	free_segments(team);
 	for (size_t i = 0; i < count; i++) {
 		tcsi_contexts_clear(&workers[i].contexts);
 		tcsi_block_cache_clear(&workers[i].own_cache);
 	}
+	free(workers);
 	return error;
 }
 
 struct tcs_error *tcsi_workers_count(struct tcs_decoder *decoder)
 {
-	struct crew crew = { .decoder = decoder, .lock = PTHREAD_MUTEX_INITIALIZER };
-	struct worker *workers = calloc(decoder->threads, sizeof(*workers));
-	/* Several sources seldom divide evenly, and smaller pieces make up for that. */
-	uint64_t pieces = (uint64_t)decoder->threads * (decoder->survey.sources.count > 1 ? 4 : 1);
-	uint64_t share = decoder->progress.total / pieces + 1;
-	struct tcs_error *error;
-	bool ok = workers != NULL;
+	struct team team = { decoder, GATE_CLOSED, PTHREAD_MUTEX_INITIALIZER, NULL, NULL, 0 };
+	size_t count = decoder->survey.sources.count;
+	struct tcs_error *error = NULL;
 
-	for (size_t i = 0; ok && i < decoder->survey.sources.count; i++)
-		ok = add_segments(&crew, decoder->survey.sources.items[i], share);
-	decoder->division = (struct division){ crew.segments.count, 0 };
-	error = ok ? run_crew(&crew, workers, MAX(MIN(decoder->threads, crew.segments.count), 1))
-		   : tcsi_error_memory();
-	pthread_mutex_destroy(&crew.lock);
-	free(crew.segments.items);
-	free(workers);
+	for (size_t i = count; !error && i--;) {
+		struct source *source = decoder->survey.sources.items[i];
+
+		if (!add_segment(&team.segments, source, 0, source->index->windows.count))
+			error = tcsi_error_memory();
+	}
+	for (size_t more = 1; more < decoder->threads && halve(&team, SHORTEST_AT_FIRST); more++)
+		count++;
+	if (!error)
+		error = run_team(&team, MAX(MIN(count, decoder->threads), 1));
+	free_segments(&team);
+	tcsi_gate_destroy(&team.gate);
+	pthread_mutex_destroy(&team.lock);
 	return error;
 }

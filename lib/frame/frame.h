@@ -32,6 +32,18 @@ static inline bool frame_has_id(const uint8_t *frame)
 	return (load64(frame) | load64(frame + 8)) & FRAME_ID_BITS;
 }
 
+/*
+ * A formatter says the ID again every few frames. Of a frame that has an ID, returns its place if
+ * it is that one and no other; otherwise FRAME_SIZE.
+ */
+static inline unsigned frame_repeats_id(const uint8_t *frame, unsigned id)
+{
+	uint64_t marks = (load64(frame) & FRAME_ID_BITS) | (load64(frame + 8) & FRAME_ID_BITS) << 1;
+	unsigned bit = (unsigned)__builtin_ctzll(marks), at = bit / 8 + bit % 2 * 8;
+
+	return marks & (marks - 1) || frame[at] >> 1 != id ? FRAME_SIZE : at;
+}
+
 /* Linux writes four FSYNC patterns over the oldest frame when trace was lost. */
 static inline bool frame_is_barrier(const uint8_t *frame)
 {

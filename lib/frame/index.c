@@ -122,12 +122,19 @@ static size_t scan_frames(struct scan *scan, const uint8_t *bytes, uint64_t offs
 		scan->stopped = !before;
 	}
 	for (size_t at = 0; at < end; at += FRAME_SIZE) {
-		size_t first = at;
+		bool plain = scan->knows_id && scan->id <= TRACE_ID_LAST &&
+			     scan->index->bytes[scan->id] && scan->index->first_id;
+		size_t first = at, ids = 0;
 
-		while (at < end && !frame_has_id(bytes + at))
-			at += FRAME_SIZE;
+		for (; at < end; at += FRAME_SIZE) {
+			if (!frame_has_id(bytes + at))
+				continue;
+			if (!plain || frame_repeats_id(bytes + at, scan->id) == FRAME_SIZE)
+				break;
+			ids++;
+		}
 		if (scan->knows_id)
-			count(scan, scan->id, (at - first) / FRAME_SIZE * FRAME_DATA);
+			count(scan, scan->id, (at - first) / FRAME_SIZE * FRAME_DATA - ids);
 		else
 			count_unplaced(scan, (at - first) / FRAME_SIZE * FRAME_DATA);
 		if (at == end)
@@ -216,9 +223,7 @@ struct tcs_error *tcsi_index_build(struct frame_index *index, const struct buffe
 {
 	uint8_t *bytes = malloc(WINDOW_SIZE);
 	struct tcs_error *error = bytes ? NULL : tcsi_error_memory();
-	struct scan scan = { .index = index,
-			     .window_size =
-				     layout->window_size ? layout->window_size : WINDOW_SIZE };
+	struct scan scan = { .index = index, .window_size = layout_window_size(layout) };
 
 	*index = (struct frame_index){
 		.buffer = buffer, .framing = layout->framing, .layout = *layout, .cut_id = -1

@@ -37,6 +37,11 @@ struct trace_layout {
 
 #define LAYOUT_WHOLE ((struct trace_layout){ .size = UINT64_MAX, .fill = UINT64_MAX })
 
+static inline size_t layout_window_size(const struct trace_layout *layout)
+{
+	return layout->window_size ? layout->window_size : WINDOW_SIZE;
+}
+
 struct tcs_error *tcsi_layout_read(const struct trace_layout *layout, const struct blob *blob,
 				   uint64_t offset, uint8_t *bytes, size_t size);
 

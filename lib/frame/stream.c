@@ -36,17 +36,40 @@ static uint64_t spread(uint64_t flags)
 	return flags * UINT64_C(0x0000200040008001) & FRAME_ID_BITS;
 }
 
-/* Writes a sixteenth byte and position too, which the next frame overwrites. */
-static void copy_plain_frame(struct output *output, const uint8_t *frame, uint16_t position)
+static void put_positions(uint16_t *positions, unsigned first)
+{
+	for (uint16_t i = 0; i < FRAME_SIZE; i++)
+		positions[i] = (uint16_t)((uint16_t)first + i);
+}
+
+/* The bytes of `word`, without that at `place` if it is below 8, and filled up from `next`. */
+static uint64_t close_up(uint64_t word, unsigned place, uint64_t next)
+{
+	uint64_t kept = place < 8 ? (UINT64_C(1) << 8 * place) - 1 : UINT64_MAX;
+
+	return (word & kept) | ((word >> 8 | next << 56) & ~kept);
+}
+
+/*
+ * A frame of one trace ID, with that ID at `place` or else with FRAME_SIZE there. Writes more
+ * bytes and positions than it has, which the next frame overwrites.
+ */
+static inline void copy_plain_frame(struct output *output, const uint8_t *frame, unsigned position,
+				    unsigned place)
 {
 	uint8_t flags = frame[FRAME_SIZE - 1];
-	uint16_t *positions = output->positions + output->size;
+	uint64_t low = load64(frame) | spread(flags & 15);
+	uint64_t high = load64(frame + 8) | spread(flags >> 4);
 
-	store64(output->bytes + output->size, load64(frame) | spread(flags & 15));
-	store64(output->bytes + output->size + 8, load64(frame + 8) | spread(flags >> 4));
-	for (uint16_t i = 0; i < FRAME_SIZE; i++)
-		positions[i] = (uint16_t)(position + i);
-	output->size += FRAME_DATA;
+	put_positions(output->positions + output->size, position);
+	if (place != FRAME_SIZE) {
+		put_positions(output->positions + output->size + place, position + place + 1);
+		low = close_up(low, place, high);
+		high = close_up(high, place < 8 ? 0 : place - 8, 0);
+	}
+	store64(output->bytes + output->size, low);
+	store64(output->bytes + output->size + 8, high);
+	output->size += place == FRAME_SIZE ? FRAME_DATA : FRAME_DATA - 1;
 }
 
 /* `positions` is NULL for a frame that lies in one piece at `position`. */
@@ -66,19 +89,33 @@ static void copy_frame(struct output *output, unsigned wanted, uint8_t *id, cons
 	}
 }
 
-static void copy_frames(struct output *output, const struct stream *stream,
+static void copy_frames(struct output *result, const struct stream *stream,
 			const struct window *window)
 {
-	uint8_t id = window->first_id;
+	/* Copies, which the compiler can see that the stores leave alone. */
+	unsigned id = window->first_id, wanted = stream->id, size = window->size;
+	struct output output = *result;
 
-	for (uint32_t at = 0; at < window->size; at += FRAME_SIZE) {
+	for (unsigned at = 0; at < size; at += FRAME_SIZE) {
 		const uint8_t *frame = stream->raw + at;
+		unsigned place;
 
-		if (frame_has_id(frame))
-			copy_frame(output, stream->id, &id, frame, (uint16_t)at, NULL);
-		else if (id == stream->id)
-			copy_plain_frame(output, frame, (uint16_t)at);
+		if (!frame_has_id(frame)) {
+			if (id == wanted)
+				copy_plain_frame(&output, frame, at, FRAME_SIZE);
+		} else if ((place = frame_repeats_id(frame, id)) != FRAME_SIZE) {
+			if (id == wanted)
+				copy_plain_frame(&output, frame, at, place);
+		} else {
+			uint8_t changing = (uint8_t)id;
+
+			*result = output;
+			copy_frame(result, wanted, &changing, frame, (uint16_t)at, NULL);
+			output = *result;
+			id = changing;
+		}
 	}
+	*result = output;
 }
 
 static void copy_port(struct output *output, const struct stream *stream,

@@ -35,7 +35,7 @@ static struct outcome decode(struct session *session, enum engine_policy policy,
 	tcs_decoder_reset(session->decoder);
 	session->decoder->policy = policy;
 	outcome = read_all(session->decoder, 1000);
-	*hand_overs = session->decoder->merge.hand_overs;
+	*hand_overs = session->decoder->findings.hand_overs;
 	return outcome;
 }
 

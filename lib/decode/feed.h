@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_DECODE_FEED_H
+#define TCS_DECODE_FEED_H
+
+#include "decode/relay.h"
+
+/* The events of one source, from a track or from a relay. It must not be moved. */
+struct feed {
+	const struct source *source;
+	struct track *track;
+	struct relay *relay;
+	struct batch batch, spare;
+	size_t taken; /* of the batch */
+	struct findings findings; /* whole after tcsi_feed_close() */
+};
+
+/* Without a crew, the caller's thread decodes it. Close it even if this fails. */
+struct tcs_error *tcsi_feed_open(struct feed *feed, const struct source *source,
+				 const struct track_setup *setup, struct crew *crew);
+
+/* Frees all but the findings. */
+void tcsi_feed_close(struct feed *feed);
+
+/* As tcsi_track_peek(). */
+struct tcs_error *tcsi_feed_peek(struct feed *feed, size_t wanted, const struct tcs_event **events,
+				 size_t *count);
+
+static inline void feed_take(struct feed *feed, size_t count)
+{
+	if (feed->track)
+		track_take(feed->track, count);
+	else
+		feed->taken += count;
+}
+
+/* Of the next event, if no more than one was ever asked for. */
+static inline const struct fragment *feed_fragment(const struct feed *feed)
+{
+	return feed->track ? feed->track->run.stream->fragment : feed->batch.fragment;
+}
+
+#endif

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_DECODE_LANDING_H
+#define TCS_DECODE_LANDING_H
+
+#include "decode/seam.h"
+
+/*
+ * Takes a new track from a window to a place where it knows as much as one that began at the
+ * start, and forgets what it found on the way. False if there is none nearby, or if it fails.
+ */
+bool tcsi_land(struct track *track, size_t window);
+
+/* A track at the source's first window, where it is known to land. */
+struct tcs_error *tcsi_landing_open(const struct source *source, const struct track_setup *setup,
+				    struct track **track);
+
+#endif

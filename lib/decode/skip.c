@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "decode/skip.h"
+
+#include "decode/decoder.h"
+#include "decode/landing.h"
+#include "decode/tally.h"
+
+/* In windows. */
+#define SHORTEST_TAIL 2
+
+/* What a look at the trace needs, so that it leaves no mark on the pass. */
+struct trial {
+	struct track_setup setup;
+	struct table tally;
+	struct counters counters;
+	struct findings findings;
+};
+
+static void trial_open(struct trial *trial, struct tcs_decoder *decoder, enum sink_mode mode)
+{
+	trial->tally = TALLY_EMPTY;
+	trial->findings = FINDINGS_EMPTY;
+	tcsi_counters_init(&trial->counters, &decoder->block_cache, &trial->tally);
+	trial->setup = (struct track_setup){ .mode = mode,
+					     .policy = decoder->policy,
+					     .contexts = &decoder->contexts,
+					     .counters = &trial->counters,
+					     .findings = &trial->findings };
+}
+
+static void trial_close(struct trial *trial)
+{
+	tcsi_counters_clear(&trial->counters);
+	tcsi_table_clear(&trial->tally);
+	findings_clear(&trial->findings);
+}
+
+enum reach {
+	TO_LANDING,
+	TO_FIRST_TIME,
+	TO_END,
+};
+
+struct sight {
+	bool landed, ran, timed;
+	bool converts; /* ticks into nanoseconds */
+	struct interval times; /* the first and the latest */
+};
+
+static void see_events(struct sight *sight, const struct tcs_event *events, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (!tells_time(&events[i]))
+			continue;
+		sight->converts &= events[i].timestamp.has_nanoseconds;
+		if (!sight->timed)
+			sight->times.from = events[i].timestamp.nanoseconds;
+		sight->times.to = MAX(sight->times.to, events[i].timestamp.nanoseconds);
+		sight->timed = true;
+	}
+}
+
+static struct tcs_error *look(struct tcs_decoder *decoder, const struct source *source,
+			      size_t window, enum reach reach, struct sight *sight)
+{
+	const struct tcs_event *events;
+	struct track *track = NULL;
+	struct tcs_error *error;
+	struct trial trial;
+	size_t count = 1;
+
+	trial_open(&trial, decoder, SINK_EVENTS);
+	trial.setup.progress = reach == TO_END && !window ? &decoder->progress : NULL;
+	error = tcsi_track_new(source, &trial.setup, &track);
+	*sight = (struct sight){ .landed = !error && (!window || tcsi_land(track, window)),
+				 .converts = true };
+	while (!error && count && sight->landed && sight->converts &&
+	       reach >= (sight->timed ? TO_END : TO_FIRST_TIME)) {
+		error = tcsi_track_peek(track, 1, &events, &count);
+		see_events(sight, events, count);
+		track_take(track, count);
+	}
+	sight->ran = trial.findings.ran;
+	tcsi_track_free(track);
+	trial_close(&trial);
+	return error;
+}
+
+/* The window from which the source has that many of its own; 0 if that saves less than half. */
+static size_t tail_window(const struct source *source, uint64_t tail)
+{
+	const struct frame_index *index = source->index;
+	size_t window = index->windows.count;
+
+	while (window && tail)
+		tail -= window_has_id(&index->windows.items[--window], source->stream_id);
+	return window >= index->windows.count / 2 && tcsi_source_can_be_cut(source) ? window : 0;
+}
+
+/* Goes back from the end for at least `tail` windows, until a track lands and sees enough. */
+static struct tcs_error *look_at_tail(struct tcs_decoder *decoder, const struct source *source,
+				      uint64_t tail, enum reach reach, size_t *window,
+				      struct sight *sight)
+{
+	for (;; tail *= 2) {
+		struct tcs_error *error;
+
+		*window = tail_window(source, tail);
+		error = look(decoder, source, *window, reach, sight);
+		if (error || !*window || (reach == TO_LANDING ? sight->landed : sight->timed))
+			return error;
+	}
+}
+
+struct tcs_error *tcsi_skip_see_times(struct tcs_decoder *decoder, struct source *source,
+				      bool with_last, struct interval *seen)
+{
+	struct sight sight;
+	struct tcs_error *error = look(decoder, source, 0, TO_FIRST_TIME, &sight);
+	size_t window;
+
+	if (!error && !sight.converts)
+		return tcsi_error(TCS_ERROR_UNSUPPORTED,
+				  "%s: it does not say how fast its timestamps count, so a time "
+				  "cannot choose a part of it; give --clock-hz, or count "
+				  "instructions instead, as in 12000i",
+				  source->index->buffer->blob->name);
+	if (error || !sight.timed)
+		return error || !sight.ran ? error : tcsi_error_untimed(source);
+	seen->from = MIN(seen->from, sight.times.from);
+	if (with_last)
+		error = look_at_tail(decoder, source, SHORTEST_TAIL, TO_END, &window, &sight);
+	seen->to = MAX(seen->to, sight.times.to);
+	return error;
+}
+
+struct tcs_error *tcsi_skip_to_time(struct tcs_decoder *decoder, struct source *source,
+				    uint64_t nanoseconds)
+{
+	size_t early = 0, late = tcsi_source_can_be_cut(source) ? source->index->windows.count : 0;
+	struct interval between = { 0, UINT64_MAX };
+
+	while (early + 1 < late) {
+		size_t middle = early + (late - early) / 2;
+		struct sight sight;
+		struct tcs_error *error = look(decoder, source, middle, TO_FIRST_TIME, &sight);
+		uint64_t time = sight.times.from;
+
+		/* A clock that goes back, as in dumps put end to end, cannot be searched. */
+		if (error || (sight.timed && (time < between.from || time > between.to)))
+			return error;
+		if (sight.timed && time < nanoseconds) {
+			early = middle;
+			between.from = time;
+		} else {
+			late = middle;
+			between.to = sight.timed ? time : between.to;
+		}
+	}
+	source->first_window = early;
+	return NULL;
+}
+
+/* Of the selected instructions from the sources' first windows on. */
+struct tail_count {
+	uint64_t total;
+	uint64_t certain; /* those at the end, among which nothing that was skipped belongs */
+	size_t awaited; /* sources that skip, and whose place in the order is not yet known */
+	struct table placed;
+};
+
+static bool count_batch(struct tail_count *tail, const struct tcs_event *events, size_t count,
+			bool by_time)
+{
+	const struct source *source = (const struct source *)events->context->source;
+	uint64_t instructions = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (events[i].type == TCS_EVENT_RANGE && context_of(events[i].context)->selected)
+			instructions += events[i].range.count;
+	tail->total += instructions;
+	if (tail->placed.count == tail->awaited)
+		tail->certain += instructions;
+	return !source->first_window || (by_time && !tells_time(&events[count - 1])) ||
+	       tcsi_table_get(&tail->placed, &source);
+}
+
+/* Where nothing is skipped the order does not matter, and counting is faster. */
+static struct tcs_error *count_tails(struct tcs_decoder *decoder, struct tail_count *tail)
+{
+	const struct tcs_event *events;
+	struct tcs_error *error;
+	struct trial trial;
+	struct merge merge;
+	size_t count;
+
+	trial_open(&trial, decoder, tail->awaited ? SINK_EVENTS : SINK_COUNTS);
+	trial.setup.progress = tail->awaited ? NULL : &decoder->progress;
+	tcsi_merge_init(&merge, &decoder->survey, &trial.setup, false);
+	while (!(error = tcsi_merge_next(&merge, &events, &count)) && count)
+		if (!count_batch(tail, events, count, merge.by_time)) {
+			error = tcsi_error_memory();
+			break;
+		}
+	tcsi_merge_clear(&merge);
+	if (!error && !tcsi_counters_drain(&trial.counters))
+		error = tcsi_error_memory();
+	tail->total += tcsi_tally_instructions(&trial.tally);
+	tcsi_table_clear(&tail->placed);
+	trial_close(&trial);
+	return error;
+}
+
+struct tcs_error *tcsi_skip_to_last(struct tcs_decoder *decoder, uint64_t instructions,
+				    uint64_t *total)
+{
+	const struct survey *survey = &decoder->survey;
+
+	for (uint64_t windows = SHORTEST_TAIL;; windows *= 4) {
+		struct tail_count tail = { .placed = TABLE_OF(const void *, const void *) };
+		struct tcs_error *error = NULL;
+		struct sight sight;
+
+		for (size_t i = 0;
+		     !error && instructions != UINT64_MAX && i < survey->sources.count; i++) {
+			struct source *source = survey->sources.items[i];
+
+			error = look_at_tail(decoder, source, windows, TO_LANDING,
+					     &source->first_window, &sight);
+			tail.awaited += source->first_window != 0;
+		}
+		if (!error)
+			error = count_tails(decoder, &tail);
+		*total = tail.total;
+		if (error || !tail.awaited || tail.certain > instructions)
+			return error;
+	}
+}
