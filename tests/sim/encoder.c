@@ -177,7 +177,7 @@ static void push_return(struct encoder *encoder, const struct step *call)
 	memmove(&encoder->stack[1], &encoder->stack[0],
 		(RETURN_STACK_DEPTH - 1) * sizeof(encoder->stack[0]));
 	encoder->stack[0] = call->place;
-	encoder->stack[0].address += call->size;
+	encoder->stack[0].address = address_after_lead(call->place, call->lead) + call->size;
 	if (encoder->stack_depth < RETURN_STACK_DEPTH)
 		encoder->stack_depth++;
 }

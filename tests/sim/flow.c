@@ -95,24 +95,28 @@ static bool faulted(const struct flow *flow, const struct entry *entry,
 
 static void run_instruction(struct flow *flow, const struct entry *entry, uint32_t word)
 {
-	struct instruction insn = classify(entry->place.isa, entry->place.address, word);
+	uint64_t address = address_after_lead(entry->place, entry->lead);
+	struct instruction insn = classify(entry->place.isa, address, word);
 	struct step step = {
 		.kind = STEP_INSTRUCTION,
 		.place = entry->place,
 		.instruction = insn.kind,
 		.size = insn.size,
 		.link = insn.link,
+		.lead = entry->lead,
 		.mapping = entry->mapping,
 		.new_mapping = entry->new_mapping,
 		.exception_return =
 			entry + 1 < flow->end && entry[1].kind == ENTRY_EXCEPTION_RETURN,
 	};
 
+	if (entry->maybe_faulted && entry->lead)
+		fail("the program faulted, and --fast cannot tell at which instruction");
 	if (faulted(flow, entry, &insn)) {
 		take_exception(flow, EXCEPTION_DATA_FAULT);
 		return;
 	}
-	flow->next.address += insn.size;
+	flow->next.address = address + insn.size;
 	if ((insn.kind == INSN_DIRECT || insn.kind == INSN_INDIRECT) &&
 	    !resolve_branch(flow, entry, &insn, &step)) {
 		flow->next = entry->place;
@@ -126,9 +130,11 @@ static void run_instruction(struct flow *flow, const struct entry *entry, uint32
 
 static bool fetch(const struct flow *flow, const struct entry *entry, uint32_t *word)
 {
+	uint64_t address = address_after_lead(entry->place, entry->lead);
+
 	if (flow->mappings)
-		return mappings_fetch(flow->mappings, entry->mapping, entry->place.address, word);
-	return program_fetch(flow->program, entry->place.address, word);
+		return mappings_fetch(flow->mappings, entry->mapping, address, word);
+	return program_fetch(flow->program, address, word);
 }
 
 static void arrive(struct flow *flow, const struct entry *entry)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "log.h"
 
+#include "block_sizes.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,6 +27,7 @@ enum {
 struct reader {
 	struct log *log;
 	struct mappings *mappings;
+	struct block_sizes *blocks; /* NULL if each block is one instruction */
 	bool aarch64;
 	uint8_t level;
 	uint64_t cause; /* of the exception that is being described */
@@ -92,6 +95,8 @@ static bool read_instruction(struct reader *reader, const char *line)
 		entry.place.isa = flags & FLAG_THUMB ? ISA_T32 : ISA_A32;
 		entry.in_it_block = flags & FLAG_IT_MASK;
 	}
+	if (reader->blocks)
+		entry.lead = (uint16_t)(block_sizes_find(reader->blocks, entry.place.address) - 1);
 	if (reader->mappings)
 		entry.mapping = mappings_find(reader->mappings, entry.place.address);
 	thread = thread_for(reader->log, cpu, entry.place.address);
@@ -102,7 +107,7 @@ static bool read_instruction(struct reader *reader, const char *line)
 			last->kind = ENTRY_REACHED;
 	}
 	APPEND(&thread->entries, entry);
-	reader->instructions++;
+	reader->instructions += 1U + entry.lead;
 	return true;
 }
 
@@ -232,9 +237,11 @@ static void read_system_line(struct reader *reader, const char *line)
 void log_read(struct log *log, FILE *file, const struct options *options,
 	      const struct program *program, struct mappings *mappings)
 {
+	struct block_sizes blocks = { 0 };
 	struct reader reader = {
 		.log = log,
 		.mappings = mappings,
+		.blocks = options->fast ? &blocks : NULL,
 		.aarch64 = program->aarch64,
 		.level = options->bare_metal && program->aarch64,
 	};
@@ -245,6 +252,8 @@ void log_read(struct log *log, FILE *file, const struct options *options,
 	*log = (struct log){ 0 };
 	while (reader.instructions < options->max_instructions &&
 	       getline(&line, &capacity, file) > 0) {
+		if (reader.blocks && block_sizes_read(reader.blocks, line))
+			continue;
 		if (mappings && strncmp(line, "Trace ", strlen("Trace ")) != 0)
 			read_mapping_line(&reader, line);
 		if (read_instruction(&reader, line))
@@ -258,6 +267,7 @@ void log_read(struct log *log, FILE *file, const struct options *options,
 			read_system_line(&reader, line);
 	}
 	free(line);
+	block_sizes_free(&blocks);
 }
 
 void log_free(struct log *log)

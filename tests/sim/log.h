@@ -18,6 +18,7 @@ struct entry {
 	struct place place;
 	enum entry_kind kind;
 	uint16_t exception; /* as numbered in trace */
+	uint16_t lead; /* as in a step */
 	uint16_t mapping;
 	uint16_t new_mapping;
 	bool in_it_block;

@@ -13,7 +13,8 @@ static void write_snapshot(const struct workload *workload, const struct unit *u
 		streams[cpu] = encode(&workload->cpus[cpu], unit_trace_id(cpu), unit, options);
 	snapshot_write(streams, unit, &workload->program, options);
 	for (size_t cpu = 0; cpu < options->cpus; cpu++) {
-		stream_write_truth(&streams[cpu], options->directory);
+		if (!options->fast)
+			stream_write_truth(&streams[cpu], options->directory);
 		stream_free(&streams[cpu]);
 	}
 }
@@ -24,7 +25,8 @@ static void write_recording(struct workload *workload, const struct unit *unit,
 	struct recording recording = recording_make(workload, unit, options);
 
 	perf_file_write(&recording);
-	perf_truth_write(workload, options->directory);
+	if (!options->fast)
+		perf_truth_write(workload, options->directory);
 	mappings_write_sysroot(&workload->mappings, options->directory);
 	recording_free(&recording);
 }

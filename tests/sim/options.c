@@ -18,6 +18,7 @@ static const char usage[] =
 	"  --sysroot=DIRECTORY     where a dynamically linked program's libraries are\n"
 	"  --seed=N                for every random choice (1)\n"
 	"  --max-instructions=N    stop the program after about N (20000000)\n"
+	"  --fast                  for long AArch64 traces: run by blocks, and write no truth\n"
 	"  --cpus=N                spread threads over N CPUs, and migrate them (1)\n"
 	"  --slice=N               preempt about every N instructions; 0 never (10000)\n"
 	"  --ete                   ETE in place of ETMv4\n"
@@ -34,7 +35,8 @@ static const char usage[] =
 	"  --virtual-time          timestamps that convert to perf's clock\n"
 	"  --pipe                  the form that perf writes to a pipe\n"
 	"  --hardware-ids          version 2 metadata, with trace IDs in HW_ID records\n"
-	"  --vmids                 a kernel at EL2, with thread IDs in the VMID\n";
+	"  --vmids                 a kernel at EL2, with thread IDs in the VMID\n"
+	"  --copies=N              repeat the recording, for a large file; needs --fast\n";
 
 static _Noreturn void wrong_usage(const char *problem)
 {
@@ -71,6 +73,8 @@ static void settle_perf_options(struct options *options)
 		wrong_usage("--pipe and --hardware-ids need --perf");
 	if (options->perf && (options->bare_metal || options->overflow_period))
 		wrong_usage("--perf goes with neither --bare-metal nor --overflow");
+	if (options->repeats && (!options->perf || !options->fast))
+		wrong_usage("--copies needs --perf and --fast");
 	if (options->perf == PERF_PER_CPU)
 		options->timestamps = options->context_ids = true;
 }
@@ -92,6 +96,9 @@ static void apply(struct options *options, int key, const char *name)
 		break;
 	case 'n':
 		options->max_instructions = number(name, 1, UINT32_MAX);
+		break;
+	case 'f':
+		options->fast = true;
 		break;
 	case 'c':
 		options->cpus = number(name, 1, MAX_CPUS);
@@ -144,6 +151,9 @@ static void apply(struct options *options, int key, const char *name)
 	case 'V':
 		options->vmids = true;
 		break;
+	case 'C':
+		options->repeats = number(name, 1, UINT16_MAX) - 1;
+		break;
 	case 'h':
 		fputs(usage, stdout);
 		exit(0);
@@ -160,6 +170,7 @@ struct options parse_options(int argc, char **argv)
 		{ "sysroot", required_argument, NULL, 'L' },
 		{ "seed", required_argument, NULL, 's' },
 		{ "max-instructions", required_argument, NULL, 'n' },
+		{ "fast", no_argument, NULL, 'f' },
 		{ "cpus", required_argument, NULL, 'c' },
 		{ "slice", required_argument, NULL, 'l' },
 		{ "ete", no_argument, NULL, 'e' },
@@ -177,6 +188,7 @@ struct options parse_options(int argc, char **argv)
 		{ "pipe", no_argument, NULL, 'I' },
 		{ "hardware-ids", no_argument, NULL, 'H' },
 		{ "vmids", no_argument, NULL, 'V' },
+		{ "copies", required_argument, NULL, 'C' },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
@@ -196,6 +208,8 @@ struct options parse_options(int argc, char **argv)
 		wrong_usage("name an output directory with -o, then a program; see --help");
 	if (options.bare_metal && (options.cpus > 1 || options.command[1]))
 		wrong_usage("a bare-metal program has one CPU and no arguments");
+	if (options.fast && (options.bare_metal || options.overflow_period))
+		wrong_usage("--fast goes with neither --bare-metal nor --overflow");
 	if (!options.unformatted && options.wrap % 16)
 		wrong_usage("--wrap takes a multiple of 16, the size of a frame");
 	settle_perf_options(&options);

@@ -20,6 +20,7 @@ struct options {
 	bool bare_metal;
 	uint64_t seed;
 	uint64_t max_instructions;
+	bool fast; /* a step for each block of instructions, and so no truth */
 
 	uint64_t cpus;
 	uint64_t slice; /* mean instructions between preemptions; 0 for none */
@@ -41,6 +42,7 @@ struct options {
 	bool pipe;
 	bool hardware_ids;
 	bool vmids;
+	uint64_t repeats; /* copies of the recording after the first */
 };
 
 /* Exits with code 2 on wrong usage. */

@@ -131,7 +131,11 @@ static void add_user_words(word_list *words, const struct options *options,
 	/* QEMU would refuse it without a word. */
 	if (access(program->path, X_OK))
 		fail("%s is not executable; use chmod +x", program->path);
-	add_word(words, has_one_insn_per_tb(words->items[0]) ? "-one-insn-per-tb" : "-singlestep");
+	if (options->fast && !program->aarch64)
+		fail("%s is a 32-bit program, which --fast cannot follow", program->path);
+	if (!options->fast)
+		add_word(words,
+			 has_one_insn_per_tb(words->items[0]) ? "-one-insn-per-tb" : "-singlestep");
 	if (program->aarch64)
 		add_words(words, options->ete ? "-cpu max" : "-cpu cortex-a53");
 	else
@@ -140,7 +144,9 @@ static void add_user_words(word_list *words, const struct options *options,
 		add_word(words, "-L");
 		add_word(words, options->sysroot);
 	}
-	add_words(words, "-d exec,nochain,page,strace -0");
+	add_word(words, "-d");
+	APPEND(words, format_text("exec,nochain,page,strace%s", options->fast ? ",in_asm" : ""));
+	add_word(words, "-0");
 	add_word(words, program->name);
 	for (char **word = options->command; *word; word++)
 		add_word(words, *word);

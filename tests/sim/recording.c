@@ -76,6 +76,15 @@ static void mark_lost(step_list *steps, size_t instructions)
 	}
 }
 
+static void append_fragment(struct recording *recording, struct fragment fragment)
+{
+	fragment.offset = 0;
+	for (size_t i = 0; i < recording->fragments.count; i++)
+		if (recording->fragments.items[i].last->buffer == fragment.last->buffer)
+			fragment.offset += recording->fragments.items[i].bytes.count;
+	APPEND(&recording->fragments, fragment);
+}
+
 /* `cpus` has the steps that each CPU ran meanwhile. */
 static void add_fragment(struct recording *recording, step_list *cpus, const struct slice *last)
 {
@@ -95,18 +104,15 @@ static void add_fragment(struct recording *recording, step_list *cpus, const str
 		mark_lost(&cpus[cpu], stream_first_sync(&streams[cpu]).instructions);
 		stream_free(&streams[cpu]);
 	}
-	for (size_t i = 0; i < recording->fragments.count; i++)
-		if (recording->fragments.items[i].last->buffer == last->buffer)
-			fragment.offset += recording->fragments.items[i].bytes.count;
-	APPEND(&recording->fragments, fragment);
+	append_fragment(recording, fragment);
 }
 
 /* A sink that CPUs share is read when the last of them stops. Any other, at each switch. */
-static void add_fragments(struct recording *recording)
+static void add_fragments(struct recording *recording, size_t slices)
 {
 	bool shared = recording->options->perf == PERF_PER_CPU && !recording->options->unformatted;
 
-	for (size_t i = 0; i < recording->slices.count;) {
+	for (size_t i = 0; i < slices;) {
 		const struct slice *last = &recording->slices.items[i];
 		step_list cpus[MAX_CPUS] = { 0 };
 
@@ -118,9 +124,42 @@ static void add_fragments(struct recording *recording)
 			cpus[slice->cpu].count += slice->count;
 			if (slice->end > last->end)
 				last = slice;
-		} while (shared && i < recording->slices.count &&
-			 recording->slices.items[i].start <= last->end);
+		} while (shared && i < slices && recording->slices.items[i].start <= last->end);
 		add_fragment(recording, cpus, last);
+	}
+}
+
+/* The copies come later in time. They have no steps, so that nothing is mapped again. */
+static void repeat_slices(struct recording *recording)
+{
+	size_t count = recording->slices.count;
+	uint64_t end = 0, period;
+
+	for (size_t i = 0; i < count; i++)
+		if (recording->slices.items[i].end > end)
+			end = recording->slices.items[i].end;
+	period = end + SWITCH_CYCLES - recording->slices.items[0].start;
+	for (size_t i = 0; i < count * recording->options->repeats; i++) {
+		struct slice slice = recording->slices.items[i];
+
+		slice.start += period;
+		slice.end += period;
+		slice.count = 0;
+		APPEND(&recording->slices, slice);
+	}
+}
+
+/* Encoding again would take too long, so the timestamps inside are those of the first copy. */
+static void repeat_fragments(struct recording *recording, size_t slices)
+{
+	size_t count = recording->fragments.count;
+
+	for (size_t i = 0; i < count * recording->options->repeats; i++) {
+		struct fragment fragment = recording->fragments.items[i];
+
+		fragment.last += slices;
+		fragment.copy = true;
+		append_fragment(recording, fragment);
 	}
 }
 
@@ -128,6 +167,7 @@ struct recording recording_make(struct workload *workload, const struct unit *un
 				const struct options *options)
 {
 	struct recording recording = { .options = options, .unit = unit, .workload = workload };
+	size_t slices;
 
 	open_buffers(&recording);
 	for (size_t cpu = 0; cpu < options->cpus; cpu++)
@@ -135,14 +175,18 @@ struct recording recording_make(struct workload *workload, const struct unit *un
 	if (!recording.slices.count)
 		fail("no instruction was traced");
 	qsort(recording.slices.items, recording.slices.count, sizeof(struct slice), compare_slices);
-	add_fragments(&recording);
+	slices = recording.slices.count;
+	repeat_slices(&recording);
+	add_fragments(&recording, slices);
+	repeat_fragments(&recording, slices);
 	return recording;
 }
 
 void recording_free(struct recording *recording)
 {
 	for (size_t i = 0; i < recording->fragments.count; i++)
-		free(recording->fragments.items[i].bytes.items);
+		if (!recording->fragments.items[i].copy)
+			free(recording->fragments.items[i].bytes.items);
 	free(recording->fragments.items);
 	free(recording->slices.items);
 	free(recording->buffers.items);

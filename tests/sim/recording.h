@@ -26,6 +26,7 @@ struct fragment {
 	uint64_t offset; /* in all that the buffer ever held */
 	byte_list bytes;
 	bool truncated;
+	bool copy; /* an earlier fragment owns the bytes */
 };
 
 /* What the kernel's drivers would hand to perf. There is a buffer for each CPU or thread ID. */

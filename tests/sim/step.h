@@ -45,6 +45,7 @@ struct step {
 	uint16_t exception;
 	uint16_t mapping; /* that holds the instruction: a number from mappings.h */
 	uint16_t new_mapping; /* that this system call made */
+	uint16_t lead; /* with --fast, plain A64 instructions from `place` up to this one */
 	bool lost; /* to a full perf buffer */
 	/* The scheduler fills these in. */
 	bool switched_in;
@@ -54,6 +55,11 @@ struct step {
 };
 
 typedef LIST(struct step) step_list;
+
+static inline uint64_t address_after_lead(struct place place, uint16_t lead)
+{
+	return place.address + 4 * (uint64_t)lead;
+}
 
 struct thread {
 	step_list steps;

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef SIM_BLOCK_SIZES_H
+#define SIM_BLOCK_SIZES_H
+
+#include "support.h"
+
+#define BLOCK_BUCKETS 4096
+
+struct block_size {
+	uint64_t address;
+	uint16_t instructions;
+};
+
+/* The blocks that QEMU has translated, from its in_asm log. All zeros is an empty table. */
+struct block_sizes {
+	LIST(struct block_size) buckets[BLOCK_BUCKETS];
+	struct block_size *open; /* the one that is being listed */
+};
+
+/* False if the line is no part of a block's listing. */
+bool block_sizes_read(struct block_sizes *sizes, const char *line);
+
+/* In instructions. */
+uint16_t block_sizes_find(const struct block_sizes *sizes, uint64_t address);
+void block_sizes_free(struct block_sizes *sizes);
+
+#endif
