@@ -9,7 +9,7 @@
 a64=aarch64-linux-gnu
 cc1=${TRACECS_CAPTURES-$top_srcdir/../shared/captures}/snapshots/bugfix-exact-match
 endless=1000000000 # rounds: the simulator stops the programs
-short_process=3200000 # instructions of each, for about 1 MiB in all
+short_process=2300000 # instructions of each, for about 1 MiB in all
 
 # kept NAME: makes $inputs/NAME, unless it is there and its recipe has not changed.
 kept() {
@@ -122,8 +122,8 @@ trace_file() {
 	fi
 }
 
-# copies FOLDER MIB: how many of its trace make that much.
-copies() {
+# copies_for FOLDER MIB: how many of its trace make that much.
+copies_for() {
 	bytes=$(wc -c <"$(trace_file "$1")")
 	echo $(((($2 << 20) + bytes - 1) / bytes))
 }
@@ -132,11 +132,15 @@ copies() {
 repeat_snapshot() {
 	cp -R "$1/." .
 	chmod -R u+w .
-	yes "$(trace_file "$1")" | head -n "$(copies "$@")" | tr '\n' '\0' |
-		xargs -0 cat >"$(trace_file .)"
+	copies_for "$@" >copies
+	original=$(trace_file "$1")
+	for _ in $(seq "$(cat copies)"); do
+		cat "$original"
+	done >"$(trace_file .)"
 }
 
-# repeated TRACE MIB: makes the temporary input $work/TRACE-MIB, unless it is there.
+# repeated TRACE MIB: makes the temporary input $work/TRACE-MIB, unless it is there. Its file
+# "copies" says how often it holds the trace.
 repeated() (
 	[ ! -d "$work/$1-$2" ] || exit 0
 	mkdir "$work/$1-$2"
@@ -151,7 +155,8 @@ repeated() (
 		;;
 	processes)
 		kept processes-short
-		processes $short_process --copies="$(copies "$inputs/processes-short" "$2")"
+		copies_for "$inputs/processes-short" "$2" >copies
+		processes $short_process --copies="$(cat copies)"
 		;;
 	esac
 )

@@ -1,0 +1,158 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# shellcheck shell=sh disable=SC2154
+# The rows of the table for $trace, and their targets.
+
+# use NAME: makes TRACE-long, TRACE-short or TRACE-MIB. Sets $input to the arguments that name
+# it, and $size to its size in words.
+use() {
+	case $1 in
+	*-long | *-short)
+		kept "$1"
+		ln -sfn "$inputs/$1" "$1"
+		;;
+	*) repeated "${1%-*}" "${1#*-}" ;;
+	esac
+	input=$1
+	[ ! -f "$1/perf.data" ] || input="$1/perf.data --sysroot $1/sysroot"
+	size=$(calculate '%.1f MiB' "$(wc -c <"$(trace_file "$1")") / 1048576")
+}
+
+# use_either MIB NAME: only cc1 is repeated to time it.
+use_either() {
+	if [ "$trace" = cc1 ]; then
+		use "cc1-$1"
+	else
+		use "$trace-$2"
+	fi
+}
+
+# opencsd_row ROW: sets its $title, $command and $target.
+opencsd_row() {
+	case $1 in
+	flat) title="flat profile" command="csreport -j 1" target=60 ;;
+	events) title="ordered events" command=events target=25 ;;
+	graph) title="call graph" command="csreport --call-graph -j 1" target=20 ;;
+	*) return 1 ;;
+	esac
+	title="$title, one thread"
+}
+
+# These share the runs of OpenCSD, which is slow.
+against_opencsd() {
+	chosen='' sound=''
+	for row in $rows; do
+		! opencsd_row "$row" || chosen="$chosen $row"
+	done
+	[ -n "$chosen" ] || return 0
+	use_either "$mib" long
+	side alone "$few" "opencsd_alone $input"
+	for row in $chosen; do
+		opencsd_row "$row"
+		side "$row" "$many" "$command $input"
+		! same_work "$title" "$row" alone || sound="$sound $row"
+	done
+	[ -n "$sound" ] || return 0
+	# shellcheck disable=SC2086
+	interleave alone $sound
+	for row in $sound; do
+		opencsd_row "$row"
+		speed_row "$title, $size" "$row" "OpenCSD alone" alone "$target"
+	done
+}
+
+# two_threads WORK RUNS OPTIONS [TARGET]
+two_threads() {
+	side two "$2" "csreport -j 2 $3 $input"
+	side one "$2" "csreport -j 1 $3 $input"
+	compare "$1, two threads, $size" two "our one thread" one ${4+"$4"}
+}
+
+# against_perf TOOL PERF-COMMAND PERF-OPTIONS TARGET
+against_perf() {
+	use "$trace-short"
+	if ! perf version >/dev/null 2>&1; then
+		unmeasured "$1" "perf is missing; install the package linux-perf"
+		return
+	fi
+	side perf "$few" \
+		"perf $2 -i $trace-short/perf.data --symfs $trace-short/sysroot --itrace=i1i $3"
+	if [ "$(cat perf.count)" = 0 ]; then
+		unmeasured "$1" "perf decodes nothing, as when it is built without OpenCSD"
+		tail -n 2 perf.errors >&2
+		return
+	fi
+	side tool "$many" "$1 $input"
+	compare "$1, perf.data, $size" tool "perf $2" perf "$4"
+}
+
+# peak NAME MIB OPTIONS: its count is for one copy of the trace, to show that all were decoded.
+peak() {
+	use "$trace-$2"
+	: >"$1.samples"
+	for _ in $(seq "$few"); do
+		case $3 in
+		"- "*) cat -- "$(trace_file "$input")" | sample "$1" output "csreport $3" ;;
+		*) sample "$1" output "csreport $3 $input" ;;
+		esac
+	done
+	mv errors "$1.errors"
+	calculate '%.0f\n' "$(instructions csreport <output) / $(cat "$trace-$2/copies")" >"$1.count"
+}
+
+# memory_row WORK OPTIONS
+memory_row() {
+	peak small $(((memory_mib * 100 + 1023) / 1024)) "$2"
+	against="ours, $size"
+	peak large "$memory_mib" "$2"
+	same_work "$1" large small || return 0
+	large=$(median large 2) small=$(median small 2)
+	line "memory, $1, $size" "$(calculate '%.1f MiB' "$large")" "$against" \
+		"$(calculate '%.1f MiB' "$small")" "$(calculate %.2f "$large / $small")" \
+		"<= 1.2, 128" "$(verdict "$large <= 1.2 * $small && $large < 128")"
+}
+
+memory_rows() {
+	memory_row "flat profile" ""
+	memory_row "call graph" --call-graph
+	[ "$trace" = cc1 ] || return 0
+	use cc1-short
+	memory_row "flat from a pipe" "- --elf cc1-short/sysroot/cc1"
+}
+
+table() {
+	one_source=
+	case $trace in
+	cc1)
+		echo "cc1: a compiler on AArch64 hardware. Its 1 MiB of trace is repeated for length."
+		;;
+	loops)
+		echo "loops: simulated tight loops over random data. Only the memory rows repeat it."
+		;;
+	processes)
+		echo "processes: four simulated programs on two CPUs, with timestamps. Only the memory"
+		echo "rows repeat it. The flat profile with two threads is of CPU 0, to have one source."
+		one_source="--cpu 0"
+		;;
+	esac
+	line work ours against theirs ratio target met
+	against_opencsd
+	for row in $rows; do
+		case $row in
+		threads)
+			use_either $((4 * mib)) long
+			two_threads "flat profile" "$many" "$one_source" 1.7
+			;;
+		report) against_perf csreport report --stdio 200 ;;
+		listing) against_perf csdecode script "-F ip,sym" 10 ;;
+		memory) memory_rows ;;
+		graph-threads)
+			use_either "$mib" long
+			two_threads "call graph" "$many" --call-graph
+			;;
+		opencsd-threads)
+			use_either 4 short
+			two_threads "OpenCSD engine" "$few" --engine=opencsd
+			;;
+		esac
+	done
+}
