@@ -155,7 +155,8 @@ repeated() (
 		;;
 	processes)
 		kept processes-short
-		copies_for "$inputs/processes-short" "$2" >copies
+		# A little more, since the file's headers are not repeated.
+		copies_for "$inputs/processes-short" $(($2 * 101 / 100)) >copies
 		processes $short_process --copies="$(cat copies)"
 		;;
 	esac
