@@ -17,7 +17,7 @@ noinst_LTLIBRARIES = lib/librecord.la lib/libsystem.la lib/libutil.la
 noinst_PROGRAMS =
 if DECODER
 bin_PROGRAMS += cscov csdecode csreport
-check_PROGRAMS += bench/bench tests/csrecord-dummy tests/csrecord-fake tests/tracesim
+check_PROGRAMS += $(bench_programs) tests/csrecord-dummy tests/csrecord-fake tests/tracesim
 include_HEADERS = include/tracecs.h
 lib_LTLIBRARIES = libtracecs.la
 noinst_LTLIBRARIES += lib/libcore.la
@@ -435,6 +435,7 @@ EXTRA_DIST += packaging
 tests_tracesim_CPPFLAGS = -include config.h $(ELF_CFLAGS)
 tests_tracesim_LDADD = $(ELF_LIBS)
 tests_tracesim_SOURCES = \
+	tests/sim/block_sizes.c tests/sim/block_sizes.h \
 	tests/sim/classify.c tests/sim/classify.h \
 	tests/sim/encoder.c tests/sim/encoder.h \
 	tests/sim/flow.c tests/sim/flow.h \
@@ -470,6 +471,7 @@ fake_kernel_sources = \
 	tests/kernel/kernel.h \
 	tests/kernel/machine.c \
 	tests/kernel/system.c \
+	tests/sim/block_sizes.c \
 	tests/sim/classify.c \
 	tests/sim/encoder.c \
 	tests/sim/flow.c \
@@ -532,6 +534,8 @@ unit_tests += tests/unit/test_system_calls
 tests_unit_test_system_calls_CPPFLAGS = $(UNIT_CPPFLAGS)
 unit_tests += tests/unit/test_threads
 tests_unit_test_threads_CPPFLAGS = $(UNIT_CPPFLAGS)
+unit_tests += tests/unit/test_long_traces
+tests_unit_test_long_traces_CPPFLAGS = $(UNIT_CPPFLAGS)
 unit_tests += tests/unit/test_timing
 tests_unit_test_timing_CPPFLAGS = $(UNIT_CPPFLAGS)
 unit_tests += tests/unit/test_recorder
@@ -704,14 +708,19 @@ fixtures: tests/tracesim$(EXEEXT)
 	TRACESIM=tests/tracesim$(EXEEXT) $(srcdir)/fixtures/regenerate
 
 # Built with the tests so that it stays sound, but timed only here.
-bench_bench_CPPFLAGS = $(PRIVATE_CPPFLAGS)
-bench_bench_SOURCES = bench/baseline.c bench/baseline.h bench/bench.c
-bench_bench_LDADD = lib/libcore.la
-EXTRA_DIST += bench/run
+bench_programs = bench/events bench/measure bench/opencsd_alone
+bench_events_SOURCES = bench/events.c bench/input.h
+bench_events_LDADD = libtracecs.la
+bench_measure_LDADD =
+bench_opencsd_alone_CPPFLAGS = $(PRIVATE_CPPFLAGS)
+bench_opencsd_alone_SOURCES = bench/input.h bench/opencsd_alone.c
+bench_opencsd_alone_LDADD = lib/libcore.la
+EXTRA_DIST += bench/inputs.sh bench/rows.sh bench/run bench/timing.sh
 
-bench: bench/bench$(EXEEXT) csreport$(EXEEXT)
-	@$(srcdir)/bench/run bench/bench$(EXEEXT) ./csreport$(EXEEXT) \
-		"$${TRACECS_CAPTURES-$(top_srcdir)/../shared/captures}/snapshots/bugfix-exact-match" \
-		$(srcdir)/fixtures/sort
+bench: $(bench_programs) csdecode$(EXEEXT) csreport$(EXEEXT) tests/tracesim$(EXEEXT)
+	@CC='$(CC)' CFLAGS='$(CFLAGS)' $(srcdir)/bench/run '$(abs_top_srcdir)' '$(abs_top_builddir)'
+
+clean-local:
+	rm -rf bench/inputs
 
 .PHONY: bench check-is-missing decoder-is-missing fixtures install-static static

@@ -76,9 +76,13 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as er
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
 
-AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])
-AS_IF([test "$enable_sanitizers" = yes],
-	[SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers@<:@=thread@:>@],
+	[build with ASan and UBSan, or with ThreadSanitizer])])
+AS_CASE([$enable_sanitizers],
+	[yes], [SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"],
+	[thread], [SANITIZER_FLAGS=-fsanitize=thread],
+	[no | ""], [],
+	[AC_MSG_ERROR([--enable-sanitizers takes no value, or "thread"])])
 AC_SUBST([SANITIZER_FLAGS])
 
 AC_ARG_VAR([FUZZ_ENGINE], [linker flags that give the fuzz targets their main function])

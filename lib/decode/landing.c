@@ -11,19 +11,18 @@ static bool knows_ids(const struct track *track)
 {
 	const struct trace_config *config = &track->run.source->config;
 	const struct tcs_context *context = &track->sink.context->public;
-	uint32_t traced = config_is_etm4(config) ? config->registers.value[REG_TRCCONFIGR] : 0;
+	uint32_t traced = tcsi_has_cut_points(config) ? config->registers.value[REG_TRCCONFIGR] : 0;
 
 	return (!(traced & TRCCONFIGR_CONTEXT_ID) || context->context_id >= 0) &&
 	       (!(traced & TRCCONFIGR_VMID_TRACED) || context->vmid >= 0);
 }
 
-/* While code runs, no gap is open that began before. */
 static bool has_landed(const struct track *track)
 {
 	const struct sink *sink = &track->sink;
 
-	return track->run.cuts >= SEAM_CUT && sink->state == SINK_RUNNING && !sink->held &&
-	       !sink->check.doubt && !sink->check.adrift && knows_ids(track);
+	return track->run.cuts >= SEAM_CUT && !sink->check.doubt && !sink->check.adrift &&
+	       knows_ids(track);
 }
 
 bool tcsi_land(struct track *track, size_t window)

@@ -5,8 +5,9 @@
 #include "decode/seam.h"
 
 /*
- * Takes a new track from a window to a place where it knows as much as one that began at the
+ * Takes a new track from a window to a cut point where it knows as much as one that began at the
  * start, and forgets what it found on the way. False if there is none nearby, or if it fails.
+ * A gap may be open there, which it does not report; so its events count only from a range on.
  */
 bool tcsi_land(struct track *track, size_t window);
 

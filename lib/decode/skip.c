@@ -7,6 +7,8 @@
 
 /* In windows. */
 #define SHORTEST_TAIL 2
+/* The clock is read at this many places, to see that it only goes forward. */
+#define CLOCK_SAMPLES 16
 
 /* What a look at the trace needs, so that it leaves no mark on the pass. */
 struct trial {
@@ -43,18 +45,23 @@ enum reach {
 
 struct sight {
 	bool landed, ran, timed;
+	bool blind; /* it has landed, and no code has run since */
 	bool converts; /* ticks into nanoseconds */
 	struct interval times; /* the first and the latest */
+	uint64_t offset; /* of the first */
 };
 
 static void see_events(struct sight *sight, const struct tcs_event *events, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		if (!tells_time(&events[i]))
+		sight->blind &= events[i].type != TCS_EVENT_RANGE;
+		if (sight->blind || !tells_time(&events[i]))
 			continue;
 		sight->converts &= events[i].timestamp.has_nanoseconds;
-		if (!sight->timed)
+		if (!sight->timed) {
 			sight->times.from = events[i].timestamp.nanoseconds;
+			sight->offset = events[i].offset;
+		}
 		sight->times.to = MAX(sight->times.to, events[i].timestamp.nanoseconds);
 		sight->timed = true;
 	}
@@ -73,6 +80,7 @@ static struct tcs_error *look(struct tcs_decoder *decoder, const struct source *
 	trial.setup.progress = reach == TO_END && !window ? &decoder->progress : NULL;
 	error = tcsi_track_new(source, &trial.setup, &track);
 	*sight = (struct sight){ .landed = !error && (!window || tcsi_land(track, window)),
+				 .blind = window != 0,
 				 .converts = true };
 	while (!error && count && sight->landed && sight->converts &&
 	       reach >= (sight->timed ? TO_END : TO_FIRST_TIME)) {
@@ -112,11 +120,34 @@ static struct tcs_error *look_at_tail(struct tcs_decoder *decoder, const struct 
 	}
 }
 
+/* It goes back where dumps were put end to end, or the board was reset. */
+static struct tcs_error *check_clock(struct tcs_decoder *decoder, const struct source *source,
+				     bool *forward)
+{
+	size_t count = source->index->windows.count, step = count / CLOCK_SAMPLES + 1;
+	struct tcs_error *error = NULL;
+	struct sight before = { 0 };
+
+	*forward = tcsi_source_can_be_cut(source);
+	for (size_t window = 0; !error && *forward && window < count; window += step) {
+		struct sight sight;
+
+		error = look(decoder, source, window, TO_FIRST_TIME, &sight);
+		if (!sight.timed)
+			continue;
+		*forward = !before.timed || sight.offset == before.offset ||
+			   sight.times.from > before.times.from;
+		before = sight;
+	}
+	return error;
+}
+
 struct tcs_error *tcsi_skip_see_times(struct tcs_decoder *decoder, struct source *source,
 				      bool with_last, struct interval *seen)
 {
 	struct sight sight;
 	struct tcs_error *error = look(decoder, source, 0, TO_FIRST_TIME, &sight);
+	bool forward = false;
 	size_t window;
 
 	if (!error && !sight.converts)
@@ -129,7 +160,10 @@ struct tcs_error *tcsi_skip_see_times(struct tcs_decoder *decoder, struct source
 		return error || !sight.ran ? error : tcsi_error_untimed(source);
 	seen->from = MIN(seen->from, sight.times.from);
 	if (with_last)
-		error = look_at_tail(decoder, source, SHORTEST_TAIL, TO_END, &window, &sight);
+		error = check_clock(decoder, source, &forward);
+	if (with_last && !error)
+		error = look_at_tail(decoder, source, forward ? SHORTEST_TAIL : UINT64_MAX, TO_END,
+				     &window, &sight);
 	seen->to = MAX(seen->to, sight.times.to);
 	return error;
 }
@@ -137,18 +171,19 @@ struct tcs_error *tcsi_skip_see_times(struct tcs_decoder *decoder, struct source
 struct tcs_error *tcsi_skip_to_time(struct tcs_decoder *decoder, struct source *source,
 				    uint64_t nanoseconds)
 {
-	size_t early = 0, late = tcsi_source_can_be_cut(source) ? source->index->windows.count : 0;
+	size_t early = 0, late = source->index->windows.count;
 	struct interval between = { 0, UINT64_MAX };
+	bool forward;
+	struct tcs_error *error = check_clock(decoder, source, &forward);
 
-	while (early + 1 < late) {
+	while (!error && forward && early + 1 < late) {
 		size_t middle = early + (late - early) / 2;
 		struct sight sight;
-		struct tcs_error *error = look(decoder, source, middle, TO_FIRST_TIME, &sight);
-		uint64_t time = sight.times.from;
+		uint64_t time;
 
-		/* A clock that goes back, as in dumps put end to end, cannot be searched. */
-		if (error || (sight.timed && (time < between.from || time > between.to)))
-			return error;
+		error = look(decoder, source, middle, TO_FIRST_TIME, &sight);
+		time = sight.times.from;
+		forward = !sight.timed || (time >= between.from && time <= between.to);
 		if (sight.timed && time < nanoseconds) {
 			early = middle;
 			between.from = time;
@@ -157,8 +192,8 @@ struct tcs_error *tcsi_skip_to_time(struct tcs_decoder *decoder, struct source *
 			between.to = sight.timed ? time : between.to;
 		}
 	}
-	source->first_window = early;
-	return NULL;
+	source->first_window = forward ? early : 0;
+	return error;
 }
 
 /* Of the selected instructions from the sources' first windows on. */
@@ -174,14 +209,17 @@ static bool count_batch(struct tail_count *tail, const struct tcs_event *events,
 {
 	const struct source *source = (const struct source *)events->context->source;
 	uint64_t instructions = 0;
+	bool ran = false;
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		ran |= events[i].type == TCS_EVENT_RANGE;
 		if (events[i].type == TCS_EVENT_RANGE && context_of(events[i].context)->selected)
 			instructions += events[i].range.count;
+	}
 	tail->total += instructions;
 	if (tail->placed.count == tail->awaited)
 		tail->certain += instructions;
-	return !source->first_window || (by_time && !tells_time(&events[count - 1])) ||
+	return !source->first_window || !ran || (by_time && !tells_time(&events[count - 1])) ||
 	       tcsi_table_get(&tail->placed, &source);
 }
 

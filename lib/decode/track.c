@@ -190,12 +190,15 @@ bool tcsi_track_warm_up(struct track *track, size_t window, size_t end,
 {
 	struct progress *progress = track->progress;
 	struct sink *sink = &track->sink;
+	uint64_t cuts = 0;
 
 	track->progress = NULL;
 	track->run.stream->window = window;
-	while (!track->running || !is_ready(track)) {
-		struct tcs_error *error = tcsi_track_step(track);
+	while (track->run.cuts == cuts || !track->running || !is_ready(track)) {
+		struct tcs_error *error;
 
+		cuts = track->run.cuts;
+		error = tcsi_track_step(track);
 		tcs_error_free(error);
 		if (error || track->ended || track->run.stream->window > end + 1)
 			return false;

@@ -40,8 +40,9 @@ struct tcs_error *tcsi_track_peek(struct track *track, size_t wanted,
 struct tcs_error *tcsi_track_step(struct track *track);
 
 /*
- * Takes a new track from a window until it `is_ready`, and forgets what it found on the way. False
- * if it gets past the window `end` first, or fails: a track that began earlier will meet the error.
+ * Takes a new track from a window to the first cut point where it `is_ready`, and forgets what it
+ * found on the way. False if it gets past the window `end` first, or fails: a track that began
+ * earlier will meet the error.
  */
 bool tcsi_track_warm_up(struct track *track, size_t window, size_t end,
 			bool (*is_ready)(const struct track *track));

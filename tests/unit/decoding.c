@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "input/capture.h"
+
 struct session session_open(const char *trace, const char *elf)
 {
 	struct session session;
@@ -15,6 +17,33 @@ struct session session_open(const char *trace, const char *elf)
 	if (elf)
 		ck_assert_ok(
 			tcs_capture_add_elf(session.capture, source_path(elf), TCS_PLACE_AUTO, 0));
+	return session;
+}
+
+struct session session_repeat(const char *snapshot, size_t size, unsigned damage)
+{
+	struct session session = session_open(snapshot, NULL);
+	struct buffer *buffer = session.capture->buffers.items[0];
+	struct bytes once = read_file(buffer->blob->name), trace = { 0 };
+	uint32_t random = 1;
+	struct blob *blob;
+
+	while (trace.list.count < size)
+		append(&trace, once.list.items, once.list.count);
+	for (size_t i = 0; damage && i < trace.list.count / damage; i++) {
+		random = random * 1664525 + 1013904223;
+		/* The odd bytes of a frame are data, whatever their value. */
+		trace.list.items[(random >> 8) % (trace.list.count / 16) * 16 + 3] =
+			(uint8_t)(random >> 24);
+	}
+	ck_assert_ok(tcsi_blob_temporary("copies", &blob));
+	ck_assert_ok(tcsi_capture_own_blob(session.capture, blob));
+	ck_assert_ok(tcsi_blob_append(blob, trace.list.items, trace.list.count));
+	buffer->blob = blob;
+	buffer->fragments.items[0].size = blob->size;
+	session.capture->dump.window_size = 1024;
+	free(once.list.items);
+	free(trace.list.items);
 	return session;
 }
 

@@ -15,6 +15,12 @@ struct session {
 
 /* Either path may be NULL. */
 struct session session_open(const char *trace, const char *elf);
+
+/*
+ * A snapshot whose trace is repeated to at least `size` bytes, and is read in small windows. One
+ * byte in about every `damage` is changed, unless that is 0.
+ */
+struct session session_repeat(const char *snapshot, size_t size, unsigned damage);
 void session_close(struct session *session);
 
 /* What a whole pass gave. The digest covers every event, and leaves out what differs by pass. */

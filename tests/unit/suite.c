@@ -30,6 +30,15 @@ const char *source_path(const char *relative)
 	return path;
 }
 
+const char *snapshot_path(const char *name)
+{
+	static char path[PATH_MAX];
+	const char *root = getenv("TRACECS_CAPTURES");
+
+	snprintf(path, sizeof(path), "%s/snapshots/%s", root ? root : "../shared/captures", name);
+	return path;
+}
+
 int main(int argc, char **argv)
 {
 	Suite *suite = suite_create(argc ? argv[0] : "unit");

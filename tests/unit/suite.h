@@ -21,4 +21,7 @@ void assert_fails(struct tcs_error *error, enum tcs_error_code code, const char 
 /* A path under the source tree. The result is valid until the next call. */
 const char *source_path(const char *relative);
 
+/* Likewise for one of the public captures, which may be absent. */
+const char *snapshot_path(const char *name);
+
 #endif

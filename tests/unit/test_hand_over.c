@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* Real trace gives the same events however often the engines take over from each other. */
-#include <limits.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "decode/decoder.h"
@@ -17,15 +15,6 @@ static const struct {
 	{ "bugfix-exact-match", 7581461, 227 },
 	{ "juno_r1_1", 40246, 37 },
 };
-
-static const char *snapshot_path(const char *name)
-{
-	static char path[PATH_MAX];
-	const char *root = getenv("TRACECS_CAPTURES");
-
-	snprintf(path, sizeof(path), "%s/snapshots/%s", root ? root : "../shared/captures", name);
-	return path;
-}
 
 static struct outcome decode(struct session *session, enum engine_policy policy,
 			     uint64_t *hand_overs)

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
-/* Any number of threads gives the counts, health, bytes and warnings of one. */
+/* Any number of threads gives the events, counts, call graph, health and warnings of one. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "decode/decoder.h"
 #include "decoding.h"
@@ -17,14 +18,23 @@ static const struct {
 	{ "fixtures/firmware", 30000 },
 };
 
+enum work {
+	WORK_COUNTS,
+	WORK_EVENTS,
+	WORK_CALLS,
+	WORK_KINDS
+};
+
 struct text {
 	char *bytes;
 	size_t size;
 };
 
-static struct text everything(struct tcs_decoder *decoder, unsigned threads)
+static struct text everything(struct tcs_decoder *decoder, unsigned threads, enum work work)
 {
-	struct tcs_output summary = { .size = sizeof(summary), .format = TCS_FORMAT_SUMMARY };
+	struct tcs_output output = { .size = sizeof(output),
+				     .format = work == WORK_CALLS ? TCS_FORMAT_CALL_GRAPH
+								  : TCS_FORMAT_SUMMARY };
 	const struct tcs_note *note;
 	struct text text;
 	FILE *stream = open_memstream(&text.bytes, &text.size);
@@ -32,92 +42,133 @@ static struct text everything(struct tcs_decoder *decoder, unsigned threads)
 	ck_assert(stream);
 	tcs_decoder_reset(decoder);
 	ck_assert_ok(tcs_decoder_set_threads(decoder, threads));
-	ck_assert_ok(tcs_write(decoder, &summary, stream));
+	if (work == WORK_EVENTS) {
+		struct outcome outcome = read_all(decoder, 100);
+
+		fwrite(&outcome, sizeof(outcome), 1, stream);
+		fwrite(&decoder->findings.bytes, sizeof(decoder->findings.bytes), 1, stream);
+	} else {
+		ck_assert_ok(tcs_write(decoder, &output, stream));
+	}
 	for (size_t i = 0; (note = tcs_decoder_note_at(decoder, i)); i++)
 		fprintf(stream, "%s\n", note->text);
-	ck_assert_ok(tcs_decoder_save(decoder, stream));
+	if (work == WORK_COUNTS)
+		ck_assert_ok(tcs_decoder_save(decoder, stream));
 	ck_assert_int_eq(fclose(stream), 0);
 	return text;
 }
 
-/* Returns how many times one segment took over from another, and how many were redone. */
-static struct division compare(struct tcs_decoder *decoder)
+/* Closes the session, and returns how the work was divided in all. */
+static struct division compare(struct session session, enum work work)
 {
-	struct text one = everything(decoder, 1);
+	struct tcs_decoder *decoder = session.decoder;
+	struct text one = everything(decoder, 1, work);
 	struct division sum = { 0 };
 
 	for (unsigned threads = 2; threads <= 8; threads += 3) {
-		struct text many = everything(decoder, threads);
+		struct text many;
 
+		decoder->division.eager = threads > 2;
+		many = everything(decoder, threads, work);
 		ck_assert_msg(one.size == many.size && !memcmp(one.bytes, many.bytes, one.size),
 			      "%u threads: %.1500s\none: %.1500s", threads, many.bytes, one.bytes);
-		sum.segments += decoder->division.segments - decoder->survey.sources.count -
-				decoder->division.redone;
+		sum.joined += decoder->division.joined;
 		sum.redone += decoder->division.redone;
 		free(many.bytes);
 	}
 	free(one.bytes);
+	session_close(&session);
 	return sum;
 }
 
-/* One byte in about every `damage` is changed, unless that is 0. */
-static struct division compare_copies(int index, unsigned damage, enum tcs_engine engine)
+static struct session open_copies(size_t index, unsigned damage)
 {
-	struct session session = session_open(source_path(fixtures[index].snapshot), NULL);
-	struct buffer *buffer = session.capture->buffers.items[0];
-	struct bytes once = read_file(buffer->blob->name), trace = { 0 };
-	struct division division;
-	uint32_t random = 1;
-	struct blob *blob;
-
-	while (trace.list.count < fixtures[index].size)
-		append(&trace, once.list.items, once.list.count);
-	for (size_t i = 0; damage && i < trace.list.count / damage; i++) {
-		random = random * 1664525 + 1013904223;
-		/* The odd bytes of a frame are data, whatever their value. */
-		trace.list.items[(random >> 8) % (trace.list.count / 16) * 16 + 3] =
-			(uint8_t)(random >> 24);
-	}
-	ck_assert_ok(tcsi_blob_from_memory("copies", trace.list.items, trace.list.count, &blob));
-	ck_assert_ok(tcsi_capture_own_blob(session.capture, blob));
-	buffer->blob = blob;
-	buffer->fragments.items[0].size = blob->size;
-	session.capture->dump.window_size = 1024;
-	ck_assert_ok(tcs_decoder_set_engine(session.decoder, engine));
-	division = compare(session.decoder);
-	ck_assert(!damage || !tcs_decoder_health(session.decoder)->complete);
-	session_close(&session);
-	free(once.list.items);
-	free(trace.list.items);
-	return division;
+	return session_repeat(source_path(fixtures[index].snapshot), fixtures[index].size, damage);
 }
 
-START_TEST(segments_take_over_from_each_other)
+/* For loop tests over every fixture and kind of work. */
+#define FIXTURE ((size_t)_i / WORK_KINDS)
+#define WORK ((enum work)(_i % WORK_KINDS))
+
+START_TEST(tracks_take_over_from_each_other)
 {
-	ck_assert_uint_ge(compare_copies(_i, 0, TCS_ENGINE_AUTO).segments, 4);
+	ck_assert_uint_ge(compare(open_copies(FIXTURE, 0), WORK).joined, 2);
 }
 END_TEST
 
 START_TEST(damaged_trace_gives_the_same_gaps)
 {
-	ck_assert_uint_ge(compare_copies(_i, 1500, TCS_ENGINE_AUTO).segments, 1);
+	ck_assert_uint_ge(compare(open_copies(FIXTURE, 1500), WORK).joined, 1);
 }
 END_TEST
 
 START_TEST(opencsd_is_divided_too)
 {
-	ck_assert_uint_ge(compare_copies(1, 0, TCS_ENGINE_OPENCSD).segments, 4);
+	struct session session = open_copies(1, 0);
+
+	ck_assert_ok(tcs_decoder_set_engine(session.decoder, _i < WORK_KINDS ? TCS_ENGINE_OPENCSD
+									     : TCS_ENGINE_VERIFY));
+	ck_assert_uint_ge(compare(session, WORK).joined, 2);
 }
 END_TEST
 
-/* Its segments are too short to reach a seam. */
-START_TEST(segment_without_a_seam_is_redone)
+/* Threads find the binaries of a recording while the reader looks up their symbols. */
+START_TEST(recording_is_the_same)
+{
+	struct session session = session_open(source_path("fixtures/perf/perf.data"), NULL);
+
+	ck_assert_ok(tcs_capture_add_symdir(session.capture, source_path("fixtures")));
+	session.capture->dump.window_size = 256;
+	ck_assert_uint_ge(compare(session, WORK).joined, 1);
+}
+END_TEST
+
+/* It has too few cut points. */
+START_TEST(piece_without_a_seam_is_redone)
 {
 	struct session session =
 		session_open(source_path("fixtures/sort/trace.bin"), "fixtures/sort/sort");
 
 	session.capture->dump.window_size = 256;
-	ck_assert_uint_ge(compare(session.decoder).redone, 1);
+	ck_assert_uint_ge(compare(session, WORK).redone, 1);
+}
+END_TEST
+
+static const char *const hardware[] = { "juno_r1_1", "TC2", "ete_spec_1" };
+
+/* Several sources in the order of their bytes; ETMv3 and PTM; speculation. */
+START_TEST(hardware_trace_is_cut_between_fragments)
+{
+	struct session session = session_open(snapshot_path(hardware[FIXTURE]), NULL);
+	struct buffer *buffer = session.capture->buffers.items[0];
+	struct fragment fragment = buffer->fragments.items[0];
+
+	while (++fragment.order < 24)
+		ck_assert(ARRAY_PUSH(&buffer->fragments, fragment));
+	session.capture->dump.window_size = fragment.size > 4096 ? 4096 : 64;
+	ck_assert_uint_ge(compare(session, WORK).joined, 1);
+}
+END_TEST
+
+/* The threads are then at any point of their work, or waiting to find a binary. */
+START_TEST(pass_can_be_left_at_any_time)
+{
+	struct session session = open_copies(2, 0);
+	struct outcome whole = read_all(session.decoder, 100);
+	struct tcs_event events[64];
+	size_t count;
+
+	session.decoder->division.eager = true;
+	for (unsigned reads = 1; reads < 2000; reads *= 3) {
+		tcs_decoder_reset(session.decoder);
+		ck_assert_ok(tcs_decoder_set_threads(session.decoder, 4));
+		for (unsigned i = 0; i < reads; i++)
+			ck_assert_ok(tcs_decoder_read(session.decoder, events, sizeof(events[0]),
+						      COUNT_OF(events), &count));
+		ck_assert_uint_eq(count, COUNT_OF(events));
+	}
+	tcs_decoder_reset(session.decoder);
+	ck_assert_uint_eq(read_all(session.decoder, 100).digest, whole.digest);
 	session_close(&session);
 }
 END_TEST
@@ -125,6 +176,7 @@ END_TEST
 struct told {
 	uint64_t done, total;
 	unsigned calls, ends;
+	pthread_t thread;
 };
 
 static void tell(void *data, uint64_t done, uint64_t total)
@@ -132,23 +184,23 @@ static void tell(void *data, uint64_t done, uint64_t total)
 	struct told *told = data;
 
 	ck_assert(done >= told->done && done <= total && !told->ends);
-	*told = (struct told){ done, total, told->calls + 1, done == total };
+	ck_assert(pthread_equal(told->thread, pthread_self()));
+	*told = (struct told){ done, total, told->calls + 1, done == total, told->thread };
 }
 
 START_TEST(progress_rises_and_ends_once)
 {
-	struct session session =
-		session_open(source_path("fixtures/sort/trace.bin"), "fixtures/sort/sort");
-	struct told told = { 0 };
+	struct session session = open_copies(0, 0);
+	struct told told = { .thread = pthread_self() };
 
-	session.capture->dump.window_size = 1024;
 	tcs_decoder_set_progress(session.decoder, tell, &told);
-	ck_assert_ok(tcs_decoder_set_threads(session.decoder, _i == 2 ? 3 : 1));
-	if (_i)
+	ck_assert_ok(tcs_decoder_set_threads(session.decoder, _i / 2 ? 3 : 1));
+	if (_i % 2)
 		ck_assert_ok(tcs_decoder_count(session.decoder));
 	else
 		read_all(session.decoder, 100);
-	ck_assert(told.ends && (_i == 2 || told.calls > 5));
+	/* Other threads may have counted all before the caller's begins. */
+	ck_assert(told.ends && (_i == 3 || told.calls > 5));
 	ck_assert_uint_eq(told.total, tcs_decoder_source_at(session.decoder, 0)->bytes);
 	session_close(&session);
 }
@@ -156,9 +208,16 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-	tcase_add_loop_test(tests, segments_take_over_from_each_other, 0, (int)COUNT_OF(fixtures));
-	tcase_add_loop_test(tests, damaged_trace_gives_the_same_gaps, 0, (int)COUNT_OF(fixtures));
-	tcase_add_test(tests, opencsd_is_divided_too);
-	tcase_add_test(tests, segment_without_a_seam_is_redone);
-	tcase_add_loop_test(tests, progress_rises_and_ends_once, 0, 3);
+	tcase_add_loop_test(tests, tracks_take_over_from_each_other, 0,
+			    (int)COUNT_OF(fixtures) * WORK_KINDS);
+	tcase_add_loop_test(tests, damaged_trace_gives_the_same_gaps, 0,
+			    (int)COUNT_OF(fixtures) * WORK_KINDS);
+	tcase_add_loop_test(tests, opencsd_is_divided_too, 0, WORK_KINDS + 1);
+	tcase_add_loop_test(tests, recording_is_the_same, 0, WORK_KINDS);
+	tcase_add_loop_test(tests, piece_without_a_seam_is_redone, 0, WORK_KINDS);
+	if (access(snapshot_path(hardware[0]), F_OK) == 0)
+		tcase_add_loop_test(tests, hardware_trace_is_cut_between_fragments, 0,
+				    (int)COUNT_OF(hardware) * WORK_KINDS);
+	tcase_add_test(tests, pass_can_be_left_at_any_time);
+	tcase_add_loop_test(tests, progress_rises_and_ends_once, 0, 4);
 }

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* Skipping to a part changes nothing in it, and offsets have 64 bits. */
+#include <string.h>
+#include <unistd.h>
+
+#include "decode/decoder.h"
+#include "decoding.h"
+
+static const char *const snapshots[] = { "fixtures/sort", "fixtures/kernel", "fixtures/firmware" };
+
+/* Returns whether anything was skipped. */
+static bool compare(struct tcs_decoder *decoder, enum tcs_bound bound, struct tcs_amount amount)
+{
+	struct outcome outcomes[3];
+	struct tcs_health health = { 0 };
+
+	for (unsigned i = 0; i < COUNT_OF(outcomes); i++) {
+		tcs_decoder_reset(decoder);
+		ck_assert_ok(tcs_decoder_set_bound(decoder, bound, &amount));
+		ck_assert_ok(tcs_decoder_set_threads(decoder, MAX(i, 1)));
+		decoder->numbered = !i;
+		outcomes[i] = read_all(decoder, 100);
+		ck_assert(i || !decoder->part.skips);
+		if (!i)
+			health = decoder->findings.health;
+		ck_assert_mem_eq(&outcomes[i], &outcomes[0], sizeof(outcomes[0]));
+		ck_assert_mem_eq(decoder->findings.health.gaps, health.gaps, sizeof(health.gaps));
+	}
+	if (amount.unit == TCS_UNIT_INSTRUCTIONS)
+		ck_assert_uint_eq(outcomes[0].instructions, amount.value);
+	return decoder->part.skips;
+}
+
+START_TEST(last_instructions_are_found_from_the_end)
+{
+	struct session session =
+		session_repeat(source_path(snapshots[_i / 2]), 100000, _i % 2 ? 1500 : 0);
+
+	for (uint64_t count = 1; count < 30000; count *= 13)
+		ck_assert(
+			compare(session.decoder, TCS_BOUND_LAST, (struct tcs_amount){ count, 0 }));
+	session_close(&session);
+}
+END_TEST
+
+static struct session open_recording(void)
+{
+	struct session session = session_open(source_path("fixtures/perf/perf.data"), NULL);
+
+	ck_assert_ok(tcs_capture_add_symdir(session.capture, source_path("fixtures")));
+	session.capture->dump.window_size = 128;
+	return session;
+}
+
+START_TEST(end_of_several_cpus_is_in_order)
+{
+	struct session session = open_recording();
+	unsigned skips = 0;
+
+	if (_i)
+		ck_assert_ok(tcs_decoder_select(session.decoder, TCS_SELECT_PID, 1000));
+	for (uint64_t count = 1; count < 10000; count *= 3)
+		skips += compare(session.decoder, TCS_BOUND_LAST, (struct tcs_amount){ count, 0 });
+	ck_assert_uint_ge(skips, !_i);
+	session_close(&session);
+}
+END_TEST
+
+START_TEST(times_are_searched_for)
+{
+	struct session session = open_recording();
+	unsigned skips = 0;
+
+	for (uint64_t time = 100000; time < 4000000; time += 170000)
+		skips += compare(session.decoder, _i ? TCS_BOUND_LAST : TCS_BOUND_FROM,
+				 (struct tcs_amount){ time, TCS_UNIT_NANOSECONDS });
+	ck_assert_uint_ge(skips, 5);
+	session_close(&session);
+}
+END_TEST
+
+START_TEST(clock_that_goes_back_is_not_searched)
+{
+	struct session session = session_repeat(source_path("fixtures/threads"), 100000, 0);
+
+	ck_assert_ok(tcs_capture_set_clock(session.capture, 1000000000));
+	for (uint64_t time = 1000; time < 20000; time += 3000)
+		ck_assert(!compare(session.decoder, TCS_BOUND_FROM,
+				   (struct tcs_amount){ time, TCS_UNIT_NANOSECONDS }));
+	session_close(&session);
+}
+END_TEST
+
+/* The trace lies across the 4 GiB mark of a file that is a hole before it. */
+START_TEST(offsets_pass_four_gibibytes)
+{
+	const uint64_t start = (UINT64_C(1) << 32) - 20000;
+	struct session session = session_repeat(source_path(snapshots[_i]), 60000, 0);
+	struct buffer *buffer = session.capture->buffers.items[0];
+	struct outcome near = read_all(session.decoder, 100), far;
+	const struct tcs_event *events;
+	uint8_t bytes[1024];
+	struct blob *blob;
+	size_t count;
+
+	ck_assert_ok(tcsi_blob_temporary("far", &blob));
+	ck_assert_ok(tcsi_capture_own_blob(session.capture, blob));
+	ck_assert(lseek(blob->fd, (off_t)start, SEEK_SET) > 0);
+	for (blob->size = start;
+	     (count = (size_t)MIN(start + buffer->blob->size - blob->size, sizeof(bytes)));) {
+		ck_assert_ok(tcsi_blob_read(buffer->blob, blob->size - start, bytes, count));
+		ck_assert_ok(tcsi_blob_append(blob, bytes, count));
+	}
+	buffer->blob = blob;
+	buffer->fragments.items[0].offset = start;
+	tcs_decoder_reset(session.decoder);
+	ck_assert_ok(tcs_decoder_set_engine(session.decoder, TCS_ENGINE_VERIFY));
+	ck_assert_ok(tcs_decoder_set_threads(session.decoder, 2));
+	far = read_all(session.decoder, 100);
+	ck_assert(far.events == near.events && far.path_digest == near.path_digest);
+	ck_assert(compare(session.decoder, TCS_BOUND_LAST, (struct tcs_amount){ 10, 0 }));
+	tcs_decoder_reset(session.decoder);
+	ck_assert_ok(tcsi_decoder_next(session.decoder, &events, &count));
+	ck_assert(count && events->offset > UINT32_MAX && events->offset < blob->size);
+	session_close(&session);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+	tcase_add_loop_test(tests, last_instructions_are_found_from_the_end, 0,
+			    2 * (int)COUNT_OF(snapshots));
+	tcase_add_loop_test(tests, end_of_several_cpus_is_in_order, 0, 2);
+	tcase_add_loop_test(tests, times_are_searched_for, 0, 2);
+	tcase_add_test(tests, clock_that_goes_back_is_not_searched);
+	tcase_add_loop_test(tests, offsets_pass_four_gibibytes, 0, (int)COUNT_OF(snapshots));
+}
