@@ -101,7 +101,7 @@ lib_libcore_la_SOURCES = \
 	lib/decode/diagnosis.c lib/decode/diagnosis.h \
 	lib/decode/dump.c lib/decode/dump.h \
 	lib/decode/etm4_packet.c lib/decode/etm4_packet.h \
-	lib/decode/etm4_quick.h \
+	lib/decode/etm4_quick.c lib/decode/etm4_quick.h \
 	lib/decode/feed.c lib/decode/feed.h \
 	lib/decode/findings.c lib/decode/findings.h \
 	lib/decode/framing.c lib/decode/framing.h \
@@ -187,6 +187,7 @@ lib_libcore_la_SOURCES = \
 	lib/export/timeline_json.c \
 	lib/export/write.c \
 	lib/export/writer.c lib/export/writer.h \
+	lib/frame/deformat.c lib/frame/deformat.h \
 	lib/frame/frame.c lib/frame/frame.h \
 	lib/frame/index.c lib/frame/index.h \
 	lib/frame/stream.c lib/frame/stream.h \

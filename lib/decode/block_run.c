@@ -10,8 +10,7 @@
 
 #include "decode/etm4_quick.h"
 
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define NEVER_INLINE __attribute__((noinline))
 
 /* Events to make in one go: few enough to stay in the first-level cache. */
 #define EVENT_BATCH 192
@@ -22,7 +21,13 @@ enum gait {
 	GAIT_COUNTS,
 };
 
-/* Blocks that become one range. */
+/* A range, as it is noted on the way. Events are made in a loop of their own, with no branch. */
+struct step {
+	uint32_t edge;
+	uint32_t byte; /* of its packet, in the stream's data */
+};
+
+/* Likewise for blocks that become one range. */
 struct chain {
 	uint32_t first; /* block */
 	uint32_t edge; /* the last */
@@ -36,7 +41,9 @@ struct pace {
 	const uint32_t *links;
 	const struct join *joins;
 	uint64_t *counts;
-	struct tcs_event *event;
+	struct tcs_event *event, *full;
+	ptrdiff_t room; /* for steps or chains */
+	struct step *steps, *step;
 	struct chain *chains, *chain;
 	uint32_t instructions;
 	uint64_t offset; /* of the first chain */
@@ -49,8 +56,10 @@ static ALWAYS_INLINE void take_state(struct pace *pace, struct block_engine *eng
 	const struct binding *binding = engine->binding;
 	struct sink *sink = engine->sink;
 
-	if (gait != GAIT_COUNTS)
+	if (gait != GAIT_COUNTS) {
 		pace->event = sink->events.items + sink->events.count;
+		pace->room = pace->full - pace->event;
+	}
 	engine->quick_words = 0;
 	pace->block = LINK_NONE;
 	pace->links = no_links;
@@ -64,33 +73,72 @@ static ALWAYS_INLINE void take_state(struct pace *pace, struct block_engine *eng
 	pace->counts = binding->counts.items;
 }
 
-static ALWAYS_INLINE void put_range(struct tcs_event *event, const struct block_engine *engine,
-				    uint32_t edge, uint64_t offset)
+/* What is the same for all ranges in one mapping. */
+struct stamp {
+	const struct block *blocks;
+	const struct tcs_context *context;
+	const struct tcs_mapping *mapping;
+	uint64_t base;
+};
+
+static ALWAYS_INLINE struct stamp stamp_of(const struct block_engine *engine)
 {
 	const struct binding *binding = engine->binding;
 
+	return (struct stamp){ binding->table->blocks.items, &binding->context->public,
+			       binding->mapping, engine->base };
+}
+
+static ALWAYS_INLINE void put_range(struct tcs_event *event, const struct stamp *stamp,
+				    uint32_t edge, uint64_t offset)
+{
 	event->type = TCS_EVENT_RANGE;
 	event->reserved = 0;
 	event->offset = offset;
-	event->context = &binding->context->public;
+	event->context = stamp->context;
+	fill_range(&event->range, stamp->blocks, edge, stamp->mapping, stamp->base);
 	event->reserved_payload[4] = 0;
-	event->range = edge_range(binding->table, edge, binding->mapping, engine->base);
 }
 
-static void put_chains(const struct block_engine *engine, const struct chain *chain,
-		       const struct chain *end, uint64_t offset, struct tcs_event *restrict event)
+static NEVER_INLINE void put_chains(const struct block_engine *engine,
+						 const struct chain *chain, const struct chain *end,
+						 uint64_t offset, struct tcs_event *restrict event)
 {
-	const struct block *blocks = engine->binding->table->blocks.items;
+	const struct stamp stamp = stamp_of(engine);
 
 	for (uint32_t before = 0; chain < end; before = chain++->instructions, event++) {
-		put_range(event, engine, chain->edge, offset);
-		event->range.start = engine->base + 4 * (uint64_t)blocks[chain->first].first;
+		put_range(event, &stamp, chain->edge, offset);
+		event->range.start = stamp.base + 4 * (uint64_t)stamp.blocks[chain->first].first;
 		event->range.count = chain->instructions - before;
 	}
 }
 
-static ALWAYS_INLINE void give_state(struct pace *pace, struct block_engine *engine, enum gait gait)
+/* Only the first few bytes of a window come from earlier ones. */
+static NEVER_INLINE void put_steps(const struct block_engine *engine,
+						const struct stream *stream,
+						const struct step *step, const struct step *end,
+						struct tcs_event *restrict event)
 {
+	const struct stamp stamp = stamp_of(engine);
+	const uint16_t *positions = stream->positions;
+	uint64_t window_offset = stream->window_offset;
+	size_t carried = stream->carried;
+
+	for (; step < end && step->byte < carried; step++)
+		put_range(event++, &stamp, step->edge, stream->carried_offsets[step->byte]);
+	for (; step < end; step++)
+		put_range(event++, &stamp, step->edge,
+			  window_offset + positions[step->byte - carried]);
+}
+
+static ALWAYS_INLINE void give_state(struct pace *pace, struct block_engine *engine,
+				     const struct stream *stream, enum gait gait)
+{
+	if (gait == GAIT_EVENTS && pace->step != pace->steps) {
+		put_steps(engine, stream, pace->steps, pace->step, pace->event);
+		pace->event += pace->step - pace->steps;
+		pace->step = pace->steps;
+	}
 	if (gait == GAIT_JOINED && pace->chain != pace->chains) {
 		put_chains(engine, pace->chains, pace->chain, pace->offset, pace->event);
 		pace->event += pace->chain - pace->chains;
@@ -131,8 +179,7 @@ static ALWAYS_INLINE uint32_t pop_quickly(struct block_engine *engine)
 
 /* Takes atoms along links, and leaves in the group those from the first that has none. */
 static ALWAYS_INLINE void follow_links(struct pace *pace, struct block_engine *engine,
-				       const struct stream *stream, struct group *group,
-				       const uint8_t *packet, enum gait gait)
+				       struct group *group, uint32_t byte, enum gait gait)
 {
 	bool open = false;
 
@@ -157,8 +204,8 @@ static ALWAYS_INLINE void follow_links(struct pace *pace, struct block_engine *e
 		if (gait == GAIT_COUNTS) {
 			pace->counts[edge]++;
 		} else if (gait == GAIT_EVENTS) {
-			put_range(pace->event++, engine, edge, stream_offset(stream, packet));
-			packet += group->ends & 1;
+			*pace->step++ = (struct step){ edge, byte };
+			byte += group->ends & 1;
 			group->ends >>= 1;
 		} else {
 			struct join join = pace->joins[edge];
@@ -181,7 +228,7 @@ static ALWAYS_INLINE void follow_links(struct pace *pace, struct block_engine *e
 static const uint8_t *packet_of(uint64_t atoms, const uint8_t *end)
 {
 	while (atoms > 1)
-		atoms >>= atom_count(tcsi_etm4_atoms[*--end]);
+		atoms >>= tcsi_atom_tables.count[*--end];
 	return end;
 }
 
@@ -203,23 +250,28 @@ static bool take_slowly(struct block_engine *engine, struct stream *stream, uint
 		return true;
 	}
 	for (; stream->next > packet + 1; stream->next--)
-		later += atom_count(tcsi_etm4_atoms[stream->next[-1]]);
+		later += tcsi_atom_tables.count[stream->next[-1]];
 	for (; ok && atoms >> later > 1; atoms >>= 1)
 		ok = tcsi_block_engine_atom(engine, atoms & 1, *offset);
 	return ok;
 }
 
+static ALWAYS_INLINE bool is_full(const struct pace *pace, enum gait gait)
+{
+	return (gait == GAIT_EVENTS ? pace->step - pace->steps : pace->chain - pace->chains) >=
+	       pace->room;
+}
+
 static ALWAYS_INLINE enum pace_end run(struct block_engine *engine, struct etm4_history *history,
 				       struct stream *stream, uint64_t *offset,
-				       struct chain *chains, enum gait gait)
+				       struct pace pace, enum gait gait)
 {
 	const uint8_t *next = stream->next, *stop = stream->end - QUICK_LOOKAHEAD;
-	struct pace pace = { .chains = chains, .chain = chains };
 	enum pace_end end = PACE_AT_PACKET;
 	struct sink *sink = engine->sink;
-	const struct tcs_event *full =
-		gait == GAIT_COUNTS ? NULL : sink->events.items + sink->events.count + EVENT_BATCH;
 
+	if (gait != GAIT_COUNTS)
+		pace.full = sink->events.items + sink->events.count + EVENT_BATCH;
 	take_state(&pace, engine, gait);
 	while (next < stop) {
 		struct group group = read_group(next);
@@ -227,16 +279,16 @@ static ALWAYS_INLINE enum pace_end run(struct block_engine *engine, struct etm4_
 		uint32_t block;
 		unsigned size;
 
-		if (gait != GAIT_COUNTS && pace.event + (pace.chain - pace.chains) >= full) {
+		if (gait != GAIT_COUNTS && is_full(&pace, gait)) {
 			end = PACE_FULL;
 			break;
 		}
 		if (gait == GAIT_JOINED && UNLIKELY(pace.chain == pace.chains))
 			pace.offset = stream_offset(stream, next);
-		follow_links(&pace, engine, stream, &group, next, gait);
+		follow_links(&pace, engine, &group, (uint32_t)(next - stream->data), gait);
 		next += group.size;
 		if (UNLIKELY(group.atoms != 1)) {
-			give_state(&pace, engine, gait);
+			give_state(&pace, engine, stream, gait);
 			if (!take_slowly(engine, stream, group.atoms, next, offset))
 				return PACE_ASTRAY;
 			next = stream->next;
@@ -254,7 +306,7 @@ static ALWAYS_INLINE enum pace_end run(struct block_engine *engine, struct etm4_
 		engine->stack.closed = false;
 		block = find_quickly(engine, address);
 		if (UNLIKELY(!block)) {
-			give_state(&pace, engine, gait);
+			give_state(&pace, engine, stream, gait);
 			if (sink->watching)
 				tcsi_sink_address(sink, address);
 			engine->stack.popping = false;
@@ -264,18 +316,27 @@ static ALWAYS_INLINE enum pace_end run(struct block_engine *engine, struct etm4_
 			pace.block = block;
 		}
 	}
-	give_state(&pace, engine, gait);
+	give_state(&pace, engine, stream, gait);
 	stream->next = next;
 	return end;
 }
 
-static __attribute__((noinline)) enum pace_end run_joined(struct block_engine *engine,
+static NEVER_INLINE enum pace_end run_joined(struct block_engine *engine,
 							  struct etm4_history *history,
 							  struct stream *stream, uint64_t *offset)
 {
 	struct chain chains[EVENT_BATCH + GROUP_ATOMS + 1];
 
-	return run(engine, history, stream, offset, chains, GAIT_JOINED);
+	return run(engine, history, stream, offset, (struct pace){ .chains = chains, .chain = chains }, GAIT_JOINED);
+}
+
+static NEVER_INLINE enum pace_end run_events(struct block_engine *engine,
+							  struct etm4_history *history,
+							  struct stream *stream, uint64_t *offset)
+{
+	struct step steps[EVENT_BATCH + GROUP_ATOMS];
+
+	return run(engine, history, stream, offset, (struct pace){ .steps = steps, .step = steps }, GAIT_EVENTS);
 }
 
 enum pace_end tcsi_block_engine_run(struct block_engine *engine, struct etm4_history *history,
@@ -284,7 +345,7 @@ enum pace_end tcsi_block_engine_run(struct block_engine *engine, struct etm4_his
 	if (stream->end - stream->next <= QUICK_LOOKAHEAD)
 		return PACE_AT_PACKET;
 	if (engine->sink->mode == SINK_COUNTS)
-		return run(engine, history, stream, offset, NULL, GAIT_COUNTS);
+		return run(engine, history, stream, offset, (struct pace){ 0 }, GAIT_COUNTS);
 	/* An atom makes at most three events, so nothing below has to look for room. */
 	if (!ARRAY_RESERVE(&engine->sink->events, EVENT_BATCH + 3 * GROUP_ATOMS)) {
 		engine->sink->out_of_memory = true;
@@ -292,5 +353,5 @@ enum pace_end tcsi_block_engine_run(struct block_engine *engine, struct etm4_his
 	}
 	if (engine->sink->joins)
 		return run_joined(engine, history, stream, offset);
-	return run(engine, history, stream, offset, NULL, GAIT_EVENTS);
+	return run_events(engine, history, stream, offset);
 }

@@ -105,7 +105,9 @@ static struct block classify(const struct span *span, uint32_t first)
 {
 	bool blank = is_blank(span, first), data = false;
 	struct instruction last;
+	struct block block = { .first = first };
 	uint32_t word = first;
+	uint8_t doubt;
 
 	do {
 		uint32_t bits = load32(span->bytes + 4 * (size_t)word++);
@@ -115,13 +117,12 @@ static struct block classify(const struct span *span, uint32_t first)
 		if (word % (BLANK_SIZE / 4) == 0)
 			blank |= is_blank(span, word);
 	} while (!last.branch && word < span->words && !blank);
-	return (struct block){
-		first,
-		word - first,
-		(uint8_t)last.branch,
-		{ range_flags(&last, false), range_flags(&last, true) },
-		data || word - first > LONGEST_RANGE / 4,
-	};
+	block.count = word - first;
+	doubt = data || block.count > LONGEST_RANGE / 4 ? TCS_RANGE_SUSPECT : 0;
+	for (unsigned taken = 0; taken < 2; taken++)
+		block.endings[taken] = (struct block_ending){ TCS_ISA_A64, (uint8_t)last.branch,
+							      range_flags(&last, taken) | doubt, 4 };
+	return block;
 }
 
 uint32_t tcsi_block_get(struct block_table *table, uint32_t word)

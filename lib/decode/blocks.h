@@ -12,9 +12,13 @@
 struct block {
 	uint32_t first;
 	uint32_t count;
-	uint8_t branch; /* TCS_BRANCH_NONE if the code ends first */
-	uint8_t flags[2]; /* of the range, when the branch is not taken and taken */
-	bool doubtful; /* it holds data or is too long, so the sink must see it each time */
+	/* The last members of its range, when the branch is not taken and taken. */
+	struct block_ending {
+		uint8_t isa;
+		uint8_t branch; /* TCS_BRANCH_NONE if the code ends first */
+		uint8_t flags; /* suspect if it holds data or is too long: the sink must see it */
+		uint8_t last_size;
+	} endings[2];
 };
 
 /* Where each outcome of a block's branch leads. Values from FIRST_BLOCK on are block numbers. */
@@ -84,22 +88,28 @@ static inline bool cover_joins(struct block_table *table)
 /* Finds a block as block_find() does, classifying the code if need be. 0 when memory runs out. */
 uint32_t tcsi_block_get(struct block_table *table, uint32_t word);
 
-static inline struct tcs_range edge_range(const struct block_table *table, uint32_t edge,
-					  const struct tcs_mapping *mapping, uint64_t base)
+static inline void fill_range(struct tcs_range *range, const struct block *blocks, uint32_t edge,
+			      const struct tcs_mapping *mapping, uint64_t base)
 {
-	const struct block *block = &table->blocks.items[edge / 2];
+	const struct block *block = &blocks[edge / 2];
 	uint64_t start = base + 4 * (uint64_t)block->first;
+	uint32_t count = block->count;
 
-	return (struct tcs_range){
-		start,
-		start + 4 * (uint64_t)block->count,
-		mapping,
-		block->count,
-		TCS_ISA_A64,
-		block->branch,
-		block->flags[edge % 2],
-		4,
-	};
+	range->start = start;
+	range->end = start + 4 * (uint64_t)count;
+	range->mapping = mapping;
+	range->count = count;
+	memcpy((uint8_t *)range + offsetof(struct tcs_range, isa), &block->endings[edge % 2],
+	       sizeof(struct block_ending));
+}
+
+static inline struct tcs_range edge_range(const struct block_table *table, uint32_t edge,
+					  const struct tcs_mapping *mapping)
+{
+	struct tcs_range range;
+
+	fill_range(&range, table->blocks.items, edge, mapping, span_base(mapping));
+	return range;
 }
 
 #endif

@@ -93,9 +93,9 @@ void tcsi_counters_join(struct counters *counters, const struct joiner *joiner)
 		const struct tcs_mapping *mapping = jump.binding->mapping;
 		const struct block_table *table = jump.binding->table;
 		struct join *join = &table->joins.items[jump.edge];
-		struct tcs_range from = edge_range(table, jump.edge, mapping, span_base(mapping));
+		struct tcs_range from = edge_range(table, jump.edge, mapping);
 		struct tcs_range to =
-			edge_range(table, 2 * join->link, mapping, span_base(mapping));
+			edge_range(table, 2 * join->link, mapping);
 
 		join->ends = !joiner->allows(joiner->data, &from, &to);
 	}
@@ -120,8 +120,7 @@ static bool drain_binding(struct table *tally, struct binding *binding)
 
 		if (!binding->counts.items[edge])
 			continue;
-		range = edge_range(binding->table, (uint32_t)edge, binding->mapping,
-				   span_base(binding->mapping));
+		range = edge_range(binding->table, (uint32_t)edge, binding->mapping);
 		ok = tcsi_tally_add(tally, &binding->context->public, &range,
 				    binding->counts.items[edge]);
 	}

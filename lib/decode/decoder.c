@@ -304,17 +304,16 @@ void tcsi_decoder_give_up(struct tcs_decoder *decoder)
 static void copy_events(struct tcs_decoder *decoder, uint8_t *to, size_t event_size, size_t count)
 {
 	const struct tcs_event *events = decoder->unread;
+	uint64_t instructions = 0;
 
-	for (size_t i = 0; i < count; i++)
-		if (events[i].type == TCS_EVENT_RANGE)
-			tcsi_decoder_took(decoder, events[i].range.count);
-	if (event_size == sizeof(*events)) {
-		memcpy(to, events, count * event_size);
-	} else {
+	_Static_assert(sizeof(*events) == SMALLEST_EVENT, "copy what later callers have room for");
+	if (event_size > sizeof(*events))
 		memset(to, 0, count * event_size);
-		for (size_t i = 0; i < count; i++)
-			memcpy(to + i * event_size, &events[i], MIN(event_size, sizeof(*events)));
+	for (size_t i = 0; i < count; i++, to += event_size) {
+		instructions += events[i].type == TCS_EVENT_RANGE ? events[i].range.count : 0;
+		memcpy(to, &events[i], SMALLEST_EVENT);
 	}
+	tcsi_decoder_took(decoder, instructions);
 	decoder->unread += count;
 	decoder->unread_count -= count;
 }

@@ -4,40 +4,6 @@
 #include "decode/etm4_quick.h"
 #include "util/bytes.h"
 
-#define ATOMS(count, outcomes) ((uint32_t)(count) << 24 | (outcomes))
-/* Format 6: n + 3 taken branches, then one more with the given outcome. */
-#define RUN(n, last) ATOMS((n) + 4, ((1U + (last)) << ((n) + 3)) - 1)
-#define RUNS_7(n, last)                                                           \
-	RUN(n, last), RUN((n) + 1, last), RUN((n) + 2, last), RUN((n) + 3, last), \
-		RUN((n) + 4, last), RUN((n) + 5, last), RUN((n) + 6, last)
-#define RUNS_21(last) RUNS_7(0, last), RUNS_7(7, last), RUNS_7(14, last)
-
-/* clang-format off */
-const uint32_t tcsi_etm4_atoms[256] = {
-	[ETM4_HEADER_FIRST_ATOM] =
-	/* c0 */ RUNS_21(1),
-	/* d5 */ ATOMS(5, 0x00), ATOMS(5, 0x0a), ATOMS(5, 0x15),
-	/* d8 */ ATOMS(2, 0), ATOMS(2, 1), ATOMS(2, 2), ATOMS(2, 3),
-	/* dc */ ATOMS(4, 0xe), ATOMS(4, 0x0), ATOMS(4, 0xa), ATOMS(4, 0x5),
-	/* e0 */ RUNS_21(0),
-	/* f5 */ ATOMS(5, 0x1e),
-	/* f6 */ ATOMS(1, 0), ATOMS(1, 1),
-	/* f8 */ ATOMS(3, 0), ATOMS(3, 1), ATOMS(3, 2), ATOMS(3, 3),
-	/* fc */ ATOMS(3, 4), ATOMS(3, 5), ATOMS(3, 6), ATOMS(3, 7),
-};
-
-#define BOTH(...) { { __VA_ARGS__ }, { __VA_ARGS__ } }
-const struct address_form tcsi_address_forms[16][2] = {
-	BOTH(UINT64_MAX, 0, 0, 0, 0, 1),
-	BOTH(UINT64_MAX, 0, 0, 0, 1, 1),
-	BOTH(UINT64_MAX, 0, 0, 0, 2, 1),
-	[ETM4_HEADER_SHORT_ADDRESS & 15] = { { ~UINT64_C(0x1ff), 0, 0, 0x7f, 0, 2 },
-					     { ~UINT64_C(0x1ffff), 0, 0xff00, 0x7f, 0, 3 } },
-	[ETM4_HEADER_ADDRESS_32 & 15] = BOTH(~UINT64_C(0xffffffff), 0xffff0000, 0x7f00, 0x7f, 0, 5),
-	[ETM4_HEADER_ADDRESS_64 & 15] = BOTH(0, ~UINT64_C(0xffff), 0x7f00, 0x7f, 0, 9),
-};
-/* clang-format on */
-
 enum {
 	ETE_RESET = 0x00,
 	ETE_TRANSACTION_FAILURE = 0x18
@@ -376,7 +342,8 @@ static enum etm4_kind read_packet(struct reader *reader)
 	uint8_t header = next_byte(reader);
 
 	if (header >= ETM4_HEADER_FIRST_ATOM) {
-		reader->packet->value = tcsi_etm4_atoms[header];
+		reader->packet->value = (uint64_t)tcsi_atom_tables.count[header] << 24 |
+ tcsi_atom_tables.outcomes[header];
 		return ETM4_ATOMS;
 	}
 	if (header >= 0xb0)

@@ -93,9 +93,7 @@ void tcsi_etm4_parser_init(struct etm4_parser *parser, const struct trace_config
 void tcsi_etm4_parse(struct etm4_parser *parser, const uint8_t *bytes, size_t size,
 		     struct etm4_packet *packet);
 
-/* For each header: its atoms from bit 0, 1 for taken, and their number from bit 24. */
-extern const uint32_t tcsi_etm4_atoms[256];
-
+/* A packet's atoms are their outcomes from bit 0, 1 for taken, and their number from bit 24. */
 static inline unsigned atom_count(uint64_t atoms)
 {
 	return (unsigned)(atoms >> 24);

@@ -6,6 +6,9 @@
 
 #include "decode/etm4_packet.h"
 
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
 #define GROUP_PACKETS 7
 #define GROUP_ATOMS 63
 /* A group and an address may look at this many bytes. */
@@ -17,6 +20,15 @@ struct group {
 	uint64_t ends; /* a bit at each packet's last atom */
 	unsigned size;
 };
+
+/* By header. Other packets have no atoms. */
+struct atom_tables {
+	uint8_t count[256];
+	uint64_t outcomes[256];
+	uint64_t end[256]; /* the bit of the last */
+};
+
+extern const struct atom_tables tcsi_atom_tables;
 
 /* How an A64 address is made of a packet's payload and an earlier address. */
 struct address_form {
@@ -31,35 +43,40 @@ struct address_form {
 /* By the header's low half, then bit 7 of the byte after it. */
 extern const struct address_form tcsi_address_forms[16][2];
 
-static inline unsigned join_packets(struct group *group, uint64_t headers, unsigned packets)
+static ALWAYS_INLINE unsigned join_packets(struct group *group, uint64_t headers, unsigned packets)
 {
 	unsigned total = 0;
 
 	group->atoms = 1;
 	group->ends = 0;
 #pragma GCC unroll 8
-	while (packets--) {
-		uint32_t atoms = tcsi_etm4_atoms[(uint8_t)(headers >> 8 * packets)];
-		unsigned count = atom_count(atoms);
+	for (headers <<= 64 - 8 * packets; packets--;) {
+		uint8_t header;
+		unsigned count;
 
-		group->atoms = group->atoms << count | atom_outcomes(atoms);
-		group->ends = (group->ends << 1 | 1) << count >> 1;
+		headers = headers << 8 | headers >> 56;
+		header = (uint8_t)headers;
+		count = tcsi_atom_tables.count[header];
+		group->atoms = group->atoms << count | tcsi_atom_tables.outcomes[header];
+		group->ends = group->ends << count | tcsi_atom_tables.end[header];
 		total += count;
+		/* Or the compiler does all the loads first, and runs out of registers. */
+		__asm__("" : "+r"(headers), "+r"(total));
 	}
 	return total;
 }
 
 /* The group is empty if the first packet is another kind. */
-static inline __attribute__((always_inline)) struct group read_group(const uint8_t *bytes)
+static ALWAYS_INLINE struct group read_group(const uint8_t *bytes)
 {
 	uint64_t headers = load64(bytes);
 	/* Bit 7 of each byte that is no atom header, and of the eighth. */
 	uint64_t others = ~(headers & headers << 1 & INT64_MAX) & UINT64_C(0x8080808080808080);
 	struct group group = { .size = (unsigned)__builtin_ctzll(others) / 8 };
 
-	headers &= others ^ (others - 1);
-	if (__builtin_expect(join_packets(&group, headers, GROUP_PACKETS) > GROUP_ATOMS, 0)) {
-		join_packets(&group, headers, 2);
+	if (UNLIKELY(join_packets(&group, headers & (others ^ (others - 1)), GROUP_PACKETS) >
+		     GROUP_ATOMS)) {
+		join_packets(&group, load16(bytes), 2);
 		group.size = 2;
 	}
 	return group;

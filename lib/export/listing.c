@@ -24,6 +24,7 @@ struct line {
 	unsigned size; /* of the instruction */
 	unsigned number;
 	const char *file;
+	size_t next; /* the index of the line after it, plus one; or 0 */
 };
 
 struct listing {
@@ -103,6 +104,7 @@ static void make_line(struct listing *listing, const struct tcs_range *range, st
 		put_json(&listing->texts, line, mapping, &text);
 	else
 		put_text(&listing->texts, line, mapping, &text);
+	tcsi_end_line(&listing->texts);
 	line->length = listing->texts.text.count - line->start;
 }
 
@@ -129,18 +131,39 @@ static void show_source(struct listing *listing, const struct line *line)
 	put(out, "\n");
 }
 
+/* `number` is the index of the line before, plus one, or 0; it moves on to this line. */
+static struct line *find_line(struct listing *listing, const struct line_key *key, size_t *number)
+{
+	struct line *lines = (void *)listing->lines.entries, *line;
+	size_t before = *number;
+
+	if (before && lines[before - 1].next) {
+		*number = lines[before - 1].next;
+		return &lines[*number - 1];
+	}
+	line = tcsi_table_get(&listing->lines, key);
+	if (!line)
+		return NULL;
+	lines = (void *)listing->lines.entries;
+	*number = (size_t)(line - lines) + 1;
+	if (before)
+		lines[before - 1].next = *number;
+	return line;
+}
+
 static void write_range(struct listing *listing, const struct tcs_event *event)
 {
 	const struct tcs_range *range = &event->range;
 	struct writer *out = &listing->writer->out;
 	struct line_key key;
+	size_t number = 0;
 
 	memset(&key, 0, sizeof(key));
 	key.space = context_of(event->context)->space;
 	key.address = range->start;
 	key.isa = range->isa;
 	for (uint32_t i = 0; i < range->count; i++) {
-		struct line *line = tcsi_table_get(&listing->lines, &key);
+		struct line *line = find_line(listing, &key, &number);
 
 		if (line && !line->size)
 			make_line(listing, range, line);
@@ -150,13 +173,17 @@ static void write_range(struct listing *listing, const struct tcs_event *event)
 		}
 		if (!line->length)
 			return;
-		tcsi_begin_line(listing->writer, "insn", event->context);
-		if (!out->json)
+		if (out->json || !i)
+			tcsi_begin_line(listing->writer, "insn", event->context);
+		if (!out->json && listing->sources)
 			show_source(listing, line);
-		put_bytes(out, listing->texts.text.items + line->start, line->length);
-		if (range->flags & TCS_RANGE_SUSPECT)
-			put(out, out->json ? ",\"suspect\":true" : "  [suspect]");
-		tcsi_end_line(out);
+		if (range->flags & TCS_RANGE_SUSPECT) {
+			put_bytes(out, listing->texts.text.items + line->start,
+				  line->length - 1 - out->json);
+			put(out, out->json ? ",\"suspect\":true}\n" : "  [suspect]\n");
+		} else {
+			put_bytes(out, listing->texts.text.items + line->start, line->length);
+		}
 		key.address += line->size;
 	}
 }

@@ -32,16 +32,18 @@ static inline bool frame_has_id(const uint8_t *frame)
 	return (load64(frame) | load64(frame + 8)) & FRAME_ID_BITS;
 }
 
-/*
- * A formatter says the ID again every few frames. Of a frame that has an ID, returns its place if
- * it is that one and no other; otherwise FRAME_SIZE.
- */
-static inline unsigned frame_repeats_id(const uint8_t *frame, unsigned id)
+/* A bit for each byte of the frame that is an ID. */
+static inline unsigned frame_id_places(const uint8_t *frame)
 {
-	uint64_t marks = (load64(frame) & FRAME_ID_BITS) | (load64(frame + 8) & FRAME_ID_BITS) << 1;
-	unsigned bit = (unsigned)__builtin_ctzll(marks), at = bit / 8 + bit % 2 * 8;
+	uint64_t marks = (load64(frame) & FRAME_ID_BITS) | (load64(frame + 8) & FRAME_ID_BITS) << 8;
 
-	return marks & (marks - 1) || frame[at] >> 1 != id ? FRAME_SIZE : at;
+	return (unsigned)(marks * UINT64_C(0x0001000400100040) >> 48) & 0x5555;
+}
+
+/* 1 if the byte after the ID at this place still belongs to the ID before. */
+static inline unsigned frame_delays_id(const uint8_t *frame, unsigned place)
+{
+	return (frame[FRAME_SIZE - 1] & 0x7fU) >> place / 2 & 1;
 }
 
 /* Linux writes four FSYNC patterns over the oldest frame when trace was lost. */

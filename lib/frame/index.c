@@ -109,6 +109,45 @@ static void take_frame(struct scan *scan, const uint8_t *frame, uint64_t offset,
 	}
 }
 
+/*
+ * Counts frames for as long as they have only trace IDs that have had bytes before, which needs
+ * none of the checks of take_frame(). Returns where it stopped.
+ */
+static size_t count_known_frames(struct scan *scan, const uint8_t *bytes, size_t at, size_t end)
+{
+	const uint64_t *totals = scan->index->bytes;
+	size_t first = at;
+
+	for (; at < end; at += FRAME_SIZE) {
+		const uint8_t *frame = bytes + at;
+		unsigned places, start = 0, id;
+		bool known = true;
+
+		if (!frame_has_id(frame))
+			continue;
+		places = frame_id_places(frame);
+		for (unsigned rest = places; rest; rest &= rest - 1) {
+			id = frame[__builtin_ctz(rest)] >> 1;
+			known &= id <= TRACE_ID_LAST && totals[id];
+		}
+		if (!known)
+			break;
+		count(scan, scan->id, (at - first) / FRAME_SIZE * FRAME_DATA);
+		for (; places; places &= places - 1) {
+			unsigned place = (unsigned)__builtin_ctz(places);
+			unsigned delay = frame_delays_id(frame, place);
+
+			count(scan, scan->id, place - start + delay);
+			scan->id = frame[place] >> 1;
+			start = place + 1 + delay;
+		}
+		count(scan, scan->id, FRAME_DATA - start);
+		first = at + FRAME_SIZE;
+	}
+	count(scan, scan->id, (at - first) / FRAME_SIZE * FRAME_DATA);
+	return at;
+}
+
 /* These return the number of bytes that they have dealt with. */
 static size_t scan_frames(struct scan *scan, const uint8_t *bytes, uint64_t offset, size_t size)
 {
@@ -122,21 +161,8 @@ static size_t scan_frames(struct scan *scan, const uint8_t *bytes, uint64_t offs
 		scan->stopped = !before;
 	}
 	for (size_t at = 0; at < end; at += FRAME_SIZE) {
-		bool plain = scan->knows_id && scan->id <= TRACE_ID_LAST &&
-			     scan->index->bytes[scan->id] && scan->index->first_id;
-		size_t first = at, ids = 0;
-
-		for (; at < end; at += FRAME_SIZE) {
-			if (!frame_has_id(bytes + at))
-				continue;
-			if (!plain || frame_repeats_id(bytes + at, scan->id) == FRAME_SIZE)
-				break;
-			ids++;
-		}
-		if (scan->knows_id)
-			count(scan, scan->id, (at - first) / FRAME_SIZE * FRAME_DATA - ids);
-		else
-			count_unplaced(scan, (at - first) / FRAME_SIZE * FRAME_DATA);
+		if (scan->knows_id && scan->index->first_id)
+			at = count_known_frames(scan, bytes, at, end);
 		if (at == end)
 			break;
 		if (frame_is_barrier(bytes + at))

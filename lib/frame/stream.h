@@ -27,7 +27,7 @@ struct stream {
 	size_t carried; /* bytes at the front of `data` that come from earlier windows */
 	uint64_t carried_offsets[STREAM_LOOKAHEAD];
 	uint16_t positions[WINDOW_SIZE + FRAME_SIZE];
-	uint8_t data[STREAM_LOOKAHEAD + WINDOW_SIZE];
+	uint8_t data[STREAM_LOOKAHEAD + WINDOW_SIZE + FRAME_SIZE];
 	uint8_t raw[WINDOW_SIZE];
 };
 

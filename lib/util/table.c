@@ -13,7 +13,7 @@ static uint64_t mix(uint64_t hash, uint64_t word)
 	return hash ^ hash >> 32;
 }
 
-static size_t hash_key(const uint8_t *key, size_t size)
+static uint32_t hash_key(const uint8_t *key, size_t size)
 {
 	uint64_t hash = 0;
 
@@ -21,24 +21,37 @@ static size_t hash_key(const uint8_t *key, size_t size)
 		hash = mix(hash, load64(key));
 	while (size--)
 		hash = mix(hash, *key++);
-	return (size_t)mix(hash, 0);
+	return (uint32_t)mix(hash, 0);
 }
 
-/* The slot that holds key, or the free one where it belongs. */
-static uint32_t *probe(const struct table *table, const void *key)
+/* A slot has an entry's number plus one, and above it the upper bits of the entry's hash. */
+static uint32_t tag_of(const struct table *table, uint32_t hash)
 {
-	size_t mask = table->slot_count - 1;
-	size_t i = hash_key(key, table->key_size) & mask;
+	return hash & ~(uint32_t)(table->slot_count - 1);
+}
 
-	while (table->slots[i] &&
-	       memcmp(table_entry(table, table->slots[i] - 1), key, table->key_size) != 0)
-		i = (i + 1) & mask;
-	return &table->slots[i];
+/* The slot that holds key, or the free one where it belongs. Without a key, the free one. */
+static uint32_t *probe(const struct table *table, const void *key, uint32_t hash)
+{
+	uint32_t mask = (uint32_t)table->slot_count - 1, tag = tag_of(table, hash);
+
+	for (uint32_t i = hash & mask;; i = (i + 1) & mask) {
+		uint32_t number = table->slots[i] ^ tag;
+
+		if (!table->slots[i] || (number <= mask && key &&
+					 !memcmp(table_entry(table, number - 1), key, table->key_size)))
+			return &table->slots[i];
+	}
+}
+
+static void *entry_in(const struct table *table, uint32_t slot)
+{
+	return slot ? table_entry(table, (slot & (table->slot_count - 1)) - 1) : NULL;
 }
 
 static bool grow_slots(struct table *table)
 {
-	size_t count = table->slot_count ? table->slot_count * 2 : 16;
+	size_t count = MAX(table->slot_count * (table->slot_count < 65536 ? 4 : 2), 16);
 	uint32_t *slots = count <= UINT32_MAX / 2 ? calloc(count, sizeof(*slots)) : NULL;
 
 	if (!slots)
@@ -46,21 +59,24 @@ static bool grow_slots(struct table *table)
 	free(table->slots);
 	table->slots = slots;
 	table->slot_count = count;
-	for (size_t i = 0; i < table->count; i++)
-		*probe(table, table_entry(table, i)) = (uint32_t)i + 1;
+	for (size_t i = 0; i < table->count; i++) {
+		uint32_t hash = hash_key(table_entry(table, i), table->key_size);
+
+		*probe(table, NULL, hash) = tag_of(table, hash) | ((uint32_t)i + 1);
+	}
 	return true;
 }
 
 void *tcsi_table_find(const struct table *table, const void *key)
 {
-	uint32_t slot = table->count ? *probe(table, key) : 0;
-
-	return slot ? table_entry(table, slot - 1) : NULL;
+	return table->count ? entry_in(table, *probe(table, key, hash_key(key, table->key_size)))
+			    : NULL;
 }
 
 void *tcsi_table_get(struct table *table, const void *key)
 {
-	void *entry = tcsi_table_find(table, key);
+	uint32_t hash = hash_key(key, table->key_size);
+	void *entry = table->count ? entry_in(table, *probe(table, key, hash)) : NULL;
 
 	if (entry)
 		return entry;
@@ -74,7 +90,7 @@ void *tcsi_table_get(struct table *table, const void *key)
 	memset(entry, 0, table->entry_size);
 	memcpy(entry, key, table->key_size);
 	table->count++;
-	*probe(table, key) = (uint32_t)table->count;
+	*probe(table, NULL, hash) = tag_of(table, hash) | (uint32_t)table->count;
 	return entry;
 }
 

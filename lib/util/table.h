@@ -17,7 +17,7 @@ struct table {
 	size_t count;
 	size_t capacity;
 	uint8_t *entries;
-	uint32_t *slots; /* entry number plus one; zero is free */
+	uint32_t *slots; /* zero is free */
 	size_t slot_count;
 };
 
