@@ -4,13 +4,21 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 /* Less is decoded before anyone could read the line. */
 #define SMALLEST_TRACE (UINT64_C(256) * 1024)
 
+/* In seconds: the pace before that is mostly start-up, and after it the line may change. */
+#define SETTLING 0.5
+
 static int width; /* of the line that is showing */
-static unsigned shown;
+static struct reading {
+	double time;
+	uint64_t done;
+	unsigned percent;
+} first, shown;
 
 void meter_erase(void)
 {
@@ -19,20 +27,44 @@ void meter_erase(void)
 	width = 0;
 }
 
+static double seconds_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
 static void show(void *data, uint64_t done, uint64_t total)
 {
-	unsigned percent;
+	struct reading now = { seconds_now(), done, 0 };
+	char left[48] = "";
+	int length;
 
 	(void)data;
 	if (done == total || total < SMALLEST_TRACE) {
 		meter_erase();
 		return;
 	}
-	percent = (unsigned)(100 * (double)done / (double)total);
-	if (width && percent == shown)
+	now.percent = (unsigned)(100 * (double)done / (double)total);
+	if (!width || done < shown.done)
+		first = now;
+	else if (now.percent == shown.percent && now.time - shown.time < SETTLING)
 		return;
-	shown = percent;
-	width = fprintf(stderr, "\rdecoding: %2u%% of %.1f MB", percent, (double)total / 1e6);
+	shown = now;
+	if (now.time - first.time >= SETTLING && done > first.done) {
+		double seconds = (now.time - first.time) * (double)(total - done) /
+				 (double)(done - first.done);
+		unsigned whole = seconds < 1e9 ? (unsigned)seconds + 1 : 1000000000;
+
+		snprintf(left, sizeof(left), ", %u:%02u left", whole / 60, whole % 60);
+	}
+	length = fprintf(stderr, "\rdecoding: %2u%% of %.1f MB%s", now.percent, (double)total / 1e6,
+			 left);
+	if (length < width)
+		fprintf(stderr, "%*s", width - length, "");
+	else
+		width = length;
 }
 
 /* A pipe may lead to the same terminal, where the two would be mixed. */

@@ -36,8 +36,11 @@ enum tcs_engine {
 struct tcs_error *tcs_decoder_set_engine(struct tcs_decoder *decoder, enum tcs_engine engine);
 
 /*
- * Lets tcs_decoder_count() divide its work among up to `count` threads, with the same result; 0 is
- * one for each CPU. Events are read with one thread, as are counts that are verified or bounded.
+ * Lets a pass use up to `count` threads, the caller's among them, with the same result; 0 is one
+ * for each CPU, and the default is 1. Between calls of tcs_decoder_read() the others decode ahead:
+ * leave the capture's trace as it is, and do not go on in a forked child, until the pass has
+ * ended or been reset. Symbols and lines may be looked up meanwhile. A pass with TCS_BOUND_TO
+ * uses one thread.
  */
 struct tcs_error *tcs_decoder_set_threads(struct tcs_decoder *decoder, unsigned count);
 
@@ -77,6 +80,7 @@ enum tcs_bound {
  * Keeps a part of the trace; NULL removes the bound. The selected instructions are numbered from
  * 0 as tcs_decoder_read() gives them, and ranges are cut to fit. Times count from the first
  * timestamp, and code has the time of the timestamp after it. Health is then that of the part.
+ * Unless TCS_BOUND_FROM or TCS_BOUND_TO is in instructions, the trace before it is mostly skipped.
  */
 struct tcs_error *tcs_decoder_set_bound(struct tcs_decoder *decoder, enum tcs_bound bound,
 					const struct tcs_amount *amount);

@@ -163,7 +163,8 @@ static void link_edge(struct block_engine *engine, uint32_t edge, const struct i
 	bool taken = edge % 2;
 	uint32_t link = engine->needs_address ? LINK_INDIRECT : engine->block;
 
-	if (!link || (engine->binding->table->blocks.items[edge / 2].endings[0].flags & TCS_RANGE_SUSPECT) ||
+	if (!link ||
+	    (engine->binding->table->blocks.items[edge / 2].endings[0].flags & TCS_RANGE_SUSPECT) ||
 	    last->branch == TCS_BRANCH_EXCEPTION_RETURN ||
 	    (!taken && branch_can_leave(last->branch) && !last->conditional))
 		return;
@@ -205,7 +206,8 @@ bool tcsi_block_engine_atom(struct block_engine *engine, bool taken, uint64_t of
 		return true;
 	}
 	branch(engine, plain_range(start, end), &last, taken, offset, RANGE_BY_ATOM);
-	if (from && engine->binding == binding && binding->table->blocks.items[from].endings[0].branch)
+	if (from && engine->binding == binding &&
+	    binding->table->blocks.items[from].endings[0].branch)
 		link_edge(engine, 2 * from + taken, &last);
 	return true;
 }

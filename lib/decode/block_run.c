@@ -13,7 +13,7 @@
 #define NEVER_INLINE __attribute__((noinline))
 
 /* Events to make in one go: few enough to stay in the first-level cache. */
-#define EVENT_BATCH 192
+#define EVENT_BATCH 160
 
 enum gait {
 	GAIT_EVENTS,
@@ -39,6 +39,7 @@ struct pace {
 	uint32_t block; /* LINK_NONE if only the engine knows; LINK_INDIRECT at the end of `left` */
 	uint32_t left;
 	const uint32_t *links;
+	const char *blocks;
 	const struct join *joins;
 	uint64_t *counts;
 	struct tcs_event *event, *full;
@@ -69,6 +70,7 @@ static ALWAYS_INLINE void take_state(struct pace *pace, struct block_engine *eng
 	engine->quick_words = engine->words;
 	pace->block = engine->block;
 	pace->links = binding->table->links.items;
+	pace->blocks = (const char *)binding->table->blocks.items;
 	pace->joins = binding->table->joins.items;
 	pace->counts = binding->counts.items;
 }
@@ -100,9 +102,9 @@ static ALWAYS_INLINE void put_range(struct tcs_event *event, const struct stamp 
 	event->reserved_payload[4] = 0;
 }
 
-static NEVER_INLINE void put_chains(const struct block_engine *engine,
-						 const struct chain *chain, const struct chain *end,
-						 uint64_t offset, struct tcs_event *restrict event)
+static NEVER_INLINE void put_chains(const struct block_engine *engine, const struct chain *chain,
+				    const struct chain *end, uint64_t offset,
+				    struct tcs_event *restrict event)
 {
 	const struct stamp stamp = stamp_of(engine);
 
@@ -114,10 +116,9 @@ static NEVER_INLINE void put_chains(const struct block_engine *engine,
 }
 
 /* Only the first few bytes of a window come from earlier ones. */
-static NEVER_INLINE void put_steps(const struct block_engine *engine,
-						const struct stream *stream,
-						const struct step *step, const struct step *end,
-						struct tcs_event *restrict event)
+static NEVER_INLINE void put_steps(const struct block_engine *engine, const struct stream *stream,
+				   const struct step *step, const struct step *end,
+				   struct tcs_event *restrict event)
 {
 	const struct stamp stamp = stamp_of(engine);
 	const uint16_t *positions = stream->positions;
@@ -204,6 +205,7 @@ static ALWAYS_INLINE void follow_links(struct pace *pace, struct block_engine *e
 		if (gait == GAIT_COUNTS) {
 			pace->counts[edge]++;
 		} else if (gait == GAIT_EVENTS) {
+			__builtin_prefetch(pace->blocks + edge * (sizeof(struct block) / 2));
 			*pace->step++ = (struct step){ edge, byte };
 			byte += group->ends & 1;
 			group->ends >>= 1;
@@ -263,8 +265,8 @@ static ALWAYS_INLINE bool is_full(const struct pace *pace, enum gait gait)
 }
 
 static ALWAYS_INLINE enum pace_end run(struct block_engine *engine, struct etm4_history *history,
-				       struct stream *stream, uint64_t *offset,
-				       struct pace pace, enum gait gait)
+				       struct stream *stream, uint64_t *offset, struct pace pace,
+				       enum gait gait)
 {
 	const uint8_t *next = stream->next, *stop = stream->end - QUICK_LOOKAHEAD;
 	enum pace_end end = PACE_AT_PACKET;
@@ -275,9 +277,10 @@ static ALWAYS_INLINE enum pace_end run(struct block_engine *engine, struct etm4_
 	take_state(&pace, engine, gait);
 	while (next < stop) {
 		struct group group = read_group(next);
-		uint64_t address;
-		uint32_t block;
-		unsigned size;
+		/* Looked up early, so that the cache misses overlap with the atoms before it. */
+		uint64_t address = 0;
+		unsigned size = read_plain_address(next + group.size, history, &address);
+		uint32_t block = find_quickly(engine, address);
 
 		if (gait != GAIT_COUNTS && is_full(&pace, gait)) {
 			end = PACE_FULL;
@@ -295,7 +298,6 @@ static ALWAYS_INLINE enum pace_end run(struct block_engine *engine, struct etm4_
 			take_state(&pace, engine, gait);
 			continue;
 		}
-		size = read_plain_address(next, history, &address);
 		if (UNLIKELY(!size)) {
 			if (*next >= ETM4_HEADER_FIRST_ATOM)
 				continue;
@@ -304,7 +306,6 @@ static ALWAYS_INLINE enum pace_end run(struct block_engine *engine, struct etm4_
 		next += size;
 		history_push(history, address);
 		engine->stack.closed = false;
-		block = find_quickly(engine, address);
 		if (UNLIKELY(!block)) {
 			give_state(&pace, engine, stream, gait);
 			if (sink->watching)
@@ -322,21 +323,23 @@ static ALWAYS_INLINE enum pace_end run(struct block_engine *engine, struct etm4_
 }
 
 static NEVER_INLINE enum pace_end run_joined(struct block_engine *engine,
-							  struct etm4_history *history,
-							  struct stream *stream, uint64_t *offset)
+					     struct etm4_history *history, struct stream *stream,
+					     uint64_t *offset)
 {
 	struct chain chains[EVENT_BATCH + GROUP_ATOMS + 1];
 
-	return run(engine, history, stream, offset, (struct pace){ .chains = chains, .chain = chains }, GAIT_JOINED);
+	return run(engine, history, stream, offset,
+		   (struct pace){ .chains = chains, .chain = chains }, GAIT_JOINED);
 }
 
 static NEVER_INLINE enum pace_end run_events(struct block_engine *engine,
-							  struct etm4_history *history,
-							  struct stream *stream, uint64_t *offset)
+					     struct etm4_history *history, struct stream *stream,
+					     uint64_t *offset)
 {
 	struct step steps[EVENT_BATCH + GROUP_ATOMS];
 
-	return run(engine, history, stream, offset, (struct pace){ .steps = steps, .step = steps }, GAIT_EVENTS);
+	return run(engine, history, stream, offset, (struct pace){ .steps = steps, .step = steps },
+		   GAIT_EVENTS);
 }
 
 enum pace_end tcsi_block_engine_run(struct block_engine *engine, struct etm4_history *history,

@@ -120,8 +120,9 @@ static struct block classify(const struct span *span, uint32_t first)
 	block.count = word - first;
 	doubt = data || block.count > LONGEST_RANGE / 4 ? TCS_RANGE_SUSPECT : 0;
 	for (unsigned taken = 0; taken < 2; taken++)
-		block.endings[taken] = (struct block_ending){ TCS_ISA_A64, (uint8_t)last.branch,
-							      range_flags(&last, taken) | doubt, 4 };
+		block.endings[taken] =
+			(struct block_ending){ TCS_ISA_A64, (uint8_t)last.branch,
+					       range_flags(&last, taken) | doubt, 4 };
 	return block;
 }
 

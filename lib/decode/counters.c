@@ -94,8 +94,7 @@ void tcsi_counters_join(struct counters *counters, const struct joiner *joiner)
 		const struct block_table *table = jump.binding->table;
 		struct join *join = &table->joins.items[jump.edge];
 		struct tcs_range from = edge_range(table, jump.edge, mapping);
-		struct tcs_range to =
-			edge_range(table, 2 * join->link, mapping);
+		struct tcs_range to = edge_range(table, 2 * join->link, mapping);
 
 		join->ends = !joiner->allows(joiner->data, &from, &to);
 	}

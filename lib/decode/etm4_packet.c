@@ -343,7 +343,7 @@ static enum etm4_kind read_packet(struct reader *reader)
 
 	if (header >= ETM4_HEADER_FIRST_ATOM) {
 		reader->packet->value = (uint64_t)tcsi_atom_tables.count[header] << 24 |
- tcsi_atom_tables.outcomes[header];
+					tcsi_atom_tables.outcomes[header];
 		return ETM4_ATOMS;
 	}
 	if (header >= 0xb0)

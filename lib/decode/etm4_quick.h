@@ -61,7 +61,7 @@ static ALWAYS_INLINE unsigned join_packets(struct group *group, uint64_t headers
 		group->ends = group->ends << count | tcsi_atom_tables.end[header];
 		total += count;
 		/* Or the compiler does all the loads first, and runs out of registers. */
-		__asm__("" : "+r"(headers), "+r"(total));
+		__asm__("" : "+r"(headers), "+r"(total), "+r"(group->atoms));
 	}
 	return total;
 }

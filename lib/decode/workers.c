@@ -11,9 +11,9 @@
 #include "decode/seam.h"
 #include "decode/tally.h"
 
-/* In windows: what a segment must have left to be halved at the start, and later on. */
-#define SHORTEST_AT_FIRST 4
-#define SHORTEST_LATER 32
+/* In windows: what a segment must have left to be halved. Learning blocks again has its cost. */
+#define SHORTEST_ON_OPENCSD 4
+#define SHORTEST_ON_BLOCKS 64
 
 struct segment {
 	struct source *source;
@@ -22,6 +22,7 @@ struct segment {
 	/* Under the lock. */
 	struct segment *next; /* in this source or the next */
 	size_t reached, end; /* windows */
+	size_t shortest; /* 0 until it has shown which engine it needs */
 	bool claimed;
 
 	struct table tally;
@@ -43,6 +44,7 @@ struct team {
 	struct tcs_decoder *decoder;
 	struct gate gate;
 	pthread_mutex_t lock;
+	pthread_cond_t shown;
 	struct segment *segments;
 	struct worker *workers;
 	size_t started;
@@ -66,7 +68,7 @@ static struct segment *add_segment(struct segment **link, struct source *source,
 }
 
 /* Makes a segment of the second half of the most that any has left, if that is worth it. */
-static struct segment *halve(struct team *team, size_t shortest)
+static struct segment *halve(struct team *team)
 {
 	struct segment *longest = NULL, *half;
 	uint64_t most = 0;
@@ -76,7 +78,8 @@ static struct segment *halve(struct team *team, size_t shortest)
 		size_t left = segment->end - MIN(segment->reached, segment->end);
 		uint64_t bytes = left * (source->public.bytes / source->index->windows.count);
 
-		if (left >= shortest && bytes > most && tcsi_source_can_be_cut(source)) {
+		if (segment->shortest && left >= segment->shortest && bytes > most &&
+		    tcsi_source_can_be_cut(source)) {
 			longest = segment;
 			most = bytes;
 		}
@@ -85,20 +88,33 @@ static struct segment *halve(struct team *team, size_t shortest)
 				     longest->end - (longest->end - longest->reached) / 2,
 				     longest->end)
 		       : NULL;
-	if (half)
+	if (half) {
 		longest->end = half->window;
+		half->shortest = longest->shortest;
+	}
 	return half;
+}
+
+/* `may_come` tells of a segment that cannot be halved yet. */
+static struct segment *find_work(struct team *team, bool *may_come)
+{
+	*may_come = false;
+	for (struct segment *segment = team->segments; segment; segment = segment->next) {
+		if (!segment->claimed)
+			return segment;
+		*may_come |= !segment->shortest;
+	}
+	return halve(team);
 }
 
 static struct segment *claim(struct team *team)
 {
 	struct segment *segment;
+	bool may_come;
 
 	pthread_mutex_lock(&team->lock);
-	for (segment = team->segments; segment && segment->claimed;)
-		segment = segment->next;
-	if (!segment)
-		segment = halve(team, SHORTEST_LATER);
+	while (!(segment = find_work(team, &may_come)) && may_come)
+		pthread_cond_wait(&team->shown, &team->lock);
 	if (segment)
 		segment->claimed = true;
 	pthread_mutex_unlock(&team->lock);
@@ -111,6 +127,12 @@ static size_t report(struct team *team, struct segment *segment, size_t reached)
 	size_t end;
 
 	pthread_mutex_lock(&team->lock);
+	if (!segment->shortest && reached > segment->window + 1) {
+		segment->shortest = segment->track && segment->track->run.on_opencsd
+					    ? SHORTEST_ON_OPENCSD
+					    : SHORTEST_ON_BLOCKS;
+		pthread_cond_broadcast(&team->shown);
+	}
 	segment->reached = reached;
 	end = segment->end;
 	pthread_mutex_unlock(&team->lock);
@@ -304,22 +326,29 @@ static struct tcs_error *run_team(struct team *team, size_t count)
 
 struct tcs_error *tcsi_workers_count(struct tcs_decoder *decoder)
 {
-	struct team team = { decoder, GATE_CLOSED, PTHREAD_MUTEX_INITIALIZER, NULL, NULL, 0 };
-	size_t count = decoder->survey.sources.count;
+	struct team team = { .decoder = decoder,
+			     .gate = GATE_CLOSED,
+			     .lock = PTHREAD_MUTEX_INITIALIZER,
+			     .shown = PTHREAD_COND_INITIALIZER };
+	size_t most = 0;
 	struct tcs_error *error = NULL;
 
-	for (size_t i = count; !error && i--;) {
+	for (size_t i = decoder->survey.sources.count; !error && i--;) {
 		struct source *source = decoder->survey.sources.items[i];
 
 		if (!add_segment(&team.segments, source, 0, source->index->windows.count))
 			error = tcsi_error_memory();
+		else if (decoder->division.eager)
+			team.segments->shortest = SHORTEST_ON_OPENCSD;
+		most += 1 + source->index->windows.count / SHORTEST_ON_OPENCSD;
 	}
-	for (size_t more = 1; more < decoder->threads && halve(&team, SHORTEST_AT_FIRST); more++)
-		count++;
+	for (size_t i = 1; decoder->division.eager && i < decoder->threads; i++)
+		halve(&team);
 	if (!error)
-		error = run_team(&team, MAX(MIN(count, decoder->threads), 1));
+		error = run_team(&team, MAX(MIN(most, decoder->threads), 1));
 	free_segments(&team);
 	tcsi_gate_destroy(&team.gate);
+	pthread_cond_destroy(&team.shown);
 	pthread_mutex_destroy(&team.lock);
 	return error;
 }

@@ -38,8 +38,9 @@ static uint32_t *probe(const struct table *table, const void *key, uint32_t hash
 	for (uint32_t i = hash & mask;; i = (i + 1) & mask) {
 		uint32_t number = table->slots[i] ^ tag;
 
-		if (!table->slots[i] || (number <= mask && key &&
-					 !memcmp(table_entry(table, number - 1), key, table->key_size)))
+		if (!table->slots[i] ||
+		    (number <= mask && key &&
+		     !memcmp(table_entry(table, number - 1), key, table->key_size)))
 			return &table->slots[i];
 	}
 }
