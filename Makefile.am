@@ -535,6 +535,11 @@ unit_tests += tests/unit/test_system_calls
 tests_unit_test_system_calls_CPPFLAGS = $(UNIT_CPPFLAGS)
 unit_tests += tests/unit/test_threads
 tests_unit_test_threads_CPPFLAGS = $(UNIT_CPPFLAGS)
+unit_tests += tests/unit/test_deformat
+tests_unit_test_deformat_CPPFLAGS = $(UNIT_CPPFLAGS)
+unit_tests += tests/unit/test_meter
+tests_unit_test_meter_CPPFLAGS = $(UNIT_CPPFLAGS)
+tests_unit_test_meter_SOURCES = tests/unit/test_meter.c tools/meter.c
 unit_tests += tests/unit/test_long_traces
 tests_unit_test_long_traces_CPPFLAGS = $(UNIT_CPPFLAGS)
 unit_tests += tests/unit/test_timing
@@ -640,6 +645,7 @@ cli_tests = \
 	tests/cli/diff.sh \
 	tests/cli/dumps.sh \
 	tests/cli/errors.sh \
+	tests/cli/farm.sh \
 	tests/cli/fixtures.sh \
 	tests/cli/formats.sh \
 	tests/cli/hardware.sh \

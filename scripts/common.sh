@@ -72,7 +72,7 @@ need_test_packages() {
 	need_build_packages check jq libopencsd-bin linux-perf qemu-user qemu-system-arm \
 		xz-utils zstd libdebuginfod1 valgrind lcov libxml2-utils \
 		clang libclang-rt-dev lld llvm \
-		dropbear-bin busybox openssh-client libnss-wrapper \
+		dropbear-bin busybox openssh-client libnss-wrapper parallel rsync \
 		$(cross_packages arm64 aarch64-linux-gnu) \
 		$(cross_packages armhf arm-linux-gnueabihf) "$@"
 }

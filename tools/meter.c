@@ -27,25 +27,12 @@ void meter_erase(void)
 	width = 0;
 }
 
-static double seconds_now(void)
+void meter_show(FILE *stream, double time, uint64_t done, uint64_t total)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
-static void show(void *data, uint64_t done, uint64_t total)
-{
-	struct reading now = { seconds_now(), done, 0 };
+	struct reading now = { time, done, 0 };
 	char left[48] = "";
 	int length;
 
-	(void)data;
-	if (done == total || total < SMALLEST_TRACE) {
-		meter_erase();
-		return;
-	}
 	now.percent = (unsigned)(100 * (double)done / (double)total);
 	if (!width || done < shown.done)
 		first = now;
@@ -59,12 +46,24 @@ static void show(void *data, uint64_t done, uint64_t total)
 
 		snprintf(left, sizeof(left), ", %u:%02u left", whole / 60, whole % 60);
 	}
-	length = fprintf(stderr, "\rdecoding: %2u%% of %.1f MB%s", now.percent, (double)total / 1e6,
+	length = fprintf(stream, "\rdecoding: %2u%% of %.1f MB%s", now.percent, (double)total / 1e6,
 			 left);
 	if (length < width)
-		fprintf(stderr, "%*s", width - length, "");
+		fprintf(stream, "%*s", width - length, "");
 	else
 		width = length;
+}
+
+static void show(void *data, uint64_t done, uint64_t total)
+{
+	struct timespec now;
+
+	(void)data;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	if (done == total || total < SMALLEST_TRACE)
+		meter_erase();
+	else
+		meter_show(stderr, (double)now.tv_sec + (double)now.tv_nsec / 1e9, done, total);
 }
 
 /* A pipe may lead to the same terminal, where the two would be mixed. */

@@ -10,6 +10,9 @@
  */
 void meter_attach(const struct options *options, FILE *stream);
 
+/* Writes the line, if it has changed. `time` is in seconds. */
+void meter_show(FILE *stream, double time, uint64_t done, uint64_t total);
+
 /* Clears the line, if progress is showing. */
 void meter_erase(void);
 

@@ -178,6 +178,14 @@ static ALWAYS_INLINE uint32_t pop_quickly(struct block_engine *engine)
 	return block;
 }
 
+/* The outcome is added first, so that nothing but the load lies between one block and the next. */
+static ALWAYS_INLINE uint32_t link_of(const uint32_t *links, size_t block, size_t outcome)
+{
+	links += outcome;
+	__asm__("" : "+r"(links));
+	return links[2 * block];
+}
+
 /* Takes atoms along links, and leaves in the group those from the first that has none. */
 static ALWAYS_INLINE void follow_links(struct pace *pace, struct block_engine *engine,
 				       struct group *group, uint32_t byte, enum gait gait)
@@ -188,7 +196,9 @@ static ALWAYS_INLINE void follow_links(struct pace *pace, struct block_engine *e
 		pace->chain->first = pace->block;
 	while (group->atoms != 1) {
 		uint32_t edge = 2 * pace->block + (group->atoms & 1);
-		uint32_t link = gait == GAIT_JOINED ? pace->joins[edge].link : pace->links[edge];
+		uint32_t link = gait == GAIT_JOINED
+					? pace->joins[edge].link
+					: link_of(pace->links, pace->block, group->atoms & 1);
 
 		if (UNLIKELY(link - 1 >= LINK_PUSH - 1)) {
 			if (link == LINK_NONE) {

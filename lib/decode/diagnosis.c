@@ -10,6 +10,7 @@
 #include "decode/missing.h"
 #include "decode/names.h"
 #include "decode/opencsd.h"
+#include "decode/stages.h"
 
 #define SYNC_REMEDY "capture more trace, or shorten the synchronisation period (TRCSYNCPR)"
 
@@ -37,6 +38,11 @@ static struct tcs_error *explain_no_sources(const struct tcs_decoder *decoder)
 				  "csdecode --format=summary without them lists what there is",
 				  capture->buffers.items[0]->blob->name);
 	buffer = capture->buffers.items[0];
+	if (buffer->recording && tcsi_account_for_bytes(decoder).other)
+		return tcsi_error(TCS_ERROR_NOTHING_DECODED,
+				  "%s: all its trace has IDs that none of the recorded CPUs has; "
+				  "record again, with no other trace source enabled",
+				  buffer->blob->name);
 	if (buffer->recording)
 		return tcsi_error(
 			TCS_ERROR_NOTHING_DECODED,

@@ -192,8 +192,8 @@ static struct tcs_error *find_segment(struct lane *lane)
 				return error;
 		}
 		event = &events[lane->segment];
-		while (event->type == TCS_EVENT_RANGE &&
-		       event + 1 < events + MIN(count, LONGEST_SEGMENT))
+		for (const struct tcs_event *last = events + MIN(count, LONGEST_SEGMENT) - 1;
+		     event < last && event->type == TCS_EVENT_RANGE;)
 			event++;
 		lane->segment = (size_t)(event - events);
 		if (tells_time(event)) {

@@ -102,18 +102,28 @@ recording="trace/perf.data --sysroot trace/sysroot"
 	same wanted out
 
 	exits 1 csdecode $recording --from 1s
-	has err 'the whole has [0-9]+ instructions and lasts [0-9.]+ms'
+	has err 'the whole lasts [0-9.]+ms'
 
-	for report in 'csreport --sort=cpu,thread,symbol' 'csreport --pid 1000' 'csdecode --format=summary'; do
-		run $report $recording
+	# The end, and a late time, are reached without decoding what comes before.
+	for count in 1 777 20000; do
+		tail -n $count whole >wanted
+		run csdecode $recording --last $count
+		listed
+	done
+	for bounds in '--last 777' "--from $((end - origin - 100000))ns"; do
+		run csdecode $recording $bounds --format=summary --json
+		holds '.[0].bytes | .unread > .decoded and .total == (del(.total) | add)'
+	done
+
+	for report in 'csreport --sort=cpu,thread,symbol' 'csreport --pid 1000' 'csdecode --format=summary' \
+		csdecode 'csreport --call-graph'; do
+		run $report $recording -j 1
 		mv out wanted
 		for threads in 0 2 7; do
 			run $report $recording -j $threads
 			same wanted out
 		done
 	done
-	run csdecode $recording --to 5i -j 2
-	has err 'note: one thread was used'
 }
 
 # Health is that of the part.
@@ -149,12 +159,25 @@ for _ in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27
 	cat "$fixtures/sort/trace.bin"
 done >long.bin
 
+# Long enough for threads to decode ahead, and from a pipe.
+for report in 'csdecode --format=ranges --json' 'csreport --format=callgrind'; do
+	for threads in 1 4; do
+		run sh -c "cat long.bin | $report - --elf '$fixtures/sort/sort' -j $threads | cksum"
+		mv out "sum-$threads"
+	done
+	lacks sum-1 ' 0$'
+	same sum-1 sum-4
+done
+
 # Only the start of this names its thread, so a thread that begins later must not be believed.
 "$TRACESIM" -o named --context-ids "$fixtures/sort/sort"
 cat named/trace.bin long.bin >named.bin
 run csreport named.bin --elf "$fixtures/sort/sort" --core cortex-a53 --reg TRCCONFIGR=0x41 \
-	--sort=thread --json -j 3
+	--sort=thread --json -j 3 --engine=opencsd
 holds '.[0].functions | map([.tid, .self]) == [[1000, 31 * 102906]]'
+run csreport named.bin --elf "$fixtures/sort/sort" --core cortex-a53 --reg TRCCONFIGR=0x41 \
+	--sort=thread --json --last 1000
+holds '.[0].functions | map([.tid, .self]) == [[1000, 1000]]'
 
 # Progress is for terminals, and leaves the line empty.
 long="long.bin --elf '$fixtures/sort/sort' --core cortex-a53"
@@ -165,8 +188,8 @@ if script -qec true /dev/null </dev/null >/dev/null 2>&1; then
 		run env TERM=xterm script -qec "$1" /dev/null </dev/null
 		tr '\r' '\n' <out >screen
 	}
-	on_terminal "csreport $long -o report"
-	has screen '^decoding: [1-9][0-9]% of 0\.[0-9] MB$'
+	on_terminal "csreport $long -o report -j 1"
+	has screen '^decoding: [1-9][0-9]% of 0\.[0-9] MB'
 	has screen '^ +$'
 	on_terminal "csreport $long -o report -q"
 	lacks screen 'decoding:'

@@ -137,6 +137,11 @@ has err 'note: .*only zeros.*buffer order'
 order_is '[16, 18]' 9 5
 lacks err 'buffer order'
 
+stamped 14 0 >stamps
+{ two_cpus && trace stamps; } >perf.data
+exits 1 csreport --sysroot root
+has err 'all its trace has IDs that none of the recorded CPUs has'
+
 # PTM and ETMv3, with the thread ID above the ASID (Linux: arch/arm/mm/context.c).
 printf '%s\n' '.globl _start' '_start: mov r0, #2' '1: subs r0, #1' 'bne 1b' | $a32-as -o loop.o
 $a32-ld -Ttext=0x10100 loop.o -o root/bin/loop

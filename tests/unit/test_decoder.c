@@ -145,7 +145,7 @@ START_TEST(verify_notices_a_wrong_block)
 	ck_assert_uint_eq(counted(session.decoder), true_count("fixtures/sort/truth.txt"));
 	table = ((struct block_cache_entry *)table_entry(&session.decoder->block_cache, 0))->table;
 	for (size_t i = FIRST_BLOCK; i < table->blocks.count; i++)
-		table->blocks.items[i].flags[1] ^= TCS_RANGE_CONDITIONAL;
+		table->blocks.items[i].endings[1].flags ^= TCS_RANGE_CONDITIONAL;
 	tcs_decoder_reset(session.decoder);
 	ck_assert_fails(tcs_decoder_count(session.decoder), TCS_ERROR_ENGINES_DIFFER,
 			"but OpenCSD gives the range");
