@@ -23,34 +23,42 @@ void tcsi_feed_close(struct feed *feed)
 		tcsi_track_account(feed->track);
 	tcsi_track_free(feed->track);
 	free(feed->batch.events.items);
-	free(feed->spare.events.items);
+	free(feed->gathered.items);
 	*feed = (struct feed){ .source = feed->source, .findings = feed->findings };
 }
 
-/* Adds the next batch to what is left of the present one. */
+/* They may be among the gathered ones already. */
+static bool gather(struct feed *feed, const struct tcs_event *events, size_t count)
+{
+	struct event_list *gathered = &feed->gathered;
+
+	if (!ARRAY_RESERVE(gathered, count))
+		return false;
+	if (events != gathered->items + gathered->count)
+		memmove(gathered->items + gathered->count, events, count * sizeof(*events));
+	gathered->count += count;
+	feed->next = gathered->items;
+	feed->left = gathered->count;
+	return true;
+}
+
+/* Adds the next batch to the events that are left. */
 static struct tcs_error *extend(struct feed *feed, bool *ended)
 {
-	struct event_list *events = &feed->batch.events, *more = &feed->spare.events;
+	const struct event_list *batch = &feed->batch.events;
 	struct tcs_error *error;
 
-	events->count -= feed->taken;
-	if (events->count && feed->taken)
-		memmove(events->items, events->items + feed->taken,
-			events->count * sizeof(*events->items));
-	feed->taken = 0;
-	if (!events->count) {
-		error = tcsi_relay_take(feed->relay, &feed->batch);
-		*ended = !events->count;
-		return error;
-	}
-	error = tcsi_relay_take(feed->relay, &feed->spare);
-	*ended = !more->count;
+	feed->gathered.count = 0;
+	if (feed->left && !gather(feed, feed->next, feed->left))
+		return tcsi_error_memory();
+	error = tcsi_relay_take(feed->relay, &feed->batch);
+	*ended = !batch->count;
 	if (error || *ended)
 		return error;
-	if (!ARRAY_RESERVE(events, more->count))
-		return tcsi_error_memory();
-	memcpy(events->items + events->count, more->items, more->count * sizeof(*more->items));
-	events->count += more->count;
+	if (feed->left)
+		return gather(feed, batch->items, batch->count) ? NULL : tcsi_error_memory();
+	feed->next = batch->items;
+	feed->left = batch->count;
 	return NULL;
 }
 
@@ -62,9 +70,9 @@ struct tcs_error *tcsi_feed_peek(struct feed *feed, size_t wanted, const struct 
 
 	if (feed->track)
 		return tcsi_track_peek(feed->track, wanted, events, count);
-	while (!error && !ended && feed->batch.events.count - feed->taken < wanted)
+	while (!error && !ended && feed->left < wanted)
 		error = extend(feed, &ended);
-	*count = error ? 0 : feed->batch.events.count - feed->taken;
-	*events = *count ? feed->batch.events.items + feed->taken : NULL;
+	*count = error ? 0 : feed->left;
+	*events = *count ? feed->next : NULL;
 	return error;
 }

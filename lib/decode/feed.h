@@ -9,8 +9,10 @@ struct feed {
 	const struct source *source;
 	struct track *track;
 	struct relay *relay;
-	struct batch batch, spare;
-	size_t taken; /* of the batch */
+	struct batch batch;
+	struct event_list gathered; /* from several batches; kept apart, since it can grow large */
+	const struct tcs_event *next; /* in one of those two */
+	size_t left;
 	struct findings findings; /* whole after tcsi_feed_close() */
 };
 
@@ -27,10 +29,12 @@ struct tcs_error *tcsi_feed_peek(struct feed *feed, size_t wanted, const struct 
 
 static inline void feed_take(struct feed *feed, size_t count)
 {
-	if (feed->track)
+	if (feed->track) {
 		track_take(feed->track, count);
-	else
-		feed->taken += count;
+		return;
+	}
+	feed->next += count;
+	feed->left -= count;
 }
 
 /* Of the next event, if no more than one was ever asked for. */

@@ -107,15 +107,16 @@ static struct tcs_error *choose_sources(struct merge *merge)
 }
 
 /* The longest sources are decoded ahead. */
-static bool deserves_relay(const struct merge *merge, const struct source *source)
+static bool deserves_relay(const struct merge *merge, size_t index)
 {
+	const struct source *source = source_at(merge, index);
 	size_t longer = 0;
 
 	if (merge->threads < 2 || merge->setup.mode != SINK_EVENTS ||
 	    source->public.bytes < SHORTEST_RELAY * layout_window_size(&source->index->layout))
 		return false;
 	for (size_t i = 0; longer < MOST_RELAYS && i < merge->source_count; i++)
-		longer += source_at(merge, i)->public.bytes >= source->public.bytes;
+		longer += source_at(merge, i)->public.bytes + (i < index) > source->public.bytes;
 	return longer < MOST_RELAYS;
 }
 
@@ -123,7 +124,7 @@ static struct tcs_error *open_lane(struct merge *merge, size_t index, struct tra
 {
 	struct feed *feeds = &merge->feeds[2 * index];
 	const struct source *source = source_at(merge, index);
-	bool ahead = deserves_relay(merge, source);
+	bool ahead = deserves_relay(merge, index);
 	struct tcs_error *error;
 
 	if (ahead && !merge->crew)
@@ -147,7 +148,7 @@ static struct tcs_error *open_lanes(struct merge *merge)
 	struct tcs_error *error = choose_sources(merge);
 	struct track_setup setup = merge->setup;
 
-	setup.joins =
+	setup.joins = merge->joins =
 		merge->joiner && !merge->verify && (merge->by_time || merge->source_count == 1);
 	merge->feeds = error ? NULL : calloc(2 * merge->source_count, sizeof(*merge->feeds));
 	if (!merge->feeds)
@@ -173,12 +174,34 @@ static bool stops_tracing(const struct tcs_event *event)
 }
 
 /*
+ * Returns the first event before `last` that may end a segment, or else `last`. How many events
+ * joined ranges make depends on timing, so those are limited by instructions, and end where
+ * none is ever joined.
+ */
+static const struct tcs_event *pass_ranges(const struct tcs_event *event,
+					   const struct tcs_event *last, uint64_t *room)
+{
+	if (!room) {
+		while (event < last && event->type == TCS_EVENT_RANGE)
+			event++;
+		return event;
+	}
+	for (; event->type == TCS_EVENT_RANGE; event++) {
+		*room -= MIN(*room, event->range.count);
+		if (event == last || (!*room && event->range.branch != TCS_BRANCH_JUMP))
+			break;
+	}
+	return event;
+}
+
+/*
  * A timestamp follows the code that it times. But what runs between the last one and a stop in
  * tracing is nearer to that than to the next, which may come much later.
  */
-static struct tcs_error *find_segment(struct lane *lane)
+static struct tcs_error *find_segment(struct lane *lane, bool joined)
 {
 	const struct tcs_event *events = NULL;
+	uint64_t room = 2 * (uint64_t)LONGEST_SEGMENT;
 	size_t count = 0;
 
 	for (; lane->segment < LONGEST_SEGMENT; lane->segment++) {
@@ -191,11 +214,15 @@ static struct tcs_error *find_segment(struct lane *lane)
 			if (error || lane->segment >= count)
 				return error;
 		}
-		event = &events[lane->segment];
-		for (const struct tcs_event *last = events + MIN(count, LONGEST_SEGMENT) - 1;
-		     event < last && event->type == TCS_EVENT_RANGE;)
-			event++;
+		event = pass_ranges(events + lane->segment,
+				    events + MIN(count, LONGEST_SEGMENT) - 1,
+				    joined ? &room : NULL);
 		lane->segment = (size_t)(event - events);
+		if (!room && event->type == TCS_EVENT_RANGE &&
+		    event->range.branch != TCS_BRANCH_JUMP) {
+			lane->segment++;
+			break;
+		}
 		if (tells_time(event)) {
 			lane->ticks = event->timestamp.ticks;
 			lane->timed = true;
@@ -226,7 +253,8 @@ static bool comes_before(struct turn a, struct turn b)
 static struct tcs_error *find_turn(const struct merge *merge, struct lane *lane, struct turn *turn,
 				   bool *ended)
 {
-	struct tcs_error *error = merge->by_time && !lane->segment ? find_segment(lane) : NULL;
+	struct tcs_error *error =
+		merge->by_time && !lane->segment ? find_segment(lane, merge->joins) : NULL;
 	const struct tcs_event *next = NULL;
 	size_t count = 0;
 

@@ -35,6 +35,7 @@ struct merge {
 	ARRAY(struct lane) lanes; /* that have not ended */
 	struct feed *feeds; /* two for each source */
 	size_t source_count;
+	bool joins;
 	struct crew *crew;
 };
 

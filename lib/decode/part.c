@@ -135,7 +135,8 @@ static struct tcs_error *learn_time(struct part *part, const struct merge *merge
 	uint64_t time;
 
 	if (!merge->ticks || !tcsi_clock_nanoseconds(state->source, merge->ticks, &time)) {
-		for (size_t i = 0; i < count; i++)
+		/* Where it has skipped to, the next timestamp is known to be before the part. */
+		for (size_t i = 0; !state->source->first_window && i < count; i++)
 			if (events[i].type == TCS_EVENT_RANGE)
 				return tcsi_error_untimed(state->source);
 		time = part->origin;

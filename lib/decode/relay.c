@@ -197,6 +197,7 @@ static void warm_up(struct relay *relay, struct leg *leg)
 {
 	struct crew *crew = relay->crew;
 	struct track_setup setup = setup_of(relay, leg);
+	struct leg **link = &relay->front;
 	bool ready;
 
 	pthread_mutex_unlock(&crew->lock);
@@ -208,9 +209,17 @@ static void warm_up(struct relay *relay, struct leg *leg)
 	leg->cold = false;
 	if (leg->track)
 		leg->reached = leg->track->run.stream->window;
-	for (struct leg **link = &relay->front; !ready && !leg->dropped; link = &(*link)->next)
-		if (*link == leg)
-			drop(relay, link);
+	if (ready || leg->dropped)
+		return;
+	while (*link != leg)
+		link = &(*link)->next;
+	drop(relay, link);
+}
+
+/* A batch takes memory however few events it has. */
+static size_t weight_of(const struct relay *relay, const struct batch *batch)
+{
+	return MAX(batch->events.count, relay->unit / 32);
 }
 
 static void queue_batch(struct relay *relay, struct leg *leg, struct batch *batch)
@@ -227,7 +236,7 @@ static void queue_batch(struct relay *relay, struct leg *leg, struct batch *batc
 	batch->next = NULL;
 	*(leg->first ? &leg->last->next : &leg->first) = batch;
 	leg->last = batch;
-	leg->queued += batch->events.count;
+	leg->queued += weight_of(relay, batch);
 	relay->starved &= leg != relay->front || !is_full(relay, leg);
 }
 
@@ -438,7 +447,7 @@ static void hand_out(struct relay *relay, struct batch *batch)
 
 	*batch = *first;
 	leg->first = first->next;
-	leg->queued -= batch->events.count;
+	leg->queued -= weight_of(relay, batch);
 	first->events = used;
 	keep_batch(relay->crew, first);
 	/* Waking a thread takes a while, so it should have much to do. */
@@ -454,6 +463,7 @@ struct tcs_error *tcsi_relay_take(struct relay *relay, struct batch *batch)
 	batch->events.count = 0;
 	tcsi_gate_open(&crew->gate);
 	pthread_mutex_lock(&crew->lock);
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): only later legs are ever dropped */
 	while (!error && relay->front && !relay->front->first) {
 		if (relay->front->kit)
 			help(relay);

@@ -30,7 +30,7 @@ void tcsi_crew_free(struct crew *crew);
 /* `findings` are added to as the events are taken, and are whole at the end. */
 struct tcs_error *tcsi_relay_new(struct crew *crew, const struct source *source,
 				 enum engine_policy policy, struct findings *findings,
-				 struct relay **relay);
+				 struct relay **made);
 
 /* Gives the next events in exchange for the batch's own. There are none at the end. */
 struct tcs_error *tcsi_relay_take(struct relay *relay, struct batch *batch);

@@ -7,6 +7,7 @@
 
 /* In windows. */
 #define SHORTEST_TAIL 2
+#define LONGEST_LOOK 128
 /* The clock is read at this many places, to see that it only goes forward. */
 #define CLOCK_SAMPLES 16
 
@@ -47,24 +48,39 @@ struct sight {
 	bool landed, ran, timed;
 	bool blind; /* it has landed, and no code has run since */
 	bool converts; /* ticks into nanoseconds */
+	bool backward; /* a timestamp was before the one before it */
 	struct interval times; /* the first and the latest */
+	struct interval ticks; /* the first and the last */
 	uint64_t offset; /* of the first */
 };
 
 static void see_events(struct sight *sight, const struct tcs_event *events, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
+		const struct tcs_timestamp *timestamp = &events[i].timestamp;
+
 		sight->blind &= events[i].type != TCS_EVENT_RANGE;
 		if (sight->blind || !tells_time(&events[i]))
 			continue;
-		sight->converts &= events[i].timestamp.has_nanoseconds;
 		if (!sight->timed) {
-			sight->times.from = events[i].timestamp.nanoseconds;
+			sight->times.from = timestamp->nanoseconds;
+			sight->ticks.from = timestamp->ticks;
 			sight->offset = events[i].offset;
 		}
-		sight->times.to = MAX(sight->times.to, events[i].timestamp.nanoseconds);
+		sight->converts &= timestamp->has_nanoseconds;
+		sight->backward |= timestamp->ticks < sight->ticks.to;
+		sight->times.to = MAX(sight->times.to, timestamp->nanoseconds);
+		sight->ticks.to = timestamp->ticks;
 		sight->timed = true;
 	}
+}
+
+static bool has_seen_enough(const struct sight *sight, const struct track *track, size_t window,
+			    enum reach reach)
+{
+	if (!sight->landed || reach != TO_FIRST_TIME)
+		return !sight->landed || reach == TO_LANDING;
+	return sight->timed || (window && track->run.stream->window > window + LONGEST_LOOK);
 }
 
 static struct tcs_error *look(struct tcs_decoder *decoder, const struct source *source,
@@ -82,8 +98,7 @@ static struct tcs_error *look(struct tcs_decoder *decoder, const struct source *
 	*sight = (struct sight){ .landed = !error && (!window || tcsi_land(track, window)),
 				 .blind = window != 0,
 				 .converts = true };
-	while (!error && count && sight->landed && sight->converts &&
-	       reach >= (sight->timed ? TO_END : TO_FIRST_TIME)) {
+	while (!error && count && !has_seen_enough(sight, track, window, reach)) {
 		error = tcsi_track_peek(track, 1, &events, &count);
 		see_events(sight, events, count);
 		track_take(track, count);
@@ -120,25 +135,35 @@ static struct tcs_error *look_at_tail(struct tcs_decoder *decoder, const struct 
 	}
 }
 
-/* It goes back where dumps were put end to end, or the board was reset. */
-static struct tcs_error *check_clock(struct tcs_decoder *decoder, const struct source *source,
-				     bool *forward)
+static bool follows(const struct sight *sight, const struct sight *before)
 {
-	size_t count = source->index->windows.count, step = count / CLOCK_SAMPLES + 1;
-	struct tcs_error *error = NULL;
-	struct sight before = { 0 };
+	return !sight->backward &&
+	       (!sight->timed || !before->timed || sight->offset == before->offset ||
+		sight->ticks.from > before->ticks.from);
+}
 
-	*forward = tcsi_source_can_be_cut(source);
-	for (size_t window = 0; !error && *forward && window < count; window += step) {
+/*
+ * It goes back where dumps were put end to end, or the board was reset. `end` gets what was seen of
+ * the source's tail.
+ */
+static struct tcs_error *check_clock(struct tcs_decoder *decoder, const struct source *source,
+				     bool *forward, struct sight *end)
+{
+	struct sight before = { 0 };
+	size_t tail;
+	struct tcs_error *error = look_at_tail(decoder, source, SHORTEST_TAIL, TO_END, &tail, end);
+
+	*forward = !end->backward;
+	for (size_t window = 0; !error && *forward && window < tail;
+	     window += tail / CLOCK_SAMPLES + 1) {
 		struct sight sight;
 
 		error = look(decoder, source, window, TO_FIRST_TIME, &sight);
-		if (!sight.timed)
-			continue;
-		*forward = !before.timed || sight.offset == before.offset ||
-			   sight.times.from > before.times.from;
-		before = sight;
+		*forward = follows(&sight, &before);
+		if (sight.timed)
+			before = sight;
 	}
+	*forward &= follows(end, &before);
 	return error;
 }
 
@@ -147,8 +172,7 @@ struct tcs_error *tcsi_skip_see_times(struct tcs_decoder *decoder, struct source
 {
 	struct sight sight;
 	struct tcs_error *error = look(decoder, source, 0, TO_FIRST_TIME, &sight);
-	bool forward = false;
-	size_t window;
+	bool forward = true;
 
 	if (!error && !sight.converts)
 		return tcsi_error(TCS_ERROR_UNSUPPORTED,
@@ -160,10 +184,9 @@ struct tcs_error *tcsi_skip_see_times(struct tcs_decoder *decoder, struct source
 		return error || !sight.ran ? error : tcsi_error_untimed(source);
 	seen->from = MIN(seen->from, sight.times.from);
 	if (with_last)
-		error = check_clock(decoder, source, &forward);
-	if (with_last && !error)
-		error = look_at_tail(decoder, source, forward ? SHORTEST_TAIL : UINT64_MAX, TO_END,
-				     &window, &sight);
+		error = check_clock(decoder, source, &forward, &sight);
+	if (!error && !forward)
+		error = look(decoder, source, 0, TO_END, &sight);
 	seen->to = MAX(seen->to, sight.times.to);
 	return error;
 }
@@ -173,12 +196,12 @@ struct tcs_error *tcsi_skip_to_time(struct tcs_decoder *decoder, struct source *
 {
 	size_t early = 0, late = source->index->windows.count;
 	struct interval between = { 0, UINT64_MAX };
-	bool forward;
-	struct tcs_error *error = check_clock(decoder, source, &forward);
+	bool forward = tcsi_source_can_be_cut(source);
+	struct sight sight;
+	struct tcs_error *error = forward ? check_clock(decoder, source, &forward, &sight) : NULL;
 
 	while (!error && forward && early + 1 < late) {
 		size_t middle = early + (late - early) / 2;
-		struct sight sight;
 		uint64_t time;
 
 		error = look(decoder, source, middle, TO_FIRST_TIME, &sight);
@@ -202,6 +225,7 @@ struct tail_count {
 	uint64_t certain; /* those at the end, among which nothing that was skipped belongs */
 	size_t awaited; /* sources that skip, and whose place in the order is not yet known */
 	struct table placed;
+	bool by_time;
 };
 
 static bool count_batch(struct tail_count *tail, const struct tcs_event *events, size_t count,
@@ -211,6 +235,7 @@ static bool count_batch(struct tail_count *tail, const struct tcs_event *events,
 	uint64_t instructions = 0;
 	bool ran = false;
 
+	tail->by_time |= by_time;
 	for (size_t i = 0; i < count; i++) {
 		ran |= events[i].type == TCS_EVENT_RANGE;
 		if (events[i].type == TCS_EVENT_RANGE && context_of(events[i].context)->selected)
@@ -249,28 +274,42 @@ static struct tcs_error *count_tails(struct tcs_decoder *decoder, struct tail_co
 	return error;
 }
 
+static struct tcs_error *try_tails(struct tcs_decoder *decoder, uint64_t windows,
+				   struct tail_count *tail)
+{
+	const struct survey *survey = &decoder->survey;
+	struct tcs_error *error = NULL;
+
+	*tail = (struct tail_count){ .placed = TABLE_OF(const void *, const void *) };
+	for (size_t i = 0; !error && i < survey->sources.count; i++) {
+		struct source *source = survey->sources.items[i];
+		struct sight sight;
+
+		error = look_at_tail(decoder, source, windows, TO_LANDING, &source->first_window,
+				     &sight);
+		tail->awaited += source->first_window != 0;
+	}
+	return error ? error : count_tails(decoder, tail);
+}
+
 struct tcs_error *tcsi_skip_to_last(struct tcs_decoder *decoder, uint64_t instructions,
 				    uint64_t *total)
 {
 	const struct survey *survey = &decoder->survey;
+	uint64_t windows = instructions == UINT64_MAX ? UINT64_MAX : SHORTEST_TAIL;
+	struct tail_count tail;
+	struct tcs_error *error;
+	bool forward = true;
 
-	for (uint64_t windows = SHORTEST_TAIL;; windows *= 4) {
-		struct tail_count tail = { .placed = TABLE_OF(const void *, const void *) };
-		struct tcs_error *error = NULL;
-		struct sight sight;
-
-		for (size_t i = 0;
-		     !error && instructions != UINT64_MAX && i < survey->sources.count; i++) {
-			struct source *source = survey->sources.items[i];
-
-			error = look_at_tail(decoder, source, windows, TO_LANDING,
-					     &source->first_window, &sight);
-			tail.awaited += source->first_window != 0;
-		}
-		if (!error)
-			error = count_tails(decoder, &tail);
-		*total = tail.total;
-		if (error || !tail.awaited || tail.certain > instructions)
-			return error;
-	}
+	while (!(error = try_tails(decoder, windows, &tail)) && tail.awaited &&
+	       tail.certain <= instructions)
+		windows *= 4;
+	/* Otherwise the order of the ends depends on what comes before. */
+	for (size_t i = 0; !error && tail.by_time && forward && i < survey->sources.count; i++)
+		error = check_clock(decoder, survey->sources.items[i], &forward,
+				    &(struct sight){ 0 });
+	if (!error && !forward)
+		error = try_tails(decoder, UINT64_MAX, &tail);
+	*total = tail.total;
+	return error;
 }

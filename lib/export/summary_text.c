@@ -97,7 +97,7 @@ static void put_account(struct writer *out, const struct tcs_decoder *decoder)
 		{ "lost", "lost", account.lost },
 		{ "stale", "stale", account.stale },
 		{ "other", "of other sources", account.other },
-		{ "unread", "after the part", account.unread },
+		{ "unread", "outside the part", account.unread },
 	};
 
 	put(out, out->json ? ",\"bytes\":{\"total\":" : "\nBytes:        ");

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* Skipping to a part changes nothing in it, and offsets have 64 bits. */
-#include <string.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "decode/decoder.h"
@@ -84,10 +84,75 @@ START_TEST(clock_that_goes_back_is_not_searched)
 	struct session session = session_repeat(source_path("fixtures/threads"), 100000, 0);
 
 	ck_assert_ok(tcs_capture_set_clock(session.capture, 1000000000));
-	for (uint64_t time = 1000; time < 20000; time += 3000)
+	if (_i)
+		ck_assert(
+			!compare(session.decoder, TCS_BOUND_LAST, (struct tcs_amount){ 5000, 0 }));
+	for (uint64_t time = 1000; !_i && time < 20000; time += 3000)
 		ck_assert(!compare(session.decoder, TCS_BOUND_FROM,
 				   (struct tcs_amount){ time, TCS_UNIT_NANOSECONDS }));
 	session_close(&session);
+}
+END_TEST
+
+/* CBZ to itself, which goes round for each taken atom. */
+static const uint8_t loop[] = { 0, 0, 0, 0xb4 };
+
+/* A sync, a timestamp before its cut point, and then that many bytes of three atoms each. */
+static void add_period(struct bytes *trace, unsigned ticks, size_t size)
+{
+	static const uint8_t sync[] = { [11] = 0x80, 0x01, 0x00, 0x02 };
+	static const uint8_t start[] = { 0x85, 0x00, 0x08, 0, 0, 0, 0, 0, 0, 0x31 };
+
+	append(trace, sync, sizeof(sync));
+	append(trace, (uint8_t[]){ (uint8_t)(ticks | 0x80), (uint8_t)(ticks >> 7) }, 2);
+	append(trace, start, sizeof(start));
+	while (size--)
+		append(trace, "\xff", 1);
+}
+
+static struct session open_periods(const struct bytes *trace, size_t window_size)
+{
+	struct session session = session_open(NULL, NULL);
+
+	ck_assert_ok(tcs_capture_set_framing(session.capture, TCS_FRAMING_NONE));
+	ck_assert_ok(tcs_capture_set_clock(session.capture, 1000000000));
+	ck_assert_ok(tcs_capture_add_code(session.capture, "loop", loop, sizeof(loop), 0x1000));
+	ck_assert_ok(tcs_capture_add_bytes(session.capture, "periods", trace->list.items,
+					    trace->list.count));
+	session.capture->dump.trace_size = trace->list.count;
+	session.capture->dump.window_size = window_size;
+	return session;
+}
+
+START_TEST(clock_that_goes_back_near_the_end_is_noticed)
+{
+	struct bytes trace = { 0 };
+	struct session session;
+
+	for (unsigned i = 0; i < 1000; i++)
+		add_period(&trace, i < 975 ? 5000 + i : i, 40);
+	session = open_periods(&trace, 128);
+	ck_assert(!compare(session.decoder, TCS_BOUND_LAST,
+			   (struct tcs_amount){ 5, TCS_UNIT_NANOSECONDS }));
+	ck_assert_uint_lt(session.decoder->findings.instructions, 1000);
+	session_close(&session);
+	free(trace.list.items);
+}
+END_TEST
+
+/* More events lie between two timestamps than are held to wait for one. */
+START_TEST(rare_timestamps_are_enough)
+{
+	struct bytes trace = { 0 };
+	struct session session;
+
+	for (unsigned i = 1; i <= 8; i++)
+		add_period(&trace, 1000 * i, 90000);
+	session = open_periods(&trace, 0);
+	ck_assert(compare(session.decoder, TCS_BOUND_FROM,
+			  (struct tcs_amount){ 6500, TCS_UNIT_NANOSECONDS }));
+	session_close(&session);
+	free(trace.list.items);
 }
 END_TEST
 
@@ -132,6 +197,8 @@ void add_tests(TCase *tests)
 			    2 * (int)COUNT_OF(snapshots));
 	tcase_add_loop_test(tests, end_of_several_cpus_is_in_order, 0, 2);
 	tcase_add_loop_test(tests, times_are_searched_for, 0, 2);
-	tcase_add_test(tests, clock_that_goes_back_is_not_searched);
+	tcase_add_loop_test(tests, clock_that_goes_back_is_not_searched, 0, 2);
+	tcase_add_test(tests, clock_that_goes_back_near_the_end_is_noticed);
+	tcase_add_test(tests, rare_timestamps_are_enough);
 	tcase_add_loop_test(tests, offsets_pass_four_gibibytes, 0, (int)COUNT_OF(snapshots));
 }
