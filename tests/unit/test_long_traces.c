@@ -118,7 +118,7 @@ static struct session open_periods(const struct bytes *trace, size_t window_size
 	ck_assert_ok(tcs_capture_set_clock(session.capture, 1000000000));
 	ck_assert_ok(tcs_capture_add_code(session.capture, "loop", loop, sizeof(loop), 0x1000));
 	ck_assert_ok(tcs_capture_add_bytes(session.capture, "periods", trace->list.items,
-					    trace->list.count));
+					   trace->list.count));
 	session.capture->dump.trace_size = trace->list.count;
 	session.capture->dump.window_size = window_size;
 	return session;
