@@ -57,8 +57,7 @@ void tcsi_find_paranoia(const struct board_request *request, struct obstacles *o
 void tcsi_find_locked_memory(const struct board *board, const struct board_request *request,
 			     bool failed, struct obstacles *obstacles);
 
-/* Whether the trace would carry thread IDs that mean something to this process. */
-/* Of a process, or with 0 of this one. */
+/* Whether the trace would carry the thread IDs of a process, or with 0 of this one. */
 bool tcsi_in_first_pid_namespace(int pid);
 
 #define NO_THREAD_IDS                                                                        \

@@ -90,7 +90,8 @@ read -r _ <ready
 csrecord-dummy -p $pid 2>messages 3>&- &
 recorder=$!
 {
-	read -r line
+	# In a container, a warning comes first.
+	while read -r line && [ "${line#*in a PID namespace}" != "$line" ]; do :; done
 	equal "first message" 'csrecord: recording; stop with Ctrl-C' "$line"
 	exec 3>&-
 	cat
