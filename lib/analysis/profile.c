@@ -73,24 +73,43 @@ static uint64_t key_from_code(const struct tcs_profile *profile, const struct tc
 	return address + size;
 }
 
-static bool add_count(struct tcs_profile *profile, struct table *groups,
-		      const struct tcs_count *count)
+/* Code that belongs to one group. Counts that follow each other are often from the same. */
+struct stretch {
+	const struct tcs_context *context;
+	const struct tcs_mapping *mapping;
+	uint64_t start, end;
+	struct group *group;
+};
+
+static bool find_stretch(const struct tcs_profile *profile, struct table *groups,
+			 const struct pieces *pieces, struct stretch *stretch)
 {
-	struct pieces pieces = pieces_of(count->context, &count->range);
 	struct tcs_profile_row key;
 
-	key_from_context(profile, count->context, &key);
-	while (pieces.mapping) {
-		uint64_t end = key_from_code(profile, pieces.mapping, pieces.address, &key),
-			 instructions;
-		struct group *group = end ? tcsi_table_get(groups, &key) : NULL;
+	if (stretch->context == pieces->context && stretch->mapping == pieces->mapping &&
+	    pieces->address >= stretch->start && pieces->address < stretch->end)
+		return true;
+	*stretch = (struct stretch){ pieces->context, pieces->mapping, .start = pieces->address };
+	key_from_context(profile, pieces->context, &key);
+	stretch->end = key_from_code(profile, pieces->mapping, pieces->address, &key);
+	stretch->group = stretch->end ? tcsi_table_get(groups, &key) : NULL;
+	return stretch->group != NULL;
+}
 
-		if (!group)
+static bool add_count(struct tcs_profile *profile, struct table *groups,
+		      const struct tcs_count *count, struct stretch *last)
+{
+	struct pieces pieces = pieces_of(count->context, &count->range);
+
+	while (pieces.mapping) {
+		uint64_t instructions;
+
+		if (!find_stretch(profile, groups, &pieces, last))
 			return false;
-		instructions = tcsi_pieces_take(&pieces, end) * count->times;
-		group->instructions += instructions;
+		instructions = tcsi_pieces_take(&pieces, last->end) * count->times;
+		last->group->instructions += instructions;
 		if (count->range.flags & TCS_RANGE_SUSPECT)
-			group->suspect += instructions;
+			last->group->suspect += instructions;
 		profile->instructions += instructions;
 	}
 	return true;
@@ -136,10 +155,11 @@ static bool make_rows(struct tcs_profile *profile, const struct tcs_call_graph *
 {
 	struct table groups = TABLE_OF(struct group, struct tcs_profile_row);
 	const struct tcs_count *count;
+	struct stretch last = { 0 };
 	bool ok = true;
 
 	for (size_t i = 0; ok && (count = count_at(profile, graph, i)); i++)
-		ok = add_count(profile, &groups, count);
+		ok = add_count(profile, &groups, count, &last);
 	profile->rows = ok ? calloc(groups.count + 1, sizeof(*profile->rows)) : NULL;
 	for (; profile->rows && profile->row_count < groups.count; profile->row_count++) {
 		const struct group *group = table_entry(&groups, profile->row_count);

@@ -178,13 +178,19 @@ static bool is_tail_call(const struct sweep *sweep, const uint8_t *code, uint64_
 	       is_prologue(load32(code + (target - address)));
 }
 
+/* Branches, exceptions and system instructions. */
+static bool may_branch(uint32_t word)
+{
+	return (word & 0x1c000000) == 0x14000000;
+}
+
 static bool sweep_code(struct sweep *sweep, const uint8_t *code, uint64_t address)
 {
 	for (; sweep->end - address >= 4; address += 4, code += 4) {
 		uint32_t word = load32(code);
 		uint64_t target;
 
-		if (word == NOP || !word)
+		if (!(may_branch(word) | sweep->ended | sweep->after_call) || word == NOP || !word)
 			continue;
 		if (starts_function(sweep, word, address)) {
 			if (!ARRAY_PUSH(sweep->starts, address))
@@ -205,6 +211,21 @@ static bool sweep_code(struct sweep *sweep, const uint8_t *code, uint64_t addres
 	return true;
 }
 
+/* The first target of a call after `address`, or else `end`. The bits begin at `base`. */
+static uint64_t next_called(const uint8_t *called, uint64_t base, uint64_t address, uint64_t end)
+{
+	for (uint64_t step = 4; end - address > step;) {
+		uint64_t bit = (address + step - base) / 4;
+		unsigned bits = called[bit / 8] >> bit % 8;
+
+		address += step;
+		if (bits & 1)
+			return address;
+		step = bits ? 4 : 4 * (8 - bit % 8);
+	}
+	return end;
+}
+
 bool tcsi_guess_starts(const struct guesser *guesser, uint64_t start, uint64_t end,
 		       struct addresses *starts)
 {
@@ -213,16 +234,9 @@ bool tcsi_guess_starts(const struct guesser *guesser, uint64_t start, uint64_t e
 
 	while (start < end) {
 		uint64_t first = start + MIN(-start & 3, end - start);
-		struct sweep sweep = { starts, starts->count + 1, .end = first };
+		struct sweep sweep = { starts, starts->count + 1,
+				       .end = next_called(called, segment->address, first, end) };
 
-		do {
-			uint64_t bit;
-
-			sweep.end += MIN(4, end - sweep.end);
-			bit = (sweep.end - segment->address) / 4;
-			if (called[bit / 8] >> bit % 8 & 1)
-				break;
-		} while (sweep.end < end);
 		if (!ARRAY_PUSH(starts, start) ||
 		    !sweep_code(&sweep, segment->bytes + (first - segment->address), first))
 			return false;
