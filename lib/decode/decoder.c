@@ -211,6 +211,7 @@ static struct tcs_error *begin_decoding(struct tcs_decoder *decoder, bool counti
 		error = tcsi_registers_from_code(decoder);
 	if (error)
 		return error;
+	decoder->plenty = tcsi_plenty_of_instructions(bytes_of_sources(&decoder->survey));
 	progress_begin(&decoder->progress, bytes_of_sources(&decoder->survey));
 	error = tcsi_part_locate(&decoder->part, decoder);
 	if (error) {
@@ -307,12 +308,17 @@ static void copy_events(struct tcs_decoder *decoder, uint8_t *to, size_t event_s
 	uint64_t instructions = 0;
 
 	_Static_assert(sizeof(*events) == SMALLEST_EVENT, "copy what later callers have room for");
-	if (event_size > sizeof(*events))
+	if (event_size == sizeof(*events)) {
+		memcpy(to, events, count * event_size);
+	} else {
 		memset(to, 0, count * event_size);
-	for (size_t i = 0; i < count; i++, to += event_size) {
-		instructions += events[i].type == TCS_EVENT_RANGE ? events[i].range.count : 0;
-		memcpy(to, &events[i], SMALLEST_EVENT);
+		for (size_t i = 0; i < count; i++)
+			memcpy(to + i * event_size, &events[i], SMALLEST_EVENT);
 	}
+	if (decoder->findings.instructions <= decoder->plenty)
+		for (size_t i = 0; i < count; i++)
+			instructions +=
+				events[i].type == TCS_EVENT_RANGE ? events[i].range.count : 0;
 	tcsi_decoder_took(decoder, instructions);
 	decoder->unread += count;
 	decoder->unread_count -= count;

@@ -43,6 +43,7 @@ struct tcs_decoder {
 	struct restored restored;
 	struct division division;
 	struct notes notes;
+	uint64_t plenty; /* beyond this, the findings need not count instructions */
 };
 
 /* Finds the sources, for a pass that goes its own way over them, and so refuses saved counts. */

@@ -88,3 +88,10 @@ has err ' -> 3 synchronisation points -> [1-9][0-9]+ packets -> 0 instructions'
 tail -c +161 trace.bin | head -c 4800 >little
 run csdecode little --elf sort
 has err ' -> 1 synchronisation point -> .* -> [1-9][0-9]* instructions; most of the trace comes before'
+for _ in $(seq 200); do cat unsynchronised; done >late
+for _ in $(seq 10); do cat trace.bin; done >>late
+for command in csreport 'csdecode --format=ranges'; do
+	# shellcheck disable=SC2086
+	run $command late --elf sort --framing=frames --core cortex-a53
+	has err ' packets -> over 1000000 instructions; most of the trace comes before'
+done
