@@ -3,6 +3,7 @@
 #include "analysis/stack_machine.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/pieces.h"
 #include "decode/decoder.h"
@@ -75,11 +76,15 @@ static void *entry_of(struct stacks *stacks, struct table *table, const void *ke
 
 static struct walker *walker_of(struct stacks *stacks, const struct tcs_context *context)
 {
-	/* Every CPU has an idle thread with the ID 0. */
-	struct thread_key key = { context->tid > 0 ? input_key(context->source) : context->source,
-				  context->pid, context->tid };
-	struct thread_entry *entry = tcsi_table_get(&stacks->threads, &key);
+	struct thread_entry *entry;
+	struct thread_key key;
 
+	memset(&key, 0, sizeof(key));
+	/* Every CPU has an idle thread with the ID 0. */
+	key.owner = context->tid > 0 ? input_key(context->source) : context->source;
+	key.pid = context->pid;
+	key.tid = context->tid;
+	entry = tcsi_table_get(&stacks->threads, &key);
 	if (entry && !entry->walker && (entry->walker = malloc(sizeof(*entry->walker))))
 		*entry->walker = (struct walker){
 			.thread = { .number = (uint32_t)stacks->threads.count - 1,
