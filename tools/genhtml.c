@@ -20,7 +20,7 @@ static enum exit_code spawn(const char *const *arguments, FILE *file, int stream
 		char *const *plain;
 	} list = { arguments };
 	posix_spawn_file_actions_t actions;
-	int failure = posix_spawn_file_actions_init(&actions), status;
+	int failure = posix_spawn_file_actions_init(&actions), status = -1;
 	pid_t child;
 
 	if (failure)
@@ -31,12 +31,17 @@ static enum exit_code spawn(const char *const *arguments, FILE *file, int stream
 	if (!failure)
 		failure = posix_spawnp(&child, "genhtml", &actions, NULL, list.plain, environ);
 	posix_spawn_file_actions_destroy(&actions);
+	if (!failure)
+		waitpid(child, &status, 0);
+	/* POSIX lets a failed exec show only in this way. */
+	if (WIFEXITED(status) && WEXITSTATUS(status) == 127)
+		failure = ENOENT;
 	if (failure)
 		return complain(EXIT_FAILED,
 				"cannot run genhtml: %s; install the package lcov, or use "
 				"--format=lcov and run genhtml elsewhere",
 				strerror(failure));
-	if (waitpid(child, &status, 0) != child || status)
+	if (status)
 		return complain(EXIT_FAILED,
 				"genhtml failed; --format=lcov writes the file that it was given");
 	return EXIT_DONE;
