@@ -14,7 +14,7 @@ struct operation {
 	uint64_t address;
 	struct instruction flow;
 	uint32_t writes; /* a bit for each register that it may change */
-	enum {
+	enum move {
 		MOVE_NONE,
 		MOVE_CONSTANT,
 		MOVE_REGISTER,
@@ -45,7 +45,7 @@ static uint32_t rotate_right(uint32_t value, unsigned by)
 	return value >> by | value << (-by & 31);
 }
 
-static void set_move(struct operation *operation, int move, uint32_t target, uint32_t source)
+static void set_move(struct operation *operation, enum move move, uint32_t target, uint32_t source)
 {
 	operation->move = move;
 	operation->writes = target;

@@ -78,7 +78,7 @@ struct layers {
 
 static bool add_placement(struct layers *layers, const struct placement *placement, bool aarch64)
 {
-	struct mapping hole = { .public = { placement->start, placement->end } };
+	struct mapping hole = { .public = { .start = placement->start, .end = placement->end } };
 	const struct image_segment *segment;
 	enum image_machine machine;
 	size_t count;

@@ -112,7 +112,8 @@ static bool claim_listed(const struct tcs_image *image, struct claims *symbols)
 					      symbol->size ? symbol->size : UINT64_MAX),
 			.name = symbol->name,
 			.kind = symbol->size ? CLAIM_SIZED : CLAIM_LABEL,
-			.info = GELF_ST_INFO(symbol->global ? STB_GLOBAL : STB_LOCAL, STT_FUNC),
+			.info = (uint8_t)GELF_ST_INFO(symbol->global ? STB_GLOBAL : STB_LOCAL,
+						      STT_FUNC),
 		};
 
 		if (!is_assembler_mark(symbol->name) && !ARRAY_PUSH(symbols, claim))

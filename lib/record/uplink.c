@@ -32,7 +32,7 @@ static struct tcs_error *send_frame(struct tcs_uplink *uplink, enum frame_type t
 				    struct iovec front, const char *text, struct iovec back)
 {
 	size_t text_size = text ? strlen(text) + 1 : 0;
-	uint8_t header[FRAME_HEADER];
+	uint8_t header[FRAME_HEADER] = { 0 };
 	struct iovec parts[] = { part(header, sizeof(header)), front, part(text, text_size), back };
 	struct msghdr message = { .msg_iov = parts, .msg_iovlen = COUNT_OF(parts) };
 

@@ -17,8 +17,9 @@ static void add_image(struct tcs_capture *capture, const struct assembly *code, 
 
 	ck_assert(start >= code->address && start < end &&
 		  end - code->address <= code->bytes.count);
-	ck_assert_ok(tcs_capture_add_code(
-		capture, "code", code->bytes.items + (start - code->address), end - start, start));
+	ck_assert_ok(tcs_capture_add_code(capture, "code",
+					  code->bytes.items + (start - code->address),
+					  (size_t)(end - start), start));
 }
 
 static void set_register(struct tcs_capture *capture, const char *text)

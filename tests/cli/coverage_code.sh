@@ -115,7 +115,8 @@ equal 'firmware code' 'b bx' "$(cut -d ' ' -f 5 code | sort | xargs)"
 $a64-gcc -g -nostdlib -static "$top_srcdir/tests/coverage/padding.S" -o padding
 "$TRACESIM" -o padding.trace ./padding
 list_code padding.trace --elf padding
-equal 'the code' 'ldr bl movz movz svc nop cbnz b nop ret ret' "$(cut -d ' ' -f 5 code | xargs)"
+# Capstone 4 says movz, and 5 mov.
+equal 'the code' 'ldr bl mov mov svc nop cbnz b nop ret ret' "$(cut -d ' ' -f 5 code | sed s/movz/mov/ | xargs)"
 holds '.[0] | .functions == {total: 3, covered: 2} and .units[0].optimised == false'
 
 # The same as a kernel module, in two places.

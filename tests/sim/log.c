@@ -59,7 +59,7 @@ static bool starts_a_thread(const struct log *log, uint64_t address)
  * QEMU gives the number of a thread that has ended to the next one. The sign of that is a jump
  * to where another thread began: only its creator gets there from the instruction before.
  */
-static struct thread_log *thread_for(struct log *log, unsigned long cpu, uint64_t address)
+static struct thread_log *thread_for(struct log *log, uint64_t cpu, uint64_t address)
 {
 	size_t at = log->threads.count;
 

@@ -28,7 +28,7 @@ struct entry {
 };
 
 struct thread_log {
-	unsigned long qemu_cpu;
+	uint64_t qemu_cpu;
 	LIST(struct entry) entries;
 };
 

@@ -88,7 +88,8 @@ START_TEST(a_full_disk_is_an_error)
 	struct tcs_coverage *coverage;
 
 	ck_assert_ok(tcs_coverage_new(session.decoder, NULL, &coverage));
-	ck_assert_fails(tcs_coverage_write(coverage, _i, 0, full), TCS_ERROR_IO, "write");
+	ck_assert_fails(tcs_coverage_write(coverage, (enum tcs_coverage_format)_i, 0, full),
+			TCS_ERROR_IO, "write");
 	fclose(full);
 	tcs_coverage_free(coverage);
 	session_close(&session);
