@@ -7,21 +7,25 @@ PRIVATE_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/lib \
 	$(OPENCSD_CFLAGS) $(ELF_CFLAGS) $(DW_CFLAGS) $(CAPSTONE_CFLAGS) $(INIH_CFLAGS) \
 	$(LZMA_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS)
 
-EXTRA_DIST = LICENSE README.md autogen.sh docs fixtures scripts lib/libtracecs.sym
+EXTRA_DIST = LICENSE README.md autogen.sh debian docs fixtures scripts
+EXTRA_DIST += lib/libtracecs.abi lib/libtracecs.constants lib/libtracecs.sym
 
 # What is built. "configure --disable-decoder" leaves only csrecord.
 
 bin_PROGRAMS = csrecord
+check_LTLIBRARIES =
 check_PROGRAMS =
 noinst_LTLIBRARIES = lib/librecord.la lib/libsystem.la lib/libutil.la
 noinst_PROGRAMS =
 if DECODER
 bin_PROGRAMS += cscov csdecode csreport
-check_PROGRAMS += $(bench_programs) tests/csrecord-dummy tests/csrecord-fake tests/tracesim
+check_LTLIBRARIES += tests/libkernel.la
+check_PROGRAMS += $(bench_programs) tests/csrecord-dummy tests/csrecord-fake \
+	tests/profile-self-fake tests/tracesim
 include_HEADERS = include/tracecs.h
 lib_LTLIBRARIES = libtracecs.la
 noinst_LTLIBRARIES += lib/libcore.la
-noinst_PROGRAMS += examples/count_calls
+noinst_PROGRAMS += examples/fuzz_coverage examples/profile_self examples/trace_calls
 pkgconfig_DATA = libtracecs.pc
 tracecsincludedir = $(includedir)/tracecs
 else
@@ -125,6 +129,7 @@ lib_libcore_la_SOURCES = \
 	lib/decode/part.c lib/decode/part.h \
 	lib/decode/part_bounds.c \
 	lib/decode/progress.h \
+	lib/decode/recount.c lib/decode/recount.h \
 	lib/decode/register_depth.c lib/decode/register_depth.h \
 	lib/decode/register_packets.c \
 	lib/decode/register_report.c \
@@ -198,7 +203,7 @@ lib_libcore_la_SOURCES = \
 	lib/image/constants.c lib/image/constants.h \
 	lib/image/debug_file.c \
 	lib/image/debuginfod.c lib/image/debuginfod.h \
-	lib/image/disassembler.c lib/image/disassembler.h \
+	lib/image/disassembler.h \
 	lib/image/elf_file.c lib/image/elf_file.h \
 	lib/image/elf_layout.c \
 	lib/image/elf_tables.c lib/image/elf_tables.h \
@@ -277,6 +282,12 @@ lib_libcore_la_SOURCES = \
 	lib/util/table.c lib/util/table.h \
 	lib/util/threads.c lib/util/threads.h
 
+if CAPSTONE
+lib_libcore_la_SOURCES += lib/image/disassembler.c
+else
+lib_libcore_la_SOURCES += lib/image/no_disassembler.c
+endif
+
 nodist_lib_libcore_la_SOURCES = lib/export/html_page.c
 
 # The HTML report's page, in the order that embed takes its files.
@@ -342,7 +353,8 @@ lib_librecord_la_SOURCES = \
 	lib/record/remote_output.c lib/record/remote_output.h \
 	lib/record/remote_private.h \
 	lib/record/rings.c \
-	lib/record/session.c \
+	lib/record/session.c lib/record/session.h \
+	lib/record/session_report.c \
 	lib/record/snapshot_description.c \
 	lib/record/snapshot_folder.c lib/record/snapshot_folder.h \
 	lib/record/store.c lib/record/store.h \
@@ -368,13 +380,13 @@ lib_libutil_la_SOURCES = \
 
 libtracecs_la_SOURCES =
 libtracecs_la_LIBADD = lib/libcore.la lib/librecord.la lib/libsystem.la
-libtracecs_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -no-undefined \
+libtracecs_la_LDFLAGS = $(AM_LDFLAGS) -version-info 1:0:0 -no-undefined \
 	-Wl,--version-script=$(srcdir)/lib/libtracecs.sym
 EXTRA_libtracecs_la_DEPENDENCIES = lib/libtracecs.sym
 
 pkgconfigdir = $(libdir)/pkgconfig
 
-# The tools and the example see only the public headers.
+# The tools and the examples see only the public headers.
 
 tool_sources = \
 	tools/message.c tools/message.h \
@@ -389,7 +401,9 @@ csdecode_LDADD = libtracecs.la
 csreport_SOURCES = tools/csreport.c $(tool_sources)
 csreport_LDADD = libtracecs.la
 
-examples_count_calls_LDADD = libtracecs.la
+examples_fuzz_coverage_LDADD = libtracecs.la
+examples_profile_self_LDADD = libtracecs.la
+examples_trace_calls_LDADD = libtracecs.la
 
 STATIC_FOLDER_CPPFLAGS = -DSTATIC_FOLDER='"$(pkglibexecdir)"'
 csrecord_CPPFLAGS = $(AM_CPPFLAGS) $(STATIC_FOLDER_CPPFLAGS)
@@ -402,6 +416,47 @@ csrecord_SOURCES = \
 	tools/record_options.c tools/record_options.h \
 	tools/remote.c tools/remote.h
 csrecord_LDADD = lib/librecord.la lib/libsystem.la lib/libutil.la
+
+# The manual.
+
+man_MANS = man/csrecord.1
+completed_tools = csrecord
+if DECODER
+man_MANS += man/cscov.1 man/csdecode.1 man/csreport.1 man/libtracecs.3
+completed_tools += cscov csdecode csreport
+nobase_doc_DATA = README.md $(manual_pages) $(example_sources)
+endif
+manual_pages = \
+	docs/annotate.md docs/architecture.md docs/boards.md docs/building.md docs/calls.md \
+	docs/ci.md docs/code.md docs/compilers.md docs/cortex-m.md docs/counts.md \
+	docs/coverage.md docs/debian.md docs/decoding.md docs/dumps.md docs/hikey.md \
+	docs/inputs.md docs/library.md docs/openwrt.md docs/parts.md docs/perf.md \
+	docs/performance.md docs/profiles.md docs/recording.md docs/remote.md docs/report.png \
+	docs/simulator.md docs/testing.md docs/timing.md docs/tools.md docs/troubleshooting.md \
+	docs/viewers.md docs/yocto.md
+example_sources = examples/fuzz_coverage.c examples/profile_self.c examples/trace_calls.c
+EXTRA_DIST += completion man/cscov.1.in man/csdecode.1.in man/csrecord.1.in man/csreport.1.in \
+	man/decoding.inc man/libtracecs.3.in
+
+$(man_MANS): man/decoding.inc Makefile
+	$(AM_V_GEN)$(MKDIR_P) man && \
+	sed -e '/^@DECODING[@]$$/{r $(srcdir)/man/decoding.inc' -e 'd;}' \
+		-e 's|@VERSION[@]|$(VERSION)|; s|@DOCDIR[@]|$(docdir)|' $(srcdir)/$@.in >$@
+man/cscov.1: man/cscov.1.in
+man/csdecode.1: man/csdecode.1.in
+man/csrecord.1: man/csrecord.1.in
+man/csreport.1: man/csreport.1.in
+man/libtracecs.3: man/libtracecs.3.in
+
+# bash-completion loads a file by the command's name, and the tools are packaged apart.
+completiondir = $(datadir)/bash-completion/completions
+install-data-local:
+	$(MKDIR_P) '$(DESTDIR)$(completiondir)'
+	for tool in $(completed_tools); do \
+		$(INSTALL_DATA) $(srcdir)/completion/csreport '$(DESTDIR)$(completiondir)'/$$tool || exit; \
+	done
+
+# For boards.
 
 systemdsystemunit_DATA = csrecord-boot.service
 csrecord-boot.service: packaging/csrecord-boot.service.in Makefile
@@ -427,8 +482,9 @@ install-static: static
 
 uninstall-local:
 	rm -f '$(DESTDIR)$(pkglibexecdir)'/csrecord-*
+	for tool in $(completed_tools); do rm -f '$(DESTDIR)$(completiondir)'/$$tool; done
 
-CLEANFILES = csrecord-*
+CLEANFILES = csrecord-* $(man_MANS)
 EXTRA_DIST += packaging
 
 # Tests. "make check TESTS='tests/cli/errors.sh'" runs some of them.
@@ -464,7 +520,9 @@ tests_tracesim_SOURCES = \
 	tests/sim/workload.c tests/sim/workload.h
 
 # csrecord on a fake kernel, and on the real one with a dummy event in place of the trace.
-fake_kernel_sources = \
+tests_libkernel_la_CPPFLAGS = $(RECORD_CPPFLAGS) $(ELF_CFLAGS)
+tests_libkernel_la_LIBADD = $(ELF_LIBS)
+tests_libkernel_la_SOURCES = \
 	tests/kernel/cache.c \
 	tests/kernel/devices.c \
 	tests/kernel/events.c \
@@ -491,11 +549,17 @@ fake_kernel_sources = \
 	tests/sim/support.c \
 	tests/sim/unit.c \
 	tests/sim/workload.c
-tests_csrecord_fake_CPPFLAGS = $(RECORD_CPPFLAGS) $(ELF_CFLAGS) $(STATIC_FOLDER_CPPFLAGS)
-tests_csrecord_fake_SOURCES = $(csrecord_SOURCES) $(fake_kernel_sources)
-tests_csrecord_fake_LDADD = lib/librecord.la lib/libutil.la $(ELF_LIBS)
+tests_csrecord_fake_CPPFLAGS = $(csrecord_CPPFLAGS)
+tests_csrecord_fake_SOURCES = $(csrecord_SOURCES)
+tests_csrecord_fake_LDADD = lib/librecord.la tests/libkernel.la lib/libutil.la
 
-tests_csrecord_dummy_CPPFLAGS = $(tests_csrecord_fake_CPPFLAGS)
+tests_profile_self_fake_CPPFLAGS = $(tests_libkernel_la_CPPFLAGS)
+tests_profile_self_fake_SOURCES = examples/profile_self.c tests/kernel/self.c
+tests_profile_self_fake_LDADD = lib/librecord.la tests/libkernel.la lib/libcore.la
+tests_profile_self_fake_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=getpid \
+	-Wl,--wrap=tcs_recorder_stop -Wl,--wrap=tcs_capture_add_path
+
+tests_csrecord_dummy_CPPFLAGS = $(RECORD_CPPFLAGS) $(STATIC_FOLDER_CPPFLAGS)
 tests_csrecord_dummy_SOURCES = $(csrecord_SOURCES) tests/kernel/dummy.c
 tests_csrecord_dummy_LDADD = $(csrecord_LDADD)
 tests_csrecord_dummy_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=tcsi_sys_root \
@@ -544,6 +608,9 @@ unit_tests += tests/unit/test_long_traces
 tests_unit_test_long_traces_CPPFLAGS = $(UNIT_CPPFLAGS)
 unit_tests += tests/unit/test_timing
 tests_unit_test_timing_CPPFLAGS = $(UNIT_CPPFLAGS)
+unit_tests += tests/unit/test_recount
+tests_unit_test_recount_CPPFLAGS = $(UNIT_CPPFLAGS)
+tests_unit_test_recount_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
 unit_tests += tests/unit/test_recorder
 tests_unit_test_recorder_CPPFLAGS = $(UNIT_CPPFLAGS)
 tests_unit_test_recorder_LDADD = lib/librecord.la lib/libsystem.la $(LDADD)
@@ -645,6 +712,7 @@ cli_tests = \
 	tests/cli/diff.sh \
 	tests/cli/dumps.sh \
 	tests/cli/errors.sh \
+	tests/cli/examples.sh \
 	tests/cli/farm.sh \
 	tests/cli/fixtures.sh \
 	tests/cli/formats.sh \
@@ -653,6 +721,8 @@ cli_tests = \
 	tests/cli/html_browser.sh \
 	tests/cli/latency.sh \
 	tests/cli/loads_real.sh \
+	tests/cli/manual.sh \
+	tests/cli/manual_commands.sh \
 	tests/cli/packets.sh \
 	tests/cli/parts.sh \
 	tests/cli/perf_code.sh \
@@ -672,7 +742,7 @@ cli_tests = \
 if DECODER
 TESTS = $(cli_tests)
 if HAVE_CHECK
-check_LTLIBRARIES = tests/libsupport.la tests/fuzz/libfuzz.la
+check_LTLIBRARIES += tests/libsupport.la tests/fuzz/libfuzz.la
 check_PROGRAMS += $(unit_tests) $(fuzz_targets)
 TESTS += $(unit_tests) tests/fuzz/replay.sh
 else
@@ -709,7 +779,8 @@ EXTRA_DIST += tests/cli/html_driver.js tests/cli/html_helpers.sh tests/cli/machi
 EXTRA_DIST += tests/cli/perf_writer.sh tests/cli/pprof_helpers.sh tests/cli/record_helpers.sh tests/cli/remote_board.sh
 
 installcheck-local:
-	$(AM_TESTS_ENVIRONMENT) libdir='$(libdir)' $(SHELL) $(srcdir)/tests/cli/installed.sh
+	$(AM_TESTS_ENVIRONMENT) bindir='$(bindir)' libdir='$(libdir)' \
+		$(SHELL) $(srcdir)/tests/cli/installed.sh
 
 fixtures: tests/tracesim$(EXEEXT)
 	TRACESIM=tests/tracesim$(EXEEXT) $(srcdir)/fixtures/regenerate

@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([libtracecs], [0.1.0])
+AC_INIT([libtracecs], [1.0.0])
 AC_CONFIG_SRCDIR([include/tracecs.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
@@ -14,6 +14,10 @@ AM_CONDITIONAL([DECODER], [test "$enable_decoder" != no])
 AS_IF([test "$enable_decoder" = no], [
 	enable_shared=no enable_static=yes enable_tests=no
 	: "${CFLAGS=-g -Os}"])
+
+AC_ARG_WITH([capstone],
+	[AS_HELP_STRING([--without-capstone], [leave out disassembly, and the reports that need it])])
+AM_CONDITIONAL([CAPSTONE], [test "$with_capstone" != no])
 
 AC_PROG_CC
 AC_USE_SYSTEM_EXTENSIONS
@@ -31,7 +35,9 @@ AS_IF([test "$enable_decoder" != no], [
 AS_IF([test -z "$PKG_CONFIG"], [TCS_MISSING([pkg-config], [pkg-config])])
 PKG_CHECK_MODULES([ELF], [libelf], [], [TCS_MISSING([libelf], [libelf-dev])])
 PKG_CHECK_MODULES([DW], [libdw], [], [TCS_MISSING([libdw], [libdw-dev])])
-PKG_CHECK_MODULES([CAPSTONE], [capstone >= 4], [], [TCS_MISSING([Capstone 4 or later], [libcapstone-dev])])
+AS_IF([test "$with_capstone" != no], [
+	PKG_CHECK_MODULES([CAPSTONE], [capstone >= 4], [], [TCS_MISSING([Capstone 4 or later], [libcapstone-dev])])
+	AC_SUBST([CAPSTONE_MODULE], [capstone])])
 PKG_CHECK_MODULES([INIH], [inih], [], [TCS_MISSING([inih], [libinih-dev])])
 PKG_CHECK_MODULES([LZMA], [liblzma], [], [TCS_MISSING([liblzma], [liblzma-dev])])
 PKG_CHECK_MODULES([ZLIB], [zlib >= 1.2.9], [], [TCS_MISSING([zlib], [zlib1g-dev])])

@@ -20,7 +20,7 @@
 extern "C" {
 #endif
 
-/* The versions in use at run time, as "MAJOR.MINOR.PATCH". */
+/* The versions in use at run time, as "MAJOR.MINOR.PATCH". Any thread may ask; free neither. */
 const char *tcs_version(void);
 const char *tcs_opencsd_version(void);
 

@@ -70,7 +70,7 @@ cross_packages() {
 need_test_packages() {
 	# shellcheck disable=SC2046
 	need_build_packages check jq libopencsd-bin linux-perf qemu-user qemu-system-arm \
-		xz-utils zstd libdebuginfod1 valgrind lcov libxml2-utils \
+		xz-utils zstd libdebuginfod1 valgrind lcov libxml2-utils groff-base \
 		clang libclang-rt-dev lld llvm \
 		dropbear-bin busybox openssh-client libnss-wrapper parallel rsync \
 		$(cross_packages arm64 aarch64-linux-gnu) \

@@ -206,8 +206,7 @@ int main(int argc, char **argv)
 		{ 0 },
 	};
 	static const char help[] =
-		"Report the coverage of unmodified binaries, from Arm CoreSight trace:\n"
-		"cscov perf.data --sysroot rootfs --format=html -o pages\n"
+		"Report the coverage of unmodified binaries, from Arm CoreSight trace.\n"
 		"\n"
 		"  --format=FORMAT           summary (default), annotate, lcov, cobertura, or\n"
 		"                            html (runs genhtml; -o is a folder, by default\n"
@@ -220,9 +219,14 @@ int main(int argc, char **argv)
 		"                            exit with 4 below that; METRIC is lines (default),\n"
 		"                            functions, branches or instructions\n"
 		"  --accept-unproven         count optimised lines that may not have run\n";
+	static const char examples[] =
+		"  cscov etb.bin --elf firmware.elf --format=annotate\n"
+		"  cscov perf.data --sysroot rootfs --format=html -o pages\n"
+		"  cscov runs/*.counts --symdir build --include src --strict --fail-under 80\n";
 	static const struct tool tool = {
 		.name = "cscov",
 		.help = help,
+		.examples = examples,
 		.short_options = "",
 		.options = options,
 		.reports = true,

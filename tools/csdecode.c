@@ -48,16 +48,22 @@ int main(int argc, char **argv)
 		{ 0 },
 	};
 	static const char help[] =
-		"Print what ran, from Arm CoreSight trace: csdecode trace.bin --elf vmlinux\n"
+		"Print what ran, from Arm CoreSight trace.\n"
 		"\n"
 		"  --format=FORMAT           insn (default), ranges, branches, calls, packets\n"
 		"                            or summary\n"
 		"  --source                  show source lines among the instructions\n"
 		"  --function NAME           only what ran between its entries and exits\n"
 		"  --no-inline               no inlined functions among the calls\n";
+	static const char examples[] =
+		"  csdecode trace.bin --elf vmlinux             # every instruction of a raw dump\n"
+		"  csdecode --last 200i --source                # how perf.data ends\n"
+		"  csdecode --format=calls --function main      # the calls, as a tree\n"
+		"  csdecode --format=summary                    # sources, and files not found\n";
 	static const struct tool tool = {
 		.name = "csdecode",
 		.help = help,
+		.examples = examples,
 		.short_options = "",
 		.options = options,
 		.take_option = take_option,

@@ -121,22 +121,27 @@ int main(int argc, char **argv)
 		{ 0 },
 	};
 	static const char help[] =
-		"Count instructions by function, from Arm CoreSight trace:\n"
-		"csreport trace.bin --elf vmlinux\n"
+		"Count instructions by function, from Arm CoreSight trace.\n"
 		"\n"
 		"  -s, --sort KEY[,KEY]...   the columns, from command, object, symbol, cpu,\n"
 		"                            thread and line (default: command,object,symbol)\n"
 		"  -g, --call-graph          self, total and calls, with callers and callees\n"
-		"  --latency                 how long functions, system calls and interrupts took\n"
+		"  --latency                 how long calls and interrupts took\n"
 		"  --format=FORMAT           annotate, callgrind, folded, timeline, pprof,\n"
 		"                            autofdo, bolt or html\n"
 		"  --function NAME           only what ran between its entries and exits\n"
 		"  --no-inline               no frames for inlined functions\n"
 		"  --object NAME             the binary for autofdo, bolt and annotate\n"
 		"  --min-duration X          a timeline's shortest slice, such as 10us or 500i\n";
+	static const char examples[] =
+		"  csreport trace.bin --elf vmlinux             # hot functions of a raw dump\n"
+		"  csreport --sysroot rootfs --symdir build     # of perf.data, stripped\n"
+		"  csreport --format=html -o report.html        # flame graph and timeline\n"
+		"  csreport --diff old.data new.data            # what changed\n";
 	static const struct tool tool = {
 		.name = "csreport",
 		.help = help,
+		.examples = examples,
 		.short_options = "s:g",
 		.options = options,
 		.reports = true,

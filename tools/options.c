@@ -103,8 +103,8 @@ static const char report_help[] =
 
 static const char baseline_help[] =
 	"  --diff BASELINE           what changed in each function since that input\n"
-	"  --baseline-elf FILE       the baseline's own code; likewise --baseline-sysroot,\n"
-	"                            -symdir, -raw-image and -kallsyms\n";
+	"  --baseline-elf, --baseline-raw-image, --baseline-sysroot, --baseline-symdir,\n"
+	"  --baseline-kallsyms       the baseline's own code\n";
 
 static const char shared_help[] =
 	"\n"
@@ -113,7 +113,7 @@ static const char shared_help[] =
 	"\n"
 	"Code:\n"
 	"  --elf FILE[@ADDRESS]      code and symbols; ADDRESS is 0x..., where its first\n"
-	"                            segment was loaded, or +0x..., a slide (also -k)\n"
+	"                            segment was loaded, or +0x..., a slide\n"
 	"  --raw-image FILE@ADDRESS  code that is a plain copy of memory\n"
 	"  --sysroot DIR             find recorded files by their paths under DIR\n"
 	"  --symdir DIR              find them by build ID or name anywhere under DIR\n"
@@ -131,7 +131,7 @@ static const char shared_help[] =
 	"Raw dumps:\n"
 	"  --framing=HOW             frames, tpiu, dstream or none (default: detect)\n"
 	"  --frame-offset N          the first whole frame is at byte N\n"
-	"  --write-pointer N         a circular buffer whose next write was due at byte N\n"
+	"  --write-pointer N         a circular buffer whose next write was at byte N\n"
 	"  --trace-size N            only the oldest N bytes are trace\n"
 	"  --core NAME               whose registers to use (default: inferred)\n"
 	"  --reg NAME=VALUE          one register, such as TRCCONFIGR=0x1001\n"
@@ -144,7 +144,11 @@ static const char shared_help[] =
 	"  --json                    JSON in place of text\n"
 	"  --strict                  exit with 3 if the decode is incomplete\n"
 	"  -q, --quiet               no progress or notes; warnings stay\n"
-	"  -h, --help, -V, --version\n";
+	"  -i, --input; -k, --vmlinux; --symfs\n"
+	"                            perf's spellings of INPUT, --elf and --sysroot\n"
+	"  -h, --help; -V, --version\n"
+	"\n"
+	"Examples:\n";
 
 static bool has_hex_prefix(const char *text)
 {
@@ -353,9 +357,9 @@ static enum exit_code take_option(struct options *options, const struct tool *to
 		options->quiet = true;
 		return EXIT_DONE;
 	case 'h':
-		printf("Usage: %s [OPTION]... [INPUT]...\n%s%s%s%s", tool->name, tool->help,
+		printf("Usage: %s [OPTION]... [INPUT]...\n%s%s%s%s%s", tool->name, tool->help,
 		       tool->compare ? baseline_help : "", tool->reports ? report_help : "",
-		       shared_help);
+		       shared_help, tool->examples);
 		options->done = true;
 		return EXIT_DONE;
 	default:

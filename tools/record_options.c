@@ -14,7 +14,7 @@ static const char help[] =
 	"Usage: csrecord [OPTION]... [--] COMMAND [ARGUMENT]...\n"
 	"       csrecord [OPTION]... -p PID | -a\n"
 	"       csrecord --check [--json]\n"
-	"Captures Arm CoreSight trace into perf.data, for csreport, csdecode, cscov and perf.\n"
+	"Capture Arm CoreSight trace into perf.data, for csreport, cscov and perf.\n"
 	"\n"
 	"What to trace:\n"
 	"  -p, --pid PID,...        running processes, and those that they start\n"
@@ -22,9 +22,10 @@ static const char help[] =
 	"  -C, --cpu LIST           only these CPUs, as in 0,4-7; alone, it implies -a\n"
 	"  -u, --user               user code (the default)\n"
 	"  -k, --kernel             kernel code; give -u too for both\n"
-	"      --filter WHAT        only FILE, SYMBOL@FILE, START-END@FILE, or the kernel's\n"
-	"                           SYMBOL or START-END; repeatable\n"
+	"      --filter WHAT        only FILE, SYMBOL@FILE, START-END@FILE, or the\n"
+	"                           kernel's SYMBOL or START-END; repeatable\n"
 	"      --no-timestamps      smaller trace, with no order between CPUs\n"
+	"      --timestamps         undo that\n"
 	"      --cycle-counts       count cycles\n"
 	"      --return-stack       smaller trace: leave out predictable returns\n"
 	"      --branch-broadcast   give the target of every branch\n"
@@ -39,7 +40,7 @@ static const char help[] =
 	"      --flight-recorder[=SIZE]\n"
 	"                           keep the last SIZE; save on SIGUSR2 and at the end\n"
 	"      --start-paused       wait for 'resume'\n"
-	"      --control FIFO       take the lines pause, resume, save and stop from FIFO\n"
+	"      --control FIFO       read pause, resume, save and stop from FIFO\n"
 	"\n"
 	"Where to:\n"
 	"  -o, --output FILE        default perf.data; - is standard output\n"
@@ -66,7 +67,12 @@ static const char help[] =
 	"  -h, --help\n"
 	"  -V, --version\n"
 	"\n"
-	"TIME is as in 250us, 5ms, 1.5s, 10min or 2h. SIZE is as in 512K, 64M or 2G.\n";
+	"TIME is as in 250us, 5ms, 1.5s, 10min or 2h. SIZE is as in 512K, 64M or 2G.\n"
+	"\n"
+	"Examples:\n"
+	"  csrecord --check\n"
+	"  csrecord --remote root@board -- ./app input.txt\n"
+	"  csrecord -a -u -k --kcore --duration 50ms\n";
 
 /* An option that only sets a flag has that flag in its code. */
 #define FLAG_OPTION 0x10000
@@ -351,10 +357,10 @@ static void take_switch(struct record_options *options, int code)
 		options->json = true;
 		break;
 	case OPTION_PUSH:
-		options->remote.push = true;
+		options->remote.flags |= TCS_REMOTE_PUSH;
 		break;
 	case OPTION_SUDO:
-		options->remote.sudo = true;
+		options->remote.flags |= TCS_REMOTE_SUDO;
 		break;
 	case OPTION_SYSFS:
 		options->sysfs = true;

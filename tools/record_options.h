@@ -2,13 +2,13 @@
 #ifndef TCS_TOOLS_RECORD_OPTIONS_H
 #define TCS_TOOLS_RECORD_OPTIONS_H
 
-#include <tracecs/record.h>
+#include <tracecs/remote.h>
 
 #include "message.h"
 
 struct remote_options {
 	const char *host, *ssh, *csrecord, *bundle;
-	bool push, sudo;
+	unsigned flags; /* enum tcs_remote_flag */
 };
 
 /* What csrecord's command line asks for. */

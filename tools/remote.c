@@ -80,8 +80,11 @@ enum exit_code remote_run(const struct record_options *options, char **argv)
 {
 	const struct remote_options *given = &options->remote;
 	const char *folders[3] = { from_environment("CSRECORD_STATIC_DIR") };
+	bool has_input = options->settings.command && fcntl(STDIN_FILENO, F_GETFD) >= 0;
 	struct tcs_remote_settings settings = {
 		.size = sizeof(settings),
+		.flags = given->flags | (has_input ? TCS_REMOTE_FORWARD_INPUT : 0) |
+			 (options->crash_dump ? TCS_REMOTE_ADD_TO_OUTPUT : 0),
 		.host = given->host,
 		.ssh = given->ssh ? given->ssh : from_environment("CSRECORD_SSH"),
 		.csrecord = given->csrecord,
@@ -90,10 +93,6 @@ enum exit_code remote_run(const struct record_options *options, char **argv)
 		.bundle = given->bundle,
 		.notify = options->settings.notify,
 		.notify_data = options->settings.notify_data,
-		.push = given->push,
-		.sudo = given->sudo,
-		.forward_input = options->settings.command && fcntl(STDIN_FILENO, F_GETFD) >= 0,
-		.add_to_output = options->crash_dump,
 	};
 	struct tcs_remote *remote = NULL;
 	enum exit_code status = check_usage(options);
@@ -123,7 +122,7 @@ enum exit_code remote_check_local(const struct record_options *options)
 	const struct remote_options *given = &options->remote;
 	enum exit_code status;
 
-	if (given->ssh || given->csrecord || given->push || given->sudo)
+	if (given->ssh || given->csrecord || given->flags)
 		return complain(
 			EXIT_USAGE,
 			"--ssh, --remote-csrecord, --push and --sudo go only with --remote");

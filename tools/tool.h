@@ -17,6 +17,7 @@
 struct tool {
 	const char *name;
 	const char *help; /* what it does, and its own options */
+	const char *examples;
 	const char *short_options;
 	const struct option *options;
 	bool reports; /* it writes only when it has decoded everything, and takes --save */

@@ -6,13 +6,18 @@
 #include <stdio.h>
 
 #include <tracecs/error.h>
+#include <tracecs/export.h>
 #include <tracecs/record.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* What trace hardware this machine has, what stands in the way, and how a trial capture went. */
+/*
+ * What trace hardware this machine has, what stands in the way, and how a trial capture went.
+ * The caller frees the check and any error. Make one at a time, since the trial takes the hardware;
+ * once made, any thread may read it.
+ */
 struct tcs_board_check;
 
 /*
@@ -27,9 +32,9 @@ void tcs_board_check_free(struct tcs_board_check *check);
 /* Whether the trial captured trace. */
 bool tcs_board_check_passed(const struct tcs_board_check *check);
 
-/* The report of csrecord --check, with each obstacle and its remedy. */
-struct tcs_error *tcs_board_check_write(const struct tcs_board_check *check, FILE *stream,
-					bool json);
+/* The output of csrecord --check. `flags` is 0 or TCS_WRITE_JSON. Flushes the stream. */
+struct tcs_error *tcs_board_check_write(const struct tcs_board_check *check, unsigned flags,
+					FILE *stream);
 
 #ifdef __cplusplus
 }

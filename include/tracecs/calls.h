@@ -14,7 +14,7 @@ extern "C" {
 
 /*
  * Instructions by call stack. It points into its decoder: free it first. It owns the structs
- * below, which may gain members at the end.
+ * below, which may gain members at the end. Errors and threads are as for the decoder.
  */
 struct tcs_call_graph;
 

@@ -14,8 +14,9 @@ extern "C" {
 
 /*
  * A capture is trace, what is known of the hardware that made it, and the code that ran.
- * One thread at a time may use a capture, its decoders and whatever they return.
- * After changing a capture, reset its decoders before using them again.
+ * It copies the strings that it is given, and borrows only bytes. The caller frees it and any
+ * error. One thread at a time may use a capture, its decoders and whatever they return. After
+ * changing a capture, reset its decoders before using them again.
  */
 struct tcs_capture;
 

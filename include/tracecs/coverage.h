@@ -14,7 +14,10 @@
 extern "C" {
 #endif
 
-/* What ran, out of all the code in the binaries. It points into its decoder: free it first. */
+/*
+ * What ran, out of all the code in the binaries. It points into its decoder: free it first.
+ * Errors and threads are as for the decoder.
+ */
 struct tcs_coverage;
 
 enum tcs_coverage_flag {

@@ -17,7 +17,9 @@ extern "C" {
 
 /*
  * A decoder makes one pass over a capture: as ordered events, as counts, or through a function
- * that takes a decoder. Reset it for another, or to change its settings.
+ * that takes a decoder. Reset it for another, to change its settings, or after a pass has failed.
+ * The caller frees the decoder, before its capture, and any error. One thread at a time may use a
+ * capture and all its decoders.
  */
 struct tcs_decoder;
 
@@ -110,6 +112,16 @@ struct tcs_count {
 
 /* Decodes everything into counts, several times faster than into events. Fails as reading does. */
 struct tcs_error *tcs_decoder_count(struct tcs_decoder *decoder);
+
+/*
+ * For many small traces of the same code, as in a fuzzer. Once tcs_decoder_count() has succeeded
+ * on a capture of one raw dump, this replaces the counts and health with those of other trace,
+ * which must fill `bytes` in order. Framing, registers and load addresses stay as they were given
+ * or inferred. There are no notes, and contexts have no IDs but a selected thread's. It may be
+ * called again after an error. The block engine allocates only for code, trace IDs and lengths
+ * that it has not met. Free what was made from the old counts first.
+ */
+struct tcs_error *tcs_decoder_recount(struct tcs_decoder *decoder, const void *bytes, size_t size);
 
 /*
  * Writes the counts and their health as a file that a capture takes as input, and flushes it.

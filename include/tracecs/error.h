@@ -8,6 +8,7 @@ extern "C" {
 
 /*
  * A function that can fail returns NULL on success, and otherwise an error that the caller frees.
+ * An error depends on no other object, and may be passed to another thread.
  * Damage in the trace is not an error: it is a gap event.
  */
 struct tcs_error;

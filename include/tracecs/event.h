@@ -3,6 +3,7 @@
 #define TRACECS_EVENT_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include <tracecs/image.h>
@@ -14,7 +15,8 @@ extern "C" {
 /*
  * Later versions may add values to any enum here, and members at the end of any struct: skip
  * the event types that you do not know. What an event points to belongs to the decoder, and
- * lives until that is reset or freed.
+ * lives until that is reset or freed. Nothing here fails. Only the thread that is using the
+ * capture may call tcs_context_mapping(); any may ask for names.
  */
 
 enum tcs_protocol {
@@ -32,6 +34,7 @@ struct tcs_source {
 	int cpu; /* -1 if unknown */
 	enum tcs_protocol protocol;
 	uint64_t bytes;
+	size_t index; /* as for tcs_decoder_source_at(): for state of your own */
 };
 
 enum tcs_security {
@@ -60,8 +63,7 @@ const struct tcs_mapping *tcs_context_mapping(const struct tcs_context *context,
 
 /* What the last instruction of a range is. */
 enum tcs_branch {
-	TCS_BRANCH_NONE =
-		0, /* no branch: an exception or missing code ended the range, or ETMv3 did */
+	TCS_BRANCH_NONE = 0, /* an exception or missing code ended the range, or ETMv3 did */
 	TCS_BRANCH_JUMP = 1,
 	TCS_BRANCH_CALL = 2,
 	TCS_BRANCH_INDIRECT_JUMP = 3,
@@ -147,7 +149,10 @@ struct tcs_event {
 	uint32_t reserved;
 	uint64_t offset; /* of the packet, in the buffer's file */
 	const struct tcs_context *context; /* never NULL */
-	union {
+#ifdef __GNUC__
+	__extension__ /* C99 has no unnamed unions */
+#endif
+		union {
 		struct tcs_range range;
 		struct tcs_gap gap;
 		struct tcs_exception exception;

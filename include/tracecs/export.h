@@ -12,7 +12,10 @@
 extern "C" {
 #endif
 
-/* The output of csdecode and csreport. */
+/*
+ * The output of csdecode and csreport. The stream and the settings stay the caller's. After an
+ * error, a part of the output may have been written. Threads are as for the decoder.
+ */
 
 enum tcs_format {
 	TCS_FORMAT_INSTRUCTIONS = 0,

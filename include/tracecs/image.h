@@ -13,7 +13,8 @@ extern "C" {
 /*
  * The traced code and its names. The library owns every struct here and may add members at the
  * end, so never allocate your own. A mapping lives until its decoder is reset or freed; images
- * and functions live as long as the capture.
+ * and functions live as long as the capture. Lookups read files on first use, so only the thread
+ * that is using the capture may make them. They give no errors: an unreadable file names nothing.
  */
 
 enum tcs_isa {

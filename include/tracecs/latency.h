@@ -13,7 +13,8 @@ extern "C" {
 
 /*
  * How long calls took. It points into its decoder: free it first. It owns the structs below,
- * which, but for struct tcs_statistics, may gain members at the end.
+ * which, but for struct tcs_statistics, may gain members at the end. Errors and threads are as for
+ * the decoder.
  */
 struct tcs_latency;
 

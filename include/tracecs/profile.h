@@ -13,7 +13,10 @@
 extern "C" {
 #endif
 
-/* Exact instruction counts, grouped into rows. It points into its decoder: free it first. */
+/*
+ * Exact instruction counts, grouped into rows, which it owns. It points into its decoder: free it
+ * first. Errors and threads are as for the decoder.
+ */
 struct tcs_profile;
 
 enum tcs_key {

@@ -28,6 +28,9 @@ enum tcs_record_flag {
 	TCS_RECORD_CRASH_DUMP = 1 << 11, /* trace nothing; collect what a panic left in a sink */
 };
 
+/* Gets lines for the user as they arise. They can quote names that hold control characters. */
+typedef void (*tcs_notify_function)(void *data, bool warning, const char *text);
+
 /* The way to another machine's disk: see <tracecs/remote.h>. */
 struct tcs_uplink;
 
@@ -50,8 +53,7 @@ struct tcs_record_settings {
 	const char *const *filters; /* each as for csrecord --filter */
 	size_t filter_count;
 	const char *control; /* a FIFO that takes the lines pause, resume, save and stop */
-	/* Gets each line that the user should see, as it arises. May be NULL. */
-	void (*notify)(void *data, bool warning, const char *text);
+	tcs_notify_function notify; /* may be NULL */
 	void *notify_data;
 	uint64_t duration;
 	uint64_t window; /* trace for this long ... */
@@ -81,7 +83,10 @@ enum tcs_record_request {
 	TCS_REQUEST_SAVE = 4,
 };
 
-/* Captures through perf_event_open into perf.data, unless the flags say otherwise. */
+/*
+ * Captures through perf_event_open into perf.data, unless the flags say otherwise. The caller frees
+ * it and any error. One thread at a time may use it, but for tcs_recorder_request().
+ */
 struct tcs_recorder;
 
 /* Checks the settings against each other, and touches neither hardware nor files. */
@@ -96,7 +101,16 @@ void tcs_recorder_free(struct tcs_recorder *recorder);
  */
 struct tcs_error *tcs_recorder_run(struct tcs_recorder *recorder);
 
-/* Safe in a signal handler and from another thread. */
+/*
+ * In place of tcs_recorder_run(), for a program that traces a piece of its own work: trace is on
+ * between these two calls. Nothing empties the sink meanwhile, so the trace must fit
+ * `buffer_size`; a loss shows in the result. The settings can have no command, control, times,
+ * rotation or sysfs. Freeing a recorder also stops it.
+ */
+struct tcs_error *tcs_recorder_start(struct tcs_recorder *recorder);
+struct tcs_error *tcs_recorder_stop(struct tcs_recorder *recorder);
+
+/* To tcs_recorder_run(). Safe in a signal handler and from another thread. */
 void tcs_recorder_request(struct tcs_recorder *recorder, enum tcs_record_request request);
 
 const struct tcs_record_result *tcs_recorder_result(const struct tcs_recorder *recorder);

@@ -6,34 +6,37 @@
 #include <stddef.h>
 
 #include <tracecs/error.h>
+#include <tracecs/record.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-struct tcs_recorder;
-
-/* Gets lines for the user as they arise. They can quote names that hold control characters. */
-typedef void (*tcs_remote_notify)(void *data, bool warning, const char *text);
-
-/* The workstation's end: one run of csrecord on a board, through one ssh connection. */
+/*
+ * The workstation's end: one run of csrecord on a board, through one ssh connection. The caller
+ * frees it and any error. One thread at a time may use it, but for tcs_remote_signal().
+ */
 struct tcs_remote;
 
-/* Clear it, then set `size` to its size. The strings must outlive the tcs_remote. */
+enum tcs_remote_flag {
+	TCS_REMOTE_PUSH = 1 << 0, /* even if the board has csrecord */
+	TCS_REMOTE_SUDO = 1 << 1,
+	TCS_REMOTE_FORWARD_INPUT = 1 << 2, /* standard input goes to the board */
+	TCS_REMOTE_ADD_TO_OUTPUT = 1 << 3, /* if that is a folder, its files stay */
+};
+
+/* Zero it, then set `size` and what you need. The strings must outlive the tcs_remote. */
 struct tcs_remote_settings {
-	size_t size;
+	size_t size; /* sizeof(struct tcs_remote_settings) */
+	unsigned flags; /* enum tcs_remote_flag */
 	const char *host; /* [USER@]HOST */
 	const char *ssh; /* a shell command, to which HOST and "sh" are added; NULL for ssh */
 	const char *csrecord; /* a shell command for the board; NULL to find or push csrecord */
 	const char *const *static_folders; /* where csrecord-ARCH may be; ends with NULL */
 	const char *output; /* as in the arguments; the board may write no other. NULL for none */
 	const char *bundle; /* the folder for all mapped binaries; NULL to fill perf's cache */
-	tcs_remote_notify notify; /* may be NULL */
+	tcs_notify_function notify; /* may be NULL */
 	void *notify_data;
-	bool push; /* even if the board has csrecord */
-	bool sudo;
-	bool forward_input; /* standard input goes to the board */
-	bool add_to_output; /* if it is a folder, its files stay */
 };
 
 struct tcs_error *tcs_remote_new(const struct tcs_remote_settings *settings,
@@ -75,7 +78,7 @@ struct tcs_error *tcs_uplink_send_binaries(struct tcs_uplink *uplink,
  * folder, so that a fault shows before the recording.
  */
 struct tcs_error *tcs_bundle_binaries(const struct tcs_recorder *recorder, const char *folder,
-				      tcs_remote_notify notify, void *notify_data);
+				      tcs_notify_function notify, void *notify_data);
 
 #ifdef __cplusplus
 }

@@ -7,7 +7,7 @@
 
 #include "analysis/pieces.h"
 #include "analysis/stacks.h"
-#include "util/error.h"
+#include "util/sized.h"
 
 /* What is known of each node. */
 struct sum {
@@ -67,7 +67,7 @@ static bool split_ranges(struct call_tree *tree)
 	struct table wholes = tree->ranges;
 	bool ok = true;
 
-	tree->ranges = TABLE_OF(struct tree_range, struct range_key);
+	tree->ranges = TREE_RANGES_EMPTY;
 	for (size_t i = 0; ok && i < wholes.count; i++)
 		ok = split_range(tree, table_entry(&wholes, i), &tree->ranges);
 	tcsi_table_clear(&wholes);
@@ -91,7 +91,7 @@ static bool add_up(struct builder *builder)
 		const struct tree_range *range = table_entry(&tree->ranges, i);
 		uint64_t instructions = range->times * range->key.range.count;
 
-		if (node_at(&tree->nodes, range->key.node)->scope) {
+		if (node_at(&tree->nodes, (uint32_t)range->key.node)->scope) {
 			sums[range->key.node].self += instructions;
 			sums[range->key.node].total += instructions;
 		}
@@ -403,9 +403,9 @@ struct tcs_error *tcsi_call_graph_new(struct tcs_decoder *decoder, const char *f
 struct tcs_error *tcs_call_graph_new(struct tcs_decoder *decoder, const char *function,
 				     unsigned flags, struct tcs_call_graph **result)
 {
-	if (flags & ~(unsigned)TCS_CALL_GRAPH_NO_INLINE)
-		return tcsi_error(TCS_ERROR_ARGUMENT, "unknown call graph flags 0x%x", flags);
-	return tcsi_call_graph_new(decoder, function, flags, result);
+	struct tcs_error *error = tcsi_check_flags(flags, TCS_CALL_GRAPH_NO_INLINE, __func__);
+
+	return error ? error : tcsi_call_graph_new(decoder, function, flags, result);
 }
 
 void tcs_call_graph_free(struct tcs_call_graph *graph)

@@ -217,7 +217,7 @@ static void stretch_clear(struct stretch *stretch)
 	free(stretch->calls.items);
 	free(stretch->slots);
 	*stretch = (struct stretch){ .nodes = TABLE_OF(struct tree_node, struct node_key),
-				     .ranges = TABLE_OF(struct tree_range, struct range_key),
+				     .ranges = TREE_RANGES_EMPTY,
 				     .thread = stretch->thread };
 }
 
@@ -465,7 +465,7 @@ struct tcs_error *tcsi_call_tree_collect(struct call_tree *tree, struct tcs_deco
 		.frames = TABLE_OF(struct tree_frame, struct frame_key),
 		.nodes = TABLE_OF(struct tree_node, struct node_key),
 		.sites = TABLE_OF(struct tree_site, struct site_key),
-		.ranges = TABLE_OF(struct tree_range, struct range_key),
+		.ranges = TREE_RANGES_EMPTY,
 		.inlines = !(flags & TCS_CALL_GRAPH_NO_INLINE),
 	};
 	error = tcsi_stacks_follow(decoder, &observer);

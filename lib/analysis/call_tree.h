@@ -60,6 +60,11 @@ void tcsi_call_tree_clear(struct call_tree *tree);
 uint32_t tcsi_call_tree_inlined(struct call_tree *tree, struct table *nodes, uint32_t function,
 				const struct tcs_image *image, const struct inline_scope *scope);
 
+/* Without the padding that ends a range on 32-bit hosts. */
+#define TREE_RANGES_EMPTY                                                             \
+	((struct table){ .key_size = offsetof(struct range_key, range.last_size) + 1, \
+			 .entry_size = sizeof(struct tree_range) })
+
 static inline struct tree_node *node_at(const struct table *nodes, size_t index)
 {
 	return table_entry(nodes, index);

@@ -156,8 +156,8 @@ struct tcs_error *tcs_coverage_new(struct tcs_decoder *decoder,
 	if (settings)
 		error = tcsi_copy_sized(&copy, sizeof(copy), settings, SMALLEST_SETTINGS,
 					"tcs_coverage_settings");
-	if (!error && copy.flags > TCS_COVERAGE_ACCEPT_UNPROVEN)
-		error = tcsi_error(TCS_ERROR_ARGUMENT, "unknown coverage flags 0x%x", copy.flags);
+	if (!error)
+		error = tcsi_check_flags(copy.flags, TCS_COVERAGE_ACCEPT_UNPROVEN, __func__);
 	if (!error)
 		error = tcs_decoder_count(decoder);
 	if (error)

@@ -48,6 +48,7 @@ void tcsi_contexts_clear(struct contexts *contexts)
 	tcsi_table_clear(&contexts->table);
 	tcsi_table_clear(&contexts->commands);
 	tcsi_table_clear(&contexts->sought);
+	contexts->anonymous = false;
 }
 
 const char *tcsi_contexts_sought(struct contexts *contexts, const struct wanted_code *wanted)
@@ -170,6 +171,13 @@ static struct tcs_error *borrow(struct contexts *contexts, struct context *key,
 	return error;
 }
 
+static void forget_ids(struct tcs_context *context, const struct selection *selection)
+{
+	context->vmid = -1;
+	if (!selects_by_thread(selection) || !tcsi_selects(selection, TCS_SELECT_TID, context->tid))
+		context->tid = context->context_id = -1;
+}
+
 struct tcs_error *tcsi_context_get(struct contexts *contexts, const struct source *source,
 				   const struct processor_state *state, const struct moment *moment,
 				   const struct context **result, bool *ambiguous)
@@ -196,6 +204,8 @@ struct tcs_error *tcsi_context_get(struct contexts *contexts, const struct sourc
 	} else if (state->security != TCS_SECURITY_UNKNOWN) {
 		consult_recording(&key, source, state, moment, ambiguous);
 	}
+	if (contexts->anonymous)
+		forget_ids(&key.public, contexts->selection);
 	error = contexts->owner ? borrow(contexts, &key, &found) : intern(contexts, &key, &found);
 	if (!error)
 		*result = found;

@@ -39,6 +39,8 @@ struct contexts {
 	const struct selection *selection;
 	struct table table;
 	struct table commands;
+	bool anonymous; /* IDs are left out unless selected, so that new processes add no contexts
+			 */
 
 	/* These are set for one thread's, which only remember what the owner's have told them. */
 	struct contexts *owner;

@@ -110,31 +110,44 @@ void tcsi_counters_zero(struct counters *counters)
 	}
 }
 
-static bool drain_binding(struct table *tally, struct binding *binding)
+static bool collect_binding(struct table *tally, struct binding *binding)
 {
-	bool ok = true;
-
-	for (size_t edge = 0; ok && edge < binding->counts.count; edge++) {
+	for (size_t edge = 0; edge < binding->counts.count; edge++) {
 		struct tcs_range range;
 
 		if (!binding->counts.items[edge])
 			continue;
 		range = edge_range(binding->table, (uint32_t)edge, binding->mapping);
-		ok = tcsi_tally_add(tally, &binding->context->public, &range,
-				    binding->counts.items[edge]);
+		if (!tcsi_tally_add(tally, &binding->context->public, &range,
+				    binding->counts.items[edge]))
+			return false;
+		binding->counts.items[edge] = 0;
 	}
-	free(binding->counts.items);
-	memset(&binding->counts, 0, sizeof(binding->counts));
+	return true;
+}
+
+bool tcsi_counters_collect(struct counters *counters)
+{
+	bool ok = true;
+
+	for (size_t i = 0; ok && i < counters->bindings.count; i++)
+		if (binding_at(counters, i))
+			ok = collect_binding(counters->tally, binding_at(counters, i));
 	return ok;
 }
 
 bool tcsi_counters_drain(struct counters *counters)
 {
-	bool ok = true;
+	bool ok = tcsi_counters_collect(counters);
 
-	for (size_t i = 0; i < counters->bindings.count; i++)
-		if (binding_at(counters, i))
-			ok &= drain_binding(counters->tally, binding_at(counters, i));
+	for (size_t i = 0; i < counters->bindings.count; i++) {
+		struct binding *binding = binding_at(counters, i);
+
+		if (!binding)
+			continue;
+		free(binding->counts.items);
+		memset(&binding->counts, 0, sizeof(binding->counts));
+	}
 	counters->size = 0;
 	return ok;
 }

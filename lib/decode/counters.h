@@ -53,7 +53,8 @@ void tcsi_counters_join(struct counters *counters, const struct joiner *joiner);
 /* Forgets what was counted, and leaves the bindings usable. */
 void tcsi_counters_zero(struct counters *counters);
 
-/* Moves all counts to the tally. */
+/* These move all counts to the tally. The second also frees their memory. */
+bool tcsi_counters_collect(struct counters *counters);
 bool tcsi_counters_drain(struct counters *counters);
 
 #endif

@@ -43,6 +43,8 @@ struct tcs_error *tcs_decoder_new(struct tcs_capture *capture, struct tcs_decode
 
 void tcs_decoder_reset(struct tcs_decoder *decoder)
 {
+	tcsi_recount_free(decoder->recount);
+	decoder->recount = NULL;
 	tcsi_merge_clear(&decoder->merge);
 	tcsi_part_clear(&decoder->part);
 	tcsi_restored_clear(&decoder->restored);

@@ -5,6 +5,7 @@
 #include <tracecs/decoder.h>
 
 #include "decode/part.h"
+#include "decode/recount.h"
 #include "decode/restore.h"
 #include "decode/workers.h"
 
@@ -43,6 +44,7 @@ struct tcs_decoder {
 	struct restored restored;
 	struct division division;
 	struct notes notes;
+	struct recount *recount; /* NULL until the pass is made again on other bytes */
 	uint64_t plenty; /* beyond this, the findings need not count instructions */
 };
 

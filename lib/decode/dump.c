@@ -132,7 +132,6 @@ static struct tcs_error *find_syncs(const struct dump *dump, unsigned id, bool a
 
 static struct tcs_error *rebuild(struct dump *dump)
 {
-	tcsi_index_free(dump->index);
 	return tcsi_index_build(dump->index, dump->buffer, &dump->layout);
 }
 

@@ -83,4 +83,14 @@ static inline void findings_clear(struct findings *findings)
 	*findings = FINDINGS_EMPTY;
 }
 
+/* The same, but its tables keep their memory. */
+static inline void findings_empty(struct findings *findings)
+{
+	tcsi_table_empty(&findings->suspect_images);
+	tcsi_table_empty(&findings->missing_files);
+	*findings = (struct findings){ .health.complete = true,
+				       .suspect_images = findings->suspect_images,
+				       .missing_files = findings->missing_files };
+}
+
 #endif

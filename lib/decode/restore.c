@@ -307,9 +307,13 @@ struct tcs_error *tcsi_restore_counts(struct tcs_decoder *decoder)
 	for (size_t i = 0; !error && i < capture->saved.count; i++) {
 		const struct saved *saved = &capture->saved.items[i];
 
-		restored->sources[restored->source_count++].public =
-			(struct tcs_source){ saved->blob->name, 0, -1, TCS_PROTOCOL_COUNTS,
-					     saved->blob->size };
+		restored->sources[restored->source_count++].public = (struct tcs_source){
+			.buffer = saved->blob->name,
+			.cpu = -1,
+			.protocol = TCS_PROTOCOL_COUNTS,
+			.bytes = saved->blob->size,
+			.index = decoder->survey.sources.count + i,
+		};
 		tcsi_health_add(&restored->health, &saved->health);
 		for (size_t next = 0; !error && next < saved->counts.count;)
 			error = restore_build(decoder, i, &next);

@@ -17,10 +17,23 @@ struct surveyor {
 	struct notes *notes;
 };
 
+bool tcsi_survey_add(struct survey *survey, const struct source *source)
+{
+	struct source *copy = malloc(sizeof(*copy));
+
+	if (!copy || !ARRAY_PUSH(&survey->sources, copy)) {
+		free(copy);
+		return false;
+	}
+	*copy = *source;
+	copy->public.index = survey->sources.count - 1;
+	return true;
+}
+
 static struct tcs_error *add_source(struct surveyor *surveyor, const struct frame_index *index,
 				    unsigned stream_id, const struct unit *unit)
 {
-	struct source *source, found = {
+	struct source found = {
 		.public = { index->buffer->name, (int)stream_id, unit->cpu,
 			    .bytes = index->bytes[stream_id] },
 		.index = index,
@@ -47,13 +60,7 @@ static struct tcs_error *add_source(struct surveyor *surveyor, const struct fram
 			"%s: trace ID 0x%x was set to trace data or conditional instructions "
 			"(TRCCONFIGR), which OpenCSD cannot decode; capture again without",
 			found.public.buffer, (unsigned)found.public.id);
-	source = malloc(sizeof(*source));
-	if (!source || !ARRAY_PUSH(&surveyor->survey->sources, source)) {
-		free(source);
-		return tcsi_error_memory();
-	}
-	*source = found;
-	return NULL;
+	return tcsi_survey_add(surveyor->survey, &found) ? NULL : tcsi_error_memory();
 }
 
 /* The unit that wrote an ID's bytes, or NULL with a word on why they are skipped. */

@@ -19,4 +19,7 @@ struct tcs_error *tcsi_survey_take(struct survey *survey, const struct tcs_captu
 				   const struct selection *selection, struct notes *notes);
 void tcsi_survey_clear(struct survey *survey);
 
+/* Adds a copy. False when memory runs out. */
+bool tcsi_survey_add(struct survey *survey, const struct source *source);
+
 #endif

@@ -7,36 +7,57 @@
 #include "decode/etm4_packet.h"
 #include "decode/sync.h"
 
+static struct tcs_error *take_error(struct track *track)
+{
+	struct tcs_error **slot = track->run.error ? &track->run.error : &track->sink.error;
+	struct tcs_error *error = *slot ? *slot : stream_take_error(track->run.stream);
+
+	*slot = NULL;
+	return !error && track->sink.out_of_memory ? tcsi_error_memory() : error;
+}
+
+struct tcs_error *tcsi_track_rewind(struct track *track, const struct track_setup *setup)
+{
+	const struct run *run = &track->run;
+
+	tcsi_stream_rewind(run->stream);
+	*track = (struct track){
+		.sink = { .mode = setup->mode,
+			  .source = run->source,
+			  .contexts = setup->contexts,
+			  .findings = setup->findings,
+			  .tally = setup->counters->tally,
+			  .joins = setup->joins,
+			  .events = { track->sink.events.items, 0, track->sink.events.capacity } },
+		.run = { .source = run->source,
+			 .stream = run->stream,
+			 .sink = &track->sink,
+			 .counters = setup->counters,
+			 .policy = setup->policy,
+			 .opencsd = run->opencsd,
+			 .speculation.queue = run->speculation.queue },
+		.progress = setup->progress,
+	};
+	tcsi_sink_restart(&track->sink, false);
+	return take_error(track);
+}
+
 struct tcs_error *tcsi_track_new(const struct source *source, const struct track_setup *setup,
 				 struct track **result)
 {
 	struct track *track = calloc(1, sizeof(*track));
+	struct tcs_error *error;
 
 	if (!track)
 		return tcsi_error_memory();
-	track->sink = (struct sink){
-		.mode = setup->mode,
-		.source = source,
-		.contexts = setup->contexts,
-		.findings = setup->findings,
-		.tally = setup->counters->tally,
-		.joins = setup->joins,
-	};
-	track->run = (struct run){
-		.source = source,
-		.stream = tcsi_stream_new(source->index, source->stream_id),
-		.sink = &track->sink,
-		.counters = setup->counters,
-		.policy = setup->policy,
-	};
-	track->progress = setup->progress;
-	tcsi_sink_restart(&track->sink, false);
-	if (!track->run.stream || track->sink.error) {
+	track->run.source = source;
+	track->run.stream = tcsi_stream_new(source->index, source->stream_id);
+	error = track->run.stream ? tcsi_track_rewind(track, setup) : tcsi_error_memory();
+	if (error)
 		tcsi_track_free(track);
-		return tcsi_error_memory();
-	}
-	*result = track;
-	return NULL;
+	else
+		*result = track;
+	return error;
 }
 
 void tcsi_track_free(struct track *track)
@@ -146,15 +167,6 @@ static void end_run(struct track *track, enum run_status status)
 	default:
 		break;
 	}
-}
-
-static struct tcs_error *take_error(struct track *track)
-{
-	struct tcs_error **slot = track->run.error ? &track->run.error : &track->sink.error;
-	struct tcs_error *error = *slot ? *slot : stream_take_error(track->run.stream);
-
-	*slot = NULL;
-	return !error && track->sink.out_of_memory ? tcsi_error_memory() : error;
 }
 
 static void drop_taken(struct track *track)

@@ -32,6 +32,9 @@ struct tcs_error *tcsi_track_new(const struct source *source, const struct track
 				 struct track **result);
 void tcsi_track_free(struct track *track);
 
+/* Back to the start of its source, whose index may have been built anew. It keeps its memory. */
+struct tcs_error *tcsi_track_rewind(struct track *track, const struct track_setup *setup);
+
 /* The next events: at least `wanted`, except at the end. Without SINK_EVENTS it runs to the end. */
 struct tcs_error *tcsi_track_peek(struct track *track, size_t wanted,
 				  const struct tcs_event **events, size_t *count);

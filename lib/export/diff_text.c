@@ -4,6 +4,7 @@
 #include "analysis/diff.h"
 #include "export/formats.h"
 #include "util/notes.h"
+#include "util/sized.h"
 
 #define WIDEST_OBJECT 32
 
@@ -183,10 +184,10 @@ static void put_json(struct writer *out, const struct tcs_diff *diff)
 struct tcs_error *tcs_diff_write(const struct tcs_diff *diff, unsigned flags, FILE *stream)
 {
 	struct writer out = { .stream = stream, .json = flags & TCS_WRITE_JSON };
+	struct tcs_error *error = tcsi_check_flags(flags, TCS_WRITE_JSON, __func__);
 
-	if (flags & ~(unsigned)TCS_WRITE_JSON)
-		return tcsi_error(TCS_ERROR_ARGUMENT,
-				  "a comparison takes no output flag but TCS_WRITE_JSON");
+	if (error)
+		return error;
 	if (out.json)
 		put_json(&out, diff);
 	else

@@ -62,9 +62,7 @@ static struct tcs_error *copy_settings(struct tcs_output *to, const struct tcs_o
 		return error;
 	if ((unsigned)to->format >= COUNT_OF(formats))
 		return tcsi_error(TCS_ERROR_ARGUMENT, "unknown format %d", to->format);
-	if (to->flags >= FUNCTION)
-		return tcsi_error(TCS_ERROR_ARGUMENT, "unknown output flags 0x%x", to->flags);
-	return NULL;
+	return tcsi_check_flags(to->flags, FUNCTION - 1, "tcs_output");
 }
 
 static struct tcs_error *check_settings(const struct tcs_output *output)

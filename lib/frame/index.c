@@ -247,12 +247,16 @@ static struct tcs_error *scan_fragment(struct scan *scan, uint8_t *bytes, uint64
 struct tcs_error *tcsi_index_build(struct frame_index *index, const struct buffer *buffer,
 				   const struct trace_layout *layout)
 {
-	uint8_t *bytes = malloc(WINDOW_SIZE);
-	struct tcs_error *error = bytes ? NULL : tcsi_error_memory();
+	uint8_t bytes[WINDOW_SIZE];
+	struct tcs_error *error = NULL;
 	struct scan scan = { .index = index, .window_size = layout_window_size(layout) };
 
 	*index = (struct frame_index){
-		.buffer = buffer, .framing = layout->framing, .layout = *layout, .cut_id = -1
+		.buffer = buffer,
+		.framing = layout->framing,
+		.windows = { index->windows.items, 0, index->windows.capacity },
+		.layout = *layout,
+		.cut_id = -1,
 	};
 	for (size_t i = 0; !error && i < buffer->fragments.count; i++) {
 		const struct fragment *fragment = &buffer->fragments.items[i];
@@ -272,13 +276,10 @@ struct tcs_error *tcsi_index_build(struct frame_index *index, const struct buffe
 		index->ends_in_loss |=
 			layout->checks_ids && scan.after_loss && !scan.knows_id && index->lost;
 	}
-	free(bytes);
 	return !error && scan.out_of_memory ? tcsi_error_memory() : error;
 }
 
 void tcsi_index_free(struct frame_index *index)
 {
 	free(index->windows.items);
-	index->windows.items = NULL;
-	index->windows.count = index->windows.capacity = 0;
 }

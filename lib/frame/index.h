@@ -61,7 +61,7 @@ struct frame_index {
 	int cut_id; /* the trace ID whose last frame is incomplete, or -1 */
 };
 
-/* Free the index even if this fails. */
+/* The index is all zeros, or an earlier one whose memory is used again. Free it even on failure. */
 struct tcs_error *tcsi_index_build(struct frame_index *index, const struct buffer *buffer,
 				   const struct trace_layout *layout);
 void tcsi_index_free(struct frame_index *index);

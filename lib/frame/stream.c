@@ -14,9 +14,18 @@ struct stream *tcsi_stream_new(const struct frame_index *index, unsigned id)
 		return NULL;
 	stream->index = index;
 	stream->id = id;
+	tcsi_stream_rewind(stream);
+	return stream;
+}
+
+void tcsi_stream_rewind(struct stream *stream)
+{
+	tcs_error_free(stream_take_error(stream));
 	stream->next = stream->end = stream->data;
 	stream->last = true;
-	return stream;
+	stream->fragment = NULL;
+	stream->window = stream->carried = 0;
+	stream->loaded = stream->window_offset = stream->end_offset = 0;
 }
 
 void tcsi_stream_free(struct stream *stream)

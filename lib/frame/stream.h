@@ -33,6 +33,7 @@ struct stream {
 
 /* It starts before the first stretch. NULL when memory runs out. */
 struct stream *tcsi_stream_new(const struct frame_index *index, unsigned id);
+void tcsi_stream_rewind(struct stream *stream);
 void tcsi_stream_free(struct stream *stream);
 
 /* From the end of a stretch to the start of the next. False if there is none. */

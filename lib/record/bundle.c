@@ -17,7 +17,7 @@
 #include "record/remote_link.h"
 #include "record/system.h"
 
-void tcsi_tell(tcs_remote_notify notify, void *notify_data, bool warning, const char *format, ...)
+void tcsi_tell(tcs_notify_function notify, void *notify_data, bool warning, const char *format, ...)
 {
 	char line[2 * PATH_MAX];
 	va_list arguments;
@@ -101,7 +101,7 @@ static struct tcs_error *keep_piece(void *depot, const void *bytes, size_t size)
 }
 
 struct tcs_error *tcs_bundle_binaries(const struct tcs_recorder *recorder, const char *folder,
-				      tcs_remote_notify notify, void *notify_data)
+				      tcs_notify_function notify, void *notify_data)
 {
 	const struct mapped_file *file;
 	struct depot depot;

@@ -19,7 +19,7 @@ struct depot {
 	const char *bundle;
 	const char
 		*beside; /* without a bundle, binaries with no build ID go in this + ".sysroot" */
-	tcs_remote_notify notify;
+	tcs_notify_function notify;
 	void *notify_data;
 	struct tcs_error *error; /* the first; nothing is stored after it */
 	unsigned copied, without_id;
@@ -34,7 +34,7 @@ struct depot {
 	char temporary[32];
 };
 
-void tcsi_depot_init(struct depot *depot, const char *bundle, tcs_remote_notify notify,
+void tcsi_depot_init(struct depot *depot, const char *bundle, tcs_notify_function notify,
 		     void *notify_data);
 
 /* Whether it wants this binary. If so, add its bytes, then end it. */
@@ -63,7 +63,7 @@ bool tcsi_is_binary(const char *path);
 /* For reading; -1 with errno set otherwise. Devices and FIFOs are not even opened. */
 int tcsi_open_regular(const char *path);
 
-void tcsi_tell(tcs_remote_notify notify, void *notify_data, bool warning, const char *format, ...)
+void tcsi_tell(tcs_notify_function notify, void *notify_data, bool warning, const char *format, ...)
 	PRINTF_LIKE(4, 5);
 
 #endif

@@ -107,7 +107,7 @@ struct tcs_error *tcsi_bundle_check(const char *folder)
 	return number ? tcsi_error_errno(number, folder, "make a bundle") : NULL;
 }
 
-void tcsi_depot_init(struct depot *depot, const char *bundle, tcs_remote_notify notify,
+void tcsi_depot_init(struct depot *depot, const char *bundle, tcs_notify_function notify,
 		     void *notify_data)
 {
 	*depot = (struct depot){ .bundle = bundle,

@@ -9,6 +9,8 @@
 
 #include "record/board_files.h"
 #include "record/board_names.h"
+#include "record/recorder.h"
+#include "util/sized.h"
 
 #define TRIAL_NANOSECONDS 20000000
 #define CHECKED_FLAGS                                                                              \
@@ -128,14 +130,11 @@ struct tcs_error *tcs_board_check_new(const struct tcs_record_settings *settings
 				      struct tcs_board_check **check)
 {
 	struct tcs_record_settings copy = { 0 };
-	struct tcs_error *error;
+	struct tcs_error *error = settings ? tcsi_record_settings_copy(&copy, settings) : NULL;
 
 	*check = NULL;
-	if (settings && settings->size < sizeof(settings->size))
-		return tcsi_error(TCS_ERROR_ARGUMENT,
-				  "set the settings' size to that of the struct");
-	if (settings)
-		memcpy(&copy, settings, MIN(settings->size, sizeof(copy)));
+	if (error)
+		return error;
 	*check = calloc(1, sizeof(**check));
 	if (!*check)
 		return tcsi_error_memory();
@@ -185,10 +184,14 @@ const char *tcsi_feature_name(unsigned bit)
 	return bit < COUNT_OF(names) ? names[bit] : NULL;
 }
 
-struct tcs_error *tcs_board_check_write(const struct tcs_board_check *check, FILE *stream,
-					bool json)
+struct tcs_error *tcs_board_check_write(const struct tcs_board_check *check, unsigned flags,
+					FILE *stream)
 {
-	if (json)
+	struct tcs_error *error = tcsi_check_flags(flags, TCS_WRITE_JSON, __func__);
+
+	if (error)
+		return error;
+	if (flags & TCS_WRITE_JSON)
 		tcsi_check_write_json(check, stream);
 	else
 		tcsi_check_write_text(check, stream);

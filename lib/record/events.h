@@ -74,6 +74,22 @@ static inline bool traces_command(const struct events *events)
 	return !events->request.system_wide && !events->pids.count;
 }
 
+static inline uint64_t sink_size(const struct events *events)
+{
+	const struct board_device *sink = events->setup.sink;
+
+	if (events->short_etr)
+		return events->short_etr->buffer_size;
+	if (sink->kind >= DEVICE_ETR || !sink->buffer_size)
+		return events->aux_size;
+	return MIN(sink->buffer_size, (uint64_t)events->aux_size);
+}
+
+static inline struct tcs_error *explain_step(const struct events *events, enum capture_step step)
+{
+	return tcsi_board_explain(&events->board, &events->request, step, 0, -1);
+}
+
 /* These two leave the side-band events on. */
 void tcsi_events_enable(struct events *events);
 void tcsi_events_disable(struct events *events);

@@ -11,7 +11,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "record/session.h"
 #include "record/sysfs.h"
+#include "util/sized.h"
 
 /* The size of the first release's settings: no caller can have smaller ones. */
 #define SMALLEST_SETTINGS (offsetof(struct tcs_record_settings, rotate_period) + sizeof(uint64_t))
@@ -31,23 +33,13 @@ void tcsi_notify(const struct tcs_recorder *recorder, bool warning, const char *
 	recorder->settings.notify(recorder->settings.notify_data, warning, text);
 }
 
-static const char *copy_settings(struct tcs_record_settings *to,
-				 const struct tcs_record_settings *from)
+struct tcs_error *tcsi_record_settings_copy(struct tcs_record_settings *to,
+					    const struct tcs_record_settings *from)
 {
-	bool unknown = false;
+	struct tcs_error *error =
+		tcsi_copy_sized(to, sizeof(*to), from, SMALLEST_SETTINGS, "tcs_record_settings");
 
-	if (from->size < SMALLEST_SETTINGS)
-		return "set the size of struct tcs_record_settings to its sizeof";
-	for (size_t i = sizeof(*to); i < from->size; i++)
-		unknown |= ((const char *)from)[i] != 0;
-	if (unknown || from->flags & ~KNOWN_FLAGS)
-		return "this libtracecs does not know all of these settings; use a newer one";
-	memcpy(to, from, MIN(from->size, sizeof(*to)));
-	if (!(to->flags & TCS_RECORD_KERNEL))
-		to->flags |= TCS_RECORD_USER;
-	if (to->command && !to->command[0])
-		to->command = NULL;
-	return NULL;
+	return error ? error : tcsi_check_flags(to->flags, KNOWN_FLAGS, "tcs_record_settings");
 }
 
 static const char *find_conflict(const struct tcs_record_settings *settings)
@@ -83,11 +75,17 @@ struct tcs_error *tcs_recorder_new(const struct tcs_record_settings *settings,
 				   struct tcs_recorder **recorder)
 {
 	struct tcs_recorder made = { .result.command_status = -1, .control.fifo = -1 };
-	const char *problem = copy_settings(&made.settings, settings);
+	struct tcs_error *error = tcsi_record_settings_copy(&made.settings, settings);
+	const char *problem;
 
 	*recorder = NULL;
-	if (!problem)
-		problem = find_conflict(&made.settings);
+	if (error)
+		return error;
+	if (!recorder_has(&made, TCS_RECORD_KERNEL))
+		made.settings.flags |= TCS_RECORD_USER;
+	if (made.settings.command && !made.settings.command[0])
+		made.settings.command = NULL;
+	problem = find_conflict(&made.settings);
 	if (problem)
 		return tcsi_error(TCS_ERROR_ARGUMENT, "%s", problem);
 	if (pipe2(made.control.pipe, O_CLOEXEC | O_NONBLOCK) != 0)
@@ -106,6 +104,7 @@ void tcs_recorder_free(struct tcs_recorder *recorder)
 {
 	if (!recorder)
 		return;
+	tcs_error_free(tcsi_session_close(recorder, NULL));
 	close(recorder->control.pipe[0]);
 	close(recorder->control.pipe[1]);
 	tcsi_mapped_clear(&recorder->files);
@@ -134,20 +133,30 @@ static void end_command(struct tcs_recorder *recorder)
 
 static struct tcs_error *capture(struct tcs_recorder *recorder)
 {
+	struct tcs_error *error;
+
 	if (recorder_has(recorder, TCS_RECORD_CRASH_DUMP))
 		return tcsi_crash_dump_run(recorder);
 	if (recorder_has(recorder, TCS_RECORD_SYSFS))
 		return tcsi_sysfs_run(recorder);
-	return tcsi_session_run(recorder);
+	error = tcsi_session_open(recorder);
+	return tcsi_session_close(recorder, error ? error : tcsi_session_attend(recorder->session));
+}
+
+static struct tcs_error *use_up(struct tcs_recorder *recorder)
+{
+	if (recorder->has_run)
+		return tcsi_error(TCS_ERROR_ARGUMENT, "a recorder runs only once; make a new one");
+	recorder->has_run = true;
+	return NULL;
 }
 
 struct tcs_error *tcs_recorder_run(struct tcs_recorder *recorder)
 {
-	struct tcs_error *error;
+	struct tcs_error *error = use_up(recorder);
 
-	if (recorder->has_run)
-		return tcsi_error(TCS_ERROR_ARGUMENT, "a recorder runs only once; make a new one");
-	recorder->has_run = true;
+	if (error)
+		return error;
 	error = tcsi_control_open_fifo(recorder);
 	if (!error)
 		error = capture(recorder);
@@ -155,6 +164,37 @@ struct tcs_error *tcs_recorder_run(struct tcs_recorder *recorder)
 	if (recorder->command.name)
 		end_command(recorder);
 	return error;
+}
+
+static bool needs_attending(const struct tcs_record_settings *settings)
+{
+	return settings->command || settings->control || settings->duration || settings->window ||
+	       settings->drain_period || settings->rotate_size || settings->rotate_period ||
+	       settings->flags &
+		       (TCS_RECORD_START_PAUSED | TCS_RECORD_SYSFS | TCS_RECORD_CRASH_DUMP);
+}
+
+struct tcs_error *tcs_recorder_start(struct tcs_recorder *recorder)
+{
+	struct tcs_error *error;
+
+	if (needs_attending(&recorder->settings))
+		return tcsi_error(TCS_ERROR_ARGUMENT,
+				  "a command, a time, rotation, pausing and sysfs need the "
+				  "recorder to keep watch; use tcs_recorder_run()");
+	error = use_up(recorder);
+	if (error)
+		return error;
+	error = tcsi_session_open(recorder);
+	return error ? tcsi_session_close(recorder, error) : NULL;
+}
+
+struct tcs_error *tcs_recorder_stop(struct tcs_recorder *recorder)
+{
+	if (!recorder->session)
+		return tcsi_error(TCS_ERROR_ARGUMENT,
+				  "nothing is being recorded; call tcs_recorder_start() first");
+	return tcsi_session_close(recorder, NULL);
 }
 
 const struct tcs_record_result *tcs_recorder_result(const struct tcs_recorder *recorder)

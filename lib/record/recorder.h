@@ -29,6 +29,7 @@ struct tcs_recorder {
 	struct control control;
 	struct command command;
 	struct mapped_files files;
+	struct session *session; /* NULL unless perf events are open */
 	bool has_run;
 };
 
@@ -36,6 +37,10 @@ static inline bool recorder_has(const struct tcs_recorder *recorder, unsigned fl
 {
 	return (recorder->settings.flags & flags) != 0;
 }
+
+/* From a caller's, which may be of another version. `to` is zeroed. */
+struct tcs_error *tcsi_record_settings_copy(struct tcs_record_settings *to,
+					    const struct tcs_record_settings *from);
 
 void tcsi_notify(const struct tcs_recorder *recorder, bool warning, const char *format, ...)
 	PRINTF_LIKE(3, 4);
@@ -53,8 +58,5 @@ void tcsi_control_fds(const struct tcs_recorder *recorder, struct pollfd fds[CON
 
 /* An enum tcs_record_request, or 0 if none is waiting. */
 int tcsi_control_next(struct tcs_recorder *recorder);
-
-/* The capture through perf_event_open. It leaves ending the command to its caller. */
-struct tcs_error *tcsi_session_run(struct tcs_recorder *recorder);
 
 #endif

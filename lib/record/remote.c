@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* The workstation's end of a run on a board. */
 #include "record/remote_private.h"
+#include "util/sized.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,7 +15,8 @@
 #include "record/remote_output.h"
 #include "util/bytes.h"
 
-#define FIRST_SETTINGS_SIZE (offsetof(struct tcs_remote_settings, add_to_output) + sizeof(bool))
+#define SMALLEST_SETTINGS (offsetof(struct tcs_remote_settings, notify_data) + sizeof(void *))
+#define KNOWN_FLAGS (2U * TCS_REMOTE_ADD_TO_OUTPUT - 1)
 #define STOPS_TO_GIVE_UP 3
 
 struct session {
@@ -32,33 +34,44 @@ struct session {
 	int exit_code;
 };
 
-struct tcs_error *tcs_remote_new(const struct tcs_remote_settings *settings,
-				 struct tcs_remote **remote)
+static struct tcs_error *copy_settings(struct tcs_remote_settings *settings,
+				       const struct tcs_remote_settings *from)
 {
-	struct tcs_remote *made;
-	const char *host;
+	const char *name = "tcs_remote_settings", *host;
+	struct tcs_error *error =
+		tcsi_copy_sized(settings, sizeof(*settings), from, SMALLEST_SETTINGS, name);
 
-	if (settings->size < FIRST_SETTINGS_SIZE)
-		return tcsi_error(TCS_ERROR_ARGUMENT, "set the size of tcs_remote_settings");
+	if (!error)
+		error = tcsi_check_flags(settings->flags, KNOWN_FLAGS, name);
+	if (error)
+		return error;
 	host = settings->host ? settings->host : "";
 	/* ssh would take a leading dash for an option. */
 	if (!*host || *host == '-' || host[strlen(host) - 1] == '@')
 		return tcsi_error(TCS_ERROR_ARGUMENT,
 				  "'%s' is not [USER@]HOST; options for ssh belong in --ssh", host);
-	if (settings->push && settings->csrecord)
+	if (settings->flags & TCS_REMOTE_PUSH && settings->csrecord)
 		return tcsi_error(TCS_ERROR_ARGUMENT,
 				  "--push and --remote-csrecord both say what to run; give one");
-	made = calloc(1, sizeof(*made));
+	return NULL;
+}
+
+struct tcs_error *tcs_remote_new(const struct tcs_remote_settings *settings,
+				 struct tcs_remote **remote)
+{
+	struct tcs_remote *made = calloc(1, sizeof(*made));
+	struct tcs_error *error;
+
 	if (!made)
 		return tcsi_error_memory();
-	memcpy(&made->settings, settings, MIN(settings->size, sizeof(*settings)));
-	made->link.in = made->link.out = -1;
-	if (pipe2(made->signal_pipe, O_CLOEXEC | O_NONBLOCK)) {
-		struct tcs_error *error = tcsi_error_errno(errno, host, "make a pipe");
-
+	error = copy_settings(&made->settings, settings);
+	if (!error && pipe2(made->signal_pipe, O_CLOEXEC | O_NONBLOCK))
+		error = tcsi_error_errno(errno, settings->host, "make a pipe");
+	if (error) {
 		free(made);
 		return error;
 	}
+	made->link.in = made->link.out = -1;
 	*remote = made;
 	return NULL;
 }
@@ -222,7 +235,7 @@ static struct tcs_error *on_frame(struct session *session, struct link_frame fra
 		on_output(session, &frame);
 		return NULL;
 	case FRAME_INPUT_TAKEN:
-		session->wants_input = session->remote->settings.forward_input;
+		session->wants_input = remote_has(session->remote, TCS_REMOTE_FORWARD_INPUT);
 		return NULL;
 	case FRAME_WRITE:
 	case FRAME_REMOVE:
@@ -322,14 +335,15 @@ struct tcs_error *tcs_remote_run(struct tcs_remote *remote, char *const *argv, i
 	struct session session = { .remote = remote,
 				   .link = &remote->link,
 				   .host = settings->host,
-				   .wants_input = settings->forward_input };
+				   .wants_input = remote_has(remote, TCS_REMOTE_FORWARD_INPUT) };
 	struct tcs_error *error;
 
 	if (remote->used)
 		return tcsi_error(TCS_ERROR_ARGUMENT, "a tcs_remote runs once; make another");
 	remote->used = true;
 	tcsi_depot_init(&session.depot, settings->bundle, settings->notify, settings->notify_data);
-	error = tcsi_remote_output_init(&session.output, settings->output, settings->add_to_output);
+	error = tcsi_remote_output_init(&session.output, settings->output,
+					remote_has(remote, TCS_REMOTE_ADD_TO_OUTPUT));
 	if (session.output.name && !tcsi_output_is_stream(session.output.name, NULL))
 		session.depot.beside = session.output.name;
 	if (!error && settings->bundle)
@@ -338,7 +352,7 @@ struct tcs_error *tcs_remote_run(struct tcs_remote *remote, char *const *argv, i
 		error = tcsi_remote_connect(remote);
 	if (!error)
 		error = put_arguments(&session, argv);
-	if (!settings->forward_input)
+	if (!remote_has(remote, TCS_REMOTE_FORWARD_INPUT))
 		tcsi_link_put_frame(session.link, FRAME_INPUT, NULL, 0);
 	while (!error && !session.done)
 		error = step(&session);

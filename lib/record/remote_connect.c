@@ -154,8 +154,8 @@ static void put_script(struct tcs_remote *remote)
 	const struct tcs_remote_settings *settings = &remote->settings;
 	struct link *link = &remote->link;
 
-	put_text(link, settings->sudo ? "sudo='sudo -n'" : "sudo=");
-	put_text(link, settings->push ? " push=yes given='" : " push= given='");
+	put_text(link, settings->flags & TCS_REMOTE_SUDO ? "sudo='sudo -n'" : "sudo=");
+	put_text(link, settings->flags & TCS_REMOTE_PUSH ? " push=yes given='" : " push= given='");
 	for (const char *c = settings->csrecord; c && *c; c++)
 		tcsi_link_put(link, *c == '\'' ? "'\\''" : c, *c == '\'' ? 4 : 1);
 	put_text(link, "'; ");
@@ -198,7 +198,9 @@ static struct tcs_error *offer_build(struct handshake *shake, const char *machin
 			"%s: %sthere is no static csrecord-%s to push%s; install csrecord "
 			"on the board, or run 'make static install-static STATIC_ARCHS=%s' "
 			"where libtracecs was built",
-			shake->host, shake->remote->settings.push ? "" : "it has no csrecord, and ",
+			shake->host,
+			remote_has(shake->remote, TCS_REMOTE_PUSH) ? ""
+								   : "it has no csrecord, and ",
 			name, places, name);
 	if (fstat(shake->build, &status) || !status.st_size)
 		return tcsi_error(TCS_ERROR_FORMAT, "%s: the file is empty; build it again",
@@ -280,14 +282,15 @@ static struct tcs_error *no_greeting(struct handshake *shake)
 	if (!shake->has_shell)
 		return tcsi_error(TCS_ERROR_IO, "%s: cannot log in; check that '%s %s sh' works",
 				  shake->host, settings->ssh ? settings->ssh : "ssh", shake->host);
-	return tcsi_error(TCS_ERROR_IO, "%s: csrecord did not start there; check %s%s%s",
-			  shake->host, settings->sudo ? "that sudo needs no password, and " : "",
-			  shake->build >= 0    ? "that this is a static build for it: "
-			  : settings->csrecord ? "this command: "
-					       : "its installation, or give --push",
-			  shake->build >= 0    ? shake->build_path
-			  : settings->csrecord ? settings->csrecord
-					       : "");
+	return tcsi_error(
+		TCS_ERROR_IO, "%s: csrecord did not start there; check %s%s%s", shake->host,
+		settings->flags & TCS_REMOTE_SUDO ? "that sudo needs no password, and " : "",
+		shake->build >= 0    ? "that this is a static build for it: "
+		: settings->csrecord ? "this command: "
+				     : "its installation, or give --push",
+		shake->build >= 0    ? shake->build_path
+		: settings->csrecord ? settings->csrecord
+				     : "");
 }
 
 static struct tcs_error *step(struct handshake *shake)

@@ -17,6 +17,11 @@ struct tcs_remote {
 	bool used;
 };
 
+static inline bool remote_has(const struct tcs_remote *remote, enum tcs_remote_flag flag)
+{
+	return (remote->settings.flags & flag) != 0;
+}
+
 /* Starts ssh and, through it, csrecord. After success, the link carries frames. */
 struct tcs_error *tcsi_remote_connect(struct tcs_remote *remote);
 

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* A capture from start to end: when trace is on, when sinks are emptied, when files change. */
+#include "record/session.h"
+
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "record/store.h"
 #include "record/system.h"
 
 #define NEVER UINT64_MAX
@@ -15,19 +15,6 @@
 #define NANOSECONDS_PER_BYTE 4
 #define EXIT_PERIOD (2 * MILLISECOND)
 #define FAILED_TICKS 3
-
-struct session {
-	struct tcs_recorder *recorder;
-	const struct tcs_record_settings *settings;
-	struct events events;
-	struct store store;
-	struct pollfd *fds; /* the control's, then the events' */
-	size_t living; /* events whose tasks have not all ended */
-	bool tracing, has_traced, paused, in_window, done;
-	uint64_t now, period;
-	uint64_t end_at, tick_at, window_at, next_window_at, rotate_at;
-	unsigned failed_ticks;
-};
 
 static uint64_t after(uint64_t time, uint64_t interval)
 {
@@ -43,17 +30,6 @@ static bool is_flight(const struct session *session)
 static bool needs_draining(const struct session *session)
 {
 	return !session->events.setup.sink_interrupts && !is_flight(session);
-}
-
-static uint64_t sink_size(const struct events *events)
-{
-	const struct board_device *sink = events->setup.sink;
-
-	if (events->short_etr)
-		return events->short_etr->buffer_size;
-	if (sink->kind >= DEVICE_ETR || !sink->buffer_size)
-		return events->aux_size;
-	return MIN(sink->buffer_size, (uint64_t)events->aux_size);
 }
 
 static void set_period(struct session *session, uint64_t period)
@@ -157,11 +133,6 @@ static bool has_any_trace(const struct events *events)
 	return false;
 }
 
-static struct tcs_error *explain(const struct events *events, enum capture_step step)
-{
-	return tcsi_board_explain(&events->board, &events->request, step, 0, -1);
-}
-
 static struct tcs_error *tick(struct session *session)
 {
 	struct events *events = &session->events;
@@ -171,7 +142,7 @@ static struct tcs_error *tick(struct session *session)
 		return NULL;
 	if (events->failed_starts && !has_any_trace(events) &&
 	    ++session->failed_ticks >= FAILED_TICKS)
-		return explain(events, STEP_START);
+		return explain_step(events, STEP_START);
 	if (needs_draining(session) && has_sink_filling(events))
 		return drain(session);
 	clear_emptied(events);
@@ -358,9 +329,6 @@ static struct tcs_error *begin(struct session *session)
 	session->window_at = after(session->now, settings->window);
 	session->next_window_at = after(session->now, settings->every);
 	session->rotate_at = after(session->now, settings->rotate_period);
-	if (!error && !settings->command && !settings->duration)
-		tcsi_notify(session->recorder, false, "%s; stop with Ctrl-C",
-			    session->paused ? "paused" : "recording");
 	return error;
 }
 
@@ -371,111 +339,55 @@ static struct tcs_error *end(struct session *session)
 	return error || !is_flight(session) ? error : tcsi_store_save(&session->store, true);
 }
 
-static struct tcs_error *explain_no_trace(const struct session *session)
+struct tcs_error *tcsi_session_open(struct tcs_recorder *recorder)
 {
-	if (session->store.writer.full)
-		return tcsi_error(TCS_ERROR_IO, "--max-size leaves no room for trace; raise it");
-	if (!session->has_traced)
-		return tcsi_error(
-			TCS_ERROR_NOTHING_DECODED,
-			"nothing was recorded, because no 'resume' came through --control");
-	return explain(&session->events,
-		       session->events.failed_starts ? STEP_START : STEP_NO_TRACE);
-}
+	struct session *session = recorder->session = calloc(1, sizeof(*session));
+	struct tcs_error *error;
 
-static void report_losses(const struct session *session)
-{
-	const struct tcs_recorder *recorder = session->recorder;
-	const struct tcs_record_result *result = &recorder->result;
-	const struct events *events = &session->events;
-	uint64_t gaps = session->store.writer.interruptions;
-	const char *remedy = "a larger --buffer-size";
-
-	if (events->short_etr) {
-		tcsi_notify(recorder, true,
-			    "%s got only %s, not %s, for lack of contiguous memory; boot with a "
-			    "larger cma=, or try a smaller --buffer-size",
-			    events->short_etr->name, SIZE_TEXT(sink_size(events)),
-			    SIZE_TEXT(events->aux_size));
-		remedy = "that";
-	} else if (sink_size(events) < events->aux_size) {
-		remedy = "an ETR as --sink";
-	}
-	if (result->truncated_runs)
-		tcsi_notify(recorder, true,
-			    "trace was lost in %" PRIu64 " of %" PRIu64 " runs (%" PRIu64
-			    "%%), because %s of buffer filled up; lose less with %s, --filter, "
-			    "--return-stack or --window",
-			    result->truncated_runs, result->runs,
-			    (100 * result->truncated_runs + result->runs - 1) / result->runs,
-			    SIZE_TEXT(sink_size(events)), remedy);
-	if (gaps && !session->settings->window)
-		tcsi_notify(
-			recorder, false,
-			"the trace has %" PRIu64 " gap%s where it was paused, or stopped to "
-			"empty the sink; a larger --buffer-size or a --filter needs fewer stops",
-			gaps, gaps == 1 ? "" : "s");
-	if (result->lost_records)
-		tcsi_notify(recorder, true,
-			    "the kernel dropped %" PRIu64
-			    " records of threads and maps, so some trace "
-			    "may not decode; use a larger --buffer-size or a faster disk",
-			    result->lost_records);
-}
-
-static void report(const struct session *session)
-{
-	const struct tcs_record_result *result = &session->recorder->result;
-	const struct store *store = &session->store;
-
-	if (store->writer.full)
-		tcsi_notify(session->recorder, false, "stopped at --max-size");
-	if (result->files > 1 || store_rotates(store))
-		tcsi_notify(session->recorder, false, "wrote %s of trace to %" PRIu64 " file%s",
-			    SIZE_TEXT(result->trace_bytes), result->files,
-			    result->files == 1 ? "" : "s");
-	else
-		tcsi_notify(session->recorder, false, "wrote %s of trace to %s",
-			    SIZE_TEXT(result->trace_bytes),
-			    strcmp(store->path, "-") == 0 ? "standard output" : store->path);
-	report_losses(session);
-}
-
-static struct tcs_error *record(struct session *session)
-{
-	struct idle_hold hold = { 0 };
-	struct tcs_error *error = tcsi_idle_hold(&session->events.board, &hold);
-
+	if (!session)
+		return tcsi_error_memory();
+	session->recorder = recorder;
+	session->settings = &recorder->settings;
+	session->paused = recorder_has(recorder, TCS_RECORD_START_PAUSED);
+	error = prepare(session);
 	if (error)
-		tcsi_notify(session->recorder, true, "%s", tcs_error_message(error));
+		return error;
+	error = tcsi_idle_hold(&session->events.board, &session->hold);
+	if (error)
+		tcsi_notify(recorder, true, "%s", tcs_error_message(error));
 	tcs_error_free(error);
-	error = begin(session);
+	return begin(session);
+}
+
+struct tcs_error *tcsi_session_attend(struct session *session)
+{
+	struct tcs_error *error = NULL;
+
+	if (!session->settings->command && !session->settings->duration)
+		tcsi_notify(session->recorder, false, "%s; stop with Ctrl-C",
+			    session->paused ? "paused" : "recording");
 	while (!error && !session->done)
 		error = step(session);
+	return error;
+}
+
+struct tcs_error *tcsi_session_close(struct tcs_recorder *recorder, struct tcs_error *error)
+{
+	struct session *session = recorder->session;
+
+	if (!session)
+		return error;
 	if (!error)
 		error = end(session);
 	else
 		tcsi_events_disable(&session->events);
-	tcsi_idle_release(&hold);
-	return error;
-}
-
-struct tcs_error *tcsi_session_run(struct tcs_recorder *recorder)
-{
-	struct session session = { .recorder = recorder,
-				   .settings = &recorder->settings,
-				   .paused = recorder_has(recorder, TCS_RECORD_START_PAUSED) };
-	struct tcs_error *error = prepare(&session);
-
-	if (!error)
-		error = record(&session);
-	error = tcsi_store_finish(&session.store, error);
-	recorder->result.lost_records = session.events.lost_records;
-	if (recorder->result.trace_bytes)
-		report(&session);
-	else if (!error)
-		error = explain_no_trace(&session);
-	tcsi_events_release(&session.events);
-	free(session.fds);
+	tcsi_idle_release(&session->hold);
+	error = tcsi_store_finish(&session->store, error);
+	recorder->result.lost_records = session->events.lost_records;
+	error = tcsi_session_report(session, error);
+	tcsi_events_release(&session->events);
+	free(session->fds);
+	free(session);
+	recorder->session = NULL;
 	return error;
 }

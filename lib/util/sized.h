@@ -28,4 +28,15 @@ static inline struct tcs_error *tcsi_copy_sized(void *to, size_t size, const voi
 	return NULL;
 }
 
+/* `name` is the struct or the function that was given them. */
+static inline struct tcs_error *tcsi_check_flags(unsigned flags, unsigned known, const char *name)
+{
+	if (flags & ~known)
+		return tcsi_error(
+			TCS_ERROR_ARGUMENT,
+			"%s takes no flags 0x%x; leave them out, or use a later libtracecs", name,
+			flags & ~known);
+	return NULL;
+}
+
 #endif

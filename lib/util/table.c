@@ -95,6 +95,13 @@ void *tcsi_table_get(struct table *table, const void *key)
 	return entry;
 }
 
+void tcsi_table_empty(struct table *table)
+{
+	if (table->count)
+		memset(table->slots, 0, table->slot_count * sizeof(*table->slots));
+	table->count = 0;
+}
+
 void tcsi_table_clear(struct table *table)
 {
 	free(table->entries);

@@ -34,6 +34,9 @@ static inline void *table_entry(const struct table *table, size_t index)
 	return table->entries + index * table->entry_size;
 }
 
+/* Removes the entries and keeps their memory. */
+void tcsi_table_empty(struct table *table);
+
 /* Frees the entries and leaves the table empty and usable. */
 void tcsi_table_clear(struct table *table);
 

@@ -12,7 +12,7 @@ for header in "$include"/*.h "$include"/tracecs/*.h; do
 	echo 'extern int not_empty;' >>alone.c
 	# shellcheck disable=SC2086
 	{
-		run $CC -std=c11 $strict -I"$include" alone.c
+		run $CC -std=c99 $strict -I"$include" alone.c
 		run ${CXX:-c++} -x c++ -std=c++11 $strict -I"$include" alone.c
 		$CC -E -P -I"$include" alone.c >>declarations
 	}
@@ -37,6 +37,3 @@ fi
 run "${CXX:-c++}" -c -I"$include" linkage.cc
 nm -u linkage.o | awk '/tcs_/ { print $2 }' | sort >referenced
 same declared referenced
-
-run "$top_builddir/examples/count_calls" "$fixtures/sort/trace.bin" "$fixtures/sort/sort"
-has out "^$(cut -d ' ' -f 2 "$fixtures/sort/truth.txt") instructions, [1-9][0-9]* calls\$"

@@ -5,6 +5,7 @@
 . "$(dirname "$0")/helpers.sh"
 
 [ ! -f "$top_srcdir/config.status" ] || skip "configure cannot run beside an in-tree build"
+[ -z "${EMULATED-}" ] || unset CC
 unset MAKEFLAGS MFLAGS MAKELEVEL
 
 run "$top_srcdir/configure" --cache-file=cache --disable-tests

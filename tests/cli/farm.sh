@@ -21,7 +21,7 @@ cut -d ' ' -f 1,3 "$fixtures/perf/counts.txt" | awk '{ print 3 * $1, $2 }' | sor
 # manual TEXT: runs the manual's command that has this, with this test's host and folder.
 manual() {
 	command=$(sed -n '/^## Many machines/,/^## B/s/^    //p' "$top_srcdir/docs/counts.md" |
-		grep -F -- "$1" | sed "s|host1,host2|2/$board|; s|/srv/builds|$work/builds|")
+		grep -F -- "$1" | sed "s|host1,host2|2/$board|; s|symdir build|symdir $work/builds|")
 	[ -n "$command" ] || fail "docs/counts.md has no command with '$1'"
 	run sh -c "$command"
 }

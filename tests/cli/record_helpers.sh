@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # shellcheck shell=sh disable=SC2034,SC2154
-# For tests that record on the fake kernel. docs/recording.md lists its variables.
+# For tests that record on the fake kernel. docs/testing.md lists its variables.
 
 command -v perf >/dev/null || fail "perf is missing: install the package linux-perf"
 PATH=$top_builddir/tests:$PATH

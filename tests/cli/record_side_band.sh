@@ -6,6 +6,7 @@
 # shellcheck source=tests/cli/record_helpers.sh
 . "$top_srcdir/tests/cli/record_helpers.sh"
 
+[ -z "${EMULATED-}" ] || skip "qemu-user has no perf events"
 cpus=$(sed -n 's/^Cpus_allowed_list:[[:space:]]*\([0-7]\)\([-,].*\)\{0,1\}$/\1/p' /proc/self/status)
 [ "$cpus" ] || skip "none of the first eight CPUs is ours"
 [ "$(nproc)" = 1 ] || ! taskset -c $((cpus + 1)) true 2>/dev/null || cpus=$cpus,$((cpus + 1))

@@ -3,11 +3,12 @@
 #define FAKE_KERNEL_H
 
 /*
- * A kernel with CoreSight, for tests; docs/recording.md lists its variables. It takes the
+ * A kernel with CoreSight, for tests; docs/testing.md lists its variables. It takes the
  * layouts from Linux's own header, not from the recorder's.
  */
 
 #include <linux/perf_event.h>
+#include <sys/types.h>
 
 #include "../sim/recording.h"
 #include "record/board.h"

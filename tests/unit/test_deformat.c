@@ -58,7 +58,7 @@ START_TEST(every_byte_and_offset_is_the_same)
 	struct blob blob = { .fd = -1, .bytes = trace, .size = sizeof(trace) };
 	struct buffer buffer = { .blob = &blob, .fragments = { &whole, 1, 1 } };
 	struct trace_layout layout = LAYOUT_WHOLE;
-	struct frame_index index;
+	struct frame_index index = { 0 };
 
 	make_frames(1U << _i);
 	layout.framing = TCS_FRAMING_FRAMES;

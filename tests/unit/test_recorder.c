@@ -18,7 +18,7 @@ static void refused(const struct tcs_record_settings *settings, const char *text
 START_TEST(wrong_settings)
 {
 	refused(&(struct tcs_record_settings){ .flags = valid.flags }, "sizeof");
-	refused(&(struct tcs_record_settings){ .size = valid.size, .flags = 1U << 30 }, "newer");
+	refused(&(struct tcs_record_settings){ .size = valid.size, .flags = 1U << 30 }, "later");
 	refused(&(struct tcs_record_settings){ .size = valid.size, .command = (char *[]){ NULL } },
 		"nothing to trace");
 	refused(&(struct tcs_record_settings){ .size = valid.size,
@@ -40,7 +40,7 @@ START_TEST(settings_from_a_newer_header)
 	ck_assert_ok(tcs_recorder_new(&newer.known, &recorder));
 	tcs_recorder_free(recorder);
 	newer.added = 1;
-	refused(&newer.known, "newer");
+	ck_assert_fails(tcs_recorder_new(&newer.known, &recorder), TCS_ERROR_UNSUPPORTED, "later");
 }
 END_TEST
 
@@ -59,9 +59,23 @@ START_TEST(runs_once)
 }
 END_TEST
 
+START_TEST(start_and_stop_keep_no_watch)
+{
+	struct tcs_record_settings settings = valid;
+	struct tcs_recorder *recorder;
+
+	settings.duration = 1;
+	ck_assert_ok(tcs_recorder_new(&settings, &recorder));
+	ck_assert_fails(tcs_recorder_start(recorder), TCS_ERROR_ARGUMENT, "tcs_recorder_run()");
+	ck_assert_fails(tcs_recorder_stop(recorder), TCS_ERROR_ARGUMENT, "tcs_recorder_start()");
+	tcs_recorder_free(recorder);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_test(tests, wrong_settings);
 	tcase_add_test(tests, settings_from_a_newer_header);
 	tcase_add_test(tests, runs_once);
+	tcase_add_test(tests, start_and_stop_keep_no_watch);
 }

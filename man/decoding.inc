@@ -1,0 +1,163 @@
+.SH INPUTS
+An
+.I input
+is a perf.data file or directory, an Arm snapshot directory, a raw dump of an ETB, ETF, ETR or
+trace port, or saved counts.
+They are told apart by content, and several are summed.
+The default is
+.IR perf.data ,
+and
+.B \-
+is standard input.
+.SH COMMON OPTIONS
+.BR csdecode ,
+.B csreport
+and
+.B cscov
+share these.
+They may come before or after the inputs.
+.SS Code
+.TP
+.BI \-\-elf " file" \fR[\fB@\fIaddress\fR]
+Code and symbols, or a debug file; repeatable.
+.BI @0x hex
+is where its first segment was loaded, and
+.BI @+0x hex
+is a slide.
+Without either, the recording places it, or the address is inferred.
+.TP
+.BI \-\-raw\-image " file" @0x hex
+Code that is a plain copy of memory.
+.TP
+.BI \-\-sysroot " directory"
+Find recorded files by their paths in a copy of the board's root file system.
+.TP
+.BI \-\-symdir " directory"
+Find recorded files and debug files by build ID or name, anywhere in a tree.
+.TP
+.BI \-\-source\-map " old" = new
+Sources that were built under
+.I old
+are under
+.I new
+here.
+.TP
+.BI \-\-kallsyms " file"
+A copy of the board's
+.IR /proc/kallsyms .
+.TP
+.B \-\-ignore\-build\-id
+Accept a file of another build, with a warning.
+.SS Selection
+.TP
+.BI \-\-buffer " name\fR, " \-\-id " n\fR, " \-\-cpu " n\fR, " \-\-pid " n\fR, " \-\-tid " n"
+Keep only what matches.
+Repeat one for alternatives.
+.TP
+.BI \-\-from " place\fR, " \-\-to " place"
+Keep a part of the trace.
+A place counts instructions from 0, as in
+.BR 12000i ,
+or time from the first timestamp, as in
+.BR 1.5ms .
+The end is exclusive.
+.TP
+.BI \-\-last " length"
+Keep that much before
+.B \-\-to
+or the end.
+.SS Raw dumps
+All of these overrule what is inferred.
+.TP
+.BR \-\-framing=frames | tpiu | dstream | none
+Formatter frames; the same from a trace port, or from a DSTREAM probe; or the bytes of one trace unit.
+.TP
+.BI \-\-frame\-offset " n"
+The first whole frame is at byte
+.IR n .
+.TP
+.BI \-\-write\-pointer " n"
+The dump is a circular buffer whose next write was due at byte
+.IR n .
+.TP
+.BI \-\-trace\-size " n"
+Only the oldest
+.I n
+bytes are trace.
+.TP
+.BI \-\-core " name"
+Use the registers of that core, such as
+.BR cortex\-m7 .
+ETMv3 and PTM need this.
+.TP
+.BI \-\-reg " name" = value
+Set one register, such as
+.BR TRCCONFIGR=0x1001 .
+.SS Other
+.TP
+.BR \-\-engine=auto | opencsd | verify
+.B verify
+decodes with both the block engine and OpenCSD, and fails at the first difference.
+.TP
+.BI \-\-clock\-hz " n"
+The rate of timestamps, where the input lacks it.
+.TP
+.BI "\-j\fR, " \-\-jobs " n"
+Use
+.I n
+threads; by default, one for each CPU.
+The output is the same with any number.
+.TP
+.BI "\-o\fR, " \-\-output " file"
+Write there.
+The file appears only when it is complete, and never replaces an input.
+.TP
+.B \-\-json
+JSON in place of text.
+.TP
+.B \-\-strict
+Exit with 3 if trace or code is missing, or the code contradicts the trace.
+.TP
+.BR \-q ", " \-\-quiet
+No progress or notes.
+Warnings stay.
+.TP
+.BR \-i ", " \-\-input "; " \-k ", " \-\-vmlinux "; " \-\-symfs
+perf's spellings of an input,
+.B \-\-elf
+and
+.BR \-\-sysroot .
+.TP
+.BR \-h ", " \-\-help "; " \-V ", " \-\-version
+Print that and exit.
+.SH EXIT STATUS
+.TP
+.B 0
+Done.
+.TP
+.B 1
+Failed, which includes decoding no instruction.
+.TP
+.B 2
+Wrong usage.
+.TP
+.B 3
+Incomplete, under
+.BR \-\-strict .
+The output was still written.
+.TP
+.B 4
+.B cscov
+only: below
+.BR \-\-fail\-under .
+.SH ENVIRONMENT
+.TP
+.B PERF_BUILDID_DIR
+perf's cache of binaries; by default
+.IR ~/.debug .
+.TP
+.B DEBUGINFOD_URLS
+Servers to ask for files that are found nowhere else.
+.TP
+.B TMPDIR
+Where a pipe is copied to before it is decoded.
