@@ -86,7 +86,7 @@ static bool find_stretch(const struct tcs_profile *profile, struct table *groups
 {
 	struct tcs_profile_row key;
 
-	if (stretch->context == pieces->context && stretch->mapping == pieces->mapping &&
+	if (stretch->mapping == pieces->mapping && stretch->context == pieces->context &&
 	    pieces->address >= stretch->start && pieces->address < stretch->end)
 		return true;
 	*stretch = (struct stretch){ pieces->context, pieces->mapping, .start = pieces->address };

@@ -81,7 +81,7 @@ check() {
 		csrecord*) code=1 ;;
 		*) code=0 ;;
 		esac
-		exits $code sh -c "cd here && $command" </dev/null
+		exits "$code" sh -c "cd here && $command" </dev/null
 		last="$1: $command"
 		echo "$1" >>checked
 		[ ! -e "$shown" ] || cat err out | awk 'NR == FNR { wanted[++n] = $0; next }
