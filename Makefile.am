@@ -278,6 +278,7 @@ lib_libcore_la_SOURCES = \
 	lib/util/bytes.h \
 	lib/util/error.c lib/util/error.h \
 	lib/util/notes.c lib/util/notes.h \
+	lib/util/perf_format.h \
 	lib/util/sized.h \
 	lib/util/table.c lib/util/table.h \
 	lib/util/threads.c lib/util/threads.h
@@ -337,6 +338,7 @@ lib_librecord_la_SOURCES = \
 	lib/record/kcore_copy.c \
 	lib/record/kernel_code.c lib/record/kernel_code.h \
 	lib/record/mapped.c lib/record/mapped.h \
+	lib/record/notify.c lib/record/notify.h \
 	lib/record/obstacles.c lib/record/obstacles.h \
 	lib/record/obstacles_drivers.c \
 	lib/record/obstacles_hardware.c \
@@ -391,6 +393,7 @@ pkgconfigdir = $(libdir)/pkgconfig
 tool_sources = \
 	tools/message.c tools/message.h \
 	tools/meter.c tools/meter.h \
+	tools/option_values.c tools/option_values.h \
 	tools/options.c tools/options.h \
 	tools/output.c tools/output.h \
 	tools/tool.c tools/tool.h
@@ -774,7 +777,7 @@ AM_TESTS_ENVIRONMENT = \
 EXTRA_DIST += $(srcdir)/tests/images/*.S $(srcdir)/tests/images/*.c $(srcdir)/tests/images/*.cc
 EXTRA_DIST += tests/images/inlined.h tests/images/kernel.lds tests/boards tests/coverage
 EXTRA_DIST += $(cli_tests) tests/programs tests/sim/compare-lister
-EXTRA_DIST += tests/cli/helpers.sh tests/cli/installed.sh tests/cli/leaks.supp
+EXTRA_DIST += tests/cli/cc1_image.sh tests/cli/helpers.sh tests/cli/installed.sh tests/cli/leaks.supp
 EXTRA_DIST += tests/cli/html_driver.js tests/cli/html_helpers.sh tests/cli/machine_code.sh
 EXTRA_DIST += tests/cli/perf_writer.sh tests/cli/pprof_helpers.sh tests/cli/record_helpers.sh tests/cli/remote_board.sh
 

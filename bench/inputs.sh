@@ -3,6 +3,8 @@
 # Makes the benchmark's inputs. Each is a folder: a snapshot, or perf.data with its sysroot.
 # make_TRACE_long and make_TRACE_short fill the current folder, which is then kept.
 
+# shellcheck source=tests/cli/cc1_image.sh
+. "$top_srcdir/tests/cli/cc1_image.sh"
 # shellcheck source=tests/cli/perf_writer.sh
 . "$top_srcdir/tests/cli/perf_writer.sh"
 
@@ -13,7 +15,8 @@ short_process=2300000 # instructions of each, for about 1 MiB in all
 
 # kept NAME: makes $inputs/NAME, unless it is there and its recipe has not changed.
 kept() {
-	recipe=$(cd "$top_srcdir" && cat bench/inputs.sh tests/programs/bench* tests/sim/*.[ch] | cksum)
+	recipe=$(cd "$top_srcdir" &&
+		cat bench/inputs.sh tests/cli/cc1_image.sh tests/programs/bench* tests/sim/*.[ch] | cksum)
 	if [ "$(cat "$inputs/$1/recipe" 2>/dev/null)" != "$recipe" ]; then
 		echo "making $inputs/$1" >&2
 		rm -rf "${inputs:?}/$1"
@@ -73,17 +76,6 @@ make_processes_short() {
 	processes $short_process
 }
 
-# An ELF file with the snapshot's memory dumps, whose first page is at 0x400000.
-link_cc1() {
-	tr -d '\r' <"$cc1/cpu_1.ini" | sed -n 's/^file=//p; s/^address=//p' |
-		while read -r file && read -r address; do
-			printf '.section .at%s, "ax"\n.incbin "%s"\n' "$address" "$cc1/$file" >>cc1.s
-			echo "SECTIONS { .at$address $address : { *(.at$address) } }" >>cc1.ld
-		done
-	$a64-as cc1.s -o cc1.o
-	$a64-ld -T cc1.ld -e 0x400200 cc1.o -o "$1"
-}
-
 # file_form RECORDS TRACE: the least that perf 6.1 takes as a file. TRACE is thread 7's, on CPU 0.
 file_form() {
 	records=$(wc -c <"$1") bytes=$(wc -c <"$2")
@@ -101,7 +93,7 @@ file_form() {
 # All of the capture's trace is from its second unit.
 make_cc1_short() {
 	mkdir sysroot
-	link_cc1 sysroot/cc1
+	link_cc1 "$cc1" sysroot/cc1
 	tr -d '\r' <"$cc1/etm_1.ini" | sed 's/(.*)//' >etm.ini
 	{
 		{ numbers 8 3 1 && numbers 4 1 8 0 0 && etm4 0 etm.ini; } | record 70 0

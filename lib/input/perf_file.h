@@ -5,57 +5,15 @@
 #include "input/capture.h"
 #include "input/recording_private.h"
 #include "util/bytes.h"
+#include "util/perf_format.h"
 
 #define RECORD_HEADER_SIZE 8
 #define AUXTRACE_SIZE 48
-#define CORESIGHT_AUXTRACE 3
-
-enum record_type {
-	RECORD_MMAP = 1,
-	RECORD_LOST = 2,
-	RECORD_COMM = 3,
-	RECORD_EXIT = 4,
-	RECORD_FORK = 7,
-	RECORD_MMAP2 = 10,
-	RECORD_AUX = 11,
-	RECORD_ITRACE_START = 12,
-	RECORD_SWITCH = 14,
-	RECORD_SWITCH_CPU_WIDE = 15,
-	RECORD_HW_ID = 21,
-	RECORD_ATTR = 64,
-	RECORD_TRACING_DATA = 66,
-	RECORD_BUILD_ID = 67,
-	RECORD_AUXTRACE_INFO = 70,
-	RECORD_AUXTRACE = 71,
-	RECORD_TIME_CONV = 79,
-	RECORD_FEATURE = 80,
-	RECORD_COMPRESSED = 81,
-	RECORD_COMPRESSED2 = 83,
-	RECORD_SIMPLEPERF = 32768, /* its own types lie above */
-	RECORD_KALLSYMS = 32769,
-	RECORD_SPLIT = 32772,
-	RECORD_SPLIT_END = 32773,
-	RECORD_EVENT_IDS = 32774,
-};
-
-#define MISC_MODE 7
-#define MODE_KERNEL 1
-#define MODE_GUEST_KERNEL 4
-#define MISC_BIT_13 0x2000 /* data map, exec, fork read from /proc, or switch out */
-#define MISC_HAS_BUILD_ID 0x4000
-#define MISC_HAS_BUILD_ID_SIZE 0x8000
 
 #define ATTR_EXCLUDE_KERNEL (UINT64_C(1) << 5)
 #define ATTR_ENABLE_ON_EXEC (UINT64_C(1) << 12)
 #define ATTR_SAMPLE_ID_ALL (UINT64_C(1) << 18)
 #define ATTR_USE_CLOCKID (UINT64_C(1) << 25)
-
-#define AUX_TRUNCATED 0x01
-#define AUX_OVERWRITE 0x02
-#define AUX_PARTIAL 0x04
-#define AUX_COLLISION 0x08
-#define AUX_FORMAT 0xff00
-#define AUX_FORMAT_RAW 0x0100
 
 #define NO_SINK (-1)
 

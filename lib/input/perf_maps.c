@@ -48,7 +48,7 @@ static enum code_kind kind_of_user_map(const char *path)
 /* simpleperf marks the data maps that it reads from /proc only by their protection. */
 static bool is_executable(const struct perf_file *file, const struct perf_record *record)
 {
-	if (record->misc & MISC_BIT_13)
+	if (record->misc & MISC_DATA_MAP)
 		return false;
 	if (record->type == RECORD_MMAP || load32(record->body + 56) & PROTECTION_EXECUTE)
 		return true;
@@ -90,15 +90,15 @@ struct tcs_error *tcsi_perf_on_map(struct perf_file *file, struct perf_record *r
 				   .file_offset = load64(body + 24),
 				   .pid = event.pid };
 
-	if (mode >= MODE_GUEST_KERNEL || (mode != MODE_KERNEL && !is_executable(file, record)))
+	if (mode >= MISC_GUEST_KERNEL || (mode != MISC_KERNEL && !is_executable(file, record)))
 		return NULL;
 	map.end = map.start + MIN(load64(body + 16), UINT64_MAX - map.start);
 	map.path = perf_string(file, body + path_at, record->size - path_at);
 	if (!map.path)
 		return tcsi_error_memory();
-	if (record->type == RECORD_MMAP2 && record->misc & MISC_HAS_BUILD_ID)
+	if (record->type == RECORD_MMAP2 && record->misc & MISC_BUILD_ID)
 		map.build_id = build_id_of(body + 36, body[32]);
-	if (mode == MODE_KERNEL)
+	if (mode == MISC_KERNEL)
 		return add_kernel_map(file, &map);
 	if (map.start == map.end)
 		return NULL;
@@ -114,16 +114,16 @@ struct tcs_error *tcsi_perf_on_build_id(struct perf_file *file, struct perf_reco
 {
 	const uint8_t *bytes = record->body + 4;
 	struct build_id id =
-		build_id_of(bytes, record->misc & MISC_HAS_BUILD_ID_SIZE ? bytes[BUILD_ID_LONGEST]
-									 : unpadded_size(bytes));
+		build_id_of(bytes, record->misc & MISC_BUILD_ID_SIZE ? bytes[BUILD_ID_LONGEST]
+								     : unpadded_size(bytes));
 	const char *path = perf_string(file, record->body + 28, record->size - 28);
 	unsigned mode = record->misc & MISC_MODE;
 	struct perf_build_id *entry;
 
-	if (mode >= MODE_GUEST_KERNEL || !id.size)
+	if (mode >= MISC_GUEST_KERNEL || !id.size)
 		return NULL;
 	/* perf lists the kernel under the path of its vmlinux, if it found one. */
-	if (path && mode == MODE_KERNEL && *path != '[' && !strstr(path, ".ko") &&
+	if (path && mode == MISC_KERNEL && *path != '[' && !strstr(path, ".ko") &&
 	    strstr(path, "vmlinux"))
 		path = tcsi_recording_string(file->recording, KERNEL_NAME, sizeof(KERNEL_NAME));
 	entry = path ? tcsi_table_get(&file->build_ids, &path) : NULL;

@@ -147,7 +147,7 @@ static struct tcs_error *read_file(struct perf_file *file, const char *directory
 
 	if (error)
 		return error;
-	if (file->auxtrace_type != CORESIGHT_AUXTRACE || !file->attrs.count)
+	if (file->auxtrace_type != AUXTRACE_CORESIGHT || !file->attrs.count)
 		return no_coresight(file);
 	warn_of_flaws(file);
 	if (directory)

@@ -116,7 +116,7 @@ static struct tcs_error *on_lost(struct perf_file *file, struct perf_record *rec
 
 static struct tcs_error *on_comm(struct perf_file *file, struct perf_record *record)
 {
-	struct task_event event = { .kind = record->misc & MISC_BIT_13 ? TASK_EXEC : TASK_NAME,
+	struct task_event event = { .kind = record->misc & MISC_EXEC ? TASK_EXEC : TASK_NAME,
 				    .pid = field(record, 0),
 				    .tid = field(record, 1),
 				    .command =
@@ -128,7 +128,7 @@ static struct tcs_error *on_comm(struct perf_file *file, struct perf_record *rec
 static struct tcs_error *on_task(struct perf_file *file, struct perf_record *record)
 {
 	struct task_event event = { .kind = record->type == RECORD_FORK ? TASK_FORK : TASK_EXIT,
-				    .synthetic = (record->misc & MISC_BIT_13) != 0,
+				    .synthetic = (record->misc & MISC_SYNTHETIC_FORK) != 0,
 				    .pid = field(record, 0),
 				    .parent_pid = field(record, 1),
 				    .tid = field(record, 2),
@@ -153,7 +153,7 @@ static struct tcs_error *on_start(struct perf_file *file, struct perf_record *re
 static struct tcs_error *on_switch(struct perf_file *file, struct perf_record *record)
 {
 	const struct perf_trailer *trailer = &record->trailer;
-	enum cpu_event_kind kind = record->misc & MISC_BIT_13 ? CPU_SWITCH_OUT : CPU_SWITCH_IN;
+	enum cpu_event_kind kind = record->misc & MISC_SWITCH_OUT ? CPU_SWITCH_OUT : CPU_SWITCH_IN;
 
 	file->history.has_switches = true;
 	if (record->type == RECORD_SWITCH_CPU_WIDE &&

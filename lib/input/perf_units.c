@@ -78,7 +78,7 @@ struct tcs_error *tcsi_perf_on_info(struct perf_file *file, struct perf_record *
 	struct tcs_error *error = NULL;
 
 	file->auxtrace_type = load32(record->body);
-	if (file->auxtrace_type != CORESIGHT_AUXTRACE)
+	if (file->auxtrace_type != AUXTRACE_CORESIGHT)
 		return NULL;
 	file->pmu_type = (uint32_t)cursor_number(&cursor, 4);
 	file->snapshot = cursor_number(&cursor, 8) != 0;
@@ -105,7 +105,7 @@ struct tcs_error *tcsi_perf_on_hw_id(struct perf_file *file, struct perf_record 
 				 .cpu = record->trailer.cpu,
 				 .id = (int32_t)(value & ID_MASK) };
 
-	if (value >> 60 && file->auxtrace_type == CORESIGHT_AUXTRACE)
+	if (value >> 60 && file->auxtrace_type == AUXTRACE_CORESIGHT)
 		return tcsi_error(TCS_ERROR_UNSUPPORTED,
 				  "%s: the trace ID record at offset %" PRIu64
 				  " has version %" PRIu64

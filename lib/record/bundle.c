@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,18 +15,6 @@
 #include "record/mapped.h"
 #include "record/remote_link.h"
 #include "record/system.h"
-
-void tcsi_tell(tcs_notify_function notify, void *notify_data, bool warning, const char *format, ...)
-{
-	char line[2 * PATH_MAX];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(line, sizeof(line), format, arguments);
-	va_end(arguments);
-	if (notify)
-		notify(notify_data, warning, line);
-}
 
 int tcsi_open_regular(const char *path)
 {

@@ -7,6 +7,7 @@
 #include <tracecs/remote.h>
 
 #include "image/build_id.h"
+#include "record/notify.h"
 #include "util/error.h"
 
 #define VDSO_NAME "[vdso]"
@@ -62,8 +63,5 @@ bool tcsi_is_binary(const char *path);
 
 /* For reading; -1 with errno set otherwise. Devices and FIFOs are not even opened. */
 int tcsi_open_regular(const char *path);
-
-void tcsi_tell(tcs_notify_function notify, void *notify_data, bool warning, const char *format, ...)
-	PRINTF_LIKE(4, 5);
 
 #endif

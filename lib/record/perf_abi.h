@@ -10,6 +10,8 @@
 #include <stdint.h>
 #include <sys/ioctl.h>
 
+#include "util/perf_format.h"
+
 #define EVENT_ENABLE ((unsigned)_IO('$', 0))
 #define EVENT_DISABLE ((unsigned)_IO('$', 1))
 #define EVENT_SET_OUTPUT ((unsigned)_IO('$', 5))
@@ -65,35 +67,6 @@ struct event_page {
 
 #define CAN_TIME_ZERO ATTR_FLAG(4)
 #define CAN_TIME_SHORT ATTR_FLAG(5)
-
-enum record_type {
-	RECORD_LOST = 2,
-	RECORD_COMM = 3,
-	RECORD_EXIT = 4,
-	RECORD_FORK = 7,
-	RECORD_MMAP2 = 10,
-	RECORD_AUX = 11,
-	RECORD_SWITCH = 14,
-	RECORD_HW_ID = 21,
-	RECORD_ATTR = 64,
-	RECORD_FINISHED_ROUND = 68,
-	RECORD_AUXTRACE_INFO = 70,
-	RECORD_AUXTRACE = 71,
-	RECORD_TIME_CONV = 79,
-	RECORD_FEATURE = 80,
-};
-
-#define MISC_KERNEL 1
-#define MISC_USER 2
-#define MISC_EXEC 0x2000
-#define MISC_SWITCH_OUT 0x2000
-#define MISC_BUILD_ID 0x4000
-#define MISC_BUILD_ID_SIZE 0x8000
-
-#define AUX_TRUNCATED 0x1U
-#define AUX_OVERWRITE 0x2U
-#define AUX_PARTIAL 0x4U
-#define AUX_COLLISION 0x8U
 
 #define FRAME_BYTES 16U
 #define COMM_SIZE 16

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,19 +18,6 @@
 #define SMALLEST_SETTINGS (offsetof(struct tcs_record_settings, rotate_period) + sizeof(uint64_t))
 #define KNOWN_FLAGS (2U * TCS_RECORD_CRASH_DUMP - 1)
 #define LARGEST_BUFFER (1024 * MIB)
-
-void tcsi_notify(const struct tcs_recorder *recorder, bool warning, const char *format, ...)
-{
-	char text[4096];
-	va_list arguments;
-
-	if (!recorder->settings.notify)
-		return;
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	recorder->settings.notify(recorder->settings.notify_data, warning, text);
-}
 
 struct tcs_error *tcsi_record_settings_copy(struct tcs_record_settings *to,
 					    const struct tcs_record_settings *from)

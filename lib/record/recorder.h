@@ -9,6 +9,7 @@
 #include "record/board_names.h"
 #include "record/command.h"
 #include "record/mapped.h"
+#include "record/notify.h"
 #include "util/error.h"
 
 #define DEFAULT_OUTPUT "perf.data"
@@ -41,9 +42,6 @@ static inline bool recorder_has(const struct tcs_recorder *recorder, unsigned fl
 /* From a caller's, which may be of another version. `to` is zeroed. */
 struct tcs_error *tcsi_record_settings_copy(struct tcs_record_settings *to,
 					    const struct tcs_record_settings *from);
-
-void tcsi_notify(const struct tcs_recorder *recorder, bool warning, const char *format, ...)
-	PRINTF_LIKE(3, 4);
 
 /* For messages; it lasts to the end of the block. */
 #define SIZE_TEXT(bytes) tcsi_size_text(bytes, (char[SHORT_TEXT_SIZE]){ 0 })

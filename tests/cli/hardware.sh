@@ -3,6 +3,8 @@
 # What the tools say of hardware captures, and one of them as a bare dump.
 # shellcheck source=tests/cli/helpers.sh
 . "$(dirname "$0")/helpers.sh"
+# shellcheck source=tests/cli/cc1_image.sh
+. "$top_srcdir/tests/cli/cc1_image.sh"
 need_captures
 
 cc1=$snapshots/bugfix-exact-match
@@ -27,16 +29,8 @@ run csreport --strict --json "$cc1"
 lacks err 'warning: '
 holds '.[0] | .instructions == 7581461 and .health.complete and .health.suspect == 0'
 
-# An ELF file with a section for each of the snapshot's memory dumps.
-tr -d '\r' <"$cc1/cpu_0.ini" | awk -F = -v folder="$cc1" '
-	$1 == "file" { file = $2 }
-	$1 == "address" {
-		printf ".section .dump%d, \"ax\"\n.incbin \"%s/%s\"\n", ++n, folder, file >"cc1.s"
-		printf "SECTIONS { .dump%d %s : { *(.dump%d) } }\n", n, $2, n >"cc1.ld"
-	}'
+link_cc1 "$cc1" cc1
 equal "memory dumps" 5 "$(grep -c incbin cc1.s)"
-$a64-as cc1.s -o cc1.o
-$a64-ld -T cc1.ld -e 0x400200 cc1.o -o cc1
 run csreport --strict --json "$cc1/cstrace.bin" --elf cc1
 holds '.[0] | .instructions == 7581461 and all(.functions[]; .object == "cc1")'
 

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "record/notify.h"
+
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "record/recorder.h"
+
+PRINTF_LIKE(4, 0)
+static void tell(tcs_notify_function notify, void *notify_data, bool warning, const char *format,
+		 va_list arguments)
+{
+	char line[2 * PATH_MAX];
+
+	if (!notify)
+		return;
+	vsnprintf(line, sizeof(line), format, arguments);
+	notify(notify_data, warning, line);
+}
+
+void tcsi_tell(tcs_notify_function notify, void *notify_data, bool warning, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	tell(notify, notify_data, warning, format, arguments);
+	va_end(arguments);
+}
+
+void tcsi_notify(const struct tcs_recorder *recorder, bool warning, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	tell(recorder->settings.notify, recorder->settings.notify_data, warning, format, arguments);
+	va_end(arguments);
+}

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_UTIL_PERF_FORMAT_H
+#define TCS_UTIL_PERF_FORMAT_H
+
+/* The numbers of perf.data's records, for its reader and its writer. */
+
+enum record_type {
+	RECORD_MMAP = 1,
+	RECORD_LOST = 2,
+	RECORD_COMM = 3,
+	RECORD_EXIT = 4,
+	RECORD_FORK = 7,
+	RECORD_MMAP2 = 10,
+	RECORD_AUX = 11,
+	RECORD_ITRACE_START = 12,
+	RECORD_SWITCH = 14,
+	RECORD_SWITCH_CPU_WIDE = 15,
+	RECORD_HW_ID = 21,
+	RECORD_ATTR = 64,
+	RECORD_TRACING_DATA = 66,
+	RECORD_BUILD_ID = 67,
+	RECORD_FINISHED_ROUND = 68,
+	RECORD_AUXTRACE_INFO = 70,
+	RECORD_AUXTRACE = 71,
+	RECORD_TIME_CONV = 79,
+	RECORD_FEATURE = 80,
+	RECORD_COMPRESSED = 81,
+	RECORD_COMPRESSED2 = 83,
+	RECORD_SIMPLEPERF = 32768, /* its own types lie above */
+	RECORD_KALLSYMS = 32769,
+	RECORD_SPLIT = 32772,
+	RECORD_SPLIT_END = 32773,
+	RECORD_EVENT_IDS = 32774,
+};
+
+/* A record's `misc`. What bit 13 means depends on the record's type. */
+#define MISC_MODE 7
+#define MISC_KERNEL 1
+#define MISC_USER 2
+#define MISC_GUEST_KERNEL 4
+#define MISC_DATA_MAP 0x2000
+#define MISC_EXEC 0x2000
+#define MISC_SYNTHETIC_FORK 0x2000
+#define MISC_SWITCH_OUT 0x2000
+#define MISC_BUILD_ID 0x4000
+#define MISC_BUILD_ID_SIZE 0x8000
+
+#define AUX_TRUNCATED 0x1U
+#define AUX_OVERWRITE 0x2U
+#define AUX_PARTIAL 0x4U
+#define AUX_COLLISION 0x8U
+#define AUX_FORMAT 0xff00U
+#define AUX_FORMAT_RAW 0x0100U
+
+#define AUXTRACE_CORESIGHT 3
+
+#endif
