@@ -143,7 +143,7 @@ START_TEST(hardware_trace_is_cut_between_fragments)
 	struct buffer *buffer = session.capture->buffers.items[0];
 	struct fragment fragment = buffer->fragments.items[0];
 
-	while (++fragment.order < 10)
+	while (++fragment.order < 24)
 		ck_assert(ARRAY_PUSH(&buffer->fragments, fragment));
 	session.capture->dump.window_size = fragment.size > 4096 ? 4096 : 64;
 	ck_assert_uint_ge(compare(session, WORK).joined, 1);
