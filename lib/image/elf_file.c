@@ -113,8 +113,11 @@ static struct tcs_error *read_sections(struct elf_file *file, const char *path)
 		section->handle = elf_getscn(file->elf, i);
 		if (!section->handle || !gelf_getshdr(section->handle, &section->header))
 			return damaged(path, "section headers");
-		if (header->sh_type != SHT_NOBITS && header->sh_type != SHT_NULL &&
-		    header->sh_size && !elf_holds(file, header->sh_offset, header->sh_size))
+		/* The other fields of an inactive section are undefined. */
+		if (header->sh_type == SHT_NULL)
+			section->header = (GElf_Shdr){ 0 };
+		if (header->sh_type != SHT_NOBITS && header->sh_size &&
+		    !elf_holds(file, header->sh_offset, header->sh_size))
 			return tcsi_elf_truncated(file, path, "sections");
 		section->name = elf_strptr(file->elf, names, header->sh_name);
 		if (!section->name)

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /*
- * An input is an ELF file, perhaps compressed, which is tried as a program, a kernel and a module;
- * or else text, which is tried as kallsyms and as a perf-PID.map.
+ * An input is an ELF file, perhaps compressed, which is tried as a program, a kernel and a module,
+ * with any text after its last zero as kallsyms; or else text, which is tried as kallsyms and as a
+ * perf-PID.map.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,9 @@
 #define KERNEL_START UINT64_C(0xffff800008000000)
 #define MODULE_START UINT64_C(0xffff800001000000)
 #define MOST_STEPS 200
+#define USUAL_KALLSYMS                                            \
+	"ffff800008000000 T _stext\nffff800008000100 T _mcount\n" \
+	"ffff800001000000 t first\t[a]\n"
 
 static void walk_functions(struct tcs_image *image, const struct image_segment *segment)
 {
@@ -92,17 +96,23 @@ static void place_kernel(struct finder *finder, const char *kallsyms)
 
 static void try_elf(struct finder *finder, const uint8_t *data, size_t size)
 {
+	const uint8_t *zero = memrchr(data, 0, size);
+	size_t used = zero ? (size_t)(zero + 1 - data) : size;
+	char *kallsyms = strndup((const char *)data + used, size - used);
 	struct tcs_image *image;
 
+	REQUIRE(kallsyms);
 	write_scratch("a.ko", data, size);
-	if (!passed(tcsi_finder_add_file(finder, scratch_path("a.ko"), &image)))
-		return;
-	if (image && passed(tcsi_finder_name(finder, image)))
+	/* A file that is refused here can still be found in the sysroot. */
+	if (passed(tcsi_finder_add_file(finder, scratch_path("a.ko"), &image)) && image &&
+	    passed(tcsi_finder_name(finder, image)))
 		walk(image);
 	place(finder, (struct wanted_code){ .kind = CODE_FILE, .path = "/a.ko", .start = 0x400000 },
 	      NULL);
-	place_kernel(finder, "ffff800008000000 T _stext\nffff800008000100 T _mcount\n"
-			     "ffff800001000000 t first\t[a]\n");
+	place_kernel(finder, *kallsyms ? kallsyms : USUAL_KALLSYMS);
+	free(kallsyms);
+	/* Or a later input would find it, and its failure could not be replayed. */
+	remove(scratch_path("a.ko"));
 }
 
 static void try_text(struct finder *finder, const uint8_t *data, size_t size)

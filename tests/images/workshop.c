@@ -112,6 +112,12 @@ struct tcs_image *open_image(const char *path)
 	return image;
 }
 
+void patch(const char *path, size_t offset, unsigned value)
+{
+	run("printf '\\%o\\%o' | dd of=%s bs=1 seek=%zu conv=notrunc 2>/dev/null", value & 0xff,
+	    value >> 8, path, offset);
+}
+
 void remove_section_headers(const char *path)
 {
 	FILE *file = fopen(path, "r+");

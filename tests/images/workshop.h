@@ -33,6 +33,9 @@ bool next_line(FILE *file, char *line, int size);
 
 struct tcs_image *open_image(const char *path);
 
+/* Overwrites two bytes of a file, the low one first. */
+void patch(const char *path, size_t offset, unsigned value);
+
 /* Does to an ELF file what sstrip does. */
 void remove_section_headers(const char *path);
 

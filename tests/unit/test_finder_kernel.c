@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* Placing vmlinux, modules, the vDSO and kcore. */
+#include <elf.h>
 #include <string.h>
 
 #include "../images/finding.h"
@@ -164,6 +165,26 @@ START_TEST(stripped_module_takes_its_debug_file)
 }
 END_TEST
 
+/* Its flags still say code, and its offset is far beyond the file. */
+START_TEST(inactive_section_is_not_code)
+{
+	uint64_t table = number_from(
+		A64 "readelf -h ../plain.ko | awk '/Start of section/{printf \"%%x\", $5}'");
+	uint64_t index = number_from(A64 "readelf -SW ../plain.ko | tr -d '[]' | "
+					 "awk '$2==\".text.unlikely\"{printf \"%%x\", $1}'");
+	size_t header = (size_t)(table + index * sizeof(Elf64_Shdr));
+
+	run("cp ../plain.ko my_mod.ko");
+	patch("my_mod.ko", header + offsetof(Elf64_Shdr, sh_type), SHT_NULL);
+	patch("my_mod.ko", header + offsetof(Elf64_Shdr, sh_offset) + 2, 0x7000);
+	give("my_mod.ko");
+	ck_assert(find(module));
+	ck_assert_str_eq(name_at(MODULE), "probe");
+	ck_assert_str_eq(name_at(MODULE + 32), "(no code)");
+	check_leads_nowhere(MODULE + 8);
+}
+END_TEST
+
 START_TEST(far_call_leads_to_missing_code)
 {
 	give_module("plain.ko");
@@ -235,6 +256,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, compressed_module_is_read_from_the_cache);
 	tcase_add_loop_test(tests, module_branches_are_relocated, 0, COUNT_OF(packers));
 	tcase_add_test(tests, stripped_module_takes_its_debug_file);
+	tcase_add_test(tests, inactive_section_is_not_code);
 	tcase_add_test(tests, far_call_leads_to_missing_code);
 	tcase_add_test(tests, code_after_the_plt_needs_kallsyms);
 	tcase_add_test(tests, page_aligned_code_needs_no_kallsyms);

@@ -52,12 +52,6 @@ START_TEST(layout_agrees_with_readelf)
 }
 END_TEST
 
-static void patch(const char *path, size_t offset, unsigned value)
-{
-	run("printf '\\%o\\%o' | dd of=%s bs=1 seek=%zu conv=notrunc 2>/dev/null", value & 0xff,
-	    value >> 8, path, offset);
-}
-
 START_TEST(sections_stand_in_for_program_headers)
 {
 	const struct image_segment *segment;
