@@ -7,7 +7,9 @@ PRIVATE_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/lib \
 	$(OPENCSD_CFLAGS) $(ELF_CFLAGS) $(DW_CFLAGS) $(CAPSTONE_CFLAGS) $(INIH_CFLAGS) \
 	$(LZMA_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS)
 
-EXTRA_DIST = LICENSE README.md autogen.sh debian docs fixtures scripts
+EXTRA_DIST = LICENSE README.md autogen.sh debian docs scripts
+# Not the folder itself: that is also the name of the target that makes them again.
+EXTRA_DIST += $(srcdir)/fixtures/*
 EXTRA_DIST += lib/libtracecs.abi lib/libtracecs.constants lib/libtracecs.sym
 
 # What is built. "configure --disable-decoder" leaves only csrecord.
