@@ -1,11 +1,11 @@
 ACLOCAL_AMFLAGS = -I m4
 
-AM_CPPFLAGS = -include config.h -I$(srcdir)/include
-AM_CFLAGS = -std=c11 $(WARNING_CFLAGS) $(SANITIZER_FLAGS)
+# The tools and the examples see only the public headers, and the simulator not even those.
+PUBLIC_CPPFLAGS = -include config.h -I$(srcdir)/include
+AM_CPPFLAGS = $(PUBLIC_CPPFLAGS) -I$(srcdir)/lib $(OPENCSD_CFLAGS) $(ELF_CFLAGS) $(DW_CFLAGS) \
+	$(CAPSTONE_CFLAGS) $(INIH_CFLAGS) $(LZMA_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS) $(CHECK_CFLAGS)
+AM_CFLAGS = -std=c11 -fno-semantic-interposition $(WARNING_CFLAGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = $(SANITIZER_FLAGS)
-PRIVATE_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/lib \
-	$(OPENCSD_CFLAGS) $(ELF_CFLAGS) $(DW_CFLAGS) $(CAPSTONE_CFLAGS) $(INIH_CFLAGS) \
-	$(LZMA_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS)
 
 EXTRA_DIST = LICENSE README.md autogen.sh debian docs scripts
 # Not the folder itself: that is also the name of the target that makes them again.
@@ -15,17 +15,19 @@ EXTRA_DIST += lib/libtracecs.abi lib/libtracecs.constants lib/libtracecs.sym
 # What is built. "configure --disable-decoder" leaves only csrecord.
 
 bin_PROGRAMS = csrecord
-check_LTLIBRARIES =
+check_LIBRARIES =
 check_PROGRAMS =
+noinst_LIBRARIES = tools/librecording.a
 noinst_LTLIBRARIES = lib/librecord.la lib/libsystem.la lib/libutil.la
 noinst_PROGRAMS =
 if DECODER
 bin_PROGRAMS += cscov csdecode csreport
-check_LTLIBRARIES += tests/libkernel.la
+check_LIBRARIES += tests/libkernel.a tests/libsim.a
 check_PROGRAMS += $(bench_programs) tests/csrecord-dummy tests/csrecord-fake \
 	tests/profile-self-fake tests/tracesim
 include_HEADERS = include/tracecs.h
 lib_LTLIBRARIES = libtracecs.la
+noinst_LIBRARIES += tools/libdecoding.a
 noinst_LTLIBRARIES += lib/libcore.la
 noinst_PROGRAMS += examples/fuzz_coverage examples/profile_self examples/trace_calls
 pkgconfig_DATA = libtracecs.pc
@@ -51,10 +53,8 @@ tracecsinclude_HEADERS = \
 	include/tracecs/record.h \
 	include/tracecs/remote.h
 
-lib_libcore_la_CPPFLAGS = $(PRIVATE_CPPFLAGS)
-lib_libcore_la_CFLAGS = $(AM_CFLAGS) -fno-semantic-interposition
-lib_libcore_la_LIBADD = $(OPENCSD_LIBS) $(DW_LIBS) $(ELF_LIBS) $(CAPSTONE_LIBS) $(INIH_LIBS) \
-	$(LZMA_LIBS) $(ZLIB_LIBS) $(ZSTD_LIBS) -lstdc++
+lib_libcore_la_LIBADD = lib/libutil.la $(OPENCSD_LIBS) $(DW_LIBS) $(ELF_LIBS) $(CAPSTONE_LIBS) \
+	$(INIH_LIBS) $(LZMA_LIBS) $(ZLIB_LIBS) $(ZSTD_LIBS) -lstdc++
 lib_libcore_la_SOURCES = \
 	lib/analysis/annotation.c lib/analysis/annotation.h \
 	lib/analysis/annotator.c lib/analysis/annotator.h \
@@ -94,68 +94,71 @@ lib_libcore_la_SOURCES = \
 	lib/coverage/roles.c \
 	lib/coverage/scope.c \
 	lib/coverage/visits.c lib/coverage/visits.h \
-	lib/decode/block_engine.c lib/decode/block_engine.h \
-	lib/decode/block_run.c \
-	lib/decode/blocks.c lib/decode/blocks.h \
-	lib/decode/check.c lib/decode/check.h \
 	lib/decode/clock.c lib/decode/clock.h \
 	lib/decode/code.c lib/decode/code.h \
 	lib/decode/context.c lib/decode/context.h \
-	lib/decode/counters.c lib/decode/counters.h \
-	lib/decode/cut_point.c lib/decode/cut_point.h \
 	lib/decode/decoder.c lib/decode/decoder.h \
 	lib/decode/diagnosis.c lib/decode/diagnosis.h \
-	lib/decode/dump.c lib/decode/dump.h \
-	lib/decode/etm4_packet.c lib/decode/etm4_packet.h \
-	lib/decode/etm4_quick.c lib/decode/etm4_quick.h \
+	lib/decode/engine/block_engine.c lib/decode/engine/block_engine.h \
+	lib/decode/engine/block_run.c \
+	lib/decode/engine/blocks.c lib/decode/engine/blocks.h \
+	lib/decode/engine/check.c lib/decode/engine/check.h \
+	lib/decode/engine/counters.c lib/decode/engine/counters.h \
+	lib/decode/engine/opencsd.c lib/decode/engine/opencsd.h \
+	lib/decode/engine/opencsd_code.c lib/decode/engine/opencsd_code.h \
+	lib/decode/engine/opencsd_engine.c lib/decode/engine/opencsd_engine.h \
+	lib/decode/engine/opencsd_packets.c \
+	lib/decode/engine/opencsd_tree.c lib/decode/engine/opencsd_tree.h \
+	lib/decode/engine/return_stack.h \
+	lib/decode/engine/run.c lib/decode/engine/run.h \
+	lib/decode/engine/scratch.c lib/decode/engine/scratch.h \
+	lib/decode/engine/sink.c lib/decode/engine/sink.h \
+	lib/decode/engine/track.c lib/decode/engine/track.h \
+	lib/decode/engine/walk.c lib/decode/engine/walk.h \
+	lib/decode/etm4/cut_point.c lib/decode/etm4/cut_point.h \
+	lib/decode/etm4/packet.c lib/decode/etm4/packet.h \
+	lib/decode/etm4/quick.c lib/decode/etm4/quick.h \
+	lib/decode/etm4/speculation.c lib/decode/etm4/speculation.h \
+	lib/decode/etm4/sync.c lib/decode/etm4/sync.h \
 	lib/decode/feed.c lib/decode/feed.h \
 	lib/decode/findings.c lib/decode/findings.h \
-	lib/decode/framing.c lib/decode/framing.h \
-	lib/decode/framing_score.c lib/decode/framing_score.h \
-	lib/decode/inferred.c lib/decode/inferred.h \
+	lib/decode/infer/dump.c lib/decode/infer/dump.h \
+	lib/decode/infer/framing.c lib/decode/infer/framing.h \
+	lib/decode/infer/framing_score.c lib/decode/infer/framing_score.h \
+	lib/decode/infer/inferred.c lib/decode/infer/inferred.h \
+	lib/decode/infer/load_sample.c lib/decode/infer/load_sample.h \
+	lib/decode/infer/load_search.c lib/decode/infer/load_search.h \
+	lib/decode/infer/load_walk.c lib/decode/infer/load_walk.h \
+	lib/decode/infer/loads.c lib/decode/infer/loads.h \
+	lib/decode/infer/register_depth.c lib/decode/infer/register_depth.h \
+	lib/decode/infer/register_packets.c \
+	lib/decode/infer/register_report.c \
+	lib/decode/infer/register_sample.c lib/decode/infer/register_sample.h \
+	lib/decode/infer/register_traits.c lib/decode/infer/register_traits.h \
+	lib/decode/infer/register_trial.c \
+	lib/decode/infer/registers.h \
 	lib/decode/landing.c lib/decode/landing.h \
-	lib/decode/leg.c lib/decode/leg.h \
-	lib/decode/load_sample.c lib/decode/load_sample.h \
-	lib/decode/load_search.c lib/decode/load_search.h \
-	lib/decode/load_walk.c lib/decode/load_walk.h \
-	lib/decode/loads.c lib/decode/loads.h \
 	lib/decode/merge.c lib/decode/merge.h \
 	lib/decode/missing.c lib/decode/missing.h \
 	lib/decode/names.c lib/decode/names.h \
-	lib/decode/opencsd.c lib/decode/opencsd.h \
-	lib/decode/opencsd_code.c lib/decode/opencsd_code.h \
-	lib/decode/opencsd_engine.c lib/decode/opencsd_engine.h \
-	lib/decode/opencsd_packets.c \
-	lib/decode/opencsd_tree.c lib/decode/opencsd_tree.h \
 	lib/decode/packets.c lib/decode/packets.h \
 	lib/decode/part.c lib/decode/part.h \
 	lib/decode/part_bounds.c \
 	lib/decode/progress.h \
 	lib/decode/recount.c lib/decode/recount.h \
-	lib/decode/register_depth.c lib/decode/register_depth.h \
-	lib/decode/register_packets.c \
-	lib/decode/register_report.c \
-	lib/decode/register_sample.c lib/decode/register_sample.h \
-	lib/decode/register_traits.c lib/decode/register_traits.h \
-	lib/decode/register_trial.c \
-	lib/decode/registers.h \
-	lib/decode/relay.c lib/decode/relay.h \
 	lib/decode/restore.c lib/decode/restore.h \
-	lib/decode/run.c lib/decode/run.h \
-	lib/decode/seam.c lib/decode/seam.h \
 	lib/decode/selection.c lib/decode/selection.h \
-	lib/decode/sink.c lib/decode/sink.h \
+	lib/decode/settings.c \
 	lib/decode/skip.c lib/decode/skip.h \
 	lib/decode/source.h \
-	lib/decode/speculation.c lib/decode/speculation.h \
 	lib/decode/stages.c lib/decode/stages.h \
 	lib/decode/survey.c lib/decode/survey.h \
-	lib/decode/sync.c lib/decode/sync.h \
 	lib/decode/tally.c lib/decode/tally.h \
-	lib/decode/track.c lib/decode/track.h \
+	lib/decode/threads/leg.c lib/decode/threads/leg.h \
+	lib/decode/threads/relay.c lib/decode/threads/relay.h \
+	lib/decode/threads/seam.c lib/decode/threads/seam.h \
+	lib/decode/threads/workers.c lib/decode/threads/workers.h \
 	lib/decode/verify.c lib/decode/verify.h \
-	lib/decode/walk.c lib/decode/walk.h \
-	lib/decode/workers.c lib/decode/workers.h \
 	lib/export/annotate.c \
 	lib/export/annotation_text.c lib/export/annotation_text.h \
 	lib/export/autofdo.c \
@@ -198,97 +201,93 @@ lib_libcore_la_SOURCES = \
 	lib/frame/frame.c lib/frame/frame.h \
 	lib/frame/index.c lib/frame/index.h \
 	lib/frame/stream.c lib/frame/stream.h \
-	lib/image/attributes.c lib/image/attributes.h \
-	lib/image/build_id.c lib/image/build_id.h \
-	lib/image/claims.h \
-	lib/image/code_marks.c lib/image/code_marks.h \
-	lib/image/constants.c lib/image/constants.h \
-	lib/image/debug_file.c \
-	lib/image/debuginfod.c lib/image/debuginfod.h \
-	lib/image/disassembler.h \
-	lib/image/elf_file.c lib/image/elf_file.h \
-	lib/image/elf_layout.c \
-	lib/image/elf_tables.c lib/image/elf_tables.h \
-	lib/image/file_map.c lib/image/file_map.h \
-	lib/image/finder.c lib/image/finder.h \
-	lib/image/finder_private.h \
-	lib/image/functions.c \
-	lib/image/guess.c lib/image/guess.h \
-	lib/image/identity.c lib/image/identity.h \
+	lib/image/elf/attributes.c lib/image/elf/attributes.h \
+	lib/image/elf/file.c lib/image/elf/file.h \
+	lib/image/elf/file_map.c lib/image/elf/file_map.h \
+	lib/image/elf/layout.c \
+	lib/image/elf/tables.c lib/image/elf/tables.h \
+	lib/image/elf/unpack.c lib/image/elf/unpack.h \
+	lib/image/find/debug_file.c \
+	lib/image/find/debuginfod.c lib/image/find/debuginfod.h \
+	lib/image/find/finder.c lib/image/find/finder.h \
+	lib/image/find/finder_private.h \
+	lib/image/find/identity.c lib/image/find/identity.h \
+	lib/image/find/jit.c \
+	lib/image/find/match.c \
+	lib/image/find/place.c \
+	lib/image/find/search.c lib/image/find/search.h \
+	lib/image/find/search_result.c \
+	lib/image/find/symdir.c lib/image/find/symdir.h \
+	lib/image/functions/claims.h \
+	lib/image/functions/functions.c \
+	lib/image/functions/guess.c lib/image/functions/guess.h \
+	lib/image/functions/namesakes.c lib/image/functions/namesakes.h \
+	lib/image/functions/plt.c \
+	lib/image/functions/symbols.c \
+	lib/image/functions/tiling.c \
+	lib/image/functions/unwind.c \
 	lib/image/image.c lib/image/image.h \
 	lib/image/image_private.h \
-	lib/image/inlines.c lib/image/inlines.h \
-	lib/image/isa.c lib/image/isa.h \
-	lib/image/jit.c \
-	lib/image/kallsyms.c lib/image/kallsyms.h \
-	lib/image/kcore.c lib/image/kcore.h \
-	lib/image/kernel.c lib/image/kernel.h \
-	lib/image/line_program.c lib/image/line_program.h \
-	lib/image/lines.c \
-	lib/image/match.c \
-	lib/image/module.c lib/image/module.h \
-	lib/image/module_layout.c \
-	lib/image/module_link.c \
-	lib/image/namesakes.c lib/image/namesakes.h \
-	lib/image/newer_instructions.c lib/image/newer_instructions.h \
-	lib/image/outline.c lib/image/outline.h \
+	lib/image/instructions/code_marks.c lib/image/instructions/code_marks.h \
+	lib/image/instructions/constants.c lib/image/instructions/constants.h \
+	lib/image/instructions/disassembler.h \
+	lib/image/instructions/isa.c lib/image/instructions/isa.h \
+	lib/image/instructions/newer.c lib/image/instructions/newer.h \
+	lib/image/instructions/outline.c lib/image/instructions/outline.h \
+	lib/image/kernel/kallsyms.c lib/image/kernel/kallsyms.h \
+	lib/image/kernel/kcore.c lib/image/kernel/kcore.h \
+	lib/image/kernel/kernel.c lib/image/kernel/kernel.h \
+	lib/image/kernel/module.c lib/image/kernel/module.h \
+	lib/image/kernel/module_layout.c \
+	lib/image/kernel/module_link.c \
 	lib/image/paths.c lib/image/paths.h \
-	lib/image/place.c \
-	lib/image/plt.c \
-	lib/image/search.c lib/image/search.h \
-	lib/image/search_result.c \
-	lib/image/source_map.c lib/image/source_map.h \
-	lib/image/source_rows.h \
-	lib/image/source_text.c lib/image/source_text.h \
+	lib/image/source/inlines.c lib/image/source/inlines.h \
+	lib/image/source/line_program.c lib/image/source/line_program.h \
+	lib/image/source/lines.c \
+	lib/image/source/map.c lib/image/source/map.h \
+	lib/image/source/rows.h \
+	lib/image/source/text.c lib/image/source/text.h \
+	lib/image/source/units.h \
 	lib/image/space.c lib/image/space.h \
-	lib/image/symbols.c \
-	lib/image/symdir.c lib/image/symdir.h \
-	lib/image/tiling.c \
-	lib/image/units.h \
-	lib/image/unpack.c lib/image/unpack.h \
-	lib/image/unwind.c \
 	lib/input/blob.c lib/input/blob.h \
 	lib/input/capture.c lib/input/capture.h \
 	lib/input/config.c lib/input/config.h \
 	lib/input/foreign.c lib/input/foreign.h \
 	lib/input/given_code.c \
 	lib/input/ini_file.c lib/input/ini_file.h \
-	lib/input/perf.h \
-	lib/input/perf_buffers.c \
-	lib/input/perf_file.h \
-	lib/input/perf_header.c \
-	lib/input/perf_maps.c \
-	lib/input/perf_pieces.c \
-	lib/input/perf_read.c \
-	lib/input/perf_records.c \
-	lib/input/perf_stream.c \
-	lib/input/perf_times.c \
-	lib/input/perf_units.c \
-	lib/input/recording.c lib/input/recording.h \
-	lib/input/recording_absences.c \
-	lib/input/recording_epochs.c \
-	lib/input/recording_private.h \
-	lib/input/recording_replay.c \
-	lib/input/recording_turns.c \
+	lib/input/perf/buffers.c \
+	lib/input/perf/file.h \
+	lib/input/perf/header.c \
+	lib/input/perf/maps.c \
+	lib/input/perf/perf.h \
+	lib/input/perf/pieces.c \
+	lib/input/perf/read.c \
+	lib/input/perf/records.c \
+	lib/input/perf/stream.c \
+	lib/input/perf/times.c \
+	lib/input/perf/units.c \
+	lib/input/perf/unpack.c \
+	lib/input/recording/absences.c \
+	lib/input/recording/epochs.c \
+	lib/input/recording/private.h \
+	lib/input/recording/recording.c lib/input/recording/recording.h \
+	lib/input/recording/replay.c \
+	lib/input/recording/turns.c \
 	lib/input/saved.c lib/input/saved.h \
 	lib/input/snapshot.c lib/input/snapshot.h \
 	lib/input/snapshot_device.c lib/input/snapshot_device.h \
 	lib/input/text_dump.c lib/input/text_dump.h \
 	lib/input/text_line.c lib/input/text_line.h \
-	lib/util/amount.c \
-	lib/util/array.c lib/util/array.h \
-	lib/util/bytes.h \
-	lib/util/error.c lib/util/error.h \
+	lib/util/amount.c lib/util/amount.h \
+	lib/util/bytes.c \
 	lib/util/notes.c lib/util/notes.h \
-	lib/util/perf_format.h \
-	lib/util/sized.h \
-	lib/util/table.c lib/util/table.h \
+	lib/util/strings.c lib/util/strings.h \
 	lib/util/threads.c lib/util/threads.h
 
 if CAPSTONE
-lib_libcore_la_SOURCES += lib/image/disassembler.c
+lib_libcore_la_SOURCES += lib/image/instructions/disassembler.c
 else
-lib_libcore_la_SOURCES += lib/image/no_disassembler.c
+lib_libcore_la_SOURCES += lib/image/instructions/no_disassembler.c
 endif
 
 nodist_lib_libcore_la_SOURCES = lib/export/html_page.c
@@ -314,73 +313,77 @@ lib/export/html_page.c: $(srcdir)/lib/export/page/embed $(page_files)
 
 # Capture needs only libc. Its calls into the kernel are apart, for tests to replace.
 
-RECORD_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/lib
-
-lib_librecord_la_CPPFLAGS = $(RECORD_CPPFLAGS)
 lib_librecord_la_SOURCES = \
-	lib/record/beneath.c lib/record/beneath.h \
 	lib/record/binary.c lib/record/binary.h \
-	lib/record/board.c lib/record/board.h \
-	lib/record/board_explain.c \
-	lib/record/board_files.c lib/record/board_files.h \
-	lib/record/board_idle.c \
-	lib/record/board_names.c lib/record/board_names.h \
-	lib/record/board_setup.c \
-	lib/record/bundle.c lib/record/bundle.h \
-	lib/record/bundle_depot.c \
-	lib/record/check.h lib/record/check_run.c \
-	lib/record/check_json.c \
-	lib/record/check_text.c \
+	lib/record/board/board.c lib/record/board/board.h \
+	lib/record/board/check.h \
+	lib/record/board/check_json.c \
+	lib/record/board/check_run.c \
+	lib/record/board/check_text.c \
+	lib/record/board/explain.c \
+	lib/record/board/files.c lib/record/board/files.h \
+	lib/record/board/idle.c \
+	lib/record/board/names.c lib/record/board/names.h \
+	lib/record/board/obstacles.c lib/record/board/obstacles.h \
+	lib/record/board/obstacles_drivers.c \
+	lib/record/board/obstacles_hardware.c \
+	lib/record/board/obstacles_system.c \
+	lib/record/board/paths.c \
+	lib/record/board/setup.c \
 	lib/record/command.c lib/record/command.h \
 	lib/record/control.c \
-	lib/record/crash_dump.c \
-	lib/record/events.c lib/record/events.h \
-	lib/record/file_header.c lib/record/file_header.h \
 	lib/record/filter.c lib/record/filter.h \
 	lib/record/kcore_copy.c \
 	lib/record/kernel_code.c lib/record/kernel_code.h \
 	lib/record/mapped.c lib/record/mapped.h \
 	lib/record/notify.c lib/record/notify.h \
-	lib/record/obstacles.c lib/record/obstacles.h \
-	lib/record/obstacles_drivers.c \
-	lib/record/obstacles_hardware.c \
-	lib/record/obstacles_system.c \
 	lib/record/output.c lib/record/output.h \
-	lib/record/pack.c lib/record/pack.h \
-	lib/record/perf_abi.h \
-	lib/record/perf_writer.c lib/record/perf_writer.h \
+	lib/record/output_names.c \
+	lib/record/perf/abi.h \
+	lib/record/perf/events.c lib/record/perf/events.h \
+	lib/record/perf/file_header.c lib/record/perf/file_header.h \
+	lib/record/perf/pack.c lib/record/perf/pack.h \
+	lib/record/perf/records.h \
+	lib/record/perf/rings.c \
+	lib/record/perf/session.c lib/record/perf/session.h \
+	lib/record/perf/session_report.c \
+	lib/record/perf/store.c lib/record/perf/store.h \
+	lib/record/perf/tasks.c lib/record/perf/tasks.h \
+	lib/record/perf/writer.c lib/record/perf/writer.h \
 	lib/record/recorder.c lib/record/recorder.h \
-	lib/record/records.h \
-	lib/record/remote.c \
-	lib/record/remote_connect.c \
-	lib/record/remote_link.c lib/record/remote_link.h \
-	lib/record/remote_output.c lib/record/remote_output.h \
-	lib/record/remote_private.h \
-	lib/record/rings.c \
-	lib/record/session.c lib/record/session.h \
-	lib/record/session_report.c \
-	lib/record/snapshot_description.c \
-	lib/record/snapshot_folder.c lib/record/snapshot_folder.h \
-	lib/record/store.c lib/record/store.h \
-	lib/record/sysfs.c lib/record/sysfs.h \
-	lib/record/sysfs_hardware.c lib/record/sysfs_hardware.h \
-	lib/record/sysfs_saved.c lib/record/sysfs_saved.h \
-	lib/record/tasks.c lib/record/tasks.h \
-	lib/record/uplink.c lib/record/uplink.h \
-	lib/record/uplink_private.h \
-	lib/record/uplink_relay.c
+	lib/record/remote/beneath.c lib/record/remote/beneath.h \
+	lib/record/remote/bundle.c lib/record/remote/bundle.h \
+	lib/record/remote/connect.c \
+	lib/record/remote/depot.c \
+	lib/record/remote/link.c lib/record/remote/link.h \
+	lib/record/remote/output.c lib/record/remote/output.h \
+	lib/record/remote/private.h \
+	lib/record/remote/remote.c \
+	lib/record/remote/uplink.c lib/record/remote/uplink.h \
+	lib/record/remote/uplink_private.h \
+	lib/record/remote/uplink_relay.c \
+	lib/record/sysfs/crash_dump.c \
+	lib/record/sysfs/hardware.c lib/record/sysfs/hardware.h \
+	lib/record/sysfs/saved.c lib/record/sysfs/saved.h \
+	lib/record/sysfs/snapshot_description.c \
+	lib/record/sysfs/snapshot_folder.c lib/record/sysfs/snapshot_folder.h \
+	lib/record/sysfs/sysfs.c lib/record/sysfs/sysfs.h
 
-lib_libsystem_la_CPPFLAGS = $(RECORD_CPPFLAGS)
 lib_libsystem_la_SOURCES = \
 	lib/record/system.c lib/record/system.h \
 	lib/record/system_devices.c lib/record/system_devices.h
 
-lib_libutil_la_CPPFLAGS = $(RECORD_CPPFLAGS)
 lib_libutil_la_SOURCES = \
-	lib/image/build_id.c \
-	lib/util/array.c \
-	lib/util/error.c \
-	lib/util/table.c
+	lib/util/array.c lib/util/array.h \
+	lib/util/build_id.c lib/util/build_id.h \
+	lib/util/bytes.h \
+	lib/util/coresight.h \
+	lib/util/error.c lib/util/error.h \
+	lib/util/files.c lib/util/files.h \
+	lib/util/perf_format.h \
+	lib/util/sized.h \
+	lib/util/table.c lib/util/table.h \
+	lib/util/text.c lib/util/text.h
 
 libtracecs_la_SOURCES =
 libtracecs_la_LIBADD = lib/libcore.la lib/librecord.la lib/libsystem.la
@@ -390,37 +393,46 @@ EXTRA_libtracecs_la_DEPENDENCIES = lib/libtracecs.sym
 
 pkgconfigdir = $(libdir)/pkgconfig
 
-# The tools and the examples see only the public headers.
+# The tools and the examples.
 
-tool_sources = \
+tools_libdecoding_a_CPPFLAGS = $(PUBLIC_CPPFLAGS)
+tools_libdecoding_a_SOURCES = \
 	tools/message.c tools/message.h \
 	tools/meter.c tools/meter.h \
 	tools/option_values.c tools/option_values.h \
 	tools/options.c tools/options.h \
 	tools/output.c tools/output.h \
 	tools/tool.c tools/tool.h
-cscov_SOURCES = tools/cscov.c tools/genhtml.c tools/genhtml.h $(tool_sources)
-cscov_LDADD = libtracecs.la
-csdecode_SOURCES = tools/csdecode.c $(tool_sources)
-csdecode_LDADD = libtracecs.la
-csreport_SOURCES = tools/csreport.c $(tool_sources)
-csreport_LDADD = libtracecs.la
+cscov_CPPFLAGS = $(PUBLIC_CPPFLAGS)
+cscov_SOURCES = tools/cscov.c tools/genhtml.c tools/genhtml.h
+cscov_LDADD = tools/libdecoding.a libtracecs.la
+csdecode_CPPFLAGS = $(PUBLIC_CPPFLAGS)
+csdecode_SOURCES = tools/csdecode.c
+csdecode_LDADD = tools/libdecoding.a libtracecs.la
+csreport_CPPFLAGS = $(PUBLIC_CPPFLAGS)
+csreport_SOURCES = tools/csreport.c
+csreport_LDADD = tools/libdecoding.a libtracecs.la
 
-examples_fuzz_coverage_LDADD = libtracecs.la
-examples_profile_self_LDADD = libtracecs.la
-examples_trace_calls_LDADD = libtracecs.la
-
+# All of csrecord is in this, so that the tests can link it with other kernels.
 STATIC_FOLDER_CPPFLAGS = -DSTATIC_FOLDER='"$(pkglibexecdir)"'
-csrecord_CPPFLAGS = $(AM_CPPFLAGS) $(STATIC_FOLDER_CPPFLAGS)
-csrecord_SOURCES = \
+tools_librecording_a_CPPFLAGS = $(PUBLIC_CPPFLAGS) $(STATIC_FOLDER_CPPFLAGS)
+tools_librecording_a_SOURCES = \
 	tools/csrecord.c \
 	tools/message.c tools/message.h \
 	tools/record_board.c \
 	tools/record_here.c \
 	tools/record_modes.h \
 	tools/record_options.c tools/record_options.h \
-	tools/remote.c tools/remote.h
-csrecord_LDADD = lib/librecord.la lib/libsystem.la lib/libutil.la
+	tools/record_remote.c
+csrecord_SOURCES =
+csrecord_LDADD = tools/librecording.a lib/librecord.la lib/libsystem.la lib/libutil.la
+
+examples_fuzz_coverage_CPPFLAGS = $(PUBLIC_CPPFLAGS)
+examples_fuzz_coverage_LDADD = libtracecs.la
+examples_profile_self_CPPFLAGS = $(PUBLIC_CPPFLAGS)
+examples_profile_self_LDADD = libtracecs.la
+examples_trace_calls_CPPFLAGS = $(PUBLIC_CPPFLAGS)
+examples_trace_calls_LDADD = libtracecs.la
 
 # The manual.
 
@@ -469,13 +481,13 @@ csrecord-boot.service: packaging/csrecord-boot.service.in Makefile
 
 # What --remote pushes to a board that has no csrecord.
 STATIC_ARCHS = aarch64
-static_sources = $(csrecord_SOURCES) $(lib_librecord_la_SOURCES) $(lib_libsystem_la_SOURCES) \
-	$(lib_libutil_la_SOURCES)
+static_sources = $(tools_librecording_a_SOURCES) $(lib_librecord_la_SOURCES) \
+	$(lib_libsystem_la_SOURCES) $(lib_libutil_la_SOURCES)
 
 static: config.h
 	@for arch in $(STATIC_ARCHS); do \
 		STATIC_CC='$(STATIC_CC)' $(srcdir)/packaging/build-static $$arch -std=c11 \
-			$(WARNING_CFLAGS) $(RECORD_CPPFLAGS) $(STATIC_FOLDER_CPPFLAGS) \
+			$(WARNING_CFLAGS) $(PUBLIC_CPPFLAGS) -I$(srcdir)/lib $(STATIC_FOLDER_CPPFLAGS) \
 			$$(printf '$(srcdir)/%s\n' $(static_sources) | grep '\.c$$') || exit; \
 	done
 
@@ -494,16 +506,17 @@ EXTRA_DIST += packaging
 
 # Tests. "make check TESTS='tests/cli/errors.sh'" runs some of them.
 
-tests_tracesim_CPPFLAGS = -include config.h $(ELF_CFLAGS)
-tests_tracesim_LDADD = $(ELF_LIBS)
-tests_tracesim_SOURCES = \
+tests_tracesim_CPPFLAGS = $(tests_libsim_a_CPPFLAGS)
+tests_tracesim_SOURCES = tests/sim/main.c
+tests_tracesim_LDADD = tests/libsim.a $(ELF_LIBS)
+tests_libsim_a_CPPFLAGS = -include config.h $(ELF_CFLAGS)
+tests_libsim_a_SOURCES = \
 	tests/sim/block_sizes.c tests/sim/block_sizes.h \
 	tests/sim/classify.c tests/sim/classify.h \
 	tests/sim/encoder.c tests/sim/encoder.h \
 	tests/sim/flow.c tests/sim/flow.h \
 	tests/sim/formatter.c tests/sim/formatter.h \
 	tests/sim/log.c tests/sim/log.h \
-	tests/sim/main.c \
 	tests/sim/mappings.c tests/sim/mappings.h \
 	tests/sim/options.c tests/sim/options.h \
 	tests/sim/packet.c tests/sim/packet.h \
@@ -525,169 +538,90 @@ tests_tracesim_SOURCES = \
 	tests/sim/workload.c tests/sim/workload.h
 
 # csrecord on a fake kernel, and on the real one with a dummy event in place of the trace.
-tests_libkernel_la_CPPFLAGS = $(RECORD_CPPFLAGS) $(ELF_CFLAGS)
-tests_libkernel_la_LIBADD = $(ELF_LIBS)
-tests_libkernel_la_SOURCES = \
+tests_libkernel_a_SOURCES = \
 	tests/kernel/cache.c \
 	tests/kernel/devices.c \
 	tests/kernel/events.c \
 	tests/kernel/hardware.c \
 	tests/kernel/kernel.h \
 	tests/kernel/machine.c \
-	tests/kernel/system.c \
-	tests/sim/block_sizes.c \
-	tests/sim/classify.c \
-	tests/sim/encoder.c \
-	tests/sim/flow.c \
-	tests/sim/formatter.c \
-	tests/sim/log.c \
-	tests/sim/mappings.c \
-	tests/sim/options.c \
-	tests/sim/packet.c \
-	tests/sim/perf_bytes.c \
-	tests/sim/program.c \
-	tests/sim/qemu.c \
-	tests/sim/recording.c \
-	tests/sim/schedule.c \
-	tests/sim/sink.c \
-	tests/sim/stream.c \
-	tests/sim/support.c \
-	tests/sim/unit.c \
-	tests/sim/workload.c
-tests_csrecord_fake_CPPFLAGS = $(csrecord_CPPFLAGS)
-tests_csrecord_fake_SOURCES = $(csrecord_SOURCES)
-tests_csrecord_fake_LDADD = lib/librecord.la tests/libkernel.la lib/libutil.la
+	tests/kernel/system.c
+fake_kernel = lib/librecord.la tests/libkernel.a tests/libsim.a $(ELF_LIBS)
 
-tests_profile_self_fake_CPPFLAGS = $(tests_libkernel_la_CPPFLAGS)
+tests_csrecord_fake_SOURCES =
+tests_csrecord_fake_LDADD = tools/librecording.a $(fake_kernel) lib/libutil.la
+
 tests_profile_self_fake_SOURCES = examples/profile_self.c tests/kernel/self.c
-tests_profile_self_fake_LDADD = lib/librecord.la tests/libkernel.la lib/libcore.la
+tests_profile_self_fake_LDADD = $(fake_kernel) lib/libcore.la
 tests_profile_self_fake_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=getpid \
 	-Wl,--wrap=tcs_recorder_stop -Wl,--wrap=tcs_capture_add_path
 
-tests_csrecord_dummy_CPPFLAGS = $(RECORD_CPPFLAGS) $(STATIC_FOLDER_CPPFLAGS)
-tests_csrecord_dummy_SOURCES = $(csrecord_SOURCES) tests/kernel/dummy.c
+tests_csrecord_dummy_SOURCES = tests/kernel/dummy.c
 tests_csrecord_dummy_LDADD = $(csrecord_LDADD)
 tests_csrecord_dummy_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=tcsi_sys_root \
 	-Wl,--wrap=tcsi_sys_event_open -Wl,--wrap=tcsi_sys_event_map \
 	-Wl,--wrap=tcsi_sys_event_control
 
-# A unit test NAME.c takes the two lines below. LDADD is for programs that have none of their own.
-UNIT_CPPFLAGS = $(PRIVATE_CPPFLAGS) $(CHECK_CFLAGS)
-LDADD = tests/libsupport.la lib/libcore.la $(CHECK_LIBS)
-unit_tests =
-
-unit_tests += tests/unit/test_decoder
-tests_unit_test_decoder_CPPFLAGS = $(UNIT_CPPFLAGS)
-unit_tests += tests/unit/test_framing
-tests_unit_test_framing_CPPFLAGS = $(UNIT_CPPFLAGS)
-unit_tests += tests/unit/test_hand_over
-tests_unit_test_hand_over_CPPFLAGS = $(UNIT_CPPFLAGS)
-unit_tests += tests/unit/test_finder_kernel
-tests_unit_test_finder_kernel_CPPFLAGS = $(UNIT_CPPFLAGS)
-unit_tests += tests/unit/test_finder_programs
-tests_unit_test_finder_programs_CPPFLAGS = $(UNIT_CPPFLAGS)
-unit_tests += tests/unit/test_image_disassembler
-tests_unit_test_image_disassembler_CPPFLAGS = $(UNIT_CPPFLAGS)
-unit_tests += tests/unit/test_image_files
-tests_unit_test_image_files_CPPFLAGS = $(UNIT_CPPFLAGS)
-unit_tests += tests/unit/test_image_functions
-tests_unit_test_image_functions_CPPFLAGS = $(UNIT_CPPFLAGS)
-unit_tests += tests/unit/test_image_lines
-tests_unit_test_image_lines_CPPFLAGS = $(UNIT_CPPFLAGS)
-unit_tests += tests/unit/test_image_inlines
-tests_unit_test_image_inlines_CPPFLAGS = $(UNIT_CPPFLAGS)
-unit_tests += tests/unit/test_coverage
-tests_unit_test_coverage_CPPFLAGS = $(UNIT_CPPFLAGS)
-unit_tests += tests/unit/test_source_map
-tests_unit_test_source_map_CPPFLAGS = $(UNIT_CPPFLAGS)
-unit_tests += tests/unit/test_system_calls
-tests_unit_test_system_calls_CPPFLAGS = $(UNIT_CPPFLAGS)
-unit_tests += tests/unit/test_threads
-tests_unit_test_threads_CPPFLAGS = $(UNIT_CPPFLAGS)
-unit_tests += tests/unit/test_deformat
-tests_unit_test_deformat_CPPFLAGS = $(UNIT_CPPFLAGS)
-unit_tests += tests/unit/test_meter
-tests_unit_test_meter_CPPFLAGS = $(UNIT_CPPFLAGS)
-tests_unit_test_meter_SOURCES = tests/unit/test_meter.c tools/meter.c
-unit_tests += tests/unit/test_long_traces
-tests_unit_test_long_traces_CPPFLAGS = $(UNIT_CPPFLAGS)
-unit_tests += tests/unit/test_timing
-tests_unit_test_timing_CPPFLAGS = $(UNIT_CPPFLAGS)
-unit_tests += tests/unit/test_recount
-tests_unit_test_recount_CPPFLAGS = $(UNIT_CPPFLAGS)
-tests_unit_test_recount_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
-unit_tests += tests/unit/test_recorder
-tests_unit_test_recorder_CPPFLAGS = $(UNIT_CPPFLAGS)
+# Each is made from its NAME.c, and linked with LDADD.
+LDADD = tests/libsupport.a tests/libsim.a lib/libcore.la $(CHECK_LIBS)
+unit_tests = \
+	tests/cases/test_cases \
+	tests/unit/test_coverage \
+	tests/unit/test_decoder \
+	tests/unit/test_deformat \
+	tests/unit/test_engines \
+	tests/unit/test_finder_kernel \
+	tests/unit/test_finder_programs \
+	tests/unit/test_framing \
+	tests/unit/test_hand_over \
+	tests/unit/test_image_disassembler \
+	tests/unit/test_image_files \
+	tests/unit/test_image_functions \
+	tests/unit/test_image_inlines \
+	tests/unit/test_image_lines \
+	tests/unit/test_long_traces \
+	tests/unit/test_meter \
+	tests/unit/test_perf_processes \
+	tests/unit/test_perf_trace \
+	tests/unit/test_properties \
+	tests/unit/test_recorder \
+	tests/unit/test_recount \
+	tests/unit/test_source_map \
+	tests/unit/test_system_calls \
+	tests/unit/test_threads \
+	tests/unit/test_timing
+tests_unit_test_meter_LDADD = tools/libdecoding.a $(LDADD)
 tests_unit_test_recorder_LDADD = lib/librecord.la lib/libsystem.la $(LDADD)
+tests_unit_test_recount_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
 
-perf_builder_sources = tests/unit/perf_builder.c tests/unit/perf_builder.h
-unit_tests += tests/unit/test_perf_processes
-tests_unit_test_perf_processes_CPPFLAGS = $(UNIT_CPPFLAGS)
-tests_unit_test_perf_processes_SOURCES = tests/unit/test_perf_processes.c $(perf_builder_sources)
-unit_tests += tests/unit/test_perf_trace
-tests_unit_test_perf_trace_CPPFLAGS = $(UNIT_CPPFLAGS)
-tests_unit_test_perf_trace_SOURCES = tests/unit/test_perf_trace.c $(perf_builder_sources)
-
-pass_sources = \
-	tests/cases/event_words.c tests/cases/event_words.h \
-	tests/cases/passes.c tests/cases/passes.h \
-	tests/sim/packet.c tests/sim/support.c
-
-unit_tests += tests/unit/test_properties
-tests_unit_test_properties_CPPFLAGS = $(UNIT_CPPFLAGS)
-tests_unit_test_properties_SOURCES = \
-	tests/sim/formatter.c tests/sim/packet.c tests/sim/support.c \
-	tests/unit/framings.c tests/unit/framings.h tests/unit/test_properties.c
-
-unit_tests += tests/unit/test_engines
-tests_unit_test_engines_CPPFLAGS = $(UNIT_CPPFLAGS)
-tests_unit_test_engines_SOURCES = tests/unit/test_engines.c $(pass_sources)
-
-unit_tests += tests/cases/test_cases
-tests_cases_test_cases_CPPFLAGS = $(UNIT_CPPFLAGS)
-tests_cases_test_cases_SOURCES = \
-	$(pass_sources) \
+tests_libsupport_a_SOURCES = \
 	tests/cases/assembly.c tests/cases/assembly.h \
 	tests/cases/case_file.c tests/cases/case_file.h \
+	tests/cases/event_words.c tests/cases/event_words.h \
+	tests/cases/passes.c tests/cases/passes.h \
 	tests/cases/stack_words.c tests/cases/stack_words.h \
-	tests/cases/test_cases.c \
 	tests/cases/trace_text.c tests/cases/trace_text.h \
-	tests/sim/formatter.c
-EXTRA_DIST += tests/cases/README.md $(srcdir)/tests/cases/*.case
-
-tests_libsupport_la_CPPFLAGS = $(UNIT_CPPFLAGS)
-tests_libsupport_la_SOURCES = \
 	tests/images/finding.c tests/images/finding.h \
 	tests/images/workshop.c tests/images/workshop.h \
 	tests/unit/decoding.c tests/unit/decoding.h \
+	tests/unit/framings.c tests/unit/framings.h \
+	tests/unit/perf_builder.c tests/unit/perf_builder.h \
 	tests/unit/suite.c tests/unit/suite.h
+EXTRA_DIST += tests/cases/README.md $(srcdir)/tests/cases/*.case
 
 # Fuzz targets. Without libFuzzer, which scripts/fuzz asks for, they replay files.
 fuzz_targets = tests/fuzz/counts \
 	tests/fuzz/dump tests/fuzz/engines tests/fuzz/image tests/fuzz/perf tests/fuzz/snapshot
-fuzz_libraries = tests/fuzz/libfuzz.la lib/libcore.la
-tests_fuzz_libfuzz_la_CPPFLAGS = $(PRIVATE_CPPFLAGS)
-tests_fuzz_libfuzz_la_SOURCES = tests/fuzz/fuzz.c tests/fuzz/fuzz.h
+fuzz_libraries = tests/fuzz/libfuzz.a lib/libcore.la $(FUZZ_ENGINE)
+tests_fuzz_libfuzz_a_SOURCES = tests/fuzz/fuzz.c tests/fuzz/fuzz.h
 if !HAVE_FUZZ_ENGINE
-tests_fuzz_libfuzz_la_SOURCES += tests/fuzz/replay.c
+tests_fuzz_libfuzz_a_SOURCES += tests/fuzz/replay.c
 endif
-tests_fuzz_counts_CPPFLAGS = $(PRIVATE_CPPFLAGS)
-tests_fuzz_counts_LDFLAGS = $(AM_LDFLAGS) $(FUZZ_ENGINE)
 tests_fuzz_counts_LDADD = $(fuzz_libraries)
-tests_fuzz_dump_CPPFLAGS = $(PRIVATE_CPPFLAGS)
-tests_fuzz_dump_LDFLAGS = $(AM_LDFLAGS) $(FUZZ_ENGINE)
 tests_fuzz_dump_LDADD = $(fuzz_libraries)
-tests_fuzz_engines_CPPFLAGS = $(PRIVATE_CPPFLAGS)
-tests_fuzz_engines_LDFLAGS = $(AM_LDFLAGS) $(FUZZ_ENGINE)
 tests_fuzz_engines_LDADD = $(fuzz_libraries)
-tests_fuzz_image_CPPFLAGS = $(PRIVATE_CPPFLAGS)
-tests_fuzz_image_LDFLAGS = $(AM_LDFLAGS) $(FUZZ_ENGINE)
 tests_fuzz_image_LDADD = $(fuzz_libraries)
-tests_fuzz_perf_CPPFLAGS = $(PRIVATE_CPPFLAGS)
-tests_fuzz_perf_LDFLAGS = $(AM_LDFLAGS) $(FUZZ_ENGINE)
 tests_fuzz_perf_LDADD = $(fuzz_libraries)
-tests_fuzz_snapshot_CPPFLAGS = $(PRIVATE_CPPFLAGS)
-tests_fuzz_snapshot_LDFLAGS = $(AM_LDFLAGS) $(FUZZ_ENGINE)
 tests_fuzz_snapshot_LDADD = $(fuzz_libraries)
 EXTRA_DIST += tests/fuzz/found tests/fuzz/replay.sh tests/fuzz/seed
 
@@ -747,7 +681,7 @@ cli_tests = \
 if DECODER
 TESTS = $(cli_tests)
 if HAVE_CHECK
-check_LTLIBRARIES += tests/libsupport.la tests/fuzz/libfuzz.la
+check_LIBRARIES += tests/libsupport.a tests/fuzz/libfuzz.a
 check_PROGRAMS += $(unit_tests) $(fuzz_targets)
 TESTS += $(unit_tests) tests/fuzz/replay.sh
 else
@@ -795,7 +729,6 @@ bench_programs = bench/events bench/measure bench/opencsd_alone
 bench_events_SOURCES = bench/events.c bench/input.h
 bench_events_LDADD = libtracecs.la
 bench_measure_LDADD =
-bench_opencsd_alone_CPPFLAGS = $(PRIVATE_CPPFLAGS)
 bench_opencsd_alone_SOURCES = bench/input.h bench/opencsd_alone.c
 bench_opencsd_alone_LDADD = lib/libcore.la
 EXTRA_DIST += bench/inputs.sh bench/rows.sh bench/run bench/timing.sh

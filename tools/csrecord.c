@@ -6,7 +6,6 @@
 #include <tracecs/remote.h>
 
 #include "record_modes.h"
-#include "remote.h"
 
 static enum exit_code run(const struct record_options *options, char **argv)
 {

@@ -3,7 +3,6 @@
 #include <sys/resource.h>
 
 #include "record_modes.h"
-#include "remote.h"
 
 static struct tcs_recorder *volatile running;
 
@@ -14,19 +13,16 @@ static void on_signal(int number)
 				     number == SIGUSR2 ? TCS_REQUEST_SAVE : TCS_REQUEST_STOP);
 }
 
-/* None is ignored, because the command would inherit that. */
-static void catch_signals(void)
+void catch_signals(const int *numbers, const struct sigaction *action)
 {
-	static const int numbers[] = { SIGINT, SIGTERM, SIGHUP, SIGUSR2, SIGPIPE, SIGXFSZ };
-	struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART }, old;
+	struct sigaction old;
 
-	for (size_t i = 0; i < sizeof(numbers) / sizeof(numbers[0]); i++) {
-		sigaction(numbers[i], &action, &old);
-		/* As under nohup. */
-		if (numbers[i] == SIGHUP && old.sa_handler == SIG_IGN)
+	for (; *numbers; numbers++) {
+		sigaction(*numbers, action, &old);
+		if (*numbers == SIGHUP && old.sa_handler == SIG_IGN)
 			sigaction(SIGHUP, &old, NULL);
 	}
-	/* If it is ignored, the command's status is lost. */
+	/* If it is ignored, a child's status is lost. */
 	signal(SIGCHLD, SIG_DFL);
 }
 
@@ -51,7 +47,9 @@ enum exit_code record_here(const struct record_options *options)
 	if (options->settings.pid_count)
 		allow_many_files();
 	running = recorder;
-	catch_signals();
+	/* None is ignored, because the command would inherit that. */
+	catch_signals((const int[]){ SIGINT, SIGTERM, SIGHUP, SIGUSR2, SIGPIPE, SIGXFSZ, 0 },
+		      &(struct sigaction){ .sa_handler = on_signal, .sa_flags = SA_RESTART });
 	status = report(tcs_recorder_run(recorder));
 	running = NULL;
 	if (tcs_recorder_result(recorder)->trace_bytes && remote_copy_files(options, recorder) &&

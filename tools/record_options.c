@@ -82,7 +82,6 @@ enum option_code {
 	OPTION_BUNDLE,
 	OPTION_CHECK,
 	OPTION_CONTROL,
-	OPTION_CRASH_DUMP,
 	OPTION_DRAIN_EVERY,
 	OPTION_DURATION,
 	OPTION_EVERY,
@@ -98,7 +97,6 @@ enum option_code {
 	OPTION_SINK,
 	OPTION_SSH,
 	OPTION_SUDO,
-	OPTION_SYSFS,
 	OPTION_TIMESTAMPS,
 	OPTION_WINDOW,
 };
@@ -111,7 +109,7 @@ static const struct option long_options[] = {
 	{ "check", no_argument, NULL, OPTION_CHECK },
 	{ "control", required_argument, NULL, OPTION_CONTROL },
 	{ "cpu", required_argument, NULL, 'C' },
-	{ "crash-dump", no_argument, NULL, OPTION_CRASH_DUMP },
+	{ "crash-dump", no_argument, NULL, FLAG_OPTION | TCS_RECORD_CRASH_DUMP },
 	{ "cycle-counts", no_argument, NULL, FLAG_OPTION | TCS_RECORD_CYCLE_COUNTS },
 	{ "drain-every", required_argument, NULL, OPTION_DRAIN_EVERY },
 	{ "duration", required_argument, NULL, OPTION_DURATION },
@@ -137,7 +135,7 @@ static const struct option long_options[] = {
 	{ "ssh", required_argument, NULL, OPTION_SSH },
 	{ "start-paused", no_argument, NULL, FLAG_OPTION | TCS_RECORD_START_PAUSED },
 	{ "sudo", no_argument, NULL, OPTION_SUDO },
-	{ "sysfs", no_argument, NULL, OPTION_SYSFS },
+	{ "sysfs", no_argument, NULL, FLAG_OPTION | TCS_RECORD_SYSFS },
 	{ "timestamps", no_argument, NULL, OPTION_TIMESTAMPS },
 	{ "user", no_argument, NULL, 'u' },
 	{ "version", no_argument, NULL, 'V' },
@@ -346,10 +344,7 @@ static void take_switch(struct record_options *options, int code)
 	case OPTION_CHECK:
 		options->check = true;
 		break;
-	case OPTION_CRASH_DUMP:
-		options->crash_dump = true;
-		*flags |= TCS_RECORD_CRASH_DUMP;
-		break;
+
 	case OPTION_FLIGHT_RECORDER:
 		*flags |= TCS_RECORD_FLIGHT;
 		break;
@@ -362,10 +357,7 @@ static void take_switch(struct record_options *options, int code)
 	case OPTION_SUDO:
 		options->remote.flags |= TCS_REMOTE_SUDO;
 		break;
-	case OPTION_SYSFS:
-		options->sysfs = true;
-		*flags |= TCS_RECORD_SYSFS;
-		break;
+
 	case OPTION_TIMESTAMPS:
 		*flags &= ~(unsigned)TCS_RECORD_NO_TIMESTAMPS;
 		break;
@@ -431,7 +423,9 @@ enum exit_code record_options_parse(struct record_options *options, int argc, ch
 	if (settings->flags & TCS_RECORD_START_PAUSED && !settings->control)
 		return complain(EXIT_USAGE,
 				"--start-paused needs --control FIFO, to resume through");
-	if (options->check + options->sysfs + options->crash_dump > 1)
+	if (options->check + !!(settings->flags & TCS_RECORD_SYSFS) +
+		    !!(settings->flags & TCS_RECORD_CRASH_DUMP) >
+	    1)
 		return complain(EXIT_USAGE, "give only one of --check, --sysfs and --crash-dump");
 	return EXIT_DONE;
 }

@@ -17,8 +17,6 @@ struct record_options {
 	struct remote_options remote;
 	bool check;
 	bool json;
-	bool sysfs;
-	bool crash_dump;
 	bool quiet;
 	bool done; /* help or the version was printed */
 

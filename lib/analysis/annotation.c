@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "image/outline.h"
+#include "image/instructions/outline.h"
 #include "util/bytes.h"
 #include "util/error.h"
 #include "util/notes.h"

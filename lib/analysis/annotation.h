@@ -4,7 +4,7 @@
 
 #include <tracecs/decoder.h>
 
-#include "image/inlines.h"
+#include "image/source/inlines.h"
 #include "util/array.h"
 
 /* Counts sorted by function, from which each can be listed. It points into the decoder. */

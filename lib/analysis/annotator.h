@@ -3,8 +3,8 @@
 #define TCS_ANALYSIS_ANNOTATOR_H
 
 #include "analysis/annotation.h"
-#include "image/code_marks.h"
-#include "image/disassembler.h"
+#include "image/instructions/code_marks.h"
+#include "image/instructions/disassembler.h"
 #include "image/space.h"
 #include "util/table.h"
 

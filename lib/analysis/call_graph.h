@@ -4,7 +4,7 @@
 
 #include <tracecs/calls.h>
 
-#include "image/inlines.h"
+#include "image/source/inlines.h"
 #include "util/array.h"
 
 /* Beside the public flags: keep which ranges ran in each stack. It takes more time and memory. */

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "decode/decoder.h"
-#include "image/namesakes.h"
+#include "image/functions/namesakes.h"
 
 /* An image of one side. Objects of one family are compared with each other. */
 struct object {

@@ -8,7 +8,7 @@
 #include "analysis/pieces.h"
 #include "decode/context.h"
 #include "decode/tally.h"
-#include "image/isa.h"
+#include "image/instructions/isa.h"
 #include "util/error.h"
 
 #define BATCH_SIZE 256

@@ -2,7 +2,7 @@
 #include "analysis/idioms.h"
 
 #include "decode/context.h"
-#include "image/isa.h"
+#include "image/instructions/isa.h"
 #include "util/bytes.h"
 
 #define FP 11

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "analysis/pieces.h"
 
-#include "image/isa.h"
+#include "image/instructions/isa.h"
 #include "util/bytes.h"
 
 uint32_t tcsi_pieces_take(struct pieces *pieces, uint64_t end)

@@ -3,7 +3,7 @@
 #define TCS_ANALYSIS_SPANS_H
 
 #include "analysis/stacks.h"
-#include "image/inlines.h"
+#include "image/source/inlines.h"
 
 /*
  * Single calls in order, for the reports that do not sum them: the frames of the stack machine,

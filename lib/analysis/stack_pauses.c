@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "decode/context.h"
-#include "image/isa.h"
+#include "image/instructions/isa.h"
 
 /* A system call may be restarted, and an instruction that faulted may be emulated. */
 #define LONGEST_INSTRUCTION 4

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "analysis/syscalls.h"
 
-#include "image/attributes.h"
-#include "image/constants.h"
+#include "image/elf/attributes.h"
 #include "image/image_private.h"
-#include "image/isa.h"
+#include "image/instructions/constants.h"
+#include "image/instructions/isa.h"
 
 /*
  * Nothing in an ELF file says "Linux". But its programs are loaded together with their headers,

@@ -4,9 +4,9 @@
 
 #include <stdlib.h>
 
-#include "decode/walk.h"
+#include "decode/engine/walk.h"
 #include "image/image_private.h"
-#include "image/outline.h"
+#include "image/instructions/outline.h"
 
 #define ALWAYS 14
 

@@ -3,11 +3,11 @@
 #define TCS_COVERAGE_BODY_H
 
 #include "coverage/binaries.h"
-#include "image/code_marks.h"
-#include "image/disassembler.h"
-#include "image/inlines.h"
-#include "image/isa.h"
-#include "image/source_rows.h"
+#include "image/instructions/code_marks.h"
+#include "image/instructions/disassembler.h"
+#include "image/instructions/isa.h"
+#include "image/source/inlines.h"
+#include "image/source/rows.h"
 #include "util/bytes.h"
 
 #define NO_BLOCK UINT32_MAX

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "image/source_map.h"
+#include "image/paths.h"
 
 static bool matches_any(const struct globs *globs, const char *path)
 {

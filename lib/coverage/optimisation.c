@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "coverage/model.h"
-#include "image/units.h"
+#include "image/source/units.h"
 
 static const char *string_of(Dwarf_Die *die, unsigned name)
 {

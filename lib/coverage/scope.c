@@ -6,9 +6,9 @@
 
 #include "analysis/objects.h"
 #include "coverage/binaries.h"
-#include "image/elf_tables.h"
+#include "image/elf/tables.h"
 #include "image/image_private.h"
-#include "image/source_rows.h"
+#include "image/source/rows.h"
 #include "util/error.h"
 
 #define SHORTEST_BUILD_ID 8

@@ -2,7 +2,7 @@
 #ifndef TCS_DECODE_CLOCK_H
 #define TCS_DECODE_CLOCK_H
 
-#include "decode/etm4_packet.h"
+#include "decode/etm4/packet.h"
 
 /* A timestamp in nanoseconds. False if neither the input nor the user said how to convert it. */
 bool tcsi_clock_nanoseconds(const struct source *source, uint64_t ticks, uint64_t *nanoseconds);

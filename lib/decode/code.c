@@ -112,7 +112,8 @@ static struct tcs_error *place_inferred(struct code *code, const struct given_fi
 				(struct placement){ file->image, load->bias, SPACE_ANY, 0, 0 }))
 			return tcsi_error_memory();
 	}
-	return tcsi_finder_name(code->capture->finder, file->image);
+	tcsi_finder_name(code->capture->finder, file->image);
+	return NULL;
 }
 
 static struct tcs_error *place_given(struct code *code, const struct recording *recording,
@@ -137,7 +138,9 @@ static struct tcs_error *place_given(struct code *code, const struct recording *
 	if (!ARRAY_PUSH(&placements->list,
 			(struct placement){ file->image, file->bias, SPACE_ANY, 0, 0 }))
 		return tcsi_error_memory();
-	return file->is_memory ? NULL : tcsi_finder_name(code->capture->finder, file->image);
+	if (!file->is_memory)
+		tcsi_finder_name(code->capture->finder, file->image);
+	return NULL;
 }
 
 struct tcs_error *tcsi_code_prepare(struct code *code, const struct recording *recording)

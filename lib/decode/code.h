@@ -2,7 +2,7 @@
 #ifndef TCS_DECODE_CODE_H
 #define TCS_DECODE_CODE_H
 
-#include "decode/loads.h"
+#include "decode/infer/loads.h"
 #include "util/table.h"
 
 /* The code of one capture as one pass sees it: what was recorded, found and given. */

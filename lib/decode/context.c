@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* Either bit says that the VMID field holds CONTEXTIDR_EL2, as it does for a kernel at EL2. */
-#define TRCCONFIGR_VMID ((1U << 7) | (1U << 15))
+#define EL2_THREAD_IDS (TRCCONFIGR_VMID | TRCCONFIGR_VMID_IS_CONTEXT_ID)
 /* A 32-bit kernel keeps the address space's ID below the thread's. */
 #define ARM_ASID_BITS 8
 
@@ -82,7 +82,7 @@ const char *tcsi_contexts_command(struct contexts *contexts, const char *command
 static bool kernel_is_at_el2(const struct source *source)
 {
 	return config_is_etm4(&source->config) &&
-	       (source->config.registers.value[REG_TRCCONFIGR] & TRCCONFIGR_VMID);
+	       (source->config.registers.value[REG_TRCCONFIGR] & EL2_THREAD_IDS);
 }
 
 static int64_t recorded_thread(const struct source *source, const struct processor_state *state,

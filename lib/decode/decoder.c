@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "decode/decoder.h"
 
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include <tracecs.h>
 
 #include "decode/diagnosis.h"
+#include "decode/infer/registers.h"
 #include "decode/missing.h"
-#include "decode/registers.h"
 #include "decode/stages.h"
 #include "decode/tally.h"
 
@@ -74,84 +73,6 @@ void tcs_decoder_free(struct tcs_decoder *decoder)
 	free(decoder);
 }
 
-static struct tcs_error *refuse_if_begun(const struct tcs_decoder *decoder)
-{
-	if (decoder->state == PASS_NOT_BEGUN)
-		return NULL;
-	return tcsi_error(TCS_ERROR_ARGUMENT,
-			  "the decoder has begun a pass already; call tcs_decoder_reset() first");
-}
-
-struct tcs_error *tcs_decoder_set_engine(struct tcs_decoder *decoder, enum tcs_engine engine)
-{
-	struct tcs_error *error = refuse_if_begun(decoder);
-
-	if (error)
-		return error;
-	if ((unsigned)engine > TCS_ENGINE_VERIFY)
-		return tcsi_error(TCS_ERROR_ARGUMENT, "unknown engine %d", engine);
-	decoder->policy = engine == TCS_ENGINE_OPENCSD ? POLICY_OPENCSD_ONLY : POLICY_BLOCKS_FIRST;
-	decoder->verify = engine == TCS_ENGINE_VERIFY;
-	return NULL;
-}
-
-struct tcs_error *tcs_decoder_set_threads(struct tcs_decoder *decoder, unsigned count)
-{
-	struct tcs_error *error = refuse_if_begun(decoder);
-	cpu_set_t cpus;
-
-	if (error)
-		return error;
-	if (count > MOST_THREADS)
-		return tcsi_error(
-			TCS_ERROR_ARGUMENT,
-			"%u threads are too many; give up to %d, or 0 for one for each CPU", count,
-			MOST_THREADS);
-	if (!count && sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
-		count = (unsigned)CPU_COUNT(&cpus);
-	decoder->threads = MAX(count, 1);
-	return NULL;
-}
-
-struct tcs_error *tcs_decoder_select(struct tcs_decoder *decoder, enum tcs_selector selector,
-				     int64_t value)
-{
-	struct tcs_error *error = refuse_if_begun(decoder);
-
-	if (error)
-		return error;
-	if ((unsigned)selector >= SELECTOR_COUNT)
-		return tcsi_error(TCS_ERROR_ARGUMENT, "unknown selector %d", selector);
-	return ARRAY_PUSH(&decoder->selection.values[selector], value) ? NULL : tcsi_error_memory();
-}
-
-struct tcs_error *tcs_decoder_select_buffer(struct tcs_decoder *decoder, const char *name)
-{
-	struct tcs_error *error = refuse_if_begun(decoder);
-	char *copy = error ? NULL : strdup(name);
-
-	if (!error && (!copy || !ARRAY_PUSH(&decoder->selection.buffers, copy))) {
-		free(copy);
-		error = tcsi_error_memory();
-	}
-	return error;
-}
-
-struct tcs_error *tcs_decoder_set_bound(struct tcs_decoder *decoder, enum tcs_bound bound,
-					const struct tcs_amount *amount)
-{
-	struct tcs_error *error = refuse_if_begun(decoder);
-
-	return error ? error : tcsi_selection_bound(&decoder->selection, bound, amount);
-}
-
-void tcs_decoder_set_progress(struct tcs_decoder *decoder, tcs_progress_function function,
-			      void *data)
-{
-	decoder->progress.tell = function;
-	decoder->progress.data = data;
-}
-
 /* Only events can be compared or numbered. */
 static bool sinks_can_count(const struct tcs_decoder *decoder)
 {
@@ -160,7 +81,7 @@ static bool sinks_can_count(const struct tcs_decoder *decoder)
 
 static struct tcs_error *begin_pass(struct tcs_decoder *decoder, bool needs_order)
 {
-	struct tcs_error *error = refuse_if_begun(decoder);
+	struct tcs_error *error = tcsi_refuse_if_begun(decoder);
 
 	if (!error)
 		error = tcsi_refuse_saved(decoder, needs_order);
@@ -235,12 +156,7 @@ static struct tcs_error *begin_decoding(struct tcs_decoder *decoder, bool counti
 static struct tcs_error *end_decoding(struct tcs_decoder *decoder, struct tcs_error *error,
 				      enum pass_state state)
 {
-	struct tcs_error *failure = tcsi_merge_stop(&decoder->merge);
-
-	if (error)
-		tcs_error_free(failure);
-	else
-		error = failure;
+	error = tcsi_first_error(error, tcsi_merge_stop(&decoder->merge));
 	progress_end(&decoder->progress);
 	tcsi_inferred_note(&decoder->survey.inferred, &decoder->notes);
 	if (!error && selects_part(&decoder->selection) &&

@@ -7,7 +7,7 @@
 #include "decode/part.h"
 #include "decode/recount.h"
 #include "decode/restore.h"
-#include "decode/workers.h"
+#include "decode/threads/workers.h"
 
 enum pass_state {
 	PASS_NOT_BEGUN,
@@ -47,6 +47,8 @@ struct tcs_decoder {
 	struct recount *recount; /* NULL until the pass is made again on other bytes */
 	uint64_t plenty; /* beyond this, the findings need not count instructions */
 };
+
+struct tcs_error *tcsi_refuse_if_begun(const struct tcs_decoder *decoder);
 
 /* Finds the sources, for a pass that goes its own way over them, and so refuses saved counts. */
 struct tcs_error *tcsi_decoder_begin(struct tcs_decoder *decoder);

@@ -7,9 +7,9 @@
 
 #include <tracecs.h>
 
+#include "decode/engine/opencsd.h"
 #include "decode/missing.h"
 #include "decode/names.h"
-#include "decode/opencsd.h"
 #include "decode/stages.h"
 
 #define SYNC_REMEDY "capture more trace, or shorten the synchronisation period (TRCSYNCPR)"

@@ -2,7 +2,7 @@
 #ifndef TCS_DECODE_FEED_H
 #define TCS_DECODE_FEED_H
 
-#include "decode/relay.h"
+#include "decode/threads/relay.h"
 
 /* The events of one source, from a track or from a relay. It must not be moved. */
 struct feed {

@@ -57,3 +57,15 @@ bool tcsi_findings_add(struct findings *sum, const struct findings *later)
 	sum->ran_selected |= later->ran_selected;
 	return add_suspects(sum, later) && add_missing(sum, later);
 }
+
+struct missing_file *tcsi_findings_missing(struct findings *findings, const char *path,
+					   const struct build_id *id)
+{
+	struct missing_key key;
+
+	memset(&key, 0, sizeof(key));
+	key.path = path;
+	memcpy(key.build_id.bytes, id->bytes, id->size);
+	key.build_id.size = id->size;
+	return tcsi_table_get(&findings->missing_files, &key);
+}

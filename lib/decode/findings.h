@@ -33,7 +33,7 @@ struct missing_file {
 	struct tcs_missing public; /* its pointers are set when the pass ends */
 	const char *sought;
 	enum code_kind kind;
-	char build_id[2 * BUILD_ID_LONGEST + 1];
+	struct build_id_text build_id;
 };
 
 /* The first is the sum of the others. */
@@ -75,6 +75,10 @@ struct findings {
 
 /* Adds what was found in trace that comes later in the pass. False when memory runs out. */
 bool tcsi_findings_add(struct findings *sum, const struct findings *later);
+
+/* The entry of a missing file, added if need be. NULL when memory runs out. */
+struct missing_file *tcsi_findings_missing(struct findings *findings, const char *path,
+					   const struct build_id *id);
 
 static inline void findings_clear(struct findings *findings)
 {

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "decode/landing.h"
 
-#define TRCCONFIGR_CONTEXT_ID (1U << 6)
-#define TRCCONFIGR_VMID_TRACED (1U << 7)
 /* In windows. Trace without a cut point for so long is decoded from the start instead. */
 #define LONGEST_SEARCH 64
 
@@ -14,7 +12,7 @@ static bool knows_ids(const struct track *track)
 	uint32_t traced = tcsi_has_cut_points(config) ? config->registers.value[REG_TRCCONFIGR] : 0;
 
 	return (!(traced & TRCCONFIGR_CONTEXT_ID) || context->context_id >= 0) &&
-	       (!(traced & TRCCONFIGR_VMID_TRACED) || context->vmid >= 0);
+	       (!(traced & TRCCONFIGR_VMID) || context->vmid >= 0);
 }
 
 static bool has_landed(const struct track *track)

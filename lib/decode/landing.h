@@ -2,7 +2,7 @@
 #ifndef TCS_DECODE_LANDING_H
 #define TCS_DECODE_LANDING_H
 
-#include "decode/seam.h"
+#include "decode/threads/seam.h"
 
 /*
  * Takes a new track from a window to a cut point where it knows as much as one that began at the

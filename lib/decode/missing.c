@@ -26,10 +26,9 @@ void tcsi_rank_missing_files(struct findings *findings)
 	for (size_t i = 0; i < files->count; i++) {
 		struct missing_file *file = table_entry(files, i);
 
-		for (size_t j = 0; j < file->key.build_id.size; j++)
-			snprintf(file->build_id + 2 * j, 3, "%02x", file->key.build_id.bytes[j]);
+		file->build_id = tcsi_build_id_text(&file->key.build_id);
 		file->public.path = file->key.path;
-		file->public.build_id = file->key.build_id.size ? file->build_id : NULL;
+		file->public.build_id = file->key.build_id.size ? file->build_id.text : NULL;
 		file->public.sought = file->sought;
 		file->public.anonymous = file->kind == CODE_ANONYMOUS;
 	}

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "decode/diagnosis.h"
-#include "decode/opencsd.h"
-#include "decode/registers.h"
+#include "decode/engine/opencsd.h"
+#include "decode/infer/registers.h"
 
 struct listing {
 	const struct source *source;

@@ -6,7 +6,7 @@
 
 #include "decode/clock.h"
 #include "decode/decoder.h"
-#include "image/isa.h"
+#include "image/instructions/isa.h"
 
 struct source_state {
 	const struct source *source;

@@ -3,6 +3,7 @@
 #define TCS_DECODE_PART_H
 
 #include "decode/merge.h"
+#include "util/amount.h"
 
 /* From `from` up to but not including `to`. */
 struct interval {
@@ -37,13 +38,6 @@ struct tcs_error *tcsi_part_sift(struct part *part, struct tcs_decoder *decoder,
 
 /* Makes the findings tell of the part alone. Fails if it had no instruction. */
 struct tcs_error *tcsi_part_conclude(struct part *part, struct tcs_decoder *decoder);
-
-/* "12000i" or "1.5ms", as tcs_amount_parse() reads it. */
-struct amount_text {
-	char text[32];
-};
-
-struct amount_text tcsi_amount_text(struct tcs_amount amount);
 
 struct tcs_error *tcsi_error_untimed(const struct source *source);
 

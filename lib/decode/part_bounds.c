@@ -1,32 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* From the bounds that the user gave to places and times in the trace. */
-#include <inttypes.h>
-#include <stdio.h>
 
 #include "decode/decoder.h"
 #include "decode/skip.h"
-
-struct amount_text tcsi_amount_text(struct tcs_amount amount)
-{
-	static const char *const units[] = { "ns", "us", "ms", "s" };
-	struct amount_text out;
-	uint64_t scale = 1;
-	int unit = 0, length;
-
-	if (amount.unit == TCS_UNIT_INSTRUCTIONS) {
-		snprintf(out.text, sizeof(out.text), "%" PRIu64 "i", amount.value);
-		return out;
-	}
-	for (; unit < 3 && amount.value / scale >= 1000; unit++)
-		scale *= 1000;
-	length = snprintf(out.text, sizeof(out.text), "%" PRIu64 ".%0*" PRIu64,
-			  amount.value / scale, 3 * unit, amount.value % scale);
-	while (out.text[length - 1] == '0')
-		length--;
-	length -= out.text[length - 1] == '.';
-	snprintf(out.text + length, sizeof(out.text) - (size_t)length, "%s", units[unit]);
-	return out;
-}
 
 struct tcs_error *tcsi_error_untimed(const struct source *source)
 {

@@ -170,19 +170,9 @@ static const struct context *context_for(struct tcs_decoder *decoder, struct con
 static bool note_missing(struct findings *findings, const struct build *build, const char *sought,
 			 uint64_t times)
 {
-	struct missing_file *file;
-	struct missing_key key;
+	struct missing_file *file =
+		tcsi_findings_missing(findings, build->path, &build->identity.build_id);
 
-	memset(&key, 0, sizeof(key));
-	key.path = build->path;
-	key.build_id = build->identity.build_id;
-	/* Each file has its own copy of the path. */
-	for (size_t i = 0; i < findings->missing_files.count; i++) {
-		file = table_entry(&findings->missing_files, i);
-		if (!strcmp(file->key.path, key.path))
-			key.path = file->key.path;
-	}
-	file = tcsi_table_get(&findings->missing_files, &key);
 	if (file) {
 		file->sought = sought;
 		file->public.entered += times;

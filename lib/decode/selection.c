@@ -63,7 +63,5 @@ void tcsi_selection_free(struct selection *selection)
 {
 	for (size_t i = 0; i < SELECTOR_COUNT; i++)
 		free(selection->values[i].items);
-	for (size_t i = 0; i < selection->buffers.count; i++)
-		free(selection->buffers.items[i]);
-	free(selection->buffers.items);
+	tcsi_strings_clear(&selection->buffers);
 }

@@ -4,7 +4,7 @@
 
 #include <tracecs/decoder.h>
 
-#include "util/array.h"
+#include "util/strings.h"
 
 #define SELECTOR_COUNT (TCS_SELECT_TID + 1)
 
@@ -18,7 +18,7 @@ struct bound {
 /* The part of a capture that the user asked for. All zeros selects everything. */
 struct selection {
 	ARRAY(int64_t) values[SELECTOR_COUNT];
-	ARRAY(char *) buffers;
+	struct strings buffers;
 	struct bound bounds[BOUND_COUNT];
 };
 

@@ -2,6 +2,7 @@
 #include "decode/skip.h"
 
 #include "decode/decoder.h"
+#include "decode/engine/scratch.h"
 #include "decode/landing.h"
 #include "decode/tally.h"
 
@@ -10,33 +11,6 @@
 #define LONGEST_LOOK 128
 /* The clock is read at this many places, to see that it only goes forward. */
 #define CLOCK_SAMPLES 16
-
-/* What a look at the trace needs, so that it leaves no mark on the pass. */
-struct trial {
-	struct track_setup setup;
-	struct table tally;
-	struct counters counters;
-	struct findings findings;
-};
-
-static void trial_open(struct trial *trial, struct tcs_decoder *decoder, enum sink_mode mode)
-{
-	trial->tally = TALLY_EMPTY;
-	trial->findings = FINDINGS_EMPTY;
-	tcsi_counters_init(&trial->counters, &decoder->block_cache, &trial->tally);
-	trial->setup = (struct track_setup){ .mode = mode,
-					     .policy = decoder->policy,
-					     .contexts = &decoder->contexts,
-					     .counters = &trial->counters,
-					     .findings = &trial->findings };
-}
-
-static void trial_close(struct trial *trial)
-{
-	tcsi_counters_clear(&trial->counters);
-	tcsi_table_clear(&trial->tally);
-	findings_clear(&trial->findings);
-}
 
 enum reach {
 	TO_LANDING,
@@ -89,12 +63,13 @@ static struct tcs_error *look(struct tcs_decoder *decoder, const struct source *
 	const struct tcs_event *events;
 	struct track *track = NULL;
 	struct tcs_error *error;
-	struct trial trial;
+	struct scratch scratch;
 	size_t count = 1;
 
-	trial_open(&trial, decoder, SINK_EVENTS);
-	trial.setup.progress = reach == TO_END && !window ? &decoder->progress : NULL;
-	error = tcsi_track_new(source, &trial.setup, &track);
+	tcsi_scratch_open(&scratch, SINK_EVENTS, decoder->policy, &decoder->contexts,
+			  &decoder->block_cache);
+	scratch.setup.progress = reach == TO_END && !window ? &decoder->progress : NULL;
+	error = tcsi_track_new(source, &scratch.setup, &track);
 	*sight = (struct sight){ .landed = !error && (!window || tcsi_land(track, window)),
 				 .blind = window != 0,
 				 .converts = true };
@@ -103,9 +78,9 @@ static struct tcs_error *look(struct tcs_decoder *decoder, const struct source *
 		see_events(sight, events, count);
 		track_take(track, count);
 	}
-	sight->ran = trial.findings.ran;
+	sight->ran = scratch.findings.ran;
 	tcsi_track_free(track);
-	trial_close(&trial);
+	tcsi_scratch_close(&scratch);
 	return error;
 }
 
@@ -253,24 +228,25 @@ static struct tcs_error *count_tails(struct tcs_decoder *decoder, struct tail_co
 {
 	const struct tcs_event *events;
 	struct tcs_error *error;
-	struct trial trial;
+	struct scratch scratch;
 	struct merge merge;
 	size_t count;
 
-	trial_open(&trial, decoder, tail->awaited ? SINK_EVENTS : SINK_COUNTS);
-	trial.setup.progress = tail->awaited ? NULL : &decoder->progress;
-	tcsi_merge_init(&merge, &decoder->survey, &trial.setup, false);
+	tcsi_scratch_open(&scratch, tail->awaited ? SINK_EVENTS : SINK_COUNTS, decoder->policy,
+			  &decoder->contexts, &decoder->block_cache);
+	scratch.setup.progress = tail->awaited ? NULL : &decoder->progress;
+	tcsi_merge_init(&merge, &decoder->survey, &scratch.setup, false);
 	while (!(error = tcsi_merge_next(&merge, &events, &count)) && count)
 		if (!count_batch(tail, events, count, merge.by_time)) {
 			error = tcsi_error_memory();
 			break;
 		}
 	tcsi_merge_clear(&merge);
-	if (!error && !tcsi_counters_drain(&trial.counters))
+	if (!error && !tcsi_counters_drain(&scratch.counters))
 		error = tcsi_error_memory();
-	tail->total += tcsi_tally_instructions(&trial.tally);
+	tail->total += tcsi_tally_instructions(&scratch.tally);
 	tcsi_table_clear(&tail->placed);
-	trial_close(&trial);
+	tcsi_scratch_close(&scratch);
 	return error;
 }
 

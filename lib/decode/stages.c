@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
-#include "decode/etm4_packet.h"
-#include "decode/sync.h"
+#include "decode/etm4/packet.h"
+#include "decode/etm4/sync.h"
 
 /* Healthy trace gives several instructions a byte. */
 #define BYTES_PER_INSTRUCTION_LIMIT 16

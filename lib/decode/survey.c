@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "decode/dump.h"
-#include "decode/registers.h"
+#include "decode/infer/dump.h"
+#include "decode/infer/registers.h"
 
 /* Loads and stores as elements, and conditional instruction trace: OpenCSD decodes neither. */
 #define TRCCONFIGR_UNSUPPORTED 0x706

@@ -2,7 +2,7 @@
 #ifndef TCS_DECODE_SURVEY_H
 #define TCS_DECODE_SURVEY_H
 
-#include "decode/inferred.h"
+#include "decode/infer/inferred.h"
 #include "decode/selection.h"
 #include "decode/source.h"
 

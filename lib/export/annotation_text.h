@@ -4,7 +4,7 @@
 
 #include "analysis/annotation.h"
 #include "export/writer.h"
-#include "image/source_text.h"
+#include "image/source/text.h"
 
 /* The rows with their source lines: as lines of text, or as the JSON member "listing". */
 void tcsi_put_annotation(struct writer *out, struct source_text *sources,

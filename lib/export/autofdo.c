@@ -6,7 +6,7 @@
 #include "decode/decoder.h"
 #include "export/formats.h"
 #include "image/image_private.h"
-#include "image/units.h"
+#include "image/source/units.h"
 
 /* ELSEWHERE if the file has no byte for it. */
 static uint64_t file_offset(const struct elf_file *file, uint64_t address)

@@ -5,7 +5,7 @@
 #include "analysis/edges.h"
 #include "decode/context.h"
 #include "export/formats.h"
-#include "image/isa.h"
+#include "image/instructions/isa.h"
 
 /* A branch waits for its target behind at most this many timestamps and the like. */
 #define WAIT_LIMIT 64

@@ -7,7 +7,7 @@
 #include "analysis/pieces.h"
 #include "decode/context.h"
 #include "image/image.h"
-#include "image/isa.h"
+#include "image/instructions/isa.h"
 
 struct place {
 	struct place_key {

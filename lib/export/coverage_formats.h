@@ -4,7 +4,7 @@
 
 #include "coverage/model.h"
 #include "export/writer.h"
-#include "image/disassembler.h"
+#include "image/instructions/disassembler.h"
 
 void tcsi_put_coverage_summary(struct writer *out, const struct tcs_coverage *coverage);
 void tcsi_put_lcov(struct writer *out, const struct tcs_coverage *coverage);

@@ -5,7 +5,7 @@
 
 #include "export/coverage_formats.h"
 #include "image/image_private.h"
-#include "image/source_text.h"
+#include "image/source/text.h"
 
 #define MISSED "#####"
 #define UNPROVEN "?????"

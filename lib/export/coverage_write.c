@@ -3,7 +3,7 @@
 
 #include "decode/decoder.h"
 #include "export/coverage_formats.h"
-#include "image/source_text.h"
+#include "image/source/text.h"
 
 const char *const tcsi_metric_names[METRIC_COUNT] = {
 	[TCS_COVERAGE_LINES] = "lines",

@@ -3,7 +3,7 @@
 
 #include "analysis/pieces.h"
 #include "analysis/stacks.h"
-#include "image/inlines.h"
+#include "image/source/inlines.h"
 
 #define BATCH_SIZE 256
 

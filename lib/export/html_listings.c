@@ -6,7 +6,7 @@
 
 #include "analysis/annotation.h"
 #include "export/html.h"
-#include "image/source_text.h"
+#include "image/source/text.h"
 #include "util/table.h"
 
 #define MOST_FUNCTIONS 100

@@ -4,9 +4,9 @@
 #include "decode/context.h"
 #include "decode/decoder.h"
 #include "export/formats.h"
-#include "image/disassembler.h"
-#include "image/isa.h"
-#include "image/source_text.h"
+#include "image/instructions/disassembler.h"
+#include "image/instructions/isa.h"
+#include "image/source/text.h"
 
 #define SYMBOL_COLUMN 28
 

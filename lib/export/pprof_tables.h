@@ -5,7 +5,7 @@
 #include <tracecs/calls.h>
 
 #include "export/protobuf.h"
-#include "image/inlines.h"
+#include "image/source/inlines.h"
 #include "util/table.h"
 
 /* The field numbers of pprof's profile.proto. */

@@ -9,13 +9,12 @@
 #include <tracecs/capture.h>
 
 #include "util/bytes.h"
+#include "util/coresight.h"
 
-#define FRAME_SIZE 16
 #define FRAME_DATA 15
 #define TRACE_ID_COUNT 128
 /* Bytes before the first ID count as padding, as those of ID 0 do. */
 #define TRACE_ID_NONE 0
-#define TRACE_ID_LAST 0x6f
 #define TRACE_ID_FLUSH 0x7b
 #define TRACE_ID_TRIGGER 0x7d
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "image/unpack.h"
+#include "image/elf/unpack.h"
 #include "util/error.h"
 
 struct tcs_image *tcsi_image_new(const char *path, struct elf_file *file)
@@ -245,15 +245,4 @@ bool tcsi_image_is_code(const struct tcs_image *image, uint64_t address)
 			return true;
 	}
 	return false;
-}
-
-static int compare_addresses(const void *a, const void *b)
-{
-	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
-void tcsi_sort_by_address(void *items, size_t count, size_t item_size)
-{
-	if (count)
-		qsort(items, count, item_size, compare_addresses);
 }

@@ -5,7 +5,9 @@
 #include <tracecs/error.h>
 #include <tracecs/image.h>
 
-#include "image/build_id.h"
+#include "util/build_id.h"
+
+#define SMALLEST_PAGE UINT64_C(4096)
 
 enum image_machine {
 	IMAGE_MACHINE_UNKNOWN, /* a copy of memory */

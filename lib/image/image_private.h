@@ -4,10 +4,11 @@
 
 #include <string.h>
 
-#include "image/elf_file.h"
+#include "image/elf/file.h"
 #include "image/image.h"
-#include "image/source_map.h"
+#include "image/source/map.h"
 #include "util/array.h"
+#include "util/files.h"
 
 /* A function from a list that lies beside the code: kallsyms, or a JIT's map. */
 struct listed_symbol {
@@ -54,13 +55,6 @@ static inline enum image_machine elf_machine(const struct elf_file *file)
 	return file->header.e_machine == EM_ARM ? IMAGE_MACHINE_ARM : IMAGE_MACHINE_AARCH64;
 }
 
-static inline const char *base_name(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
-}
-
 /* An image without segments. Takes over `file`, which may be NULL, even when memory runs out. */
 struct tcs_image *tcsi_image_new(const char *path, struct elf_file *file);
 
@@ -91,32 +85,5 @@ void tcsi_inline_index_free(struct inline_index *index);
 
 /* A C++ symbol as the source spells it, for the caller to free; NULL for any other. */
 char *tcsi_demangle(const char *name);
-
-/*
- * How many items are at or below an address. Each item begins with its uint64_t address, and they
- * are sorted by it.
- */
-static inline size_t count_up_to(const void *items, size_t count, size_t item_size,
-				 uint64_t address)
-{
-	size_t low = 0;
-
-	while (low < count) {
-		size_t middle = low + (count - low) / 2;
-
-		if (*(const uint64_t *)((const char *)items + middle * item_size) <= address)
-			low = middle + 1;
-		else
-			count = middle;
-	}
-	return low;
-}
-
-void tcsi_sort_by_address(void *items, size_t count, size_t item_size);
-
-#define COUNT_UP_TO(array, address) \
-	count_up_to((array)->items, (array)->count, sizeof(*(array)->items), address)
-#define SORT_BY_ADDRESS(array) \
-	tcsi_sort_by_address((array)->items, (array)->count, sizeof(*(array)->items))
 
 #endif

@@ -1,26 +1,12 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "image/paths.h"
 
-#include <stdarg.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "image/image_private.h"
-
 #define MOST_LINKS 40
-
-bool tcsi_path_format(char path[PATH_MAX], const char *format, ...)
-{
-	va_list arguments;
-	int length;
-
-	va_start(arguments, format);
-	length = vsnprintf(path, PATH_MAX, format, arguments);
-	va_end(arguments);
-	return length >= 0 && length < PATH_MAX;
-}
 
 /* Puts a link's target in front of what is still to be resolved, which lies in `pending`. */
 static bool follow(const char *link, const char *rest, char pending[PATH_MAX])
@@ -94,7 +80,7 @@ unsigned tcsi_path_shared_suffix(const char *a, const char *b)
 	return count;
 }
 
-static const char *module_stem(const char *path, size_t *length)
+const char *tcsi_module_stem(const char *path, size_t *length)
 {
 	const char *name = base_name(path);
 
@@ -108,12 +94,43 @@ bool tcsi_same_module(const char *a, const char *b)
 	size_t length;
 	size_t other_length;
 
-	a = module_stem(a, &length);
-	b = module_stem(b, &other_length);
+	a = tcsi_module_stem(a, &length);
+	b = tcsi_module_stem(b, &other_length);
 	if (length != other_length)
 		return false;
 	for (size_t i = 0; i < length; i++)
 		if (a[i] != b[i] && !(strchr("-_", a[i]) && strchr("-_", b[i])))
 			return false;
 	return true;
+}
+
+char *tcsi_path_tidy(const char *path, bool climb)
+{
+	char *copy = malloc(strlen(path) + 1);
+	size_t root = path[0] == '/', floor = root, size = root;
+
+	if (!copy)
+		return NULL;
+	copy[0] = '/';
+	for (size_t length; *path; path += length + (path[length] == '/')) {
+		bool up;
+
+		length = strcspn(path, "/");
+		up = length == 2 && !strncmp(path, "..", 2);
+		if (!length || (length == 1 && *path == '.'))
+			continue;
+		if (up && climb && size > floor) {
+			while (size > floor && copy[--size] != '/')
+				;
+			continue;
+		}
+		if (size > root)
+			copy[size++] = '/';
+		memcpy(copy + size, path, length);
+		size += length;
+		if (up)
+			floor = size;
+	}
+	copy[size] = '\0';
+	return copy;
 }

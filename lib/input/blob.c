@@ -11,7 +11,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "util/array.h"
 #include "util/error.h"
+#include "util/files.h"
 
 #define COPY_SIZE 65536
 
@@ -79,14 +81,9 @@ struct tcs_error *tcsi_blob_temporary(const char *name, struct blob **blob)
 
 struct tcs_error *tcsi_blob_append(struct blob *blob, const void *bytes, size_t size)
 {
-	for (size_t done = 0; done < size;) {
-		ssize_t written = write(blob->fd, (const uint8_t *)bytes + done, size - done);
-
-		if (written < 0 && errno != EINTR)
-			return spool_error(blob->name);
-		if (written > 0)
-			done += (size_t)written;
-	}
+	errno = tcsi_write_waiting(blob->fd, bytes, size);
+	if (errno)
+		return spool_error(blob->name);
 	blob->size += size;
 	return NULL;
 }
@@ -200,4 +197,21 @@ struct tcs_error *tcsi_blob_read(const struct blob *blob, uint64_t offset, void 
 			done += (size_t)got;
 	}
 	return NULL;
+}
+
+struct tcs_error *tcsi_blob_append_part(struct blob *blob, const struct blob *from, uint64_t offset,
+					uint64_t size)
+{
+	uint8_t *bytes = malloc(COPY_SIZE);
+	struct tcs_error *error = bytes ? NULL : tcsi_error_memory();
+
+	for (uint64_t done = 0; !error && done < size; done += COPY_SIZE) {
+		size_t part = (size_t)MIN(size - done, COPY_SIZE);
+
+		error = tcsi_blob_read(from, offset + done, bytes, part);
+		if (!error)
+			error = tcsi_blob_append(blob, bytes, part);
+	}
+	free(bytes);
+	return error;
 }

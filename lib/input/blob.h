@@ -26,6 +26,8 @@ struct tcs_error *tcsi_blob_from_memory(const char *name, const void *bytes, siz
 struct tcs_error *tcsi_blob_temporary(const char *name, struct blob **blob);
 struct tcs_error *tcsi_blob_append(struct blob *blob, const void *bytes, size_t size);
 struct tcs_error *tcsi_blob_append_file(struct blob *blob, const char *path);
+struct tcs_error *tcsi_blob_append_part(struct blob *blob, const struct blob *from, uint64_t offset,
+					uint64_t size);
 
 void tcsi_blob_free(struct blob *blob);
 

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 
 #include "input/foreign.h"
-#include "input/perf.h"
+#include "input/perf/perf.h"
 #include "input/snapshot.h"
 #include "input/text_dump.h"
 
@@ -59,8 +59,7 @@ void tcs_capture_clear_trace(struct tcs_capture *capture)
 	truncate_trace(capture, 0, 0);
 	while (capture->saved.count)
 		tcsi_saved_clear(&capture->saved.items[--capture->saved.count]);
-	while (capture->descriptions.count)
-		free(capture->descriptions.items[--capture->descriptions.count]);
+	tcsi_strings_clear(&capture->descriptions);
 	tcsi_notes_clear(&capture->notes);
 }
 
@@ -79,16 +78,11 @@ void tcs_capture_free(struct tcs_capture *capture)
 	for (size_t i = 0; i < capture->recordings.count; i++)
 		tcsi_recording_free(capture->recordings.items[i]);
 	free(capture->recordings.items);
-	for (size_t i = 0; i < capture->labels.count; i++)
-		free(capture->labels.items[i]);
-	free(capture->labels.items);
-	for (size_t i = 0; i < capture->saved_texts.count; i++)
-		free(capture->saved_texts.items[i]);
-	free(capture->saved_texts.items);
+	tcsi_strings_clear(&capture->labels);
+	tcsi_string_set_clear(&capture->saved_texts);
 	free(capture->saved.items);
 	free(capture->buffers.items);
 	free(capture->blobs.items);
-	free(capture->descriptions.items);
 	free(capture);
 }
 
@@ -236,12 +230,7 @@ struct tcs_error *tcs_capture_add_bytes(struct tcs_capture *capture, const char 
 
 struct tcs_error *tcsi_capture_remember(struct tcs_capture *capture, const char *path)
 {
-	char *copy = strdup(path);
-
-	if (copy && ARRAY_PUSH(&capture->descriptions, copy))
-		return NULL;
-	free(copy);
-	return tcsi_error_memory();
+	return tcsi_strings_add(&capture->descriptions, path) ? NULL : tcsi_error_memory();
 }
 
 /* By descriptor where there is one, which also covers standard input. */

@@ -7,10 +7,11 @@
 #include "image/space.h"
 #include "input/blob.h"
 #include "input/config.h"
-#include "input/recording.h"
+#include "input/recording/recording.h"
 #include "input/saved.h"
 #include "util/array.h"
 #include "util/notes.h"
+#include "util/strings.h"
 
 /* What one run of the hardware wrote. Decoding starts afresh in each. */
 struct fragment {
@@ -71,14 +72,14 @@ struct tcs_capture {
 	ARRAY(struct blob *) blobs;
 	ARRAY(struct buffer *) buffers;
 	ARRAY(struct saved) saved;
-	ARRAY(char *) descriptions; /* the paths of other files that were read */
+	struct strings descriptions; /* the paths of other files that were read */
 	struct notes notes;
 
 	/* These outlast the trace: decoders keep blocks that point into the images. */
 	ARRAY(struct tcs_image *) images;
 	ARRAY(struct recording *) recordings; /* the finder remembers their paths */
-	ARRAY(char *) saved_texts; /* and those in saved counts */
-	ARRAY(char *) labels; /* names of stack frames that are no functions */
+	struct string_set saved_texts; /* and those in saved counts */
+	struct strings labels; /* names of stack frames that are no functions */
 	struct finder *finder;
 	ARRAY(struct given_file) given;
 	uint64_t clock_hz;

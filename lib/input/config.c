@@ -7,6 +7,7 @@
 
 #include "util/array.h"
 #include "util/error.h"
+#include "util/text.h"
 
 static const char *const register_names[REG_COUNT] = {
 	[REG_TRCCONFIGR] = "TRCCONFIGR",   [REG_TRCTRACEIDR] = "TRCTRACEIDR",
@@ -74,13 +75,6 @@ const char *tcsi_register_name(enum trace_register which)
 	return register_names[which];
 }
 
-static void append_name(char *list, size_t size, const char *name)
-{
-	size_t used = strlen(list);
-
-	snprintf(list + used, size - used, "%s%s", used ? ", " : "", name);
-}
-
 struct tcs_error *tcsi_register_set_named(struct registers *registers, const char *name,
 					  uint32_t value)
 {
@@ -92,7 +86,7 @@ struct tcs_error *tcsi_register_set_named(struct registers *registers, const cha
 		return NULL;
 	}
 	for (int i = 0; i < REG_COUNT; i++)
-		append_name(list, sizeof(list), register_names[i]);
+		tcsi_append(list, sizeof(list), "%s%s", i ? ", " : "", register_names[i]);
 	return tcsi_error(TCS_ERROR_ARGUMENT,
 			  "decoding uses no register named '%s'; choose from %s", name, list);
 }
@@ -105,11 +99,11 @@ void tcsi_config_override(struct trace_config *config, const struct registers *r
 		if (register_given(registers, i))
 			register_set(&config->registers, i, value[i]);
 	if (register_given(registers, REG_TRCDEVARCH))
-		config->protocol = (value[REG_TRCDEVARCH] & 0xffff) == 0x5a13 ? TCS_PROTOCOL_ETE
-									      : TCS_PROTOCOL_ETMV4;
+		config->protocol = DEVARCH_IS_ETE(value[REG_TRCDEVARCH]) ? TCS_PROTOCOL_ETE
+									 : TCS_PROTOCOL_ETMV4;
 	else if (register_given(registers, REG_ETMIDR))
-		config->protocol = (value[REG_ETMIDR] & 0x300) == 0x300 ? TCS_PROTOCOL_PTM
-									: TCS_PROTOCOL_ETMV3;
+		config->protocol =
+			ETMIDR_IS_PTM(value[REG_ETMIDR]) ? TCS_PROTOCOL_PTM : TCS_PROTOCOL_ETMV3;
 }
 
 static struct trace_config preset(const struct core *core)
@@ -143,7 +137,7 @@ struct tcs_error *tcsi_config_of_core(const char *name, struct trace_config *con
 			*config = preset(&cores[i]);
 			return NULL;
 		}
-		append_name(list, sizeof(list), cores[i].name);
+		tcsi_append(list, sizeof(list), "%s%s", i ? ", " : "", cores[i].name);
 	}
 	return tcsi_error(
 		TCS_ERROR_ARGUMENT,

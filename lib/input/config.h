@@ -5,6 +5,8 @@
 #include <tracecs/error.h>
 #include <tracecs/event.h>
 
+#include "util/coresight.h"
+
 /* The registers that decide how a trace unit's bytes are read. */
 enum trace_register {
 	REG_TRCCONFIGR,
@@ -89,7 +91,7 @@ static inline int config_trace_id(const struct trace_config *config)
 {
 	return (int)(config->registers
 			     .value[config_is_etm4(config) ? REG_TRCTRACEIDR : REG_ETMTRACEIDR] &
-		     0x7f);
+		     TRACE_ID_MASK);
 }
 
 #endif

@@ -25,7 +25,7 @@ static const struct kind {
 	{ MAGIC("PK\x03\x04"), "is a zip archive; unpack it first" },
 };
 
-static bool starts_with(const uint8_t *bytes, size_t size, const char *magic, size_t magic_size)
+static bool has_magic(const uint8_t *bytes, size_t size, const char *magic, size_t magic_size)
 {
 	return size >= magic_size && memcmp(bytes, magic, magic_size) == 0;
 }
@@ -33,8 +33,8 @@ static bool starts_with(const uint8_t *bytes, size_t size, const char *magic, si
 /* A header line may hold a few characters that are not ASCII, or a terminal's escapes. */
 static bool looks_like_text(const uint8_t *bytes, size_t size)
 {
-	bool wide = starts_with(bytes, size, MAGIC("\xff\xfe"));
-	size_t start = wide ? 2 : starts_with(bytes, size, MAGIC("\xef\xbb\xbf")) ? 3 : 0, odd = 0;
+	bool wide = has_magic(bytes, size, MAGIC("\xff\xfe"));
+	size_t start = wide ? 2 : has_magic(bytes, size, MAGIC("\xef\xbb\xbf")) ? 3 : 0, odd = 0;
 
 	for (size_t i = start; i < size; i++) {
 		if (wide && i % 2)
@@ -52,7 +52,7 @@ static const char *advice(const uint8_t *bytes, size_t size)
 	if (!size)
 		return "is empty; check that the sink was enabled and that tracing ran";
 	for (size_t i = 0; i < COUNT_OF(kinds); i++)
-		if (starts_with(bytes, size, kinds[i].magic, kinds[i].size))
+		if (has_magic(bytes, size, kinds[i].magic, kinds[i].size))
 			return kinds[i].advice;
 	if (looks_like_text(bytes, size) && memmem(bytes, size, MAGIC("[snapshot]")))
 		return "is part of a snapshot; give the directory that holds it";

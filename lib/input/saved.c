@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "image/elf_file.h"
 #include "input/capture.h"
+#include "util/bytes.h"
 
 /* Far above any real count, and low enough that no sum in any report overflows. */
 #define HEAVIEST (UINT64_C(1) << 60)
@@ -87,17 +87,14 @@ static const char *read_text(struct parser *parser)
 	struct cursor bytes =
 		tcsi_read_block(&parser->cursor, read_number(parser, SAVED_LONGEST_TEXT));
 	size_t size = (size_t)(bytes.end - bytes.next);
-	char *text;
+	const char *text;
 
 	parser->cursor.overrun |= size && memchr(bytes.next, 0, size);
 	if (!size || !is_well(parser))
 		return NULL;
-	text = strndup((const char *)bytes.next, size);
-	if (text && ARRAY_PUSH(&parser->capture->saved_texts, text))
-		return text;
-	free(text);
-	parser->out_of_memory = true;
-	return NULL;
+	text = tcsi_intern(&parser->capture->saved_texts, strndup((const char *)bytes.next, size));
+	parser->out_of_memory |= !text;
+	return text;
 }
 
 static void read_health(struct parser *parser)

@@ -3,7 +3,7 @@
 #define TCS_INPUT_SAVED_H
 
 /* A file of saved counts, as docs/counts.md describes it. */
-#include "image/identity.h"
+#include "image/find/identity.h"
 #include "input/blob.h"
 
 #define SAVED_MAGIC "TCSCOUNT"

@@ -13,6 +13,7 @@
 
 #include "record/system.h"
 #include "util/array.h"
+#include "util/files.h"
 
 #define OWN_BYTE_ORDER (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? ELFDATA2MSB : ELFDATA2LSB)
 #define LONGEST_NOTES 4096
@@ -52,30 +53,22 @@ static bool read_header(struct binary *binary)
 bool tcsi_binary_open(struct binary *binary, const char *path)
 {
 	char full[2 * PATH_MAX];
-	struct stat status;
 
 	*binary = (struct binary){ .fd = -1 };
 	snprintf(full, sizeof(full), "%s%s", *path == '/' ? tcsi_sys_root() : "", path);
-	if (stat(full, &status) != 0)
-		return false;
-	/* Merely opening a device can set it off. */
-	if (S_ISREG(status.st_mode)) {
-		binary->fd = open(full, O_RDONLY | O_CLOEXEC);
-		if (binary->fd < 0)
-			return false;
-		if (read_header(binary))
-			return true;
+	binary->fd = tcsi_open_regular(full);
+	if (binary->fd >= 0 && read_header(binary))
+		return true;
+	if (binary->fd >= 0 || errno == EISDIR) {
 		tcsi_binary_close(binary);
+		errno = ENOEXEC;
 	}
-	errno = ENOEXEC;
 	return false;
 }
 
 void tcsi_binary_close(struct binary *binary)
 {
-	if (binary->fd >= 0)
-		close(binary->fd);
-	binary->fd = -1;
+	tcsi_close_once(&binary->fd);
 }
 
 static bool read_entry(const struct binary *binary, uint64_t table, size_t index, void *entry,

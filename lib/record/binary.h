@@ -7,7 +7,7 @@
 #include <elf.h>
 #include <stddef.h>
 
-#include "image/build_id.h"
+#include "util/build_id.h"
 
 struct binary {
 	int fd;

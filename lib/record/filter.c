@@ -47,6 +47,8 @@ static bool add_range(struct search *search, uint64_t start, uint64_t size)
 		return false;
 	free(filters->text);
 	filters->text = text;
+	if (filters->count < MOST_RANGES)
+		filters->ranges[filters->count] = (struct address_range){ start, size };
 	filters->count++;
 	return true;
 }

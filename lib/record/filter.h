@@ -8,6 +8,13 @@
 	"shares a page with read-only data: Linux cannot filter by that in a running process; " \
 	"start the program from csrecord"
 
+/* No trace unit has more. */
+#define MOST_RANGES 8
+
+struct address_range {
+	uint64_t start, size;
+};
+
 /*
  * The settings' address filters, as the kernel takes them: a range includes its start plus its
  * size. All zeros is none.
@@ -15,6 +22,7 @@
 struct filters {
 	char *text;
 	unsigned count;
+	struct address_range ranges[MOST_RANGES]; /* the first of them */
 	bool clipped; /* because some code SHARED_PAGE */
 	ARRAY(int) files; /* kept open, for a text that names them by descriptor */
 };

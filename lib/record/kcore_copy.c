@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "record/binary.h"
-#include "record/board_files.h"
+#include "record/board/files.h"
 #include "record/kernel_code.h"
 
 #define PIECE_SIZE 65536

@@ -6,8 +6,9 @@
 #include <string.h>
 
 #include "record/binary.h"
-#include "record/board_files.h"
+#include "record/board/files.h"
 #include "record/system.h"
+#include "util/files.h"
 
 #define LINE_SIZE 1024
 #define NAME_SIZE 64
@@ -122,9 +123,7 @@ static struct tcs_error *scan_kernel(struct kernel_code *code, struct mapped_fil
 /* File names may have '-' where the module's has '_'. */
 static bool is_file_of(const char *file, const char *module)
 {
-	const char *slash = strrchr(file, '/');
-
-	file = slash ? slash + 1 : file;
+	file = base_name(file);
 	while (*module && *module == (*file == '-' ? '_' : *file)) {
 		file++;
 		module++;

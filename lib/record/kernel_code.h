@@ -3,7 +3,7 @@
 #define TCS_RECORD_KERNEL_CODE_H
 
 #include "record/output.h"
-#include "record/pack.h"
+#include "record/perf/pack.h"
 
 /* The running kernel and its modules. All zeros is none. */
 struct kernel_code {

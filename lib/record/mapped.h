@@ -2,9 +2,9 @@
 #ifndef TCS_RECORD_MAPPED_H
 #define TCS_RECORD_MAPPED_H
 
-#include "image/build_id.h"
-#include "record/perf_abi.h"
+#include "record/perf/abi.h"
 #include "util/array.h"
+#include "util/build_id.h"
 #include "util/table.h"
 
 /* Something that was mapped as code. */

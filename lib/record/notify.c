@@ -36,3 +36,10 @@ void tcsi_notify(const struct tcs_recorder *recorder, bool warning, const char *
 	tell(recorder->settings.notify, recorder->settings.notify_data, warning, format, arguments);
 	va_end(arguments);
 }
+
+void tcsi_notify_error(const struct tcs_recorder *recorder, struct tcs_error *error)
+{
+	if (error)
+		tcsi_notify(recorder, true, "%s", tcs_error_message(error));
+	tcs_error_free(error);
+}

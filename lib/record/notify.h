@@ -14,4 +14,7 @@ void tcsi_tell(tcs_notify_function notify, void *notify_data, bool warning, cons
 void tcsi_notify(const struct tcs_recorder *recorder, bool warning, const char *format, ...)
 	PRINTF_LIKE(3, 4);
 
+/* Makes a warning of an error, if there is one, and frees it. */
+void tcsi_notify_error(const struct tcs_recorder *recorder, struct tcs_error *error);
+
 #endif

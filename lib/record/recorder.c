@@ -10,8 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "record/session.h"
-#include "record/sysfs.h"
+#include "record/perf/session.h"
+#include "record/sysfs/sysfs.h"
 #include "util/sized.h"
 
 /* The size of the first release's settings: no caller can have smaller ones. */

@@ -6,7 +6,7 @@
 
 #include <tracecs/record.h>
 
-#include "record/board_names.h"
+#include "record/board/names.h"
 #include "record/command.h"
 #include "record/mapped.h"
 #include "record/notify.h"

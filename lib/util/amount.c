@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: BSD-3-Clause
-#include <string.h>
+#include "util/amount.h"
 
-#include <tracecs/decoder.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "util/array.h"
 #include "util/error.h"
@@ -52,4 +54,26 @@ struct tcs_error *tcs_amount_parse(const char *text, struct tcs_amount *amount)
 			  "'%s' is not a whole number of instructions or nanoseconds with a unit; "
 			  "write it as 12000i, 250ns, 40us, 1.5ms or 2s",
 			  text);
+}
+
+struct amount_text tcsi_amount_text(struct tcs_amount amount)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	struct amount_text out;
+	uint64_t scale = 1;
+	int unit = 0, length;
+
+	if (amount.unit == TCS_UNIT_INSTRUCTIONS) {
+		snprintf(out.text, sizeof(out.text), "%" PRIu64 "i", amount.value);
+		return out;
+	}
+	for (; unit < 3 && amount.value / scale >= 1000; unit++)
+		scale *= 1000;
+	length = snprintf(out.text, sizeof(out.text), "%" PRIu64 ".%0*" PRIu64,
+			  amount.value / scale, 3 * unit, amount.value % scale);
+	while (out.text[length - 1] == '0')
+		length--;
+	length -= out.text[length - 1] == '.';
+	snprintf(out.text + length, sizeof(out.text) - (size_t)length, "%s", units[unit]);
+	return out;
 }

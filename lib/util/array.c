@@ -20,3 +20,14 @@ bool tcsi_array_grow(void *items_pointer, size_t *capacity, size_t needed, size_
 	*capacity = wanted;
 	return true;
 }
+
+static int compare_addresses(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+void tcsi_sort_by_address(void *items, size_t count, size_t item_size)
+{
+	if (count)
+		qsort(items, count, item_size, compare_addresses);
+}

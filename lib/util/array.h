@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
@@ -30,5 +31,32 @@
 	(ARRAY_RESERVE(array, 1) && ((array)->items[(array)->count++] = (__VA_ARGS__), true))
 
 bool tcsi_array_grow(void *items_pointer, size_t *capacity, size_t needed, size_t item_size);
+
+/*
+ * How many items are at or below an address or a time. Each item begins with that, as a uint64_t,
+ * and they are sorted by it.
+ */
+static inline size_t count_up_to(const void *items, size_t count, size_t item_size,
+				 uint64_t address)
+{
+	size_t low = 0;
+
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+
+		if (*(const uint64_t *)((const char *)items + middle * item_size) <= address)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
+
+void tcsi_sort_by_address(void *items, size_t count, size_t item_size);
+
+#define COUNT_UP_TO(array, address) \
+	count_up_to((array)->items, (array)->count, sizeof(*(array)->items), address)
+#define SORT_BY_ADDRESS(array) \
+	tcsi_sort_by_address((array)->items, (array)->count, sizeof(*(array)->items))
 
 #endif

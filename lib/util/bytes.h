@@ -69,4 +69,15 @@ static inline uint64_t cursor_number(struct cursor *cursor, unsigned size)
 	return value;
 }
 
+uint64_t tcsi_read_uleb128(struct cursor *cursor);
+uint64_t tcsi_read_sleb128(struct cursor *cursor);
+
+/* Splits off the next `size` bytes; all that is left, with `overrun` set, if there are fewer. */
+struct cursor tcsi_read_block(struct cursor *cursor, uint64_t size);
+
+static inline uint64_t saturating_end(uint64_t start, uint64_t size)
+{
+	return size > UINT64_MAX - start ? UINT64_MAX : start + size;
+}
+
 #endif

@@ -76,3 +76,11 @@ void tcs_error_free(struct tcs_error *error)
 	free(error->message);
 	free(error);
 }
+
+struct tcs_error *tcsi_first_error(struct tcs_error *first, struct tcs_error *later)
+{
+	if (!first)
+		return later;
+	tcs_error_free(later);
+	return first;
+}

@@ -21,4 +21,7 @@ static inline struct tcs_error *tcsi_error_memory(void)
 	return &tcsi_out_of_memory;
 }
 
+/* Of two errors, either of which may be NULL, returns the first and frees the other. */
+struct tcs_error *tcsi_first_error(struct tcs_error *first, struct tcs_error *later);
+
 #endif

@@ -6,6 +6,7 @@
 
 #include "util/array.h"
 #include "util/error.h"
+#include "util/text.h"
 
 /* Lines for the user, each text once. All zeros is an empty list. */
 struct notes {
@@ -17,11 +18,5 @@ void tcsi_note(struct notes *notes, const char *format, ...) PRINTF_LIKE(2, 3);
 void tcsi_warn(struct notes *notes, const char *format, ...) PRINTF_LIKE(2, 3);
 void tcsi_notes_copy(struct notes *notes, const struct notes *from);
 void tcsi_notes_clear(struct notes *notes);
-
-/* For "%s" after a counted noun. */
-static inline const char *plural(uint64_t count)
-{
-	return count == 1 ? "" : "s";
-}
 
 #endif

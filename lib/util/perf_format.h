@@ -2,7 +2,40 @@
 #ifndef TCS_UTIL_PERF_FORMAT_H
 #define TCS_UTIL_PERF_FORMAT_H
 
-/* The numbers of perf.data's records, for its reader and its writer. */
+/* The numbers of perf.data, for its reader and its writer. */
+
+#include <stdint.h>
+
+#define PIPE_HEADER_SIZE 16
+#define FILE_HEADER_SIZE 104
+
+/*
+ * perf takes a file without a size for unfinished, and reads none of it. So csrecord keeps the size
+ * up to date, and until it ends has this in the offset of a section that perf no longer reads.
+ */
+#define UNFINISHED_MARK_OFFSET 56
+#define UNFINISHED_MARK UINT64_MAX
+
+enum feature {
+	FEATURE_BUILD_ID = 2,
+	FEATURE_HOSTNAME = 3,
+	FEATURE_OS_RELEASE = 4,
+	FEATURE_ARCH = 6,
+	FEATURE_CPUS = 7,
+	FEATURE_EVENT_DESC = 12,
+	FEATURE_AUXTRACE = 18,
+	FEATURE_SIMPLEPERF_INFO = 129,
+	FEATURE_SIMPLEPERF_MAPS = 134,
+	FEATURE_COUNT = 256,
+};
+
+/* The places of an event's flags, which are bit-fields. */
+enum attr_bit {
+	ATTR_BIT_EXCLUDE_KERNEL = 5,
+	ATTR_BIT_ENABLE_ON_EXEC = 12,
+	ATTR_BIT_SAMPLE_ID_ALL = 18,
+	ATTR_BIT_USE_CLOCKID = 25,
+};
 
 enum record_type {
 	RECORD_MMAP = 1,
@@ -53,5 +86,10 @@ enum record_type {
 #define AUX_FORMAT_RAW 0x0100U
 
 #define AUXTRACE_CORESIGHT 3
+
+/* Each begins a trace unit's registers in AUXTRACE_INFO. */
+#define MAGIC_ETM3 UINT64_C(0x3030303030303030)
+#define MAGIC_ETM4 UINT64_C(0x4040404040404040)
+#define MAGIC_ETE UINT64_C(0x5050505050505050)
 
 #endif

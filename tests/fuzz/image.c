@@ -9,9 +9,9 @@
 #include <sys/stat.h>
 
 #include "fuzz.h"
-#include "image/finder.h"
-#include "image/kallsyms.h"
-#include "image/unpack.h"
+#include "image/elf/unpack.h"
+#include "image/find/finder.h"
+#include "image/kernel/kallsyms.h"
 
 #define KERNEL_START UINT64_C(0xffff800008000000)
 #define MODULE_START UINT64_C(0xffff800001000000)
@@ -104,8 +104,7 @@ static void try_elf(struct finder *finder, const uint8_t *data, size_t size)
 	REQUIRE(kallsyms);
 	write_scratch("a.ko", data, size);
 	/* A file that is refused here can still be found in the sysroot. */
-	if (passed(tcsi_finder_add_file(finder, scratch_path("a.ko"), &image)) && image &&
-	    passed(tcsi_finder_name(finder, image)))
+	if (passed(tcsi_finder_add_file(finder, scratch_path("a.ko"), &image)) && image)
 		walk(image);
 	place(finder, (struct wanted_code){ .kind = CODE_FILE, .path = "/a.ko", .start = 0x400000 },
 	      NULL);

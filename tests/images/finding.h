@@ -4,7 +4,7 @@
 
 /* A finder for each test, in an empty folder of the workshop, with no cache and no debuginfod. */
 
-#include "image/finder.h"
+#include "image/find/finder.h"
 #include "workshop.h"
 
 extern struct finder *finder;

@@ -12,7 +12,7 @@
 #include "../sim/perf_bytes.h"
 #include "kernel.h"
 #include "record/binary.h"
-#include "record/board_files.h"
+#include "record/board/files.h"
 #include "record/system.h"
 
 #define TRAILER_FIELDS \

@@ -13,7 +13,7 @@
 #include "../sim/perf_bytes.h"
 #include "../sim/sink.h"
 #include "kernel.h"
-#include "record/board_files.h"
+#include "record/board/files.h"
 
 #define DEFAULT_CYCLE_THRESHOLD 256
 #define TRBE_ALIGNMENT 64

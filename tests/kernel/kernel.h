@@ -11,7 +11,7 @@
 #include <sys/types.h>
 
 #include "../sim/recording.h"
-#include "record/board.h"
+#include "record/board/board.h"
 
 struct fake_ring {
 	struct perf_event_mmap_page *page;

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "kernel.h"
-#include "record/board_files.h"
+#include "record/board/files.h"
 
 #define NANOSECONDS 1000000000U
 

@@ -139,7 +139,7 @@ void forks(int pid, int tid)
 	record(7, 0, WORDS(PAIR(pid, perf.pid), PAIR(tid, perf.tid), perf.time), NULL);
 }
 
-void assemble(void)
+void assemble_perf(void)
 {
 	struct bytes *file = &perf.file;
 	uint64_t bitmap[4] = { 0 }, start = 112 + ATTR_SIZE + 16, next = start + perf.data.count;
@@ -184,7 +184,7 @@ struct tcs_error *read_assembled(void)
 
 struct tcs_error *read_built(void)
 {
-	assemble();
+	assemble_perf();
 	return read_assembled();
 }
 
@@ -215,7 +215,7 @@ const struct fragment *fragment_of(size_t buffer, size_t index)
 	return &perf.capture->buffers.items[buffer]->fragments.items[index];
 }
 
-bool noted(const char *text)
+bool has_note(const char *text)
 {
 	for (size_t i = 0; i < perf.capture->notes.list.count; i++)
 		if (strstr(perf.capture->notes.list.items[i]->text, text))

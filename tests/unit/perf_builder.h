@@ -2,7 +2,7 @@
 #ifndef TCS_TESTS_PERF_BUILDER_H
 #define TCS_TESTS_PERF_BUILDER_H
 
-#include "input/perf.h"
+#include "input/perf/perf.h"
 #include "suite.h"
 
 /* Writes perf.data byte by byte, with no constant or structure of the reader's. */
@@ -58,13 +58,13 @@ void map(uint64_t start, uint64_t size, uint64_t offset, const char *path);
 void comm(const char *name, unsigned misc);
 void forks(int pid, int tid);
 
-void assemble(void);
+void assemble_perf(void);
 struct tcs_error *read_assembled(void);
 struct tcs_error *read_built(void);
 
 /* "name: id@cpu ... | !size ...;" for each buffer, where "!" is a loss. */
 const char *outline(void);
 const struct fragment *fragment_of(size_t buffer, size_t index);
-bool noted(const char *text);
+bool has_note(const char *text);
 
 #endif

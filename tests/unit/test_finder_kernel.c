@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "../images/finding.h"
-#include "image/isa.h"
+#include "image/instructions/isa.h"
 
 #define SLIDE UINT64_C(0x200000)
 #define STEXT UINT64_C(0xffff800008201000)

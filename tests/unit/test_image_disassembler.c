@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "../images/workshop.h"
-#include "image/disassembler.h"
+#include "image/instructions/disassembler.h"
 #include "util/array.h"
 
 static struct disassembler *disassembler;

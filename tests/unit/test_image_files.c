@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "../images/workshop.h"
-#include "image/source_text.h"
+#include "image/source/text.h"
 #include "util/array.h"
 #include "util/bytes.h"
 

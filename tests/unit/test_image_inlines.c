@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "../images/finding.h"
-#include "image/inlines.h"
+#include "image/source/inlines.h"
 #include "util/array.h"
 
 #define BARE " -O2 -nostdlib -static -fno-exceptions -Wl,-e,reset,--build-id=none "

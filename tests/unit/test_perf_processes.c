@@ -164,7 +164,7 @@ START_TEST(switches_say_who_had_a_cpu)
 	ck_assert_int_eq(tcsi_recording_thread_on_cpu(perf.recording, 0, 20, 40), -1);
 	ck_assert_int_eq(tcsi_recording_thread_on_cpu(perf.recording, 1, 0, 9), -1);
 	ck_assert_str_eq(view(9, 0, 0), "8 -");
-	ck_assert(noted("dropped 3 records"));
+	ck_assert(has_note("dropped 3 records"));
 }
 
 /* Linux: tools/lib/perf/include/perf/event.h. */

@@ -100,7 +100,7 @@ START_TEST(a_shared_sink_is_one_buffer_in_time_order)
 	ck_assert(fragment_of(0, 0)->from == 50 && fragment_of(0, 0)->to == 100);
 	ck_assert(fragment_of(0, 1)->from == 50 && fragment_of(0, 2)->from == 100);
 	ck_assert_int_eq(fragment_of(0, 0)->tid, -1);
-	ck_assert(noted("did not finish") == (_i == KILLED));
+	ck_assert(has_note("did not finish") == (_i == KILLED));
 }
 
 /* Linux: include/linux/coresight-pmu.h. */
@@ -148,7 +148,7 @@ START_TEST(registers_decide_the_protocol)
 	for (int i = 0; i < 3 + _i; i++)
 		ck_assert_int_eq(units[i].config.protocol, protocols[i]);
 	ck_assert_uint_eq(units[2].config.registers.value[REG_TRCIDR8], 7);
-	ck_assert(noted("no AUX record"));
+	ck_assert(has_note("no AUX record"));
 }
 
 /* Linux: coresight-trbe.c, and the failed start in coresight-etm-perf.c. */
@@ -184,7 +184,7 @@ START_TEST(split_runs_are_joined_and_dropped_ones_are_losses)
 	assert_holds(0, 0, 0);
 	assert_holds(0, 1, 16);
 	assert_holds(0, 2, 96);
-	ck_assert(noted("of 1 AUX record;"));
+	ck_assert(has_note("of 1 AUX record;"));
 }
 
 /* Linux: kernel/events/ring_buffer.c, tools/perf/util/auxtrace.c. */
@@ -208,11 +208,11 @@ START_TEST(a_cut_file_keeps_what_it_has)
 {
 	two_cpus();
 	their_trace();
-	assemble();
+	assemble_perf();
 	perf.file.count -= 48 + 16 + 32;
 	ck_assert_ok(read_assembled());
 	assert_text(outline(), "aux: 10@0 12@1 | 32 !16 !0;");
-	ck_assert(noted("cut short"));
+	ck_assert(has_note("cut short"));
 }
 
 START_TEST(each_event_has_its_own_trailer)
@@ -366,7 +366,7 @@ static void damage_repeatedly(unsigned rounds)
 START_TEST(damage_is_survived)
 {
 	build_form(_i);
-	assemble();
+	assemble_perf();
 	damage_repeatedly(1000);
 }
 

@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_DECODE_ENGINE_SINK_H
+#define TCS_DECODE_ENGINE_SINK_H
+
+#include "decode/context.h"
+#include "decode/engine/check.h"
+#include "decode/findings.h"
+
+enum sink_mode {
+	SINK_EVENTS,
+	SINK_COUNTS, /* ranges go to the tally, and other events only to the findings */
+	SINK_SILENT, /* for trace that was reported before */
+};
+
+struct event_list {
+	struct tcs_event *items;
+	size_t count;
+	size_t capacity;
+};
+
+enum sink_state {
+	SINK_STARTING, /* nothing yet since the decoder synchronised */
+	SINK_RUNNING,
+	SINK_IN_MISSING_CODE,
+	SINK_IN_GAP,
+};
+
+/*
+ * Turns what an engine finds in one source into events. It outlasts the engines, so contexts,
+ * checks and gaps are the same whichever runs, and across a hand-over.
+ */
+struct sink {
+	enum sink_mode mode;
+	const struct source *source;
+	struct contexts *contexts;
+	struct findings *findings;
+	struct table *tally;
+	bool joins; /* ranges may be joined, as a struct joiner allows */
+
+	/* While this is false, an engine may leave out addresses and report plain ranges itself. */
+	bool watching;
+	bool out_of_memory;
+	struct tcs_error *error; /* from finding code; the track takes it over */
+	struct moment moment;
+	const struct context *context;
+	struct event_list events;
+	size_t held; /* an exception that waits for its target, as its index plus one; or 0 */
+
+	enum sink_state state;
+	bool return_stack;
+	bool missing_reported;
+	uint64_t missing_address;
+	const struct wanted_code *missing_mapping;
+	const struct tcs_mapping *missing_blank; /* if that address is in a blank piece of one */
+	bool ambiguous; /* the context is a guess, and no code has run in it yet */
+	const struct context *reported;
+	struct check check;
+	struct tcs_event discarded;
+};
+
+/* Decoding starts again, knowing nothing. */
+void tcsi_sink_restart(struct sink *sink, bool return_stack);
+void tcsi_sink_stop(struct sink *sink);
+
+/* An event with its payload zeroed, to be filled in at once. */
+struct tcs_event *tcsi_sink_event(struct sink *sink, enum tcs_event_type type, uint64_t offset);
+
+/* IDs that are -1 keep their values. The context is that of `moment`. */
+void tcsi_sink_context(struct sink *sink, uint64_t offset, struct processor_state state);
+void tcsi_sink_timestamp(struct sink *sink, uint64_t offset, uint64_t ticks, bool has_cycles,
+			 uint64_t cycles);
+void tcsi_sink_address(struct sink *sink, uint64_t address);
+void tcsi_sink_return_stack_emptied(struct sink *sink);
+
+/* Finds the mapping if it is NULL. */
+void tcsi_sink_range(struct sink *sink, uint64_t offset, struct tcs_range range,
+		     enum range_cause cause);
+void tcsi_sink_exception(struct sink *sink, uint64_t offset, uint32_t number,
+			 bool has_return_address, uint64_t return_address);
+
+void tcsi_sink_gap(struct sink *sink, uint64_t offset, enum tcs_gap_reason reason, uint64_t bytes);
+void tcsi_sink_missing(struct sink *sink, uint64_t offset, uint64_t address);
+void tcsi_sink_no_path(struct sink *sink, uint64_t offset, uint64_t address, uint64_t instructions);
+void tcsi_sink_trace_on(struct sink *sink, uint64_t offset);
+
+/* Counts a suspect range in the findings. tcsi_sink_range() does that itself. */
+void tcsi_sink_suspect(struct sink *sink, const struct tcs_image *image);
+
+/* The code led to `address`, but an exception says that execution had not come so far. */
+void tcsi_sink_overshot(struct sink *sink, uint64_t offset, uint64_t address);
+
+/* Branches were passed over for want of an address: a gap, unless one explains it already. */
+void tcsi_sink_skipped(struct sink *sink, uint64_t offset, enum tcs_gap_reason reason);
+
+/* How many events from the start of the queue are final. */
+static inline size_t sink_ready(const struct sink *sink)
+{
+	return sink->held ? sink->held - 1 : sink->events.count;
+}
+
+#endif

@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include <stdlib.h>
+
+#include "decode/decoder.h"
+#include "decode/engine/scratch.h"
+#include "decode/infer/register_sample.h"
+#include "decode/infer/register_traits.h"
+#include "decode/infer/registers.h"
+#include "image/instructions/isa.h"
+
+/* For a source whose first sample has no return to judge by. */
+#define LARGER_SAMPLE_SIZE (16 * REGISTER_SAMPLE_SIZE)
+#define BATCH 1024
+#define NOWHERE UINT64_MAX
+
+/* How well a sample decodes with some registers. */
+struct trial {
+	uint64_t troubles; /* places where the trace and the code disagree */
+	uint64_t contradictions; /* unconditional branches that were not taken */
+	uint64_t digest; /* of the ranges */
+	uint64_t returns_found, returns_lost; /* of functions that called no other */
+	uint64_t erets; /* that code went on from */
+	uint64_t eret_packets;
+
+	uint64_t next; /* where the code says that execution goes on */
+	uint64_t return_site;
+	bool returning;
+	bool after_eret;
+};
+
+static void arrive(struct trial *trial, uint64_t address)
+{
+	trial->troubles += trial->next != NOWHERE && address != trial->next;
+	if (trial->returning) {
+		trial->returns_found += address == trial->return_site;
+		trial->returns_lost += address != trial->return_site;
+		trial->return_site = NOWHERE;
+	}
+	trial->erets += trial->after_eret;
+	trial->returning = trial->after_eret = false;
+}
+
+static void take_range(struct trial *trial, const struct tcs_event *event)
+{
+	const struct tcs_range *range = &event->range;
+	struct instruction last;
+
+	arrive(trial, range->start);
+	trial->digest = (trial->digest * 31 + range->start) * 31 + range->end;
+	trial->troubles += !!(range->flags & TCS_RANGE_SUSPECT);
+	trial->contradictions += branch_can_leave(range->branch) &&
+				 !(range->flags & (TCS_RANGE_TAKEN | TCS_RANGE_CONDITIONAL));
+	trial->next = range->end;
+	if (!(range->flags & TCS_RANGE_TAKEN))
+		return;
+	trial->next = NOWHERE;
+	if (branch_is_direct(range->branch) &&
+	    tcsi_instruction_at(context_of(event->context)->space, range->isa,
+				range->end - range->last_size, &last) &&
+	    branch_is_direct(last.branch))
+		trial->next = last.target;
+	if (branch_is_call(range->branch))
+		trial->return_site = range->end;
+	trial->returning = range->branch == TCS_BRANCH_RETURN && trial->return_site != NOWHERE;
+	trial->after_eret = range->branch == TCS_BRANCH_EXCEPTION_RETURN &&
+			    range->isa == TCS_ISA_A64 && !(range->flags & TCS_RANGE_SUSPECT);
+}
+
+static void take_event(struct trial *trial, const struct tcs_event *event)
+{
+	if (event->type == TCS_EVENT_RANGE) {
+		take_range(trial, event);
+	} else if (event->type == TCS_EVENT_EXCEPTION_RETURN) {
+		trial->eret_packets++;
+	} else if (event->type == TCS_EVENT_EXCEPTION || event->type == TCS_EVENT_GAP ||
+		   event->type == TCS_EVENT_TRANSACTION) {
+		if (event->type == TCS_EVENT_GAP && event->gap.reason == TCS_GAP_CORRUPT) {
+			trial->troubles++;
+			trial->returns_lost += trial->returning;
+		}
+		if (event->type == TCS_EVENT_EXCEPTION && event->exception.has_return_address)
+			trial->troubles += trial->next != NOWHERE &&
+					   trial->next != event->exception.return_address;
+		trial->next = trial->return_site = NOWHERE;
+		trial->returning = false;
+	}
+}
+
+/* The trials of one source. */
+struct inquiry {
+	struct tcs_decoder *decoder;
+	const struct source *source;
+	struct traits *traits;
+	size_t windows;
+	struct trial best; /* with the traits found so far */
+};
+
+/* Nothing of a trial reaches the pass, but for the blocks that it adds to the cache. */
+static struct tcs_error *run_trial(const struct inquiry *inquiry, const struct traits *traits,
+				   struct table *block_cache, struct trial *trial)
+{
+	struct frame_index index = index_head(inquiry->source->index, inquiry->windows);
+	struct tcs_decoder *decoder = inquiry->decoder;
+	struct source source = *inquiry->source;
+	struct contexts contexts;
+	struct scratch scratch;
+	struct tcs_error *error = tcsi_traits_apply(traits, decoder->capture, &source.config);
+	const struct tcs_event *events;
+	struct track *track = NULL;
+	size_t count = 1;
+
+	*trial = (struct trial){ .next = NOWHERE, .return_site = NOWHERE };
+	source.index = &index;
+	tcsi_contexts_init(&contexts, &decoder->code, &decoder->selection);
+	tcsi_scratch_open(&scratch, SINK_EVENTS, POLICY_BLOCKS_FIRST, &contexts, block_cache);
+	if (!error)
+		error = tcsi_track_new(&source, &scratch.setup, &track);
+	while (!error && count) {
+		error = tcsi_track_peek(track, BATCH, &events, &count);
+		for (size_t i = 0; i < count; i++)
+			take_event(trial, &events[i]);
+		track_take(track, count);
+	}
+	tcsi_track_free(track);
+	tcsi_scratch_close(&scratch);
+	tcsi_contexts_clear(&contexts);
+	return error;
+}
+
+static struct tcs_error *try_sample(struct inquiry *inquiry, uint64_t size)
+{
+	struct etm4_parser parser;
+	struct tcs_error *error;
+	struct sample sample;
+
+	tcsi_etm4_parser_init(&parser, &inquiry->source->config);
+	error = tcsi_sample_take(
+		&sample, inquiry->source,
+		(struct reading){ parser.vmid_size, parser.cycles_commit, parser.ete }, size);
+	tcsi_sample_free(&sample);
+	if (error || !sample.periods || sample.windows == inquiry->windows)
+		return error;
+	inquiry->windows = sample.windows;
+	return run_trial(inquiry, inquiry->traits, &inquiry->decoder->block_cache, &inquiry->best);
+}
+
+static struct tcs_error *try_with(const struct inquiry *inquiry, enum trait trait,
+				  struct trial *trial)
+{
+	struct table block_cache = BLOCK_CACHE_EMPTY;
+	struct traits traits = *inquiry->traits;
+	struct tcs_error *error;
+
+	trait_set(&traits, trait, true);
+	error = run_trial(inquiry, &traits, &block_cache, trial);
+	tcsi_block_cache_clear(&block_cache);
+	return error;
+}
+
+/* With the return stack on, the trace leaves out where such returns lead. */
+static struct tcs_error *find_return_stack(struct inquiry *inquiry)
+{
+	const struct trial *best = &inquiry->best;
+	struct tcs_error *error = NULL;
+	struct trial with;
+
+	if (!best->returns_found && !best->returns_lost)
+		error = try_sample(inquiry, LARGER_SAMPLE_SIZE);
+	if (best->returns_found)
+		trait_set(inquiry->traits, TRAIT_RETURN_STACK, false);
+	/* Damage may lose one return, and wrong code many, but that contradicts the trace too. */
+	if (error || best->returns_lost <= 1 + 4 * best->returns_found ||
+	    best->returns_lost <= best->contradictions)
+		return error;
+	error = try_with(inquiry, TRAIT_RETURN_STACK, &with);
+	if (error || with.returns_lost >= best->returns_lost)
+		return error;
+	trait_set(inquiry->traits, TRAIT_RETURN_STACK, true);
+	inquiry->traits->doubted[TRAIT_RETURN_STACK] =
+		best->returns_lost <= 4 * best->contradictions;
+	inquiry->best = with;
+	return NULL;
+}
+
+/* ETMv4 has a packet for each exception return, and ETE has none. */
+static struct tcs_error *find_protocol(struct inquiry *inquiry)
+{
+	if (inquiry->source->config.protocol != TCS_PROTOCOL_ETMV4 || !inquiry->best.erets)
+		return NULL;
+	trait_set(inquiry->traits, TRAIT_ETE, !inquiry->best.eret_packets);
+	return inquiry->best.eret_packets ? NULL : try_with(inquiry, TRAIT_ETE, &inquiry->best);
+}
+
+static bool is_ete(const struct traits *traits, const struct source *source)
+{
+	return source->config.protocol == TCS_PROTOCOL_ETE || traits->value[TRAIT_ETE];
+}
+
+static struct tcs_error *find_waits(struct inquiry *inquiry)
+{
+	const struct trial *without = &inquiry->best;
+	struct trial with;
+	struct tcs_error *error = try_with(inquiry, TRAIT_WAITS, &with);
+	bool usual = is_ete(inquiry->traits, inquiry->source);
+
+	if (error || (with.digest == without->digest && with.troubles == without->troubles))
+		return error;
+	/* Wrong code and damage have troubles of their own, which a choice may hide by chance. */
+	inquiry->traits->doubted[TRAIT_WAITS] =
+		with.troubles <= without->troubles && 2 * with.troubles >= without->troubles;
+	trait_set(inquiry->traits, TRAIT_WAITS,
+		  inquiry->traits->doubted[TRAIT_WAITS] ? usual
+							: with.troubles < without->troubles);
+	if (inquiry->traits->value[TRAIT_WAITS])
+		inquiry->best = with;
+	return NULL;
+}
+
+static struct tcs_error *inquire(struct inquiry *inquiry)
+{
+	const struct tcs_capture *capture = inquiry->decoder->capture;
+	bool stack = tcsi_trait_is_open(capture, TRAIT_RETURN_STACK),
+	     waits = tcsi_trait_is_open(capture, TRAIT_WAITS),
+	     protocol = tcsi_trait_is_open(capture, TRAIT_ETE);
+	struct tcs_error *error = NULL;
+
+	if (stack || waits || protocol)
+		error = try_sample(inquiry, REGISTER_SAMPLE_SIZE);
+	if (!error && inquiry->windows && stack)
+		error = find_return_stack(inquiry);
+	if (!error && inquiry->windows && protocol)
+		error = find_protocol(inquiry);
+	if (!error && inquiry->windows && waits)
+		error = find_waits(inquiry);
+	return error;
+}
+
+struct tcs_error *tcsi_registers_from_code(struct tcs_decoder *decoder)
+{
+	struct survey *survey = &decoder->survey;
+	struct traits *traits = calloc(survey->sources.count + 1, sizeof(*traits));
+	struct tcs_error *error = NULL;
+
+	if (!traits)
+		return tcsi_error_memory();
+	for (size_t i = 0; !error && decoder->capture->given.count && i < survey->sources.count;
+	     i++) {
+		struct inquiry inquiry = { .decoder = decoder,
+					   .source = survey->sources.items[i],
+					   .traits = &traits[i] };
+
+		if (source_is_inferred(inquiry.source))
+			error = inquire(&inquiry);
+		/* Most ETE units give waits an atom, and few ETMv4 units do. */
+		if (!traits[i].known[TRAIT_WAITS] && is_ete(&traits[i], inquiry.source))
+			trait_set(&traits[i], TRAIT_WAITS, true);
+	}
+	if (!error)
+		error = tcsi_traits_settle(traits, survey, decoder->capture, &decoder->notes);
+	free(traits);
+	return error ? error : tcsi_registers_report(survey, decoder->capture, &decoder->notes);
+}

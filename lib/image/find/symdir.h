@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_IMAGE_FIND_SYMDIR_H
+#define TCS_IMAGE_FIND_SYMDIR_H
+
+#include "util/array.h"
+#include "util/build_id.h"
+
+struct symdir_file {
+	char *path;
+	const char *name;
+	bool leads_outside; /* a link out of the tree, perhaps to one of the host's own files */
+	struct build_id build_id; /* once the tree is indexed */
+};
+
+/* A tree of files. All zeros but for `root` is one that has not been read yet. */
+struct symdir {
+	char *root;
+	bool scanned;
+	bool indexed;
+	ARRAY(struct symdir_file) files; /* sorted by path */
+};
+
+/* Lists the files, once. Links to directories are not followed. False when memory runs out. */
+bool tcsi_symdir_scan(struct symdir *symdir);
+
+/* Also reads their build IDs, once. */
+bool tcsi_symdir_index(struct symdir *symdir);
+
+void tcsi_symdir_clear(struct symdir *symdir);
+
+#endif

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* Looks functions up. Guessing and naming wait until a function is asked for. */
+#include "image/functions/claims.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "image/functions/guess.h"
+
+/* From libstdc++, whose header is for C++ only. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
+char *__cxa_demangle(const char *name, char *buffer, size_t *length, int *status);
+
+struct function {
+	struct tcs_function public;
+	char name[];
+};
+
+/* What has been made of one tile so far. */
+struct detail {
+	struct function *whole;
+	struct addresses starts; /* of the guessed functions in it */
+	struct function **parts; /* one for each start */
+};
+
+struct function_table {
+	struct tiles tiles;
+	struct detail *details; /* one for each tile */
+	struct guesser *guesser;
+};
+
+/* Demangles up to the first of `stops` and keeps the rest. NULL if the name is not C++. */
+static char *demangle_before(const char *name, const char *stops)
+{
+	size_t length = strcspn(name, stops);
+	char *mangled = strndup(name, length);
+	int status;
+	char *plain = mangled ? __cxa_demangle(mangled, NULL, NULL, &status) : NULL;
+	char *whole;
+
+	if (!plain || asprintf(&whole, "%s%s", plain, name + length) < 0)
+		whole = NULL;
+	free(mangled);
+	free(plain);
+	return whole;
+}
+
+char *tcsi_demangle(const char *name)
+{
+	char *plain;
+
+	/* The demangler also takes types, and would turn a C function f into "float". */
+	if (strncmp(name, "_Z", 2) != 0)
+		return NULL;
+	plain = demangle_before(name, "@");
+	return plain ? plain : demangle_before(name, ".@");
+}
+
+static struct function *new_function(uint64_t start, uint64_t end, enum tcs_function_origin origin,
+				     const char *name, const char *suffix)
+{
+	size_t size = strlen(name) + strlen(suffix) + 1;
+	struct function *function = malloc(sizeof(*function) + size);
+
+	if (function) {
+		snprintf(function->name, size, "%s%s", name, suffix);
+		function->public = (struct tcs_function){ function->name, start, end, origin };
+	}
+	return function;
+}
+
+static struct function *nameless_function(uint64_t start, uint64_t end,
+					  enum tcs_function_origin origin)
+{
+	char name[24];
+
+	snprintf(name, sizeof(name), "0x%" PRIx64, start);
+	return new_function(start, end, origin, name, "");
+}
+
+static struct function *function_of(const struct tile *tile)
+{
+	struct function *function;
+	char suffix[32] = "";
+	char *plain;
+
+	if (tile->kind == CLAIM_NONE)
+		return nameless_function(tile->start, tile->end, TCS_FUNCTION_GUESS);
+	if (tile->kind == CLAIM_FDE || tile->kind == CLAIM_EXIDX)
+		return nameless_function(tile->start, tile->end, TCS_FUNCTION_UNWIND);
+	if (!tile->name) {
+		snprintf(suffix, sizeof(suffix), "+0x%" PRIx64 "@plt", tile->detail);
+		return new_function(tile->start, tile->end, TCS_FUNCTION_SYMBOL, "*ABS*", suffix);
+	}
+	/* The rest of a symbol after a nested one says so, or offsets from it would mislead. */
+	if (tile->kind == CLAIM_STUB)
+		snprintf(suffix, sizeof(suffix), "@plt");
+	else if (tile->detail)
+		snprintf(suffix, sizeof(suffix), "+0x%" PRIx64, tile->detail);
+	plain = tcsi_demangle(tile->name);
+	function = new_function(tile->start, tile->end, TCS_FUNCTION_SYMBOL,
+				plain ? plain : tile->name, suffix);
+	free(plain);
+	return function;
+}
+
+static bool split_tile(struct tcs_image *image, const struct tile *tile, struct detail *detail)
+{
+	struct function_table *table = image->functions;
+
+	if (!table->guesser)
+		table->guesser = tcsi_guesser_new(image);
+	detail->starts.count = 0;
+	if (table->guesser &&
+	    tcsi_guess_starts(table->guesser, tile->start, tile->end, &detail->starts))
+		detail->parts = calloc(detail->starts.count, sizeof(*detail->parts));
+	return detail->parts;
+}
+
+static struct function *guessed_function(const struct tile *tile, struct detail *detail,
+					 uint64_t address)
+{
+	const struct addresses *starts = &detail->starts;
+	size_t index = COUNT_UP_TO(starts, address) - 1;
+	uint64_t end = index + 1 < starts->count ? starts->items[index + 1] : tile->end;
+
+	if (!detail->parts[index])
+		detail->parts[index] =
+			nameless_function(starts->items[index], end, TCS_FUNCTION_GUESS);
+	return detail->parts[index];
+}
+
+static struct function_table *new_table(const struct tcs_image *image)
+{
+	struct function_table *table = calloc(1, sizeof(*table));
+
+	if (table && tcsi_tile_image(image, &table->tiles))
+		table->details = calloc(table->tiles.count, sizeof(*table->details));
+	if (table && table->details)
+		return table;
+	tcsi_function_table_free(table);
+	return NULL;
+}
+
+const struct tcs_function *tcsi_image_function(struct tcs_image *image, uint64_t address,
+					       bool aarch64)
+{
+	struct function *function;
+	const struct tile *tile;
+	struct detail *detail;
+	size_t index;
+
+	if (!tcsi_image_segment_at(image, address))
+		return NULL;
+	if (!image->functions) {
+		tcsi_image_need_names(image, NEED_SYMBOLS);
+		image->functions = new_table(image);
+	}
+	if (!image->functions)
+		return NULL;
+	if (image->machine != IMAGE_MACHINE_UNKNOWN)
+		aarch64 = image->machine == IMAGE_MACHINE_AARCH64;
+	index = COUNT_UP_TO(&image->functions->tiles, address) - 1;
+	tile = &image->functions->tiles.items[index];
+	detail = &image->functions->details[index];
+	if (tile->kind == CLAIM_NONE && aarch64 &&
+	    (detail->parts || tcsi_image_is_code(image, tile->start))) {
+		if (!detail->parts && !split_tile(image, tile, detail))
+			return NULL;
+		function = guessed_function(tile, detail, address);
+	} else {
+		if (!detail->whole)
+			detail->whole = function_of(tile);
+		function = detail->whole;
+	}
+	return function ? &function->public : NULL;
+}
+
+void tcsi_function_table_free(struct function_table *table)
+{
+	if (!table)
+		return;
+	for (size_t i = 0; table->details && i < table->tiles.count; i++) {
+		struct detail *detail = &table->details[i];
+
+		for (size_t part = 0; detail->parts && part < detail->starts.count; part++)
+			free(detail->parts[part]);
+		free(detail->parts);
+		free(detail->starts.items);
+		free(detail->whole);
+	}
+	tcsi_guesser_free(table->guesser);
+	free(table->details);
+	free(table->tiles.items);
+	free(table);
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_IMAGE_FUNCTIONS_GUESS_H
+#define TCS_IMAGE_FUNCTIONS_GUESS_H
+
+#include "image/image_private.h"
+
+/* Finds likely function starts in A64 code that nothing describes. */
+struct guesser;
+
+struct addresses {
+	uint64_t *items;
+	size_t count;
+	size_t capacity;
+};
+
+/* Reads all of the image's code once, for the targets of calls. NULL when memory runs out. */
+struct guesser *tcsi_guesser_new(const struct tcs_image *image);
+void tcsi_guesser_free(struct guesser *guesser);
+
+/*
+ * Fills an empty list with `start` and the later starts below `end`, in order. The range lies
+ * within one segment. False when memory runs out.
+ */
+bool tcsi_guess_starts(const struct guesser *guesser, uint64_t start, uint64_t end,
+		       struct addresses *starts);
+
+#endif

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* Function bounds from .eh_frame and .ARM.exidx. libdw can look an FDE up but not list them. */
+#include "image/functions/claims.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+#define EXIDX_CANTUNWIND 1
+
+struct frames {
+	const struct elf_file *file;
+	struct cursor bytes;
+	uint64_t address;
+};
+
+static struct frames frames_at(const struct elf_file *file, uint64_t address, uint64_t size)
+{
+	return (struct frames){ file, tcsi_elf_bytes_at(file, address, size), address };
+}
+
+/* Sets `overrun` for an encoding that it cannot resolve. */
+static uint64_t read_pointer(const struct frames *frames, struct cursor *cursor, unsigned encoding)
+{
+	uint64_t here = frames->address + (uint64_t)(cursor->next - frames->bytes.next);
+	unsigned format = encoding & 7;
+	bool is_signed = encoding & DW_EH_PE_signed;
+	uint64_t value = 0;
+
+	if (format == DW_EH_PE_uleb128) {
+		value = is_signed ? tcsi_read_sleb128(cursor) : tcsi_read_uleb128(cursor);
+	} else if (format <= DW_EH_PE_udata8) {
+		unsigned size = format ? 1U << (format - 1) : elf_address_size(frames->file);
+
+		value = tcsi_elf_number(frames->file, cursor, size);
+		if (is_signed)
+			value = sign_extend(value, 8 * size);
+	} else {
+		cursor->overrun = true;
+	}
+	if ((encoding & 0xf0) == DW_EH_PE_pcrel)
+		return value + here;
+	if (encoding & 0xf0)
+		cursor->overrun = true;
+	return value;
+}
+
+static struct cursor next_record(const struct frames *frames, struct cursor *cursor)
+{
+	uint64_t length = tcsi_elf_number(frames->file, cursor, 4);
+
+	if (length == UINT32_MAX)
+		length = tcsi_elf_number(frames->file, cursor, 8);
+	return tcsi_read_block(cursor, length);
+}
+
+/* How the FDEs of the CIE at `start` encode addresses; DW_EH_PE_omit if that is unknown. */
+static unsigned address_encoding(const struct frames *frames, const uint8_t *start)
+{
+	struct cursor rest = { start, frames->bytes.end, false };
+	struct cursor cie = next_record(frames, &rest);
+	uint64_t id = cursor_number(&cie, 4);
+	uint8_t version = cursor_byte(&cie);
+	const uint8_t *letter = cie.next;
+
+	while (cursor_byte(&cie))
+		continue;
+	if (cie.overrun || id || (*letter && *letter != 'z'))
+		return DW_EH_PE_omit;
+	if (version >= 4)
+		tcsi_read_block(&cie, 2); /* address and segment sizes */
+	tcsi_read_uleb128(&cie); /* code alignment */
+	tcsi_read_sleb128(&cie); /* data alignment */
+	if (version == 1) /* return address register */
+		cursor_byte(&cie);
+	else
+		tcsi_read_uleb128(&cie);
+	for (; *letter && *letter != 'R'; letter++) {
+		if (*letter == 'z')
+			tcsi_read_uleb128(&cie);
+		else if (*letter == 'P')
+			read_pointer(frames, &cie, cursor_byte(&cie) & 0xfU);
+		else if (*letter == 'L')
+			cursor_byte(&cie);
+		else if (!strchr("SBG", *letter))
+			return DW_EH_PE_omit;
+	}
+	version = *letter ? cursor_byte(&cie) : DW_EH_PE_absptr;
+	return cie.overrun ? DW_EH_PE_omit : version;
+}
+
+static bool claim_fde(const struct frames *frames, struct cursor record, struct claims *entries)
+{
+	const uint8_t *field = record.next;
+	uint64_t distance = tcsi_elf_number(frames->file, &record, 4);
+	struct claim claim = { .kind = CLAIM_FDE };
+	unsigned encoding;
+	uint64_t size;
+
+	if (!distance || distance > (uint64_t)(field - frames->bytes.next))
+		return true;
+	encoding = address_encoding(frames, field - distance);
+	claim.start = elf_code_address(frames->file, read_pointer(frames, &record, encoding));
+	size = read_pointer(frames, &record, encoding & 0xf);
+	claim.end = saturating_end(claim.start, size);
+	return record.overrun || !size || ARRAY_PUSH(entries, claim);
+}
+
+/*
+ * Without sections, .eh_frame_hdr tells where the records start and how many are FDEs. The count
+ * matters: ld.so's records have no terminator.
+ */
+static struct frames find_frames(const struct elf_file *file, uint64_t *limit)
+{
+	const struct elf_section *section = tcsi_elf_section(file, ".eh_frame");
+	const GElf_Phdr *program = tcsi_elf_program(file, PT_GNU_EH_FRAME);
+	struct frames header;
+	struct cursor cursor;
+	uint64_t address;
+	uint64_t count;
+	uint32_t fields;
+
+	*limit = UINT64_MAX;
+	if (section && section->header.sh_flags & SHF_ALLOC)
+		return frames_at(file, section->header.sh_addr, section->header.sh_size);
+	if (!program)
+		return (struct frames){ 0 };
+	header = frames_at(file, program->p_vaddr, program->p_filesz);
+	cursor = header.bytes;
+	fields = (uint32_t)cursor_number(&cursor, 4);
+	address = read_pointer(&header, &cursor, fields >> 8 & 0xff);
+	if (cursor.overrun || (fields & 0xff) != 1)
+		return (struct frames){ 0 };
+	count = read_pointer(&header, &cursor, fields >> 16 & 0xff);
+	if (!cursor.overrun)
+		*limit = count;
+	return frames_at(file, address, UINT64_MAX);
+}
+
+static bool claim_fdes(const struct elf_file *file, struct claims *entries)
+{
+	uint64_t limit;
+	struct frames frames = find_frames(file, &limit);
+	struct cursor rest = frames.bytes;
+
+	while (rest.next != rest.end && entries->count < limit) {
+		struct cursor record = next_record(&frames, &rest);
+
+		if (record.overrun || record.next == record.end)
+			break;
+		if (!claim_fde(&frames, record, entries))
+			return false;
+	}
+	return true;
+}
+
+/* One CANTUNWIND entry stands for any number of functions, so it marks only a start. */
+static bool claim_exidx(const struct elf_file *file, uint64_t address, uint64_t size,
+			struct claims *entries)
+{
+	struct cursor table = tcsi_elf_bytes_at(file, address, size);
+
+	for (; table.end - table.next >= 8; address += 8) {
+		uint64_t offset = sign_extend(tcsi_elf_number(file, &table, 4), 31);
+		bool unwinds = tcsi_elf_number(file, &table, 4) != EXIDX_CANTUNWIND;
+
+		if (!ARRAY_PUSH(entries,
+				(struct claim){ .start = elf_code_address(file, address + offset),
+						.end = UINT64_MAX,
+						.kind = unwinds ? CLAIM_EXIDX : CLAIM_NONE }))
+			return false;
+	}
+	return true;
+}
+
+static bool claim_exidx_tables(const struct elf_file *file, struct claims *entries)
+{
+	const GElf_Phdr *program = tcsi_elf_program(file, PT_ARM_EXIDX);
+
+	if (!file->section_count && program)
+		return claim_exidx(file, program->p_vaddr, program->p_filesz, entries);
+	for (size_t i = 0; i < file->section_count; i++) {
+		const GElf_Shdr *header = &file->sections[i].header;
+
+		if (header->sh_type == SHT_ARM_EXIDX &&
+		    !claim_exidx(file, header->sh_addr, header->sh_size, entries))
+			return false;
+	}
+	return true;
+}
+
+bool tcsi_claim_unwind(const struct elf_file *file, struct claims *entries)
+{
+	if (!claim_fdes(file, entries) ||
+	    (file->header.e_machine == EM_ARM && !claim_exidx_tables(file, entries)))
+		return false;
+	SORT_BY_ADDRESS(entries);
+	return true;
+}

@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_IMAGE_INSTRUCTIONS_ISA_H
+#define TCS_IMAGE_INSTRUCTIONS_ISA_H
+
+#include <tracecs/event.h>
+
+#include "image/space.h"
+
+#define A64_NOP UINT32_C(0xd503201f)
+#define A64_BTI_C UINT32_C(0xd503245f)
+
+/* What an instruction does to the flow of control. */
+struct instruction {
+	enum tcs_branch branch;
+	bool conditional;
+	uint64_t target; /* of a direct branch */
+};
+
+static inline bool branch_is_direct(unsigned branch)
+{
+	return branch == TCS_BRANCH_JUMP || branch == TCS_BRANCH_CALL;
+}
+
+static inline bool branch_is_indirect(unsigned branch)
+{
+	return branch >= TCS_BRANCH_INDIRECT_JUMP && branch <= TCS_BRANCH_EXCEPTION_RETURN;
+}
+
+static inline bool branch_is_call(unsigned branch)
+{
+	return branch == TCS_BRANCH_CALL || branch == TCS_BRANCH_INDIRECT_CALL;
+}
+
+static inline bool branch_can_leave(unsigned branch)
+{
+	return branch_is_direct(branch) || branch_is_indirect(branch);
+}
+
+/* Whether the next instruction can run after it, if only when a call returns. */
+static inline bool goes_on(const struct instruction *instruction)
+{
+	return instruction->conditional || !branch_can_leave(instruction->branch) ||
+	       branch_is_call(instruction->branch);
+}
+
+/* The flags of a range that ends in this instruction, given the trace's atom for it. */
+static inline uint8_t range_flags(const struct instruction *last, bool executed)
+{
+	if (!branch_can_leave(last->branch))
+		return 0;
+	return (executed ? TCS_RANGE_TAKEN : 0) | (last->conditional ? TCS_RANGE_CONDITIONAL : 0);
+}
+
+/* Exact, up to Armv9.6. `waits` tells whether the trace unit treats WFI and WFE as branches. */
+struct instruction tcsi_a64_classify(uint32_t word, uint64_t address, bool waits);
+
+/* UDF, as zeros and most small numbers are. It never completes, so no range can hold it. */
+static inline bool a64_is_data(uint32_t word)
+{
+	return word >> 16 == 0;
+}
+
+/* PACIASP or PACIBSP. */
+static inline bool a64_signs_return(uint32_t word)
+{
+	return (word & ~0x40U) == 0xd503233f;
+}
+
+static inline uint32_t rotate_right(uint32_t value, unsigned by)
+{
+	return value >> by | value << (-by & 31);
+}
+
+/* The rotated constant of a data-processing instruction. */
+static inline uint32_t a32_immediate(uint32_t word)
+{
+	return rotate_right(word & 0xff, word >> 7 & 30);
+}
+
+/* Whether a halfword begins a 32-bit T32 instruction. */
+static inline unsigned t32_size(uint16_t first)
+{
+	return first >= 0xe800 ? 4 : 2;
+}
+
+/* The loop branches of Armv8.1-M: LE, LETP, WLS and WLSTP. */
+bool tcsi_t32_loop_branch(uint16_t first, uint16_t second, uint64_t address, uint64_t *target);
+
+/*
+ * OpenCSD follows A32 and T32, so for those this knows the direct branches and only the usual
+ * indirect ones. `bytes` has the whole instruction.
+ */
+struct instruction tcsi_classify(enum tcs_isa isa, const uint8_t *bytes, uint64_t address);
+
+/* The same for the instruction at an address. Returns its size, or 0 if the code is missing. */
+unsigned tcsi_instruction_at(const struct space *space, enum tcs_isa isa, uint64_t address,
+			     struct instruction *instruction);
+
+/*
+ * The condition that an IT block gives the T32 instruction at `address`, or -1. `known` is an
+ * address at or below it that is known to begin an instruction.
+ */
+int tcsi_t32_condition(const struct space *space, uint64_t known, uint64_t address);
+
+#endif

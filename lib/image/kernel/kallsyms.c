@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "image/kernel/kallsyms.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "image/elf/tables.h"
+#include "image/paths.h"
+
+/* "ADDRESS TYPE NAME", and perhaps a tab and "[MODULE]". */
+static bool add_line(struct kallsyms *table, char *line)
+{
+	struct kernel_symbol symbol = { .address = strtoull(line, &line, 16) };
+	char *rest;
+
+	if (!symbol.address || line[0] != ' ' || !line[1] || !strchr("tTwW", line[1]) ||
+	    line[2] != ' ')
+		return true;
+	symbol.global = line[1] == 'T' || line[1] == 'W';
+	symbol.name = strtok_r(line + 3, " \t\r", &rest);
+	symbol.module = symbol.name ? strtok_r(NULL, " \t\r", &rest) : NULL;
+	return !symbol.name || ARRAY_PUSH(&table->list, symbol);
+}
+
+static struct tcs_error *add_lines(struct kallsyms *table)
+{
+	char *rest;
+
+	for (char *line = strtok_r(table->text, "\n", &rest); line;
+	     line = strtok_r(NULL, "\n", &rest))
+		if (!add_line(table, line))
+			return tcsi_error_memory();
+	return NULL;
+}
+
+struct tcs_error *tcsi_kallsyms_parse(struct kallsyms *table, const char *text)
+{
+	table->text = strdup(text);
+	return table->text ? add_lines(table) : tcsi_error_memory();
+}
+
+/* Read, not mapped: /proc/kallsyms has no size. */
+struct tcs_error *tcsi_kallsyms_read(struct kallsyms *table, const char *path)
+{
+	FILE *file = fopen(path, "re");
+	struct tcs_error *error = NULL;
+	size_t capacity = 0;
+
+	if (!file)
+		return tcsi_error_errno(errno, path, "open");
+	if (getdelim(&table->text, &capacity, '\0', file) > 0)
+		error = add_lines(table);
+	else if (!feof(file))
+		error = tcsi_error_errno(errno, path, "read");
+	fclose(file);
+	return error;
+}
+
+struct tcs_error *tcsi_kallsyms_from_elf(struct kallsyms *table, const struct elf_file *file,
+					 uint64_t slide)
+{
+	struct elf_symbols symbols = tcsi_elf_symbols(file, SHT_SYMTAB);
+	const char *name;
+	GElf_Sym symbol;
+
+	for (size_t i = 0; (name = tcsi_elf_symbol(&symbols, i, &symbol)); i++)
+		if (GELF_ST_BIND(symbol.st_info) != STB_LOCAL &&
+		    symbol.st_shndx < file->section_count &&
+		    section_is_code(&file->sections[symbol.st_shndx]) &&
+		    !ARRAY_PUSH(&table->list, (struct kernel_symbol){ symbol.st_value + slide, name,
+								      NULL, true }))
+			return tcsi_error_memory();
+	return NULL;
+}
+
+void tcsi_kallsyms_clear(struct kallsyms *table)
+{
+	free(table->text);
+	free(table->list.items);
+	*table = (struct kallsyms){ 0 };
+}
+
+uint64_t tcsi_kallsyms_anchor(const struct kallsyms *table, const char *name)
+{
+	for (size_t i = 0; i < table->list.count; i++)
+		if (!table->list.items[i].module && !strcmp(table->list.items[i].name, name))
+			return table->list.items[i].address;
+	return 0;
+}
+
+void tcsi_kallsyms_shift(struct kallsyms *table, uint64_t distance)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < table->list.count; i++) {
+		struct kernel_symbol symbol = table->list.items[i];
+
+		symbol.address += distance;
+		if (!symbol.module)
+			table->list.items[kept++] = symbol;
+	}
+	table->list.count = kept;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(((const struct kernel_symbol *)a)->name,
+		      ((const struct kernel_symbol *)b)->name);
+}
+
+static size_t first_named(struct kallsyms *table, const char *name)
+{
+	size_t high = table->list.count;
+	size_t low = 0;
+
+	if (!table->by_name && high)
+		qsort(table->list.items, high, sizeof(*table->list.items), compare_names);
+	table->by_name = true;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (strcmp(table->list.items[middle].name, name) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* With a module, one of its symbols; without, a global one. */
+static uint64_t sole_address(struct kallsyms *table, const char *name, const char *module,
+			     bool by_modules_too)
+{
+	uint64_t address = 0;
+
+	for (size_t i = first_named(table, name);
+	     i < table->list.count && !strcmp(table->list.items[i].name, name); i++) {
+		const struct kernel_symbol *symbol = &table->list.items[i];
+
+		if (module ? !symbol->module || !tcsi_same_module(symbol->module, module)
+			   : !symbol->global || (symbol->module && !by_modules_too))
+			continue;
+		if (address && address != symbol->address)
+			return 0;
+		address = symbol->address;
+	}
+	return address;
+}
+
+uint64_t tcsi_kallsyms_in_module(struct kallsyms *table, const char *name, const char *module)
+{
+	return sole_address(table, name, module, true);
+}
+
+uint64_t tcsi_kallsyms_exported(struct kallsyms *table, const char *name, bool by_modules_too)
+{
+	return sole_address(table, name, NULL, by_modules_too);
+}

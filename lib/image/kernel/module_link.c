@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* A module's relocations. Of those in its code, only branches decide where execution goes. */
+#include "image/kernel/module.h"
+
+#include "image/elf/tables.h"
+#include "image/instructions/isa.h"
+
+/* Where a branch keeps its distance, in words. */
+struct field {
+	unsigned shift;
+	unsigned bits;
+};
+
+struct linker {
+	struct module *module;
+	struct elf_symbols symbols;
+	uint64_t hole; /* an offset that belongs to the module and has no code */
+	bool has_ftrace_sites;
+};
+
+static struct field field_of(uint64_t type)
+{
+	switch (type) {
+	case R_AARCH64_CALL26:
+	case R_AARCH64_JUMP26:
+		return (struct field){ 0, 26 };
+	case R_AARCH64_CONDBR19:
+		return (struct field){ 5, 19 };
+	case R_AARCH64_TSTBR14:
+		return (struct field){ 5, 14 };
+	default:
+		return (struct field){ 0 };
+	}
+}
+
+/* False if the distance does not fit. */
+static bool set_distance(uint8_t *instruction, struct field field, uint64_t distance)
+{
+	uint32_t mask = ((UINT32_C(1) << field.bits) - 1) << field.shift;
+
+	if (distance % 4 || sign_extend(distance, field.bits + 2) != distance)
+		return false;
+	store32(instruction,
+		(load32(instruction) & ~mask) | ((uint32_t)(distance >> 2) << field.shift & mask));
+	return true;
+}
+
+/* The symbol's offset from the module's start. False if that is unknown. */
+static bool resolve(const struct module *module, const GElf_Sym *symbol, const char *name,
+		    uint64_t *offset)
+{
+	const struct elf_file *file = module->file;
+	uint64_t address = 0;
+
+	if (symbol->st_shndx != SHN_UNDEF) {
+		if (symbol->st_shndx >= file->section_count ||
+		    !section_is_code(&file->sections[symbol->st_shndx]))
+			return false;
+		*offset = file->sections[symbol->st_shndx].header.sh_addr + symbol->st_value;
+		return true;
+	}
+	if (module->exports)
+		address = tcsi_kallsyms_exported(module->exports, name, module->loaded);
+	*offset = address - module->start;
+	return address;
+}
+
+/* False if the instruction could be made neither right nor harmless. */
+static bool relocate_branch(const struct linker *linker, const struct elf_section *section,
+			    const GElf_Rela *entry)
+{
+	struct module *module = linker->module;
+	struct field field = field_of(GELF_R_TYPE(entry->r_info));
+	uint64_t here = section->header.sh_addr + entry->r_offset;
+	uint8_t *instruction;
+	const char *name;
+	GElf_Sym symbol;
+	uint64_t target;
+
+	if (!field.bits)
+		return true;
+	name = tcsi_elf_symbol(&linker->symbols, (size_t)GELF_R_SYM(entry->r_info), &symbol);
+	if (!name || saturating_end(entry->r_offset, 4) > section->header.sh_size)
+		return false;
+	instruction = module->file->map.bytes + section->header.sh_offset + entry->r_offset;
+	/* The loader turns these calls off, and they stay so unless ftrace is in use. */
+	if (linker->has_ftrace_sites && !strcmp(name, "_mcount")) {
+		store32(instruction, A64_NOP);
+		return true;
+	}
+	if (!resolve(module, &symbol, name, &target))
+		module->unresolved++;
+	else if (set_distance(instruction, field, target + (uint64_t)entry->r_addend - here))
+		return true;
+	/* A far call went through a PLT entry, whose BR makes the trace give the real target. */
+	return set_distance(instruction, field, linker->hole - here);
+}
+
+void tcsi_module_relocate(struct module *module)
+{
+	struct elf_file *file = module->file;
+	struct linker linker = { module, tcsi_elf_symbols(file, SHT_SYMTAB), 0,
+				 tcsi_elf_section(file, "__mcount_loc") };
+
+	for (size_t i = 0; i < file->section_count; i++) {
+		const GElf_Shdr *header = &file->sections[i].header;
+
+		if (section_is_code(&file->sections[i]))
+			linker.hole =
+				MAX(linker.hole, (header->sh_addr + header->sh_size + 3) / 4 * 4);
+	}
+	for (size_t i = 0; i < file->section_count; i++) {
+		struct elf_section *target;
+		Elf_Data *table = tcsi_module_relocations(file, i, &target);
+		GElf_Rela entry;
+
+		for (int j = 0; table && section_is_code(target) && gelf_getrela(table, j, &entry);
+		     j++) {
+			if (relocate_branch(&linker, target, &entry))
+				continue;
+			target->header.sh_flags &= ~(uint64_t)SHF_ALLOC;
+			module->unplaced++;
+		}
+	}
+}
+
+static void relocate_number(const struct elf_file *file, const struct elf_symbols *symbols,
+			    const GElf_Rela *entry, const Elf_Data *data)
+{
+	uint64_t type = GELF_R_TYPE(entry->r_info);
+	unsigned size = type == R_AARCH64_ABS64 ? 8 : 4;
+	bool big = file->header.e_ident[EI_DATA] == ELFDATA2MSB;
+	GElf_Sym symbol;
+	uint64_t value;
+
+	if ((type != R_AARCH64_ABS64 && type != R_AARCH64_ABS32) ||
+	    saturating_end(entry->r_offset, size) > data->d_size ||
+	    !tcsi_elf_symbol(symbols, (size_t)GELF_R_SYM(entry->r_info), &symbol))
+		return;
+	value = symbol.st_value + (uint64_t)entry->r_addend;
+	if (symbol.st_shndx < file->section_count)
+		value += file->sections[symbol.st_shndx].header.sh_addr;
+	for (unsigned i = 0; i < size; i++)
+		((uint8_t *)data->d_buf)[entry->r_offset + (big ? size - 1 - i : i)] =
+			(uint8_t)(value >> 8 * i);
+}
+
+void tcsi_module_relocate_dwarf(const struct elf_file *file)
+{
+	struct elf_symbols symbols = tcsi_elf_symbols(file, SHT_SYMTAB);
+
+	for (size_t i = 0; i < file->section_count; i++) {
+		struct elf_section *target;
+		Elf_Data *table = tcsi_module_relocations(file, i, &target);
+		const Elf_Data *data;
+		GElf_Rela entry;
+
+		if (!table || strncmp(target->name, ".debug_", 7) != 0)
+			continue;
+		if (target->header.sh_flags & SHF_COMPRESSED)
+			elf_compress(target->handle, 0, 0);
+		data = elf_getdata(target->handle, NULL);
+		for (int j = 0; data && data->d_buf && gelf_getrela(table, j, &entry); j++)
+			relocate_number(file, &symbols, &entry, data);
+	}
+}

@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* Works out from context switches how long each thread was without a CPU. */
+#include "input/recording/private.h"
+
+#include <stdlib.h>
+
+static int compare_events(const void *left, const void *right)
+{
+	const struct cpu_event *a = left, *b = right;
+
+	if (a->tid != b->tid)
+		return COMPARE(a->tid, b->tid);
+	return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->number, b->number);
+}
+
+bool tcsi_recording_find_absences(struct recording *recording, struct history *history)
+{
+	struct cpu_event *events = history->cpus.items;
+	uint64_t total = 0;
+
+	if (!history->has_switches || !history->cpus.count)
+		return true;
+	for (size_t i = 0; i < history->cpus.count; i++)
+		if (events[i].kind == CPU_RECORDS_LOST)
+			return true;
+	recording->knows_absences = true;
+	qsort(events, history->cpus.count, sizeof(*events), compare_events);
+	for (size_t i = 1; i < history->cpus.count; i++) {
+		const struct cpu_event *out = &events[i - 1], *in = &events[i];
+
+		if (out->tid != in->tid)
+			total = 0;
+		if (out->tid != in->tid || out->kind != CPU_SWITCH_OUT || in->kind != CPU_SWITCH_IN)
+			continue;
+		total += in->time - out->time;
+		if (!ARRAY_PUSH(&recording->absences,
+				(struct absence){ in->tid, out->time, in->time, total }))
+			return false;
+	}
+	return true;
+}
+
+bool tcsi_recording_blocked(const struct recording *recording, int64_t tid, uint64_t time,
+			    uint64_t *blocked)
+{
+	const struct absence *absences = recording->absences.items;
+	size_t low = 0, count = recording->absences.count;
+
+	/* Every CPU's idle task has the ID 0. */
+	if (!recording->knows_absences || tid <= 0)
+		return false;
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+
+		if (absences[middle].tid < tid ||
+		    (absences[middle].tid == tid && absences[middle].start <= time))
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	*blocked = 0;
+	if (low && absences[low - 1].tid == tid)
+		*blocked = absences[low - 1].total - (MAX(absences[low - 1].end, time) - time);
+	return true;
+}

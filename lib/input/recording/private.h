@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_INPUT_RECORDING_PRIVATE_H
+#define TCS_INPUT_RECORDING_PRIVATE_H
+
+#include "input/recording/recording.h"
+#include "util/strings.h"
+#include "util/table.h"
+
+/* A layout, and when it took effect. */
+struct epoch {
+	uint64_t time;
+	struct layout layout;
+};
+
+/* A process from its fork or exec to its next exec. */
+struct program {
+	int64_t pid;
+	/* It began with the first `inherited` maps of `base`, and copies them only to add one. */
+	const struct program *base;
+	size_t inherited;
+	ARRAY(const struct wanted_code *) maps;
+	ARRAY(uint64_t) times; /* of the maps that are not inherited */
+	ARRAY(struct epoch) epochs;
+	int64_t mapper; /* the thread that made all its own maps; -1 if several did */
+};
+
+/* What a thread ID meant from `time` on. The first span of a thread also covers all before it. */
+struct thread_span {
+	uint64_t time;
+	uint64_t exit_time;
+	struct program *program;
+	const char *command;
+};
+
+struct thread {
+	int64_t tid;
+	ARRAY(struct thread_span) spans;
+};
+
+/* While no other traced thread ran on a CPU. `end` is exclusive. */
+struct turn {
+	int cpu;
+	int64_t tid; /* -1 where records were lost */
+	uint64_t start, end;
+};
+
+/* While a thread had no CPU. */
+struct absence {
+	int64_t tid;
+	uint64_t start, end;
+	uint64_t total; /* of this and the thread's earlier ones */
+};
+
+struct clock {
+	bool usable;
+	unsigned shift;
+	uint64_t multiplier, zero;
+	uint64_t cycles, mask; /* for a counter of fewer than 64 bits */
+};
+
+struct recording {
+	struct string_set strings;
+	ARRAY(struct wanted_code *) maps;
+	ARRAY(const struct wanted_code *) kernel_maps;
+	struct layout all, kernel;
+	ARRAY(struct program *) programs;
+	struct table threads;
+	ARRAY(struct turn) turns; /* by CPU, then time */
+	ARRAY(struct absence) absences; /* by thread, then time */
+	bool knows_absences;
+	int64_t only_thread; /* -1 if there are several */
+	int64_t only_process; /* likewise */
+	bool numbered; /* its times are record numbers, in order only within each thread */
+	struct code_hints hints;
+	struct clock clock;
+};
+
+enum task_event_kind {
+	TASK_SEEN,
+	TASK_FORK,
+	TASK_EXIT,
+	TASK_NAME,
+	TASK_EXEC,
+	TASK_MAP,
+};
+
+struct task_event {
+	uint64_t time;
+	uint64_t number; /* of the record, which orders equal times */
+	enum task_event_kind kind;
+	bool synthetic; /* the recorder read it from /proc */
+	int32_t pid, tid, parent_pid, parent_tid;
+	const char *command;
+	const struct wanted_code *map;
+};
+
+enum cpu_event_kind {
+	CPU_SWITCH_IN,
+	CPU_SWITCH_OUT,
+	CPU_RECORDS_LOST,
+};
+
+struct cpu_event {
+	uint64_t time;
+	uint64_t number;
+	enum cpu_event_kind kind;
+	int32_t cpu, tid;
+};
+
+/* What happened, in any order. */
+struct history {
+	ARRAY(struct task_event) tasks;
+	ARRAY(struct cpu_event) cpus;
+	bool has_switches;
+	bool starts_at_exec;
+};
+
+/* These three return NULL when memory runs out. The recording owns what the last two return. */
+struct recording *tcsi_recording_new(void);
+const char *tcsi_recording_string(struct recording *recording, const char *text, size_t length);
+struct wanted_code *tcsi_recording_add_map(struct recording *recording,
+					   const struct wanted_code *map);
+
+/* Sorts the history, and builds from it all that the look-ups need. `name` is for errors. */
+struct tcs_error *tcsi_recording_replay(struct recording *recording, struct history *history,
+					const char *name);
+
+/* Steps of that, which return false when memory runs out. */
+bool tcsi_recording_find_epochs(struct program *program);
+bool tcsi_recording_find_turns(struct recording *recording, struct history *history);
+bool tcsi_recording_find_absences(struct recording *recording, struct history *history);
+
+#endif

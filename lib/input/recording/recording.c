@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "input/recording/private.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* An interval with more spans or epochs than this is judged by its last ones. */
+#define MOST_CANDIDATES 8
+
+struct recording *tcsi_recording_new(void)
+{
+	struct recording *recording = calloc(1, sizeof(*recording));
+
+	if (recording) {
+		recording->threads = TABLE_OF(struct thread, int64_t);
+		recording->only_thread = -1;
+	}
+	return recording;
+}
+
+void tcsi_recording_free(struct recording *recording)
+{
+	if (!recording)
+		return;
+
+	for (size_t i = 0; i < recording->threads.count; i++)
+		free(((struct thread *)table_entry(&recording->threads, i))->spans.items);
+	for (size_t i = 0; i < recording->maps.count; i++)
+		free(recording->maps.items[i]);
+	for (size_t i = 0; i < recording->programs.count; i++) {
+		struct program *program = recording->programs.items[i];
+
+		free(program->maps.items);
+		free(program->times.items);
+		free(program->epochs.items);
+		free(program);
+	}
+	tcsi_string_set_clear(&recording->strings);
+	tcsi_table_clear(&recording->threads);
+	free(recording->maps.items);
+	free(recording->kernel_maps.items);
+	free(recording->programs.items);
+	free(recording->turns.items);
+	free(recording->absences.items);
+	free(recording);
+}
+
+const char *tcsi_recording_string(struct recording *recording, const char *text, size_t length)
+{
+	return tcsi_intern(&recording->strings, strndup(text, length));
+}
+
+struct wanted_code *tcsi_recording_add_map(struct recording *recording,
+					   const struct wanted_code *map)
+{
+	struct wanted_code *copy = malloc(sizeof(*copy));
+
+	if (!copy || !ARRAY_PUSH(&recording->maps, copy)) {
+		free(copy);
+		return NULL;
+	}
+	*copy = *map;
+	return copy;
+}
+
+/* The last item that began by `time`, or else the first. */
+#define INDEX_AT(array, time) index_at(COUNT_UP_TO(&(array), time))
+
+static size_t index_at(size_t begun)
+{
+	return begun - (begun > 0);
+}
+
+struct choice {
+	struct thread_view view;
+	int64_t tid;
+	bool numbered;
+	bool made;
+	uint64_t duration;
+};
+
+/* Candidates come latest first. The one that lasted longest wins, if it has any code. */
+static void consider(struct choice *choice, const struct thread_span *span,
+		     const struct layout *layout, uint64_t duration)
+{
+	struct thread_view *view = &choice->view;
+
+	if (!layout->count)
+		layout = NULL;
+	if (choice->made) {
+		/* Without maps a process was not being recorded, as between a fork and its exec. */
+		if (layout && view->layout)
+			view->ambiguous |=
+				layout != view->layout || span->program->pid != view->pid;
+		if (!layout || (view->layout && duration <= choice->duration))
+			return;
+	}
+	view->pid = span->program->pid;
+	view->command = span->command;
+	view->layout = layout;
+	choice->made = true;
+	choice->duration = duration;
+}
+
+static void consider_span(struct choice *choice, const struct thread_span *span, uint64_t from,
+			  uint64_t to)
+{
+	const struct program *program = span->program;
+	size_t first = INDEX_AT(program->epochs, from), last = INDEX_AT(program->epochs, to);
+
+	choice->view.changes |= program->epochs.count > 1;
+	if (choice->numbered && program->epochs.count > 1 && program->mapper != choice->tid)
+		choice->view.ambiguous = true;
+	for (size_t n = 0; n <= last - first && n < MOST_CANDIDATES; n++) {
+		const struct epoch *epoch = &program->epochs.items[last - n];
+		uint64_t start = MAX(from, epoch->time);
+
+		/* Record numbers measure no duration, so there the latest wins. */
+		consider(choice, span, &epoch->layout, choice->numbered ? 0 : to - start);
+		to = start;
+	}
+}
+
+struct thread_view tcsi_recording_thread(const struct recording *recording, int64_t tid,
+					 uint64_t from, uint64_t to)
+{
+	const struct thread *thread = tcsi_table_find(&recording->threads, &tid);
+	struct choice choice = { .view.pid = -1, .tid = tid, .numbered = recording->numbered };
+	size_t first, last;
+
+	if (!thread || !thread->spans.count)
+		return choice.view;
+	to = MAX(from, to);
+	first = INDEX_AT(thread->spans, from);
+	last = INDEX_AT(thread->spans, to);
+	/* A thread is traced a little beyond its EXIT record, so only a successor replaces it. */
+	if (first < last && thread->spans.items[first].exit_time < from)
+		first++;
+	choice.view.changes = thread->spans.count > 1;
+	for (size_t n = 0; n <= last - first; n++) {
+		/* The earliest always counts, so that no change goes unnoticed. */
+		const struct thread_span *span =
+			&thread->spans.items[n < MOST_CANDIDATES ? last - n : first];
+		uint64_t start = MIN(MAX(from, span->time), to);
+
+		consider_span(&choice, span, start, to);
+		if (n == MOST_CANDIDATES)
+			break;
+		to = start > from ? start - 1 : from;
+	}
+	return choice.view;
+}
+
+struct thread_view tcsi_recording_any_thread(const struct recording *recording, uint64_t from,
+					     uint64_t to)
+{
+	struct thread_view view = { .pid = -1 };
+
+	if (recording->only_process > 0)
+		view = tcsi_recording_thread(recording, recording->only_process, from, to);
+	/* Each thread has a name of its own. */
+	view.command = NULL;
+	return view;
+}
+
+int64_t tcsi_recording_thread_on_cpu(const struct recording *recording, int cpu, uint64_t from,
+				     uint64_t to)
+{
+	const struct turn *turns = recording->turns.items;
+	size_t low = 0, count = recording->turns.count;
+
+	if (recording->only_thread >= 0)
+		return recording->only_thread;
+	for (size_t high = count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (turns[middle].cpu < cpu ||
+		    (turns[middle].cpu == cpu && turns[middle].end <= from))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low == count || turns[low].cpu != cpu || turns[low].start > to)
+		return -1;
+	if (low + 1 < count && turns[low + 1].cpu == cpu && turns[low + 1].start < to)
+		return -1;
+	return turns[low].tid;
+}
+
+const struct layout *tcsi_recording_kernel(const struct recording *recording)
+{
+	return &recording->kernel;
+}
+
+const struct layout *tcsi_recording_all_maps(const struct recording *recording)
+{
+	return &recording->all;
+}
+
+const struct code_hints *tcsi_recording_hints(const struct recording *recording)
+{
+	return &recording->hints;
+}
+
+bool tcsi_recording_time(const struct recording *recording, uint64_t ticks, uint64_t *time)
+{
+	const struct clock *clock = &recording->clock;
+	uint64_t low;
+
+	/* Some hardware has no counter wired to its trace units, and stamps everything 0. */
+	if (!clock->usable || !ticks)
+		return false;
+	ticks = clock->cycles + ((ticks - clock->cycles) & clock->mask);
+	low = ticks & ((UINT64_C(1) << clock->shift) - 1);
+	*time = clock->zero + (ticks >> clock->shift) * clock->multiplier +
+		(low * clock->multiplier >> clock->shift);
+	return true;
+}

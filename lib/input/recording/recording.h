@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_INPUT_RECORDING_RECORDING_H
+#define TCS_INPUT_RECORDING_RECORDING_H
+
+#include "image/find/finder.h"
+
+/* What a perf.data file says besides the trace: who ran when, with which code. */
+struct recording;
+
+/* The bounds of a time that is not known. Times are the recording's nanoseconds. */
+#define TIME_EARLIEST UINT64_C(0)
+#define TIME_LATEST UINT64_MAX
+
+/*
+ * All the executable mappings of one process for as long as no address changes its meaning: a new
+ * layout begins only at an exec or when code is mapped over other code. Later entries hide
+ * earlier ones. It lives as long as the recording.
+ */
+struct layout {
+	const struct wanted_code *const *maps;
+	size_t count;
+};
+
+struct thread_view {
+	int64_t pid; /* -1 if the thread is unknown */
+	const char *command; /* NULL if unknown; equal names are one pointer */
+	const struct layout *layout; /* NULL if unknown */
+	bool changes; /* another time would give another answer */
+	bool ambiguous; /* the layout changed between the two times: this is the best guess */
+};
+
+void tcsi_recording_free(struct recording *recording);
+
+/* A thread at some time from `from` to `to`. */
+struct thread_view tcsi_recording_thread(const struct recording *recording, int64_t tid,
+					 uint64_t from, uint64_t to);
+
+/* The one thread that a CPU can have traced from `from` to `to`; -1 if none or several. */
+int64_t tcsi_recording_thread_on_cpu(const struct recording *recording, int cpu, uint64_t from,
+				     uint64_t to);
+
+/* The code of a thread that cannot be named: known only if all belong to one process. */
+struct thread_view tcsi_recording_any_thread(const struct recording *recording, uint64_t from,
+					     uint64_t to);
+
+/*
+ * How long a thread has been switched out, in all, up to a time. False if switches were not
+ * recorded, or some records were lost.
+ */
+bool tcsi_recording_blocked(const struct recording *recording, int64_t tid, uint64_t time,
+			    uint64_t *blocked);
+
+/* The kernel and its modules. Never NULL. */
+const struct layout *tcsi_recording_kernel(const struct recording *recording);
+
+/* Every mapping of every process and of the kernel, once each. */
+const struct layout *tcsi_recording_all_maps(const struct recording *recording);
+
+const struct code_hints *tcsi_recording_hints(const struct recording *recording);
+
+/* A trace timestamp as the recording's time. False if the file does not allow that. */
+bool tcsi_recording_time(const struct recording *recording, uint64_t ticks, uint64_t *time);
+
+#endif

@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* Takes records out of the rings, and follows what they say of CPUs and sinks. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "record/perf/events.h"
+
+#define HEAD_READS 4
+
+/* A 32-bit kernel's positions wrap. No ring is so large that this is ambiguous. */
+static uint64_t widen(uint64_t position, uint64_t near)
+{
+	return near + (uint64_t)(int64_t)(int32_t)(uint32_t)(position - near);
+}
+
+static bool follow(uint64_t *known, const uint64_t *head)
+{
+	uint64_t old = *known;
+
+	*known = widen(__atomic_load_n(head, __ATOMIC_ACQUIRE), old);
+	return *known != old;
+}
+
+/* Heads that all stood still for a moment show no effect without its cause on another CPU. */
+static void read_heads(struct events *events)
+{
+	bool moved = true;
+
+	for (int pass = 0; moved && pass < HEAD_READS; pass++) {
+		moved = false;
+		for (size_t i = 0; i < events->rings.count; i++) {
+			struct ring *ring = &events->rings.items[i];
+
+			/* In this order, because a run's record comes before its head moves. */
+			follow(&ring->aux_head, &ring->page->aux_head);
+			moved |= follow(&ring->data_head, &ring->page->data_head);
+		}
+	}
+}
+
+static void copy_out(const struct events *events, const struct ring *ring, void *bytes, size_t size)
+{
+	size_t at = (size_t)ring->data_tail & (events->data_size - 1);
+	size_t first = MIN(size, events->data_size - at);
+
+	memcpy(bytes, ring->data + at, first);
+	memcpy((uint8_t *)bytes + first, ring->data, size - first);
+}
+
+static struct record *new_record(struct ring *ring, size_t size)
+{
+	struct record *record = malloc(sizeof(*record) + size);
+
+	if (record)
+		*record = (struct record){ .ring = ring };
+	return record;
+}
+
+static struct trailer *trailer_of(struct record *record)
+{
+	return (void *)((uint8_t *)record->bytes + record_header(record)->size -
+			sizeof(struct trailer));
+}
+
+static bool append(struct events *events, record_list *records, struct record *record)
+{
+	struct trailer *trailer = trailer_of(record);
+
+	trailer->id = EVENT_ID;
+	record->time = trailer->time;
+	record->serial = events->serial++;
+	events->newest_time = MAX(events->newest_time, record->time);
+	if (ARRAY_PUSH(records, record))
+		return true;
+	free(record);
+	return false;
+}
+
+/* Trace up to `end` that has no record lost it to a full ring. A TRBE also pads between runs. */
+static bool describe_up_to(struct events *events, struct ring *ring, record_list *records,
+			   uint64_t end, uint64_t time)
+{
+	struct record *record;
+
+	if (end <= ring->described || ring->device->kind == DEVICE_TRBE)
+		return true;
+	record = new_record(ring, sizeof(struct aux_record));
+	if (!record)
+		return false;
+	*(struct aux_record *)(void *)record->bytes = (struct aux_record){
+		.header = { RECORD_AUX, 0, sizeof(struct aux_record) },
+		.offset = ring->described,
+		.size = end - ring->described,
+		.flags = AUX_PARTIAL,
+		.trailer = { -1, -1, time, (uint32_t)ring->cpu->number, 0, 0 },
+	};
+	ring->described = end;
+	events->needs_enable = true;
+	return append(events, records, record);
+}
+
+static bool take_run(struct events *events, struct ring *ring, record_list *records,
+		     struct aux_record *run)
+{
+	run->offset = widen(run->offset, ring->described);
+	if (run->flags & AUX_OVERWRITE)
+		run->offset -= MIN(run->size, run->offset);
+	run->flags &= ~(uint64_t)AUX_OVERWRITE;
+	if (!describe_up_to(events, ring, records, run->offset, run->trailer.time))
+		return false;
+	ring->described = MAX(ring->described, run->offset + run->size);
+	return true;
+}
+
+static bool read_ring(struct events *events, struct ring *ring, record_list *records)
+{
+	while (ring->data_tail < ring->data_head) {
+		struct record_header header;
+		struct record *record;
+
+		copy_out(events, ring, &header, sizeof(header));
+		if (header.size < sizeof(header) + sizeof(struct trailer) || header.size % 8 ||
+		    header.size > MIN(ring->data_head - ring->data_tail, events->data_size)) {
+			events->lost_records++;
+			ring->data_tail = ring->data_head;
+			break;
+		}
+		record = new_record(ring, header.size);
+		if (!record)
+			return false;
+		copy_out(events, ring, record->bytes, header.size);
+		ring->data_tail += header.size;
+		if (record_run(record) && !take_run(events, ring, records, record_run(record))) {
+			free(record);
+			return false;
+		}
+		if (!append(events, records, record))
+			return false;
+	}
+	__atomic_store_n(&ring->page->data_tail, ring->data_tail, __ATOMIC_SEQ_CST);
+	return true;
+}
+
+static void note_run(struct events *events, struct ring *ring, struct aux_record *run)
+{
+	const struct board_device *device = ring->device;
+	struct sink_state *sink = ring->sink;
+
+	/* The driver does not say when it finds no contiguous memory as large as the ring. */
+	if (device->kind == DEVICE_ETR && run->size && run->size == device->buffer_size &&
+	    run->size < events->aux_size &&
+	    (run->flags & AUX_TRUNCATED || recorder_has(events->recorder, TCS_RECORD_FLIGHT)))
+		events->short_etr = device;
+	if (run->size) {
+		if (sink->interrupted && sink->has_run)
+			run->flags |= AUX_PARTIAL;
+		*sink = (struct sink_state){ .has_run = true, .emptied = true };
+	}
+	if (!(run->flags & AUX_TRUNCATED))
+		return;
+	/* The kernel turns the event off, so what comes next is lost too. */
+	events->needs_enable = true;
+	events->failed_starts += !run->size;
+	sink->interrupted = device->kind != DEVICE_TRBE;
+}
+
+static void note_record(struct events *events, struct record *record)
+{
+	const struct record_header *header = record_header(record);
+	struct ring *ring = record->ring;
+	enum cpu_use use = ring->use;
+
+	switch (header->type) {
+	case RECORD_AUX:
+		note_run(events, ring, record_run(record));
+		break;
+	case RECORD_HW_ID:
+		memcpy(&ring->hw_id, header, MIN(header->size, sizeof(ring->hw_id)));
+		break;
+	case RECORD_LOST:
+		events->lost_records += ((const struct lost_record *)header)->count;
+		events->needs_enable = true;
+		use = CPU_UNKNOWN;
+		if (ring->sink)
+			ring->sink->interrupted = true;
+		break;
+	case RECORD_SWITCH:
+		use = header->misc & MISC_SWITCH_OUT ? CPU_IDLE : CPU_BUSY;
+		break;
+	case RECORD_COMM:
+		use = CPU_BUSY;
+		break;
+	case RECORD_EXIT:
+		use = CPU_IDLE;
+		break;
+	}
+	if (!events->request.system_wide)
+		ring->use = use;
+}
+
+static int compare_records(const void *left, const void *right)
+{
+	const struct record *a = *(const struct record *const *)left;
+	const struct record *b = *(const struct record *const *)right;
+
+	return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->serial, b->serial);
+}
+
+bool tcsi_rings_collect(struct events *events, record_list *records)
+{
+	size_t first = records->count;
+	bool ok = true;
+
+	read_heads(events);
+	for (size_t i = 0; ok && i < events->rings.count; i++)
+		ok = read_ring(events, &events->rings.items[i], records);
+	for (size_t i = 0; ok && i < events->traced; i++)
+		ok = describe_up_to(events, &events->rings.items[i], records,
+				    events->rings.items[i].aux_head, MAX(events->newest_time, 1));
+	if (records->count > first)
+		qsort(records->items + first, records->count - first, sizeof(*records->items),
+		      compare_records);
+	for (size_t i = first; i < records->count; i++)
+		note_record(events, records->items[i]);
+	return ok;
+}
+
+void tcsi_rings_release_trace(struct events *events)
+{
+	for (size_t i = 0; i < events->traced; i++) {
+		const struct ring *ring = &events->rings.items[i];
+
+		__atomic_store_n(&ring->page->aux_tail, MAX(ring->described, ring->aux_head),
+				 __ATOMIC_SEQ_CST);
+	}
+}
+
+uint64_t tcsi_rings_fullest(const struct events *events)
+{
+	uint64_t most = 0;
+
+	for (size_t i = 0; i < events->traced; i++) {
+		const struct ring *ring = &events->rings.items[i];
+
+		if (ring->described > ring->page->aux_tail)
+			most = MAX(most, ring->described - ring->page->aux_tail);
+	}
+	return most;
+}

@@ -1,0 +1,382 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* A capture from start to end: when trace is on, when sinks are emptied, when files change. */
+#include "record/perf/session.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "record/system.h"
+
+#define NEVER UINT64_MAX
+#define SHORTEST_PERIOD MILLISECOND
+#define LONGEST_PERIOD (100 * MILLISECOND)
+/* A busy core writes a byte of trace about this often. */
+#define NANOSECONDS_PER_BYTE 4
+#define EXIT_PERIOD (2 * MILLISECOND)
+#define FAILED_TICKS 3
+
+static uint64_t after(uint64_t time, uint64_t interval)
+{
+	return interval && interval < NEVER - time ? time + interval : NEVER;
+}
+
+/* An ETR, ETF or ETB hands its trace over only when it stops, and wraps until then. */
+static bool needs_draining(const struct session *session)
+{
+	return !session->events.setup.sink_interrupts && !store_is_flight(&session->store);
+}
+
+static void set_period(struct session *session, uint64_t period)
+{
+	session->period = session->settings->drain_period
+				  ? session->settings->drain_period
+				  : MIN(MAX(period, SHORTEST_PERIOD), LONGEST_PERIOD);
+}
+
+static struct tcs_error *collect(struct session *session)
+{
+	return tcsi_rings_collect(&session->events, &session->store.records) ? NULL
+									     : tcsi_error_memory();
+}
+
+static struct tcs_error *absorb(struct session *session, struct tcs_error *error)
+{
+	return error ? error : tcsi_store_absorb(&session->store);
+}
+
+static void turn_on(struct session *session)
+{
+	tcsi_events_enable(&session->events);
+	session->tracing = session->has_traced = true;
+	session->tick_at = after(tcsi_sys_now(), session->period);
+}
+
+static void clear_emptied(struct events *events)
+{
+	for (size_t i = 0; i < events->traced; i++)
+		events->rings.items[i].sink->emptied = false;
+}
+
+/*
+ * What runs until the trace is on again is missed, and the sink's next run will say so. A brief
+ * stop counts only for the sinks that were in use.
+ */
+static struct tcs_error *turn_off(struct session *session, bool briefly)
+{
+	struct events *events = &session->events;
+	struct tcs_error *error = collect(session);
+
+	clear_emptied(events);
+	tcsi_events_disable(events);
+	session->tracing = false;
+	if (!error)
+		error = collect(session);
+	for (size_t i = 0; i < events->traced; i++) {
+		struct ring *ring = &events->rings.items[i];
+
+		ring->sink->interrupted |= !briefly || ring->sink->emptied || ring->use == CPU_BUSY;
+		if (briefly && ring->use == CPU_UNKNOWN && !ring->sink->emptied &&
+		    !events->filters.count)
+			ring->use = CPU_IDLE;
+	}
+	clear_emptied(events);
+	return error;
+}
+
+static struct tcs_error *update_tracing(struct session *session)
+{
+	bool wanted = !session->paused && session->in_window;
+
+	if (wanted && !session->tracing)
+		turn_on(session);
+	return wanted || !session->tracing ? NULL : absorb(session, turn_off(session, false));
+}
+
+/* The period follows the rate of trace, to keep the sink between an eighth and a half full. */
+static struct tcs_error *drain(struct session *session)
+{
+	struct events *events = &session->events;
+	struct tcs_error *error = turn_off(session, true);
+	uint64_t held = tcsi_rings_fullest(events);
+
+	if (events->needs_enable || held > sink_size(events) / 2)
+		set_period(session, session->period / 2);
+	else if (held < sink_size(events) / 8)
+		set_period(session, session->period * 2);
+	/* A run gets only the room that its ring has when it begins. */
+	if (held > events->aux_size / 2)
+		error = absorb(session, error);
+	turn_on(session);
+	return absorb(session, error);
+}
+
+/* Every stop loses a little, so there is none while task switches do the job. */
+static bool has_sink_filling(const struct events *events)
+{
+	for (size_t i = 0; i < events->traced; i++)
+		if (events->rings.items[i].use != CPU_IDLE && !events->rings.items[i].sink->emptied)
+			return true;
+	return false;
+}
+
+static bool has_any_trace(const struct events *events)
+{
+	for (size_t i = 0; i < events->traced; i++)
+		if (events->rings.items[i].described)
+			return true;
+	return false;
+}
+
+static struct tcs_error *tick(struct session *session)
+{
+	struct events *events = &session->events;
+
+	session->tick_at = after(session->now, session->period);
+	if (!session->tracing)
+		return NULL;
+	if (events->failed_starts && !has_any_trace(events) &&
+	    ++session->failed_ticks >= FAILED_TICKS)
+		return explain_step(events, STEP_START);
+	if (needs_draining(session) && has_sink_filling(events))
+		return drain(session);
+	clear_emptied(events);
+	if (events->needs_enable)
+		tcsi_events_enable(events);
+	return NULL;
+}
+
+/* Brings all trace so far to the disk, and begins a new file if there are numbered ones. */
+static struct tcs_error *save(struct session *session)
+{
+	struct store *store = &session->store;
+	bool tracing = session->tracing;
+	struct tcs_error *error = absorb(session, tracing ? turn_off(session, false) : NULL);
+
+	if (!error && store_is_flight(&session->store)) {
+		/* There may be room again by the time of the crash. */
+		tcsi_notify_error(session->recorder, tcsi_store_save(store, false));
+	}
+	if (tracing)
+		turn_on(session);
+	if (!error && store_rotates(store))
+		error = tcsi_store_rotate(store);
+	return error;
+}
+
+static struct tcs_error *obey(struct session *session, int request)
+{
+	if (request == TCS_REQUEST_SAVE)
+		return save(session);
+	if (request == TCS_REQUEST_STOP)
+		session->done = true;
+	else if (request == TCS_REQUEST_PAUSE || request == TCS_REQUEST_RESUME)
+		session->paused = request == TCS_REQUEST_PAUSE;
+	return update_tracing(session);
+}
+
+/* The first of `time`, `time + interval` and so on that is still to come. */
+static uint64_t next_beat(const struct session *session, uint64_t time, uint64_t interval)
+{
+	return after(time, ((session->now - time) / interval + 1) * interval);
+}
+
+static struct tcs_error *move_window(struct session *session)
+{
+	const struct tcs_record_settings *settings = session->settings;
+
+	session->in_window = !session->in_window;
+	if (session->in_window) {
+		session->next_window_at =
+			next_beat(session, session->next_window_at, settings->every);
+		session->window_at = after(session->now, settings->window);
+	} else {
+		session->window_at = session->next_window_at;
+	}
+	return update_tracing(session);
+}
+
+static struct tcs_error *keep_time(struct session *session)
+{
+	const struct tcs_record_settings *settings = session->settings;
+	const struct perf_writer *writer = &session->store.writer;
+	bool rotate = settings->rotate_size && writer->counts.trace_bytes &&
+		      writer->output.size >= settings->rotate_size;
+	struct tcs_error *error = NULL;
+
+	session->now = tcsi_sys_now();
+	session->done |= session->now >= session->end_at || writer->full;
+	if (session->done)
+		return NULL;
+	if (session->now >= session->rotate_at) {
+		session->rotate_at =
+			next_beat(session, session->rotate_at, settings->rotate_period);
+		rotate = true;
+	}
+	if (rotate) {
+		error = save(session);
+		session->now = tcsi_sys_now();
+	}
+	if (!error && session->now >= session->window_at)
+		error = move_window(session);
+	if (!error && session->now >= session->tick_at)
+		error = tick(session);
+	return error;
+}
+
+static struct tcs_error *wait_for_news(struct session *session)
+{
+	size_t count = CONTROL_FDS + session->events.pairs.count;
+	uint64_t now = tcsi_sys_now();
+	uint64_t until = MIN(MIN(session->end_at, session->tick_at),
+			     MIN(session->window_at, session->rotate_at));
+
+	/* A command's events end a moment before it can be waited for. */
+	until = MIN(until, now + (session->living ? LONGEST_PERIOD : EXIT_PERIOD));
+	if (tcsi_sys_poll(session->fds, count, until - MIN(now, until)) < 0)
+		return errno == EINTR ? NULL : tcsi_error_errno(errno, "the recorder", "wait");
+	for (size_t i = CONTROL_FDS; i < count; i++) {
+		if (session->fds[i].fd >= 0 && session->fds[i].revents & ~POLLIN) {
+			session->fds[i].fd = -1;
+			session->living--;
+		}
+	}
+	return NULL;
+}
+
+static struct tcs_error *step(struct session *session)
+{
+	struct events *events = &session->events;
+	struct tcs_error *error = wait_for_news(session);
+	bool room_made;
+	int request;
+
+	if (!error)
+		error = collect(session);
+	room_made = tcsi_rings_fullest(events) > 0 && !store_is_flight(&session->store);
+	error = absorb(session, error);
+	/* An event that cannot start at all would wake us again at once; it waits for a tick. */
+	if (!error && session->tracing && events->needs_enable && room_made) {
+		tcsi_events_enable(events);
+		if (needs_draining(session))
+			set_period(session, session->period / 2);
+	}
+	while (!error && !session->done && (request = tcsi_control_next(session->recorder)))
+		error = obey(session, request);
+	if (session->settings->command)
+		session->done |= tcsi_command_has_ended(&session->recorder->command);
+	session->done |= events->pids.count && !session->living;
+	return error ? error : keep_time(session);
+}
+
+static struct tcs_error *prepare(struct session *session)
+{
+	const struct tcs_record_settings *settings = session->settings;
+	struct events *events = &session->events;
+	struct tcs_error *error = tcsi_events_plan(events, session->recorder);
+
+	if (!error)
+		error = tcsi_store_plan(&session->store, events);
+	if (!error && settings->command)
+		error = tcsi_command_prepare(&session->recorder->command, settings->command,
+					     strcmp(session->store.path, "-") == 0 ||
+						     strcmp(session->store.path, "/dev/stdout") ==
+							     0);
+	return error;
+}
+
+static struct tcs_error *begin(struct session *session)
+{
+	const struct tcs_record_settings *settings = session->settings;
+	struct events *events = &session->events;
+	bool at_exec = traces_command(events) && !session->paused;
+	struct tcs_error *error = tcsi_events_open(events, at_exec);
+
+	if (!error)
+		error = tcsi_store_begin(&session->store);
+	if (error)
+		return error;
+	session->fds = calloc(CONTROL_FDS + events->pairs.count, sizeof(*session->fds));
+	if (!session->fds)
+		return tcsi_error_memory();
+	tcsi_control_fds(session->recorder, session->fds);
+	for (size_t i = 0; i < events->pairs.count; i++) {
+		int fd = events->pairs.items[i].side_band;
+
+		/* A ring wakes all the events that write to it. */
+		session->fds[CONTROL_FDS + i] = (struct pollfd){ .fd = fd, .events = POLLIN };
+		session->living += fd >= 0;
+	}
+	set_period(session,
+		   needs_draining(session) ? sink_size(events) * NANOSECONDS_PER_BYTE : NEVER);
+	session->in_window = true;
+	session->tracing = session->has_traced = at_exec;
+	error = update_tracing(session);
+	if (!error && settings->command)
+		error = tcsi_command_release(&session->recorder->command);
+	session->now = tcsi_sys_now();
+	session->end_at = after(session->now, settings->duration);
+	session->tick_at = after(session->now, session->period);
+	session->window_at = after(session->now, settings->window);
+	session->next_window_at = after(session->now, settings->every);
+	session->rotate_at = after(session->now, settings->rotate_period);
+	return error;
+}
+
+static struct tcs_error *end(struct session *session)
+{
+	struct tcs_error *error = absorb(session, turn_off(session, false));
+
+	return error || !store_is_flight(&session->store) ? error
+							  : tcsi_store_save(&session->store, true);
+}
+
+struct tcs_error *tcsi_session_open(struct tcs_recorder *recorder)
+{
+	struct session *session = recorder->session = calloc(1, sizeof(*session));
+	struct tcs_error *error;
+
+	if (!session)
+		return tcsi_error_memory();
+	session->recorder = recorder;
+	session->settings = &recorder->settings;
+	session->paused = recorder_has(recorder, TCS_RECORD_START_PAUSED);
+	error = prepare(session);
+	if (error)
+		return error;
+	tcsi_notify_error(recorder, tcsi_idle_hold(&session->events.board, &session->hold));
+	return begin(session);
+}
+
+struct tcs_error *tcsi_session_attend(struct session *session)
+{
+	struct tcs_error *error = NULL;
+
+	if (!session->settings->command && !session->settings->duration)
+		tcsi_notify(session->recorder, false, "%s; stop with Ctrl-C",
+			    session->paused ? "paused" : "recording");
+	while (!error && !session->done)
+		error = step(session);
+	return error;
+}
+
+struct tcs_error *tcsi_session_close(struct tcs_recorder *recorder, struct tcs_error *error)
+{
+	struct session *session = recorder->session;
+
+	if (!session)
+		return error;
+	if (!error)
+		error = end(session);
+	else
+		tcsi_events_disable(&session->events);
+	tcsi_idle_release(&session->hold);
+	error = tcsi_store_finish(&session->store, error);
+	recorder->result.lost_records = session->events.lost_records;
+	error = tcsi_session_report(session, error);
+	tcsi_events_release(&session->events);
+	free(session->fds);
+	free(session);
+	recorder->session = NULL;
+	return error;
+}

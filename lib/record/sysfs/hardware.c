@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "record/sysfs/hardware.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "record/board/files.h"
+#include "record/board/obstacles.h"
+
+/* The bits of `mode` are the drivers' own, and not those of a register. */
+#define ETM4_STARTED BIT(27)
+#define ETM3_EXCLUDE_NO_RANGE BIT(0)
+#define EXCLUDE_KERNEL BIT(30)
+#define EXCLUDE_USER BIT(31)
+
+#define CYCLE_THRESHOLD "0x100"
+#define SYNC_EVERY_4_KIB "0xc"
+
+static struct tcs_error *set_number(const struct board_device *device, const char *name,
+				    uint32_t value)
+{
+	char text[16];
+
+	snprintf(text, sizeof(text), "0x%" PRIx32, value);
+	return tcsi_sysfs_set(device, name, text);
+}
+
+static uint32_t mode_of(const struct sysfs_hardware *hardware, const struct board_cpu *cpu)
+{
+	const struct board_request *request = hardware->request;
+	unsigned features = tcsi_unit_features(cpu);
+	bool timestamps = request->timestamps && features & CAN_TIMESTAMPS;
+	uint32_t mode =
+		(request->kernel ? 0 : EXCLUDE_KERNEL) | (hardware->user ? 0 : EXCLUDE_USER);
+
+	if (cpu->protocol < UNIT_ETM4)
+		return mode | ETM3_EXCLUDE_NO_RANGE | (request->cycle_counts ? BIT(1) : 0) |
+		       (timestamps ? BIT(3) : 0) | (request->return_stack ? BIT(6) : 0);
+	/* Only ETE takes its VMID from CONTEXTIDR_EL2 without a bit that `mode` cannot set. */
+	if (tcsi_kernel_is_at_el2())
+		mode |= cpu->protocol == UNIT_ETE ? BIT(7) : 0;
+	else
+		mode |= features & CAN_CONTEXT_IDS ? BIT(6) : 0;
+	return mode | ETM4_STARTED | (request->branch_broadcast ? BIT(4) : 0) |
+	       (request->cycle_counts ? BIT(5) : 0) | (timestamps ? BIT(11) : 0) |
+	       (request->return_stack ? BIT(12) : 0);
+}
+
+/* In older kernels, `mode` excludes a level only through a comparator that the reset has cleared.
+ */
+static struct tcs_error *exclude_levels(const struct sysfs_hardware *hardware,
+					const struct board_device *unit)
+{
+	uint32_t kernel = tcsi_kernel_is_at_el2() ? BIT(2) : BIT(1);
+	uint32_t traced = (hardware->user ? BIT(0) : 0) | (hardware->request->kernel ? kernel : 0);
+	struct tcs_error *error = set_number(unit, "ns_exlevel_vinst", 0x7 & ~traced);
+
+	return error ? error : set_number(unit, "s_exlevel_vinst", 0xf);
+}
+
+static struct tcs_error *set_ranges(const struct sysfs_hardware *hardware,
+				    const struct board_device *unit)
+{
+	struct tcs_error *error = NULL;
+	char text[48];
+
+	for (unsigned i = 0; !error && i < hardware->request->range_filters; i++) {
+		const struct address_range *range = &hardware->ranges[i];
+
+		snprintf(text, sizeof(text), "0x%" PRIx64 " 0x%" PRIx64, range->start,
+			 range->start + range->size - 1);
+		error = set_number(unit, "addr_idx", 2 * i);
+		if (!error)
+			error = tcsi_sysfs_set(unit, "addr_range", text);
+	}
+	return error;
+}
+
+static struct tcs_error *program_unit(struct sysfs_hardware *hardware, const struct board_cpu *cpu)
+{
+	const struct board_request *request = hardware->request;
+	const struct board_device *unit = cpu->unit;
+	struct tcs_error *error = tcsi_sysfs_reset_unit(&hardware->saved, unit);
+
+	if (!error)
+		error = set_number(unit, "mode", mode_of(hardware, cpu));
+	if (error || cpu->protocol < UNIT_ETM4)
+		return error;
+	/* The reset's 256 bytes suit a small sink. A unit may have a fixed period, and refuse. */
+	if (hardware->sink->kind == DEVICE_ETR)
+		tcsi_board_store(SYNC_EVERY_4_KIB, BOARD_ATTRIBUTE, unit->name, "syncfreq");
+	error = exclude_levels(hardware, unit);
+	if (!error && request->branch_broadcast && tcsi_unit_ranges(cpu))
+		error = set_number(unit, "bb_ctrl", 0);
+	/* The driver starts with 0, which the hardware does not allow and which cannot be put back.
+	 */
+	if (!error && request->cycle_counts &&
+	    !tcsi_board_number(0, BOARD_ATTRIBUTE, unit->name, "cyc_threshold"))
+		error = tcsi_sysfs_set(unit, "cyc_threshold", CYCLE_THRESHOLD);
+	return error ? error : set_ranges(hardware, unit);
+}
+
+static struct tcs_error *program_sinks(struct sysfs_hardware *hardware)
+{
+	const struct board_device *sink = hardware->sink;
+	uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
+	struct tcs_error *error = NULL;
+	char size[24];
+
+	/* Trace stops at the first marked sink on its way. */
+	for (size_t i = 0; !error && i < hardware->board->devices.count; i++) {
+		const struct board_device *other = &hardware->board->devices.items[i];
+
+		if (other != sink && other->kind >= DEVICE_PORT && other->enabled)
+			error = tcsi_sysfs_change(&hardware->saved, other, "enable_sink", "0");
+	}
+	if (!error && hardware->buffer_size) {
+		snprintf(size, sizeof(size), "0x%" PRIx64,
+			 (hardware->buffer_size + page - 1) / page * page);
+		error = tcsi_sysfs_change(&hardware->saved, sink, "buffer_size", size);
+	}
+	if (!error && hardware->survive_panic)
+		error = tcsi_sysfs_change(&hardware->saved, sink, "buf_mode_preferred", "resrv");
+	return error ? error : tcsi_sysfs_change(&hardware->saved, sink, "enable_sink", "1");
+}
+
+struct tcs_error *tcsi_sysfs_program(struct sysfs_hardware *hardware)
+{
+	struct tcs_error *error = program_sinks(hardware);
+
+	for (size_t i = 0; !error && i < hardware->board->cpus.count; i++)
+		if (tcsi_request_has(hardware->request, &hardware->board->cpus.items[i]))
+			error = program_unit(hardware, &hardware->board->cpus.items[i]);
+	return error;
+}
+
+struct tcs_error *tcsi_sysfs_start(struct sysfs_hardware *hardware)
+{
+	for (; hardware->enabled < hardware->board->cpus.count; hardware->enabled++) {
+		const struct board_cpu *cpu = &hardware->board->cpus.items[hardware->enabled];
+		struct tcs_error *error = NULL;
+
+		if (tcsi_request_has(hardware->request, cpu))
+			error = tcsi_sysfs_set(cpu->unit, "enable_source", "1");
+		if (error)
+			return error;
+	}
+	return NULL;
+}
+
+struct tcs_error *tcsi_sysfs_stop(struct sysfs_hardware *hardware)
+{
+	struct tcs_error *error = NULL;
+
+	while (hardware->enabled) {
+		const struct board_cpu *cpu = &hardware->board->cpus.items[--hardware->enabled];
+
+		if (tcsi_request_has(hardware->request, cpu))
+			error = tcsi_first_error(error,
+						 tcsi_sysfs_set(cpu->unit, "enable_source", "0"));
+	}
+	return error;
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_UTIL_TEXT_H
+#define TCS_UTIL_TEXT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "util/error.h"
+
+static inline bool starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* For "%s" after a counted noun. */
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+/* Adds to the text in a buffer of `size` bytes, as much as fits. */
+void tcsi_append(char *text, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
+
+#endif
