@@ -58,31 +58,31 @@ lib_libcore_la_LIBADD = lib/libutil.la $(OPENCSD_LIBS) $(DW_LIBS) $(ELF_LIBS) $(
 lib_libcore_la_SOURCES = \
 	lib/analysis/annotation.c lib/analysis/annotation.h \
 	lib/analysis/annotator.c lib/analysis/annotator.h \
-	lib/analysis/call_edges.c \
-	lib/analysis/call_graph.c lib/analysis/call_graph.h \
-	lib/analysis/call_tree.c lib/analysis/call_tree.h \
 	lib/analysis/diff.c lib/analysis/diff.h \
 	lib/analysis/edges.c lib/analysis/edges.h \
-	lib/analysis/histogram.c lib/analysis/histogram.h \
-	lib/analysis/idioms.c lib/analysis/idioms.h \
-	lib/analysis/latency.c lib/analysis/latency.h \
-	lib/analysis/latency_rows.c \
+	lib/analysis/graph/call_edges.c \
+	lib/analysis/graph/call_graph.c lib/analysis/graph/call_graph.h \
+	lib/analysis/graph/call_tree.c lib/analysis/graph/call_tree.h \
 	lib/analysis/objects.c lib/analysis/objects.h \
-	lib/analysis/pace.c lib/analysis/pace.h \
 	lib/analysis/pieces.c lib/analysis/pieces.h \
 	lib/analysis/profile.c lib/analysis/profile.h \
-	lib/analysis/routines.c lib/analysis/routines.h \
-	lib/analysis/slices.c lib/analysis/slices.h \
-	lib/analysis/spans.c lib/analysis/spans.h \
-	lib/analysis/stack_branches.c \
-	lib/analysis/stack_machine.h \
-	lib/analysis/stack_pauses.c \
-	lib/analysis/stacks.c lib/analysis/stacks.h \
-	lib/analysis/stopwatch.c lib/analysis/stopwatch.h \
+	lib/analysis/stacks/branches.c \
+	lib/analysis/stacks/idioms.c lib/analysis/stacks/idioms.h \
+	lib/analysis/stacks/machine.h \
+	lib/analysis/stacks/pauses.c \
+	lib/analysis/stacks/routines.c lib/analysis/stacks/routines.h \
+	lib/analysis/stacks/spans.c lib/analysis/stacks/spans.h \
+	lib/analysis/stacks/stacks.c lib/analysis/stacks/stacks.h \
+	lib/analysis/stacks/syscall_names.c \
+	lib/analysis/stacks/syscalls.c lib/analysis/stacks/syscalls.h \
 	lib/analysis/summary.c lib/analysis/summary.h \
-	lib/analysis/syscall_names.c \
-	lib/analysis/syscalls.c lib/analysis/syscalls.h \
-	lib/analysis/timeline.c lib/analysis/timeline.h \
+	lib/analysis/timing/histogram.c lib/analysis/timing/histogram.h \
+	lib/analysis/timing/latency.c lib/analysis/timing/latency.h \
+	lib/analysis/timing/latency_rows.c \
+	lib/analysis/timing/pace.c lib/analysis/timing/pace.h \
+	lib/analysis/timing/slices.c lib/analysis/timing/slices.h \
+	lib/analysis/timing/stopwatch.c lib/analysis/timing/stopwatch.h \
+	lib/analysis/timing/timeline.c lib/analysis/timing/timeline.h \
 	lib/coverage/binaries.c lib/coverage/binaries.h \
 	lib/coverage/body.c lib/coverage/body.h \
 	lib/coverage/builder.c lib/coverage/builder.h \
@@ -159,42 +159,43 @@ lib_libcore_la_SOURCES = \
 	lib/decode/threads/seam.c lib/decode/threads/seam.h \
 	lib/decode/threads/workers.c lib/decode/threads/workers.h \
 	lib/decode/verify.c lib/decode/verify.h \
-	lib/export/annotate.c \
-	lib/export/annotation_text.c lib/export/annotation_text.h \
-	lib/export/autofdo.c \
-	lib/export/bolt.c \
-	lib/export/branch_list.c \
-	lib/export/call_graph_text.c \
-	lib/export/call_list.c \
-	lib/export/callgrind.c \
-	lib/export/callgrind_model.c lib/export/callgrind_model.h \
-	lib/export/cobertura.c \
-	lib/export/coverage_formats.h \
-	lib/export/coverage_json.c \
-	lib/export/coverage_listing.c \
-	lib/export/coverage_text.c \
-	lib/export/coverage_write.c \
-	lib/export/diff_text.c \
-	lib/export/event_text.c lib/export/event_text.h \
-	lib/export/event_walk.c \
-	lib/export/folded.c \
+	lib/export/coverage/cobertura.c \
+	lib/export/coverage/formats.h \
+	lib/export/coverage/json.c \
+	lib/export/coverage/lcov.c \
+	lib/export/coverage/listing.c \
+	lib/export/coverage/text.c \
+	lib/export/coverage/write.c \
+	lib/export/foreign/autofdo.c \
+	lib/export/foreign/bolt.c \
+	lib/export/foreign/callgrind.c \
+	lib/export/foreign/callgrind_model.c lib/export/foreign/callgrind_model.h \
+	lib/export/foreign/folded.c \
+	lib/export/foreign/pprof.c \
+	lib/export/foreign/pprof_tables.c lib/export/foreign/pprof_tables.h \
+	lib/export/foreign/protobuf.c lib/export/foreign/protobuf.h \
+	lib/export/foreign/timeline_json.c \
 	lib/export/formats.h \
-	lib/export/html.c lib/export/html.h \
-	lib/export/html_graph.c \
-	lib/export/html_listings.c \
-	lib/export/html_timeline.c \
-	lib/export/latency_text.c \
-	lib/export/lcov.c \
-	lib/export/listing.c \
-	lib/export/packet_list.c \
-	lib/export/pprof.c \
-	lib/export/pprof_tables.c lib/export/pprof_tables.h \
-	lib/export/profile_text.c \
-	lib/export/protobuf.c lib/export/protobuf.h \
-	lib/export/range_list.c \
+	lib/export/html/graph.c \
+	lib/export/html/html.c lib/export/html/html.h \
+	lib/export/html/listings.c \
+	lib/export/html/timeline.c \
+	lib/export/phrases.c lib/export/phrases.h \
+	lib/export/reports/annotate.c \
+	lib/export/reports/annotation_text.c lib/export/reports/annotation_text.h \
+	lib/export/reports/call_graph_text.c \
+	lib/export/reports/diff_text.c \
+	lib/export/reports/latency_text.c \
+	lib/export/reports/profile_text.c \
+	lib/export/reports/summary_text.c \
 	lib/export/save.c \
-	lib/export/summary_text.c \
-	lib/export/timeline_json.c \
+	lib/export/streams/branch_list.c \
+	lib/export/streams/call_list.c \
+	lib/export/streams/event_text.c lib/export/streams/event_text.h \
+	lib/export/streams/event_walk.c \
+	lib/export/streams/listing.c \
+	lib/export/streams/packet_list.c \
+	lib/export/streams/range_list.c \
 	lib/export/write.c \
 	lib/export/writer.c lib/export/writer.h \
 	lib/frame/deformat.c lib/frame/deformat.h \
@@ -226,6 +227,7 @@ lib_libcore_la_SOURCES = \
 	lib/image/functions/symbols.c \
 	lib/image/functions/tiling.c \
 	lib/image/functions/unwind.c \
+	lib/image/functions/wanted.c lib/image/functions/wanted.h \
 	lib/image/image.c lib/image/image.h \
 	lib/image/image_private.h \
 	lib/image/instructions/code_marks.c lib/image/instructions/code_marks.h \
@@ -240,6 +242,7 @@ lib_libcore_la_SOURCES = \
 	lib/image/kernel/module.c lib/image/kernel/module.h \
 	lib/image/kernel/module_layout.c \
 	lib/image/kernel/module_link.c \
+	lib/image/likeness.c lib/image/likeness.h \
 	lib/image/paths.c lib/image/paths.h \
 	lib/image/source/inlines.c lib/image/source/inlines.h \
 	lib/image/source/line_program.c lib/image/source/line_program.h \
@@ -290,26 +293,26 @@ else
 lib_libcore_la_SOURCES += lib/image/instructions/no_disassembler.c
 endif
 
-nodist_lib_libcore_la_SOURCES = lib/export/html_page.c
+nodist_lib_libcore_la_SOURCES = lib/export/html/page_data.c
 
 # The HTML report's page, in the order that embed takes its files.
 page_files = \
-	$(srcdir)/lib/export/page/page.html \
-	$(srcdir)/lib/export/page/page.css \
-	$(srcdir)/lib/export/page/common.js \
-	$(srcdir)/lib/export/page/chart.js \
-	$(srcdir)/lib/export/page/health.js \
-	$(srcdir)/lib/export/page/flame.js \
-	$(srcdir)/lib/export/page/timeline.js \
-	$(srcdir)/lib/export/page/listing.js \
-	$(srcdir)/lib/export/page/functions.js \
-	$(srcdir)/lib/export/page/main.js
-EXTRA_DIST += lib/export/page
-MOSTLYCLEANFILES = lib/export/html_page.c
+	$(srcdir)/lib/export/html/page/page.html \
+	$(srcdir)/lib/export/html/page/page.css \
+	$(srcdir)/lib/export/html/page/common.js \
+	$(srcdir)/lib/export/html/page/chart.js \
+	$(srcdir)/lib/export/html/page/health.js \
+	$(srcdir)/lib/export/html/page/flame.js \
+	$(srcdir)/lib/export/html/page/timeline.js \
+	$(srcdir)/lib/export/html/page/listing.js \
+	$(srcdir)/lib/export/html/page/functions.js \
+	$(srcdir)/lib/export/html/page/main.js
+EXTRA_DIST += lib/export/html/page
+MOSTLYCLEANFILES = lib/export/html/page_data.c
 
-lib/export/html_page.c: $(srcdir)/lib/export/page/embed $(page_files)
-	$(AM_V_GEN)$(MKDIR_P) lib/export && \
-	$(SHELL) $(srcdir)/lib/export/page/embed $(page_files) >$@.new && mv $@.new $@
+lib/export/html/page_data.c: $(srcdir)/lib/export/html/page/embed $(page_files)
+	$(AM_V_GEN)$(MKDIR_P) lib/export/html && \
+	$(SHELL) $(srcdir)/lib/export/html/page/embed $(page_files) >$@.new && mv $@.new $@
 
 # Capture needs only libc. Its calls into the kernel are apart, for tests to replace.
 

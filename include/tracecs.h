@@ -16,6 +16,11 @@
 #include <tracecs/record.h>
 #include <tracecs/remote.h>
 
+/* Of these headers. */
+#define TCS_VERSION_MAJOR 1
+#define TCS_VERSION_MINOR 0
+#define TCS_VERSION_PATCH 0
+
 #ifdef __cplusplus
 extern "C" {
 #endif

@@ -47,12 +47,13 @@ A copy of the board's
 .IR /proc/kallsyms .
 .TP
 .B \-\-ignore\-build\-id
-Accept a file of another build, with a warning.
+Accept a file of another build than a recording or a snapshot has, with a warning.
 .SS Selection
 .TP
 .BI \-\-buffer " name\fR, " \-\-id " n\fR, " \-\-cpu " n\fR, " \-\-pid " n\fR, " \-\-tid " n"
 Keep only what matches.
-Repeat one for alternatives.
+Repeat one for alternatives, or give a list, as in
+.BR "\-\-cpu 0,4\-7" .
 .TP
 .BI \-\-from " place\fR, " \-\-to " place"
 Keep a part of the trace.

@@ -40,7 +40,7 @@ struct settings {
 	struct genhtml genhtml;
 
 	/* What the report came to. */
-	struct tcs_coverage_total totals[METRIC_COUNT];
+	struct tcs_coverage_count totals[METRIC_COUNT];
 	bool complete;
 };
 
@@ -150,7 +150,7 @@ static struct tcs_error *write_report(void *data, struct tcs_decoder *decoder, u
 
 static enum exit_code check_threshold(const struct settings *settings, int metric)
 {
-	const struct tcs_coverage_total *total = &settings->totals[metric];
+	const struct tcs_coverage_count *total = &settings->totals[metric];
 	const char *text = settings->thresholds[metric].text;
 	uint64_t hundredths;
 

@@ -5,10 +5,18 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+#define LONGEST_RANGE 4096
 
 static bool has_hex_prefix(const char *text)
 {
 	return text[0] == '0' && tolower((unsigned char)text[1]) == 'x';
+}
+
+static bool is_bare_hex(const char *text)
+{
+	return *text && !text[strspn(text, "0123456789abcdefABCDEF")];
 }
 
 static bool parse_number(const char *text, uint64_t limit, uint64_t *value)
@@ -32,6 +40,12 @@ static enum exit_code add_file(struct options *options, struct file_argument fil
 					at + 1);
 		file.placement = slide ? TCS_PLACE_SLIDE : TCS_PLACE_AT;
 	}
+	if (at && file.placement == TCS_PLACE_AUTO && is_bare_hex(at + 1 + slide) &&
+	    access(text, F_OK) != 0)
+		return complain(
+			EXIT_USAGE,
+			"%s: there is no such file, and an address begins with 0x: %.*s0x%s", text,
+			(int)(at + 1 + slide - text), text, at + 1 + slide);
 	if (file.kind == FILE_RAW_IMAGE && file.placement != TCS_PLACE_AT)
 		return complain(EXIT_USAGE,
 				"--raw-image needs the address of the code: %s@0xADDRESS", text);
@@ -96,17 +110,46 @@ static enum exit_code set_layout(struct options *options, int code, const char *
 	return EXIT_DONE;
 }
 
+/* One of a list's items: a number, or for CPUs and trace IDs a range such as 4-7. */
+static bool parse_item(const char *item, size_t length, bool may_be_range, uint64_t *first,
+		       uint64_t *last)
+{
+	char text[48], *dash;
+
+	if (length >= sizeof(text))
+		return false;
+	snprintf(text, sizeof(text), "%.*s", (int)length, item);
+	dash = may_be_range ? strchr(text, '-') : NULL;
+	if (dash)
+		*dash = '\0';
+	return parse_number(text, UINT32_MAX, first) &&
+	       parse_number(dash ? dash + 1 : text, UINT32_MAX, last) &&
+	       *last - *first < LONGEST_RANGE;
+}
+
 static enum exit_code add_selection(struct options *options, enum tcs_selector selector,
 				    const char *text)
 {
 	static const char *const names[] = { "id", "cpu", "pid", "tid" };
-	uint64_t value;
+	bool ranges = selector <= TCS_SELECT_CPU;
+	enum exit_code status = EXIT_DONE;
+	const char *item = text;
 
-	if (!parse_number(text, UINT32_MAX, &value))
-		return complain(EXIT_USAGE,
-				"--%s takes one number, in decimal or after 0x, not '%s'",
-				names[selector], text);
-	return report(tcs_decoder_select(options->decoder, selector, (int64_t)value));
+	do {
+		size_t length = strcspn(item, ",");
+		uint64_t first, last;
+
+		if (!parse_item(item, length, ranges, &first, &last))
+			return complain(
+				EXIT_USAGE,
+				"--%s takes numbers, in decimal or after 0x, as in %s, not '%s'",
+				names[selector], ranges ? "0,4-7" : "812,815", text);
+		while (!status && first <= last)
+			status = report(
+				tcs_decoder_select(options->decoder, selector, (int64_t)first++));
+		item += length;
+	} while (!status && *item++);
+	return status;
 }
 
 /* The length of --last may come bare, as that of tail does, and is then in instructions. */

@@ -90,7 +90,7 @@ static const char shared_help[] =
 	"  --kallsyms FILE           a copy of the board's /proc/kallsyms\n"
 	"  --ignore-build-id         accept an --elf file of another build\n"
 	"\n"
-	"Selection (repeatable; the default is everything):\n"
+	"Selection (repeatable, and N may be a list; the default is everything):\n"
 	"  --buffer NAME, --id N, --cpu N, --pid N, --tid N\n"
 	"\n"
 	"A part of the trace (X is instructions, as in 12000i, or a time, as in 1.5ms):\n"

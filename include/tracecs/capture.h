@@ -72,13 +72,16 @@ struct tcs_error *tcs_capture_add_source_map(struct tcs_capture *capture, const 
 /* A copy of the board's /proc/kallsyms. */
 struct tcs_error *tcs_capture_set_kallsyms(struct tcs_capture *capture, const char *path);
 
-/* Accepts a file from tcs_capture_add_elf() even if the recording has another build ID for it. */
+/*
+ * Accepts a file from tcs_capture_add_elf() even if a recording has another build ID for it, or a
+ * snapshot has other code in its place.
+ */
 void tcs_capture_ignore_build_id(struct tcs_capture *capture, bool ignore);
 
 /* The rate of the timestamp counter, up to 10 GHz, for inputs that do not say how to convert it. */
 struct tcs_error *tcs_capture_set_clock(struct tcs_capture *capture, uint64_t hz);
 
-/* Whether a file holds some of the capture's trace or code, so that it must not be overwritten. */
+/* Whether trace, code or source text has been read from a file, so that it must not be replaced. */
 bool tcs_capture_reads(const struct tcs_capture *capture, const char *path);
 
 enum tcs_framing {

@@ -50,13 +50,13 @@ enum tcs_coverage_metric {
 	TCS_COVERAGE_INSTRUCTIONS = 3,
 };
 
-struct tcs_coverage_total {
+struct tcs_coverage_count {
 	uint64_t total;
 	uint64_t covered;
 };
 
 /* The coverage owns the result. NULL for an unknown metric. */
-const struct tcs_coverage_total *tcs_coverage_total(const struct tcs_coverage *coverage,
+const struct tcs_coverage_count *tcs_coverage_total(const struct tcs_coverage *coverage,
 						    enum tcs_coverage_metric metric);
 
 enum tcs_coverage_format {

@@ -26,7 +26,10 @@ struct tcs_decoder;
 struct tcs_error *tcs_decoder_new(struct tcs_capture *capture, struct tcs_decoder **result);
 void tcs_decoder_free(struct tcs_decoder *decoder);
 
-/* Back to the start of the capture as it now is. Settings and what is known of the code stay. */
+/*
+ * Back to the start of the capture as it now is. Settings and what is known of the code stay.
+ * All that the last pass gave ends here: free its profiles, graphs and coverage first.
+ */
 void tcs_decoder_reset(struct tcs_decoder *decoder);
 
 enum tcs_engine {
@@ -146,7 +149,7 @@ struct tcs_health {
 	uint64_t gaps[16]; /* by enum tcs_gap_reason */
 };
 
-/* Of the selected sources; final when the pass has ended. */
+/* Of the selected sources; final when the pass has ended, and not complete if it failed. */
 const struct tcs_health *tcs_decoder_health(const struct tcs_decoder *decoder);
 
 /* A file that a recording maps and the trace entered, but that was not found. */

@@ -13,10 +13,10 @@ extern "C" {
 #endif
 
 /*
- * Later versions may add values to any enum here, and members at the end of any struct: skip
- * the event types that you do not know. What an event points to belongs to the decoder, and
- * lives until that is reset or freed. Nothing here fails. Only the thread that is using the
- * capture may call tcs_context_mapping(); any may ask for names.
+ * Later versions may add values to any enum here, and members at the end of any struct but
+ * tcs_range: skip the event types that you do not know. What an event points to belongs to the
+ * decoder, and lives until that is reset or freed. Nothing here fails. Only the thread that is
+ * using the capture may call tcs_context_mapping(); any may ask for names.
  */
 
 enum tcs_protocol {

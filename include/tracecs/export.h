@@ -55,7 +55,11 @@ struct tcs_output {
 	const struct tcs_amount *min_duration; /* of a timeline's slices; NULL to have it chosen */
 };
 
-/* Makes the decoder's pass, writes to the stream, flushes it and reports its errors. */
+/*
+ * Makes the decoder's pass, writes to the stream, flushes it and reports its errors. SUMMARY,
+ * ANNOTATE, and FLAT without a function can also use the counts of an earlier pass; for any other
+ * format, reset a decoder that has begun one.
+ */
 struct tcs_error *tcs_write(struct tcs_decoder *decoder, const struct tcs_output *output,
 			    FILE *stream);
 

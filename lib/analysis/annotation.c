@@ -23,7 +23,7 @@ struct lister {
 	enum tcs_isa usual; /* of the lowest instruction that ran */
 };
 
-static bool count_run(struct lister *lister, const struct run *run)
+static bool count_run(struct lister *lister, const struct counted_run *run)
 {
 	enum tcs_isa isa = run->key.isa;
 	uint64_t address = run->key.start;
@@ -54,7 +54,7 @@ static bool count_run(struct lister *lister, const struct run *run)
 static bool count_runs(struct lister *lister, const struct function_runs *function)
 {
 	uint64_t lowest = UINT64_MAX;
-	const struct run *run;
+	const struct counted_run *run;
 
 	for (size_t number = function->last; number; number = run->previous) {
 		run = table_entry(&lister->annotator->runs, number - 1);
@@ -111,6 +111,7 @@ static void describe_instruction(struct lister *lister, enum tcs_isa isa, struct
 	row->conditional |= instruction.conditional;
 	row->taken = row->conditional ? row->taken : 0;
 	row->not_taken = row->conditional ? row->count - row->suspect - row->taken : 0;
+	row->image = lister->image;
 	row->file = line.file;
 	row->line = line.line;
 	row->scope = tcsi_image_inline(lister->image, row->address).scope;

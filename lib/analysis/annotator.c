@@ -16,7 +16,7 @@ struct tcs_error *tcsi_annotator_new(struct annotator **result)
 
 	if (!annotator)
 		return tcsi_error_memory();
-	annotator->runs = TABLE_OF(struct run, struct run_key);
+	annotator->runs = TABLE_OF(struct counted_run, struct run_key);
 	annotator->functions = TABLE_OF(struct function_runs, const void *);
 	annotator->marks = TABLE_OF(struct image_marks, const void *);
 	error = tcsi_disassembler_new(&annotator->disassembler);
@@ -46,7 +46,7 @@ static bool add_run(struct annotator *annotator, const struct tcs_count *count,
 {
 	struct function_runs *function = tcsi_table_get(&annotator->functions, &key->function);
 	size_t known = annotator->runs.count;
-	struct run *run = function ? tcsi_table_get(&annotator->runs, key) : NULL;
+	struct counted_run *run = function ? tcsi_table_get(&annotator->runs, key) : NULL;
 
 	if (!run || !ARRAY_RESERVE(&annotator->order, annotator->functions.count))
 		return false;

@@ -17,7 +17,7 @@ struct run_key {
 	uint8_t flags; /* those of the branch only if it ends the range */
 };
 
-struct run {
+struct counted_run {
 	struct run_key key;
 	uint64_t times;
 	size_t previous; /* the function's run before it, plus one */

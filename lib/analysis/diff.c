@@ -193,11 +193,6 @@ static bool add_entries(struct matcher *matcher, const struct tcs_profile *profi
 	return true;
 }
 
-static int compare_texts(const char *a, const char *b)
-{
-	return strcmp(a ? a : "", b ? b : "");
-}
-
 static int compare_names(const struct entry *a, const struct entry *b)
 {
 	int order = COMPARE(a->object->family, b->object->family);
@@ -265,19 +260,11 @@ static bool add_rows_of_name(struct matcher *matcher, const struct entry *first,
 static int compare_rows(const void *left, const void *right)
 {
 	const struct tcs_diff_row *a = left, *b = right;
-	int order[] = {
-		COMPARE(distance(b->instructions, b->baseline_instructions),
-			distance(a->instructions, a->baseline_instructions)),
-		COMPARE(b->instructions, a->instructions),
-		strcmp(a->object, b->object),
-		compare_texts(a->name, b->name),
-		compare_texts(a->unit, b->unit),
-	};
 
-	for (size_t i = 0; i < COUNT_OF(order); i++)
-		if (order[i])
-			return order[i];
-	return 0;
+	return FIRST_ORDER(COMPARE(distance(b->instructions, b->baseline_instructions),
+				   distance(a->instructions, a->baseline_instructions)),
+			   COMPARE(b->instructions, a->instructions), strcmp(a->object, b->object),
+			   compare_texts(a->name, b->name), compare_texts(a->unit, b->unit));
 }
 
 static bool add_rows(struct matcher *matcher)
@@ -308,6 +295,7 @@ struct tcs_error *tcs_diff_new(struct tcs_decoder *baseline, struct tcs_decoder 
 	struct tcs_profile *before = NULL, *now = NULL;
 	struct tcs_error *error;
 
+	*result = NULL;
 	if (!matcher.diff)
 		return tcsi_error_memory();
 	error = tcs_profile_new(baseline, &key, 1, &before);

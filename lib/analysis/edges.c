@@ -6,12 +6,10 @@
 
 #include "analysis/objects.h"
 #include "analysis/pieces.h"
-#include "decode/context.h"
+#include "decode/decoder.h"
 #include "decode/tally.h"
 #include "image/instructions/isa.h"
 #include "util/error.h"
-
-#define BATCH_SIZE 256
 
 /* An address at run time. Without a mapping, one that is unknown or has no code. */
 struct place {
@@ -24,7 +22,7 @@ struct jump_key {
 	bool returns;
 };
 
-struct jump {
+struct counted_jump {
 	struct jump_key key;
 	uint64_t count;
 };
@@ -40,6 +38,7 @@ struct edge_counter {
 	struct table ranges; /* a tally */
 	struct table jumps;
 	struct table waiting;
+	bool out_of_memory;
 };
 
 bool tcsi_event_ends_wait(const struct tcs_event *event, bool *known, uint64_t *target)
@@ -67,7 +66,7 @@ static bool add_jump(struct edge_counter *counter, const struct tcs_count *branc
 {
 	const struct tcs_range *range = &branch->range;
 	struct jump_key key;
-	struct jump *jump;
+	struct counted_jump *jump;
 
 	memset(&key, 0, sizeof(key));
 	key.from.address = range->end - range->last_size;
@@ -134,18 +133,19 @@ static bool take_event(struct edge_counter *counter, const struct tcs_event *eve
 	return tcsi_tally_add(&counter->ranges, event->context, range, 1);
 }
 
+static bool visit(void *data, const struct tcs_event *event)
+{
+	struct edge_counter *counter = data;
+
+	counter->out_of_memory = !take_event(counter, event);
+	return !counter->out_of_memory;
+}
+
 static struct tcs_error *read_events(struct edge_counter *counter, struct tcs_decoder *decoder)
 {
-	struct tcs_event events[BATCH_SIZE];
-	struct tcs_error *error;
-	size_t count;
-	bool ok = true;
+	struct tcs_error *error = tcsi_decoder_visit(decoder, visit, counter);
+	bool ok = !counter->out_of_memory;
 
-	do {
-		error = tcs_decoder_read(decoder, events, sizeof(events[0]), BATCH_SIZE, &count);
-		for (size_t i = 0; ok && i < count; i++)
-			ok = take_event(counter, &events[i]);
-	} while (ok && count);
 	for (size_t i = 0; ok && i < counter->waiting.count; i++)
 		ok = release(counter, table_entry(&counter->waiting, i), NULL, 0);
 	return error || ok ? error : tcsi_error_memory();
@@ -200,17 +200,16 @@ static bool add_range(struct edge_profile *profile, const struct tcs_count *coun
 static bool add_direct_jump(struct edge_counter *counter, const struct tcs_count *count)
 {
 	const struct tcs_range *range = &count->range;
-	struct instruction last;
+	uint64_t target;
+	bool known;
 
 	if (!(range->flags & TCS_RANGE_TAKEN) || !branch_is_direct(range->branch))
 		return true;
-	tcsi_instruction_at(context_of(count->context)->space, range->isa,
-			    range->end - range->last_size, &last);
-	return add_jump(counter, count, branch_is_direct(last.branch) ? count->context : NULL,
-			last.target);
+	known = tcsi_range_target(count->context, range, &target);
+	return add_jump(counter, count, known ? count->context : NULL, target);
 }
 
-static bool add_branch(struct edge_profile *profile, const struct jump *jump)
+static bool add_branch(struct edge_profile *profile, const struct counted_jump *jump)
 {
 	struct edge branch = { own_address(profile, jump->key.from),
 			       own_address(profile, jump->key.to), jump->count };
@@ -239,8 +238,8 @@ static bool fill(struct edge_profile *profile, struct edge_counter *counter)
 struct tcs_error *tcsi_edge_profile_make(struct tcs_decoder *decoder, const char *object,
 					 struct edge_profile *profile)
 {
-	struct edge_counter counter = { TALLY_EMPTY, TABLE_OF(struct jump, struct jump_key),
-					TABLE_OF(struct waiting, const void *) };
+	struct edge_counter counter = { TALLY_EMPTY, TABLE_OF(struct counted_jump, struct jump_key),
+					TABLE_OF(struct waiting, const void *), false };
 	struct tcs_error *error = read_events(&counter, decoder);
 
 	*profile = (struct edge_profile){ 0 };

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "analysis/pieces.h"
 
+#include "decode/context.h"
 #include "image/instructions/isa.h"
 #include "util/bytes.h"
 
@@ -57,4 +58,16 @@ struct tcs_range tcsi_pieces_take_range(struct pieces *pieces, uint64_t end)
 		piece.last_size = piece.isa == TCS_ISA_T32 ? last_t32_size(&piece) : 4;
 	}
 	return piece;
+}
+
+bool tcsi_range_target(const struct tcs_context *context, const struct tcs_range *range,
+		       uint64_t *target)
+{
+	struct instruction last = { 0 };
+
+	if (branch_is_direct(range->branch))
+		tcsi_instruction_at(context_of(context)->space, range->isa,
+				    range->end - range->last_size, &last);
+	*target = last.target;
+	return branch_is_direct(last.branch);
 }

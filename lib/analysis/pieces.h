@@ -25,4 +25,8 @@ uint32_t tcsi_pieces_take(struct pieces *pieces, uint64_t end);
 /* The same, as a range of its own. Only the last has the branch. */
 struct tcs_range tcsi_pieces_take_range(struct pieces *pieces, uint64_t end);
 
+/* Where the direct branch that ends a range goes. False if the range ends otherwise. */
+bool tcsi_range_target(const struct tcs_context *context, const struct tcs_range *range,
+		       uint64_t *target);
+
 #endif

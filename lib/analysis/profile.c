@@ -8,6 +8,7 @@
 #include "image/image.h"
 #include "util/array.h"
 #include "util/error.h"
+#include "util/text.h"
 
 /* The key is a row whose counts are zero. */
 struct group {
@@ -115,32 +116,18 @@ static bool add_count(struct tcs_profile *profile, struct table *groups,
 	return true;
 }
 
-static int compare_text(const char *a, const char *b)
-{
-	return strcmp(a ? a : "", b ? b : "");
-}
-
 /* Ties are broken by everything visible, so that both engines give the same report. */
 static int compare_rows(const void *left, const void *right)
 {
 	const struct tcs_profile_row *a = left, *b = right;
-	int order[] = {
-		COMPARE(b->instructions, a->instructions),
-		compare_text(a->command, b->command),
+
+	return FIRST_ORDER(
+		COMPARE(b->instructions, a->instructions), compare_texts(a->command, b->command),
 		a->image && b->image ? strcmp(tcs_image_path(a->image), tcs_image_path(b->image))
 				     : 0,
 		a->function && b->function ? COMPARE(a->function->start, b->function->start) : 0,
-		compare_text(a->file, b->file),
-		COMPARE(a->line, b->line),
-		COMPARE(a->cpu, b->cpu),
-		COMPARE(a->pid, b->pid),
-		COMPARE(a->tid, b->tid),
-	};
-
-	for (size_t i = 0; i < COUNT_OF(order); i++)
-		if (order[i])
-			return order[i];
-	return 0;
+		compare_texts(a->file, b->file), COMPARE(a->line, b->line), COMPARE(a->cpu, b->cpu),
+		COMPARE(a->pid, b->pid), COMPARE(a->tid, b->tid));
 }
 
 static const struct tcs_count *count_at(const struct tcs_profile *profile,
@@ -209,6 +196,7 @@ struct tcs_error *tcsi_profile_new(struct tcs_decoder *decoder, const struct tcs
 struct tcs_error *tcs_profile_new(struct tcs_decoder *decoder, const enum tcs_key *keys,
 				  size_t key_count, struct tcs_profile **result)
 {
+	*result = NULL;
 	return tcsi_profile_new(decoder, NULL, keys, key_count, result);
 }
 

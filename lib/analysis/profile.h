@@ -4,7 +4,7 @@
 
 #include <tracecs/profile.h>
 
-#include "analysis/call_graph.h"
+#include "analysis/graph/call_graph.h"
 #include "util/table.h"
 
 #define KEY_COUNT (TCS_KEY_LINE + 1)

@@ -287,7 +287,7 @@ bool tcsi_body_link(struct body *body)
 
 		if (!target)
 			continue;
-		blocks[i].jump = (struct edge){ target->block, last->taken };
+		blocks[i].jump = (struct block_edge){ target->block, last->taken };
 		blocks[target->block].jumps_in += last->taken;
 	}
 	for (uint32_t i = 1; i < body->blocks.count; i++) {
@@ -298,7 +298,7 @@ bool tcsi_body_link(struct body *body)
 
 		/* A call need not return. */
 		if (falls_through(&last->flow) && last->address + last->size == first->address)
-			blocks[i - 1].fall = (struct edge){ i, MIN(left, arrived) };
+			blocks[i - 1].fall = (struct block_edge){ i, MIN(left, arrived) };
 	}
 	return true;
 }

@@ -38,7 +38,7 @@ struct body_instruction {
 	bool jumped_to;
 };
 
-struct edge {
+struct block_edge {
 	uint32_t to; /* NO_BLOCK if there is no such edge */
 	uint64_t count;
 };
@@ -46,7 +46,7 @@ struct edge {
 /* Calls do not end a block, so its instructions can have different counts. */
 struct body_block {
 	uint32_t first, end;
-	struct edge fall, jump;
+	struct block_edge fall, jump;
 	uint64_t jumps_in;
 };
 

@@ -13,29 +13,18 @@
 /* ELFCOMPRESS_ZSTD, which older headers lack. */
 #define COMPRESSED_WITH_ZSTD 2
 
-static bool copy_globs(struct globs *to, const char *const *from)
+static bool copy_globs(struct strings *to, const char *const *from)
 {
 	for (; from && *from; from++) {
-		size_t length = strlen(*from);
-		char *copy;
-
 		/* A shell completes a folder's name with a slash. */
-		while (length > 1 && (*from)[length - 1] == '/')
-			length--;
-		copy = strndup(*from, length);
+		char *copy = strndup(*from, (size_t)trimmed_length(*from));
+
 		if (!copy || !ARRAY_PUSH(to, copy)) {
 			free(copy);
 			return false;
 		}
 	}
 	return true;
-}
-
-static void free_globs(struct globs *globs)
-{
-	for (size_t i = 0; i < globs->count; i++)
-		free(globs->items[i]);
-	free(globs->items);
 }
 
 static bool is_used(const struct tcs_coverage *coverage, const char *glob)
@@ -48,7 +37,7 @@ static bool is_used(const struct tcs_coverage *coverage, const char *glob)
 }
 
 static void note_unused(const struct tcs_coverage *coverage, const char *option,
-			const struct globs *globs)
+			const struct strings *globs)
 {
 	for (size_t i = 0; i < globs->count; i++)
 		if (!is_used(coverage, globs->items[i]))
@@ -153,6 +142,7 @@ struct tcs_error *tcs_coverage_new(struct tcs_decoder *decoder,
 	struct tcs_coverage *coverage;
 	struct tcs_error *error = NULL;
 
+	*result = NULL;
 	if (settings)
 		error = tcsi_copy_sized(&copy, sizeof(copy), settings, SMALLEST_SETTINGS,
 					"tcs_coverage_settings");
@@ -206,12 +196,12 @@ void tcs_coverage_free(struct tcs_coverage *coverage)
 	tcsi_table_clear(&coverage->units);
 	tcsi_table_clear(&coverage->files_by_pointer);
 	tcsi_binaries_clear(&coverage->objects);
-	free_globs(&coverage->include);
-	free_globs(&coverage->exclude);
+	tcsi_strings_clear(&coverage->include);
+	tcsi_strings_clear(&coverage->exclude);
 	free(coverage);
 }
 
-const struct tcs_coverage_total *tcs_coverage_total(const struct tcs_coverage *coverage,
+const struct tcs_coverage_count *tcs_coverage_total(const struct tcs_coverage *coverage,
 						    enum tcs_coverage_metric metric)
 {
 	return (unsigned)metric < METRIC_COUNT ? &coverage->totals.of[metric] : NULL;

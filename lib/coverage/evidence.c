@@ -71,7 +71,7 @@ static bool add_marks(struct builder *builder, const struct body_instruction *in
 {
 	const struct body *body = &builder->body;
 	uint32_t block = instruction->block;
-	const struct edge *fall = block ? &body->blocks.items[block - 1].fall : NULL;
+	const struct block_edge *fall = block ? &body->blocks.items[block - 1].fall : NULL;
 	bool doubtful = instruction->jumped_to && fall && fall->to == block;
 
 	for (uint32_t i = 0; i < instruction->mark_count; i++) {

@@ -8,7 +8,7 @@
 
 #include "image/paths.h"
 
-static bool matches_any(const struct globs *globs, const char *path)
+static bool matches_any(const struct strings *globs, const char *path)
 {
 	for (size_t i = 0; i < globs->count; i++)
 		if (tcsi_glob_matches(globs->items[i], path))
@@ -253,7 +253,7 @@ static void sum_file(const struct tcs_coverage *coverage, struct covered_file *f
 
 	for (size_t i = 0; i < file->function_count; i++) {
 		struct covered_function *function = file->functions[i];
-		struct tcs_coverage_total itself = { 1, function->count != 0 };
+		struct tcs_coverage_count itself = { 1, function->count != 0 };
 
 		if (function->uncounted)
 			continue;

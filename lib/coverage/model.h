@@ -8,6 +8,7 @@
 #include <tracecs/coverage.h>
 
 #include "coverage/binaries.h"
+#include "util/strings.h"
 
 #define METRIC_COUNT (TCS_COVERAGE_INSTRUCTIONS + 1)
 
@@ -19,7 +20,7 @@ enum outcomes {
 };
 
 struct totals {
-	struct tcs_coverage_total of[METRIC_COUNT];
+	struct tcs_coverage_count of[METRIC_COUNT];
 	uint64_t unproven; /* lines */
 	uint64_t branches[OUTCOMES_BOTH + 1];
 };
@@ -108,16 +109,10 @@ struct covered_unit {
 	bool in_scope;
 };
 
-struct globs {
-	char **items;
-	size_t count;
-	size_t capacity;
-};
-
 struct tcs_coverage {
 	struct tcs_decoder *decoder;
 	unsigned flags;
-	struct globs include, exclude;
+	struct strings include, exclude;
 	struct binaries objects;
 	struct table units;
 	ARRAY(struct covered_instruction) instructions;

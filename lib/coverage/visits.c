@@ -6,8 +6,8 @@
 /* Beyond this many searches, the remaining loops are all cut in one. */
 #define MOST_SEARCHES 16
 
-static const struct edge *edge_of(const struct body *body, const struct visited_block *from,
-				  unsigned which)
+static const struct block_edge *edge_of(const struct body *body, const struct visited_block *from,
+					unsigned which)
 {
 	const struct body_block *block = &body->blocks.items[from->block];
 
@@ -110,7 +110,7 @@ uint64_t tcsi_count_visits(const struct body *body, struct block_set *set, bool 
 		const struct visited_block *from = &set->items[i];
 
 		for (unsigned which = 0; which < 2; which++) {
-			const struct edge *edge = edge_of(body, from, which);
+			const struct block_edge *edge = edge_of(body, from, which);
 			struct visited_block *to = member(set, edge->to);
 
 			if (to && !from->cut[which] && !(from->loops_outside && to <= from))

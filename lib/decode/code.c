@@ -1,10 +1,24 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "decode/code.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+
+#include "image/likeness.h"
 
 /* A module is given by its start alone; the kernel keeps each within a branch's reach. */
 #define LARGEST_MODULE (UINT64_C(128) << 20)
+
+/* One word in this many may differ from memory: breakpoints, or a kernel's patches to itself. */
+#define PROGRAM_TOLERANCE 16
+#define KERNEL_TOLERANCE 4
+
+struct use {
+	const struct tcs_image *image;
+	bool placed; /* in some input */
+	bool compared;
+	struct likeness best; /* among the snapshots' memories */
+};
 
 struct given_entry {
 	const struct recording *recording;
@@ -24,6 +38,7 @@ void tcsi_code_init(struct code *code, const struct tcs_capture *capture, struct
 		.given = TABLE_OF(struct given_entry, const void *),
 		.spaces = TABLE_OF(struct space_entry, struct code_view),
 		.sought = TABLE_OF(struct sought_entry, const void *),
+		.uses = TABLE_OF(struct use, const void *),
 	};
 }
 
@@ -36,6 +51,7 @@ void tcsi_code_clear(struct code *code)
 	tcsi_table_clear(&code->given);
 	tcsi_table_clear(&code->spaces);
 	tcsi_table_clear(&code->sought);
+	tcsi_table_clear(&code->uses);
 	tcsi_loads_clear(&code->loads);
 }
 
@@ -120,19 +136,21 @@ static struct tcs_error *place_given(struct code *code, const struct recording *
 				     const struct given_file *file, const struct table *claimed,
 				     struct placements *placements)
 {
+	struct use *use;
+
 	if (!file->image && file->has_address)
 		return place_module(code, recording, file, placements);
 	if (!file->image)
 		return NULL;
+	use = tcsi_table_get(&code->uses, &file->image);
+	if (!use)
+		return tcsi_error_memory();
 	/* At its own addresses it could hide the code of some other process. */
 	if (recording && !file->has_address) {
-		if (!tcsi_table_find(claimed, &file->image) && !code->capture->saved.count)
-			tcsi_warn(code->notes,
-				  "%s was not used: the recording maps no file of its build ID or "
-				  "name; to use it anyway, add @0xADDRESS",
-				  file->path);
+		use->placed |= tcsi_table_find(claimed, &file->image) != NULL;
 		return NULL;
 	}
+	use->placed = true;
 	if (tcsi_loads_find(&code->loads, file))
 		return place_inferred(code, file, placements);
 	if (!ARRAY_PUSH(&placements->list,
@@ -213,6 +231,44 @@ static struct tcs_error *place_wanted(struct code *code, const struct recording 
 	return NULL;
 }
 
+static bool is_another_build(const struct tcs_image *image, struct likeness likeness)
+{
+	return likeness.different >
+	       likeness.words / (image_is_kernel(image) ? KERNEL_TOLERANCE : PROGRAM_TOLERANCE);
+}
+
+/* The snapshot's bytes would decode without fault, so nothing else would show the wrong names. */
+static bool may_name(struct code *code, const struct placement *file, const struct space *memory)
+{
+	struct likeness likeness = tcsi_likeness(file, memory);
+	struct use *use = tcsi_table_find(&code->uses, &file->image);
+
+	if (use && likeness.words &&
+	    (!use->compared ||
+	     likeness.different * use->best.words < use->best.different * likeness.words)) {
+		use->compared = true;
+		use->best = likeness;
+	}
+	return code->capture->ignore_build_id || !is_another_build(file->image, likeness);
+}
+
+static struct space *make_snapshot_space(struct code *code, const struct code_view *view)
+{
+	const struct placements *given = tcsi_code_given(code, NULL);
+	struct placements fitting = { 0 };
+	struct space *memory = tcsi_space_new(view->memory, &fitting, view->spaces, view->aarch64),
+		     *space;
+	bool ok = memory != NULL;
+
+	for (size_t i = 0; ok && i < given->list.count; i++)
+		if (may_name(code, &given->list.items[i], memory))
+			ok = ARRAY_PUSH(&fitting.list, given->list.items[i]);
+	space = ok ? tcsi_space_new(view->memory, &fitting, view->spaces, view->aarch64) : NULL;
+	tcsi_space_free(memory);
+	free(fitting.list.items);
+	return space;
+}
+
 static struct tcs_error *make_space(struct code *code, const struct code_view *view,
 				    struct space **space)
 {
@@ -223,10 +279,11 @@ static struct tcs_error *make_space(struct code *code, const struct code_view *v
 		for (size_t j = 0; !error && view->layouts[i] && j < view->layouts[i]->count; j++)
 			error = place_wanted(code, view->recording, view->layouts[i]->maps[j],
 					     &found);
-	if (!error)
-		*space = tcsi_space_new(view->recording ? &found : view->memory,
-					tcsi_code_given(code, view->recording), view->spaces,
-					view->aarch64);
+	if (!view->recording)
+		*space = make_snapshot_space(code, view);
+	else if (!error)
+		*space = tcsi_space_new(&found, tcsi_code_given(code, view->recording),
+					view->spaces, view->aarch64);
 	free(found.list.items);
 	return error || *space ? error : tcsi_error_memory();
 }
@@ -262,4 +319,33 @@ const char *tcsi_code_sought(const struct code *code, const struct wanted_code *
 	const struct sought_entry *entry = tcsi_table_find(&code->sought, &wanted);
 
 	return entry ? entry->text : NULL;
+}
+
+static void note_use(const struct code *code, const struct use *use)
+{
+	const char *path = tcs_image_path(use->image);
+	bool other = is_another_build(use->image, use->best);
+
+	if (!use->placed && !code->capture->saved.count)
+		tcsi_warn(code->notes,
+			  "%s was not used: the recording maps no file of its build ID or "
+			  "name; to use it anyway, add @0xADDRESS",
+			  path);
+	else if (other && !code->capture->ignore_build_id)
+		tcsi_warn(code->notes,
+			  "%s was not used: %" PRIu64 " of %" PRIu64
+			  " words of its code differ from "
+			  "the snapshot's memory; give the build that ran, or --ignore-build-id",
+			  path, use->best.different, use->best.words);
+	else if (other || (use->best.different && !image_is_kernel(use->image)))
+		tcsi_warn(code->notes,
+			  "%s: %" PRIu64 " of %" PRIu64 " words of its code differ from the "
+			  "snapshot's memory; if it is another build, names and lines are wrong",
+			  path, use->best.different, use->best.words);
+}
+
+void tcsi_code_note_unused(const struct code *code)
+{
+	for (size_t i = 0; i < code->uses.count; i++)
+		note_use(code, table_entry(&code->uses, i));
 }

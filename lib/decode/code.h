@@ -12,6 +12,7 @@ struct code {
 	struct table given; /* by recording: the user's files that no mapping of it places */
 	struct table spaces;
 	struct table sought; /* by mapping: where the finder looked in vain */
+	struct table uses; /* by image: how the user's files fitted the inputs */
 	struct loads loads; /* fill in before tcsi_code_prepare() */
 };
 
@@ -47,5 +48,8 @@ const struct wanted_code *tcsi_code_wanted(const struct code_view *view, uint64_
 
 /* NULL if a file was found for the mapping. */
 const char *tcsi_code_sought(const struct code *code, const struct wanted_code *wanted);
+
+/* At the end of a pass: warns of the user's files that fitted no input. */
+void tcsi_code_note_unused(const struct code *code);
 
 #endif

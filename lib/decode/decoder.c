@@ -15,6 +15,8 @@
 /* The size of the first release's event: no caller can have a smaller one. */
 #define SMALLEST_EVENT (offsetof(struct tcs_event, reserved_payload) + 5 * sizeof(uint64_t))
 
+#define BATCH_SIZE 256
+
 const char *tcs_version(void)
 {
 	return PACKAGE_VERSION;
@@ -24,6 +26,7 @@ struct tcs_error *tcs_decoder_new(struct tcs_capture *capture, struct tcs_decode
 {
 	struct tcs_decoder *decoder = calloc(1, sizeof(*decoder));
 
+	*result = NULL;
 	if (!decoder)
 		return tcsi_error_memory();
 	decoder->capture = capture;
@@ -31,6 +34,7 @@ struct tcs_error *tcs_decoder_new(struct tcs_capture *capture, struct tcs_decode
 	decoder->block_cache = BLOCK_CACHE_EMPTY;
 	decoder->tally = TALLY_EMPTY;
 	decoder->findings = FINDINGS_EMPTY;
+	decoder->findings.health.complete = false;
 	tcsi_part_clear(&decoder->part);
 	tcsi_restored_clear(&decoder->restored);
 	tcsi_code_init(&decoder->code, capture, &decoder->notes);
@@ -59,6 +63,7 @@ void tcs_decoder_reset(struct tcs_decoder *decoder)
 	decoder->unread_count = 0;
 	decoder->joiner = NULL;
 	decoder->numbered = false;
+	decoder->findings.health.complete = false;
 	decoder->division.joined = decoder->division.redone = 0;
 	decoder->state = PASS_NOT_BEGUN;
 }
@@ -149,6 +154,7 @@ static struct tcs_error *begin_decoding(struct tcs_decoder *decoder, bool counti
 	/* Threads would read on past the end of a part, and what they met there would show. */
 	decoder->merge.threads =
 		decoder->selection.bounds[TCS_BOUND_TO].given ? 1 : decoder->threads;
+	decoder->findings.health.complete = true;
 	decoder->state = PASS_READING;
 	return NULL;
 }
@@ -159,6 +165,7 @@ static struct tcs_error *end_decoding(struct tcs_decoder *decoder, struct tcs_er
 	error = tcsi_first_error(error, tcsi_merge_stop(&decoder->merge));
 	progress_end(&decoder->progress);
 	tcsi_inferred_note(&decoder->survey.inferred, &decoder->notes);
+	tcsi_code_note_unused(&decoder->code);
 	if (!error && selects_part(&decoder->selection) &&
 	    (decoder->findings.ran_selected || decoder->part.ended || decoder->part.skips))
 		error = tcsi_part_conclude(&decoder->part, decoder);
@@ -173,6 +180,7 @@ static struct tcs_error *end_decoding(struct tcs_decoder *decoder, struct tcs_er
 	if (!error && decoder->notes.out_of_memory)
 		error = tcsi_error_memory();
 	decoder->state = error ? PASS_SPENT : state;
+	decoder->findings.health.complete &= !error;
 	return error;
 }
 
@@ -216,8 +224,10 @@ struct tcs_error *tcsi_decoder_next(struct tcs_decoder *decoder, const struct tc
 void tcsi_decoder_give_up(struct tcs_decoder *decoder)
 {
 	tcs_error_free(tcsi_merge_stop(&decoder->merge));
-	if (decoder->state == PASS_READING)
-		decoder->state = PASS_SPENT;
+	if (decoder->state != PASS_READING)
+		return;
+	decoder->state = PASS_SPENT;
+	decoder->findings.health.complete = false;
 }
 
 static void copy_events(struct tcs_decoder *decoder, uint8_t *to, size_t event_size, size_t count)
@@ -271,6 +281,26 @@ struct tcs_error *tcs_decoder_read(struct tcs_decoder *decoder, struct tcs_event
 		return error;
 	decoder->deferred = error;
 	return NULL;
+}
+
+struct tcs_error *tcsi_decoder_visit(struct tcs_decoder *decoder,
+				     bool (*visit)(void *data, const struct tcs_event *event),
+				     void *data)
+{
+	struct tcs_error *error = tcsi_refuse_if_begun(decoder);
+	struct tcs_event events[BATCH_SIZE];
+	size_t count = BATCH_SIZE;
+
+	while (!error && count) {
+		error = tcs_decoder_read(decoder, events, sizeof(events[0]), BATCH_SIZE, &count);
+		for (size_t i = 0; i < count; i++) {
+			if (!visit(data, &events[i])) {
+				tcsi_decoder_give_up(decoder);
+				return NULL;
+			}
+		}
+	}
+	return error;
 }
 
 static struct tcs_error *count_events(struct tcs_decoder *decoder)

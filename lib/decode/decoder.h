@@ -74,4 +74,9 @@ static inline uint64_t tcsi_decoder_skipped(const struct tcs_decoder *decoder)
 	return decoder->part.skipped;
 }
 
+/* Makes a whole pass, in order, until `visit` returns false. */
+struct tcs_error *tcsi_decoder_visit(struct tcs_decoder *decoder,
+				     bool (*visit)(void *data, const struct tcs_event *event),
+				     void *data);
+
 #endif

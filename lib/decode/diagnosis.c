@@ -100,6 +100,13 @@ struct tcs_error *tcsi_explain_nothing_decoded(const struct tcs_decoder *decoder
 	if (!findings->synchronised)
 		return explain_no_sync(decoder);
 	name = decoder->survey.sources.items[0]->index->buffer->blob->name;
+	if (findings->ran && decoder->selection.values[TCS_SELECT_PID].count &&
+	    !decoder->capture->recordings.count)
+		return tcsi_error(
+			TCS_ERROR_NOTHING_DECODED,
+			"%s: only perf.data says which process a thread belongs to; select with "
+			"--tid, from those that csreport --sort=thread lists",
+			name);
 	if (findings->ran)
 		return tcsi_error(TCS_ERROR_NOTHING_DECODED,
 				  "%s: no code ran in the process or thread asked for; csreport "
@@ -180,6 +187,45 @@ static void warn_of_suspects(struct tcs_decoder *decoder, const struct suspect_i
 		  suspect->ranges == 1 ? " is" : "s are", advice);
 }
 
+static bool has_source(const struct survey *survey, const struct buffer *buffer, bool in_same_input)
+{
+	for (size_t i = 0; i < survey->sources.count; i++) {
+		const struct source *source = survey->sources.items[i];
+		const struct buffer *its = source->index->buffer;
+
+		if (in_same_input ? its->input == buffer->input && !source->unsynchronised
+				  : its == buffer)
+			return true;
+	}
+	return false;
+}
+
+/* Only a source can report a gap, so a dead board among good ones would pass unnoticed. */
+static void note_silent_buffers(struct tcs_decoder *decoder)
+{
+	const struct survey *survey = &decoder->survey;
+	struct tcs_health *health = &decoder->findings.health;
+
+	for (size_t i = 0; !survey->unselected && i < survey->indexes.count; i++) {
+		const struct frame_index *index = survey->indexes.items[i];
+		const struct buffer *buffer = index->buffer;
+
+		if (!has_source(survey, buffer, true)) {
+			if (i != buffer->input)
+				continue;
+			tcsi_warn(&decoder->notes,
+				  "%s: nothing in it could be decoded; give it alone to learn why, "
+				  "or leave it out",
+				  buffer->blob->name);
+		} else if (!index->ends_in_loss || !buffer->recording ||
+			   has_source(survey, buffer, false)) {
+			continue;
+		}
+		health->gaps[TCS_GAP_LOST]++;
+		health->complete = false;
+	}
+}
+
 void tcsi_note_findings(struct tcs_decoder *decoder)
 {
 	const struct findings *findings = &decoder->findings;
@@ -202,6 +248,7 @@ void tcsi_note_findings(struct tcs_decoder *decoder)
 	}
 	tcsi_note_missing_code(decoder);
 	note_gaps(decoder);
+	note_silent_buffers(decoder);
 	for (size_t i = 0; i < suspects->count; i++)
 		warn_of_suspects(decoder, table_entry(suspects, i));
 	if (findings->ambiguous)

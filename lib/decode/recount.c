@@ -167,6 +167,7 @@ struct tcs_error *tcs_decoder_recount(struct tcs_decoder *decoder, const void *b
 	findings_empty(&decoder->findings);
 	error = count_bytes(decoder, bytes, size);
 	decoder->findings.instructions = tcsi_tally_instructions(&decoder->tally);
+	decoder->findings.health.complete &= !error;
 	decoder->state = error ? PASS_SPENT : PASS_COUNTED;
 	return error;
 }

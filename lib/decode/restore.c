@@ -58,7 +58,8 @@ struct tcs_error *tcsi_refuse_saved(const struct tcs_decoder *decoder, bool need
 	if (needs_order)
 		return tcsi_error(TCS_ERROR_UNSUPPORTED,
 				  "%s: saved counts do not say in which order code ran, and this "
-				  "report needs that; give the trace itself, or ask for a flat "
+				  "report needs that, as --function does; give the trace itself, "
+				  "or ask for a flat "
 				  "profile, --format=annotate, --diff or coverage",
 				  name);
 	if (selects_part(selection) || selects_by_thread(selection) || selection->buffers.count ||

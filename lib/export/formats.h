@@ -5,7 +5,8 @@
 #include <tracecs/calls.h>
 #include <tracecs/export.h>
 
-#include "export/event_text.h"
+#include "analysis/timing/timeline.h"
+#include "export/streams/event_text.h"
 
 /* What tcs_write() was asked for; the settings suit the format. */
 struct request {
@@ -38,18 +39,13 @@ struct tcs_error *tcsi_write_html(const struct request *request);
 struct tcs_error *tcsi_request_call_graph(const struct request *request, unsigned flags,
 					  struct tcs_call_graph **graph);
 
+/* Likewise the timeline, with at most so many slices; 0 is no limit. Clear it even on failure. */
+struct tcs_error *tcsi_request_timeline(const struct request *request, size_t most_slices,
+					struct timeline *timeline);
+
 /* Visits every event that the request keeps, until the output fails. */
 struct tcs_error *tcsi_for_each_event(const struct request *request,
 				      void (*visit)(void *data, const struct tcs_event *event),
 				      void *data);
-
-/* Such as "12.50%", padded on the left to a width. */
-void tcsi_put_share(struct writer *out, uint64_t part, uint64_t whole, int width);
-
-/* The name of a kind of frame in JSON, such as "system-call". */
-const char *tcsi_frame_kind_name(enum tcs_frame_kind kind);
-
-/* The "health" member; or in text, such as "incomplete: 3 lost, 1 suspect range". */
-void tcsi_put_health(struct writer *out, const struct tcs_health *health);
 
 #endif

@@ -23,35 +23,20 @@ struct saver {
 	ARRAY(struct row) rows;
 };
 
-static int first_difference(const int *orders, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if (orders[i])
-			return orders[i];
-	return 0;
-}
-
 static int compare_hints(const struct build *a, const struct build *b)
 {
-	int orders[] = { strcmp(a->path, b->path),
-			 COMPARE(a->kind, b->kind),
-			 COMPARE(a->machine, b->machine),
-			 COMPARE(a->address, b->address),
-			 COMPARE(a->file_offset, b->file_offset),
-			 COMPARE(a->size, b->size) };
-
-	return first_difference(orders, COUNT_OF(orders));
+	return FIRST_ORDER(strcmp(a->path, b->path), COMPARE(a->kind, b->kind),
+			   COMPARE(a->machine, b->machine), COMPARE(a->address, b->address),
+			   COMPARE(a->file_offset, b->file_offset), COMPARE(a->size, b->size));
 }
 
 static int compare_groups(const struct row *a, const struct row *b)
 {
 	const struct identity *x = &a->build->identity, *y = &b->build->identity;
-	int orders[] = { memcmp(&x->build_id, &y->build_id, sizeof(x->build_id)),
-			 COMPARE(x->digest, y->digest),
-			 strcmp(a->count.command ? a->count.command : "",
-				b->count.command ? b->count.command : "") };
 
-	return first_difference(orders, COUNT_OF(orders));
+	return FIRST_ORDER(memcmp(&x->build_id, &y->build_id, sizeof(x->build_id)),
+			   COMPARE(x->digest, y->digest),
+			   compare_texts(a->count.command, b->count.command));
 }
 
 static unsigned shape_of(const struct tcs_range *range)
@@ -64,11 +49,10 @@ static int compare_rows(const void *left, const void *right)
 {
 	const struct tcs_range *a = &((const struct row *)left)->count.range,
 			       *b = &((const struct row *)right)->count.range;
-	int orders[] = { compare_groups(left, right),       COMPARE(a->start, b->start),
-			 COMPARE(a->end, b->end),           COMPARE(a->count, b->count),
-			 COMPARE(shape_of(a), shape_of(b)), COMPARE(a->flags, b->flags) };
 
-	return first_difference(orders, COUNT_OF(orders));
+	return FIRST_ORDER(compare_groups(left, right), COMPARE(a->start, b->start),
+			   COMPARE(a->end, b->end), COMPARE(a->count, b->count),
+			   COMPARE(shape_of(a), shape_of(b)), COMPARE(a->flags, b->flags));
 }
 
 /* Of the places where one build was seen, the first in sorted order is kept. */
@@ -80,7 +64,7 @@ static bool add_row(struct saver *saver, const struct build *build, struct saved
 		return false;
 	if (!known->path || compare_hints(build, known) < 0)
 		*known = *build;
-	count.build = (size_t)(known - (struct build *)table_entry(&saver->builds, 0));
+	count.build = table_index(&saver->builds, known);
 	return ARRAY_PUSH(&saver->rows, (struct row){ .count = count });
 }
 
@@ -182,15 +166,6 @@ static void sum_rows(struct saver *saver)
 	saver->rows.count = kept + 1;
 }
 
-static void put_number(struct writer *out, uint64_t value)
-{
-	do {
-		uint8_t byte = (uint8_t)((value & 0x7f) | (value > 0x7f ? 0x80 : 0));
-
-		put_bytes(out, (const char *)&byte, 1);
-	} while (value >>= 7);
-}
-
 static void put_fixed(struct writer *out, uint64_t value)
 {
 	uint8_t bytes[8];
@@ -203,7 +178,7 @@ static void put_text(struct writer *out, const char *text)
 {
 	size_t size = text ? strnlen(text, SAVED_LONGEST_TEXT) : 0;
 
-	put_number(out, size);
+	tcsi_put_varint(out, size);
 	put_bytes(out, text ? text : "", size);
 }
 
@@ -221,16 +196,16 @@ static void put_group(struct writer *out, const struct row *row, const struct ro
 	uint64_t previous = 0;
 
 	put_text(out, row->count.command);
-	put_number(out, (uint64_t)(end - row));
+	tcsi_put_varint(out, (uint64_t)(end - row));
 	for (; row < end; row++) {
 		const struct tcs_range *range = &row->count.range;
 
-		put_number(out, range->start - previous);
-		put_number(out, range->end - range->start);
-		put_number(out, range->count);
-		put_number(out, shape_of(range));
-		put_number(out, range->flags);
-		put_number(out, row->count.times);
+		tcsi_put_varint(out, range->start - previous);
+		tcsi_put_varint(out, range->end - range->start);
+		tcsi_put_varint(out, range->count);
+		tcsi_put_varint(out, shape_of(range));
+		tcsi_put_varint(out, range->flags);
+		tcsi_put_varint(out, row->count.times);
 		previous = range->start;
 	}
 }
@@ -242,21 +217,21 @@ static const struct row *put_build(struct writer *out, const struct row *row, co
 	const struct build_id *id = &build->identity.build_id;
 	size_t groups = 0;
 
-	put_number(out, id->size);
+	tcsi_put_varint(out, id->size);
 	put_bytes(out, (const char *)id->bytes, id->size);
 	if (!id->size)
 		put_fixed(out, build->identity.digest);
-	put_number(out, build->kind);
-	put_number(out, build->machine);
+	tcsi_put_varint(out, build->kind);
+	tcsi_put_varint(out, build->machine);
 	put_text(out, *build->path ? build->path : "-");
 	if (build->kind == BUILD_MEMORY) {
-		put_number(out, build->address);
-		put_number(out, build->file_offset);
-		put_number(out, build->size);
+		tcsi_put_varint(out, build->address);
+		tcsi_put_varint(out, build->file_offset);
+		tcsi_put_varint(out, build->size);
 	}
 	for (const struct row *at = row; at < end && at->build == build; at = group_end(at, end))
 		groups++;
-	put_number(out, groups);
+	tcsi_put_varint(out, groups);
 	for (; groups; groups--, row = group_end(row, end))
 		put_group(out, row, group_end(row, end));
 	return row;
@@ -268,11 +243,11 @@ static struct tcs_error *put_file(const struct saver *saver, FILE *stream)
 	struct writer out = { 0 };
 
 	put(&out, SAVED_MAGIC);
-	put_number(&out, SAVED_VERSION);
-	put_number(&out, saver->health.suspect);
+	tcsi_put_varint(&out, SAVED_VERSION);
+	tcsi_put_varint(&out, saver->health.suspect);
 	for (size_t i = 0; i < SAVED_GAP_REASONS; i++)
-		put_number(&out, saver->health.gaps[i]);
-	put_number(&out, saver->builds.count);
+		tcsi_put_varint(&out, saver->health.gaps[i]);
+	tcsi_put_varint(&out, saver->builds.count);
 	while (row < end)
 		row = put_build(&out, row, end);
 	put_fixed(&out, lzma_crc64((const uint8_t *)out.text.items, out.text.count, 0));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
-#include "analysis/call_graph.h"
+#include "analysis/graph/call_graph.h"
 #include "export/formats.h"
 #include "util/sized.h"
 
@@ -51,6 +51,19 @@ struct tcs_error *tcsi_request_call_graph(const struct request *request, unsigne
 	if (request->output.flags & TCS_WRITE_NO_INLINE)
 		flags |= TCS_CALL_GRAPH_NO_INLINE;
 	return tcsi_call_graph_new(request->decoder, request->output.function, flags, graph);
+}
+
+struct tcs_error *tcsi_request_timeline(const struct request *request, size_t most_slices,
+					struct timeline *timeline)
+{
+	struct timeline_settings settings = {
+		.function = request->output.function,
+		.no_inline = request->output.flags & TCS_WRITE_NO_INLINE,
+		.min_duration = request->output.min_duration,
+		.most_slices = most_slices,
+	};
+
+	return tcsi_timeline_collect(request->decoder, &settings, timeline);
 }
 
 static struct tcs_error *copy_settings(struct tcs_output *to, const struct tcs_output *from)

@@ -79,6 +79,17 @@ void tcsi_put_hex(struct writer *writer, uint64_t value)
 	put_bytes(writer, digits + at, sizeof(digits) - at);
 }
 
+void tcsi_put_varint(struct writer *writer, uint64_t value)
+{
+	char bytes[10];
+	size_t size = 0;
+
+	for (; value >= 0x80; value >>= 7)
+		bytes[size++] = (char)(value | 0x80);
+	bytes[size++] = (char)value;
+	put_bytes(writer, bytes, size);
+}
+
 void tcsi_put_spaces(struct writer *writer, size_t count)
 {
 	while (count--)
@@ -129,6 +140,13 @@ void tcsi_put_name(struct writer *writer, const char *name)
 	put_bytes(writer, plain, (size_t)(name - plain));
 }
 
+void tcsi_put_quoted(struct writer *writer, const char *text)
+{
+	put(writer, "\"");
+	tcsi_put_name(writer, text);
+	put(writer, "\"");
+}
+
 static void put_key(struct writer *writer, const char *key)
 {
 	put(writer, ",\"");
@@ -139,9 +157,7 @@ static void put_key(struct writer *writer, const char *key)
 void tcsi_put_string_member(struct writer *writer, const char *key, const char *value)
 {
 	put_key(writer, key);
-	put(writer, "\"");
-	tcsi_put_name(writer, value);
-	put(writer, "\"");
+	tcsi_put_quoted(writer, value);
 }
 
 void tcsi_put_number_member(struct writer *writer, const char *key, uint64_t value)

@@ -40,12 +40,16 @@ static inline void put(struct writer *writer, const char *text)
 void tcsi_put_format(struct writer *writer, const char *format, ...) PRINTF_LIKE(2, 3);
 void tcsi_put_decimal(struct writer *writer, uint64_t value);
 
+/* In binary: unsigned LEB128. */
+void tcsi_put_varint(struct writer *writer, uint64_t value);
+
 /* With 0x, in lower case, without padding. */
 void tcsi_put_hex(struct writer *writer, uint64_t value);
 void tcsi_put_spaces(struct writer *writer, size_t count);
 
 /* Text from a file, made harmless for JSON or a terminal. Adds no quotes. */
 void tcsi_put_name(struct writer *writer, const char *name);
+void tcsi_put_quoted(struct writer *writer, const char *text);
 
 /* JSON members, each with a comma before it. */
 void tcsi_put_string_member(struct writer *writer, const char *key, const char *value);

@@ -67,4 +67,9 @@ struct image_line {
 
 struct image_line tcsi_image_line(struct tcs_image *image, uint64_t address);
 
+static inline bool image_is_kernel(const struct tcs_image *image)
+{
+	return tcsi_image_is_unpatched_kernel(image) || tcsi_image_base(image) >> 63;
+}
+
 #endif

@@ -20,6 +20,7 @@ struct tcs_error *tcs_capture_new(struct tcs_capture **result)
 	struct tcs_capture *capture = calloc(1, sizeof(*capture));
 	struct tcs_error *error;
 
+	*result = NULL;
 	if (!capture)
 		return tcsi_error_memory();
 	capture->raw_unit.cpu = -1;
@@ -78,7 +79,7 @@ void tcs_capture_free(struct tcs_capture *capture)
 	for (size_t i = 0; i < capture->recordings.count; i++)
 		tcsi_recording_free(capture->recordings.items[i]);
 	free(capture->recordings.items);
-	tcsi_strings_clear(&capture->labels);
+	tcsi_string_set_clear(&capture->labels);
 	tcsi_string_set_clear(&capture->saved_texts);
 	free(capture->saved.items);
 	free(capture->buffers.items);
@@ -195,6 +196,17 @@ static struct tcs_error *add_directory(struct tcs_capture *capture, const char *
 	return error ? error : add_recording(capture, blob, directory);
 }
 
+/* Takes back an input that failed, or marks its buffers as one input's. */
+static struct tcs_error *end_input(struct tcs_capture *capture, size_t buffers, size_t blobs,
+				   struct tcs_error *error)
+{
+	if (error)
+		truncate_trace(capture, buffers, blobs);
+	for (size_t i = buffers; i < capture->buffers.count; i++)
+		capture->buffers.items[i]->input = buffers;
+	return error;
+}
+
 struct tcs_error *tcs_capture_add_path(struct tcs_capture *capture, const char *path)
 {
 	size_t buffers = capture->buffers.count, blobs = capture->blobs.count;
@@ -209,9 +221,7 @@ struct tcs_error *tcs_capture_add_path(struct tcs_capture *capture, const char *
 		if (!error)
 			error = add_blob(capture, blob);
 	}
-	if (error)
-		truncate_trace(capture, buffers, blobs);
-	return error;
+	return end_input(capture, buffers, blobs, error);
 }
 
 struct tcs_error *tcs_capture_add_bytes(struct tcs_capture *capture, const char *name,
@@ -223,9 +233,7 @@ struct tcs_error *tcs_capture_add_bytes(struct tcs_capture *capture, const char 
 
 	if (!error)
 		error = add_blob(capture, blob);
-	if (error)
-		truncate_trace(capture, buffers, blobs);
-	return error;
+	return end_input(capture, buffers, blobs, error);
 }
 
 struct tcs_error *tcsi_capture_remember(struct tcs_capture *capture, const char *path)

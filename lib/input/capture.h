@@ -35,6 +35,7 @@ struct unit {
 
 struct buffer {
 	char *name;
+	size_t input; /* the same for all buffers of one file or directory */
 	const struct blob *blob;
 	enum tcs_framing framing;
 	ARRAY(struct fragment) fragments;
@@ -79,8 +80,9 @@ struct tcs_capture {
 	ARRAY(struct tcs_image *) images;
 	ARRAY(struct recording *) recordings; /* the finder remembers their paths */
 	struct string_set saved_texts; /* and those in saved counts */
-	struct strings labels; /* names of stack frames that are no functions */
+	struct string_set labels; /* names of stack frames that are no functions */
 	struct finder *finder;
+	bool ignore_build_id;
 	ARRAY(struct given_file) given;
 	uint64_t clock_hz;
 	enum tcs_framing framing;

@@ -99,5 +99,6 @@ struct tcs_error *tcs_capture_set_kallsyms(struct tcs_capture *capture, const ch
 
 void tcs_capture_ignore_build_id(struct tcs_capture *capture, bool ignore)
 {
+	capture->ignore_build_id = ignore;
 	tcsi_finder_ignore_build_id(capture->finder, ignore);
 }

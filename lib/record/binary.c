@@ -18,7 +18,7 @@
 #define OWN_BYTE_ORDER (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? ELFDATA2MSB : ELFDATA2LSB)
 #define LONGEST_NOTES 4096
 
-bool tcsi_binary_read(const struct binary *binary, uint64_t offset, void *bytes, size_t size)
+bool tcsi_binary_read(const struct board_binary *binary, uint64_t offset, void *bytes, size_t size)
 {
 	if (binary->memory)
 		return memcpy(bytes, binary->memory + offset, size);
@@ -26,12 +26,12 @@ bool tcsi_binary_read(const struct binary *binary, uint64_t offset, void *bytes,
 	       pread(binary->fd, bytes, size, (off_t)offset) == (ssize_t)size;
 }
 
-static bool is_wide(const struct binary *binary)
+static bool is_wide(const struct board_binary *binary)
 {
 	return binary->header.e_ident[EI_CLASS] == ELFCLASS64;
 }
 
-static bool read_header(struct binary *binary)
+static bool read_header(struct board_binary *binary)
 {
 	Elf64_Ehdr *header = &binary->header;
 	Elf32_Ehdr narrow;
@@ -50,11 +50,11 @@ static bool read_header(struct binary *binary)
 	return true;
 }
 
-bool tcsi_binary_open(struct binary *binary, const char *path)
+bool tcsi_binary_open(struct board_binary *binary, const char *path)
 {
 	char full[2 * PATH_MAX];
 
-	*binary = (struct binary){ .fd = -1 };
+	*binary = (struct board_binary){ .fd = -1 };
 	snprintf(full, sizeof(full), "%s%s", *path == '/' ? tcsi_sys_root() : "", path);
 	binary->fd = tcsi_open_regular(full);
 	if (binary->fd >= 0 && read_header(binary))
@@ -66,18 +66,18 @@ bool tcsi_binary_open(struct binary *binary, const char *path)
 	return false;
 }
 
-void tcsi_binary_close(struct binary *binary)
+void tcsi_binary_close(struct board_binary *binary)
 {
 	tcsi_close_once(&binary->fd);
 }
 
-static bool read_entry(const struct binary *binary, uint64_t table, size_t index, void *entry,
+static bool read_entry(const struct board_binary *binary, uint64_t table, size_t index, void *entry,
 		       size_t size)
 {
 	return tcsi_binary_read(binary, table + (uint64_t)index * size, entry, size);
 }
 
-bool tcsi_binary_segment(const struct binary *binary, size_t index, Elf64_Phdr *segment)
+bool tcsi_binary_segment(const struct board_binary *binary, size_t index, Elf64_Phdr *segment)
 {
 	uint64_t table = binary->header.e_phoff;
 	Elf32_Phdr narrow;
@@ -97,7 +97,7 @@ bool tcsi_binary_segment(const struct binary *binary, size_t index, Elf64_Phdr *
 	return true;
 }
 
-static bool read_section(const struct binary *binary, size_t index, Elf64_Shdr *section)
+static bool read_section(const struct board_binary *binary, size_t index, Elf64_Shdr *section)
 {
 	uint64_t table = binary->header.e_shoff;
 	Elf32_Shdr narrow;
@@ -116,7 +116,7 @@ static bool read_section(const struct binary *binary, size_t index, Elf64_Shdr *
 }
 
 /* With a NUL after it. A section that the file does not hold is made empty. */
-static char *load_section(const struct binary *binary, Elf64_Shdr *section)
+static char *load_section(const struct board_binary *binary, Elf64_Shdr *section)
 {
 	struct stat status;
 	char *bytes;
@@ -130,7 +130,7 @@ static char *load_section(const struct binary *binary, Elf64_Shdr *section)
 	return bytes;
 }
 
-static Elf64_Sym symbol_at(const struct binary *binary, const char *bytes)
+static Elf64_Sym symbol_at(const struct board_binary *binary, const char *bytes)
 {
 	Elf32_Sym narrow;
 	Elf64_Sym symbol;
@@ -148,7 +148,7 @@ static Elf64_Sym symbol_at(const struct binary *binary, const char *bytes)
 			    .st_size = narrow.st_size };
 }
 
-bool tcsi_binary_functions(const struct binary *binary, const char *name,
+bool tcsi_binary_functions(const struct board_binary *binary, const char *name,
 			   bool (*found)(void *data, uint64_t address, uint64_t size), void *data)
 {
 	size_t step = is_wide(binary) ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
@@ -201,7 +201,7 @@ static bool search_notes(const uint8_t *notes, size_t size, uint64_t alignment, 
 	return false;
 }
 
-static bool read_build_id(struct binary *binary, struct build_id *id)
+static bool read_build_id(struct board_binary *binary, struct build_id *id)
 {
 	uint8_t notes[LONGEST_NOTES];
 	Elf64_Phdr segment;
@@ -232,7 +232,7 @@ static bool read_build_id(struct binary *binary, struct build_id *id)
 
 bool tcsi_elf_build_id(int fd, struct build_id *id)
 {
-	return read_build_id(&(struct binary){ .fd = fd }, id);
+	return read_build_id(&(struct board_binary){ .fd = fd }, id);
 }
 
 bool tcsi_vdso_build_id(struct build_id *id)
@@ -240,7 +240,7 @@ bool tcsi_vdso_build_id(struct build_id *id)
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): that is how the kernel gives it */
 	const uint8_t *memory = (const uint8_t *)getauxval(AT_SYSINFO_EHDR);
 
-	return read_build_id(&(struct binary){ .fd = -1, .memory = memory }, id);
+	return read_build_id(&(struct board_binary){ .fd = -1, .memory = memory }, id);
 }
 
 bool tcsi_notes_build_id(int fd, struct build_id *id)

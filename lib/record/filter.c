@@ -20,7 +20,7 @@ struct search {
 	char what[PATH_MAX]; /* a symbol or a range; empty for all of the file */
 	char path[PATH_MAX]; /* empty for the kernel */
 	char alias[32]; /* of a path that the kernel could not parse */
-	struct binary binary;
+	struct board_binary binary;
 	bool found, clipped;
 };
 

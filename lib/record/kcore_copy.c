@@ -12,7 +12,7 @@
 
 typedef ARRAY(Elf64_Phdr) segment_list;
 
-static struct tcs_error *open_kcore(struct binary *kcore)
+static struct tcs_error *open_kcore(struct board_binary *kcore)
 {
 	if (tcsi_binary_open(kcore, "/proc/kcore"))
 		return NULL;
@@ -24,7 +24,7 @@ static struct tcs_error *open_kcore(struct binary *kcore)
 
 struct tcs_error *tcsi_kcore_check(void)
 {
-	struct binary kcore;
+	struct board_binary kcore;
 	struct tcs_error *error = open_kcore(&kcore);
 
 	tcsi_binary_close(&kcore);
@@ -32,7 +32,7 @@ struct tcs_error *tcsi_kcore_check(void)
 }
 
 /* The offsets are those in /proc/kcore. */
-static bool find_segments(const struct binary *kcore, const struct kernel_code *code,
+static bool find_segments(const struct board_binary *kcore, const struct kernel_code *code,
 			  segment_list *segments)
 {
 	for (size_t i = 0; i < code->maps.count; i++) {
@@ -59,7 +59,7 @@ static bool find_segments(const struct binary *kcore, const struct kernel_code *
 	return true;
 }
 
-static struct tcs_error *write_headers(struct output *output, const struct binary *kcore,
+static struct tcs_error *write_headers(struct output *output, const struct board_binary *kcore,
 				       const segment_list *segments)
 {
 	Elf64_Ehdr header = { .e_type = ET_CORE,
@@ -85,7 +85,7 @@ static struct tcs_error *write_headers(struct output *output, const struct binar
 	return error;
 }
 
-static struct tcs_error *write_segment(struct output *output, const struct binary *kcore,
+static struct tcs_error *write_segment(struct output *output, const struct board_binary *kcore,
 				       const Elf64_Phdr *segment, void *piece)
 {
 	struct tcs_error *error = NULL;
@@ -105,7 +105,7 @@ static struct tcs_error *copy_code(struct output *output, const struct kernel_co
 				   void *piece, struct kcore_segments *copied)
 {
 	segment_list segments = { 0 };
-	struct binary kcore;
+	struct board_binary kcore;
 	struct tcs_error *error = open_kcore(&kcore);
 
 	if (!error && !find_segments(&kcore, code, &segments))

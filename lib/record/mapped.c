@@ -44,7 +44,7 @@ static void find_build_id(const struct map_record *map, const char *path, struct
 {
 	char mapped[80], in_root[PATH_MAX + 32];
 	const char *places[] = { mapped, in_root, path };
-	struct binary binary;
+	struct board_binary binary;
 
 	/* A process of the other word size has another vDSO. */
 	if (strcmp(path, "[vdso]") == 0 && is_wide_address(map->start) == (sizeof(void *) == 8))

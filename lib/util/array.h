@@ -12,6 +12,18 @@
 /* -1, 0 or 1, for qsort. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+static inline int first_order(const int *orders, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (orders[i])
+			return orders[i];
+	return 0;
+}
+
+/* The first of several comparisons that is no tie. All are made. */
+#define FIRST_ORDER(...) \
+	first_order((const int[]){ __VA_ARGS__ }, COUNT_OF(((const int[]){ __VA_ARGS__ })))
+
 /* A growing array. All zeros is an empty one; free(array.items) releases it. */
 #define ARRAY(type)                                                           \
 	struct {                                                              \

@@ -8,14 +8,14 @@
 #include <string.h>
 
 struct tcs_error {
-	enum tcs_error_code code;
+	enum tcs_error_kind code;
 	char *message;
 };
 
 static char out_of_memory_text[] = "out of memory";
 struct tcs_error tcsi_out_of_memory = { TCS_ERROR_MEMORY, out_of_memory_text };
 
-struct tcs_error *tcsi_error(enum tcs_error_code code, const char *format, ...)
+struct tcs_error *tcsi_error(enum tcs_error_kind code, const char *format, ...)
 {
 	struct tcs_error *error = malloc(sizeof(*error));
 	va_list arguments;
@@ -59,7 +59,7 @@ struct tcs_error *tcsi_error_errno(int number, const char *path, const char *act
 			  remedy(number));
 }
 
-enum tcs_error_code tcs_error_code(const struct tcs_error *error)
+enum tcs_error_kind tcs_error_code(const struct tcs_error *error)
 {
 	return error->code;
 }

@@ -7,7 +7,7 @@
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
 #define NEVER_NULL __attribute__((returns_nonnull))
 
-struct tcs_error *tcsi_error(enum tcs_error_code code, const char *format, ...)
+struct tcs_error *tcsi_error(enum tcs_error_kind code, const char *format, ...)
 	PRINTF_LIKE(2, 3) NEVER_NULL;
 
 /* "PATH: cannot ACTION: REASON", with a remedy for the common reasons. */

@@ -34,6 +34,11 @@ static inline void *table_entry(const struct table *table, size_t index)
 	return table->entries + index * table->entry_size;
 }
 
+static inline size_t table_index(const struct table *table, const void *entry)
+{
+	return (size_t)((const uint8_t *)entry - table->entries) / table->entry_size;
+}
+
 /* Removes the entries and keeps their memory. */
 void tcsi_table_empty(struct table *table);
 

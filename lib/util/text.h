@@ -13,6 +13,12 @@ static inline bool starts_with(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+/* As strcmp(), with NULL for an empty text. */
+static inline int compare_texts(const char *a, const char *b)
+{
+	return strcmp(a ? a : "", b ? b : "");
+}
+
 /* For "%s" after a counted noun. */
 static inline const char *plural(uint64_t count)
 {

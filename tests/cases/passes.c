@@ -37,6 +37,17 @@ void text_list_free(text_list *list)
 	*list = (text_list){ 0 };
 }
 
+static int compare_lines(const void *left, const void *right)
+{
+	return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+void text_list_sort(text_list *list)
+{
+	if (list->count)
+		qsort(list->items, list->count, sizeof(*list->items), compare_lines);
+}
+
 static const char *line_at(const text_list *list, size_t index)
 {
 	return index < list->count ? list->items[index] : "(nothing)";
@@ -108,11 +119,6 @@ static void add_health(text_list *list, const struct tcs_health *health)
 					 tcs_gap_reason_name(reason)));
 }
 
-static int compare_texts(const void *left, const void *right)
-{
-	return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
 static void make_pass(struct tcs_decoder *decoder, const struct way *way, struct pass *pass,
 		      text_list *words)
 {
@@ -124,8 +130,7 @@ static void make_pass(struct tcs_decoder *decoder, const struct way *way, struct
 		read_counts(decoder, pass);
 	else
 		read_events(decoder, pass, words);
-	if (pass->ranges.count)
-		qsort(pass->ranges.items, pass->ranges.count, sizeof(char *), compare_texts);
+	text_list_sort(&pass->ranges);
 	add_health(&pass->details, tcs_decoder_health(decoder));
 	add_health(&pass->ranges, tcs_decoder_health(decoder));
 }

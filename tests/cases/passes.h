@@ -4,14 +4,13 @@
 
 #include <tracecs/capture.h>
 
-/* In this order, as Check has a macro named fail. */
-#include "../sim/support.h"
 #include "../unit/suite.h"
 
 /* It owns its strings. */
-typedef LIST(char *) text_list;
+typedef word_list text_list;
 
 void text_list_free(text_list *list);
+void text_list_sort(text_list *list);
 
 /* NULL if they are equal; otherwise the first difference, which the caller frees. */
 char *text_list_difference(const char *left_name, const text_list *left, const char *right_name,

@@ -41,11 +41,6 @@ static char *stack_words(const struct tcs_stack *stack)
 	return longer;
 }
 
-static int compare_text(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static text_list stacks_of(struct tcs_decoder *decoder)
 {
 	const struct tcs_stack *stack;
@@ -56,8 +51,7 @@ static text_list stacks_of(struct tcs_decoder *decoder)
 	for (size_t i = 0; (stack = tcs_call_graph_stack_at(graph, i)); i++)
 		APPEND(&list, stack_words(stack));
 	tcs_call_graph_free(graph);
-	if (list.count)
-		qsort(list.items, list.count, sizeof(*list.items), compare_text);
+	text_list_sort(&list);
 	return list;
 }
 
@@ -69,7 +63,7 @@ char *compare_stacks(struct tcs_capture *capture, const struct assembly *code, t
 	char *difference = NULL;
 
 	name_functions(capture, code);
-	qsort(expected->items, expected->count, sizeof(*expected->items), compare_text);
+	text_list_sort(expected);
 	ck_assert_ok(tcs_decoder_new(capture, &decoder));
 	for (size_t i = 0; !difference && i < COUNT_OF(engines); i++) {
 		text_list found;

@@ -91,7 +91,7 @@ static void put_atoms(struct packet_writer *writer, const char **text)
 	packet_flush_atoms(writer);
 }
 
-static void put_bytes(struct packet_writer *writer, const char **text)
+static void put_raw(struct packet_writer *writer, const char **text)
 {
 	while (**text)
 		put_byte(writer, take_number(text));
@@ -164,7 +164,7 @@ static const struct {
 } packets[] = {
 	{ "address", put_address, NULL },
 	{ "atoms", put_atoms, NULL },
-	{ "bytes", put_bytes, NULL },
+	{ "bytes", put_raw, NULL },
 	{ "context", put_context, NULL },
 	{ "cycles", put_cycles, NULL },
 	{ "exception", put_exception, NULL },
@@ -182,18 +182,9 @@ static const struct {
 static void frame(struct encoder *encoder)
 {
 	byte_list *bytes = &encoder->writer.bytes;
-	LIST(struct tagged_byte) tagged = { 0 };
-	struct frames frames;
 
-	for (size_t i = 0; i < bytes->count; i++)
-		APPEND(&tagged, (struct tagged_byte){ TRACE_ID, bytes->items[i] });
-	frames = format_frames(tagged.items, tagged.count);
-	for (size_t i = 0; i < frames.bytes.count; i++)
-		APPEND(&encoder->frames, frames.bytes.items[i]);
+	format_source(&encoder->frames, TRACE_ID, bytes->items, bytes->count);
 	bytes->count = 0;
-	free(tagged.items);
-	free(frames.bytes.items);
-	free(frames.id_changes.items);
 }
 
 static void put_barrier(struct encoder *encoder)
@@ -202,8 +193,7 @@ static void put_barrier(struct encoder *encoder)
 
 	frame(encoder);
 	format_barrier(barrier);
-	for (size_t i = 0; i < FRAME_SIZE; i++)
-		APPEND(&encoder->frames, barrier[i]);
+	put_bytes(&encoder->frames, barrier, FRAME_SIZE);
 }
 
 static void put_statement(struct encoder *encoder, const char *statement)

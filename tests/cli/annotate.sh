@@ -126,7 +126,15 @@ shows() {
 }
 shows here/src/choices.c --source-map /build/app=here
 holds '.[0].functions[0].listing | any(.source == "abort();")'
-lacks err 'cannot read'
+lacks err 'cannot read|newer'
+touch -d '1 hour ago' moved
+for format in annotate html; do
+	run csreport a64.trace --elf moved --format=$format --source-map /build/app=here
+	has err 'here/src/choices.c is newer than the binary'
+done
+exits 2 csreport a64.trace --elf moved --format=annotate --source-map /build/app=here \
+	-o here/src/choices.c
+same "$top_srcdir/tests/programs/choices.c" here/src/choices.c
 shows here/src/choices.c --source-map /build/app/src//=here/src/ --source-map /build=elsewhere
 shows here/src/choices.c --source-map /build/app=elsewhere --source-map /build/./app=here
 shows src/choices.c --source-map /build/app=

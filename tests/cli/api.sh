@@ -5,7 +5,7 @@
 . "$(dirname "$0")/helpers.sh"
 
 include=$top_srcdir/include
-strict="-Wall -Wextra -pedantic -Werror -fsyntax-only"
+strict="-Wall -Wextra -Wshadow -pedantic -Werror -fsyntax-only"
 : >declarations
 for header in "$include"/*.h "$include"/tracecs/*.h; do
 	printf '#include <%s>\n' "${header#"$include"/}" "${header#"$include"/}" >alone.c

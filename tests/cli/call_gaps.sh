@@ -28,6 +28,18 @@ for name in ns::leaf 'ns::(anonymous namespace)::leaf' is_odd; do
 	lacks out lambda
 done
 
+# Any symbol at a function's start names it.
+"$a64-gcc" -O0 -static "$top_srcdir/tests/programs/calls.c" -Wl,--defsym,__other_name=main -o aliased
+run csreport whole/trace.bin --elf calls --function main --json
+cp out by-name
+has by-name '"name":"main"'
+run csreport whole/trace.bin --elf aliased --function __other_name --json
+equal "instructions by an alias" "$(jq .instructions by-name)" "$(jq .instructions out)"
+run csreport whole/trace.bin --elf mangled --function _Z6is_oddB5cxx11v
+has out 'is_odd.abi:cxx11'
+run csreport whole/trace.bin --elf calls --function memcpy
+has err 'warning: memcpy in calls is an indirect function'
+
 # A root's callee may have come to it by a tail call, or by way of a stub, before the trace began.
 for damage in --overflow=1500 --wrap=16000; do
 	rm -rf part

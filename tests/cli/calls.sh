@@ -20,17 +20,12 @@ calls_agree() {
 
 # Each part_*() costs what its thread ran until main() went on, less its signal handlers.
 totals_agree() {
-	"$tools-nm" -S "$1" | awk '
-		function number(hex,    i, value) {
-			for (i = 1; i <= length(hex); i++)
-				value = value * 16 + index("123456789abcdef", substr(hex, i, 1))
-			return value
-		}
-		function address(hex, offset) {
-			return sprintf("%x", number(hex) - number(hex) % 2 + offset)
+	"$tools-nm" -S "$1" | awk "$awk_hex"'
+		function address(text, offset) {
+			return sprintf("%x", hex(text) - hex(text) % 2 + offset)
 		}
 		NR == FNR && $4 ~ /^part_[a-z_]*$/ { part[address($1, 0)] = $4 }
-		NR == FNR && $4 == "main" { for (i = 0; i < number($2); i++) main[address($1, i)] }
+		NR == FNR && $4 == "main" { for (i = 0; i < hex($2); i++) main[address($1, i)] }
 		NR == FNR { next }
 		$1 in part { running = part[$1] }
 		$1 in main { running = "" }

@@ -63,7 +63,7 @@ lacks err 'relocations|warning'
 has err 'infer-fall-throughs'
 same_for_autofdo 400000 trace --elf choices
 lacks err .
-has out "^// build_id: 0x$("$a64-readelf" -n choices | sed -n 's/.*Build ID: //p')$"
+has out "^// build_id: 0x$(build_id choices)$"
 
 echo "lost trace"
 "$TRACESIM" -o lossy --sysroot="/usr/$a64" --overflow=300 --slice=0 ./choices

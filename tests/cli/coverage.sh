@@ -105,7 +105,7 @@ has out '^Optimised units: (main.c, library.c|library.c, main.c)$'
 
 # Globs, and source that has moved.
 run cscov "$@" --include 'coverage/*.c' --exclude main.c --exclude typo --json
-holds '.[0] | (.files | length) == 1 and .lines == .files[0].lines and (.units | length) == 1'
+holds '.[0] | (.files | length) == 1 and .lines == .files[0].lines and [.units[].path] == [.files[].path]'
 has err "warning: --exclude 'typo' matches no source file"
 run cscov "$@" --include ./src/ --json
 holds '.[0].files | length == 3'
@@ -189,7 +189,7 @@ record three ./calculator
 set -- one/perf.data three/perf.data --sysroot one/sysroot --sysroot three/sysroot
 exits 1 cscov "$@"
 has err 'different builds of /usr/bin/calculator.* --object'
-id=$($a64-readelf -n first | sed -n 's/.*Build ID: \(.\{12\}\).*/\1/p')
+id=$(build_id first | cut -c 1-12)
 run cscov "$@" --object "$id" --format=lcov
 same one.info out
 

@@ -53,12 +53,18 @@ for tool in csdecode csreport; do
 	refuses 1 'no trace matches' trace.bin --elf sort --id 5
 	refuses 1 'no trace matches' "$fixtures/sort" --buffer other
 	refuses 1 'thread asked for' "$fixtures/threads" --tid 4
+	refuses 1 'only perf.data says which process.*--tid' "$fixtures/threads" --pid 1000
 
 	refuses 2 "'--nonsense' is not an option" trace.bin --nonsense
 	refuses 2 '--elf needs a value' trace.bin --elf
 	refuses 2 "'fast'.*auto, opencsd, verify" trace.bin --engine=fast
 	refuses 2 "'odd'" trace.bin --framing=odd
 	refuses 2 "--id .*'ten'" trace.bin --id ten
+	for list in '1,' ,1 3-1 1-2-3 0-99999; do
+		refuses 2 "--cpu .*0,4-7, not '$list'" trace.bin --cpu "$list"
+	done
+	refuses 2 "--pid .*'1-3'" trace.bin --pid 1-3
+	refuses 2 'an address begins with 0x: sort@0x400000$' trace.bin --elf sort@400000
 	refuses 2 'z80' trace.bin --core z80
 	refuses 2 'TRCNOTHING' trace.bin --reg TRCNOTHING=1
 	refuses 2 '--reg .*TRCCONFIGR' trace.bin --reg TRCCONFIGR
@@ -80,6 +86,11 @@ tool=csdecode
 refuses 2 "'novel'.*insn" trace.bin --format=novel
 tool=csreport
 refuses 2 'colour' trace.bin --sort=colour
+
+# An input without trace is not hidden by a good one.
+exits 3 csreport trace.bin zeros --elf sort --strict --json
+has err 'warning: zeros: nothing in it could be decoded'
+holds '.[0] | .instructions == 102906 and .health.gaps.lost == 1'
 
 # A reader that leaves early: the tool stops without a word, by SIGPIPE or with success.
 last="csdecode | head"

@@ -89,6 +89,9 @@ selects "$first" --cpu 0
 selects "$second" --cpu 1
 selects "$second" --id 18
 selects $((first + second)) --id 0x10 --id 0x12
+selects $((first + second)) --id 0x10,18
+selects "$second" --cpu 7,1-3
+selects $((first + second)) --cpu 0-1
 selects $((first + second)) --buffer sink_0
 
 run csreport --json --sort=cpu "$threads"

@@ -90,6 +90,15 @@ digest() {
 	sha256sum | cut -d ' ' -f 1
 }
 
+build_id() {
+	readelf -n "$1" | sed -n 's/.*Build ID: //p'
+}
+
+# The digest of the listing in out, without the names of its sources.
+events() {
+	grep -v '^==' out | digest
+}
+
 # The addresses in the listing in out, as the simulator writes them.
 addresses() {
 	awk '/^0x/ { print substr($1, 3) }' out
@@ -111,4 +120,13 @@ awk_source_id='
 function source_id(    digits) {
 	digits = match($0, /trace ID 0x[0-9a-f]+/) ? substr($0, RSTART + 11, RLENGTH - 11) : "0"
 	return length(digits) < 2 ? "0" digits : digits
+}'
+
+# The same for hex(), the value of such digits.
+awk_hex='
+function hex(text,    i, value) {
+	sub(/^0x/, "", text)
+	for (i = 1; i <= length(text); i++)
+		value = value * 16 + index("0123456789abcdef", substr(text, i, 1)) - 1
+	return value
 }'

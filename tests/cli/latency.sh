@@ -105,7 +105,7 @@ holds 'map(select(.type == "insn")) | (.[0].text | test("^svc")) and .[0].tid ==
 
 # Places count from the start of the trace, not of the part.
 run csreport --latency --json --function collatz_steps "$@"
-holds '.[0].functions | map(.name) == ["collatz_steps"]'
+holds '.[0].functions | map(.name) == ["collatz_steps"] and (.[0].path | endswith("/threads"))'
 slowest=$(jq -c '.functions[0].instructions | {max, slowest}' out)
 run csreport --latency --json --from 1000i "$@"
 equal "the slowest in a part" "$slowest" \

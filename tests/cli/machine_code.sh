@@ -2,14 +2,6 @@
 # shellcheck shell=sh disable=SC2016,SC2154
 # What objdump and the simulator's truth say of a program, without the library.
 
-awk_hex='
-function hex(text,    i, value) {
-	sub(/^0x/, "", text)
-	for (i = 1; i <= length(text); i++)
-		value = value * 16 + index("0123456789abcdef", substr(text, i, 1)) - 1
-	return value
-}'
-
 # disassemble TOOLS ELF: writes "ADDRESS NEXT insn|data FUNCTION MNEMONIC OPERANDS" to the file code.
 disassemble() {
 	"$1-objdump" -dz "$2" | awk -F '\t' "$awk_hex"'

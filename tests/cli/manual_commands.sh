@@ -34,7 +34,7 @@ END
 $a64-gcc -O1 -gdwarf-4 -static -Wl,--build-id,--emit-relocs src/app.c -o app
 "$TRACESIM" --perf=per-cpu --virtual-time -o ../recorded ./app
 "$TRACESIM" -o trace.snapshot ./app
-id=$(readelf -n app | sed -n 's/.*Build ID: \(..\)/\1\//p')
+id=$(build_id app | sed 's|..|&/|')
 mkdir -p "$PERF_BUILDID_DIR/.build-id/$id" build old new runs var/crash var/lib/csrecord
 for copy in "$PERF_BUILDID_DIR/.build-id/$id/elf" build old new; do cp app "$copy"; done
 cp -r ../recorded/sysroot rootfs

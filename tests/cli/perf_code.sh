@@ -11,10 +11,6 @@ unset DEBUGINFOD_URLS PERF_BUILDID_DIR
 sort=$fixtures/sort/sort
 mkdir -p root/boot root/tmp root/bin empty
 
-build_id() {
-	$a64-readelf -n "$1" | sed -n 's/.*Build ID: //p'
-}
-
 # functions_agree TRUTH-FILE OPTION...
 functions_agree() {
 	truth=$1

@@ -26,7 +26,7 @@ run csreport --json --strict --sysroot "$FAKE_ROOT"
 counts_by .name >counts
 same "$fixtures/threads/functions.txt" counts
 run perf buildid-list
-has out "^$(readelf -n threads | sed -n 's/.*Build ID: //p') /usr/bin/threads\$"
+has out "^$(build_id threads) /usr/bin/threads\$"
 mv out build-ids
 equal "mode" 600 "$(stat -c %a perf.data)"
 
@@ -215,7 +215,7 @@ grep -v ' user_' "$fixtures/kernel/functions.txt" >wanted
 same wanted counts
 has perf.data/kcore_dir/modules '^late '
 run perf script --show-mmap-events --itrace=Zi1i -F ip
-has out "MMAP2 -1/0: .0xffff800008000000.0xf10.*<$(readelf -n "$vmlinux" | sed -n 's/.*Build ID: //p')>.*kallsyms._stext"
+has out "MMAP2 -1/0: .0xffff800008000000.0xf10.*<$(build_id "$vmlinux")>.*kallsyms._stext"
 has out 'MMAP2 -1/0: .0xffff800001000000.0x10000.* /lib/modules/6.12.0/.*/coresight-tmc.ko.xz$'
 has out 'MMAP2 -1/0: .0xffff800001100000.0x1000.* .late.$'
 grep -v MMAP out | tr -d ' ' >from-perf

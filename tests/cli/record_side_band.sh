@@ -66,7 +66,7 @@ has_maps() {
 	while read -r range _ offset _ _ path; do
 		start=$((0x${range%-*}))
 		place=$(printf '%#x.%#x. @ %#x' $start $((0x${range#*-} - start)) $((0x$offset)))
-		has out "MMAP2 .*$place <$(readelf -n "$path" | sed -n 's/.*Build ID: //p')>.*$path\$"
+		has out "MMAP2 .*$place <$(build_id "$path")>.*$path\$"
 	done <code
 	has out 'MMAP2 .*<[0-9a-f]+>.*\[vdso\]$'
 }

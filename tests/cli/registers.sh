@@ -4,11 +4,6 @@
 # shellcheck source=tests/cli/helpers.sh
 . "$(dirname "$0")/helpers.sh"
 
-# The listing in out without its headings, which have names and trace IDs.
-events() {
-	grep -v '^==' out | digest
-}
-
 # bare SNAPSHOT ELF INFERRED: also with the options that pin what was inferred.
 bare() {
 	run csdecode --format=ranges "$1" --elf "$2"

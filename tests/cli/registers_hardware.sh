@@ -23,11 +23,6 @@ code_options() {
 		done
 }
 
-# The listing in out without its headings, which have names and trace IDs.
-events() {
-	grep -v '^==' out | digest
-}
-
 # bare SNAPSHOT BUFFER FILE [INFERRED]
 # shellcheck disable=SC2086
 bare() {

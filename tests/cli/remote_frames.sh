@@ -4,7 +4,8 @@
 # shellcheck source=tests/cli/helpers.sh
 . "$(dirname "$0")/helpers.sh"
 
-export HOME="$work/home"
+# The files under it are checked, and ccache would add some.
+export HOME="$work/home" CCACHE_DISABLE=1
 unset PERF_BUILDID_DIR DEBUGINFOD_URLS
 mkdir home here
 cat >mock <<END
@@ -32,10 +33,6 @@ frame() {
 # write PATH OFFSET TEXT
 write() {
 	{ number "$2" 8 && printf '%s\0%s' "$1" "$3"; } | frame 19
-}
-
-id_of() {
-	readelf -n "$1" | sed -n 's/.*Build ID: //p'
 }
 
 # binary PATH BUILD-ID FILE
@@ -119,7 +116,7 @@ for n in 1 2; do
 done
 $CC -DN=3 -Wl,--build-id=md5 main.c -o short
 $CC -DN=4 -Wl,--build-id=none main.c -o bare
-id1=$(id_of build1) id2=$(id_of build2) short=$(id_of short)
+id1=$(build_id build1) id2=$(build_id build2) short=$(build_id short)
 cached() {
 	echo "$HOME/.debug/.build-id/$(echo "$1" | sed 's|..|&/|')/${2-elf}"
 }

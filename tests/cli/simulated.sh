@@ -83,3 +83,11 @@ simulate workers-O2 --cpus=2 --ete --unformatted --context-ids --cycle-counts --
 simulate words-thumb --return-stack --timestamps --sync-period=512
 simulate jumps-thumb --context-ids --cycle-counts --overflow=5000
 simulate interpreter-a32 --return-stack --sync-period=256
+
+# The benchmark's long traces are made by blocks, and must be what single steps give.
+"$TRACESIM" -o stepped --slice=0 "$fixtures/sort/sort"
+"$TRACESIM" -o fast --slice=0 --fast "$fixtures/sort/sort"
+same stepped/trace.bin fast/trace.bin
+"$TRACESIM" -o copies --perf=per-cpu --fast --copies=3 "$fixtures/sort/sort"
+run csreport --json copies/perf.data --sysroot copies/sysroot
+holds ".[0].instructions == 3 * $(wc -l <stepped/truth-10.txt)"

@@ -39,3 +39,21 @@ holds '.[0].instructions == 2 and .[0].health.suspect == 0'
 run csdecode cortex-a53 --core cortex-a53 --framing=none --elf short --format=summary --json
 holds '.[0].instructions == 2 and .[0].health.suspect == 1'
 has err 'short: 1 range is suspect'
+
+# A snapshot's own bytes decode without fault, so only comparing them shows another build.
+set -- "$fixtures/sort" --json
+run csreport "$@" --elf "$fixtures/sort/sort"
+lacks err differ
+holds '.[0].functions[0].name == "insertion_sort"'
+run csreport "$@" --elf "$fixtures/threads/threads"
+has err "threads was not used: [0-9]+ of [0-9]+ words of its code differ from the snapshot's memory"
+holds '.[0] | .instructions == 102906 and all(.functions[]; .origin != "symbol")'
+run csreport "$@" --elf "$fixtures/threads/threads" --ignore-build-id
+has err 'threads: .* names and lines are wrong'
+holds 'any(.[0].functions[]; .name == "is_prime")'
+cp "$fixtures/sort/sort" patched
+chmod u+w patched
+printf '\0\0\040\324' | dd of=patched bs=1 seek=1024 conv=notrunc 2>/dev/null
+run csreport "$@" --elf patched
+has err 'patched: 1 of [0-9]+ words of its code differ'
+holds '.[0].functions[0].name == "insertion_sort"'

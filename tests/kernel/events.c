@@ -18,7 +18,6 @@
 #define TRAILER_FIELDS \
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 #define MOST_FILTERS 8
-#define CLOCK_SHIFT 22
 #define SPAWN_MICROSECONDS 380
 
 static int refuse(int number)
@@ -268,7 +267,7 @@ void events_close_all(void)
 /* In a running process, a filter goes to the file's first map that it touches, code or not. */
 static bool lands_on_data(const char *path, struct range range)
 {
-	struct binary binary;
+	struct board_binary binary;
 	Elf64_Phdr segment;
 	bool found = false;
 

@@ -18,8 +18,6 @@
 #define DEFAULT_CYCLE_THRESHOLD 256
 #define TRBE_ALIGNMENT 64
 #define TRBE_PADDING 0x70
-#define AUX_FORMAT_RAW 0x100
-#define HW_ID_MINOR_1 (UINT64_C(1) << 56)
 #define NON_SECURE_TRACE_ALLOWED 0xc
 
 static bool is_trbe(const struct board_device *sink)
@@ -133,7 +131,7 @@ static void empty_sink(struct fake_cpu *last, struct fake_event *event)
 	const struct board_device *sink = event->sink;
 	struct options options = options_of(event);
 	struct unit unit = unit_describe(&options, &kernel.workload.program);
-	uint64_t room = last->room, flags = is_trbe(sink) ? AUX_FORMAT_RAW : 0;
+	uint64_t room = last->room, flags = is_trbe(sink) ? AUX_RAW : 0;
 	struct stream streams[MAX_CPUS];
 	bool wrapped = false, fits;
 	byte_list bytes;
@@ -330,8 +328,7 @@ void hardware_step(size_t number, const struct step *step)
 void hardware_canned(struct fake_event *event, bool start)
 {
 	static const uint8_t sync[] = { 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x80, 0x01, 0x00 };
-	struct tagged_byte tagged[sizeof(sync)];
-	struct frames frames;
+	byte_list bytes = { 0 };
 
 	if (start) {
 		if (starts(event, NULL) && event->pid >= 0)
@@ -341,15 +338,11 @@ void hardware_canned(struct fake_event *event, bool start)
 	/* These are only a unit's first packets, which prove nothing about the firmware. */
 	if (has_fault("silent") || room_in(event->ring) < 2 * (uint64_t)FRAME_SIZE)
 		return;
-	for (size_t i = 0; i < sizeof(sync); i++)
-		tagged[i] =
-			(struct tagged_byte){ trace_id(event->sink, (size_t)event->cpu), sync[i] };
-	frames = format_frames(tagged, sizeof(sync));
-	if (is_trbe(event->sink)) {
-		frames.bytes.count = 0;
-		put_bytes(&frames.bytes, sync, sizeof(sync));
-	}
-	deliver(event, NULL, &frames.bytes, is_trbe(event->sink) ? AUX_FORMAT_RAW : 0);
-	free(frames.bytes.items);
-	free(frames.id_changes.items);
+	if (is_trbe(event->sink))
+		put_bytes(&bytes, sync, sizeof(sync));
+	else
+		format_source(&bytes, trace_id(event->sink, (size_t)event->cpu), sync,
+			      sizeof(sync));
+	deliver(event, NULL, &bytes, is_trbe(event->sink) ? AUX_RAW : 0);
+	free(bytes.items);
 }

@@ -4,18 +4,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "../sim/perf_bytes.h"
 #include "kernel.h"
 #include "record/system.h"
 
-#define PARENT_PID 999
-#define SWITCH_CYCLES 100
-#define FIRST_INODE 5000
-
-static LIST(char *) words;
+static word_list words;
 static bool ended = true;
 
 static const struct mappings *mappings(void)
@@ -91,20 +86,7 @@ static void send_map(size_t cpu, size_t index)
 	has_id = event->attr.build_id && image->program.build_id_size;
 	put_u32(&body, thread->pid);
 	put_u32(&body, thread->tid);
-	put_u64(&body, mapping->start);
-	put_u64(&body, mapping->length);
-	put_u64(&body, mapping->offset);
-	if (has_id) {
-		put_u32(&body, image->program.build_id_size);
-		put_bytes(&body, image->program.build_id, MAX_BUILD_ID);
-	} else {
-		put_u64(&body, 179);
-		put_u64(&body, FIRST_INODE + mapping->image);
-		put_u64(&body, 0);
-	}
-	put_u32(&body, PROT_READ | PROT_EXEC);
-	put_u32(&body, MAP_PRIVATE);
-	put_text(&body, image->recorded_path);
+	put_mapping(&body, mapping, image, has_id);
 	event_write(event, thread, PERF_RECORD_MMAP2,
 		    PERF_RECORD_MISC_USER | (has_id ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0), body);
 }
@@ -291,14 +273,6 @@ void machine_run_meanwhile(uint64_t microseconds)
 	}
 }
 
-static void add_words(const char *text)
-{
-	for (size_t length; *(text += strspn(text, " ")); text += length) {
-		length = strcspn(text, " ");
-		APPEND(&words, format_text("%.*s", (int)length, text));
-	}
-}
-
 static const char *file_of(const struct step *step)
 {
 	if (!step->mapping)
@@ -332,13 +306,13 @@ static void run_simulator(const char *arguments)
 {
 	const struct board_cpu *first = tcsi_board_cpu(&kernel.board, 0);
 
-	add_words("tracesim -o");
+	add_words(&words, "tracesim -o");
 	APPEND(&words, format_text("%s/truth", tcsi_sys_root()));
 	if (!strstr(arguments, "--bare-metal"))
-		add_words("--perf=per-cpu");
+		add_words(&words, "--perf=per-cpu");
 	if (first && first->protocol == UNIT_ETE)
-		add_words("--ete");
-	add_words(arguments);
+		add_words(&words, "--ete");
+	add_words(&words, arguments);
 	APPEND(&words, NULL);
 	optind = 0;
 	kernel.options = parse_options((int)words.count - 1, words.items);

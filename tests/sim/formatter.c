@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "formatter.h"
 
+#include <stdlib.h>
+
 /* An ID is repeated after this many bytes, so that a wrapped buffer of one source can be read. */
 #define ID_PERIOD (8 * (size_t)FRAME_SIZE)
 #define LAST_PAIR 7
@@ -78,6 +80,20 @@ struct frames format_frames(const struct tagged_byte *input, size_t count)
 	while (formatter.next < count)
 		add_frame(&formatter);
 	return formatter.frames;
+}
+
+void format_source(byte_list *out, uint8_t id, const uint8_t *bytes, size_t count)
+{
+	LIST(struct tagged_byte) tagged = { 0 };
+	struct frames frames;
+
+	for (size_t i = 0; i < count; i++)
+		APPEND(&tagged, (struct tagged_byte){ id, bytes[i] });
+	frames = format_frames(tagged.items, tagged.count);
+	put_bytes(out, frames.bytes.items, frames.bytes.count);
+	free(tagged.items);
+	free(frames.bytes.items);
+	free(frames.id_changes.items);
 }
 
 void format_barrier(uint8_t frame[FRAME_SIZE])

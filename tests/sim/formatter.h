@@ -26,6 +26,9 @@ struct frames {
 /* Packs bytes into CoreSight formatter frames, and pads the last. Free both lists. */
 struct frames format_frames(const struct tagged_byte *input, size_t count);
 
+/* The same for the bytes of one source, added to `out`. */
+void format_source(byte_list *out, uint8_t id, const uint8_t *bytes, size_t count);
+
 /* What Linux writes over the oldest frame of a buffer that has wrapped. */
 void format_barrier(uint8_t frame[FRAME_SIZE]);
 

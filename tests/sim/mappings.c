@@ -8,13 +8,6 @@
 #define PAGE_BYTES 4096
 #define LENGTH_TO_OFFSET 4 /* arguments of mmap */
 
-static const char *last_part(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
-}
-
 /* Takes both strings. */
 static size_t add_image(struct mappings *mappings, char *host_path, char *recorded_path)
 {

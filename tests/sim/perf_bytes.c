@@ -2,12 +2,7 @@
 #include "perf_bytes.h"
 
 #include <string.h>
-
-void put_number(byte_list *out, uint64_t value, unsigned size)
-{
-	for (unsigned i = 0; i < size; i++)
-		APPEND(out, (uint8_t)(value >> 8 * i));
-}
+#include <sys/mman.h>
 
 void put_u32(byte_list *out, uint64_t value)
 {
@@ -19,22 +14,30 @@ void put_u64(byte_list *out, uint64_t value)
 	put_number(out, value, 8);
 }
 
-void put_bytes(byte_list *out, const void *bytes, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		APPEND(out, ((const uint8_t *)bytes)[i]);
-}
-
-void put_zeros(byte_list *out, size_t count)
-{
-	while (count--)
-		APPEND(out, 0);
-}
-
 void put_text(byte_list *out, const char *text)
 {
 	put_bytes(out, text, strlen(text));
 	put_zeros(out, 8 - strlen(text) % 8);
+}
+
+void put_mapping(byte_list *out, const struct mapping *mapping, const struct image *image,
+		 bool with_build_id)
+{
+	put_u64(out, mapping->start);
+	put_u64(out, mapping->length);
+	put_u64(out, mapping->offset);
+	if (with_build_id) {
+		put_u32(out, image->program.build_id_size);
+		put_bytes(out, image->program.build_id, MAX_BUILD_ID);
+	} else {
+		put_u32(out, 179); /* the device, an SD card */
+		put_u32(out, 2);
+		put_u64(out, FIRST_INODE + mapping->image);
+		put_u64(out, 0); /* the inode's generation */
+	}
+	put_u32(out, PROT_READ | PROT_EXEC);
+	put_u32(out, MAP_PRIVATE);
+	put_text(out, image->recorded_path);
 }
 
 size_t record_begin(byte_list *out, uint32_t type, unsigned misc)

@@ -2,7 +2,7 @@
 #ifndef SIM_PERF_BYTES_H
 #define SIM_PERF_BYTES_H
 
-#include "support.h"
+#include "mappings.h"
 
 /* The pieces of a little-endian perf.data. */
 
@@ -24,14 +24,18 @@ enum record_type {
 };
 
 #define MISC_USER 2
+#define AUX_RAW 0x100
+#define HW_ID_MINOR_1 (UINT64_C(1) << 56)
+#define FIRST_INODE 5000
 
-void put_number(byte_list *out, uint64_t value, unsigned size);
 void put_u32(byte_list *out, uint64_t value);
 void put_u64(byte_list *out, uint64_t value);
-void put_bytes(byte_list *out, const void *bytes, size_t count);
-void put_zeros(byte_list *out, size_t count);
 /* With one to eight NULs, so that its size is a multiple of eight. */
 void put_text(byte_list *out, const char *text);
+
+/* The body of an MMAP2 record, after its thread. */
+void put_mapping(byte_list *out, const struct mapping *mapping, const struct image *image,
+		 bool with_build_id);
 
 /* Returns the record's offset, with which record_end() fills in the size. */
 size_t record_begin(byte_list *out, uint32_t type, unsigned misc);

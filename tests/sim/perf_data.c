@@ -14,7 +14,6 @@
 #define AUTHSTATUS 0xcc
 #define TIME_SOURCE_VIRTUAL 1
 #define TIME_SOURCE_UNKNOWN UINT64_MAX
-#define CLOCK_SHIFT 22 /* large enough that a 64-bit product overflows */
 #define FRAGMENTS_PER_ROUND 4
 
 /* perf writes it whether or not the trace's timestamps come from this counter. */

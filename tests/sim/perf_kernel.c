@@ -15,14 +15,9 @@
 #define MISC_SWITCH_OUT 0x2000
 #define MISC_MMAP_BUILD_ID 0x4000
 #define AUX_TRUNCATED 0x1
-#define AUX_RAW 0x100
-#define HW_ID_MINOR_1 (UINT64_C(1) << 56)
-#define READ_AND_EXECUTE 5
-#define PRIVATE_MAPPING 2
 
 #define FIRST_EVENT_ID 101
 #define FIRST_SINK_ID UINT64_C(0x6d5c1a00)
-#define PARENT_PID 999
 #define MMAP_CYCLES 100 /* from the system call; the kernel takes longer to return */
 
 struct kernel {
@@ -103,21 +98,7 @@ static void add_mmap(struct kernel *kernel, const struct mapping *mapping)
 
 	begin(kernel, RECORD_MMAP2, MISC_USER | (build_id ? MISC_MMAP_BUILD_ID : 0));
 	put_thread(kernel);
-	put_u64(kernel->bytes, mapping->start);
-	put_u64(kernel->bytes, mapping->length);
-	put_u64(kernel->bytes, mapping->offset);
-	if (build_id) {
-		put_u32(kernel->bytes, image->program.build_id_size);
-		put_bytes(kernel->bytes, image->program.build_id, MAX_BUILD_ID);
-	} else {
-		put_u32(kernel->bytes, 179); /* the device, an SD card */
-		put_u32(kernel->bytes, 2);
-		put_u64(kernel->bytes, 5000 + mapping->image); /* the inode and its generation */
-		put_u64(kernel->bytes, 0);
-	}
-	put_u32(kernel->bytes, READ_AND_EXECUTE);
-	put_u32(kernel->bytes, PRIVATE_MAPPING);
-	put_text(kernel->bytes, image->recorded_path);
+	put_mapping(kernel->bytes, mapping, image, build_id);
 	end(kernel, PERF_EVENT_DUMMY);
 }
 

@@ -1,23 +1,9 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "program.h"
 
-#include <errno.h>
 #include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
-
-static void read_file(byte_list *bytes, const char *path)
-{
-	FILE *file = fopen(path, "rb");
-
-	if (!file)
-		fail("cannot open %s: %s", path, strerror(errno));
-	for (int byte; (byte = getc(file)) != EOF;)
-		APPEND(bytes, (uint8_t)byte);
-	if (ferror(file))
-		fail("cannot read %s: %s", path, strerror(errno));
-	fclose(file);
-}
 
 static void read_build_id(struct program *program, Elf *elf, const GElf_Phdr *part)
 {
@@ -36,13 +22,12 @@ static void read_build_id(struct program *program, Elf *elf, const GElf_Phdr *pa
 
 void program_load(struct program *program, const char *path)
 {
-	const char *slash = strrchr(path, '/');
 	GElf_Ehdr header;
 	GElf_Phdr part;
 	Elf *elf;
 
-	*program = (struct program){ .path = path, .name = slash ? slash + 1 : path };
-	read_file(&program->file, path);
+	*program =
+		(struct program){ .path = path, .name = last_part(path), .file = read_file(path) };
 	elf_version(EV_CURRENT);
 	elf = elf_memory((char *)program->file.items, program->file.count);
 	if (!elf || !gelf_getehdr(elf, &header) || header.e_ident[EI_DATA] != ELFDATA2LSB ||

@@ -15,21 +15,9 @@
 #define LOG_DESCRIPTOR 99
 #define PIPE_SIZE (1 << 20)
 
-typedef LIST(char *) word_list;
-
 static void add_word(word_list *words, const char *word)
 {
 	APPEND(words, format_text("%s", word));
-}
-
-static void add_words(word_list *words, const char *text)
-{
-	while (*text) {
-		size_t length = strcspn(text, " ");
-
-		APPEND(words, format_text("%.*s", (int)length, text));
-		text += length + (text[length] == ' ');
-	}
 }
 
 /* QEMU writes each line by itself. Being woken for every one would double the work. */

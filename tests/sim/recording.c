@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 
-#define SWITCH_CYCLES 100 /* from a switch to the thread's first instruction */
-
 /* Version 2 metadata only guesses the IDs, so make the guess wrong. */
 uint8_t recording_trace_id(const struct recording *recording, size_t cpu)
 {

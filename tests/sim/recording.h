@@ -8,6 +8,10 @@
 /* perf's clock is CLOCK_ZERO + cycles * NS_PER_CYCLE. */
 #define NS_PER_CYCLE 40
 #define CLOCK_ZERO UINT64_C(1000000007)
+#define CLOCK_SHIFT 22 /* large enough that a 64-bit product overflows */
+
+#define SWITCH_CYCLES 100 /* from a switch to the thread's first instruction */
+#define PARENT_PID 999
 
 /* A thread's stay on a CPU, from switch to switch. */
 struct slice {

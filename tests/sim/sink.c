@@ -61,8 +61,8 @@ static byte_list copy_from(const byte_list *bytes, size_t start)
 {
 	byte_list copy = { 0 };
 
-	for (size_t i = start; i < bytes->count; i++)
-		APPEND(&copy, bytes->items[i]);
+	if (start < bytes->count)
+		put_bytes(&copy, bytes->items + start, bytes->count - start);
 	return copy;
 }
 

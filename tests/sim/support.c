@@ -52,6 +52,53 @@ char *format_text(const char *format, ...)
 	return text;
 }
 
+void put_bytes(byte_list *out, const void *bytes, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		APPEND(out, ((const uint8_t *)bytes)[i]);
+}
+
+void put_zeros(byte_list *out, size_t count)
+{
+	put_number(out, 0, count);
+}
+
+void put_number(byte_list *out, uint64_t value, size_t size)
+{
+	for (; size; size--, value >>= 8)
+		APPEND(out, (uint8_t)value);
+}
+
+void add_words(word_list *words, const char *text)
+{
+	for (size_t length; *(text += strspn(text, " ")); text += length) {
+		length = strcspn(text, " ");
+		APPEND(words, format_text("%.*s", (int)length, text));
+	}
+}
+
+const char *last_part(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+byte_list read_file(const char *path)
+{
+	FILE *file = fopen(path, "rb");
+	byte_list bytes = { 0 };
+
+	if (!file)
+		fail("cannot open %s: %s", path, strerror(errno));
+	for (int byte; (byte = getc(file)) != EOF;)
+		APPEND(&bytes, (uint8_t)byte);
+	if (ferror(file))
+		fail("cannot read %s: %s", path, strerror(errno));
+	fclose(file);
+	return bytes;
+}
+
 FILE *create_file(const char *directory, const char *format, ...)
 {
 	va_list arguments;

@@ -23,6 +23,7 @@
 #define LAST(list) (&(list)->items[(list)->count - 1])
 
 typedef LIST(uint8_t) byte_list;
+typedef LIST(char *) word_list;
 
 /* The simulator is a test tool: every error ends it, with a message and exit code 1. */
 _Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -32,6 +33,19 @@ void *make_room(void *items, size_t count, size_t *capacity, size_t item_size)
 
 /* The caller frees the result. */
 char *format_text(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+void put_bytes(byte_list *out, const void *bytes, size_t count);
+void put_zeros(byte_list *out, size_t count);
+
+/* Little-endian, in any number of bytes. */
+void put_number(byte_list *out, uint64_t value, size_t size);
+
+/* Adds a copy of each word, which the caller frees. Blanks part them. */
+void add_words(word_list *words, const char *text);
+
+const char *last_part(const char *path);
+
+byte_list read_file(const char *path);
 
 FILE *create_file(const char *directory, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));

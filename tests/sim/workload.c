@@ -63,7 +63,7 @@ void workload_run(struct workload *workload, const struct options *options)
 	*workload = (struct workload){ .mappings.sysroot = options->sysroot };
 	for (;; word++, thread.run++) {
 		struct options one = *options;
-		LIST(char *) command = { 0 };
+		word_list command = { 0 };
 
 		while (!ends_command(*word, options))
 			APPEND(&command, *word++);

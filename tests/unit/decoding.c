@@ -24,26 +24,26 @@ struct session session_repeat(const char *snapshot, size_t size, unsigned damage
 {
 	struct session session = session_open(snapshot, NULL);
 	struct buffer *buffer = session.capture->buffers.items[0];
-	struct bytes once = read_file(buffer->blob->name), trace = { 0 };
-	uint32_t random = 1;
+	byte_list once = read_file(buffer->blob->name), trace = { 0 };
+	uint64_t random = 1;
 	struct blob *blob;
 
-	while (trace.list.count < size)
-		append(&trace, once.list.items, once.list.count);
-	for (size_t i = 0; damage && i < trace.list.count / damage; i++) {
-		random = random * 1664525 + 1013904223;
+	while (trace.count < size)
+		put_bytes(&trace, once.items, once.count);
+	for (size_t i = 0; damage && i < trace.count / damage; i++) {
+		size_t frame = (size_t)random_below(&random, trace.count / 16);
+
 		/* The odd bytes of a frame are data, whatever their value. */
-		trace.list.items[(random >> 8) % (trace.list.count / 16) * 16 + 3] =
-			(uint8_t)(random >> 24);
+		trace.items[16 * frame + 3] = (uint8_t)random_below(&random, 256);
 	}
 	ck_assert_ok(tcsi_blob_temporary("copies", &blob));
 	ck_assert_ok(tcsi_capture_own_blob(session.capture, blob));
-	ck_assert_ok(tcsi_blob_append(blob, trace.list.items, trace.list.count));
+	ck_assert_ok(tcsi_blob_append(blob, trace.items, trace.count));
 	buffer->blob = blob;
 	buffer->fragments.items[0].size = blob->size;
 	session.capture->dump.window_size = 1024;
-	free(once.list.items);
-	free(trace.list.items);
+	free(once.items);
+	free(trace.items);
 	return session;
 }
 
@@ -106,28 +106,4 @@ struct outcome read_all(struct tcs_decoder *decoder, size_t batch_size)
 	free(events);
 	ck_assert_ok(error);
 	return outcome;
-}
-
-void append(struct bytes *bytes, const void *more, size_t size)
-{
-	if (!size)
-		return;
-	if (!ARRAY_RESERVE(&bytes->list, size))
-		abort();
-	memcpy(bytes->list.items + bytes->list.count, more, size);
-	bytes->list.count += size;
-}
-
-struct bytes read_file(const char *path)
-{
-	FILE *file = fopen(path, "rb");
-	struct bytes bytes = { 0 };
-	uint8_t block[4096];
-	size_t size;
-
-	ck_assert_msg(file, "cannot open %s", path);
-	while ((size = fread(block, 1, sizeof(block), file)))
-		append(&bytes, block, size);
-	fclose(file);
-	return bytes;
 }

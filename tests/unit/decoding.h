@@ -34,11 +34,4 @@ struct outcome {
 
 struct outcome read_all(struct tcs_decoder *decoder, size_t batch_size);
 
-struct bytes {
-	ARRAY(uint8_t) list;
-};
-
-void append(struct bytes *bytes, const void *more, size_t size);
-struct bytes read_file(const char *path);
-
 #endif

@@ -5,6 +5,6 @@
 #include "decoding.h"
 
 /* The bytes of trace ID 0x10, framed. Every port has an FSYNC before each seventh frame. */
-struct bytes frame_as(enum tcs_framing framing, const struct bytes *stream);
+byte_list frame_as(enum tcs_framing framing, const byte_list *stream);
 
 #endif

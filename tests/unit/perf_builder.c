@@ -37,29 +37,13 @@ void begin_file(uint64_t sample_type, uint64_t flags)
 	perf.id = 1;
 }
 
-void put(struct bytes *bytes, const void *data, size_t size)
-{
-	if (!size)
-		return;
-	if (!ARRAY_RESERVE(bytes, size))
-		abort();
-	memcpy(bytes->items + bytes->count, data, size);
-	bytes->count += size;
-}
-
-void put_number(struct bytes *bytes, uint64_t value, size_t size)
-{
-	for (; size; size--, value >>= 8)
-		put(bytes, &(uint8_t){ (uint8_t)value }, 1);
-}
-
-static void put_words(struct bytes *bytes, const uint64_t *words, size_t count)
+static void put_words(byte_list *bytes, const uint64_t *words, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		put_number(bytes, words[i], 8);
 }
 
-void put_attr(struct bytes *bytes, uint32_t type, uint64_t sample_type, uint64_t flags)
+void put_attr(byte_list *bytes, uint32_t type, uint64_t sample_type, uint64_t flags)
 {
 	put_words(bytes, WORDS(PAIR(type, ATTR_SIZE), 0, 1, sample_type, 0));
 	put_number(bytes, flags | 1 << 18, ATTR_SIZE - 40);
@@ -76,17 +60,17 @@ void at(uint64_t time, int cpu, int pid, int tid)
 void record_bytes(uint32_t type, unsigned misc, const void *body, size_t size)
 {
 	put_number(&perf.data, PAIR(type, misc | (size + 8) << 16), 8);
-	put(&perf.data, body, size);
+	put_bytes(&perf.data, body, size);
 }
 
 void record(uint32_t type, unsigned misc, const uint64_t *words, size_t count, const char *text)
 {
 	uint64_t fields = type < 64 ? perf.sample_type : 0;
-	struct bytes body = { 0 };
+	byte_list body = { 0 };
 
 	put_words(&body, words, count);
 	if (text) {
-		put(&body, text, strlen(text));
+		put_bytes(&body, text, strlen(text));
 		put_number(&body, 0, 8 - strlen(text) % 8);
 	}
 	put_number(&body, PAIR(perf.pid, perf.tid), fields & 2 ? 8 : 0);
@@ -100,7 +84,7 @@ void record(uint32_t type, unsigned misc, const uint64_t *words, size_t count, c
 /* Version 2, with the unused-ID flag of tools/perf/util/cs-etm.h before Linux 6.12. */
 void etm4_cpus(unsigned count)
 {
-	struct bytes body = { 0 };
+	byte_list body = { 0 };
 
 	put_words(&body, WORDS(3, 2, PAIR(count, PMU_TYPE), 0));
 	for (unsigned cpu = 0; cpu < count; cpu++)
@@ -141,16 +125,16 @@ void forks(int pid, int tid)
 
 void assemble_perf(void)
 {
-	struct bytes *file = &perf.file;
+	byte_list *file = &perf.file;
 	uint64_t bitmap[4] = { 0 }, start = 112 + ATTR_SIZE + 16, next = start + perf.data.count;
 
 	file->count = 0;
-	put(file, "PERFILE2", 8);
+	put_bytes(file, "PERFILE2", 8);
 	if (perf.pipe) {
 		put_words(file, WORDS(16, PAIR(64, (ATTR_SIZE + 16) << 16)));
 		put_attr(file, PMU_TYPE, perf.sample_type, perf.flags);
 		put_number(file, 1, 8);
-		put(file, perf.data.items, perf.data.count);
+		put_bytes(file, perf.data.items, perf.data.count);
 		return;
 	}
 	for (unsigned i = 0; i < 256; i++) {
@@ -163,12 +147,12 @@ void assemble_perf(void)
 	put_number(file, 1, 8);
 	put_attr(file, PMU_TYPE, perf.sample_type, perf.flags);
 	put_words(file, WORDS(104, 8));
-	put(file, perf.data.items, perf.data.count);
+	put_bytes(file, perf.data.items, perf.data.count);
 	for (unsigned i = 0; i < 256 && !perf.killed; next += perf.features[i++].count)
 		if (perf.features[i].count)
 			put_words(file, WORDS(next, perf.features[i].count));
 	for (unsigned i = 0; i < 256 && !perf.killed; i++)
-		put(file, perf.features[i].items, perf.features[i].count);
+		put_bytes(file, perf.features[i].items, perf.features[i].count);
 }
 
 struct tcs_error *read_assembled(void)

@@ -19,13 +19,8 @@
 #define WORDS(...) (const uint64_t[]){ __VA_ARGS__ }, COUNT_OF(((const uint64_t[]){ __VA_ARGS__ }))
 #define PAIR(low, high) ((uint32_t)(low) | (uint64_t)(high) << 32)
 
-struct bytes {
-	uint8_t *items;
-	size_t count, capacity;
-};
-
 struct builder {
-	struct bytes data, features[256], file;
+	byte_list data, features[256], file;
 	uint64_t sample_type, flags;
 	bool pipe, killed;
 
@@ -43,9 +38,7 @@ extern struct builder perf;
 void begin_file(uint64_t sample_type, uint64_t flags);
 void end_file(void);
 
-void put(struct bytes *bytes, const void *data, size_t size);
-void put_number(struct bytes *bytes, uint64_t value, size_t size);
-void put_attr(struct bytes *bytes, uint32_t type, uint64_t sample_type, uint64_t flags);
+void put_attr(byte_list *bytes, uint32_t type, uint64_t sample_type, uint64_t flags);
 
 void at(uint64_t time, int cpu, int pid, int tid);
 void record_bytes(uint32_t type, unsigned misc, const void *body, size_t size);

@@ -11,7 +11,7 @@ void assert_ok(struct tcs_error *error, const char *file, int line)
 	ck_assert_msg(!error, "%s:%d: %s", file, line, error ? tcs_error_message(error) : "");
 }
 
-void assert_fails(struct tcs_error *error, enum tcs_error_code code, const char *text,
+void assert_fails(struct tcs_error *error, enum tcs_error_kind code, const char *text,
 		  const char *file, int line)
 {
 	ck_assert_msg(error, "%s:%d: no error, expected \"%s\"", file, line, text);

@@ -30,7 +30,7 @@ START_TEST(one_pass_serves_several_scopes)
 	const char *include[] = { glob, NULL };
 	struct tcs_coverage_settings settings = { .size = sizeof(settings), .include = include };
 	struct tcs_coverage *all, *some;
-	const struct tcs_coverage_total *lines;
+	const struct tcs_coverage_count *lines;
 	char *text;
 
 	ck_assert_ok(tcs_coverage_new(session.decoder, NULL, &all));

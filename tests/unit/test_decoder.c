@@ -13,13 +13,13 @@
 /* QEMU's count, from lines of "ID COUNT HASH". */
 static uint64_t true_count(const char *path)
 {
-	struct bytes text = read_file(source_path(path));
+	byte_list text = read_file(source_path(path));
 	uint64_t total = 0;
 
-	append(&text, "", 1);
-	for (char *line = (char *)text.list.items; *line; line = strchr(line, '\n') + 1)
+	put_bytes(&text, "", 1);
+	for (char *line = (char *)text.items; *line; line = strchr(line, '\n') + 1)
 		total += strtoull(strchr(line, ' '), NULL, 10);
-	free(text.list.items);
+	free(text.items);
 	return total;
 }
 
@@ -102,14 +102,14 @@ END_TEST
 START_TEST(new_trace_from_memory_reuses_the_blocks)
 {
 	struct session session = session_open(NULL, SORT_ELF);
-	struct bytes trace = read_file(source_path(SORT_TRACE));
+	byte_list trace = read_file(source_path(SORT_TRACE));
 	const struct block_table *table = NULL;
 	size_t blocks = 0;
 
 	for (int round = 0; round < 3; round++) {
 		tcs_capture_clear_trace(session.capture);
-		ck_assert_ok(tcs_capture_add_bytes(session.capture, "memory", trace.list.items,
-						   trace.list.count));
+		ck_assert_ok(
+			tcs_capture_add_bytes(session.capture, "memory", trace.items, trace.count));
 		tcs_decoder_reset(session.decoder);
 		ck_assert_uint_eq(session.decoder->block_cache.count, round ? 1 : 0);
 		ck_assert_uint_eq(counted(session.decoder), true_count("fixtures/sort/truth.txt"));
@@ -122,7 +122,7 @@ START_TEST(new_trace_from_memory_reuses_the_blocks)
 		ck_assert_uint_eq(table->blocks.count, blocks);
 	}
 	session_close(&session);
-	free(trace.list.items);
+	free(trace.items);
 }
 END_TEST
 
@@ -168,6 +168,67 @@ START_TEST(a_pass_is_made_once)
 			  true_count("fixtures/sort/truth.txt"));
 	ck_assert_uint_eq(read_all(session.decoder, 64).events, 0);
 	session_close(&session);
+}
+END_TEST
+
+/* Or it would be of the rest of the trace only, or of none. */
+START_TEST(what_needs_order_refuses_a_begun_pass)
+{
+
+	struct session session = session_open(source_path(SORT_TRACE), SORT_ELF);
+	struct tcs_call_graph *graph = (void *)&session;
+	FILE *stream = tmpfile();
+	struct tcs_event event;
+	size_t count;
+
+	if (_i == 0)
+		ck_assert_ok(tcs_decoder_read(session.decoder, &event, sizeof(event), 1, &count));
+	else if (_i == 1)
+		read_all(session.decoder, 64);
+	else
+		ck_assert_ok(tcs_decoder_count(session.decoder));
+	for (enum tcs_format format = 0; format <= TCS_FORMAT_HTML; format++) {
+		struct tcs_output output = { .size = sizeof(output), .format = format };
+
+		if (format == TCS_FORMAT_SUMMARY || format == TCS_FORMAT_FLAT ||
+		    format == TCS_FORMAT_ANNOTATE)
+			continue;
+
+		ck_assert_fails(tcs_write(session.decoder, &output, stream), TCS_ERROR_ARGUMENT,
+				"tcs_decoder_reset");
+	}
+	ck_assert_int_eq(ftell(stream), 0);
+	ck_assert_fails(tcs_call_graph_new(session.decoder, NULL, 0, &graph), TCS_ERROR_ARGUMENT,
+			"tcs_decoder_reset");
+	ck_assert_ptr_null(graph);
+	fclose(stream);
+	session_close(&session);
+}
+END_TEST
+
+START_TEST(only_a_pass_that_succeeds_is_complete)
+{
+	struct session session = session_open(source_path(SORT_TRACE), SORT_ELF);
+
+	ck_assert(!tcs_decoder_health(session.decoder)->complete);
+	ck_assert_ok(tcs_decoder_count(session.decoder));
+	ck_assert(tcs_decoder_health(session.decoder)->complete);
+	tcs_decoder_reset(session.decoder);
+	ck_assert(!tcs_decoder_health(session.decoder)->complete);
+	ck_assert_ok(tcs_decoder_select(session.decoder, TCS_SELECT_TID, 4));
+	ck_assert_fails(tcs_decoder_count(session.decoder), TCS_ERROR_NOTHING_DECODED, "thread");
+	ck_assert(!tcs_decoder_health(session.decoder)->complete);
+	session_close(&session);
+}
+END_TEST
+
+START_TEST(the_headers_have_the_version_of_the_library)
+{
+	char *version =
+		format_text("%d.%d.%d", TCS_VERSION_MAJOR, TCS_VERSION_MINOR, TCS_VERSION_PATCH);
+
+	ck_assert_str_eq(version, tcs_version());
+	free(version);
 }
 END_TEST
 
@@ -232,6 +293,9 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, counts_survive_being_moved_out_for_room);
 	tcase_add_test(tests, verify_notices_a_wrong_block);
 	tcase_add_test(tests, a_pass_is_made_once);
+	tcase_add_loop_test(tests, what_needs_order_refuses_a_begun_pass, 0, 3);
+	tcase_add_test(tests, only_a_pass_that_succeeds_is_complete);
+	tcase_add_test(tests, the_headers_have_the_version_of_the_library);
 	tcase_add_test(tests, gaps_come_before_the_error_that_nothing_decoded);
 	tcase_add_test(tests, captures_decode_on_several_threads);
 }

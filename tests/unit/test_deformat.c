@@ -13,12 +13,11 @@ static uint8_t trace[FRAME_COUNT * FRAME_SIZE];
 /* One even byte in about every `rarity` is an ID. */
 static void make_frames(unsigned rarity)
 {
-	uint32_t random = rarity;
+	uint64_t random = rarity;
 
 	for (size_t i = 0; i < sizeof(trace); i++) {
-		random = random * 1664525 + 1013904223;
-		trace[i] = (uint8_t)(random >> 24);
-		if (i % 2 == 0 && i && (random >> 8 & 0xffff) % rarity)
+		trace[i] = (uint8_t)random_below(&random, 256);
+		if (i % 2 == 0 && i && random_below(&random, rarity))
 			trace[i] &= 0xfe;
 		else if (i % 2 == 0)
 			trace[i] = (uint8_t)(trace[i] % ID_COUNT << 1 | 1);

@@ -6,104 +6,71 @@
 
 #include "decoding.h"
 #include "frame/stream.h"
+#include "framings.h"
 
 #define ELF "fixtures/sort/sort"
 #define COPIES 12
 
 static const uint8_t fsync_pattern[] = { 0xff, 0xff, 0xff, 0x7f };
 
-static struct bytes frames(void)
+static byte_list frames(void)
 {
-	struct bytes once = read_file(source_path("fixtures/sort/trace.bin")), all = { 0 };
+	byte_list once = read_file(source_path("fixtures/sort/trace.bin")), all = { 0 };
 
 	for (int i = 0; i < COPIES; i++)
-		append(&all, once.list.items, once.list.count);
-	free(once.list.items);
-	ck_assert_uint_gt(all.list.count, 2 * WINDOW_SIZE);
+		put_bytes(&all, once.items, once.count);
+	free(once.items);
+	ck_assert_uint_gt(all.count, 2 * WINDOW_SIZE);
 	return all;
 }
 
-static struct bytes unformatted(const struct bytes *framed)
+static byte_list unformatted(const byte_list *framed)
 {
 	struct frame_byte bytes[FRAME_DATA];
-	struct bytes result = { 0 };
+	byte_list result = { 0 };
 	uint8_t id = 0;
 
-	for (size_t at = 0; at < framed->list.count; at += FRAME_SIZE) {
-		unsigned count = tcsi_frame_unpack(framed->list.items + at, &id, bytes);
+	for (size_t at = 0; at < framed->count; at += FRAME_SIZE) {
+		unsigned count = tcsi_frame_unpack(framed->items + at, &id, bytes);
 
 		for (unsigned i = 0; i < count; i++)
-			append(&result, &bytes[i].value, bytes[i].id == 0x10);
+			put_bytes(&result, &bytes[i].value, bytes[i].id == 0x10);
 	}
 	return result;
 }
 
-static struct bytes through_tpiu(const struct bytes *framed)
-{
-	struct bytes result = { 0 };
-
-	append(&result, "\x12\x34\x56", 3);
-	for (size_t at = 0; at < framed->list.count; at += 2) {
-		if (at % (7 * FRAME_SIZE) == 0)
-			append(&result, fsync_pattern, 4);
-		if (at % 22 == 6)
-			append(&result, fsync_pattern + 2, 2);
-		append(&result, framed->list.items + at, 2);
-	}
-	return result;
-}
-
-static struct bytes through_dstream(const struct bytes *framed)
-{
-	struct bytes port = through_tpiu(framed), result = { 0 };
-
-	for (size_t at = 0; at < port.list.count; at += 504) {
-		append(&result, port.list.items + at, MIN(504, port.list.count - at));
-		append(&result, "\x21\x43\x65\x07\x09\xcb\xed\x0f",
-		       at + 504 <= port.list.count ? 8 : 0);
-	}
-	free(port.list.items);
-	return result;
-}
-
-static struct outcome decode(const struct bytes *trace, enum tcs_framing framing,
+static struct outcome decode(const byte_list *trace, enum tcs_framing framing,
 			     struct tcs_health *health)
 {
 	struct session session = session_open(NULL, ELF);
 	struct outcome outcome;
 
 	ck_assert_ok(tcs_capture_set_framing(session.capture, framing));
-	ck_assert_ok(tcs_capture_add_bytes(session.capture, "trace", trace->list.items,
-					   trace->list.count));
+	ck_assert_ok(tcs_capture_add_bytes(session.capture, "trace", trace->items, trace->count));
 	outcome = read_all(session.decoder, 512);
 	*health = *tcs_decoder_health(session.decoder);
 	session_close(&session);
 	return outcome;
 }
 
-static const struct {
-	struct bytes (*make)(const struct bytes *framed);
-	enum tcs_framing framing;
-} framings[] = {
-	{ unformatted, TCS_FRAMING_NONE },
-	{ through_tpiu, TCS_FRAMING_TPIU },
-	{ through_dstream, TCS_FRAMING_DSTREAM },
-};
+static const enum tcs_framing framings[] = { TCS_FRAMING_NONE, TCS_FRAMING_TPIU,
+					     TCS_FRAMING_DSTREAM };
 
 START_TEST(framing_changes_no_range)
 {
-	struct bytes framed = frames(), other = framings[_i].make(&framed);
+	byte_list framed = frames(), stream = unformatted(&framed),
+		  other = frame_as(framings[_i], &stream);
 	struct tcs_health health;
 	struct outcome expected = decode(&framed, TCS_FRAMING_AUTO, &health);
 
 	ck_assert_uint_eq(expected.instructions, COPIES * 102906);
-	ck_assert_uint_eq(decode(&other, framings[_i].framing, &health).path_digest,
-			  expected.path_digest);
+	ck_assert_uint_eq(decode(&other, framings[_i], &health).path_digest, expected.path_digest);
 	ck_assert_uint_eq(decode(&other, TCS_FRAMING_AUTO, &health).path_digest,
 			  expected.path_digest);
 	ck_assert(health.complete);
-	free(framed.list.items);
-	free(other.list.items);
+	free(framed.items);
+	free(stream.items);
+	free(other.items);
 }
 END_TEST
 
@@ -128,37 +95,37 @@ END_TEST
 
 START_TEST(a_barrier_is_a_loss_except_at_the_start)
 {
-	struct bytes trace = frames();
-	size_t copy = trace.list.count / COPIES;
+	byte_list trace = frames();
+	size_t copy = trace.count / COPIES;
 	struct tcs_health health;
 	uint64_t wrapped;
 
 	for (size_t i = 0; i < FRAME_SIZE; i += 4)
-		memcpy(trace.list.items + i, fsync_pattern, 4);
+		memcpy(trace.items + i, fsync_pattern, 4);
 	wrapped = decode(&trace, TCS_FRAMING_AUTO, &health).instructions;
 	ck_assert_uint_lt(wrapped, COPIES * 102906);
 	ck_assert_uint_ge(wrapped, (COPIES - 1) * 102906);
 	ck_assert(health.complete);
 	ck_assert_uint_eq(health.gaps[TCS_GAP_BEFORE_SYNC], 1);
-	memcpy(trace.list.items + 5 * copy, trace.list.items, FRAME_SIZE);
+	memcpy(trace.items + 5 * copy, trace.items, FRAME_SIZE);
 	ck_assert_uint_eq(decode(&trace, TCS_FRAMING_AUTO, &health).instructions,
 			  wrapped - (COPIES * 102906 - wrapped));
 	ck_assert_uint_eq(health.gaps[TCS_GAP_LOST], 1);
 	ck_assert(!health.complete);
-	free(trace.list.items);
+	free(trace.items);
 }
 END_TEST
 
 START_TEST(a_partial_last_frame_is_a_loss)
 {
-	struct bytes trace = frames();
+	byte_list trace = frames();
 	struct tcs_health health;
 
-	trace.list.count -= 3 * FRAME_SIZE + 5;
+	trace.count -= 3 * FRAME_SIZE + 5;
 	ck_assert_uint_gt(decode(&trace, TCS_FRAMING_AUTO, &health).instructions,
 			  (COPIES - 1) * 102906);
 	ck_assert_uint_eq(health.gaps[TCS_GAP_LOST], 1);
-	free(trace.list.items);
+	free(trace.items);
 }
 END_TEST
 
@@ -167,7 +134,7 @@ START_TEST(offsets_beyond_four_gibibytes)
 {
 	const uint64_t base = (UINT64_C(5) << 30) - 4096;
 	struct session session = session_open(NULL, ELF);
-	struct bytes trace = read_file(source_path("fixtures/sort/trace.bin"));
+	byte_list trace = read_file(source_path("fixtures/sort/trace.bin"));
 	struct buffer *buffer;
 	struct blob *blob;
 	struct tcs_event event;
@@ -177,11 +144,11 @@ START_TEST(offsets_beyond_four_gibibytes)
 	ck_assert_ok(tcsi_blob_temporary("sparse", &blob));
 	ck_assert(lseek(blob->fd, (off_t)base, SEEK_SET) >= 0);
 	blob->size = base;
-	ck_assert_ok(tcsi_blob_append(blob, trace.list.items, trace.list.count));
+	ck_assert_ok(tcsi_blob_append(blob, trace.items, trace.count));
 	ck_assert_ok(tcsi_capture_add_buffer(session.capture, "sparse", blob, &buffer));
 	buffer->raw = true;
 	buffer->fragments.items[0].offset = base;
-	buffer->fragments.items[0].size = trace.list.count;
+	buffer->fragments.items[0].size = trace.count;
 	ck_assert_ok(tcs_decoder_set_engine(session.decoder, TCS_ENGINE_VERIFY));
 	do {
 		ck_assert_ok(tcs_decoder_read(session.decoder, &event, sizeof(event), 1, &count));
@@ -192,7 +159,7 @@ START_TEST(offsets_beyond_four_gibibytes)
 	ck_assert_uint_lt(last, blob->size);
 	ck_assert_uint_gt(last, blob->size - 64);
 	session_close(&session);
-	free(trace.list.items);
+	free(trace.items);
 }
 END_TEST
 

@@ -216,22 +216,22 @@ END_TEST
 
 START_TEST(source_lines_lose_their_endings)
 {
-	struct source_text *sources = tcsi_source_text_new();
+	struct source_text *sources = tcsi_source_text_new(NULL);
 
 	run("printf 'one\\r\\n\\nthree' >text && echo only >ended && mkfifo pipe");
 	run("echo first >huge && truncate -s 65M huge");
-	ck_assert_pstr_eq(tcsi_source_text_line(sources, "text", 1), "one");
+	ck_assert_pstr_eq(tcsi_source_text_line(sources, NULL, "text", 1), "one");
 	run("rm text");
-	ck_assert_pstr_eq(tcsi_source_text_line(sources, "text", 2), "");
-	ck_assert_pstr_eq(tcsi_source_text_line(sources, "text", 3), "three");
-	ck_assert_ptr_null(tcsi_source_text_line(sources, "text", 4));
-	ck_assert_ptr_null(tcsi_source_text_line(sources, "text", 0));
-	ck_assert_pstr_eq(tcsi_source_text_line(sources, "ended", 1), "only");
-	ck_assert_ptr_null(tcsi_source_text_line(sources, "ended", 2));
-	ck_assert_ptr_null(tcsi_source_text_line(sources, "missing", 1));
-	ck_assert_ptr_null(tcsi_source_text_line(sources, "src", 1));
-	ck_assert_ptr_null(tcsi_source_text_line(sources, "pipe", 1));
-	ck_assert_ptr_null(tcsi_source_text_line(sources, "huge", 1));
+	ck_assert_pstr_eq(tcsi_source_text_line(sources, NULL, "text", 2), "");
+	ck_assert_pstr_eq(tcsi_source_text_line(sources, NULL, "text", 3), "three");
+	ck_assert_ptr_null(tcsi_source_text_line(sources, NULL, "text", 4));
+	ck_assert_ptr_null(tcsi_source_text_line(sources, NULL, "text", 0));
+	ck_assert_pstr_eq(tcsi_source_text_line(sources, NULL, "ended", 1), "only");
+	ck_assert_ptr_null(tcsi_source_text_line(sources, NULL, "ended", 2));
+	ck_assert_ptr_null(tcsi_source_text_line(sources, NULL, "missing", 1));
+	ck_assert_ptr_null(tcsi_source_text_line(sources, NULL, "src", 1));
+	ck_assert_ptr_null(tcsi_source_text_line(sources, NULL, "pipe", 1));
+	ck_assert_ptr_null(tcsi_source_text_line(sources, NULL, "huge", 1));
 	tcsi_source_text_free(sources);
 }
 END_TEST

@@ -210,6 +210,8 @@ void add_tests(TCase *tests)
 		    ">/dev/null"))
 		tcase_add_loop_test(tests, inlines_of_clang_agree_with_llvm, 0,
 				    COUNT_OF(clang_builds));
+	else
+		puts("skipped: builds by Clang, which need clang, lld and llvm");
 	tcase_add_loop_test(tests, discarded_code_lends_no_scopes, 0, 2);
 	tcase_add_loop_test(tests, declarations_are_found_in_their_own_unit, 0, 2);
 	tcase_add_test(tests, a_module_has_scopes);

@@ -98,35 +98,34 @@ END_TEST
 static const uint8_t loop[] = { 0, 0, 0, 0xb4 };
 
 /* A sync, a timestamp before its cut point, and then that many bytes of three atoms each. */
-static void add_period(struct bytes *trace, unsigned ticks, size_t size)
+static void add_period(byte_list *trace, unsigned ticks, size_t size)
 {
 	static const uint8_t sync[] = { [11] = 0x80, 0x01, 0x00, 0x02 };
 	static const uint8_t start[] = { 0x85, 0x00, 0x08, 0, 0, 0, 0, 0, 0, 0x31 };
 
-	append(trace, sync, sizeof(sync));
-	append(trace, (uint8_t[]){ (uint8_t)(ticks | 0x80), (uint8_t)(ticks >> 7) }, 2);
-	append(trace, start, sizeof(start));
+	put_bytes(trace, sync, sizeof(sync));
+	put_bytes(trace, (uint8_t[]){ (uint8_t)(ticks | 0x80), (uint8_t)(ticks >> 7) }, 2);
+	put_bytes(trace, start, sizeof(start));
 	while (size--)
-		append(trace, "\xff", 1);
+		put_bytes(trace, "\xff", 1);
 }
 
-static struct session open_periods(const struct bytes *trace, size_t window_size)
+static struct session open_periods(const byte_list *trace, size_t window_size)
 {
 	struct session session = session_open(NULL, NULL);
 
 	ck_assert_ok(tcs_capture_set_framing(session.capture, TCS_FRAMING_NONE));
 	ck_assert_ok(tcs_capture_set_clock(session.capture, 1000000000));
 	ck_assert_ok(tcs_capture_add_code(session.capture, "loop", loop, sizeof(loop), 0x1000));
-	ck_assert_ok(tcs_capture_add_bytes(session.capture, "periods", trace->list.items,
-					   trace->list.count));
-	session.capture->dump.trace_size = trace->list.count;
+	ck_assert_ok(tcs_capture_add_bytes(session.capture, "periods", trace->items, trace->count));
+	session.capture->dump.trace_size = trace->count;
 	session.capture->dump.window_size = window_size;
 	return session;
 }
 
 START_TEST(clock_that_goes_back_near_the_end_is_noticed)
 {
-	struct bytes trace = { 0 };
+	byte_list trace = { 0 };
 	struct session session;
 
 	for (unsigned i = 0; i < 1000; i++)
@@ -136,14 +135,14 @@ START_TEST(clock_that_goes_back_near_the_end_is_noticed)
 			   (struct tcs_amount){ 5, TCS_UNIT_NANOSECONDS }));
 	ck_assert_uint_lt(session.decoder->findings.instructions, 1000);
 	session_close(&session);
-	free(trace.list.items);
+	free(trace.items);
 }
 END_TEST
 
 /* More events lie between two timestamps than are held to wait for one. */
 START_TEST(rare_timestamps_are_enough)
 {
-	struct bytes trace = { 0 };
+	byte_list trace = { 0 };
 	struct session session;
 
 	for (unsigned i = 1; i <= 8; i++)
@@ -152,7 +151,7 @@ START_TEST(rare_timestamps_are_enough)
 	ck_assert(compare(session.decoder, TCS_BOUND_FROM,
 			  (struct tcs_amount){ 6500, TCS_UNIT_NANOSECONDS }));
 	session_close(&session);
-	free(trace.list.items);
+	free(trace.items);
 }
 END_TEST
 

@@ -88,7 +88,7 @@ static void build_form(int form)
 	their_trace();
 	perf.pipe = form == PIPE;
 	perf.killed = form == KILLED;
-	put(&perf.features[6], "\10\0\0\0aarch64", 12);
+	put_bytes(&perf.features[6], "\10\0\0\0aarch64", 12);
 }
 
 /* Linux: tools/lib/perf/include/perf/event.h; zstd.c and synthetic-events.c in tools/perf/util. */
@@ -217,7 +217,7 @@ START_TEST(a_cut_file_keeps_what_it_has)
 
 START_TEST(each_event_has_its_own_trailer)
 {
-	struct bytes attr = { 0 };
+	byte_list attr = { 0 };
 
 	two_cpus();
 	their_trace();
@@ -242,11 +242,11 @@ START_TEST(simpleperf_splits_and_compresses)
 	size_t size;
 
 	begin_file(TIMED, 0);
-	put(&perf.features[129], "key\0value", 10);
+	put_bytes(&perf.features[129], "key\0value", 10);
 	at(0, 0, 7, 7);
 	map(0x1000, 0x1000, 0, "/first");
 	compress_records(81);
-	put(&perf.features[134], perf.data.items, perf.data.count);
+	put_bytes(&perf.features[134], perf.data.items, perf.data.count);
 	perf.data.count = 0;
 	record_bytes(32772, 0, "\1\200\0\0\0\0\23\0\7\0", 10);
 	record_bytes(32772, 0,
@@ -264,7 +264,7 @@ START_TEST(simpleperf_splits_and_compresses)
 			trace[i] = (uint8_t)((position + i) | 1);
 		size = ZSTD_compress(packed, sizeof(packed), trace, sizeof(trace), 1);
 		record(71, 0, WORDS(size, position, 0, 0, 0), NULL);
-		put(&perf.data, packed, size);
+		put_bytes(&perf.data, packed, size);
 	}
 	assert_outline("aux: 10@0 | 32 32;");
 	assert_holds(0, 1, 32);
@@ -301,7 +301,7 @@ START_TEST(refusals_say_why)
 {
 	begin_file(TIMED, 0);
 	comm("sampled", 0);
-	put(&perf.features[12], "\1\0\0\0\0\0\0\0\0\0\0\0\10\0\0\0cycles\0", 24);
+	put_bytes(&perf.features[12], "\1\0\0\0\0\0\0\0\0\0\0\0\10\0\0\0cycles\0", 24);
 	ck_assert_fails(read_built(), TCS_ERROR_FORMAT,
 			"(its events: cycles); record with 'perf record -e cs_etm//u");
 	memcpy(perf.file.items, "2ELIFREP", 8);
@@ -310,12 +310,6 @@ START_TEST(refusals_say_why)
 	ck_assert_fails(read_built(), TCS_ERROR_NOTHING_DECODED, "holds no trace");
 	record_bytes(11, 0, NULL, 0);
 	ck_assert_fails(read_built(), TCS_ERROR_FORMAT, "test.data: damaged at offset 448");
-}
-
-static uint32_t next_random(uint64_t *state)
-{
-	*state = *state * UINT64_C(6364136223846793005) + 1;
-	return (uint32_t)(*state >> 33);
 }
 
 static void assert_within_blobs(void)
@@ -337,20 +331,20 @@ static void assert_within_blobs(void)
 
 static void damage_repeatedly(unsigned rounds)
 {
-	struct bytes whole = { 0 };
+	byte_list whole = { 0 };
 	uint64_t state = perf.file.count;
 
-	put(&whole, perf.file.items, perf.file.count);
+	put_bytes(&whole, perf.file.items, perf.file.count);
 	while (rounds--) {
 		struct tcs_error *error;
 
 		perf.file.count = 0;
-		put(&perf.file, whole.items,
-		    rounds % 8 ? whole.count : 1 + next_random(&state) % whole.count);
+		put_bytes(&perf.file, whole.items,
+			  rounds % 8 ? whole.count : 1 + (size_t)random_below(&state, whole.count));
 		for (unsigned n = 0; n <= rounds % 4; n++) {
-			uint32_t value = next_random(&state);
+			uint64_t value = random_below(&state, 512);
 
-			perf.file.items[next_random(&state) % perf.file.count] =
+			perf.file.items[(size_t)random_below(&state, perf.file.count)] =
 				(uint8_t)(value & 256 ? value : -(value & 1));
 		}
 		error = read_assembled();
@@ -418,5 +412,5 @@ void add_tests(TCase *tests)
 	if (captures && access(captures, R_OK) == 0)
 		tcase_add_loop_test(tests, real_recordings_open, 0, COUNT_OF(real));
 	else
-		puts("SKIP: real recordings, because TRACECS_CAPTURES names no folder");
+		puts("skipped: real recordings, because TRACECS_CAPTURES names no folder");
 }

@@ -32,16 +32,15 @@ struct trial {
 	struct path truth;
 	ARRAY(size_t) cut_points; /* the first step after each */
 	enum tcs_framing framing;
-	struct bytes trace;
+	byte_list trace;
 };
 
 static size_t below(struct trial *trial, size_t limit)
 {
-	trial->random = trial->random * UINT64_C(6364136223846793005) + 1442695040888963407U;
-	return (size_t)(trial->random >> 33) % limit;
+	return (size_t)random_below(&trial->random, limit);
 }
 
-static struct path decode(struct trial *trial, const struct bytes *trace)
+static struct path decode(struct trial *trial, const byte_list *trace)
 {
 	struct session *session = &trial->session;
 	size_t batch = 1 + below(trial, below(trial, 2) ? 4 : 1000), count;
@@ -53,8 +52,7 @@ static struct path decode(struct trial *trial, const struct bytes *trace)
 	tcs_decoder_reset(session->decoder);
 	tcs_capture_clear_trace(session->capture);
 	session->capture->dump.window_size = 64 + below(trial, below(trial, 2) ? 64 : 4000);
-	ck_assert_ok(tcs_capture_add_bytes(session->capture, "trace", trace->list.items,
-					   trace->list.count));
+	ck_assert_ok(tcs_capture_add_bytes(session->capture, "trace", trace->items, trace->count));
 	while (!(error = tcs_decoder_read(session->decoder, events, sizeof(*events), batch,
 					  &count)) &&
 	       count)
@@ -76,7 +74,7 @@ static struct path decode(struct trial *trial, const struct bytes *trace)
 	ck_assert_ok(error);
 	path.complete = tcs_decoder_health(session->decoder)->complete;
 	path.bytes = tcsi_account_for_bytes(session->decoder);
-	ck_assert_uint_eq(bytes->total, trace->list.count);
+	ck_assert_uint_eq(bytes->total, trace->count);
 	ck_assert_uint_eq(bytes->decoded + bytes->padding + bytes->before_sync + bytes->lost +
 				  bytes->stale + bytes->other,
 			  bytes->total);
@@ -85,12 +83,12 @@ static struct path decode(struct trial *trial, const struct bytes *trace)
 	return path;
 }
 
-static struct bytes encode(struct trial *trial)
+static byte_list encode(struct trial *trial)
 {
 	static const struct trace_context user = { .aarch64 = true, .non_secure = true };
 	static const enum address_form forms[] = { ADDRESS_SHORTEST, ADDRESS_32, ADDRESS_64 };
 	struct packet_writer writer = { 0 };
-	struct bytes stream = { 0 };
+	byte_list stream = { 0 };
 	size_t due = 0;
 	bool indirect = false;
 
@@ -114,9 +112,9 @@ static struct bytes encode(struct trial *trial)
 			   step->branch <= TCS_BRANCH_RETURN;
 	}
 	packet_flush_atoms(&writer);
-	append(&stream, writer.bytes.items, writer.bytes.count);
+	put_bytes(&stream, writer.bytes.items, writer.bytes.count);
 	/* An Ignore packet, because a last atom packet of 0xff cannot be told from fill. */
-	append(&stream, "\x70", 1);
+	put_bytes(&stream, "\x70", 1);
 	free(writer.bytes.items);
 	return stream;
 }
@@ -126,15 +124,15 @@ static struct trial trial_begin(int seed)
 	struct trial trial = { .random = (uint64_t)seed,
 			       .session = session_open(NULL, ELF),
 			       .framing = (enum tcs_framing)(TCS_FRAMING_FRAMES + seed % 4) };
-	struct bytes fixture = read_file(source_path("fixtures/sort/trace.bin")), stream;
+	byte_list fixture = read_file(source_path("fixtures/sort/trace.bin")), stream;
 
 	trial.truth = decode(&trial, &fixture);
 	ck_assert_uint_ge(trial.truth.steps.count, RUN_LENGTH);
 	trial.truth.steps.count = RUN_LENGTH - below(&trial, 100);
 	stream = encode(&trial);
 	trial.trace = frame_as(trial.framing, &stream);
-	free(stream.list.items);
-	free(fixture.list.items);
+	free(stream.items);
+	free(fixture.items);
 	return trial;
 }
 
@@ -143,7 +141,7 @@ static void trial_end(struct trial *trial)
 	session_close(&trial->session);
 	free(trial->truth.steps.items);
 	free(trial->cut_points.items);
-	free(trial->trace.list.items);
+	free(trial->trace.items);
 }
 
 /* The first `head` and the last `tail` steps of the truth are at the two ends of the path. */
@@ -165,11 +163,11 @@ static void expect(const struct trial *trial, const struct path *path, size_t he
 }
 
 /* Frees the steps. */
-static struct path expect_all(struct trial *trial, const struct bytes *trace, const char *what)
+static struct path expect_all(struct trial *trial, const byte_list *trace, const char *what)
 {
 	struct path path = decode(trial, trace);
 
-	expect(trial, &path, trial->truth.steps.count, 0, what, trace->list.count);
+	expect(trial, &path, trial->truth.steps.count, 0, what, trace->count);
 	ck_assert_msg(path.steps.count == trial->truth.steps.count, "%s: invented steps", what);
 	ck_assert_msg(path.complete, "%s: incomplete", what);
 	free(path.steps.items);
@@ -206,12 +204,12 @@ START_TEST(fill_is_not_execution)
 {
 	static const char *const words[] = { "\0\0\0\0", "\xff\xff\xff\xff", "\xef\xbe\xad\xde" };
 	struct trial trial = trial_begin(_i);
-	size_t size = trial.trace.list.count;
+	size_t size = trial.trace.count;
 
 	for (size_t kind = 0; kind < COUNT_OF(words); kind++) {
-		trial.trace.list.count = size;
+		trial.trace.count = size;
 		for (size_t left = 16 + below(&trial, 30000); left; left--)
-			append(&trial.trace, words[kind], 4);
+			put_bytes(&trial.trace, words[kind], 4);
 		expect_all(&trial, &trial.trace, "fill");
 	}
 	trial_end(&trial);
@@ -225,7 +223,7 @@ START_TEST(noise_is_not_execution)
 	struct path path;
 
 	for (size_t i = 0; i < noise; i++)
-		append(&trial.trace, &(uint8_t){ (uint8_t)below(&trial, 256) }, 1);
+		put_bytes(&trial.trace, &(uint8_t){ (uint8_t)below(&trial, 256) }, 1);
 	path = decode(&trial, &trial.trace);
 	expect(&trial, &path, trial.truth.steps.count, 0, "noise", noise);
 	ck_assert_uint_eq(path.steps.count, trial.truth.steps.count);
@@ -241,13 +239,13 @@ END_TEST
 START_TEST(frames_begin_at_any_byte_however_late)
 {
 	struct trial trial = trial_begin(4 * _i);
-	struct bytes late = { 0 };
+	byte_list late = { 0 };
 
 	for (int i = 0; i < _i + (_i % 3 ? 0 : 300000); i++)
-		append(&late, "\x92", 1);
-	append(&late, trial.trace.list.items, trial.trace.list.count);
+		put_bytes(&late, "\x92", 1);
+	put_bytes(&late, trial.trace.items, trial.trace.count);
 	ck_assert_uint_ge(expect_all(&trial, &late, "late").bytes.before_sync, (size_t)_i);
-	free(late.list.items);
+	free(late.items);
 	trial_end(&trial);
 }
 END_TEST
@@ -255,23 +253,23 @@ END_TEST
 START_TEST(the_seam_of_a_circular_buffer_loses_nothing)
 {
 	struct trial trial = trial_begin(_i / 2 * 4 + _i % 2 * 3);
-	const uint8_t *bytes = trial.trace.list.items;
-	size_t size = trial.trace.list.count, older = 64 + 4 * below(&trial, size / 4 - 32);
-	struct bytes lying = { 0 };
+	const uint8_t *bytes = trial.trace.items;
+	size_t size = trial.trace.count, older = 64 + 4 * below(&trial, size / 4 - 32);
+	byte_list lying = { 0 };
 
 	/* A dump that begins with a sync is taken not to have wrapped. */
 	while (!bytes[older])
 		older -= 4;
-	append(&lying, bytes + older, size - older);
-	append(&lying, bytes, older);
+	put_bytes(&lying, bytes + older, size - older);
+	put_bytes(&lying, bytes, older);
 	tcs_capture_set_write_pointer(trial.session.capture, size - older);
 	expect_all(&trial, &lying, "wrapped");
-	lying.list.count = 0;
-	append(&lying, bytes, size);
-	append(&lying, bytes + 64, size - 64);
+	lying.count = 0;
+	put_bytes(&lying, bytes, size);
+	put_bytes(&lying, bytes + 64, size - 64);
 	tcs_capture_set_write_pointer(trial.session.capture, size);
 	ck_assert_uint_eq(expect_all(&trial, &lying, "older trace").bytes.stale, size - 64);
-	free(lying.list.items);
+	free(lying.items);
 	trial_end(&trial);
 }
 END_TEST
@@ -305,8 +303,8 @@ START_TEST(damage_stays_where_it_is)
 {
 	struct trial trial = trial_begin(_i);
 	struct path whole = decode(&trial, &trial.trace), path;
-	uint8_t *bytes = trial.trace.list.items;
-	size_t size = trial.trace.list.count;
+	uint8_t *bytes = trial.trace.items;
+	size_t size = trial.trace.count;
 
 	for (int i = 0; i < DAMAGES; i++) {
 		size_t place = below(&trial, size);
@@ -320,15 +318,14 @@ START_TEST(damage_stays_where_it_is)
 		free(path.steps.items);
 		bytes[place] ^= change;
 		if (head) {
-			path = decode(&trial, &(struct bytes){ { bytes, place, 0 } });
+			path = decode(&trial, &(byte_list){ bytes, place, 0 });
 			expect(&trial, &path, MAX(head, path.steps.count), 0, "cut after", place);
 			free(path.steps.items);
 		}
 		/* A probe saves whole blocks. */
 		place -= trial.framing == TCS_FRAMING_DSTREAM ? place % 512 : 0;
 		if (tail) {
-			path = decode(&trial,
-				      &(struct bytes){ { bytes + place, size - place, 0 } });
+			path = decode(&trial, &(byte_list){ bytes + place, size - place, 0 });
 			expect(&trial, &path, 0, MAX(tail, path.steps.count), "cut before", place);
 			free(path.steps.items);
 		}

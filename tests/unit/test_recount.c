@@ -56,7 +56,7 @@ static struct session open_dump(size_t fixture)
 	return session;
 }
 
-static struct session warm(size_t fixture, struct bytes *trace)
+static struct session warm(size_t fixture, byte_list *trace)
 {
 	struct session session = open_dump(fixture);
 
@@ -83,28 +83,28 @@ static void counts_as_new(struct tcs_decoder *decoder, size_t fixture, const uin
 	session_close(&fresh);
 }
 
-static size_t eighths(const struct bytes *trace, size_t count)
+static size_t eighths(const byte_list *trace, size_t count)
 {
-	return trace->list.count / FRAME_SIZE * count / 8 * FRAME_SIZE;
+	return trace->count / FRAME_SIZE * count / 8 * FRAME_SIZE;
 }
 
 START_TEST(each_trace_counts_alone)
 {
 	static const size_t lengths[] = { 8, 3, 7, 2, 8 };
-	struct bytes trace;
+	byte_list trace;
 	struct session session = warm((size_t)_i, &trace);
 
 	for (size_t i = 0; i < COUNT_OF(lengths); i++)
-		counts_as_new(session.decoder, (size_t)_i, trace.list.items,
+		counts_as_new(session.decoder, (size_t)_i, trace.items,
 			      eighths(&trace, lengths[i]));
 	session_close(&session);
-	free(trace.list.items);
+	free(trace.items);
 }
 END_TEST
 
 START_TEST(a_warm_decoder_does_not_allocate)
 {
-	struct bytes trace;
+	byte_list trace;
 	struct session session = warm((size_t)_i, &trace);
 	struct tcs_error *error = NULL;
 	size_t made[2];
@@ -112,7 +112,7 @@ START_TEST(a_warm_decoder_does_not_allocate)
 	for (size_t round = 0; round < COUNT_OF(made); round++) {
 		allocations = 0;
 		for (size_t length = 8; !error && length > 1; length--)
-			error = tcs_decoder_recount(session.decoder, trace.list.items,
+			error = tcs_decoder_recount(session.decoder, trace.items,
 						    eighths(&trace, length));
 		made[round] = allocations;
 		ck_assert_ok(error);
@@ -120,26 +120,26 @@ START_TEST(a_warm_decoder_does_not_allocate)
 	ck_assert_uint_gt(made[0], 0);
 	ck_assert_uint_eq(made[1], 0);
 	session_close(&session);
-	free(trace.list.items);
+	free(trace.items);
 }
 END_TEST
 
 START_TEST(another_cpu_and_damage)
 {
-	struct bytes trace;
+	byte_list trace;
 	struct session session = warm(0, &trace);
-	uint8_t *bytes = trace.list.items;
+	uint8_t *bytes = trace.items;
 
-	for (size_t i = 0; i < trace.list.count; i += 2)
+	for (size_t i = 0; i < trace.count; i += 2)
 		if (bytes[i] == (0x10 << 1 | 1))
 			bytes[i] = 0x16 << 1 | 1;
-	counts_as_new(session.decoder, 0, bytes, trace.list.count);
+	counts_as_new(session.decoder, 0, bytes, trace.count);
 	ck_assert_uint_eq(sums_of(session.decoder).instructions, SORT_INSTRUCTIONS);
 	ck_assert_int_eq(tcs_decoder_source_at(session.decoder, 1)->id, 0x16);
 	ck_assert_uint_eq(tcs_decoder_source_at(session.decoder, 1)->index, 1);
 
 	memset(bytes + eighths(&trace, 1), 0x70, FRAME_SIZE);
-	ck_assert_ok(tcs_decoder_recount(session.decoder, bytes, trace.list.count));
+	ck_assert_ok(tcs_decoder_recount(session.decoder, bytes, trace.count));
 	ck_assert(!tcs_decoder_health(session.decoder)->complete);
 	session_close(&session);
 	free(bytes);
@@ -148,17 +148,17 @@ END_TEST
 
 START_TEST(an_error_leaves_it_usable)
 {
-	struct bytes trace;
+	byte_list trace;
 	struct session session = warm(0, &trace);
 
 	ck_assert_fails(tcs_decoder_recount(session.decoder, NULL, 0), TCS_ERROR_NOTHING_DECODED,
 			"");
 	ck_assert_ptr_null(tcs_decoder_count_at(session.decoder, 0));
-	counts_as_new(session.decoder, 0, trace.list.items, trace.list.count);
+	counts_as_new(session.decoder, 0, trace.items, trace.count);
 	tcs_decoder_reset(session.decoder);
 	ck_assert_uint_eq(read_all(session.decoder, 100).instructions, SORT_INSTRUCTIONS);
 	session_close(&session);
-	free(trace.list.items);
+	free(trace.items);
 }
 END_TEST
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "../images/workshop.h"
-#include "analysis/syscalls.h"
+#include "analysis/stacks/syscalls.h"
 #include "image/space.h"
 
 START_TEST(tables_are_the_kernels)

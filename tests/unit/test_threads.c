@@ -218,6 +218,8 @@ void add_tests(TCase *tests)
 	if (access(snapshot_path(hardware[0]), F_OK) == 0)
 		tcase_add_loop_test(tests, hardware_trace_is_cut_between_fragments, 0,
 				    (int)COUNT_OF(hardware) * WORK_KINDS);
+	else
+		puts("skipped: hardware trace; set TRACECS_CAPTURES");
 	tcase_add_test(tests, pass_can_be_left_at_any_time);
 	tcase_add_loop_test(tests, progress_rises_and_ends_once, 0, 4);
 }

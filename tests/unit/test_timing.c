@@ -5,8 +5,8 @@
 
 #include <tracecs/latency.h>
 
-#include "analysis/histogram.h"
-#include "analysis/timeline.h"
+#include "analysis/timing/histogram.h"
+#include "analysis/timing/timeline.h"
 #include "decoding.h"
 
 static int compare_values(const void *left, const void *right)
@@ -18,14 +18,14 @@ START_TEST(the_percentile_is_within_a_hundredth)
 {
 	static const size_t counts[] = { 1, 99, 100, 101, 200, 100000 };
 	size_t count = counts[_i / 2];
-	uint64_t *values = calloc(count, sizeof(*values)), state = 88172645463325252, p99;
+	uint64_t *values = calloc(count, sizeof(*values)), state = 1, p99;
 	struct histogram histogram = { 0 };
 	struct bucket bounds;
 	bool ok = true;
 
 	for (size_t i = 0; i < count; i++) {
-		state = state * 6364136223846793005 + 1442695040888963407;
-		values[i] = state >> (_i % 2 ? state >> 20 & 63 : 56);
+		values[i] = random_below(&state, UINT64_MAX);
+		values[i] >>= _i % 2 ? random_below(&state, 64) : 56;
 		ok &= tcsi_histogram_add(&histogram, values[i], 1);
 	}
 	ck_assert(ok);

@@ -36,11 +36,6 @@ static inline bool extents_overlap(struct extent a, struct extent b)
 	return a.first <= b.last && b.first <= a.last;
 }
 
-static inline bool image_is_kernel(const struct tcs_image *image)
-{
-	return tcsi_image_is_unpatched_kernel(image) || tcsi_image_base(image) >> 63;
-}
-
 /* Starts over with what the sample holds now. These two are false when memory runs out. */
 bool tcsi_load_search_restart(struct load_search *search);
 

@@ -77,6 +77,11 @@ struct opened_file *tcsi_finder_mark(struct finder *finder, const char *path)
 	return identify(path, &identity) ? tcsi_table_get(&finder->opened, &identity) : NULL;
 }
 
+void tcsi_finder_add_read(struct finder *finder, const char *path)
+{
+	tcsi_finder_mark(finder, path);
+}
+
 bool tcsi_finder_reads(const struct finder *finder, const char *path)
 {
 	struct file_identity identity;

@@ -86,6 +86,9 @@ struct tcs_error *tcsi_finder_place(struct finder *finder, const struct wanted_c
 /* Names the functions of a copy of memory from the process's perf-PID.map, if there is one. */
 struct tcs_error *tcsi_finder_name_jit(struct finder *finder, int64_t pid, struct tcs_image *image);
 
+/* Counts a file among those that it has opened. */
+void tcsi_finder_add_read(struct finder *finder, const char *path);
+
 /* Whether the finder has opened the file that `path` names. */
 bool tcsi_finder_reads(const struct finder *finder, const char *path);
 

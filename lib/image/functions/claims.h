@@ -37,6 +37,10 @@ bool tcsi_claim_stubs(const struct tcs_image *image, const struct claims *symbol
 		      struct claims *stubs);
 bool tcsi_claim_unwind(const struct elf_file *file, struct claims *entries);
 
+/* The symbols at a named function's start. The image owns them. False when memory runs out. */
+bool tcsi_function_symbols(const struct tcs_image *image, const struct tcs_function *function,
+			   struct claims *symbols);
+
 /* A run of code after overlaps are settled; CLAIM_NONE where nothing describes it. */
 struct tile {
 	uint64_t start;

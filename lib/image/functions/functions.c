@@ -29,6 +29,7 @@ struct function_table {
 	struct tiles tiles;
 	struct detail *details; /* one for each tile */
 	struct guesser *guesser;
+	struct claims symbols; /* with all aliases; read on first use */
 };
 
 /* Demangles up to the first of `stops` and keeps the rest. NULL if the name is not C++. */
@@ -178,6 +179,25 @@ const struct tcs_function *tcsi_image_function(struct tcs_image *image, uint64_t
 	return function ? &function->public : NULL;
 }
 
+bool tcsi_function_symbols(const struct tcs_image *image, const struct tcs_function *function,
+			   struct claims *symbols)
+{
+	struct claims *all = &image->functions->symbols;
+	size_t first, end;
+
+	if (function->origin != TCS_FUNCTION_SYMBOL)
+		return true;
+	if (!all->items && !(ARRAY_RESERVE(all, 1) && tcsi_claim_symbols(image, all))) {
+		all->count = 0;
+		return false;
+	}
+	end = COUNT_UP_TO(all, function->start);
+	for (first = end; first && all->items[first - 1].start == function->start;)
+		first--;
+	*symbols = (struct claims){ .items = all->items + first, .count = end - first };
+	return true;
+}
+
 void tcsi_function_table_free(struct function_table *table)
 {
 	if (!table)
@@ -192,6 +212,7 @@ void tcsi_function_table_free(struct function_table *table)
 		free(detail->whole);
 	}
 	tcsi_guesser_free(table->guesser);
+	free(table->symbols.items);
 	free(table->details);
 	free(table->tiles.items);
 	free(table);

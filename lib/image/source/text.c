@@ -7,24 +7,36 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "image/find/finder.h"
 #include "util/array.h"
 #include "util/files.h"
 
 /* Paths come from DWARF and may name anything. SQLite's amalgamation is 9 MiB. */
 #define SIZE_LIMIT (64 << 20)
 
+/* A checkout or an unpacking writes sources and binaries in any order. */
+#define SLACK_SECONDS 10
+
 /* A file that cannot be read is remembered too, as one without lines. */
 struct source_file {
 	const char *path;
 	char *text;
 	ARRAY(const char *) lines;
+	time_t changed;
+	const struct tcs_image *compared; /* the last whose age it was compared with */
+	bool newer;
 	char path_text[];
+};
+
+struct file_list {
+	size_t count;
+	const char *first;
 };
 
 struct source_text {
 	void *files; /* a tsearch tree */
-	size_t missing;
-	const char *first_missing;
+	struct finder *finder;
+	struct file_list missing, newer;
 };
 
 static int compare_files(const void *a, const void *b)
@@ -42,7 +54,7 @@ static void free_file(void *pointer)
 }
 
 /* The contents, with room for one more byte. */
-static char *read_text(const char *path, size_t *size)
+static char *read_text(const char *path, size_t *size, time_t *changed)
 {
 	struct stat status;
 	ssize_t count = 1;
@@ -51,6 +63,7 @@ static char *read_text(const char *path, size_t *size)
 
 	if (stat(path, &status) || status.st_size > SIZE_LIMIT)
 		return NULL;
+	*changed = status.st_mtime;
 	descriptor = tcsi_open_regular(path);
 	if (descriptor < 0)
 		return NULL;
@@ -85,7 +98,13 @@ static void split_lines(struct source_file *file, size_t size)
 	}
 }
 
-static const struct source_file *find_file(struct source_text *sources, const char *path)
+static void list_file(struct file_list *list, const char *path)
+{
+	if (!list->count++)
+		list->first = path;
+}
+
+static struct source_file *find_file(struct source_text *sources, const char *path)
 {
 	struct source_file key = { .path = path };
 	struct source_file **known = tfind(&key, &sources->files, compare_files);
@@ -99,21 +118,39 @@ static const struct source_file *find_file(struct source_text *sources, const ch
 	if (!file)
 		return NULL;
 	file->path = memcpy(file->path_text, path, size);
-	file->text = read_text(path, &size);
+	file->text = read_text(path, &size, &file->changed);
 	if (file->text)
 		split_lines(file, size);
 	if (!tsearch(file, &sources->files, compare_files)) {
 		free_file(file);
 		return NULL;
 	}
-	if (!file->text && !sources->missing++)
-		sources->first_missing = file->path;
+	if (!file->text)
+		list_file(&sources->missing, file->path);
+	else if (sources->finder)
+		tcsi_finder_add_read(sources->finder, path);
 	return file;
 }
 
-struct source_text *tcsi_source_text_new(void)
+static void compare_ages(struct source_text *sources, struct source_file *file,
+			 const struct tcs_image *image)
 {
-	return calloc(1, sizeof(struct source_text));
+	struct stat built;
+
+	file->compared = image;
+	file->newer = !stat(tcs_image_path(image), &built) &&
+		      file->changed - SLACK_SECONDS > built.st_mtime;
+	if (file->newer)
+		list_file(&sources->newer, file->path);
+}
+
+struct source_text *tcsi_source_text_new(struct finder *finder)
+{
+	struct source_text *sources = calloc(1, sizeof(*sources));
+
+	if (sources)
+		sources->finder = finder;
+	return sources;
 }
 
 void tcsi_source_text_free(struct source_text *sources)
@@ -123,10 +160,13 @@ void tcsi_source_text_free(struct source_text *sources)
 	free(sources);
 }
 
-const char *tcsi_source_text_line(struct source_text *sources, const char *path, unsigned line)
+const char *tcsi_source_text_line(struct source_text *sources, const struct tcs_image *image,
+				  const char *path, unsigned line)
 {
-	const struct source_file *file = find_file(sources, path);
+	struct source_file *file = find_file(sources, path);
 
+	if (file && file->text && image && image != file->compared && !file->newer)
+		compare_ages(sources, file, image);
 	return file && line && line <= file->lines.count ? file->lines.items[line - 1] : NULL;
 }
 
@@ -141,5 +181,12 @@ void tcsi_note_missing_sources(struct notes *notes, size_t count, const char *fi
 
 void tcsi_source_text_note(const struct source_text *sources, struct notes *notes)
 {
-	tcsi_note_missing_sources(notes, sources->missing, sources->first_missing);
+	size_t newer = sources->newer.count;
+
+	tcsi_note_missing_sources(notes, sources->missing.count, sources->missing.first);
+	if (newer)
+		tcsi_note(notes,
+			  "%s%s newer than the binary, so the text shown may not be what was "
+			  "compiled",
+			  sources->newer.first, newer > 1 ? " and other sources are" : " is");
 }

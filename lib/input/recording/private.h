@@ -32,7 +32,7 @@ struct thread_span {
 	const char *command;
 };
 
-struct thread {
+struct recorded_thread {
 	int64_t tid;
 	ARRAY(struct thread_span) spans;
 };

@@ -12,7 +12,7 @@ struct recording *tcsi_recording_new(void)
 	struct recording *recording = calloc(1, sizeof(*recording));
 
 	if (recording) {
-		recording->threads = TABLE_OF(struct thread, int64_t);
+		recording->threads = TABLE_OF(struct recorded_thread, int64_t);
 		recording->only_thread = -1;
 	}
 	return recording;
@@ -24,7 +24,7 @@ void tcsi_recording_free(struct recording *recording)
 		return;
 
 	for (size_t i = 0; i < recording->threads.count; i++)
-		free(((struct thread *)table_entry(&recording->threads, i))->spans.items);
+		free(((struct recorded_thread *)table_entry(&recording->threads, i))->spans.items);
 	for (size_t i = 0; i < recording->maps.count; i++)
 		free(recording->maps.items[i]);
 	for (size_t i = 0; i < recording->programs.count; i++) {
@@ -124,7 +124,7 @@ static void consider_span(struct choice *choice, const struct thread_span *span,
 struct thread_view tcsi_recording_thread(const struct recording *recording, int64_t tid,
 					 uint64_t from, uint64_t to)
 {
-	const struct thread *thread = tcsi_table_find(&recording->threads, &tid);
+	const struct recorded_thread *thread = tcsi_table_find(&recording->threads, &tid);
 	struct choice choice = { .view.pid = -1, .tid = tid, .numbered = recording->numbered };
 	size_t first, last;
 

@@ -44,7 +44,7 @@ static struct program *program_of(struct replay *replay, int64_t pid)
 
 static struct thread_span *last_span(const struct replay *replay, int64_t tid)
 {
-	const struct thread *thread = tcsi_table_find(&replay->recording->threads, &tid);
+	const struct recorded_thread *thread = tcsi_table_find(&replay->recording->threads, &tid);
 
 	return thread && thread->spans.count ? &thread->spans.items[thread->spans.count - 1] : NULL;
 }
@@ -53,7 +53,7 @@ static bool begin_span(struct replay *replay, const struct task_event *event,
 		       struct program *program, const char *command)
 {
 	int64_t tid = event->tid;
-	struct thread *thread = tcsi_table_get(&replay->recording->threads, &tid);
+	struct recorded_thread *thread = tcsi_table_get(&replay->recording->threads, &tid);
 
 	if (!thread || !program)
 		return false;
@@ -107,7 +107,7 @@ static bool on_name(struct replay *replay, const struct task_event *event)
 static bool on_exec(struct replay *replay, const struct task_event *event)
 {
 	int64_t tid = event->tid;
-	struct thread *thread = tcsi_table_find(&replay->recording->threads, &tid);
+	struct recorded_thread *thread = tcsi_table_find(&replay->recording->threads, &tid);
 
 	if (thread && replay->before_trace)
 		thread->spans.count = 0;
@@ -227,7 +227,7 @@ struct tcs_error *tcsi_recording_replay(struct recording *recording, struct hist
 	recording->only_process = only_process(recording);
 	if (recording->threads.count == 1)
 		recording->only_thread =
-			((struct thread *)table_entry(&recording->threads, 0))->tid;
+			((struct recorded_thread *)table_entry(&recording->threads, 0))->tid;
 	ok = ok && list_maps(recording) && tcsi_recording_find_turns(recording, history) &&
 	     tcsi_recording_find_absences(recording, history);
 	return ok ? NULL : tcsi_error_memory();

@@ -63,6 +63,7 @@ struct tcs_error *tcs_remote_new(const struct tcs_remote_settings *settings,
 	struct tcs_remote *made = calloc(1, sizeof(*made));
 	struct tcs_error *error;
 
+	*remote = NULL;
 	if (!made)
 		return tcsi_error_memory();
 	error = copy_settings(&made->settings, settings);

@@ -1,0 +1,448 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* Turns the collected tree into the sorted stacks and frames that reports read. */
+#include "analysis/graph/call_tree.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/pieces.h"
+#include "analysis/stacks/stacks.h"
+#include "decode/decoder.h"
+#include "util/sized.h"
+
+/* What is known of each node. */
+struct sum {
+	uint64_t self, total, calls;
+	uint32_t kept; /* its node in the tree that is kept; NO_NODE if it is cut away */
+	uint32_t first_child, next_sibling;
+	uint32_t stack;
+};
+
+struct builder {
+	struct call_tree tree;
+	struct tcs_call_graph *graph;
+	struct notes *notes;
+	struct sum *sums;
+	uint32_t *depths; /* by frame: how often it is on the current stack */
+	struct graph_frame **frames; /* by the tree's index */
+};
+
+static const struct tcs_frame *frame_of(const struct call_tree *tree, const struct tree_node *node)
+{
+	return &((const struct tree_frame *)table_entry(&tree->frames, node->key.frame))->frame;
+}
+
+static bool add_range(struct table *ranges, const struct range_key *key, uint64_t times)
+{
+	struct tree_range *entry = tcsi_table_get(ranges, key);
+
+	if (entry)
+		entry->times += times;
+	return entry;
+}
+
+static bool split_range(struct call_tree *tree, const struct tree_range *whole, struct table *parts)
+{
+	struct pieces pieces = pieces_of(whole->key.context, &whole->key.range);
+	const struct tcs_mapping *mapping = pieces.mapping;
+
+	while (pieces.mapping) {
+		struct image_inline here =
+			tcsi_image_inline(mapping->image, pieces.address - mapping->bias);
+		uint64_t size = MIN(here.end - (pieces.address - mapping->bias),
+				    whole->key.range.end - pieces.address);
+		struct range_key key;
+
+		memcpy(&key, &whole->key, sizeof(key));
+		key.node = tcsi_call_tree_inlined(tree, &tree->nodes, (uint32_t)key.node,
+						  mapping->image, here.scope);
+		key.range = tcsi_pieces_take_range(&pieces, pieces.address + size);
+		if (key.node == NO_NODE || !add_range(parts, &key, whole->times))
+			return false;
+	}
+	return true;
+}
+
+/* Gives each part of a range to the innermost inlined function there. */
+static bool split_ranges(struct call_tree *tree)
+{
+	struct table wholes = tree->ranges;
+	bool ok = true;
+
+	tree->ranges = TREE_RANGES_EMPTY;
+	for (size_t i = 0; ok && i < wholes.count; i++)
+		ok = split_range(tree, table_entry(&wholes, i), &tree->ranges);
+	tcsi_table_clear(&wholes);
+	return ok;
+}
+
+/* Sites give the totals of real frames, and ranges the own costs of inlined ones. */
+static bool add_up(struct builder *builder)
+{
+	const struct call_tree *tree = &builder->tree;
+	struct sum *sums = builder->sums = calloc(tree->nodes.count + 1, sizeof(*sums));
+
+	for (size_t i = 0; sums && i < tree->sites.count; i++) {
+		const struct tree_site *site = table_entry(&tree->sites, i);
+
+		sums[site->key.callee].total += site->instructions;
+		sums[site->key.callee].self += site->instructions;
+		sums[site->key.callee].calls += site->calls;
+	}
+	for (size_t i = 0; sums && i < tree->ranges.count; i++) {
+		const struct tree_range *range = table_entry(&tree->ranges, i);
+		uint64_t instructions = range->times * range->key.range.count;
+
+		if (node_at(&tree->nodes, (uint32_t)range->key.node)->scope) {
+			sums[range->key.node].self += instructions;
+			sums[range->key.node].total += instructions;
+		}
+	}
+	/* A node comes after its parent. */
+	for (size_t i = tree->nodes.count; sums && i--;) {
+		uint32_t parent = node_at(&tree->nodes, i)->key.parent;
+		const struct tree_node *above =
+			parent == NO_NODE ? NULL : node_at(&tree->nodes, parent);
+
+		if (above && (above->scope || above->key.parent == NO_NODE))
+			sums[parent].total += sums[i].total;
+		else if (above)
+			sums[parent].self -= sums[i].total;
+	}
+	return sums;
+}
+
+static bool is_wanted(const struct builder *builder, const struct tcs_frame *frame,
+		      const char *function)
+{
+	return tcsi_function_matches(frame->name, frame->image, frame->function, function,
+				     builder->notes);
+}
+
+/* Makes the outermost frames of a function the roots, and drops all that is not under one. */
+static bool prune(struct builder *builder, const char *function)
+{
+	struct call_tree *tree = &builder->tree;
+	struct table kept = TABLE_OF(struct tree_node, struct node_key);
+	struct sum *sums = builder->sums, *new_sums = calloc(tree->nodes.count + 1, sizeof(*sums));
+	bool ok = new_sums;
+
+	for (size_t i = 0; ok && i < tree->nodes.count; i++) {
+		const struct tree_node *node = node_at(&tree->nodes, i);
+		struct node_key key = node->key;
+		struct tree_node *copy;
+
+		if (key.parent != NO_NODE) {
+			/* Outside the function, this leads to the thread. */
+			sums[i].stack = key.parent = sums[key.parent].stack;
+			sums[i].kept = NO_NODE;
+			if (node_at(&kept, key.parent)->key.parent == NO_NODE &&
+			    !is_wanted(builder, frame_of(tree, node), function))
+				continue;
+		}
+		copy = tcsi_table_get(&kept, &key);
+		ok = copy;
+		if (!ok)
+			break;
+		copy->scope = node->scope;
+		sums[i].kept = sums[i].stack = (uint32_t)table_index(&kept, copy);
+		new_sums[sums[i].kept].self += sums[i].self;
+		new_sums[sums[i].kept].total += sums[i].total;
+		new_sums[sums[i].kept].calls += sums[i].calls;
+	}
+	for (size_t i = 0; ok && i < tree->sites.count; i++) {
+		struct tree_site *site = table_entry(&tree->sites, i);
+
+		site->key.callee = sums[site->key.callee].kept;
+	}
+	for (size_t i = 0; ok && i < tree->ranges.count; i++) {
+		struct tree_range *range = table_entry(&tree->ranges, i);
+
+		range->key.node = sums[range->key.node].kept;
+	}
+	tcsi_table_clear(&tree->nodes);
+	tree->nodes = kept;
+	free(sums);
+	builder->sums = new_sums;
+	return ok;
+}
+
+static int compare_frames(const struct tcs_frame *a, const struct tcs_frame *b)
+{
+	int order = strcmp(a->name, b->name);
+
+	if (!order && a->image && b->image)
+		order = strcmp(tcs_image_path(a->image), tcs_image_path(b->image));
+	if (!order && a->function && b->function)
+		order = COMPARE(a->function->start, b->function->start);
+	return order ? order : COMPARE(a->kind, b->kind);
+}
+
+struct ranked_node {
+	uint64_t total;
+	const struct tcs_frame *frame; /* NULL for a thread */
+	uint32_t index;
+};
+
+static int compare_nodes(const void *left, const void *right)
+{
+	const struct ranked_node *a = left, *b = right;
+	int order = COMPARE(b->total, a->total);
+
+	if (!order)
+		order = COMPARE(!a->frame, !b->frame);
+	if (!order && a->frame)
+		order = compare_frames(a->frame, b->frame);
+	return order ? order : COMPARE(a->index, b->index);
+}
+
+/* Lists each node's children, largest first. The threads are those of a node after the last. */
+static bool link_children(struct builder *builder)
+{
+	const struct call_tree *tree = &builder->tree;
+	uint32_t count = (uint32_t)tree->nodes.count;
+	struct ranked_node *ranked = calloc(count + 1, sizeof(*ranked));
+	struct sum *sums = builder->sums;
+
+	if (!ranked)
+		return false;
+	for (uint32_t i = 0; i < count; i++) {
+		const struct tree_node *node = node_at(&tree->nodes, i);
+
+		ranked[i] = (struct ranked_node){
+			sums[i].total, node->key.parent == NO_NODE ? NULL : frame_of(tree, node), i
+		};
+		sums[i].first_child = NO_NODE;
+	}
+	sums[count].first_child = NO_NODE;
+	qsort(ranked, count, sizeof(*ranked), compare_nodes);
+	for (uint32_t i = count; i--;) {
+		uint32_t index = ranked[i].index;
+		struct sum *parent = &sums[MIN(node_at(&tree->nodes, index)->key.parent, count)];
+
+		sums[index].next_sibling = parent->first_child;
+		parent->first_child = index;
+	}
+	free(ranked);
+	return true;
+}
+
+static struct graph_frame *graph_frame(struct builder *builder, const struct tree_node *node)
+{
+	struct graph_frame **frame = &builder->frames[node->key.frame];
+	struct tcs_call_graph *graph = builder->graph;
+
+	if (*frame || !ARRAY_RESERVE(&graph->frames, 1))
+		return *frame;
+	*frame = malloc(sizeof(**frame));
+	if (*frame) {
+		(*frame)->public = *frame_of(&builder->tree, node);
+		graph->frames.items[graph->frames.count++] = *frame;
+	}
+	return *frame;
+}
+
+static bool open_stack(struct builder *builder, uint32_t index, uint32_t thread)
+{
+	const struct table *nodes = &builder->tree.nodes;
+	const struct tcs_context *context =
+		builder->tree.threads.items[node_at(nodes, thread)->key.frame];
+	const struct tree_node *node = node_at(nodes, index);
+	struct graph_frame *frame = graph_frame(builder, node);
+	struct tcs_call_graph *graph = builder->graph;
+	struct sum *sum = &builder->sums[index];
+	const struct graph_stack *caller =
+		node->key.parent == thread
+			? NULL
+			: &graph->stacks.items[builder->sums[node->key.parent].stack];
+
+	if (!frame || !graph->stacks.items)
+		return false;
+	sum->stack = (uint32_t)graph->stacks.count++;
+	graph->stacks.items[sum->stack] = (struct graph_stack){
+		.public = { caller ? &caller->public : NULL, &frame->public, context->command,
+			    context->pid, context->tid, sum->self, sum->total, sum->calls },
+		.index = sum->stack,
+		.depth = caller ? caller->depth + 1 : 0,
+		.thread = graph->thread_count,
+		.source = context->source,
+		.recursion = builder->depths[node->key.frame],
+		.scope = node->scope,
+	};
+	graph->instructions += sum->self;
+	frame->public.self += sum->self;
+	frame->public.calls += sum->calls;
+	if (!builder->depths[node->key.frame]++)
+		frame->public.total += sum->total;
+	return true;
+}
+
+/* Depth first, without recursion: a traced program's stack can be deeper than ours. */
+static bool add_thread(struct builder *builder, uint32_t thread)
+{
+	struct tcs_call_graph *graph = builder->graph;
+	const struct sum *sums = builder->sums;
+	uint32_t index = sums[thread].first_child;
+
+	if (index == NO_NODE)
+		return true;
+	while (index != thread) {
+		if (!open_stack(builder, index, thread))
+			return false;
+		if (sums[index].first_child != NO_NODE) {
+			index = sums[index].first_child;
+			continue;
+		}
+		while (index != thread) {
+			const struct tree_node *node = node_at(&builder->tree.nodes, index);
+
+			graph->stacks.items[sums[index].stack].end = (uint32_t)graph->stacks.count;
+			builder->depths[node->key.frame]--;
+			if (sums[index].next_sibling != NO_NODE) {
+				index = sums[index].next_sibling;
+				break;
+			}
+			index = node->key.parent;
+		}
+	}
+	graph->thread_count++;
+	return true;
+}
+
+static bool add_stacks(struct builder *builder)
+{
+	const struct call_tree *tree = &builder->tree;
+	bool ok;
+
+	builder->depths = calloc(tree->frames.count + 1, sizeof(*builder->depths));
+	builder->frames = calloc(tree->frames.count + 1, sizeof(*builder->frames));
+	ok = builder->depths && builder->frames &&
+	     ARRAY_RESERVE(&builder->graph->stacks, tree->nodes.count + 1) &&
+	     link_children(builder);
+	for (uint32_t thread = builder->sums[tree->nodes.count].first_child;
+	     ok && thread != NO_NODE; thread = builder->sums[thread].next_sibling)
+		ok = add_thread(builder, thread);
+	return ok;
+}
+
+static const struct graph_stack *stack_of(const struct builder *builder, uint64_t node)
+{
+	return node == NO_NODE ? NULL : &builder->graph->stacks.items[builder->sums[node].stack];
+}
+
+static bool add_details(struct builder *builder, unsigned flags)
+{
+	const struct call_tree *tree = &builder->tree;
+	struct tcs_call_graph *graph = builder->graph;
+	bool ok = true;
+
+	for (size_t i = 0; ok && i < tree->sites.count; i++) {
+		const struct tree_site *site = table_entry(&tree->sites, i);
+		const struct graph_stack *callee = stack_of(builder, site->key.callee);
+
+		if (callee && callee->depth)
+			ok = ARRAY_PUSH(&graph->sites,
+					(struct graph_site){ callee, site->key.mapping,
+							     site->key.address, site->calls,
+							     site->instructions });
+	}
+	for (size_t i = 0; ok && (flags & CALL_GRAPH_RANGES) && i < tree->ranges.count; i++) {
+		const struct tree_range *range = table_entry(&tree->ranges, i);
+		const struct graph_stack *stack = stack_of(builder, range->key.node);
+
+		if (stack)
+			ok = ARRAY_PUSH(&graph->ranges,
+					(struct graph_range){ stack,
+							      { range->key.context,
+								range->key.range, range->times } });
+	}
+	return ok;
+}
+
+static int compare_totals(const void *left, const void *right)
+{
+	const struct tcs_frame *a = &(*(struct graph_frame *const *)left)->public;
+	const struct tcs_frame *b = &(*(struct graph_frame *const *)right)->public;
+
+	if (a->total != b->total)
+		return COMPARE(b->total, a->total);
+	return a->self != b->self ? COMPARE(a->self, b->self) : compare_frames(a, b);
+}
+
+static struct tcs_error *build(struct builder *builder, const char *function, unsigned flags)
+{
+	struct tcs_call_graph *graph = builder->graph;
+
+	if ((builder->tree.inlines && !split_ranges(&builder->tree)) || !add_up(builder) ||
+	    (function && !prune(builder, function)) || !add_stacks(builder) ||
+	    !add_details(builder, flags))
+		return tcsi_error_memory();
+	if (!graph->frames.count)
+		return function ? tcsi_error_never_ran(function) : NULL;
+	qsort(graph->frames.items, graph->frames.count, sizeof(*graph->frames.items),
+	      compare_totals);
+	for (size_t i = 0; i < graph->frames.count; i++)
+		graph->frames.items[i]->index = i;
+	return NULL;
+}
+
+struct tcs_error *tcsi_call_graph_new(struct tcs_decoder *decoder, const char *function,
+				      unsigned flags, struct tcs_call_graph **result)
+{
+	struct builder builder = { .graph = calloc(1, sizeof(*builder.graph)),
+				   .notes = &decoder->notes };
+	struct tcs_error *error;
+
+	if (!builder.graph)
+		return tcsi_error_memory();
+	builder.graph->decoder = decoder;
+	error = tcsi_call_tree_collect(&builder.tree, decoder, flags);
+	if (!error)
+		error = build(&builder, function, flags);
+	tcsi_call_tree_clear(&builder.tree);
+	free(builder.sums);
+	free(builder.depths);
+	free(builder.frames);
+	if (error)
+		tcs_call_graph_free(builder.graph);
+	else
+		*result = builder.graph;
+	return error;
+}
+
+struct tcs_error *tcs_call_graph_new(struct tcs_decoder *decoder, const char *function,
+				     unsigned flags, struct tcs_call_graph **result)
+{
+	struct tcs_error *error = tcsi_check_flags(flags, TCS_CALL_GRAPH_NO_INLINE, __func__);
+
+	*result = NULL;
+	return error ? error : tcsi_call_graph_new(decoder, function, flags, result);
+}
+
+void tcs_call_graph_free(struct tcs_call_graph *graph)
+{
+	if (!graph)
+		return;
+	for (size_t i = 0; i < graph->frames.count; i++)
+		free(graph->frames.items[i]);
+	free(graph->frames.items);
+	free(graph->stacks.items);
+	free(graph->sites.items);
+	free(graph->ranges.items);
+	free(graph);
+}
+
+uint64_t tcs_call_graph_instructions(const struct tcs_call_graph *graph)
+{
+	return graph->instructions;
+}
+
+const struct tcs_frame *tcs_call_graph_frame_at(const struct tcs_call_graph *graph, size_t index)
+{
+	return index < graph->frames.count ? &graph->frames.items[index]->public : NULL;
+}
+
+const struct tcs_stack *tcs_call_graph_stack_at(const struct tcs_call_graph *graph, size_t index)
+{
+	return index < graph->stacks.count ? &graph->stacks.items[index].public : NULL;
+}

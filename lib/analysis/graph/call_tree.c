@@ -1,0 +1,480 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/*
+ * Collects the tree. A stack's root can turn out to have a caller at any time, so each stretch
+ * between two losses of a stack has a tree of its own, which is added to the whole at its end.
+ */
+#include "analysis/graph/call_tree.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/stacks/stacks.h"
+#include "util/error.h"
+
+#define DEEPEST_INLINING 256
+
+enum {
+	TAG_NODE,
+	TAG_CALL
+};
+
+/* A site, in the form that a call can find without asking what is inlined there. */
+struct call {
+	uint64_t address;
+	uint32_t caller; /* the node of the function */
+	uint32_t routine;
+	uint32_t callee;
+	uint32_t next; /* the call that came after it last time, plus one */
+	bool watched;
+	uint64_t calls;
+	uint64_t instructions;
+	const struct tcs_mapping *mapping;
+};
+
+struct stretch {
+	struct table nodes, ranges;
+	ARRAY(struct call) calls;
+	uint32_t *slots; /* a hash table of the calls: each index plus one */
+	size_t slot_count;
+	uint32_t latest; /* the index of the last call */
+	uint32_t root; /* the call of the bottom frame, plus one */
+	const struct tcs_context *named; /* has the command's name from before any exec */
+	uint32_t thread; /* in the tree's list, plus one; it outlasts the stretch */
+};
+
+struct collector {
+	struct call_tree *tree;
+	bool ranges;
+	bool failed;
+	ARRAY(uint32_t) places, path; /* scratch for merging */
+};
+
+static uint32_t index_in(const struct table *table, const void *entry)
+{
+	return entry ? (uint32_t)table_index(table, entry) : NO_NODE;
+}
+
+static uint32_t frame_index(struct call_tree *tree, const struct tcs_frame *frame)
+{
+	struct frame_key key = { frame->function ? (const void *)frame->function : frame->name,
+				 frame->image };
+	struct tree_frame *entry = tcsi_table_get(&tree->frames, &key);
+
+	if (entry)
+		entry->frame = *frame;
+	return index_in(&tree->frames, entry);
+}
+
+static uint32_t child(struct table *nodes, uint32_t parent, uint32_t frame,
+		      const struct inline_scope *scope)
+{
+	struct tree_node *node =
+		frame != NO_NODE ? tcsi_table_get(nodes, &(struct node_key){ parent, frame })
+				 : NULL;
+
+	if (node && !node->scope)
+		node->scope = scope;
+	return index_in(nodes, node);
+}
+
+uint32_t tcsi_call_tree_inlined(struct call_tree *tree, struct table *nodes, uint32_t function,
+				const struct tcs_image *image, const struct inline_scope *scope)
+{
+	const struct inline_scope *scopes[DEEPEST_INLINING];
+	uint32_t node = function;
+	size_t count = 0;
+
+	for (; scope && count < DEEPEST_INLINING; scope = scope->outer)
+		scopes[count++] = scope;
+	while (node != NO_NODE && count--) {
+		struct tcs_frame frame = { .name = scopes[count]->name,
+					   .image = image,
+					   .kind = TCS_FRAME_INLINED };
+
+		node = child(nodes, node, frame_index(tree, &frame), scopes[count]);
+	}
+	return node;
+}
+
+/* The innermost node at an instruction of a function. */
+static uint32_t node_of_site(struct call_tree *tree, struct stretch *stretch, uint32_t function,
+			     const struct tcs_mapping *mapping, uint64_t address)
+{
+	if (!tree->inlines || !mapping)
+		return function;
+	return tcsi_call_tree_inlined(
+		tree, &stretch->nodes, function, mapping->image,
+		tcsi_image_inline(mapping->image, address - mapping->bias).scope);
+}
+
+static bool may_watch(void *data, const struct routine *routine)
+{
+	const struct collector *collector = data;
+	struct image_inline first;
+
+	if (!routine->function || collector->ranges || !collector->tree->inlines)
+		return routine->function && collector->ranges;
+	first = tcsi_image_inline(routine->mapping->image, routine->function->start);
+	return first.scope || first.end < routine->function->end;
+}
+
+static bool is_call(const struct call *call, uint32_t caller, uint64_t address, uint32_t routine)
+{
+	return call->address == address && call->caller == caller && call->routine == routine;
+}
+
+static uint32_t *slot_of(const struct stretch *stretch, uint32_t caller, uint64_t address,
+			 uint32_t routine)
+{
+	uint64_t hash = (address ^ (uint64_t)caller << 32 ^ (uint64_t)routine << 20) *
+			UINT64_C(0x9e3779b97f4a7c15);
+	size_t mask = stretch->slot_count - 1;
+	size_t i = (size_t)(hash >> 32) & mask;
+
+	while (stretch->slots[i] &&
+	       !is_call(&stretch->calls.items[stretch->slots[i] - 1], caller, address, routine))
+		i = (i + 1) & mask;
+	return &stretch->slots[i];
+}
+
+static bool make_room_for_call(struct stretch *stretch)
+{
+	size_t count = MAX(4 * stretch->slot_count, 16);
+
+	if (!ARRAY_RESERVE(&stretch->calls, 1))
+		return false;
+	if (2 * stretch->calls.count < stretch->slot_count)
+		return true;
+	free(stretch->slots);
+	stretch->slots = count < UINT32_MAX ? calloc(count, sizeof(*stretch->slots)) : NULL;
+	stretch->slot_count = stretch->slots ? count : 0;
+	for (size_t i = 0; stretch->slots && i < stretch->calls.count; i++) {
+		const struct call *call = &stretch->calls.items[i];
+
+		*slot_of(stretch, call->caller, call->address, call->routine) = (uint32_t)i + 1;
+	}
+	return stretch->slots;
+}
+
+static uint32_t frame_of_routine(struct call_tree *tree, const struct routine *routine)
+{
+	return frame_index(tree, &(struct tcs_frame){ .name = routine->name,
+						      .image = routine_image(routine),
+						      .function = routine->function,
+						      .kind = routine->kind });
+}
+
+static const struct tcs_mapping *mapping_of_site(const struct thread *thread,
+						 const struct routine *routine, uint64_t address)
+{
+	const struct tcs_mapping *mapping = routine->mapping;
+
+	if (!address || !mapping)
+		return NULL;
+	return address - mapping->start < mapping->end - mapping->start
+		       ? mapping
+		       : tcs_context_mapping(thread->context, address);
+}
+
+/* Returns its index plus one, or 0. */
+static uint32_t add_call(struct collector *collector, struct thread *thread, uint32_t caller,
+			 uint64_t address)
+{
+	const struct stack_frame *frame = thread_top(thread);
+	const struct routine *routine = frame->routine;
+	bool bottom = thread->frames.count == 1;
+	struct call_tree *tree = collector->tree;
+	struct stretch *stretch = thread->data;
+	struct call call = { .address = address, .caller = caller, .routine = routine->number };
+	uint32_t parent = caller;
+
+	if (bottom) {
+		/* Its keys change if it gets a caller. Equal ones would pile up in the tables. */
+		parent = call.caller = NO_NODE - 1 - (uint32_t)stretch->nodes.count;
+	} else if (caller != NO_NODE) {
+		call.mapping = mapping_of_site(thread, frame[-1].routine, address);
+		parent = node_of_site(tree, stretch, caller, call.mapping, address);
+		if (parent == NO_NODE)
+			return 0;
+	}
+	call.callee = child(&stretch->nodes, parent, frame_of_routine(tree, routine), NULL);
+	call.watched = may_watch(collector, routine);
+	if (call.callee == NO_NODE || !make_room_for_call(stretch))
+		return 0;
+	stretch->calls.items[stretch->calls.count++] = call;
+	return *slot_of(stretch, call.caller, address, call.routine) =
+		       (uint32_t)stretch->calls.count;
+}
+
+static void stretch_clear(struct stretch *stretch)
+{
+	tcsi_table_clear(&stretch->nodes);
+	tcsi_table_clear(&stretch->ranges);
+	free(stretch->calls.items);
+	free(stretch->slots);
+	*stretch = (struct stretch){ .nodes = TABLE_OF(struct tree_node, struct node_key),
+				     .ranges = TREE_RANGES_EMPTY,
+				     .thread = stretch->thread };
+}
+
+/* Finds the place in the whole tree of a stretch's node, and first those of its callers. */
+static bool place_node(struct collector *collector, const struct stretch *stretch, uint32_t top,
+		       uint32_t index)
+{
+	uint32_t *places = collector->places.items;
+	size_t count = stretch->nodes.count;
+
+	for (collector->path.count = 0; index < count && places[index] == NO_NODE;
+	     index = node_at(&stretch->nodes, index)->key.parent)
+		if (!ARRAY_PUSH(&collector->path, index))
+			return false;
+	while (collector->path.count) {
+		const struct tree_node *node;
+		uint32_t parent = index < count ? places[index] : top;
+
+		index = collector->path.items[--collector->path.count];
+		node = node_at(&stretch->nodes, index);
+		places[index] =
+			child(&collector->tree->nodes, parent, node->key.frame, node->scope);
+		if (places[index] == NO_NODE)
+			return false;
+	}
+	return true;
+}
+
+static bool merge_counts(struct call_tree *tree, const struct stretch *stretch,
+			 const uint32_t *places)
+{
+	for (size_t i = 0; i < stretch->calls.count; i++) {
+		const struct call *call = &stretch->calls.items[i];
+		struct site_key key;
+		struct tree_site *site;
+
+		memset(&key, 0, sizeof(key));
+		key.callee = places[call->callee];
+		key.address = call->mapping ? call->address : 0;
+		key.mapping = call->mapping;
+		site = tcsi_table_get(&tree->sites, &key);
+		if (!site)
+			return false;
+		site->calls += call->calls;
+		site->instructions += call->instructions;
+	}
+	for (size_t i = 0; i < stretch->ranges.count; i++) {
+		struct tree_range *from = table_entry(&stretch->ranges, i), *to;
+
+		from->key.node = places[from->key.node];
+		to = tcsi_table_get(&tree->ranges, &from->key);
+		if (!to)
+			return false;
+		to->times += from->times;
+	}
+	return true;
+}
+
+static bool same_command(const struct tcs_context *a, const struct tcs_context *b)
+{
+	return a->command && b->command ? strcmp(a->command, b->command) == 0
+					: a->command == b->command;
+}
+
+/* A thread that goes on as another command has another node. */
+static uint32_t node_of_thread(struct call_tree *tree, const struct thread *thread,
+			       struct stretch *stretch)
+{
+	const struct tcs_context *context =
+		same_command(thread->context, stretch->named) ? thread->context : stretch->named;
+
+	if (!stretch->thread || !same_command(tree->threads.items[stretch->thread - 1], context)) {
+		if (!ARRAY_PUSH(&tree->threads, context))
+			return NO_NODE;
+		stretch->thread = (uint32_t)tree->threads.count;
+	}
+	tree->threads.items[stretch->thread - 1] = context;
+	return child(&tree->nodes, NO_NODE, stretch->thread - 1, NULL);
+}
+
+static bool merge(struct collector *collector, struct thread *thread, struct stretch *stretch)
+{
+	struct call_tree *tree = collector->tree;
+	size_t count = stretch->nodes.count;
+	uint32_t top = count ? node_of_thread(tree, thread, stretch) : NO_NODE;
+	bool ok = !count || (top != NO_NODE && ARRAY_RESERVE(&collector->places, count));
+
+	for (size_t i = 0; ok && i < count; i++)
+		collector->places.items[i] = NO_NODE;
+	for (size_t i = 0; ok && i < count; i++)
+		ok = place_node(collector, stretch, top, (uint32_t)i);
+	ok = ok && (!count || merge_counts(tree, stretch, collector->places.items));
+	stretch_clear(stretch);
+	return ok;
+}
+
+/* The old root goes under the new one. */
+static bool grow(struct collector *collector, struct thread *thread, uint32_t *index)
+{
+	const struct routine *routine = thread_top(thread)->routine;
+	struct stretch *stretch = thread->data;
+	uint32_t old = stretch->root - 1, parent;
+	struct call *call;
+
+	*index = add_call(collector, thread, NO_NODE, 0);
+	if (!*index)
+		return false;
+	call = &stretch->calls.items[old];
+	call->address = thread->grown_site;
+	call->mapping = mapping_of_site(thread, routine, call->address);
+	parent = node_of_site(collector->tree, stretch, stretch->calls.items[*index - 1].callee,
+			      call->mapping, call->address);
+	node_at(&stretch->nodes, call->callee)->key.parent = parent;
+	return parent != NO_NODE;
+}
+
+static bool enter_root(struct collector *collector, struct thread *thread, uint32_t *index)
+{
+	struct stretch *stretch = thread->data;
+	bool ok;
+
+	if (!stretch) {
+		stretch = thread->data = calloc(1, sizeof(*stretch));
+		if (!stretch)
+			return false;
+	}
+	if (thread_top(thread)->entry == ENTRY_GROWN && stretch->calls.items)
+		ok = grow(collector, thread, index);
+	else
+		ok = merge(collector, thread, stretch) &&
+		     (*index = add_call(collector, thread, NO_NODE, 0));
+	stretch->root = *index;
+	stretch->named = thread->context;
+	return ok;
+}
+
+/* Programs repeat themselves, so a guess mostly saves the search and its cache miss. */
+static uint32_t find_call(struct collector *collector, struct thread *thread, uint32_t caller,
+			  uint64_t address)
+{
+	struct stretch *stretch = thread->data;
+	uint32_t routine = thread_top(thread)->routine->number;
+	uint32_t index = stretch->calls.items[stretch->latest].next;
+
+	if (index && is_call(&stretch->calls.items[index - 1], caller, address, routine))
+		return index;
+	index = *slot_of(stretch, caller, address, routine);
+	if (!index)
+		index = add_call(collector, thread, caller, address);
+	return stretch->calls.items[stretch->latest].next = index;
+}
+
+static bool enter(void *data, struct thread *thread)
+{
+	struct stack_frame *frame = thread_top(thread);
+	struct stretch *stretch;
+	struct call *call;
+	uint32_t index = 0;
+
+	if (thread->frames.count > 1) {
+		bool root = kind_is_asynchronous(frame->routine->kind);
+
+		index = find_call(data, thread, root ? NO_NODE : frame[-1].tags[TAG_NODE],
+				  root ? 0 : frame->site);
+	} else if (!enter_root(data, thread, &index)) {
+		return false;
+	}
+	if (!index)
+		return false;
+	stretch = thread->data;
+	call = &stretch->calls.items[index - 1];
+	call->calls += frame_was_called(frame);
+	frame->tags[TAG_NODE] = call->callee;
+	frame->tags[TAG_CALL] = stretch->latest = index - 1;
+	frame->watched = call->watched;
+	return true;
+}
+
+static bool leave(void *data, struct thread *thread, enum frame_exit how)
+{
+	const struct stack_frame *frame = thread_top(thread);
+	struct stretch *stretch = thread->data;
+
+	stretch->calls.items[frame->tags[TAG_CALL]].instructions +=
+		thread_work(thread) - frame->work;
+	/* Only a root that returned can get a caller. */
+	return thread->frames.count > 1 || how == EXIT_RETURNED || merge(data, thread, stretch);
+}
+
+static bool count_range(void *data, struct thread *thread, const struct tcs_event *event)
+{
+	const struct collector *collector = data;
+	struct stretch *stretch = thread->data;
+	struct tree_range *entry;
+	struct range_key key;
+
+	memset(&key, 0, sizeof(key));
+	key.node = thread_top(thread)->tags[TAG_NODE];
+	key.context = collector->ranges ? event->context : NULL;
+	key.range = event->range;
+	entry = tcsi_table_get(&stretch->ranges, &key);
+	if (entry)
+		entry->times++;
+	return entry;
+}
+
+/* The old program's stack ends only once the new one runs, but a thread may also rename itself. */
+static bool note_name(void *data, struct thread *thread, const struct tcs_event *event)
+{
+	struct stretch *stretch = thread->data;
+
+	(void)data;
+	if (stretch && event->type == TCS_EVENT_EXCEPTION && event->context->exception_level <= 0 &&
+	    thread->frames.count && thread_top(thread)->routine->function)
+		stretch->named = event->context;
+	return true;
+}
+
+static void forget(void *data, struct thread *thread)
+{
+	struct collector *collector = data;
+
+	/* Frames are left over only if the pass has failed, and the stretch may be half made. */
+	if (thread->data && (thread->frames.count || !merge(collector, thread, thread->data))) {
+		stretch_clear(thread->data);
+		collector->failed = true;
+	}
+	free(thread->data);
+}
+
+struct tcs_error *tcsi_call_tree_collect(struct call_tree *tree, struct tcs_decoder *decoder,
+					 unsigned flags)
+{
+	struct collector collector = { .tree = tree, .ranges = flags & CALL_GRAPH_RANGES };
+	struct stack_observer observer = { .data = &collector,
+					   .enter = enter,
+					   .leave = leave,
+					   .range = count_range,
+					   .may_watch = may_watch,
+					   .event = note_name,
+					   .forget = forget };
+	struct tcs_error *error;
+
+	*tree = (struct call_tree){
+		.frames = TABLE_OF(struct tree_frame, struct frame_key),
+		.nodes = TABLE_OF(struct tree_node, struct node_key),
+		.sites = TABLE_OF(struct tree_site, struct site_key),
+		.ranges = TREE_RANGES_EMPTY,
+		.inlines = !(flags & TCS_CALL_GRAPH_NO_INLINE),
+	};
+	error = tcsi_stacks_follow(decoder, &observer);
+	free(collector.places.items);
+	free(collector.path.items);
+	return error || !collector.failed ? error : tcsi_error_memory();
+}
+
+void tcsi_call_tree_clear(struct call_tree *tree)
+{
+	tcsi_table_clear(&tree->frames);
+	tcsi_table_clear(&tree->nodes);
+	tcsi_table_clear(&tree->sites);
+	tcsi_table_clear(&tree->ranges);
+	free(tree->threads.items);
+}

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_ANALYSIS_GRAPH_CALL_TREE_H
+#define TCS_ANALYSIS_GRAPH_CALL_TREE_H
+
+#include "analysis/graph/call_graph.h"
+#include "util/table.h"
+
+/* The call graph as it is collected: each distinct stack is a node, numbered as it is added. */
+
+#define NO_NODE UINT32_MAX
+
+struct tree_node {
+	struct node_key {
+		uint32_t parent; /* in the whole tree, a thread's node has none */
+		uint32_t frame; /* an index into the frames; or into the threads */
+	} key;
+	const struct inline_scope *scope;
+};
+
+struct tree_site {
+	struct site_key {
+		uint64_t callee;
+		uint64_t address;
+		const struct tcs_mapping *mapping;
+	} key;
+	uint64_t calls;
+	uint64_t instructions;
+};
+
+struct tree_range {
+	struct range_key {
+		uint64_t node; /* of the function, not of what is inlined there */
+		const struct tcs_context *context;
+		struct tcs_range range;
+	} key;
+	uint64_t times;
+};
+
+struct call_tree {
+	struct table frames; /* struct tree_frame */
+	struct table nodes, sites, ranges;
+	ARRAY(const struct tcs_context *) threads; /* where each last ran, for each of its names */
+	bool inlines;
+};
+
+struct tree_frame {
+	struct frame_key {
+		const void *identity; /* the function, or else the name */
+		const struct tcs_image *image;
+	} key;
+	struct tcs_frame frame;
+};
+
+/* Makes the decoder's pass. Clear the tree even if that fails. */
+struct tcs_error *tcsi_call_tree_collect(struct call_tree *tree, struct tcs_decoder *decoder,
+					 unsigned flags);
+void tcsi_call_tree_clear(struct call_tree *tree);
+
+/* The node in `nodes` for what is inlined at a scope under a function's; NO_NODE without memory. */
+uint32_t tcsi_call_tree_inlined(struct call_tree *tree, struct table *nodes, uint32_t function,
+				const struct tcs_image *image, const struct inline_scope *scope);
+
+/* Without the padding that ends a range on 32-bit hosts. */
+#define TREE_RANGES_EMPTY                                                             \
+	((struct table){ .key_size = offsetof(struct range_key, range.last_size) + 1, \
+			 .entry_size = sizeof(struct tree_range) })
+
+static inline struct tree_node *node_at(const struct table *nodes, size_t index)
+{
+	return table_entry(nodes, index);
+}
+
+#endif

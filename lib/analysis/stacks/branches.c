@@ -1,0 +1,350 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* What calls, returns and jumps do to a stack. */
+#include "analysis/stacks/machine.h"
+
+#include "analysis/stacks/idioms.h"
+
+#define NOWHERE SIZE_MAX
+/* A few functions can be ordered in few ways, so their chains of tail calls are all kept. */
+#define LONGEST_CIRCLE 6
+
+static void pop_down_to(struct walker *walker, size_t count, enum frame_exit how)
+{
+	while (walker->thread.frames.count > count)
+		stack_pop(walker, how);
+}
+
+void tcsi_stack_lose(struct walker *walker)
+{
+	pop_down_to(walker, 0, EXIT_UNSEEN);
+	walker->last.count = 0;
+	walker->pause = PAUSE_NONE;
+}
+
+static const struct routine *routine_or_untraced(struct walker *walker, const struct spot *spot)
+{
+	return spot->routine ? spot->routine : tcsi_routine_of_untraced(walker->routines);
+}
+
+void tcsi_stack_start(struct walker *walker, const struct spot *spot)
+{
+	pop_down_to(walker, 0, EXIT_UNSEEN);
+	if (spot->routine)
+		stack_push(walker, spot->routine, ENTRY_UNSEEN, 0, 0);
+}
+
+static bool is_entry(const struct spot *spot)
+{
+	const struct routine *routine = spot->routine;
+
+	/* A stub for both instruction sets has two entries. */
+	return routine && routine->role != ROLE_PART &&
+	       (routine->start == spot->address || routine_is_stub(routine));
+}
+
+/* The frame that was called, and that those up to `index` have jumped on from. */
+static size_t chain_base(const struct thread *thread, size_t index)
+{
+	while (index && frame_is_chained(&thread->frames.items[index]))
+		index--;
+	return index;
+}
+
+void tcsi_stack_return_through(struct walker *walker, size_t index)
+{
+	const struct stack_frame *frames = walker->thread.frames.items;
+	enum frame_exit how = EXIT_RETURNED;
+
+	/* What a signal's handler returns to makes a system call that never returns. */
+	for (size_t i = index + 1; i < walker->thread.frames.count; i++)
+		if (frames[i].return_address && !frame_is_chained(&frames[i]) &&
+		    !frame_is_exception(&frames[i]))
+			how = EXIT_UNWOUND;
+	pop_down_to(walker, index, how);
+}
+
+bool tcsi_stack_return_to(struct walker *walker, uint64_t address)
+{
+	for (size_t i = walker->thread.frames.count; address && i--;) {
+		if (walker->thread.frames.items[i].return_address != address)
+			continue;
+		i = chain_base(&walker->thread, i);
+		/* What follows a call that never returns may be a landing pad of another frame. */
+		if (!i || !(walker->thread.frames.items[i - 1].marks & MARK_FINISHED)) {
+			tcsi_stack_return_through(walker, i);
+			return true;
+		}
+	}
+	return false;
+}
+
+/*
+ * The frame that a longjmp or an unwinder lands in. With recursion there are several to choose
+ * from: the innermost that called setjmp, or else the innermost that has not finished its cleanup.
+ */
+static size_t find_landing(const struct thread *thread, const struct routine *routine)
+{
+	const struct stack_frame *frames = thread->frames.items;
+	size_t found = NOWHERE;
+
+	for (size_t i = thread->frames.count - 1; i--;) {
+		if (!tcsi_routines_belong_together(frames[i].routine, routine))
+			continue;
+		if (frames[i].marks & MARK_FINISHED) {
+			i = chain_base(thread, i);
+			continue;
+		}
+		if (frames[i].marks & MARK_SET_JUMP)
+			return i;
+		found = found == NOWHERE ? i : found;
+	}
+	return found;
+}
+
+static void jump_on(struct walker *walker, const struct routine *routine, enum frame_entry entry)
+{
+	stack_push(walker, routine, entry, thread_top(&walker->thread)->return_address,
+		   last_instruction(walker));
+}
+
+static bool unwind_to(struct walker *walker, const struct spot *spot)
+{
+	size_t index = spot->routine && !is_entry(spot)
+			       ? find_landing(&walker->thread, spot->routine)
+			       : NOWHERE;
+
+	if (index == NOWHERE)
+		return false;
+	pop_down_to(walker, index + 1, EXIT_UNWOUND);
+	if (thread_top(&walker->thread)->routine != spot->routine)
+		stack_push(walker, spot->routine, ENTRY_SIDEWAYS,
+			   thread_top(&walker->thread)->return_address, 0);
+	return true;
+}
+
+static size_t find_in_chain(const struct thread *thread, const struct routine *routine)
+{
+	for (size_t i = thread->frames.count - 1; i && frame_is_chained(&thread->frames.items[i]);)
+		if (thread->frames.items[--i].routine == routine)
+			return i;
+	return NOWHERE;
+}
+
+static void replace_stub(struct walker *walker, struct routine *routine)
+{
+	struct stack_frame stub = *thread_top(&walker->thread);
+
+	if (stub.routine->role == ROLE_BINDER)
+		routine->role = ROLE_STUB;
+	stack_pop(walker, EXIT_RETURNED);
+	stack_push(walker, routine, stub.marks & MARK_TRAMPOLINE ? ENTRY_CALL : stub.entry,
+		   stub.return_address, stub.site);
+}
+
+/*
+ * Functions that keep jumping to each other would make an endless chain. Going back to the
+ * jumper's earlier frame bounds it, and the call is still counted between the right two. But a
+ * threaded interpreter would then make a new stack with nearly every jump, so only the first of its
+ * handlers and the jumper are kept.
+ */
+static void tail_call(struct walker *walker, const struct routine *routine)
+{
+	struct thread *thread = &walker->thread;
+	const struct routine *jumper = thread_top(thread)->routine;
+	size_t top = thread->frames.count - 1, base = chain_base(thread, top);
+	size_t earlier = find_in_chain(thread, jumper);
+
+	if (earlier != NOWHERE && top - base > LONGEST_CIRCLE)
+		thread->frames.items[base].marks |= MARK_DISPATCHES;
+	if ((thread->frames.items[base].marks & MARK_DISPATCHES) && MIN(earlier, top) > base + 1) {
+		pop_down_to(walker, base + 1, EXIT_RETURNED);
+		stack_push(walker, jumper, ENTRY_SIDEWAYS, thread_top(thread)->return_address, 0);
+	} else if (earlier != NOWHERE) {
+		pop_down_to(walker, earlier + 1, EXIT_RETURNED);
+	}
+	jump_on(walker, routine, ENTRY_TAIL);
+}
+
+static bool passes_call_on(const struct stack_frame *frame)
+{
+	return (frame->marks & MARK_TRAMPOLINE) || routine_is_stub(frame->routine);
+}
+
+static void jump(struct walker *walker, const struct spot *spot)
+{
+	const struct thread *thread = &walker->thread;
+	const struct routine *routine = routine_or_untraced(walker, spot);
+	size_t earlier = is_entry(spot) ? NOWHERE : find_in_chain(thread, routine);
+
+	if (earlier != NOWHERE)
+		pop_down_to(walker, earlier + 1, EXIT_RETURNED);
+	else if (spot->routine && passes_call_on(thread_top(thread)) && thread->frames.count > 1)
+		replace_stub(walker, spot->routine);
+	else if (is_entry(spot))
+		tail_call(walker, routine);
+	else
+		jump_on(walker, routine, ENTRY_SIDEWAYS);
+}
+
+/* Such as glibc's way to main(), within _start. In AArch32, functions share unwind entries. */
+static bool is_trampoline(const struct walker *walker, const struct spot *spot)
+{
+	const struct routine *routine = spot->routine;
+	uint64_t target;
+
+	if (!routine || is_entry(spot) || routine->role != ROLE_PLAIN ||
+	    routine->function->origin == TCS_FUNCTION_GUESS ||
+	    (routine->function->origin == TCS_FUNCTION_UNWIND && spot->isa != TCS_ISA_A64))
+		return false;
+	target = tcsi_immediate_jump(walker->thread.context, spot->address, spot->isa);
+	return target && !routine_holds(routine, target);
+}
+
+static void call(struct walker *walker, const struct spot *spot)
+{
+	const struct routine *top = thread_top(&walker->thread)->routine;
+	bool trampoline = is_trampoline(walker, spot);
+
+	/* To read the PC, or as a far jump in Thumb. Nameless code may hold several functions. */
+	if (spot->routine && spot->routine == top && spot->address != top->start &&
+	    (top->function->origin == TCS_FUNCTION_SYMBOL || spot->address == walker->last.end))
+		return;
+	stack_push(walker, routine_or_untraced(walker, spot),
+		   trampoline ? ENTRY_SIDEWAYS : ENTRY_CALL, walker->last.end,
+		   last_instruction(walker));
+	if (trampoline && !*walker->failed)
+		thread_top(&walker->thread)->marks |= MARK_TRAMPOLINE;
+}
+
+/* A root returns: to its caller, if there is a call before the address. */
+static void grow(struct walker *walker, const struct spot *spot)
+{
+	struct thread *thread = &walker->thread;
+
+	pop_down_to(walker, 0, EXIT_RETURNED);
+	if (!spot->routine)
+		return;
+	thread->grown_site =
+		is_entry(spot) ? 0 : tcsi_call_before(thread->context, spot->address, spot->isa);
+	stack_push(walker, spot->routine, thread->grown_site ? ENTRY_GROWN : ENTRY_UNSEEN, 0, 0);
+}
+
+/* A function returns that was entered from untraced code or by an exception. */
+static void return_unforeseen(struct walker *walker, size_t base, const struct spot *spot)
+{
+	enum tcs_frame_kind below = walker->thread.frames.items[base - 1].routine->kind;
+
+	pop_down_to(walker, base, EXIT_RETURNED);
+	if (below == TCS_FRAME_SIGNAL && spot->routine)
+		stack_push(walker, spot->routine, ENTRY_UNSEEN, 0, 0);
+	else if (spot->routine && !unwind_to(walker, spot))
+		tcsi_stack_start(walker, spot);
+}
+
+static void come_back(struct walker *walker, const struct spot *spot)
+{
+	const struct thread *thread = &walker->thread;
+	size_t base = chain_base(thread, thread->frames.count - 1);
+
+	if (!base && !thread_top(thread)->return_address)
+		grow(walker, spot);
+	else if (base && thread_top(thread)->routine->role == ROLE_CASE &&
+		 thread->frames.items[base - 1].routine == spot->routine)
+		pop_down_to(walker, base, EXIT_RETURNED);
+	else if (tcsi_stack_return_to(walker, spot->address))
+		return;
+	else if (!thread_top(thread)->return_address)
+		return_unforeseen(walker, base, spot);
+	else if (!unwind_to(walker, spot) && spot->routine != thread_top(thread)->routine)
+		tcsi_stack_start(walker, spot);
+}
+
+static void jump_indirectly(struct walker *walker, const struct spot *spot)
+{
+	const struct stack_frame *top = thread_top(&walker->thread);
+
+	if (spot->routine == top->routine && spot->address != top->routine->start)
+		return;
+	if (top->return_address == spot->address) {
+		come_back(walker, spot);
+		return;
+	}
+	if (spot->routine && !is_entry(spot) && !routine_is_stub(top->routine) &&
+	    !tcsi_routines_belong_together(spot->routine, top->routine)) {
+		if (unwind_to(walker, spot))
+			return;
+		/* Back into a function that is not on this stack, whose callers are not known. */
+		if (tcsi_call_before(walker->thread.context, spot->address, spot->isa)) {
+			tcsi_stack_start(walker, spot);
+			return;
+		}
+	}
+	jump(walker, spot);
+}
+
+static bool switches_stacks(const struct walker *walker)
+{
+	enum routine_role role = thread_top(&walker->thread)->routine->role;
+
+	return role == ROLE_SWITCH_STACK ||
+	       (role == ROLE_SWITCH_TASK && walker->thread.context->tid < 0);
+}
+
+static enum tcs_branch taken_branch(const struct walker *walker)
+{
+	const struct tcs_range *last = &walker->last;
+
+	if (!(last->flags & TCS_RANGE_TAKEN))
+		return TCS_BRANCH_NONE;
+	if (last->branch == TCS_BRANCH_INDIRECT_JUMP &&
+	    tcsi_jump_is_return(walker->thread.context, last_instruction(walker), last->isa))
+		return TCS_BRANCH_RETURN;
+	return last->branch;
+}
+
+void tcsi_stack_branch(struct walker *walker, const struct spot *spot)
+{
+	struct thread *thread = &walker->thread;
+	enum tcs_branch branch = taken_branch(walker);
+	const struct routine *top = thread_top(thread)->routine;
+
+	/* A veneer may pop its target, for lack of a register. */
+	if (branch == TCS_BRANCH_RETURN && routine_is_stub(top) && is_entry(spot))
+		branch = TCS_BRANCH_INDIRECT_JUMP;
+	if (branch == TCS_BRANCH_CALL || branch == TCS_BRANCH_INDIRECT_CALL) {
+		call(walker, spot);
+	} else if (branch == TCS_BRANCH_NONE || branch == TCS_BRANCH_JUMP) {
+		if (spot->routine != top)
+			jump(walker, spot);
+	} else if (switches_stacks(walker)) {
+		tcsi_stack_start(walker, spot);
+	} else if (branch == TCS_BRANCH_RETURN) {
+		come_back(walker, spot);
+	} else {
+		jump_indirectly(walker, spot);
+	}
+}
+
+void tcsi_stack_branch_away(struct walker *walker)
+{
+	const struct thread *thread = &walker->thread;
+
+	if (taken_branch(walker) == TCS_BRANCH_RETURN)
+		pop_down_to(walker, chain_base(thread, thread->frames.count - 1), EXIT_RETURNED);
+	else
+		tcsi_stack_branch(walker, &(struct spot){ .address = UINT64_MAX });
+}
+
+void tcsi_stack_come_back(struct walker *walker, const struct spot *spot)
+{
+	/* A callback may follow a call that never returns, such as that of exit(). */
+	bool starts = spot->routine && spot->address == spot->routine->start && is_entry(spot) &&
+		      spot->routine->function->origin != TCS_FUNCTION_GUESS;
+
+	if ((!starts && tcsi_stack_return_to(walker, spot->address)) || !spot->routine)
+		return;
+	if (is_entry(spot))
+		stack_push(walker, spot->routine, ENTRY_CALL, 0, 0);
+	else if (!walker->thread.frames.count || !unwind_to(walker, spot))
+		tcsi_stack_start(walker, spot);
+}

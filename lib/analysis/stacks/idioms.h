@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_ANALYSIS_STACKS_IDIOMS_H
+#define TCS_ANALYSIS_STACKS_IDIOMS_H
+
+#include <tracecs/event.h>
+
+/* What the code around a branch says of its purpose. */
+
+/* The call instruction that returns to an address, or 0 if none does. */
+uint64_t tcsi_call_before(const struct tcs_context *context, uint64_t address, enum tcs_isa isa);
+
+/* Where the code at an address jumps before it has done anything; otherwise 0. */
+uint64_t tcsi_immediate_jump(const struct tcs_context *context, uint64_t address, enum tcs_isa isa);
+
+/* Whether an indirect jump is one of AArch32's returns that a core does not predict as one. */
+bool tcsi_jump_is_return(const struct tcs_context *context, uint64_t address, enum tcs_isa isa);
+
+#endif

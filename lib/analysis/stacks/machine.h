@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_ANALYSIS_STACKS_MACHINE_H
+#define TCS_ANALYSIS_STACKS_MACHINE_H
+
+#include "analysis/stacks/routines.h"
+
+/* What stands between a thread's last instruction and its next. */
+enum pause {
+	PAUSE_NONE,
+	PAUSE_FILTERED, /* the last branch has not been followed yet */
+	PAUSE_UNTRACED, /* it has, and code ran unseen since */
+	PAUSE_ENTERING, /* an exception's frame is on top, and its handler comes next */
+	PAUSE_RETURNING, /* from an exception */
+};
+
+struct walker {
+	struct thread thread;
+	struct tcs_range last; /* with a count of 0, the next address follows from nothing */
+	enum pause pause;
+	bool has_handler;
+	uint64_t handler; /* of PAUSE_ENTERING */
+	uint64_t first_work; /* when the stack was last empty */
+	uint64_t losses; /* those of its capture, when it last ran */
+	bool *failed;
+	struct routines *routines;
+	const struct stack_observer *observer;
+};
+
+/* Where a thread is seen to be. */
+struct spot {
+	uint64_t address;
+	struct routine *routine; /* NULL in missing code */
+	enum tcs_isa isa;
+};
+
+/* Deeper than this, calls are not returning: the code is wrong, or stacks are being switched. */
+#define DEEPEST_STACK (1U << 20)
+
+void tcsi_stack_lose(struct walker *walker);
+
+static inline void stack_push(struct walker *walker, const struct routine *routine,
+			      enum frame_entry entry, uint64_t return_address, uint64_t site)
+{
+	struct thread *thread = &walker->thread;
+	const struct stack_observer *observer = walker->observer;
+
+	if (thread->frames.count == DEEPEST_STACK)
+		tcsi_stack_lose(walker);
+	if (!routine || !ARRAY_RESERVE(&thread->frames, 1)) {
+		*walker->failed = true;
+		return;
+	}
+	if (!thread->frames.count && entry != ENTRY_GROWN)
+		walker->first_work = thread_work(thread);
+	if (routine->marks && thread->frames.count)
+		thread_top(thread)->marks |= routine->marks;
+	thread->frames.items[thread->frames.count++] = (struct stack_frame){
+		.routine = routine,
+		.return_address = return_address,
+		.site = site,
+		.work = entry == ENTRY_GROWN ? walker->first_work : thread_work(thread),
+		.entry = entry,
+	};
+	if (observer->enter && !*walker->failed && !observer->enter(observer->data, thread))
+		*walker->failed = true;
+}
+
+static inline void stack_pop(struct walker *walker, enum frame_exit how)
+{
+	struct thread *thread = &walker->thread;
+	const struct stack_observer *observer = walker->observer;
+	const struct stack_frame *top = thread_top(thread);
+
+	if (observer->leave && !*walker->failed && !observer->leave(observer->data, thread, how))
+		*walker->failed = true;
+	if (kind_is_asynchronous(top->routine->kind))
+		thread->interrupted += thread_work(thread) - top->work;
+	thread->frames.count--;
+}
+
+static inline bool frame_is_chained(const struct stack_frame *frame)
+{
+	return frame->entry == ENTRY_TAIL ||
+	       (frame->entry == ENTRY_SIDEWAYS && !(frame->marks & MARK_TRAMPOLINE));
+}
+
+static inline bool frame_is_exception(const struct stack_frame *frame)
+{
+	return frame->routine->kind != TCS_FRAME_FUNCTION &&
+	       frame->routine->kind != TCS_FRAME_UNTRACED;
+}
+
+static inline uint64_t last_instruction(const struct walker *walker)
+{
+	return walker->last.end - walker->last.last_size;
+}
+
+/* Leaves the frame at `index` and all above it, which return if nothing else was owed. */
+void tcsi_stack_return_through(struct walker *walker, size_t index);
+
+/* Returns through the innermost frame that returns to the address, if there is one. */
+bool tcsi_stack_return_to(struct walker *walker, uint64_t address);
+
+/* Follows the last range's branch, or its lack of one, to a spot. */
+void tcsi_stack_branch(struct walker *walker, const struct spot *spot);
+
+/* The same, when the target is not known because it was not traced. */
+void tcsi_stack_branch_away(struct walker *walker);
+
+/* Comes back from untraced code, which is on top. */
+void tcsi_stack_come_back(struct walker *walker, const struct spot *spot);
+
+/* Starts a new stack. */
+void tcsi_stack_start(struct walker *walker, const struct spot *spot);
+
+/* Brings the stack to the spot, whatever the pause. A known spot's routine is then on top. */
+void tcsi_stack_arrive(struct walker *walker, const struct spot *spot);
+
+/* `spot` is the exception's return address; NULL if it has none. */
+void tcsi_stack_exception(struct walker *walker, const struct tcs_event *event,
+			  const struct spot *spot);
+
+/* Tracing stopped, or the thread moved. */
+void tcsi_stack_filtered(struct walker *walker);
+
+#endif

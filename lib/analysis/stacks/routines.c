@@ -1,0 +1,288 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "analysis/stacks/routines.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/stacks/syscalls.h"
+#include "decode/context.h"
+#include "image/instructions/isa.h"
+#include "input/capture.h"
+#include "util/bytes.h"
+
+#define A64_PUSH_X16_X30 0xa9bf7bf0
+#define A32_PUSH_LR_LOAD_LR UINT64_C(0xe59fe004e52de004)
+
+enum label {
+	LABEL_NONE, /* a function, with its bias as the detail */
+	LABEL_PLAIN,
+	LABEL_NUMBERED,
+	LABEL_SYSTEM_CALL,
+	LABEL_SYSTEM_CALL_IN,
+};
+
+struct routine_key {
+	uint64_t label;
+	uint64_t subject; /* the address of a function, or of a name that stays */
+	uint64_t detail;
+};
+
+struct routine_entry {
+	struct routine_key key;
+	struct routine *routine;
+};
+
+struct system_call_entry {
+	struct system_call_key {
+		uint64_t return_address;
+		uint64_t site; /* a wrapper's caller may choose the number */
+		const struct tcs_mapping *mapping;
+		const struct routine *caller;
+	} key;
+	const struct routine *routine;
+};
+
+void tcsi_routines_init(struct routines *routines, struct tcs_capture *capture)
+{
+	routines->capture = capture;
+	routines->table = TABLE_OF(struct routine_entry, struct routine_key);
+	routines->system_calls = TABLE_OF(struct system_call_entry, struct system_call_key);
+}
+
+void tcsi_routines_clear(struct routines *routines)
+{
+	for (size_t i = 0; i < routines->table.count; i++)
+		free(((struct routine_entry *)table_entry(&routines->table, i))->routine);
+	tcsi_table_clear(&routines->table);
+	tcsi_table_clear(&routines->system_calls);
+}
+
+/* A new one has no name yet. */
+static struct routine *get(struct routines *routines, enum label label, const void *subject,
+			   uint64_t detail)
+{
+	struct routine_key key = { label, (uintptr_t)subject, detail };
+	struct routine_entry *entry = tcsi_table_get(&routines->table, &key);
+
+	if (entry && !entry->routine) {
+		entry->routine = calloc(1, sizeof(*entry->routine));
+		if (entry->routine)
+			entry->routine->number = (uint32_t)routines->table.count - 1;
+	}
+	return entry ? entry->routine : NULL;
+}
+
+static bool is_binder(const struct routine *routine)
+{
+	const struct tcs_mapping *mapping = routine->mapping;
+	const uint8_t *bytes;
+
+	if (routine->start < mapping->start || mapping->end - routine->start < 8)
+		return false;
+	bytes = mapping->bytes + (routine->start - mapping->start);
+	return load32(bytes + (load32(bytes) == A64_BTI_C ? 4 : 0)) == A64_PUSH_X16_X30 ||
+	       load64(bytes) == A32_PUSH_LR_LOAD_LR;
+}
+
+static enum routine_role role_of(const struct routine *routine)
+{
+	static const struct {
+		const char *pattern;
+		enum routine_role role;
+	} known[] = {
+		{ "*@plt", ROLE_STUB },
+		{ "__*_veneer", ROLE_STUB },
+		{ "__*_from_arm", ROLE_STUB },
+		{ "__*_from_thumb", ROLE_STUB },
+		{ "__AArch64*Thunk_*", ROLE_STUB },
+		{ "__ARMv*Thunk_*", ROLE_STUB },
+		{ "__Thumbv*Thunk_*", ROLE_STUB },
+		{ "*.cold", ROLE_PART },
+		{ "*.cold.[0-9]*", ROLE_PART },
+		{ "* [[]clone .cold*", ROLE_PART },
+		{ "*+0x*", ROLE_PART },
+		{ "__gnu_thumb1_case_*", ROLE_CASE },
+		{ "cpu_switch_to", ROLE_SWITCH_TASK },
+		{ "*swapcontext", ROLE_SWITCH_STACK },
+		{ "*setcontext", ROLE_SWITCH_STACK },
+	};
+
+	if (routine->function->origin != TCS_FUNCTION_SYMBOL || !strcmp(routine->name, ".plt"))
+		return is_binder(routine) ? ROLE_BINDER : ROLE_PLAIN;
+	for (size_t i = 0; i < COUNT_OF(known); i++)
+		if (fnmatch(known[i].pattern, routine->name, 0) == 0)
+			return known[i].role;
+	return ROLE_PLAIN;
+}
+
+static uint8_t marks_of(const char *name)
+{
+	static const char *const resumes[] = { "Unwind_Resume", "cxa_end_cleanup" };
+	size_t length;
+
+	name += strspn(name, "_");
+	length = strcspn(name, "@");
+	for (size_t i = 0; i < COUNT_OF(resumes); i++)
+		if (length == strlen(resumes[i]) && memcmp(name, resumes[i], length) == 0)
+			return MARK_FINISHED;
+	return strstr(name, "setjmp") ? MARK_SET_JUMP : 0;
+}
+
+struct routine *tcsi_routine_find(struct routines *routines, const struct tcs_mapping *mapping,
+				  uint64_t address)
+{
+	const struct tcs_function *function = tcs_mapping_function(mapping, address);
+	struct routine *routine =
+		function ? get(routines, LABEL_NONE, function, mapping->bias) : NULL;
+
+	if (routine && !routine->name) {
+		routine->kind = TCS_FRAME_FUNCTION;
+		routine->name = function->name;
+		routine->function = function;
+		routine->mapping = mapping;
+		routine->start = function->start + mapping->bias;
+		routine->size = function->end - function->start;
+		routine->role = role_of(routine);
+		routine->marks = marks_of(routine->name);
+	}
+	return routine;
+}
+
+static const struct routine *labelled(struct routines *routines, enum tcs_frame_kind kind,
+				      enum label label, const char *subject, unsigned number)
+{
+	static const char *const prefixes[] = { [LABEL_PLAIN] = "",
+						[LABEL_SYSTEM_CALL] = "syscall ",
+						[LABEL_SYSTEM_CALL_IN] = "syscall in " };
+	struct routine *routine = get(routines, label, subject, (uint64_t)kind << 32 | number);
+	char *name;
+
+	if (!routine || routine->name)
+		return routine;
+	if ((label == LABEL_NUMBERED ? asprintf(&name, "[%s %u]", subject, number)
+				     : asprintf(&name, "[%s%s]", prefixes[label], subject)) < 0)
+		return NULL;
+	routine->kind = kind;
+	routine->name = tcsi_intern(&routines->capture->labels, name);
+	return routine->name ? routine : NULL;
+}
+
+static enum tcs_frame_kind kind_of(const char *exception)
+{
+	static const char *const calls[] = { "call", "SVCall", "SMC", "hypervisor" };
+	static const char *const interrupts[] = {
+		"IRQ",          "FIQ",   "NMI",        "PendSV",       "SysTick",
+		"system-error", "reset", "debug-halt", "DebugMonitor", "asynchronous-abort"
+	};
+
+	for (size_t i = 0; i < COUNT_OF(calls); i++)
+		if (strcmp(exception, calls[i]) == 0)
+			return TCS_FRAME_SYSTEM_CALL;
+	for (size_t i = 0; i < COUNT_OF(interrupts); i++)
+		if (strcmp(exception, interrupts[i]) == 0)
+			return TCS_FRAME_INTERRUPT;
+	return TCS_FRAME_FAULT;
+}
+
+/* Both protocols give the first eight external interrupts short codes. */
+static unsigned external_interrupt(const struct trace_config *config, uint32_t number)
+{
+	if (config_is_etm4(config))
+		return number < 0x200 ? number - 16 : number - 0x200;
+	return number <= 8 ? number % 8 : number - 16;
+}
+
+static const struct routine *name_system_call(struct routines *routines,
+					      const struct thread *thread,
+					      const struct system_call_key *key, enum tcs_isa isa)
+{
+	const struct tcs_context *context = thread->context;
+	const struct routine *caller = thread->frames.count ? thread_top(thread)->routine : NULL;
+	const char *name = NULL;
+
+	if (key->mapping && context->exception_level <= 0)
+		name = tcsi_system_call_name_via(
+			key->mapping, key->return_address, isa,
+			key->site ? tcs_context_mapping(context, key->site) : NULL, key->site);
+	if (name)
+		return labelled(routines, TCS_FRAME_SYSTEM_CALL, LABEL_SYSTEM_CALL, name, 0);
+	if (caller && caller->function)
+		return labelled(routines, TCS_FRAME_SYSTEM_CALL, LABEL_SYSTEM_CALL_IN, caller->name,
+				0);
+	return labelled(routines, TCS_FRAME_SYSTEM_CALL, LABEL_PLAIN, "syscall", 0);
+}
+
+static const struct routine *system_call(struct routines *routines, const struct thread *thread,
+					 uint64_t return_address, enum tcs_isa isa)
+{
+	const struct stack_frame *top = thread->frames.count ? thread_top(thread) : NULL;
+	struct system_call_entry *entry;
+	struct system_call_key key;
+
+	memset(&key, 0, sizeof(key));
+	key.return_address = return_address;
+	key.site = top && frame_was_called(top) ? top->site : 0;
+	key.mapping =
+		return_address ? tcs_context_mapping(thread->context, return_address - 2) : NULL;
+	key.caller = top ? top->routine : NULL;
+	entry = tcsi_table_get(&routines->system_calls, &key);
+	if (entry && !entry->routine)
+		entry->routine = name_system_call(routines, thread, &key, isa);
+	return entry ? entry->routine : NULL;
+}
+
+const struct routine *tcsi_routine_of_exception(struct routines *routines,
+						const struct thread *thread,
+						const struct tcs_event *event,
+						uint64_t return_address, enum tcs_isa isa)
+{
+	const struct trace_config *config =
+		&((const struct source *)event->context->source)->config;
+	const char *name = event->exception.name;
+	enum tcs_frame_kind kind = kind_of(name);
+
+	if (!config_is_m_profile(config) && strcmp(name, "call") == 0)
+		return system_call(routines, thread, return_address, isa);
+	if (config_is_m_profile(config) && strcmp(name, "IRQ") == 0)
+		return labelled(routines, kind, LABEL_NUMBERED, name,
+				external_interrupt(config, event->exception.number));
+	return labelled(routines, kind, LABEL_PLAIN, name, 0);
+}
+
+const struct routine *tcsi_routine_of_signal(struct routines *routines)
+{
+	return labelled(routines, TCS_FRAME_SIGNAL, LABEL_PLAIN, "signal", 0);
+}
+
+const struct routine *tcsi_routine_of_untraced(struct routines *routines)
+{
+	return labelled(routines, TCS_FRAME_UNTRACED, LABEL_PLAIN, "untraced", 0);
+}
+
+static size_t whole_name_length(const struct routine *routine)
+{
+	static const char *const suffixes[] = { " [clone .cold", ".cold", "+0x" };
+
+	for (size_t i = 0; routine->role == ROLE_PART && i < COUNT_OF(suffixes); i++) {
+		const char *suffix = strstr(routine->name, suffixes[i]);
+
+		if (suffix)
+			return (size_t)(suffix - routine->name);
+	}
+	return strlen(routine->name);
+}
+
+bool tcsi_routines_belong_together(const struct routine *a, const struct routine *b)
+{
+	size_t length;
+
+	if (a == b)
+		return true;
+	if ((a->role != ROLE_PART && b->role != ROLE_PART) || !a->function || !b->function ||
+	    a->mapping->image != b->mapping->image)
+		return false;
+	length = whole_name_length(a);
+	return length == whole_name_length(b) && memcmp(a->name, b->name, length) == 0;
+}

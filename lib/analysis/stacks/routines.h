@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_ANALYSIS_STACKS_ROUTINES_H
+#define TCS_ANALYSIS_STACKS_ROUTINES_H
+
+#include "analysis/stacks/stacks.h"
+#include "util/table.h"
+
+#define ROUTINE_CACHE_SIZE 4096
+
+/* Every routine that a pass meets, each once. */
+struct routines {
+	struct tcs_capture *capture;
+	struct table table, system_calls;
+	struct cached_routine {
+		uint64_t address;
+		const struct tcs_mapping *mapping;
+		struct routine *routine;
+	} cache[ROUTINE_CACHE_SIZE];
+};
+
+/* The struct must be all zeros. */
+void tcsi_routines_init(struct routines *routines, struct tcs_capture *capture);
+void tcsi_routines_clear(struct routines *routines);
+
+/* These return NULL when memory runs out. */
+struct routine *tcsi_routine_find(struct routines *routines, const struct tcs_mapping *mapping,
+				  uint64_t address);
+
+static inline struct routine *routine_at(struct routines *routines,
+					 const struct tcs_mapping *mapping, uint64_t address)
+{
+	struct cached_routine *cached = &routines->cache[address / 4 % ROUTINE_CACHE_SIZE];
+
+	if (cached->address != address || cached->mapping != mapping || !cached->routine)
+		*cached = (struct cached_routine){ address, mapping,
+						   tcsi_routine_find(routines, mapping, address) };
+	return cached->routine;
+}
+
+const struct routine *tcsi_routine_of_exception(struct routines *routines,
+						const struct thread *thread,
+						const struct tcs_event *event,
+						uint64_t return_address, enum tcs_isa isa);
+const struct routine *tcsi_routine_of_signal(struct routines *routines);
+const struct routine *tcsi_routine_of_untraced(struct routines *routines);
+
+static inline bool routine_holds(const struct routine *routine, uint64_t address)
+{
+	return address - routine->start < routine->size;
+}
+
+static inline bool routine_is_stub(const struct routine *routine)
+{
+	return routine->role == ROLE_STUB || routine->role == ROLE_BINDER;
+}
+
+/* Whether they are one function, or parts of one. */
+bool tcsi_routines_belong_together(const struct routine *a, const struct routine *b);
+
+#endif

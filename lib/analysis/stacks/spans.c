@@ -1,0 +1,360 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "analysis/stacks/spans.h"
+
+#include <stdlib.h>
+
+#include "analysis/pieces.h"
+#include "decode/clock.h"
+#include "decode/decoder.h"
+#include "util/error.h"
+#include "util/table.h"
+
+#define CACHED_SCOPES 4096
+
+struct seat {
+	const struct tcs_source *source;
+	struct strand *strand; /* that last ran there */
+};
+
+struct follower {
+	const struct span_observer *observer;
+	struct notes *notes;
+	uint64_t position;
+	struct table seats;
+	const struct tcs_context *context; /* of the last event that showed a thread running */
+	bool ran, stopped;
+	struct cached_scope {
+		const struct tcs_image *image;
+		uint64_t address;
+		struct image_inline answer;
+	} scopes[CACHED_SCOPES];
+};
+
+bool tcsi_context_blocked(const struct tcs_context *context, uint64_t ticks, uint64_t *blocked)
+{
+	const struct source *source = (const struct source *)context->source;
+	uint64_t time;
+
+	return tcsi_clock_recorded(source, ticks, &time) &&
+	       tcsi_recording_blocked(source->index->buffer->recording, context->tid, time,
+				      blocked);
+}
+
+/* NULL when memory runs out. */
+static struct strand *strand_of(const struct follower *follower, struct thread *thread)
+{
+	struct strand *strand = thread->data;
+
+	if (!strand) {
+		strand = thread->data = calloc(1, sizeof(*strand) + follower->observer->data_size);
+		if (!strand)
+			return NULL;
+		strand->thread = thread;
+		strand->context = thread->context;
+		strand->data = strand + 1;
+	}
+	strand->position = follower->position;
+	return strand;
+}
+
+static void pause_strand(struct strand *strand)
+{
+	strand->pauses += !strand->paused;
+	strand->paused = true;
+}
+
+static bool take_seat(struct follower *follower, struct strand *strand,
+		      const struct tcs_context *context)
+{
+	struct seat *seat;
+
+	if (context == follower->context)
+		return true;
+	seat = tcsi_table_get(&follower->seats, &context->source);
+	if (!seat)
+		return false;
+	if (seat->strand != strand || strand->context->source != context->source) {
+		strand->switches++;
+		pause_strand(strand);
+	}
+	seat->strand = strand;
+	strand->context = follower->context = context;
+	return true;
+}
+
+static void count_hole(struct strand *strand)
+{
+	strand->holes += strand->in_hole;
+	strand->in_hole = false;
+}
+
+static bool end_pause(const struct follower *follower, struct strand *strand)
+{
+	const struct span_observer *observer = follower->observer;
+
+	if (!strand->paused)
+		return true;
+	count_hole(strand);
+	strand->paused = strand->late = false;
+	return !observer->resume || observer->resume(observer->data, strand);
+}
+
+static struct call_span *top_span(const struct strand *strand)
+{
+	return &strand->spans.items[strand->spans.count - 1];
+}
+
+static bool open_span(struct follower *follower, struct strand *strand, struct call_span span)
+{
+	const struct span_observer *observer = follower->observer;
+
+	span.kept =
+		!observer->function ||
+		(strand->spans.count && top_span(strand)->kept &&
+		 !kind_is_asynchronous(span.kind)) ||
+		(span.scope ? tcsi_name_matches(span.name, observer->function)
+			    : routine_matches(span.routine, observer->function, follower->notes));
+	span.from = strand->position;
+	span.work = strand->instructions - strand->interrupted;
+	if (span.entry == ENTRY_GROWN && strand->left.kept) {
+		span.from = strand->left.from;
+		span.work = strand->left.work;
+	} else if (span.entry == ENTRY_GROWN) {
+		span.entry = ENTRY_UNSEEN;
+	}
+	if (!ARRAY_PUSH(&strand->spans, span))
+		return false;
+	if (!span.kept)
+		return true;
+	follower->ran = true;
+	strand->depth++;
+	return observer->enter(observer->data, strand, &span);
+}
+
+static bool close_span(const struct follower *follower, struct strand *strand, enum frame_exit how)
+{
+	const struct span_observer *observer = follower->observer;
+	const struct call_span *span = &strand->left;
+	bool ok;
+
+	strand->left = strand->spans.items[--strand->spans.count];
+	ok = !span->kept || observer->leave(observer->data, strand, span, how);
+	strand->depth -= span->kept;
+	if (kind_is_asynchronous(span->kind))
+		strand->interrupted += span_instructions(strand, span);
+	return ok;
+}
+
+/* Entries and exits may be the first that is heard of a thread on another CPU. */
+static struct strand *running_strand(struct follower *follower, struct thread *thread)
+{
+	struct strand *strand = strand_of(follower, thread);
+
+	return strand && take_seat(follower, strand, thread->context) ? strand : NULL;
+}
+
+static bool on_enter(void *data, struct thread *thread)
+{
+	struct strand *strand = running_strand(data, thread);
+	struct stack_frame *frame = thread_top(thread);
+	enum tcs_frame_kind kind = frame->routine->kind;
+
+	if (!strand)
+		return false;
+	frame->watched = true;
+	strand->interrupts += kind_is_asynchronous(kind);
+	if (kind == TCS_FRAME_SYSTEM_CALL || kind == TCS_FRAME_FAULT ||
+	    kind == TCS_FRAME_INTERRUPT) {
+		if (!end_pause(data, strand))
+			return false;
+		strand->waypoints++;
+		strand->returned = false;
+	} else if (kind == TCS_FRAME_UNTRACED) {
+		strand->holes++;
+	} else if (strand->paused) {
+		strand->late = true;
+		count_hole(strand);
+	}
+	return open_span(data, strand,
+			 (struct call_span){ .name = frame->routine->name,
+					     .kind = kind,
+					     .routine = frame->routine,
+					     .entry = frame->entry });
+}
+
+static bool on_leave(void *data, struct thread *thread, enum frame_exit how)
+{
+	struct strand *strand =
+		how == EXIT_UNSEEN ? strand_of(data, thread) : running_strand(data, thread);
+
+	if (!strand)
+		return false;
+	if (strand->paused && how != EXIT_UNSEEN &&
+	    (!strand->returned || thread_top(thread)->routine->kind == TCS_FRAME_UNTRACED)) {
+		strand->late = true;
+		count_hole(strand);
+	}
+	while (top_span(strand)->scope)
+		if (!close_span(data, strand, how))
+			return false;
+	return close_span(data, strand, how);
+}
+
+static bool lies_in(const struct inline_scope *scope, const struct inline_scope *outer)
+{
+	while (scope && scope != outer)
+		scope = scope->outer;
+	return scope == outer;
+}
+
+static bool move_to_scope(struct follower *follower, struct strand *strand,
+			  const struct inline_scope *scope)
+{
+	const struct call_span *top;
+
+	while (!lies_in(scope, top_span(strand)->scope))
+		if (!close_span(follower, strand, EXIT_RETURNED))
+			return false;
+	while ((top = top_span(strand))->scope != scope) {
+		const struct inline_scope *next = scope;
+
+		while (next->outer != top->scope)
+			next = next->outer;
+		if (!open_span(follower, strand,
+			       (struct call_span){ .name = next->name,
+						   .kind = TCS_FRAME_INLINED,
+						   .routine = top->routine,
+						   .scope = next }))
+			return false;
+	}
+	return true;
+}
+
+static void advance(struct strand *strand, uint32_t instructions)
+{
+	strand->instructions += instructions;
+	strand->end = strand->position += instructions;
+}
+
+static bool run_inlined(struct follower *follower, struct strand *strand,
+			const struct tcs_event *event)
+{
+	struct pieces pieces = pieces_of(event->context, &event->range);
+
+	while (pieces.mapping) {
+		const struct tcs_mapping *mapping = pieces.mapping;
+		uint64_t address = pieces.address - mapping->bias, length;
+		struct cached_scope *cached = &follower->scopes[address / 2 % CACHED_SCOPES];
+
+		if (cached->image != mapping->image || cached->address != address)
+			*cached =
+				(struct cached_scope){ mapping->image, address,
+						       tcsi_image_inline(mapping->image, address) };
+		if (!move_to_scope(follower, strand, cached->answer.scope))
+			return false;
+		length = MIN(cached->answer.end - address, mapping->end - pieces.address);
+		advance(strand, tcsi_pieces_take(&pieces, pieces.address + length));
+	}
+	return true;
+}
+
+static bool on_range(void *data, struct thread *thread, const struct tcs_event *event)
+{
+	struct follower *follower = data;
+	struct strand *strand = running_strand(follower, thread);
+	const struct tcs_range *range = &event->range;
+
+	if (!strand || !end_pause(follower, strand))
+		return false;
+	if (!follower->observer->inlines)
+		advance(strand, range->count);
+	else if (!run_inlined(follower, strand, event))
+		return false;
+	strand->waypoints++;
+	strand->returned =
+		range->flags & TCS_RANGE_TAKEN && (range->branch == TCS_BRANCH_RETURN ||
+						   range->branch == TCS_BRANCH_EXCEPTION_RETURN);
+	return true;
+}
+
+/* A source's events keep their last context until the next, which may come much later. */
+static bool has_left(const struct follower *follower, const struct strand *strand,
+		     const struct tcs_context *context)
+{
+	const struct seat *seat = tcsi_table_find(&follower->seats, &context->source);
+
+	return !seat || seat->strand != strand || strand->context->source != context->source;
+}
+
+static bool on_event(void *data, struct thread *thread, const struct tcs_event *event)
+{
+	struct follower *follower = data;
+	const struct span_observer *observer = follower->observer;
+	struct strand *strand = strand_of(follower, thread);
+	bool gap = event->type == TCS_EVENT_GAP;
+	bool missing = gap && event->gap.reason == TCS_GAP_MISSING_CODE;
+	bool runs =
+		missing || event->type == TCS_EVENT_CONTEXT || event->type == TCS_EVENT_EXCEPTION;
+
+	if (!strand || (runs && !take_seat(follower, strand, event->context)))
+		return false;
+	if (event->context != follower->context && has_left(follower, strand, event->context)) {
+		if (!gap || event->gap.reason == TCS_GAP_FILTERED)
+			return true;
+	} else if (gap || event->type == TCS_EVENT_TRIGGER) {
+		/* A timestamp after a trigger is the trigger's. */
+		pause_strand(strand);
+		strand->in_hole |= missing;
+	}
+	return observer->event(observer->data, strand, event);
+}
+
+static bool on_stop(void *data)
+{
+	struct follower *follower = data;
+	const struct span_observer *observer = follower->observer;
+
+	follower->stopped = observer->stop && observer->stop(observer->data);
+	return follower->stopped;
+}
+
+static void on_forget(void *data, struct thread *thread)
+{
+	const struct span_observer *observer = ((struct follower *)data)->observer;
+	struct strand *strand = thread->data;
+
+	if (!strand)
+		return;
+	if (observer->forget)
+		observer->forget(observer->data, strand);
+	free(strand->spans.items);
+	free(strand);
+}
+
+struct tcs_error *tcsi_spans_follow(struct tcs_decoder *decoder,
+				    const struct span_observer *observer)
+{
+	struct follower *follower = calloc(1, sizeof(*follower));
+	struct tcs_error *error;
+
+	if (!follower)
+		return tcsi_error_memory();
+	follower->observer = observer;
+	follower->notes = &decoder->notes;
+	follower->seats = TABLE_OF(struct seat, void *);
+	error = tcsi_stacks_follow(decoder, &(struct stack_observer){
+						    .data = follower,
+						    .enter = on_enter,
+						    .leave = on_leave,
+						    .range = on_range,
+						    .event = on_event,
+						    .stop = on_stop,
+						    .forget = on_forget,
+						    .position = &follower->position,
+					    });
+	if (!error && observer->function && !follower->ran && !follower->stopped)
+		error = tcsi_error_never_ran(observer->function);
+	tcsi_table_clear(&follower->seats);
+	free(follower);
+	return error;
+}

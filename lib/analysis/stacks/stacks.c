@@ -1,0 +1,466 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* Hands each event to its thread's stack. */
+#include "analysis/stacks/machine.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/pieces.h"
+#include "decode/decoder.h"
+
+/* Ranges of these kinds, if taken, can change the stack even where they stay in a function. */
+#define LEAVING_BRANCHES                                                                           \
+	(1U << TCS_BRANCH_CALL | 1U << TCS_BRANCH_INDIRECT_JUMP | 1U << TCS_BRANCH_INDIRECT_CALL | \
+	 1U << TCS_BRANCH_RETURN | 1U << TCS_BRANCH_EXCEPTION_RETURN)
+
+/* A recording, or a buffer outside one: thread IDs mean nothing beyond it. */
+struct input {
+	const void *key;
+	uint64_t losses;
+};
+
+struct core {
+	const struct tcs_source *key;
+	struct walker *walker; /* that last ran here */
+};
+
+struct thread_key {
+	const void *owner; /* the input; or the source, for a thread without an ID of its own */
+	int64_t pid;
+	int64_t tid;
+};
+
+struct thread_entry {
+	struct thread_key key;
+	struct walker *walker;
+};
+
+struct stacks {
+	const struct stack_observer *observer;
+	struct table inputs, cores, threads;
+	const struct tcs_context *context; /* in which `walker` is running; or NULL */
+	struct walker *walker;
+	uint64_t position;
+	uint64_t skipped; /* instructions before the part that is kept */
+	bool timed; /* the CPUs' events come in the order of their timestamps */
+	bool failed;
+	struct routines routines;
+};
+
+static const struct buffer *buffer_of(const struct tcs_source *source)
+{
+	return ((const struct source *)source)->index->buffer;
+}
+
+static const void *input_key(const struct tcs_source *source)
+{
+	const struct buffer *buffer = buffer_of(source);
+
+	return buffer->recording ? (const void *)buffer->recording : buffer;
+}
+
+static bool follows_one_thread(const struct tcs_source *source)
+{
+	const struct buffer *buffer = buffer_of(source);
+
+	return buffer->recording && buffer->fragments.count && buffer->fragments.items[0].tid >= 0;
+}
+
+static void *entry_of(struct stacks *stacks, struct table *table, const void *key)
+{
+	void *entry = tcsi_table_get(table, &key);
+
+	stacks->failed |= !entry;
+	return entry;
+}
+
+static struct walker *walker_of(struct stacks *stacks, const struct tcs_context *context)
+{
+	struct thread_entry *entry;
+	struct thread_key key;
+
+	memset(&key, 0, sizeof(key));
+	/* Every CPU has an idle thread with the ID 0. */
+	key.owner = context->tid > 0 ? input_key(context->source) : context->source;
+	key.pid = context->pid;
+	key.tid = context->tid;
+	entry = tcsi_table_get(&stacks->threads, &key);
+	if (entry && !entry->walker && (entry->walker = malloc(sizeof(*entry->walker))))
+		*entry->walker = (struct walker){
+			.thread = { .number = (uint32_t)stacks->threads.count - 1,
+				    .context = context },
+			.pause = PAUSE_UNTRACED,
+			.failed = &stacks->failed,
+			.routines = &stacks->routines,
+			.observer = stacks->observer,
+		};
+	stacks->failed |= !entry || !entry->walker;
+	return entry ? entry->walker : NULL;
+}
+
+/*
+ * A thread that was waiting may have run in trace that was lost, and then stopped at the same
+ * address under other callers. Without timestamps, its turns on two CPUs have no known order.
+ */
+static bool stack_is_stale(const struct stacks *stacks, const struct walker *walker,
+			   const struct input *input, const struct core *core)
+{
+	bool moved = walker->thread.context->source != core->key;
+
+	if (walker->losses != input->losses &&
+	    (moved || core->walker != walker || walker->pause == PAUSE_UNTRACED))
+		return true;
+	return moved && walker->thread.frames.count && !stacks->timed &&
+	       !follows_one_thread(core->key);
+}
+
+/* The context's thread is about to run. */
+static struct walker *activate(struct stacks *stacks, const struct tcs_context *context)
+{
+	struct walker *walker;
+	struct input *input;
+	struct core *core;
+
+	if (context == stacks->context)
+		return stacks->walker;
+	walker = walker_of(stacks, context);
+	input = entry_of(stacks, &stacks->inputs, input_key(context->source));
+	core = entry_of(stacks, &stacks->cores, context->source);
+	if (!walker || !input || !core)
+		return NULL;
+	if (stack_is_stale(stacks, walker, input, core))
+		tcsi_stack_lose(walker);
+	else if (walker->pause == PAUSE_ENTERING && walker->thread.context->source != core->key)
+		tcsi_stack_filtered(walker);
+	walker->losses = input->losses;
+	walker->thread.context = stacks->context = context;
+	return stacks->walker = core->walker = walker;
+}
+
+static bool find_spot(struct stacks *stacks, const struct tcs_mapping *mapping, uint64_t address,
+		      enum tcs_isa isa, struct spot *spot)
+{
+	*spot = (struct spot){ address,
+			       mapping ? routine_at(&stacks->routines, mapping, address) : NULL,
+			       isa };
+	stacks->failed |= mapping && !spot->routine;
+	return !stacks->failed;
+}
+
+static void advance(struct stacks *stacks, struct walker *walker, uint64_t instructions)
+{
+	walker->thread.instructions += instructions;
+	stacks->position += instructions;
+	if (stacks->observer->position)
+		*stacks->observer->position = stacks->skipped + stacks->position;
+}
+
+/* The range lies in the spot's function. */
+static void run(struct stacks *stacks, struct walker *walker, const struct spot *spot,
+		const struct tcs_event *event)
+{
+	const struct stack_observer *observer = stacks->observer;
+	const struct tcs_range *range = &event->range;
+
+	tcsi_stack_arrive(walker, spot);
+	if (stacks->failed)
+		return;
+	if (thread_top(&walker->thread)->watched && observer->range)
+		stacks->failed = !observer->range(observer->data, &walker->thread, event);
+	advance(stacks, walker, range->count);
+	walker->last = *range;
+	if (range->branch == TCS_BRANCH_EXCEPTION_RETURN && (range->flags & TCS_RANGE_TAKEN))
+		walker->pause = PAUSE_RETURNING;
+}
+
+static void run_in_pieces(struct stacks *stacks, struct walker *walker,
+			  const struct tcs_event *event)
+{
+	struct pieces pieces = pieces_of(event->context, &event->range);
+	struct spot spot;
+
+	while (pieces.mapping &&
+	       find_spot(stacks, pieces.mapping, pieces.address, event->range.isa, &spot)) {
+		struct tcs_event piece = *event;
+
+		piece.range =
+			tcsi_pieces_take_range(&pieces, spot.routine->start + spot.routine->size);
+		run(stacks, walker, &spot, &piece);
+	}
+}
+
+static bool lies_in(const struct tcs_range *range, const struct routine *routine)
+{
+	return routine_holds(routine, range->start) && routine_holds(routine, range->end - 1);
+}
+
+static void take_range(struct stacks *stacks, const struct tcs_event *event)
+{
+	const struct tcs_range *range = &event->range;
+	struct walker *walker = activate(stacks, event->context);
+	struct spot spot;
+
+	if (!walker || !find_spot(stacks, range->mapping, range->start, range->isa, &spot) ||
+	    !spot.routine)
+		return;
+	if (lies_in(range, spot.routine) && range->end <= range->mapping->end)
+		run(stacks, walker, &spot, event);
+	else
+		run_in_pieces(stacks, walker, event);
+}
+
+static bool may_leave(const struct tcs_range *range)
+{
+	return (LEAVING_BRANCHES >> range->branch & range->flags & TCS_RANGE_TAKEN) != 0;
+}
+
+/* Takes a plain call, return or switch from `last` to `range`, as tcsi_stack_branch() would. */
+static bool take_plain_branch(struct stacks *stacks, const struct tcs_range *last,
+			      const struct tcs_range *range)
+{
+	struct walker *walker = stacks->walker;
+	const struct stack_frame *top = thread_top(&walker->thread);
+	const struct routine *routine;
+
+	if (top->routine->role != ROLE_PLAIN)
+		return false;
+	if (last->branch == TCS_BRANCH_RETURN) {
+		if (top->entry != ENTRY_CALL || top->return_address != range->start ||
+		    walker->thread.frames.count < 2 || (top[-1].marks & MARK_FINISHED) ||
+		    !lies_in(range, top[-1].routine) ||
+		    top[-1].routine->mapping->image != range->mapping->image)
+			return false;
+		stack_pop(walker, EXIT_RETURNED);
+		return true;
+	}
+	if (last->branch == TCS_BRANCH_INDIRECT_JUMP)
+		return last->isa == TCS_ISA_A64 && lies_in(range, top->routine) &&
+		       range->start != top->routine->start;
+	routine = routine_at(&stacks->routines, range->mapping, range->start);
+	if (!routine || routine->start != range->start || !lies_in(range, routine))
+		return false;
+	stack_push(walker, routine, ENTRY_CALL, last->end, last->end - last->last_size);
+	return true;
+}
+
+static bool goes_on(const struct tcs_event *event, const struct tcs_context *context,
+		    const struct tcs_mapping *mapping)
+{
+	return event->type == TCS_EVENT_RANGE && event->context == context &&
+	       event->range.mapping == mapping &&
+	       event->range.branch != TCS_BRANCH_EXCEPTION_RETURN;
+}
+
+/* The short way for nearly all ranges. Returns the first event that must go the long way. */
+static const struct tcs_event *skim(struct stacks *stacks, const struct tcs_event *event,
+				    const struct tcs_event *end)
+{
+	const struct tcs_context *context = stacks->context;
+	const struct stack_observer *observer = stacks->observer;
+	struct walker *walker = stacks->walker;
+	const struct tcs_mapping *mapping;
+	const struct tcs_range *last;
+
+	if (!context || walker->pause != PAUSE_NONE || !walker->thread.frames.count)
+		return event;
+	last = &walker->last;
+	mapping = last->mapping;
+	while (event < end && goes_on(event, context, mapping) &&
+	       (may_leave(last) ? take_plain_branch(stacks, last, &event->range)
+				: lies_in(&event->range, thread_top(&walker->thread)->routine)) &&
+	       !stacks->failed) {
+		const struct stack_frame *top = thread_top(&walker->thread);
+		const struct routine routine = { .start = top->routine->start,
+						 .size = top->routine->size };
+		bool watched = top->watched && observer->range;
+		uint64_t instructions = 0;
+
+		if (watched && !observer->range(observer->data, &walker->thread, event))
+			stacks->failed = true;
+		do {
+			last = &event++->range;
+			instructions += last->count;
+		} while (!may_leave(last) && !watched && event < end &&
+			 goes_on(event, context, mapping) && lies_in(&event->range, &routine));
+		advance(stacks, walker, instructions);
+	}
+	walker->last = *last;
+	return event;
+}
+
+static void take_loss(struct stacks *stacks, const struct tcs_event *event, struct walker *walker,
+		      struct core *core)
+{
+	struct input *input = entry_of(stacks, &stacks->inputs, input_key(core->key));
+
+	if (walker->thread.context->source == core->key || follows_one_thread(core->key))
+		tcsi_stack_lose(walker);
+	if (core->walker && core->walker->thread.context->source == core->key &&
+	    (!follows_one_thread(core->key) || event->context->tid < 0))
+		tcsi_stack_lose(core->walker);
+	if (input && event->gap.reason != TCS_GAP_NO_PATH && !follows_one_thread(core->key))
+		input->losses++;
+}
+
+static void take_gap(struct stacks *stacks, const struct tcs_event *event, struct walker *walker)
+{
+	struct core *core = entry_of(stacks, &stacks->cores, event->context->source);
+
+	if (!core)
+		return;
+	if (event->gap.reason == TCS_GAP_MISSING_CODE)
+		tcsi_stack_arrive(walker, &(struct spot){ .address = event->gap.address });
+	else if (event->gap.reason != TCS_GAP_FILTERED)
+		take_loss(stacks, event, walker, core);
+	/* The gap shows only when tracing starts again, and the thread may have moved by then. */
+	else if (core->walker && core->walker->thread.context->source == core->key)
+		tcsi_stack_filtered(core->walker);
+	stacks->context = NULL;
+}
+
+static void take_exception(struct stacks *stacks, const struct tcs_event *event,
+			   struct walker *walker)
+{
+	uint64_t address = event->exception.return_address;
+	struct spot spot;
+
+	if (!event->exception.has_return_address)
+		tcsi_stack_exception(walker, event, NULL);
+	else if (find_spot(stacks, tcs_context_mapping(event->context, address), address,
+			   walker->last.isa, &spot))
+		tcsi_stack_exception(walker, event, &spot);
+}
+
+static bool shows_thread_running(const struct tcs_event *event)
+{
+	return event->type == TCS_EVENT_EXCEPTION || event->type == TCS_EVENT_EXCEPTION_RETURN ||
+	       (event->type == TCS_EVENT_GAP && event->gap.reason == TCS_GAP_MISSING_CODE);
+}
+
+static void take_other(struct stacks *stacks, const struct tcs_event *event)
+{
+	const struct stack_observer *observer = stacks->observer;
+	struct walker *walker = shows_thread_running(event) || event->context == stacks->context
+					? activate(stacks, event->context)
+					: walker_of(stacks, event->context);
+
+	if (walker && observer->event && !stacks->failed)
+		stacks->failed = !observer->event(observer->data, &walker->thread, event);
+	if (!walker || stacks->failed)
+		return;
+	if (event->type == TCS_EVENT_GAP)
+		take_gap(stacks, event, walker);
+	else if (event->type == TCS_EVENT_EXCEPTION)
+		take_exception(stacks, event, walker);
+	else if (event->type == TCS_EVENT_EXCEPTION_RETURN)
+		walker->pause = PAUSE_RETURNING;
+}
+
+static void take_events(struct stacks *stacks, const struct tcs_event *event,
+			const struct tcs_event *end)
+{
+	for (; !stacks->failed && (event = skim(stacks, event, end)) < end && !stacks->failed;
+	     event++) {
+		if (event->type == TCS_EVENT_RANGE)
+			take_range(stacks, event);
+		else
+			take_other(stacks, event);
+	}
+}
+
+static bool allows_joining(void *data, const struct tcs_range *from, const struct tcs_range *to)
+{
+	struct stacks *stacks = data;
+	const struct stack_observer *observer = stacks->observer;
+	const struct routine *routine = routine_at(&stacks->routines, from->mapping, from->start);
+
+	return routine && lies_in(from, routine) && lies_in(to, routine) &&
+	       !observer->may_watch(observer->data, routine);
+}
+
+/* A function whose last traced instruction is its return has returned. */
+static void finish(struct walker *walker)
+{
+	const struct tcs_range *last = &walker->last;
+
+	if (walker->thread.frames.count && walker->pause <= PAUSE_FILTERED &&
+	    last->branch == TCS_BRANCH_RETURN && (last->flags & TCS_RANGE_TAKEN))
+		tcsi_stack_branch_away(walker);
+	tcsi_stack_lose(walker);
+}
+
+static struct walker *walker_at(const struct stacks *stacks, size_t index)
+{
+	return ((struct thread_entry *)table_entry(&stacks->threads, index))->walker;
+}
+
+static void stacks_free(struct stacks *stacks)
+{
+	const struct stack_observer *observer = stacks->observer;
+
+	for (size_t i = 0; i < stacks->threads.count; i++) {
+		struct walker *walker = walker_at(stacks, i);
+
+		if (!walker)
+			continue;
+		if (observer->forget)
+			observer->forget(observer->data, &walker->thread);
+		free(walker->thread.frames.items);
+		free(walker);
+	}
+	tcsi_table_clear(&stacks->inputs);
+	tcsi_table_clear(&stacks->cores);
+	tcsi_table_clear(&stacks->threads);
+	tcsi_routines_clear(&stacks->routines);
+	free(stacks);
+}
+
+static struct tcs_error *follow(struct tcs_decoder *decoder, const struct stack_observer *observer)
+{
+	struct stacks *stacks = calloc(1, sizeof(*stacks));
+	struct joiner joiner = { allows_joining, stacks };
+	bool joins =
+		observer->may_watch && !observer->position && !selects_part(&decoder->selection);
+	struct tcs_error *error;
+	size_t count;
+
+	if (!stacks)
+		return tcsi_error_memory();
+	stacks->observer = observer;
+	stacks->inputs = TABLE_OF(struct input, const void *);
+	stacks->cores = TABLE_OF(struct core, const void *);
+	stacks->threads = TABLE_OF(struct thread_entry, struct thread_key);
+	tcsi_routines_init(&stacks->routines, decoder->capture);
+	decoder->joiner = joins ? &joiner : NULL;
+	decoder->numbered = observer->position;
+	do {
+		uint64_t before = stacks->position;
+		const struct tcs_event *events;
+
+		error = tcsi_decoder_next(decoder, &events, &count);
+		if (error || !count)
+			break;
+		stacks->timed = decoder->merge.by_time;
+		stacks->skipped = tcsi_decoder_skipped(decoder);
+		if (observer->position)
+			*observer->position = stacks->skipped + stacks->position;
+		take_events(stacks, events, events + count);
+		tcsi_decoder_took(decoder, stacks->position - before);
+	} while (!stacks->failed && !(observer->stop && observer->stop(observer->data)));
+	for (size_t i = 0; !stacks->failed && i < stacks->threads.count; i++)
+		finish(walker_at(stacks, i));
+	if (!error && stacks->failed)
+		error = tcsi_error_memory();
+	tcsi_decoder_give_up(decoder);
+	tcsi_block_cache_forget_joins(&decoder->block_cache);
+	stacks_free(stacks);
+	return error;
+}
+
+struct tcs_error *tcsi_stacks_follow(struct tcs_decoder *decoder,
+				     const struct stack_observer *observer)
+{
+	struct tcs_error *error = tcsi_refuse_if_begun(decoder);
+
+	return error ? error : follow(decoder, observer);
+}

@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_ANALYSIS_STACKS_STACKS_H
+#define TCS_ANALYSIS_STACKS_STACKS_H
+
+#include <tracecs/calls.h>
+
+#include "image/functions/wanted.h"
+#include "util/array.h"
+
+/* Rebuilds each thread's call stack from the ordered events, and tells an observer. */
+
+enum routine_role {
+	ROLE_PLAIN,
+	ROLE_STUB, /* a PLT stub or veneer: what it jumps to takes its place */
+	ROLE_BINDER, /* the head of a PLT: a stub that leads to the loader's, which has no name */
+	ROLE_PART, /* the cold or the remaining part of a function, whose start is no entry */
+	ROLE_CASE, /* does a switch statement by returning to the case */
+	ROLE_SWITCH_TASK, /* returns on another thread's stack */
+	ROLE_SWITCH_STACK, /* likewise, within one thread */
+};
+
+enum frame_mark {
+	MARK_SET_JUMP = 1 << 0, /* it has called setjmp */
+	MARK_FINISHED = 1 << 1, /* it has cleaned up, and asked the unwinder to go on */
+	MARK_TRAMPOLINE = 1 << 2, /* a call is only passing through, as through a stub */
+	MARK_DISPATCHES = 1 << 3, /* the tail calls from here on go round among many functions */
+};
+
+/* A function where it was loaded, or what stands for an exception or for untraced code. */
+struct routine {
+	enum tcs_frame_kind kind; /* never TCS_FRAME_INLINED */
+	const char *name; /* lives as long as the capture */
+	const struct tcs_function *function; /* NULL unless it is a function */
+	const struct tcs_mapping *mapping;
+	uint64_t start, size; /* at run time */
+	enum routine_role role;
+	uint8_t marks; /* those that a call of it, or of its stub, gives the caller's frame */
+	uint32_t number; /* routines are numbered from 0 as they are met */
+};
+
+static inline const struct tcs_image *routine_image(const struct routine *routine)
+{
+	return routine->function ? routine->mapping->image : NULL;
+}
+
+static inline bool routine_matches(const struct routine *routine, const char *wanted,
+				   struct notes *notes)
+{
+	return tcsi_function_matches(routine->name, routine_image(routine), routine->function,
+				     wanted, notes);
+}
+
+enum frame_entry {
+	ENTRY_CALL, /* by a call or an exception */
+	ENTRY_TAIL, /* by a jump to its start; it ends together with the frame below */
+	ENTRY_SIDEWAYS, /* likewise, but into its middle, which is no call */
+	ENTRY_UNSEEN, /* trace began in it, or came back to it */
+	ENTRY_GROWN, /* it was returned to, so it has been below all frames since the last loss */
+};
+
+struct stack_frame {
+	const struct routine *routine;
+	uint64_t return_address; /* 0 if unknown */
+	uint64_t site; /* the instruction of the frame below that led here; 0 if unknown */
+	uint64_t work; /* the thread's, when it was entered */
+	enum frame_entry entry;
+	bool watched; /* set this in enter() to get the frame's ranges */
+	uint8_t marks;
+	uint32_t tags[2]; /* the observer's */
+};
+
+/* Where the trace does not tell threads apart, all of one source is one thread. */
+struct thread {
+	uint32_t number; /* from 0, as they are met */
+	const struct tcs_context *context; /* in which it last ran */
+	ARRAY(struct stack_frame) frames; /* innermost last */
+	uint64_t instructions;
+	uint64_t interrupted; /* how many of those were in interrupts and signals that have ended */
+	uint64_t grown_site; /* for ENTRY_GROWN: the call that was returned from */
+	void *data; /* the observer's */
+};
+
+static inline struct stack_frame *thread_top(const struct thread *thread)
+{
+	return &thread->frames.items[thread->frames.count - 1];
+}
+
+/* A frame's inclusive cost is how much this grew while it was on the stack. */
+static inline uint64_t thread_work(const struct thread *thread)
+{
+	return thread->instructions - thread->interrupted;
+}
+
+static inline bool frame_was_called(const struct stack_frame *frame)
+{
+	return frame->entry <= ENTRY_TAIL;
+}
+
+static inline bool kind_is_asynchronous(enum tcs_frame_kind kind)
+{
+	return kind == TCS_FRAME_INTERRUPT || kind == TCS_FRAME_SIGNAL;
+}
+
+enum frame_exit {
+	EXIT_RETURNED,
+	EXIT_UNWOUND, /* by longjmp or a C++ exception */
+	EXIT_UNSEEN, /* the trace lost track of it, or ended */
+};
+
+/*
+ * Any function may be NULL; one that returns false ends the pass as out of memory. A branch's
+ * target shows only in the thread's next range, so enter() and leave() come just before that:
+ * after any timestamp between the two, and after other threads have run.
+ */
+struct stack_observer {
+	void *data;
+	/* The top frame is new. */
+	bool (*enter)(void *data, struct thread *thread);
+	/* The top frame is about to go. Every frame does, at the latest when the trace ends. */
+	bool (*leave)(void *data, struct thread *thread, enum frame_exit how);
+	/* Instructions of a watched top frame: a range, or the part of one in that function. */
+	bool (*range)(void *data, struct thread *thread, const struct tcs_event *event);
+	/*
+	 * Whether a routine's frames may ever be watched. It lets the others' ranges be joined,
+	 * which is much faster, unless `position` is set.
+	 */
+	bool (*may_watch)(void *data, const struct routine *routine);
+	/* Any other event, before it changes the stack. */
+	bool (*event)(void *data, struct thread *thread, const struct tcs_event *event);
+	/* Asked between batches of events; true ends the pass early, without an error. */
+	bool (*stop)(void *data);
+	/* The thread is about to be freed, after the pass or its failure. */
+	void (*forget)(void *data, struct thread *thread);
+	/* If set, kept up to date with the instructions of all threads before the callback's. */
+	uint64_t *position;
+};
+
+/* Makes the decoder's pass. */
+struct tcs_error *tcsi_stacks_follow(struct tcs_decoder *decoder,
+				     const struct stack_observer *observer);
+
+#endif

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_ANALYSIS_TIMING_HISTOGRAM_H
+#define TCS_ANALYSIS_TIMING_HISTOGRAM_H
+
+#include <stdint.h>
+
+#include "util/array.h"
+
+/* Values that agree in their eight leading bits, and so differ by less than 1%. */
+struct bucket {
+	uint64_t least, most; /* of those that were added */
+	uint64_t count;
+};
+
+/* At most 7,424 buckets, however many values. All zeros is an empty one. */
+struct histogram {
+	ARRAY(struct bucket) buckets; /* in order; free the items */
+	uint64_t count;
+	double sum;
+};
+
+/* False when memory runs out. */
+bool tcsi_histogram_add(struct histogram *histogram, uint64_t value, uint64_t times);
+
+/* Bounds for the least value that 99 in 100 do not exceed. It must not be empty. */
+struct bucket tcsi_histogram_p99(const struct histogram *histogram);
+
+#endif

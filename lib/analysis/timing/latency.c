@@ -1,0 +1,305 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* Measures each call, and waits with it until the clocks have been read again. */
+#include "analysis/timing/latency.h"
+
+#include <stdlib.h>
+
+#include "analysis/stacks/syscalls.h"
+#include "decode/decoder.h"
+
+enum {
+	CLOCK_CYCLES,
+	CLOCK_TIME,
+	CLOCK_COUNT
+};
+
+struct call {
+	struct latency_row *row; /* NULL if it has none */
+	struct mark entry[CLOCK_COUNT];
+	uint64_t holes, interrupts; /* the thread's, at the entry */
+	size_t unnamed; /* one more than the index of the system call that a callee may name; or 0
+			 */
+};
+
+/* A call that has ended since the last reading, and began before it. */
+struct waiting {
+	struct latency_row *row;
+	struct mark entry, exit;
+	struct instance instance;
+};
+
+/* Calls that lie wholly after the last reading differ only in their rows. */
+struct brief {
+	struct latency_row *row;
+	uint64_t calls;
+};
+
+struct dial {
+	struct stopwatch watch;
+	ARRAY(struct waiting) waiting;
+	struct table briefs;
+	size_t settled; /* how many of the open calls, outermost first, have settled entries */
+	uint64_t pauses; /* the thread's, at the last reading */
+};
+
+struct timed_thread {
+	ARRAY(struct call) calls;
+	struct dial dials[CLOCK_COUNT];
+};
+
+struct known_routine {
+	struct latency_row *row;
+	struct latency_row *serves; /* the system call of a kernel's function */
+};
+
+struct pass {
+	struct tcs_latency *latency;
+	ARRAY(struct known_routine) routines; /* by number */
+	bool inlined; /* the function that was asked for, somewhere */
+	bool out_of_memory;
+};
+
+static enum tcs_measure measure_of(const struct dial *dial, unsigned clock)
+{
+	if (clock == CLOCK_CYCLES)
+		return TCS_MEASURE_CYCLES;
+	return dial->watch.converts ? TCS_MEASURE_NANOSECONDS : TCS_MEASURE_TICKS;
+}
+
+static bool add_elapsed(const struct dial *dial, unsigned clock, const struct waiting *call,
+			uint64_t times)
+{
+	struct elapsed elapsed = tcsi_stopwatch_between(&call->entry, &call->exit);
+
+	/* Before the first reading or after the last. Other breaks fall in the longest calls most.
+	 */
+	if (!elapsed.all.least && (!call->entry.before.breaks || dial->watch.stopped))
+		return true;
+	if (!tcsi_latency_add(call->row, measure_of(dial, clock), elapsed.all, times,
+			      &call->instance))
+		return false;
+	return !dial->watch.knows_blocked ||
+	       (tcsi_latency_add(call->row, TCS_MEASURE_RUNNING, elapsed.running, times,
+				 &call->instance) &&
+		tcsi_latency_add(call->row, TCS_MEASURE_BLOCKED, elapsed.blocked, times,
+				 &call->instance));
+}
+
+/* After a reading; `previous` is the one before it. */
+static bool settle(struct timed_thread *thread, unsigned clock, struct clock_reading previous)
+{
+	struct dial *dial = &thread->dials[clock];
+	struct mark between = { previous, dial->watch.last, 0, true };
+	bool ok = true;
+
+	for (; dial->settled < thread->calls.count; dial->settled++)
+		tcsi_stopwatch_settle(&dial->watch,
+				      &thread->calls.items[dial->settled].entry[clock]);
+	for (size_t i = 0; ok && i < dial->waiting.count; i++) {
+		tcsi_stopwatch_settle(&dial->watch, &dial->waiting.items[i].exit);
+		ok = add_elapsed(dial, clock, &dial->waiting.items[i], 1);
+	}
+	for (size_t i = 0; ok && i < dial->briefs.count; i++) {
+		const struct brief *brief = table_entry(&dial->briefs, i);
+		struct waiting call = { .row = brief->row, .entry = between, .exit = between };
+
+		ok = add_elapsed(dial, clock, &call, brief->calls);
+	}
+	dial->waiting.count = 0;
+	tcsi_table_clear(&dial->briefs);
+	return ok;
+}
+
+static void count_step(struct resolution *resolution, struct dial *dial,
+		       const struct strand *strand, struct clock_reading previous)
+{
+	uint64_t step = dial->watch.last.value - previous.value;
+
+	resolution->readings++;
+	if (step && dial->pauses == strand->pauses) {
+		resolution->steps++;
+		resolution->sum += (double)step;
+		resolution->longest = MAX(resolution->longest, step);
+	}
+	dial->pauses = strand->pauses;
+}
+
+static bool on_event(void *data, struct strand *strand, const struct tcs_event *event)
+{
+	struct timed_thread *thread = strand->data;
+	struct pass *pass = data;
+
+	for (unsigned clock = 0; clock < CLOCK_COUNT; clock++) {
+		struct dial *dial = &thread->dials[clock];
+		struct clock_reading previous = dial->watch.last;
+
+		if (clock == CLOCK_CYCLES ? !tcsi_stopwatch_read_cycles(&dial->watch, strand, event)
+					  : !tcsi_stopwatch_read_time(&dial->watch, strand, event))
+			continue;
+		count_step(&pass->latency->resolutions[measure_of(dial, clock)], dial, strand,
+			   previous);
+		if (!settle(thread, clock, previous))
+			return false;
+	}
+	return true;
+}
+
+static const struct known_routine *know(struct pass *pass, const struct routine *routine)
+{
+	struct known_routine *known;
+	const char *serves;
+
+	while (pass->routines.count <= routine->number)
+		if (!ARRAY_PUSH(&pass->routines, (struct known_routine){ 0 }))
+			return NULL;
+	known = &pass->routines.items[routine->number];
+	if (known->row)
+		return known;
+	known->row = tcsi_latency_row_of(pass->latency, routine);
+	serves = routine->function ? tcsi_system_call_of_function(routine->name) : NULL;
+	if (serves)
+		known->serves = tcsi_latency_system_call(pass->latency, serves);
+	return known->row && (!serves || known->serves) ? known : NULL;
+}
+
+static bool has_row(const struct call_span *span)
+{
+	return span->kind != TCS_FRAME_INLINED && span->kind != TCS_FRAME_UNTRACED &&
+	       span->entry != ENTRY_SIDEWAYS;
+}
+
+static bool on_enter(void *data, struct strand *strand, const struct call_span *span)
+{
+	struct timed_thread *thread = strand->data;
+	struct call call = { .holes = strand->holes, .interrupts = strand->interrupts };
+	struct pass *pass = data;
+	const struct known_routine *known = know(pass, span->routine);
+	struct call *calls = thread->calls.items;
+	size_t count = thread->calls.count;
+
+	if (!known)
+		return false;
+	pass->inlined |= span->scope && strand->depth == 1;
+	call.row = has_row(span) ? known->row : NULL;
+	if (span->kind == TCS_FRAME_SYSTEM_CALL)
+		call.unnamed = count + 1;
+	else if (count && span->routine->function)
+		call.unnamed = calls[count - 1].unnamed;
+	if (known->serves && call.unnamed && calls[call.unnamed - 1].unnamed) {
+		calls[call.unnamed - 1].row = known->serves;
+		calls[call.unnamed - 1].unnamed = 0;
+	}
+	for (unsigned clock = 0; clock < CLOCK_COUNT; clock++)
+		call.entry[clock] =
+			tcsi_stopwatch_mark(&thread->dials[clock].watch, strand, strand->late);
+	return ARRAY_PUSH(&thread->calls, call);
+}
+
+static bool time_call(struct dial *dial, unsigned clock, const struct waiting *call)
+{
+	struct brief *brief;
+
+	if (!dial->watch.last.breaks) /* There has been no reading. */
+		return true;
+	if (call->entry.settled && call->exit.settled)
+		return add_elapsed(dial, clock, call, 1);
+	if (call->entry.settled)
+		return ARRAY_PUSH(&dial->waiting, *call);
+	if (!dial->briefs.key_size)
+		dial->briefs = TABLE_OF(struct brief, void *);
+	brief = tcsi_table_get(&dial->briefs, &call->row);
+	if (brief)
+		brief->calls++;
+	return brief != NULL;
+}
+
+static bool on_leave(void *data, struct strand *strand, const struct call_span *span,
+		     enum frame_exit how)
+{
+	struct timed_thread *thread = strand->data;
+	const struct call *call = &thread->calls.items[--thread->calls.count];
+	struct instance instance = { span_positions(strand, span), strand->context->tid };
+	uint64_t instructions = span_instructions(strand, span);
+	struct latency_row *row = call->row;
+
+	(void)data;
+	for (unsigned clock = 0; clock < CLOCK_COUNT; clock++)
+		thread->dials[clock].settled =
+			MIN(thread->dials[clock].settled, thread->calls.count);
+	if (!row)
+		return true;
+	if (!span_was_called(span) || how == EXIT_UNSEEN) {
+		row->public.left_out++;
+		return true;
+	}
+	row->public.calls++;
+	row->public.interrupted += call->interrupts != strand->interrupts;
+	row->public.incomplete += call->holes != strand->holes;
+	for (unsigned clock = 0; clock < CLOCK_COUNT; clock++) {
+		struct dial *dial = &thread->dials[clock];
+		struct mark exit = tcsi_stopwatch_mark(&dial->watch, strand, strand->late);
+
+		if (!time_call(dial, clock,
+			       &(struct waiting){ row, call->entry[clock], exit, instance }))
+			return false;
+	}
+	return tcsi_latency_add(row, TCS_MEASURE_INSTRUCTIONS,
+				(struct bounds){ instructions, instructions }, 1, &instance);
+}
+
+static void on_forget(void *data, struct strand *strand)
+{
+	struct timed_thread *thread = strand->data;
+	struct pass *pass = data;
+
+	pass->latency->instructions += strand->instructions;
+	for (unsigned clock = 0; clock < CLOCK_COUNT; clock++) {
+		struct dial *dial = &thread->dials[clock];
+		struct clock_reading previous = dial->watch.last;
+
+		pass->latency->knows_blocked |= dial->watch.knows_blocked;
+		tcsi_stopwatch_stop(&dial->watch);
+		pass->out_of_memory |= !settle(thread, clock, previous);
+		free(dial->waiting.items);
+	}
+	free(thread->calls.items);
+}
+
+struct tcs_error *tcsi_latency_new(struct tcs_decoder *decoder, const char *function, bool inlines,
+				   struct tcs_latency **result)
+{
+	struct pass pass = { .latency = tcsi_latency_empty() };
+	struct span_observer observer = {
+		.data = &pass,
+		.data_size = sizeof(struct timed_thread),
+		.function = function,
+		.inlines = inlines && function,
+		.enter = on_enter,
+		.leave = on_leave,
+		.event = on_event,
+		.forget = on_forget,
+	};
+	struct tcs_error *error =
+		pass.latency ? tcsi_spans_follow(decoder, &observer) : tcsi_error_memory();
+
+	free(pass.routines.items);
+	if (!error && pass.out_of_memory)
+		error = tcsi_error_memory();
+	if (error) {
+		tcs_latency_free(pass.latency);
+		*result = NULL;
+		return error;
+	}
+	if (pass.inlined)
+		tcsi_note(&decoder->notes, "where the function was inlined it has no calls to "
+					   "measure; those made from there are counted");
+	tcsi_latency_finish(pass.latency);
+	*result = pass.latency;
+	return NULL;
+}
+
+struct tcs_error *tcs_latency_new(struct tcs_decoder *decoder, const char *function,
+				  struct tcs_latency **result)
+{
+	return tcsi_latency_new(decoder, function, true, result);
+}

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "analysis/timing/stopwatch.h"
+
+static uint64_t excess(uint64_t value, uint64_t over)
+{
+	return value > over ? value - over : 0;
+}
+
+/* A reading times the waypoint before it, unless an earlier one did or tracing paused between. */
+static void take(struct stopwatch *watch, const struct strand *strand, struct clock_reading reading)
+{
+	if (watch->waypoint != strand->waypoints) {
+		watch->waypoint = strand->waypoints;
+		watch->timed = !strand->paused;
+		watch->floor = watch->timed ? reading : watch->last;
+	}
+	watch->last = reading;
+}
+
+bool tcsi_stopwatch_read_time(struct stopwatch *watch, const struct strand *strand,
+			      const struct tcs_event *event)
+{
+	const struct tcs_timestamp *stamp = &event->timestamp;
+	struct clock_reading reading = watch->last;
+	uint64_t raw, blocked = 0;
+	bool knows_blocked;
+
+	/* Some hardware gives only zeros. */
+	if (event->type != TCS_EVENT_TIMESTAMP || !stamp->ticks)
+		return false;
+	raw = stamp->has_nanoseconds ? stamp->nanoseconds : stamp->ticks;
+	knows_blocked = tcsi_context_blocked(event->context, stamp->ticks, &blocked);
+	if (!reading.breaks) {
+		watch->converts = stamp->has_nanoseconds;
+		watch->knows_blocked = knows_blocked;
+	} else if (watch->converts != stamp->has_nanoseconds) {
+		return false;
+	}
+	watch->knows_blocked &= knows_blocked;
+	if (!reading.breaks || raw < watch->raw || raw - watch->raw >= UNBOUNDED - reading.value) {
+		reading.breaks++;
+	} else {
+		reading.value += raw - watch->raw;
+		reading.blocked += MIN(excess(blocked, watch->raw_blocked), raw - watch->raw);
+	}
+	watch->raw = raw;
+	watch->raw_blocked = blocked;
+	take(watch, strand, reading);
+	return true;
+}
+
+/* A count is the CPU's, so the first after a switch may hold the cycles of other threads. */
+bool tcsi_stopwatch_read_cycles(struct stopwatch *watch, const struct strand *strand,
+				const struct tcs_event *event)
+{
+	struct clock_reading reading = watch->last;
+	bool continues = reading.breaks && watch->switches == strand->switches;
+
+	if (event->type == TCS_EVENT_CYCLES) {
+		watch->switches = strand->switches;
+		if (continues && event->cycles) {
+			watch->raw += event->cycles;
+		} else {
+			watch->raw = reading.value;
+			reading.breaks++;
+		}
+		reading.value = MAX(reading.value, watch->raw);
+	} else if (event->type == TCS_EVENT_TIMESTAMP && event->timestamp.cycles && continues) {
+		reading.value = MAX(reading.value, watch->raw + event->timestamp.cycles);
+	} else {
+		return false;
+	}
+	take(watch, strand, reading);
+	return true;
+}
+
+void tcsi_stopwatch_stop(struct stopwatch *watch)
+{
+	watch->last.breaks++;
+	watch->timed = false;
+	watch->stopped = true;
+}
+
+struct mark tcsi_stopwatch_mark(const struct stopwatch *watch, const struct strand *strand,
+				bool next)
+{
+	if (next || watch->waypoint != strand->waypoints)
+		return (struct mark){ watch->last, watch->last, strand->waypoints + next, false };
+	return (struct mark){ watch->floor, watch->timed ? watch->floor : watch->last,
+			      strand->waypoints, true };
+}
+
+void tcsi_stopwatch_settle(const struct stopwatch *watch, struct mark *mark)
+{
+	if (mark->settled)
+		return;
+	mark->settled = true;
+	mark->after = watch->last;
+	if (watch->timed && watch->waypoint == mark->waypoint)
+		mark->before = watch->last;
+}
+
+struct elapsed tcsi_stopwatch_between(const struct mark *start, const struct mark *end)
+{
+	struct elapsed elapsed = {
+		.all = { excess(end->before.value, start->after.value),
+			 excess(end->after.value, start->before.value) },
+		.blocked = { excess(end->before.blocked, start->after.blocked),
+			     excess(end->after.blocked, start->before.blocked) },
+	};
+
+	elapsed.running = (struct bounds){ elapsed.all.least - elapsed.blocked.least,
+					   elapsed.all.most - elapsed.blocked.most };
+	if (start->before.breaks != end->after.breaks)
+		elapsed.all.most = elapsed.running.most = elapsed.blocked.most = UNBOUNDED;
+	return elapsed;
+}

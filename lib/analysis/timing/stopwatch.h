@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_ANALYSIS_TIMING_STOPWATCH_H
+#define TCS_ANALYSIS_TIMING_STOPWATCH_H
+
+#include "analysis/stacks/spans.h"
+
+/* A thread's clock, which the trace reads only now and then. Nothing here interpolates. */
+
+#define UNBOUNDED UINT64_MAX
+
+struct clock_reading {
+	uint64_t value; /* never falls */
+	uint64_t blocked; /* the part of it without a CPU */
+	uint64_t breaks; /* stretches of unknown length, which `value` leaves out */
+};
+
+/* All zeros is one that has not been read. */
+struct stopwatch {
+	struct clock_reading last;
+	struct clock_reading floor; /* the latest that is not after `waypoint` */
+	uint64_t waypoint; /* the thread's latest, at the last reading */
+	bool timed; /* `floor` is the time of `waypoint` */
+	bool stopped;
+
+	/* What the trace last said, for the next step. */
+	uint64_t raw, raw_blocked, switches;
+	bool converts, knows_blocked;
+};
+
+/* A waypoint, between two readings. They are the same one if the trace timed it. */
+struct mark {
+	struct clock_reading before, after;
+	uint64_t waypoint;
+	bool settled; /* `after` has come */
+};
+
+struct bounds {
+	uint64_t least, most;
+};
+
+struct elapsed {
+	struct bounds all, running, blocked;
+};
+
+/* Each is false if the event does not read that clock. */
+bool tcsi_stopwatch_read_time(struct stopwatch *watch, const struct strand *strand,
+			      const struct tcs_event *event);
+bool tcsi_stopwatch_read_cycles(struct stopwatch *watch, const struct strand *strand,
+				const struct tcs_event *event);
+
+/* No reading will follow: makes a last one that bounds nothing. */
+void tcsi_stopwatch_stop(struct stopwatch *watch);
+
+/* The thread's last waypoint, or its next. */
+struct mark tcsi_stopwatch_mark(const struct stopwatch *watch, const struct strand *strand,
+				bool next);
+
+/* After a reading. */
+void tcsi_stopwatch_settle(const struct stopwatch *watch, struct mark *mark);
+
+struct elapsed tcsi_stopwatch_between(const struct mark *start, const struct mark *end);
+
+#endif

@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* The summary of a coverage, for a terminal. */
+#include <inttypes.h>
+
+#include "export/coverage/formats.h"
+#include "image/image_private.h"
+#include "util/notes.h"
+
+/* Of a longer list, only so many are named. */
+#define MOST_NAMED 8
+
+struct name_list {
+	struct writer *out;
+	const char *heading;
+	size_t count;
+};
+
+static void list_name(struct name_list *list, const char *name)
+{
+	if (list->count++ >= MOST_NAMED)
+		return;
+	put(list->out, list->count == 1 ? list->heading : ", ");
+	tcsi_put_name(list->out, name);
+}
+
+static void end_list(const struct name_list *list, const char *remark)
+{
+	if (list->count > MOST_NAMED)
+		tcsi_put_format(list->out, " and %zu more", list->count - MOST_NAMED);
+	if (list->count)
+		tcsi_put_format(list->out, "%s\n", remark);
+}
+
+static void put_objects(struct writer *out, const struct binaries *objects)
+{
+	static const char *const reasons[] = {
+		[SCOPE_NAMED] = " (chosen by name)",
+		[SCOPE_LINE_TABLES] = " (all that has line tables)",
+		[SCOPE_MAIN_PROGRAM] = " (the main program, as nothing has line tables)",
+		[SCOPE_ALL_THAT_RAN] = " (all that ran, as nothing has line tables)",
+	};
+	struct name_list scope = { out, "Scope: ", 0 }, others = { out, "Ran, but left out: ", 0 };
+
+	for (size_t i = 0; i < objects->list.count; i++)
+		if (objects->list.items[i].in_scope)
+			list_name(&scope, tcs_image_name(objects->list.items[i].image));
+	end_list(&scope, reasons[objects->rule]);
+	for (size_t i = 0; i < objects->list.count; i++)
+		if (!objects->list.items[i].in_scope && objects->list.items[i].ran)
+			list_name(&others, tcs_image_name(objects->list.items[i].image));
+	end_list(&others, " (see --object)");
+}
+
+static void put_globs(struct writer *out, const char *heading, const struct strings *globs)
+{
+	struct name_list list = { out, heading, 0 };
+
+	for (size_t i = 0; i < globs->count; i++)
+		list_name(&list, globs->items[i]);
+	end_list(&list, "");
+}
+
+static void put_units(struct writer *out, const struct tcs_coverage *coverage, const char *heading,
+		      enum optimisation optimisation)
+{
+	struct name_list list = { out, heading, 0 };
+
+	for (size_t i = 0; i < coverage->units.count; i++) {
+		const struct covered_unit *unit = table_entry(&coverage->units, i);
+
+		if (unit->in_scope && unit->optimisation == optimisation)
+			list_name(&list, base_name(unit->name));
+	}
+	end_list(&list, "");
+}
+
+void tcsi_put_coverage_preamble(struct writer *out, const struct tcs_coverage *coverage)
+{
+	const struct tcs_health *health = tcs_decoder_health(coverage->decoder);
+	uint64_t unproven = coverage->totals.unproven;
+
+	put_objects(out, &coverage->objects);
+	put_globs(out, "Included: ", &coverage->include);
+	put_globs(out, "Excluded: ", &coverage->exclude);
+	put_units(out, coverage, "Optimised units: ", OPTIMISATION_ON);
+	put_units(out, coverage, "Units that may be optimised: ", OPTIMISATION_UNKNOWN);
+	if (unproven)
+		tcsi_put_format(
+			out,
+			"Unproven: %" PRIu64 " line%s of which only conditional or hoisted code "
+			"ran, counted as %s\n",
+			unproven, plural(unproven),
+			coverage->flags & TCS_COVERAGE_ACCEPT_UNPROVEN ? "covered" : "missed");
+	put(out, "Decode: ");
+	tcsi_put_health(out, health);
+	put(out, health->complete ? "\n" : "; coverage is a lower bound\n");
+}
+
+/* In tenths, and neither 0 nor 100 unless it is exactly that. */
+static unsigned permille(const struct tcs_coverage_count *ratio)
+{
+	uint64_t tenths = (1000 * ratio->covered + ratio->total / 2) / ratio->total;
+
+	if (ratio->covered && ratio->covered < ratio->total)
+		tenths = MAX(MIN(tenths, 999), 1);
+	return (unsigned)tenths;
+}
+
+void tcsi_put_coverage_totals(struct writer *out, const struct totals *totals)
+{
+	const char *separator = "";
+
+	for (size_t i = 0; i < METRIC_COUNT; i++) {
+		const struct tcs_coverage_count *ratio = &totals->of[i];
+
+		if (!ratio->total)
+			continue;
+		tcsi_put_format(out, "%s%s %" PRIu64 "/%" PRIu64 " (%u.%u%%)", separator,
+				tcsi_metric_names[i], ratio->covered, ratio->total,
+				permille(ratio) / 10, permille(ratio) % 10);
+		separator = ", ";
+	}
+}
+
+struct columns {
+	struct writer *out;
+	int widths[METRIC_COUNT]; /* 0 for a column that is left out */
+	bool unproven;
+};
+
+static int digits(uint64_t value)
+{
+	return snprintf(NULL, 0, "%" PRIu64, value);
+}
+
+static void put_ratio(const struct columns *columns, size_t metric,
+		      const struct tcs_coverage_count *ratio)
+{
+	char text[64] = "-";
+
+	if (ratio->total)
+		snprintf(text, sizeof(text), "%" PRIu64 "/%" PRIu64 " %3u.%u%%", ratio->covered,
+			 ratio->total, permille(ratio) / 10, permille(ratio) % 10);
+	tcsi_put_format(columns->out, "%*s  ", columns->widths[metric], text);
+}
+
+/* A function has its calls where a file has its functions. */
+static void put_row(const struct columns *columns, const struct totals *totals,
+		    const struct covered_function *function)
+{
+	for (size_t i = 0; i < METRIC_COUNT; i++) {
+		if (!columns->widths[i])
+			continue;
+		if (i == TCS_COVERAGE_FUNCTIONS && function)
+			tcsi_put_format(columns->out, "%*" PRIu64 " call%-3s",
+					columns->widths[i] - 6, function->count,
+					plural(function->count));
+		else
+			put_ratio(columns, i, &totals->of[i]);
+		if (i == TCS_COVERAGE_LINES && columns->unproven)
+			tcsi_put_format(columns->out, "%8" PRIu64 "  ", totals->unproven);
+	}
+}
+
+static struct columns put_heading(struct writer *out, const struct tcs_coverage *coverage)
+{
+	static const char *const headings[] = { "Lines", "Functions", "Branches", "Instructions" };
+	struct columns columns = { .out = out, .unproven = coverage->totals.unproven };
+	uint64_t most_calls = 0;
+
+	for (size_t i = 0; i < coverage->functions.count; i++)
+		most_calls = MAX(most_calls, coverage->functions.items[i]->count);
+	for (size_t i = 0; i < METRIC_COUNT; i++) {
+		const struct tcs_coverage_count *ratio = &coverage->totals.of[i];
+		int width = digits(ratio->covered) + digits(ratio->total) + (int)strlen("/ 100.0%");
+
+		if (!ratio->total)
+			continue;
+		if (i == TCS_COVERAGE_FUNCTIONS)
+			width = MAX(width, digits(most_calls) + (int)strlen(" calls"));
+		columns.widths[i] = MAX(width, (int)strlen(headings[i]));
+		tcsi_put_format(out, "%*s  %s", columns.widths[i], headings[i],
+				i == TCS_COVERAGE_LINES && columns.unproven ? "Unproven  " : "");
+	}
+	put(out, "Name\n");
+	return columns;
+}
+
+static void put_file(const struct columns *columns, const struct covered_file *file)
+{
+	struct writer *out = columns->out;
+
+	put_row(columns, &file->totals, NULL);
+	tcsi_put_name(out, file->path ? file->path : tcs_image_name(file->object->image));
+	put(out, file->path ? "\n" : " (without source)\n");
+	/* Beside code with source, these are start-up code and static libraries. */
+	if (!file->path && file->object->has_lines)
+		return;
+	for (size_t i = 0; i < file->function_count; i++) {
+		const struct covered_function *function = file->functions[i];
+
+		if (function->uncounted)
+			continue;
+		put_row(columns, &function->totals, function);
+		put(out, "  ");
+		tcsi_put_name(out, function->name);
+		put(out, "\n");
+	}
+}
+
+void tcsi_put_coverage_summary(struct writer *out, const struct tcs_coverage *coverage)
+{
+	const struct covered_file *last = coverage->reported.items[coverage->reported.count - 1];
+	const uint64_t *branches = coverage->totals.branches;
+	struct columns columns;
+
+	tcsi_put_coverage_preamble(out, coverage);
+	put(out, "\n");
+	columns = put_heading(out, coverage);
+	for (size_t i = 0; i < coverage->reported.count; i++)
+		put_file(&columns, coverage->reported.items[i]);
+	put(out, "\n");
+	if (coverage->reported.items[0]->path && !last->path) {
+		put_row(&columns, &coverage->with_source, NULL);
+		put(out, "Total with source (as --include '*' gives)\n");
+	}
+	put_row(&columns, &coverage->totals, NULL);
+	put(out, tcs_decoder_health(coverage->decoder)->complete ? "Total\n"
+								 : "Total (a lower bound)\n");
+	if (coverage->totals.of[TCS_COVERAGE_BRANCHES].total)
+		tcsi_put_format(out,
+				"\nConditional branches: %" PRIu64 " went both ways, %" PRIu64
+				" only taken, %" PRIu64 " only not taken, %" PRIu64
+				" never reached\n",
+				branches[OUTCOMES_BOTH], branches[OUTCOMES_TAKEN],
+				branches[OUTCOMES_NOT_TAKEN], branches[OUTCOMES_NEITHER]);
+}

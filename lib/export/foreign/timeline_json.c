@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/*
+ * Trace Event JSON. A slice is a pair of "B" and "E" events: viewers add an "X" event's duration
+ * to its start in floating point, and misplace it when that rounds past its neighbour.
+ */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "analysis/timing/timeline.h"
+#include "decode/decoder.h"
+#include "export/formats.h"
+
+/* About 25 MB, which a browser opens in seconds. */
+#define MOST_SLICES 100000
+
+/* For what has no ID of its own. Linux's end at 2^22. */
+enum {
+	UNKNOWN_PROCESS = 10000000,
+	CPU_PROCESS,
+	FIRST_TRACK,
+};
+
+struct track_ids {
+	int64_t pid, tid;
+};
+
+struct document {
+	struct writer *out;
+	const struct timeline *timeline;
+	const struct tcs_health *health;
+	struct table pids, tids; /* those taken */
+	ARRAY(const struct slice *) open;
+	bool begun;
+};
+
+static bool has_time(const struct timeline *timeline)
+{
+	return timeline->unit == TCS_UNIT_NANOSECONDS;
+}
+
+static void begin_event(struct document *document, const char *phase, struct track_ids ids,
+			uint64_t at)
+{
+	struct writer *out = document->out;
+
+	put(out, document->begun ? ",\n{\"ph\":\"" : "\n{\"ph\":\"");
+	document->begun = true;
+	put(out, phase);
+	put(out, "\"");
+	tcsi_put_known_member(out, "pid", ids.pid);
+	tcsi_put_known_member(out, "tid", ids.tid);
+	if (has_time(document->timeline))
+		tcsi_put_format(out, ",\"ts\":%" PRIu64 ".%03u", at / 1000, (unsigned)(at % 1000));
+	else
+		tcsi_put_number_member(out, "ts", at + document->timeline->origin);
+}
+
+static void put_cpu_name(struct writer *out, const struct tcs_source *source)
+{
+	if (source->cpu >= 0)
+		tcsi_put_format(out, "CPU %d", source->cpu);
+	else
+		tcsi_put_source_name(out, source);
+}
+
+static void put_thread_name(struct writer *out, const struct tcs_context *context)
+{
+	tcsi_put_name(out, context->command ? context->command : "thread");
+	if (context->tid >= 0)
+		tcsi_put_format(out, " %" PRId64, context->tid);
+	if (context->tid <= 0) {
+		put(out, " on ");
+		put_cpu_name(out, context->source);
+	}
+}
+
+/* Viewers show microseconds whatever the file says, so the truth goes where they all show it. */
+static void name_process(struct document *document, struct track_ids ids, const char *name)
+{
+	struct writer *out = document->out;
+
+	begin_event(document, "M", ids, 0);
+	put(out, ",\"name\":\"process_name\",\"args\":{\"name\":\"");
+	tcsi_put_name(out, name);
+	put(out, has_time(document->timeline) ? " [interpolated between timestamps"
+					      : " [not time: 1 us stands for 1 instruction");
+	if (document->timeline->left_out)
+		tcsi_put_format(out, "; nothing under %s",
+				tcsi_amount_text(document->timeline->min_duration).text);
+	put(out, document->health->complete ? "]\"}}" : "; INCOMPLETE]\"}}");
+}
+
+static bool is_new(struct table *table, int64_t id, bool *ok)
+{
+	size_t count = table->count;
+
+	*ok &= tcsi_table_get(table, &id) != NULL;
+	return table->count > count;
+}
+
+static bool name_track(struct document *document, size_t index, struct track_ids *ids)
+{
+	const struct timeline_track *track = &document->timeline->tracks.items[index];
+	const struct tcs_context *context = track->context;
+	const char *process = track->is_cpu ? "CPUs" : "threads";
+	bool ok = true;
+
+	*ids = (struct track_ids){ track->is_cpu ? CPU_PROCESS : UNKNOWN_PROCESS,
+				   FIRST_TRACK + (int64_t)index };
+	if (!track->is_cpu && context->pid > 0 && context->pid < UNKNOWN_PROCESS) {
+		ids->pid = context->pid;
+		process = context->command ? context->command : "process";
+	}
+	/* Several inputs may have used one ID. */
+	if (!track->is_cpu && context->tid > 0 && context->tid < UNKNOWN_PROCESS &&
+	    is_new(&document->tids, context->tid, &ok))
+		ids->tid = context->tid;
+	if (is_new(&document->pids, ids->pid, &ok))
+		name_process(document, *ids, process);
+	begin_event(document, "M", *ids, 0);
+	put(document->out, ",\"name\":\"thread_name\",\"args\":{\"name\":\"");
+	if (track->is_cpu)
+		put_cpu_name(document->out, context->source);
+	else
+		put_thread_name(document->out, context);
+	put(document->out, "\"}}");
+	return ok;
+}
+
+static void begin_slice(struct document *document, const char *phase, struct track_ids ids,
+			const struct slice *slice, uint64_t at)
+{
+	struct writer *out = document->out;
+
+	begin_event(document, phase, ids, at);
+	put(out, ",\"name\":\"");
+	if (slice->name)
+		tcsi_put_name(out, slice->name);
+	else
+		put_thread_name(out, document->timeline->tracks.items[slice->thread].context);
+	put(out, "\"");
+	tcsi_put_string_member(out, "cat",
+			       slice->name ? tcsi_frame_kind_name(slice->kind) : "thread");
+}
+
+/* Only the end has arguments: speedscope takes those of the start for a part of the name. */
+static void end_slice(struct document *document, const char *phase, struct track_ids ids,
+		      const struct slice *slice)
+{
+	struct writer *out = document->out;
+
+	begin_slice(document, phase, ids, slice, slice->end);
+	put(out, ",\"args\":{\"instructions\":");
+	tcsi_put_decimal(out, slice->instructions);
+	tcsi_put_number_member(out, "from", slice->from);
+	tcsi_put_number_member(out, "to", slice->to);
+	if (slice->image)
+		tcsi_put_string_member(out, "object", tcs_image_name(slice->image));
+	if (has_time(document->timeline))
+		tcsi_put_bool_member(out, "interpolated", !slice->measured);
+	if (!slice->whole)
+		tcsi_put_bool_member(out, "partial", true);
+	put(out, "}}");
+}
+
+static void end_slices(struct document *document, struct track_ids ids, size_t depth)
+{
+	while (document->open.count > depth)
+		end_slice(document, "E", ids, document->open.items[--document->open.count]);
+}
+
+static bool put_track(struct document *document, size_t index)
+{
+	const struct timeline_track *track = &document->timeline->tracks.items[index];
+	struct track_ids ids;
+
+	if (!track->count)
+		return true;
+	if (!name_track(document, index, &ids))
+		return false;
+	for (size_t i = track->first; i < track->first + track->count; i++) {
+		const struct slice *slice = &document->timeline->slices.items[i];
+
+		end_slices(document, ids, slice->depth);
+		if (slice->start == slice->end) {
+			end_slice(document, "i", ids, slice);
+			continue;
+		}
+		if (!ARRAY_PUSH(&document->open, slice))
+			return false;
+		begin_slice(document, "B", ids, slice, slice->start);
+		put(document->out, "}");
+	}
+	end_slices(document, ids, 0);
+	return true;
+}
+
+static bool put_document(struct document *document)
+{
+	const struct timeline *timeline = document->timeline;
+	struct writer *out = document->out;
+
+	out->json = true;
+	put(out, "{\"traceEvents\":[");
+	for (size_t i = 0; i < timeline->tracks.count; i++)
+		if (!put_track(document, i))
+			return false;
+	tcsi_put_format(out, "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"axis\":\"%s\"",
+			has_time(timeline) ? "time" : "instructions");
+	if (has_time(timeline))
+		tcsi_put_number_member(out, "origin_ns", timeline->origin);
+	tcsi_put_string_member(out, "min_duration", tcsi_amount_text(timeline->min_duration).text);
+	tcsi_put_number_member(out, "left_out", timeline->left_out);
+	tcsi_put_health(out, document->health);
+	put(out, "}}\n");
+	return true;
+}
+
+static void explain(const struct timeline *timeline, bool chosen, struct notes *notes)
+{
+	if (!has_time(timeline))
+		tcsi_note(notes,
+			  "%s, so the timeline's axis is instructions: a viewer shows each as a "
+			  "microsecond",
+			  timeline->has_ticks
+				  ? "the rate of the timestamps is unknown without --clock-hz"
+				  : "the trace has no timestamps");
+	if (timeline->left_out && chosen)
+		tcsi_note(notes,
+			  "left out %" PRIu64 " slice%s shorter than %s, to keep the timeline "
+			  "loadable; set --min-duration, or take a part with --from and --to",
+			  timeline->left_out, plural(timeline->left_out),
+			  tcsi_amount_text(timeline->min_duration).text);
+	else if (!timeline->slices.count)
+		tcsi_warn(notes, "the timeline is empty: no slice is as long as --min-duration");
+}
+
+struct tcs_error *tcsi_write_timeline(const struct request *request)
+{
+	const struct tcs_output *output = &request->output;
+	struct timeline timeline;
+	struct tcs_error *error =
+		tcsi_request_timeline(request, output->min_duration ? 0 : MOST_SLICES, &timeline);
+	struct document document = {
+		.out = request->out,
+		.timeline = &timeline,
+		.health = tcs_decoder_health(request->decoder),
+		.pids = TABLE_OF(int64_t, int64_t),
+		.tids = TABLE_OF(int64_t, int64_t),
+	};
+
+	if (!error && !put_document(&document))
+		error = tcsi_error_memory();
+	if (!error)
+		explain(&timeline, !output->min_duration, &request->decoder->notes);
+	tcsi_table_clear(&document.pids);
+	tcsi_table_clear(&document.tids);
+	free(document.open.items);
+	tcsi_timeline_clear(&timeline);
+	return error;
+}

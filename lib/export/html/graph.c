@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* The page's flame graph and function table. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "export/html/html.h"
+#include "util/table.h"
+
+/* More would make the page slow to open; the smallest go. */
+#define MOST_STACKS 100000
+
+/* A stack of all threads together. Nodes and frames count from 1 here and in the page. */
+struct node {
+	struct node_key {
+		uint32_t caller; /* 0 for a root */
+		uint32_t frame; /* 0 for all the callees that are too small to show */
+	} key;
+	uint64_t total;
+};
+
+struct tree {
+	const struct tcs_call_graph *graph;
+	struct table nodes;
+	uint32_t *numbers; /* of each stack's node */
+	uint64_t *totals; /* likewise */
+};
+
+static uint64_t frame_number(const struct tcs_frame *frame)
+{
+	return graph_frame_of(frame)->index + 1;
+}
+
+/* The caller's node must be there. False when memory runs out. */
+static bool add_node(struct tree *tree, const struct graph_stack *stack, uint64_t frame)
+{
+	const struct tcs_stack *caller = stack->public.caller;
+	struct node_key key = { caller ? tree->numbers[graph_stack_of(caller)->index] : 0,
+				(uint32_t)frame };
+	struct node *node = tcsi_table_get(&tree->nodes, &key);
+
+	if (!node)
+		return false;
+	node->total += stack->public.total;
+	tree->numbers[stack->index] = (uint32_t)table_index(&tree->nodes, node) + 1;
+	return true;
+}
+
+/* Judged by all threads together, so that whatever is shown has its exact width. */
+static bool sum_threads(struct tree *tree)
+{
+	const struct graph_stack *stacks = tree->graph->stacks.items;
+	size_t count = tree->graph->stacks.count;
+
+	for (size_t i = 0; i < count; i++)
+		if (!add_node(tree, &stacks[i], frame_number(stacks[i].public.frame)))
+			return false;
+	for (size_t i = 0; i < count; i++)
+		tree->totals[i] =
+			((struct node *)table_entry(&tree->nodes, tree->numbers[i] - 1))->total;
+	tcsi_table_clear(&tree->nodes);
+	return true;
+}
+
+static uint64_t smallest_shown(const struct tree *tree)
+{
+	for (uint64_t smallest = 1;; smallest += smallest / 2 + 1) {
+		size_t shown = 0;
+
+		for (size_t i = 0; i < tree->graph->stacks.count; i++)
+			shown += tree->totals[i] >= smallest;
+		if (shown <= MOST_STACKS)
+			return smallest;
+	}
+}
+
+/* "costs" are [node, thread, self, calls], and "nodes" are [caller, frame]. */
+static bool put_tree(struct writer *out, struct tree *tree)
+{
+	uint64_t smallest = smallest_shown(tree);
+
+	tcsi_put_number_member(out, "smallest", smallest);
+	put(out, ",\"costs\":[");
+	for (size_t i = 0; i < tree->graph->stacks.count;) {
+		const struct graph_stack *stack = &tree->graph->stacks.items[i];
+		const struct tcs_stack *sums = &stack->public;
+		bool shown = tree->totals[i] >= smallest, first = !tree->nodes.count;
+
+		if (!add_node(tree, stack, shown ? frame_number(sums->frame) : 0))
+			return false;
+		PUT_PAGE_ROW(out, first, tree->numbers[i], stack->thread,
+			     shown ? sums->self : sums->total, shown ? sums->calls : 0);
+		i = shown ? i + 1 : stack->end;
+	}
+	put(out, "],\"nodes\":[");
+	for (size_t i = 0; i < tree->nodes.count; i++) {
+		const struct node *node = table_entry(&tree->nodes, i);
+
+		PUT_PAGE_ROW(out, !i, node->key.caller, node->key.frame);
+	}
+	put(out, "]");
+	return true;
+}
+
+static bool put_stacks(struct writer *out, const struct tcs_call_graph *graph)
+{
+	struct tree tree = { graph, TABLE_OF(struct node, struct node_key),
+			     calloc(graph->stacks.count + 1, sizeof(*tree.numbers)),
+			     calloc(graph->stacks.count + 1, sizeof(*tree.totals)) };
+	bool good = tree.numbers && tree.totals && sum_threads(&tree) && put_tree(out, &tree);
+
+	tcsi_table_clear(&tree.nodes);
+	free(tree.numbers);
+	free(tree.totals);
+	return good;
+}
+
+static void put_threads(struct writer *out, const struct tcs_call_graph *graph)
+{
+	put(out, ",\"threads\":[");
+	for (size_t i = 0; i < graph->stacks.count;) {
+		const struct graph_stack *first = &graph->stacks.items[i];
+		uint64_t instructions = 0;
+
+		tcsi_put_format(out, "%s\n{\"number\":%" PRIu32, i ? "," : "", first->thread);
+		for (; i < graph->stacks.count && graph->stacks.items[i].thread == first->thread;
+		     i = graph->stacks.items[i].end)
+			instructions += graph->stacks.items[i].public.total;
+		tcsi_put_number_member(out, "instructions", instructions);
+		if (first->public.command)
+			tcsi_put_string_member(out, "command", first->public.command);
+		tcsi_put_known_member(out, "tid", first->public.tid);
+		tcsi_put_source(out, first->source);
+		put(out, "}");
+	}
+	put(out, "]");
+}
+
+static void put_frames(struct writer *out, const struct tcs_call_graph *graph)
+{
+	put(out, ",\"frames\":[");
+	for (size_t i = 0; i < graph->frames.count; i++) {
+		const struct tcs_frame *frame = &graph->frames.items[i]->public;
+
+		put(out, i ? ",\n{" : "\n{");
+		tcsi_put_page_name(out, frame->name, frame->kind, frame->image);
+		tcsi_put_number_member(out, "self", frame->self);
+		tcsi_put_number_member(out, "total", frame->total);
+		tcsi_put_number_member(out, "calls", frame->calls);
+		put(out, "}");
+	}
+	put(out, "]");
+}
+
+/* As [caller, callee, calls, instructions]. */
+static bool put_edges(struct writer *out, const struct tcs_call_graph *graph)
+{
+	struct graph_edge *edges;
+	size_t count;
+
+	if (!tcsi_call_graph_edges(graph, &edges, &count))
+		return false;
+	put(out, ",\"edges\":[");
+	for (size_t i = 0; i < count; i++)
+		PUT_PAGE_ROW(out, !i, frame_number(edges[i].caller), frame_number(edges[i].callee),
+			     edges[i].calls, edges[i].instructions);
+	put(out, "]");
+	free(edges);
+	return true;
+}
+
+static void put_notes(struct writer *out, const struct tcs_decoder *decoder)
+{
+	const struct tcs_note *note;
+
+	put(out, ",\"notes\":[");
+	for (size_t i = 0; (note = tcs_decoder_note_at(decoder, i)); i++) {
+		tcsi_put_format(out, "%s\n{\"warning\":%s", i ? "," : "",
+				note->warning ? "true" : "false");
+		tcsi_put_string_member(out, "text", note->text);
+		put(out, "}");
+	}
+	put(out, "]");
+}
+
+struct tcs_error *tcsi_write_page_graph(const struct request *request)
+{
+	struct tcs_call_graph *graph = NULL;
+	struct tcs_error *error = tcsi_request_call_graph(request, CALL_GRAPH_RANGES, &graph);
+	struct writer *out = request->out;
+
+	if (error)
+		return error;
+	tcsi_put_format(out, "{\"instructions\":%" PRIu64, graph->instructions);
+	tcsi_put_string_member(out, "version", PACKAGE_VERSION);
+	if (request->output.function)
+		tcsi_put_string_member(out, "function", request->output.function);
+	put_threads(out, graph);
+	put_frames(out, graph);
+	error = put_edges(out, graph) && put_stacks(out, graph)
+			? tcsi_put_page_listings(out, request->decoder, graph)
+			: tcsi_error_memory();
+	put_notes(out, request->decoder);
+	put(out, "}\n");
+	tcs_call_graph_free(graph);
+	return error;
+}

@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* The instructions and source lines of the page's hottest functions. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "analysis/annotation.h"
+#include "decode/decoder.h"
+#include "export/html/html.h"
+#include "image/source/text.h"
+#include "util/table.h"
+
+#define MOST_FUNCTIONS 100
+#define ENOUGH_ROWS 20000
+#define LONGEST_UNRUN 12 /* rows; a longer stretch that never ran becomes one row */
+#define CONTEXT_LINES 2
+#define LONGEST_LINE 240
+
+struct source_line {
+	size_t file; /* its place among the listing's */
+	size_t number;
+};
+
+struct lister {
+	struct writer *out;
+	struct source_text *sources;
+	struct annotator *annotator;
+	struct table files, lines; /* of the current listing */
+	size_t rows; /* of all listings */
+};
+
+/* Notes the line and its neighbours for put_source(), and writes which it is. */
+static void put_line_members(struct lister *lister, const struct annotated_row *row)
+{
+	const char **file = tcsi_table_get(&lister->files, &row->file);
+	struct source_line line = { .number = MAX(row->line, CONTEXT_LINES + 1) - CONTEXT_LINES };
+
+	if (!file) {
+		lister->out->failure = ENOMEM;
+		return;
+	}
+	line.file = table_index(&lister->files, file);
+	for (size_t i = 0; i <= 2 * (size_t)CONTEXT_LINES; i++, line.number++)
+		if (!tcsi_table_get(&lister->lines, &line))
+			lister->out->failure = ENOMEM;
+	tcsi_put_number_member(lister->out, "file", line.file);
+	tcsi_put_number_member(lister->out, "line", row->line);
+}
+
+static void put_row(struct lister *lister, const struct annotated_row *row)
+{
+	struct writer *out = lister->out;
+
+	put(out, "\"count\":");
+	tcsi_put_decimal(out, row->count);
+	tcsi_put_address_member(out, "address", row->address);
+	tcsi_put_string_member(out, "text", row->text);
+	if (row->file)
+		put_line_members(lister, row);
+	if (row->scope)
+		tcsi_put_string_member(out, "inlined", row->scope->name);
+	if (row->conditional) {
+		tcsi_put_number_member(out, "taken", row->taken);
+		tcsi_put_number_member(out, "not_taken", row->not_taken);
+	}
+	if (row->suspect)
+		tcsi_put_number_member(out, "suspect", row->suspect);
+}
+
+static void put_rows(struct lister *lister, const struct annotation *annotation)
+{
+	const struct annotated_row *rows = annotation->rows.items;
+	size_t count = annotation->rows.count;
+
+	put(lister->out, ",\"rows\":[");
+	for (size_t i = 0; i < count; lister->rows++) {
+		size_t end = i;
+
+		while (end < count && !rows[end].count)
+			end++;
+		put(lister->out, i ? ",\n{" : "\n{");
+		if (end - i > LONGEST_UNRUN) {
+			tcsi_put_format(lister->out, "\"count\":0,\"skipped\":%" PRIu64,
+					rows[end - 1].address + rows[end - 1].size -
+						rows[i].address);
+			i = end;
+		} else {
+			put_row(lister, &rows[i++]);
+		}
+		put(lister->out, "}");
+	}
+	put(lister->out, "]");
+}
+
+static void put_shortened(struct writer *out, const char *text, size_t longest)
+{
+	char *start = strndup(text, longest);
+
+	if (start)
+		tcsi_put_quoted(out, start);
+	else
+		out->failure = ENOMEM;
+	free(start);
+}
+
+/* "source" has [file, number, text] for each line that could be read. */
+static void put_source(struct lister *lister, const struct tcs_image *image)
+{
+	const char **files = (const char **)lister->files.entries;
+	struct writer *out = lister->out;
+	const char *separator = "";
+
+	put(out, ",\"files\":[");
+	for (size_t i = 0; i < lister->files.count; i++) {
+		put(out, i ? "," : "");
+		tcsi_put_quoted(out, files[i]);
+	}
+	put(out, "],\"source\":[");
+	for (size_t i = 0; i < lister->lines.count; i++) {
+		const struct source_line *line = table_entry(&lister->lines, i);
+		const char *text = tcsi_source_text_line(lister->sources, image, files[line->file],
+							 (unsigned)line->number);
+
+		if (!text)
+			continue;
+		tcsi_put_format(out, "%s\n[%zu,%zu,", separator, line->file, line->number);
+		put_shortened(out, text, LONGEST_LINE);
+		put(out, "]");
+		separator = ",";
+	}
+	put(out, "]");
+	tcsi_table_clear(&lister->files);
+	tcsi_table_clear(&lister->lines);
+}
+
+/* From 1; 0 if only functions that were inlined into it are in the graph. */
+static size_t frame_of(const struct tcs_call_graph *graph, const struct tcs_function *function)
+{
+	for (size_t i = 0; i < graph->frames.count; i++)
+		if (graph->frames.items[i]->public.function == function)
+			return i + 1;
+	return 0;
+}
+
+static struct tcs_error *put_listings(struct lister *lister, const struct tcs_call_graph *graph)
+{
+	struct tcs_error *error = NULL;
+	struct writer *out = lister->out;
+
+	put(out, ",\"listings\":[");
+	for (size_t i = 0; !error && i < MOST_FUNCTIONS && lister->rows < ENOUGH_ROWS; i++) {
+		const struct hot_function *hot = tcsi_annotator_function_at(lister->annotator, i);
+		struct annotation annotation = { 0 };
+
+		if (!hot)
+			break;
+		put(out, i ? ",\n{" : "\n{");
+		tcsi_put_page_name(out, hot->function->name, TCS_FRAME_FUNCTION, hot->image);
+		tcsi_put_number_member(out, "frame", frame_of(graph, hot->function));
+		error = tcsi_annotate(lister->annotator, hot->image, hot->function, &annotation);
+		if (!error)
+			put_rows(lister, &annotation);
+		put_source(lister, hot->image);
+		put(out, "}");
+		tcsi_annotation_clear(&annotation);
+	}
+	put(out, "]");
+	return error;
+}
+
+struct tcs_error *tcsi_put_page_listings(struct writer *out, struct tcs_decoder *decoder,
+					 const struct tcs_call_graph *graph)
+{
+	struct lister lister = { .out = out,
+				 .sources = tcsi_source_text_new(decoder->capture->finder),
+				 .files = TABLE_OF(const char *, const char *),
+				 .lines = TABLE_OF(struct source_line, struct source_line) };
+	struct tcs_error *error =
+		lister.sources ? tcsi_annotator_new(&lister.annotator) : tcsi_error_memory();
+
+	for (size_t i = 0; !error && i < graph->ranges.count; i++)
+		if (!tcsi_annotator_add(lister.annotator, &graph->ranges.items[i].count))
+			error = tcsi_error_memory();
+	if (!error)
+		error = put_listings(&lister, graph);
+	if (!error)
+		tcsi_source_text_note(lister.sources, &decoder->notes);
+	tcsi_annotator_free(lister.annotator);
+	tcsi_source_text_free(lister.sources);
+	return error;
+}

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "export/phrases.h"
+
+#include <inttypes.h>
+
+#include "decode/findings.h"
+#include "util/text.h"
+
+void tcsi_put_share(struct writer *out, uint64_t part, uint64_t whole, int width)
+{
+	/* In whole hundredths, because printf's decimal point follows the caller's locale. */
+	unsigned share = whole ? (unsigned)(10000.0 * (double)part / (double)whole + 0.5) : 0;
+
+	tcsi_put_format(out, "%*u.%02u%%", MAX(width - 4, 0), share / 100, share % 100);
+}
+
+const char *tcsi_frame_kind_name(enum tcs_frame_kind kind)
+{
+	static const char *const names[] = { "function",  "inlined", "system-call", "fault",
+					     "interrupt", "signal",  "untraced" };
+
+	return names[kind];
+}
+
+void tcsi_put_health(struct writer *out, const struct tcs_health *health)
+{
+	const char *separator = out->json ? "" : "; gaps: ";
+
+	if (out->json)
+		tcsi_put_format(out, ",\"health\":{\"complete\":%s,\"gaps\":{",
+				health->complete ? "true" : "false");
+	else
+		put(out, health->complete ? "complete" : "INCOMPLETE");
+	for (enum tcs_gap_reason reason = 0; reason < GAP_REASON_COUNT; reason++) {
+		if (!health->gaps[reason])
+			continue;
+		if (out->json)
+			tcsi_put_format(out, "%s\"%s\":%" PRIu64, separator,
+					tcs_gap_reason_name(reason), health->gaps[reason]);
+		else
+			tcsi_put_format(out, "%s%" PRIu64 " %s", separator, health->gaps[reason],
+					tcs_gap_reason_name(reason));
+		separator = out->json ? "," : ", ";
+	}
+	if (out->json)
+		tcsi_put_format(out, "},\"suspect\":%" PRIu64 "}", health->suspect);
+	else if (health->suspect)
+		tcsi_put_format(out, "; %" PRIu64 " suspect range%s", health->suspect,
+				plural(health->suspect));
+}
+
+void tcsi_put_source_name(struct writer *out, const struct tcs_source *source)
+{
+	tcsi_put_name(out, source->buffer);
+	if (source->id)
+		tcsi_put_format(out, ", trace ID 0x%x", (unsigned)source->id);
+}
+
+void tcsi_put_source(struct writer *out, const struct tcs_source *source)
+{
+	if (out->json) {
+		tcsi_put_number_member(out, "id", (uint64_t)source->id);
+		tcsi_put_string_member(out, "buffer", source->buffer);
+		tcsi_put_known_member(out, "cpu", source->cpu);
+		return;
+	}
+	tcsi_put_source_name(out, source);
+	if (source->cpu >= 0)
+		tcsi_put_format(out, ", CPU %d", source->cpu);
+}
+
+void tcsi_put_image_members(struct writer *out, const struct tcs_image *image)
+{
+	tcsi_put_string_member(out, "object", tcs_image_name(image));
+	tcsi_put_string_member(out, "path", tcs_image_path(image));
+}
+
+void tcsi_put_function_members(struct writer *out, const struct tcs_function *function)
+{
+	static const char *const origins[] = { "symbol", "unwind", "guess" };
+
+	tcsi_put_string_member(out, "name", function->name);
+	tcsi_put_address_member(out, "address", function->start);
+	tcsi_put_string_member(out, "origin", origins[function->origin]);
+}

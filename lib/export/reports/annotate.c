@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "analysis/objects.h"
+#include "decode/decoder.h"
+#include "export/formats.h"
+#include "export/reports/annotation_text.h"
+#include "image/functions/wanted.h"
+
+#define HOTTEST 10
+
+struct report {
+	const struct request *request;
+	struct annotator *annotator;
+	struct source_text *sources;
+	uint64_t instructions;
+	ARRAY(const struct hot_function *) chosen;
+	size_t others; /* that were left out for being colder */
+};
+
+static bool in_object(const struct report *report, const struct hot_function *function)
+{
+	const char *object = report->request->output.object;
+
+	return !object || tcsi_object_is_named(function->image, object);
+}
+
+static struct tcs_error *add_up(struct report *report)
+{
+	const char *object = report->request->output.object;
+	const struct hot_function *function;
+	struct objects objects = { 0 };
+	struct tcs_error *error = NULL;
+
+	for (size_t i = 0; (function = tcsi_annotator_function_at(report->annotator, i)); i++) {
+		report->instructions += function->instructions;
+		if (object && !tcsi_objects_add(&objects, function->image, function->instructions))
+			error = tcsi_error_memory();
+	}
+	if (object && !error)
+		error = tcsi_objects_check(&objects, object);
+	free(objects.list.items);
+	return error;
+}
+
+static bool is_named(const struct report *report, const struct hot_function *hot)
+{
+	const char *name = report->request->output.function;
+
+	return !name || tcsi_function_matches(hot->function->name, hot->image, hot->function, name,
+					      &report->request->decoder->notes);
+}
+
+static bool holds_inlined(const struct report *report, const struct hot_function *function)
+{
+	struct image_inline place = { .end = function->function->start };
+
+	while (place.end < function->function->end) {
+		place = tcsi_image_inline(function->image, place.end);
+		for (const struct inline_scope *scope = place.scope; scope; scope = scope->outer)
+			if (tcsi_name_matches(scope->name, report->request->output.function))
+				return true;
+	}
+	return false;
+}
+
+static bool choose_by(struct report *report, bool (*matches)(const struct report *report,
+							     const struct hot_function *function))
+{
+	const char *name = report->request->output.function;
+	const struct hot_function *function;
+
+	for (size_t i = 0; (function = tcsi_annotator_function_at(report->annotator, i)); i++) {
+		if (!in_object(report, function) || !matches(report, function))
+			continue;
+		if (!name && report->chosen.count == HOTTEST)
+			report->others++;
+		else if (!ARRAY_PUSH(&report->chosen, function))
+			return false;
+	}
+	return true;
+}
+
+static struct tcs_error *choose(struct report *report)
+{
+	const struct tcs_output *output = &report->request->output;
+
+	if (!choose_by(report, is_named))
+		return tcsi_error_memory();
+	if (report->chosen.count || !output->function)
+		return NULL;
+	if (!choose_by(report, holds_inlined))
+		return tcsi_error_memory();
+	if (!report->chosen.count && output->object)
+		return tcsi_error(TCS_ERROR_NOTHING_DECODED,
+				  "no function named '%s' ran in %s; csreport lists those that did",
+				  output->function, output->object);
+	if (!report->chosen.count)
+		return tcsi_error_never_ran(output->function);
+	tcsi_note(&report->request->decoder->notes,
+		  "%s did not run as a function of its own; showing those that it is inlined into",
+		  output->function);
+	return NULL;
+}
+
+static void put_heading(const struct report *report, const struct hot_function *function,
+			const struct annotation *annotation)
+{
+	const struct annotated_row *first = annotation->rows.items;
+	struct writer *out = report->request->out;
+	const struct inline_scope *scope = first->scope;
+	const char *file = first->file;
+
+	put(out, "\n== ");
+	tcsi_put_name(out, function->function->name);
+	put(out, " in ");
+	tcsi_put_name(out, tcs_image_name(function->image));
+	tcsi_put_format(out, ": %" PRIu64 " instruction%s, ", function->instructions,
+			plural(function->instructions));
+	tcsi_put_share(out, function->instructions, report->instructions, 0);
+	if (function->function->origin == TCS_FUNCTION_GUESS)
+		put(out, "; where it begins and ends is a guess");
+	put(out, "\n");
+	for (; scope; scope = scope->outer)
+		file = scope->call_file;
+	if (file) {
+		put(out, "# ");
+		tcsi_put_name(out, file);
+		put(out, "\n");
+	}
+}
+
+static void put_members(struct writer *out, const struct hot_function *function)
+{
+	tcsi_put_format(out, "{\"self\":%" PRIu64, function->instructions);
+	tcsi_put_function_members(out, function->function);
+	tcsi_put_image_members(out, function->image);
+	if (function->suspect)
+		tcsi_put_number_member(out, "suspect", function->suspect);
+}
+
+static struct tcs_error *put_function(const struct report *report,
+				      const struct hot_function *function)
+{
+	struct writer *out = report->request->out;
+	struct annotation annotation;
+	struct tcs_error *error =
+		tcsi_annotate(report->annotator, function->image, function->function, &annotation);
+
+	if (!error) {
+		if (out->json)
+			put_members(out, function);
+		else
+			put_heading(report, function, &annotation);
+		tcsi_put_annotation(out, report->sources, &annotation);
+		put(out, out->json ? "}" : "");
+	}
+	tcsi_annotation_clear(&annotation);
+	return error;
+}
+
+static struct tcs_error *put_report(const struct report *report)
+{
+	struct writer *out = report->request->out;
+	struct tcs_error *error = NULL;
+
+	if (out->json)
+		tcsi_put_format(out, "{\"instructions\":%" PRIu64, report->instructions);
+	else
+		tcsi_put_format(out, "# %" PRIu64 " instruction%s; ", report->instructions,
+				plural(report->instructions));
+	tcsi_put_health(out, tcs_decoder_health(report->request->decoder));
+	put(out, out->json ? ",\"functions\":[" : "\n");
+	if (report->others && !out->json)
+		tcsi_put_format(out,
+				"# The %d hottest of %zu functions; --function names another.\n",
+				HOTTEST, HOTTEST + report->others);
+	for (size_t i = 0; !error && !out->failure && i < report->chosen.count; i++) {
+		if (out->json)
+			put(out, i ? ",\n" : "\n");
+		error = put_function(report, report->chosen.items[i]);
+	}
+	put(out, out->json ? "\n]}\n" : "");
+	tcsi_source_text_note(report->sources, &report->request->decoder->notes);
+	return error;
+}
+
+struct tcs_error *tcsi_write_annotate(const struct request *request)
+{
+	struct report report = { .request = request,
+				 .sources =
+					 tcsi_source_text_new(request->decoder->capture->finder) };
+	struct tcs_error *error =
+		report.sources ? tcsi_annotator_new(&report.annotator) : tcsi_error_memory();
+
+	if (!error)
+		error = tcsi_annotator_add_all(report.annotator, request->decoder);
+	if (!error)
+		error = add_up(&report);
+	if (!error)
+		error = choose(&report);
+	if (!error)
+		error = put_report(&report);
+	tcsi_annotator_free(report.annotator);
+	tcsi_source_text_free(report.sources);
+	free(report.chosen.items);
+	return error;
+}

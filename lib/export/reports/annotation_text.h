@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_EXPORT_REPORTS_ANNOTATION_TEXT_H
+#define TCS_EXPORT_REPORTS_ANNOTATION_TEXT_H
+
+#include "analysis/annotation.h"
+#include "export/writer.h"
+#include "image/source/text.h"
+
+/* The rows with their source lines: as lines of text, or as the JSON member "listing". */
+void tcsi_put_annotation(struct writer *out, struct source_text *sources,
+			 const struct annotation *annotation);
+
+#endif

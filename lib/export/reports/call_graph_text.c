@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "analysis/graph/call_graph.h"
+#include "export/formats.h"
+#include "util/notes.h"
+
+/* Each frame's edges, as lists through two arrays that run beside the edges. */
+struct neighbours {
+	size_t *first; /* by frame: an edge's index plus one, or 0 */
+	size_t *next; /* by edge, likewise */
+};
+
+struct report {
+	struct writer *out;
+	const struct tcs_call_graph *graph;
+	struct graph_edge *edges;
+	size_t edge_count;
+	struct neighbours callers, callees;
+};
+
+static bool link_edges(const struct report *report, struct neighbours *lists, bool by_callee)
+{
+	lists->first = calloc(report->graph->frames.count + 1, sizeof(size_t));
+	lists->next = calloc(report->edge_count + 1, sizeof(size_t));
+	if (!lists->first || !lists->next)
+		return false;
+	for (size_t i = report->edge_count; i--;) {
+		const struct graph_edge *edge = &report->edges[i];
+		size_t frame = graph_frame_of(by_callee ? edge->callee : edge->caller)->index;
+
+		lists->next[i] = lists->first[frame];
+		lists->first[frame] = i + 1;
+	}
+	return true;
+}
+
+static void put_calls(struct writer *out, const struct tcs_frame *frame, uint64_t calls)
+{
+	if (frame->kind == TCS_FRAME_INLINED)
+		tcsi_put_format(out, " %10s  ", "-");
+	else
+		tcsi_put_format(out, " %10" PRIu64 "  ", calls);
+}
+
+static void put_frame(struct writer *out, const struct tcs_frame *frame)
+{
+	tcsi_put_name(out, frame->name);
+	if (frame->kind == TCS_FRAME_INLINED)
+		put(out, " (inlined)");
+}
+
+static void put_text_edges(const struct report *report, size_t frame, bool callers)
+{
+	const struct neighbours *lists = callers ? &report->callers : &report->callees;
+	struct writer *out = report->out;
+
+	for (size_t i = lists->first[frame]; i; i = lists->next[i - 1]) {
+		const struct graph_edge *edge = &report->edges[i - 1];
+
+		tcsi_put_format(out, "%8s %12" PRIu64 " %21s", "", edge->instructions, "");
+		put_calls(out, edge->callee, edge->calls);
+		put(out, callers ? "    <- " : "    -> ");
+		put_frame(out, callers ? edge->caller : edge->callee);
+		put(out, "\n");
+	}
+}
+
+static void put_text(const struct report *report)
+{
+	const struct tcs_call_graph *graph = report->graph;
+	struct writer *out = report->out;
+
+	tcsi_put_format(out, "# %" PRIu64 " instruction%s; ", graph->instructions,
+			plural(graph->instructions));
+	tcsi_put_health(out, tcs_decoder_health(graph->decoder));
+	tcsi_put_format(out,
+			"\n# Under each function: <- its callers, -> its callees.\n#\n#%20s %21s "
+			"%10s  %s\n",
+			"Total", "Self", "Calls", "Function [object]");
+	for (size_t i = 0; i < graph->frames.count && !out->failure; i++) {
+		const struct tcs_frame *frame = &graph->frames.items[i]->public;
+
+		put(out, i ? "\n" : "");
+		tcsi_put_share(out, frame->total, graph->instructions, 8);
+		tcsi_put_format(out, " %12" PRIu64 " ", frame->total);
+		tcsi_put_share(out, frame->self, graph->instructions, 8);
+		tcsi_put_format(out, " %12" PRIu64, frame->self);
+		put_calls(out, frame, frame->calls);
+		put_frame(out, frame);
+		if (frame->image) {
+			put(out, " [");
+			tcsi_put_name(out, tcs_image_name(frame->image));
+			put(out, "]");
+		}
+		put(out, "\n");
+		put_text_edges(report, i, true);
+		put_text_edges(report, i, false);
+	}
+}
+
+static void put_json_edges(const struct report *report, size_t frame, bool callers)
+{
+	const struct neighbours *lists = callers ? &report->callers : &report->callees;
+	struct writer *out = report->out;
+
+	put(out, callers ? ",\"callers\":[" : ",\"callees\":[");
+	for (size_t i = lists->first[frame]; i; i = lists->next[i - 1]) {
+		const struct graph_edge *edge = &report->edges[i - 1];
+		const struct tcs_frame *other = callers ? edge->caller : edge->callee;
+
+		tcsi_put_format(out, "%s{\"index\":%zu", i == lists->first[frame] ? "" : ",",
+				graph_frame_of(other)->index);
+		tcsi_put_string_member(out, "name", other->name);
+		tcsi_put_number_member(out, "calls", edge->calls);
+		tcsi_put_number_member(out, "total", edge->instructions);
+		put(out, "}");
+	}
+	put(out, "]");
+}
+
+static void put_json(const struct report *report)
+{
+	const struct tcs_call_graph *graph = report->graph;
+	struct writer *out = report->out;
+
+	tcsi_put_format(out, "{\"instructions\":%" PRIu64, graph->instructions);
+	tcsi_put_health(out, tcs_decoder_health(graph->decoder));
+	put(out, ",\"functions\":[");
+	for (size_t i = 0; i < graph->frames.count && !out->failure; i++) {
+		const struct tcs_frame *frame = &graph->frames.items[i]->public;
+
+		tcsi_put_format(out, "%s\n{\"self\":%" PRIu64, i ? "," : "", frame->self);
+		tcsi_put_number_member(out, "total", frame->total);
+		tcsi_put_number_member(out, "calls", frame->calls);
+		tcsi_put_string_member(out, "name", frame->name);
+		tcsi_put_string_member(out, "kind", tcsi_frame_kind_name(frame->kind));
+		if (frame->function)
+			tcsi_put_address_member(out, "address", frame->function->start);
+		if (frame->image)
+			tcsi_put_image_members(out, frame->image);
+		put_json_edges(report, i, true);
+		put_json_edges(report, i, false);
+		put(out, "}");
+	}
+	put(out, "\n]}\n");
+}
+
+struct tcs_error *tcsi_write_call_graph(const struct request *request)
+{
+	struct report report = { .out = request->out };
+	struct tcs_call_graph *graph;
+	struct tcs_error *error = tcsi_request_call_graph(request, 0, &graph);
+
+	if (error)
+		return error;
+	report.graph = graph;
+	if (!tcsi_call_graph_edges(graph, &report.edges, &report.edge_count) ||
+	    !link_edges(&report, &report.callers, true) ||
+	    !link_edges(&report, &report.callees, false))
+		error = tcsi_error_memory();
+	else if (request->out->json)
+		put_json(&report);
+	else
+		put_text(&report);
+	free(report.callers.first);
+	free(report.callers.next);
+	free(report.callees.first);
+	free(report.callees.next);
+	free(report.edges);
+	tcs_call_graph_free(graph);
+	return error;
+}

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include <inttypes.h>
+
+#include <tracecs/export.h>
+
+#include "analysis/profile.h"
+#include "export/formats.h"
+#include "util/files.h"
+#include "util/notes.h"
+
+/* A longer cell pushes its own row to the right, not the whole column. */
+#define WIDEST_COLUMN 48
+
+static const char *const headings[KEY_COUNT] = {
+	[TCS_KEY_COMMAND] = "Command", [TCS_KEY_OBJECT] = "Object", [TCS_KEY_SYMBOL] = "Symbol",
+	[TCS_KEY_CPU] = "CPU",         [TCS_KEY_THREAD] = "Thread", [TCS_KEY_LINE] = "Source:Line",
+};
+
+static void put_cell(struct writer *out, const struct tcs_profile_row *row, enum tcs_key key)
+{
+	if (!row) {
+		put(out, headings[key]);
+	} else if (key == TCS_KEY_OBJECT) {
+		tcsi_put_name(out, tcs_image_name(row->image));
+	} else if (key == TCS_KEY_SYMBOL) {
+		tcsi_put_name(out, row->function->name);
+	} else if (key == TCS_KEY_COMMAND && row->command) {
+		tcsi_put_name(out, row->command);
+	} else if (key == TCS_KEY_CPU && row->cpu >= 0) {
+		tcsi_put_decimal(out, (uint64_t)row->cpu);
+	} else if (key == TCS_KEY_THREAD && row->tid >= 0) {
+		tcsi_put_decimal(out, (uint64_t)row->tid);
+	} else if (key == TCS_KEY_LINE && row->file) {
+		tcsi_put_name(out, base_name(row->file));
+		tcsi_put_format(out, ":%u", row->line);
+	} else {
+		put(out, "-");
+	}
+}
+
+struct layout {
+	struct writer cell;
+	size_t widths[KEY_COUNT];
+};
+
+/* With no row, the heading. Returns the cell's width. */
+static size_t make_cell(struct layout *layout, const struct tcs_profile_row *row, enum tcs_key key)
+{
+	layout->cell.text.count = 0;
+	put_cell(&layout->cell, row, key);
+	return layout->cell.text.count;
+}
+
+static void put_cells(struct writer *out, struct layout *layout, const struct tcs_profile *profile,
+		      const struct tcs_profile_row *row)
+{
+	size_t padding = 0;
+
+	for (size_t i = 0; i < profile->key_count; i++) {
+		size_t width = make_cell(layout, row, profile->keys[i]);
+
+		tcsi_put_spaces(out, padding + 2);
+		put_cell(out, row, profile->keys[i]);
+		padding = layout->widths[i] - MIN(width, layout->widths[i]);
+	}
+	if (row && row->suspect)
+		tcsi_put_format(out, "  [%" PRIu64 " suspect]", row->suspect);
+	put(out, "\n");
+}
+
+static bool has_guesses(const struct tcs_profile *profile)
+{
+	for (size_t i = 0; i < profile->row_count; i++)
+		if (profile->rows[i].function &&
+		    profile->rows[i].function->origin == TCS_FUNCTION_GUESS)
+			return true;
+	return false;
+}
+
+static struct tcs_error *put_text(struct writer *out, const struct tcs_profile *profile)
+{
+	struct layout layout = { 0 };
+
+	for (size_t i = 0; i < profile->key_count; i++) {
+		for (size_t j = 0; j <= profile->row_count; j++) {
+			size_t width = make_cell(&layout, tcs_profile_row_at(profile, j),
+						 profile->keys[i]);
+
+			layout.widths[i] = MAX(layout.widths[i], MIN(width, WIDEST_COLUMN));
+		}
+	}
+	tcsi_put_format(out, "# %" PRIu64 " instruction%s; ", profile->instructions,
+			plural(profile->instructions));
+	tcsi_put_health(out, tcs_decoder_health(profile->decoder));
+	if (has_guesses(profile))
+		put(out, "\n# Some code has neither symbols nor unwind tables: where its functions "
+			 "begin is a guess.");
+	tcsi_put_format(out, "\n#\n# %8s  %12s", "Overhead", "Count");
+	put_cells(out, &layout, profile, NULL);
+	for (size_t i = 0; i < profile->row_count; i++) {
+		const struct tcs_profile_row *row = &profile->rows[i];
+
+		tcsi_put_share(out, row->instructions, profile->instructions, 10);
+		tcsi_put_format(out, "  %12" PRIu64, row->instructions);
+		put_cells(out, &layout, profile, row);
+	}
+	return tcsi_writer_close(&layout.cell, NULL);
+}
+
+static void put_json_row(struct writer *out, const struct tcs_profile_row *row)
+{
+	tcsi_put_format(out, "{\"self\":%" PRIu64, row->instructions);
+	if (row->function)
+		tcsi_put_function_members(out, row->function);
+	if (row->image)
+		tcsi_put_image_members(out, row->image);
+	if (row->command)
+		tcsi_put_string_member(out, "command", row->command);
+	tcsi_put_known_member(out, "cpu", row->cpu);
+	tcsi_put_known_member(out, "pid", row->pid);
+	tcsi_put_known_member(out, "tid", row->tid);
+	if (row->file) {
+		tcsi_put_string_member(out, "file", row->file);
+		tcsi_put_number_member(out, "line", row->line);
+	}
+	if (row->suspect)
+		tcsi_put_number_member(out, "suspect", row->suspect);
+	put(out, "}");
+}
+
+static void put_json(struct writer *out, const struct tcs_profile *profile)
+{
+	tcsi_put_format(out, "{\"instructions\":%" PRIu64, profile->instructions);
+	tcsi_put_health(out, tcs_decoder_health(profile->decoder));
+	put(out, ",\"functions\":[");
+	for (size_t i = 0; i < profile->row_count; i++) {
+		put(out, i ? ",\n" : "\n");
+		put_json_row(out, &profile->rows[i]);
+	}
+	put(out, "\n]}\n");
+}
+
+struct tcs_error *tcsi_write_flat(const struct request *request)
+{
+	struct tcs_profile *profile = NULL;
+	struct tcs_call_graph *graph = NULL;
+	struct tcs_error *error =
+		request->output.function
+			? tcsi_request_call_graph(request, CALL_GRAPH_RANGES, &graph)
+			: NULL;
+
+	if (!error)
+		error = tcsi_profile_new(request->decoder, graph, request->output.keys,
+					 request->output.key_count, &profile);
+	tcs_call_graph_free(graph);
+	if (!error && request->out->json)
+		put_json(request->out, profile);
+	else if (!error)
+		error = put_text(request->out, profile);
+	tcs_profile_free(profile);
+	return error;
+}

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "export/formats.h"
+
+#include "analysis/pieces.h"
+#include "analysis/stacks/stacks.h"
+#include "decode/decoder.h"
+#include "image/source/inlines.h"
+
+enum {
+	TAG_INSIDE
+};
+
+/* Passes on what happens inside one function. */
+struct filter {
+	const struct request *request;
+	void (*visit)(void *data, const struct tcs_event *event);
+	void *data;
+	const struct tcs_context *shown;
+	bool ran;
+};
+
+/* Whether the function is inlined at an address. `end` is how far that holds. */
+static bool is_inlined_at(const struct filter *filter, const struct tcs_mapping *mapping,
+			  uint64_t address, uint64_t *end)
+{
+	struct image_inline here = tcsi_image_inline(mapping->image, address - mapping->bias);
+
+	*end = address + MIN(here.end - (address - mapping->bias), mapping->end - address);
+	for (const struct inline_scope *scope = here.scope; scope; scope = scope->outer)
+		if (tcsi_name_matches(scope->name, filter->request->output.function))
+			return true;
+	return false;
+}
+
+static bool enter(void *data, struct thread *thread)
+{
+	const struct filter *filter = data;
+	struct stack_frame *frame = thread_top(thread);
+	bool inside = routine_matches(frame->routine, filter->request->output.function,
+				      &filter->request->decoder->notes);
+
+	if (!inside && thread->frames.count > 1 && !kind_is_asynchronous(frame->routine->kind)) {
+		const struct tcs_mapping *mapping =
+			tcs_context_mapping(thread->context, frame->site);
+		uint64_t end;
+
+		inside = frame[-1].tags[TAG_INSIDE] ||
+			 (frame->site && mapping &&
+			  is_inlined_at(filter, mapping, frame->site, &end));
+	}
+	frame->tags[TAG_INSIDE] = inside;
+	frame->watched = true;
+	return true;
+}
+
+static void show(struct filter *filter, const struct tcs_event *event)
+{
+	if (event->context != filter->shown && event->type != TCS_EVENT_CONTEXT)
+		filter->visit(filter->data, &(struct tcs_event){ .type = TCS_EVENT_CONTEXT,
+								 .offset = event->offset,
+								 .context = event->context });
+	filter->shown = event->context;
+	filter->ran = true;
+	filter->visit(filter->data, event);
+}
+
+static bool take_range(void *data, struct thread *thread, const struct tcs_event *event)
+{
+	struct pieces pieces = pieces_of(event->context, &event->range);
+
+	if (thread_top(thread)->tags[TAG_INSIDE]) {
+		show(data, event);
+		return true;
+	}
+	while (pieces.mapping) {
+		struct tcs_event piece = *event;
+		uint64_t end;
+		bool inside = is_inlined_at(data, pieces.mapping, pieces.address, &end);
+
+		piece.range = tcsi_pieces_take_range(&pieces, end);
+		if (inside)
+			show(data, &piece);
+	}
+	return true;
+}
+
+static bool take_event(void *data, struct thread *thread, const struct tcs_event *event)
+{
+	if (thread->frames.count && thread_top(thread)->tags[TAG_INSIDE])
+		show(data, event);
+	return true;
+}
+
+static bool output_failed(void *data)
+{
+	return ((const struct filter *)data)->request->out->failure;
+}
+
+static struct tcs_error *for_each_event_inside(struct filter *filter)
+{
+	struct stack_observer observer = { .data = filter,
+					   .enter = enter,
+					   .range = take_range,
+					   .event = take_event,
+					   .stop = output_failed };
+	struct tcs_error *error = tcsi_stacks_follow(filter->request->decoder, &observer);
+
+	return error || filter->ran ? error
+				    : tcsi_error_never_ran(filter->request->output.function);
+}
+
+static bool take_any(void *data, const struct tcs_event *event)
+{
+	struct filter *filter = data;
+
+	filter->visit(filter->data, event);
+	return !output_failed(filter);
+}
+
+struct tcs_error *tcsi_for_each_event(const struct request *request,
+				      void (*visit)(void *data, const struct tcs_event *event),
+				      void *data)
+{
+	struct filter filter = { .request = request, .visit = visit, .data = data };
+
+	return request->output.function ? for_each_event_inside(&filter)
+					: tcsi_decoder_visit(request->decoder, take_any, &filter);
+}

@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include <errno.h>
+
+#include "decode/context.h"
+#include "decode/decoder.h"
+#include "export/formats.h"
+#include "image/instructions/disassembler.h"
+#include "image/instructions/isa.h"
+#include "image/source/text.h"
+
+#define SYMBOL_COLUMN 28
+
+struct line_key {
+	const struct space *space;
+	uint64_t address;
+	uint64_t isa;
+};
+
+/* Disassembly is slow and the same code runs again and again, so each line is made once. */
+struct line {
+	struct line_key key;
+	size_t start; /* in `texts` */
+	size_t length;
+	unsigned size; /* of the instruction */
+	unsigned number;
+	const char *file;
+	const struct tcs_image *image;
+	size_t next; /* the index of the line after it, plus one; or 0 */
+};
+
+struct listing {
+	struct event_writer *writer;
+	struct disassembler *disassembler;
+	struct source_text *sources; /* NULL without source lines */
+	struct table lines;
+	struct writer texts;
+	const char *file; /* the source line shown last */
+	unsigned number;
+};
+
+static void put_instruction(struct writer *out, const struct space *space,
+			    const struct instruction_text *text)
+{
+	const struct tcs_mapping *target =
+		text->has_target ? tcsi_space_find(space, text->target) : NULL;
+
+	tcsi_put_name(out, text->text);
+	if (target) {
+		put(out, " <");
+		tcsi_put_symbol(out, target, text->target);
+		put(out, ">");
+	}
+}
+
+static void put_json(struct writer *out, const struct line *line, const struct tcs_mapping *mapping,
+		     const struct instruction_text *text)
+{
+	tcsi_put_address_member(out, "address", line->key.address);
+	put(out, ",\"text\":\"");
+	put_instruction(out, line->key.space, text);
+	put(out, "\",\"symbol\":\"");
+	tcsi_put_symbol(out, mapping, line->key.address);
+	put(out, "\"");
+	tcsi_put_string_member(out, "object", tcs_image_name(mapping->image));
+	if (line->file) {
+		tcsi_put_string_member(out, "file", line->file);
+		tcsi_put_number_member(out, "line", line->number);
+	}
+}
+
+static void put_text(struct writer *out, const struct line *line, const struct tcs_mapping *mapping,
+		     const struct instruction_text *text)
+{
+	size_t start;
+
+	tcsi_put_hex(out, line->key.address);
+	put(out, "  ");
+	start = out->text.count;
+	tcsi_put_symbol(out, mapping, line->key.address);
+	tcsi_put_spaces(out, 2 + SYMBOL_COLUMN - MIN(out->text.count - start, SYMBOL_COLUMN));
+	put_instruction(out, line->key.space, text);
+}
+
+static void make_line(struct listing *listing, const struct tcs_range *range, struct line *line)
+{
+	const struct space *space = line->key.space;
+	uint64_t address = line->key.address;
+	const struct tcs_mapping *mapping = tcsi_space_find(space, address);
+	struct instruction_text text;
+	struct instruction instruction;
+	uint8_t bytes[4] = { 0 };
+
+	line->size = tcsi_instruction_at(space, range->isa, address, &instruction);
+	if (!line->size || !mapping)
+		return;
+	tcsi_space_read(space, address, bytes, line->size);
+	tcsi_disassemble(
+		listing->disassembler, range->isa, bytes, line->size, address,
+		range->isa == TCS_ISA_T32 ? tcsi_t32_condition(space, range->start, address) : -1,
+		&text);
+	line->image = mapping->image;
+	if (listing->sources)
+		tcs_mapping_line(mapping, address, &line->file, &line->number);
+	line->start = listing->texts.text.count;
+	if (listing->texts.json)
+		put_json(&listing->texts, line, mapping, &text);
+	else
+		put_text(&listing->texts, line, mapping, &text);
+	tcsi_end_line(&listing->texts);
+	line->length = listing->texts.text.count - line->start;
+}
+
+static void show_source(struct listing *listing, const struct line *line)
+{
+	struct writer *out = &listing->writer->out;
+	const char *text;
+
+	if (line->file == listing->file && line->number == listing->number)
+		return;
+	listing->file = line->file;
+	listing->number = line->number;
+	if (!line->file)
+		return;
+	put(out, "# ");
+	tcsi_put_name(out, line->file);
+	put(out, ":");
+	tcsi_put_decimal(out, line->number);
+	text = tcsi_source_text_line(listing->sources, line->image, line->file, line->number);
+	if (text) {
+		put(out, "  ");
+		tcsi_put_name(out, text + strspn(text, " \t"));
+	}
+	put(out, "\n");
+}
+
+/* `number` is the index of the line before, plus one, or 0; it moves on to this line. */
+static struct line *find_line(struct listing *listing, const struct line_key *key, size_t *number)
+{
+	struct line *lines = (void *)listing->lines.entries, *line;
+	size_t before = *number;
+
+	if (before && lines[before - 1].next) {
+		*number = lines[before - 1].next;
+		return &lines[*number - 1];
+	}
+	line = tcsi_table_get(&listing->lines, key);
+	if (!line)
+		return NULL;
+	lines = (void *)listing->lines.entries;
+	*number = (size_t)(line - lines) + 1;
+	if (before)
+		lines[before - 1].next = *number;
+	return line;
+}
+
+static void write_range(struct listing *listing, const struct tcs_event *event)
+{
+	const struct tcs_range *range = &event->range;
+	struct writer *out = &listing->writer->out;
+	struct line_key key;
+	size_t number = 0;
+
+	memset(&key, 0, sizeof(key));
+	key.space = context_of(event->context)->space;
+	key.address = range->start;
+	key.isa = range->isa;
+	for (uint32_t i = 0; i < range->count; i++) {
+		struct line *line = find_line(listing, &key, &number);
+
+		if (line && !line->size)
+			make_line(listing, range, line);
+		if (!line || listing->texts.failure) {
+			out->failure = ENOMEM;
+			return;
+		}
+		if (!line->length)
+			return;
+		if (out->json || !i)
+			tcsi_begin_line(listing->writer, "insn", event->context);
+		if (!out->json && listing->sources)
+			show_source(listing, line);
+		if (range->flags & TCS_RANGE_SUSPECT) {
+			put_bytes(out, listing->texts.text.items + line->start,
+				  line->length - 1 - out->json);
+			put(out, out->json ? ",\"suspect\":true}\n" : "  [suspect]\n");
+		} else {
+			put_bytes(out, listing->texts.text.items + line->start, line->length);
+		}
+		key.address += line->size;
+	}
+}
+
+static void take_event(void *data, const struct tcs_event *event)
+{
+	struct listing *listing = data;
+
+	if (event->context->source != listing->writer->source)
+		listing->file = NULL;
+	if (event->type == TCS_EVENT_RANGE)
+		write_range(listing, event);
+	else
+		tcsi_write_event(listing->writer, event);
+}
+
+struct tcs_error *tcsi_write_listing(const struct request *request)
+{
+	struct event_writer *writer = request->writer;
+	bool source = request->output.flags & TCS_WRITE_SOURCE;
+	struct listing listing = {
+		.writer = writer,
+		.sources = source ? tcsi_source_text_new(request->decoder->capture->finder) : NULL,
+		.lines = TABLE_OF(struct line, struct line_key),
+		.texts.json = writer->out.json,
+	};
+	struct tcs_error *error = source && !listing.sources
+					  ? tcsi_error_memory()
+					  : tcsi_disassembler_new(&listing.disassembler);
+
+	if (!error)
+		error = tcsi_for_each_event(request, take_event, &listing);
+	if (!error && source)
+		tcsi_source_text_note(listing.sources, &request->decoder->notes);
+	tcsi_disassembler_free(listing.disassembler);
+	tcsi_source_text_free(listing.sources);
+	tcsi_table_clear(&listing.lines);
+	return tcsi_writer_close(&listing.texts, error);
+}
