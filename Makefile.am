@@ -675,6 +675,7 @@ cli_tests = \
 	tests/cli/remote_trace.sh \
 	tests/cli/simpleperf.sh \
 	tests/cli/snapshot_files.sh \
+	tests/cli/stored.sh \
 	tests/cli/symbols.sh \
 	tests/cli/sysfs.sh \
 	tests/cli/timeline.sh \
