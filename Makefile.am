@@ -158,6 +158,7 @@ lib_libcore_la_SOURCES = \
 	lib/decode/threads/relay.c lib/decode/threads/relay.h \
 	lib/decode/threads/seam.c lib/decode/threads/seam.h \
 	lib/decode/threads/workers.c lib/decode/threads/workers.h \
+	lib/decode/uses.c lib/decode/uses.h \
 	lib/decode/verify.c lib/decode/verify.h \
 	lib/export/coverage/cobertura.c \
 	lib/export/coverage/formats.h \

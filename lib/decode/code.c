@@ -1,24 +1,12 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "decode/code.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
-#include "image/likeness.h"
+#include "decode/uses.h"
 
 /* A module is given by its start alone; the kernel keeps each within a branch's reach. */
 #define LARGEST_MODULE (UINT64_C(128) << 20)
-
-/* One word in this many may differ from memory: breakpoints, or a kernel's patches to itself. */
-#define PROGRAM_TOLERANCE 16
-#define KERNEL_TOLERANCE 4
-
-struct use {
-	const struct tcs_image *image;
-	bool placed; /* in some input */
-	bool compared;
-	struct likeness best; /* among the snapshots' memories */
-};
 
 struct given_entry {
 	const struct recording *recording;
@@ -38,7 +26,7 @@ void tcsi_code_init(struct code *code, const struct tcs_capture *capture, struct
 		.given = TABLE_OF(struct given_entry, const void *),
 		.spaces = TABLE_OF(struct space_entry, struct code_view),
 		.sought = TABLE_OF(struct sought_entry, const void *),
-		.uses = TABLE_OF(struct use, const void *),
+		.uses = USES_EMPTY,
 	};
 }
 
@@ -231,27 +219,6 @@ static struct tcs_error *place_wanted(struct code *code, const struct recording 
 	return NULL;
 }
 
-static bool is_another_build(const struct tcs_image *image, struct likeness likeness)
-{
-	return likeness.different >
-	       likeness.words / (image_is_kernel(image) ? KERNEL_TOLERANCE : PROGRAM_TOLERANCE);
-}
-
-/* The snapshot's bytes would decode without fault, so nothing else would show the wrong names. */
-static bool may_name(struct code *code, const struct placement *file, const struct space *memory)
-{
-	struct likeness likeness = tcsi_likeness(file, memory);
-	struct use *use = tcsi_table_find(&code->uses, &file->image);
-
-	if (use && likeness.words &&
-	    (!use->compared ||
-	     likeness.different * use->best.words < use->best.different * likeness.words)) {
-		use->compared = true;
-		use->best = likeness;
-	}
-	return code->capture->ignore_build_id || !is_another_build(file->image, likeness);
-}
-
 static struct space *make_snapshot_space(struct code *code, const struct code_view *view)
 {
 	const struct placements *given = tcsi_code_given(code, NULL);
@@ -261,8 +228,10 @@ static struct space *make_snapshot_space(struct code *code, const struct code_vi
 	bool ok = memory != NULL;
 
 	for (size_t i = 0; ok && i < given->list.count; i++)
-		if (may_name(code, &given->list.items[i], memory))
+		if (tcsi_uses_compare(&code->uses, &given->list.items[i], memory) ||
+		    code->capture->ignore_build_id)
 			ok = ARRAY_PUSH(&fitting.list, given->list.items[i]);
+	ok = ok && tcsi_uses_find_hidden(&code->uses, &fitting, view->aarch64);
 	space = ok ? tcsi_space_new(view->memory, &fitting, view->spaces, view->aarch64) : NULL;
 	tcsi_space_free(memory);
 	free(fitting.list.items);
@@ -319,33 +288,4 @@ const char *tcsi_code_sought(const struct code *code, const struct wanted_code *
 	const struct sought_entry *entry = tcsi_table_find(&code->sought, &wanted);
 
 	return entry ? entry->text : NULL;
-}
-
-static void note_use(const struct code *code, const struct use *use)
-{
-	const char *path = tcs_image_path(use->image);
-	bool other = is_another_build(use->image, use->best);
-
-	if (!use->placed && !code->capture->saved.count)
-		tcsi_warn(code->notes,
-			  "%s was not used: the recording maps no file of its build ID or "
-			  "name; to use it anyway, add @0xADDRESS",
-			  path);
-	else if (other && !code->capture->ignore_build_id)
-		tcsi_warn(code->notes,
-			  "%s was not used: %" PRIu64 " of %" PRIu64
-			  " words of its code differ from "
-			  "the snapshot's memory; give the build that ran, or --ignore-build-id",
-			  path, use->best.different, use->best.words);
-	else if (other || (use->best.different && !image_is_kernel(use->image)))
-		tcsi_warn(code->notes,
-			  "%s: %" PRIu64 " of %" PRIu64 " words of its code differ from the "
-			  "snapshot's memory; if it is another build, names and lines are wrong",
-			  path, use->best.different, use->best.words);
-}
-
-void tcsi_code_note_unused(const struct code *code)
-{
-	for (size_t i = 0; i < code->uses.count; i++)
-		note_use(code, table_entry(&code->uses, i));
 }

@@ -49,7 +49,4 @@ const struct wanted_code *tcsi_code_wanted(const struct code_view *view, uint64_
 /* NULL if a file was found for the mapping. */
 const char *tcsi_code_sought(const struct code *code, const struct wanted_code *wanted);
 
-/* At the end of a pass: warns of the user's files that fitted no input. */
-void tcsi_code_note_unused(const struct code *code);
-
 #endif

@@ -11,6 +11,7 @@
 #include "decode/missing.h"
 #include "decode/stages.h"
 #include "decode/tally.h"
+#include "decode/uses.h"
 
 /* The size of the first release's event: no caller can have a smaller one. */
 #define SMALLEST_EVENT (offsetof(struct tcs_event, reserved_payload) + 5 * sizeof(uint64_t))
@@ -165,7 +166,7 @@ static struct tcs_error *end_decoding(struct tcs_decoder *decoder, struct tcs_er
 	error = tcsi_first_error(error, tcsi_merge_stop(&decoder->merge));
 	progress_end(&decoder->progress);
 	tcsi_inferred_note(&decoder->survey.inferred, &decoder->notes);
-	tcsi_code_note_unused(&decoder->code);
+	tcsi_uses_note(&decoder->code.uses, decoder->capture, &decoder->notes);
 	if (!error && selects_part(&decoder->selection) &&
 	    (decoder->findings.ran_selected || decoder->part.ended || decoder->part.skips))
 		error = tcsi_part_conclude(&decoder->part, decoder);

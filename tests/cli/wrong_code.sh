@@ -46,7 +46,7 @@ run csreport "$@" --elf "$fixtures/sort/sort"
 lacks err differ
 holds '.[0].functions[0].name == "insertion_sort"'
 run csreport "$@" --elf "$fixtures/threads/threads"
-has err "threads was not used: [0-9]+ of [0-9]+ words of its code differ from the snapshot's memory"
+has err "threads was not used for the snapshot: [0-9]+ of [0-9]+ words of its code differ"
 holds '.[0] | .instructions == 102906 and all(.functions[]; .origin != "symbol")'
 run csreport "$@" --elf "$fixtures/threads/threads" --ignore-build-id
 has err 'threads: .* names and lines are wrong'
@@ -57,3 +57,14 @@ printf '\0\0\040\324' | dd of=patched bs=1 seek=1024 conv=notrunc 2>/dev/null
 run csreport "$@" --elf patched
 has err 'patched: 1 of [0-9]+ words of its code differ'
 holds '.[0].functions[0].name == "insertion_sort"'
+
+# Two programs at one address: the snapshot's memory chooses, but a dump cannot.
+set -- --json --elf "$fixtures/sort/sort" --elf "$fixtures/threads/threads"
+run csreport "$fixtures/sort" "$@"
+lacks err hides
+holds '.[0].functions[0].name == "insertion_sort"'
+run csreport "$fixtures/sort/trace.bin" "$@"
+has err 'threads hides .*sort, which has other code at the same addresses'
+$a64-strip "$fixtures/sort/sort" -o stripped
+run csreport "$fixtures/sort/trace.bin" --elf stripped --elf "$fixtures/sort/sort" --strict
+lacks err warning
