@@ -306,6 +306,7 @@ START_TEST(damage_stays_where_it_is)
 	uint8_t *bytes = trial.trace.items;
 	size_t size = trial.trace.count;
 
+	ck_assert_ptr_nonnull(whole.steps.items);
 	for (int i = 0; i < DAMAGES; i++) {
 		size_t place = below(&trial, size);
 		size_t head = place > FRAME_REACH ? steps_before(&trial, &whole, place) : 0;
