@@ -199,7 +199,7 @@ static uint64_t next_called(const uint8_t *called, uint64_t base, uint64_t addre
 {
 	for (uint64_t step = 4; end - address > step;) {
 		uint64_t bit = (address + step - base) / 4;
-		unsigned bits = called[bit / 8] >> bit % 8;
+		unsigned bits = (unsigned)called[bit / 8] >> bit % 8;
 
 		address += step;
 		if (bits & 1)
