@@ -219,12 +219,13 @@ static struct tcs_error *place_wanted(struct code *code, const struct recording 
 	return NULL;
 }
 
+/* For a snapshot, or for a dump, which is like one without memory. */
 static struct space *make_snapshot_space(struct code *code, const struct code_view *view)
 {
 	const struct placements *given = tcsi_code_given(code, NULL);
 	struct placements fitting = { 0 };
-	struct space *memory = tcsi_space_new(view->memory, &fitting, view->spaces, view->aarch64),
-		     *space;
+	struct space *memory = tcsi_space_new(view->memory, &fitting, view->spaces, view->aarch64);
+	struct space *space;
 	bool ok = memory != NULL;
 
 	for (size_t i = 0; ok && i < given->list.count; i++)

@@ -140,6 +140,17 @@ void tcsi_put_name(struct writer *writer, const char *name)
 	put_bytes(writer, plain, (size_t)(name - plain));
 }
 
+void tcsi_put_name_start(struct writer *writer, const char *name, size_t longest)
+{
+	char *start = strndup(name, longest);
+
+	if (start)
+		tcsi_put_name(writer, start);
+	else
+		writer->failure = ENOMEM;
+	free(start);
+}
+
 void tcsi_put_quoted(struct writer *writer, const char *text)
 {
 	put(writer, "\"");

@@ -49,6 +49,7 @@ void tcsi_put_spaces(struct writer *writer, size_t count);
 
 /* Text from a file, made harmless for JSON or a terminal. Adds no quotes. */
 void tcsi_put_name(struct writer *writer, const char *name);
+void tcsi_put_name_start(struct writer *writer, const char *name, size_t longest);
 void tcsi_put_quoted(struct writer *writer, const char *text);
 
 /* JSON members, each with a comma before it. */

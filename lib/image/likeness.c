@@ -7,11 +7,12 @@ static void compare(const struct placement *file, const struct tcs_mapping *copy
 		    uint64_t size, struct likeness *likeness)
 {
 	const struct image_segment *segment = tcsi_image_segment_at(file->image, address);
-	uint64_t start = address + file->bias, skip = address - (segment ? segment->address : 0);
-	uint64_t end =
-		segment ? MIN(saturating_end(start, MIN(size, segment->size - skip)), copy->end)
-			: 0;
+	uint64_t start = address + file->bias, skip, end;
 
+	if (!segment)
+		return;
+	skip = address - segment->address;
+	end = MIN(saturating_end(start, MIN(size, segment->size - skip)), copy->end);
 	for (uint64_t at = MAX(start, copy->start); at < end && end - at >= 4; at += 4) {
 		uint32_t live = load32(copy->bytes + (at - copy->start));
 

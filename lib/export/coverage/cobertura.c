@@ -24,14 +24,10 @@ static const char *relative(const struct report *report, const char *path)
 
 static void put_escaped(struct report *report, const char *text, size_t length)
 {
-	char *copy = strndup(text, length);
-
 	report->name.text.count = 0;
-	if (copy)
-		tcsi_put_name(&report->name, copy);
-	if (!copy || report->name.failure)
+	tcsi_put_name_start(&report->name, text, length);
+	if (report->name.failure)
 		report->out->failure = ENOMEM;
-	free(copy);
 	for (size_t i = 0; i < report->name.text.count; i++) {
 		const char *c = &report->name.text.items[i];
 

@@ -94,13 +94,9 @@ static void put_rows(struct lister *lister, const struct annotation *annotation)
 
 static void put_shortened(struct writer *out, const char *text, size_t longest)
 {
-	char *start = strndup(text, longest);
-
-	if (start)
-		tcsi_put_quoted(out, start);
-	else
-		out->failure = ENOMEM;
-	free(start);
+	put(out, "\"");
+	tcsi_put_name_start(out, text, longest);
+	put(out, "\"");
 }
 
 /* "source" has [file, number, text] for each line that could be read. */

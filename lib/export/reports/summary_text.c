@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -20,13 +19,8 @@ static void put_shell_word(struct writer *out, const char *word)
 	put(out, plain ? "" : "'");
 	while (*word) {
 		size_t length = strcspn(word, "'");
-		char *part = strndup(word, length);
 
-		if (part)
-			tcsi_put_name(out, part);
-		else
-			out->failure = ENOMEM;
-		free(part);
+		tcsi_put_name_start(out, word, length);
 		word += length;
 		if (*word == '\'') {
 			put(out, "'\\''");
