@@ -24,7 +24,7 @@ if DECODER
 bin_PROGRAMS += cscov csdecode csreport
 check_LIBRARIES += tests/libkernel.a tests/libsim.a
 check_PROGRAMS += $(bench_programs) tests/csrecord-dummy tests/csrecord-fake \
-	tests/profile-self-fake tests/tracesim
+	tests/linuxjudge tests/linuxrun tests/profile-self-fake tests/tracesim
 include_HEADERS = include/tracecs.h
 lib_LTLIBRARIES = libtracecs.la
 noinst_LIBRARIES += tools/libdecoding.a
@@ -118,6 +118,7 @@ lib_libcore_la_SOURCES = \
 	lib/decode/etm4/cut_point.c lib/decode/etm4/cut_point.h \
 	lib/decode/etm4/packet.c lib/decode/etm4/packet.h \
 	lib/decode/etm4/quick.c lib/decode/etm4/quick.h \
+	lib/decode/etm4/reader.c lib/decode/etm4/reader.h \
 	lib/decode/etm4/speculation.c lib/decode/etm4/speculation.h \
 	lib/decode/etm4/sync.c lib/decode/etm4/sync.h \
 	lib/decode/feed.c lib/decode/feed.h \
@@ -137,6 +138,17 @@ lib_libcore_la_SOURCES = \
 	lib/decode/infer/register_traits.c lib/decode/infer/register_traits.h \
 	lib/decode/infer/register_trial.c \
 	lib/decode/infer/registers.h \
+	lib/decode/kernel/call_stack.h \
+	lib/decode/kernel/dump_kernel.c lib/decode/kernel/dump_kernel.h \
+	lib/decode/kernel/evidence.c lib/decode/kernel/evidence.h \
+	lib/decode/kernel/guests.c lib/decode/kernel/guests.h \
+	lib/decode/kernel/kernel_code.c lib/decode/kernel/kernel_code.h \
+	lib/decode/kernel/patches.c lib/decode/kernel/patches.h \
+	lib/decode/kernel/pins.c lib/decode/kernel/pins.h \
+	lib/decode/kernel/reading.c lib/decode/kernel/reading.h \
+	lib/decode/kernel/settle.c lib/decode/kernel/settle.h \
+	lib/decode/kernel/stretches.c lib/decode/kernel/stretches.h \
+	lib/decode/kernel/walks.c lib/decode/kernel/walks.h \
 	lib/decode/landing.c lib/decode/landing.h \
 	lib/decode/merge.c lib/decode/merge.h \
 	lib/decode/missing.c lib/decode/missing.h \
@@ -237,12 +249,24 @@ lib_libcore_la_SOURCES = \
 	lib/image/instructions/isa.c lib/image/instructions/isa.h \
 	lib/image/instructions/newer.c lib/image/instructions/newer.h \
 	lib/image/instructions/outline.c lib/image/instructions/outline.h \
+	lib/image/kernel/alternatives.c \
+	lib/image/kernel/capabilities.c lib/image/kernel/capabilities.h \
+	lib/image/kernel/ftrace.c \
+	lib/image/kernel/hook_keys.c \
 	lib/image/kernel/kallsyms.c lib/image/kernel/kallsyms.h \
 	lib/image/kernel/kcore.c lib/image/kernel/kcore.h \
 	lib/image/kernel/kernel.c lib/image/kernel/kernel.h \
+	lib/image/kernel/linked.c lib/image/kernel/linked.h \
+	lib/image/kernel/lists.c lib/image/kernel/lists.h \
 	lib/image/kernel/module.c lib/image/kernel/module.h \
 	lib/image/kernel/module_layout.c \
-	lib/image/kernel/module_link.c \
+	lib/image/kernel/module_link.c lib/image/kernel/module_link.h \
+	lib/image/kernel/module_plt.c \
+	lib/image/kernel/patch_reader.h \
+	lib/image/kernel/patch_table.c lib/image/kernel/patch_table.h \
+	lib/image/kernel/patched.c lib/image/kernel/patched.h \
+	lib/image/kernel/static_keys.c \
+	lib/image/kernel/trampoline.c lib/image/kernel/trampoline.h \
 	lib/image/likeness.c lib/image/likeness.h \
 	lib/image/paths.c lib/image/paths.h \
 	lib/image/source/inlines.c lib/image/source/inlines.h \
@@ -520,6 +544,7 @@ tests_libsim_a_SOURCES = \
 	tests/sim/encoder.c tests/sim/encoder.h \
 	tests/sim/flow.c tests/sim/flow.h \
 	tests/sim/formatter.c tests/sim/formatter.h \
+	tests/sim/linux_run.c tests/sim/linux_run.h \
 	tests/sim/log.c tests/sim/log.h \
 	tests/sim/mappings.c tests/sim/mappings.h \
 	tests/sim/options.c tests/sim/options.h \
@@ -539,7 +564,16 @@ tests_libsim_a_SOURCES = \
 	tests/sim/stream.c tests/sim/stream.h \
 	tests/sim/support.c tests/sim/support.h \
 	tests/sim/unit.c tests/sim/unit.h \
+	tests/sim/words.c tests/sim/words.h \
 	tests/sim/workload.c tests/sim/workload.h
+
+# Debian's kernels under QEMU, for tests/linux/run.
+tests_linuxrun_CPPFLAGS = $(tests_libsim_a_CPPFLAGS)
+tests_linuxrun_SOURCES = tests/linux/gdb_client.c tests/linux/gdb_client.h tests/linux/linuxrun.c
+tests_linuxrun_LDADD = $(tests_tracesim_LDADD)
+tests_linuxjudge_CPPFLAGS = $(tests_libsim_a_CPPFLAGS)
+tests_linuxjudge_SOURCES = tests/linux/linuxjudge.c
+tests_linuxjudge_LDADD = $(tests_tracesim_LDADD)
 
 # csrecord on a fake kernel, and on the real one with a dummy event in place of the trace.
 tests_libkernel_a_SOURCES = \

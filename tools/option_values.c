@@ -205,6 +205,10 @@ enum exit_code option_apply(struct options *options, int code, const char *value
 		return add_source_map(options, value);
 	case OPTION_KALLSYMS:
 		return report(tcs_capture_set_kallsyms(options->capture, value));
+	case OPTION_MODULES:
+		return report(tcs_capture_set_modules(options->capture, value));
+	case OPTION_PATCHES:
+		return report(tcs_capture_add_patches(options->capture, value));
 	case OPTION_IGNORE_BUILD_ID:
 		tcs_capture_ignore_build_id(options->capture, true);
 		return EXIT_DONE;

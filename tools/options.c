@@ -25,6 +25,8 @@ static const struct option shared_options[] = {
 	{ "symdir", required_argument, NULL, OPTION_SYMDIR },
 	{ "source-map", required_argument, NULL, OPTION_SOURCE_MAP },
 	{ "kallsyms", required_argument, NULL, OPTION_KALLSYMS },
+	{ "modules", required_argument, NULL, OPTION_MODULES },
+	{ "patches", required_argument, NULL, OPTION_PATCHES },
 	{ "ignore-build-id", no_argument, NULL, OPTION_IGNORE_BUILD_ID },
 	{ "clock-hz", required_argument, NULL, OPTION_CLOCK },
 	{ "buffer", required_argument, NULL, OPTION_BUFFER },
@@ -88,6 +90,9 @@ static const char shared_help[] =
 	"  --symdir DIR              find them by build ID or name anywhere under DIR\n"
 	"  --source-map OLD=NEW      sources built under OLD are under NEW here\n"
 	"  --kallsyms FILE           a copy of the board's /proc/kallsyms\n"
+	"  --modules FILE            a copy of its /proc/modules\n"
+	"  --patches WORD            the kernel's patches, from the summary of a longer\n"
+	"                            trace of the same boot\n"
 	"  --ignore-build-id         accept an --elf file of another build\n"
 	"\n"
 	"Selection (repeatable, and N may be a list; the default is everything):\n"
@@ -168,7 +173,8 @@ static bool was_given(const struct given_option *given, int code)
 /* Whether an option of the input holds for the baseline too. */
 static bool is_inherited(const struct given_option *given, int code)
 {
-	if (code == OPTION_INPUT || code == 'i')
+	/* These two hold for one boot, and nothing in a trace need show that it is another. */
+	if (code == OPTION_INPUT || code == 'i' || code == OPTION_MODULES || code == OPTION_PATCHES)
 		return false;
 	if (code != OPTION_ELF && code != 'k' && code != OPTION_RAW_IMAGE)
 		return !was_given(given, code | BASELINE);

@@ -72,6 +72,15 @@ struct tcs_error *tcs_capture_add_source_map(struct tcs_capture *capture, const 
 /* A copy of the board's /proc/kallsyms. */
 struct tcs_error *tcs_capture_set_kallsyms(struct tcs_capture *capture, const char *path);
 
+/* A copy of the board's /proc/modules, which tells dumps and snapshots where the modules were. */
+struct tcs_error *tcs_capture_set_modules(struct tcs_capture *capture, const char *path);
+
+/*
+ * How the kernel or one of its modules had been patched, as a longer trace of the same boot showed:
+ * the value of a --patches option in that trace's summary.
+ */
+struct tcs_error *tcs_capture_add_patches(struct tcs_capture *capture, const char *patches);
+
 /*
  * Accepts a file from tcs_capture_add_elf() even if a recording has another build ID for it, or a
  * snapshot has other code in its place.

@@ -147,6 +147,8 @@ struct tcs_health {
 	bool complete; /* no suspect range, and no gap but filtered and before-sync */
 	uint64_t suspect; /* ranges */
 	uint64_t gaps[16]; /* by enum tcs_gap_reason */
+	uint64_t instructions; /* that were selected; 0 unless some are suspect */
+	uint64_t suspect_instructions; /* how many of them lie in suspect ranges */
 };
 
 /* Of the selected sources; final when the pass has ended, and not complete if it failed. */

@@ -76,7 +76,7 @@ enum tcs_branch {
 enum tcs_range_flag {
 	TCS_RANGE_TAKEN = 1 << 0, /* the branch was taken; never set for a barrier */
 	TCS_RANGE_CONDITIONAL = 1 << 1, /* the branch has a condition */
-	TCS_RANGE_SUSPECT = 1 << 2, /* the code contradicts the trace: this may not have run */
+	TCS_RANGE_SUSPECT = 1 << 2, /* this may not have run: the code is wrong, or not certain */
 	TCS_RANGE_PASSES_BRANCHES = 1 << 3, /* branches before the last were passed, not taken */
 };
 
@@ -105,7 +105,8 @@ struct tcs_gap {
 	uint64_t address; /* missing code and no path: where it began */
 	uint64_t bytes; /* trace that was skipped, where known */
 	uint64_t instructions; /* no path: how many ran */
-	const char *object; /* missing code: the path of the recorded mapping there, or NULL */
+	const char
+		*object; /* missing code: its file as recorded, "[KVM guest]" and such, or NULL */
 	enum tcs_gap_reason reason;
 };
 

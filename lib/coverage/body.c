@@ -222,7 +222,7 @@ bool tcsi_body_read(struct body *body, struct binary *object, const struct code_
 		.body = body,
 		.object = object,
 		.segment = segment,
-		.space = { { &mapping, 1, 1 } },
+		.space.mappings = { &mapping, 1, 1 },
 		.literals = TABLE_OF(uint64_t, uint64_t),
 		.next_level = COUNT_UP_TO(&object->levels, function->start),
 	};

@@ -3,7 +3,9 @@
 
 #include <stdlib.h>
 
+#include "decode/kernel/dump_kernel.h"
 #include "decode/uses.h"
+#include "image/kernel/trampoline.h"
 
 /* A module is given by its start alone; the kernel keeps each within a branch's reach. */
 #define LARGEST_MODULE (UINT64_C(128) << 20)
@@ -11,7 +13,10 @@
 struct given_entry {
 	const struct recording *recording;
 	struct placements placements;
+	struct code_list listed; /* by kallsyms and /proc/modules */
 };
+
+static const struct wanted_code guest = { CODE_GUEST, "[KVM guest]", .end = UINT64_MAX, .pid = -1 };
 
 struct space_entry {
 	struct code_view view;
@@ -32,8 +37,18 @@ void tcsi_code_init(struct code *code, const struct tcs_capture *capture, struct
 
 void tcsi_code_clear(struct code *code)
 {
-	for (size_t i = 0; i < code->given.count; i++)
-		free(((struct given_entry *)table_entry(&code->given, i))->placements.list.items);
+	for (size_t i = 0; i < code->given.count; i++) {
+		struct given_entry *entry = table_entry(&code->given, i);
+
+		free(entry->placements.list.items);
+		free(entry->listed.maps.items);
+	}
+	for (size_t i = 0; i < code->patchings.count; i++)
+		tcsi_patching_free(code->patchings.items[i]);
+	for (size_t i = 0; i < code->texts.count; i++)
+		tcsi_patched_text_free(code->texts.items[i]);
+	free(code->patchings.items);
+	free(code->texts.items);
 	for (size_t i = 0; i < code->spaces.count; i++)
 		tcsi_space_free(((struct space_entry *)table_entry(&code->spaces, i))->space);
 	tcsi_table_clear(&code->given);
@@ -41,6 +56,7 @@ void tcsi_code_clear(struct code *code)
 	tcsi_table_clear(&code->sought);
 	tcsi_table_clear(&code->uses);
 	tcsi_loads_clear(&code->loads);
+	tcsi_code_init(code, code->capture, code->notes);
 }
 
 static const struct code_hints *hints_of(const struct recording *recording)
@@ -78,21 +94,29 @@ static struct tcs_error *claim_all(struct code *code, const struct recording *re
 	return error;
 }
 
-static struct tcs_error *place_module(struct code *code, const struct recording *recording,
-				      const struct given_file *file, struct placements *placements)
+struct tcs_error *tcsi_code_place_module(struct code *code, const struct recording *recording,
+					 const char *path, uint64_t address,
+					 struct placements *placements, struct notes *notes)
 {
 	struct wanted_code wanted = {
 		.kind = CODE_MODULE,
-		.path = file->path,
-		.start = file->address,
-		.end = file->address + MIN(LARGEST_MODULE, UINT64_MAX - file->address),
+		.path = path,
+		.start = address,
+		.end = address + MIN(LARGEST_MODULE, UINT64_MAX - address),
 		.pid = -1,
 	};
+	const char *sought;
+
+	return tcsi_finder_place(code->capture->finder, &wanted, hints_of(recording), placements,
+				 &sought, notes);
+}
+
+static struct tcs_error *place_module(struct code *code, const struct recording *recording,
+				      const struct given_file *file, struct placements *placements)
+{
 	size_t before = placements->list.count;
-	const char *sought = NULL;
-	struct tcs_error *error =
-		tcsi_finder_place(code->capture->finder, &wanted, hints_of(recording), placements,
-				  &sought, code->notes);
+	struct tcs_error *error = tcsi_code_place_module(code, recording, file->path, file->address,
+							 placements, code->notes);
 
 	if (!error && placements->list.count == before)
 		tcsi_warn(code->notes,
@@ -149,31 +173,7 @@ static struct tcs_error *place_given(struct code *code, const struct recording *
 	return NULL;
 }
 
-struct tcs_error *tcsi_code_prepare(struct code *code, const struct recording *recording)
-{
-	struct table claimed = TABLE_OF(const void *, const void *);
-	struct given_entry *entry;
-	struct tcs_error *error;
-
-	if (tcsi_table_find(&code->given, &recording))
-		return NULL;
-	entry = tcsi_table_get(&code->given, &recording);
-	if (!entry)
-		return tcsi_error_memory();
-	error = recording ? claim_all(code, recording, &claimed) : NULL;
-	for (size_t i = 0; !error && i < code->capture->given.count; i++)
-		error = place_given(code, recording, &code->capture->given.items[i], &claimed,
-				    &entry->placements);
-	tcsi_table_clear(&claimed);
-	return error;
-}
-
-const struct placements *tcsi_code_given(const struct code *code, const struct recording *recording)
-{
-	return &((struct given_entry *)tcsi_table_find(&code->given, &recording))->placements;
-}
-
-/* The finder can take the vDSO out of vmlinux, once it has met that. */
+/* Once the finder has met vmlinux, it can link modules with it and take the vDSO out of it. */
 static struct tcs_error *find_kernel(struct code *code, const struct recording *recording)
 {
 	const struct layout *kernel = tcsi_recording_kernel(recording);
@@ -219,42 +219,143 @@ static struct tcs_error *place_wanted(struct code *code, const struct recording 
 	return NULL;
 }
 
-/* For a snapshot, or for a dump, which is like one without memory. */
-static struct space *make_snapshot_space(struct code *code, const struct code_view *view)
+/* Modules get their code; of the rest, only why it is missing is noted. */
+static struct tcs_error *place_listed(struct code *code, const struct recording *recording,
+				      struct given_entry *entry)
 {
-	const struct placements *given = tcsi_code_given(code, NULL);
-	struct placements fitting = { 0 };
-	struct space *memory = tcsi_space_new(view->memory, &fitting, view->spaces, view->aarch64);
-	struct space *space;
+	struct tcs_error *error =
+		tcsi_finder_list_code(code->capture->finder, !recording, &entry->listed);
+	struct placements found = { 0 };
+
+	for (size_t i = 0; !error && i < entry->listed.maps.count; i++)
+		error = place_wanted(code, recording, &entry->listed.maps.items[i], &found);
+	for (size_t i = 0; !error && i < found.list.count; i++)
+		if (found.list.items[i].image &&
+		    !ARRAY_PUSH(&entry->placements.list, found.list.items[i]))
+			error = tcsi_error_memory();
+	free(found.list.items);
+	return error;
+}
+
+struct tcs_error *tcsi_code_prepare(struct code *code, struct survey *survey,
+				    const struct recording *recording)
+{
+	struct table claimed = TABLE_OF(const void *, const void *);
+	struct given_entry *entry;
+	struct tcs_error *error;
+
+	if (tcsi_table_find(&code->given, &recording))
+		return NULL;
+	entry = tcsi_table_get(&code->given, &recording);
+	if (!entry)
+		return tcsi_error_memory();
+	error = recording ? claim_all(code, recording, &claimed)
+			  : tcsi_dump_kernel_meet(code, survey);
+	if (!error && recording && !hints_of(recording)->user_only)
+		error = find_kernel(code, recording);
+	if (!error && !hints_of(recording)->user_only)
+		error = place_listed(code, recording, entry);
+	for (size_t i = 0; !error && i < code->capture->given.count; i++)
+		error = place_given(code, recording, &code->capture->given.items[i], &claimed,
+				    &entry->placements);
+	if (!error && !recording)
+		error = tcsi_dump_modules_infer(code, survey, &entry->listed, &entry->placements);
+	tcsi_table_clear(&claimed);
+	return error;
+}
+
+static const struct given_entry *entry_of(const struct code *code,
+					  const struct recording *recording)
+{
+	return tcsi_table_find(&code->given, &recording);
+}
+
+void tcsi_code_kernel_view(const struct source *source, struct code_view *view)
+{
+	memset(view, 0, sizeof(*view));
+	view->recording = source->index->buffer->recording;
+	view->memory = view->recording ? NULL : source->memory;
+	view->layouts[0] = view->recording ? tcsi_recording_kernel(view->recording) : NULL;
+	view->spaces = SPACE_ANY;
+	view->aarch64 = true;
+}
+
+/* Those of the user's files that may name the code in a snapshot's memory. False without memory. */
+static bool choose_fitting(struct code *code, const struct code_view *view,
+			   struct placements *fitting)
+{
+	const struct placements *given = &entry_of(code, NULL)->placements;
+	struct space *memory = tcsi_space_new(view->memory, fitting, view->spaces, view->aarch64);
 	bool ok = memory != NULL;
 
 	for (size_t i = 0; ok && i < given->list.count; i++)
 		if (tcsi_uses_compare(&code->uses, &given->list.items[i], memory) ||
 		    code->capture->ignore_build_id)
-			ok = ARRAY_PUSH(&fitting.list, given->list.items[i]);
-	ok = ok && tcsi_uses_find_hidden(&code->uses, &fitting, view->aarch64);
-	space = ok ? tcsi_space_new(view->memory, &fitting, view->spaces, view->aarch64) : NULL;
+			ok = ARRAY_PUSH(&fitting->list, given->list.items[i]);
 	tcsi_space_free(memory);
-	free(fitting.list.items);
-	return space;
+	return ok && tcsi_uses_find_hidden(&code->uses, fitting, view->aarch64);
+}
+
+/* A guest sees only what the user gave with an address, other than the host's kernel. */
+static bool choose_for_guest(const struct code *code, struct placements *chosen)
+{
+	for (size_t i = 0; i < code->capture->given.count; i++) {
+		const struct given_file *file = &code->capture->given.items[i];
+
+		if (file->image && file->has_address && !image_is_kernel(file->image) &&
+		    !ARRAY_PUSH(&chosen->list,
+				(struct placement){ file->image, file->bias, SPACE_ANY, 0, 0 }))
+			return false;
+	}
+	return true;
+}
+
+static bool choose_given(struct code *code, const struct code_view *view, struct placements *chosen)
+{
+	const struct placements *given = &entry_of(code, view->recording)->placements;
+
+	if (view->in_guest)
+		return choose_for_guest(code, chosen);
+	if (!view->recording)
+		return choose_fitting(code, view, chosen);
+	for (size_t i = 0; i < given->list.count; i++)
+		if (!ARRAY_PUSH(&chosen->list, given->list.items[i]))
+			return false;
+	return true;
+}
+
+/* `files` may be `aliases` itself. */
+static bool add_trampolines(const struct placements *files, struct placements *aliases)
+{
+	struct placement alias;
+
+	for (size_t i = 0, count = files->list.count; i < count; i++)
+		if (files->list.items[i].image &&
+		    tcsi_trampoline_alias(files->list.items[i].image, &alias) &&
+		    !ARRAY_PUSH(&aliases->list, alias))
+			return false;
+	return true;
 }
 
 static struct tcs_error *make_space(struct code *code, const struct code_view *view,
 				    struct space **space)
 {
-	struct placements found = { 0 };
-	struct tcs_error *error = NULL;
+	struct placements found = { 0 }, given = { 0 };
+	struct tcs_error *error =
+		view->in_guest ? place_wanted(code, view->recording, &guest, &found) : NULL;
 
 	for (size_t i = 0; i < COUNT_OF(view->layouts); i++)
 		for (size_t j = 0; !error && view->layouts[i] && j < view->layouts[i]->count; j++)
 			error = place_wanted(code, view->recording, view->layouts[i]->maps[j],
 					     &found);
-	if (!view->recording)
-		*space = make_snapshot_space(code, view);
-	else if (!error)
-		*space = tcsi_space_new(&found, tcsi_code_given(code, view->recording),
-					view->spaces, view->aarch64);
+	if (!error && choose_given(code, view, &given) && add_trampolines(&given, &given) &&
+	    add_trampolines(&found, &given))
+		*space = tcsi_space_new(view->recording || view->in_guest ? &found : view->memory,
+					&given, view->spaces, view->aarch64);
+	if (*space)
+		tcsi_patching_apply(view->patching, *space);
 	free(found.list.items);
+	free(given.list.items);
 	return error || *space ? error : tcsi_error_memory();
 }
 
@@ -271,8 +372,16 @@ struct tcs_error *tcsi_code_space(struct code *code, const struct code_view *vie
 	return error;
 }
 
-const struct wanted_code *tcsi_code_wanted(const struct code_view *view, uint64_t address)
+const struct wanted_code *tcsi_code_wanted(const struct code *code, const struct code_view *view,
+					   uint64_t address)
 {
+	const struct code_list *listed = &entry_of(code, view->recording)->listed;
+
+	if (view->in_guest)
+		return &guest;
+	for (size_t i = 0; i < listed->maps.count; i++)
+		if (address >= listed->maps.items[i].start && address < listed->maps.items[i].end)
+			return &listed->maps.items[i];
 	for (size_t i = COUNT_OF(view->layouts); i--;) {
 		for (size_t j = view->layouts[i] ? view->layouts[i]->count : 0; j--;) {
 			const struct wanted_code *wanted = view->layouts[i]->maps[j];

@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Either bit says that the VMID field holds CONTEXTIDR_EL2, as it does for a kernel at EL2. */
-#define EL2_THREAD_IDS (TRCCONFIGR_VMID | TRCCONFIGR_VMID_IS_CONTEXT_ID)
 /* A 32-bit kernel keeps the address space's ID below the thread's. */
 #define ARM_ASID_BITS 8
 
@@ -79,12 +77,6 @@ const char *tcsi_contexts_command(struct contexts *contexts, const char *command
 	return entry && !strcmp(entry->text, command) ? entry->text : command;
 }
 
-static bool kernel_is_at_el2(const struct source *source)
-{
-	return config_is_etm4(&source->config) &&
-	       (source->config.registers.value[REG_TRCCONFIGR] & EL2_THREAD_IDS);
-}
-
 static int64_t recorded_thread(const struct source *source, const struct processor_state *state,
 			       const struct moment *moment)
 {
@@ -92,7 +84,7 @@ static int64_t recorded_thread(const struct source *source, const struct process
 
 	if (moment->fragment && moment->fragment->tid >= 0)
 		return moment->fragment->tid;
-	if (kernel_is_at_el2(source) && state->vmid >= 0)
+	if (source_has_el2_thread_ids(source) && state->vmid >= 0)
 		return state->vmid;
 	if (state->context_id >= 0)
 		return tcsi_recording_hints(recording)->machine == IMAGE_MACHINE_ARM
@@ -119,8 +111,9 @@ static void consult_recording(struct context *context, const struct source *sour
 	context->public.pid = thread.pid;
 	context->public.command = thread.command;
 	context->changes = thread.changes;
-	/* Under a kernel at EL2, EL1 is a guest, whose code the recording does not describe. */
-	if (level < 0 || level == 2 || (level == 1 && !kernel_is_at_el2(source)))
+	if (context->view.in_guest)
+		return;
+	if (level != 0 && level != 3)
 		context->view.layouts[0] = tcsi_recording_kernel(recording);
 	if (level <= 0) {
 		context->view.layouts[1] = thread.layout;
@@ -196,11 +189,19 @@ struct tcs_error *tcsi_context_get(struct contexts *contexts, const struct sourc
 	key.view.aarch64 = state->aarch64;
 	key.view.recording = source->index->buffer->recording;
 	key.view.spaces = tcsi_memory_spaces(state->exception_level, state->security);
+	/* Under a kernel at EL2, EL1 is a guest's, even where no look ahead has found it. */
+	key.view.in_guest = state->in_guest || (state->exception_level == 1 && key.view.recording &&
+						source_has_el2_thread_ids(source));
+	key.view.patching = key.view.in_guest ? NULL : source->patching;
 	*ambiguous = false;
 	if (!key.view.recording) {
 		key.view.memory = source->memory;
-		/* Linux on arm64 keeps the thread's ID there. */
-		key.public.tid = state->aarch64 ? state->context_id : -1;
+		/* Linux on arm64 keeps the thread's ID there, and at EL2 in what is traced as the
+		 * VMID. */
+		key.public.tid = !state->aarch64 ? -1
+				 : source->kernel_level == 2 && state->vmid >= 0
+					 ? state->vmid
+					 : state->context_id;
 	} else if (state->security != TCS_SECURITY_UNKNOWN) {
 		consult_recording(&key, source, state, moment, ambiguous);
 	}

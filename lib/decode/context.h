@@ -13,10 +13,11 @@ struct processor_state {
 	int exception_level;
 	enum tcs_security security;
 	bool aarch64;
+	bool in_guest; /* this comes from reading ahead, not from a packet */
 };
 
 #define PROCESSOR_STATE_UNKNOWN \
-	((struct processor_state){ -1, -1, -1, TCS_SECURITY_UNKNOWN, false })
+	((struct processor_state){ -1, -1, -1, TCS_SECURITY_UNKNOWN, false, false })
 
 /* When code ran, as closely as is known. */
 struct moment {
@@ -73,8 +74,10 @@ static inline struct processor_state context_state(const struct context *context
 {
 	const struct tcs_context *known = &context->public;
 
-	return (struct processor_state){ known->context_id, known->vmid, known->exception_level,
-					 known->security, known->aarch64 };
+	return (struct processor_state){
+		known->context_id, known->vmid,    known->exception_level,
+		known->security,   known->aarch64, context->view.in_guest
+	};
 }
 
 #endif

@@ -8,6 +8,7 @@
 
 #include "decode/diagnosis.h"
 #include "decode/infer/registers.h"
+#include "decode/kernel/patches.h"
 #include "decode/missing.h"
 #include "decode/stages.h"
 #include "decode/tally.h"
@@ -54,6 +55,9 @@ void tcs_decoder_reset(struct tcs_decoder *decoder)
 	tcsi_restored_clear(&decoder->restored);
 	tcsi_counters_clear(&decoder->counters);
 	tcsi_contexts_clear(&decoder->contexts);
+	/* Blocks point into the patched copies of a kernel's code. */
+	if (decoder->code.patchings.count)
+		tcsi_block_cache_clear(&decoder->block_cache);
 	tcsi_code_clear(&decoder->code);
 	tcsi_survey_clear(&decoder->survey);
 	tcsi_table_clear(&decoder->tally);
@@ -120,6 +124,7 @@ static uint64_t bytes_of_sources(const struct survey *survey)
 
 static struct tcs_error *begin_decoding(struct tcs_decoder *decoder, bool counting)
 {
+	const struct tcs_capture *capture = decoder->capture;
 	struct track_setup setup = {
 		.mode = counting && sinks_can_count(decoder) ? SINK_COUNTS : SINK_EVENTS,
 		.policy = decoder->policy,
@@ -131,16 +136,19 @@ static struct tcs_error *begin_decoding(struct tcs_decoder *decoder, bool counti
 	struct tcs_error *error = begin_pass(decoder, !counting);
 
 	if (!error)
-		error = tcsi_loads_infer(&decoder->code.loads, decoder->capture, &decoder->survey,
-					 &decoder->notes);
+		error = tcsi_loads_infer(
+			&decoder->code.loads,
+			(struct load_request){ capture->given.items, capture->given.count, NULL },
+			&decoder->survey, &decoder->notes);
 	for (size_t i = 0; !error && i < decoder->survey.indexes.count; i++)
-		error = tcsi_code_prepare(&decoder->code,
+		error = tcsi_code_prepare(&decoder->code, &decoder->survey,
 					  decoder->survey.indexes.items[i]->buffer->recording);
+	if (!error)
+		error = tcsi_patches_infer(&decoder->code, &decoder->survey);
 	if (!error)
 		error = tcsi_registers_from_code(decoder);
 	if (error)
 		return error;
-	decoder->plenty = tcsi_plenty_of_instructions(bytes_of_sources(&decoder->survey));
 	progress_begin(&decoder->progress, bytes_of_sources(&decoder->survey));
 	error = tcsi_part_locate(&decoder->part, decoder);
 	if (error) {
@@ -178,6 +186,7 @@ static struct tcs_error *end_decoding(struct tcs_decoder *decoder, struct tcs_er
 	else if (!error)
 		tcsi_note_findings(decoder);
 	tcsi_restore_health(decoder);
+	findings_conclude(&decoder->findings);
 	if (!error && decoder->notes.out_of_memory)
 		error = tcsi_error_memory();
 	decoder->state = error ? PASS_SPENT : state;
@@ -244,10 +253,8 @@ static void copy_events(struct tcs_decoder *decoder, uint8_t *to, size_t event_s
 		for (size_t i = 0; i < count; i++)
 			memcpy(to + i * event_size, &events[i], SMALLEST_EVENT);
 	}
-	if (decoder->findings.instructions <= decoder->plenty)
-		for (size_t i = 0; i < count; i++)
-			instructions +=
-				events[i].type == TCS_EVENT_RANGE ? events[i].range.count : 0;
+	for (size_t i = 0; i < count; i++)
+		instructions += events[i].type == TCS_EVENT_RANGE ? events[i].range.count : 0;
 	tcsi_decoder_took(decoder, instructions);
 	decoder->unread += count;
 	decoder->unread_count -= count;
@@ -333,7 +340,7 @@ struct tcs_error *tcs_decoder_count(struct tcs_decoder *decoder)
 								 : count_events(decoder);
 	if (!error)
 		error = tcsi_restore_counts(decoder);
-	decoder->findings.instructions = tcsi_tally_instructions(&decoder->tally);
+	tcsi_tally_total(&decoder->tally, &decoder->findings);
 	return end_decoding(decoder, error, PASS_COUNTED);
 }
 

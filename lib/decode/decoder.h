@@ -45,7 +45,6 @@ struct tcs_decoder {
 	struct division division;
 	struct notes notes;
 	struct recount *recount; /* NULL until the pass is made again on other bytes */
-	uint64_t plenty; /* beyond this, the findings need not count instructions */
 };
 
 struct tcs_error *tcsi_refuse_if_begun(const struct tcs_decoder *decoder);

@@ -80,6 +80,13 @@ bool tcsi_findings_add(struct findings *sum, const struct findings *later);
 struct missing_file *tcsi_findings_missing(struct findings *findings, const char *path,
 					   const struct build_id *id);
 
+/* Gives the health what it needs to tell the share that is suspect. */
+static inline void findings_conclude(struct findings *findings)
+{
+	findings->health.instructions =
+		findings->health.suspect_instructions ? findings->instructions : 0;
+}
+
 static inline void findings_clear(struct findings *findings)
 {
 	tcsi_table_clear(&findings->suspect_images);

@@ -20,7 +20,7 @@ static bool has_landed(const struct track *track)
 	const struct sink *sink = &track->sink;
 
 	return track->run.cuts >= SEAM_CUT && !sink->check.doubt && !sink->check.adrift &&
-	       knows_ids(track);
+	       !sink->check.unsure && knows_ids(track);
 }
 
 bool tcsi_land(struct track *track, size_t window)

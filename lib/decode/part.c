@@ -70,7 +70,7 @@ static bool note_fault(struct part *part, struct tcs_decoder *decoder,
 			     .context = context_of(event->context) };
 
 	if (event->type == TCS_EVENT_RANGE)
-		tcsi_sink_suspect(&sink, event->range.mapping->image);
+		tcsi_sink_suspect(&sink, &event->range);
 	else if (event->gap.reason == TCS_GAP_MISSING_CODE)
 		tcsi_sink_missing(&sink, event->offset, event->gap.address);
 	else

@@ -72,6 +72,11 @@ static struct tcs_error *begin(struct tcs_decoder *decoder)
 	recount->model = busiest_source(decoder);
 	decoder->recount = recount;
 	decoder->contexts.anonymous = true;
+	/* What was found by reading ahead holds only for the trace that was read. */
+	for (size_t i = 0; i < decoder->code.patchings.count; i++)
+		decoder->code.patchings.items[i]->doubts_open_sites = true;
+	for (size_t i = 0; i < decoder->survey.sources.count; i++)
+		tcsi_table_clear(&decoder->survey.sources.items[i]->guests);
 	return NULL;
 }
 
@@ -166,7 +171,8 @@ struct tcs_error *tcs_decoder_recount(struct tcs_decoder *decoder, const void *b
 	tcsi_table_empty(&decoder->tally);
 	findings_empty(&decoder->findings);
 	error = count_bytes(decoder, bytes, size);
-	decoder->findings.instructions = tcsi_tally_instructions(&decoder->tally);
+	tcsi_tally_total(&decoder->tally, &decoder->findings);
+	findings_conclude(&decoder->findings);
 	decoder->findings.health.complete &= !error;
 	decoder->state = error ? PASS_SPENT : PASS_COUNTED;
 	return error;

@@ -244,7 +244,8 @@ static struct tcs_error *count_tails(struct tcs_decoder *decoder, struct tail_co
 	tcsi_merge_clear(&merge);
 	if (!error && !tcsi_counters_drain(&scratch.counters))
 		error = tcsi_error_memory();
-	tail->total += tcsi_tally_instructions(&scratch.tally);
+	tcsi_tally_total(&scratch.tally, &scratch.findings);
+	tail->total += scratch.findings.instructions;
 	tcsi_table_clear(&tail->placed);
 	tcsi_scratch_close(&scratch);
 	return error;

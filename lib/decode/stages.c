@@ -8,7 +8,6 @@
 
 /* Healthy trace gives several instructions a byte. */
 #define BYTES_PER_INSTRUCTION_LIMIT 16
-#define ALWAYS_COUNTED 1000000
 
 struct stages {
 	uint64_t syncs;
@@ -105,16 +104,11 @@ static const char *narrowest_stage(const struct findings *findings,
 	return NULL;
 }
 
-uint64_t tcsi_plenty_of_instructions(uint64_t trace_bytes)
-{
-	return MAX(trace_bytes / BYTES_PER_INSTRUCTION_LIMIT, ALWAYS_COUNTED);
-}
-
 struct tcs_error *tcsi_note_stages(struct tcs_decoder *decoder)
 {
 	struct byte_account account = tcsi_account_for_bytes(decoder);
 	const char *remedy = narrowest_stage(&decoder->findings, &account);
-	uint64_t instructions = MIN(decoder->findings.instructions, decoder->plenty);
+	uint64_t instructions = decoder->findings.instructions;
 	size_t ids = decoder->survey.sources.count;
 	struct stages stages = { 0 };
 	struct tcs_error *error = NULL;
@@ -124,12 +118,11 @@ struct tcs_error *tcsi_note_stages(struct tcs_decoder *decoder)
 	if (remedy && !error)
 		tcsi_note(&decoder->notes,
 			  "%" PRIu64 " byte%s -> %zu trace ID%s -> %" PRIu64
-			  " synchronisation point%s -> %" PRIu64 " packet%s%s -> %s%" PRIu64
+			  " synchronisation point%s -> %" PRIu64 " packet%s%s -> %" PRIu64
 			  " instruction%s%s",
 			  account.total, plural(account.total), ids, plural(ids), stages.syncs,
 			  plural(stages.syncs), stages.packets, plural(stages.packets),
-			  stages.older_protocol ? " (ETMv3 and PTM not counted)" : "",
-			  decoder->findings.instructions > instructions ? "over " : "",
-			  instructions, plural(instructions), remedy);
+			  stages.older_protocol ? " (ETMv3 and PTM not counted)" : "", instructions,
+			  plural(instructions), remedy);
 	return error;
 }

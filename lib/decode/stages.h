@@ -7,9 +7,6 @@
 /* Where the bytes of the selected buffers went, once a pass has ended. */
 struct byte_account tcsi_account_for_bytes(const struct tcs_decoder *decoder);
 
-/* The note below counts instructions only up to this, which saves a look at every event. */
-uint64_t tcsi_plenty_of_instructions(uint64_t trace_bytes);
-
 /* If nothing or little decoded, notes how much reached each stage from bytes to instructions. */
 struct tcs_error *tcsi_note_stages(struct tcs_decoder *decoder);
 

@@ -26,6 +26,7 @@ bool tcsi_survey_add(struct survey *survey, const struct source *source)
 		return false;
 	}
 	*copy = *source;
+	copy->guests = (struct table){ 0 };
 	copy->public.index = survey->sources.count - 1;
 	return true;
 }
@@ -40,6 +41,9 @@ static struct tcs_error *add_source(struct surveyor *surveyor, const struct fram
 		.stream_id = stream_id,
 		.config = unit->config,
 		.memory = &unit->memory,
+		.core = index->buffer->recording
+				? tcsi_recording_hints(index->buffer->recording)->cpu
+				: unit->core,
 	};
 
 	tcsi_config_override(&found.config, &surveyor->capture->overrides);
@@ -139,8 +143,10 @@ void tcsi_survey_clear(struct survey *survey)
 		tcsi_index_free(survey->indexes.items[i]);
 		free(survey->indexes.items[i]);
 	}
-	for (size_t i = 0; i < survey->sources.count; i++)
+	for (size_t i = 0; i < survey->sources.count; i++) {
+		tcsi_table_clear(&survey->sources.items[i]->guests);
 		free(survey->sources.items[i]);
+	}
 	tcsi_inferred_clear(&survey->inferred);
 	free(survey->indexes.items);
 	free(survey->sources.items);

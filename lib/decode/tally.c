@@ -29,14 +29,14 @@ bool tcsi_tally_add(struct table *tally, const struct tcs_context *context,
 	return count != NULL;
 }
 
-uint64_t tcsi_tally_instructions(const struct table *tally)
+void tcsi_tally_total(const struct table *tally, struct findings *findings)
 {
-	uint64_t total = 0;
-
+	findings->instructions = findings->health.suspect_instructions = 0;
 	for (size_t i = 0; i < tally->count; i++) {
 		const struct tcs_count *count = table_entry(tally, i);
 
-		total += count->times * count->range.count;
+		findings->instructions += count->times * count->range.count;
+		if (count->range.flags & TCS_RANGE_SUSPECT)
+			findings->health.suspect_instructions += count->times * count->range.count;
 	}
-	return total;
 }

@@ -6,7 +6,7 @@
 
 #include <tracecs/decoder.h>
 
-#include "util/table.h"
+#include "decode/findings.h"
 
 /* A table of struct tcs_count, keyed by all but `times`. */
 #define TALLY_EMPTY                                                     \
@@ -17,6 +17,7 @@
 bool tcsi_tally_add(struct table *tally, const struct tcs_context *context,
 		    const struct tcs_range *range, uint64_t times);
 
-uint64_t tcsi_tally_instructions(const struct table *tally);
+/* Sets how many instructions the findings have, and how many of them are suspect. */
+void tcsi_tally_total(const struct table *tally, struct findings *findings);
 
 #endif

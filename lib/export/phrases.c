@@ -42,11 +42,16 @@ void tcsi_put_health(struct writer *out, const struct tcs_health *health)
 					tcs_gap_reason_name(reason));
 		separator = out->json ? "," : ", ";
 	}
-	if (out->json)
-		tcsi_put_format(out, "},\"suspect\":%" PRIu64 "}", health->suspect);
-	else if (health->suspect)
-		tcsi_put_format(out, "; %" PRIu64 " suspect range%s", health->suspect,
+	if (out->json) {
+		tcsi_put_format(out,
+				"},\"suspect\":%" PRIu64 ",\"suspect_instructions\":%" PRIu64 "}",
+				health->suspect, health->suspect_instructions);
+	} else if (health->suspect) {
+		tcsi_put_format(out, "; %" PRIu64 " suspect range%s, with ", health->suspect,
 				plural(health->suspect));
+		tcsi_put_share(out, health->suspect_instructions, health->instructions, 0);
+		put(out, " of the instructions");
+	}
 }
 
 void tcsi_put_source_name(struct writer *out, const struct tcs_source *source)

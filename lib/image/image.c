@@ -6,6 +6,8 @@
 #include <string.h>
 
 #include "image/elf/unpack.h"
+#include "image/kernel/module.h"
+#include "image/kernel/patch_table.h"
 #include "util/error.h"
 
 struct tcs_image *tcsi_image_new(const char *path, struct elf_file *file)
@@ -116,6 +118,8 @@ void tcsi_image_free(struct tcs_image *image)
 	tcsi_inline_index_free(image->inlines);
 	tcsi_line_index_free(image->lines);
 	tcsi_function_table_free(image->functions);
+	tcsi_patch_table_free(image->patches);
+	tcsi_module_links_free(image->links);
 	if (image->names != image->code)
 		tcsi_elf_free(image->names);
 	tcsi_elf_free(image->code);

@@ -7,6 +7,7 @@
 #include "image/elf/file.h"
 #include "image/image.h"
 #include "image/source/map.h"
+#include "image/space.h"
 #include "util/array.h"
 #include "util/files.h"
 
@@ -38,6 +39,10 @@ struct tcs_image {
 		*names; /* symbols and DWARF: `code` or another file at the same addresses */
 	struct elf_file *mini; /* MiniDebugInfo */
 	struct elf_file *live; /* the kcore behind the segments */
+	struct module_links *links; /* of a module whose code is its file's */
+	struct patch_table *patches; /* read on first use */
+	struct placement trampoline; /* of vmlinux; without an image if it has none */
+	bool trampoline_sought;
 	ARRAY(struct listed_symbol) listed;
 	/* Looks for a debug file, once for each need, so that code that never ran costs nothing. */
 	void (*find_names)(void *context, struct tcs_image *image, enum names_need need);
@@ -75,6 +80,13 @@ struct tcs_error *tcsi_image_read_layout(struct tcs_image *image);
 
 /* NULL outside the segments. */
 const struct image_segment *tcsi_image_segment_at(const struct tcs_image *image, uint64_t address);
+
+/* Whether these are bytes of the image's ELF file, and not those of a copy of memory. */
+static inline bool is_file_code(const struct tcs_image *image, const uint8_t *bytes)
+{
+	return image->code &&
+	       (uintptr_t)bytes - (uintptr_t)image->code->map.bytes < image->code->map.size;
+}
 
 /* Whether an address is in a segment and, if there are sections, in an executable one. */
 bool tcsi_image_is_code(const struct tcs_image *image, uint64_t address);

@@ -92,7 +92,8 @@ static bool add_placement(struct layers *layers, const struct placement *placeme
 	for (segment = tcsi_image_segments(placement->image, &count); count--; segment++) {
 		uint64_t start = segment->address + placement->bias, end = start + segment->size;
 		struct mapping mapping = {
-			{ start, end, placement->bias, segment->bytes, placement->image }, aarch64
+			.public = { start, end, placement->bias, segment->bytes, placement->image },
+			.aarch64 = aarch64,
 		};
 
 		start = MAX(start, placement->start);

@@ -43,11 +43,14 @@ struct placements {
 struct mapping {
 	struct tcs_mapping public;
 	bool aarch64;
+	const struct patched_file
+		*patched; /* NULL unless its bytes were worked out from the trace */
 };
 
 /* All the code that one context can see: sorted, and without overlaps. */
 struct space {
 	ARRAY(struct mapping) mappings;
+	const struct patching *patching; /* NULL without a kernel's patches */
 };
 
 /*

@@ -79,6 +79,7 @@ void tcs_capture_free(struct tcs_capture *capture)
 	for (size_t i = 0; i < capture->recordings.count; i++)
 		tcsi_recording_free(capture->recordings.items[i]);
 	free(capture->recordings.items);
+	tcsi_strings_clear(&capture->pins);
 	tcsi_string_set_clear(&capture->labels);
 	tcsi_string_set_clear(&capture->saved_texts);
 	free(capture->saved.items);
@@ -312,9 +313,11 @@ struct tcs_error *tcs_capture_set_core(struct tcs_capture *capture, const char *
 {
 	struct tcs_error *error = tcsi_config_of_core(name, &capture->raw_unit.config);
 
-	if (!error)
-		capture->core_given = true;
-	return error;
+	if (error)
+		return error;
+	capture->core_given = true;
+	capture->raw_unit.core = capture->raw_unit.config.core;
+	return NULL;
 }
 
 struct tcs_error *tcs_capture_set_register(struct tcs_capture *capture, const char *name,

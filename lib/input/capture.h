@@ -30,6 +30,7 @@ struct fragment {
 struct unit {
 	struct trace_config config;
 	int cpu;
+	const char *core; /* what the input or the user calls the CPU, or NULL */
 	struct placements memory;
 };
 
@@ -66,6 +67,9 @@ struct dump_settings {
 	size_t window_size; /* for tests: from 64 to WINDOW_SIZE, or 0 */
 };
 
+/* The hex digits with which pinned patches begin. */
+#define PIN_DIGITS 8
+
 /* Above this, converting ticks would overflow. */
 #define FASTEST_CLOCK UINT64_C(10000000000)
 
@@ -80,10 +84,11 @@ struct tcs_capture {
 	ARRAY(struct tcs_image *) images;
 	ARRAY(struct recording *) recordings; /* the finder remembers their paths */
 	struct string_set saved_texts; /* and those in saved counts */
-	struct string_set labels; /* names of stack frames that are no functions */
+	struct string_set labels; /* names of cores, and of stack frames that are no functions */
 	struct finder *finder;
 	bool ignore_build_id;
 	ARRAY(struct given_file) given;
+	struct strings pins; /* from tcs_capture_add_patches() */
 	uint64_t clock_hz;
 	enum tcs_framing framing;
 	struct dump_settings dump;

@@ -97,6 +97,25 @@ struct tcs_error *tcs_capture_set_kallsyms(struct tcs_capture *capture, const ch
 	return tcsi_finder_set_kallsyms(capture->finder, path);
 }
 
+struct tcs_error *tcs_capture_set_modules(struct tcs_capture *capture, const char *path)
+{
+	return tcsi_finder_set_modules(capture->finder, path);
+}
+
+struct tcs_error *tcs_capture_add_patches(struct tcs_capture *capture, const char *patches)
+{
+	static const char letters[] = ".ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+
+	if (strspn(patches, "0123456789abcdef") != PIN_DIGITS || patches[PIN_DIGITS] != ':' ||
+	    patches[PIN_DIGITS + 1 + strspn(patches + PIN_DIGITS + 1, letters)])
+		return tcsi_error(
+			TCS_ERROR_ARGUMENT,
+			"'%.24s' is not a kernel's pinned patches; copy the whole word from the "
+			"summary of a longer trace",
+			patches);
+	return tcsi_strings_add(&capture->pins, patches) ? NULL : tcsi_error_memory();
+}
+
 void tcs_capture_ignore_build_id(struct tcs_capture *capture, bool ignore)
 {
 	capture->ignore_build_id = ignore;

@@ -52,6 +52,7 @@ void tcsi_health_add(struct tcs_health *sum, const struct tcs_health *more)
 {
 	sum->complete &= more->complete;
 	sum->suspect += more->suspect;
+	sum->suspect_instructions += more->suspect_instructions;
 	for (size_t i = 0; i < COUNT_OF(sum->gaps); i++)
 		sum->gaps[i] += more->gaps[i];
 }

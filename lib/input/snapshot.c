@@ -160,7 +160,9 @@ static struct tcs_error *add_unit(struct snapshot *snapshot, struct buffer *buff
 		return NULL;
 	}
 	unit.config.profile = core ? tcsi_profile_of_core(core->type) : PROFILE_A;
-	error = tcsi_device_registers(source, &unit.config);
+	unit.core = core ? tcsi_intern(&snapshot->capture->labels, strdup(core->type)) : NULL;
+	error = core && !unit.core ? tcsi_error_memory()
+				   : tcsi_device_registers(source, &unit.config);
 	if (!error &&
 	    (!collect_memory(snapshot, core, &unit.memory) || !ARRAY_PUSH(&buffer->units, unit))) {
 		free(unit.memory.list.items);

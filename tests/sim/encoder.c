@@ -71,12 +71,18 @@ static struct trace_address address_of(const struct step *step)
 	return (struct trace_address){ step->place.address, step->place.isa == ISA_T32 };
 }
 
+/* A booted kernel has its real level. One that is only supposed is at EL1, unless it has VMIDs. */
+static uint8_t level_of(const struct step *step, const struct options *options)
+{
+	return options->vmids && !options->linux_run && step->place.level ? 2 : step->place.level;
+}
+
 /* With the context, if the decoder does not have it. */
 static void send_address(struct encoder *encoder, const struct step *step)
 {
 	struct trace_context *sent = &encoder->context;
 	struct trace_context context = {
-		.level = encoder->options->vmids && step->place.level ? 2 : step->place.level,
+		.level = level_of(step, encoder->options),
 		.aarch64 = step->place.isa == ISA_A64,
 		.non_secure = !encoder->unit->m_profile,
 		.id_is_vmid = encoder->options->vmids,
@@ -211,7 +217,9 @@ static void start_block(struct encoder *encoder, const struct step *step)
 		begin_sync(encoder);
 	encoder->target_was_popped =
 		encoder->target == TARGET_ADDRESS_OR_STACK && pop_return(encoder, step);
-	if (encoder->target != TARGET_KNOWN && !encoder->target_was_popped)
+	/* A kernel changes the context ID with no exception or Trace On to carry the new one. */
+	if ((encoder->target != TARGET_KNOWN && !encoder->target_was_popped) ||
+	    (encoder->options->context_ids && step->thread_id != encoder->context.id))
 		send_address(encoder, step);
 	if (encoder->target == TARGET_SYNC_ADDRESS)
 		end_sync(encoder);

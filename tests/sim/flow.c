@@ -12,6 +12,7 @@ struct flow {
 	const struct program *program;
 	const struct mappings *mappings;
 	bool bare_metal;
+	bool words_logged;
 	const struct entry *end;
 	step_list steps;
 	bool next_known;
@@ -101,6 +102,8 @@ static void run_instruction(struct flow *flow, const struct entry *entry, uint32
 		.kind = STEP_INSTRUCTION,
 		.place = entry->place,
 		.instruction = insn.kind,
+		.word = word,
+		.thread_id = entry->context_id,
 		.size = insn.size,
 		.link = insn.link,
 		.lead = entry->lead,
@@ -132,6 +135,9 @@ static bool fetch(const struct flow *flow, const struct entry *entry, uint32_t *
 {
 	uint64_t address = address_after_lead(entry->place, entry->lead);
 
+	*word = entry->word;
+	if (flow->words_logged)
+		return true;
 	if (flow->mappings)
 		return mappings_fetch(flow->mappings, entry->mapping, address, word);
 	return program_fetch(flow->program, address, word);
@@ -168,6 +174,7 @@ step_list flow_follow(const struct thread_log *thread, const struct options *opt
 		.program = program,
 		.mappings = mappings,
 		.bare_metal = options->bare_metal,
+		.words_logged = options->linux_run,
 		.end = thread->entries.items + thread->entries.count,
 	};
 

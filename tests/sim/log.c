@@ -2,6 +2,7 @@
 #include "log.h"
 
 #include "block_sizes.h"
+#include "words.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,9 @@
 /* In the first bracketed field of a Trace line, for 32-bit code. */
 #define FLAG_THUMB 0x00800000
 #define FLAG_IT_MASK 0x0f000000
+
+#define MSR_CONTEXTIDR_EL1 0xd518d020U /* with the register's number in the low five bits */
+#define ZERO_REGISTER 31
 
 /* QEMU's own exception numbers. */
 enum {
@@ -28,8 +32,11 @@ struct reader {
 	struct log *log;
 	struct mappings *mappings;
 	struct block_sizes *blocks; /* NULL if each block is one instruction */
+	struct words *words; /* NULL unless Linux was booted */
 	bool aarch64;
 	uint8_t level;
+	uint32_t context_id;
+	char id_register[sizeof("X00=")]; /* whose next value is the new context ID; or empty */
 	uint64_t cause; /* of the exception that is being described */
 	uint64_t instructions;
 };
@@ -85,9 +92,10 @@ static bool read_instruction(struct reader *reader, const char *line)
 {
 	struct entry entry = { .kind = ENTRY_RAN, .place.level = reader->level };
 	struct thread_log *thread;
-	uint64_t cpu, flags;
+	uint64_t cpu, host = 0, flags;
 
 	line = number_after(line, "Trace ", 10, &cpu);
+	number_after(line, ": ", 16, &host);
 	line = number_after(line, " [", 16, &flags);
 	if (!number_after(line, "/", 16, &entry.place.address))
 		return false;
@@ -97,6 +105,14 @@ static bool read_instruction(struct reader *reader, const char *line)
 	}
 	if (reader->blocks)
 		entry.lead = (uint16_t)(block_sizes_find(reader->blocks, entry.place.address) - 1);
+	if (reader->words)
+		entry.word = words_find(reader->words, host);
+	entry.context_id = reader->context_id;
+	if (entry.word == (MSR_CONTEXTIDR_EL1 | ZERO_REGISTER))
+		reader->context_id = 0;
+	else if ((entry.word & ~31U) == MSR_CONTEXTIDR_EL1)
+		snprintf(reader->id_register, sizeof(reader->id_register),
+			 "X%02u=", entry.word & 31);
 	if (reader->mappings)
 		entry.mapping = mappings_find(reader->mappings, entry.place.address);
 	thread = thread_for(reader->log, cpu, entry.place.address);
@@ -108,6 +124,20 @@ static bool read_instruction(struct reader *reader, const char *line)
 	}
 	APPEND(&thread->entries, entry);
 	reader->instructions += 1U + entry.lead;
+	return true;
+}
+
+/* The registers follow each instruction's line, with the values that they have before it. */
+static bool read_registers(struct reader *reader, const char *line)
+{
+	uint64_t value;
+
+	if (line[0] != 'X' && strncmp(line, " PC=", strlen(" PC=")) != 0)
+		return false;
+	if (*reader->id_register && number_after(line, reader->id_register, 16, &value)) {
+		reader->context_id = (uint32_t)value;
+		*reader->id_register = '\0';
+	}
 	return true;
 }
 
@@ -243,7 +273,9 @@ void log_read(struct log *log, FILE *file, const struct options *options,
 		.mappings = mappings,
 		.blocks = options->fast ? &blocks : NULL,
 		.aarch64 = program->aarch64,
-		.level = options->bare_metal && program->aarch64,
+		.words = options->linux_run ? calloc(1, sizeof(struct words)) : NULL,
+		.context_id = options->linux_run != NULL, /* the first process starts the log */
+		.level = options->bare_metal && program->aarch64 && !options->linux_run,
 	};
 	size_t capacity = 0;
 	char *line = NULL;
@@ -252,7 +284,9 @@ void log_read(struct log *log, FILE *file, const struct options *options,
 	*log = (struct log){ 0 };
 	while (reader.instructions < options->max_instructions &&
 	       getline(&line, &capacity, file) > 0) {
-		if (reader.blocks && block_sizes_read(reader.blocks, line))
+		if ((reader.blocks && block_sizes_read(reader.blocks, line)) ||
+		    (reader.words &&
+		     (read_registers(&reader, line) || words_read(reader.words, line))))
 			continue;
 		if (mappings && strncmp(line, "Trace ", strlen("Trace ")) != 0)
 			read_mapping_line(&reader, line);
@@ -268,6 +302,9 @@ void log_read(struct log *log, FILE *file, const struct options *options,
 	}
 	free(line);
 	block_sizes_free(&blocks);
+	if (reader.words)
+		words_free(reader.words);
+	free(reader.words);
 }
 
 void log_free(struct log *log)

@@ -17,6 +17,8 @@ enum entry_kind {
 struct entry {
 	struct place place;
 	enum entry_kind kind;
+	uint32_t word; /* of a booted Linux only */
+	uint32_t context_id; /* likewise: what CONTEXTIDR holds, or is about to */
 	uint16_t exception; /* as numbered in trace */
 	uint16_t lead; /* as in a step */
 	uint16_t mapping;

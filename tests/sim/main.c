@@ -25,8 +25,14 @@ static void write_recording(struct workload *workload, const struct unit *unit,
 	struct recording recording = recording_make(workload, unit, options);
 
 	perf_file_write(&recording);
-	if (!options->fast)
+	if (options->linux_run) {
+		struct stream stream = encode(&workload->cpus[0], unit_trace_id(0), unit, options);
+
+		stream_write_truth(&stream, options->directory);
+		stream_free(&stream);
+	} else if (!options->fast) {
 		perf_truth_write(workload, options->directory);
+	}
 	mappings_write_sysroot(&workload->mappings, options->directory);
 	recording_free(&recording);
 }

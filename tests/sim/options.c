@@ -11,10 +11,15 @@
 static const char usage[] =
 	"usage: tracesim [OPTION]... -o DIRECTORY PROGRAM [ARGUMENT]...\n"
 	"       tracesim --perf=MODE ... PROGRAM [ARGUMENT]... [--and|--exec PROGRAM ...]...\n"
+	"       tracesim --linux=RUN ... WORKLOAD\n"
 	"Runs an Arm program under QEMU and writes its CoreSight trace, and what really ran.\n"
 	"\n"
 	"  -o, --output=DIRECTORY  where to write\n"
 	"  --bare-metal            boot PROGRAM on virt (AArch64) or mps2-an500 (Cortex-M)\n"
+	"  --linux=RUN             trace what a kernel ran under linuxrun\n"
+	"  --levels=kernel|user    trace only that part of it\n"
+	"  --stop=N                end its trace after about N instructions\n"
+	"  --core=NAME             name its CPU in a snapshot; as a MIDR, in perf.data\n"
 	"  --sysroot=DIRECTORY     where a dynamically linked program's libraries are\n"
 	"  --seed=N                for every random choice (1)\n"
 	"  --max-instructions=N    stop the program after about N (20000000)\n"
@@ -67,7 +72,8 @@ static enum perf_mode perf_mode(void)
 
 static void settle_perf_options(struct options *options)
 {
-	if (options->perf != PERF_PER_CPU && (options->virtual_time || options->vmids))
+	if (options->perf != PERF_PER_CPU &&
+	    (options->virtual_time || (options->vmids && !options->linux_run)))
 		wrong_usage("--virtual-time and --vmids need --perf=per-cpu");
 	if (!options->perf && (options->pipe || options->hardware_ids))
 		wrong_usage("--pipe and --hardware-ids need --perf");
@@ -87,6 +93,21 @@ static void apply(struct options *options, int key, const char *name)
 		break;
 	case 'm':
 		options->bare_metal = true;
+		break;
+	case 'X':
+		options->linux_run = optarg;
+		break;
+	case 'K':
+		options->kernel_only = strcmp(optarg, "kernel") == 0;
+		options->user_only = strcmp(optarg, "user") == 0;
+		if (!options->kernel_only && !options->user_only)
+			wrong_usage("--levels takes kernel or user");
+		break;
+	case 'S':
+		options->stop = number(name, 1, UINT32_MAX);
+		break;
+	case 'N':
+		options->core = optarg;
 		break;
 	case 'L':
 		options->sysroot = optarg;
@@ -167,6 +188,10 @@ struct options parse_options(int argc, char **argv)
 	static const struct option known[] = {
 		{ "output", required_argument, NULL, 'o' },
 		{ "bare-metal", no_argument, NULL, 'm' },
+		{ "linux", required_argument, NULL, 'X' },
+		{ "levels", required_argument, NULL, 'K' },
+		{ "stop", required_argument, NULL, 'S' },
+		{ "core", required_argument, NULL, 'N' },
 		{ "sysroot", required_argument, NULL, 'L' },
 		{ "seed", required_argument, NULL, 's' },
 		{ "max-instructions", required_argument, NULL, 'n' },
@@ -208,6 +233,9 @@ struct options parse_options(int argc, char **argv)
 		wrong_usage("name an output directory with -o, then a program; see --help");
 	if (options.bare_metal && (options.cpus > 1 || options.command[1]))
 		wrong_usage("a bare-metal program has one CPU and no arguments");
+	if (options.linux_run && (options.cpus > 1 || options.fast || options.command[1] ||
+				  options.perf == PERF_PER_THREAD))
+		wrong_usage("--linux takes one workload, and has one CPU, which is traced whole");
 	if (options.fast && (options.bare_metal || options.overflow_period))
 		wrong_usage("--fast goes with neither --bare-metal nor --overflow");
 	if (!options.unformatted && options.wrap % 16)

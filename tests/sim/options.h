@@ -22,6 +22,13 @@ struct options {
 	uint64_t max_instructions;
 	bool fast; /* a step for each block of instructions, and so no truth */
 
+	const char
+		*linux_run; /* a folder from linuxrun; the command is then one of its workloads */
+	bool kernel_only;
+	bool user_only;
+	uint64_t stop; /* the steps after which tracing ends; 0 for all */
+	const char *core; /* what the capture says that the CPU is, or NULL */
+
 	uint64_t cpus;
 	uint64_t slice; /* mean instructions between preemptions; 0 for none */
 

@@ -7,6 +7,7 @@
 /* The pieces of a little-endian perf.data. */
 
 enum record_type {
+	RECORD_MMAP = 1,
 	RECORD_COMM = 3,
 	RECORD_EXIT = 4,
 	RECORD_FORK = 7,
@@ -14,6 +15,7 @@ enum record_type {
 	RECORD_AUX = 11,
 	RECORD_ITRACE_START = 12,
 	RECORD_SWITCH = 14,
+	RECORD_KSYMBOL = 17,
 	RECORD_HW_ID = 21,
 	RECORD_ATTR = 64,
 	RECORD_FINISHED_ROUND = 68,
@@ -23,6 +25,7 @@ enum record_type {
 	RECORD_FEATURE = 80,
 };
 
+#define MISC_KERNEL 1
 #define MISC_USER 2
 #define AUX_RAW 0x100
 #define HW_ID_MINOR_1 (UINT64_C(1) << 56)

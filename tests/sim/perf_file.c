@@ -19,6 +19,7 @@
 
 #define ATTR_DISABLED BIT(0)
 #define ATTR_INHERIT BIT(1)
+#define ATTR_KERNEL_ONLY BIT(4)
 #define ATTR_USER_ONLY (BIT(5) | BIT(6))
 #define ATTR_MMAP (BIT(8) | BIT(23))
 #define ATTR_COMM (BIT(9) | BIT(24))
@@ -30,21 +31,19 @@ enum feature {
 	FEATURE_BUILD_ID = 2,
 	FEATURE_ARCH = 6,
 	FEATURE_NRCPUS = 7,
+	FEATURE_CPUID = 9,
 	FEATURE_EVENT_DESC = 12,
 	FEATURE_PMU_MAPPINGS = 16,
 	FEATURE_AUXTRACE = 18,
 };
 
-static const enum feature features[] = {
-	FEATURE_BUILD_ID,   FEATURE_ARCH,         FEATURE_NRCPUS,
-	FEATURE_EVENT_DESC, FEATURE_PMU_MAPPINGS, FEATURE_AUXTRACE
-};
-#define FEATURE_COUNT (sizeof(features) / sizeof(features[0]))
+#define FEATURE_LIMIT 32
 
 struct file {
 	const struct recording *recording;
 	struct perf_data data;
 	size_t data_offset;
+	uint64_t features; /* a bit for each */
 };
 
 static uint64_t trace_config(const struct options *options)
@@ -56,10 +55,14 @@ static uint64_t trace_config(const struct options *options)
 
 static void put_attr(byte_list *out, const struct options *options, enum perf_event event)
 {
-	uint64_t flags = ATTR_DISABLED | ATTR_USER_ONLY | ATTR_SAMPLE_ID_ALL;
+	uint64_t flags = ATTR_DISABLED | ATTR_SAMPLE_ID_ALL;
 	bool dummy = event == PERF_EVENT_DUMMY;
 	size_t start = out->count;
 
+	if (options->kernel_only)
+		flags |= ATTR_KERNEL_ONLY;
+	else if (options->user_only || !options->linux_run)
+		flags |= ATTR_USER_ONLY;
 	if (dummy)
 		flags |= ATTR_MMAP | ATTR_COMM | ATTR_TASK;
 	if (options->perf == PERF_PER_CPU)
@@ -86,20 +89,28 @@ static void put_string(byte_list *out, const char *text)
 	put_text(out, text);
 }
 
-static void put_build_ids(byte_list *out, const struct mappings *mappings)
+static void put_build_id(byte_list *out, const struct program *program, const char *path,
+			 unsigned mode)
 {
-	for (size_t i = 0; i < mappings->images.count; i++) {
-		const struct image *image = &mappings->images.items[i];
-		size_t start;
+	size_t start;
 
-		if (!image->program.build_id_size)
-			continue;
-		start = record_begin(out, 0, MISC_USER | MISC_BUILD_ID_SIZE);
-		put_u32(out, UINT32_MAX); /* the host, not a guest */
-		put_bytes(out, image->program.build_id, MAX_BUILD_ID);
-		put_u32(out, image->program.build_id_size);
-		put_text(out, image->recorded_path);
-		record_end(out, start);
+	if (!program->build_id_size)
+		return;
+	start = record_begin(out, 0, mode | MISC_BUILD_ID_SIZE);
+	put_u32(out, UINT32_MAX); /* the host, not a guest */
+	put_bytes(out, program->build_id, MAX_BUILD_ID);
+	put_u32(out, program->build_id_size);
+	put_text(out, path);
+	record_end(out, start);
+}
+
+static void put_build_ids(byte_list *out, const struct workload *workload)
+{
+	put_build_id(out, &workload->kernel.vmlinux, "[kernel.kallsyms]", MISC_KERNEL);
+	for (size_t i = 0; i < workload->mappings.images.count; i++) {
+		const struct image *image = &workload->mappings.images.items[i];
+
+		put_build_id(out, &image->program, image->recorded_path, MISC_USER);
 	}
 }
 
@@ -121,7 +132,7 @@ static void put_feature(byte_list *out, const struct file *file, enum feature fe
 
 	switch (feature) {
 	case FEATURE_BUILD_ID:
-		put_build_ids(out, &recording->workload->mappings);
+		put_build_ids(out, recording->workload);
 		break;
 	case FEATURE_ARCH:
 		put_string(out, "aarch64");
@@ -129,6 +140,9 @@ static void put_feature(byte_list *out, const struct file *file, enum feature fe
 	case FEATURE_NRCPUS:
 		put_u32(out, recording->options->cpus);
 		put_u32(out, recording->options->cpus);
+		break;
+	case FEATURE_CPUID:
+		put_string(out, recording->options->core);
 		break;
 	case FEATURE_EVENT_DESC:
 		put_event_names(out, recording);
@@ -152,13 +166,15 @@ static void put_feature(byte_list *out, const struct file *file, enum feature fe
 
 static void put_feature_sections(byte_list *out, const struct file *file)
 {
-	size_t table_end = out->count + FEATURE_COUNT * SECTION_SIZE;
+	size_t table_end = out->count + (size_t)__builtin_popcountll(file->features) * SECTION_SIZE;
 	byte_list sections = { 0 };
 
-	for (size_t i = 0; i < FEATURE_COUNT; i++) {
+	for (unsigned feature = 0; feature < FEATURE_LIMIT; feature++) {
 		size_t start = sections.count;
 
-		put_feature(&sections, file, features[i]);
+		if (!(file->features & BIT(feature)))
+			continue;
+		put_feature(&sections, file, feature);
 		put_u64(out, table_end + start);
 		put_u64(out, sections.count - start);
 	}
@@ -172,11 +188,8 @@ static void put_file_form(byte_list *out, struct file *file)
 	size_t ids_size = file->recording->buffers.count * sizeof(uint64_t);
 	size_t attrs_offset = FILE_HEADER_SIZE + PERF_EVENTS * ids_size;
 	size_t attrs_size = (size_t)PERF_EVENTS * (ATTR_SIZE + SECTION_SIZE);
-	uint64_t feature_bits = 0;
 
 	file->data_offset = attrs_offset + attrs_size;
-	for (size_t i = 0; i < FEATURE_COUNT; i++)
-		feature_bits |= BIT(features[i]);
 	put_u64(out, FILE_HEADER_SIZE);
 	put_u64(out, ATTR_SIZE + SECTION_SIZE);
 	put_u64(out, attrs_offset);
@@ -184,7 +197,7 @@ static void put_file_form(byte_list *out, struct file *file)
 	put_u64(out, file->data_offset);
 	put_u64(out, file->data.bytes.count);
 	put_zeros(out, SECTION_SIZE);
-	put_u64(out, feature_bits);
+	put_u64(out, file->features);
 	put_zeros(out, FILE_HEADER_SIZE - out->count);
 	for (enum perf_event event = 0; event < PERF_EVENTS; event++)
 		put_ids(out, file->recording, event);
@@ -207,14 +220,15 @@ static void put_pipe_form(byte_list *out, const struct file *file)
 		put_ids(out, file->recording, event);
 		record_end(out, start);
 	}
-	for (size_t i = 0; i < FEATURE_COUNT; i++) {
+	for (unsigned feature = 0; feature < FEATURE_LIMIT; feature++) {
 		size_t start;
 
-		if (features[i] == FEATURE_BUILD_ID || features[i] == FEATURE_AUXTRACE)
+		if (!(file->features & BIT(feature)) || feature == FEATURE_BUILD_ID ||
+		    feature == FEATURE_AUXTRACE)
 			continue;
 		start = record_begin(out, RECORD_FEATURE, 0);
-		put_u64(out, features[i]);
-		put_feature(out, file, features[i]);
+		put_u64(out, feature);
+		put_feature(out, file, feature);
 		record_end(out, start);
 	}
 	put_bytes(out, file->data.bytes.items, file->data.bytes.count);
@@ -225,6 +239,9 @@ void perf_file_write(const struct recording *recording)
 	struct file file = { .recording = recording, .data = perf_data_make(recording) };
 	byte_list out = { 0 };
 
+	file.features = BIT(FEATURE_BUILD_ID) | BIT(FEATURE_ARCH) | BIT(FEATURE_NRCPUS) |
+			BIT(FEATURE_EVENT_DESC) | BIT(FEATURE_PMU_MAPPINGS) |
+			BIT(FEATURE_AUXTRACE) | (recording->options->core ? BIT(FEATURE_CPUID) : 0);
 	put_bytes(&out, "PERFILE2", 8);
 	if (recording->options->pipe)
 		put_pipe_form(&out, &file);

@@ -4,6 +4,7 @@
 #include "perf_bytes.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define SAMPLE_IP 0x1
 #define SAMPLE_TID 0x2
@@ -15,6 +16,8 @@
 #define MISC_SWITCH_OUT 0x2000
 #define MISC_MMAP_BUILD_ID 0x4000
 #define AUX_TRUNCATED 0x1
+#define KSYMBOL_BPF 1
+#define KSYMBOL_OUT_OF_LINE 2
 
 #define FIRST_EVENT_ID 101
 #define FIRST_SINK_ID UINT64_C(0x6d5c1a00)
@@ -157,6 +160,46 @@ static void add_aux(struct kernel *kernel, const struct fragment *fragment)
 	LAST(&kernel->out.records)->fragment = fragment;
 }
 
+static void add_kernel_map(struct kernel *kernel, const struct kernel_map *map)
+{
+	if (map->generated) {
+		begin(kernel, RECORD_KSYMBOL, MISC_KERNEL);
+		put_u64(kernel->bytes, map->start);
+		put_u32(kernel->bytes, map->size);
+		put_u32(kernel->bytes,
+			strncmp(map->name, "bpf_", 4) == 0 ? KSYMBOL_BPF : KSYMBOL_OUT_OF_LINE);
+	} else {
+		begin(kernel, RECORD_MMAP, MISC_KERNEL);
+		put_u32(kernel->bytes, UINT32_MAX);
+		put_u32(kernel->bytes, 0);
+		put_u64(kernel->bytes, map->start);
+		put_u64(kernel->bytes, map->size);
+		put_u64(kernel->bytes, map->name[0] == '[' ? map->start : 0);
+	}
+	put_text(kernel->bytes, map->name);
+	end(kernel, PERF_EVENT_DUMMY);
+}
+
+/* The kernel's code, and every other thread as a child of the first process. */
+static void add_linux(struct kernel *kernel)
+{
+	const struct linux_run *run = &kernel->recording->workload->kernel;
+
+	for (size_t i = 0; i < run->maps.count; i++)
+		add_kernel_map(kernel, &run->maps.items[i]);
+	for (size_t i = 0; i < run->threads.count; i++) {
+		if (run->threads.items[i] <= 1)
+			continue;
+		begin(kernel, RECORD_FORK, 0);
+		for (int twice = 0; twice < 2; twice++) {
+			put_u32(kernel->bytes, run->threads.items[i]);
+			put_u32(kernel->bytes, 1);
+		}
+		put_u64(kernel->bytes, recording_nanoseconds(kernel->time));
+		end(kernel, PERF_EVENT_DUMMY);
+	}
+}
+
 static void switch_in(struct kernel *kernel)
 {
 	const struct slice *slice = kernel->slice;
@@ -176,6 +219,7 @@ static void switch_in(struct kernel *kernel)
 	if (!has_run && thread->tid == thread->pid)
 		add_exec(kernel);
 	kernel->time++;
+	add_linux(kernel);
 	if (!has_run_here)
 		add_trace_start(kernel);
 }

@@ -60,6 +60,25 @@ void program_free(struct program *program)
 	free(program->segments.items);
 }
 
+uint64_t program_symbol(const struct program *program, const char *name)
+{
+	Elf *elf = elf_memory((char *)program->file.items, program->file.count);
+	GElf_Shdr header;
+	GElf_Sym symbol;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_SYMTAB)
+			continue;
+		for (int i = 0; gelf_getsym(elf_getdata(section, NULL), i, &symbol); i++) {
+			if (strcmp(elf_strptr(elf, header.sh_link, symbol.st_name), name) == 0) {
+				elf_end(elf);
+				return symbol.st_value + program->bias;
+			}
+		}
+	}
+	fail("%s has no symbol %s", program->path, name);
+}
+
 bool program_fetch(const struct program *program, uint64_t address, uint32_t *word)
 {
 	for (size_t i = 0; i < program->segments.count; i++) {

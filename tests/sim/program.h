@@ -30,6 +30,9 @@ struct program {
 void program_load(struct program *program, const char *path);
 void program_free(struct program *program);
 
+/* The run-time address of a symbol that must be there. */
+uint64_t program_symbol(const struct program *program, const char *name);
+
 /* The four bytes at a run-time address, little-endian. False if that is not the program's code. */
 bool program_fetch(const struct program *program, uint64_t address, uint32_t *word);
 

@@ -38,7 +38,7 @@ static int close_pipe(void *cookie)
 	return result;
 }
 
-static FILE *open_pipe(int descriptor)
+FILE *qemu_open_pipe(int descriptor)
 {
 	int *cookie = malloc(sizeof(*cookie));
 
@@ -59,7 +59,7 @@ static struct qemu spawn(word_list *words, int descriptor, const char *output)
 	struct qemu qemu;
 	int ends[2], error;
 
-	if (pipe2(ends, O_CLOEXEC) || !(qemu.log = open_pipe(ends[0])))
+	if (pipe2(ends, O_CLOEXEC) || !(qemu.log = qemu_open_pipe(ends[0])))
 		fail("cannot make a pipe: %s", strerror(errno));
 	APPEND(words, NULL);
 	posix_spawn_file_actions_init(&actions);

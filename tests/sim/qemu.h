@@ -12,6 +12,9 @@ struct qemu {
 	FILE *log; /* a line for each instruction, as it runs */
 };
 
+/* For reading a log that QEMU writes to a pipe. NULL when memory runs out. */
+FILE *qemu_open_pipe(int descriptor);
+
 /* The program's standard output goes to output.txt in the output directory. */
 struct qemu qemu_start(const struct options *options, const struct program *program);
 

@@ -42,6 +42,7 @@ struct step {
 	bool taken;
 	bool link;
 	bool exception_return;
+	uint32_t word; /* the instruction, as it ran */
 	uint16_t exception;
 	uint16_t mapping; /* that holds the instruction: a number from mappings.h */
 	uint16_t new_mapping; /* that this system call made */

@@ -52,6 +52,8 @@ struct unit unit_describe(const struct options *options, const struct program *p
 			fail("a Cortex-M has neither ETE nor context IDs");
 		unit = armv7_m;
 	}
+	if (options->linux_run)
+		unit.core = options->core ? options->core : "ARMv8-A";
 	unit.configr = CONFIG_RESERVED_ONE;
 	unit.configr |= options->branch_broadcast ? CONFIG_BRANCH_BROADCAST : 0;
 	unit.configr |= options->cycle_threshold ? CONFIG_CYCLE_COUNTS : 0;

@@ -55,12 +55,27 @@ static bool ends_command(const char *word, const struct options *options)
 	       (options->perf && (strcmp(word, "--and") == 0 || strcmp(word, "--exec") == 0));
 }
 
+/* For perf, the first process stands for all: the others are its children, or the kernel's own. */
+static void load_linux(struct workload *workload, const struct options *options)
+{
+	const struct program *init = &workload->program;
+
+	linux_run_load(&workload->kernel, &workload->cpus[0], &workload->program, options);
+	APPEND(&workload->threads, (struct thread){ .pid = 1, .tid = 1 });
+	mappings_begin_run(&workload->mappings, init->path);
+	mappings_load_program(&workload->mappings, init->segments.items[0].address, init->entry);
+}
+
 void workload_run(struct workload *workload, const struct options *options)
 {
 	struct thread thread = { .pid = PID_STEP, .tid = PID_STEP };
 	char **word = options->command;
 
 	*workload = (struct workload){ .mappings.sysroot = options->sysroot };
+	if (options->linux_run) {
+		load_linux(workload, options);
+		return;
+	}
 	for (;; word++, thread.run++) {
 		struct options one = *options;
 		word_list command = { 0 };
@@ -91,4 +106,5 @@ void workload_free(struct workload *workload)
 	free(workload->threads.items);
 	mappings_free(&workload->mappings);
 	program_free(&workload->program);
+	linux_run_free(&workload->kernel);
 }

@@ -2,6 +2,7 @@
 #ifndef SIM_WORKLOAD_H
 #define SIM_WORKLOAD_H
 
+#include "linux_run.h"
 #include "mappings.h"
 #include "options.h"
 #include "step.h"
@@ -12,6 +13,7 @@ struct workload {
 	struct mappings mappings; /* only with options->perf */
 	thread_list threads; /* in order of run; each run's main thread is first */
 	step_list cpus[MAX_CPUS];
+	struct linux_run kernel; /* only with options->linux_run */
 	const char *failed; /* a program that did, or NULL */
 };
 

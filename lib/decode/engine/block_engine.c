@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "image/instructions/isa.h"
+#include "image/kernel/patched.h"
 #include "util/bytes.h"
 
 void tcsi_block_engine_start(struct block_engine *engine, struct sink *sink,
@@ -12,7 +13,8 @@ void tcsi_block_engine_start(struct block_engine *engine, struct sink *sink,
 	*engine = (struct block_engine){
 		.sink = sink,
 		.counters = counters,
-		.rules = { NULL, 0, parser->waits_are_branches, parser->return_stack },
+		.rules = { .waits_are_branches = parser->waits_are_branches,
+			   .return_stack = parser->return_stack },
 		.needs_address = true,
 		.context = sink->context,
 	};
@@ -95,7 +97,7 @@ static bool pop_if_due(struct block_engine *engine)
 {
 	if (!engine->stack.popping)
 		return true;
-	if (!engine->stack.depth)
+	if (!engine->stack.depth || sink_refuses_return(engine->sink))
 		return false;
 	tcsi_block_engine_go(engine, return_stack_pop(&engine->stack));
 	return true;
@@ -157,6 +159,13 @@ static void join_edge(struct block_engine *engine, uint32_t edge)
 							   (struct jump){ engine->binding, edge });
 }
 
+static bool is_doubted(const struct block_engine *engine, uint32_t edge)
+{
+	struct tcs_range range = edge_range(engine->binding->table, edge, engine->binding->mapping);
+
+	return tcsi_patching_reach(engine->context->space, &range);
+}
+
 /* Lets the fast path take an edge from now on, if there is nothing about it to report. */
 static void link_edge(struct block_engine *engine, uint32_t edge, const struct instruction *last)
 {
@@ -165,7 +174,7 @@ static void link_edge(struct block_engine *engine, uint32_t edge, const struct i
 
 	if (!link ||
 	    (engine->binding->table->blocks.items[edge / 2].endings[0].flags & TCS_RANGE_SUSPECT) ||
-	    last->branch == TCS_BRANCH_EXCEPTION_RETURN ||
+	    last->branch == TCS_BRANCH_EXCEPTION_RETURN || is_doubted(engine, edge) ||
 	    (!taken && branch_can_leave(last->branch) && !last->conditional))
 		return;
 	if (taken && engine->rules.return_stack && branch_is_call(last->branch))

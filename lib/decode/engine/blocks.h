@@ -34,6 +34,7 @@ enum {
 /* The same bytes are the same span wherever they were loaded. */
 struct span {
 	const uint8_t *bytes;
+	const struct patching *patching; /* whose doubts keep some blocks from being linked */
 	uint32_t words;
 	uint16_t waits_are_branches;
 	uint16_t return_stack;

@@ -3,6 +3,7 @@
 
 #include "decode/engine/walk.h"
 #include "image/instructions/isa.h"
+#include "image/kernel/patched.h"
 #include "util/bytes.h"
 
 void tcsi_check_step(struct check *check)
@@ -86,12 +87,32 @@ static unsigned check_open_end(const struct space *space, const struct tcs_range
 		       : TCS_RANGE_SUSPECT;
 }
 
+static unsigned check_patches(struct check *check, const struct space *space,
+			      const struct tcs_range *range, bool return_stack)
+{
+	uint32_t reach = tcsi_patching_reach(space, range);
+
+	if (reach == REACH_NEXT_ADDRESS) {
+		check->adrift = true;
+		check->doubt |= return_stack;
+	} else {
+		check->unsure = MAX(check->unsure, reach);
+	}
+	/* What is pushed on a way that may be wrong is no better than that way. */
+	if (check->adrift && space->patching)
+		check->believed = 0;
+	if (!check->unsure)
+		return check->adrift ? TCS_RANGE_SUSPECT : 0;
+	check->unsure--;
+	return TCS_RANGE_SUSPECT;
+}
+
 void tcsi_check_range(struct check *check, const struct space *space, struct tcs_range *range,
-		      enum range_cause cause)
+		      enum range_cause cause, bool return_stack)
 {
 	unsigned flags = check_return_stack(check, range) | check_last_branch(space, range);
 
-	flags |= check_for_data(range);
+	flags |= check_for_data(range) | check_patches(check, space, range, return_stack);
 	if (cause != RANGE_BY_ATOM)
 		flags |= check_passed_branches(space, range, cause);
 	else if (range->branch == TCS_BRANCH_NONE)

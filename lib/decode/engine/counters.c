@@ -59,6 +59,7 @@ struct binding *tcsi_counters_bind(struct counters *counters, const struct conte
 	if (!entry || entry->binding)
 		return entry ? entry->binding : NULL;
 	rules.bytes = mapping->bytes + (base - mapping->start);
+	rules.patching = image_is_kernel(mapping->image) ? context->space->patching : NULL;
 	rules.words = (uint32_t)MIN((mapping->end - base) / 4, UINT32_MAX);
 	table = tcsi_block_table(counters->block_cache, rules);
 	entry->binding = table ? malloc(sizeof(*entry->binding)) : NULL;

@@ -61,7 +61,7 @@ static bool pop_if_due(struct opencsd_engine *engine)
 {
 	if (!engine->stack.popping)
 		return true;
-	if (!engine->stack.depth)
+	if (!engine->stack.depth || sink_refuses_return(engine->sink))
 		return false;
 	engine->position = return_stack_pop(&engine->stack);
 	engine->needs_address = false;

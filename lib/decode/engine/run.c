@@ -91,6 +91,7 @@ static void take_timestamp(struct run *run, const struct etm4_packet *packet)
 static void take_context(struct run *run, const struct etm4_packet *packet)
 {
 	struct sink *sink = run->sink;
+	struct processor_state state = packet->state;
 	struct moment moment = sink->moment;
 	uint64_t time;
 
@@ -100,7 +101,8 @@ static void take_context(struct run *run, const struct etm4_packet *packet)
 				      MIN((size_t)(run->stream->end - run->stream->next),
 					  STREAM_LOOKAHEAD - packet->size),
 				      &sink->moment);
-	tcsi_sink_context(sink, run->offset, packet->state);
+	state.in_guest = source_is_in_guest(run->source, run->offset);
+	tcsi_sink_context(sink, run->offset, state);
 	sink->moment = moment;
 	run->context_info = packet->context_bytes[0] & CONTEXT_WITHOUT_IDS;
 	run->has_context = true;
@@ -165,6 +167,21 @@ static void pass_over(struct run *run, const struct etm4_packet *packet)
 		tcsi_opencsd_engine_pass_over(&run->reference, packet);
 }
 
+/*
+ * The return stack is empty, but the call may have been made in code that is missing or uncertain.
+ * Then the trace is not at fault, and decoding can go on at its next address.
+ */
+static bool wait_for_address(struct run *run, const struct etm4_packet *packet)
+{
+	if (!run->sink->check.doubt || !run->source->patching)
+		return false;
+	tcsi_sink_skipped(run->sink, run->offset, TCS_GAP_MISSING_CODE);
+	run->has_address = false;
+	if (run->on_opencsd)
+		tcsi_opencsd_engine_pass_over(&run->reference, packet);
+	return true;
+}
+
 static enum run_status take_packet(struct run *run, const struct etm4_packet *packet)
 {
 	uint64_t address = packet->address & ~UINT64_C(1);
@@ -184,7 +201,7 @@ static enum run_status take_packet(struct run *run, const struct etm4_packet *pa
 		followed = tcsi_opencsd_engine_packet(&run->reference, packet, run->offset);
 	else
 		followed = tcsi_block_engine_packet(&run->blocks, packet, run->offset);
-	if (!followed)
+	if (!followed && !wait_for_address(run, packet))
 		return RUN_ASTRAY;
 	if (packet->kind == ETM4_EXCEPTION && run->has_context)
 		tcsi_sink_exception(run->sink, run->offset, (uint32_t)packet->value,
@@ -273,7 +290,8 @@ static enum run_status step_committed(struct run *run)
 							  run->stream, &run->offset);
 
 		if (end != PACE_AT_PACKET)
-			return end == PACE_ASTRAY ? RUN_ASTRAY : RUN_GOING;
+			return end == PACE_ASTRAY && !wait_for_address(run, NULL) ? RUN_ASTRAY
+										  : RUN_GOING;
 	}
 	status = next_packet(run, &packet);
 	if (status == RUN_GOING && !run->on_opencsd && needs_opencsd(&packet))

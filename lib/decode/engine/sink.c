@@ -15,7 +15,7 @@ static void update_watching(struct sink *sink)
 {
 	sink->watching =
 		sink->state != SINK_RUNNING || sink->held || sink->check.doubt ||
-		sink->check.adrift || sink->ambiguous ||
+		sink->check.adrift || sink->check.unsure || sink->ambiguous ||
 		(!sink->findings->ran_selected && sink->context && sink->context->selected) ||
 		!sink->findings->ran_in_state[true];
 }
@@ -57,6 +57,7 @@ void tcsi_sink_restart(struct sink *sink, bool return_stack)
 	enter(sink, &PROCESSOR_STATE_UNKNOWN);
 	sink->return_stack = return_stack;
 	sink->check = (struct check){ 0 };
+	sink->missed_kernel_code = false;
 	sink->held = 0;
 	set_state(sink, sink->state == SINK_IN_GAP ? SINK_IN_GAP : SINK_STARTING);
 }
@@ -123,6 +124,7 @@ void tcsi_sink_address(struct sink *sink, uint64_t address)
 void tcsi_sink_return_stack_emptied(struct sink *sink)
 {
 	check_return_stack_emptied(&sink->check);
+	sink->missed_kernel_code = false;
 	update_watching(sink);
 }
 
@@ -196,7 +198,7 @@ void tcsi_sink_missing(struct sink *sink, uint64_t offset, uint64_t address)
 	arrive(sink, address);
 	if (!sink->missing_reported || !wanted || address < wanted->start ||
 	    address >= wanted->end || wanted->kind == CODE_KERNEL)
-		wanted = tcsi_code_wanted(&sink->context->view, address);
+		wanted = tcsi_code_wanted(sink->contexts->code, &sink->context->view, address);
 	if (!sink->missing_reported || wanted != sink->missing_mapping ||
 	    blank != sink->missing_blank) {
 		add_gap(sink, offset, TCS_GAP_MISSING_CODE, address)->object =
@@ -211,6 +213,7 @@ void tcsi_sink_missing(struct sink *sink, uint64_t offset, uint64_t address)
 	sink->missing_address = address;
 	sink->missing_mapping = wanted;
 	sink->missing_blank = blank;
+	sink->missed_kernel_code |= sink->return_stack && sink->context->public.exception_level > 0;
 	if (sink->return_stack)
 		check_return_stack_doubted(&sink->check);
 	set_state(sink, SINK_IN_MISSING_CODE);
@@ -254,10 +257,12 @@ void tcsi_sink_overshot(struct sink *sink, uint64_t offset, uint64_t address)
 		go_astray(sink, offset, address);
 }
 
-void tcsi_sink_suspect(struct sink *sink, const struct tcs_image *image)
+void tcsi_sink_suspect(struct sink *sink, const struct tcs_range *range)
 {
-	struct suspect_image *entry = blame(sink, image);
+	struct suspect_image *entry = blame(sink, range->mapping->image);
 
+	if (sink->context->selected)
+		sink->findings->health.suspect_instructions += range->count;
 	sink->findings->health.suspect++;
 	sink->findings->health.complete = false;
 	if (entry)
@@ -301,9 +306,9 @@ void tcsi_sink_range(struct sink *sink, uint64_t offset, struct tcs_range range,
 		return;
 	}
 	arrive(sink, range.start);
-	tcsi_check_range(&sink->check, space, &range, cause);
+	tcsi_check_range(&sink->check, space, &range, cause, sink->return_stack);
 	if (range.flags & TCS_RANGE_SUSPECT)
-		tcsi_sink_suspect(sink, range.mapping->image);
+		tcsi_sink_suspect(sink, &range);
 	if (sink->mode == SINK_COUNTS)
 		sink->out_of_memory |=
 			!tcsi_tally_add(sink->tally, &sink->context->public, &range, 1);

@@ -49,6 +49,7 @@ struct sink {
 	enum sink_state state;
 	bool return_stack;
 	bool missing_reported;
+	bool missed_kernel_code; /* since the return stack was last emptied */
 	uint64_t missing_address;
 	const struct wanted_code *missing_mapping;
 	const struct tcs_mapping *missing_blank; /* if that address is in a blank piece of one */
@@ -84,13 +85,23 @@ void tcsi_sink_no_path(struct sink *sink, uint64_t offset, uint64_t address, uin
 void tcsi_sink_trace_on(struct sink *sink, uint64_t offset);
 
 /* Counts a suspect range in the findings. tcsi_sink_range() does that itself. */
-void tcsi_sink_suspect(struct sink *sink, const struct tcs_image *image);
+void tcsi_sink_suspect(struct sink *sink, const struct tcs_range *range);
 
 /* The code led to `address`, but an exception says that execution had not come so far. */
 void tcsi_sink_overshot(struct sink *sink, uint64_t offset, uint64_t address);
 
 /* Branches were passed over for want of an address: a gap, unless one explains it already. */
 void tcsi_sink_skipped(struct sink *sink, uint64_t offset, enum tcs_gap_reason reason);
+
+/*
+ * Whether the top of the return stack is from before a kernel ran code that is missing. Such code,
+ * as a module's, calls back into the kernel all the time, so the entry is nearly always wrong.
+ */
+static inline bool sink_refuses_return(const struct sink *sink)
+{
+	return sink->check.doubt && !sink->check.believed && sink->source->patching &&
+	       sink->context->public.exception_level > 0 && sink->missed_kernel_code;
+}
 
 /* How many events from the start of the queue are final. */
 static inline size_t sink_ready(const struct sink *sink)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "decode/infer/load_walk.h"
+#include "image/image_private.h"
 
 #define KERNEL_STEP UINT64_C(0x10000)
 #define UPPER_HALF (UINT64_C(1) << 63)
@@ -107,7 +108,10 @@ static bool try_fit(const struct load_search *search, struct fit *fit)
 	const struct tcs_image *image = fit->file->image;
 	const struct tolerance *tolerance =
 		tcsi_image_is_unpatched_kernel(image) ? &patched_code : &exact_code;
-	struct trial trial = { .bias = fit->bias, .sites = &search->sample->sites };
+	struct trial trial = { .bias = fit->bias,
+			       .sites = &search->sample->sites,
+			       .patches = image->patches,
+			       .links = image->links };
 	size_t first = sites_below(search, fit->extent.first);
 	size_t count = tcsi_load_search_count(search, fit->extent), needing = 0, denying = 0;
 	uint8_t best_of_shape[UINT8_MAX + 1] = { 0 };
@@ -150,7 +154,8 @@ static struct fit fit_at(const struct given_file *file, uint64_t bias)
 static bool try_range(struct load_search *search, const struct given_file *file, uint64_t from,
 		      uint64_t to, uint64_t *trials)
 {
-	uint64_t step = image_is_kernel(file->image) ? KERNEL_STEP : SMALLEST_PAGE;
+	uint64_t step =
+		image_is_kernel(file->image) && !file->image->links ? KERNEL_STEP : SMALLEST_PAGE;
 	uint64_t linked = tcsi_load_extent(file->image, 0).first;
 
 	for (uint64_t i = (linked - from) % step; i <= to - from; i += step) {
@@ -201,6 +206,8 @@ bool tcsi_load_search_file(struct load_search *search, const struct given_file *
 	struct fit linked = fit_at(file, 0);
 	size_t before = search->fits.count;
 
+	if (!tcsi_patch_table(file->image))
+		return false;
 	if (is_taken(search, linked.extent) || !tcsi_load_search_count(search, linked.extent))
 		return try_everywhere(search, file);
 	linked.convincing = true;

@@ -17,6 +17,7 @@ enum {
 	BITS_CALL_RETURNS = 3, /* a call that leaves the hop, to a traced return site */
 	BITS_SYSTEM_CALL = 6,
 	BITS_EXACT_TARGET = 8,
+	BITS_IMPORT = 16, /* a module's call, to the very function that the trace names */
 	MOST_BITS_FROM_ATOMS = 6,
 };
 
@@ -28,6 +29,7 @@ struct walk {
 	uint64_t calls[HOP_ATOMS];
 	unsigned depth;
 	unsigned forced, not_taken;
+	bool met_patch; /* from there on, the kernel may have run other code than its file has */
 };
 
 /* Zero, which is no instruction, outside the code. */
@@ -72,8 +74,36 @@ static unsigned landing_bits(const struct trial *trial, uint64_t address)
 /* The steps of a walk return whether it can go on. */
 static bool contradict(struct walk *walk)
 {
-	walk->says.contradicts = true;
+	walk->says.contradicts = !walk->met_patch;
+	walk->forced = 0;
 	return false;
+}
+
+static void pass_sites(struct walk *walk, uint64_t start, uint64_t end)
+{
+	const struct patch_table *table = walk->trial->patches;
+
+	for (size_t i = first_site_from(table, start - walk->trial->bias);
+	     i < table->sites.count && table->sites.items[i].address < end - walk->trial->bias; i++)
+		walk->met_patch |= table->sites.items[i].steers;
+}
+
+/*
+ * Whether a module leaves its own code here. If the kernel was near, it did so without a stub, and
+ * the trace does not say where to.
+ */
+static bool leave_module(struct walk *walk, unsigned atoms_left)
+{
+	const struct module_links *links = walk->trial->links;
+	uint64_t offset = walk->at - walk->trial->bias;
+	size_t count = links ? COUNT_UP_TO(&links->stubs, offset) : 0;
+
+	if (!count || links->stubs.items[count - 1].offset != offset)
+		return links && offset == links->hole;
+	if (atoms_left == 1 && walk->hop->end == HOP_ADDRESS &&
+	    walk->hop->target == links->stubs.items[count - 1].target)
+		walk->says.bits += BITS_IMPORT;
+	return true;
 }
 
 /* Moves past the next instruction that takes an atom. */
@@ -120,10 +150,12 @@ static bool end_at_indirect(struct walk *walk, enum tcs_branch branch)
 
 static bool follow_atom(struct walk *walk, bool taken, bool last)
 {
+	uint64_t start = walk->at;
 	struct instruction branch;
 
 	if (!reach_branch(walk, &branch))
 		return false;
+	pass_sites(walk, start, walk->at);
 	if (branch.branch == TCS_BRANCH_BARRIER)
 		return true;
 	if (!taken) {
@@ -174,7 +206,10 @@ static struct testimony walk_hop(const struct trial *trial, uint64_t start, cons
 	bool going = true;
 
 	for (unsigned i = 0; going && i < hop->count; i++)
-		going = follow_atom(&walk, hop->atoms >> i & 1, i + 1 == hop->count);
+		going = !leave_module(&walk, hop->count - i) &&
+			follow_atom(&walk, hop->atoms >> i & 1, i + 1 == hop->count);
+	if (going && hop->end == HOP_EXCEPTION && hop->target - walk.at < 4 * LONGEST_BLOCK)
+		pass_sites(&walk, walk.at, hop->target);
 	if (going && hop->end == HOP_EXCEPTION)
 		end_at_exception(&walk);
 	else if (going && hop->end == HOP_ADDRESS && walk.at != hop->target)

@@ -3,6 +3,8 @@
 #define TCS_DECODE_INFER_LOAD_WALK_H
 
 #include "decode/infer/load_sample.h"
+#include "image/kernel/module.h"
+#include "image/kernel/patch_table.h"
 
 /* An A64 image, where it may have been. */
 struct trial {
@@ -10,6 +12,8 @@ struct trial {
 	size_t segment_count;
 	uint64_t bias;
 	const struct table *sites;
+	const struct patch_table *patches;
+	const struct module_links *links; /* NULL unless it is a module */
 };
 
 /* What one traced address says of a trial. */

@@ -73,29 +73,35 @@ static bool decide_file(struct loads *loads, const struct load_search *search,
 	return loads->list.count > before || ARRAY_PUSH(&loads->list, failure);
 }
 
-static bool decide(struct loads *loads, struct load_search *search,
-		   const struct tcs_capture *capture)
+static bool decide(struct loads *loads, struct load_search *search, struct load_request request)
 {
-	const struct given_file *files = capture->given.items;
+	const struct given_file *files = request.files;
 	bool ok = tcsi_load_search_restart(search);
 
 	loads->list.count = 0;
-	for (size_t i = 0; ok && i < capture->given.count; i++)
+	for (size_t i = 0; ok && i < request.count; i++)
 		ok = !is_sought(&files[i]) || tcsi_load_search_file(search, &files[i]);
-	for (size_t i = 0; ok && i < capture->given.count; i++)
+	for (size_t i = 0; ok && i < request.count; i++)
 		ok = !is_sought(&files[i]) || decide_file(loads, search, &files[i]);
 	return ok;
 }
 
 /* A copy of memory takes no room: a file may lie over it, to name its code. */
-static bool reserve_known(struct load_search *search, const struct tcs_capture *capture)
+static bool reserve_known(struct load_search *search, struct load_request request)
 {
-	for (size_t i = 0; i < capture->given.count; i++) {
-		const struct given_file *file = &capture->given.items[i];
+	for (size_t i = 0; i < request.count; i++) {
+		const struct given_file *file = &request.files[i];
 
 		if (file->image && !is_sought(file) &&
 		    tcsi_image_machine(file->image) == IMAGE_MACHINE_AARCH64 &&
 		    !ARRAY_PUSH(&search->taken, tcsi_load_extent(file->image, file->bias)))
+			return false;
+	}
+	for (size_t i = 0; request.placed && i < request.placed->list.count; i++) {
+		const struct placement *other = &request.placed->list.items[i];
+
+		if (other->image && tcsi_image_machine(other->image) == IMAGE_MACHINE_AARCH64 &&
+		    !ARRAY_PUSH(&search->taken, tcsi_load_extent(other->image, other->bias)))
 			return false;
 	}
 	return true;
@@ -112,7 +118,7 @@ static bool is_settled(const struct loads *loads, uint64_t bytes)
 }
 
 static struct tcs_error *look(struct loads *loads, struct load_sample *sample,
-			      struct load_search *search, const struct tcs_capture *capture)
+			      struct load_search *search, struct load_request request)
 {
 	uint64_t limit = MIN(MAX(LONG_LOOK, sample->total / CHEAP_FRACTION), LONGEST_LOOK);
 
@@ -121,7 +127,7 @@ static struct tcs_error *look(struct loads *loads, struct load_sample *sample,
 
 		if (error)
 			return error;
-		if (!decide(loads, search, capture))
+		if (!decide(loads, search, request))
 			return tcsi_error_memory();
 		if (sample->complete || bytes == limit || is_settled(loads, bytes))
 			return NULL;
@@ -198,7 +204,7 @@ static void report(const struct loads *loads, const struct load_search *search,
 	report_unplaced(loads, LOAD_TIED, false, notes);
 }
 
-struct tcs_error *tcsi_loads_infer(struct loads *loads, const struct tcs_capture *capture,
+struct tcs_error *tcsi_loads_infer(struct loads *loads, struct load_request request,
 				   struct survey *survey, struct notes *notes)
 {
 	struct load_sample sample;
@@ -206,13 +212,13 @@ struct tcs_error *tcsi_loads_infer(struct loads *loads, const struct tcs_capture
 	struct tcs_error *error;
 	bool wanted = false;
 
-	for (size_t i = 0; i < capture->given.count; i++)
-		wanted |= is_sought(&capture->given.items[i]);
+	for (size_t i = 0; i < request.count; i++)
+		wanted |= is_sought(&request.files[i]);
 	if (!wanted)
 		return NULL;
 	error = tcsi_load_sample_init(&sample, survey);
 	if (!error && sample.readers.count)
-		error = reserve_known(&search, capture) ? look(loads, &sample, &search, capture)
+		error = reserve_known(&search, request) ? look(loads, &sample, &search, request)
 							: tcsi_error_memory();
 	/* Without A64 trace there was nothing to go by, and other messages say why. */
 	if (error || (!sample.sites.count && sample.complete))
@@ -232,7 +238,7 @@ void tcsi_loads_clear(struct loads *loads)
 	*loads = (struct loads){ 0 };
 }
 
-const struct load *tcsi_loads_find(const struct loads *loads, const struct given_file *file)
+struct load *tcsi_loads_find(const struct loads *loads, const struct given_file *file)
 {
 	for (size_t i = 0; i < loads->list.count; i++)
 		if (loads->list.items[i].file == file)

@@ -24,13 +24,19 @@ struct loads {
 	bool partial; /* there is more trace than that */
 };
 
+struct load_request {
+	const struct given_file *files; /* those without an address are sought */
+	size_t count;
+	const struct placements *placed; /* other code, or NULL */
+};
+
 /* For the sources that no recording describes. Adds to survey->inferred. */
-struct tcs_error *tcsi_loads_infer(struct loads *loads, const struct tcs_capture *capture,
+struct tcs_error *tcsi_loads_infer(struct loads *loads, struct load_request request,
 				   struct survey *survey, struct notes *notes);
 void tcsi_loads_clear(struct loads *loads);
 
 /* The file's first entry, or NULL if it was not sought. */
-const struct load *tcsi_loads_find(const struct loads *loads, const struct given_file *file);
+struct load *tcsi_loads_find(const struct loads *loads, const struct given_file *file);
 
 /* Why a file was not placed, as a phrase that "in" and the scope can follow. */
 const char *tcsi_load_obstacle(enum load_verdict verdict);

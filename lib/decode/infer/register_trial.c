@@ -216,11 +216,19 @@ static struct tcs_error *find_waits(struct inquiry *inquiry)
 	return NULL;
 }
 
+/* The kernel's patches were settled on all of the trace, and with these values. */
+static bool is_open(struct inquiry *inquiry, enum trait trait, enum truth shown)
+{
+	if (shown != TRUTH_OPEN)
+		trait_set(inquiry->traits, trait, shown == TRUTH_TRUE);
+	return shown == TRUTH_OPEN && tcsi_trait_is_open(inquiry->decoder->capture, trait);
+}
+
 static struct tcs_error *inquire(struct inquiry *inquiry)
 {
 	const struct tcs_capture *capture = inquiry->decoder->capture;
-	bool stack = tcsi_trait_is_open(capture, TRAIT_RETURN_STACK),
-	     waits = tcsi_trait_is_open(capture, TRAIT_WAITS),
+	bool stack = is_open(inquiry, TRAIT_RETURN_STACK, inquiry->source->shows_return_stack),
+	     waits = is_open(inquiry, TRAIT_WAITS, inquiry->source->shows_waits),
 	     protocol = tcsi_trait_is_open(capture, TRAIT_ETE);
 	struct tcs_error *error = NULL;
 

@@ -56,7 +56,9 @@ static bool same_sink(const struct sink *a, const struct sink *b)
 	       !a->held && !b->held && a->ambiguous == b->ambiguous &&
 	       same_moment(&a->moment, &b->moment) && a->check.doubt == b->check.doubt &&
 	       a->check.believed == b->check.believed && a->check.popping == b->check.popping &&
-	       a->check.adrift == b->check.adrift && a->missing_reported == b->missing_reported &&
+	       a->check.adrift == b->check.adrift && a->check.unsure == b->check.unsure &&
+	       a->missed_kernel_code == b->missed_kernel_code &&
+	       a->missing_reported == b->missing_reported &&
 	       (!(a->missing_reported || a->check.doubt) ||
 		(a->missing_address == b->missing_address &&
 		 a->missing_mapping == b->missing_mapping && a->missing_blank == b->missing_blank));

@@ -49,6 +49,8 @@ void tcsi_finder_free(struct finder *finder)
 	tcsi_strings_clear(&finder->sysroots);
 	free(finder->symdirs.items);
 	free(finder->kallsyms_path);
+	free(finder->modules_path);
+	tcsi_string_set_clear(&finder->names);
 	free(finder);
 }
 
@@ -133,15 +135,25 @@ struct tcs_error *tcsi_finder_map_sources(struct finder *finder, const char *fro
 	return tcsi_source_map_add(&finder->source_map, from, to);
 }
 
-struct tcs_error *tcsi_finder_set_kallsyms(struct finder *finder, const char *path)
+static struct tcs_error *set_list(struct finder *finder, char **list, const char *path)
 {
 	if (access(path, R_OK))
 		return tcsi_error_errno(errno, path, "open");
 	finder->generation++;
 	tcsi_finder_mark(finder, path);
-	free(finder->kallsyms_path);
-	finder->kallsyms_path = strdup(path);
-	return finder->kallsyms_path ? NULL : tcsi_error_memory();
+	free(*list);
+	*list = strdup(path);
+	return *list ? NULL : tcsi_error_memory();
+}
+
+struct tcs_error *tcsi_finder_set_kallsyms(struct finder *finder, const char *path)
+{
+	return set_list(finder, &finder->kallsyms_path, path);
+}
+
+struct tcs_error *tcsi_finder_set_modules(struct finder *finder, const char *path)
+{
+	return set_list(finder, &finder->modules_path, path);
 }
 
 void tcsi_finder_ignore_build_id(struct finder *finder, bool ignore)

@@ -11,6 +11,8 @@ enum code_kind {
 	CODE_ANONYMOUS, /* JIT output and the like */
 	CODE_KERNEL,
 	CODE_MODULE,
+	CODE_GENERATED, /* by the kernel: BPF programs, kprobe slots */
+	CODE_GUEST, /* all that a KVM guest runs */
 };
 
 /* An executable mapping, as a recording describes it. */
@@ -29,7 +31,8 @@ struct wanted_code {
 
 static inline bool in_kernel(const struct wanted_code *wanted)
 {
-	return wanted->kind == CODE_KERNEL || wanted->kind == CODE_MODULE;
+	return wanted->kind == CODE_KERNEL || wanted->kind == CODE_MODULE ||
+	       wanted->kind == CODE_GENERATED;
 }
 
 /* What a recording brings along, or says of the machine. Each may be NULL or unknown. */
@@ -38,6 +41,8 @@ struct code_hints {
 	const char *kcore_directory; /* holds kcore, kallsyms and modules */
 	const char *kallsyms; /* the text of /proc/kallsyms */
 	const char *kernel_release;
+	const char *cpu; /* its MIDR, in hex */
+	bool user_only; /* the kernel was not traced */
 };
 
 /* Finds the files that a recording names, on a host that is not the board. Owns what it opens. */
@@ -50,6 +55,7 @@ struct tcs_error *tcsi_finder_add_sysroot(struct finder *finder, const char *dir
 struct tcs_error *tcsi_finder_add_symdir(struct finder *finder, const char *directory);
 struct tcs_error *tcsi_finder_map_sources(struct finder *finder, const char *from, const char *to);
 struct tcs_error *tcsi_finder_set_kallsyms(struct finder *finder, const char *path);
+struct tcs_error *tcsi_finder_set_modules(struct finder *finder, const char *path);
 void tcsi_finder_ignore_build_id(struct finder *finder, bool ignore);
 
 /*

@@ -34,6 +34,8 @@ struct finder {
 	struct source_map source_map;
 	bool ignore_build_id;
 	char *kallsyms_path;
+	char *modules_path;
+	struct string_set names; /* of the code that those two list */
 	struct debuginfod *debuginfod;
 	struct kernel *kernel; /* of the recording last asked about */
 	ARRAY(struct tcs_image *) images;

@@ -127,7 +127,11 @@ static struct tcs_error *work_out(struct finder *finder, const struct wanted_cod
 		error = tcsi_find_kernel(&search, &answer->image, &answer->bias);
 	else if (wanted->kind == CODE_MODULE)
 		error = tcsi_find_module(&search, &answer->image, &answer->bias);
-	else if (wanted->kind == CODE_ANONYMOUS)
+	else if (wanted->kind == CODE_GUEST)
+		tcsi_search_refuse(&search,
+				   "the host has no file of a guest's code; to decode it, give "
+				   "it with --elf FILE@0xADDRESS or --raw-image");
+	else if (wanted->kind == CODE_ANONYMOUS || wanted->kind == CODE_GENERATED)
 		tcsi_search_refuse(&search, "no file holds code that was made at run time; give a "
 					    "copy of it with --raw-image");
 	else

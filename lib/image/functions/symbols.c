@@ -122,23 +122,22 @@ static bool claim_listed(const struct tcs_image *image, struct claims *symbols)
 	return true;
 }
 
-static bool claim_all(const struct tcs_image *image, struct claims *symbols)
+static bool claim_tables(const struct tcs_image *image, struct claims *symbols)
 {
 	if (!image->code)
-		return claim_listed(image, symbols);
+		return true;
 	if (tcsi_elf_has_symbols(image->names))
 		return claim_table(image->names, SHT_SYMTAB, symbols);
 	if (tcsi_elf_has_symbols(image->code))
 		return claim_table(image->code, SHT_SYMTAB, symbols);
 	/* MiniDebugInfo leaves out what .dynsym has. */
 	return claim_table(image->code, SHT_DYNSYM, symbols) &&
-	       (!image->mini || claim_table(image->mini, SHT_SYMTAB, symbols)) &&
-	       claim_listed(image, symbols);
+	       (!image->mini || claim_table(image->mini, SHT_SYMTAB, symbols));
 }
 
 bool tcsi_claim_symbols(const struct tcs_image *image, struct claims *symbols)
 {
-	if (!claim_all(image, symbols))
+	if (!claim_tables(image, symbols) || !claim_listed(image, symbols))
 		return false;
 	if (symbols->count)
 		qsort(symbols->items, symbols->count, sizeof(*symbols->items), compare_symbols);

@@ -8,6 +8,8 @@
 
 #define A64_NOP UINT32_C(0xd503201f)
 #define A64_BTI_C UINT32_C(0xd503245f)
+#define A64_ADRP UINT32_C(0x90000000)
+#define A64_ADRP_MASK UINT32_C(0x9f000000)
 
 /* What an instruction does to the flow of control. */
 struct instruction {
@@ -53,6 +55,30 @@ static inline uint8_t range_flags(const struct instruction *last, bool executed)
 
 /* Exact, up to Armv9.6. `waits` tells whether the trace unit treats WFI and WFE as branches. */
 struct instruction tcsi_a64_classify(uint32_t word, uint64_t address, bool waits);
+
+/* In the trace of any unit. */
+static inline bool a64_takes_atom(uint32_t word)
+{
+	return tcsi_a64_classify(word, 0, true).branch != TCS_BRANCH_NONE;
+}
+
+/* Whether a B or BL can go from one address to the other. */
+static inline bool a64_reaches(uint64_t from, uint64_t to)
+{
+	return to - from + (UINT64_C(1) << 27) < UINT64_C(1) << 28;
+}
+
+static inline uint32_t a64_branch(uint64_t from, uint64_t to, bool link)
+{
+	return (link ? 0x94000000 : 0x14000000) | ((uint32_t)((to - from) >> 2) & 0x03ffffff);
+}
+
+/* An ADRP with another distance, in pages. */
+static inline uint32_t a64_with_pages(uint32_t word, uint64_t pages)
+{
+	return (word & 0x9f00001f) | (uint32_t)(pages & 3) << 29 |
+	       (uint32_t)(pages & 0x1ffffc) << 3;
+}
 
 /* UDF, as zeros and most small numbers are. It never completes, so no range can hold it. */
 static inline bool a64_is_data(uint32_t word)

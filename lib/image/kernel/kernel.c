@@ -8,6 +8,8 @@
 
 #include "image/elf/tables.h"
 #include "image/kernel/kcore.h"
+#include "image/kernel/lists.h"
+#include "image/kernel/trampoline.h"
 
 #define LARGEST_VDSO (1 << 20)
 
@@ -176,6 +178,31 @@ static bool find_slide(struct search *search, const struct elf_file *file, struc
 	return false;
 }
 
+/* perf's copy of kcore ends with the kernel's .text, and the trampoline lies further on. */
+static bool keep_trampoline(struct tcs_image *image)
+{
+	struct placement alias;
+	struct cursor bytes;
+	uint64_t start;
+
+	if (!tcsi_trampoline_alias(image, &alias))
+		return true;
+	start = alias.start - alias.bias;
+	bytes = tcsi_elf_bytes_at(image->code, start, alias.end - alias.start);
+	if (!bytes.next ||
+	    COUNT_UP_TO(&image->segments, alias.end - alias.bias - 1) !=
+		    COUNT_UP_TO(&image->segments, start) ||
+	    tcsi_image_segment_at(image, start))
+		return true;
+	if (!ARRAY_PUSH(&image->segments,
+			(struct image_segment){ start, (uint64_t)(bytes.end - bytes.next),
+						(uint64_t)(bytes.next - image->code->map.bytes),
+						bytes.next }))
+		return false;
+	SORT_BY_ADDRESS(&image->segments);
+	return true;
+}
+
 /* The user's own image serves, unless its bytes are to be replaced. */
 static struct tcs_error *image_of_vmlinux(struct search *search, uint64_t slide,
 					  struct tcs_image **image)
@@ -210,7 +237,7 @@ static struct tcs_error *image_of_vmlinux(struct search *search, uint64_t slide,
 	end = last->address + last->size + slide;
 	if (!tcsi_kcore_covers(kcore, start, end))
 		tcsi_elf_free(kcore);
-	else if (!tcsi_kcore_lend(kcore, *image, slide, start, end))
+	else if (!tcsi_kcore_lend(kcore, *image, slide, start, end) || !keep_trampoline(*image))
 		search->out_of_memory = true;
 	return tcsi_search_adopt(search, *image);
 }
@@ -244,6 +271,30 @@ struct tcs_error *tcsi_find_kernel(struct search *search, struct tcs_image **ima
 	kernel->slide = *bias;
 	if (!tcsi_elf_has_symbols((*image)->code) && !(*image)->listed.count &&
 	    !tcsi_list_kallsyms(table, *image, *bias))
+		return tcsi_error_memory();
+	return NULL;
+}
+
+struct tcs_error *tcsi_finder_meet_kernel(struct finder *finder, struct kernel_place *place,
+					  struct notes *notes)
+{
+	static const struct code_hints no_hints;
+	struct wanted_code wanted = { .kind = CODE_KERNEL, .anchor = "_stext" };
+	struct search search = { finder, &wanted, &no_hints, .notes = notes };
+	uint64_t linked = place->vmlinux ? linked_anchor(place->vmlinux->code, wanted.anchor) : 0;
+	struct tcs_error *error = renew(&search);
+	struct anchor anchor;
+
+	wanted.anchor_address = linked && place->known ? linked + place->slide : 0;
+	if (!error)
+		error = settle_anchor(&search, finder->kernel, &anchor);
+	if (error || !linked || !anchor.address || (anchor.address - linked) % SMALLEST_PAGE)
+		return error;
+	*place = (struct kernel_place){ place->vmlinux, anchor.address - linked, true };
+	finder->kernel->image = place->vmlinux;
+	finder->kernel->slide = place->slide;
+	if (!tcsi_elf_has_symbols(place->vmlinux->code) && !place->vmlinux->listed.count &&
+	    !tcsi_list_kallsyms(&finder->kernel->kallsyms, place->vmlinux, place->slide))
 		return tcsi_error_memory();
 	return NULL;
 }

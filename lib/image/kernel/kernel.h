@@ -11,6 +11,7 @@ struct kernel {
 	uint32_t generation;
 	struct kallsyms kallsyms;
 	bool this_boot; /* kallsyms has the kernel itself where it ran */
+	bool names_memory; /* kallsyms has functions in some copy of memory */
 	struct tcs_image *image; /* of vmlinux, once that is placed */
 	uint64_t slide;
 	struct kallsyms exports; /* from vmlinux, if a module needed them */

@@ -104,7 +104,8 @@ static const char *fill_image(struct search *search, struct kernel *kernel, stru
 	error = choose_exports(kernel, module);
 	if (error)
 		tcsi_search_refuse_error(search, error);
-	tcsi_module_relocate(module);
+	search->out_of_memory |=
+		!tcsi_module_relocate(module, image) || !tcsi_module_add_plt(module, image);
 	if (!add_segments(search, image))
 		return "has damaged sections or relocations";
 	image->unpatched_kernel = true;

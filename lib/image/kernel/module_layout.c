@@ -13,16 +13,9 @@
 
 #define UNKNOWN UINT64_MAX
 #define LARGEST_SECTION (UINT64_C(1) << 31)
-/* Sections without a place lie apart up here, so that their DWARF describes no real code. */
-#define NOWHERE (UINT64_C(1) << 48)
 
-#define SHORT_PLT_ENTRY 12
+#define PLT_ALIGNMENT 64
 #define LONG_PLT_ENTRY 16
-
-struct bounds {
-	uint64_t least;
-	uint64_t most;
-};
 
 Elf_Data *tcsi_module_relocations(const struct elf_file *file, size_t index,
 				  struct elf_section **target)
@@ -60,6 +53,25 @@ static bool is_unloadable(const struct elf_file *file)
 	struct cursor info = tcsi_elf_section_bytes(file, tcsi_elf_section(file, ".modinfo"));
 
 	return info.next && memmem(info.next, (size_t)(info.end - info.next), " mod_unload", 11);
+}
+
+/* Whether it was built for a kernel whose PLT tcsi_module_link_plt() can make again. */
+static bool has_known_plt(const struct elf_file *file)
+{
+	static const char key[] = "vermagic=";
+	struct cursor info = tcsi_elf_section_bytes(file, tcsi_elf_section(file, ".modinfo"));
+	const uint8_t *found =
+		info.next ? memmem(info.next, (size_t)(info.end - info.next), key, strlen(key))
+			  : NULL;
+	char release[8] = "", *rest;
+	unsigned long major;
+
+	if (!found)
+		return false;
+	found += strlen(key);
+	memcpy(release, found, MIN(sizeof(release) - 1, (size_t)(info.end - found)));
+	major = strtoul(release, &rest, 10);
+	return major > 5 || (major == 5 && *rest == '.' && strtoul(rest + 1, NULL, 10) >= 10);
 }
 
 /* The alignment that keeps an ADRP out of a page's last two words (Cortex-A53 erratum 843419). */
@@ -138,11 +150,12 @@ static void pack(const struct elf_file *file, uint64_t *offsets)
 }
 
 /* Fills in the offsets that are certain and still unknown. False when memory runs out. */
-static bool follow_loader(const struct elf_file *file, uint64_t *offsets)
+static bool follow_loader(struct module *module, uint64_t *offsets)
 {
+	const struct elf_file *file = module->file;
 	uint64_t *alignments = calloc(file->section_count + 1, sizeof(*alignments));
 	bool can_unload = is_unloadable(file);
-	struct bounds next = { 0 };
+	struct module_bounds next = { 0 };
 	uint64_t plt_entries;
 
 	if (!alignments)
@@ -151,16 +164,20 @@ static bool follow_loader(const struct elf_file *file, uint64_t *offsets)
 	for (size_t i = 0; i < file->section_count; i++) {
 		const struct elf_section *section = &file->sections[i];
 		const GElf_Shdr *header = &section->header;
-		struct bounds alignment = { header->sh_addralign,
-					    MAX(header->sh_addralign, alignments[i]) };
-		struct bounds size = { header->sh_size, header->sh_size };
+		struct module_bounds alignment = { header->sh_addralign,
+						   MAX(header->sh_addralign, alignments[i]) };
+		struct module_bounds size = { header->sh_size, header->sh_size };
 
 		if (!strcmp(section->name, ".plt")) {
-			alignment = (struct bounds){ 64, 128 };
-			size = (struct bounds){ SHORT_PLT_ENTRY, plt_entries * LONG_PLT_ENTRY };
+			module->has_plt = !module->packed && has_known_plt(file);
+			module->plt = (struct module_bounds){ align_up(next.least, PLT_ALIGNMENT),
+							      align_up(next.most, PLT_ALIGNMENT) };
+			alignment = (struct module_bounds){ PLT_ALIGNMENT, 2 * PLT_ALIGNMENT };
+			size = (struct module_bounds){ PLT_ENTRY_SIZE,
+						       plt_entries * LONG_PLT_ENTRY };
 		} else if (is_filled_by_loader(section)) {
-			alignment = (struct bounds){ 1, 16 };
-			size = (struct bounds){ 0, 2 * LONG_PLT_ENTRY };
+			alignment = (struct module_bounds){ 1, 16 };
+			size = (struct module_bounds){ 0, 2 * LONG_PLT_ENTRY };
 		} else if (!stays_loaded(section, can_unload)) {
 			continue;
 		}
@@ -225,7 +242,8 @@ static const char *assign(struct module *module, const uint64_t *offsets)
 		}
 		/* Exit code runs only when the module goes. */
 		module->unplaced += has_own_code(section) && stays_loaded(section, false);
-		header->sh_addr = header->sh_flags & SHF_ALLOC ? NOWHERE + i * LARGEST_SECTION : 0;
+		header->sh_addr =
+			header->sh_flags & SHF_ALLOC ? MODULE_NOWHERE + i * LARGEST_SECTION : 0;
 		header->sh_flags &= ~(uint64_t)SHF_ALLOC;
 	}
 	return reached ? NULL
@@ -248,7 +266,7 @@ const char *tcsi_module_lay_out(struct module *module)
 		pack(file, offsets);
 	if (module->loaded && !follow_kallsyms(module, offsets))
 		problem = "does not have its functions where kallsyms lists them";
-	else if (elf_machine(file) == IMAGE_MACHINE_AARCH64 && !follow_loader(file, offsets))
+	else if (elf_machine(file) == IMAGE_MACHINE_AARCH64 && !follow_loader(module, offsets))
 		problem = no_memory;
 	else
 		problem = assign(module, offsets);

@@ -1,21 +1,15 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* A module's relocations. Of those in its code, only branches decide where execution goes. */
-#include "image/kernel/module.h"
+#include "image/kernel/module_link.h"
 
-#include "image/elf/tables.h"
+#include <stdlib.h>
+
 #include "image/instructions/isa.h"
 
 /* Where a branch keeps its distance, in words. */
 struct field {
 	unsigned shift;
 	unsigned bits;
-};
-
-struct linker {
-	struct module *module;
-	struct elf_symbols symbols;
-	uint64_t hole; /* an offset that belongs to the module and has no code */
-	bool has_ftrace_sites;
 };
 
 static struct field field_of(uint64_t type)
@@ -45,24 +39,29 @@ static bool set_distance(uint8_t *instruction, struct field field, uint64_t dist
 	return true;
 }
 
-/* The symbol's offset from the module's start. False if that is unknown. */
-static bool resolve(const struct module *module, const GElf_Sym *symbol, const char *name,
-		    uint64_t *offset)
+enum target_kind tcsi_module_target(const struct linker *linker, const GElf_Rela *entry,
+				    uint64_t *offset, const char **name)
 {
+	const struct module *module = linker->module;
 	const struct elf_file *file = module->file;
-	uint64_t address = 0;
+	uint64_t address;
+	GElf_Sym symbol;
 
-	if (symbol->st_shndx != SHN_UNDEF) {
-		if (symbol->st_shndx >= file->section_count ||
-		    !section_is_code(&file->sections[symbol->st_shndx]))
-			return false;
-		*offset = file->sections[symbol->st_shndx].header.sh_addr + symbol->st_value;
-		return true;
+	*name = tcsi_elf_symbol(&linker->symbols, (size_t)GELF_R_SYM(entry->r_info), &symbol);
+	if (!*name)
+		return TARGET_DAMAGED;
+	if (symbol.st_shndx != SHN_UNDEF) {
+		if (symbol.st_shndx >= file->section_count ||
+		    !section_is_code(&file->sections[symbol.st_shndx]))
+			return TARGET_UNPLACED;
+		*offset = file->sections[symbol.st_shndx].header.sh_addr + symbol.st_value +
+			  (uint64_t)entry->r_addend;
+		return TARGET_OWN;
 	}
-	if (module->exports)
-		address = tcsi_kallsyms_exported(module->exports, name, module->loaded);
-	*offset = address - module->start;
-	return address;
+	address = module->exports ? tcsi_kallsyms_exported(module->exports, *name, module->loaded)
+				  : 0;
+	*offset = address + (uint64_t)entry->r_addend - module->start;
+	return address ? TARGET_IMPORTED : TARGET_UNKNOWN;
 }
 
 /* False if the instruction could be made neither right nor harmless. */
@@ -71,16 +70,15 @@ static bool relocate_branch(const struct linker *linker, const struct elf_sectio
 {
 	struct module *module = linker->module;
 	struct field field = field_of(GELF_R_TYPE(entry->r_info));
-	uint64_t here = section->header.sh_addr + entry->r_offset;
+	uint64_t here = section->header.sh_addr + entry->r_offset, target;
+	enum target_kind kind;
 	uint8_t *instruction;
 	const char *name;
-	GElf_Sym symbol;
-	uint64_t target;
 
 	if (!field.bits)
 		return true;
-	name = tcsi_elf_symbol(&linker->symbols, (size_t)GELF_R_SYM(entry->r_info), &symbol);
-	if (!name || saturating_end(entry->r_offset, 4) > section->header.sh_size)
+	kind = tcsi_module_target(linker, entry, &target, &name);
+	if (kind == TARGET_DAMAGED || saturating_end(entry->r_offset, 4) > section->header.sh_size)
 		return false;
 	instruction = module->file->map.bytes + section->header.sh_offset + entry->r_offset;
 	/* The loader turns these calls off, and they stay so unless ftrace is in use. */
@@ -88,27 +86,46 @@ static bool relocate_branch(const struct linker *linker, const struct elf_sectio
 		store32(instruction, A64_NOP);
 		return true;
 	}
-	if (!resolve(module, &symbol, name, &target))
+	if (kind == TARGET_UNKNOWN || kind == TARGET_UNPLACED)
 		module->unresolved++;
-	else if (set_distance(instruction, field, target + (uint64_t)entry->r_addend - here))
+	else if (set_distance(instruction, field, target - here) ||
+		 (module->has_plt && kind == TARGET_IMPORTED && field.bits == 26))
 		return true;
 	/* A far call went through a PLT entry, whose BR makes the trace give the real target. */
-	return set_distance(instruction, field, linker->hole - here);
+	return set_distance(instruction, field, linker->links->hole - here);
 }
 
-void tcsi_module_relocate(struct module *module)
+static uint64_t first_offset_without_code(const struct module *module,
+					  const struct module_links *links)
 {
-	struct elf_file *file = module->file;
-	struct linker linker = { module, tcsi_elf_symbols(file, SHT_SYMTAB), 0,
-				 tcsi_elf_section(file, "__mcount_loc") };
+	const struct elf_file *file = module->file;
+	uint64_t end = 0;
 
+	if (links->stubs.count)
+		end = links->stubs.items[links->stubs.count - 1].offset + PLT_ENTRY_SIZE;
 	for (size_t i = 0; i < file->section_count; i++) {
 		const GElf_Shdr *header = &file->sections[i].header;
 
 		if (section_is_code(&file->sections[i]))
-			linker.hole =
-				MAX(linker.hole, (header->sh_addr + header->sh_size + 3) / 4 * 4);
+			end = MAX(end, (header->sh_addr + header->sh_size + 3) / 4 * 4);
 	}
+	return end;
+}
+
+bool tcsi_module_relocate(struct module *module, struct tcs_image *image)
+{
+	struct elf_file *file = module->file;
+	struct linker linker = { .module = module,
+				 .links = calloc(1, sizeof(struct module_links)),
+				 .symbols = tcsi_elf_symbols(file, SHT_SYMTAB),
+				 .has_ftrace_sites = tcsi_elf_section(file, "__mcount_loc") };
+
+	image->links = linker.links;
+	if (!linker.links || (module->has_plt && !tcsi_module_link_plt(&linker)))
+		return false;
+	linker.links->hole = first_offset_without_code(module, linker.links);
+	if (!linker.links->ftrace_caller)
+		linker.links->ftrace_caller = linker.links->hole;
 	for (size_t i = 0; i < file->section_count; i++) {
 		struct elf_section *target;
 		Elf_Data *table = tcsi_module_relocations(file, i, &target);
@@ -122,6 +139,17 @@ void tcsi_module_relocate(struct module *module)
 			module->unplaced++;
 		}
 	}
+	return true;
+}
+
+void tcsi_module_links_free(struct module_links *links)
+{
+	if (!links)
+		return;
+	free(links->stubs.items);
+	free(links->veneers.items);
+	free(links->plt);
+	free(links);
 }
 
 static void relocate_number(const struct elf_file *file, const struct elf_symbols *symbols,

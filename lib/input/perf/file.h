@@ -158,6 +158,7 @@ bool tcsi_perf_add_task_event(struct perf_file *file, const struct perf_record *
 
 /* maps.c */
 struct tcs_error *tcsi_perf_on_map(struct perf_file *file, struct perf_record *record);
+struct tcs_error *tcsi_perf_on_ksymbol(struct perf_file *file, struct perf_record *record);
 struct tcs_error *tcsi_perf_on_build_id(struct perf_file *file, struct perf_record *record);
 void tcsi_perf_apply_build_ids(struct perf_file *file);
 

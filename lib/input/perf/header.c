@@ -210,6 +210,9 @@ static struct tcs_error *read_feature(struct perf_file *file, uint64_t feature,
 	case FEATURE_OS_RELEASE:
 		file->recording->hints.kernel_release = take_string(file, &cursor);
 		return memory_error_unless(file->recording->hints.kernel_release != NULL);
+	case FEATURE_CPUID:
+		file->recording->hints.cpu = take_string(file, &cursor);
+		return memory_error_unless(file->recording->hints.cpu != NULL);
 	case FEATURE_ARCH:
 		return memory_error_unless(read_machine(file, cursor));
 	case FEATURE_EVENT_DESC:

@@ -4,10 +4,12 @@
 
 #include <string.h>
 
+#include "image/kernel/lists.h"
 #include "util/text.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 #define PROTECTION_EXECUTE 4
+#define KSYMBOL_UNREGISTER 1
 
 static struct build_id build_id_of(const uint8_t *bytes, size_t size)
 {
@@ -105,6 +107,22 @@ struct tcs_error *tcsi_perf_on_map(struct perf_file *file, struct perf_record *r
 		map.file_offset = 0;
 	event.map = tcsi_recording_add_map(file->recording, &map);
 	return memory_error_unless(event.map && tcsi_perf_add_task_event(file, record, event));
+}
+
+/* A program that is freed keeps its name here until other code takes its place. */
+struct tcs_error *tcsi_perf_on_ksymbol(struct perf_file *file, struct perf_record *record)
+{
+	const char *symbol = perf_string(file, record->body + 16, record->size - 16);
+	struct wanted_code map = { .kind = CODE_GENERATED,
+				   .start = load64(record->body),
+				   .pid = -1 };
+
+	if (symbol && (load16(record->body + 14) & KSYMBOL_UNREGISTER || !map.start))
+		return NULL;
+	map.end = saturating_end(map.start, load32(record->body + 8));
+	map.path = symbol ? tcsi_intern(&file->recording->strings, tcsi_generated_code_name(symbol))
+			  : NULL;
+	return memory_error_unless(map.path && tcsi_recording_add_map(file->recording, &map));
 }
 
 struct tcs_error *tcsi_perf_on_build_id(struct perf_file *file, struct perf_record *record)

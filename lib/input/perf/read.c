@@ -135,6 +135,7 @@ static struct tcs_error *build_model(struct perf_file *file)
 	/* TIME_CONV leads to the kernel's own clock, not to one that the user chose. */
 	file->recording->clock.usable &=
 		file->virtual_timestamps && !attr_has(attr, ATTR_BIT_USE_CLOCKID);
+	file->recording->hints.user_only = attr_has(attr, ATTR_BIT_EXCLUDE_KERNEL);
 	file->history.starts_at_exec = attr_has(attr, ATTR_BIT_ENABLE_ON_EXEC);
 	tcsi_perf_apply_build_ids(file);
 	tcsi_perf_apply_hw_ids(file);

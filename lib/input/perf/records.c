@@ -229,6 +229,7 @@ static const struct handler {
 	{ RECORD_ITRACE_START, 8, on_start },
 	{ RECORD_MMAP, 32, tcsi_perf_on_map },
 	{ RECORD_MMAP2, 64, tcsi_perf_on_map },
+	{ RECORD_KSYMBOL, 16, tcsi_perf_on_ksymbol },
 	{ RECORD_COMM, 8, on_comm },
 	{ RECORD_FORK, 16, on_task },
 	{ RECORD_EXIT, 16, on_task },
