@@ -5,8 +5,10 @@
 #include <stdlib.h>
 
 #include "analysis/pieces.h"
+#include "coverage/kernel_text.h"
 #include "decode/decoder.h"
 #include "image/image_private.h"
+#include "image/kernel/patched.h"
 
 struct known_image {
 	const struct tcs_image *image;
@@ -191,8 +193,10 @@ bool tcsi_binaries_collect(struct binaries *objects, const struct tcs_decoder *d
 	for (size_t i = 0; ok && (count = tcs_decoder_count_at(decoder, i)); i++)
 		ok = add_count(&collector, count);
 	tcsi_table_clear(&collector.images);
-	for (size_t i = 0; ok && i < objects->list.count; i++)
+	for (size_t i = 0; ok && i < objects->list.count; i++) {
 		settle_levels(&objects->list.items[i]);
+		ok = tcsi_binary_patch(&objects->list.items[i], decoder);
+	}
 	if (objects->list.count)
 		qsort(objects->list.items, objects->list.count, sizeof(struct binary),
 		      compare_objects);
@@ -204,6 +208,7 @@ void tcsi_binaries_clear(struct binaries *objects)
 	for (size_t i = 0; i < objects->list.count; i++) {
 		free(objects->list.items[i].levels.items);
 		tcsi_table_clear(&objects->list.items[i].taken);
+		tcsi_patched_text_free(objects->list.items[i].own_text);
 	}
 	free(objects->list.items);
 }

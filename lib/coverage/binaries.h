@@ -22,6 +22,8 @@ struct taken_branch {
 /* One build of a binary, however often and wherever it was loaded. Addresses are its own. */
 struct binary {
 	struct tcs_image *image;
+	const struct patched_text *text; /* NULL unless it is a kernel's */
+	struct patched_text *own_text;
 	bool ran;
 	bool given; /* the user named its file */
 	bool in_scope;

@@ -7,13 +7,14 @@
 #include "decode/engine/walk.h"
 #include "image/image_private.h"
 #include "image/instructions/outline.h"
+#include "image/kernel/patched.h"
 
 #define ALWAYS 14
 
 struct sweep {
 	struct body *body;
 	struct binary *object;
-	const struct image_segment *segment;
+	const struct tcs_mapping *segment;
 	struct space space; /* of the segment alone */
 	struct table literals; /* addresses that unmarked code loads from */
 	size_t next_level;
@@ -100,7 +101,7 @@ static bool read_stretch(struct sweep *sweep, struct code_mark mark, uint64_t *a
 	if (level.count || unmarked)
 		isa = level.count ? level.isa : tcsi_object_isa(sweep->object, at);
 	at += -at & (isa == TCS_ISA_T32 ? 1 : 3);
-	while (at < end && at >= sweep->segment->address) {
+	while (at < end && at >= sweep->segment->start) {
 		struct body_instruction new = { .address = at, .count = level.count, .isa = isa };
 		const struct taken_branch *taken =
 			level.count ? tcsi_table_find(&sweep->object->taken, &at) : NULL;
@@ -108,7 +109,7 @@ static bool read_stretch(struct sweep *sweep, struct code_mark mark, uint64_t *a
 		new.size = (uint8_t)tcsi_instruction_at(&sweep->space, isa, at, &new.flow);
 		if (!new.size || new.size > end - at)
 			break;
-		new.bytes = sweep->segment->bytes + (at - sweep->segment->address);
+		new.bytes = sweep->segment->bytes + (at - sweep->segment->start);
 		new.taken = taken ? MIN(taken->count, new.count) : 0;
 		new.condition = -1;
 		if (unmarked && !new.count && looks_like_data(sweep, &new)) {
@@ -116,6 +117,9 @@ static bool read_stretch(struct sweep *sweep, struct code_mark mark, uint64_t *a
 			continue;
 		}
 		at += new.size;
+		if (!new.count && sweep->object->text &&tcsi_is_replacement(
+					  sweep->object->text->table, new.address))
+			continue;
 		if (!new.flow.branch && tcsi_writes_pc(isa, encoding_of(&new)))
 			new.flow.branch = TCS_BRANCH_INDIRECT_JUMP;
 		if (isa == TCS_ISA_T32)
@@ -216,12 +220,13 @@ bool tcsi_body_read(struct body *body, struct binary *object, const struct code_
 		    const struct tcs_function *function)
 {
 	const struct image_segment *segment = tcsi_image_segment_at(object->image, function->start);
-	struct mapping mapping = { .public = { segment->address, segment->address + segment->size,
-					       .bytes = segment->bytes } };
+	struct mapping mapping = { .public = {
+					   segment->address, segment->address + segment->size,
+					   .bytes = tcsi_patched_bytes(object->text, segment) } };
 	struct sweep sweep = {
 		.body = body,
 		.object = object,
-		.segment = segment,
+		.segment = &mapping.public,
 		.space.mappings = { &mapping, 1, 1 },
 		.literals = TABLE_OF(uint64_t, uint64_t),
 		.next_level = COUNT_UP_TO(&object->levels, function->start),

@@ -11,6 +11,7 @@
 #include "decode/missing.h"
 #include "decode/names.h"
 #include "decode/stages.h"
+#include "image/kernel/patch_table.h"
 
 #define SYNC_REMEDY "capture more trace, or shorten the synchronisation period (TRCSYNCPR)"
 
@@ -157,7 +158,11 @@ static void note_gaps(struct tcs_decoder *decoder)
 
 static void warn_of_suspects(struct tcs_decoder *decoder, const struct suspect_image *suspect)
 {
+	const char *cause = "this code contradicts the trace or was reached through missing code";
 	const char *advice = "check that it is the code that ran";
+	const struct findings *findings = &decoder->findings;
+	unsigned share = hundredths_of_percent(findings->health.suspect_instructions,
+					       findings->instructions);
 
 	if (decoder->survey.sources.items[0]->index->buffer->raw)
 		advice = "check that it is the code that ran, and whether WFI and WFE take atoms "
@@ -165,6 +170,12 @@ static void warn_of_suspects(struct tcs_decoder *decoder, const struct suspect_i
 	if (tcsi_image_is_unpatched_kernel(suspect->image))
 		advice = "the kernel patches its own text, so use a copy of its memory (perf "
 			 "record --kcore)";
+	if (tcsi_has_patches(suspect->image) && decoder->code.patchings.count) {
+		cause = "the trace does not settle how the kernel patched this code, or "
+			"contradicts it";
+		advice = "a longer trace of the same boot (--patches) or a copy of the kernel's "
+			 "memory (perf record --kcore) may tell";
+	}
 	if (suspect->blanks)
 		tcsi_warn(&decoder->notes,
 			  "%s: %" PRIu64 " gap%s where it has only zeros or ones in place of code, "
@@ -181,10 +192,10 @@ static void warn_of_suspects(struct tcs_decoder *decoder, const struct suspect_i
 	if (!suspect->ranges)
 		return;
 	tcsi_warn(&decoder->notes,
-		  "%s: %" PRIu64 " range%s suspect, because this code contradicts the trace or was "
-		  "reached through missing code; %s",
+		  "%s: %" PRIu64 " range%s suspect, because %s; %s. In all, %u.%02u%% of the "
+		  "instructions are suspect",
 		  tcs_image_path(suspect->image), suspect->ranges,
-		  suspect->ranges == 1 ? " is" : "s are", advice);
+		  suspect->ranges == 1 ? " is" : "s are", cause, advice, share / 100, share % 100);
 }
 
 static bool has_source(const struct survey *survey, const struct buffer *buffer, bool in_same_input)

@@ -30,7 +30,8 @@ void tcsi_rank_missing_files(struct findings *findings)
 		file->public.path = file->key.path;
 		file->public.build_id = file->key.build_id.size ? file->build_id.text : NULL;
 		file->public.sought = file->sought;
-		file->public.anonymous = file->kind == CODE_ANONYMOUS;
+		file->public.anonymous =
+			file->kind == CODE_ANONYMOUS || file->kind == CODE_GENERATED;
 	}
 }
 
@@ -63,8 +64,8 @@ static bool advise_on_file(const struct loads *loads, const struct given_file *f
 			 file->path);
 	else if (unplaced && !file->image)
 		snprintf(advice, ADVICE_SIZE,
-			 "%s is a module or a debug file: a module needs @0xADDRESS, and a debug "
-			 "file its program",
+			 "%s is a module or a debug file: a module that the trace does not place "
+			 "needs @0xADDRESS, --modules or --kallsyms, and a debug file its program",
 			 file->path);
 	else if (unplaced && tcsi_image_needs_address(file->image))
 		snprintf(advice, ADVICE_SIZE,
@@ -102,6 +103,12 @@ static void advise_on_address(const struct tcs_decoder *decoder, const struct fi
 			 loads->scope);
 		return;
 	}
+	if (decoder->code.patchings.count && gap->address >> 63) {
+		snprintf(advice, ADVICE_SIZE,
+			 "give a module's file with --elf, or other code with --raw-image; with "
+			 "--kallsyms, the gaps say whose code it is");
+		return;
+	}
 	if (!capture->given.count || !file->image || decoder->findings.ran) {
 		snprintf(advice, ADVICE_SIZE, "give that code with --elf or --raw-image");
 		return;
@@ -114,8 +121,32 @@ static void advise_on_address(const struct tcs_decoder *decoder, const struct fi
 		 segments[count - 1].address + segments[count - 1].size + file->bias);
 }
 
-/* "2 files ... such as X; what to do", for the anonymous mappings or the others. False if none. */
-static bool describe_files(const struct findings *findings, bool anonymous, char text[ADVICE_SIZE])
+/* Each kind of missing code has a remedy of its own. */
+enum remedy {
+	REMEDY_FILE,
+	REMEDY_COPY,
+	REMEDY_KERNEL_COPY,
+	REMEDY_GUEST,
+	REMEDY_COUNT,
+};
+
+static enum remedy remedy_for(const struct missing_file *file)
+{
+	switch (file->kind) {
+	case CODE_ANONYMOUS:
+		return REMEDY_COPY;
+	case CODE_GENERATED:
+		return REMEDY_KERNEL_COPY;
+	case CODE_GUEST:
+		return REMEDY_GUEST;
+	default:
+		return REMEDY_FILE;
+	}
+}
+
+/* "2 files ... such as X; what to do". False if there are none with that remedy. */
+static bool describe_files(const struct findings *findings, enum remedy remedy,
+			   char text[ADVICE_SIZE])
 {
 	const struct missing_file *first = NULL;
 	uint64_t entered = 0;
@@ -124,13 +155,24 @@ static bool describe_files(const struct findings *findings, bool anonymous, char
 	for (size_t i = 0; i < findings->missing_files.count; i++) {
 		const struct missing_file *file = table_entry(&findings->missing_files, i);
 
-		if (file->public.anonymous != anonymous)
+		if (remedy_for(file) != remedy)
 			continue;
 		first = first ? first : file;
 		entered += file->public.entered;
 		count++;
 	}
-	if (first && anonymous)
+	if (first && remedy == REMEDY_KERNEL_COPY)
+		snprintf(text, ADVICE_SIZE,
+			 "the trace enters code that the kernel generated %" PRIu64
+			 " time%s, above all %s; only a copy of its memory has that (perf record "
+			 "--kcore, or --raw-image FILE@0xADDRESS)",
+			 entered, plural(entered), first->key.path);
+	else if (first && remedy == REMEDY_GUEST)
+		snprintf(text, ADVICE_SIZE,
+			 "the trace enters a KVM guest %" PRIu64 " time%s; to decode that, give "
+			 "its code with --elf FILE@0xADDRESS or --raw-image",
+			 entered, plural(entered));
+	else if (first && remedy == REMEDY_COPY)
 		snprintf(text, ADVICE_SIZE,
 			 "the trace enters JIT or anonymous code %" PRIu64
 			 " time%s; give a copy of it with --raw-image FILE@0xADDRESS",
@@ -151,9 +193,10 @@ struct tcs_error *tcsi_explain_missing_code(const struct tcs_decoder *decoder)
 	const char *name = gap->source->index->buffer->blob->name;
 	char advice[ADVICE_SIZE];
 
-	if (describe_files(findings, false, advice) || describe_files(findings, true, advice))
-		return tcsi_error(TCS_ERROR_NOTHING_DECODED,
-				  "%s: there is no code to decode with: %s", name, advice);
+	for (enum remedy remedy = 0; remedy < REMEDY_COUNT; remedy++)
+		if (describe_files(findings, remedy, advice))
+			return tcsi_error(TCS_ERROR_NOTHING_DECODED,
+					  "%s: there is no code to decode with: %s", name, advice);
 	advise_on_address(decoder, gap, advice);
 	return tcsi_error(TCS_ERROR_NOTHING_DECODED,
 			  "%s: there is no code for any traced address, such as 0x%" PRIx64 "; %s",
@@ -167,8 +210,8 @@ void tcsi_note_missing_code(struct tcs_decoder *decoder)
 	const bool *ran = findings->ran_in_state;
 	char advice[ADVICE_SIZE];
 
-	for (int anonymous = 0; anonymous <= 1; anonymous++)
-		if (describe_files(findings, anonymous, advice))
+	for (enum remedy remedy = 0; remedy < REMEDY_COUNT; remedy++)
+		if (describe_files(findings, remedy, advice))
 			tcsi_warn(&decoder->notes, "%s", advice);
 	if (findings->unmapped) {
 		advise_on_address(decoder, &findings->first_unmapped, advice);

@@ -8,8 +8,7 @@
 
 void tcsi_put_share(struct writer *out, uint64_t part, uint64_t whole, int width)
 {
-	/* In whole hundredths, because printf's decimal point follows the caller's locale. */
-	unsigned share = whole ? (unsigned)(10000.0 * (double)part / (double)whole + 0.5) : 0;
+	unsigned share = hundredths_of_percent(part, whole);
 
 	tcsi_put_format(out, "%*u.%02u%%", MAX(width - 4, 0), share / 100, share % 100);
 }

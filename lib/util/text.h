@@ -19,6 +19,12 @@ static inline int compare_texts(const char *a, const char *b)
 	return strcmp(a ? a : "", b ? b : "");
 }
 
+/* For "%u.%02u", because the decimal point of "%f" follows the caller's locale. */
+static inline unsigned hundredths_of_percent(uint64_t part, uint64_t whole)
+{
+	return whole ? (unsigned)(10000.0 * (double)part / (double)whole + 0.5) : 0;
+}
+
 /* For "%s" after a counted noun. */
 static inline const char *plural(uint64_t count)
 {

@@ -311,6 +311,8 @@ void tcsi_stack_branch(struct walker *walker, const struct spot *spot)
 	/* A veneer may pop its target, for lack of a register. */
 	if (branch == TCS_BRANCH_RETURN && routine_is_stub(top) && is_entry(spot))
 		branch = TCS_BRANCH_INDIRECT_JUMP;
+	if (branch == TCS_BRANCH_RETURN && top->role == ROLE_VECTORS)
+		branch = TCS_BRANCH_JUMP;
 	if (branch == TCS_BRANCH_CALL || branch == TCS_BRANCH_INDIRECT_CALL) {
 		call(walker, spot);
 	} else if (branch == TCS_BRANCH_NONE || branch == TCS_BRANCH_JUMP) {

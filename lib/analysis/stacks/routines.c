@@ -105,6 +105,8 @@ static enum routine_role role_of(const struct routine *routine)
 		{ "*+0x*", ROLE_PART },
 		{ "__gnu_thumb1_case_*", ROLE_CASE },
 		{ "cpu_switch_to", ROLE_SWITCH_TASK },
+		{ "tramp_vectors", ROLE_VECTORS },
+		{ "__bp_harden_el1_vectors", ROLE_VECTORS },
 		{ "*swapcontext", ROLE_SWITCH_STACK },
 		{ "*setcontext", ROLE_SWITCH_STACK },
 	};

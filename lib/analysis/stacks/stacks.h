@@ -17,6 +17,8 @@ enum routine_role {
 	ROLE_CASE, /* does a switch statement by returning to the case */
 	ROLE_SWITCH_TASK, /* returns on another thread's stack */
 	ROLE_SWITCH_STACK, /* likewise, within one thread */
+	ROLE_VECTORS, /* Linux's first exception vectors, which jump to the real ones with a return
+		       */
 };
 
 enum frame_mark {

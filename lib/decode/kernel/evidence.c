@@ -66,7 +66,8 @@ static void learn(struct evidence *evidence, const struct walks *walks)
 
 /*
  * For pruned walks. Wherever they part, doubts the range that they begin with, and those up to the
- * last in which they differ. Without `bounded`, the decoder may follow none of them.
+ * last in which they differ. Without `bounded`, the decoder may follow none of them. Walks that
+ * differ only in where they meet an ISB run the same addresses.
  */
 static void doubt_differences(struct evidence *evidence, const struct walks *walks, bool bounded)
 {
@@ -74,24 +75,28 @@ static void doubt_differences(struct evidence *evidence, const struct walks *wal
 	const struct walk_node *nodes = walks->nodes.items;
 	uint32_t ranges = 0;
 	uint64_t parting = 0;
+	bool same_addresses = false;
 
 	for (size_t first = 0, end; first < walks->edges.count; first = end) {
 		const struct walk_edge *edge = &edges[first];
-		bool one_start = true, differ = false, runs = false;
+		bool one_start = true, differ = false, runs = false, run_on = true;
 
 		for (end = first; end < walks->edges.count && edges[end].step == edge->step;
 		     end++) {
 			one_start &= edges[end].start == edge->start;
 			differ |= edges[end].end != edge->end ||
 				  nodes[edges[end].to].position.pc != nodes[edge->to].position.pc;
+			run_on &= edges[end].runs_on;
 			runs |= edges[end].start != edges[end].end;
 		}
 		if (one_start && edge->start && end - first > 1 && (differ || !bounded)) {
 			parting = edge->start;
 			ranges = 0;
+			same_addresses = bounded;
 		}
 		ranges += runs;
-		if (differ || !one_start || (!bounded && end - first > 1))
+		same_addresses &= run_on || !differ;
+		if (!same_addresses && (differ || !one_start || (!bounded && end - first > 1)))
 			tcsi_evidence_doubt(evidence, parting,
 					    bounded ? MAX(ranges, 1) : REACH_NEXT_ADDRESS);
 	}

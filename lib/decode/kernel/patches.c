@@ -43,12 +43,8 @@ static struct patched_text *text_for(struct code *code, const struct evidence *e
 		if (can_share(code->texts.items[i], evidence, file))
 			text = code->texts.items[i];
 	if (!text) {
-		text = malloc(sizeof(*text));
-		if (!text)
-			return NULL;
-		*text = (struct patched_text){ file->image, file->table,
-					       calloc(file->table->sites.count + 1, 1), NULL };
-		if (!text->applied || !ARRAY_PUSH(&code->texts, text)) {
+		text = tcsi_patched_text_new(file->image);
+		if (!text || !ARRAY_PUSH(&code->texts, text)) {
 			tcsi_patched_text_free(text);
 			return NULL;
 		}

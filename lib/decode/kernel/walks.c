@@ -24,6 +24,7 @@ struct move {
 	struct position position;
 	uint32_t assumed;
 	uint64_t start, end;
+	bool runs_on;
 };
 
 static enum truth value_of(const struct walks *walks, uint32_t assumed, uint32_t variable)
@@ -101,7 +102,7 @@ static void arrive(struct walks *walks, struct move move)
 	if (!walks->out_of_memory &&
 	    !ARRAY_PUSH(&walks->edges,
 			(struct walk_edge){ move.start, move.end, move.from, (uint32_t)to,
-					    move.assumed, walks->step }))
+					    move.assumed, walks->step, move.runs_on }))
 		walks->out_of_memory = true;
 }
 
@@ -172,6 +173,8 @@ static void take_branch(struct walks *walks, struct move move, struct instructio
 		position->pc = move.end - 4;
 		position->state = states[branch.branch];
 	}
+	move.runs_on =
+		!branch.conditional && !branch_is_call(branch.branch) && position->pc == move.end;
 	if (taken && branch_is_call(branch.branch)) {
 		position->stack = stack_with(&walks->stacks, position->stack, move.end);
 		position->in_leaf = true;
@@ -358,8 +361,9 @@ static bool take_step(struct walks *walks, const struct stretch *stretch, uint64
 
 	walks->newest = end;
 	for (size_t i = first; ok && i < end; i++) {
-		struct move move = { (uint32_t)i, walks->nodes.items[i].position,
-				     walks->nodes.items[i].assumed, 0, 0 };
+		struct move move = { .from = (uint32_t)i,
+				     .position = walks->nodes.items[i].position,
+				     .assumed = walks->nodes.items[i].assumed };
 
 		if (goal.is_atom || stretch->end == STRETCH_EXCEPTION)
 			ok = run_code(walks, move, goal);

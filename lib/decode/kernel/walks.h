@@ -49,6 +49,7 @@ struct walk_edge {
 	uint32_t from, to;
 	uint32_t assumed;
 	uint32_t step; /* the same for all edges that take one atom or end */
+	bool runs_on; /* its atom is for an ISB, or something else that never branches */
 };
 
 /* How the trace unit was set up is a pair of variables too. */

@@ -6,6 +6,7 @@
 #include "decode/decoder.h"
 #include "export/coverage/formats.h"
 #include "image/image_private.h"
+#include "image/kernel/patched.h"
 #include "image/source/text.h"
 
 #define MISSED "#####"
@@ -23,13 +24,15 @@ void tcsi_put_covered_text(struct writer *out, const struct tcs_coverage *covera
 			   struct disassembler *disassembler,
 			   const struct covered_instruction *instruction)
 {
-	struct tcs_image *image = coverage->objects.list.items[instruction->object].image;
+	const struct binary *object = &coverage->objects.list.items[instruction->object];
+	struct tcs_image *image = object->image;
 	const struct image_segment *segment = tcsi_image_segment_at(image, instruction->address);
 	const struct tcs_function *target = NULL;
 	struct instruction_text text;
 
 	tcsi_disassemble(disassembler, instruction->isa,
-			 segment->bytes + (instruction->address - segment->address),
+			 tcsi_patched_bytes(object->text, segment) +
+				 (instruction->address - segment->address),
 			 instruction->size, instruction->address, instruction->condition, &text);
 	tcsi_put_name(out, text.text);
 	if (text.has_target)

@@ -6,6 +6,7 @@
 #include "export/formats.h"
 #include "image/instructions/disassembler.h"
 #include "image/instructions/isa.h"
+#include "image/kernel/patched.h"
 #include "image/source/text.h"
 
 #define SYMBOL_COLUMN 28
@@ -81,6 +82,27 @@ static void put_text(struct writer *out, const struct line *line, const struct t
 	put_instruction(out, line->key.space, text);
 }
 
+/* The kernel may have written another word here that makes no difference to the trace. */
+static void put_doubt(struct listing *listing, const struct line_key *key)
+{
+	struct writer *out = &listing->texts;
+	struct instruction_text text;
+	uint8_t bytes[4];
+	uint32_t other;
+	enum word_doubt doubt = tcsi_patched_word(key->space, key->address, &other);
+
+	if (doubt == WORD_COMPUTED)
+		put(out, out->json ? ",\"computed\":true" : "  [computed at boot]");
+	if (doubt != WORD_OF_TWO)
+		return;
+	store32(bytes, other);
+	tcsi_disassemble(listing->disassembler, TCS_ISA_A64, bytes, sizeof(bytes), key->address, -1,
+			 &text);
+	put(out, out->json ? ",\"or\":\"" : "  [or: ");
+	put_instruction(out, key->space, &text);
+	put(out, out->json ? "\"" : "]");
+}
+
 static void make_line(struct listing *listing, const struct tcs_range *range, struct line *line)
 {
 	const struct space *space = line->key.space;
@@ -106,6 +128,7 @@ static void make_line(struct listing *listing, const struct tcs_range *range, st
 		put_json(&listing->texts, line, mapping, &text);
 	else
 		put_text(&listing->texts, line, mapping, &text);
+	put_doubt(listing, &line->key);
 	tcsi_end_line(&listing->texts);
 	line->length = listing->texts.text.count - line->start;
 }

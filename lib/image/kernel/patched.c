@@ -3,6 +3,20 @@
 
 #include <stdlib.h>
 
+struct patched_text *tcsi_patched_text_new(struct tcs_image *image)
+{
+	const struct patch_table *table = tcsi_patch_table(image);
+	struct patched_text *text = table ? malloc(sizeof(*text)) : NULL;
+
+	if (!text)
+		return NULL;
+	*text = (struct patched_text){ image, table, calloc(table->sites.count + 1, 1), NULL };
+	if (text->applied)
+		return text;
+	free(text);
+	return NULL;
+}
+
 static bool write_segment(const struct patched_text *text, const struct image_segment *segment,
 			  struct file_map *copy)
 {

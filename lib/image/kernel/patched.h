@@ -40,6 +40,9 @@ struct patching {
 	bool has_tracer;
 };
 
+/* With every site open. NULL when memory runs out. */
+struct patched_text *tcsi_patched_text_new(struct tcs_image *image);
+
 /* Gives a text its copies, once `applied` is final. False when memory runs out. */
 bool tcsi_patched_text_write(struct patched_text *text);
 void tcsi_patched_text_free(struct patched_text *text);

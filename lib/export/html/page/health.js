@@ -7,7 +7,7 @@ const GAPS = {
 	'lost': 'The trace unit overflowed, or a buffer was truncated.',
 	'corrupt': 'The trace could not be read.',
 };
-const SUSPECT = 'Ranges that the code contradicts. Check that the binaries are those that ran.';
+const SUSPECT = 'Ranges that the code contradicts, or that depend on how a kernel patched itself.';
 const BYTES = {
 	decoded: 'decoded',
 	padding: 'padding',
@@ -46,6 +46,7 @@ function healthTable(headings, rows) {
 
 function showHealth() {
 	const { complete, gaps, suspect } = summary.health;
+	const share = percent(summary.health.suspect_instructions, summary.instructions);
 	const verdict = byId('verdict');
 	const warnings = graph.notes.filter(note => note.warning).length;
 
@@ -57,7 +58,7 @@ function showHealth() {
 		!complete && 'Counts may be wrong or too low, and stacks may lack their callers',
 		`${counted(summary.bytes.total, 'byte')} of trace from ${counted(summary.sources.length, 'source')}`,
 		...Object.entries(gaps).map(([reason, count]) => counted(count, reason + ' gap')),
-		suspect && counted(suspect, 'suspect range'),
+		suspect && `${counted(suspect, 'suspect range')}, with ${share} of the instructions`,
 		graph.notes.length && counted(graph.notes.length, 'note'),
 	]);
 	fill(byId('notes'), graph.notes.map(note => element('li', note.warning ? 'bad' : '', note.text)));
