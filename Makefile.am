@@ -24,7 +24,7 @@ if DECODER
 bin_PROGRAMS += cscov csdecode csreport
 check_LIBRARIES += tests/libkernel.a tests/libsim.a
 check_PROGRAMS += $(bench_programs) tests/csrecord-dummy tests/csrecord-fake \
-	tests/linuxjudge tests/linuxrun tests/profile-self-fake tests/tracesim
+	tests/linuxcalls tests/linuxjudge tests/linuxrun tests/profile-self-fake tests/tracesim
 include_HEADERS = include/tracecs.h
 lib_LTLIBRARIES = libtracecs.la
 noinst_LIBRARIES += tools/libdecoding.a
@@ -89,6 +89,7 @@ lib_libcore_la_SOURCES = \
 	lib/coverage/coverage.c \
 	lib/coverage/evidence.c \
 	lib/coverage/inlined.c \
+	lib/coverage/kernel_text.c lib/coverage/kernel_text.h \
 	lib/coverage/model.c lib/coverage/model.h \
 	lib/coverage/optimisation.c \
 	lib/coverage/roles.c \
@@ -568,9 +569,14 @@ tests_libsim_a_SOURCES = \
 	tests/sim/workload.c tests/sim/workload.h
 
 # Debian's kernels under QEMU, for tests/linux/run.
+EXTRA_DIST += tests/linux/boot tests/linux/checks tests/linux/fetch tests/linux/helpers.sh \
+	tests/linux/init.c tests/linux/run
 tests_linuxrun_CPPFLAGS = $(tests_libsim_a_CPPFLAGS)
 tests_linuxrun_SOURCES = tests/linux/gdb_client.c tests/linux/gdb_client.h tests/linux/linuxrun.c
 tests_linuxrun_LDADD = $(tests_tracesim_LDADD)
+tests_linuxcalls_CPPFLAGS = $(tests_libsim_a_CPPFLAGS)
+tests_linuxcalls_SOURCES = tests/linux/linuxcalls.c
+tests_linuxcalls_LDADD = $(tests_tracesim_LDADD)
 tests_linuxjudge_CPPFLAGS = $(tests_libsim_a_CPPFLAGS)
 tests_linuxjudge_SOURCES = tests/linux/linuxjudge.c
 tests_linuxjudge_LDADD = $(tests_tracesim_LDADD)
@@ -619,6 +625,7 @@ unit_tests = \
 	tests/unit/test_image_lines \
 	tests/unit/test_long_traces \
 	tests/unit/test_meter \
+	tests/unit/test_patches \
 	tests/unit/test_perf_processes \
 	tests/unit/test_perf_trace \
 	tests/unit/test_properties \
@@ -702,6 +709,7 @@ cli_tests = \
 	tests/cli/manual_commands.sh \
 	tests/cli/packets.sh \
 	tests/cli/parts.sh \
+	tests/cli/patches.sh \
 	tests/cli/perf_code.sh \
 	tests/cli/pprof.sh \
 	tests/cli/record_errors.sh \
@@ -770,7 +778,7 @@ bench_events_LDADD = libtracecs.la
 bench_measure_LDADD =
 bench_opencsd_alone_SOURCES = bench/input.h bench/opencsd_alone.c
 bench_opencsd_alone_LDADD = lib/libcore.la
-EXTRA_DIST += bench/inputs.sh bench/rows.sh bench/run bench/timing.sh
+EXTRA_DIST += bench/inputs.sh bench/kernel bench/rows.sh bench/run bench/timing.sh
 
 bench: $(bench_programs) csdecode$(EXEEXT) csreport$(EXEEXT) tests/tracesim$(EXEEXT)
 	@CC='$(CC)' CFLAGS='$(CFLAGS)' $(srcdir)/bench/run '$(abs_top_srcdir)' '$(abs_top_builddir)'

@@ -105,8 +105,7 @@ struct tcs_gap {
 	uint64_t address; /* missing code and no path: where it began */
 	uint64_t bytes; /* trace that was skipped, where known */
 	uint64_t instructions; /* no path: how many ran */
-	const char
-		*object; /* missing code: its file as recorded, "[KVM guest]" and such, or NULL */
+	const char *object; /* missing code: its recorded path, or what it is; or NULL */
 	enum tcs_gap_reason reason;
 };
 

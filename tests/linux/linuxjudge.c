@@ -31,6 +31,7 @@ struct judge {
 	LIST(struct instruction) decoded;
 	bool kernel_only;
 	bool ends_in_gap;
+	bool after_range; /* in the kernel's half, on the line before */
 	size_t marked, wrong, missed, invented, corrupt;
 };
 
@@ -55,11 +56,13 @@ static void read_line(struct judge *judge, const char *line)
 	char *rest;
 
 	if (strncmp(line, "-- gap: ", 8) == 0) {
+		bool left_out = judge->kernel_only && !judge->after_range && at &&
+				strtoull(at + 4, NULL, 16) - 1 < KERNEL_HALF;
+
 		judge->corrupt += strncmp(line + 8, "corrupt", 7) == 0;
-		judge->ends_in_gap |=
-			strncmp(line + 8, "filtered", 8) != 0 &&
-			!(judge->kernel_only && at && strtoull(at + 4, NULL, 16) - 1 < KERNEL_HALF);
+		judge->ends_in_gap |= strncmp(line + 8, "filtered", 8) != 0 && !left_out;
 	}
+	judge->after_range = strncmp(line, "0xf", 3) == 0;
 	if (strncmp(line, "0x", 2) != 0)
 		return;
 	start = strtoull(line, &rest, 16);

@@ -100,7 +100,7 @@ void tcsi_sink_skipped(struct sink *sink, uint64_t offset, enum tcs_gap_reason r
 static inline bool sink_refuses_return(const struct sink *sink)
 {
 	return sink->check.doubt && !sink->check.believed && sink->source->patching &&
-	       sink->context->public.exception_level > 0 && sink->missed_kernel_code;
+	       sink->missed_kernel_code;
 }
 
 /* How many events from the start of the queue are final. */

@@ -131,6 +131,15 @@ static bool add_doubts(struct patching *patching, struct settlement *settlement)
 	return !evidence->out_of_memory;
 }
 
+/* It has not if a copy of memory hides the files' code. */
+static bool met_sites(const struct settlement *settlement)
+{
+	for (uint32_t i = 0; i < settlement->code.variable_count; i++)
+		if (settlement->evidence.seen[i])
+			return true;
+	return false;
+}
+
 static void note_settlement(const struct settlement *settlement, struct inferred *inferred,
 			    struct notes *notes)
 {
@@ -147,7 +156,7 @@ static void note_settlement(const struct settlement *settlement, struct inferred
 				  "its code is suspect; give a copy of the running kernel's memory",
 				  tcs_image_path(file->image), file->table->unread);
 	}
-	if (evidence->learned)
+	if (met_sites(settlement))
 		tcsi_note(&inferred->phrases, "the kernel's patches");
 	if (evidence->regime.has_tracer)
 		tcsi_note(&inferred->phrases, "ftrace may be on");

@@ -178,7 +178,7 @@ static int compare_events(const void *left, const void *right)
 /* Modules come last, because simpleperf's kernel map reaches to the top of memory. */
 static bool list_maps(struct recording *recording)
 {
-	static const enum code_kind kinds[] = { CODE_KERNEL, CODE_MODULE };
+	static const enum code_kind kinds[] = { CODE_KERNEL, CODE_GENERATED, CODE_MODULE };
 
 	for (size_t k = 0; k < COUNT_OF(kinds); k++)
 		for (size_t i = 0; i < recording->maps.count; i++)
