@@ -7,7 +7,7 @@ AM_CPPFLAGS = $(PUBLIC_CPPFLAGS) -I$(srcdir)/lib $(OPENCSD_CFLAGS) $(ELF_CFLAGS)
 AM_CFLAGS = -std=c11 -fno-semantic-interposition $(WARNING_CFLAGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = $(SANITIZER_FLAGS)
 
-EXTRA_DIST = LICENSE README.md autogen.sh debian docs scripts
+EXTRA_DIST = LICENSE NEWS.md README.md autogen.sh debian docs scripts
 # Not the folder itself: that is also the name of the target that makes them again.
 EXTRA_DIST += $(srcdir)/fixtures/*
 EXTRA_DIST += lib/libtracecs.abi lib/libtracecs.constants lib/libtracecs.sym
@@ -470,13 +470,13 @@ completed_tools = csrecord
 if DECODER
 man_MANS += man/cscov.1 man/csdecode.1 man/csreport.1 man/libtracecs.3
 completed_tools += cscov csdecode csreport
-nobase_doc_DATA = README.md $(manual_pages) $(example_sources)
+nobase_doc_DATA = NEWS.md README.md $(manual_pages) $(example_sources)
 endif
 manual_pages = \
 	docs/annotate.md docs/architecture.md docs/boards.md docs/building.md docs/calls.md \
 	docs/ci.md docs/code.md docs/compilers.md docs/cortex-m.md docs/counts.md \
 	docs/coverage.md docs/debian.md docs/decoding.md docs/dumps.md docs/hikey.md \
-	docs/inputs.md docs/library.md docs/openwrt.md docs/parts.md docs/perf.md \
+	docs/inputs.md docs/kernel.md docs/library.md docs/openwrt.md docs/parts.md docs/perf.md \
 	docs/performance.md docs/profiles.md docs/recording.md docs/remote.md docs/report.png \
 	docs/simulator.md docs/testing.md docs/timing.md docs/tools.md docs/troubleshooting.md \
 	docs/viewers.md docs/yocto.md

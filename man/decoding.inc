@@ -46,6 +46,15 @@ here.
 A copy of the board's
 .IR /proc/kallsyms .
 .TP
+.BI \-\-modules " file"
+A copy of its
+.IR /proc/modules ,
+which places the modules of a raw dump or a snapshot.
+.TP
+.BI \-\-patches " word"
+How the kernel or a module was patched, as the summary of a longer trace of the same boot prints it.
+Repeatable.
+.TP
 .B \-\-ignore\-build\-id
 Accept a file of another build than a recording or a snapshot has, with a warning.
 .SS Selection

@@ -93,5 +93,5 @@ for _ in $(seq 10); do cat trace.bin; done >>late
 for command in csreport 'csdecode --format=ranges'; do
 	# shellcheck disable=SC2086
 	run $command late --elf sort --framing=frames --core cortex-a53
-	has err ' packets -> over 1000000 instructions; most of the trace comes before'
+	has err ' packets -> 1029060 instructions; most of the trace comes before'
 done

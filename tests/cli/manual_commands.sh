@@ -50,6 +50,10 @@ od -Ax -tx1 etb.bin >etb.txt
 $a32-objcopy -O binary firmware.elf flash.bin
 cp -r "$fixtures/kernel" var/crash/run
 nm -n vmlinux >var/crash/run/kallsyms
+cp var/crash/run/kallsyms .
+for name in long.bin panic.bin; do cp trace.bin $name; done
+$a64-objcopy -O binary vmlinux text.bin
+$a64-gcc -c "$top_srcdir/tests/images/module.S" -DALIGNMENT=4 -o driver.ko
 ln -s "$fixtures" fixtures
 cd ..
 

@@ -48,7 +48,8 @@ branch=$($a64-objdump -dF --disassemble=crc32 vmlinux |
 # shellcheck disable=SC2004
 numbers 4 17fffffa | dd of=vmlinux bs=1 seek=$(($branch)) conv=notrunc status=none
 run csreport --elf vmlinux
-has err 'warning: vmlinux: [0-9]+ ranges are suspect.*patches its own text'
+has err 'warning: vmlinux: [0-9]+ ranges are suspect.*how the kernel patched'
+has err 'stretches of its kernel trace fit no way of patching the code'
 
 # The vDSO, as a file and inside vmlinux.
 $a64-gcc -O1 -ffreestanding -fno-stack-protector -nostdlib -static -e start \

@@ -166,7 +166,7 @@ static void use_everything(void)
 
 static void run_main(void)
 {
-	for (int i = 0; i < 3; i++)
+	for (int i = 0; i < 4; i++)
 		use_everything();
 	use_module();
 }

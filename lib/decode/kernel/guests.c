@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "decode/etm4/reader.h"
+#include "image/image_private.h"
 
 #define EXCEPTION_CALL 2
 #define EXCEPTION_IRQ 14
@@ -91,8 +92,7 @@ static bool shows_guest(const struct guest_search *search)
 	return (has_vhe(search) && search->saw_el1) || (hosts && hosts < search->tables.count);
 }
 
-/* `table` is NULL if the period's end was not traced. Such a one is the host's only if that shows.
- */
+/* `table` is NULL if the period's end was not traced. */
 static bool is_guests(const struct guest_search *search, const struct vector_table *table)
 {
 	if (has_vhe(search) && search->has_el1)
@@ -160,6 +160,13 @@ static void take_context(struct guest_search *search, const struct etm4_packet *
 		search->out_of_memory |= !ARRAY_PUSH(&search->contexts, offset);
 }
 
+/* Other hypervisors are linked high too, and run their EL1 as no KVM guest. */
+static bool is_linux(const struct guest_search *search, const struct tcs_image *image)
+{
+	return tcsi_image_is_unpatched_kernel(image) ||
+	       (image_is_kernel(image) && (search->view->recording || image->listed.count));
+}
+
 /* EL2 counts for more: a guest may run the same kernel at the same address. */
 static void take_address(struct guest_search *search, int level, uint64_t address)
 {
@@ -169,7 +176,8 @@ static void take_address(struct guest_search *search, int level, uint64_t addres
 	if (level < 1 || level > 2 || level <= source->kernel_level)
 		return;
 	mapping = tcsi_space_find(search->space, address);
-	if (mapping && image_is_kernel(mapping->image))
+	if (mapping &&
+	    (level == 1 ? image_is_kernel(mapping->image) : is_linux(search, mapping->image)))
 		source->kernel_level = level;
 }
 

@@ -9,7 +9,7 @@ for i in $(seq 60); do
 	set -- --levels=kernel
 	[ $((i % 2)) = 0 ] || set -- "$@" --return-stack
 	[ $((i % 4)) -lt 2 ] || set -- "$@" $thread_ids
-	simulate main --stop=$((200000 + i * 16661)) --wrap=32768 "$@"
+	simulate main --stop=$((200000 + i * 21661)) --wrap=32768 "$@"
 	judge '-l 200' sim/trace.bin --elf "$vmlinux"
 	holds '.[0] | .decoded == 200 and .wrong == 0'
 	cat out >>all
