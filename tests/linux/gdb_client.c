@@ -25,8 +25,10 @@ static void receive(struct gdb_client *client)
 	while (read_byte(client, &byte) && byte != '#' && length + 1 < sizeof(client->reply))
 		client->reply[length++] = byte;
 	client->reply[length] = '\0';
-	if (read_byte(client, &byte) && read_byte(client, &byte))
-		send(client->socket, "+", 1, MSG_NOSIGNAL);
+	for (int checksum_digits = 2; checksum_digits--;)
+		if (!read_byte(client, &byte))
+			return;
+	send(client->socket, "+", 1, MSG_NOSIGNAL);
 }
 
 /* Frees the request. */
