@@ -20,8 +20,7 @@ struct fragment {
 	bool after_loss;
 
 	/* These are for recordings. */
-	uint64_t
-		order; /* among the fragments of all its buffers; each buffer's are in this order */
+	uint64_t order; /* among the fragments of all its buffers, each of which keeps it */
 	uint64_t from, to; /* the times between which it was traced */
 	int64_t tid; /* in a recording of one thread; otherwise -1 */
 };
