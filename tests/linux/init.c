@@ -148,10 +148,22 @@ static void use_time(void)
 	MUST(nanosleep(&(struct timespec){ 0, 200000 }, NULL));
 }
 
+static void read_text(const char *path)
+{
+	int fd = (int)MUST(open(path, O_RDONLY));
+	char text[256];
+
+	MUST(read(fd, text, sizeof(text)));
+	close(fd);
+}
+
 /* Making and removing a format takes atomic operations and static keys in binfmt_misc. */
 static void use_module(void)
 {
 	write_text("/formats/register", ":trial:M::trial::/init:");
+	read_text("/formats/trial");
+	read_text("/formats/status");
+	write_text("/formats/status", "1");
 	write_text("/formats/trial", "-1");
 }
 
@@ -168,7 +180,8 @@ static void run_main(void)
 {
 	for (int i = 0; i < 4; i++)
 		use_everything();
-	use_module();
+	/* Little of the module, since vmlinux cannot show it or the functions that it calls. */
+	write_text("/formats/status", "1");
 }
 
 static void run_key_change(void)
@@ -309,6 +322,7 @@ int main(void)
 {
 	set_up();
 	trace("main", run_main);
+	trace("module", run_briefly);
 	trace("key-change", run_key_change);
 	if (make_guest())
 		trace("guest", run_guest);

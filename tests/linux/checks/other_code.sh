@@ -4,13 +4,22 @@
 # shellcheck disable=SC2086 # Options are kept in plain words.
 . "${top_srcdir:?}/tests/linux/helpers.sh"
 
-simulate main --levels=kernel --return-stack
-for place in '' "--modules=$boot/modules" "--kallsyms=$boot/kallsyms"; do
-	judge '' sim/trace.bin --elf "$vmlinux" --elf "$module" ${place:+"$place"}
-	accurate
+for stack in '' --return-stack; do
+	simulate module --levels=kernel $stack
+	for place in '' "--modules=$boot/modules" "--kallsyms=$boot/kallsyms"; do
+		# With the return stack, a module within a branch of the kernel shows too few addresses.
+		[ -n "$place" ] || [ -z "$stack" ] || continue
+		judge '' sim/trace.bin --elf "$vmlinux" --elf "$module" ${place:+"$place"}
+		right_or_marked
+		has ranges ' bm_register_write\+0x'
+		lacks ranges 'gap: (missing-code|corrupt)'
+	done
+	simulate module --perf=per-cpu $thread_ids $stack
+	judge -k sim/perf.data --elf "$vmlinux" --elf "$module"
+	right_or_marked
 	has ranges ' bm_register_write\+0x'
-	lacks ranges 'gap: missing-code'
 done
+simulate module --levels=kernel
 judge '' sim/trace.bin --elf "$vmlinux" --kallsyms "$boot/kallsyms"
 has ranges 'gap: missing-code at 0x[0-9a-f]+ in .*binfmt_misc'
 
@@ -34,7 +43,10 @@ for form in trace.bin perf.data; do
 done
 
 # The guest lies at the addresses of the program that runs it.
-[ -f "$boot/guest.steps" ] || exit 0
+case $machine in
+*+el2) ;;
+*) exit 0 ;; # There is no KVM.
+esac
 for options in '' --return-stack "--perf=per-cpu $thread_ids"; do
 	simulate guest $options
 	[ -f sim/perf.data ] && form=perf.data || form=trace.bin

@@ -5,7 +5,7 @@
 . "${top_srcdir:?}/tests/linux/helpers.sh"
 
 simulate main --levels=kernel --return-stack $thread_ids
-set -- sim/trace.bin --elf "$vmlinux" --elf "$module"
+set -- sim/trace.bin --elf "$vmlinux" --elf "$module" --modules "$boot/modules"
 
 run csdecode "$@" --raw-image "$live_text"
 grep '^0x' out | sort -u >live

@@ -24,7 +24,7 @@ for stack in '' --return-stack; do
 	same raw ranges
 
 	# With the module and the program, all that is missed is at sites that stay open.
-	judge '' sim/trace.bin --elf "$vmlinux" --elf "$module" --elf "$boot/init"
+	judge '' sim/trace.bin --elf "$vmlinux" --elf "$module" --modules "$boot/modules" --elf "$boot/init"
 	holds '.[0] | .wrong == 0 and .corrupt == 0 and .missed + .invented < 0.0005 * .ran'
 	figure "${stack:-no return stack}, with the module and the program"
 
@@ -39,9 +39,9 @@ done
 simulate main --levels=kernel --return-stack
 run csreport sim/trace.bin --elf "$vmlinux" --json
 jq -r '.functions[] | select(.self > (.suspect // 0)) | .symbol' out | sort -u >reported
-judge '' sim/trace.bin --elf "$vmlinux" --elf "$module" --raw-image "$live_text"
+judge '' sim/trace.bin --elf "$vmlinux" --elf "$module" --modules "$boot/modules" --raw-image "$live_text"
 holds '.[0] | .wrong + .corrupt + .missed + .invented == 0'
-run csreport sim/trace.bin --elf "$vmlinux" --elf "$module" --raw-image "$live_text" --json
+run csreport sim/trace.bin --elf "$vmlinux" --elf "$module" --modules "$boot/modules" --raw-image "$live_text" --json
 jq -r '.functions[].symbol' out | sort -u | comm -12 - reported >ran
 same reported ran
 
