@@ -132,6 +132,7 @@ lib_libcore_la_SOURCES = \
 	lib/decode/infer/load_search.c lib/decode/infer/load_search.h \
 	lib/decode/infer/load_walk.c lib/decode/infer/load_walk.h \
 	lib/decode/infer/loads.c lib/decode/infer/loads.h \
+	lib/decode/infer/order.c lib/decode/infer/order.h \
 	lib/decode/infer/register_depth.c lib/decode/infer/register_depth.h \
 	lib/decode/infer/register_packets.c \
 	lib/decode/infer/register_report.c \
@@ -611,6 +612,7 @@ LDADD = tests/libsupport.a tests/libsim.a lib/libcore.la $(CHECK_LIBS)
 unit_tests = \
 	tests/cases/test_cases \
 	tests/unit/test_coverage \
+	tests/unit/test_damage \
 	tests/unit/test_decoder \
 	tests/unit/test_deformat \
 	tests/unit/test_engines \
@@ -684,8 +686,10 @@ cli_tests = \
 	tests/cli/coverage_code.sh \
 	tests/cli/record_long.sh \
 	tests/cli/simulated.sh \
+	tests/cli/rings_hardware.sh \
 	tests/cli/saved.sh \
 	tests/cli/remote.sh \
+	tests/cli/completeness.sh \
 	tests/cli/configure.sh \
 	tests/cli/annotate.sh \
 	tests/cli/api.sh \

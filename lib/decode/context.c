@@ -96,7 +96,7 @@ static int64_t recorded_thread(const struct source *source, const struct process
 
 static void consult_recording(struct context *context, const struct source *source,
 			      const struct processor_state *state, const struct moment *moment,
-			      bool *ambiguous)
+			      struct rivals *rivals)
 {
 	const struct recording *recording = source->index->buffer->recording;
 	int level = state->exception_level;
@@ -117,7 +117,7 @@ static void consult_recording(struct context *context, const struct source *sour
 		context->view.layouts[0] = tcsi_recording_kernel(recording);
 	if (level <= 0) {
 		context->view.layouts[1] = thread.layout;
-		*ambiguous = thread.ambiguous;
+		*rivals = thread.rivals;
 	}
 }
 
@@ -173,7 +173,7 @@ static void forget_ids(struct tcs_context *context, const struct selection *sele
 
 struct tcs_error *tcsi_context_get(struct contexts *contexts, const struct source *source,
 				   const struct processor_state *state, const struct moment *moment,
-				   const struct context **result, bool *ambiguous)
+				   const struct context **result, struct rivals *rivals)
 {
 	struct context key, *found = NULL;
 	struct tcs_error *error;
@@ -193,7 +193,7 @@ struct tcs_error *tcsi_context_get(struct contexts *contexts, const struct sourc
 	key.view.in_guest = state->in_guest || (state->exception_level == 1 && key.view.recording &&
 						source_has_el2_thread_ids(source));
 	key.view.patching = key.view.in_guest ? NULL : source->patching;
-	*ambiguous = false;
+	*rivals = (struct rivals){ 0 };
 	if (!key.view.recording) {
 		key.view.memory = source->memory;
 		/* Linux on arm64 keeps the thread's ID there, and at EL2 in what is traced as the
@@ -203,7 +203,7 @@ struct tcs_error *tcsi_context_get(struct contexts *contexts, const struct sourc
 					 ? state->vmid
 					 : state->context_id;
 	} else if (state->security != TCS_SECURITY_UNKNOWN) {
-		consult_recording(&key, source, state, moment, ambiguous);
+		consult_recording(&key, source, state, moment, rivals);
 	}
 	if (contexts->anonymous)
 		forget_ids(&key.public, contexts->selection);

@@ -60,10 +60,10 @@ const char *tcsi_contexts_sought(struct contexts *contexts, const struct wanted_
 /* The first equal text that was met, so that one command is one pointer in all inputs. */
 const char *tcsi_contexts_command(struct contexts *contexts, const char *command);
 
-/* `ambiguous` tells that the moment is too vague to be sure of the process's code. */
+/* There are `rivals` if the moment is too vague to be sure of the process's code. */
 struct tcs_error *tcsi_context_get(struct contexts *contexts, const struct source *source,
 				   const struct processor_state *state, const struct moment *moment,
-				   const struct context **result, bool *ambiguous);
+				   const struct context **result, struct rivals *rivals);
 
 static inline const struct context *context_of(const struct tcs_context *context)
 {

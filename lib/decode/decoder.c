@@ -7,6 +7,7 @@
 #include <tracecs.h>
 
 #include "decode/diagnosis.h"
+#include "decode/infer/order.h"
 #include "decode/infer/registers.h"
 #include "decode/kernel/patches.h"
 #include "decode/missing.h"
@@ -46,6 +47,17 @@ struct tcs_error *tcs_decoder_new(struct tcs_capture *capture, struct tcs_decode
 	return NULL;
 }
 
+static void forget_survey(struct tcs_decoder *decoder)
+{
+	tcsi_contexts_clear(&decoder->contexts);
+	/* Blocks point into the patched copies of a kernel's code. */
+	if (decoder->code.patchings.count)
+		tcsi_block_cache_clear(&decoder->block_cache);
+	tcsi_code_clear(&decoder->code);
+	tcsi_survey_clear(&decoder->survey);
+	tcsi_notes_clear(&decoder->notes);
+}
+
 void tcs_decoder_reset(struct tcs_decoder *decoder)
 {
 	tcsi_recount_free(decoder->recount);
@@ -54,15 +66,9 @@ void tcs_decoder_reset(struct tcs_decoder *decoder)
 	tcsi_part_clear(&decoder->part);
 	tcsi_restored_clear(&decoder->restored);
 	tcsi_counters_clear(&decoder->counters);
-	tcsi_contexts_clear(&decoder->contexts);
-	/* Blocks point into the patched copies of a kernel's code. */
-	if (decoder->code.patchings.count)
-		tcsi_block_cache_clear(&decoder->block_cache);
-	tcsi_code_clear(&decoder->code);
-	tcsi_survey_clear(&decoder->survey);
+	forget_survey(decoder);
 	tcsi_table_clear(&decoder->tally);
 	findings_clear(&decoder->findings);
-	tcsi_notes_clear(&decoder->notes);
 	tcs_error_free(decoder->deferred);
 	decoder->deferred = NULL;
 	decoder->unread_count = 0;
@@ -89,6 +95,13 @@ static bool sinks_can_count(const struct tcs_decoder *decoder)
 	return !decoder->verify && !selects_part(&decoder->selection);
 }
 
+static struct tcs_error *take_survey(struct tcs_decoder *decoder, const struct table *seams)
+{
+	tcsi_notes_copy(&decoder->notes, &decoder->capture->notes);
+	return tcsi_survey_take(&decoder->survey, decoder->capture, seams, &decoder->selection,
+				&decoder->notes);
+}
+
 static struct tcs_error *begin_pass(struct tcs_decoder *decoder, bool needs_order)
 {
 	struct tcs_error *error = tcsi_refuse_if_begun(decoder);
@@ -98,9 +111,8 @@ static struct tcs_error *begin_pass(struct tcs_decoder *decoder, bool needs_orde
 	if (error)
 		return error;
 	decoder->state = PASS_SPENT;
-	tcsi_notes_copy(&decoder->notes, &decoder->capture->notes);
-	return tcsi_survey_take(&decoder->survey, decoder->capture, &decoder->selection,
-				&decoder->notes);
+	decoder->needs_order = needs_order || selects_part(&decoder->selection);
+	return take_survey(decoder, &NO_SEAMS);
 }
 
 struct tcs_error *tcsi_decoder_begin(struct tcs_decoder *decoder)
@@ -122,9 +134,42 @@ static uint64_t bytes_of_sources(const struct survey *survey)
 	return total;
 }
 
-static struct tcs_error *begin_decoding(struct tcs_decoder *decoder, bool counting)
+static struct tcs_error *infer_from_code(struct tcs_decoder *decoder)
 {
 	const struct tcs_capture *capture = decoder->capture;
+	struct tcs_error *error = tcsi_loads_infer(
+		&decoder->code.loads,
+		(struct load_request){ capture->given.items, capture->given.count, NULL },
+		&decoder->survey, &decoder->notes);
+
+	for (size_t i = 0; !error && i < decoder->survey.indexes.count; i++)
+		error = tcsi_code_prepare(&decoder->code, &decoder->survey,
+					  decoder->survey.indexes.items[i]->buffer->recording);
+	if (!error)
+		error = tcsi_patches_infer(&decoder->code, &decoder->survey);
+	return error ? error : tcsi_registers_from_code(decoder);
+}
+
+/* A seam shows only with the code, and changes all that was inferred before it was known. */
+static struct tcs_error *infer_all(struct tcs_decoder *decoder)
+{
+	struct table seams = NO_SEAMS;
+	struct tcs_error *error = infer_from_code(decoder);
+
+	if (!error)
+		error = tcsi_order_infer(decoder, &seams);
+	if (!error && seams.count) {
+		forget_survey(decoder);
+		error = take_survey(decoder, &seams);
+		if (!error)
+			error = infer_from_code(decoder);
+	}
+	tcsi_table_clear(&seams);
+	return error;
+}
+
+static struct tcs_error *begin_decoding(struct tcs_decoder *decoder, bool counting)
+{
 	struct track_setup setup = {
 		.mode = counting && sinks_can_count(decoder) ? SINK_COUNTS : SINK_EVENTS,
 		.policy = decoder->policy,
@@ -136,17 +181,7 @@ static struct tcs_error *begin_decoding(struct tcs_decoder *decoder, bool counti
 	struct tcs_error *error = begin_pass(decoder, !counting);
 
 	if (!error)
-		error = tcsi_loads_infer(
-			&decoder->code.loads,
-			(struct load_request){ capture->given.items, capture->given.count, NULL },
-			&decoder->survey, &decoder->notes);
-	for (size_t i = 0; !error && i < decoder->survey.indexes.count; i++)
-		error = tcsi_code_prepare(&decoder->code, &decoder->survey,
-					  decoder->survey.indexes.items[i]->buffer->recording);
-	if (!error)
-		error = tcsi_patches_infer(&decoder->code, &decoder->survey);
-	if (!error)
-		error = tcsi_registers_from_code(decoder);
+		error = infer_all(decoder);
 	if (error)
 		return error;
 	progress_begin(&decoder->progress, bytes_of_sources(&decoder->survey));
@@ -234,6 +269,8 @@ struct tcs_error *tcsi_decoder_next(struct tcs_decoder *decoder, const struct tc
 void tcsi_decoder_give_up(struct tcs_decoder *decoder)
 {
 	tcs_error_free(tcsi_merge_stop(&decoder->merge));
+	/* Those events were the tracks'. */
+	decoder->unread_count = 0;
 	if (decoder->state != PASS_READING)
 		return;
 	decoder->state = PASS_SPENT;

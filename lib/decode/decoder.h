@@ -30,6 +30,7 @@ struct tcs_decoder {
 	enum pass_state state;
 	const struct joiner *joiner; /* set it beforehand to have ranges joined */
 	bool numbered; /* set it beforehand if tcsi_decoder_skipped() will be used */
+	bool needs_order; /* its result depends on what ran when */
 	struct tcs_error *deferred; /* until the events before it have been read */
 	const struct tcs_event *unread; /* what tcs_decoder_read() had no room for */
 	size_t unread_count;

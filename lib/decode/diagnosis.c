@@ -142,15 +142,47 @@ static void warn_of_gaps(struct tcs_decoder *decoder, enum tcs_gap_reason reason
 			  first->source->index->buffer->blob->name, advice);
 }
 
+/* The first gap for lost trace may be only the end of a dump, and that has another remedy. */
+static void warn_of_loss(struct tcs_decoder *decoder)
+{
+	const struct first_gap *first = &decoder->findings.first[TCS_GAP_LOST];
+	const struct frame_index *index = first->source ? first->source->index : NULL;
+	bool at_end = index && index->end - first->offset <= STREAM_LOOKAHEAD &&
+		      !index->buffer->recording;
+
+	if (at_end && index->cut_id >= 0 && index->framing == TCS_FRAMING_FRAMES)
+		tcsi_warn(&decoder->notes,
+			  "%s: its last frame has only %" PRIu64
+			  " of %d bytes, so the end of the trace "
+			  "is lost; flush and stop the formatter before reading the buffer, and "
+			  "copy all of it",
+			  index->buffer->blob->name,
+			  (index->end - index->layout.frame_offset) % FRAME_SIZE, FRAME_SIZE);
+	else if (at_end && index->unflushed)
+		tcsi_warn(&decoder->notes,
+			  "%s: it does not end with the padding of a flush, so the end of the "
+			  "trace may "
+			  "be lost; flush and stop the formatter before reading the buffer, and "
+			  "copy all of it%s",
+			  index->buffer->blob->name,
+			  index->buffer->raw ? ", or vouch for its end with --trace-size" : "");
+	else if (index && (index->damaged || index->starts_with_zeros))
+		warn_of_gaps(
+			decoder, TCS_GAP_LOST, "where trace was lost or overwritten",
+			"the file has zeros or other bytes that are no frames, so copy it again");
+	else if (index)
+		warn_of_gaps(decoder, TCS_GAP_LOST,
+			     "where trace was lost to overflow, truncation or a pause",
+			     "unless it was paused, trace less or use a larger buffer");
+}
+
 static void note_gaps(struct tcs_decoder *decoder)
 {
 	const struct findings *findings = &decoder->findings;
 
 	warn_of_gaps(decoder, TCS_GAP_NO_PATH, "where the trace gives no path",
 		     "turn Q elements off to see every instruction");
-	warn_of_gaps(decoder, TCS_GAP_LOST,
-		     "where trace was lost to overflow, truncation or a pause",
-		     "unless it was paused, trace less or use a larger buffer");
+	warn_of_loss(decoder);
 	if (findings->first[TCS_GAP_CORRUPT].source)
 		warn_of_gaps(decoder, TCS_GAP_CORRUPT, "where the packets make no sense",
 			     advice_on_corruption(findings->first[TCS_GAP_CORRUPT].source));
@@ -237,6 +269,38 @@ static void note_silent_buffers(struct tcs_decoder *decoder)
 	}
 }
 
+static bool order_is_missed(struct tcs_decoder *decoder, const struct frame_index *index)
+{
+	if (index->order == ORDER_KNOWN || (index->order == ORDER_UNKNOWN && !decoder->needs_order))
+		return false;
+	tcsi_warn(
+		&decoder->notes,
+		"%s: it may be a circular buffer saved as it lay, and where its newest trace ends "
+		"cannot be told; give --write-pointer (0 if it is in order)",
+		index->buffer->name);
+	return true;
+}
+
+/* What is missing has no place in the trace, and so no event. Whoever found it has warned. */
+static void count_unplaced_losses(struct tcs_decoder *decoder)
+{
+	const struct survey *survey = &decoder->survey;
+	struct tcs_health *health = &decoder->findings.health;
+	const struct recording *last = NULL;
+	uint64_t losses = survey->dropped;
+
+	for (size_t i = 0; i < survey->indexes.count; i++) {
+		const struct frame_index *index = survey->indexes.items[i];
+		const struct recording *recording = index->buffer->recording;
+
+		losses += order_is_missed(decoder, index);
+		losses += recording && recording != last && tcsi_recording_lacks_records(recording);
+		last = recording;
+	}
+	health->gaps[TCS_GAP_LOST] += losses;
+	health->complete &= !losses;
+}
+
 void tcsi_note_findings(struct tcs_decoder *decoder)
 {
 	const struct findings *findings = &decoder->findings;
@@ -260,15 +324,23 @@ void tcsi_note_findings(struct tcs_decoder *decoder)
 	tcsi_note_missing_code(decoder);
 	note_gaps(decoder);
 	note_silent_buffers(decoder);
+	count_unplaced_losses(decoder);
 	for (size_t i = 0; i < suspects->count; i++)
 		warn_of_suspects(decoder, table_entry(suspects, i));
+	if (findings->uncommitted)
+		tcsi_warn(&decoder->notes,
+			  "the last %" PRIu64
+			  " range%s suspect, because the trace ends before the core "
+			  "commits them: they may have run only speculatively, or a fault stopped "
+			  "it there",
+			  findings->uncommitted, findings->uncommitted == 1 ? " is" : "s are");
 	if (findings->ambiguous)
 		tcsi_warn(&decoder->notes,
-			  "%" PRIu64
-			  " stretch%s of trace (first in %s) ran about when its process put other "
-			  "code at the same addresses, so the wrong code may have been used; only "
-			  "timestamps from the virtual counter (Armv8.4) can tell",
-			  findings->ambiguous, findings->ambiguous == 1 ? "" : "es",
+			  "%" PRIu64 " range%s suspect (first in %s), having run about when the "
+			  "process put other "
+			  "code at the same addresses; only timestamps from the virtual counter "
+			  "(Armv8.4) can tell which ran",
+			  findings->ambiguous, findings->ambiguous == 1 ? " is" : "s are",
 			  findings->ambiguous_command ? findings->ambiguous_command
 						      : "an unknown command");
 	if (findings->unordered)

@@ -50,6 +50,7 @@ bool tcsi_findings_add(struct findings *sum, const struct findings *later)
 	if (!sum->ambiguous)
 		sum->ambiguous_command = later->ambiguous_command;
 	sum->ambiguous += later->ambiguous;
+	sum->uncommitted += later->uncommitted;
 	sum->synchronised |= later->synchronised;
 	sum->ran |= later->ran;
 	sum->ran_in_state[0] |= later->ran_in_state[0];

@@ -59,7 +59,8 @@ struct findings {
 	struct table missing_files;
 	uint64_t unmapped; /* gaps for missing code that no missing file explains */
 	struct first_gap first_unmapped;
-	uint64_t ambiguous; /* times that code ran when it is not sure what was mapped */
+	uint64_t uncommitted; /* suspect ranges at the end of speculative trace */
+	uint64_t ambiguous; /* and those at addresses where other code may have been mapped */
 	const char *ambiguous_command;
 	bool synchronised; /* some source did */
 	bool ran; /* there was a range */

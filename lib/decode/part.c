@@ -213,8 +213,17 @@ struct tcs_error *tcsi_part_conclude(struct part *part, struct tcs_decoder *deco
 		return explain_empty(part, decoder);
 	*kept = part->findings;
 	kept->bytes = whole.bytes;
-	kept->ambiguous = whole.ambiguous;
+	kept->uncommitted = kept->health.suspect ? whole.uncommitted : 0;
+	kept->ambiguous = kept->health.suspect ? whole.ambiguous : 0;
 	kept->ambiguous_command = whole.ambiguous_command;
+	/* An event does not say why its range is suspect, so the part blames every image. */
+	for (size_t i = 0; i < kept->suspect_images.count; i++) {
+		struct suspect_image *blamed = table_entry(&kept->suspect_images, i);
+		const struct suspect_image *in_all =
+			tcsi_table_find(&whole.suspect_images, &blamed->image);
+
+		blamed->ranges = MIN(blamed->ranges, in_all ? in_all->ranges : 0);
+	}
 	kept->synchronised = kept->ran = kept->ran_selected = true;
 	kept->unordered = whole.unordered;
 	part->findings = whole;

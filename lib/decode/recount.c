@@ -85,12 +85,15 @@ static struct tcs_error *index_bytes(struct tcs_decoder *decoder, const void *by
 	struct frame_index *index = decoder->survey.indexes.items[0];
 	struct recount *recount = decoder->recount;
 	struct trace_layout layout = LAYOUT_WHOLE;
+	struct tcs_error *error;
 
 	recount->blob.bytes = bytes;
 	recount->blob.size = recount->fragment.size = size;
 	layout.framing = index->framing;
 	layout.checks_ids = true;
-	return tcsi_index_build(index, &recount->buffer, &layout);
+	error = tcsi_index_build(index, &recount->buffer, &layout);
+	index->unflushed = ends_unflushed(index);
+	return error;
 }
 
 /* A program that moves to another CPU shows up under a new trace ID, from a like unit. */

@@ -13,6 +13,7 @@
 struct surveyor {
 	struct survey *survey;
 	const struct tcs_capture *capture;
+	const struct table *seams;
 	const struct selection *selection;
 	struct notes *notes;
 };
@@ -67,7 +68,7 @@ static struct tcs_error *add_source(struct surveyor *surveyor, const struct fram
 	return tcsi_survey_add(surveyor->survey, &found) ? NULL : tcsi_error_memory();
 }
 
-/* The unit that wrote an ID's bytes, or NULL with a word on why they are skipped. */
+/* The unit that wrote an ID's bytes, or NULL. */
 static const struct unit *find_unit(struct surveyor *surveyor, const struct frame_index *index,
 				    unsigned id)
 {
@@ -87,16 +88,34 @@ static const struct unit *find_unit(struct surveyor *surveyor, const struct fram
 		else
 			found = unit;
 	}
-	if (!found && !buffer->has_other_sources)
-		tcsi_warn(surveyor->notes,
-			  "%s: skipped %" PRIu64
-			  " byte%s of trace ID 0x%x, which no trace unit of the capture has",
-			  buffer->name, index->bytes[id], plural(index->bytes[id]), id);
 	return found;
+}
+
+/* STM and ITM have trace IDs that a snapshot need not give, but no sync of ETMv4's. */
+static struct tcs_error *drop_source(struct surveyor *surveyor, struct frame_index *index,
+				     unsigned id)
+{
+	const struct buffer *buffer = index->buffer;
+	bool traces_code = !buffer->has_other_sources;
+	struct tcs_error *error = traces_code ? NULL : tcsi_has_etm4_sync(index, id, &traces_code);
+
+	if (error || !traces_code ||
+	    (id != TRACE_ID_NONE && !tcsi_selects(surveyor->selection, TCS_SELECT_ID, id)))
+		return error;
+	surveyor->survey->dropped++;
+	tcsi_warn(surveyor->notes,
+		  "%s: skipped %" PRIu64 " byte%s of trace ID 0x%x, which no trace unit of the "
+		  "capture has; %s",
+		  buffer->name, index->bytes[id], plural(index->bytes[id]), id,
+		  buffer->recording ? "the file is damaged, or another session traced into its sink"
+				    : "check the units' trace IDs and [source_buffers], or decode "
+				      "the buffer's file as a raw dump");
+	return NULL;
 }
 
 static struct tcs_error *add_buffer(struct surveyor *surveyor, const struct buffer *buffer)
 {
+	const struct ring_seam *seam = tcsi_table_find(surveyor->seams, &buffer);
 	struct frame_index *index = calloc(1, sizeof(*index));
 	struct tcs_error *error;
 
@@ -107,8 +126,8 @@ static struct tcs_error *add_buffer(struct surveyor *surveyor, const struct buff
 	if (!buffer->raw && surveyor->capture->core_given)
 		tcsi_note(surveyor->notes, "--core is for raw dumps: the capture's own registers "
 					   "are used, and --reg overrides them");
-	error = tcsi_dump_index(index, surveyor->capture, buffer, &surveyor->survey->inferred,
-				surveyor->notes);
+	error = tcsi_dump_index(index, surveyor->capture, buffer, seam ? seam->offset : 0,
+				&surveyor->survey->inferred, surveyor->notes);
 	for (unsigned id = index->framing != TCS_FRAMING_NONE; !error && id <= TRACE_ID_LAST;
 	     id++) {
 		const struct unit *unit = NULL;
@@ -118,14 +137,17 @@ static struct tcs_error *add_buffer(struct surveyor *surveyor, const struct buff
 					   : find_unit(surveyor, index, id);
 		if (unit)
 			error = add_source(surveyor, index, id, unit);
+		else if (index->bytes[id])
+			error = drop_source(surveyor, index, id);
 	}
 	return error;
 }
 
 struct tcs_error *tcsi_survey_take(struct survey *survey, const struct tcs_capture *capture,
-				   const struct selection *selection, struct notes *notes)
+				   const struct table *seams, const struct selection *selection,
+				   struct notes *notes)
 {
-	struct surveyor surveyor = { survey, capture, selection, notes };
+	struct surveyor surveyor = { survey, capture, seams, selection, notes };
 	struct tcs_error *error = NULL;
 
 	for (size_t i = 0; !error && i < capture->buffers.count; i++) {

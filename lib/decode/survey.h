@@ -11,12 +11,22 @@ struct survey {
 	ARRAY(struct frame_index *) indexes;
 	ARRAY(struct source *) sources;
 	size_t unselected;
+	uint64_t dropped; /* sources that may be selected, and that nothing describes */
 	struct inferred inferred;
 };
 
+/* Where the oldest byte of a circular buffer was found to be. */
+struct ring_seam {
+	const struct buffer *buffer;
+	uint64_t offset;
+};
+
+#define NO_SEAMS TABLE_OF(struct ring_seam, const void *)
+
 /* Clear the survey even if this fails. */
 struct tcs_error *tcsi_survey_take(struct survey *survey, const struct tcs_capture *capture,
-				   const struct selection *selection, struct notes *notes);
+				   const struct table *seams, const struct selection *selection,
+				   struct notes *notes);
 void tcsi_survey_clear(struct survey *survey);
 
 /* Adds a copy. False when memory runs out. */

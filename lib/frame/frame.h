@@ -31,6 +31,11 @@ static inline bool frame_has_id(const uint8_t *frame)
 	return (load64(frame) | load64(frame + 8)) & FRAME_ID_BITS;
 }
 
+static inline bool frame_is_zero(const uint8_t *frame)
+{
+	return !(load64(frame) | load64(frame + 8));
+}
+
 /* A bit for each byte of the frame that is an ID. */
 static inline unsigned frame_id_places(const uint8_t *frame)
 {

@@ -15,6 +15,8 @@ struct scan {
 	bool stopped; /* at the end of the trace */
 	size_t window_size;
 	bool in_step; /* with a trace port's frames */
+	uint64_t zeros; /* bytes in the frames of zeros that came last */
+	bool zeroed_end; /* of the fragment before */
 	bool out_of_memory;
 };
 
@@ -103,7 +105,7 @@ static void take_frame(struct scan *scan, const uint8_t *frame, uint64_t offset,
 	} else if (reserved) {
 		split(scan, offset, next, BOUNDARY_LOSS);
 		count_unplaced(scan, FRAME_SIZE);
-		index->impossible_frames++;
+		index->damaged++;
 	} else {
 		count_frame(scan, frame);
 	}
@@ -123,8 +125,11 @@ static size_t count_known_frames(struct scan *scan, const uint8_t *bytes, size_t
 		unsigned places, start = 0, id;
 		bool known = true;
 
-		if (!frame_has_id(frame))
+		if (!frame_has_id(frame)) {
+			if (frame_is_zero(frame))
+				break;
 			continue;
+		}
 		places = frame_id_places(frame);
 		for (unsigned rest = places; rest; rest &= rest - 1) {
 			id = frame[__builtin_ctz(rest)] >> 1;
@@ -148,6 +153,27 @@ static size_t count_known_frames(struct scan *scan, const uint8_t *bytes, size_t
 	return at;
 }
 
+/* Whether the zeros that came last lie where trace was, and are no padding. */
+static bool zeros_are_loss(const struct scan *scan)
+{
+	return scan->zeros > LONGEST_PADDING &&
+	       (scan->id != TRACE_ID_NONE || scan->index->buffer->recording);
+}
+
+/* Zeros may have taken the place of any source's bytes, so no source can go on across them. */
+static void end_zeros(struct scan *scan, const uint8_t *frame, uint64_t offset)
+{
+	/* A sink that starts again begins with an ID. */
+	bool loss = zeros_are_loss(scan) || !(frame[0] & 1);
+
+	if (scan->zeros > LONGEST_PADDING) {
+		scan->index->damaged += loss;
+		scan->index->starts_with_zeros |= !scan->index->first_id;
+		split(scan, offset, offset, loss ? BOUNDARY_LOSS : BOUNDARY_RESTART);
+	}
+	scan->zeros = 0;
+}
+
 /* These return the number of bytes that they have dealt with. */
 static size_t scan_frames(struct scan *scan, const uint8_t *bytes, uint64_t offset, size_t size)
 {
@@ -161,10 +187,14 @@ static size_t scan_frames(struct scan *scan, const uint8_t *bytes, uint64_t offs
 		scan->stopped = !before;
 	}
 	for (size_t at = 0; at < end; at += FRAME_SIZE) {
-		if (scan->knows_id && scan->index->first_id)
+		if (scan->knows_id && scan->index->first_id && !scan->zeros)
 			at = count_known_frames(scan, bytes, at, end);
 		if (at == end)
 			break;
+		if (frame_is_zero(bytes + at))
+			scan->zeros += FRAME_SIZE;
+		else
+			end_zeros(scan, bytes + at, offset + at);
 		if (frame_is_barrier(bytes + at))
 			split(scan, offset + at, offset + at + FRAME_SIZE, BOUNDARY_LOSS);
 		else
@@ -236,6 +266,8 @@ static struct tcs_error *scan_fragment(struct scan *scan, uint8_t *bytes, uint64
 		offset += used;
 		split(scan, offset, offset, BOUNDARY_NONE);
 	}
+	scan->zeroed_end = index->buffer->recording && zeros_are_loss(scan);
+	scan->zeros = 0;
 	index->last_id = scan->id;
 	index->end = scan->stopped ? offset : end;
 	index->cut_id = offset < index->end ? scan->id : -1;
@@ -263,7 +295,7 @@ struct tcs_error *tcsi_index_build(struct frame_index *index, const struct buffe
 		uint64_t size =
 			MIN(fragment->size, layout->size - MIN(layout->size, fragment->offset));
 		uint64_t lead = MIN(size, layout->frame_offset);
-		bool loss = fragment->after_loss || index->cut_id >= 0;
+		bool loss = fragment->after_loss || index->cut_id >= 0 || scan.zeroed_end;
 
 		scan.fragment = fragment;
 		split(&scan, 0, fragment->offset + lead, loss ? BOUNDARY_LOSS : BOUNDARY_RESTART);
@@ -271,10 +303,10 @@ struct tcs_error *tcsi_index_build(struct frame_index *index, const struct buffe
 				      fragment->offset + size);
 		index->scanned += lead;
 		index->before_frames += lead;
-		index->ends_in_loss = fragment->after_loss && !size;
+		index->ends_in_loss = (fragment->after_loss && !size) || scan.zeroed_end;
 		/* Damage that no good frame follows. */
-		index->ends_in_loss |=
-			layout->checks_ids && scan.after_loss && !scan.knows_id && index->lost;
+		index->ends_in_loss |= (layout->checks_ids || index->damaged) && scan.after_loss &&
+				       !scan.knows_id && index->lost;
 	}
 	return !error && scan.out_of_memory ? tcsi_error_memory() : error;
 }

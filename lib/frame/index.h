@@ -6,6 +6,8 @@
 #include "input/capture.h"
 
 #define WINDOW_SIZE 32768
+/* Sinks have been seen to follow a flush with up to three frames of zeros. */
+#define LONGEST_PADDING (4 * FRAME_SIZE)
 
 enum boundary {
 	BOUNDARY_NONE,
@@ -45,6 +47,13 @@ static inline size_t layout_window_size(const struct trace_layout *layout)
 struct tcs_error *tcsi_layout_read(const struct trace_layout *layout, const struct blob *blob,
 				   uint64_t offset, uint8_t *bytes, size_t size);
 
+/* Of a raw dump, which may be a circular buffer that was saved as it lay. */
+enum order {
+	ORDER_KNOWN,
+	ORDER_UNKNOWN,
+	ORDER_BROKEN, /* and the trace does not follow on somewhere, as at a seam */
+};
+
 /* What one scan of a buffer found. An unformatted buffer has only TRACE_ID_NONE. */
 struct frame_index {
 	const struct buffer *buffer;
@@ -55,7 +64,10 @@ struct frame_index {
 	uint64_t scanned; /* all bytes but the stale ones after the trace */
 	uint64_t end; /* where those begin */
 	uint64_t before_frames, lost; /* bytes of no known trace ID, at a start or after a loss */
-	uint64_t impossible_frames;
+	uint64_t damaged; /* frames with a reserved ID, and runs of zeros within trace */
+	enum order order;
+	bool starts_with_zeros;
+	bool unflushed; /* a sink pads its last frame when it stops, and this one's is not */
 	uint8_t first_id, last_id;
 	bool ends_in_loss; /* of trace that would have followed */
 	int cut_id; /* the trace ID whose last frame is incomplete, or -1 */
@@ -65,6 +77,20 @@ struct frame_index {
 struct tcs_error *tcsi_index_build(struct frame_index *index, const struct buffer *buffer,
 				   const struct trace_layout *layout);
 void tcsi_index_free(struct frame_index *index);
+
+static inline bool ends_unflushed(const struct frame_index *index)
+{
+	return index->framing == TCS_FRAMING_FRAMES &&
+	       (index->last_id != TRACE_ID_NONE || index->cut_id >= 0);
+}
+
+/* Whether trace before the first sync may be what is left of older trace, and so no loss. */
+static inline bool index_may_have_wrapped(const struct frame_index *index)
+{
+	const struct recording *recording = index->buffer->recording;
+
+	return !index->starts_with_zeros && (!recording || tcsi_recording_begins_late(recording));
+}
 
 static inline bool window_has_id(const struct window *window, unsigned id)
 {

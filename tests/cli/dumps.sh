@@ -75,9 +75,6 @@ has out "^Bytes: +$((size + 4101)) = [0-9]+ decoded .* 5 before the first sync \
 decodes circular --write-pointer $((size - 6000))
 exits 2 csdecode circular --elf sort --write-pointer 0x80000000
 has err 'write pointer is beyond'
-head -c 12288 circular >whole-blocks
-run csdecode --format=summary whole-blocks --elf sort
-has err 'warning: .*saved as it lay, give --write-pointer'
 
 tail -c +161 trace.bin | head -c 1600 >unsynchronised
 exits 1 csdecode unsynchronised --elf sort

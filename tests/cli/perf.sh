@@ -83,11 +83,6 @@ timestamps() {
 	mv stamps out
 }
 
-warns_of_reuse() {
-	ours csreport --quiet
-	has err 'warning.*(reused|more than one|same address)'
-}
-
 programs=$top_srcdir/tests/programs
 $a64-gcc -O1 -fPIE -pie "$programs/plugin_host.c" -o host -ldl
 $a64-gcc -O1 -fPIC -shared "$programs/plugin.c" -o anywhere.so
@@ -129,15 +124,23 @@ equal "pages of the two libraries" 0x70000 "$(cut -c 1-7 trace/output.txt | sort
 we_agree --strict
 ours csreport --quiet
 lacks err warning
+# Without times, only what ran at that address while it changed is in doubt.
 record --perf=per-cpu ./host ./first.so ./second.so
-warns_of_reuse
+we_agree --strict
+record --perf=per-cpu --slice=0 ./host ./first.so ./second.so
+ours csreport --json --sort=object
+has err 'warning.*suspect.*same addresses'
+holds '.[0] | (.health.complete | not) and
+	all(.functions[]; (.suspect // 0) == (if .object | test("first|second") then .self else 0 end))'
 
 record --perf=per-cpu --virtual-time "$threads" --exec "$sort"
 we_agree --strict
 # Without times, only the fragment that follows the exec's record is in doubt.
 record --perf=per-thread "$threads" --exec "$sort"
-we_agree
-has err 'warning: 1 stretch of trace'
+ours csdecode --json
+instructions | by_thread >decoded
+same truth decoded
+has err 'warning: 345 ranges are suspect .first in sort.'
 
 # One CPU's threads come in the order in which they ran.
 record --perf=per-cpu --cpus=1 "$threads" --and "$sort"

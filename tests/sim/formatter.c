@@ -79,7 +79,15 @@ struct frames format_frames(const struct tagged_byte *input, size_t count)
 
 	while (formatter.next < count)
 		add_frame(&formatter);
+	formatter.frames.padded = formatter.id == PADDING_ID;
 	return formatter.frames;
+}
+
+void format_flush(struct frames *frames)
+{
+	for (unsigned i = 0; !frames->padded && i < FRAME_SIZE; i++)
+		APPEND(&frames->bytes, i ? 0 : PADDING_ID << 1 | 1);
+	frames->padded = true;
 }
 
 void format_source(byte_list *out, uint8_t id, const uint8_t *bytes, size_t count)
@@ -90,6 +98,7 @@ void format_source(byte_list *out, uint8_t id, const uint8_t *bytes, size_t coun
 	for (size_t i = 0; i < count; i++)
 		APPEND(&tagged, (struct tagged_byte){ id, bytes[i] });
 	frames = format_frames(tagged.items, tagged.count);
+	format_flush(&frames);
 	put_bytes(out, frames.bytes.items, frames.bytes.count);
 	free(tagged.items);
 	free(frames.bytes.items);

@@ -21,12 +21,16 @@ struct id_change {
 struct frames {
 	byte_list bytes;
 	LIST(struct id_change) id_changes;
+	bool padded; /* at its end */
 };
 
 /* Packs bytes into CoreSight formatter frames, and pads the last. Free both lists. */
 struct frames format_frames(const struct tagged_byte *input, size_t count);
 
-/* The same for the bytes of one source, added to `out`. */
+/* A sink that is stopped pads even when its last frame is full. */
+void format_flush(struct frames *frames);
+
+/* Both of those for the bytes of one source, added to `out`. */
 void format_source(byte_list *out, uint8_t id, const uint8_t *bytes, size_t count);
 
 /* What Linux writes over the oldest frame of a buffer that has wrapped. */

@@ -70,9 +70,13 @@ byte_list sink_formatted(struct stream *streams, size_t count, const struct opti
 {
 	tagged_list merged = funnel(streams, count, options->seed);
 	struct frames frames = format_frames(merged.items, merged.count);
-	size_t start = excess(&frames.bytes, options);
 	byte_list buffer;
+	size_t start;
 
+	/* A debugger reads the buffer of a halted core as it is, and a recording has its sizes. */
+	if (!options->bare_metal && !options->perf)
+		format_flush(&frames);
+	start = excess(&frames.bytes, options);
 	if (start) {
 		size_t lost = unattributed(&frames, start + FRAME_SIZE);
 

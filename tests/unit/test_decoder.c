@@ -284,6 +284,23 @@ START_TEST(captures_decode_on_several_threads)
 }
 END_TEST
 
+START_TEST(a_failed_write_leaves_no_events_to_read)
+{
+	struct session session = session_open(source_path("fixtures/sort"), NULL);
+	struct tcs_output output = { .size = sizeof(output), .format = (enum tcs_format)_i };
+	FILE *full = fopen("/dev/full", "w");
+	struct tcs_event event;
+	size_t count;
+
+	ck_assert_fails(tcs_write(session.decoder, &output, full), TCS_ERROR_IO, "write");
+	ck_assert_fails(tcs_decoder_read(session.decoder, &event, sizeof(event), 1, &count),
+			TCS_ERROR_ARGUMENT, "reset");
+	ck_assert_uint_eq(count, 0);
+	fclose(full);
+	session_close(&session);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_test(tests, batch_size_changes_nothing);
@@ -293,6 +310,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, counts_survive_being_moved_out_for_room);
 	tcase_add_test(tests, verify_notices_a_wrong_block);
 	tcase_add_test(tests, a_pass_is_made_once);
+	tcase_add_loop_test(tests, a_failed_write_leaves_no_events_to_read, 0, 2);
 	tcase_add_loop_test(tests, what_needs_order_refuses_a_begun_pass, 0, 3);
 	tcase_add_test(tests, only_a_pass_that_succeeds_is_complete);
 	tcase_add_test(tests, the_headers_have_the_version_of_the_library);

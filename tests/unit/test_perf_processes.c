@@ -24,7 +24,7 @@ static const char *view(int64_t tid, uint64_t from, uint64_t to)
 	fprintf(stream, "%" PRId64 " %s", found.pid, found.command ? found.command : "-");
 	for (size_t i = 0; found.layout && i < found.layout->count; i++)
 		fprintf(stream, " %s", found.layout->maps[i]->path);
-	fputs(found.ambiguous ? "?" : "", stream);
+	fputs(has_rivals(&found.rivals) ? "?" : "", stream);
 	fclose(stream);
 	return text;
 }
@@ -118,7 +118,7 @@ START_TEST(one_ring_orders_runs_without_times)
 	ck_assert_str_eq(view(7, fragment_of(0, 0)->from, fragment_of(0, 0)->to), "7 - /a");
 	ck_assert(tcsi_recording_thread(perf.recording, 7, fragment_of(0, 1)->from,
 					fragment_of(0, 1)->to)
-			  .ambiguous);
+			  .rivals.layouts[0]);
 	ck_assert_str_eq(view(7, fragment_of(0, 2)->from, fragment_of(0, 2)->to), "7 - /a /b");
 }
 

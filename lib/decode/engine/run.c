@@ -161,7 +161,9 @@ static void pass_over(struct run *run, const struct etm4_packet *packet)
 	if (run->has_context && source_is_missing(run, packet))
 		tcsi_sink_missing(run->sink, run->offset, packet->address & ~UINT64_C(1));
 	else
-		tcsi_sink_skipped(run->sink, run->offset, TCS_GAP_BEFORE_SYNC);
+		tcsi_sink_skipped(run->sink, run->offset,
+				  index_may_have_wrapped(run->source->index) ? TCS_GAP_BEFORE_SYNC
+									     : TCS_GAP_LOST);
 	run->has_address = packet->kind == ETM4_Q;
 	if (run->on_opencsd)
 		tcsi_opencsd_engine_pass_over(&run->reference, packet);
@@ -331,7 +333,11 @@ static enum run_status step_speculative(struct run *run)
 	if (status == RUN_GOING && !tcsi_speculation_add(&run->speculation, &packet, run->offset))
 		status = RUN_ASTRAY;
 	run->sink->out_of_memory |= run->speculation.out_of_memory;
-	if (status != RUN_GOING)
+	/* A core that faults or hangs may never commit its last instructions. */
+	if ((status == RUN_ENDED || status == RUN_TRUNCATED) &&
+	    tcsi_speculation_commit_rest(&run->speculation))
+		tcsi_sink_doubt_rest(run->sink);
+	else if (status != RUN_GOING)
 		tcsi_speculation_end(&run->speculation);
 	return take_committed(run) == RUN_GOING ? status : RUN_ASTRAY;
 }

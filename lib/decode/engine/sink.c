@@ -15,7 +15,8 @@ static void update_watching(struct sink *sink)
 {
 	sink->watching =
 		sink->state != SINK_RUNNING || sink->held || sink->check.doubt ||
-		sink->check.adrift || sink->check.unsure || sink->ambiguous ||
+		sink->check.adrift || sink->check.unsure || has_rivals(&sink->rivals) ||
+		sink->uncommitted || sink->halted || sink->after_loss ||
 		(!sink->findings->ran_selected && sink->context && sink->context->selected) ||
 		!sink->findings->ran_in_state[true];
 }
@@ -48,7 +49,8 @@ static void enter(struct sink *sink, const struct processor_state *state)
 {
 	if (!sink->error)
 		sink->error = tcsi_context_get(sink->contexts, sink->source, state, &sink->moment,
-					       &sink->context, &sink->ambiguous);
+					       &sink->context, &sink->rivals);
+	sink->judged = NULL;
 	update_watching(sink);
 }
 
@@ -57,9 +59,15 @@ void tcsi_sink_restart(struct sink *sink, bool return_stack)
 	enter(sink, &PROCESSOR_STATE_UNKNOWN);
 	sink->return_stack = return_stack;
 	sink->check = (struct check){ 0 };
-	sink->missed_kernel_code = false;
+	sink->missed_kernel_code = sink->uncommitted = false;
 	sink->held = 0;
 	set_state(sink, sink->state == SINK_IN_GAP ? SINK_IN_GAP : SINK_STARTING);
+}
+
+void tcsi_sink_doubt_rest(struct sink *sink)
+{
+	sink->uncommitted = true;
+	update_watching(sink);
 }
 
 void tcsi_sink_stop(struct sink *sink)
@@ -139,6 +147,7 @@ static struct tcs_gap *add_gap(struct sink *sink, uint64_t offset, enum tcs_gap_
 							      sink->context->public.aarch64 };
 	if (reason != TCS_GAP_FILTERED && reason != TCS_GAP_BEFORE_SYNC)
 		findings->health.complete = false;
+	sink->after_loss = reason == TCS_GAP_LOST;
 	gap->reason = reason;
 	gap->address = address;
 	sink->held = 0;
@@ -257,16 +266,46 @@ void tcsi_sink_overshot(struct sink *sink, uint64_t offset, uint64_t address)
 		go_astray(sink, offset, address);
 }
 
-void tcsi_sink_suspect(struct sink *sink, const struct tcs_range *range)
+static void count_suspect(struct sink *sink, const struct tcs_range *range)
 {
-	struct suspect_image *entry = blame(sink, range->mapping->image);
-
 	if (sink->context->selected)
 		sink->findings->health.suspect_instructions += range->count;
 	sink->findings->health.suspect++;
 	sink->findings->health.complete = false;
+}
+
+void tcsi_sink_suspect(struct sink *sink, const struct tcs_range *range)
+{
+	struct suspect_image *entry = blame(sink, range->mapping->image);
+
+	count_suspect(sink, range);
 	if (entry)
 		entry->ranges++;
+}
+
+static bool is_contested(struct sink *sink, const struct tcs_mapping *mapping)
+{
+	if (sink->judged != mapping)
+		sink->contested = tcsi_rivals_contest(&sink->rivals, mapping->start, mapping->end);
+	sink->judged = mapping;
+	return sink->contested;
+}
+
+/* These doubts are no fault of the image. */
+static void judge_range(struct sink *sink, struct tcs_range *range)
+{
+	struct findings *findings = sink->findings;
+	bool contested = has_rivals(&sink->rivals) && is_contested(sink, range->mapping);
+
+	if (contested && !findings->ambiguous++)
+		findings->ambiguous_command = sink->context->public.command;
+	findings->uncommitted += sink->uncommitted;
+	if (contested || sink->uncommitted) {
+		range->flags |= TCS_RANGE_SUSPECT;
+		count_suspect(sink, range);
+	} else if (range->flags & TCS_RANGE_SUSPECT) {
+		tcsi_sink_suspect(sink, range);
+	}
 }
 
 /* A source address vouches for its own instruction; the way there may be too long, or broken. */
@@ -307,8 +346,7 @@ void tcsi_sink_range(struct sink *sink, uint64_t offset, struct tcs_range range,
 	}
 	arrive(sink, range.start);
 	tcsi_check_range(&sink->check, space, &range, cause, sink->return_stack);
-	if (range.flags & TCS_RANGE_SUSPECT)
-		tcsi_sink_suspect(sink, &range);
+	judge_range(sink, &range);
 	if (sink->mode == SINK_COUNTS)
 		sink->out_of_memory |=
 			!tcsi_tally_add(sink->tally, &sink->context->public, &range, 1);
@@ -318,9 +356,7 @@ void tcsi_sink_range(struct sink *sink, uint64_t offset, struct tcs_range range,
 	if (sink->source->config.protocol == TCS_PROTOCOL_ETE && (range.flags & TCS_RANGE_TAKEN) &&
 	    range.branch == TCS_BRANCH_EXCEPTION_RETURN)
 		tcsi_sink_event(sink, TCS_EVENT_EXCEPTION_RETURN, offset);
-	if (sink->ambiguous && !sink->findings->ambiguous++)
-		sink->findings->ambiguous_command = sink->context->public.command;
-	sink->ambiguous = false;
+	sink->halted = sink->after_loss = false;
 	sink->findings->ran = true;
 	sink->findings->ran_in_state[range.isa == TCS_ISA_A64] = true;
 	sink->findings->ran_selected |= sink->context->selected;
@@ -334,6 +370,7 @@ void tcsi_sink_exception(struct sink *sink, uint64_t offset, uint32_t number,
 
 	event->exception.number = number;
 	event->exception.name = tcsi_exception_name(&sink->source->config, number);
+	sink->halted = strcmp(event->exception.name, "debug-halt") == 0;
 	event->exception.has_return_address = has_return_address;
 	event->exception.return_address = has_return_address ? return_address : 0;
 	sink->held = event == &sink->discarded ? 0 : sink->events.count;

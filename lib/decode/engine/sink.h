@@ -53,7 +53,12 @@ struct sink {
 	uint64_t missing_address;
 	const struct wanted_code *missing_mapping;
 	const struct tcs_mapping *missing_blank; /* if that address is in a blank piece of one */
-	bool ambiguous; /* the context is a guess, and no code has run in it yet */
+	struct rivals rivals; /* of the context's code */
+	const struct tcs_mapping *judged; /* the last that was compared with them */
+	bool contested; /* that one is */
+	bool uncommitted; /* the trace ended before it said whether this code ran */
+	bool halted; /* no code has run since the core entered debug state */
+	bool after_loss; /* nor since a gap for lost trace */
 	const struct context *reported;
 	struct check check;
 	struct tcs_event discarded;
@@ -62,6 +67,9 @@ struct sink {
 /* Decoding starts again, knowing nothing. */
 void tcsi_sink_restart(struct sink *sink, bool return_stack);
 void tcsi_sink_stop(struct sink *sink);
+
+/* What follows, up to the next start, was neither committed nor cancelled. */
+void tcsi_sink_doubt_rest(struct sink *sink);
 
 /* An event with its payload zeroed, to be filled in at once. */
 struct tcs_event *tcsi_sink_event(struct sink *sink, enum tcs_event_type type, uint64_t offset);

@@ -80,8 +80,9 @@ static uint64_t take_bytes(struct track *track)
 	return track->accounted - before;
 }
 
-static void account_for_search(struct track *track, enum tcs_gap_reason reason, uint64_t skipped,
-			       bool found)
+/* Returns how many of the bytes were padding. */
+static uint64_t account_for_search(struct track *track, enum tcs_gap_reason reason,
+				   uint64_t skipped, bool found)
 {
 	struct byte_account *bytes = &track->sink.findings->bytes;
 	uint64_t zeros =
@@ -91,6 +92,7 @@ static void account_for_search(struct track *track, enum tcs_gap_reason reason, 
 	*(reason == TCS_GAP_BEFORE_SYNC ? &bytes->before_sync : &bytes->lost) += skipped;
 	bytes->decoded += sync;
 	bytes->padding += rest - sync;
+	return rest - sync;
 }
 
 /*
@@ -102,8 +104,11 @@ static void resynchronise(struct track *track, uint64_t offset, enum tcs_gap_rea
 {
 	uint64_t skipped;
 	bool found = tcsi_sync_find(track->run.stream, &track->run.source->config, &skipped);
+	uint64_t padding = account_for_search(track, reason, skipped, found);
 
-	account_for_search(track, reason, skipped, found);
+	/* Zeros can only pad the end of a dump, or be few. */
+	certain |= reason == TCS_GAP_CORRUPT && padding > LONGEST_PADDING &&
+		   (found || track->run.source->index->buffer->recording);
 	if (certain || skipped)
 		tcsi_sink_gap(&track->sink, offset, reason, skipped);
 	else if (found)
@@ -112,29 +117,41 @@ static void resynchronise(struct track *track, uint64_t offset, enum tcs_gap_rea
 	track->sink.findings->synchronised |= found;
 }
 
+/* `boundary` is the worst after the source's last byte. */
+static bool lacks_its_end(const struct track *track, enum boundary boundary)
+{
+	const struct frame_index *index = track->run.source->index;
+	const struct sink *sink = &track->sink;
+
+	if (index->ends_in_loss ||
+	    (boundary == BOUNDARY_LOSS && (index->damaged || index->buffer->recording)))
+		return true;
+	return !sink->after_loss && (index->cut_id > 0 || (index->unflushed && !sink->halted));
+}
+
 static void next_stretch(struct track *track)
 {
 	const struct source *source = track->run.source;
 	struct stream *stream = track->run.stream;
 	enum boundary boundary;
-	bool lost;
+	bool lost, may_have_wrapped;
 
 	if (!tcsi_stream_next_stretch(stream, &boundary)) {
-		if (source->index->ends_in_loss ||
-		    (boundary == BOUNDARY_LOSS && source->index->impossible_frames) ||
-		    (source->index->cut_id == (int)source->stream_id &&
-		     track->sink.state != SINK_IN_GAP))
+		if (lacks_its_end(track, boundary))
 			tcsi_sink_gap(&track->sink, stream->end_offset, TCS_GAP_LOST, 0);
 		track->ended = true;
 		return;
 	}
 	/* A dump that has wrapped just begins late; a recording was meant to have it all. */
-	lost = boundary == BOUNDARY_LOSS && (track->had_bytes || source->index->buffer->recording);
+	may_have_wrapped = !track->had_bytes && index_may_have_wrapped(source->index) &&
+			   !(boundary == BOUNDARY_LOSS &&
+			     (source->index->damaged || source->index->buffer->recording));
+	lost = boundary == BOUNDARY_LOSS && !may_have_wrapped;
 	track->sink.moment =
 		(struct moment){ stream->fragment, stream->fragment->from, stream->fragment->to };
 	track->had_bytes = true;
 	resynchronise(track, stream_offset(stream, stream->next),
-		      lost ? TCS_GAP_LOST : TCS_GAP_BEFORE_SYNC, lost);
+		      may_have_wrapped ? TCS_GAP_BEFORE_SYNC : TCS_GAP_LOST, lost);
 }
 
 void tcsi_track_account(struct track *track)

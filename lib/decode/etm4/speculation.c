@@ -229,6 +229,11 @@ void tcsi_speculation_end(struct speculation *speculation)
 	cancel(speculation, speculation->depth);
 }
 
+bool tcsi_speculation_commit_rest(struct speculation *speculation)
+{
+	return speculation->depth && commit(speculation, speculation->depth);
+}
+
 const struct element *tcsi_speculation_take(struct speculation *speculation)
 {
 	const struct element *element;

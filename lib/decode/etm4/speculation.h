@@ -36,7 +36,10 @@ void tcsi_speculation_free(struct speculation *speculation);
 bool tcsi_speculation_add(struct speculation *speculation, const struct etm4_packet *packet,
 			  uint64_t offset);
 
-/* The trace ends: cancels what is not committed. */
+/* Takes what is not committed for committed. False if there is nothing. */
+bool tcsi_speculation_commit_rest(struct speculation *speculation);
+
+/* Cancels what is not committed. */
 void tcsi_speculation_end(struct speculation *speculation);
 
 /* The next element that is certain, or NULL. It lasts until a packet is added. */

@@ -130,6 +130,16 @@ static struct tcs_error *find_syncs(const struct dump *dump, unsigned id, bool a
 	return error;
 }
 
+struct tcs_error *tcsi_has_etm4_sync(struct frame_index *index, unsigned id, bool *found)
+{
+	struct dump dump = { .index = index, .config.protocol = TCS_PROTOCOL_ETMV4 };
+	struct syncs syncs;
+	struct tcs_error *error = find_syncs(&dump, id, false, &syncs);
+
+	*found = syncs.last != 0;
+	return error;
+}
+
 static struct tcs_error *rebuild(struct dump *dump)
 {
 	return tcsi_index_build(dump->index, dump->buffer, &dump->layout);
@@ -140,7 +150,7 @@ static struct tcs_error *find_noise(struct dump *dump, bool at_end, bool *noise,
 				    bool silent[TRACE_ID_COUNT])
 {
 	const struct frame_index *index = dump->index;
-	unsigned count = 0, limit = index->impossible_frames ? SEVERAL_IDS : MANY_IDS;
+	unsigned count = 0, limit = index->damaged ? SEVERAL_IDS : MANY_IDS;
 	struct tcs_error *error = NULL;
 
 	for (unsigned id = 1; id <= TRACE_ID_LAST; id++)
@@ -185,6 +195,7 @@ static struct tcs_error *leave_out_noise(struct dump *dump, bool find_end, struc
 		index->bytes[id] = 0;
 	}
 	index->lost += dropped;
+	index->damaged += dropped != 0;
 	if (dropped)
 		tcsi_warn(notes,
 			  "%s: skipped %" PRIu64 " bytes in many trace IDs that never synchronise; "
@@ -247,26 +258,19 @@ static struct tcs_error *index_circular(struct dump *dump, const struct dump_set
 	return index_as_given(dump, settings, false);
 }
 
-static struct tcs_error *hint_at_write_pointer(const struct dump *dump, struct notes *notes)
+/* Linux marks a buffer that it has put in order. */
+static struct tcs_error *doubt_order(const struct dump *dump)
 {
-	const struct frame_index *index = dump->index;
+	struct frame_index *index = dump->index;
 	uint64_t size = dump->buffer->blob->size;
 	bool starts = true;
 	struct tcs_error *error = NULL;
 
-	/* Stopping a sink pads its last frame, and Linux marks a buffer that it has put in order.
-	 */
 	if (size % BUFFER_GRAIN == 0 && index->end == size && index->windows.count &&
 	    index->windows.items[0].boundary != BOUNDARY_LOSS &&
-	    (index->framing == TCS_FRAMING_NONE ||
-	     (index->framing == TCS_FRAMING_FRAMES && index->last_id != TRACE_ID_NONE)))
+	    (index->framing == TCS_FRAMING_NONE || index->framing == TCS_FRAMING_FRAMES))
 		error = starts_with_sync(dump, &starts);
-	if (!starts)
-		tcsi_warn(
-			notes,
-			"%s: it may begin and end in the middle of the trace; if it is a circular "
-			"buffer saved as it lay, give --write-pointer (0 if it is in order)",
-			dump->buffer->name);
+	index->order = starts ? ORDER_KNOWN : ORDER_UNKNOWN;
 	return error;
 }
 
@@ -319,9 +323,10 @@ static struct tcs_error *index_raw(struct dump *dump, const struct dump_settings
 	if (!error)
 		error = leave_out_noise(dump, find_end, notes);
 	if (!error && find_end)
-		error = hint_at_write_pointer(dump, notes);
+		error = doubt_order(dump);
 	if (error)
 		return error;
+	dump->index->unflushed = find_end && ends_unflushed(dump->index);
 	tcsi_framing_report(&given, &dump->layout, inferred);
 	if (!settings->trace_size)
 		report_end(dump, !wrapped, inferred, notes);
@@ -329,10 +334,11 @@ static struct tcs_error *index_raw(struct dump *dump, const struct dump_settings
 }
 
 struct tcs_error *tcsi_dump_index(struct frame_index *index, const struct tcs_capture *capture,
-				  const struct buffer *buffer, struct inferred *inferred,
-				  struct notes *notes)
+				  const struct buffer *buffer, uint64_t seam,
+				  struct inferred *inferred, struct notes *notes)
 {
-	const struct dump_settings *settings = &capture->dump;
+	struct dump_settings with_seam = capture->dump;
+	const struct dump_settings *settings = seam ? &with_seam : &capture->dump;
 	struct dump dump = { index, buffer, capture->raw_unit.config, LAYOUT_WHOLE, { 0 }, false };
 	struct tcs_error *error = NULL;
 
@@ -340,6 +346,13 @@ struct tcs_error *tcsi_dump_index(struct frame_index *index, const struct tcs_ca
 	dump.layout.framing =
 		capture->framing != TCS_FRAMING_AUTO ? capture->framing : buffer->framing;
 	dump.layout.window_size = settings->window_size;
+	if (seam) {
+		with_seam.has_write_pointer = true;
+		with_seam.write_pointer = seam;
+		tcsi_note(&inferred->phrases, "a circular buffer whose oldest byte is %" PRIu64,
+			  seam);
+		tcsi_note(&inferred->options, "--write-pointer=%" PRIu64, seam);
+	}
 	if (buffer->raw)
 		return index_raw(&dump, settings, inferred, notes);
 	if (settings->has_write_pointer || settings->has_frame_offset || settings->trace_size)
@@ -351,5 +364,8 @@ struct tcs_error *tcsi_dump_index(struct frame_index *index, const struct tcs_ca
 		error = tcsi_framing_detect(buffer, &dump.config, true, &dump.layout);
 		tcsi_framing_report(&LAYOUT_WHOLE, &dump.layout, inferred);
 	}
-	return error ? error : rebuild(&dump);
+	if (!error)
+		error = rebuild(&dump);
+	index->unflushed = !buffer->recording && ends_unflushed(index);
+	return error;
 }

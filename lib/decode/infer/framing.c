@@ -49,6 +49,9 @@ static void try_framing(struct contest *contest, enum tcs_framing framing, unsig
 	score = tcsi_framing_score(contest->sample, framing, offset, contest->config);
 	/* With no evidence, take frames if they look sane. */
 	if (score.valid > contest->score + margin ||
+	    (framing == TCS_FRAMING_FRAMES && contest->best->framing == TCS_FRAMING_NONE &&
+	     !sample->offset && offset == contest->first_offset && score.valid &&
+	     score.oddities == 1 && score.flushed) ||
 	    (close && score.oddities < contest->oddities &&
 	     score.valid > contest->score - contest->score / 8) ||
 	    (!contest->score && !sample->offset && framing == TCS_FRAMING_FRAMES &&

@@ -96,7 +96,8 @@ struct score tcsi_framing_score(struct dump_sample *sample, enum tcs_framing fra
 	struct score score = { 0 };
 
 	if (framing == TCS_FRAMING_NONE)
-		return (struct score){ score_stream(sample->bytes, sample->size, config), 1, true };
+		return (struct score){ score_stream(sample->bytes, sample->size, config), 1, true,
+				       false };
 	count = framing == TCS_FRAMING_FRAMES
 			? unpack_frames(sample, frame_offset)
 			: unpack_port(sample, framing == TCS_FRAMING_DSTREAM, &score.oddities);
@@ -104,6 +105,9 @@ struct score tcsi_framing_score(struct dump_sample *sample, enum tcs_framing fra
 		ends[sample->unpacked[i].id + 1]++;
 		reserved += trace_id_is_reserved(sample->unpacked[i].id);
 	}
+	score.flushed = count && sample->unpacked[0].id != TRACE_ID_NONE && !reserved &&
+			sample->unpacked[count - 1].id == TRACE_ID_NONE &&
+			sample->size % FRAME_SIZE == 0;
 	/* Read as frames, most other data spends a good part of its time in the reserved IDs. */
 	score.sane_ids = reserved <= (count - ends[TRACE_ID_NONE + 1]) / 32;
 	for (unsigned id = 0; id < TRACE_ID_COUNT; id++) {

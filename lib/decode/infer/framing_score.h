@@ -20,6 +20,7 @@ struct score {
 	uint64_t valid; /* bytes of packets after a sync. Wrong framing does not last long */
 	unsigned oddities; /* trace IDs, and places where a port is out of step */
 	bool sane_ids;
+	bool flushed; /* it is whole frames, from a trace ID to padding */
 };
 
 struct score tcsi_framing_score(struct dump_sample *sample, enum tcs_framing framing,

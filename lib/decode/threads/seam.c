@@ -49,11 +49,18 @@ static bool same_parser(const struct etm4_parser *a, const struct etm4_parser *b
 	       a->cycle_threshold == b->cycle_threshold;
 }
 
+static bool same_rivals(const struct rivals *a, const struct rivals *b)
+{
+	return a->layouts[0] == b->layouts[0] && a->layouts[1] == b->layouts[1] &&
+	       a->many == b->many;
+}
+
 /* What is known of missing code is read only while that or its doubt lasts. */
 static bool same_sink(const struct sink *a, const struct sink *b)
 {
 	return a->context == b->context && a->reported == b->reported && a->state == b->state &&
-	       !a->held && !b->held && a->ambiguous == b->ambiguous &&
+	       !a->held && !b->held && same_rivals(&a->rivals, &b->rivals) &&
+	       a->halted == b->halted && a->after_loss == b->after_loss &&
 	       same_moment(&a->moment, &b->moment) && a->check.doubt == b->check.doubt &&
 	       a->check.believed == b->check.believed && a->check.popping == b->check.popping &&
 	       a->check.adrift == b->check.adrift && a->check.unsure == b->check.unsure &&

@@ -97,7 +97,7 @@ static struct tcs_error *read_attrs(struct perf_file *file, struct section secti
 		struct section list = section_at(bytes + at + size - SECTION_SIZE);
 		uint8_t *ids = NULL;
 
-		/* Lists that overlap could make a small file tcsi_read_block for ever. */
+		/* Lists that overlap could make a small file take for ever. */
 		if (list.size > ids_left) {
 			error = tcsi_perf_damaged(file, section.offset + at,
 						  "an event has too many IDs");

@@ -240,6 +240,9 @@ static struct tcs_error *match_rings(struct matcher *matcher)
 				    r < file->runs.count ? runs[r].ring : INT64_MAX)
 		};
 
+		file->recording->begins_late |=
+			file->snapshot ||
+			(r < file->runs.count && runs[r].ring == last.ring && runs[r].start);
 		matcher->chunk = chunks + c;
 		while (c < file->chunks.count && chunks[c].ring == last.ring)
 			c++;
@@ -292,8 +295,9 @@ struct tcs_error *tcsi_perf_find_pieces(struct perf_file *file)
 			  "%s: the recorder did not save all the trace of %" PRIu64
 			  " AUX record%s; record with a larger buffer, and let the recorder finish",
 			  name, matcher.without_data, plural(matcher.without_data));
+	file->recording->lacks_records |= matcher.without_record && !file->snapshot;
 	if (matcher.without_record)
-		tcsi_note(notes,
+		tcsi_warn(notes,
 			  "%s: no AUX record describes %" PRIu64
 			  " part%s of the trace, so restarts and losses there may go unnoticed",
 			  name, matcher.without_record, plural(matcher.without_record));

@@ -152,6 +152,7 @@ static struct tcs_error *read_file(struct perf_file *file, const char *directory
 	if (file->auxtrace_type != AUXTRACE_CORESIGHT || !file->attrs.count)
 		return no_coresight(file);
 	warn_of_flaws(file);
+	file->recording->lacks_records = file->unfinished || file->cut_short || file->lost_records;
 	if (directory)
 		error = find_kcore(file, directory);
 	if (!error && file->simpleperf && file->compressed)

@@ -52,6 +52,24 @@ static bool replaces_code(const struct wanted_code *map, const struct wanted_cod
 		memcmp(&map->build_id, &old->build_id, sizeof(map->build_id)) != 0);
 }
 
+bool tcsi_rivals_contest(const struct rivals *rivals, uint64_t start, uint64_t end)
+{
+	const struct wanted_code *first = NULL;
+
+	for (size_t i = 0; i < COUNT_OF(rivals->layouts) && rivals->layouts[i]; i++) {
+		for (size_t j = 0; j < rivals->layouts[i]->count; j++) {
+			const struct wanted_code *map = rivals->layouts[i]->maps[j];
+
+			if (map->start >= end || map->end <= start)
+				continue;
+			if (first && replaces_code(map, first))
+				return true;
+			first = first ? first : map;
+		}
+	}
+	return rivals->many;
+}
+
 static bool cover(void **tree, const struct wanted_code *map, bool *replaces)
 {
 	struct visible whole = { map->start, map->end, map };

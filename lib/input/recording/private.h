@@ -68,6 +68,8 @@ struct recording {
 	ARRAY(struct turn) turns; /* by CPU, then time */
 	ARRAY(struct absence) absences; /* by thread, then time */
 	bool knows_absences;
+	bool lacks_records;
+	bool begins_late;
 	int64_t only_thread; /* -1 if there are several */
 	int64_t only_process; /* likewise */
 	bool numbered; /* its times are record numbers, in order only within each thread */

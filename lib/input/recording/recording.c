@@ -76,6 +76,8 @@ struct choice {
 	int64_t tid;
 	bool numbered;
 	bool made;
+	bool ambiguous;
+	struct rivals programs; /* all that were considered */
 	uint64_t duration;
 };
 
@@ -90,7 +92,7 @@ static void consider(struct choice *choice, const struct thread_span *span,
 	if (choice->made) {
 		/* Without maps a process was not being recorded, as between a fork and its exec. */
 		if (layout && view->layout)
-			view->ambiguous |=
+			choice->ambiguous |=
 				layout != view->layout || span->program->pid != view->pid;
 		if (!layout || (view->layout && duration <= choice->duration))
 			return;
@@ -102,6 +104,18 @@ static void consider(struct choice *choice, const struct thread_span *span,
 	choice->duration = duration;
 }
 
+/* A program's layouts are the starts of one array, so its latest stands for them all. */
+static void add_program(struct rivals *programs, const struct layout *layout)
+{
+	for (size_t i = 0; layout->count && i < COUNT_OF(programs->layouts); i++) {
+		if (!programs->layouts[i])
+			programs->layouts[i] = layout;
+		if (programs->layouts[i]->maps == layout->maps)
+			return;
+	}
+	programs->many |= layout->count != 0;
+}
+
 static void consider_span(struct choice *choice, const struct thread_span *span, uint64_t from,
 			  uint64_t to)
 {
@@ -110,7 +124,10 @@ static void consider_span(struct choice *choice, const struct thread_span *span,
 
 	choice->view.changes |= program->epochs.count > 1;
 	if (choice->numbered && program->epochs.count > 1 && program->mapper != choice->tid)
-		choice->view.ambiguous = true;
+		choice->ambiguous = true;
+	add_program(
+		&choice->programs,
+		&program->epochs.items[choice->numbered ? program->epochs.count - 1 : last].layout);
 	for (size_t n = 0; n <= last - first && n < MOST_CANDIDATES; n++) {
 		const struct epoch *epoch = &program->epochs.items[last - n];
 		uint64_t start = MAX(from, epoch->time);
@@ -148,6 +165,8 @@ struct thread_view tcsi_recording_thread(const struct recording *recording, int6
 			break;
 		to = start > from ? start - 1 : from;
 	}
+	if (choice.ambiguous)
+		choice.view.rivals = choice.programs;
 	return choice.view;
 }
 
@@ -195,6 +214,16 @@ const struct layout *tcsi_recording_kernel(const struct recording *recording)
 const struct layout *tcsi_recording_all_maps(const struct recording *recording)
 {
 	return &recording->all;
+}
+
+bool tcsi_recording_lacks_records(const struct recording *recording)
+{
+	return recording->lacks_records;
+}
+
+bool tcsi_recording_begins_late(const struct recording *recording)
+{
+	return recording->begins_late;
 }
 
 const struct code_hints *tcsi_recording_hints(const struct recording *recording)

@@ -21,12 +21,26 @@ struct layout {
 	size_t count;
 };
 
+/* What else a process may have had mapped, when its layout changed within an interval. */
+struct rivals {
+	const struct layout *layouts[2]; /* each has all that one program had mapped by the end */
+	bool many; /* there were more programs */
+};
+
+static inline bool has_rivals(const struct rivals *rivals)
+{
+	return rivals->layouts[0] != NULL;
+}
+
+/* Whether different code may have lain at some of these addresses. */
+bool tcsi_rivals_contest(const struct rivals *rivals, uint64_t start, uint64_t end);
+
 struct thread_view {
 	int64_t pid; /* -1 if the thread is unknown */
 	const char *command; /* NULL if unknown; equal names are one pointer */
 	const struct layout *layout; /* NULL if unknown */
 	bool changes; /* another time would give another answer */
-	bool ambiguous; /* the layout changed between the two times: this is the best guess */
+	struct rivals rivals; /* with any, the layout is the best guess */
 };
 
 void tcsi_recording_free(struct recording *recording);
@@ -55,6 +69,12 @@ const struct layout *tcsi_recording_kernel(const struct recording *recording);
 
 /* Every mapping of every process and of the kernel, once each. */
 const struct layout *tcsi_recording_all_maps(const struct recording *recording);
+
+/* Whether the file was cut short, or records were dropped. Nothing need show what they held. */
+bool tcsi_recording_lacks_records(const struct recording *recording);
+
+/* Whether only the newest trace was to be kept, as by a flight recorder. */
+bool tcsi_recording_begins_late(const struct recording *recording);
 
 const struct code_hints *tcsi_recording_hints(const struct recording *recording);
 
