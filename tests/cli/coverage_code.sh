@@ -139,7 +139,7 @@ $a64-ld -N -Ttext=0x1000 -e 0x1000 short.o -o short 2>/dev/null
 run cscov suspect.bin --core cortex-a53 --framing=none --elf short --json
 holds '.[0] | .health.suspect == 1 and .instructions == {total: 3, covered: 1}'
 
-[ -f "$snapshots/expected.json" ] || exit 0
+need_captures
 
 # In hardware trace with source addresses, a range passes branches that were not taken.
 capture=$snapshots/src_addr

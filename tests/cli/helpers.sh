@@ -72,18 +72,28 @@ same() {
 	cmp -s "$1" "$2" || fail "$1 (<) and $2 (>) differ: $(diff "$1" "$2" 2>&1 | head -n 12)"
 }
 
-# has FILE EXTENDED-REGEX
+# has FILE EXTENDED-REGEX: an empty pattern would prove nothing.
 has() {
+	[ -n "$2" ] || fail "the pattern for $1 is empty"
 	grep -Eq -- "$2" "$1" || fail "no '$2' in $1: $(head -n 5 "$1")"
 }
 
+# lacks FILE EXTENDED-REGEX: grep gives 1 for no match, and 2 if it could not search.
 lacks() {
-	! grep -Eq -- "$2" "$1" || fail "'$2' in $1: $(grep -E -- "$2" "$1" | head -n 5)"
+	grep_status=0
+	grep -Eq -- "$2" "$1" || grep_status=$?
+	case $grep_status in
+	0) fail "'$2' in $1: $(grep -E -- "$2" "$1" | head -n 5)" ;;
+	1) ;;
+	*) fail "cannot search $1 for '$2'" ;;
+	esac
 }
 
-# holds JQ-CONDITION: of the array of all the JSON values in out.
+# holds JQ-CONDITION: of the array of all the JSON values in out. jq -e alone would judge only the
+# last of several results.
 holds() {
-	jq -es "length > 0 and ($1)" out >/dev/null || fail "not true: $1: $(head -c 400 out)"
+	jq -es "length > 0 and ([$1] | length > 0 and all)" out >/dev/null ||
+		fail "not true: $1: $(head -c 400 out)"
 }
 
 digest() {
@@ -91,11 +101,12 @@ digest() {
 }
 
 build_id() {
-	readelf -n "$1" | sed -n 's/.*Build ID: //p'
+	readelf -n "$1" | sed -n 's/.*Build ID: //p' | grep . || fail "$1 has no build ID"
 }
 
 # The digest of the listing in out, without the names of its sources.
 events() {
+	grep -qv '^==' out || fail "there are no events in out"
 	grep -v '^==' out | digest
 }
 

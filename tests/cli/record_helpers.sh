@@ -91,12 +91,13 @@ both_decode() {
 }
 
 lines() {
-	grep -c '' "$1" || :
+	grep -c '' "$1" || [ -f "$1" ] || fail "there is no file $1"
 }
 
 # between WHAT LEAST MOST NUMBER
 between() {
-	if [ "$4" -lt "$2" ] || [ "$4" -gt "$3" ]; then
+	# A comparison with what is no number is false, whichever way it is asked.
+	if ! { [ "$4" -ge "$2" ] && [ "$4" -le "$3" ]; }; then
 		fail "$1: $4 is not from $2 to $3"
 	fi
 }

@@ -23,6 +23,7 @@ until_true() {
 }
 
 is_gone() {
+	[ -n "$1" ] || fail "no process was named"
 	! grep -qs '^State:.*[RSDT] ' "/proc/$1/status"
 }
 
