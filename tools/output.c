@@ -2,6 +2,7 @@
 #include "output.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <libgen.h>
 #include <limits.h>
 #include <signal.h>
@@ -69,6 +70,26 @@ static enum exit_code refuse_input(const struct output *output)
 	return EXIT_DONE;
 }
 
+static enum exit_code replace_file(struct output *output, mode_t mode)
+{
+	enum exit_code status;
+
+	if (access(output->name, W_OK) != 0)
+		return cannot_write(output);
+	status = report(tcs_check_overwrite(output->name, output->kind == OUTPUT_COUNTS
+								  ? TCS_CONTENT_COUNTS
+								  : TCS_CONTENT_REPORT));
+	return status ? status : open_temporary(output, mode);
+}
+
+/* The shell has opened the file behind such a name, perhaps with >> to keep what it holds. */
+static bool names_descriptor(const char *path)
+{
+	return strcmp(path, "/dev/stdout") == 0 || strcmp(path, "/dev/stderr") == 0 ||
+	       fnmatch("/dev/fd/*", path, FNM_PATHNAME) == 0 ||
+	       fnmatch("/proc/*/fd/*", path, FNM_PATHNAME) == 0;
+}
+
 static bool is_standard_output(const char *path)
 {
 	return !path || strcmp(path, "-") == 0;
@@ -119,10 +140,9 @@ enum exit_code output_open(struct output *output, const struct options *options,
 		return open_temporary(output, 0666 & ~mask);
 	if (refuse_input(output))
 		return EXIT_USAGE;
-	if (S_ISREG(status.st_mode))
-		return access(path, W_OK) == 0 ? open_temporary(output, status.st_mode & 0777)
-					       : cannot_write(output);
-	output->stream = fopen(path, "w");
+	if (S_ISREG(status.st_mode) && !names_descriptor(path))
+		return replace_file(output, status.st_mode & 0777);
+	output->stream = fopen(path, "a");
 	return output->stream ? EXIT_DONE : cannot_write(output);
 }
 

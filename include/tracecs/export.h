@@ -63,6 +63,18 @@ struct tcs_output {
 struct tcs_error *tcs_write(struct tcs_decoder *decoder, const struct tcs_output *output,
 			    FILE *stream);
 
+enum tcs_content {
+	TCS_CONTENT_REPORT = 0, /* of tcs_write() or tcs_coverage_write() */
+	TCS_CONTENT_COUNTS = 1, /* of tcs_decoder_save() */
+};
+
+/*
+ * TCS_ERROR_ARGUMENT if writing `content` to `path` would destroy a file of another kind. Counts
+ * may replace only counts. A report may replace anything but a recording, a file of a snapshot, a
+ * dump with trace in it, counts or an ELF file. Both may go to an empty file, a device or a pipe.
+ */
+struct tcs_error *tcs_check_overwrite(const char *path, enum tcs_content content);
+
 #ifdef __cplusplus
 }
 #endif
