@@ -6,20 +6,33 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include <tracecs/record.h>
+
 #include "util/error.h"
 
-struct tcs_uplink;
+/* What was moved to free a name for a new recording. All zeros is nothing. */
+struct backup {
+	bool made; /* PATH became PATH.old */
+	unsigned older; /* unless 0, PATH.old became PATH.old.N, with this N */
+};
 
 /*
- * Frees a name for a new recording: a file, or a folder that holds a recording, becomes PATH.old.
- * Any other folder is an error. `moved` may be NULL.
+ * Frees the name and deletes nothing: a file, or a folder that holds a recording, becomes PATH.old.
+ * Any other folder is an error.
  */
-struct tcs_error *tcsi_output_clear_way(const char *path, bool *moved);
+struct tcs_error *tcsi_backup_make(struct backup *backup, const char *path);
 
 /* The error that that would give for a folder, without changing anything. */
 struct tcs_error *tcsi_output_may_replace(const char *path);
 
-/* Removes a file, or a folder that holds a recording. */
+/* Once PATH has trace: removes the former PATH.old, if it is a recording and nothing more. */
+void tcsi_backup_commit(struct backup *backup, const char *path, tcs_notify_function notify,
+			void *notify_data);
+
+/* Once PATH has been removed for lack of trace: gives everything its name back. */
+struct tcs_error *tcsi_backup_restore(struct backup *backup, const char *path);
+
+/* Removes a file or folder that the recorder made. Files that others put in the folder stay. */
 void tcsi_output_remove(const char *path);
 
 /* The highest N among the files PATH.N, or 0. */

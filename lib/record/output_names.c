@@ -4,21 +4,39 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "record/notify.h"
 #include "util/files.h"
 
 #define MOST_DIGITS 9
+#define RECORDING_MAGIC "PERFILE2"
 
-static bool holds(const char *folder, const char *name)
+/* All that the recorder writes into a folder, as globs. Any other file there is the user's. */
+static const char *const snapshot_names[] = {
+	"snapshot.ini",   "trace.ini", "cpu_*[0-9].ini",
+	"etm_*[0-9].ini", "trace.bin", "trace.bin.part",
+	"kallsyms",       "kcore_dir", NULL,
+};
+static const char *const perf_names[] = { "data", "kcore_dir", NULL };
+static const char *const kcore_names[] = { "kcore", "kallsyms", "modules", NULL };
+
+static bool member_status(const char *folder, const char *name, struct stat *status)
 {
 	char path[PATH_MAX];
 
-	return snprintf(path, sizeof(path), "%s/%s", folder, name) < PATH_MAX &&
-	       access(path, F_OK) == 0;
+	return tcsi_path_format(path, "%s/%s", folder, name) && lstat(path, status) == 0;
+}
+
+static bool holds(const char *folder, const char *name)
+{
+	struct stat status;
+
+	return member_status(folder, name, &status);
 }
 
 static bool is_folder(const char *path)
@@ -33,46 +51,84 @@ static bool holds_recording(const char *path)
 	return holds(path, "snapshot.ini") || (holds(path, "data") && holds(path, "kcore_dir"));
 }
 
-static void remove_flat_folder(const char *path)
+static bool is_listed(const char *const *globs, const char *name)
+{
+	while (*globs && fnmatch(*globs, name, 0) != 0)
+		globs++;
+	return *globs != NULL;
+}
+
+/* Whether a folder has entries that `globs` do not match. With `removing`, the others go. */
+static bool scan_folder(const char *path, const char *const *globs, bool removing)
 {
 	DIR *folder = is_folder(path) ? opendir(path) : NULL;
 	const struct dirent *entry;
+	bool others = false;
 
 	if (!folder)
-		return;
-	while ((entry = readdir(folder)))
-		unlinkat(dirfd(folder), entry->d_name, 0);
+		return access(path, F_OK) == 0;
+	while ((entry = readdir(folder))) {
+		if (!is_listed(globs, entry->d_name))
+			others |=
+				strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+		else if (removing)
+			unlinkat(dirfd(folder), entry->d_name, 0);
+	}
 	closedir(folder);
-	rmdir(path);
+	if (removing)
+		rmdir(path);
+	return others;
+}
+
+static bool scan_recording(const char *path, bool removing)
+{
+	bool is_perf = holds(path, "data") && !holds(path, "snapshot.ini"), others;
+	char inner[PATH_MAX];
+
+	others = !tcsi_path_format(inner, "%s/kcore_dir", path) ||
+		 scan_folder(inner, kcore_names, removing);
+	return scan_folder(path, is_perf ? perf_names : snapshot_names, removing) || others;
 }
 
 void tcsi_output_remove(const char *path)
 {
-	char inner[PATH_MAX];
-
-	if (remove(path) == 0 || !is_folder(path) || !holds_recording(path) ||
-	    snprintf(inner, sizeof(inner), "%s/kcore_dir", path) >= PATH_MAX)
-		return;
-	remove_flat_folder(inner);
-	remove_flat_folder(path);
+	if (remove(path) != 0 && is_folder(path))
+		scan_recording(path, true);
 }
 
-static bool is_empty(const char *path)
+/* Users copy a file of this name too. The recorder writes its own before snapshot.ini. */
+static bool has_later_kallsyms(const char *folder)
 {
-	DIR *folder = opendir(path);
-	int entries = 0;
+	struct stat symbols, description;
 
-	if (!folder)
+	if (!member_status(folder, "kallsyms", &symbols) ||
+	    !member_status(folder, "snapshot.ini", &description))
 		return false;
-	while (readdir(folder))
-		entries++;
-	closedir(folder);
-	return entries <= 2;
+	return symbols.st_ctim.tv_sec != description.st_ctim.tv_sec
+		       ? symbols.st_ctim.tv_sec > description.st_ctim.tv_sec
+		       : symbols.st_ctim.tv_nsec > description.st_ctim.tv_nsec;
+}
+
+static bool is_only_a_recording(const char *path)
+{
+	char magic[sizeof(RECORDING_MAGIC)] = "";
+	ssize_t size;
+	int fd;
+
+	if (is_folder(path))
+		return holds_recording(path) && !scan_recording(path, false) &&
+		       !has_later_kallsyms(path);
+	fd = tcsi_open_regular(path);
+	size = fd < 0 ? -1 : read(fd, magic, sizeof(magic) - 1);
+	tcsi_close_once(&fd);
+	return size == 0 || strcmp(magic, RECORDING_MAGIC) == 0;
 }
 
 struct tcs_error *tcsi_output_may_replace(const char *path)
 {
-	if (!is_folder(path) || holds_recording(path) || is_empty(path))
+	static const char *const nothing[] = { NULL };
+
+	if (!is_folder(path) || holds_recording(path) || !scan_folder(path, nothing, false))
 		return NULL;
 	return tcsi_error(
 		TCS_ERROR_IO,
@@ -80,23 +136,75 @@ struct tcs_error *tcsi_output_may_replace(const char *path)
 		path);
 }
 
-struct tcs_error *tcsi_output_clear_way(const char *path, bool *moved)
+/* PATH.old, or PATH.old.NUMBER unless that is 0. */
+static bool backup_name(char name[PATH_MAX], const char *path, unsigned number)
+{
+	return number ? tcsi_path_format(name, "%.*s.old.%u", trimmed_length(path), path, number)
+		      : tcsi_path_format(name, "%.*s.old", trimmed_length(path), path);
+}
+
+static bool move_backup(const char *path, unsigned from, unsigned to)
+{
+	char from_name[PATH_MAX], to_name[PATH_MAX];
+
+	return backup_name(from_name, path, from) && backup_name(to_name, path, to) &&
+	       rename(from_name, to_name) == 0;
+}
+
+struct tcs_error *tcsi_backup_make(struct backup *backup, const char *path)
 {
 	struct tcs_error *error = tcsi_output_may_replace(path);
+	unsigned older = 0;
 	char old[PATH_MAX];
 	struct stat status;
 
-	if (moved)
-		*moved = false;
+	*backup = (struct backup){ 0 };
 	if (error || lstat(path, &status) != 0 || rmdir(path) == 0)
 		return error;
-	if (snprintf(old, sizeof(old), "%.*s.old", trimmed_length(path), path) >= PATH_MAX)
-		return tcsi_error_errno(ENAMETOOLONG, path, "keep it as .old");
-	tcsi_output_remove(old);
-	if (rename(path, old) != 0)
+	if (!backup_name(old, path, 0))
 		return tcsi_error_errno(errno, path, "keep it as .old");
-	if (moved)
-		*moved = true;
+	if (lstat(old, &status) == 0) {
+		older = tcsi_output_last_number(old) + 1;
+		if (!move_backup(path, 0, older))
+			return tcsi_error_errno(errno, old, "move it out of the way");
+	}
+	if (rename(path, old) == 0) {
+		*backup = (struct backup){ .made = true, .older = older };
+		return NULL;
+	}
+	error = tcsi_error_errno(errno, path, "keep it as .old");
+	if (older)
+		move_backup(path, older, 0);
+	return error;
+}
+
+void tcsi_backup_commit(struct backup *backup, const char *path, tcs_notify_function notify,
+			void *notify_data)
+{
+	char older[PATH_MAX];
+
+	if (backup->older && backup_name(older, path, backup->older)) {
+		if (is_only_a_recording(older))
+			tcsi_output_remove(older);
+		else
+			tcsi_tell(notify, notify_data, false,
+				  "%.*s.old held something that csrecord did not write, so it is "
+				  "kept as %s",
+				  trimmed_length(path), path, older);
+	}
+	*backup = (struct backup){ 0 };
+}
+
+struct tcs_error *tcsi_backup_restore(struct backup *backup, const char *path)
+{
+	struct backup was = *backup;
+	char old[PATH_MAX];
+
+	*backup = (struct backup){ 0 };
+	if (!was.made || !backup_name(old, path, 0))
+		return NULL;
+	if (rename(old, path) != 0 || (was.older && !move_backup(path, was.older, 0)))
+		return tcsi_error_errno(errno, old, "give it its name back");
 	return NULL;
 }
 

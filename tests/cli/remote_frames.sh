@@ -35,12 +35,13 @@ write() {
 	{ number "$2" 8 && printf '%s\0%s' "$1" "$3"; } | frame 19
 }
 
-# binary PATH BUILD-ID FILE
+# binary PATH BUILD-ID FILE [MODE]
 binary() {
 	{
 		number $((${#2} / 2)) 1
 		printf '%b' "$(for pair in $(echo "$2" | sed 's/../0x& /g'); do printf '\\0%o' "$pair"; done)"
 		printf '%s\0' "$1"
+		[ $# = 3 ] || number "$4" 2
 	} | frame 21
 	frame 22 <"$3"
 	frame 23 </dev/null
@@ -80,6 +81,12 @@ equal 'an earlier folder' two "$(cat here/p.data.0002.old/kcore_dir/kcore)"
 equal 'the new one' here/p.data.0002/kcore_dir/other "$(files_in here/p.data.0002)"
 { write here/p.data 0 empty && printf 'here/p.data\0' | frame 20; } | replay 0 -a
 equal 'after a recording without trace' 'HEAD and tail' "$(cat here/p.data)"
+equal 'and the one before it' earlier "$(cat here/p.data.old)"
+rm -r here/*
+for take in 1 2 3; do
+	write here/p.data 0 "PERFILE2 $take" | replay 0 -a
+done
+equal 'after three recordings' 'PERFILE2 3PERFILE2 2' "$(cat here/*)"
 rm -r here/*
 
 # A crash dump joins the registers that are there, and replaces nothing.
@@ -165,6 +172,15 @@ binary /opt/app "$id1" build1 | replay 0 -a --bundle here/bundle
 binary /opt/app "$id2" build2 | replay 0 -a --bundle here/bundle
 same build2 here/bundle/opt/app
 same build1 "here/bundle/usr/lib/.build-id/$(echo "$id1" | sed 's|..|&/|')"
+
+# A copy has the mode that the board gives, without set-ID bits. If it gives none, it is private.
+umask 022
+{
+	binary /opt/private "$id1" build1 0700
+	binary /opt/public "$id1" build1 04777
+	binary /opt/unknown "$id1" build1
+} | replay 0 -a --bundle here/modes
+equal modes '700 755 600' "$(stat -c %a here/modes/opt/* | xargs)"
 
 replay 2 -a --bundle / </dev/null
 has err "would replace this system's programs"

@@ -93,6 +93,18 @@ run "$top_builddir/tests/csrecord-fake" --bundle local -- true
 has err 'copied 1 binary .*--sysroot local'
 run diff -r local 'new/from board'
 has_all --symdir local
+# A copy is open to nobody who cannot read the binary.
+installed=$(find tree -name loops -type f)
+for case in '755 755 755' '700 755 700' '750 755 700' '644 755 644' '755 700 700'; do
+	# shellcheck disable=SC2086
+	set -- $case
+	chmod "$1" "$installed"
+	chmod "$2" "${installed%/*}"
+	rm -rf here there
+	run "$top_builddir/tests/csrecord-fake" --bundle here -- true
+	run csrecord --remote $board --bundle there -- sleep 0
+	equal "copies of mode $1 in $2" "$3 $3" "$(find here there -name loops -printf '%m\n' | xargs)"
+done
 exits 1 "$top_builddir/tests/csrecord-fake" --bundle loops/bundle -- touch ran
 has err 'cannot make a bundle'
 [ ! -e ran ] || fail "the command ran although the bundle could not be made"

@@ -176,6 +176,28 @@ run "$fake" --sysfs -o snap -- true
 same plain/trace.bin snap.old/trace.bin
 exits 1 "$fake" --sysfs -o snap -- ./missing
 same plain/trace.bin snap/trace.bin
+same plain/trace.bin snap.old/trace.bin
+run "$fake" --sysfs -o snap -- true
+equal 'snapshots kept' 'snap snap.old' "$(echo snap*)"
+
+# A snapshot that the user has added to outlasts any number of runs, whole.
+number=0
+for name in notes.txt kallsyms data logs/boot kcore_dir/vmlinux; do
+	number=$((number + 1))
+	mkdir -p "$(dirname "snap/$name")"
+	echo mine >"snap/$name"
+	run "$fake" --sysfs -o snap -- true
+	run "$fake" --sysfs -o snap -- true
+	has err "snap.old held something that csrecord did not write, .* kept as snap.old.$number$"
+	equal "the user's $name" mine "$(cat "snap.old.$number/$name")"
+	same plain/trace.bin "snap.old.$number/trace.bin"
+done
+run "$fake" --sysfs -o snap -- true
+equal 'folders in all' 7 "$(echo snap* | wc -w)"
+exits 1 "$fake" --sysfs -o snap -- sh -c 'echo mine >snap/log; ln -s nowhere snap/trace.bin.part'
+equal "the command's file" mine "$(cat snap/log)"
+same plain/trace.bin snap.old/trace.bin
+rm -r snap*
 exits 1 "$fake" --sysfs -o etb -- true
 has err 'holds no recording'
 for option in '-p 1' --kcore --flight-recorder '--rotate 1M' '-o -' '--filter main@/bin/sh'; do

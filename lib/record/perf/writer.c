@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "record/perf/writer.h"
 
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -83,7 +81,7 @@ struct tcs_error *tcsi_perf_writer_open(struct perf_writer *writer, const char *
 					.kernel = writer->kernel,
 					.interruptions = writer->interruptions };
 	if (!uplink && !tcsi_output_is_stream(path, NULL))
-		error = tcsi_output_clear_way(path, &writer->moved_old);
+		error = tcsi_backup_make(&writer->backup, path);
 	if (error)
 		return error;
 	writer->path = strdup(path);
@@ -213,6 +211,9 @@ struct tcs_error *tcsi_perf_writer_put(struct perf_writer *writer, const record_
 		return error;
 	writer->counts = counts;
 	writer->interruptions = interruptions;
+	if (counts.trace_bytes)
+		tcsi_backup_commit(&writer->backup, writer->path, settings_of(writer)->notify,
+				   settings_of(writer)->notify_data);
 	return NULL;
 }
 
@@ -243,19 +244,17 @@ static struct tcs_error *finish(struct perf_writer *writer)
 							      pack->bytes.count));
 }
 
-static void discard(const struct perf_writer *writer)
+static void discard(struct perf_writer *writer)
 {
 	struct tcs_uplink *uplink = settings_of(writer)->uplink;
-	char other[PATH_MAX + 16];
 
 	if (uplink) {
 		tcs_error_free(tcsi_uplink_remove(uplink, writer->path));
 		return;
 	}
 	tcsi_output_remove(writer->path);
-	snprintf(other, sizeof(other), "%s.old", writer->path);
-	if (writer->moved_old)
-		rename(other, writer->path);
+	tcsi_notify_error(writer->events->recorder,
+			  tcsi_backup_restore(&writer->backup, writer->path));
 }
 
 struct tcs_error *tcsi_perf_writer_close(struct perf_writer *writer, struct tcs_error *error)

@@ -12,7 +12,7 @@ struct perf_writer {
 	struct tasks *tasks; /* as they were before the first record that is still to come */
 	struct kernel_code *kernel; /* without maps, unless it is traced */
 	char *path; /* NULL between files */
-	bool moved_old;
+	struct backup backup;
 	struct output output;
 	struct pack pack;
 	ARRAY(struct file_section) index;

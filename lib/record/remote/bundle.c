@@ -21,6 +21,35 @@ bool tcsi_is_binary(const char *path)
 	return (path[0] == '/' && path[1] != '/') || strcmp(path, VDSO_NAME) == 0;
 }
 
+/* Whether every user can pass through the folders from `start` on in a path. */
+static bool is_reachable_by_all(char *path, size_t start)
+{
+	bool reachable = true;
+
+	for (char *end = path + start; reachable && (end = strchr(end + 1, '/')); *end = '/') {
+		struct stat status;
+
+		*end = '\0';
+		reachable = stat(path, &status) == 0 && status.st_mode & S_IXOTH;
+	}
+	return reachable;
+}
+
+mode_t tcsi_mode_of_copy(const char *path)
+{
+	char full[PATH_MAX];
+	struct stat status;
+	mode_t others;
+
+	if (strcmp(path, VDSO_NAME) == 0)
+		return 0644;
+	if (!tcsi_path_format(full, "%s%s", tcsi_sys_root(), path) || stat(full, &status) != 0)
+		return PRIVATE_MODE;
+	others = is_reachable_by_all(full, strlen(tcsi_sys_root())) ? status.st_mode & S_IRWXO : 0;
+	/* The copy may belong to another group, so that gets no more than everybody has. */
+	return (status.st_mode & (S_IRWXU | others << 3)) | others;
+}
+
 struct tcs_error *tcsi_copy_out(int fd, piece_taker take, void *context, int *number)
 {
 	uint8_t *bytes = malloc(FRAME_CHUNK);
@@ -89,7 +118,8 @@ struct tcs_error *tcs_bundle_binaries(const struct tcs_recorder *recorder, const
 		struct tcs_error *error;
 		int number;
 
-		if (!tcsi_is_binary(file->path) || !tcsi_depot_begin(&depot, file->path, &file->id))
+		if (!tcsi_is_binary(file->path) ||
+		    !tcsi_depot_begin(&depot, file->path, &file->id, tcsi_mode_of_copy(file->path)))
 			continue;
 		error = tcsi_copy_binary_out(file->path, keep_piece, &depot, &number);
 		if (error) {

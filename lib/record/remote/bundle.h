@@ -3,6 +3,7 @@
 #define TCS_RECORD_REMOTE_BUNDLE_H
 
 #include <limits.h>
+#include <sys/types.h>
 
 #include <tracecs/remote.h>
 
@@ -11,6 +12,8 @@
 #include "util/files.h"
 
 #define VDSO_NAME "[vdso]"
+/* For the copy of a binary whose own mode is not known. */
+#define PRIVATE_MODE 0600
 
 /*
  * Keeps copies of mapped binaries where the decoder finds them: all in a bundle, by path, or else
@@ -39,7 +42,8 @@ void tcsi_depot_init(struct depot *depot, const char *bundle, tcs_notify_functio
 		     void *notify_data);
 
 /* Whether it wants this binary. If so, add its bytes, then end it. */
-bool tcsi_depot_begin(struct depot *depot, const char *path, const struct build_id *id);
+bool tcsi_depot_begin(struct depot *depot, const char *path, const struct build_id *id,
+		      mode_t mode);
 void tcsi_depot_add(struct depot *depot, const void *bytes, size_t size);
 /* `problem` is NULL, or why it could not be read. */
 void tcsi_depot_end(struct depot *depot, const char *problem);
@@ -57,6 +61,9 @@ typedef struct tcs_error *(*piece_taker)(void *context, const void *bytes, size_
 struct tcs_error *tcsi_copy_out(int fd, piece_taker take, void *context, int *number);
 struct tcs_error *tcsi_copy_binary_out(const char *path, piece_taker take, void *context,
 				       int *number);
+
+/* The mode that lets nobody read a copy of this binary who cannot read the binary itself. */
+mode_t tcsi_mode_of_copy(const char *path);
 
 /* Whether a mapping of that name has bytes to copy, as the kernel and anonymous memory have not. */
 bool tcsi_is_binary(const char *path);

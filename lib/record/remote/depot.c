@@ -162,7 +162,7 @@ static void drop(struct depot *depot)
 	tcsi_close_once(&depot->folder);
 }
 
-bool tcsi_depot_begin(struct depot *depot, const char *path, const struct build_id *id)
+bool tcsi_depot_begin(struct depot *depot, const char *path, const struct build_id *id, mode_t mode)
 {
 	int number;
 
@@ -182,7 +182,7 @@ bool tcsi_depot_begin(struct depot *depot, const char *path, const struct build_
 	for (unsigned i = 0; depot->folder >= 0 && depot->fd < 0; i++) {
 		snprintf(depot->temporary, sizeof(depot->temporary), ".csrecord.%u", i);
 		depot->fd = openat(depot->folder, depot->temporary,
-				   O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+				   O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, (mode & 0777) | S_IRUSR);
 		if (depot->fd < 0 && errno != EEXIST)
 			break;
 	}

@@ -11,7 +11,8 @@
 /*
  * What passes through ssh. The board first sends lines that begin with LINK_MARK, among whatever
  * a login prints. After LINK_GREETING both ends send frames: a u32 type, a u32 size, and that many
- * bytes. Numbers are little-endian. Any change to the frames needs another version.
+ * bytes. Numbers are little-endian. A change that an older peer would misread needs another
+ * version. Version 1.0 of csrecord neither sends nor reads the mode in FRAME_OFFER.
  */
 #define LINK_MARK "csrecord-remote: "
 #define LINK_SERVING "serving "
@@ -35,7 +36,7 @@ enum frame_type {
 	FRAME_INPUT_TAKEN = 18,
 	FRAME_WRITE = 19, /* u64 offset, a path with its NUL, bytes */
 	FRAME_REMOVE = 20, /* a path with its NUL */
-	FRAME_OFFER = 21, /* u8 size, a build ID of that size, a path with its NUL */
+	FRAME_OFFER = 21, /* u8 size, a build ID of that size, a path with its NUL, u16 mode */
 	FRAME_BINARY = 22, /* the next bytes of a wanted binary */
 	FRAME_BINARY_END = 23, /* empty, or why it could not be read, with a NUL */
 	FRAME_EXIT = 24, /* u8 exit code, u8 the signal that killed it or 0 */

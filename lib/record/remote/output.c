@@ -11,7 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "record/output.h"
 #include "record/remote/beneath.h"
 #include "record/remote/link.h"
 
@@ -67,6 +66,14 @@ struct tcs_error *tcsi_remote_output_close(struct remote_output *output)
 	return error;
 }
 
+void tcsi_remote_output_commit(struct remote_output *output, tcs_notify_function notify,
+			       void *notify_data)
+{
+	for (size_t i = 0; i < output->made.count; i++)
+		tcsi_backup_commit(&output->made.items[i].backup, output->made.items[i].path,
+				   notify, notify_data);
+}
+
 /* What follows the output's name and its number: nothing, or a path in that folder. */
 static const char *inner_part(const struct remote_output *output, const char *path)
 {
@@ -101,7 +108,7 @@ static struct made *add_made(struct remote_output *output, const char *path)
 {
 	char *copy = strdup(path);
 
-	if (copy && ARRAY_PUSH(&output->made, (struct made){ copy, false }))
+	if (copy && ARRAY_PUSH(&output->made, (struct made){ .path = copy }))
 		return &output->made.items[output->made.count - 1];
 	free(copy);
 	return NULL;
@@ -111,13 +118,13 @@ static struct made *add_made(struct remote_output *output, const char *path)
 static struct tcs_error *prepare_top(struct remote_output *output, const char *top, bool is_folder)
 {
 	struct tcs_error *error = NULL;
-	bool replaced = false;
+	struct backup backup = { 0 };
 	struct made *made;
 
 	if (find_made(output, top) || tcsi_output_is_stream(top, NULL))
 		return NULL;
 	if (!output->adding || !is_folder)
-		error = tcsi_output_clear_way(top, &replaced);
+		error = tcsi_backup_make(&backup, top);
 	if (error)
 		return error;
 	if (is_folder && mkdir(top, 0700))
@@ -125,7 +132,7 @@ static struct tcs_error *prepare_top(struct remote_output *output, const char *t
 	made = add_made(output, top);
 	if (!made)
 		return tcsi_error_memory();
-	made->replaced = replaced;
+	made->backup = backup;
 	return NULL;
 }
 
@@ -184,7 +191,7 @@ struct tcs_error *tcsi_remote_output_write(struct remote_output *output, const c
 	return number ? tcsi_error_errno(number, path, "write") : NULL;
 }
 
-/* Half a folder is no recording, so tcsi_output_remove() would leave it. */
+/* Only the files that the board sent. */
 static void remove_contents(struct remote_output *output, const char *folder)
 {
 	size_t length = strlen(folder);
@@ -205,7 +212,6 @@ static void remove_contents(struct remote_output *output, const char *folder)
 struct tcs_error *tcsi_remote_output_remove(struct remote_output *output, const char *path)
 {
 	struct tcs_error *error;
-	char old[PATH_MAX];
 	struct made *made;
 
 	if (!find_made(output, path) || tcsi_output_is_stream(path, NULL))
@@ -214,9 +220,7 @@ struct tcs_error *tcsi_remote_output_remove(struct remote_output *output, const 
 	remove_contents(output, path);
 	remove(path);
 	made = find_made(output, path);
-	snprintf(old, sizeof(old), "%.*s.old", LONGEST_PATH, path);
-	if (made->replaced && rename(old, path) && !error)
-		error = tcsi_error_errno(errno, old, "give it its name back");
+	error = tcsi_first_error(error, tcsi_backup_restore(&made->backup, path));
 	free(made->path);
 	*made = output->made.items[--output->made.count];
 	return error;

@@ -4,13 +4,14 @@
 
 #include <stdint.h>
 
+#include "record/output.h"
 #include "util/array.h"
 #include "util/error.h"
 
 /* A file or folder of this run. */
 struct made {
 	char *path;
-	bool replaced; /* what had its name is now PATH.old */
+	struct backup backup;
 };
 
 /* The files that a board writes on the workstation. */
@@ -29,6 +30,10 @@ struct remote_output {
 struct tcs_error *tcsi_remote_output_init(struct remote_output *output, const char *name,
 					  bool adding);
 struct tcs_error *tcsi_remote_output_close(struct remote_output *output);
+
+/* Once the board has ended by itself, what it did not remove has trace. */
+void tcsi_remote_output_commit(struct remote_output *output, tcs_notify_function notify,
+			       void *notify_data);
 
 /* The other two take only paths that this allows. */
 bool tcsi_remote_output_allows(const struct remote_output *output, const char *path);

@@ -206,7 +206,8 @@ static struct tcs_error *on_offer(struct visit *visit, struct link_frame frame)
 	if (!path)
 		return garbled(visit);
 	visit->copying = true;
-	wanted = tcsi_depot_begin(&visit->depot, path, &id);
+	wanted = tcsi_depot_begin(&visit->depot, path, &id,
+				  frame.size >= 2 ? load16(frame.bytes) : PRIVATE_MODE);
 	tcsi_link_put_frame(visit->link, FRAME_WANTED, &(uint8_t){ wanted }, 1);
 	return NULL;
 }
@@ -355,6 +356,8 @@ struct tcs_error *tcs_remote_run(struct tcs_remote *remote, char *const *argv, i
 	while (!error && !visit.done)
 		error = step(&visit);
 	tcsi_remote_disconnect(remote, visit.done);
+	if (!error && !visit.output.failed)
+		tcsi_remote_output_commit(&visit.output, settings->notify, settings->notify_data);
 	fail_later(&visit, error);
 	fail_later(&visit, tcsi_depot_close(&visit.depot));
 	fail_later(&visit, tcsi_remote_output_close(&visit.output));

@@ -82,13 +82,14 @@ static struct tcs_error *send_piece(void *uplink, const void *bytes, size_t size
 
 static struct tcs_error *offer(struct tcs_uplink *uplink, const struct mapped_file *file)
 {
-	uint8_t id[1 + BUILD_ID_LONGEST] = { file->id.size }, wanted;
+	uint8_t id[1 + BUILD_ID_LONGEST] = { file->id.size }, mode[4], wanted;
 	struct tcs_error *error;
 	ssize_t got;
 	int number;
 
 	memcpy(id + 1, file->id.bytes, BUILD_ID_LONGEST);
-	error = send_frame(uplink, FRAME_OFFER, part(id, 1u + id[0]), file->path, part(NULL, 0));
+	store32(mode, tcsi_mode_of_copy(file->path));
+	error = send_frame(uplink, FRAME_OFFER, part(id, 1u + id[0]), file->path, part(mode, 2));
 	if (error)
 		return error;
 	do

@@ -72,7 +72,7 @@ struct tcs_error *tcsi_crash_dump_run(struct tcs_recorder *recorder)
 	if (!error)
 		error = collect(&folder, &board, recorder->settings.sink);
 	if (error)
-		tcsi_snapshot_abandon(&folder);
+		tcsi_snapshot_abandon(&folder, recorder);
 	else
 		tcsi_snapshot_report(&folder, recorder);
 	tcsi_board_release(&board);

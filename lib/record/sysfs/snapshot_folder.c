@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 #include "record/board/names.h"
-#include "record/output.h"
 #include "record/remote/uplink.h"
 #include "util/coresight.h"
 #include "util/files.h"
@@ -58,7 +57,7 @@ struct tcs_error *tcsi_snapshot_create(struct snapshot_folder *folder)
 
 	if (folder->uplink)
 		return NULL;
-	error = tcsi_output_clear_way(folder->path, &folder->moved_old);
+	error = tcsi_backup_make(&folder->backup, folder->path);
 	if (error)
 		return error;
 	folder->created = mkdir(folder->path, 0700) == 0;
@@ -84,7 +83,7 @@ struct tcs_error *tcsi_snapshot_reopen(struct snapshot_folder *folder,
 	return NULL;
 }
 
-void tcsi_snapshot_abandon(const struct snapshot_folder *folder)
+void tcsi_snapshot_abandon(struct snapshot_folder *folder, const struct tcs_recorder *recorder)
 {
 	char path[PATH_MAX];
 	int length = folder->path ? trimmed_length(folder->path) : 0;
@@ -96,15 +95,9 @@ void tcsi_snapshot_abandon(const struct snapshot_folder *folder)
 		snprintf(path, sizeof(path), "%.*s", length, folder->path);
 		tcs_error_free(tcsi_uplink_remove(folder->uplink, path));
 	}
-	if (folder->created) {
-		/* Only a folder with this file counts as a recording, which may be removed. */
-		close(open(member(folder, "snapshot.ini", path), O_CREAT | O_CLOEXEC, 0600));
+	if (folder->created)
 		tcsi_output_remove(folder->path);
-	}
-	if (!folder->moved_old)
-		return;
-	snprintf(path, sizeof(path), "%.*s.old", length, folder->path);
-	rename(path, folder->path);
+	tcsi_notify_error(recorder, tcsi_backup_restore(&folder->backup, folder->path));
 }
 
 struct tcs_error *tcsi_snapshot_write(struct snapshot_folder *folder, const char *name,

@@ -2,6 +2,7 @@
 #ifndef TCS_RECORD_SYSFS_SNAPSHOT_FOLDER_H
 #define TCS_RECORD_SYSFS_SNAPSHOT_FOLDER_H
 
+#include "record/output.h"
 #include "record/recorder.h"
 #include "record/sysfs/hardware.h"
 
@@ -12,7 +13,7 @@ struct snapshot_folder {
 	const char *path;
 	struct tcs_uplink *uplink;
 	bool created;
-	bool moved_old; /* an earlier recording became PATH.old */
+	struct backup backup;
 	bool wrapped;
 	uint64_t file_bytes;
 	uint64_t trace_bytes;
@@ -31,7 +32,7 @@ struct tcs_error *tcsi_snapshot_begin(struct snapshot_folder *folder, struct tcs
 				      const struct sysfs_hardware *hardware);
 
 /* Removes the folder if it was created, and brings back the one that it replaced. */
-void tcsi_snapshot_abandon(const struct snapshot_folder *folder);
+void tcsi_snapshot_abandon(struct snapshot_folder *folder, const struct tcs_recorder *recorder);
 
 /* The sink that the folder's description names. Empty if it has none. */
 void tcsi_snapshot_read_sink(const struct snapshot_folder *folder, char name[BOARD_NAME_SIZE]);

@@ -276,10 +276,13 @@ struct tcs_error *tcsi_sysfs_run(struct tcs_recorder *recorder)
 	capture.command_pid = recorder->command.pid;
 	if (!error)
 		error = record(&capture);
-	if (capture.folder.trace_bytes)
+	if (capture.folder.trace_bytes) {
+		tcsi_backup_commit(&capture.folder.backup, capture.folder.path,
+				   capture.settings->notify, capture.settings->notify_data);
 		report(&capture);
-	else
-		tcsi_snapshot_abandon(&capture.folder);
+	} else {
+		tcsi_snapshot_abandon(&capture.folder, recorder);
+	}
 	tcsi_board_release(&capture.board);
 	return error;
 }
