@@ -7,6 +7,7 @@
 #include <tracecs/coverage.h>
 
 #include "genhtml.h"
+#include "page_folder.h"
 
 #define DEFAULT_FOLDER "coverage-html"
 
@@ -41,7 +42,7 @@ struct settings {
 
 	/* What the report came to. */
 	struct tcs_coverage_count totals[METRIC_COUNT];
-	bool complete;
+	enum tcs_coverage_accuracy accuracy;
 };
 
 static bool parse_percent(const char *text, uint64_t *value)
@@ -137,7 +138,7 @@ static struct tcs_error *write_report(void *data, struct tcs_decoder *decoder, u
 		return error;
 	for (enum tcs_coverage_metric metric = 0; metric < METRIC_COUNT; metric++)
 		settings->totals[metric] = *tcs_coverage_total(coverage, metric);
-	settings->complete = tcs_decoder_health(decoder)->complete;
+	settings->accuracy = tcs_coverage_accuracy(coverage);
 	if (settings->format == FORMAT_HTML)
 		error = tcs_coverage_write(coverage, TCS_COVERAGE_LCOV, flags,
 					   settings->genhtml.tracefile);
@@ -166,7 +167,13 @@ static enum exit_code check_threshold(const struct settings *settings, int metri
 			EXIT_FAILED,
 			"--fail-under has no functions to measure; give --elf a file with symbols");
 	if (total->covered * 100 * PERCENT >= settings->thresholds[metric].value * total->total)
-		return EXIT_DONE;
+		return settings->accuracy != TCS_COVERAGE_UNCERTAIN
+			       ? EXIT_DONE
+			       : complain(EXIT_BELOW,
+					  "the coverage of %s may be under %.*s%%, for the reason "
+					  "in "
+					  "the warning above",
+					  metrics[metric], (int)strcspn(text, "%"), text);
 	hundredths = total->covered * 10000 / total->total;
 	return complain(EXIT_BELOW,
 			"%" PRIu64 " of %" PRIu64 " %s are covered: %" PRIu64 ".%02" PRIu64
@@ -177,15 +184,20 @@ static enum exit_code check_threshold(const struct settings *settings, int metri
 
 static enum exit_code finish(void *data)
 {
+	static const char *const titles[] = {
+		[TCS_COVERAGE_EXACT] = PAGE_TITLE,
+		[TCS_COVERAGE_LOWER_BOUND] = PAGE_TITLE " (incomplete decode: a lower bound)",
+		[TCS_COVERAGE_UNCERTAIN] = PAGE_TITLE " (uncertain: may be too high or too low)",
+	};
 	struct settings *settings = data;
 	enum exit_code status = EXIT_DONE;
 
-	if (settings->format == FORMAT_HTML &&
-	    genhtml_run(&settings->genhtml,
-			settings->complete ? "cscov" : "cscov (incomplete decode: a lower bound)"))
-		return EXIT_FAILED;
-	if (settings->format == FORMAT_HTML)
+	if (settings->format == FORMAT_HTML) {
+		status = genhtml_run(&settings->genhtml, titles[settings->accuracy]);
+		if (status)
+			return status;
 		complain(EXIT_DONE, "the pages begin at %s/index.html", settings->genhtml.folder);
+	}
 	for (int metric = 0; metric < METRIC_COUNT && status != EXIT_FAILED; metric++) {
 		enum exit_code verdict = check_threshold(settings, metric);
 

@@ -2,14 +2,14 @@
 #include "genhtml.h"
 
 #include <errno.h>
-#include <ftw.h>
-#include <libgen.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "page_folder.h"
+#include "source_links.h"
 
 /* Gives genhtml `file` as one of its standard streams. */
 static enum exit_code spawn(const char *const *arguments, FILE *file, int stream)
@@ -25,9 +25,10 @@ static enum exit_code spawn(const char *const *arguments, FILE *file, int stream
 
 	if (failure)
 		return complain(EXIT_FAILED, "out of memory");
-	failure = posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-	if (!failure)
-		failure = posix_spawn_file_actions_adddup2(&actions, fileno(file), stream);
+	/* The file comes first: once the report is closed, it may have standard output's number. */
+	failure = posix_spawn_file_actions_adddup2(&actions, fileno(file), stream);
+	if (!failure && stream != STDOUT_FILENO)
+		failure = posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
 	if (!failure)
 		failure = posix_spawnp(&child, "genhtml", &actions, NULL, list.plain, environ);
 	posix_spawn_file_actions_destroy(&actions);
@@ -47,40 +48,15 @@ static enum exit_code spawn(const char *const *arguments, FILE *file, int stream
 	return EXIT_DONE;
 }
 
-static enum exit_code cannot_write(const char *folder)
-{
-	return complain(EXIT_FAILED, "%s: cannot write the pages there: %s; give -o a folder",
-			folder, strerror(errno));
-}
-
-static enum exit_code check_folder(const char *folder)
-{
-	char *copy = strdup(folder);
-	struct stat status;
-	bool writable;
-
-	if (!copy)
-		return complain(EXIT_FAILED, "out of memory");
-	if (stat(folder, &status) != 0) {
-		writable = errno == ENOENT && *folder && access(dirname(copy), W_OK) == 0;
-	} else {
-		errno = ENOTDIR;
-		writable = S_ISDIR(status.st_mode) && access(folder, W_OK) == 0;
-	}
-	if (!writable)
-		cannot_write(folder);
-	free(copy);
-	return writable ? EXIT_DONE : EXIT_FAILED;
-}
-
 enum exit_code genhtml_open(struct genhtml *genhtml, const char *folder)
 {
 	static const char *const arguments[] = { "genhtml", "--version", NULL };
+	enum exit_code status = page_folder_check(folder);
 	char version[128] = "";
 
 	genhtml->folder = folder;
-	if (check_folder(folder))
-		return EXIT_FAILED;
+	if (status)
+		return status;
 	genhtml->tracefile = tmpfile();
 	if (!genhtml->tracefile)
 		return complain(EXIT_FAILED, "cannot make a temporary file: %s", strerror(errno));
@@ -95,7 +71,8 @@ enum exit_code genhtml_open(struct genhtml *genhtml, const char *folder)
 	return EXIT_DONE;
 }
 
-static enum exit_code write_pages(struct genhtml *genhtml, const char *folder, const char *title)
+static enum exit_code write_pages(const struct genhtml *genhtml, const struct source_links *links,
+				  const char *folder, const char *title)
 {
 	/*
 	 * Version 2 expects gcov's data: a line's branches run when it does, and functions have an
@@ -104,49 +81,44 @@ static enum exit_code write_pages(struct genhtml *genhtml, const char *folder, c
 	const char *ignored = genhtml->is_strict
 				      ? "source,inconsistent,inconsistent,unsupported,unsupported"
 				      : "source";
+	/* Without links, the list ends before --prefix. */
 	const char *arguments[] = {
-		"genhtml", "--quiet", "--branch-coverage",  "--legend", "--ignore-errors", ignored,
-		"--title", title,     "--output-directory", folder,     "/dev/stdin",      NULL,
+		"genhtml",
+		"--quiet",
+		"--branch-coverage",
+		"--legend",
+		"--ignore-errors",
+		ignored,
+		"--title",
+		title,
+		"--output-directory",
+		folder,
+		"/dev/stdin",
+		links->root ? "--prefix" : NULL,
+		links->root,
+		NULL,
 	};
+	FILE *tracefile = links->root ? links->tracefile : genhtml->tracefile;
 
-	rewind(genhtml->tracefile);
-	return spawn(arguments, genhtml->tracefile, STDIN_FILENO);
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-	(void)status;
-	(void)type;
-	(void)place;
-	return remove(path);
+	rewind(tracefile);
+	return spawn(arguments, tracefile, STDIN_FILENO);
 }
 
 enum exit_code genhtml_run(struct genhtml *genhtml, const char *title)
 {
-	const char *folder = genhtml->folder;
-	int length = (int)strlen(folder);
-	mode_t mask = umask(0);
-	enum exit_code status;
-	char *temporary;
+	struct source_links links;
+	enum exit_code status = source_links_make(&links, genhtml->tracefile);
+	char *draft = NULL;
 
-	umask(mask);
-	if (access(folder, F_OK) == 0)
-		return write_pages(genhtml, folder, title);
-	while (length > 1 && folder[length - 1] == '/')
-		length--;
-	if (asprintf(&temporary, "%.*s.XXXXXX", length, folder) < 0)
-		return complain(EXIT_FAILED, "out of memory");
-	if (mkdtemp(temporary)) {
-		status = write_pages(genhtml, temporary, title);
-		if (!status &&
-		    (chmod(temporary, 0777 & ~mask) != 0 || rename(temporary, folder) != 0))
-			status = cannot_write(folder);
-		if (status)
-			nftw(temporary, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-	} else {
-		status = cannot_write(folder);
-	}
-	free(temporary);
+	if (!status)
+		status = page_folder_begin(genhtml->folder, &draft);
+	if (!status)
+		status = write_pages(genhtml, &links, draft, title);
+	if (!status)
+		status = page_folder_publish(genhtml->folder, draft);
+	remove_tree(draft);
+	free(draft);
+	source_links_remove(&links);
 	return status;
 }
 

@@ -14,7 +14,8 @@ struct genhtml {
 /* Finds out early whether genhtml is there and the folder can be made. */
 enum exit_code genhtml_open(struct genhtml *genhtml, const char *folder);
 
-/* A new folder appears only when it is whole. In one that exists, pages are replaced. */
+/* A new folder appears only when it is whole. In one that exists, only cscov's pages are replaced.
+ */
 enum exit_code genhtml_run(struct genhtml *genhtml, const char *title);
 void genhtml_close(struct genhtml *genhtml);
 

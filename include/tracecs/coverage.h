@@ -59,6 +59,20 @@ struct tcs_coverage_count {
 const struct tcs_coverage_count *tcs_coverage_total(const struct tcs_coverage *coverage,
 						    enum tcs_coverage_metric metric);
 
+/* How the totals relate to what really ran in the binaries in scope. */
+enum tcs_coverage_accuracy {
+	TCS_COVERAGE_EXACT = 0,
+	TCS_COVERAGE_LOWER_BOUND = 1, /* more may have run */
+	/*
+	 * A percentage may be too high, so it should pass no threshold: a binary that may be in
+	 * scope is missing or unreadable, the trace contradicts one that is, or the trace is
+	 * corrupt.
+	 */
+	TCS_COVERAGE_UNCERTAIN = 2,
+};
+
+enum tcs_coverage_accuracy tcs_coverage_accuracy(const struct tcs_coverage *coverage);
+
 enum tcs_coverage_format {
 	TCS_COVERAGE_SUMMARY = 0,
 	TCS_COVERAGE_ANNOTATE = 1,

@@ -7,6 +7,8 @@
 #include "util/array.h"
 #include "util/table.h"
 
+struct missing_file;
+
 /* Each instruction from here to the next level ran `count` times. */
 struct level {
 	uint64_t start;
@@ -29,6 +31,7 @@ struct binary {
 	bool in_scope;
 	bool has_lines;
 	bool estimated; /* nothing tells some of its code from data */
+	bool unverified; /* some input has neither its build ID nor a copy of its code */
 	ARRAY(struct level) levels;
 	struct table taken;
 };
@@ -55,6 +58,9 @@ bool tcsi_same_build(const struct tcs_image *a, const struct tcs_image *b);
 
 /* Sets `in_scope`, from a list that ends with NULL, or by default if that is NULL or empty. */
 struct tcs_error *tcsi_binaries_choose(struct binaries *objects, const char *const *names);
+
+/* Whether a file that was not found could be in scope if it were. `names` is as above. */
+bool tcsi_missing_may_be_in_scope(const struct missing_file *file, const char *const *names);
 
 /* Whether a glob matches a path, or the end of it from after any slash. */
 bool tcsi_glob_matches(const char *glob, const char *path);

@@ -10,9 +10,6 @@
 /* The size of the first release's settings: no caller can have smaller ones. */
 #define SMALLEST_SETTINGS (offsetof(struct tcs_coverage_settings, exclude) + sizeof(void *))
 
-/* ELFCOMPRESS_ZSTD, which older headers lack. */
-#define COMPRESSED_WITH_ZSTD 2
-
 static bool copy_globs(struct strings *to, const char *const *from)
 {
 	for (; from && *from; from++) {
@@ -45,17 +42,6 @@ static void note_unused(const struct tcs_coverage *coverage, const char *option,
 				  option, globs->items[i]);
 }
 
-/* libelf unpacks zstd from version 0.189, if it was built to. */
-static bool has_zstd_lines(const struct tcs_image *image)
-{
-	const struct elf_section *section =
-		image->names ? tcsi_elf_section(image->names, ".debug_line") : NULL;
-	GElf_Chdr header;
-
-	return section && gelf_getchdr(section->handle, &header) &&
-	       header.ch_type == COMPRESSED_WITH_ZSTD;
-}
-
 static void note_objects(const struct tcs_coverage *coverage)
 {
 	struct notes *notes = &coverage->decoder->notes;
@@ -67,13 +53,8 @@ static void note_objects(const struct tcs_coverage *coverage)
 
 		if (object->in_scope && object->estimated && !estimated_count++)
 			estimated = tcs_image_name(object->image);
-		if ((object->in_scope || (object->ran && coverage->objects.rule != SCOPE_NAMED)) &&
-		    has_zstd_lines(object->image))
-			tcsi_warn(notes,
-				  "this libelf cannot read the zstd-compressed line tables of %s; "
-				  "run objcopy --decompress-debug-sections on their file",
-				  tcs_image_name(object->image));
-		else if (object->in_scope && !object->has_lines && !without_count++)
+		if (object->in_scope && !object->has_lines && !tcsi_has_zstd_lines(object->image) &&
+		    !without_count++)
 			without_lines = tcs_image_name(object->image);
 	}
 	if (without_lines)
@@ -86,7 +67,25 @@ static void note_objects(const struct tcs_coverage *coverage)
 			  "no mapping symbols tell code from data in %s%s, so the totals are "
 			  "estimates; give --elf the unstripped file",
 			  estimated, estimated_count > 1 ? " and others" : "");
-	if (!tcs_decoder_health(coverage->decoder)->complete)
+}
+
+static void note_accuracy(const struct tcs_coverage *coverage)
+{
+	struct notes *notes = &coverage->decoder->notes;
+	const char *unverified = NULL;
+	size_t count = 0;
+
+	for (size_t i = 0; i < coverage->objects.list.count; i++)
+		if (coverage->objects.list.items[i].unverified && !count++)
+			unverified = tcs_image_name(coverage->objects.list.items[i].image);
+	if (unverified)
+		tcsi_note(notes,
+			  "only the trace vouches for %s%s: the input has neither its build ID nor "
+			  "its code, so make sure that it is the build that ran",
+			  unverified, count > 1 ? " and others" : "");
+	if (coverage->accuracy == TCS_COVERAGE_UNCERTAIN)
+		tcsi_warn(notes, "coverage may be too high or too low: %s", coverage->doubt);
+	else if (coverage->accuracy == TCS_COVERAGE_LOWER_BOUND)
 		tcsi_warn(notes, "the decode is incomplete, so coverage is a lower bound");
 }
 
@@ -124,13 +123,14 @@ static struct tcs_error *build(struct tcs_coverage *coverage,
 			error = tcsi_coverage_add_object(coverage, &objects->list.items[i]);
 	if (error)
 		return error;
-	if (!tcsi_coverage_complete(coverage))
+	if (!tcsi_coverage_complete(coverage) || !tcsi_coverage_assess(coverage, settings->objects))
 		return tcsi_error_memory();
 	if (!coverage->reported.count)
 		return explain_empty(coverage);
 	note_unused(coverage, "--include", &coverage->include);
 	note_unused(coverage, "--exclude", &coverage->exclude);
 	note_objects(coverage);
+	note_accuracy(coverage);
 	return coverage->decoder->notes.out_of_memory ? tcsi_error_memory() : NULL;
 }
 
@@ -198,7 +198,13 @@ void tcs_coverage_free(struct tcs_coverage *coverage)
 	tcsi_binaries_clear(&coverage->objects);
 	tcsi_strings_clear(&coverage->include);
 	tcsi_strings_clear(&coverage->exclude);
+	free(coverage->doubt);
 	free(coverage);
+}
+
+enum tcs_coverage_accuracy tcs_coverage_accuracy(const struct tcs_coverage *coverage)
+{
+	return coverage->accuracy;
 }
 
 const struct tcs_coverage_count *tcs_coverage_total(const struct tcs_coverage *coverage,

@@ -124,6 +124,8 @@ struct tcs_coverage {
 	struct table lines;
 	struct totals totals;
 	struct totals with_source;
+	enum tcs_coverage_accuracy accuracy;
+	char *doubt; /* why it is uncertain, and the remedy; else NULL */
 
 	/* For look-ups until then. */
 	void *file_tree, *function_tree;
@@ -143,6 +145,12 @@ struct covered_unit *tcsi_covered_unit(struct tcs_coverage *coverage, const stru
 
 /* Adds all of an object's code. */
 struct tcs_error *tcsi_coverage_add_object(struct tcs_coverage *coverage, struct binary *object);
+
+/* Whether its line tables are still compressed: libelf unpacks zstd from 0.189, if built to. */
+bool tcsi_has_zstd_lines(const struct tcs_image *image);
+
+/* Sets the accuracy, and marks the unverified objects. False when memory runs out. */
+bool tcsi_coverage_assess(struct tcs_coverage *coverage, const char *const *names);
 
 /* Sorts and sums. False when memory runs out. */
 bool tcsi_coverage_complete(struct tcs_coverage *coverage);

@@ -6,6 +6,7 @@
 
 #include "analysis/objects.h"
 #include "coverage/binaries.h"
+#include "decode/findings.h"
 #include "image/elf/tables.h"
 #include "image/image_private.h"
 #include "image/source/rows.h"
@@ -28,14 +29,61 @@ static bool path_matches(const char *glob, const char *path)
 	return path && !fnmatch(glob, path, 0);
 }
 
+static bool id_matches(const char *name, const struct build_id *id)
+{
+	return strlen(name) >= SHORTEST_BUILD_ID &&
+	       !strncasecmp(name, tcsi_build_id_text(id).text, strlen(name));
+}
+
 static bool is_named(const struct tcs_image *image, const char *name)
 {
-	const struct build_id *id = tcsi_image_build_id(image);
-
 	return tcsi_object_is_named(image, name) || path_matches(name, tcs_image_name(image)) ||
 	       path_matches(name, image->path) || path_matches(name, image->board_path) ||
-	       (strlen(name) >= SHORTEST_BUILD_ID &&
-		!strncasecmp(name, tcsi_build_id_text(id).text, strlen(name)));
+	       id_matches(name, tcsi_image_build_id(image));
+}
+
+/* Nearly every program enters these, and they are under test only where --object says so. */
+static bool is_language_runtime(const char *name)
+{
+	static const char *const globs[] = {
+		"ld-linux*.so*",
+		"ld-musl-*.so*",
+		"ld-[0-9]*.so",
+		"linker",
+		"linker64",
+		"lib[cm].so*",
+		"lib[cm]-[0-9]*.so",
+		"libdl.so*",
+		"libdl-[0-9]*.so",
+		"librt.so*",
+		"librt-[0-9]*.so",
+		"libpthread.so*",
+		"libpthread-[0-9]*.so",
+		"libgcc_s.so*",
+		"libstdc++.so*",
+		"libc++.so*",
+	};
+
+	for (size_t i = 0; i < COUNT_OF(globs); i++)
+		if (path_matches(globs[i], name))
+			return true;
+	return false;
+}
+
+bool tcsi_missing_may_be_in_scope(const struct missing_file *file, const char *const *names)
+{
+	const char *path = file->key.path;
+
+	/* Without the file, nothing tells whether it has line tables. */
+	if (!names || !*names)
+		return (file->kind == CODE_FILE && !is_language_runtime(base_name(path))) ||
+		       file->kind == CODE_KERNEL || file->kind == CODE_MODULE;
+	for (; *names; names++)
+		if (!strcmp(*names, path) || path_matches(*names, path) ||
+		    path_matches(*names, base_name(path)) ||
+		    id_matches(*names, &file->key.build_id))
+			return true;
+	return false;
 }
 
 static struct tcs_error *no_such_object(const struct binaries *objects, const char *name)

@@ -49,7 +49,11 @@ same whole.json out
 # Not every libelf reads zstd.
 if $a64-objcopy --only-keep-debug --compress-debug-sections=zstd program program.debug; then
 	run cscov run/perf.data --sysroot run/sysroot --elf program.debug --json
-	cmp -s whole.json out || has err 'warning: .* zstd-compressed line tables of program; run objcopy'
+	if ! cmp -s whole.json out; then
+		has err 'warning: .* zstd-compressed line tables of program; run objcopy'
+		exits 4 cscov run/perf.data --sysroot run/sysroot --elf program.debug \
+			--fail-under functions=1
+	fi
 fi
 
 # Without DWARF.

@@ -198,7 +198,9 @@ static void put_head(struct writer *out, const struct tcs_coverage *coverage)
 	const struct tcs_coverage_count *of = coverage->with_source.of;
 
 	put(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
-	if (!tcs_decoder_health(coverage->decoder)->complete)
+	if (coverage->accuracy == TCS_COVERAGE_UNCERTAIN)
+		put(out, "<!-- Coverage is uncertain: it may be too high or too low. -->\n");
+	else if (coverage->accuracy == TCS_COVERAGE_LOWER_BOUND)
 		put(out, "<!-- The decode is incomplete, so coverage is a lower bound. -->\n");
 	put(out, "<coverage");
 	put_rates(out, &coverage->with_source);

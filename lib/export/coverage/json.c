@@ -131,6 +131,8 @@ static void put_objects(struct writer *out, const char *key, const struct binari
 			tcsi_put_string_member(out, "build_id", tcsi_build_id_text(id).text);
 		if (object->estimated)
 			tcsi_put_bool_member(out, "estimated", true);
+		if (object->unverified)
+			tcsi_put_bool_member(out, "unverified", true);
 		put(out, "}");
 		first = false;
 	}
@@ -188,7 +190,10 @@ void tcsi_put_coverage_json(struct writer *out, const struct tcs_coverage *cover
 	const struct tcs_health *health = tcs_decoder_health(coverage->decoder);
 	struct document document = { out, coverage, disassembler };
 
-	put(out, health->complete ? "{\"lower_bound\":false" : "{\"lower_bound\":true");
+	put(out, coverage->accuracy == TCS_COVERAGE_LOWER_BOUND ? "{\"lower_bound\":true"
+								: "{\"lower_bound\":false");
+	if (coverage->accuracy == TCS_COVERAGE_UNCERTAIN)
+		tcsi_put_string_member(out, "uncertain", coverage->doubt);
 	put_totals(out, &coverage->totals, true);
 	tcsi_put_health(out, health);
 	tcsi_put_format(out, ",\"scope\":{\"rule\":\"%s\"", rules[coverage->objects.rule]);

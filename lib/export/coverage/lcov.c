@@ -62,10 +62,15 @@ static void put_branches(struct writer *out, const struct tcs_coverage *coverage
 static void put_file(struct writer *out, const struct tcs_coverage *coverage,
 		     const struct covered_file *file)
 {
-	put(out, tcs_decoder_health(coverage->decoder)->complete
-			 ? "TN:\nSF:"
-			 : "TN:incomplete_decode_lower_bound\nSF:");
-	/* genhtml copies paths into its pages as they are. */
+	static const char *const test_names[] = {
+		[TCS_COVERAGE_EXACT] = "",
+		[TCS_COVERAGE_LOWER_BOUND] = "incomplete_decode_lower_bound",
+		[TCS_COVERAGE_UNCERTAIN] = "coverage_uncertain",
+	};
+
+	tcsi_put_format(out, "TN:%s\nSF:", test_names[coverage->accuracy]);
+	/* genhtml copies paths into its pages as they are. One that leads to a file must stay true.
+	 */
 	put_without(out, file->path, access(file->path, F_OK) == 0 ? "" : "<>\"");
 	put(out, "\n");
 	for (size_t i = 0; i < file->function_count; i++)

@@ -40,6 +40,7 @@ static void put_objects(struct writer *out, const struct binaries *objects)
 		[SCOPE_ALL_THAT_RAN] = " (all that ran, as nothing has line tables)",
 	};
 	struct name_list scope = { out, "Scope: ", 0 }, others = { out, "Ran, but left out: ", 0 };
+	struct name_list unverified = { out, "Unverified: ", 0 };
 
 	for (size_t i = 0; i < objects->list.count; i++)
 		if (objects->list.items[i].in_scope)
@@ -49,6 +50,10 @@ static void put_objects(struct writer *out, const struct binaries *objects)
 		if (!objects->list.items[i].in_scope && objects->list.items[i].ran)
 			list_name(&others, tcs_image_name(objects->list.items[i].image));
 	end_list(&others, " (see --object)");
+	for (size_t i = 0; i < objects->list.count; i++)
+		if (objects->list.items[i].unverified)
+			list_name(&unverified, tcs_image_name(objects->list.items[i].image));
+	end_list(&unverified, " (only the trace vouches that this build ran)");
 }
 
 static void put_globs(struct writer *out, const char *heading, const struct strings *globs)
@@ -93,7 +98,13 @@ void tcsi_put_coverage_preamble(struct writer *out, const struct tcs_coverage *c
 			coverage->flags & TCS_COVERAGE_ACCEPT_UNPROVEN ? "covered" : "missed");
 	put(out, "Decode: ");
 	tcsi_put_health(out, health);
-	put(out, health->complete ? "\n" : "; coverage is a lower bound\n");
+	put(out, coverage->accuracy == TCS_COVERAGE_LOWER_BOUND ? "; coverage is a lower bound\n"
+								: "\n");
+	if (coverage->accuracy == TCS_COVERAGE_UNCERTAIN) {
+		put(out, "Coverage is uncertain: ");
+		tcsi_put_name(out, coverage->doubt);
+		put(out, "\n");
+	}
 }
 
 /* In tenths, and neither 0 nor 100 unless it is exactly that. */
@@ -210,6 +221,11 @@ static void put_file(const struct columns *columns, const struct covered_file *f
 
 void tcsi_put_coverage_summary(struct writer *out, const struct tcs_coverage *coverage)
 {
+	static const char *const total_names[] = {
+		[TCS_COVERAGE_EXACT] = "Total\n",
+		[TCS_COVERAGE_LOWER_BOUND] = "Total (a lower bound)\n",
+		[TCS_COVERAGE_UNCERTAIN] = "Total (uncertain)\n",
+	};
 	const struct covered_file *last = coverage->reported.items[coverage->reported.count - 1];
 	const uint64_t *branches = coverage->totals.branches;
 	struct columns columns;
@@ -225,8 +241,7 @@ void tcsi_put_coverage_summary(struct writer *out, const struct tcs_coverage *co
 		put(out, "Total with source (as --include '*' gives)\n");
 	}
 	put_row(&columns, &coverage->totals, NULL);
-	put(out, tcs_decoder_health(coverage->decoder)->complete ? "Total\n"
-								 : "Total (a lower bound)\n");
+	put(out, total_names[coverage->accuracy]);
 	if (coverage->totals.of[TCS_COVERAGE_BRANCHES].total)
 		tcsi_put_format(out,
 				"\nConditional branches: %" PRIu64 " went both ways, %" PRIu64
