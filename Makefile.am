@@ -83,6 +83,7 @@ lib_libcore_la_SOURCES = \
 	lib/analysis/timing/slices.c lib/analysis/timing/slices.h \
 	lib/analysis/timing/stopwatch.c lib/analysis/timing/stopwatch.h \
 	lib/analysis/timing/timeline.c lib/analysis/timing/timeline.h \
+	lib/coverage/accuracy.c \
 	lib/coverage/binaries.c lib/coverage/binaries.h \
 	lib/coverage/body.c lib/coverage/body.h \
 	lib/coverage/builder.c lib/coverage/builder.h \
@@ -211,6 +212,7 @@ lib_libcore_la_SOURCES = \
 	lib/export/streams/listing.c \
 	lib/export/streams/packet_list.c \
 	lib/export/streams/range_list.c \
+	lib/export/overwrite.c \
 	lib/export/write.c \
 	lib/export/writer.c lib/export/writer.h \
 	lib/frame/deformat.c lib/frame/deformat.h \
@@ -434,7 +436,8 @@ tools_libdecoding_a_SOURCES = \
 	tools/output.c tools/output.h \
 	tools/tool.c tools/tool.h
 cscov_CPPFLAGS = $(PUBLIC_CPPFLAGS)
-cscov_SOURCES = tools/cscov.c tools/genhtml.c tools/genhtml.h
+cscov_SOURCES = tools/cscov.c tools/genhtml.c tools/genhtml.h \
+	tools/page_folder.c tools/page_folder.h tools/source_links.c tools/source_links.h
 cscov_LDADD = tools/libdecoding.a libtracecs.la
 csdecode_CPPFLAGS = $(PUBLIC_CPPFLAGS)
 csdecode_SOURCES = tools/csdecode.c
@@ -683,6 +686,11 @@ cli_tests = \
 	tests/cli/coverage_gcov.sh \
 	tests/cli/record.sh \
 	tests/cli/coverage.sh \
+	tests/cli/coverage_gate.sh \
+	tests/cli/coverage_pages.sh \
+	tests/cli/overwrite.sh \
+	tests/cli/record_backups.sh \
+	tests/cli/checks_fail.sh \
 	tests/cli/coverage_code.sh \
 	tests/cli/record_long.sh \
 	tests/cli/simulated.sh \
@@ -721,6 +729,7 @@ cli_tests = \
 	tests/cli/remote_frames.sh \
 	tests/cli/remote_trace.sh \
 	tests/cli/simpleperf.sh \
+	tests/cli/simpleperf_ranges.sh \
 	tests/cli/snapshot_files.sh \
 	tests/cli/stored.sh \
 	tests/cli/symbols.sh \

@@ -120,7 +120,8 @@ The output is the same with any number.
 .TP
 .BI "\-o\fR, " \-\-output " file"
 Write there.
-The file appears only when it is complete, and never replaces an input.
+The file appears only when it is complete, and never replaces an input, a recording, a dump with
+trace in it, saved counts or an ELF file.
 .TP
 .B \-\-json
 JSON in place of text.
@@ -159,7 +160,8 @@ The output was still written.
 .B 4
 .B cscov
 only: below
-.BR \-\-fail\-under .
+.BR \-\-fail\-under ,
+or coverage is uncertain.
 .SH ENVIRONMENT
 .TP
 .B PERF_BUILDID_DIR

@@ -90,6 +90,7 @@ static bool read_stretch(struct sweep *sweep, struct code_mark mark, uint64_t *a
 	struct body *body = sweep->body;
 	uint64_t end = MIN(mark.end, body->function->end), at = *address;
 	struct level level = level_at(sweep, at, &end);
+	const struct patch_table *patches = sweep->object->text ? sweep->object->text->table : NULL;
 	bool unmarked = mark.kind == MARK_NONE;
 	enum tcs_isa isa = (enum tcs_isa)mark.kind;
 
@@ -117,9 +118,10 @@ static bool read_stretch(struct sweep *sweep, struct code_mark mark, uint64_t *a
 			continue;
 		}
 		at += new.size;
-		if (!new.count && sweep->object->text &&tcsi_is_replacement(
-					  sweep->object->text->table, new.address))
+		if (!new.count && patches &&tcsi_is_replacement(patches, new.address))
 			continue;
+		new.is_site = patches &&first_site_from(patches, new.address) !=
+			      first_site_from(patches, at);
 		if (!new.flow.branch && tcsi_writes_pc(isa, encoding_of(&new)))
 			new.flow.branch = TCS_BRANCH_INDIRECT_JUMP;
 		if (isa == TCS_ISA_T32)
@@ -183,7 +185,8 @@ static bool may_be_padding(const struct body *body, const struct body_instructio
 {
 	const struct source_row *row = instruction->row;
 
-	return !instruction->count && !instruction->jumped_to && is_filler(instruction) &&
+	return !instruction->count && !instruction->jumped_to && !instruction->is_site &&
+	       is_filler(instruction) &&
 	       !(body->has_table && row && row->statement && row->start == instruction->address);
 }
 
@@ -195,7 +198,7 @@ static void drop_padding(struct body *body)
 
 	for (size_t i = 0, end; i < count; i = end) {
 		const struct body_instruction *before = kept ? &code[kept - 1] : NULL;
-		bool entered = before ? falls_through(&before->flow) &&
+		bool entered = before ? (falls_through(&before->flow) || before->is_site) &&
 						before->address + before->size == code[i].address
 				      : body->function->origin != TCS_FUNCTION_GUESS;
 		bool leads_on = true;

@@ -32,6 +32,7 @@ struct body_instruction {
 	uint32_t block;
 	uint32_t first_mark, mark_count; /* the empty rows at its address */
 	enum tcs_isa isa;
+	bool is_site; /* a kernel may write another word there */
 	enum role role;
 	uint8_t size;
 	int8_t condition; /* from a T32 IT block, or -1 */

@@ -6,6 +6,7 @@
 # The profile in out, as lines of "COUNT LABELS FRAME..." with the innermost NAME:LINE first.
 # An inlined frame ends in a star.
 samples() {
+	gzip -t <out || fail "the profile is not gzip"
 	gzip -dc <out | od -An -v -tu1 | awk '
 	function varint(    value, scale) {
 		for (scale = 1; byte[at] >= 128; scale *= 128)
