@@ -38,6 +38,7 @@ PKG_CHECK_MODULES([DW], [libdw], [], [TCS_MISSING([libdw], [libdw-dev])])
 AS_IF([test "$with_capstone" != no], [
 	PKG_CHECK_MODULES([CAPSTONE], [capstone >= 4], [], [TCS_MISSING([Capstone 4 or later], [libcapstone-dev])])
 	AC_SUBST([CAPSTONE_MODULE], [capstone])])
+PKG_CHECK_MODULES([ARCHIVE], [libarchive >= 3.3.3], [], [TCS_MISSING([libarchive], [libarchive-dev])])
 PKG_CHECK_MODULES([INIH], [inih], [], [TCS_MISSING([inih], [libinih-dev])])
 PKG_CHECK_MODULES([LZMA], [liblzma], [], [TCS_MISSING([liblzma], [liblzma-dev])])
 PKG_CHECK_MODULES([ZLIB], [zlib >= 1.2.9], [], [TCS_MISSING([zlib], [zlib1g-dev])])
@@ -65,6 +66,7 @@ AC_LINK_IFELSE([AC_LANG_PROGRAM([[
 CPPFLAGS=$saved_CPPFLAGS LIBS=$saved_LIBS
 AC_SEARCH_LIBS([pthread_mutex_lock], [pthread])
 AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([iconv_open], [iconv], [], [TCS_MISSING([iconv], [libc6-dev])])
 ])
 
 AC_ARG_ENABLE([tests],

@@ -58,7 +58,7 @@ need_build_packages() {
 	command -v pkg-config >/dev/null || set -- pkg-config "$@"
 	need autoconf automake libtool make gcc g++ libc6-dev \
 		libopencsd-dev libelf-dev libdw-dev libcapstone-dev libinih-dev libzstd-dev \
-		liblzma-dev zlib1g-dev "$@"
+		libarchive-dev liblzma-dev zlib1g-dev "$@"
 }
 
 # The compilers for the other machine's programs; on that machine, the native ones serve.
@@ -70,7 +70,7 @@ cross_packages() {
 need_test_packages() {
 	# shellcheck disable=SC2046
 	need_build_packages check jq libopencsd-bin linux-perf qemu-user qemu-system-arm \
-		xz-utils zstd libdebuginfod1 valgrind lcov libxml2-utils groff-base \
+		bzip2 xz-utils zip zstd libdebuginfod1 valgrind lcov libxml2-utils groff-base \
 		clang libclang-rt-dev lld llvm \
 		dropbear-bin busybox openssh-client libnss-wrapper parallel rsync \
 		$(cross_packages arm64 aarch64-linux-gnu) \

@@ -25,6 +25,12 @@ static inline unsigned hundredths_of_percent(uint64_t part, uint64_t whole)
 	return whole ? (unsigned)(10000.0 * (double)part / (double)whole + 0.5) : 0;
 }
 
+/* The value of a hex digit. */
+static inline unsigned hex_value(char digit)
+{
+	return digit <= '9' ? (unsigned)(digit - '0') : (unsigned)((digit | 0x20) - 'a' + 10);
+}
+
 /* For "%s" after a counted noun. */
 static inline const char *plural(uint64_t count)
 {

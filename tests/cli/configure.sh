@@ -24,7 +24,7 @@ run "$top_srcdir/configure" --cache-file=results --disable-decoder --prefix="$wo
 	OPENCSD_CFLAGS="-I$work/hidden" PKG_CONFIG=false
 run make -n install-exec
 has out 'csrecord'
-lacks out 'csreport|lib/decode|libtracecs\.la|-l(elf|dw|opencsd|zstd)'
+lacks out 'csreport|lib/decode|libtracecs\.la|-l(archive|elf|dw|opencsd|zstd)'
 run make install-data
 unit=usr/lib/systemd/system/csrecord-boot.service
 equal 'installed data' $unit "$(find usr ! -type d ! -path '*/man/*' ! -path '*completion*')"

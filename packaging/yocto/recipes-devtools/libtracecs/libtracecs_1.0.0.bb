@@ -17,10 +17,13 @@ inherit autotools bash-completion pkgconfig ptest systemd
 
 # opencsd is in meta-arm, and libinih in meta-oe. Neither has capstone.
 PACKAGECONFIG ??= ""
-PACKAGECONFIG[decoder] = "--enable-decoder,--disable-decoder,elfutils libinih opencsd xz zlib zstd"
+PACKAGECONFIG[decoder] = "--enable-decoder,--disable-decoder,elfutils libarchive libinih opencsd xz zlib zstd"
 PACKAGECONFIG[capstone] = "--with-capstone,--without-capstone,capstone"
 
 EXTRA_OECONF = "--disable-tests --with-systemdsystemunitdir=${systemd_system_unitdir}"
+
+# iconv loads these for text files from Windows.
+RRECOMMENDS:${PN}:append:libc-glibc = " ${@bb.utils.contains('PACKAGECONFIG', 'decoder', 'glibc-gconv-utf-16 glibc-gconv-utf-32', '', d)}"
 
 PACKAGES =+ "csrecord ${PN}-tools"
 FILES:csrecord = "${bindir}/csrecord ${systemd_system_unitdir}"

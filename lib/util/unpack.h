@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_UTIL_UNPACK_H
+#define TCS_UTIL_UNPACK_H
+
+/* Compressed files and archives, read with libarchive. */
+
+#include <stdbool.h>
+
+#include "util/byte_source.h"
+
+enum packing {
+	PACKING_COMPRESSED, /* gzip, xz, zstd or bzip2 */
+	PACKING_ARCHIVE, /* tar or zip */
+};
+
+struct unpack_output {
+	/* For archives: a file begins. `same_as` names an earlier one if it is a hard link. */
+	struct tcs_error *(*begin)(void *context, const char *name, const char *same_as);
+	struct tcs_error *(*write)(void *context, const void *bytes, size_t size);
+	void *context;
+	uint64_t limit; /* on all that is written */
+};
+
+/*
+ * If the source is not packed in that way, `packed` gets false and nothing is written. Of an
+ * archive, only regular files are passed on.
+ */
+struct tcs_error *tcsi_unpack(const struct byte_source *source, enum packing packing,
+			      const struct unpack_output *output, bool *packed);
+
+#endif
