@@ -27,7 +27,8 @@ void tcs_capture_free(struct tcs_capture *capture);
 
 /*
  * A perf.data file or directory, a snapshot directory, a raw dump or saved counts, told apart by
- * content. "-" is standard input.
+ * content. It may be compressed, or in a tar or zip file. "-" is standard input. A file that was
+ * added before is left out, with a note. Files must stay in place until the trace is cleared.
  */
 struct tcs_error *tcs_capture_add_path(struct tcs_capture *capture, const char *path);
 
@@ -48,11 +49,17 @@ enum tcs_placement {
 struct tcs_error *tcs_capture_add_elf(struct tcs_capture *capture, const char *path,
 				      enum tcs_placement placement, uint64_t address);
 
-/* Code without symbols: a file that is a copy of memory from `address`. */
+/*
+ * Code without symbols: a file that is a copy of memory from `address`. Intel HEX and S-records
+ * are moved so that their lowest byte is there.
+ */
 struct tcs_error *tcs_capture_add_raw_image(struct tcs_capture *capture, const char *path,
 					    uint64_t address);
 
-/* The same from memory. The bytes are borrowed, and must not change until the capture is freed. */
+/* Intel HEX or S-records, at the addresses that the file gives. */
+struct tcs_error *tcs_capture_add_hex_image(struct tcs_capture *capture, const char *path);
+
+/* Code in memory. The bytes are borrowed, and must not change until the capture is freed. */
 struct tcs_error *tcs_capture_add_code(struct tcs_capture *capture, const char *name,
 				       const void *bytes, size_t size, uint64_t address);
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "image/image_private.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,8 +24,8 @@ struct tcs_image *tcsi_image_new(const char *path, struct elf_file *file)
 	return image;
 }
 
-static struct tcs_error *finish(struct tcs_image *made, struct tcs_error *error,
-				struct tcs_image **image)
+struct tcs_error *tcsi_image_finish(struct tcs_image *made, struct tcs_error *error,
+				    struct tcs_image **image)
 {
 	if (error)
 		tcsi_image_free(made);
@@ -39,7 +38,8 @@ struct tcs_error *tcsi_image_from_elf(const char *path, struct elf_file *file,
 {
 	struct tcs_image *made = tcsi_image_new(path, file);
 
-	return finish(made, made ? tcsi_image_read_layout(made) : tcsi_error_memory(), image);
+	return tcsi_image_finish(made, made ? tcsi_image_read_layout(made) : tcsi_error_memory(),
+				 image);
 }
 
 struct tcs_error *tcsi_image_open_elf(const char *path, struct tcs_image **image)
@@ -49,66 +49,6 @@ struct tcs_error *tcsi_image_open_elf(const char *path, struct tcs_image **image
 
 	*image = NULL;
 	return error ? error : tcsi_image_from_elf(path, file, image);
-}
-
-static struct tcs_error *set_memory(struct tcs_image *image, struct image_segment segment)
-{
-	if (!segment.size || !segment.bytes)
-		return tcsi_error(TCS_ERROR_ARGUMENT,
-				  "%s: the image is empty; give at least one instruction",
-				  image->path);
-	if (segment.size > UINT64_MAX - segment.address)
-		return tcsi_error(TCS_ERROR_ARGUMENT,
-				  "%s: %" PRIu64 " bytes at 0x%" PRIx64
-				  " run off the end of the address space; check the address",
-				  image->path, segment.size, segment.address);
-	image->base = segment.address;
-	return ARRAY_PUSH(&image->segments, segment) ? NULL : tcsi_error_memory();
-}
-
-static struct tcs_error *set_raw(struct tcs_image *image, uint64_t offset, uint64_t length,
-				 uint64_t address)
-{
-	uint64_t size = image->raw.size;
-
-	if (offset >= size)
-		return tcsi_error(TCS_ERROR_FORMAT,
-				  "%s: offset %" PRIu64 " is beyond the file's %" PRIu64
-				  " bytes; check the offset, or copy the file again",
-				  image->path, offset, size);
-	if (length > size - offset)
-		return tcsi_error(TCS_ERROR_FORMAT,
-				  "%s: length %" PRIu64 " from offset %" PRIu64
-				  " is beyond the file's %" PRIu64
-				  " bytes; check the length, or copy the file again",
-				  image->path, length, offset, size);
-	return set_memory(image, (struct image_segment){ address, length ? length : size - offset,
-							 offset, image->raw.bytes + offset });
-}
-
-struct tcs_error *tcsi_image_open_raw(const char *path, uint64_t offset, uint64_t length,
-				      uint64_t address, struct tcs_image **image)
-{
-	struct tcs_image *made = tcsi_image_new(path, NULL);
-	struct tcs_error *error;
-
-	if (!made)
-		return tcsi_error_memory();
-	error = tcsi_file_map_open(&made->raw, path);
-	if (!error)
-		error = set_raw(made, offset, length, address);
-	return finish(made, error, image);
-}
-
-struct tcs_error *tcsi_image_from_memory(const char *name, const void *bytes, size_t size,
-					 uint64_t address, struct tcs_image **image)
-{
-	struct tcs_image *made = tcsi_image_new(name, NULL);
-
-	if (!made)
-		return tcsi_error_memory();
-	return finish(made, set_memory(made, (struct image_segment){ address, size, 0, bytes }),
-		      image);
 }
 
 void tcsi_image_free(struct tcs_image *image)
@@ -141,6 +81,12 @@ const char *tcs_image_path(const struct tcs_image *image)
 	return image->path;
 }
 
+void tcsi_image_set_path(struct tcs_image *image, char *path)
+{
+	free(image->path);
+	image->path = path;
+}
+
 const char *tcs_image_name(const struct tcs_image *image)
 {
 	return image->name ? image->name : base_name(image->path);
@@ -168,13 +114,15 @@ static void open_mini_debug_info(struct tcs_image *image)
 {
 	struct cursor packed = tcsi_elf_section_bytes(
 		image->code, tcsi_elf_section(image->code, ".gnu_debugdata"));
+	struct byte_source source;
 	struct tcs_error *error;
 	struct file_map map;
 
 	if (!packed.next)
 		return;
-	error = tcsi_unpack(packed.next, (size_t)(packed.end - packed.next), image->path, &map);
-	if (!error)
+	source = memory_source(image->path, packed.next, (size_t)(packed.end - packed.next));
+	error = tcsi_file_map_unpack(&source, &map);
+	if (map.bytes)
 		error = tcsi_elf_from_map(map, image->path, &image->mini);
 	tcs_error_free(error);
 }

@@ -25,15 +25,25 @@ struct image_segment {
 
 struct tcs_error *tcsi_image_open_elf(const char *path, struct tcs_image **image);
 
-/* `length` bytes from `offset` of a file, as memory at `address`. Length 0 means to the end. */
+/*
+ * `length` bytes from `offset` of a file, as memory at `address`. Length 0 means to the end.
+ * Intel HEX and S-records are taken whole, with their lowest byte at `address`.
+ */
 struct tcs_error *tcsi_image_open_raw(const char *path, uint64_t offset, uint64_t length,
 				      uint64_t address, struct tcs_image **image);
+
+/* A whole file that the user says is code. Intel HEX and S-records need no `address`. */
+struct tcs_error *tcsi_image_open_given(const char *path, const uint64_t *address,
+					struct tcs_image **image);
 
 /* The bytes are borrowed, and must outlive the image. */
 struct tcs_error *tcsi_image_from_memory(const char *name, const void *bytes, size_t size,
 					 uint64_t address, struct tcs_image **image);
 
 void tcsi_image_free(struct tcs_image *image);
+
+/* Gives it another path, for messages. Takes `path` over. */
+void tcsi_image_set_path(struct tcs_image *image, char *path);
 
 /* At least one; sorted by address, not empty, not overlapping, not wrapping past 2^64. */
 const struct image_segment *tcsi_image_segments(const struct tcs_image *image, size_t *count);

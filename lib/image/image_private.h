@@ -63,6 +63,10 @@ static inline enum image_machine elf_machine(const struct elf_file *file)
 /* An image without segments. Takes over `file`, which may be NULL, even when memory runs out. */
 struct tcs_image *tcsi_image_new(const char *path, struct elf_file *file);
 
+/* Passes `error` on, and hands `made` to the caller or, after an error, frees it. */
+struct tcs_error *tcsi_image_finish(struct tcs_image *made, struct tcs_error *error,
+				    struct tcs_image **image);
+
 /* Takes the file over, even on failure. */
 struct tcs_error *tcsi_image_from_elf(const char *path, struct elf_file *file,
 				      struct tcs_image **image);

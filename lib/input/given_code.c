@@ -47,12 +47,12 @@ struct tcs_error *tcs_capture_add_elf(struct tcs_capture *capture, const char *p
 	return add_given(capture, path, file);
 }
 
-static struct tcs_error *add_memory(struct tcs_capture *capture, struct tcs_image *image,
-				    uint64_t address)
+static struct tcs_error *add_memory(struct tcs_capture *capture, struct tcs_image *image)
 {
-	struct given_file file = {
-		.image = image, .is_memory = true, .has_address = true, .address = address
-	};
+	struct given_file file = { .image = image,
+				   .is_memory = true,
+				   .has_address = true,
+				   .address = tcsi_image_base(image) };
 	struct tcs_error *error = tcsi_capture_own_image(capture, image);
 
 	return error ? error : add_given(capture, tcs_image_path(image), file);
@@ -62,9 +62,17 @@ struct tcs_error *tcs_capture_add_raw_image(struct tcs_capture *capture, const c
 					    uint64_t address)
 {
 	struct tcs_image *image;
-	struct tcs_error *error = tcsi_image_open_raw(path, 0, 0, address, &image);
+	struct tcs_error *error = tcsi_image_open_given(path, &address, &image);
 
-	return error ? error : add_memory(capture, image, address);
+	return error ? error : add_memory(capture, image);
+}
+
+struct tcs_error *tcs_capture_add_hex_image(struct tcs_capture *capture, const char *path)
+{
+	struct tcs_image *image;
+	struct tcs_error *error = tcsi_image_open_given(path, NULL, &image);
+
+	return error ? error : add_memory(capture, image);
 }
 
 struct tcs_error *tcs_capture_add_code(struct tcs_capture *capture, const char *name,
@@ -73,7 +81,7 @@ struct tcs_error *tcs_capture_add_code(struct tcs_capture *capture, const char *
 	struct tcs_image *image;
 	struct tcs_error *error = tcsi_image_from_memory(name, bytes, size, address, &image);
 
-	return error ? error : add_memory(capture, image, address);
+	return error ? error : add_memory(capture, image);
 }
 
 struct tcs_error *tcs_capture_add_sysroot(struct tcs_capture *capture, const char *directory)

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "../images/finding.h"
@@ -260,10 +261,35 @@ START_TEST(jit_map_names_memory)
 	    "1000 20 fresh\\n' >root/tmp/perf-7.map");
 	ck_assert_ok(tcsi_finder_add_sysroot(finder, "root"));
 	ck_assert_ok(tcsi_image_from_memory("jit", code, sizeof(code), 0x1000, &found.image));
-	ck_assert_ok(tcsi_finder_name_jit(finder, 7, found.image));
+	ck_assert_ok(tcsi_finder_name_jit(finder, 7, NULL, found.image));
 	ck_assert_str_eq(name_at(0x1008), "fresh");
 	ck_assert_str_eq(name_at(0x102c), "Two words");
 	ck_assert_str_eq(name_at(0x1030), "0x1030");
+	tcsi_image_free(found.image);
+}
+END_TEST
+
+/* No process has so high an ID, so the file is nobody else's. */
+START_TEST(hosts_jit_map_names_only_what_ran_here)
+{
+	static const uint8_t code[64];
+	int64_t pid = INT64_C(1000000000) + getpid();
+	struct code_hints recorded = { .kernel_release = "6.12.0-another-board" };
+	struct tcs_error *error;
+	struct utsname host;
+
+	ck_assert_int_eq(uname(&host), 0);
+	if (_i > 0)
+		recorded.kernel_release = host.release;
+	run("mkdir -p bare");
+	if (_i == 1)
+		ck_assert_ok(tcsi_finder_add_sysroot(finder, "bare"));
+	ck_assert_ok(tcsi_image_from_memory("jit", code, sizeof(code), 0x1000, &found.image));
+	run("echo '1000 40 local' >/tmp/perf-%lld.map", (long long)pid);
+	error = tcsi_finder_name_jit(finder, pid, &recorded, found.image);
+	run("rm /tmp/perf-%lld.map", (long long)pid);
+	ck_assert_ok(error);
+	ck_assert_str_eq(name_at(0x1000), _i == 2 ? "local" : "0x1000");
 	tcsi_image_free(found.image);
 }
 END_TEST
@@ -284,4 +310,5 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, mini_debug_info_adds_to_dynsym);
 	tcase_add_test(tests, shared_page_takes_the_bias_of_the_code);
 	tcase_add_test(tests, jit_map_names_memory);
+	tcase_add_loop_test(tests, hosts_jit_map_names_only_what_ran_here, 0, 3);
 }

@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "../images/workshop.h"
+#include "image/find/finder.h"
+#include "image/image_private.h"
 #include "image/source/text.h"
 #include "util/array.h"
 #include "util/bytes.h"
@@ -214,6 +216,54 @@ START_TEST(damaged_files_are_refused_or_tiled)
 }
 END_TEST
 
+START_TEST(code_outlives_its_file)
+{
+	struct tcs_image *kept, *cut, *raw;
+	const struct image_segment *a, *b;
+	size_t count;
+
+	run(A64 BARE "-g -static -o kept && cp kept cut");
+	ck_assert_ok(tcsi_image_open_elf("kept", &kept));
+	ck_assert_ok(tcsi_image_open_elf("cut", &cut));
+	ck_assert_ok(tcsi_image_open_raw("cut", 0, 0, 0, &raw));
+	ck_assert_int_eq(truncate("cut", 0), 0);
+	a = tcsi_image_segments(kept, &count);
+	b = tcsi_image_segments(cut, &count);
+	ck_assert_mem_eq(a->bytes, b->bytes, (size_t)a->size);
+	ck_assert_mem_eq(a->bytes, tcsi_image_segments(raw, &count)->bytes + a->file_offset,
+			 (size_t)a->size);
+	ck_assert_uint_gt(tcsi_image_line(cut, cut->code->header.e_entry).line, 0);
+	ck_assert_str_eq(tcsi_image_function(cut, cut->code->header.e_entry, true)->name, "reset");
+	tcsi_image_free(kept);
+	tcsi_image_free(cut);
+	tcsi_image_free(raw);
+}
+END_TEST
+
+/* Large DWARF is read when it is needed: after the file has been deleted, or else cut. */
+START_TEST(late_dwarf_is_read_or_missed_aloud)
+{
+	struct tcs_image *image;
+	struct finder *finder;
+	uint64_t entry;
+
+	run(A64 BARE "-g -static -o small && truncate -s 17M padding");
+	run(A64 "objcopy --add-section .debug_padding=padding small large");
+	ck_assert_ok(tcsi_finder_new(&finder));
+	ck_assert_ok(tcsi_finder_add_file(finder, "large", &image));
+	entry = image->code->header.e_entry;
+	ck_assert_int_eq(_i ? truncate("large", 0) : unlink("large"), 0);
+	ck_assert_str_eq(tcsi_image_function(image, entry, true)->name, "reset");
+	ck_assert_int_eq(tcsi_image_line(image, entry).line == 0, _i);
+	if (_i)
+		ck_assert_fails(tcsi_finder_check_files(finder), TCS_ERROR_IO,
+				"large: the file changed while it was in use");
+	else
+		ck_assert_ok(tcsi_finder_check_files(finder));
+	tcsi_finder_free(finder);
+}
+END_TEST
+
 START_TEST(source_lines_lose_their_endings)
 {
 	struct source_text *sources = tcsi_source_text_new(NULL);
@@ -246,5 +296,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, raw_images_stay_within_their_file);
 	tcase_add_test(tests, no_descriptor_stays_open);
 	tcase_add_loop_test(tests, damaged_files_are_refused_or_tiled, 0, 4);
+	tcase_add_test(tests, code_outlives_its_file);
+	tcase_add_loop_test(tests, late_dwarf_is_read_or_missed_aloud, 0, 2);
 	tcase_add_test(tests, source_lines_lose_their_endings);
 }

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "image/elf/unpack.h"
 #include "util/array.h"
 #include "util/error.h"
 
@@ -51,17 +50,48 @@ static struct tcs_error *check_machine(unsigned machine, const char *path)
 			  machine, remedy);
 }
 
+static struct tcs_error *not_elf(const char *path)
+{
+	return tcsi_error(TCS_ERROR_FORMAT,
+			  "%s: not an ELF file; give the linked program, or load plain code, Intel "
+			  "HEX or S-records as a raw image",
+			  path);
+}
+
+/* libelf reads these as it opens the file, before it can be asked where they are. */
+static struct tcs_error *load_section_headers(struct elf_file *file)
+{
+	const uint8_t *bytes = file->map.bytes;
+	bool wide = bytes[EI_CLASS] == ELFCLASS64;
+	struct cursor header = { bytes + (wide ? offsetof(Elf64_Ehdr, e_shoff)
+					       : offsetof(Elf32_Ehdr, e_shoff)),
+				 bytes + sizeof(Elf64_Ehdr), false };
+	uint64_t offset, count;
+
+	memcpy(file->header.e_ident, bytes, EI_NIDENT);
+	offset = tcsi_elf_number(file, &header, wide ? 8 : 4);
+	tcsi_read_block(&header, offsetof(Elf64_Ehdr, e_shnum) - offsetof(Elf64_Ehdr, e_flags));
+	count = tcsi_elf_number(file, &header, 2);
+	/* A count of 0 stands for one that is too large for its field. */
+	return offset ? tcsi_file_map_load(&file->map, offset,
+					   count ? count * sizeof(Elf64_Shdr) : UINT64_MAX)
+		      : NULL;
+}
+
 static struct tcs_error *read_header(struct elf_file *file, const char *path)
 {
-	const struct file_map *map = &file->map;
+	struct file_map *map = &file->map;
+	struct tcs_error *error = tcsi_file_map_load(map, 0, sizeof(Elf64_Ehdr));
 
+	if (error)
+		return error;
 	if (map->size < SELFMAG || memcmp(map->bytes, ELFMAG, SELFMAG) != 0)
-		return tcsi_error(TCS_ERROR_FORMAT,
-				  "%s: not an ELF file; give the linked program, or load plain "
-				  "code as a raw image",
-				  path);
+		return not_elf(path);
 	if (map->size < sizeof(Elf64_Ehdr))
 		return tcsi_elf_truncated(file, path, "headers");
+	error = load_section_headers(file);
+	if (error)
+		return error;
 	elf_version(EV_CURRENT);
 	file->elf = elf_memory((char *)map->bytes, map->size);
 	if (!file->elf || !gelf_getehdr(file->elf, &file->header))
@@ -72,6 +102,7 @@ static struct tcs_error *read_header(struct elf_file *file, const char *path)
 static struct tcs_error *read_programs(struct elf_file *file, const char *path)
 {
 	size_t count = file->header.e_phnum;
+	struct tcs_error *error;
 
 	if (!count)
 		return NULL;
@@ -80,6 +111,10 @@ static struct tcs_error *read_programs(struct elf_file *file, const char *path)
 	if (!elf_holds(file, file->header.e_phoff,
 		       (uint64_t)count * gelf_fsize(file->elf, ELF_T_PHDR, 1, EV_CURRENT)))
 		return tcsi_elf_truncated(file, path, "program headers");
+	error = tcsi_file_map_load(&file->map, file->header.e_phoff,
+				   (uint64_t)count * sizeof(Elf64_Phdr));
+	if (error)
+		return error;
 	file->programs = calloc(count + 1, sizeof(*file->programs));
 	if (!file->programs)
 		return tcsi_error_memory();
@@ -92,6 +127,8 @@ static struct tcs_error *read_programs(struct elf_file *file, const char *path)
 
 static struct tcs_error *read_sections(struct elf_file *file, const char *path)
 {
+	struct tcs_error *error = NULL;
+	GElf_Shdr name_table;
 	size_t count;
 	size_t names;
 
@@ -103,6 +140,10 @@ static struct tcs_error *read_sections(struct elf_file *file, const char *path)
 		return tcsi_elf_truncated(file, path, "section headers");
 	if (elf_getshdrnum(file->elf, &count) || elf_getshdrstrndx(file->elf, &names))
 		return damaged(path, "section headers");
+	if (gelf_getshdr(elf_getscn(file->elf, names), &name_table))
+		error = tcsi_file_map_load(&file->map, name_table.sh_offset, name_table.sh_size);
+	if (error)
+		return error;
 	file->sections = calloc(count + 1, sizeof(*file->sections));
 	if (!file->sections)
 		return tcsi_error_memory();
@@ -133,6 +174,8 @@ static void read_notes(struct elf_file *file, uint64_t offset, uint64_t size)
 
 	if (file->build_id.size || !elf_holds(file, offset, size))
 		return;
+	/* If the file has changed, loading its code will say so. */
+	tcs_error_free(tcsi_file_map_load(&file->map, offset, size));
 	notes = (struct cursor){ file->map.bytes + offset, file->map.bytes + offset + size, false };
 	while (!notes.overrun) {
 		uint64_t name_size = tcsi_elf_number(file, &notes, 4);
@@ -187,34 +230,13 @@ struct tcs_error *tcsi_elf_from_map(struct file_map map, const char *path, struc
 	return NULL;
 }
 
-/* A module, under its own name or the one that everything has in perf's cache. */
-static bool may_be_packed(const char *path)
-{
-	const char *name = strrchr(path, '/');
-
-	return strstr(path, ".ko.") || (name && strcmp(name, "/elf") == 0);
-}
-
-struct tcs_error *tcsi_elf_open(const char *path, struct elf_file **file)
-{
-	struct file_map map;
-	struct tcs_error *error = tcsi_file_map_open(&map, path);
-
-	if (!error && may_be_packed(path) && tcsi_is_packed(map.bytes, map.size)) {
-		struct file_map packed = map;
-
-		error = tcsi_unpack(packed.bytes, packed.size, path, &map);
-		tcsi_file_map_close(&packed);
-	}
-	return error ? error : tcsi_elf_from_map(map, path, file);
-}
-
 void tcsi_elf_free(struct elf_file *file)
 {
 	if (!file)
 		return;
 	elf_end(file->elf);
 	tcsi_file_map_close(&file->map);
+	tcs_error_free(file->late_error);
 	free(file->programs);
 	free(file->sections);
 	free(file);

@@ -24,12 +24,17 @@ struct elf_file {
 	struct elf_section *sections; /* by index; none if the section headers were removed */
 	size_t section_count;
 	struct build_id build_id;
+	struct tcs_error *late_error; /* why its debug sections could not be read */
 };
 
-/* Unpacks a compressed kernel module. */
+/* The file may be compressed. Large debug sections are left for tcsi_elf_load_dwarf(). */
 struct tcs_error *tcsi_elf_open(const char *path, struct elf_file **file);
 
-/* Takes the map over, even on failure. `path` is for messages. */
+/* These are false if the file has changed since it was opened; `late_error` then says so. */
+bool tcsi_elf_load_dwarf(struct elf_file *file);
+bool tcsi_elf_load_all(struct elf_file *file);
+
+/* Takes the map over, even on failure, and loads only the headers and the build ID into it. */
 struct tcs_error *tcsi_elf_from_map(struct file_map map, const char *path, struct elf_file **file);
 void tcsi_elf_free(struct elf_file *file);
 

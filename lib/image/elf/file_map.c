@@ -3,16 +3,33 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "util/error.h"
+#include "util/array.h"
 
-static struct tcs_error *map_descriptor(struct file_map *map, int descriptor, const char *path)
-{
+#define PAGE 4096
+#define HUGE_PAGE (2 << 20)
+/* Dumps of RAM can have gigabytes, of which the trace touches little. */
+#define MEMORY_BUDGET ((size_t)256 << 20)
+
+struct open_file {
+	int descriptor;
+	char *path;
 	struct stat status;
-	void *bytes;
+	bool loaded[]; /* for each page */
+};
+
+/* Of all maps in the process. */
+static atomic_size_t memory_copied;
+
+static struct tcs_error *reserve(struct file_map *map, int descriptor, const char *path)
+{
+	struct open_file *file;
+	struct stat status;
 
 	if (fstat(descriptor, &status))
 		return tcsi_error_errno(errno, path, "read");
@@ -27,11 +44,18 @@ static struct tcs_error *map_descriptor(struct file_map *map, int descriptor, co
 	if ((uint64_t)status.st_size > SIZE_MAX / 2)
 		return tcsi_error(TCS_ERROR_UNSUPPORTED,
 				  "%s: too large to map on this host; use a 64-bit one", path);
-	bytes = mmap(NULL, (size_t)status.st_size, PROT_READ | PROT_WRITE,
-		     MAP_PRIVATE | MAP_NORESERVE, descriptor, 0);
-	if (bytes == MAP_FAILED)
-		return tcsi_error_errno(errno, path, "map");
-	*map = (struct file_map){ bytes, (size_t)status.st_size };
+	file = calloc(1, sizeof(*file) + (size_t)status.st_size / PAGE + 1);
+	if (!file)
+		return tcsi_error_memory();
+	file->descriptor = descriptor;
+	file->status = status;
+	file->path = strdup(path);
+	if (!file->path || !tcsi_file_map_new(map, (size_t)status.st_size)) {
+		free(file->path);
+		free(file);
+		return tcsi_error_memory();
+	}
+	map->file = file;
 	return NULL;
 }
 
@@ -43,24 +67,119 @@ struct tcs_error *tcsi_file_map_open(struct file_map *map, const char *path)
 
 	if (descriptor < 0)
 		return tcsi_error_errno(errno, path, "open");
-	error = map_descriptor(map, descriptor, path);
-	close(descriptor);
+	error = reserve(map, descriptor, path);
+	if (error)
+		close(descriptor);
 	return error;
+}
+
+static bool has_changed(const struct open_file *file)
+{
+	struct stat now;
+
+	return fstat(file->descriptor, &now) || now.st_size != file->status.st_size ||
+	       now.st_mtim.tv_sec != file->status.st_mtim.tv_sec ||
+	       now.st_mtim.tv_nsec != file->status.st_mtim.tv_nsec;
+}
+
+static struct tcs_error *read_file(const void *data, uint64_t offset, void *bytes, size_t size)
+{
+	const struct open_file *file = data;
+	size_t done = 0;
+
+	for (ssize_t got = 1; got && done < size;) {
+		got = pread(file->descriptor, (uint8_t *)bytes + done, size - done,
+			    (off_t)(offset + done));
+		if (got < 0 && errno != EINTR)
+			return tcsi_error_errno(errno, file->path, "read");
+		if (got > 0)
+			done += (size_t)got;
+	}
+	if (done == size && !has_changed(file))
+		return NULL;
+	return tcsi_error(TCS_ERROR_IO,
+			  "%s: the file changed while it was in use; let the build or the copy "
+			  "finish, then try again",
+			  file->path);
+}
+
+struct tcs_error *tcsi_file_map_load(struct file_map *map, uint64_t offset, uint64_t size)
+{
+	struct open_file *file = map->file;
+	size_t end;
+
+	if (!file || !size || offset >= map->size)
+		return NULL;
+	end = (size_t)(offset + MIN(size, map->size - offset) + PAGE - 1) / PAGE;
+	for (size_t first = (size_t)offset / PAGE, next; first < end; first = next + 1) {
+		struct tcs_error *error;
+
+		for (next = first; next < end && !file->loaded[next];)
+			next++;
+		if (next == first)
+			continue;
+		/* Page faults are most of the cost of a large copy. */
+		if ((next - first) * PAGE >= HUGE_PAGE)
+			madvise(map->bytes, map->size, MADV_HUGEPAGE);
+		error = read_file(file, first * PAGE, map->bytes + first * PAGE,
+				  MIN(next * PAGE, map->size) - first * PAGE);
+		if (error)
+			return error;
+		memset(file->loaded + first, true, next - first);
+	}
+	return NULL;
+}
+
+void tcsi_file_map_finish(struct file_map *map)
+{
+	if (!map->file)
+		return;
+	close(map->file->descriptor);
+	free(map->file->path);
+	free(map->file);
+	map->file = NULL;
+}
+
+struct tcs_error *tcsi_file_map_load_memory(struct file_map *map, uint64_t offset, uint64_t size)
+{
+	struct tcs_error *error = NULL;
+
+	if (!map->file)
+		return NULL;
+	if (size <= MEMORY_BUDGET && memory_copied <= MEMORY_BUDGET - size) {
+		memory_copied += map->budgeted = (size_t)size;
+		error = tcsi_file_map_load(map, offset, size);
+	} else if (mmap(map->bytes, map->size, PROT_READ | PROT_WRITE,
+			MAP_PRIVATE | MAP_NORESERVE | MAP_FIXED, map->file->descriptor,
+			0) == MAP_FAILED) {
+		error = tcsi_error_errno(errno, map->file->path, "map");
+	}
+	tcsi_file_map_finish(map);
+	return error;
+}
+
+struct byte_source tcsi_file_map_source(const struct file_map *map, const char *path)
+{
+	return map->file ? (struct byte_source){ path, map->size, map->file, read_file }
+			 : memory_source(path, map->bytes, map->size);
 }
 
 bool tcsi_file_map_new(struct file_map *map, size_t size)
 {
-	void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
 	if (bytes == MAP_FAILED)
 		return false;
-	*map = (struct file_map){ bytes, size };
+	*map = (struct file_map){ .bytes = bytes, .size = size };
 	return true;
 }
 
 void tcsi_file_map_close(struct file_map *map)
 {
+	tcsi_file_map_finish(map);
 	if (map->bytes)
 		munmap(map->bytes, map->size);
+	memory_copied -= map->budgeted;
 	*map = (struct file_map){ 0 };
 }

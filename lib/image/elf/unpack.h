@@ -4,11 +4,10 @@
 
 #include "image/elf/file_map.h"
 
-/* Whether the bytes begin as xz, zstd or gzip data does. */
-bool tcsi_is_packed(const uint8_t *bytes, size_t size);
+/* The contents of compressed data, up to 1 GiB. The map is all zeros if it is not compressed. */
+struct tcs_error *tcsi_file_map_unpack(const struct byte_source *source, struct file_map *map);
 
-/* `path` is for messages. */
-struct tcs_error *tcsi_unpack(const uint8_t *bytes, size_t size, const char *path,
-			      struct file_map *map);
+/* As tcsi_file_map_open(), but a compressed file gives all of its contents. */
+struct tcs_error *tcsi_file_map_open_unpacked(struct file_map *map, const char *path);
 
 #endif

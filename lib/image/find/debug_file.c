@@ -45,7 +45,7 @@ static bool same_addresses(const struct elf_file *code, const struct elf_file *f
 	       (code->header.e_type == ET_REL || a->header.sh_addr == b->header.sh_addr);
 }
 
-static bool belongs(const struct hunt *hunt, const struct elf_file *file, bool vouched_for)
+static bool belongs(const struct hunt *hunt, struct elf_file *file, bool vouched_for)
 {
 	if (!same_addresses(hunt->image->code, file))
 		return false;
@@ -53,7 +53,8 @@ static bool belongs(const struct hunt *hunt, const struct elf_file *file, bool v
 		return tcsi_build_id_equal(hunt->id, &file->build_id) ||
 		       (vouched_for && hunt->finder->ignore_build_id);
 	if (hunt->link)
-		return crc32_z(0, file->map.bytes, file->map.size) == hunt->crc;
+		return tcsi_elf_load_all(file) &&
+		       crc32_z(0, file->map.bytes, file->map.size) == hunt->crc;
 	return vouched_for;
 }
 

@@ -91,6 +91,22 @@ bool tcsi_finder_reads(const struct finder *finder, const char *path)
 	return identify(path, &identity) && tcsi_table_find(&finder->opened, &identity);
 }
 
+static const struct tcs_error *late_error(const struct tcs_image *image)
+{
+	return image && image->names ? image->names->late_error : NULL;
+}
+
+struct tcs_error *tcsi_finder_check_files(const struct finder *finder)
+{
+	const struct tcs_error *error = NULL;
+
+	for (size_t i = 0; !error && i < finder->given.count; i++)
+		error = late_error(finder->given.items[i].image);
+	for (size_t i = 0; !error && i < finder->images.count; i++)
+		error = late_error(finder->images.items[i]);
+	return error ? tcsi_error(tcs_error_code(error), "%s", tcs_error_message(error)) : NULL;
+}
+
 static struct tcs_error *check_directory(const char *directory)
 {
 	struct stat status;

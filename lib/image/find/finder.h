@@ -90,7 +90,11 @@ struct tcs_error *tcsi_finder_place(struct finder *finder, const struct wanted_c
 				    const char **sought, struct notes *notes);
 
 /* Names the functions of a copy of memory from the process's perf-PID.map, if there is one. */
-struct tcs_error *tcsi_finder_name_jit(struct finder *finder, int64_t pid, struct tcs_image *image);
+struct tcs_error *tcsi_finder_name_jit(struct finder *finder, int64_t pid,
+				       const struct code_hints *hints, struct tcs_image *image);
+
+/* An error if a file changed before its source lines were read, so that they are missing. */
+struct tcs_error *tcsi_finder_check_files(const struct finder *finder);
 
 /* Counts a file among those that it has opened. */
 void tcsi_finder_add_read(struct finder *finder, const char *path);

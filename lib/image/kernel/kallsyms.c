@@ -1,25 +1,27 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "image/kernel/kallsyms.h"
 
-#include <errno.h>
-#include <stdio.h>
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "image/elf/tables.h"
 #include "image/paths.h"
+#include "util/text_reader.h"
 
 /* "ADDRESS TYPE NAME", and perhaps a tab and "[MODULE]". */
 static bool add_line(struct kallsyms *table, char *line)
 {
 	struct kernel_symbol symbol = { .address = strtoull(line, &line, 16) };
 	char *rest;
+	const char *type = symbol.address && isblank((unsigned char)*line)
+				   ? strtok_r(line, " \t\r", &rest)
+				   : NULL;
 
-	if (!symbol.address || line[0] != ' ' || !line[1] || !strchr("tTwW", line[1]) ||
-	    line[2] != ' ')
+	if (!type || type[1] || !strchr("tTwW", *type))
 		return true;
-	symbol.global = line[1] == 'T' || line[1] == 'W';
-	symbol.name = strtok_r(line + 3, " \t\r", &rest);
+	symbol.global = *type == 'T' || *type == 'W';
+	symbol.name = strtok_r(NULL, " \t\r", &rest);
 	symbol.module = symbol.name ? strtok_r(NULL, " \t\r", &rest) : NULL;
 	return !symbol.name || ARRAY_PUSH(&table->list, symbol);
 }
@@ -41,21 +43,11 @@ struct tcs_error *tcsi_kallsyms_parse(struct kallsyms *table, const char *text)
 	return table->text ? add_lines(table) : tcsi_error_memory();
 }
 
-/* Read, not mapped: /proc/kallsyms has no size. */
 struct tcs_error *tcsi_kallsyms_read(struct kallsyms *table, const char *path)
 {
-	FILE *file = fopen(path, "re");
-	struct tcs_error *error = NULL;
-	size_t capacity = 0;
+	struct tcs_error *error = tcsi_text_read(path, &table->text, NULL);
 
-	if (!file)
-		return tcsi_error_errno(errno, path, "open");
-	if (getdelim(&table->text, &capacity, '\0', file) > 0)
-		error = add_lines(table);
-	else if (!feof(file))
-		error = tcsi_error_errno(errno, path, "read");
-	fclose(file);
-	return error;
+	return error ? error : add_lines(table);
 }
 
 struct tcs_error *tcsi_kallsyms_from_elf(struct kallsyms *table, const struct elf_file *file,

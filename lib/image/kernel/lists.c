@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "image/kernel/lists.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "image/kernel/kcore.h"
 #include "image/kernel/kernel.h"
+#include "util/text_reader.h"
 
 /* kallsyms has no sizes. The last function of a module, or a program of BPF, is taken for this. */
 #define LONGEST_FUNCTION UINT64_C(0x10000)
@@ -113,7 +113,7 @@ static struct tcs_error *add_module_line(struct finder *finder, char *line, size
 		 start = address ? strtoull(address, NULL, 16) : 0;
 	char *name;
 
-	if (!line[strspn(line, " \t\r\n")])
+	if (!*line)
 		return NULL;
 	if (!size || !start)
 		return tcsi_error(TCS_ERROR_FORMAT,
@@ -128,20 +128,13 @@ static struct tcs_error *add_module_line(struct finder *finder, char *line, size
 
 static struct tcs_error *add_modules_file(struct finder *finder, struct code_list *list)
 {
-	FILE *file = fopen(finder->modules_path, "re");
-	struct tcs_error *error = NULL;
-	size_t capacity = 0;
-	char *line = NULL;
+	char *text, *line;
+	struct tcs_error *error = tcsi_text_read(finder->modules_path, &text, NULL);
+	char *rest = text;
 
-	if (!file)
-		return tcsi_error_errno(errno, finder->modules_path, "open");
-	for (size_t number = 1; !error && getline(&line, &capacity, file) > 0; number++)
-		error = add_module_line(finder, line + (starts_with(line, "\xef\xbb\xbf") ? 3 : 0),
-					number, list);
-	if (!error && !feof(file))
-		error = tcsi_error_errno(errno, finder->modules_path, "read");
-	free(line);
-	fclose(file);
+	for (size_t number = 1; !error && (line = strsep(&rest, "\n")); number++)
+		error = add_module_line(finder, line + strspn(line, " \t"), number, list);
+	free(text);
 	return error;
 }
 

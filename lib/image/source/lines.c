@@ -283,6 +283,8 @@ static bool index_units(struct tcs_image *image)
 
 	if (!section)
 		section = tcsi_elf_section(image->names, ".zdebug_line");
+	if (!tcsi_elf_load_dwarf(image->names))
+		return true;
 	if (image->names->header.e_type == ET_REL) {
 		if (image->machine != IMAGE_MACHINE_AARCH64)
 			return true;
