@@ -3,7 +3,8 @@ An
 .I input
 is a perf.data file or directory, an Arm snapshot directory, a raw dump of an ETB, ETF, ETR or
 trace port, or saved counts.
-They are told apart by content, and several are summed.
+They are told apart by content, and several are summed; one that is named twice counts once.
+Each may be compressed with gzip, xz, zstd or bzip2, or be the one input in a tar or zip file.
 The default is
 .IR perf.data ,
 and
@@ -26,8 +27,8 @@ is where its first segment was loaded, and
 is a slide.
 Without either, the recording places it, or the address is inferred.
 .TP
-.BI \-\-raw\-image " file" @0x hex
-Code that is a plain copy of memory.
+.BI \-\-raw\-image " file" \fR[\fB@0x\fIhex\fR]
+Code that is a plain copy of memory from that address, or Intel HEX or S-records, which need none.
 .TP
 .BI \-\-sysroot " directory"
 Find recorded files by their paths in a copy of the board's root file system.
@@ -170,4 +171,4 @@ perf's cache of binaries; by default
 Servers to ask for files that are found nowhere else.
 .TP
 .B TMPDIR
-Where a pipe is copied to before it is decoded.
+Where pipes, text dumps, compressed files and archives are copied to before they are decoded.

@@ -45,19 +45,19 @@ struct tcs_error *tcsi_blob_from_memory(const char *name, const void *bytes, siz
 	return error;
 }
 
-static const char *temporary_directory(void)
+const char *tcsi_temporary_directory(void)
 {
 	const char *directory = getenv("TMPDIR");
 
 	return directory && *directory ? directory : "/tmp";
 }
 
-static struct tcs_error *spool_error(const char *name)
+struct tcs_error *tcsi_temporary_error(const char *name)
 {
 	return tcsi_error(TCS_ERROR_IO,
 			  "%s: cannot copy it to a temporary file in %s: %s; set TMPDIR to a "
 			  "folder with room",
-			  name, temporary_directory(), strerror(errno));
+			  name, tcsi_temporary_directory(), strerror(errno));
 }
 
 struct tcs_error *tcsi_blob_temporary(const char *name, struct blob **blob)
@@ -66,11 +66,11 @@ struct tcs_error *tcsi_blob_temporary(const char *name, struct blob **blob)
 	char *path;
 	int fd;
 
-	if (asprintf(&path, "%s/tracecs-XXXXXX", temporary_directory()) < 0)
+	if (asprintf(&path, "%s/tracecs-XXXXXX", tcsi_temporary_directory()) < 0)
 		return tcsi_error_memory();
 	fd = mkostemp(path, O_CLOEXEC);
 	if (fd < 0) {
-		error = spool_error(name);
+		error = tcsi_temporary_error(name);
 	} else {
 		unlink(path);
 		error = blob_new(name, fd, 0, blob);
@@ -83,7 +83,7 @@ struct tcs_error *tcsi_blob_append(struct blob *blob, const void *bytes, size_t 
 {
 	errno = tcsi_write_waiting(blob->fd, bytes, size);
 	if (errno)
-		return spool_error(blob->name);
+		return tcsi_temporary_error(blob->name);
 	blob->size += size;
 	return NULL;
 }
@@ -134,6 +134,20 @@ static struct tcs_error *spool(const char *name, int fd, struct blob **result)
 	return error;
 }
 
+/* Takes over fd, even when it fails. */
+static struct tcs_error *file_blob(const char *name, const char *path, int fd,
+				   const struct stat *status, struct blob **blob)
+{
+	struct tcs_error *error = blob_new(name, fd, (uint64_t)status->st_size, blob);
+
+	if (error)
+		return error;
+	(*blob)->path = path ? realpath(path, NULL) : NULL;
+	(*blob)->device = status->st_dev;
+	(*blob)->inode = status->st_ino;
+	return NULL;
+}
+
 struct tcs_error *tcsi_blob_open(const char *path, struct blob **blob)
 {
 	bool standard = strcmp(path, "-") == 0;
@@ -152,11 +166,35 @@ struct tcs_error *tcsi_blob_open(const char *path, struct blob **blob)
 				   "%s: this is a terminal; name a file or use a pipe", name);
 	/* Files in /proc and /sys say that their size is 0. */
 	else if (S_ISREG(status.st_mode) && status.st_size && lseek(fd, 0, SEEK_CUR) == 0)
-		return blob_new(name, fd, (uint64_t)status.st_size, blob);
+		return file_blob(name, standard ? NULL : path, fd, &status, blob);
 	else
 		error = spool(name, fd, blob);
 	close(fd);
 	return error;
+}
+
+void tcsi_blob_close(struct blob *blob)
+{
+	if (blob->path)
+		tcsi_close_once(&blob->fd);
+}
+
+struct tcs_error *tcsi_blob_move(struct blob *blob, struct blob *store)
+{
+	uint64_t offset = store->size;
+	/* An earlier move may have failed within a write. */
+	struct tcs_error *error = lseek(store->fd, (off_t)offset, SEEK_SET) < 0
+					  ? tcsi_temporary_error(blob->name)
+					  : tcsi_blob_append_part(store, blob, 0, blob->size);
+
+	if (error)
+		return error;
+	tcsi_close_once(&blob->fd);
+	free(blob->path);
+	blob->path = NULL;
+	blob->store = store;
+	blob->store_offset = offset;
+	return NULL;
 }
 
 void tcsi_blob_free(struct blob *blob)
@@ -165,6 +203,7 @@ void tcsi_blob_free(struct blob *blob)
 		return;
 	if (blob->fd >= 0)
 		close(blob->fd);
+	free(blob->path);
 	free(blob->name);
 	free(blob);
 }
@@ -177,17 +216,12 @@ static struct tcs_error *ends_early(const struct blob *blob, uint64_t offset)
 			  blob->name, offset);
 }
 
-struct tcs_error *tcsi_blob_read(const struct blob *blob, uint64_t offset, void *bytes, size_t size)
+static struct tcs_error *read_fd(const struct blob *blob, int fd, uint64_t offset, void *bytes,
+				 size_t size)
 {
-	if (offset > blob->size || size > blob->size - offset)
-		return ends_early(blob, blob->size);
-	if (blob->fd < 0) {
-		memcpy(bytes, blob->bytes + offset, size);
-		return NULL;
-	}
 	for (size_t done = 0; done < size;) {
-		ssize_t got = pread(blob->fd, (uint8_t *)bytes + done, size - done,
-				    (off_t)(offset + done));
+		ssize_t got =
+			pread(fd, (uint8_t *)bytes + done, size - done, (off_t)(offset + done));
 
 		if (got == 0)
 			return ends_early(blob, offset + done);
@@ -197,6 +231,49 @@ struct tcs_error *tcsi_blob_read(const struct blob *blob, uint64_t offset, void 
 			done += (size_t)got;
 	}
 	return NULL;
+}
+
+static struct tcs_error *read_closed(const struct blob *blob, uint64_t offset, void *bytes,
+				     size_t size)
+{
+	int fd = tcsi_open_regular(blob->path);
+	struct tcs_error *error;
+	struct stat status;
+
+	if (fd < 0)
+		return tcsi_error_errno(errno, blob->name, "open");
+	if (fstat(fd, &status) || status.st_dev != blob->device || status.st_ino != blob->inode)
+		error = tcsi_error(TCS_ERROR_IO,
+				   "%s: the file was replaced while it was in use; try again",
+				   blob->name);
+	else
+		error = read_fd(blob, fd, offset, bytes, size);
+	close(fd);
+	return error;
+}
+
+struct tcs_error *tcsi_blob_read(const struct blob *blob, uint64_t offset, void *bytes, size_t size)
+{
+	if (offset > blob->size || size > blob->size - offset)
+		return ends_early(blob, blob->size);
+	if (blob->fd >= 0)
+		return read_fd(blob, blob->fd, offset, bytes, size);
+	if (blob->store)
+		return read_fd(blob, blob->store->fd, blob->store_offset + offset, bytes, size);
+	if (blob->path)
+		return read_closed(blob, offset, bytes, size);
+	memcpy(bytes, blob->bytes + offset, size);
+	return NULL;
+}
+
+static struct tcs_error *read_source(const void *blob, uint64_t offset, void *bytes, size_t size)
+{
+	return tcsi_blob_read(blob, offset, bytes, size);
+}
+
+struct byte_source tcsi_blob_source(const struct blob *blob)
+{
+	return (struct byte_source){ blob->name, blob->size, blob, read_source };
 }
 
 struct tcs_error *tcsi_blob_append_part(struct blob *blob, const struct blob *from, uint64_t offset,

@@ -2,16 +2,11 @@
 #include "input/capture.h"
 
 #include <inttypes.h>
-
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "input/foreign.h"
-#include "input/perf/perf.h"
-#include "input/snapshot.h"
-#include "input/text_dump.h"
+#include "util/text_sample.h"
 
 #define LAST_FRAME_OFFSET 15
 
@@ -24,6 +19,7 @@ struct tcs_error *tcs_capture_new(struct tcs_capture **result)
 	if (!capture)
 		return tcsi_error_memory();
 	capture->raw_unit.cpu = -1;
+	capture->inputs = TABLE_OF(struct input_identity, struct input_identity);
 	error = tcsi_config_of_core("cortex-a53", &capture->raw_unit.config);
 	if (!error)
 		error = tcsi_finder_new(&capture->finder);
@@ -46,8 +42,7 @@ static void buffer_free(struct buffer *buffer)
 	free(buffer);
 }
 
-/* Drops all but the first few of each. */
-static void truncate_trace(struct tcs_capture *capture, size_t buffers, size_t blobs)
+void tcsi_capture_truncate(struct tcs_capture *capture, size_t buffers, size_t blobs)
 {
 	while (capture->buffers.count > buffers)
 		buffer_free(capture->buffers.items[--capture->buffers.count]);
@@ -57,7 +52,10 @@ static void truncate_trace(struct tcs_capture *capture, size_t buffers, size_t b
 
 void tcs_capture_clear_trace(struct tcs_capture *capture)
 {
-	truncate_trace(capture, 0, 0);
+	tcsi_capture_truncate(capture, 0, 0);
+	tcsi_blob_free(capture->store);
+	capture->store = NULL;
+	tcsi_table_clear(&capture->inputs);
 	while (capture->saved.count)
 		tcsi_saved_clear(&capture->saved.items[--capture->saved.count]);
 	tcsi_strings_clear(&capture->descriptions);
@@ -79,6 +77,9 @@ void tcs_capture_free(struct tcs_capture *capture)
 	for (size_t i = 0; i < capture->recordings.count; i++)
 		tcsi_recording_free(capture->recordings.items[i]);
 	free(capture->recordings.items);
+	for (size_t i = 0; i < capture->extracted.count; i++)
+		tcsi_extracted_remove(&capture->extracted.items[i]);
+	free(capture->extracted.items);
 	tcsi_strings_clear(&capture->pins);
 	tcsi_string_set_clear(&capture->labels);
 	tcsi_string_set_clear(&capture->saved_texts);
@@ -90,6 +91,8 @@ void tcs_capture_free(struct tcs_capture *capture)
 
 struct tcs_error *tcsi_capture_own_blob(struct tcs_capture *capture, struct blob *blob)
 {
+	if (capture->blobs.count >= MOST_OPEN_BLOBS)
+		tcsi_blob_close(blob);
 	if (ARRAY_PUSH(&capture->blobs, blob))
 		return NULL;
 	tcsi_blob_free(blob);
@@ -113,128 +116,38 @@ struct tcs_error *tcsi_capture_new_buffer(struct tcs_capture *capture, const cha
 	return NULL;
 }
 
+/* The files that a snapshot names may be compressed, or spoilt, as an input may. */
+static struct tcs_error *own_trace(struct tcs_capture *capture, struct blob **blob)
+{
+	struct tcs_error *error = tcsi_capture_own_blob(capture, *blob);
+	struct blob *contents = NULL;
+	struct byte_source source;
+
+	if (!error)
+		error = tcsi_blob_decompress(*blob, tcsi_unpacked_limit((*blob)->size), &contents);
+	if (contents) {
+		*blob = contents;
+		error = tcsi_capture_own_blob(capture, contents);
+	}
+	if (error)
+		return error;
+	source = tcsi_blob_source(*blob);
+	return tcsi_refuse_mangled(&source);
+}
+
 struct tcs_error *tcsi_capture_add_buffer(struct tcs_capture *capture, const char *name,
 					  struct blob *blob, struct buffer **buffer)
 {
-	struct fragment whole = { .size = blob->size, .to = TIME_LATEST, .tid = -1 };
-	struct tcs_error *error = tcsi_capture_own_blob(capture, blob);
+	struct tcs_error *error = own_trace(capture, &blob);
+	struct fragment whole = { .to = TIME_LATEST, .tid = -1 };
 
-	if (!error)
-		error = tcsi_capture_new_buffer(capture, name, blob, buffer);
+	if (error)
+		return error;
+	whole.size = blob->size;
+	error = tcsi_capture_new_buffer(capture, name, blob, buffer);
 	if (!error && !ARRAY_PUSH(&(*buffer)->fragments, whole))
 		error = tcsi_error_memory();
 	return error;
-}
-
-/* These four take over the blob. */
-static struct tcs_error *add_saved(struct tcs_capture *capture, struct blob *blob)
-{
-	struct tcs_error *error = tcsi_capture_own_blob(capture, blob);
-
-	return error ? error : tcsi_saved_read(capture, blob);
-}
-
-static struct tcs_error *add_recording(struct tcs_capture *capture, struct blob *blob,
-				       const char *directory)
-{
-	struct tcs_error *error = tcsi_capture_own_blob(capture, blob);
-	struct recording *recording = NULL;
-
-	if (!error && !ARRAY_RESERVE(&capture->recordings, 1))
-		error = tcsi_error_memory();
-	if (!error)
-		error = tcsi_perf_read(capture, blob, directory, &recording);
-	if (!error)
-		capture->recordings.items[capture->recordings.count++] = recording;
-	return error;
-}
-
-static struct tcs_error *add_dump(struct tcs_capture *capture, struct blob *blob)
-{
-	bool is_text;
-	struct tcs_error *error = tcsi_refuse_foreign(blob, &is_text);
-	const char *form = NULL;
-	struct buffer *buffer;
-
-	if (error) {
-		tcsi_blob_free(blob);
-		return error;
-	}
-	if (is_text) {
-		error = tcsi_capture_own_blob(capture, blob);
-		if (!error)
-			error = tcsi_text_dump_read(blob, &blob, &form);
-	}
-	if (!error)
-		error = tcsi_capture_add_buffer(capture, blob->name, blob, &buffer);
-	if (!error) {
-		buffer->raw = true;
-		buffer->text_form = form;
-	}
-	return error;
-}
-
-static struct tcs_error *add_blob(struct tcs_capture *capture, struct blob *blob)
-{
-	if (tcsi_saved_has_magic(blob))
-		return add_saved(capture, blob);
-	return tcsi_perf_has_magic(blob) ? add_recording(capture, blob, NULL)
-					 : add_dump(capture, blob);
-}
-
-static struct tcs_error *add_directory(struct tcs_capture *capture, const char *directory)
-{
-	struct tcs_error *error;
-	struct blob *blob;
-	char *path;
-
-	if (!tcsi_perf_is_directory(directory))
-		return tcsi_snapshot_read(capture, directory);
-	if (asprintf(&path, "%s/data", directory) < 0)
-		return tcsi_error_memory();
-	error = tcsi_blob_open(path, &blob);
-	free(path);
-	return error ? error : add_recording(capture, blob, directory);
-}
-
-/* Takes back an input that failed, or marks its buffers as one input's. */
-static struct tcs_error *end_input(struct tcs_capture *capture, size_t buffers, size_t blobs,
-				   struct tcs_error *error)
-{
-	if (error)
-		truncate_trace(capture, buffers, blobs);
-	for (size_t i = buffers; i < capture->buffers.count; i++)
-		capture->buffers.items[i]->input = buffers;
-	return error;
-}
-
-struct tcs_error *tcs_capture_add_path(struct tcs_capture *capture, const char *path)
-{
-	size_t buffers = capture->buffers.count, blobs = capture->blobs.count;
-	struct tcs_error *error;
-	struct stat status;
-	struct blob *blob;
-
-	if (strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
-		error = add_directory(capture, path);
-	} else {
-		error = tcsi_blob_open(path, &blob);
-		if (!error)
-			error = add_blob(capture, blob);
-	}
-	return end_input(capture, buffers, blobs, error);
-}
-
-struct tcs_error *tcs_capture_add_bytes(struct tcs_capture *capture, const char *name,
-					const void *bytes, size_t size)
-{
-	size_t buffers = capture->buffers.count, blobs = capture->blobs.count;
-	struct blob *blob;
-	struct tcs_error *error = tcsi_blob_from_memory(name, bytes, size, &blob);
-
-	if (!error)
-		error = add_blob(capture, blob);
-	return end_input(capture, buffers, blobs, error);
 }
 
 struct tcs_error *tcsi_capture_remember(struct tcs_capture *capture, const char *path)
@@ -242,13 +155,12 @@ struct tcs_error *tcsi_capture_remember(struct tcs_capture *capture, const char 
 	return tcsi_strings_add(&capture->descriptions, path) ? NULL : tcsi_error_memory();
 }
 
-/* By descriptor where there is one, which also covers standard input. */
-static bool is_same_file(const struct stat *wanted, int fd, const char *path)
+static bool is_at(const struct stat *wanted, const char *path)
 {
 	struct stat status;
 
-	return (fd >= 0 ? fstat(fd, &status) : stat(path, &status)) == 0 &&
-	       status.st_dev == wanted->st_dev && status.st_ino == wanted->st_ino;
+	return stat(path, &status) == 0 && status.st_dev == wanted->st_dev &&
+	       status.st_ino == wanted->st_ino;
 }
 
 bool tcs_capture_reads(const struct tcs_capture *capture, const char *path)
@@ -258,13 +170,23 @@ bool tcs_capture_reads(const struct tcs_capture *capture, const char *path)
 
 	if (stat(path, &wanted) != 0)
 		return false;
-	for (size_t i = 0; i < capture->blobs.count; i++)
-		found |= is_same_file(&wanted, capture->blobs.items[i]->fd,
-				      capture->blobs.items[i]->name);
+	for (size_t i = 0; i < capture->inputs.count; i++) {
+		const struct input_identity *input = table_entry(&capture->inputs, i);
+
+		found |= input->device == wanted.st_dev && input->inode == wanted.st_ino;
+	}
+	for (size_t i = 0; i < capture->blobs.count; i++) {
+		const struct blob *blob = capture->blobs.items[i];
+
+		if (blob->bytes)
+			found |= is_at(&wanted, blob->name);
+		else
+			found |= blob->device == wanted.st_dev && blob->inode == wanted.st_ino;
+	}
 	for (size_t i = 0; i < capture->images.count; i++)
-		found |= is_same_file(&wanted, -1, tcs_image_path(capture->images.items[i]));
+		found |= is_at(&wanted, tcs_image_path(capture->images.items[i]));
 	for (size_t i = 0; i < capture->descriptions.count; i++)
-		found |= is_same_file(&wanted, -1, capture->descriptions.items[i]);
+		found |= is_at(&wanted, capture->descriptions.items[i]);
 	return found || tcsi_finder_reads(capture->finder, path);
 }
 

@@ -5,6 +5,7 @@
 #include <tracecs/capture.h>
 
 #include "image/space.h"
+#include "input/archive.h"
 #include "input/blob.h"
 #include "input/config.h"
 #include "input/recording/recording.h"
@@ -12,6 +13,7 @@
 #include "util/array.h"
 #include "util/notes.h"
 #include "util/strings.h"
+#include "util/table.h"
 
 /* What one run of the hardware wrote. Decoding starts afresh in each. */
 struct fragment {
@@ -72,8 +74,18 @@ struct dump_settings {
 /* Above this, converting ticks would overflow. */
 #define FASTEST_CLOCK UINT64_C(10000000000)
 
+/* Blobs after this many keep no descriptor, so that any number of inputs can be read. */
+#define MOST_OPEN_BLOBS 32
+
+/* A file or directory that was given as an input. One that has been rewritten is another. */
+struct input_identity {
+	uint64_t device, inode, size, seconds, nanoseconds;
+};
+
 struct tcs_capture {
 	ARRAY(struct blob *) blobs;
+	struct blob *store; /* holds the bytes of those that have neither descriptor nor path */
+	struct table inputs; /* of struct input_identity */
 	ARRAY(struct buffer *) buffers;
 	ARRAY(struct saved) saved;
 	struct strings descriptions; /* the paths of other files that were read */
@@ -82,6 +94,7 @@ struct tcs_capture {
 	/* These outlast the trace: decoders keep blocks that point into the images. */
 	ARRAY(struct tcs_image *) images;
 	ARRAY(struct recording *) recordings; /* the finder remembers their paths */
+	ARRAY(struct extracted) extracted; /* archives with a kcore, which the finder reads later */
 	struct string_set saved_texts; /* and those in saved counts */
 	struct string_set labels; /* names of cores, and of stack frames that are no functions */
 	struct finder *finder;
@@ -95,6 +108,9 @@ struct tcs_capture {
 	bool core_given;
 	struct registers overrides;
 };
+
+/* Drops all but the first few of each. */
+void tcsi_capture_truncate(struct tcs_capture *capture, size_t buffers, size_t blobs);
 
 /* Remembers a file that is neither a blob nor an image, for tcs_capture_reads(). */
 struct tcs_error *tcsi_capture_remember(struct tcs_capture *capture, const char *path);

@@ -11,6 +11,8 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "util/text_reader.h"
+
 /* Those of real snapshots have some tens of KiB, and some hundreds of entries. */
 #define LARGEST_FILE (4 << 20)
 #define MOST_ENTRIES 16384
@@ -50,9 +52,9 @@ static char *clean_value(char *text)
 
 static char *take_line(struct reader *reader)
 {
-	char *line = reader->text, *end = line + strcspn(line, "\r\n");
+	char *line = reader->text, *end = line + strcspn(line, "\n");
 
-	reader->text = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+	reader->text = end + (*end != '\0');
 	*end = '\0';
 	reader->number++;
 	return line + strspn(line, " \t");
@@ -121,34 +123,9 @@ static int add_entry(void *data, const char *section, const char *key, const cha
 	return ARRAY_PUSH(&reader->file->entries, entry);
 }
 
-/* Takes off a byte order mark, and narrows UTF-16, as Windows saves text, if it is all ASCII. */
-static struct tcs_error *make_plain(const char *path, char *text, size_t size)
-{
-	bool little = size >= 2 && !memcmp(text, "\xff\xfe", 2);
-	bool big = size >= 2 && !memcmp(text, "\xfe\xff", 2);
-	size_t length = 0, i = size >= 3 && !memcmp(text, "\xef\xbb\xbf", 3) ? 3 : 0;
-
-	for (i = little || big ? 2 : i; i < size; i += little || big ? 2 : 1) {
-		char c = text[i + big];
-
-		if (!c || ((little || big) && (text[i + little] || (c & 0x80))))
-			return tcsi_error(
-				TCS_ERROR_FORMAT,
-				"%s: offset %zu is not plain text; save the file as UTF-8", path,
-				i);
-		text[length++] = c;
-	}
-	/* DOS ends a file with this. */
-	text[length - (length && text[length - 1] == '\x1a')] = '\0';
-	return NULL;
-}
-
 static struct tcs_error *read_text(const char *path, char **text)
 {
-	struct tcs_error *error;
 	struct stat status;
-	FILE *stream;
-	size_t size;
 
 	if (stat(path, &status) != 0)
 		return tcsi_error_errno(errno, path, "open");
@@ -157,17 +134,7 @@ static struct tcs_error *read_text(const char *path, char **text)
 				  "%s: this is not a file of up to %d MiB; name one of the "
 				  "snapshot's .ini files",
 				  path, LARGEST_FILE >> 20);
-	*text = calloc((size_t)status.st_size + 1, 1);
-	if (!*text)
-		return tcsi_error_memory();
-	stream = fopen(path, "re");
-	if (!stream)
-		return tcsi_error_errno(errno, path, "open");
-	size = fread(*text, 1, (size_t)status.st_size, stream);
-	error = ferror(stream) ? tcsi_error_errno(errno, path, "read")
-			       : make_plain(path, *text, size);
-	fclose(stream);
-	return error;
+	return tcsi_text_read(path, text, NULL);
 }
 
 struct tcs_error *tcsi_ini_read(const char *path, struct ini_file *file)

@@ -8,6 +8,7 @@
 #include "input/text_line.h"
 #include "util/array.h"
 #include "util/error.h"
+#include "util/text_reader.h"
 
 #define BLOCK_SIZE 65536
 /* A few lines with `*` could otherwise fill the disk. */
@@ -21,8 +22,11 @@ enum stepping {
 
 /* The first pass checks the lines and settles the byte order; the second writes. */
 struct pass {
-	uint64_t offset, number;
-	size_t at, filled;
+	struct text_reader *reader;
+	const char *unread;
+	size_t unread_size;
+	uint64_t number;
+	bool from_od; /* so its addresses need not be hex */
 	uint64_t first_data; /* these five are line numbers, or 0 */
 	uint64_t stray, repeat, not_swapped, not_as_written;
 	bool has_column, ended;
@@ -37,11 +41,12 @@ struct converter {
 	struct blob *result; /* NULL in the first pass */
 	struct tcs_error *error;
 	bool swap;
+	int od_radix;
 	struct pass pass;
 	struct text_line line;
 	size_t pending;
 	char characters[LONGEST_TEXT_LINE];
-	uint8_t input[BLOCK_SIZE], output[BLOCK_SIZE];
+	uint8_t output[BLOCK_SIZE];
 };
 
 static void refuse(struct converter *converter, uint64_t line, const char *why)
@@ -55,19 +60,16 @@ static int next_byte(struct converter *converter)
 {
 	struct pass *pass = &converter->pass;
 
-	if (pass->at == pass->filled) {
-		pass->at = 0;
-		pass->filled = (size_t)MIN(converter->text->size - pass->offset, BLOCK_SIZE);
-		if (!pass->filled)
-			return -1;
-		converter->error = tcsi_blob_read(converter->text, pass->offset, converter->input,
-						  pass->filled);
-		pass->offset += pass->filled;
-	}
-	return converter->error ? -1 : converter->input[pass->at++];
+	if (!pass->unread_size)
+		converter->error =
+			tcsi_text_reader_next(pass->reader, &pass->unread, &pass->unread_size);
+	if (!pass->unread_size)
+		return -1;
+	pass->unread_size--;
+	return (uint8_t)*pass->unread++;
 }
 
-/* Without NULs and byte order marks, ASCII in UTF-16 reads as it does in UTF-8. */
+/* A serial line adds NULs and noise, and files that were joined have more byte order marks. */
 static bool read_line(struct converter *converter)
 {
 	char *text = converter->characters;
@@ -76,7 +78,7 @@ static bool read_line(struct converter *converter)
 
 	converter->pass.number++;
 	while ((byte = next_byte(converter)) >= 0 && byte != '\n') {
-		if (!byte || (!length && (byte >= 0x80 || byte == '\r')))
+		if (!byte || (!length && byte >= 0x80))
 			continue;
 		if (length == LONGEST_TEXT_LINE - 1) {
 			refuse(converter, converter->pass.number,
@@ -86,7 +88,7 @@ static bool read_line(struct converter *converter)
 		}
 		text[length++] = (char)byte;
 	}
-	while (length && strchr(" \t\r", text[length - 1]))
+	while (length && strchr(" \t", text[length - 1]))
 		length--;
 	text[length] = '\0';
 	return !converter->error && (byte >= 0 || length);
@@ -148,6 +150,11 @@ static void check_address(struct converter *converter, uint64_t address)
 	pass->stepping = stepping;
 }
 
+static uint64_t address_value(const struct converter *converter, const char *digits)
+{
+	return strtoull(digits, NULL, converter->pass.from_od ? converter->od_radix : 16);
+}
+
 /* od and hexdump end with the address after the last byte. */
 static bool take_final_address(struct converter *converter)
 {
@@ -158,7 +165,7 @@ static bool take_final_address(struct converter *converter)
 	if (!pass->last.has_address || pass->ended || length < 6 || length > 16 ||
 	    strspn(text, "0123456789abcdef") != length)
 		return false;
-	check_address(converter, strtoull(text, NULL, 16));
+	check_address(converter, address_value(converter, text));
 	pass->ended = true;
 	return true;
 }
@@ -203,6 +210,10 @@ static void take_data(struct converter *converter, struct text_line *line)
 {
 	struct pass *pass = &converter->pass;
 
+	if (!pass->first_data)
+		pass->from_od = line->bare_digits == OD_DIGITS;
+	if (line->has_address)
+		line->address = address_value(converter, line->address_digits);
 	if (pass->first_data) {
 		check_sequence(converter, line);
 	} else {
@@ -221,29 +232,60 @@ static void take_data(struct converter *converter, struct text_line *line)
 
 static void read_lines(struct converter *converter)
 {
+	struct byte_source source = tcsi_blob_source(converter->text);
 	struct pass *pass = &converter->pass;
 	struct text_line *line = &converter->line;
 
 	memset(pass, 0, sizeof(*pass));
+	converter->error = tcsi_text_reader_new(&source, &pass->reader);
 	while (!converter->error && read_line(converter)) {
 		if (take_final_address(converter))
 			continue;
-		tcsi_text_line_parse(converter->characters, line);
+		tcsi_text_line_parse(converter->characters, pass->last.bare_digits != 0, line);
 		if (line->kind == LINE_DATA)
 			take_data(converter, line);
 		else if (line->kind == LINE_BROKEN)
 			refuse(converter, pass->number,
 			       "is not whole hex words of one size; correct it, or save the dump "
 			       "again");
+		else if (line->kind == LINE_OCTAL)
+			refuse(converter, pass->number,
+			       "shows its data in octal; dump it with od -tx1");
 		else if (line->kind == LINE_REPEAT && pass->first_data)
 			pass->repeat = pass->number;
 		else if (line->kind == LINE_OTHER && !pass->stray)
 			pass->stray = pass->number;
 	}
+	tcsi_text_reader_free(pass->reader);
 	if (pass->repeat)
 		refuse(converter, pass->repeat,
 		       "is a * with no address after it, so the number of repeats is unknown; dump "
 		       "every line (od -v)");
+}
+
+/*
+ * Nothing marks the radix of od's addresses, but only one makes them follow from the data. If none
+ * does, the fault is where the one that lasted longest failed.
+ */
+static void check_lines(struct converter *converter)
+{
+	static const int radixes[] = { 8, 10, 16 };
+	struct tcs_error *latest = NULL;
+	uint64_t reached = 0;
+
+	for (size_t i = 0; i < COUNT_OF(radixes); i++) {
+		converter->od_radix = radixes[i];
+		read_lines(converter);
+		if (!converter->error || !converter->pass.from_od) {
+			tcs_error_free(latest);
+			return;
+		}
+		latest = converter->pass.number > reached
+				 ? tcsi_first_error(converter->error, latest)
+				 : tcsi_first_error(latest, converter->error);
+		reached = MAX(reached, converter->pass.number);
+	}
+	converter->error = latest;
 }
 
 /* Debuggers show words as numbers, and trace memory is little-endian. xxd can show either. */
@@ -273,7 +315,7 @@ struct tcs_error *tcsi_text_dump_read(const struct blob *text, struct blob **byt
 	if (!converter)
 		return tcsi_error_memory();
 	converter->text = text;
-	read_lines(converter);
+	check_lines(converter);
 	if (!converter->error && !converter->pass.first_data)
 		converter->error = tcsi_error(TCS_ERROR_FORMAT,
 					      "%s: the file is text, and no hex dump; give the "

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "input/text_line.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "util/array.h"
+#include "util/text.h"
 
 #define SPACE " \t"
 #define SEPARATORS " \t,;"
@@ -48,7 +48,7 @@ static const char *skip_prompts(const char *text)
 	return text;
 }
 
-static const char *take_address(const char *text, struct text_line *line)
+static const char *take_address(const char *text, bool expected, struct text_line *line)
 {
 	struct number first = number_at(text), second;
 	const char *after = first.digits + first.length, *next = after + strspn(after, SPACE);
@@ -65,18 +65,27 @@ static const char *take_address(const char *text, struct text_line *line)
 	else if (*after == ':' && (!after[1] || strchr(SPACE, after[1])))
 		next = after + 1;
 	else if (first.length < SHORTEST_BARE_ADDRESS || !stands_alone(second) ||
-		 second.length == first.length ||
-		 !(second.length == 2 || second.length == 4 || second.length == WORD_DIGITS))
+		 (second.length == first.length && !expected) ||
+		 !(second.length == 2 || second.length == 4 || second.length == WORD_DIGITS ||
+		   second.length == 2 * WORD_DIGITS))
 		return text;
+	else if (!first.prefixed)
+		line->bare_digits = first.length;
 	line->has_address = true;
 	line->prefixed = first.prefixed;
-	line->address = strtoull(first.digits, NULL, 16);
+	line->address_digits = first.digits;
 	return next + strspn(next, SPACE);
 }
 
-static unsigned digit_value(char digit)
+/* Three, six or eleven digits stand for one, two or four bytes. */
+static bool is_octal(const char *text)
 {
-	return digit <= '9' ? (unsigned)(digit - '0') : (unsigned)((digit | 0x20) - 'a' + 10);
+	size_t length;
+
+	if (strspn(text, "01234567") != OD_DIGITS || text[strspn(text, "01234567 ")])
+		return false;
+	length = number_at(text + OD_DIGITS + strspn(text + OD_DIGITS, " ")).length;
+	return length == 3 || length == 6 || length == 11;
 }
 
 static bool take_groups(const char *text, struct text_line *line)
@@ -93,12 +102,12 @@ static bool take_groups(const char *text, struct text_line *line)
 		    line->size % line->width)
 			return false;
 		for (size_t i = 0; i < group.length; i += 2)
-			line->bytes[line->size++] = (uint8_t)(digit_value(group.digits[i]) << 4 |
-							      digit_value(group.digits[i + 1]));
+			line->bytes[line->size++] = (uint8_t)(hex_value(group.digits[i]) << 4 |
+							      hex_value(group.digits[i + 1]));
 		line->prefixed |= group.prefixed;
 		text = group.digits + group.length;
 		gap = strspn(text, SPACE);
-		if (line->has_address && gap > last_gap && text[gap] == '|' &&
+		if (line->has_address && gap > last_gap && (text[gap] == '|' || text[gap] == '>') &&
 		    strlen(text + gap) == line->size + 2) {
 			line->column = text + gap + 1;
 			break;
@@ -113,7 +122,7 @@ static bool take_groups(const char *text, struct text_line *line)
 	return line->size != 0;
 }
 
-void tcsi_text_line_parse(const char *text, struct text_line *line)
+void tcsi_text_line_parse(const char *text, bool after_bare_address, struct text_line *line)
 {
 	const char *start = text + strspn(text, SPACE), *data = skip_prompts(start);
 	bool prompted = data != start;
@@ -125,11 +134,13 @@ void tcsi_text_line_parse(const char *text, struct text_line *line)
 		line->kind = LINE_REPEAT;
 		return;
 	}
-	data = take_address(data, line);
+	data = take_address(data, after_bare_address, line);
 	if (prompted && !line->has_address)
 		line->kind = LINE_BLANK;
 	else if (take_groups(data, line))
 		line->kind = LINE_DATA;
+	else if (is_octal(start))
+		line->kind = LINE_OCTAL;
 	else if (number_at(start).prefixed || number_at(start).length >= SHORTEST_BARE_ADDRESS)
 		line->kind = LINE_BROKEN;
 	else

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_DECODE_INFER_BYTE_ORDER_H
+#define TCS_DECODE_INFER_BYTE_ORDER_H
+
+#include "decode/infer/framing_score.h"
+
+/*
+ * An error if the sample is plainly trace once the bytes of each word are reversed. `score` is its
+ * best as it stands. The sample is left as it was.
+ */
+struct tcs_error *tcsi_refuse_swapped(const struct buffer *buffer, struct dump_sample *sample,
+				      uint64_t score, const struct trace_config *config);
+
+#endif
