@@ -69,6 +69,21 @@ static int next_byte(struct converter *converter)
 	return (uint8_t)*pass->unread++;
 }
 
+/* Passes over the sequences, such as ESC [ 3 1 m, that give a terminal's log its colours. */
+static int next_shown(struct converter *converter)
+{
+	int byte = next_byte(converter);
+
+	while (byte == '\033' && (byte = next_byte(converter)) == '[') {
+		do
+			byte = next_byte(converter);
+		while (byte >= ' ' && byte < '@');
+		if (byte >= '@')
+			byte = next_byte(converter);
+	}
+	return byte;
+}
+
 /* A serial line adds NULs and noise, and files that were joined have more byte order marks. */
 static bool read_line(struct converter *converter)
 {
@@ -77,7 +92,7 @@ static bool read_line(struct converter *converter)
 	int byte;
 
 	converter->pass.number++;
-	while ((byte = next_byte(converter)) >= 0 && byte != '\n') {
+	while ((byte = next_shown(converter)) >= 0 && byte != '\n') {
 		if (!byte || (!length && byte >= 0x80))
 			continue;
 		if (length == LONGEST_TEXT_LINE - 1) {

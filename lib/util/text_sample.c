@@ -11,9 +11,10 @@
 /* Chance does not make this many characters without one invalid byte between them. */
 #define FEWEST_CONVERTED 8
 
+/* Other than those that a terminal's log has. */
 static bool is_control(uint8_t byte)
 {
-	return byte < ' ' && byte != '\n' && byte != '\t';
+	return byte < ' ' && byte != '\n' && byte != '\t' && byte != '\033';
 }
 
 /*
@@ -42,12 +43,12 @@ static bool looks_mangled(const struct text_sample *sample)
 		if (!length)
 			return false;
 		converted += length > 1;
-		controls += is_control(bytes[i]) && bytes[i] != '\033';
+		controls += is_control(bytes[i]);
 	}
 	return converted >= FEWEST_CONVERTED && controls >= FEWEST_CONVERTED;
 }
 
-/* A header line may hold a few characters that are not ASCII, or a terminal's escapes. */
+/* A header line may hold a few characters that are not ASCII. */
 static bool looks_like_text(const struct text_sample *sample)
 {
 	const uint8_t *bytes = (const uint8_t *)sample->text;
