@@ -53,6 +53,11 @@ need() {
 		die "could not install:$missing"
 }
 
+# What libdw and libarchive name for a static link, and their packages do not bring.
+static_packages() {
+	echo libacl1-dev libbz2-dev liblz4-dev libxml2-dev nettle-dev
+}
+
 need_build_packages() {
 	# Newer releases have pkg-config only as a transitional package, which may be absent.
 	command -v pkg-config >/dev/null || set -- pkg-config "$@"
@@ -72,7 +77,7 @@ need_test_packages() {
 	need_build_packages check jq libopencsd-bin linux-perf qemu-user qemu-system-arm \
 		bzip2 xz-utils zip zstd libdebuginfod1 valgrind lcov libxml2-utils groff-base \
 		clang libclang-rt-dev lld llvm \
-		dropbear-bin busybox openssh-client libnss-wrapper parallel rsync \
+		dropbear-bin busybox openssh-client libnss-wrapper parallel rsync $(static_packages) \
 		$(cross_packages arm64 aarch64-linux-gnu) \
 		$(cross_packages armhf arm-linux-gnueabihf) "$@"
 }

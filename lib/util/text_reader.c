@@ -165,7 +165,7 @@ static struct tcs_error *collect(struct text_reader *reader, struct characters *
 
 		if (error)
 			return error;
-		if (!ARRAY_RESERVE(all, size + 1))
+		if (!ARRAY_RESERVE(all, sizeof(reader->out) + 1))
 			return tcsi_error_memory();
 		memcpy(all->items + all->count, part, size);
 		all->count += size;
