@@ -3,7 +3,8 @@ ACLOCAL_AMFLAGS = -I m4
 # The tools and the examples see only the public headers, and the simulator not even those.
 PUBLIC_CPPFLAGS = -include config.h -I$(srcdir)/include
 AM_CPPFLAGS = $(PUBLIC_CPPFLAGS) -I$(srcdir)/lib $(OPENCSD_CFLAGS) $(ELF_CFLAGS) $(DW_CFLAGS) \
-	$(CAPSTONE_CFLAGS) $(INIH_CFLAGS) $(LZMA_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS) $(CHECK_CFLAGS)
+	$(ARCHIVE_CFLAGS) $(CAPSTONE_CFLAGS) $(INIH_CFLAGS) $(LZMA_CFLAGS) $(ZLIB_CFLAGS) \
+	$(ZSTD_CFLAGS) $(CHECK_CFLAGS)
 AM_CFLAGS = -std=c11 -fno-semantic-interposition $(WARNING_CFLAGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = $(SANITIZER_FLAGS)
 
@@ -54,7 +55,7 @@ tracecsinclude_HEADERS = \
 	include/tracecs/remote.h
 
 lib_libcore_la_LIBADD = lib/libutil.la $(OPENCSD_LIBS) $(DW_LIBS) $(ELF_LIBS) $(CAPSTONE_LIBS) \
-	$(INIH_LIBS) $(LZMA_LIBS) $(ZLIB_LIBS) $(ZSTD_LIBS) -lstdc++
+	$(ARCHIVE_LIBS) $(INIH_LIBS) $(LZMA_LIBS) $(ZLIB_LIBS) $(ZSTD_LIBS) -lstdc++
 lib_libcore_la_SOURCES = \
 	lib/analysis/annotation.c lib/analysis/annotation.h \
 	lib/analysis/annotator.c lib/analysis/annotator.h \
@@ -125,6 +126,7 @@ lib_libcore_la_SOURCES = \
 	lib/decode/etm4/sync.c lib/decode/etm4/sync.h \
 	lib/decode/feed.c lib/decode/feed.h \
 	lib/decode/findings.c lib/decode/findings.h \
+	lib/decode/infer/byte_order.c lib/decode/infer/byte_order.h \
 	lib/decode/infer/dump.c lib/decode/infer/dump.h \
 	lib/decode/infer/framing.c lib/decode/infer/framing.h \
 	lib/decode/infer/framing_score.c lib/decode/infer/framing_score.h \
@@ -223,6 +225,7 @@ lib_libcore_la_SOURCES = \
 	lib/image/elf/file.c lib/image/elf/file.h \
 	lib/image/elf/file_map.c lib/image/elf/file_map.h \
 	lib/image/elf/layout.c \
+	lib/image/elf/load.c \
 	lib/image/elf/tables.c lib/image/elf/tables.h \
 	lib/image/elf/unpack.c lib/image/elf/unpack.h \
 	lib/image/find/debug_file.c \
@@ -245,6 +248,7 @@ lib_libcore_la_SOURCES = \
 	lib/image/functions/tiling.c \
 	lib/image/functions/unwind.c \
 	lib/image/functions/wanted.c lib/image/functions/wanted.h \
+	lib/image/hex_records.c lib/image/hex_records.h \
 	lib/image/image.c lib/image/image.h \
 	lib/image/image_private.h \
 	lib/image/instructions/code_marks.c lib/image/instructions/code_marks.h \
@@ -272,6 +276,7 @@ lib_libcore_la_SOURCES = \
 	lib/image/kernel/static_keys.c \
 	lib/image/kernel/trampoline.c lib/image/kernel/trampoline.h \
 	lib/image/likeness.c lib/image/likeness.h \
+	lib/image/memory.c \
 	lib/image/paths.c lib/image/paths.h \
 	lib/image/source/inlines.c lib/image/source/inlines.h \
 	lib/image/source/line_program.c lib/image/source/line_program.h \
@@ -281,12 +286,15 @@ lib_libcore_la_SOURCES = \
 	lib/image/source/text.c lib/image/source/text.h \
 	lib/image/source/units.h \
 	lib/image/space.c lib/image/space.h \
+	lib/input/add.c \
+	lib/input/archive.c lib/input/archive.h \
 	lib/input/blob.c lib/input/blob.h \
 	lib/input/capture.c lib/input/capture.h \
 	lib/input/config.c lib/input/config.h \
 	lib/input/foreign.c lib/input/foreign.h \
 	lib/input/given_code.c \
 	lib/input/ini_file.c lib/input/ini_file.h \
+	lib/input/member_names.c lib/input/member_names.h \
 	lib/input/perf/buffers.c \
 	lib/input/perf/file.h \
 	lib/input/perf/header.c \
@@ -312,9 +320,13 @@ lib_libcore_la_SOURCES = \
 	lib/input/text_line.c lib/input/text_line.h \
 	lib/util/amount.c lib/util/amount.h \
 	lib/util/bytes.c \
+	lib/util/byte_source.h \
 	lib/util/notes.c lib/util/notes.h \
 	lib/util/strings.c lib/util/strings.h \
-	lib/util/threads.c lib/util/threads.h
+	lib/util/text_reader.c lib/util/text_reader.h \
+	lib/util/text_sample.c lib/util/text_sample.h \
+	lib/util/threads.c lib/util/threads.h \
+	lib/util/unpack.c lib/util/unpack.h
 
 if CAPSTONE
 lib_libcore_la_SOURCES += lib/image/instructions/disassembler.c
@@ -711,6 +723,8 @@ cli_tests = \
 	tests/cli/examples.sh \
 	tests/cli/farm.sh \
 	tests/cli/fixtures.sh \
+	tests/cli/archives.sh \
+	tests/cli/file_forms.sh \
 	tests/cli/formats.sh \
 	tests/cli/hardware.sh \
 	tests/cli/html.sh \
@@ -718,6 +732,7 @@ cli_tests = \
 	tests/cli/latency.sh \
 	tests/cli/loads_real.sh \
 	tests/cli/manual.sh \
+	tests/cli/many_inputs.sh \
 	tests/cli/manual_commands.sh \
 	tests/cli/packets.sh \
 	tests/cli/parts.sh \

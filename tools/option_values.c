@@ -46,9 +46,11 @@ static enum exit_code add_file(struct options *options, struct file_argument fil
 			EXIT_USAGE,
 			"%s: there is no such file, and an address begins with 0x: %.*s0x%s", text,
 			(int)(at + 1 + slide - text), text, at + 1 + slide);
-	if (file.kind == FILE_RAW_IMAGE && file.placement != TCS_PLACE_AT)
-		return complain(EXIT_USAGE,
-				"--raw-image needs the address of the code: %s@0xADDRESS", text);
+	if (file.kind == FILE_RAW_IMAGE && file.placement == TCS_PLACE_SLIDE)
+		return complain(
+			EXIT_USAGE,
+			"--raw-image needs the address of the code, not a slide: %.*s@0xADDRESS",
+			(int)(at - text), text);
 	file.path =
 		strndup(text, file.placement == TCS_PLACE_AUTO ? SIZE_MAX : (size_t)(at - text));
 	if (!file.path)

@@ -85,7 +85,7 @@ static const char shared_help[] =
 	"Code:\n"
 	"  --elf FILE[@ADDRESS]      code and symbols; ADDRESS is 0x..., where its first\n"
 	"                            segment was loaded, or +0x..., a slide\n"
-	"  --raw-image FILE@ADDRESS  code that is a plain copy of memory\n"
+	"  --raw-image FILE@ADDRESS  a copy of memory; Intel HEX or S-records need no @\n"
 	"  --sysroot DIR             find recorded files by their paths under DIR\n"
 	"  --symdir DIR              find them by build ID or name anywhere under DIR\n"
 	"  --source-map OLD=NEW      sources built under OLD are under NEW here\n"

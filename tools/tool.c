@@ -29,6 +29,8 @@ static struct tcs_error *open_file(struct tcs_capture *capture, const struct fil
 {
 	if (file->kind == FILE_ELF)
 		return tcs_capture_add_elf(capture, file->path, file->placement, file->address);
+	if (file->kind == FILE_RAW_IMAGE && file->placement == TCS_PLACE_AUTO)
+		return tcs_capture_add_hex_image(capture, file->path);
 	if (file->kind == FILE_RAW_IMAGE)
 		return tcs_capture_add_raw_image(capture, file->path, file->address);
 	return tcs_capture_add_path(capture, file->path);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analysis/pieces.h"
+#include "decode/decoder.h"
 #include "image/image.h"
 #include "util/array.h"
 #include "util/error.h"
@@ -196,8 +197,17 @@ struct tcs_error *tcsi_profile_new(struct tcs_decoder *decoder, const struct tcs
 struct tcs_error *tcs_profile_new(struct tcs_decoder *decoder, const enum tcs_key *keys,
 				  size_t key_count, struct tcs_profile **result)
 {
+	struct tcs_error *error;
+
 	*result = NULL;
-	return tcsi_profile_new(decoder, NULL, keys, key_count, result);
+	error = tcsi_profile_new(decoder, NULL, keys, key_count, result);
+	if (!error)
+		error = tcsi_finder_check_files(decoder->capture->finder);
+	if (error) {
+		tcs_profile_free(*result);
+		*result = NULL;
+	}
+	return error;
 }
 
 void tcs_profile_free(struct tcs_profile *profile)

@@ -163,6 +163,7 @@ struct tcs_error *tcs_coverage_new(struct tcs_decoder *decoder,
 		.files_by_pointer = TABLE_OF(struct known_path, const void *),
 	};
 	error = build(coverage, &copy);
+	error = tcsi_first_error(tcsi_finder_check_files(decoder->capture->finder), error);
 	if (error)
 		tcs_coverage_free(coverage);
 	else

@@ -88,7 +88,7 @@ static struct tcs_error *claim_all(struct code *code, const struct recording *re
 			if (file->is_memory && file->address >= wanted->start &&
 			    file->address < wanted->end)
 				error = tcsi_finder_name_jit(capture->finder, wanted->pid,
-							     file->image);
+							     hints_of(recording), file->image);
 		}
 	}
 	return error;

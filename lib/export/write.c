@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "analysis/graph/call_graph.h"
+#include "decode/decoder.h"
 #include "export/formats.h"
 #include "util/sized.h"
 
@@ -105,5 +106,6 @@ struct tcs_error *tcs_write(struct tcs_decoder *decoder, const struct tcs_output
 	if (error)
 		return error;
 	writer.out.json = request.output.flags & TCS_WRITE_JSON;
-	return tcsi_event_writer_close(&writer, formats[request.output.format].write(&request));
+	error = tcsi_event_writer_close(&writer, formats[request.output.format].write(&request));
+	return tcsi_first_error(tcsi_finder_check_files(decoder->capture->finder), error);
 }

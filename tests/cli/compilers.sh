@@ -132,7 +132,8 @@ has out '^// /usr/bin/pie$'
 has err 'pie has no DWARF'
 
 echo "several inputs are summed"
-run csreport dynamic/perf.data dynamic/perf.data --sysroot dynamic/sysroot --object pie --format=bolt
+cp dynamic/perf.data second.data
+run csreport dynamic/perf.data second.data --sysroot dynamic/sysroot --object pie --format=bolt
 has out "^B 0 $(address_of main) 2 0$"
 
 "$a64-objcopy" -O binary -j .text "$fixtures/sort/sort" sort.bin

@@ -96,7 +96,8 @@ $a64-strip v1/app -o v1/stripped
 $a64-strip v2/app -o v2/stripped
 run csreport --diff v1.counts v2.counts --elf v2/stripped --baseline-elf v1/stripped --json
 holds '.[0] | (.functions | length) == 1 and (.functions[0] | has("name") | not) and .functions[0].change == .change'
-run csreport --diff v1.counts v1.counts v1.counts --elf v1/stripped --json
+cp v1.counts second.counts
+run csreport --diff v1.counts v1.counts second.counts --elf v1/stripped --json
 holds '.[0].functions | length == 7 and all((.name | startswith("0x")) and .self == 2 * .baseline.self)'
 
 # The wrong build for the baseline does not pass in silence.

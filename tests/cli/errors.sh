@@ -19,7 +19,7 @@ to_full_disk() {
 
 cp "$fixtures/sort/trace.bin" "$fixtures/sort/sort" "$fixtures/firmware/firmware.elf" .
 cp "$top_srcdir/LICENSE" text
-gzip -c trace.bin >packed
+gzip -c trace.bin | head -c 100 >packed
 head -c 4096 /dev/zero >zeros
 head -c 100 sort >cut-short
 : >empty
@@ -35,7 +35,7 @@ for tool in csdecode csreport; do
 	refuses 1 'empty: .*is empty' empty --elf sort
 	refuses 1 'is empty' - --elf sort <empty
 	refuses 1 'text: .*is text' text --elf sort
-	refuses 1 'packed: .*(gzip|compressed)' packed --elf sort
+	refuses 1 'packed: cannot unpack it' packed --elf sort
 	refuses 1 'zeros: none of its 4096 bytes' zeros --elf sort
 	refuses 1 'sort: .*ELF file.*--elf' sort
 	refuses 1 'folder: .*snapshot.ini' folder

@@ -91,7 +91,7 @@ exits 1 csreport perf.counts --save copy.counts
 has err 'none of its binaries was found'
 has err 'saved in copy.counts all the same'
 same perf.counts copy.counts
-run csreport perf.counts "$fixtures/perf/perf.data" perf.counts --symdir "$fixtures" --json
+run csreport perf.counts "$fixtures/perf/perf.data" copy.counts --symdir "$fixtures" --json
 holds '.[0].functions | map(select(.name == "insertion_sort") | .self) == [3 * 40174]'
 
 # One source in several builds, whose start-up is its only use of the system.

@@ -135,9 +135,19 @@ static void try_text(struct finder *finder, const uint8_t *data, size_t size)
 	mkdir(scratch_path("tmp"), 0700);
 	write_scratch("tmp/perf-1.map", data, size);
 	must(tcsi_image_from_memory("jit", code, sizeof(code), 0x1000, &image));
-	must(tcsi_finder_name_jit(finder, 1, image));
+	must(tcsi_finder_name_jit(finder, 1, NULL, image));
 	walk(image);
 	tcsi_image_free(image);
+}
+
+static bool is_packed(const uint8_t *data, size_t size)
+{
+	struct byte_source source = memory_source("input", data, size);
+	struct file_map map;
+	bool packed = !passed(tcsi_file_map_unpack(&source, &map)) || map.bytes;
+
+	tcsi_file_map_close(&map);
+	return packed;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -148,7 +158,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return -1;
 	must(tcsi_finder_new(&finder));
 	must(tcsi_finder_add_sysroot(finder, scratch_path("")));
-	if (memcmp(data, "\177ELF", 4) == 0 || tcsi_is_packed(data, size))
+	if (memcmp(data, "\177ELF", 4) == 0 || is_packed(data, size))
 		try_elf(finder, data, size);
 	else
 		try_text(finder, data, size);

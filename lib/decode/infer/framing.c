@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "decode/infer/byte_order.h"
 #include "decode/infer/framing_score.h"
 
 /* Frames can break an A-sync up, but leave this many of its zeros together. */
@@ -13,6 +14,8 @@
 #define MOST_SAMPLES 256
 /* Other data can hold an A-sync and a few valid bytes by chance. */
 #define CONVINCING 256
+/* Swapped words show at the first sync. */
+#define SAMPLES_FOR_ORDER 4
 
 static const struct {
 	const char *option;
@@ -116,6 +119,8 @@ struct tcs_error *tcsi_framing_detect(const struct buffer *buffer,
 					 sample->size);
 		if (!error && (!tried || may_hold_sync(sample))) {
 			try_all(&contest);
+			if (tried < SAMPLES_FOR_ORDER)
+				error = tcsi_refuse_swapped(buffer, sample, contest.score, config);
 			tried++;
 		}
 	}
