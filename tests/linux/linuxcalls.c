@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /*
- * linuxcalls RUN WORKLOAD FUNCTION: from QEMU's list, the length of each call of a kernel function
- * that begins and ends in the workload: its own thread's instructions, less those of interrupts.
+ * linuxcalls RUN WORKLOAD FUNCTION: from QEMU's list, each call of a kernel function that begins
+ * and ends in the workload, as JSON. Its length is its own thread's instructions, less those of
+ * interrupts.
  */
 #include "../sim/linux_run.h"
 
@@ -11,13 +12,14 @@
 #define A64_RET_MASK UINT32_C(0xfffff000)
 #define A64_RET UINT32_C(0xd65f0000)
 
-/* 0 if the call does not end. */
-static uint64_t measure(const step_list *steps, size_t first)
+/* Prints nothing if the call does not end. `text` is the start and end of vmlinux's code. */
+static void measure(const step_list *steps, size_t first, const uint64_t text[2])
 {
 	unsigned calls = 1, in_interrupt = 0;
+	bool in_module = false;
 	uint64_t length = 0;
 
-	for (size_t i = first; i < steps->count; i++) {
+	for (size_t i = first; calls && i < steps->count; i++) {
 		const struct step *step = &steps->items[i];
 
 		if (step->thread_id != steps->items[first].thread_id)
@@ -28,33 +30,32 @@ static uint64_t measure(const step_list *steps, size_t first)
 			in_interrupt -= step->exception_return;
 		} else {
 			length++;
+			in_module |=
+				step->place.address < text[0] || step->place.address >= text[1];
 			calls += step->link;
 			calls -= (step->word & A64_RET_MASK) == A64_RET;
 		}
-		if (!calls)
-			return length;
 	}
-	return 0;
+	if (!calls)
+		printf("{\"length\":%" PRIu64 ",\"in_module\":%s}\n", length,
+		       in_module ? "true" : "false");
 }
 
 int main(int argc, char **argv)
 {
 	step_list steps;
-	uint64_t entry;
+	uint64_t entry, text[2];
 
 	if (argc != 4)
 		fail("usage: linuxcalls RUN WORKLOAD FUNCTION");
 	entry = linux_symbol(argv[1], argv[3]);
+	text[0] = linux_symbol(argv[1], "_stext");
+	text[1] = linux_symbol(argv[1], "_etext");
 	steps = linux_steps_read(argv[1], argv[2]);
-	for (size_t i = 0; i < steps.count; i++) {
-		const struct step *step = &steps.items[i];
-		uint64_t length = step->kind == STEP_INSTRUCTION && step->place.address == entry
-					  ? measure(&steps, i)
-					  : 0;
-
-		if (length)
-			printf("%" PRIu64 "\n", length);
-	}
+	for (size_t i = 0; i < steps.count; i++)
+		if (steps.items[i].kind == STEP_INSTRUCTION &&
+		    steps.items[i].place.address == entry)
+			measure(&steps, i, text);
 	free(steps.items);
 	return 0;
 }

@@ -29,21 +29,24 @@ has out '[0-9]+ suspect ranges, with 0\.[0-9]{2}% of the instructions'
 # latency FUNCTION: how the report in latency differs from QEMU's lengths, as JSON in out.
 latency() {
 	linuxcalls "$boot" main "$1" >lengths
-	jq --arg name "$1" --slurpfile qemu lengths '.functions[] | select(.name == $name) | {
+	jq --arg name "$1" --slurpfile calls lengths '($calls | map(.length)) as $qemu |
+		.functions[] | select(.name == $name) | {
+		in_module: ($calls | map(select(.in_module).length)),
 		calls, left_out, more_calls: (.calls - ($qemu | length)),
 		min: (.instructions.min - ($qemu | min)), max: (.instructions.max - ($qemu | max)),
 		sum: (.instructions.mean * .calls - ($qemu | add) | round) }' latency >out
-	holds '.[0] | .calls > 40 and .more_calls == 0 and .left_out <= 6'
+	holds '.[0] | .calls > 40 and .left_out <= 8'
 }
 
 run csreport "$@" --latency --json --raw-image "$live_text"
 mv out latency
 for function in do_el0_svc schedule; do
 	latency $function
-	holds '.[0] | .min == 0 and .max == 0 and .sum == 0'
+	holds '.[0] | .more_calls == 0 and .min == 0 and .max == 0 and .sum == 0'
 done
 
-# Without the live text, lengths are out by no more than the instructions missed and invented.
+# Without the live text, lengths are out by no more than the instructions missed and invented. A call
+# that runs the module, which is not given, may be left out.
 for stack in '' --return-stack; do
 	simulate main $thread_ids $stack
 	judge -k sim/trace.bin --elf "$vmlinux"
@@ -52,7 +55,9 @@ for stack in '' --return-stack; do
 	mv out latency
 	for function in do_el0_svc schedule; do
 		latency $function
-		holds ".[0] | [.min, .max, .sum | fabs] | max <= $slack"
+		holds ".[0] | .more_calls <= 0 and -.more_calls <= (.in_module | length) and
+			([.min, .max | fabs] | max) <= $slack and
+			(.sum | fabs) <= $slack - .more_calls * (.in_module | max // 0)"
 		echo "figure: $machine, $function, ${stack:-no return stack}: $(jq -c . out)"
 	done
 done
