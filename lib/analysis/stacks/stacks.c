@@ -304,6 +304,7 @@ static void take_loss(struct stacks *stacks, const struct tcs_event *event, stru
 
 static void take_gap(struct stacks *stacks, const struct tcs_event *event, struct walker *walker)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every event has a context */
 	struct core *core = entry_of(stacks, &stacks->cores, event->context->source);
 
 	if (!core)

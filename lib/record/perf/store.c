@@ -124,7 +124,8 @@ static bool forget(struct store *store, size_t count)
 	for (size_t i = 0; i < count; i++) {
 		if (ok && needed)
 			ok = tcsi_tasks_apply(&store->tasks, records->items[i]);
-		free(records->items[i]);
+		free(records->items[i]); /* NOLINT(clang-analyzer-unix.Malloc): each is there once
+					  */
 	}
 	records->count -= count;
 	if (count)
