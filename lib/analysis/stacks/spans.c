@@ -218,8 +218,7 @@ static bool move_to_scope(struct follower *follower, struct strand *strand,
 	while ((top = top_span(strand))->scope != scope) {
 		const struct inline_scope *next = scope;
 
-		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it lies in the top's scope
-		 */
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): lies_in() held */
 		while (next->outer != top->scope)
 			next = next->outer;
 		if (!open_span(follower, strand,

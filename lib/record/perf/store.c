@@ -124,8 +124,8 @@ static bool forget(struct store *store, size_t count)
 	for (size_t i = 0; i < count; i++) {
 		if (ok && needed)
 			ok = tcsi_tasks_apply(&store->tasks, records->items[i]);
-		free(records->items[i]); /* NOLINT(clang-analyzer-unix.Malloc): each is there once
-					  */
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): each is listed once */
+		free(records->items[i]);
 	}
 	records->count -= count;
 	if (count)
