@@ -597,6 +597,28 @@ tests_linuxjudge_CPPFLAGS = $(tests_libsim_a_CPPFLAGS)
 tests_linuxjudge_SOURCES = tests/linux/linuxjudge.c
 tests_linuxjudge_LDADD = $(tests_tracesim_LDADD)
 
+# The HiKeys' CoreSight hardware as a QEMU plugin, for tests/virtual-board/run. With -rpath, libtool
+# makes a shared object of it, though it is never installed.
+EXTRA_DIST += tests/arm64_packages.sh tests/virtual-board/board.dts tests/virtual-board/boot \
+	tests/virtual-board/checks tests/virtual-board/fetch tests/virtual-board/helpers.sh \
+	tests/virtual-board/init tests/virtual-board/run
+EXTRA_LTLIBRARIES = tests/board_model.la
+CLEANFILES += $(EXTRA_LTLIBRARIES)
+tests_board_model_la_CPPFLAGS = $(tests_libsim_a_CPPFLAGS)
+tests_board_model_la_LDFLAGS = -module -avoid-version -rpath $(abs_builddir) \
+	-export-symbols-regex '^qemu_plugin_' -pthread
+tests_board_model_la_SOURCES = \
+	tests/sim/classify.c tests/sim/encoder.c tests/sim/formatter.c tests/sim/packet.c \
+	tests/sim/stream.c tests/sim/support.c \
+	tests/virtual-board/model/block.h \
+	tests/virtual-board/model/cpu.c tests/virtual-board/model/cpu.h \
+	tests/virtual-board/model/devices.c tests/virtual-board/model/devices.h \
+	tests/virtual-board/model/etm.c tests/virtual-board/model/etm.h \
+	tests/virtual-board/model/plugin.c \
+	tests/virtual-board/model/qemu_api.h \
+	tests/virtual-board/model/tmc.c tests/virtual-board/model/tmc.h \
+	tests/virtual-board/model/truth.c tests/virtual-board/model/truth.h
+
 # csrecord on a fake kernel, and on the real one with a dummy event in place of the trace.
 tests_libkernel_a_SOURCES = \
 	tests/kernel/cache.c \

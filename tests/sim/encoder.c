@@ -3,6 +3,7 @@
 
 #include "packet.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define RETURN_STACK_DEPTH 15
@@ -336,7 +337,7 @@ static bool takes_atom(const struct unit *unit, enum instruction_kind kind)
 	       (kind == INSN_WAIT && unit->waits_take_atoms);
 }
 
-static void trace_step(struct encoder *encoder, const struct step *step)
+void encoder_step(struct encoder *encoder, const struct step *step)
 {
 	if (encoder->steps_to_lose) {
 		encoder->steps_to_lose--;
@@ -370,24 +371,53 @@ static void trace_step(struct encoder *encoder, const struct step *step)
 		trace_atom(encoder, step);
 }
 
-struct stream encode(const step_list *steps, uint8_t id, const struct unit *unit,
-		     const struct options *options)
+struct encoder *encoder_start(uint8_t id, const struct unit *unit, const struct options *options)
 {
-	struct encoder encoder = {
+	struct encoder *encoder = malloc(sizeof(*encoder));
+
+	if (!encoder)
+		fail("out of memory");
+	*encoder = (struct encoder){
 		.options = options,
 		.unit = unit,
 		.stream.id = id,
 		.random = options->seed << 8 | id,
 	};
+	plan_overflow(encoder);
+	return encoder;
+}
 
-	plan_overflow(&encoder);
+void encoder_synchronise(struct encoder *encoder)
+{
+	begin_sync(encoder);
+}
+
+const byte_list *encoder_bytes(const struct encoder *encoder)
+{
+	return &encoder->writer.bytes;
+}
+
+struct stream encoder_finish(struct encoder *encoder)
+{
+	struct stream stream;
+
+	if (encoder->tracing)
+		send_timestamp(encoder);
+	packet_flush_atoms(&encoder->writer);
+	stream = encoder->stream;
+	stream.bytes = encoder->writer.bytes;
+	stream.addresses.count = encoder->traced;
+	APPEND(&stream.bursts, (struct burst){ stream.bytes.count, encoder->time });
+	free(encoder);
+	return stream;
+}
+
+struct stream encode(const step_list *steps, uint8_t id, const struct unit *unit,
+		     const struct options *options)
+{
+	struct encoder *encoder = encoder_start(id, unit, options);
+
 	for (size_t i = 0; i < steps->count; i++)
-		trace_step(&encoder, &steps->items[i]);
-	if (encoder.tracing)
-		send_timestamp(&encoder);
-	packet_flush_atoms(&encoder.writer);
-	encoder.stream.bytes = encoder.writer.bytes;
-	encoder.stream.addresses.count = encoder.traced;
-	APPEND(&encoder.stream.bursts, (struct burst){ encoder.writer.bytes.count, encoder.time });
-	return encoder.stream;
+		encoder_step(encoder, &steps->items[i]);
+	return encoder_finish(encoder);
 }

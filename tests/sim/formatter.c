@@ -7,14 +7,6 @@
 #define ID_PERIOD (8 * (size_t)FRAME_SIZE)
 #define LAST_PAIR 7
 
-struct formatter {
-	const struct tagged_byte *input;
-	size_t count;
-	size_t next;
-	uint8_t id;
-	struct frames frames;
-};
-
 static struct tagged_byte peek(const struct formatter *formatter, size_t ahead)
 {
 	size_t index = formatter->next + ahead;
@@ -49,7 +41,7 @@ static bool id_is_due(const struct formatter *formatter)
 	       frames->bytes.count - LAST(&frames->id_changes)->offset >= ID_PERIOD;
 }
 
-static void add_frame(struct formatter *formatter)
+void format_frame(struct formatter *formatter)
 {
 	uint8_t frame[FRAME_SIZE];
 	unsigned flags = 0;
@@ -78,7 +70,7 @@ struct frames format_frames(const struct tagged_byte *input, size_t count)
 	struct formatter formatter = { .input = input, .count = count };
 
 	while (formatter.next < count)
-		add_frame(&formatter);
+		format_frame(&formatter);
 	formatter.frames.padded = formatter.id == PADDING_ID;
 	return formatter.frames;
 }

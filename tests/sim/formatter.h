@@ -24,6 +24,17 @@ struct frames {
 	bool padded; /* at its end */
 };
 
+struct formatter {
+	const struct tagged_byte *input;
+	size_t count;
+	size_t next; /* the first of the input that is in no frame yet */
+	uint8_t id;
+	struct frames frames;
+};
+
+/* Adds one frame, which is padded if the input has fewer than FRAME_SIZE bytes left. */
+void format_frame(struct formatter *formatter);
+
 /* Packs bytes into CoreSight formatter frames, and pads the last. Free both lists. */
 struct frames format_frames(const struct tagged_byte *input, size_t count);
 
