@@ -296,6 +296,7 @@ lib_libcore_la_SOURCES = \
 	lib/input/ini_file.c lib/input/ini_file.h \
 	lib/input/member_names.c lib/input/member_names.h \
 	lib/input/perf/buffers.c \
+	lib/input/perf/collisions.c \
 	lib/input/perf/file.h \
 	lib/input/perf/header.c \
 	lib/input/perf/maps.c \
@@ -384,14 +385,17 @@ lib_librecord_la_SOURCES = \
 	lib/record/output.c lib/record/output.h \
 	lib/record/output_names.c \
 	lib/record/perf/abi.h \
+	lib/record/perf/context_filter.c lib/record/perf/context_filter.h \
 	lib/record/perf/events.c lib/record/perf/events.h \
 	lib/record/perf/file_header.c lib/record/perf/file_header.h \
 	lib/record/perf/pack.c lib/record/perf/pack.h \
+	lib/record/perf/plan.c \
 	lib/record/perf/records.h \
 	lib/record/perf/rings.c \
 	lib/record/perf/session.c lib/record/perf/session.h \
 	lib/record/perf/session_report.c \
 	lib/record/perf/store.c lib/record/perf/store.h \
+	lib/record/perf/targets.c lib/record/perf/targets.h \
 	lib/record/perf/tasks.c lib/record/perf/tasks.h \
 	lib/record/perf/writer.c lib/record/perf/writer.h \
 	lib/record/recorder.c lib/record/recorder.h \
@@ -415,6 +419,7 @@ lib_librecord_la_SOURCES = \
 
 lib_libsystem_la_SOURCES = \
 	lib/record/system.c lib/record/system.h \
+	lib/record/system_cpus.c \
 	lib/record/system_devices.c lib/record/system_devices.h
 
 lib_libutil_la_SOURCES = \
@@ -425,7 +430,9 @@ lib_libutil_la_SOURCES = \
 	lib/util/error.c lib/util/error.h \
 	lib/util/files.c lib/util/files.h \
 	lib/util/perf_format.h \
+	lib/util/sink_watch.c lib/util/sink_watch.h \
 	lib/util/sized.h \
+	lib/util/sources.c lib/util/sources.h \
 	lib/util/table.c lib/util/table.h \
 	lib/util/text.c lib/util/text.h
 

@@ -32,6 +32,7 @@ static const char help[] =
 	"      --sink NAME          a device, or a kind such as etr\n"
 	"      --buffer-size SIZE   of each CPU's trace ring\n"
 	"      --drain-every TIME   how often to empty a sink that has no interrupt\n"
+	"      --per-task           switch trace with the tasks, not for whole CPUs\n"
 	"\n"
 	"When:\n"
 	"      --duration TIME      stop after TIME\n"
@@ -109,6 +110,7 @@ static const struct option long_options[] = {
 	{ "check", no_argument, NULL, OPTION_CHECK },
 	{ "control", required_argument, NULL, OPTION_CONTROL },
 	{ "cpu", required_argument, NULL, 'C' },
+	{ "per-task", no_argument, NULL, FLAG_OPTION | TCS_RECORD_PER_TASK },
 	{ "crash-dump", no_argument, NULL, FLAG_OPTION | TCS_RECORD_CRASH_DUMP },
 	{ "cycle-counts", no_argument, NULL, FLAG_OPTION | TCS_RECORD_CYCLE_COUNTS },
 	{ "drain-every", required_argument, NULL, OPTION_DRAIN_EVERY },

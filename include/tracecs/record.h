@@ -26,6 +26,7 @@ enum tcs_record_flag {
 	/* With either of these, the output is a snapshot directory, by default "trace.snapshot". */
 	TCS_RECORD_SYSFS = 1 << 10, /* drive the hardware through sysfs, and trace whole CPUs */
 	TCS_RECORD_CRASH_DUMP = 1 << 11, /* trace nothing; collect what a panic left in a sink */
+	TCS_RECORD_PER_TASK = 1 << 12, /* never trace whole CPUs for a command or for processes */
 };
 
 /* Gets lines for the user as they arise. They can quote names that hold control characters. */

@@ -105,9 +105,9 @@ static void consult_recording(struct context *context, const struct source *sour
 	context->public.tid = recorded_thread(source, state, moment);
 	if (context->public.tid >= 0)
 		thread = tcsi_recording_thread(recording, context->public.tid, moment->from,
-					       moment->to);
+					       moment->to, state->address);
 	else
-		thread = tcsi_recording_any_thread(recording, moment->from, moment->to);
+		thread = tcsi_recording_any_thread(recording, moment->from, moment->to, state->address);
 	context->public.pid = thread.pid;
 	context->public.command = thread.command;
 	context->changes = thread.changes;

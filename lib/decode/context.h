@@ -14,10 +14,11 @@ struct processor_state {
 	enum tcs_security security;
 	bool aarch64;
 	bool in_guest; /* this comes from reading ahead, not from a packet */
+	uint64_t address; /* that came with the context, or 0 */
 };
 
 #define PROCESSOR_STATE_UNKNOWN \
-	((struct processor_state){ -1, -1, -1, TCS_SECURITY_UNKNOWN, false, false })
+	((struct processor_state){ -1, -1, -1, TCS_SECURITY_UNKNOWN, false, false, 0 })
 
 /* When code ran, as closely as is known. */
 struct moment {
@@ -76,7 +77,7 @@ static inline struct processor_state context_state(const struct context *context
 
 	return (struct processor_state){
 		known->context_id, known->vmid,    known->exception_level,
-		known->security,   known->aarch64, context->view.in_guest
+		known->security,   known->aarch64, context->view.in_guest, 0
 	};
 }
 

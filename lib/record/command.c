@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -50,7 +51,7 @@ struct tcs_error *tcsi_command_prepare(struct command *command, char *const *wor
 	close(ends[1]);
 	if (pid < 0)
 		return tcsi_error_errno(number, words[0], "start it");
-	*command = (struct command){ words[0], pid, ends[0], true, -1 };
+	*command = (struct command){ words[0], pid, ends[0], true, false, -1 };
 	return NULL;
 }
 
@@ -64,12 +65,46 @@ static void dismiss(struct command *command)
 	command->pid = 0;
 }
 
+bool tcsi_command_stop_at_exec(struct command *command)
+{
+	command->stops_at_exec =
+		ptrace(PTRACE_SEIZE, command->pid, NULL, (long)PTRACE_O_TRACEEXEC) == 0;
+	return command->stops_at_exec;
+}
+
+void tcsi_command_resume(struct command *command)
+{
+	if (command->stops_at_exec && command->pid)
+		ptrace(PTRACE_DETACH, command->pid, NULL, NULL);
+	command->stops_at_exec = false;
+}
+
+/* Or for its end. Signals stop it too, and are passed on. */
+static void wait_for_exec(struct command *command)
+{
+	for (;;) {
+		int status;
+
+		if (waitpid(command->pid, &status, 0) < 0) {
+			if (errno != EINTR)
+				return;
+		} else if (!WIFSTOPPED(status) || status >> 16 == PTRACE_EVENT_EXEC) {
+			return;
+		} else {
+			ptrace(PTRACE_CONT, command->pid, NULL,
+			       status >> 16 ? 0L : (long)WSTOPSIG(status));
+		}
+	}
+}
+
 struct tcs_error *tcsi_command_release(struct command *command)
 {
 	ssize_t size;
 	int number;
 
 	send(command->gate, "", 1, MSG_NOSIGNAL);
+	if (command->stops_at_exec)
+		wait_for_exec(command);
 	do
 		size = recv(command->gate, &number, sizeof(number), 0);
 	while (size < 0 && errno == EINTR);

@@ -16,7 +16,7 @@
 
 /* The size of the first release's settings: no caller can have smaller ones. */
 #define SMALLEST_SETTINGS (offsetof(struct tcs_record_settings, rotate_period) + sizeof(uint64_t))
-#define KNOWN_FLAGS (2U * TCS_RECORD_CRASH_DUMP - 1)
+#define KNOWN_FLAGS (2U * TCS_RECORD_PER_TASK - 1)
 #define LARGEST_BUFFER (1024 * MIB)
 
 struct tcs_error *tcsi_record_settings_copy(struct tcs_record_settings *to,
@@ -171,6 +171,8 @@ struct tcs_error *tcs_recorder_start(struct tcs_recorder *recorder)
 	error = use_up(recorder);
 	if (error)
 		return error;
+	/* Nothing empties the sink, so it has no room for other tasks' trace. */
+	recorder->settings.flags |= TCS_RECORD_PER_TASK;
 	error = tcsi_session_open(recorder);
 	return error ? tcsi_session_close(recorder, error) : NULL;
 }

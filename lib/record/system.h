@@ -10,8 +10,8 @@
 #include <sys/utsname.h>
 
 /*
- * All that capture asks of the kernel. Tests link a fake one in place of system.c and
- * system_devices.c. Failure is as for the system call: -1 or NULL, with errno set.
+ * All that capture asks of the kernel. Tests link a fake one in place of system.c and the
+ * other system_*.c. Failure is as for the system call: -1 or NULL, with errno set.
  */
 
 /* Goes before every path of the traced system, such as /sys and /proc. Empty on a real one. */
@@ -30,5 +30,23 @@ int tcsi_sys_event_control(int fd, unsigned request, uintptr_t argument);
 void *tcsi_sys_event_map(int fd, size_t size, bool writable, uint64_t offset);
 void tcsi_sys_event_unmap(void *address, size_t size);
 void tcsi_sys_event_close(int fd);
+
+struct cpu_event_fd {
+	int cpu, fd;
+};
+
+/*
+ * Enables CPU-wide events, each from a thread on its CPU. If the kernel has to interrupt a task in
+ * a PID namespace to do that, it leaves context IDs off.
+ */
+void tcsi_sys_enable_on_cpus(const struct cpu_event_fd *events, size_t count);
+
+/*
+ * Likewise, but first disables them all in their order, which empties their sinks. The last one's
+ * thread calls `untraced`, if there is one, before it enables its event. True if no other task ran
+ * on a CPU while its event was off.
+ */
+bool tcsi_sys_restart_on_cpus(const struct cpu_event_fd *events, size_t count,
+			      void (*untraced)(void *data), void *data);
 
 #endif

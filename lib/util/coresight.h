@@ -22,6 +22,7 @@
 #define ETMCR_TIMESTAMPS BIT(28)
 #define ETMCR_RETURN_STACK BIT(29)
 
+#define VMID_SIZE(trcidr2) ((trcidr2) >> 10 & 7)
 #define DEVARCH_IS_ETE(trcdevarch) (((trcdevarch)&0xffff) == 0x5a13)
 #define ETMIDR_IS_PTM(etmidr) (((etmidr)&0x300) == 0x300)
 

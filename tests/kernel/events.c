@@ -97,7 +97,12 @@ static int find_objection(const struct perf_event_attr *attr, pid_t pid, int cpu
 	for (size_t i = 0; trace && i < kernel.events.count; i++) {
 		const struct fake_event *other = kernel.events.items[i];
 
-		if (other->fd < 0 || !other->is_trace || other->cpu != cpu)
+		if (other->fd < 0 || !other->is_trace)
+			continue;
+		/* The PMU takes per-task events or CPU-wide ones, never both. */
+		if ((other->pid < 0) != (pid < 0))
+			return EBUSY;
+		if (other->cpu != cpu)
 			continue;
 		if (other->pid == pid ||
 		    (thread &&
@@ -219,7 +224,7 @@ void *tcsi_sys_event_map(int fd, size_t size, bool writable, uint64_t offset)
 	if (!offset)
 		return map_data(event, size);
 	errno = ENOMEM;
-	event->sink = choose_sink(event);
+	ring->sink = event->sink = choose_sink(event);
 	if (!event->sink)
 		return NULL;
 	ring->aux_size = size;
@@ -235,6 +240,8 @@ void tcsi_sys_event_unmap(void *address, size_t size)
 	for (size_t i = 0; i < kernel.events.count; i++) {
 		struct fake_event *event = kernel.events.items[i];
 
+		if (event->ring && event->ring->aux == address)
+			event->ring->aux = NULL;
 		if (event->ring && (void *)event->ring->page == address) {
 			ring = event->ring;
 			event->ring = NULL;
@@ -348,11 +355,30 @@ int tcsi_sys_event_control(int fd, unsigned request, uintptr_t argument)
 		if (!target || !target->ring || event->ring || target->cpu != event->cpu)
 			return refuse(EINVAL);
 		event->ring = target->ring;
-		event->sink = target->sink;
+		event->sink = target->ring->sink;
 		return 0;
 	default:
 		return refuse(ENOTTY);
 	}
+}
+
+void tcsi_sys_enable_on_cpus(const struct cpu_event_fd *events, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		event_set_enabled(event_of(events[i].fd), true);
+}
+
+/* No time passes, so no task runs meanwhile. */
+bool tcsi_sys_restart_on_cpus(const struct cpu_event_fd *events, size_t count,
+			      void (*untraced)(void *data), void *data)
+{
+	for (size_t i = 0; i < count; i++)
+		event_set_enabled(event_of(events[i].fd), false);
+	tcsi_sys_enable_on_cpus(events, count - 1);
+	if (untraced)
+		untraced(data);
+	tcsi_sys_enable_on_cpus(events + count - 1, 1);
+	return true;
 }
 
 static bool put_record(struct fake_event *event, const struct thread *thread, uint32_t type,

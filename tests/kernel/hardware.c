@@ -203,9 +203,9 @@ static void announce(struct fake_event *event, const struct thread *thread)
 	put_u32(&start, thread ? thread->pid : (uint32_t)event->pid);
 	put_u32(&start, thread ? thread->tid : (uint32_t)event->pid);
 	event_write(event, thread, PERF_RECORD_ITRACE_START, 0, start);
-	event->announced = true;
-	if (!has_fault("ids"))
+	if (!has_fault("ids") || event->ring->has_hw_id)
 		return;
+	event->ring->has_hw_id = true;
 	put_u64(&id, HW_ID_MINOR_1 | (uint64_t)event->sink->sink_id << 8 |
 			     trace_id(event->sink, (size_t)event->cpu));
 	event_write(event, thread, PERF_RECORD_AUX_OUTPUT_HW_ID, 0, id);
@@ -221,8 +221,7 @@ static bool starts(struct fake_event *event, const struct thread *thread)
 		deliver(event, thread, &(byte_list){ 0 }, PERF_AUX_FLAG_TRUNCATED);
 		return false;
 	}
-	if (!event->announced)
-		announce(event, thread);
+	announce(event, thread);
 	return true;
 }
 
@@ -267,7 +266,6 @@ void hardware_leave(size_t number)
 
 	if (cpu->tracing && cpu->tracing->pid >= 0)
 		stop(cpu);
-	cpu->thread = NULL;
 }
 
 static bool passes_filters(const struct fake_event *event, const struct step *step)

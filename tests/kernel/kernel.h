@@ -17,7 +17,8 @@ struct fake_ring {
 	struct perf_event_mmap_page *page;
 	uint8_t *data, *aux;
 	size_t data_size, aux_size;
-	bool overwrite;
+	bool overwrite, has_hw_id;
+	const struct board_device *sink;
 	uint64_t lost;
 	uint64_t data_woken, aux_woken, aux_watermark;
 	bool wakes;
@@ -34,7 +35,7 @@ struct fake_event {
 	struct perf_event_attr attr;
 	pid_t pid;
 	int cpu;
-	bool is_trace, enabled, announced;
+	bool is_trace, enabled;
 	struct fake_ring *ring;
 	const struct board_device *sink;
 	LIST(struct range) filters;

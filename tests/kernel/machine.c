@@ -120,10 +120,10 @@ static void switch_in(size_t cpu, size_t index)
 	kernel.cpus[cpu].thread = thread;
 	if (first && index && !thread->follows_exec)
 		send_task(cpu, PERF_RECORD_FORK);
+	hardware_update(cpu);
 	send_switch(cpu, 0);
 	if (first && thread->tid == thread->pid)
 		send_exec(cpu);
-	hardware_update(cpu);
 }
 
 static void switch_out(size_t number, size_t index)
@@ -131,13 +131,16 @@ static void switch_out(size_t number, size_t index)
 	struct fake_cpu *cpu = &kernel.cpus[number];
 	struct fake_thread *state = &kernel.threads[index];
 	const struct thread *thread = cpu->thread;
+	bool exits;
 
 	state->ended = !state->steps_left;
-	if (state->ended && machine_thread((pid_t)thread->tid)->ended)
-		send_task(number, PERF_RECORD_EXIT);
-	else
+	exits = state->ended && machine_thread((pid_t)thread->tid)->ended;
+	if (!exits)
 		send_switch(number, PERF_RECORD_MISC_SWITCH_OUT);
 	hardware_leave(number);
+	if (exits)
+		send_task(number, PERF_RECORD_EXIT);
+	cpu->thread = NULL;
 }
 
 static const struct step *next_step(size_t cpu)

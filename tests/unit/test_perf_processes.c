@@ -18,7 +18,7 @@ static void begin(uint64_t flags)
 static const char *view(int64_t tid, uint64_t from, uint64_t to)
 {
 	static char text[256];
-	struct thread_view found = tcsi_recording_thread(perf.recording, tid, from, to);
+	struct thread_view found = tcsi_recording_thread(perf.recording, tid, from, to, 0);
 	FILE *stream = fmemopen(text, sizeof(text), "w");
 
 	fprintf(stream, "%" PRId64 " %s", found.pid, found.command ? found.command : "-");
@@ -49,8 +49,8 @@ START_TEST(children_inherit_until_they_exec)
 	forks(7, 8);
 	ck_assert_ok(read_built());
 	ck_assert_str_eq(view(9, 0, TIME_LATEST), "7 sh /sh /late");
-	ck_assert(!tcsi_recording_thread(perf.recording, 9, 0, 0).changes);
-	ck_assert(tcsi_recording_thread(perf.recording, 8, 0, 0).changes);
+	ck_assert(!tcsi_recording_thread(perf.recording, 9, 0, 0, 0).changes);
+	ck_assert(tcsi_recording_thread(perf.recording, 8, 0, 0, 0).changes);
 	ck_assert_str_eq(view(8, 20, 39), "8 sh /sh");
 	ck_assert_str_eq(view(8, 38, 55), "8 child /child?");
 	ck_assert_str_eq(view(8, 51, 55), "8 child /child");
@@ -68,7 +68,7 @@ START_TEST(an_unknown_thread_has_the_code_of_the_only_process)
 	map(0x1000, 0x1000, 0, "/a");
 	forks(_i ? 8 : 7, 8);
 	ck_assert_ok(read_built());
-	found = tcsi_recording_any_thread(perf.recording, 0, TIME_LATEST);
+	found = tcsi_recording_any_thread(perf.recording, 0, TIME_LATEST, 0);
 	ck_assert_int_eq(found.pid, _i ? -1 : 7);
 	ck_assert(_i ? !found.layout : found.layout && found.layout->count == 1);
 }
@@ -117,7 +117,7 @@ START_TEST(one_ring_orders_runs_without_times)
 	ck_assert_ok(read_built());
 	ck_assert_str_eq(view(7, fragment_of(0, 0)->from, fragment_of(0, 0)->to), "7 - /a");
 	ck_assert(tcsi_recording_thread(perf.recording, 7, fragment_of(0, 1)->from,
-					fragment_of(0, 1)->to)
+					fragment_of(0, 1)->to, 0)
 			  .rivals.layouts[0]);
 	ck_assert_str_eq(view(7, fragment_of(0, 2)->from, fragment_of(0, 2)->to), "7 - /a /b");
 }
@@ -191,7 +191,7 @@ START_TEST(maps_have_kinds_and_build_ids)
 	ck_assert(maps[0]->anchor_address == (_i ? KERNEL + 8 : KERNEL) &&
 		  maps[0]->end == UINT64_MAX);
 	ck_assert(maps[0]->build_id.size == 20 && !maps[1]->build_id.size);
-	maps = tcsi_recording_thread(perf.recording, 7, 0, 0).layout->maps;
+	maps = tcsi_recording_thread(perf.recording, 7, 0, 0, 0).layout->maps;
 	ck_assert(maps[0]->kind == CODE_FILE && maps[0]->build_id.size == 8);
 	ck_assert(maps[1]->build_id.size == 16 && maps[1]->build_id.bytes[4] == 2);
 	ck_assert(maps[2]->kind == CODE_ANONYMOUS && maps[3]->kind == CODE_ANONYMOUS);
@@ -241,9 +241,9 @@ START_TEST(many_maps_and_processes_are_cheap)
 		forks(pid, pid);
 	ck_assert_ok(read_built());
 	for (int pid = 10; pid < 10010; pid++)
-		ck_assert_uint_eq(tcsi_recording_thread(perf.recording, pid, 0, 0).layout->count,
+		ck_assert_uint_eq(tcsi_recording_thread(perf.recording, pid, 0, 0, 0).layout->count,
 				  100000);
-	ck_assert_uint_eq(tcsi_recording_thread(perf.recording, 7, 70000, 70000).layout->count,
+	ck_assert_uint_eq(tcsi_recording_thread(perf.recording, 7, 70000, 70000, 0).layout->count,
 			  70000);
 }
 

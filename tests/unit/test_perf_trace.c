@@ -232,8 +232,8 @@ START_TEST(each_event_has_its_own_trailer)
 	perf.sample_type = TIMED;
 	perf.pipe = true;
 	ck_assert_ok(read_built());
-	ck_assert_ptr_null(tcsi_recording_thread(perf.recording, 7, 499, 499).command);
-	assert_text(tcsi_recording_thread(perf.recording, 7, 500, 500).command, "later");
+	ck_assert_ptr_null(tcsi_recording_thread(perf.recording, 7, 499, 499, 0).command);
+	assert_text(tcsi_recording_thread(perf.recording, 7, 500, 500, 0).command, "later");
 }
 
 START_TEST(simpleperf_splits_and_compresses)
@@ -269,7 +269,7 @@ START_TEST(simpleperf_splits_and_compresses)
 	assert_outline("aux: 10@0 | 32 32;");
 	assert_holds(0, 1, 32);
 	assert_text(tcsi_recording_hints(perf.recording)->kallsyms, "10 T f\n");
-	assert_text(tcsi_recording_thread(perf.recording, 7, 0, 10).layout->maps[0]->path,
+	assert_text(tcsi_recording_thread(perf.recording, 7, 0, 10, 0).layout->maps[0]->path,
 		    "/first");
 }
 
@@ -323,7 +323,7 @@ static void assert_within_blobs(void)
 			ck_assert(part->size <= buffer->blob->size &&
 				  part->offset <= buffer->blob->size - part->size &&
 				  part->from <= part->to);
-			tcsi_recording_thread(perf.recording, 7, part->from, part->to);
+			tcsi_recording_thread(perf.recording, 7, part->from, part->to, 0);
 			tcsi_recording_thread_on_cpu(perf.recording, 0, part->from, part->to);
 		}
 	}

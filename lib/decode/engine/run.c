@@ -102,6 +102,7 @@ static void take_context(struct run *run, const struct etm4_packet *packet)
 					  STREAM_LOOKAHEAD - packet->size),
 				      &sink->moment);
 	state.in_guest = source_is_in_guest(run->source, run->offset);
+	state.address = packet->has_address ? packet->address : 0;
 	tcsi_sink_context(sink, run->offset, state);
 	sink->moment = moment;
 	run->context_info = packet->context_bytes[0] & CONTEXT_WITHOUT_IDS;

@@ -4,7 +4,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 struct group_key {
 	int64_t raw;
@@ -16,16 +15,6 @@ struct group {
 	struct buffer *buffer;
 	struct blob *joined; /* a copy of its trace, if any run lies in several places */
 };
-
-static int compare_pieces(const void *left, const void *right)
-{
-	const struct perf_piece *a = left, *b = right;
-
-	if (a->time != b->time)
-		return COMPARE(a->time, b->time);
-	return a->number != b->number ? COMPARE(a->number, b->number)
-				      : COMPARE(a->serial, b->serial);
-}
 
 /* The sink of trace whose CPU is not known, if there is no choice. */
 static int64_t only_sink(const struct perf_file *file)
@@ -130,7 +119,7 @@ struct tcs_error *tcsi_perf_make_buffers(struct perf_file *file)
 	int64_t usual_sink = only_sink(file);
 	struct tcs_error *error = NULL;
 
-	qsort(file->pieces.items, file->pieces.count, sizeof(struct perf_piece), compare_pieces);
+	tcsi_perf_sort_pieces(file);
 	for (size_t i = 0; !error && i < file->pieces.count; i++) {
 		const struct perf_piece *piece = &file->pieces.items[i];
 		struct group *group = group_of(file, &groups, piece, usual_sink);

@@ -116,6 +116,8 @@ struct perf_file {
 	ARRAY(struct perf_chunk) chunks;
 	ARRAY(struct perf_run) runs;
 	ARRAY(struct perf_piece) pieces;
+	uint64_t collisions; /* of CPUs at a shared sink, that the recorder has marked */
+	bool has_cpu_switches; /* records of all tasks, not only of the traced */
 	uint64_t first_start; /* the time of the earliest ITRACE_START, or 0 */
 
 	struct history history;
@@ -177,6 +179,10 @@ struct tcs_error *tcsi_perf_time_runs(struct perf_file *file);
 
 /* pieces.c: matches runs with chunks. */
 struct tcs_error *tcsi_perf_find_pieces(struct perf_file *file);
+void tcsi_perf_sort_pieces(struct perf_file *file); /* by time */
+
+/* collisions.c: adds pieces for what a shared sink has lost, and empties those that it repeated. */
+struct tcs_error *tcsi_perf_find_collisions(struct perf_file *file);
 
 /* buffers.c: deals the pieces out to new buffers of the capture. */
 struct tcs_error *tcsi_perf_make_buffers(struct perf_file *file);

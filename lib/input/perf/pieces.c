@@ -218,7 +218,10 @@ static struct tcs_error *match_run(struct matcher *matcher, const struct perf_ru
 	error = match_unclaimed(matcher, *run, run->start);
 	if (error)
 		return error;
-	if (run->flags & (AUX_TRUNCATED | AUX_COLLISION))
+	/* No driver of a sink with frames reports a collision, but csrecord does. */
+	if (!raw && run->flags & AUX_COLLISION)
+		file->collisions++;
+	else if (run->flags & (AUX_TRUNCATED | AUX_COLLISION))
 		matcher->truncated++;
 	else if (before)
 		matcher->interrupted++;
@@ -302,4 +305,19 @@ struct tcs_error *tcsi_perf_find_pieces(struct perf_file *file)
 			  " part%s of the trace, so restarts and losses there may go unnoticed",
 			  name, matcher.without_record, plural(matcher.without_record));
 	return NULL;
+}
+
+static int compare_pieces(const void *left, const void *right)
+{
+	const struct perf_piece *a = left, *b = right;
+
+	if (a->time != b->time)
+		return COMPARE(a->time, b->time);
+	return a->number != b->number ? COMPARE(a->number, b->number)
+				      : COMPARE(a->serial, b->serial);
+}
+
+void tcsi_perf_sort_pieces(struct perf_file *file)
+{
+	qsort(file->pieces.items, file->pieces.count, sizeof(struct perf_piece), compare_pieces);
 }

@@ -174,7 +174,8 @@ static struct tcs_error *read_file(struct perf_file *file, const char *directory
 				? "it is incomplete, so copy or record it again"
 				: "check the address filters, and that the program ran on a CPU "
 				  "with a path to the sink");
-	return tcsi_perf_make_buffers(file);
+	error = tcsi_perf_find_collisions(file);
+	return error ? error : tcsi_perf_make_buffers(file);
 }
 
 struct tcs_error *tcsi_perf_read(struct tcs_capture *capture, const struct blob *blob,

@@ -105,7 +105,8 @@ static bool add_cpu_event(struct perf_file *file, const struct perf_record *reco
 	return trailer->cpu < 0 || !trailer->time ||
 	       ARRAY_PUSH(&file->history.cpus,
 			  (struct cpu_event){ trailer->time, file->records, kind, trailer->cpu,
-					      MAX(tid, -1) });
+					      MAX(tid, -1),
+ record->type == RECORD_ITRACE_START });
 }
 
 static struct tcs_error *on_lost(struct perf_file *file, struct perf_record *record)
@@ -156,6 +157,7 @@ static struct tcs_error *on_switch(struct perf_file *file, struct perf_record *r
 	enum cpu_event_kind kind = record->misc & MISC_SWITCH_OUT ? CPU_SWITCH_OUT : CPU_SWITCH_IN;
 
 	file->history.has_switches = true;
+	file->has_cpu_switches |= record->type == RECORD_SWITCH_CPU_WIDE;
 	if (record->type == RECORD_SWITCH_CPU_WIDE &&
 	    !see_thread(file, record, field(record, 0), field(record, 1)))
 		return tcsi_error_memory();

@@ -107,6 +107,7 @@ struct cpu_event {
 	uint64_t number;
 	enum cpu_event_kind kind;
 	int32_t cpu, tid;
+	bool is_start; /* of trace, which stands for a switch in */
 };
 
 /* What happened, in any order. */

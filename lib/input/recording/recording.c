@@ -138,8 +138,36 @@ static void consider_span(struct choice *choice, const struct thread_span *span,
 	}
 }
 
+static bool has_code_at(const struct thread_span *span, uint64_t address)
+{
+	const struct program *program = span->program;
+	const struct layout *layout = &program->epochs.items[program->epochs.count - 1].layout;
+
+	for (size_t i = 0; i < layout->count; i++)
+		if (address >= layout->maps[i]->start && address < layout->maps[i]->end)
+			return true;
+	return false;
+}
+
+/* Leaves out the spans at either end that have no code at the address, unless none has. */
+static void narrow(const struct thread_span *spans, size_t *first, size_t *last, uint64_t address)
+{
+	size_t low = *first, high = *last;
+
+	if (!address || low == high || high - low > MOST_CANDIDATES)
+		return;
+	while (low <= high && !has_code_at(&spans[low], address))
+		low++;
+	if (low > high)
+		return;
+	while (high > low && !has_code_at(&spans[high], address))
+		high--;
+	*first = low;
+	*last = high;
+}
+
 struct thread_view tcsi_recording_thread(const struct recording *recording, int64_t tid,
-					 uint64_t from, uint64_t to)
+					 uint64_t from, uint64_t to, uint64_t address)
 {
 	const struct recorded_thread *thread = tcsi_table_find(&recording->threads, &tid);
 	struct choice choice = { .view.pid = -1, .tid = tid, .numbered = recording->numbered };
@@ -153,6 +181,9 @@ struct thread_view tcsi_recording_thread(const struct recording *recording, int6
 	/* A thread is traced a little beyond its EXIT record, so only a successor replaces it. */
 	if (first < last && thread->spans.items[first].exit_time < from)
 		first++;
+	narrow(thread->spans.items, &first, &last, address);
+	if (last + 1 < thread->spans.count)
+		to = MAX(from, MIN(to, thread->spans.items[last + 1].time - 1));
 	choice.view.changes = thread->spans.count > 1;
 	for (size_t n = 0; n <= last - first; n++) {
 		/* The earliest always counts, so that no change goes unnoticed. */
@@ -171,12 +202,12 @@ struct thread_view tcsi_recording_thread(const struct recording *recording, int6
 }
 
 struct thread_view tcsi_recording_any_thread(const struct recording *recording, uint64_t from,
-					     uint64_t to)
+					     uint64_t to, uint64_t address)
 {
 	struct thread_view view = { .pid = -1 };
 
 	if (recording->only_process > 0)
-		view = tcsi_recording_thread(recording, recording->only_process, from, to);
+		view = tcsi_recording_thread(recording, recording->only_process, from, to, address);
 	/* Each thread has a name of its own. */
 	view.command = NULL;
 	return view;

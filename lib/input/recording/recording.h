@@ -45,9 +45,12 @@ struct thread_view {
 
 void tcsi_recording_free(struct recording *recording);
 
-/* A thread at some time from `from` to `to`. */
+/*
+ * A thread at some time from `from` to `to`. If it ran several programs then, the `address` that it
+ * is at may tell which; 0 is none.
+ */
 struct thread_view tcsi_recording_thread(const struct recording *recording, int64_t tid,
-					 uint64_t from, uint64_t to);
+					 uint64_t from, uint64_t to, uint64_t address);
 
 /* The one thread that a CPU can have traced from `from` to `to`; -1 if none or several. */
 int64_t tcsi_recording_thread_on_cpu(const struct recording *recording, int cpu, uint64_t from,
@@ -55,7 +58,7 @@ int64_t tcsi_recording_thread_on_cpu(const struct recording *recording, int cpu,
 
 /* The code of a thread that cannot be named: known only if all belong to one process. */
 struct thread_view tcsi_recording_any_thread(const struct recording *recording, uint64_t from,
-					     uint64_t to);
+					     uint64_t to, uint64_t address);
 
 /*
  * How long a thread has been switched out, in all, up to a time. False if switches were not

@@ -57,6 +57,16 @@ void tcsi_find_paranoia(const struct board_request *request, struct obstacles *o
 void tcsi_find_locked_memory(const struct board *board, const struct board_request *request,
 			     bool failed, struct obstacles *obstacles);
 
+enum capability {
+	IPC_LOCK = 14,
+	SYS_PTRACE = 19,
+	SYS_ADMIN = 21,
+	SYSLOG = 34,
+	PERFMON = 38
+};
+
+bool tcsi_capable(enum capability capability);
+
 /* Whether the trace would carry the thread IDs of a process, or with 0 of this one. */
 bool tcsi_in_first_pid_namespace(int pid);
 

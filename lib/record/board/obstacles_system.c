@@ -12,14 +12,7 @@
 #define FIRST_PID_NAMESPACE "pid:[4026531836]"
 #define USEFUL_RING_SIZE (4u << 20)
 
-enum capability {
-	IPC_LOCK = 14,
-	SYS_ADMIN = 21,
-	SYSLOG = 34,
-	PERFMON = 38
-};
-
-static bool capable(enum capability capability)
+bool tcsi_capable(enum capability capability)
 {
 	char text[32];
 
@@ -47,7 +40,7 @@ void tcsi_find_paranoia(const struct board_request *request, struct obstacles *o
 					      "all tracing" };
 	int level = paranoia(), needed = request->system_wide ? 0 : request->kernel ? 1 : 2;
 
-	if (level <= 0 || capable(PERFMON) || capable(SYS_ADMIN))
+	if (level <= 0 || tcsi_capable(PERFMON) || tcsi_capable(SYS_ADMIN))
 		return;
 	/* Only some distributions' kernels give 3 a meaning of its own. */
 	if (level > needed)
@@ -70,7 +63,7 @@ static uint64_t lockable_bytes(const struct board *board)
 
 	tcsi_board_line(text, sizeof(text), "Max locked memory", "/proc/self/limits");
 	total = strtoull(text, &end, 10);
-	if (end == text || paranoia() < 0 || capable(IPC_LOCK))
+	if (end == text || paranoia() < 0 || tcsi_capable(IPC_LOCK))
 		return UINT64_MAX;
 	for (size_t i = 0; i < board->cpus.count; i++)
 		total += board->cpus.items[i].online ? each : 0;
@@ -106,7 +99,7 @@ static void check_kernel_view(const struct board_request *request, struct obstac
 {
 	int64_t restriction = tcsi_board_number(0, SYSCTL "kptr_restrict");
 
-	if (restriction >= 2 || (request->kernel && restriction == 1 && !capable(SYSLOG)))
+	if (restriction >= 2 || (request->kernel && restriction == 1 && !tcsi_capable(SYSLOG)))
 		tcsi_obstacle(obstacles, "kptr-restrict", LIMITS,
 			      "kernel.kptr_restrict is %" PRId64 ", which hides the addresses that "
 			      "decoding kernel trace needs\nrun 'sysctl kernel.kptr_restrict=0'",

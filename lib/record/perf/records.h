@@ -2,6 +2,8 @@
 #ifndef TCS_RECORD_PERF_RECORDS_H
 #define TCS_RECORD_PERF_RECORDS_H
 
+#include <stdlib.h>
+
 #include "record/mapped.h"
 #include "record/perf/abi.h"
 
@@ -13,6 +15,7 @@ struct record {
 	uint64_t time, serial;
 	struct ring *ring;
 	const struct mapped_file *file; /* of a map, once it is identified */
+	uint8_t *filtered; /* a run's trace, if that is not in the ring; the record owns it */
 	uint64_t bytes[];
 };
 
@@ -27,6 +30,18 @@ static inline const struct record_header *record_header(const struct record *rec
 static inline uint32_t record_type(const struct record *record)
 {
 	return record_header(record)->type;
+}
+
+static inline struct trailer *record_trailer(struct record *record)
+{
+	return (void *)((uint8_t *)record->bytes + record_header(record)->size -
+			sizeof(struct trailer));
+}
+
+static inline void record_free(struct record *record)
+{
+	free(record->filtered);
+	free(record);
 }
 
 /* NULL unless it is an AUX record. */

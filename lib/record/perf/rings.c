@@ -56,15 +56,9 @@ static struct record *new_record(struct ring *ring, size_t size)
 	return record;
 }
 
-static struct trailer *trailer_of(struct record *record)
-{
-	return (void *)((uint8_t *)record->bytes + record_header(record)->size -
-			sizeof(struct trailer));
-}
-
 static bool append(struct events *events, record_list *records, struct record *record)
 {
-	struct trailer *trailer = trailer_of(record);
+	struct trailer *trailer = record_trailer(record);
 
 	trailer->id = EVENT_ID;
 	record->time = trailer->time;
@@ -76,27 +70,33 @@ static bool append(struct events *events, record_list *records, struct record *r
 	return false;
 }
 
-/* Trace up to `end` that has no record lost it to a full ring. A TRBE also pads between runs. */
-static bool describe_up_to(struct events *events, struct ring *ring, record_list *records,
-			   uint64_t end, uint64_t time)
+/* An AUX record that the kernel did not send, for the bytes after the last run. */
+static bool add_run(struct events *events, struct ring *ring, record_list *records, uint64_t size,
+		    uint64_t flags, uint64_t time)
 {
-	struct record *record;
+	struct record *record = new_record(ring, sizeof(struct aux_record));
 
-	if (end <= ring->described || ring->device->kind == DEVICE_TRBE)
-		return true;
-	record = new_record(ring, sizeof(struct aux_record));
 	if (!record)
 		return false;
 	*(struct aux_record *)(void *)record->bytes = (struct aux_record){
 		.header = { RECORD_AUX, 0, sizeof(struct aux_record) },
 		.offset = ring->described,
-		.size = end - ring->described,
-		.flags = AUX_PARTIAL,
+		.size = size,
+		.flags = flags,
 		.trailer = { -1, -1, time, (uint32_t)ring->cpu->number, 0, 0 },
 	};
-	ring->described = end;
-	events->needs_enable = true;
+	ring->described += size;
 	return append(events, records, record);
+}
+
+/* Trace up to `end` that has no record lost it to a full ring. A TRBE also pads between runs. */
+static bool describe_up_to(struct events *events, struct ring *ring, record_list *records,
+			   uint64_t end, uint64_t time)
+{
+	if (end <= ring->described || ring->device->kind == DEVICE_TRBE)
+		return true;
+	events->needs_enable = true;
+	return add_run(events, ring, records, end - ring->described, AUX_PARTIAL, time);
 }
 
 static bool take_run(struct events *events, struct ring *ring, record_list *records,
@@ -130,6 +130,11 @@ static bool read_ring(struct events *events, struct ring *ring, record_list *rec
 			return false;
 		copy_out(events, ring, record->bytes, header.size);
 		ring->data_tail += header.size;
+		/* It would name whichever task was running when the event was enabled. */
+		if (header.type == RECORD_ITRACE_START && events->filters_tasks) {
+			free(record);
+			continue;
+		}
 		if (record_run(record) && !take_run(events, ring, records, record_run(record))) {
 			free(record);
 			return false;
@@ -161,6 +166,7 @@ static void note_run(struct events *events, struct ring *ring, struct aux_record
 	/* The kernel turns the event off, so what comes next is lost too. */
 	events->needs_enable = true;
 	events->failed_starts += !run->size;
+	events->overflowed |= run->size > 0;
 	sink->interrupted = device->kind != DEVICE_TRBE;
 }
 
@@ -186,6 +192,7 @@ static void note_record(struct events *events, struct record *record)
 		break;
 	case RECORD_SWITCH:
 		use = header->misc & MISC_SWITCH_OUT ? CPU_IDLE : CPU_BUSY;
+		events->switch_ins += use == CPU_BUSY;
 		break;
 	case RECORD_COMM:
 		use = CPU_BUSY;
@@ -194,8 +201,56 @@ static void note_record(struct events *events, struct record *record)
 		use = CPU_IDLE;
 		break;
 	}
-	if (!events->request.system_wide)
+	if (!traces_cpus(events))
 		ring->use = use;
+}
+
+/* Empties a run that only repeats the one before it. */
+static void watch_run(struct events *events, struct ring *ring, struct aux_record *run)
+{
+	size_t size = tcsi_run_tail_size(run->size);
+	uint8_t tail[RUN_TAIL_SIZE];
+
+	for (size_t i = 0; i < size; i++)
+		tail[i] = ring->aux[(size_t)(run->offset + run->size - size + i) &
+				    (events->aux_size - 1)];
+	if (tcsi_sink_take_run(ring->watch, &ring->user, tail, run->size,
+			       run->flags & AUX_TRUNCATED) != RUN_REPEATS)
+		return;
+	events->needs_enable |= run->flags & AUX_TRUNCATED;
+	events->collisions++;
+	run->size = 0;
+	run->flags = AUX_COLLISION;
+}
+
+/* False if the CPUs have collided at their sink. */
+static bool watch_sink(struct events *events, struct record *record)
+{
+	const struct record_header *header = record_header(record);
+	enum sink_event event = SINK_TASK_SEEN;
+	struct ring *ring = record->ring;
+
+	if (!ring->watch || traces_cpus(events) || header->type == RECORD_HW_ID ||
+	    header->type == RECORD_LOST)
+		return true;
+	if (header->type == RECORD_AUX) {
+		watch_run(events, ring, record_run(record));
+		return true;
+	}
+	if (header->type == RECORD_ITRACE_START)
+		event = SINK_START;
+	else if (header->type == RECORD_SWITCH)
+		event = header->misc & MISC_SWITCH_OUT ? SINK_SWITCH_OUT : SINK_SWITCH_IN;
+	else if (header->type == RECORD_EXIT)
+		event = SINK_SWITCH_OUT;
+	return !tcsi_sink_follow(ring->watch, &ring->user, event);
+}
+
+static bool add_collision(struct events *events, struct ring *ring, record_list *records,
+			  uint64_t time)
+{
+	events->collisions++;
+	return add_run(events, ring, records, 0, AUX_COLLISION, time);
 }
 
 static int compare_records(const void *left, const void *right)
@@ -206,9 +261,16 @@ static int compare_records(const void *left, const void *right)
 	return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->serial, b->serial);
 }
 
+static void sort_from(record_list *records, size_t first)
+{
+	if (records->count > first)
+		qsort(records->items + first, records->count - first, sizeof(*records->items),
+		      compare_records);
+}
+
 bool tcsi_rings_collect(struct events *events, record_list *records)
 {
-	size_t first = records->count;
+	size_t first = records->count, end;
 	bool ok = true;
 
 	read_heads(events);
@@ -217,11 +279,34 @@ bool tcsi_rings_collect(struct events *events, record_list *records)
 	for (size_t i = 0; ok && i < events->traced; i++)
 		ok = describe_up_to(events, &events->rings.items[i], records,
 				    events->rings.items[i].aux_head, MAX(events->newest_time, 1));
-	if (records->count > first)
-		qsort(records->items + first, records->count - first, sizeof(*records->items),
-		      compare_records);
-	for (size_t i = first; i < records->count; i++)
-		note_record(events, records->items[i]);
+	sort_from(records, first);
+	end = records->count;
+	for (size_t i = first; i < end; i++) {
+		struct record *record = records->items[i];
+
+		if (!watch_sink(events, record))
+			ok &= add_collision(events, record->ring, records, record->time);
+		note_record(events, record);
+	}
+	if (records->count > end)
+		sort_from(records, first);
+	for (size_t i = first; ok && events->filters_tasks && i < end; i++)
+		ok = tcsi_targets_take(&events->targets, records->items[i], events->aux_size);
+	return ok;
+}
+
+bool tcsi_rings_mark_last_losses(struct events *events, record_list *records)
+{
+	bool ok = true;
+
+	for (size_t i = 0; ok && i < events->traced; i++) {
+		struct ring *ring = &events->rings.items[i];
+
+		if (tcsi_sink_ends_with_loss(&ring->own_watch))
+			ok = add_collision(events, ring, records, events->newest_time);
+		if (ok && ring->own_sink.missed && ring->own_sink.has_run)
+			ok = add_run(events, ring, records, 0, AUX_PARTIAL, events->newest_time);
+	}
 	return ok;
 }
 

@@ -75,7 +75,10 @@ static struct tcs_error *turn_off(struct session *session, bool briefly)
 	for (size_t i = 0; i < events->traced; i++) {
 		struct ring *ring = &events->rings.items[i];
 
-		ring->sink->interrupted |= !briefly || ring->sink->emptied || ring->use == CPU_BUSY;
+		ring->sink->missed |= briefly && (ring->sink->emptied || ring->use == CPU_BUSY);
+		ring->sink->interrupted |= !briefly || ring->sink->missed;
+		/* The CPUs that were stopped before the last one left no record of it. */
+		ring->own_watch.owes_run &= !ring->sink->emptied;
 		if (briefly && ring->use == CPU_UNKNOWN && !ring->sink->emptied &&
 		    !events->filters.count)
 			ring->use = CPU_IDLE;
@@ -94,21 +97,101 @@ static struct tcs_error *update_tracing(struct session *session)
 }
 
 /* The period follows the rate of trace, to keep the sink between an eighth and a half full. */
-static struct tcs_error *drain(struct session *session)
+static void adapt_period(struct session *session)
 {
-	struct events *events = &session->events;
-	struct tcs_error *error = turn_off(session, true);
+	const struct events *events = &session->events;
 	uint64_t held = tcsi_rings_fullest(events);
 
 	if (events->needs_enable || held > sink_size(events) / 2)
 		set_period(session, session->period / 2);
 	else if (held < sink_size(events) / 8)
 		set_period(session, session->period * 2);
-	/* A run gets only the room that its ring has when it begins. */
-	if (held > events->aux_size / 2)
+}
+
+static void mark_missed(struct events *events)
+{
+	for (size_t i = 0; i < events->traced; i++)
+		events->rings.items[i].sink->interrupted = events->rings.items[i].sink->missed = true;
+}
+
+/*
+ * A run gets only the room that its ring has when it begins. Filtering frees that room at once, and
+ * otherwise the next run must go to another ring.
+ */
+static bool can_restart(const struct events *events)
+{
+	return events->filters_tasks ||
+	       (events->request.system_wide && events->one_sink && events->traced > 1);
+}
+
+struct filtering {
+	struct session *session;
+	struct tcs_error *error;
+};
+
+/* If this were traced, it would make more trace than it gets through. */
+static void filter_untraced(void *data)
+{
+	struct filtering *filtering = data;
+
+	filtering->error = collect(filtering->session);
+	adapt_period(filtering->session);
+	tcsi_rings_release_trace(&filtering->session->events);
+}
+
+/* Empties the sink while no task can run. */
+static struct tcs_error *restart(struct session *session)
+{
+	struct events *events = &session->events;
+	struct filtering filtering = { session, NULL };
+	bool whole = tcsi_events_restart(events, events->filters_tasks ? filter_untraced : NULL,
+					 &filtering);
+
+	if (!events->filters_tasks) {
+		filtering.error = collect(session);
+		adapt_period(session);
+	}
+	if (!whole)
+		mark_missed(events);
+	clear_emptied(events);
+	session->tick_at = after(session->now, session->period);
+	return absorb(session, filtering.error);
+}
+
+static struct tcs_error *drain(struct session *session)
+{
+	struct events *events = &session->events;
+	struct tcs_error *error;
+	uint64_t switch_ins;
+
+	if (can_restart(events))
+		return restart(session);
+	error = collect(session);
+	switch_ins = events->switch_ins;
+	error = tcsi_first_error(error, turn_off(session, true));
+	adapt_period(session);
+	if (tcsi_rings_fullest(events) > events->aux_size / 2)
 		error = absorb(session, error);
 	turn_on(session);
+	error = error ? error : collect(session);
+	if (events->switch_ins != switch_ins)
+		mark_missed(events);
 	return absorb(session, error);
+}
+
+/*
+ * A sink that has overflowed with the trace of whole CPUs is likely to go on doing so. Per-task
+ * events leave it to the targets, and their trace needs no filtering.
+ */
+static struct tcs_error *change_to_per_task(struct session *session)
+{
+	struct events *events = &session->events;
+	struct tcs_error *error = absorb(session, turn_off(session, false));
+
+	if (!error)
+		error = tcsi_events_change_to_per_task(events, &session->store.records);
+	mark_missed(events);
+	return error ? error : update_tracing(session);
 }
 
 /* Every stop loses a little, so there is none while task switches do the job. */
@@ -151,8 +234,13 @@ static struct tcs_error *save(struct session *session)
 {
 	struct store *store = &session->store;
 	bool tracing = session->tracing;
-	struct tcs_error *error = absorb(session, tracing ? turn_off(session, false) : NULL);
+	struct tcs_error *error;
 
+	if (tracing && can_restart(&session->events) && !store_is_flight(store)) {
+		error = restart(session);
+		return error || !store_rotates(store) ? error : tcsi_store_rotate(store);
+	}
+	error = absorb(session, tracing ? turn_off(session, false) : NULL);
 	if (!error && store_is_flight(&session->store)) {
 		/* There may be room again by the time of the crash. */
 		tcsi_notify_error(session->recorder, tcsi_store_save(store, false));
@@ -226,7 +314,7 @@ static struct tcs_error *keep_time(struct session *session)
 
 static struct tcs_error *wait_for_news(struct session *session)
 {
-	size_t count = CONTROL_FDS + session->events.pairs.count;
+	size_t count = CONTROL_FDS + session->events.side_bands.count;
 	uint64_t now = tcsi_sys_now();
 	uint64_t until = MIN(MIN(session->end_at, session->tick_at),
 			     MIN(session->window_at, session->rotate_at));
@@ -255,6 +343,8 @@ static struct tcs_error *step(struct session *session)
 		error = collect(session);
 	room_made = tcsi_rings_fullest(events) > 0 && !store_is_flight(&session->store);
 	error = absorb(session, error);
+	if (!error && events->filters_tasks && events->overflowed)
+		error = change_to_per_task(session);
 	/* An event that cannot start at all would wake us again at once; it waits for a tick. */
 	if (!error && session->tracing && events->needs_enable && room_made) {
 		tcsi_events_enable(events);
@@ -289,6 +379,7 @@ static struct tcs_error *begin(struct session *session)
 {
 	const struct tcs_record_settings *settings = session->settings;
 	struct events *events = &session->events;
+	struct command *command = &session->recorder->command;
 	bool at_exec = traces_command(events) && !session->paused;
 	struct tcs_error *error = tcsi_events_open(events, at_exec);
 
@@ -296,24 +387,26 @@ static struct tcs_error *begin(struct session *session)
 		error = tcsi_store_begin(&session->store);
 	if (error)
 		return error;
-	session->fds = calloc(CONTROL_FDS + events->pairs.count, sizeof(*session->fds));
+	session->fds = calloc(CONTROL_FDS + events->side_bands.count, sizeof(*session->fds));
 	if (!session->fds)
 		return tcsi_error_memory();
 	tcsi_control_fds(session->recorder, session->fds);
-	for (size_t i = 0; i < events->pairs.count; i++) {
-		int fd = events->pairs.items[i].side_band;
-
+	for (size_t i = 0; i < events->side_bands.count; i++) {
 		/* A ring wakes all the events that write to it. */
-		session->fds[CONTROL_FDS + i] = (struct pollfd){ .fd = fd, .events = POLLIN };
-		session->living += fd >= 0;
+		session->fds[CONTROL_FDS + i] = (struct pollfd){ .fd = events->side_bands.items[i].fd, .events = POLLIN };
 	}
+	session->living = events->side_bands.count;
 	set_period(session,
 		   needs_draining(session) ? sink_size(events) * NANOSECONDS_PER_BYTE : NEVER);
 	session->in_window = true;
-	session->tracing = session->has_traced = at_exec;
-	error = update_tracing(session);
+	session->tracing = session->has_traced = at_exec && !command->stops_at_exec;
+	if (!command->stops_at_exec)
+		error = update_tracing(session);
 	if (!error && settings->command)
-		error = tcsi_command_release(&session->recorder->command);
+		error = tcsi_command_release(command);
+	if (!error)
+		error = update_tracing(session);
+	tcsi_command_resume(command);
 	session->now = tcsi_sys_now();
 	session->end_at = after(session->now, settings->duration);
 	session->tick_at = after(session->now, session->period);
@@ -325,8 +418,11 @@ static struct tcs_error *begin(struct session *session)
 
 static struct tcs_error *end(struct session *session)
 {
-	struct tcs_error *error = absorb(session, turn_off(session, false));
+	struct tcs_error *error = turn_off(session, false);
 
+	if (!error && !tcsi_rings_mark_last_losses(&session->events, &session->store.records))
+		error = tcsi_error_memory();
+	error = absorb(session, error);
 	return error || !store_is_flight(&session->store) ? error
 							  : tcsi_store_save(&session->store, true);
 }

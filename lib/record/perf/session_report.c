@@ -49,6 +49,15 @@ static void report_losses(const struct session *session)
 			"the trace has %" PRIu64 " gap%s where it was paused, or stopped to "
 			"empty the sink; a larger --buffer-size or a --filter needs fewer stops",
 			gaps, plural(gaps));
+	if (events->collisions)
+		tcsi_notify(recorder, true,
+			    "trace may be missing at %" PRIu64 " place%s, where threads on two CPUs "
+			    "met at the sink; lose none %s, or by keeping the program on one CPU "
+			    "with taskset",
+			    events->collisions, plural(events->collisions),
+			    events->setup.sink->kind == DEVICE_ETR
+				    ? "with -a, as root with the default options"
+				    : "with -a");
 	if (result->lost_records)
 		tcsi_notify(recorder, true,
 			    "the kernel dropped %" PRIu64

@@ -125,7 +125,7 @@ static bool forget(struct store *store, size_t count)
 		if (ok && needed)
 			ok = tcsi_tasks_apply(&store->tasks, records->items[i]);
 		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): each is listed once */
-		free(records->items[i]);
+		record_free(records->items[i]);
 	}
 	records->count -= count;
 	if (count)
@@ -176,7 +176,7 @@ static bool prune(struct store *store)
 		if (bytes > MAX(MOST_RECORD_BYTES, wanted) || (drop && store->events->one_sink)) {
 			stale = i + 1;
 		} else if (drop) {
-			free(record);
+			record_free(record);
 			records->items[i] = NULL;
 		}
 	}
@@ -254,7 +254,7 @@ struct tcs_error *tcsi_store_finish(struct store *store, struct tcs_error *error
 	error = store_rotates(store) ? close_numbered(store, error)
 				     : tcsi_perf_writer_close(&store->writer, error);
 	for (size_t i = 0; i < store->records.count; i++)
-		free(store->records.items[i]);
+		record_free(store->records.items[i]);
 	free(store->records.items);
 	free(store->kernel.maps.items);
 	tcsi_tasks_clear(&store->tasks);

@@ -28,7 +28,7 @@ struct tcs_error *tcsi_store_begin(struct store *store);
 /* Deals with the records that were collected, and their trace. */
 struct tcs_error *tcsi_store_absorb(struct store *store);
 
-/* These two need the trace to be off, and all of it absorbed. */
+/* These two need the sinks to have just been emptied, and all of it absorbed. */
 struct tcs_error *tcsi_store_rotate(struct store *store);
 struct tcs_error *tcsi_store_save(struct store *store, bool last);
 

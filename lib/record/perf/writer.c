@@ -80,6 +80,8 @@ struct tcs_error *tcsi_perf_writer_open(struct perf_writer *writer, const char *
 					.tasks = writer->tasks,
 					.kernel = writer->kernel,
 					.interruptions = writer->interruptions };
+	for (size_t i = 0; i < writer->events->traced; i++)
+		writer->events->rings.items[i].in_file = false;
 	if (!uplink && !tcsi_output_is_stream(path, NULL))
 		error = tcsi_backup_make(&writer->backup, path);
 	if (error)
@@ -110,37 +112,76 @@ static uint64_t room_left(const struct perf_writer *writer)
 	return limit - MIN(used, limit);
 }
 
-/* Takes as much of a run as there is room for. */
-static void take_run(struct ring *ring, struct aux_record *run, uint64_t *room)
+/* Takes as much of a run as there is room for. Returns its record as the file is to have it. */
+static struct aux_record take_run(struct record *record, uint64_t *room)
 {
-	uint64_t start = ring->to > ring->from ? ring->to : run->offset;
-	uint64_t padding = run->offset - MIN(start, run->offset);
+	struct aux_record *run = record_run(record), placed;
+	struct ring *ring = record->ring;
 
-	*room -= MIN(padding, *room);
 	if (run->size > *room) {
 		run->size = *room / FRAME_SIZE * FRAME_SIZE;
 		*room = run->size;
 	}
 	*room -= run->size;
-	if (!run->size)
-		return;
-	if (ring->to == ring->from)
-		ring->from = run->offset;
-	ring->to = run->offset + run->size;
+	/* A first offset above 0 tells the reader that the file begins in the middle of the trace. */
+	if (!ring->in_file && (run->size || record->filtered)) {
+		ring->in_file = true;
+		ring->written = ring->to_write = run->offset;
+	}
+	placed = *run;
+	placed.offset = ring->to_write;
+	ring->to_write += run->size;
+	return placed;
 }
 
-static struct tcs_error *put_trace(struct perf_writer *writer, size_t number)
+static struct tcs_error *put_ring_bytes(struct perf_writer *writer, const struct ring *ring,
+					uint64_t start, uint64_t end)
 {
-	const struct ring *ring = &writer->events->rings.items[number];
-	size_t ring_size = writer->events->aux_size, at = (size_t)ring->from & (ring_size - 1);
-	size_t size = (size_t)MIN(ring->to - ring->from, ring_size);
-	size_t first = MIN(size, ring_size - at), padding = -size % 8;
+	size_t ring_size = writer->events->aux_size, at = (size_t)start & (ring_size - 1);
+	size_t size = (size_t)MIN(end - start, ring_size), first = MIN(size, ring_size - at);
+	struct tcs_error *error = tcsi_output_append(&writer->output, ring->aux + at, first);
+
+	return error ? error : tcsi_output_append(&writer->output, ring->aux, size - first);
+}
+
+/* Runs that lie together in the ring are written together. */
+static struct tcs_error *put_runs(struct perf_writer *writer, const struct ring *ring,
+				  struct record *const *records, size_t count)
+{
+	struct tcs_error *error = NULL;
+	uint64_t start = 0, end = 0;
+
+	for (size_t i = 0; !error && i < count; i++) {
+		const struct aux_record *run = record_run(records[i]);
+
+		if (!run || !run->size || records[i]->ring != ring)
+			continue;
+		if (records[i]->filtered) {
+			error = tcsi_output_append(&writer->output, records[i]->filtered,
+						   (size_t)run->size);
+			continue;
+		}
+		if (run->offset != end) {
+			error = put_ring_bytes(writer, ring, start, end);
+			start = run->offset;
+		}
+		end = run->offset + run->size;
+	}
+	return error ? error : put_ring_bytes(writer, ring, start, end);
+}
+
+static struct tcs_error *put_trace(struct perf_writer *writer, const struct ring *ring,
+				   struct record *const *records, size_t count)
+{
+	uint64_t size = ring->to_write - ring->written;
+	size_t padding = (size_t)(-size % 8);
 	struct auxtrace_record record = {
 		.header = { RECORD_AUXTRACE, 0, sizeof(record) },
 		.size = size + padding,
-		.offset = ring->from,
+		.offset = ring->written,
 		.reference = writer->index.count + 1,
-		.index = (uint32_t)number,
+		/* perf finds a buffer by its index here, and its decoder by the CPU's number. */
+		.index = (uint32_t)ring->cpu->number,
 		.tid = -1,
 		.cpu = ring->cpu->number,
 	};
@@ -153,9 +194,7 @@ static struct tcs_error *put_trace(struct perf_writer *writer, size_t number)
 	tcsi_pack(&writer->pack, &record, sizeof(record));
 	error = flush(writer);
 	if (!error)
-		error = tcsi_output_append(&writer->output, ring->aux + at, first);
-	if (!error)
-		error = tcsi_output_append(&writer->output, ring->aux, size - first);
+		error = put_runs(writer, ring, records, count);
 	tcsi_pack(&writer->pack, NULL, padding);
 	return error;
 }
@@ -169,7 +208,9 @@ static void count_run(struct tcs_record_result *counts, uint64_t *interruptions,
 	counts->runs += run->size || truncated;
 	counts->truncated_runs += truncated;
 	/* A TRBE reports a collision at each of its interrupts, however much room is left. */
-	*interruptions += !truncated && run->flags & (AUX_PARTIAL | AUX_COLLISION);
+	*interruptions +=
+		!truncated &&
+		run->flags & (run->flags & AUX_FORMAT_RAW ? AUX_PARTIAL | AUX_COLLISION : AUX_PARTIAL);
 }
 
 struct tcs_error *tcsi_perf_writer_put(struct perf_writer *writer, const record_list *records)
@@ -178,12 +219,13 @@ struct tcs_error *tcsi_perf_writer_put(struct perf_writer *writer, const record_
 	struct events *events = writer->events;
 	uint64_t room = room_left(writer), interruptions = writer->interruptions;
 	struct tcs_error *error = NULL;
+	size_t taken = 0;
 
 	if (!records->count || writer->full)
 		return NULL;
-	for (size_t i = 0; i < records->count; i++) {
-		struct record *record = records->items[i];
-		struct aux_record *run = record_run(record);
+	for (; taken < records->count; taken++) {
+		struct record *record = records->items[taken];
+		struct aux_record *run = record_run(record), placed;
 		size_t size = record_header(record)->size;
 
 		if (size > room) {
@@ -191,19 +233,22 @@ struct tcs_error *tcsi_perf_writer_put(struct perf_writer *writer, const record_
 			break;
 		}
 		room -= size;
-		if (run) {
-			writer->full |= run->size > room;
-			take_run(record->ring, run, &room);
-			count_run(&counts, &interruptions, run);
+		if (!run) {
+			tcsi_pack(&writer->pack, record->bytes, size);
+			continue;
 		}
-		tcsi_pack(&writer->pack, record->bytes, size);
+		writer->full |= run->size > room;
+		placed = take_run(record, &room);
+		count_run(&counts, &interruptions, run);
+		if (run->size || run->flags)
+			tcsi_pack(&writer->pack, &placed, sizeof(placed));
 	}
 	for (size_t i = 0; i < events->traced; i++) {
 		struct ring *ring = &events->rings.items[i];
 
-		if (!error && ring->to > ring->from)
-			error = put_trace(writer, i);
-		ring->from = ring->to = 0;
+		if (!error && ring->to_write > ring->written)
+			error = put_trace(writer, ring, records->items, taken);
+		ring->written = ring->to_write;
 	}
 	tcsi_pack_end(&writer->pack, tcsi_pack_begin(&writer->pack, RECORD_FINISHED_ROUND, 0));
 	error = end_round(writer, error);

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "util/sink_watch.h"
+
+#include <string.h>
+
+#include "util/array.h"
+#include "util/coresight.h"
+
+static void note_user(struct sink_watch *watch, const struct sink_user *user)
+{
+	bool other = watch->last_user && watch->last_user != user;
+
+	watch->shared |= other;
+	watch->contended |= other;
+	watch->last_user = user;
+}
+
+static void begin_tracing(struct sink_watch *watch, struct sink_user *user)
+{
+	watch->starting -= user->starting;
+	watch->tracing += !user->tracing;
+	watch->owes_run = true;
+	user->starting = false;
+	user->tracing = true;
+}
+
+static bool enter(struct sink_watch *watch, struct sink_user *user)
+{
+	watch->suspected |= !watch->tracing && watch->owes_run;
+	begin_tracing(watch, user);
+	if (!watch->suspected || watch->starting)
+		return false;
+	watch->suspected = false;
+	return watch->shared;
+}
+
+/* An event that is enabled while its task runs has no switch record after its start. */
+static void see_task(struct sink_watch *watch, struct sink_user *user)
+{
+	if (user->starting) {
+		begin_tracing(watch, user);
+		watch->suspected = false;
+	}
+}
+
+bool tcsi_sink_follow(struct sink_watch *watch, struct sink_user *user, enum sink_event event)
+{
+	bool resumes = user->may_resume;
+
+	user->may_resume = false;
+	if (event == SINK_START) {
+		note_user(watch, user);
+		if (user->has_task)
+			return enter(watch, user);
+		watch->starting += !user->starting;
+		user->starting = true;
+		return false;
+	}
+	user->has_task = event != SINK_SWITCH_OUT;
+	if (event == SINK_SWITCH_IN && user->starting)
+		return enter(watch, user);
+	if (event == SINK_SWITCH_IN && resumes)
+		begin_tracing(watch, user);
+	see_task(watch, user);
+	if (event == SINK_SWITCH_OUT && user->tracing) {
+		watch->tracing--;
+		user->tracing = false;
+		user->may_resume = true;
+	}
+	return false;
+}
+
+size_t tcsi_run_tail_size(uint64_t size)
+{
+	return (size_t)MIN(size - MIN(size, FRAME_SIZE), RUN_TAIL_SIZE);
+}
+
+enum run_likeness tcsi_sink_take_run(struct sink_watch *watch, struct sink_user *user,
+				     const uint8_t *tail, uint64_t size, bool truncated)
+{
+	size_t length = tcsi_run_tail_size(size);
+	size_t compared = MIN(length, tcsi_run_tail_size(watch->last_size));
+	uint8_t *end = watch->last_tail + RUN_TAIL_SIZE;
+	bool alike = compared && (size == watch->last_size || truncated) &&
+		     memcmp(end - compared, tail + length - compared, compared) == 0;
+	bool contended;
+
+	see_task(watch, user);
+	note_user(watch, user);
+	user->may_resume = false;
+	contended = watch->contended;
+	watch->owes_run = watch->tracing > user->tracing;
+	watch->contended = watch->owes_run || watch->starting;
+	if (size) {
+		watch->last_size = size;
+		memcpy(end - length, tail, length);
+	}
+	return !alike ? RUN_DIFFERS : contended ? RUN_REPEATS : RUN_IS_ALIKE;
+}
+
+bool tcsi_sink_ends_with_loss(const struct sink_watch *watch)
+{
+	return watch->shared && watch->owes_run && !watch->tracing && !watch->starting;
+}
