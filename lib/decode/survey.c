@@ -113,6 +113,27 @@ static struct tcs_error *drop_source(struct surveyor *surveyor, struct frame_ind
 	return NULL;
 }
 
+/* A changed byte of trace can read as a trace ID, and takes the bytes after it with it. */
+static void check_stray_ids(struct surveyor *surveyor, const struct frame_index *index)
+{
+	const struct buffer *buffer = index->buffer;
+
+	for (unsigned id = 1; id < TRACE_ID_COUNT; id++) {
+		bool stray = trace_id_is_reserved(id) ||
+			     (id <= TRACE_ID_LAST && !index->bytes[id] &&
+			      !buffer->has_other_sources && !find_unit(surveyor, index, id));
+
+		if (!index->named[id] || !stray)
+			continue;
+		surveyor->survey->dropped++;
+		tcsi_warn(surveyor->notes,
+			  "%s: a frame has the trace ID 0x%x, which no source can have sent, so "
+			  "the trace is damaged; copy or capture it again",
+			  buffer->blob->name, id);
+		return;
+	}
+}
+
 static struct tcs_error *add_buffer(struct surveyor *surveyor, const struct buffer *buffer)
 {
 	const struct ring_seam *seam = tcsi_table_find(surveyor->seams, &buffer);
@@ -140,6 +161,8 @@ static struct tcs_error *add_buffer(struct surveyor *surveyor, const struct buff
 		else if (index->bytes[id])
 			error = drop_source(surveyor, index, id);
 	}
+	if (!error && buffer->units.count)
+		check_stray_ids(surveyor, index);
 	return error;
 }
 

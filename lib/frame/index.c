@@ -51,6 +51,8 @@ static void count_frame(struct scan *scan, const uint8_t *frame)
 	struct frame_byte bytes[FRAME_DATA];
 	unsigned size = tcsi_frame_unpack(frame, &scan->id, bytes), first = 0;
 
+	for (unsigned places = frame_id_places(frame); places; places &= places - 1)
+		scan->index->named[frame[__builtin_ctz(places)] >> 1] = true;
 	if (!scan->knows_id) {
 		while (first < size && bytes[first].position == first)
 			first++;

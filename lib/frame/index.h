@@ -61,6 +61,7 @@ struct frame_index {
 	ARRAY(struct window) windows;
 	struct trace_layout layout;
 	uint64_t bytes[TRACE_ID_COUNT];
+	bool named[TRACE_ID_COUNT]; /* a frame changes to this ID, whether or not bytes follow */
 	uint64_t scanned; /* all bytes but the stale ones after the trace */
 	uint64_t end; /* where those begin */
 	uint64_t before_frames, lost; /* bytes of no known trace ID, at a start or after a loss */

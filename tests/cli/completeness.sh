@@ -105,3 +105,16 @@ lacks err 'larger buffer'
 exits 1 csreport sync-only --elf "$sort"
 has err 'inferred: formatter frames'
 has err 'synchronises, but never gives an address'
+
+# A changed byte: atoms become a cycle count, an event, an Ignore packet, a trace ID that no unit has
+# and a reserved one; an address becomes Trace On.
+for change in 13962:034 22495:163 21181:160 21750:067 24934:353 21284:004; do
+	cp "$fixtures/perf/perf.data" changed.data
+	chmod u+w changed.data
+	# shellcheck disable=SC2059
+	printf "\\${change#*:}" | dd of=changed.data bs=1 seek="${change%:*}" conv=notrunc status=none
+	for engine in auto opencsd; do
+		exits 3 csreport changed.data --symdir "$fixtures" --engine=$engine --strict
+		has err 'the trace is damaged'
+	done
+done

@@ -36,6 +36,12 @@ void tcsi_block_engine_start(struct block_engine *engine, struct sink *sink,
 
 uint64_t tcsi_block_engine_position(const struct block_engine *engine);
 
+/* The same, but NO_POSITION while it waits for an address. */
+static inline uint64_t block_engine_known_position(const struct block_engine *engine)
+{
+	return engine->needs_address ? NO_POSITION : tcsi_block_engine_position(engine);
+}
+
 /* Execution is at `address`. */
 void tcsi_block_engine_go(struct block_engine *engine, uint64_t address);
 

@@ -268,6 +268,17 @@ static bool take_slowly(struct block_engine *engine, struct stream *stream, uint
 	return ok;
 }
 
+static NEVER_INLINE void take_address_slowly(struct block_engine *engine,
+					     const struct stream *stream, const uint8_t *packet,
+					     uint64_t address)
+{
+	if (engine->sink->watching || !engine->needs_address)
+		tcsi_sink_address(engine->sink, stream_offset(stream, packet), address,
+				  block_engine_known_position(engine));
+	engine->stack.popping = false;
+	tcsi_block_engine_go(engine, address);
+}
+
 static ALWAYS_INLINE bool is_full(const struct pace *pace, enum gait gait)
 {
 	return (gait == GAIT_EVENTS ? pace->step - pace->steps : pace->chain - pace->chains) >=
@@ -316,12 +327,10 @@ static ALWAYS_INLINE enum pace_end run(struct block_engine *engine, struct etm4_
 		next += size;
 		history_push(history, address);
 		engine->stack.closed = false;
-		if (UNLIKELY(!block)) {
+		/* An address that no indirect branch waits for must be where the code has led. */
+		if (UNLIKELY(!block || (pace.block != LINK_INDIRECT && pace.block != block))) {
 			give_state(&pace, engine, stream, gait);
-			if (sink->watching)
-				tcsi_sink_address(sink, address);
-			engine->stack.popping = false;
-			tcsi_block_engine_go(engine, address);
+			take_address_slowly(engine, stream, next - size, address);
 			take_state(&pace, engine, gait);
 		} else {
 			pace.block = block;
@@ -359,8 +368,8 @@ enum pace_end tcsi_block_engine_run(struct block_engine *engine, struct etm4_his
 		return PACE_AT_PACKET;
 	if (engine->sink->mode == SINK_COUNTS)
 		return run(engine, history, stream, offset, (struct pace){ 0 }, GAIT_COUNTS);
-	/* An atom makes at most three events, so nothing below has to look for room. */
-	if (!ARRAY_RESERVE(&engine->sink->events, EVENT_BATCH + 3 * GROUP_ATOMS)) {
+	/* Atoms make up to three events, and a group two gaps; so nothing below looks for room. */
+	if (!ARRAY_RESERVE(&engine->sink->events, EVENT_BATCH + 3 * GROUP_ATOMS + 2)) {
 		engine->sink->out_of_memory = true;
 		return PACE_AT_PACKET;
 	}

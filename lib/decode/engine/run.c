@@ -55,6 +55,16 @@ void tcsi_run_free(struct run *run)
 	tcsi_speculation_free(&run->speculation);
 }
 
+/* Damage often turns atoms into a packet of one byte that this trace unit would never send. */
+static bool is_foreign_packet(const struct run *run, const struct etm4_packet *packet)
+{
+	if (packet->kind == ETM4_CYCLES)
+		return !run->parser.counts_cycles;
+	/* A raw dump's version is inferred from a sample, which may have had no such packet. */
+	return packet->bytes[0] == ETM4_HEADER_IGNORE && !run->parser.has_ignore &&
+	       !run->source->index->buffer->raw;
+}
+
 static enum run_status next_packet(struct run *run, struct etm4_packet *packet)
 {
 	struct stream *stream = run->stream;
@@ -64,7 +74,7 @@ static enum run_status next_packet(struct run *run, struct etm4_packet *packet)
 	if (!size)
 		return RUN_ENDED;
 	tcsi_etm4_parse(&run->parser, stream->next, size, packet);
-	if (packet->kind == ETM4_BAD)
+	if (packet->kind == ETM4_BAD || is_foreign_packet(run, packet))
 		return RUN_BAD_PACKET;
 	if (packet->kind == ETM4_INCOMPLETE)
 		return RUN_TRUNCATED;
@@ -115,9 +125,12 @@ static void report_side_packet(struct run *run, const struct etm4_packet *packet
 	switch (packet->kind) {
 	case ETM4_TRACE_INFO:
 		tcsi_sink_return_stack_emptied(sink);
+		/* A unit that is enabled again gives its new address before Trace On. */
+		tcsi_sink_expect_address(sink, ADDRESS_MAY_COME);
 		break;
 	case ETM4_TRACE_ON:
 		tcsi_sink_trace_on(sink, run->offset);
+		tcsi_sink_expect_address(sink, ADDRESS_MUST_COME);
 		break;
 	case ETM4_TIMESTAMP:
 		take_timestamp(run, packet);
@@ -131,10 +144,12 @@ static void report_side_packet(struct run *run, const struct etm4_packet *packet
 		break;
 	case ETM4_EXCEPTION_RETURN:
 		tcsi_sink_event(sink, TCS_EVENT_EXCEPTION_RETURN, run->offset);
+		tcsi_sink_expect_address(sink, ADDRESS_MAY_COME);
 		break;
 	case ETM4_TRANSACTION:
 		tcsi_sink_event(sink, TCS_EVENT_TRANSACTION, run->offset)->transaction =
 			(enum tcs_transaction)packet->value;
+		tcsi_sink_expect_address(sink, ADDRESS_MAY_COME);
 		break;
 	default:
 		break;
@@ -184,17 +199,28 @@ static bool wait_for_address(struct run *run, const struct etm4_packet *packet)
 	return true;
 }
 
+/* A core that speculates may give a branch's target, and then correct it. */
+static uint64_t known_position(const struct run *run)
+{
+	if (!run->has_context || !run->has_address || run->parser.speculation_depth)
+		return NO_POSITION;
+	if (!run->on_opencsd)
+		return block_engine_known_position(&run->blocks);
+	return run->reference.needs_address ? NO_POSITION : run->reference.position;
+}
+
 static enum run_status take_packet(struct run *run, const struct etm4_packet *packet)
 {
 	uint64_t address = packet->address & ~UINT64_C(1);
 	bool followed = true;
 
-	if (packet->context_bytes)
-		take_context(run, packet);
+	/* A gap that the address shows belongs to the context before it. */
 	if (packet->kind == ETM4_ADDRESS || packet->is_branch_target) {
-		tcsi_sink_address(run->sink, address);
+		tcsi_sink_address(run->sink, run->offset, address, known_position(run));
 		run->has_address = true;
 	}
+	if (packet->context_bytes)
+		take_context(run, packet);
 	report_side_packet(run, packet);
 	if (etm4_runs_code(packet->kind) &&
 	    (!run->has_context || !run->has_address || source_is_missing(run, packet)))

@@ -17,6 +17,7 @@ static void update_watching(struct sink *sink)
 		sink->state != SINK_RUNNING || sink->held || sink->check.doubt ||
 		sink->check.adrift || sink->check.unsure || has_rivals(&sink->rivals) ||
 		sink->uncommitted || sink->halted || sink->after_loss ||
+		sink->next_address != ADDRESS_FOLLOWS_FROM_CODE ||
 		(!sink->findings->ran_selected && sink->context && sink->context->selected) ||
 		!sink->findings->ran_in_state[true];
 }
@@ -60,6 +61,7 @@ void tcsi_sink_restart(struct sink *sink, bool return_stack)
 	sink->return_stack = return_stack;
 	sink->check = (struct check){ 0 };
 	sink->missed_kernel_code = sink->uncommitted = false;
+	sink->next_address = ADDRESS_FOLLOWS_FROM_CODE;
 	sink->held = 0;
 	set_state(sink, sink->state == SINK_IN_GAP ? SINK_IN_GAP : SINK_STARTING);
 }
@@ -122,10 +124,9 @@ static void arrive(struct sink *sink, uint64_t address)
 	}
 }
 
-void tcsi_sink_address(struct sink *sink, uint64_t address)
+void tcsi_sink_expect_address(struct sink *sink, enum next_address how)
 {
-	arrive(sink, address);
-	check_address(&sink->check);
+	sink->next_address = MAX(sink->next_address, how);
 	update_watching(sink);
 }
 
@@ -242,8 +243,19 @@ void tcsi_sink_trace_on(struct sink *sink, uint64_t offset)
 	tcsi_sink_return_stack_emptied(sink);
 }
 
+/* Code ran. The gap that Trace On makes does not explain why no address came first. */
+static void stop_waiting_for_address(struct sink *sink, uint64_t offset)
+{
+	bool is_late = sink->next_address == ADDRESS_MUST_COME && sink->state == SINK_IN_GAP;
+
+	sink->next_address = ADDRESS_FOLLOWS_FROM_CODE;
+	if (is_late)
+		tcsi_sink_gap(sink, offset, TCS_GAP_CORRUPT, 0);
+}
+
 void tcsi_sink_skipped(struct sink *sink, uint64_t offset, enum tcs_gap_reason reason)
 {
+	stop_waiting_for_address(sink, offset);
 	if (sink->state == SINK_STARTING || sink->state == SINK_RUNNING)
 		tcsi_sink_gap(sink, offset, reason, 0);
 }
@@ -264,6 +276,24 @@ void tcsi_sink_overshot(struct sink *sink, uint64_t offset, uint64_t address)
 {
 	if (sink->state == SINK_RUNNING)
 		go_astray(sink, offset, address);
+}
+
+/* Code that is marked as uncertain is expected to lead to the wrong place at times. */
+static bool trusts_position(const struct sink *sink)
+{
+	return sink->state == SINK_RUNNING && sink->next_address == ADDRESS_FOLLOWS_FROM_CODE &&
+	       !sink->check.adrift && !sink->check.unsure &&
+	       !(has_rivals(&sink->rivals) && sink->contested);
+}
+
+void tcsi_sink_address(struct sink *sink, uint64_t offset, uint64_t address, uint64_t position)
+{
+	if (position != NO_POSITION && position != address && trusts_position(sink))
+		go_astray(sink, offset, position);
+	arrive(sink, address);
+	check_address(&sink->check);
+	sink->next_address = ADDRESS_FOLLOWS_FROM_CODE;
+	update_watching(sink);
 }
 
 static void count_suspect(struct sink *sink, const struct tcs_range *range)
@@ -331,6 +361,7 @@ void tcsi_sink_range(struct sink *sink, uint64_t offset, struct tcs_range range,
 
 	if (sink->mode == SINK_SILENT)
 		return;
+	stop_waiting_for_address(sink, offset);
 	if (cause == RANGE_BY_SOURCE_ADDRESS)
 		check_way_to_source(sink, offset, &range);
 	if (!range.mapping)
@@ -376,5 +407,6 @@ void tcsi_sink_exception(struct sink *sink, uint64_t offset, uint32_t number,
 	sink->held = event == &sink->discarded ? 0 : sink->events.count;
 	tcsi_check_step(&sink->check);
 	check_address(&sink->check);
+	sink->next_address = ADDRESS_MAY_COME;
 	set_state(sink, SINK_RUNNING);
 }

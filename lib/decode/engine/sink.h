@@ -25,6 +25,16 @@ enum sink_state {
 	SINK_IN_GAP,
 };
 
+/* Whether the trace, and not the code, says where execution goes on. */
+enum next_address {
+	ADDRESS_FOLLOWS_FROM_CODE,
+	ADDRESS_MAY_COME, /* after an exception or its return, a sync, or a transaction's packet */
+	ADDRESS_MUST_COME, /* after Trace On */
+};
+
+/* For an engine that does not know where execution is. */
+#define NO_POSITION 0
+
 /*
  * Turns what an engine finds in one source into events. It outlasts the engines, so contexts,
  * checks and gaps are the same whichever runs, and across a hand-over.
@@ -47,6 +57,7 @@ struct sink {
 	size_t held; /* an exception that waits for its target, as its index plus one; or 0 */
 
 	enum sink_state state;
+	enum next_address next_address;
 	bool return_stack;
 	bool missing_reported;
 	bool missed_kernel_code; /* since the return stack was last emptied */
@@ -78,8 +89,13 @@ struct tcs_event *tcsi_sink_event(struct sink *sink, enum tcs_event_type type, u
 void tcsi_sink_context(struct sink *sink, uint64_t offset, struct processor_state state);
 void tcsi_sink_timestamp(struct sink *sink, uint64_t offset, uint64_t ticks, bool has_cycles,
 			 uint64_t cycles);
-void tcsi_sink_address(struct sink *sink, uint64_t address);
 void tcsi_sink_return_stack_emptied(struct sink *sink);
+
+/* The trace gives `address`. If the code has led to another `position`, one of them is wrong. */
+void tcsi_sink_address(struct sink *sink, uint64_t offset, uint64_t address, uint64_t position);
+
+/* Execution may go on anywhere, without a branch. */
+void tcsi_sink_expect_address(struct sink *sink, enum next_address how);
 
 /* Finds the mapping if it is NULL. */
 void tcsi_sink_range(struct sink *sink, uint64_t offset, struct tcs_range range,

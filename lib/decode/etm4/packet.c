@@ -26,6 +26,8 @@ void tcsi_etm4_parser_init(struct etm4_parser *parser, const struct trace_config
 		.ete = ete,
 		.m_profile = config_is_m_profile(config),
 		.has_q = idr0 >> 15 & 3,
+		.has_ignore = version >= 0x43,
+		.counts_cycles = registers[REG_TRCCONFIGR] & TRCCONFIGR_CYCLE_COUNTS,
 		.cycles_commit = !(idr0 >> 29 & idr0 >> 7 & 1),
 		.return_stack = registers[REG_TRCCONFIGR] & TRCCONFIGR_RETURN_STACK,
 		.waits_are_branches = idr2 >> 31 && version >= 0x43,
@@ -236,6 +238,7 @@ static enum etm4_kind read_trace_info(struct reader *reader)
 	parser->history = (struct etm4_history){ 0 };
 	parser->has_timestamp = false;
 	parser->cycle_threshold = sections[CYCLE_THRESHOLD];
+	parser->counts_cycles |= sections[INFO] & 1;
 	reader->packet->value = sections[SPECULATION];
 	return sections[SPECULATION] <= parser->speculation_depth ? ETM4_TRACE_INFO : ETM4_BAD;
 }

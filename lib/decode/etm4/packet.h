@@ -90,11 +90,12 @@ struct etm4_parser {
 	bool has_timestamp;
 	uint64_t timestamp;
 	uint32_t cycle_threshold;
+	bool counts_cycles; /* by the registers, or by any Trace Info packet since */
 
 	/* From the registers. */
 	unsigned context_id_size, vmid_size, cycle_bits;
 	uint32_t speculation_depth;
-	bool ete, m_profile, has_q, cycles_commit, return_stack, waits_are_branches;
+	bool ete, m_profile, has_q, has_ignore, cycles_commit, return_stack, waits_are_branches;
 };
 
 void tcsi_etm4_parser_init(struct etm4_parser *parser, const struct trace_config *config);

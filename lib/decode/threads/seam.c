@@ -46,7 +46,7 @@ static bool same_parser(const struct etm4_parser *a, const struct etm4_parser *b
 	return !memcmp(&a->history, &b->history, sizeof(a->history)) && a->aarch64 == b->aarch64 &&
 	       a->has_timestamp == b->has_timestamp &&
 	       (!a->has_timestamp || a->timestamp == b->timestamp) &&
-	       a->cycle_threshold == b->cycle_threshold;
+	       a->cycle_threshold == b->cycle_threshold && a->counts_cycles == b->counts_cycles;
 }
 
 static bool same_rivals(const struct rivals *a, const struct rivals *b)
@@ -61,9 +61,10 @@ static bool same_sink(const struct sink *a, const struct sink *b)
 	return a->context == b->context && a->reported == b->reported && a->state == b->state &&
 	       !a->held && !b->held && same_rivals(&a->rivals, &b->rivals) &&
 	       a->halted == b->halted && a->after_loss == b->after_loss &&
-	       same_moment(&a->moment, &b->moment) && a->check.doubt == b->check.doubt &&
-	       a->check.believed == b->check.believed && a->check.popping == b->check.popping &&
-	       a->check.adrift == b->check.adrift && a->check.unsure == b->check.unsure &&
+	       a->next_address == b->next_address && same_moment(&a->moment, &b->moment) &&
+	       a->check.doubt == b->check.doubt && a->check.believed == b->check.believed &&
+	       a->check.popping == b->check.popping && a->check.adrift == b->check.adrift &&
+	       a->check.unsure == b->check.unsure &&
 	       a->missed_kernel_code == b->missed_kernel_code &&
 	       a->missing_reported == b->missing_reported &&
 	       (!(a->missing_reported || a->check.doubt) ||
