@@ -166,6 +166,12 @@ static void warn_of_loss(struct tcs_decoder *decoder)
 			  "copy all of it%s",
 			  index->buffer->blob->name,
 			  index->buffer->raw ? ", or vouch for its end with --trace-size" : "");
+	else if (at_end && index->framing == TCS_FRAMING_NONE)
+		tcsi_warn(&decoder->notes,
+			  "%s: it ends within a packet or at an overflow, so the end of the trace "
+			  "is lost; stop the trace unit before reading the buffer, and copy all of "
+			  "it",
+			  index->buffer->blob->name);
 	else if (index && (index->damaged || index->starts_with_zeros))
 		warn_of_gaps(
 			decoder, TCS_GAP_LOST, "where trace was lost or overwritten",

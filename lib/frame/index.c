@@ -10,6 +10,7 @@ struct scan {
 	const struct fragment *fragment;
 	struct window window; /* the one being filled */
 	uint8_t id;
+	uint8_t unfinished_id; /* of a source that a port's last, partial frame changes to */
 	bool knows_id;
 	bool after_loss; /* and not at a start */
 	bool stopped; /* at the end of the trace */
@@ -207,6 +208,18 @@ static size_t scan_frames(struct scan *scan, const uint8_t *bytes, uint64_t offs
 	return end;
 }
 
+static uint8_t id_in_unfinished_frame(struct port_scanner scanner)
+{
+	uint8_t frame[FRAME_SIZE] = { 0 };
+	uint16_t positions[FRAME_SIZE];
+
+	tcsi_port_next_frame(&scanner, frame, positions);
+	for (unsigned i = 0; i < FRAME_SIZE; i += 2)
+		if ((frame[i] & 1) && frame[i] >> 1 && frame[i] >> 1 <= TRACE_ID_LAST)
+			return frame[i] >> 1;
+	return TRACE_ID_NONE;
+}
+
 static size_t scan_port(struct scan *scan, const uint8_t *bytes, uint64_t offset, size_t size)
 {
 	struct port_scanner scanner = window_scanner(scan->index, bytes, offset, size);
@@ -238,6 +251,7 @@ static size_t scan_port(struct scan *scan, const uint8_t *bytes, uint64_t offset
 			result = PORT_OUT_OF_STEP;
 		}
 	}
+	scan->unfinished_id = scan->in_step ? id_in_unfinished_frame(scanner) : TRACE_ID_NONE;
 	return scanner.next;
 }
 
@@ -272,17 +286,33 @@ static struct tcs_error *scan_fragment(struct scan *scan, uint8_t *bytes, uint64
 	scan->zeros = 0;
 	index->last_id = scan->id;
 	index->end = scan->stopped ? offset : end;
-	index->cut_id = offset < index->end ? scan->id : -1;
+	index->cut_id = offset == index->end ? -1 : scan->id ? scan->id : scan->unfinished_id;
 	index->lost += index->end - offset;
 	index->scanned -= end - index->end;
 	return NULL;
+}
+
+/* scan_frames() sees these itself. A recording says itself whether it begins late. */
+static struct tcs_error *find_leading_zeros(struct frame_index *index)
+{
+	static const uint8_t zeros[LONGEST_PADDING + FRAME_SIZE];
+	const struct buffer *buffer = index->buffer;
+	uint8_t bytes[sizeof(zeros)];
+	struct tcs_error *error;
+
+	if (index->framing == TCS_FRAMING_FRAMES || buffer->recording ||
+	    buffer->blob->size < sizeof(bytes))
+		return NULL;
+	error = tcsi_layout_read(&index->layout, buffer->blob, 0, bytes, sizeof(bytes));
+	index->starts_with_zeros = !error && memcmp(bytes, zeros, sizeof(zeros)) == 0;
+	return error;
 }
 
 struct tcs_error *tcsi_index_build(struct frame_index *index, const struct buffer *buffer,
 				   const struct trace_layout *layout)
 {
 	uint8_t bytes[WINDOW_SIZE];
-	struct tcs_error *error = NULL;
+	struct tcs_error *error;
 	struct scan scan = { .index = index, .window_size = layout_window_size(layout) };
 
 	*index = (struct frame_index){
@@ -292,6 +322,7 @@ struct tcs_error *tcsi_index_build(struct frame_index *index, const struct buffe
 		.layout = *layout,
 		.cut_id = -1,
 	};
+	error = find_leading_zeros(index);
 	for (size_t i = 0; !error && i < buffer->fragments.count; i++) {
 		const struct fragment *fragment = &buffer->fragments.items[i];
 		uint64_t size =

@@ -79,10 +79,11 @@ struct tcs_error *tcsi_index_build(struct frame_index *index, const struct buffe
 				   const struct trace_layout *layout);
 void tcsi_index_free(struct frame_index *index);
 
+/* A port goes on with padding after a flush, so its capture may end anywhere in that. */
 static inline bool ends_unflushed(const struct frame_index *index)
 {
-	return index->framing == TCS_FRAMING_FRAMES &&
-	       (index->last_id != TRACE_ID_NONE || index->cut_id >= 0);
+	return index->last_id != TRACE_ID_NONE || index->cut_id > 0 ||
+	       (index->framing == TCS_FRAMING_FRAMES && index->cut_id == 0);
 }
 
 /* Whether trace before the first sync may be what is left of older trace, and so no loss. */

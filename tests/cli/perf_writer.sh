@@ -81,6 +81,7 @@ trace() {
 	numbers 8 0 "$size" 0 | record 11 0
 	numbers 8 "$size" 0 0 ffffffff00000000 0 | record 71 0
 	cat "$1"
+	record 68 0 </dev/null
 }
 
 # frames ID BYTE...: the last frame is filled with zeros.

@@ -14,7 +14,7 @@ static byte_list as_frames(const byte_list *stream)
 	return frames;
 }
 
-static byte_list through_tpiu(byte_list frames)
+byte_list through_tpiu(byte_list frames)
 {
 	byte_list result = { 0 };
 

@@ -98,8 +98,34 @@ static const struct perf_attr *trace_attr(const struct perf_file *file)
 	return file->attrs.items;
 }
 
-static void warn_of_flaws(const struct perf_file *file)
+static bool is_pipe_form(const struct blob *blob)
 {
+	uint8_t size[8] = { 0 };
+
+	tcs_error_free(tcsi_blob_read(blob, MAGIC_SIZE, size, sizeof(size)));
+	return load64(size) == PIPE_HEADER_SIZE;
+}
+
+/* Whether the recorder started a command, and the records end before that does. */
+static bool command_runs_on(const struct perf_file *file)
+{
+	const struct task_event *command = NULL, *events = file->history.tasks.items;
+
+	if (!attr_has(trace_attr(file), ATTR_BIT_ENABLE_ON_EXEC))
+		return false;
+	for (size_t i = 0; !command && i < file->history.tasks.count; i++)
+		if (events[i].kind == TASK_EXEC && !events[i].synthetic)
+			command = &events[i];
+	for (size_t i = 0; command && i < file->history.tasks.count; i++)
+		if (events[i].kind == TASK_EXIT && events[i].tid == command->tid)
+			return false;
+	return command != NULL;
+}
+
+/* Returns whether records are missing. */
+static bool warn_of_flaws(const struct perf_file *file)
+{
+	bool ends_early = is_pipe_form(file->blob) && command_runs_on(file);
 	struct notes *notes = &file->capture->notes;
 	const char *name = file->blob->name;
 
@@ -113,6 +139,11 @@ static void warn_of_flaws(const struct perf_file *file)
 			  "%s: the file is cut short at offset %" PRIu64
 			  ", so trace or build IDs may be missing; copy it again",
 			  name, file->blob->size);
+	else if (ends_early)
+		tcsi_warn(notes,
+			  "%s: the stream ends before the traced command does, so trace may be "
+			  "missing; copy it again, or let the command finish, or record to a file",
+			  name);
 	if (file->lost_records)
 		tcsi_warn(notes,
 			  "%s: the kernel dropped %" PRIu64
@@ -126,6 +157,7 @@ static void warn_of_flaws(const struct perf_file *file)
 			  " kernel mapping%s was hidden from the recorder; record as root, with "
 			  "kernel.kptr_restrict below 2",
 			  name, file->hidden_maps, plural(file->hidden_maps));
+	return file->unfinished || file->cut_short || ends_early || file->lost_records;
 }
 
 static struct tcs_error *build_model(struct perf_file *file)
@@ -151,8 +183,7 @@ static struct tcs_error *read_file(struct perf_file *file, const char *directory
 		return error;
 	if (file->auxtrace_type != AUXTRACE_CORESIGHT || !file->attrs.count)
 		return no_coresight(file);
-	warn_of_flaws(file);
-	file->recording->lacks_records = file->unfinished || file->cut_short || file->lost_records;
+	file->recording->lacks_records = warn_of_flaws(file);
 	if (directory)
 		error = find_kcore(file, directory);
 	if (!error && file->simpleperf && file->compressed)

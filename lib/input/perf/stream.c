@@ -22,6 +22,7 @@ struct walk {
 	ZSTD_DCtx *zstd;
 	struct bytes unpacked; /* the start of a record that the next payload completes */
 	struct bytes joined;
+	bool in_round; /* records or trace were drained, and no FINISHED_ROUND has come since */
 };
 
 static size_t record_size(const uint8_t *header)
@@ -48,6 +49,7 @@ static struct tcs_error *damaged(const struct walk *walk, const char *cause)
 static struct tcs_error *deliver(struct walk *walk, struct perf_record record)
 {
 	struct bytes *joined = &walk->joined;
+	struct tcs_error *error;
 
 	if (record.type == RECORD_SPLIT && record.size) {
 		if (joined->count + record.size > LARGEST_RECORD)
@@ -67,7 +69,13 @@ static struct tcs_error *deliver(struct walk *walk, struct perf_record record)
 	}
 	if (record.type == RECORD_AUXTRACE)
 		return damaged(walk, "an AUXTRACE record lies inside another record");
-	return tcsi_perf_on_record(walk->file, &record);
+	error = tcsi_perf_on_record(walk->file, &record);
+	/* What a recorder makes up itself has no time, and may come after the last round. */
+	if (record.type == RECORD_FINISHED_ROUND)
+		walk->in_round = false;
+	else if (record.type == RECORD_AUX || record.trailer.time)
+		walk->in_round = true;
+	return error;
 }
 
 static struct tcs_error *deliver_unpacked(struct walk *walk)
@@ -196,6 +204,8 @@ static struct tcs_error *step(struct walk *walk)
 		if (size < AUXTRACE_SIZE)
 			return damaged(walk, "an AUXTRACE record is too short");
 		payload = load64(record.body);
+		/* perf writes snapshots between rounds. */
+		walk->in_round |= !walk->file->snapshot;
 		error = add_chunk(walk, &record, walk->offset + size, MIN(payload, left - size));
 	} else if (record.type == RECORD_TRACING_DATA && record.size >= 4) {
 		payload = load32(record.body);
@@ -220,6 +230,8 @@ struct tcs_error *tcsi_perf_walk(struct perf_file *file, uint64_t offset, uint64
 	while (!error && walk.offset < end)
 		error = step(&walk);
 	file->cut_short |= walk.unpacked.count || walk.joined.count;
+	/* The pipe form has no length, but its writer ends every round. */
+	file->cut_short |= offset == PIPE_HEADER_SIZE && walk.in_round;
 	ZSTD_freeDCtx(walk.zstd);
 	free(walk.window.items);
 	free(walk.unpacked.items);
