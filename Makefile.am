@@ -323,6 +323,7 @@ lib_libcore_la_SOURCES = \
 	lib/util/byte_source.h \
 	lib/util/notes.c lib/util/notes.h \
 	lib/util/strings.c lib/util/strings.h \
+	lib/util/temporary.c lib/util/temporary.h \
 	lib/util/text_reader.c lib/util/text_reader.h \
 	lib/util/text_sample.c lib/util/text_sample.h \
 	lib/util/threads.c lib/util/threads.h \
@@ -580,6 +581,7 @@ tests_libsim_a_SOURCES = \
 	tests/sim/step.h \
 	tests/sim/stream.c tests/sim/stream.h \
 	tests/sim/support.c tests/sim/support.h \
+	tests/sim/translations.c tests/sim/translations.h \
 	tests/sim/unit.c tests/sim/unit.h \
 	tests/sim/words.c tests/sim/words.h \
 	tests/sim/workload.c tests/sim/workload.h

@@ -76,25 +76,29 @@ static struct tcs_error *set_records(struct tcs_image *image, const uint64_t *ad
 	return NULL;
 }
 
-static struct tcs_error *open_file(struct tcs_image *image, struct text_sample *sample)
+/* `image` gets NULL when memory runs out, and else an image that is to be finished. */
+static struct tcs_error *open_file(const char *path, struct tcs_image **image,
+				   struct text_sample *sample)
 {
-	struct tcs_error *error = tcsi_file_map_open_unpacked(&image->raw, image->path);
-	struct byte_source source = tcsi_file_map_source(&image->raw, image->path);
+	struct byte_source source;
+	struct tcs_error *error;
 
 	*sample = (struct text_sample){ 0 };
+	*image = tcsi_image_new(path, NULL);
+	if (!*image)
+		return tcsi_error_memory();
+	error = tcsi_file_map_open_unpacked(&(*image)->raw, path);
+	source = tcsi_file_map_source(&(*image)->raw, (*image)->path);
 	return error ? error : tcsi_text_sample(&source, sample);
 }
 
 struct tcs_error *tcsi_image_open_raw(const char *path, uint64_t offset, uint64_t length,
 				      uint64_t address, struct tcs_image **image)
 {
-	struct tcs_image *made = tcsi_image_new(path, NULL);
 	struct text_sample sample;
-	struct tcs_error *error;
+	struct tcs_image *made;
+	struct tcs_error *error = open_file(path, &made, &sample);
 
-	if (!made)
-		return tcsi_error_memory();
-	error = open_file(made, &sample);
 	if (!error)
 		error = tcsi_has_hex_records(&sample) ? set_records(made, &address)
 						      : set_raw(made, offset, length, address);
@@ -138,13 +142,10 @@ static struct tcs_error *set_given(struct tcs_image *image, const struct text_sa
 struct tcs_error *tcsi_image_open_given(const char *path, const uint64_t *address,
 					struct tcs_image **image)
 {
-	struct tcs_image *made = tcsi_image_new(path, NULL);
 	struct text_sample sample;
-	struct tcs_error *error;
+	struct tcs_image *made;
+	struct tcs_error *error = open_file(path, &made, &sample);
 
-	if (!made)
-		return tcsi_error_memory();
-	error = open_file(made, &sample);
 	return tcsi_image_finish(made, error ? error : set_given(made, &sample, address), image);
 }
 

@@ -13,6 +13,7 @@
 #include "input/perf/perf.h"
 #include "input/saved.h"
 #include "util/files.h"
+#include "util/temporary.h"
 #include "util/text_sample.h"
 #include "util/unpack.h"
 

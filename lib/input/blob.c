@@ -14,6 +14,7 @@
 #include "util/array.h"
 #include "util/error.h"
 #include "util/files.h"
+#include "util/temporary.h"
 
 #define COPY_SIZE 65536
 
@@ -45,38 +46,11 @@ struct tcs_error *tcsi_blob_from_memory(const char *name, const void *bytes, siz
 	return error;
 }
 
-const char *tcsi_temporary_directory(void)
-{
-	const char *directory = getenv("TMPDIR");
-
-	return directory && *directory ? directory : "/tmp";
-}
-
-struct tcs_error *tcsi_temporary_error(const char *name)
-{
-	return tcsi_error(TCS_ERROR_IO,
-			  "%s: cannot copy it to a temporary file in %s: %s; set TMPDIR to a "
-			  "folder with room",
-			  name, tcsi_temporary_directory(), strerror(errno));
-}
-
 struct tcs_error *tcsi_blob_temporary(const char *name, struct blob **blob)
 {
-	struct tcs_error *error;
-	char *path;
-	int fd;
+	int fd = tcsi_temporary_file();
 
-	if (asprintf(&path, "%s/tracecs-XXXXXX", tcsi_temporary_directory()) < 0)
-		return tcsi_error_memory();
-	fd = mkostemp(path, O_CLOEXEC);
-	if (fd < 0) {
-		error = tcsi_temporary_error(name);
-	} else {
-		unlink(path);
-		error = blob_new(name, fd, 0, blob);
-	}
-	free(path);
-	return error;
+	return fd < 0 ? tcsi_temporary_error(name) : blob_new(name, fd, 0, blob);
 }
 
 struct tcs_error *tcsi_blob_append(struct blob *blob, const void *bytes, size_t size)

@@ -48,9 +48,4 @@ struct tcs_error *tcsi_blob_read(const struct blob *blob, uint64_t offset, void 
 
 struct byte_source tcsi_blob_source(const struct blob *blob);
 
-const char *tcsi_temporary_directory(void);
-
-/* For errno, after a failure to write in that directory. */
-struct tcs_error *tcsi_temporary_error(const char *name) NEVER_NULL;
-
 #endif

@@ -1,14 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "block_sizes.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-
-static size_t bucket_of(uint64_t address)
-{
-	return (size_t)(address / 4 % BLOCK_BUCKETS);
-}
 
 /* A listing is a run of lines like "0x00400680:  d503201f  nop". */
 bool block_sizes_read(struct block_sizes *sizes, const char *line)
@@ -19,29 +13,18 @@ bool block_sizes_read(struct block_sizes *sizes, const char *line)
 		sizes->open = NULL;
 		return false;
 	}
-	if (!sizes->open) {
-		uint64_t address = strtoull(line, NULL, 16);
-
-		APPEND(&sizes->buckets[bucket_of(address)], (struct block_size){ address, 0 });
-		sizes->open = LAST(&sizes->buckets[bucket_of(address)]);
-	}
-	sizes->open->instructions++;
+	if (!sizes->open)
+		sizes->open = translations_add(&sizes->table, strtoull(line, NULL, 16), 0);
+	sizes->open->value++;
 	return true;
 }
 
-/* The newest translation is the one that runs. */
 uint16_t block_sizes_find(const struct block_sizes *sizes, uint64_t address)
 {
-	size_t bucket = bucket_of(address);
-
-	for (size_t i = sizes->buckets[bucket].count; i > 0; i--)
-		if (sizes->buckets[bucket].items[i - 1].address == address)
-			return sizes->buckets[bucket].items[i - 1].instructions;
-	fail("QEMU ran a block at %#" PRIx64 " that it has not listed", address);
+	return (uint16_t)translations_find(&sizes->table, address);
 }
 
 void block_sizes_free(struct block_sizes *sizes)
 {
-	for (size_t i = 0; i < BLOCK_BUCKETS; i++)
-		free(sizes->buckets[i].items);
+	translations_free(&sizes->table);
 }

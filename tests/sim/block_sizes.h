@@ -2,19 +2,12 @@
 #ifndef SIM_BLOCK_SIZES_H
 #define SIM_BLOCK_SIZES_H
 
-#include "support.h"
-
-#define BLOCK_BUCKETS 4096
-
-struct block_size {
-	uint64_t address;
-	uint16_t instructions;
-};
+#include "translations.h"
 
 /* The blocks that QEMU has translated, from its in_asm log. All zeros is an empty table. */
 struct block_sizes {
-	LIST(struct block_size) buckets[BLOCK_BUCKETS];
-	struct block_size *open; /* the one that is being listed */
+	struct translations table;
+	struct translation *open; /* the one that is being listed */
 };
 
 /* False if the line is no part of a block's listing. */

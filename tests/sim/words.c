@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "words.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,19 +20,13 @@ bool words_read(struct words *words, const char *line)
 
 uint32_t words_find(struct words *words, uint64_t host)
 {
-	size_t bucket = (size_t)(host / 64 % WORD_BUCKETS);
-
 	if (words->listed)
-		APPEND(&words->buckets[bucket], (struct translation){ host, words->word });
+		translations_add(&words->table, host, words->word);
 	words->listed = false;
-	for (size_t i = words->buckets[bucket].count; i > 0; i--)
-		if (words->buckets[bucket].items[i - 1].host == host)
-			return words->buckets[bucket].items[i - 1].word;
-	fail("QEMU ran its block %#" PRIx64 " without listing it", host);
+	return translations_find(&words->table, host);
 }
 
 void words_free(struct words *words)
 {
-	for (size_t i = 0; i < WORD_BUCKETS; i++)
-		free(words->buckets[i].items);
+	translations_free(&words->table);
 }

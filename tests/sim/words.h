@@ -7,18 +7,11 @@
  * different code at one address in each process, so no file can say what ran.
  */
 
-#include "support.h"
-
-#define WORD_BUCKETS 65536
-
-struct translation {
-	uint64_t host; /* the address of QEMU's own code for it */
-	uint32_t word;
-};
+#include "translations.h"
 
 /* All zeros is empty. */
 struct words {
-	LIST(struct translation) buckets[WORD_BUCKETS];
+	struct translations table; /* by the address of QEMU's own code for the block */
 	bool listed; /* a block has been translated, and runs next */
 	uint32_t word;
 };

@@ -240,6 +240,27 @@ START_TEST(code_outlives_its_file)
 }
 END_TEST
 
+/* The second time, there is no folder for temporary files. */
+START_TEST(a_large_copy_of_memory_outlives_its_file)
+{
+	const struct image_segment *memory;
+	struct tcs_image *image;
+	size_t count;
+
+	run("printf 'skip\\0first' >ram && truncate -s 300M ram && printf last >>ram");
+	if (_i)
+		setenv("TMPDIR", "absent", 1);
+	ck_assert_ok(tcsi_image_open_raw("ram", 5, 0, 0, &image));
+	ck_assert_int_eq(truncate("ram", 0), 0);
+	memory = tcsi_image_segments(image, &count);
+	ck_assert_uint_eq(memory->size, (300 << 20) - 1);
+	ck_assert_mem_eq(memory->bytes, "first", 6);
+	ck_assert_uint_eq(memory->bytes[memory->size / 2], 0);
+	ck_assert_mem_eq(memory->bytes + memory->size - 5, "\0last", 5);
+	tcsi_image_free(image);
+}
+END_TEST
+
 /* Large DWARF is read when it is needed: after the file has been deleted, or else cut. */
 START_TEST(late_dwarf_is_read_or_missed_aloud)
 {
@@ -297,6 +318,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, no_descriptor_stays_open);
 	tcase_add_loop_test(tests, damaged_files_are_refused_or_tiled, 0, 4);
 	tcase_add_test(tests, code_outlives_its_file);
+	tcase_add_loop_test(tests, a_large_copy_of_memory_outlives_its_file, 0, 2);
 	tcase_add_loop_test(tests, late_dwarf_is_read_or_missed_aloud, 0, 2);
 	tcase_add_test(tests, source_lines_lose_their_endings);
 }

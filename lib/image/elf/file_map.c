@@ -10,11 +10,15 @@
 #include <unistd.h>
 
 #include "util/array.h"
+#include "util/files.h"
+#include "util/temporary.h"
 
 #define PAGE 4096
 #define HUGE_PAGE (2 << 20)
 /* Dumps of RAM can have gigabytes, of which the trace touches little. */
 #define MEMORY_BUDGET ((size_t)256 << 20)
+/* A multiple of any page size. */
+#define SPILL_BLOCK ((size_t)1 << 20)
 
 struct open_file {
 	int descriptor;
@@ -140,6 +144,42 @@ void tcsi_file_map_finish(struct file_map *map)
 	map->file = NULL;
 }
 
+/* Gives a block's memory back. If the temporary file fails, blocks just stay in memory. */
+static bool spill(uint8_t *block, size_t size, int *temporary, off_t *spilled)
+{
+	off_t offset = *spilled;
+
+	if (!block[0] && memcmp(block, block + 1, size - 1) == 0) {
+		madvise(block, size, MADV_DONTNEED);
+		return true;
+	}
+	if (*temporary >= 0 && tcsi_write_waiting(*temporary, block, size))
+		tcsi_close_once(temporary);
+	if (*temporary < 0)
+		return true;
+	*spilled += (off_t)size;
+	return mmap(block, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE | MAP_FIXED,
+		    *temporary, offset) != MAP_FAILED;
+}
+
+/* The pages come from a temporary file without a name, which nobody else can change or cut. */
+static struct tcs_error *load_and_spill(struct file_map *map, size_t start, size_t end)
+{
+	int temporary = tcsi_temporary_file();
+	struct tcs_error *error = NULL;
+	off_t spilled = 0;
+
+	for (size_t at = start - start % SPILL_BLOCK; !error && at < end; at += SPILL_BLOCK) {
+		size_t size = MIN(SPILL_BLOCK, map->size - at);
+
+		error = read_file(map->file, at, map->bytes + at, size);
+		if (!error && !spill(map->bytes + at, size, &temporary, &spilled))
+			error = tcsi_error_memory();
+	}
+	tcsi_close_once(&temporary);
+	return error;
+}
+
 struct tcs_error *tcsi_file_map_load_memory(struct file_map *map, uint64_t offset, uint64_t size)
 {
 	struct tcs_error *error = NULL;
@@ -149,10 +189,8 @@ struct tcs_error *tcsi_file_map_load_memory(struct file_map *map, uint64_t offse
 	if (size <= MEMORY_BUDGET && memory_copied <= MEMORY_BUDGET - size) {
 		memory_copied += map->budgeted = (size_t)size;
 		error = tcsi_file_map_load(map, offset, size);
-	} else if (mmap(map->bytes, map->size, PROT_READ | PROT_WRITE,
-			MAP_PRIVATE | MAP_NORESERVE | MAP_FIXED, map->file->descriptor,
-			0) == MAP_FAILED) {
-		error = tcsi_error_errno(errno, map->file->path, "map");
+	} else {
+		error = load_and_spill(map, (size_t)offset, (size_t)(offset + size));
 	}
 	tcsi_file_map_finish(map);
 	return error;

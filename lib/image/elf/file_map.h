@@ -29,7 +29,7 @@ struct tcs_error *tcsi_file_map_load(struct file_map *map, uint64_t offset, uint
 /* Closes the file, and keeps what was read. */
 void tcsi_file_map_finish(struct file_map *map);
 
-/* Loads a part of a copy of memory, and finishes. Past a budget, the file is mapped after all. */
+/* Loads a part of a copy of memory, and finishes. Past a budget, $TMPDIR holds it. */
 struct tcs_error *tcsi_file_map_load_memory(struct file_map *map, uint64_t offset, uint64_t size);
 
 /* Reads the file itself while that is open, and the map afterwards. */
