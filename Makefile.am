@@ -137,12 +137,14 @@ lib_libcore_la_SOURCES = \
 	lib/decode/infer/loads.c lib/decode/infer/loads.h \
 	lib/decode/infer/order.c lib/decode/infer/order.h \
 	lib/decode/infer/register_depth.c lib/decode/infer/register_depth.h \
+	lib/decode/infer/register_doubts.c \
 	lib/decode/infer/register_packets.c \
 	lib/decode/infer/register_report.c \
 	lib/decode/infer/register_sample.c lib/decode/infer/register_sample.h \
 	lib/decode/infer/register_traits.c lib/decode/infer/register_traits.h \
 	lib/decode/infer/register_trial.c \
 	lib/decode/infer/registers.h \
+	lib/decode/infer/trial.c lib/decode/infer/trial.h \
 	lib/decode/kernel/call_stack.h \
 	lib/decode/kernel/dump_kernel.c lib/decode/kernel/dump_kernel.h \
 	lib/decode/kernel/evidence.c lib/decode/kernel/evidence.h \

@@ -293,7 +293,7 @@ static void count_unplaced_losses(struct tcs_decoder *decoder)
 	const struct survey *survey = &decoder->survey;
 	struct tcs_health *health = &decoder->findings.health;
 	const struct recording *last = NULL;
-	uint64_t losses = survey->dropped;
+	uint64_t losses = survey->unplaced_losses;
 
 	for (size_t i = 0; i < survey->indexes.count; i++) {
 		const struct frame_index *index = survey->indexes.items[i];

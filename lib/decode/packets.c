@@ -122,14 +122,17 @@ struct tcs_error *tcsi_decoder_packets(struct tcs_decoder *decoder, packet_visit
 	if (selects_part(&decoder->selection))
 		return list_part(decoder, &listing);
 	error = tcsi_decoder_begin(decoder);
-	if (!error)
-		error = tcsi_registers_report(&decoder->survey, decoder->capture, &decoder->notes);
+	if (error)
+		return error;
+	tcsi_doubts_of_packets(decoder);
+	error = tcsi_registers_report(&decoder->survey, decoder->capture, &decoder->notes);
 	for (size_t i = 0; !error && i < decoder->survey.sources.count; i++) {
 		listing.source = decoder->survey.sources.items[i];
 		error = list_source(&listing);
 	}
 	tcsi_inferred_note(&decoder->survey.inferred, &decoder->notes);
-	decoder->findings.health.complete = !error && listing.synchronised;
+	decoder->findings.health.complete =
+		!error && listing.synchronised && !decoder->survey.unplaced_losses;
 	return error || listing.synchronised || listing.stopped
 		       ? error
 		       : tcsi_explain_nothing_decoded(decoder);

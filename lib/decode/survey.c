@@ -33,10 +33,10 @@ bool tcsi_survey_add(struct survey *survey, const struct source *source)
 }
 
 static struct tcs_error *add_source(struct surveyor *surveyor, const struct frame_index *index,
-				    unsigned stream_id, const struct unit *unit)
+				    unsigned stream_id, const struct unit *unit, int cpu)
 {
 	struct source found = {
-		.public = { index->buffer->name, (int)stream_id, unit->cpu,
+		.public = { index->buffer->name, (int)stream_id, cpu,
 			    .bytes = index->bytes[stream_id] },
 		.index = index,
 		.stream_id = stream_id,
@@ -68,27 +68,64 @@ static struct tcs_error *add_source(struct surveyor *surveyor, const struct fram
 	return tcsi_survey_add(surveyor->survey, &found) ? NULL : tcsi_error_memory();
 }
 
-/* The unit that wrote an ID's bytes, or NULL. */
-static const struct unit *find_unit(struct surveyor *surveyor, const struct frame_index *index,
-				    unsigned id)
+static bool claims(const struct unit *unit, const struct frame_index *index, unsigned id)
+{
+	return index->framing == TCS_FRAMING_NONE || config_trace_id(&unit->config) == (int)id;
+}
+
+/* The first unit that may have written an ID's bytes, or NULL. */
+static const struct unit *find_unit(const struct frame_index *index, unsigned id)
+{
+	for (size_t i = 0; i < index->buffer->units.count; i++)
+		if (claims(&index->buffer->units.items[i], index, id))
+			return &index->buffer->units.items[i];
+	return NULL;
+}
+
+static bool decode_alike(const struct unit *a, const struct unit *b)
+{
+	for (enum trace_register which = 0; which < REG_COUNT; which++)
+		if (which != REG_TRCTRACEIDR && which != REG_ETMTRACEIDR &&
+		    a->config.registers.value[which] != b->config.registers.value[which])
+			return false;
+	/* Each core has the dumps of all, with its own on top. */
+	return a->config.protocol == b->config.protocol && a->config.profile == b->config.profile &&
+	       !tcsi_placements_overlap(&a->memory);
+}
+
+/* Several units may claim the same bytes. Which wrote them matters only if they differ. */
+static struct tcs_error *add_claimed(struct surveyor *surveyor, const struct frame_index *index,
+				     unsigned id, const struct unit *first)
 {
 	const struct buffer *buffer = index->buffer;
-	const struct unit *found = NULL;
+	bool by_cpu = surveyor->selection->values[TCS_SELECT_CPU].count, matters = false;
+	bool wanted = tcsi_selects(surveyor->selection, TCS_SELECT_CPU, first->cpu);
+	size_t sources = surveyor->survey->sources.count;
+	int cpu = first->cpu;
+	struct tcs_error *error;
 
-	for (size_t i = 0; i < buffer->units.count; i++) {
-		const struct unit *unit = &buffer->units.items[i];
+	for (const struct unit *other = first + 1;
+	     other < buffer->units.items + buffer->units.count; other++) {
+		bool other_wanted = tcsi_selects(surveyor->selection, TCS_SELECT_CPU, other->cpu);
 
-		if (index->framing != TCS_FRAMING_NONE && config_trace_id(&unit->config) != (int)id)
+		if (!claims(other, index, id))
 			continue;
-		if (found)
-			tcsi_warn(surveyor->notes,
-				  "%s: several trace units claim the same bytes; using the "
-				  "registers of the first",
-				  buffer->name);
-		else
-			found = unit;
+		matters |= wanted != other_wanted || !decode_alike(first, other);
+		if (other->cpu != first->cpu && !by_cpu)
+			cpu = -1;
+		else if (other_wanted && !tcsi_selects(surveyor->selection, TCS_SELECT_CPU, cpu))
+			cpu = other->cpu;
 	}
-	return found;
+	error = add_source(surveyor, index, id, first, cpu);
+	if (error || !matters || surveyor->survey->sources.count == sources)
+		return error;
+	surveyor->survey->unplaced_losses++;
+	tcsi_warn(surveyor->notes,
+		  "%s: several trace units claim the same bytes, and differ in their registers, "
+		  "memory or selected CPU; using the first, so leave only the right one in "
+		  "[source_buffers]",
+		  buffer->name);
+	return NULL;
 }
 
 /* STM and ITM have trace IDs that a snapshot need not give, but no sync of ETMv4's. */
@@ -102,7 +139,7 @@ static struct tcs_error *drop_source(struct surveyor *surveyor, struct frame_ind
 	if (error || !traces_code ||
 	    (id != TRACE_ID_NONE && !tcsi_selects(surveyor->selection, TCS_SELECT_ID, id)))
 		return error;
-	surveyor->survey->dropped++;
+	surveyor->survey->unplaced_losses++;
 	tcsi_warn(surveyor->notes,
 		  "%s: skipped %" PRIu64 " byte%s of trace ID 0x%x, which no trace unit of the "
 		  "capture has; %s",
@@ -121,11 +158,11 @@ static void check_stray_ids(struct surveyor *surveyor, const struct frame_index 
 	for (unsigned id = 1; id < TRACE_ID_COUNT; id++) {
 		bool stray = trace_id_is_reserved(id) ||
 			     (id <= TRACE_ID_LAST && !index->bytes[id] &&
-			      !buffer->has_other_sources && !find_unit(surveyor, index, id));
+			      !buffer->has_other_sources && !find_unit(index, id));
 
 		if (!index->named[id] || !stray)
 			continue;
-		surveyor->survey->dropped++;
+		surveyor->survey->unplaced_losses++;
 		tcsi_warn(surveyor->notes,
 			  "%s: a frame has the trace ID 0x%x, which no source can have sent, so "
 			  "the trace is damaged; copy or capture it again",
@@ -151,14 +188,16 @@ static struct tcs_error *add_buffer(struct surveyor *surveyor, const struct buff
 				&surveyor->survey->inferred, surveyor->notes);
 	for (unsigned id = index->framing != TCS_FRAMING_NONE; !error && id <= TRACE_ID_LAST;
 	     id++) {
-		const struct unit *unit = NULL;
+		const struct unit *raw = &surveyor->capture->raw_unit, *unit;
 
-		if (index->bytes[id])
-			unit = buffer->raw ? &surveyor->capture->raw_unit
-					   : find_unit(surveyor, index, id);
-		if (unit)
-			error = add_source(surveyor, index, id, unit);
-		else if (index->bytes[id])
+		if (!index->bytes[id])
+			continue;
+		unit = find_unit(index, id);
+		if (buffer->raw)
+			error = add_source(surveyor, index, id, raw, raw->cpu);
+		else if (unit)
+			error = add_claimed(surveyor, index, id, unit);
+		else
 			error = drop_source(surveyor, index, id);
 	}
 	if (!error && buffer->units.count)
@@ -193,6 +232,7 @@ void tcsi_survey_clear(struct survey *survey)
 		free(survey->sources.items[i]);
 	}
 	tcsi_inferred_clear(&survey->inferred);
+	free(survey->doubts.items);
 	free(survey->indexes.items);
 	free(survey->sources.items);
 	*survey = (struct survey){ 0 };

@@ -11,7 +11,9 @@ struct survey {
 	ARRAY(struct frame_index *) indexes;
 	ARRAY(struct source *) sources;
 	size_t unselected;
-	uint64_t dropped; /* sources that may be selected, and that nothing describes */
+	/* Sources that nothing describes, stray trace IDs, and guesses that change the answer. */
+	uint64_t unplaced_losses;
+	ARRAY(struct register_doubt) doubts;
 	struct inferred inferred;
 };
 

@@ -228,3 +228,29 @@ bool tcs_mapping_line(const struct tcs_mapping *mapping, uint64_t address, const
 	*line = found.line;
 	return found.file != NULL;
 }
+
+static bool hides(const struct placement *a, const struct placement *b)
+{
+	const struct image_segment *in_a, *in_b;
+	size_t count_a, count_b;
+
+	if ((a->image == b->image && a->bias == b->bias) || !(a->spaces & b->spaces))
+		return false;
+	if (!a->image || !b->image)
+		return true;
+	in_a = tcsi_image_segments(a->image, &count_a);
+	in_b = tcsi_image_segments(b->image, &count_b);
+	return a->bias + in_a->address <
+		       b->bias + in_b[count_b - 1].address + in_b[count_b - 1].size &&
+	       b->bias + in_b->address <
+		       a->bias + in_a[count_a - 1].address + in_a[count_a - 1].size;
+}
+
+bool tcsi_placements_overlap(const struct placements *placements)
+{
+	for (size_t i = 0; i < placements->list.count; i++)
+		for (size_t j = 0; j < i; j++)
+			if (hides(&placements->list.items[i], &placements->list.items[j]))
+				return true;
+	return false;
+}

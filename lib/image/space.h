@@ -40,6 +40,9 @@ struct placements {
 	ARRAY(struct placement) list;
 };
 
+/* Whether two of them give different images for one address, so that their order matters. */
+bool tcsi_placements_overlap(const struct placements *placements);
+
 struct mapping {
 	struct tcs_mapping public;
 	bool aarch64;

@@ -25,6 +25,24 @@ for edit in 'etm_1.ini s/^\(TRCTRACEIDR[^=]*=\).*/\10x13/' 'trace.ini /^etm_1=/I
 	run csreport snapshot --strict --id 0x10
 done
 
+# A second trace unit with the same ID. If the two are alike, only the CPU is unknown.
+rm -rf snapshot
+cp -r "$fixtures/sort" snapshot
+chmod -R u+w snapshot
+for device in cpu etm; do
+	sed "s/^name=${device}_0/name=${device}_1/" snapshot/${device}_0.ini >snapshot/${device}_1.ini
+	sed -i "/=${device}_0.ini/a ${device}1=${device}_1.ini" snapshot/snapshot.ini
+done
+sed -i '/^etm_0=\|^cpu_0=/{p;s/\(cpu\|etm\)_0/\1_1/g}' snapshot/trace.ini
+run csdecode snapshot --strict --format=summary --json
+holds '.[0] | .instructions == 102906 and (.sources[0].cpu | not)'
+lacks err warning
+exits 3 csreport snapshot --strict --cpu 1
+has err 'several trace units claim the same bytes'
+sed -i 's/^\(TRCCONFIGR[^=]*=\).*/\10x1001/' snapshot/etm_1.ini
+exits 3 csreport snapshot --strict
+has err 'several trace units claim the same bytes'
+
 # A core that can speculate has not committed its last instructions, nor the exception after them.
 run csdecode "$fixtures/firmware"
 addresses >ran

@@ -53,6 +53,8 @@ doubt='does not tell whether WFI and WFE take atoms.*TRCIDR2'
 simulate vmlinux "ETE; $waits" --bare-metal --ete
 simulate vmlinux "ETE; cycle counts; $stack; $waits" --bare-metal --ete --return-stack \
 	--cycle-counts --unformatted
+exits 3 csreport trace/trace.bin --elf vmlinux --strict
+has err "$doubt"
 doubt=
 simulate firmware.elf "a Cortex-M; cycle counts; $stack" --bare-metal --return-stack --cycle-counts
 
@@ -71,6 +73,18 @@ END
 $a64-gcc -nostdlib -static wait.S -o wait
 simulate wait ''
 simulate wait "$waits" --ete
+
+# Nothing says that a raw image is for a Cortex-M. That changes only the names of exceptions.
+printf '\0\277\376\347\0\277' >loop.bin
+printf '\0\0\0\0\0\0\0\0\0\0\0\200\001\0\004\203\0\020\0\0\0\367\367' >thumb.bin
+run csdecode thumb.bin --raw-image loop.bin@0x1000 --framing=none --strict
+equal "the loop" '1000 1002 1002' "$(addresses | xargs)"
+lacks err warning
+printf '\006\035\226\001' >>thumb.bin
+run csreport thumb.bin --raw-image loop.bin@0x1000 --framing=none --strict
+lacks err warning
+exits 3 csdecode thumb.bin --raw-image loop.bin@0x1000 --framing=none --strict
+has err 'does not tell whether the core is a Cortex-M'
 
 # A given register is not corrected, and the warning names it.
 exits 3 csdecode --strict "$threads/trace.bin" --elf threads --reg TRCCONFIGR=1

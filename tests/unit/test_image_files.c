@@ -251,6 +251,7 @@ START_TEST(a_large_copy_of_memory_outlives_its_file)
 	if (_i)
 		setenv("TMPDIR", "absent", 1);
 	ck_assert_ok(tcsi_image_open_raw("ram", 5, 0, 0, &image));
+	unsetenv("TMPDIR");
 	ck_assert_int_eq(truncate("ram", 0), 0);
 	memory = tcsi_image_segments(image, &count);
 	ck_assert_uint_eq(memory->size, (300 << 20) - 1);

@@ -75,18 +75,18 @@ static unsigned replay(const struct depth_log *log, int64_t depth, bool *matters
 
 struct depth_fit tcsi_depth_fit(const struct depth_log *log)
 {
-	struct depth_fit best = { 0, UINT32_MAX, false };
+	struct depth_fit best = { 0, UINT32_MAX, 0 };
 
 	for (uint32_t depth = DEEPEST_SPECULATION; depth; depth--) {
 		bool matters;
 		unsigned faults = replay(log, depth, &matters);
 
 		if (!faults && !matters)
-			return (struct depth_fit){ depth, 0, true };
+			return (struct depth_fit){ depth, 0, 0 };
 		if (faults < best.faults)
-			best = (struct depth_fit){ depth, faults, true };
+			best = (struct depth_fit){ depth, faults, 0 };
 		else if (faults == best.faults)
-			best.certain = false;
+			best.other_depth = depth;
 	}
 	return best;
 }

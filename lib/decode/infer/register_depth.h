@@ -25,7 +25,7 @@ struct depth_log {
 struct depth_fit {
 	uint32_t depth;
 	unsigned faults; /* synchronisation periods whose counts do not add up */
-	bool certain; /* no other depth that fits would change the decode */
+	uint32_t other_depth; /* the least that fits as well and may change the decode, or 0 */
 };
 
 /* For a packet that was parsed with a depth of DEEPEST_SPECULATION. */

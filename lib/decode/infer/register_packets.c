@@ -59,7 +59,8 @@ static unsigned judge_speculation(struct traits *traits, const struct sample *sa
 	if (fit.faults > sample->periods / 2)
 		return MIN(seen, sample->periods);
 	trait_set(traits, TRAIT_DEPTH, fit.depth);
-	traits->doubted[TRAIT_DEPTH] = !fit.certain;
+	traits->doubted[TRAIT_DEPTH] = fit.other_depth != 0;
+	traits->other_depth = fit.other_depth;
 	return fit.faults;
 }
 
@@ -227,7 +228,7 @@ struct tcs_error *tcsi_registers_from_packets(struct survey *survey,
 			error = name_older_protocol(source, built, notes);
 	}
 	if (!error)
-		error = tcsi_traits_settle(traits, survey, capture, notes);
+		error = tcsi_traits_settle(traits, survey, capture);
 	free(traits);
 	return error;
 }

@@ -112,8 +112,10 @@ static void follow_others(struct traits *traits, const struct survey *survey, si
 	}
 }
 
-static void warn_of_doubt(const struct source *source, enum trait trait, struct notes *notes)
+void tcsi_warn_of_doubt(const struct register_doubt *doubt, struct notes *notes)
 {
+	const struct source *source = doubt->source;
+	enum trait trait = doubt->trait;
 	enum trace_register holder = fields[trait].holder;
 
 	if (trait == TRAIT_PROFILE)
@@ -127,23 +129,71 @@ static void warn_of_doubt(const struct source *source, enum trait trait, struct 
 			  source->config.registers.value[holder]);
 }
 
+/* The values that a doubted trait may have instead. Returns their number. */
+static size_t other_values(const struct traits *traits, enum trait trait, uint32_t values[2])
+{
+	uint32_t value = traits->value[trait];
+
+	if (trait == TRAIT_VMID_SIZE) {
+		values[0] = value == 1 ? 2 : 1;
+		values[1] = value == 4 ? 2 : 4;
+		return 2;
+	}
+	if (trait == TRAIT_PROFILE)
+		values[0] = value == PROFILE_A ? PROFILE_M_V8 : PROFILE_A;
+	else
+		values[0] = trait == TRAIT_DEPTH ? traits->other_depth : !value;
+	return 1;
+}
+
+/* The source must still have the registers that the traits are to be applied to. */
+static struct tcs_error *add_doubts(struct survey *survey, const struct source *source,
+				    struct traits traits, enum trait trait,
+				    const struct tcs_capture *capture)
+{
+	struct tcs_error *error = NULL;
+	uint32_t values[2];
+
+	for (size_t i = other_values(&traits, trait, values); !error && i--;) {
+		struct register_doubt doubt = { source, trait, source->config };
+
+		trait_set(&traits, trait, values[i]);
+		error = tcsi_traits_apply(&traits, capture, &doubt.other);
+		if (!error && !ARRAY_PUSH(&survey->doubts, doubt))
+			error = tcsi_error_memory();
+	}
+	return error;
+}
+
+static struct tcs_error *settle_source(struct survey *survey, struct source *source,
+				       const struct traits *traits,
+				       const struct tcs_capture *capture)
+{
+	struct tcs_error *error = NULL;
+
+	for (size_t i = 0; !error && i < survey->doubts.count; i++)
+		if (survey->doubts.items[i].source == source)
+			error = tcsi_traits_apply(traits, capture, &survey->doubts.items[i].other);
+	for (enum trait trait = 0; !error && trait < TRAIT_COUNT; trait++)
+		if (traits->doubted[trait] && tcsi_trait_is_open(capture, trait))
+			error = add_doubts(survey, source, *traits, trait, capture);
+	if (!error)
+		error = tcsi_traits_apply(traits, capture, &source->config);
+	source->public.protocol = source->config.protocol;
+	return error;
+}
+
 struct tcs_error *tcsi_traits_settle(struct traits *traits, struct survey *survey,
-				     const struct tcs_capture *capture, struct notes *notes)
+				     const struct tcs_capture *capture)
 {
 	struct tcs_error *error = NULL;
 
 	for (size_t i = 0; !error && i < survey->sources.count; i++) {
-		struct source *source = survey->sources.items[i];
-
-		if (!source_is_inferred(source))
+		if (!source_is_inferred(survey->sources.items[i]))
 			continue;
 		for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
 			follow_others(traits, survey, i, trait);
-		error = tcsi_traits_apply(&traits[i], capture, &source->config);
-		source->public.protocol = source->config.protocol;
-		for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
-			if (traits[i].doubted[trait] && tcsi_trait_is_open(capture, trait))
-				warn_of_doubt(source, trait, notes);
+		error = settle_source(survey, survey->sources.items[i], &traits[i], capture);
 	}
 	return error;
 }

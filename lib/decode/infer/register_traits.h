@@ -23,7 +23,8 @@ enum trait {
 struct traits {
 	uint32_t value[TRAIT_COUNT];
 	bool known[TRAIT_COUNT];
-	bool doubted[TRAIT_COUNT]; /* another value fits as well, and changes the decode */
+	bool doubted[TRAIT_COUNT]; /* another value fits as well, and may change the decode */
+	uint32_t other_depth; /* that value for TRAIT_DEPTH */
 };
 
 static inline void trait_set(struct traits *traits, enum trait trait, uint32_t value)
@@ -37,6 +38,13 @@ static inline bool source_is_inferred(const struct source *source)
 	return source->index->buffer->raw && config_is_etm4(&source->config);
 }
 
+/* Registers that fit a source's sample as well as those that it was given. */
+struct register_doubt {
+	const struct source *source;
+	enum trait trait;
+	struct trace_config other;
+};
+
 /* False if --core or --reg settles it. */
 bool tcsi_trait_is_open(const struct tcs_capture *capture, enum trait trait);
 
@@ -46,9 +54,12 @@ struct tcs_error *tcsi_traits_apply(const struct traits *traits, const struct tc
 
 /*
  * Applies traits[i] to source i. A source without evidence follows the others of its dump, and
- * a doubt that remains becomes a warning.
+ * a doubt that remains goes into the survey.
  */
 struct tcs_error *tcsi_traits_settle(struct traits *traits, struct survey *survey,
-				     const struct tcs_capture *capture, struct notes *notes);
+				     const struct tcs_capture *capture);
+
+/* Says what was assumed, and how to settle it. */
+void tcsi_warn_of_doubt(const struct register_doubt *doubt, struct notes *notes);
 
 #endif

@@ -1,90 +1,13 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include <stdlib.h>
 
-#include "decode/decoder.h"
-#include "decode/engine/scratch.h"
 #include "decode/infer/register_sample.h"
 #include "decode/infer/register_traits.h"
 #include "decode/infer/registers.h"
-#include "image/instructions/isa.h"
+#include "decode/infer/trial.h"
 
 /* For a source whose first sample has no return to judge by. */
 #define LARGER_SAMPLE_SIZE (16 * REGISTER_SAMPLE_SIZE)
-#define BATCH 1024
-#define NOWHERE UINT64_MAX
-
-/* How well a sample decodes with some registers. */
-struct trial {
-	uint64_t troubles; /* places where the trace and the code disagree */
-	uint64_t contradictions; /* unconditional branches that were not taken */
-	uint64_t digest; /* of the ranges */
-	uint64_t returns_found, returns_lost; /* of functions that called no other */
-	uint64_t erets; /* that code went on from */
-	uint64_t eret_packets;
-
-	uint64_t next; /* where the code says that execution goes on */
-	uint64_t return_site;
-	bool returning;
-	bool after_eret;
-};
-
-static void arrive(struct trial *trial, uint64_t address)
-{
-	trial->troubles += trial->next != NOWHERE && address != trial->next;
-	if (trial->returning) {
-		trial->returns_found += address == trial->return_site;
-		trial->returns_lost += address != trial->return_site;
-		trial->return_site = NOWHERE;
-	}
-	trial->erets += trial->after_eret;
-	trial->returning = trial->after_eret = false;
-}
-
-static void take_range(struct trial *trial, const struct tcs_event *event)
-{
-	const struct tcs_range *range = &event->range;
-	struct instruction last;
-
-	arrive(trial, range->start);
-	trial->digest = (trial->digest * 31 + range->start) * 31 + range->end;
-	trial->troubles += !!(range->flags & TCS_RANGE_SUSPECT);
-	trial->contradictions += branch_can_leave(range->branch) &&
-				 !(range->flags & (TCS_RANGE_TAKEN | TCS_RANGE_CONDITIONAL));
-	trial->next = range->end;
-	if (!(range->flags & TCS_RANGE_TAKEN))
-		return;
-	trial->next = NOWHERE;
-	if (branch_is_direct(range->branch) &&
-	    tcsi_instruction_at(context_of(event->context)->space, range->isa,
-				range->end - range->last_size, &last) &&
-	    branch_is_direct(last.branch))
-		trial->next = last.target;
-	if (branch_is_call(range->branch))
-		trial->return_site = range->end;
-	trial->returning = range->branch == TCS_BRANCH_RETURN && trial->return_site != NOWHERE;
-	trial->after_eret = range->branch == TCS_BRANCH_EXCEPTION_RETURN &&
-			    range->isa == TCS_ISA_A64 && !(range->flags & TCS_RANGE_SUSPECT);
-}
-
-static void take_event(struct trial *trial, const struct tcs_event *event)
-{
-	if (event->type == TCS_EVENT_RANGE) {
-		take_range(trial, event);
-	} else if (event->type == TCS_EVENT_EXCEPTION_RETURN) {
-		trial->eret_packets++;
-	} else if (event->type == TCS_EVENT_EXCEPTION || event->type == TCS_EVENT_GAP ||
-		   event->type == TCS_EVENT_TRANSACTION) {
-		if (event->type == TCS_EVENT_GAP && event->gap.reason == TCS_GAP_CORRUPT) {
-			trial->troubles++;
-			trial->returns_lost += trial->returning;
-		}
-		if (event->type == TCS_EVENT_EXCEPTION && event->exception.has_return_address)
-			trial->troubles += trial->next != NOWHERE &&
-					   trial->next != event->exception.return_address;
-		trial->next = trial->return_site = NOWHERE;
-		trial->returning = false;
-	}
-}
 
 /* The trials of one source. */
 struct inquiry {
@@ -95,36 +18,17 @@ struct inquiry {
 	struct trial best; /* with the traits found so far */
 };
 
-/* Nothing of a trial reaches the pass, but for the blocks that it adds to the cache. */
 static struct tcs_error *run_trial(const struct inquiry *inquiry, const struct traits *traits,
 				   struct table *block_cache, struct trial *trial)
 {
 	struct frame_index index = index_head(inquiry->source->index, inquiry->windows);
-	struct tcs_decoder *decoder = inquiry->decoder;
 	struct source source = *inquiry->source;
-	struct contexts contexts;
-	struct scratch scratch;
-	struct tcs_error *error = tcsi_traits_apply(traits, decoder->capture, &source.config);
-	const struct tcs_event *events;
-	struct track *track = NULL;
-	size_t count = 1;
+	struct tcs_error *error =
+		tcsi_traits_apply(traits, inquiry->decoder->capture, &source.config);
 
-	*trial = (struct trial){ .next = NOWHERE, .return_site = NOWHERE };
+	*trial = (struct trial){ 0 };
 	source.index = &index;
-	tcsi_contexts_init(&contexts, &decoder->code, &decoder->selection);
-	tcsi_scratch_open(&scratch, SINK_EVENTS, POLICY_BLOCKS_FIRST, &contexts, block_cache);
-	if (!error)
-		error = tcsi_track_new(&source, &scratch.setup, &track);
-	while (!error && count) {
-		error = tcsi_track_peek(track, BATCH, &events, &count);
-		for (size_t i = 0; i < count; i++)
-			take_event(trial, &events[i]);
-		track_take(track, count);
-	}
-	tcsi_track_free(track);
-	tcsi_scratch_close(&scratch);
-	tcsi_contexts_clear(&contexts);
-	return error;
+	return error ? error : tcsi_trial_run(inquiry->decoder, &source, block_cache, trial);
 }
 
 static struct tcs_error *try_sample(struct inquiry *inquiry, uint64_t size)
@@ -264,7 +168,9 @@ struct tcs_error *tcsi_registers_from_code(struct tcs_decoder *decoder)
 			trait_set(&traits[i], TRAIT_WAITS, true);
 	}
 	if (!error)
-		error = tcsi_traits_settle(traits, survey, decoder->capture, &decoder->notes);
+		error = tcsi_traits_settle(traits, survey, decoder->capture);
 	free(traits);
+	if (!error)
+		error = tcsi_doubts_try(decoder);
 	return error ? error : tcsi_registers_report(survey, decoder->capture, &decoder->notes);
 }

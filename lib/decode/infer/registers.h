@@ -14,6 +14,15 @@ struct tcs_error *tcsi_registers_from_packets(struct survey *survey,
 /* By trial decoding, once the code is in place. */
 struct tcs_error *tcsi_registers_from_code(struct tcs_decoder *decoder);
 
+/*
+ * Decodes all of a source with each value that its sample left open. If the answer differs, that is
+ * a warning and a loss.
+ */
+struct tcs_error *tcsi_doubts_try(struct tcs_decoder *decoder);
+
+/* The same for a list of packets, which has no code to try them with. */
+void tcsi_doubts_of_packets(struct tcs_decoder *decoder);
+
 /* Adds what the steps found to survey->inferred. */
 struct tcs_error *tcsi_registers_report(struct survey *survey, const struct tcs_capture *capture,
 					struct notes *notes);
