@@ -10,6 +10,7 @@
 #include "decode/decoder.h"
 #include "input/perf/perf.h"
 #include "util/files.h"
+#include "util/text_sample.h"
 
 /* One core for each protocol, since each has its own synchronisation packet. */
 static const char *const cores[] = { "cortex-a53", "cortex-a15", "cortex-a7" };
@@ -33,24 +34,44 @@ static struct tcs_error *find_sync(struct tcs_capture *capture, const char *core
 		error = tcs_decoder_new(capture, &decoder);
 	if (error)
 		return error;
-	error = only_if_unreadable(tcs_decoder_count(decoder));
-	*found = decoder->findings.synchronised;
+	error = tcs_decoder_count(decoder);
+	/* That error is for trace whose words are swapped. */
+	*found = decoder->findings.synchronised ||
+		 (error && tcs_error_code(error) == TCS_ERROR_FORMAT);
 	tcs_decoder_free(decoder);
-	return error;
+	return only_if_unreadable(error);
 }
 
-/* Reads the file as an input, so that every form of trace that can be decoded is recognised. */
-static struct tcs_error *holds_trace(const char *path, bool *found)
+static bool is_text(const struct blob *blob)
+{
+	struct byte_source source = tcsi_blob_source(blob);
+	struct text_sample sample;
+
+	tcs_error_free(tcsi_text_sample(&source, &sample));
+	return sample.is_text;
+}
+
+/*
+ * Reads the file as an input, so that every form of trace that can be decoded is recognised. No
+ * report is binary and also refused as an input, but a damaged or encrypted archive is.
+ */
+static struct tcs_error *describe_by_trace(const char *path, const struct blob *blob,
+					   const char **what)
 {
 	struct tcs_capture *capture;
 	struct tcs_error *error = tcs_capture_new(&capture);
+	bool found;
 
 	if (error)
 		return error;
 	error = tcs_capture_add_path(capture, path);
-	*found = !error && (capture->recordings.count || capture->saved.count);
-	for (size_t i = 0; !error && !*found && i < COUNT_OF(cores); i++)
-		error = find_sync(capture, cores[i], found);
+	if (error && !is_text(blob))
+		*what = "is a packed or damaged input";
+	found = !error && (capture->recordings.count || capture->saved.count);
+	for (size_t i = 0; !error && !found && i < COUNT_OF(cores); i++)
+		error = find_sync(capture, cores[i], &found);
+	if (found)
+		*what = "holds trace";
 	tcs_capture_free(capture);
 	return only_if_unreadable(error);
 }
@@ -108,18 +129,17 @@ static struct tcs_error *check_for_report(const char *path, const struct blob *b
 {
 	const char *what = describe_by_magic(blob);
 	struct tcs_error *error = NULL;
-	bool has_trace = false;
 
 	if (!what && is_in_snapshot(path))
 		what = "is part of a snapshot";
 	if (!what)
-		error = holds_trace(path, &has_trace);
-	if (error || (!what && !has_trace))
+		error = describe_by_trace(path, blob, &what);
+	if (error || !what)
 		return error;
 	return tcsi_error(TCS_ERROR_ARGUMENT,
 			  "%s %s, which a report does not replace; give -o another name, or remove "
 			  "the file",
-			  path, what ? what : "holds trace");
+			  path, what);
 }
 
 struct tcs_error *tcs_check_overwrite(const char *path, enum tcs_content content)

@@ -18,14 +18,9 @@
 /* As for a tar file in the zip file that a CI service makes of its artefacts. */
 #define MOST_NESTED_ARCHIVES 2
 
-/* One input on its way in, and what was unpacked to reach it. */
-struct arrival {
-	struct capture_mark before;
-	struct blob *blob; /* or NULL for a directory */
-	const char *directory;
-	struct extracted archives[MOST_NESTED_ARCHIVES];
-	char *names[MOST_NESTED_ARCHIVES];
-	size_t depth;
+/* What a file that the user named may still unpack to, at each depth of archives. */
+struct allowance {
+	uint64_t decompressed[MOST_NESTED_ARCHIVES + 1], extracted[MOST_NESTED_ARCHIVES + 1];
 };
 
 /* These four take over the blob. */
@@ -109,114 +104,9 @@ static struct tcs_error *add_directory(struct tcs_capture *capture, const char *
 	return error ? error : add_recording(capture, blob, directory);
 }
 
-static struct tcs_error *open_input(struct arrival *arrival, const char *path)
+static struct capture_mark mark_of(const struct tcs_capture *capture)
 {
-	struct stat status;
-
-	tcsi_blob_free(arrival->blob);
-	arrival->blob = NULL;
-	if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
-		return tcsi_blob_open(path, &arrival->blob);
-	arrival->directory = path;
-	return NULL;
-}
-
-static struct tcs_error *enter_archive(struct arrival *arrival, struct extracted *archive)
-{
-	if (arrival->depth == MOST_NESTED_ARCHIVES) {
-		tcsi_extracted_remove(archive);
-		return tcsi_error(TCS_ERROR_UNSUPPORTED,
-				  "%s: archives are nested more than %d deep; unpack them first",
-				  arrival->blob->name, MOST_NESTED_ARCHIVES);
-	}
-	arrival->archives[arrival->depth] = *archive;
-	arrival->names[arrival->depth] = strdup(arrival->blob->name);
-	return arrival->names[arrival->depth++] ? open_input(arrival, archive->input)
-						: tcsi_error_memory();
-}
-
-static struct tcs_error *unwrap(struct arrival *arrival)
-{
-	uint64_t limit = arrival->blob ? tcsi_unpacked_limit(arrival->blob->size) : 0;
-	struct tcs_error *error = NULL;
-
-	while (!error && arrival->blob) {
-		struct extracted archive;
-		struct blob *contents;
-
-		error = tcsi_blob_decompress(arrival->blob, limit, &contents);
-		if (error)
-			break;
-		if (contents) {
-			tcsi_blob_free(arrival->blob);
-			arrival->blob = contents;
-		}
-		error = tcsi_archive_extract(arrival->blob, limit, &archive);
-		if (error || !archive.folder)
-			break;
-		error = enter_archive(arrival, &archive);
-	}
-	return error;
-}
-
-/* Makes the new blobs last without their files if those are unpacked, and bounds the descriptors.
- */
-static struct tcs_error *store_blobs(struct tcs_capture *capture, const struct arrival *arrival)
-{
-	struct tcs_error *error = NULL;
-
-	for (size_t i = arrival->before.blobs; !error && i < capture->blobs.count; i++) {
-		struct blob *blob = capture->blobs.items[i];
-
-		if (i >= MOST_OPEN_BLOBS && !blob->bytes && (!blob->path || arrival->depth)) {
-			if (!capture->store)
-				error = tcsi_blob_temporary(blob->name, &capture->store);
-			if (!error)
-				error = tcsi_blob_move(blob, capture->store);
-		}
-		/* The inode of a deleted file goes to the next that is made. */
-		if (arrival->depth)
-			blob->device = blob->inode = 0;
-	}
-	return error;
-}
-
-static bool has_kcore(const struct tcs_capture *capture, const struct capture_mark *since)
-{
-	return capture->recordings.count > since->recordings &&
-	       tcsi_recording_hints(capture->recordings.items[since->recordings])->kcore_directory;
-}
-
-/* Their files go at once if they can, since a process that is killed could not remove them. */
-static struct tcs_error *leave_archives(struct tcs_capture *capture, struct arrival *arrival,
-					struct tcs_error *error)
-{
-	if (!error && arrival->depth && has_kcore(capture, &arrival->before) &&
-	    !ARRAY_RESERVE(&capture->extracted, arrival->depth))
-		error = tcsi_error_memory();
-	while (arrival->depth) {
-		struct extracted *archive = &arrival->archives[--arrival->depth];
-		char *name = arrival->names[arrival->depth];
-
-		if (name)
-			error = tcsi_name_members(capture, &arrival->before, archive->folder, name,
-						  error);
-		if (!error && has_kcore(capture, &arrival->before))
-			capture->extracted.items[capture->extracted.count++] = *archive;
-		else
-			tcsi_extracted_remove(archive);
-		free(name);
-	}
-	return error;
-}
-
-/* Takes over the arrival's blob. An input that fails is taken back. */
-static struct tcs_error *add_input(struct tcs_capture *capture, struct arrival *arrival)
-{
-	const struct capture_mark *before = &arrival->before;
-	struct tcs_error *error = unwrap(arrival);
-
-	arrival->before = (struct capture_mark){
+	return (struct capture_mark){
 		.buffers = capture->buffers.count,
 		.blobs = capture->blobs.count,
 		.saved = capture->saved.count,
@@ -224,20 +114,150 @@ static struct tcs_error *add_input(struct tcs_capture *capture, struct arrival *
 		.recordings = capture->recordings.count,
 		.notes = capture->notes.list.count,
 	};
-	if (error)
-		tcsi_blob_free(arrival->blob);
-	else
-		error = arrival->blob ? add_blob(capture, arrival->blob)
-				      : add_directory(capture, arrival->directory);
+}
+
+/* Makes new blobs last without their files if those are unpacked, and bounds the descriptors. */
+static struct tcs_error *store_blobs(struct tcs_capture *capture, size_t first, bool unpacked)
+{
+	struct tcs_error *error = NULL;
+
+	for (size_t i = first; !error && i < capture->blobs.count; i++) {
+		struct blob *blob = capture->blobs.items[i];
+
+		if (i >= MOST_OPEN_BLOBS && !blob->bytes && (!blob->path || unpacked)) {
+			if (!capture->store)
+				error = tcsi_blob_temporary(blob->name, &capture->store);
+			if (!error)
+				error = tcsi_blob_move(blob, capture->store);
+		}
+		/* The inode of a deleted file goes to the next that is made. */
+		if (unpacked)
+			blob->device = blob->inode = 0;
+	}
+	return error;
+}
+
+/* Takes over the blob, which is NULL for a directory. */
+static struct tcs_error *add_one(struct tcs_capture *capture, struct blob *blob,
+				 const char *directory, bool unpacked)
+{
+	struct capture_mark before = mark_of(capture);
+	struct tcs_error *error =
+		blob ? add_blob(capture, blob) : add_directory(capture, directory);
+
+	for (size_t i = before.buffers; i < capture->buffers.count; i++)
+		capture->buffers.items[i]->input = before.buffers;
+	return error ? error : store_blobs(capture, before.blobs, unpacked);
+}
+
+/* Its files go at once if they can, since a process that is killed could not remove them. */
+static struct tcs_error *leave_archive(struct tcs_capture *capture, struct extracted *archive,
+				       size_t first_recording, struct tcs_error *error)
+{
+	bool has_kcore = false;
+
+	for (size_t i = first_recording; !error && i < capture->recordings.count; i++)
+		has_kcore |=
+			tcsi_recording_hints(capture->recordings.items[i])->kcore_directory != NULL;
+	if (has_kcore && ARRAY_PUSH(&capture->extracted, *archive))
+		return NULL;
+	tcsi_extracted_remove(archive);
+	return has_kcore ? tcsi_error_memory() : error;
+}
+
+/* `blob` gets NULL for a directory. */
+static struct tcs_error *open_input(const char *path, struct blob **blob)
+{
+	struct stat status;
+
+	*blob = NULL;
+	if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
+		return tcsi_blob_open(path, blob);
+	return NULL;
+}
+
+static struct tcs_error *add_packed(struct tcs_capture *capture, struct blob *blob,
+				    struct allowance *allowance, size_t depth);
+
+/* NOLINTNEXTLINE(misc-no-recursion): only as deep as MOST_NESTED_ARCHIVES. */
+static struct tcs_error *add_members(struct tcs_capture *capture, const char *name,
+				     struct extracted *archive, struct allowance *allowance,
+				     size_t depth)
+{
+	struct capture_mark before = mark_of(capture);
+	struct tcs_error *error = NULL;
+
+	if (depth > MOST_NESTED_ARCHIVES)
+		error = tcsi_error(TCS_ERROR_UNSUPPORTED,
+				   "%s: archives are nested more than %d deep; unpack them first",
+				   name, MOST_NESTED_ARCHIVES);
+	for (size_t i = 0; !error && i < archive->inputs.count; i++) {
+		const char *path = archive->inputs.items[i];
+		struct blob *blob;
+
+		error = open_input(path, &blob);
+		if (!error)
+			error = blob ? add_packed(capture, blob, allowance, depth)
+				     : add_one(capture, NULL, path, true);
+	}
+	if (archive->folder)
+		error = tcsi_name_members(capture, &before, archive->folder, name, error);
+	if (!error && depth == 1 && capture->blobs.count == before.blobs)
+		error = tcsi_error(TCS_ERROR_FORMAT,
+				   "%s: the archive holds no recording, snapshot or dump; put the "
+				   "trace itself in it, not a link",
+				   name);
+	return leave_archive(capture, archive, before.recordings, error);
+}
+
+/* Takes over the blob, which lies in `depth` archives, and may be compressed or one itself. */
+/* NOLINTNEXTLINE(misc-no-recursion): likewise. */
+static struct tcs_error *add_packed(struct tcs_capture *capture, struct blob *blob,
+				    struct allowance *allowance, size_t depth)
+{
+	struct extracted archive;
+	struct blob *contents;
+	struct tcs_error *error =
+		tcsi_blob_decompress(blob, allowance->decompressed[depth], &contents);
+	bool is_archive = false;
+
+	if (contents) {
+		allowance->decompressed[depth] -= contents->size;
+		tcsi_blob_free(blob);
+		blob = contents;
+	}
 	if (!error)
-		error = store_blobs(capture, arrival);
-	error = leave_archives(capture, arrival, error);
-	while (error && capture->saved.count > before->saved)
+		error = tcsi_archive_extract(blob, allowance->extracted[depth], &archive,
+					     &is_archive);
+	if (!error && is_archive) {
+		allowance->extracted[depth] -= archive.size;
+		error = add_members(capture, blob->name, &archive, allowance, depth + 1);
+	} else if (!error && (!depth || !tcsi_is_bystander(blob))) {
+		return add_one(capture, blob, NULL, depth > 0);
+	}
+	tcsi_blob_free(blob);
+	return error;
+}
+
+/* Takes over the blob, which is NULL for a directory. An input that fails is taken back whole. */
+static struct tcs_error *add_input(struct tcs_capture *capture, struct blob *blob,
+				   const char *directory)
+{
+	struct capture_mark before = mark_of(capture);
+	struct allowance allowance;
+	struct tcs_error *error;
+
+	for (size_t depth = 0; blob && depth <= MOST_NESTED_ARCHIVES; depth++)
+		allowance.decompressed[depth] = allowance.extracted[depth] =
+			tcsi_unpacked_limit(blob->size);
+	error = blob ? add_packed(capture, blob, &allowance, 0)
+		     : add_one(capture, NULL, directory, false);
+	while (error && capture->saved.count > before.saved)
 		tcsi_saved_clear(&capture->saved.items[--capture->saved.count]);
+	while (error && capture->recordings.count > before.recordings)
+		tcsi_recording_free(capture->recordings.items[--capture->recordings.count]);
 	if (error)
-		tcsi_capture_truncate(capture, before->buffers, before->blobs);
-	for (size_t i = before->buffers; i < capture->buffers.count; i++)
-		capture->buffers.items[i]->input = before->buffers;
+		tcsi_capture_truncate(capture, before.buffers, before.blobs);
 	return error;
 }
 
@@ -260,19 +280,19 @@ static bool identify(const char *path, struct input_identity *identity)
 
 struct tcs_error *tcs_capture_add_path(struct tcs_capture *capture, const char *path)
 {
-	struct arrival arrival = { 0 };
 	struct input_identity identity;
 	bool identified = identify(path, &identity);
 	struct tcs_error *error;
+	struct blob *blob;
 
 	if (identified && tcsi_table_find(&capture->inputs, &identity)) {
 		tcsi_note(&capture->notes, "%s was given more than once, and counts once",
 			  strcmp(path, "-") == 0 ? "stdin" : path);
 		return NULL;
 	}
-	error = open_input(&arrival, path);
+	error = open_input(path, &blob);
 	if (!error)
-		error = add_input(capture, &arrival);
+		error = add_input(capture, blob, path);
 	if (!error && identified && !tcsi_table_get(&capture->inputs, &identity))
 		error = tcsi_error_memory();
 	return error;
@@ -281,8 +301,8 @@ struct tcs_error *tcs_capture_add_path(struct tcs_capture *capture, const char *
 struct tcs_error *tcs_capture_add_bytes(struct tcs_capture *capture, const char *name,
 					const void *bytes, size_t size)
 {
-	struct arrival arrival = { 0 };
-	struct tcs_error *error = tcsi_blob_from_memory(name, bytes, size, &arrival.blob);
+	struct blob *blob;
+	struct tcs_error *error = tcsi_blob_from_memory(name, bytes, size, &blob);
 
-	return error ? error : add_input(capture, &arrival);
+	return error ? error : add_input(capture, blob, NULL);
 }

@@ -14,7 +14,7 @@
 #include "input/saved.h"
 #include "util/files.h"
 #include "util/temporary.h"
-#include "util/text_sample.h"
+#include "util/text.h"
 #include "util/unpack.h"
 
 /* Padding and tight loops compress without bound, so small files get a fixed allowance. */
@@ -26,15 +26,8 @@ struct extraction {
 	const char *name; /* the archive's */
 	char *folder; /* made when the first file comes */
 	struct strings files;
+	uint64_t size;
 	int fd; /* of the file being written */
-};
-
-/* How surely a file is the input. Those of the highest rank in an archive are its inputs. */
-enum rank {
-	RANK_NONE,
-	RANK_TEXT,
-	RANK_BINARY,
-	RANK_DESCRIBED, /* a snapshot, a recording or saved counts */
 };
 
 uint64_t tcsi_unpacked_limit(uint64_t size)
@@ -123,6 +116,11 @@ static struct tcs_error *place_member(const struct extraction *job, const char *
 	return depth ? NULL : bad_member(job, member, "it has no name");
 }
 
+static bool is_description(const char *path)
+{
+	return strcasecmp(base_name(path), "snapshot.ini") == 0;
+}
+
 static struct tcs_error *begin_member(void *context, const char *member, const char *same_as)
 {
 	struct extraction *job = context;
@@ -143,101 +141,85 @@ static struct tcs_error *begin_member(void *context, const char *member, const c
 		job->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (same_as ? link(other, path) != 0 : job->fd < 0)
 		return bad_member(job, member, strerror(errno));
+	/* A file with two names counts once, but snapshots may share their description. */
+	if (same_as && !is_description(path))
+		return NULL;
 	return replaces || tcsi_strings_add(&job->files, path) ? NULL : tcsi_error_memory();
 }
 
 static struct tcs_error *write_member(void *context, const void *bytes, size_t size)
 {
-	const struct extraction *job = context;
+	struct extraction *job = context;
 
+	job->size += size;
 	errno = tcsi_write_waiting(job->fd, bytes, size);
 	return errno ? tcsi_temporary_error(job->name) : NULL;
 }
 
-static enum rank rank_contents(const struct blob *blob)
-{
-	struct byte_source source = tcsi_blob_source(blob);
-	struct text_sample sample;
-
-	if (!blob->size)
-		return RANK_NONE;
-	if (tcsi_perf_has_magic(blob) ||
-	    (blob->size >= SAVED_MAGIC_SIZE && tcsi_saved_has_magic(blob)))
-		return RANK_DESCRIBED;
-	/* If this is the input, reading it will give the error again. */
-	tcs_error_free(tcsi_text_sample(&source, &sample));
-	if (starts_with(sample.text, "\177ELF"))
-		return RANK_NONE;
-	return sample.is_text ? RANK_TEXT : RANK_BINARY;
-}
-
-/* Where the file stands for a folder, its path is cut to that of the folder. */
-static struct tcs_error *rank_file(char *path, enum rank *rank)
+/* Whether a file says what it is. If it stands for its folder, the path is cut to that. */
+static struct tcs_error *is_described(char *path, bool *described)
 {
 	char *slash = strrchr(path, '/');
 	struct tcs_error *error;
 	struct blob *blob;
 
-	*rank = RANK_NONE;
-	/* macOS adds files such as .DS_Store and ._trace.bin. */
-	if (slash[1] == '.')
-		return NULL;
-	if (!strcasecmp(slash, "/snapshot.ini")) {
+	*described = is_description(path);
+	if (*described) {
 		*slash = '\0';
-		*rank = RANK_DESCRIBED;
 		return NULL;
 	}
 	error = tcsi_blob_open(path, &blob);
 	if (error)
 		return error;
-	*rank = rank_contents(blob);
+	*described = tcsi_perf_has_magic(blob) ||
+		     (blob->size >= SAVED_MAGIC_SIZE && tcsi_saved_has_magic(blob));
 	if (!strcmp(slash, "/data") && tcsi_perf_has_magic(blob))
 		*slash = '\0';
 	tcsi_blob_free(blob);
 	return NULL;
 }
 
-static const char *member_name(const struct extraction *job, const char *path)
+static bool lies_in_any(const char *path, const struct strings *folders)
 {
-	path += strlen(job->folder);
-	return *path ? path + 1 : ".";
+	for (size_t i = 0; i < folders->count; i++)
+		if (starts_with(path, folders->items[i]) && path[strlen(folders->items[i])] == '/')
+			return true;
+	return false;
 }
 
-static struct tcs_error *choose_input(struct extraction *job, char **input)
+/*
+ * A file that does not say what it is may be a dump, unless it belongs to a snapshot or a
+ * recording, or is hidden, as macOS's ._trace.bin and perf's .debug are.
+ */
+static struct tcs_error *list_inputs(struct extraction *job, struct strings *inputs)
 {
-	const char *first = NULL, *second = NULL;
-	enum rank best = RANK_TEXT;
+	struct strings folders = { 0 }, others = { 0 };
+	struct tcs_error *error = NULL;
 
-	for (size_t i = 0; i < job->files.count; i++) {
-		enum rank rank;
-		struct tcs_error *error = rank_file(job->files.items[i], &rank);
+	for (size_t i = 0; !error && i < job->files.count; i++) {
+		char *path = job->files.items[i];
+		size_t length = strlen(path);
+		bool described = false;
 
-		if (error)
-			return error;
-		if (rank > best || (rank == best && !first)) {
-			best = rank;
-			first = job->files.items[i];
-			second = NULL;
-		} else if (rank == best && !second) {
-			second = job->files.items[i];
-		}
+		if (*base_name(path) != '.')
+			error = is_described(path, &described);
+		if (error || (!described && strstr(path + strlen(job->folder), "/.")))
+			continue;
+		if (!tcsi_strings_add(described ? inputs : &others, path) ||
+		    (strlen(path) < length && !tcsi_strings_add(&folders, path)))
+			error = tcsi_error_memory();
 	}
-	if (!first)
-		return tcsi_error(TCS_ERROR_FORMAT,
-				  "%s: the archive holds no recording, snapshot or dump; put the "
-				  "trace itself in it, not a link",
-				  job->name);
-	if (second)
-		return tcsi_error(TCS_ERROR_FORMAT,
-				  "%s: the archive holds several inputs, such as %s and %s; unpack "
-				  "it, and name those to be read",
-				  job->name, member_name(job, first), member_name(job, second));
-	*input = strdup(first);
-	return *input ? NULL : tcsi_error_memory();
+	for (size_t i = 0; !error && i < others.count; i++)
+		if (!lies_in_any(others.items[i], &folders) &&
+		    !tcsi_strings_add(inputs, others.items[i]))
+			error = tcsi_error_memory();
+	tcsi_strings_clear(&folders);
+	tcsi_strings_clear(&others);
+	return error;
 }
 
 struct tcs_error *tcsi_archive_extract(const struct blob *blob, uint64_t limit,
-				       struct extracted *result)
+				       struct extracted *result, bool *is_archive)
 {
 	struct byte_source source = tcsi_blob_source(blob);
 	struct extraction job = { .name = blob->name, .fd = -1 };
@@ -246,9 +228,10 @@ struct tcs_error *tcsi_archive_extract(const struct blob *blob, uint64_t limit,
 	struct tcs_error *error = tcsi_unpack(&source, PACKING_ARCHIVE, &output, &packed);
 
 	tcsi_close_once(&job.fd);
-	*result = (struct extracted){ .folder = job.folder };
-	if (!error && packed)
-		error = choose_input(&job, &result->input);
+	*result = (struct extracted){ .folder = job.folder, .size = job.size };
+	*is_archive = packed;
+	if (!error)
+		error = list_inputs(&job, &result->inputs);
 	tcsi_strings_clear(&job.files);
 	if (error)
 		tcsi_extracted_remove(result);
@@ -269,6 +252,6 @@ void tcsi_extracted_remove(struct extracted *extracted)
 	if (extracted->folder)
 		nftw(extracted->folder, remove_entry, DEEPEST_PATH, FTW_DEPTH | FTW_PHYS);
 	free(extracted->folder);
-	free(extracted->input);
+	tcsi_strings_clear(&extracted->inputs);
 	*extracted = (struct extracted){ 0 };
 }

@@ -4,11 +4,15 @@
 #include <string.h>
 
 #include "image/hex_records.h"
+#include "input/text_dump.h"
 #include "util/array.h"
 #include "util/error.h"
+#include "util/text.h"
 #include "util/text_sample.h"
 
 #define LONGEST_MAGIC 8
+/* An A-sync of ETMv3, and one packet. */
+#define SHORTEST_TRACE 7
 #define MAGIC(text) text, sizeof(text) - 1
 
 static const struct kind {
@@ -54,4 +58,15 @@ struct tcs_error *tcsi_refuse_foreign(const struct blob *blob, bool *is_text)
 		error = tcsi_blob_read(blob, 0, bytes, size);
 	text = error ? NULL : advice(bytes, size, &sample);
 	return text ? tcsi_error(TCS_ERROR_FORMAT, "%s: the file %s", blob->name, text) : error;
+}
+
+bool tcsi_is_bystander(const struct blob *blob)
+{
+	struct byte_source source = tcsi_blob_source(blob);
+	struct text_sample sample;
+
+	/* If this is an input, reading it will give the error again. */
+	tcs_error_free(tcsi_text_sample(&source, &sample));
+	return blob->size < SHORTEST_TRACE || starts_with(sample.text, "\177ELF") ||
+	       (sample.is_text && tcsi_text_is_no_dump(blob));
 }

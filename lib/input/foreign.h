@@ -9,4 +9,7 @@
 /* An error that says what the blob is, if it is empty or plainly not a raw dump. */
 struct tcs_error *tcsi_refuse_foreign(const struct blob *blob, bool *is_text);
 
+/* Whether it is a file that may lie beside trace in an archive: empty, ELF, or other text. */
+bool tcsi_is_bystander(const struct blob *blob);
+
 #endif

@@ -13,6 +13,8 @@
 #define BLOCK_SIZE 65536
 /* A few lines with `*` could otherwise fill the disk. */
 #define MOST_REPEATED (UINT64_C(256) << 20)
+/* Other text may have a few numbers, such as a version or a hash. */
+#define FEWEST_DUMPED 64
 
 enum stepping {
 	STEPPING_UNKNOWN,
@@ -33,6 +35,7 @@ struct pass {
 	enum stepping stepping;
 	size_t width;
 	uint64_t repeated;
+	uint64_t accepted; /* bytes of data in the lines so far */
 	struct text_line last;
 };
 
@@ -241,6 +244,7 @@ static void take_data(struct converter *converter, struct text_line *line)
 		consult_column(converter, line);
 	else if (converter->swap)
 		tcsi_text_line_swap(line);
+	pass->accepted += converter->error ? 0 : line->size;
 	emit(converter, line);
 	memcpy(&pass->last, line, offsetof(struct text_line, bytes) + line->size);
 }
@@ -319,6 +323,23 @@ static void choose_order(struct converter *converter)
 		refuse(converter, pass->first_data,
 		       "begins groups whose byte order is ambiguous; dump 32-bit words or single "
 		       "bytes");
+}
+
+bool tcsi_text_is_no_dump(const struct blob *text)
+{
+	struct converter *converter = calloc(1, sizeof(*converter));
+	bool result;
+
+	if (!converter)
+		return false;
+	converter->text = text;
+	converter->od_radix = 16;
+	read_lines(converter);
+	/* Addresses in another radix fail at once. */
+	result = converter->pass.accepted < FEWEST_DUMPED && !converter->pass.from_od;
+	tcs_error_free(converter->error);
+	free(converter);
+	return result;
 }
 
 struct tcs_error *tcsi_text_dump_read(const struct blob *text, struct blob **bytes,

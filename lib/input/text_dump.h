@@ -8,4 +8,7 @@
 struct tcs_error *tcsi_text_dump_read(const struct blob *text, struct blob **bytes,
 				      const char **form);
 
+/* Whether the text does not even begin as a hex dump, unlike one that is damaged further on. */
+bool tcsi_text_is_no_dump(const struct blob *text);
+
 #endif

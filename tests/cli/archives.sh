@@ -72,7 +72,13 @@ decodes dump.tar --elf sort
 decodes dump.zip --elf sort
 mkdir -p recording/kcore_dir
 cp perf.data recording/data
-tar -czf file.tgz README trace.bin perf.data
+mkdir .debug
+cp trace.bin .debug/cached
+cp sort.xz module.ko.xz
+$a64-objcopy -O ihex sort sort.hex
+$a64-nm sort >kallsyms
+digest <sort >checksum
+tar -czf file.tgz README .debug module.ko.xz sort.hex kallsyms checksum perf.data
 zip -qr directory.zip recording
 echo '10 T _stext' >recording/kcore_dir/kallsyms
 tar -cf kcore.tar recording
@@ -88,9 +94,25 @@ holds ".[0].instructions == $count"
 { head -c 1024 /dev/zero && cat trace.bin; } >zeros-first
 decodes zeros-first --elf sort
 
+# Every input in an archive is read, as if each had been named. A hard link is the same file.
+cp trace.bin second.bin
+tar -cf several.tar README snap second.bin trace.txt trace.bin.xz snap.tar.gzip counts.xz
+ln second.bin third.bin
+tar -cf twice.tar second.bin third.bin
+run csreport --json --strict several.tar twice.tar --elf sort
+holds ".[0].instructions == 7 * $count"
 cp perf.data perf.data.old
-tar -cf two.tar perf.data perf.data.old
-refuses 'two.tar: .*several inputs, such as perf.data and perf.data.old' two.tar
+tar -cf two.tar perf.data perf.data.old perf.data.zstd
+run csreport --json --strict two.tar --symdir "$fixtures"
+holds '.[0].instructions == 3 * 131944'
+sed '40s/ .. / zz /' trace.txt >damaged.txt
+tar -cf damaged.tar trace.bin damaged.txt
+refuses 'damaged.tar/damaged.txt: line 40' damaged.tar
+$a64-objcopy -O binary sort sort.img
+tar -cf image.tar trace.bin sort.img
+exits 3 csreport --strict image.tar --elf sort
+has err 'image.tar/sort.img: nothing in it could be decoded'
+
 ln -s "$work/trace.bin" link.bin
 tar -cf link.tar link.bin
 refuses 'link.tar: .*holds no recording' link.tar

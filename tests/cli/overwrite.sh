@@ -24,6 +24,10 @@ od -Ax -v -tx1 frames.bin >hex.txt
 { head -c 1048576 /dev/zero && cat frames.bin; } >late.bin
 printf '\0\0\0\0\0\200\010\0\020\0\0\041\204' >ptm.bin
 printf '\0\0\0\0\0\200\010\041\0\020\0\0\274\274' >etm3.bin
+$a64-objcopy -I binary --reverse-bytes=4 frames.bin swapped.bin
+gzip <perf.data | head -c 3000 >cut.gz
+xz <sort >sort.xz
+zip -q -P word secret.zip perf.data
 ln -s perf.data link
 echo 'a note' >text
 set -- "$fixtures/sort" --elf "$fixtures/sort/sort"
@@ -51,6 +55,10 @@ late.bin holds trace
 hex.txt holds trace
 ptm.bin holds trace
 etm3.bin holds trace
+swapped.bin holds trace
+cut.gz is a packed or damaged input
+sort.xz is a packed or damaged input
+secret.zip is a packed or damaged input
 snapshot/snapshot.ini is part of a snapshot
 snapshot/etm_0.ini is part of a snapshot
 END

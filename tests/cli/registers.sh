@@ -147,3 +147,6 @@ for core in cortex-m3 cortex-m4; do
 	run csdecode etm3.bin --raw-image nops.bin@0x1000 --framing=none --core $core
 	equal "$core" '1000 1002 1004' "$(addresses | xargs)"
 done
+printf '\0\0\0\0\040\010\200\0\0\0\020\001' >swapped.bin
+exits 1 csdecode swapped.bin --raw-image nops.bin@0x1000 --core cortex-m3
+has err 'each 32-bit word are swapped'

@@ -74,4 +74,12 @@ done
 for capture in TC2/cstrace.bin tc2-ptm-rstk-t32/PTM_0_2.bin; do
 	exits 1 csdecode "$snapshots/$capture"
 	has err 'looks like ETMv3 or PTM.*--core.*ETMCR'
+	head -c 27000 "$snapshots/$capture" >older.bin
+	for width in 2 4 8; do
+		$a64-objcopy -I binary --reverse-bytes=$width older.bin swapped.bin
+		for core in '' --core=cortex-a15; do
+			exits 1 csdecode swapped.bin $core
+			has err "each $((8 * width))-bit word are swapped"
+		done
+	done
 done

@@ -14,4 +14,10 @@
  */
 bool tcsi_sync_find(struct stream *stream, const struct trace_config *config, uint64_t *skipped);
 
+/* Whether a byte begins the I-sync packet of ETMv3 or PTM, with or without a cycle count. */
+static inline bool is_older_i_sync(uint8_t header)
+{
+	return header == 0x08 || header == 0x70;
+}
+
 #endif

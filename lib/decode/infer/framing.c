@@ -88,6 +88,14 @@ static bool may_hold_sync(const struct dump_sample *sample)
 	return false;
 }
 
+static struct tcs_error *read_sample(struct dump_sample *sample, const struct buffer *buffer,
+				     const struct trace_layout *layout)
+{
+	sample->size =
+		(size_t)MIN(MIN(buffer->blob->size, layout->size) - sample->offset, SAMPLE_SIZE);
+	return tcsi_layout_read(layout, buffer->blob, sample->offset, sample->bytes, sample->size);
+}
+
 struct tcs_error *tcsi_framing_detect(const struct buffer *buffer,
 				      const struct trace_config *config, bool offset_given,
 				      struct trace_layout *layout)
@@ -114,15 +122,20 @@ struct tcs_error *tcsi_framing_detect(const struct buffer *buffer,
 	for (sample->offset = buffer->fragments.count ? buffer->fragments.items[0].offset : 0;
 	     !error && sample->offset < end && contest.score < enough && tried < MOST_SAMPLES;
 	     sample->offset += SAMPLE_SIZE - LEAD) {
-		sample->size = (size_t)MIN(end - sample->offset, SAMPLE_SIZE);
-		error = tcsi_layout_read(layout, buffer->blob, sample->offset, sample->bytes,
-					 sample->size);
+		error = read_sample(sample, buffer, layout);
 		if (!error && (!tried || may_hold_sync(sample))) {
 			try_all(&contest);
 			if (tried < SAMPLES_FOR_ORDER)
 				error = tcsi_refuse_swapped(buffer, sample, contest.score, config);
 			tried++;
 		}
+	}
+	/* Without --core, trace of an older protocol is read as ETMv4, and scores nothing. */
+	if (!error && buffer->raw && end && (!config_is_etm4(config) || !contest.score)) {
+		sample->offset = 0;
+		error = read_sample(sample, buffer, layout);
+		if (!error)
+			error = tcsi_refuse_swapped_older(buffer, sample, config);
 	}
 	if (layout->framing != TCS_FRAMING_FRAMES)
 		layout->frame_offset = 0;

@@ -43,24 +43,25 @@ static size_t valid_bytes(const uint8_t *bytes, size_t size, const struct trace_
 	return best;
 }
 
-static uint64_t score_stream(const uint8_t *bytes, size_t size, const struct trace_config *config)
+static void score_stream(const uint8_t *bytes, size_t size, const struct trace_config *config,
+			 struct score *score)
 {
 	bool etm4 = config_is_etm4(config);
-	uint64_t score = 0;
 	size_t zeros = 0;
 
 	for (size_t at = 0; at < size;) {
 		uint8_t byte = bytes[at++];
 
+		if (byte == 0x80 && zeros >= ETM3_SYNC_ZEROS && at < size)
+			score->older_starts += is_older_i_sync(bytes[at]);
 		if (byte == 0x80 && zeros >= (etm4 ? ETM4_SYNC_ZEROS : ETM3_SYNC_ZEROS)) {
 			size_t valid = etm4 ? valid_bytes(bytes + at, size - at, config) : 0;
 
-			score += etm4 ? valid : 1;
+			score->valid += etm4 ? valid : 1;
 			at += valid;
 		}
 		zeros = byte ? 0 : zeros + 1;
 	}
-	return score;
 }
 
 static size_t unpack_frames(struct dump_sample *sample, unsigned frame_offset)
@@ -95,9 +96,11 @@ struct score tcsi_framing_score(struct dump_sample *sample, enum tcs_framing fra
 	size_t ends[TRACE_ID_COUNT + 1] = { 0 }, count, reserved = 0;
 	struct score score = { 0 };
 
-	if (framing == TCS_FRAMING_NONE)
-		return (struct score){ score_stream(sample->bytes, sample->size, config), 1, true,
-				       false };
+	if (framing == TCS_FRAMING_NONE) {
+		score = (struct score){ .oddities = 1, .sane_ids = true };
+		score_stream(sample->bytes, sample->size, config, &score);
+		return score;
+	}
 	count = framing == TCS_FRAMING_FRAMES
 			? unpack_frames(sample, frame_offset)
 			: unpack_port(sample, framing == TCS_FRAMING_DSTREAM, &score.oddities);
@@ -117,7 +120,7 @@ struct score tcsi_framing_score(struct dump_sample *sample, enum tcs_framing fra
 	for (size_t i = 0; i < count; i++)
 		sample->sorted[ends[sample->unpacked[i].id]++] = sample->unpacked[i].value;
 	for (unsigned id = 1; id <= TRACE_ID_LAST; id++)
-		score.valid += score_stream(sample->sorted + ends[id - 1], ends[id] - ends[id - 1],
-					    config);
+		score_stream(sample->sorted + ends[id - 1], ends[id] - ends[id - 1], config,
+			     &score);
 	return score;
 }

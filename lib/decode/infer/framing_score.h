@@ -18,6 +18,7 @@ struct dump_sample {
 
 struct score {
 	uint64_t valid; /* bytes of packets after a sync. Wrong framing does not last long */
+	unsigned older_starts; /* A-syncs of ETMv3 or PTM with an I-sync after them */
 	unsigned oddities; /* trace IDs, and places where a port is out of step */
 	bool sane_ids;
 	bool flushed; /* it is whole frames, from a trace ID to padding */

@@ -12,12 +12,6 @@
 #define UNLIKELY_ID (INT64_C(1) << 24)
 #define FIRST_M_ONLY_EXCEPTION 16
 
-enum {
-
-	OLDER_I_SYNC = 0x08,
-	OLDER_I_SYNC_WITH_CYCLES = 0x70,
-};
-
 struct sampler {
 	struct sample *sample;
 	struct etm4_parser parser;
@@ -175,9 +169,7 @@ struct tcs_error *tcsi_sample_is_older_protocol(const struct source *source, boo
 			uint8_t byte = *stream->next++;
 
 			*older = byte == 0x80 && zeros >= ETM3_SYNC_ZEROS &&
-				 stream_need(stream, 1) &&
-				 (*stream->next == OLDER_I_SYNC ||
-				  *stream->next == OLDER_I_SYNC_WITH_CYCLES);
+				 stream_need(stream, 1) && is_older_i_sync(*stream->next);
 			zeros = byte ? 0 : zeros + 1;
 		}
 	}
