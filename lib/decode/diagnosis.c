@@ -293,7 +293,7 @@ static void count_unplaced_losses(struct tcs_decoder *decoder)
 	const struct survey *survey = &decoder->survey;
 	struct tcs_health *health = &decoder->findings.health;
 	const struct recording *last = NULL;
-	uint64_t losses = survey->unplaced_losses;
+	uint64_t losses = survey->dropped;
 
 	for (size_t i = 0; i < survey->indexes.count; i++) {
 		const struct frame_index *index = survey->indexes.items[i];
@@ -304,7 +304,8 @@ static void count_unplaced_losses(struct tcs_decoder *decoder)
 		last = recording;
 	}
 	health->gaps[TCS_GAP_LOST] += losses;
-	health->complete &= !losses;
+	health->gaps[TCS_GAP_CORRUPT] += survey->misreadings;
+	health->complete &= !losses && !survey->misreadings;
 }
 
 void tcsi_note_findings(struct tcs_decoder *decoder)

@@ -131,8 +131,9 @@ struct tcs_error *tcsi_decoder_packets(struct tcs_decoder *decoder, packet_visit
 		error = list_source(&listing);
 	}
 	tcsi_inferred_note(&decoder->survey.inferred, &decoder->notes);
-	decoder->findings.health.complete =
-		!error && listing.synchronised && !decoder->survey.unplaced_losses;
+	decoder->findings.health.complete = !error && listing.synchronised &&
+					    !decoder->survey.dropped &&
+					    !decoder->survey.misreadings;
 	return error || listing.synchronised || listing.stopped
 		       ? error
 		       : tcsi_explain_nothing_decoded(decoder);

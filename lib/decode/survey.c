@@ -119,7 +119,7 @@ static struct tcs_error *add_claimed(struct surveyor *surveyor, const struct fra
 	error = add_source(surveyor, index, id, first, cpu);
 	if (error || !matters || surveyor->survey->sources.count == sources)
 		return error;
-	surveyor->survey->unplaced_losses++;
+	surveyor->survey->misreadings++;
 	tcsi_warn(surveyor->notes,
 		  "%s: several trace units claim the same bytes, and differ in their registers, "
 		  "memory or selected CPU; using the first, so leave only the right one in "
@@ -139,7 +139,7 @@ static struct tcs_error *drop_source(struct surveyor *surveyor, struct frame_ind
 	if (error || !traces_code ||
 	    (id != TRACE_ID_NONE && !tcsi_selects(surveyor->selection, TCS_SELECT_ID, id)))
 		return error;
-	surveyor->survey->unplaced_losses++;
+	surveyor->survey->dropped++;
 	tcsi_warn(surveyor->notes,
 		  "%s: skipped %" PRIu64 " byte%s of trace ID 0x%x, which no trace unit of the "
 		  "capture has; %s",
@@ -162,7 +162,7 @@ static void check_stray_ids(struct surveyor *surveyor, const struct frame_index 
 
 		if (!index->named[id] || !stray)
 			continue;
-		surveyor->survey->unplaced_losses++;
+		surveyor->survey->misreadings++;
 		tcsi_warn(surveyor->notes,
 			  "%s: a frame has the trace ID 0x%x, which no source can have sent, so "
 			  "the trace is damaged; copy or capture it again",

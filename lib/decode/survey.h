@@ -11,8 +11,8 @@ struct survey {
 	ARRAY(struct frame_index *) indexes;
 	ARRAY(struct source *) sources;
 	size_t unselected;
-	/* Sources that nothing describes, stray trace IDs, and guesses that change the answer. */
-	uint64_t unplaced_losses;
+	uint64_t dropped; /* sources that may be selected, and that nothing describes */
+	uint64_t misreadings; /* stray trace IDs, and assumptions that change what is decoded */
 	ARRAY(struct register_doubt) doubts;
 	struct inferred inferred;
 };

@@ -104,7 +104,11 @@ static bool read_line(struct converter *converter)
 			       "buffer");
 			return false;
 		}
-		text[length++] = (char)byte;
+		/* Text from a web page or a mail has no-break spaces. */
+		if (byte == 0xa0 && text[length - 1] == '\xc2')
+			text[length - 1] = ' ';
+		else
+			text[length++] = (char)byte;
 	}
 	while (length && strchr(" \t", text[length - 1]))
 		length--;

@@ -93,6 +93,8 @@ for form in $forms; do
 done
 od -tx1 trace.bin | GREP_COLORS=mt=32 grep --color=always '^[0-7]*' >dump.txt
 decodes dump.txt --elf sort
+od -tx1 trace.bin | sed "s/ /$(printf '\302\240')/g" >dump.txt
+decodes dump.txt --elf sort
 od -tx1 trace.bin | sed 70d >dump.txt
 refuses 'line 70 .*lines are missing' dump.txt
 for options in -to1 -to2 -to4; do

@@ -55,6 +55,8 @@ simulate vmlinux "ETE; cycle counts; $stack; $waits" --bare-metal --ete --return
 	--cycle-counts --unformatted
 exits 3 csreport trace/trace.bin --elf vmlinux --strict
 has err "$doubt"
+exits 4 cscov trace/trace.bin --elf vmlinux --fail-under instructions=1
+lacks err 'lower bound'
 doubt=
 simulate firmware.elf "a Cortex-M; cycle counts; $stack" --bare-metal --return-stack --cycle-counts
 

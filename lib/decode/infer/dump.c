@@ -289,7 +289,8 @@ static void report_end(const struct dump *dump, bool unwrapped, struct inferred 
 		tcsi_note(&inferred->phrases, "%" PRIu64 " byte%s of %s after the trace", rest,
 			  plural(rest), dump->noise ? "stale memory" : "fill");
 	tcsi_note(&inferred->options, "--trace-size=%" PRIu64, end);
-	if (dump->noise)
+	/* The padding of a flush shows the end exactly. */
+	if (dump->noise && dump->index->unflushed)
 		tcsi_warn(notes,
 			  "%s: what follows offset %" PRIu64 " is not trace, and the last frames "
 			  "before it may not be; give --write-pointer to be sure of the end",

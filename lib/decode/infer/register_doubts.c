@@ -7,7 +7,7 @@
 static void keep(struct tcs_decoder *decoder, const struct register_doubt *doubt)
 {
 	tcsi_warn_of_doubt(doubt, &decoder->notes);
-	decoder->survey.unplaced_losses++;
+	decoder->survey.misreadings++;
 }
 
 /* Blocks depend on the registers, so those of the other values stay out of the decoder's cache. */

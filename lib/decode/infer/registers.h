@@ -16,7 +16,7 @@ struct tcs_error *tcsi_registers_from_code(struct tcs_decoder *decoder);
 
 /*
  * Decodes all of a source with each value that its sample left open. If the answer differs, that is
- * a warning and a loss.
+ * a warning, and the result is incomplete.
  */
 struct tcs_error *tcsi_doubts_try(struct tcs_decoder *decoder);
 
