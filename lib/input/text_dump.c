@@ -9,6 +9,7 @@
 #include "util/array.h"
 #include "util/error.h"
 #include "util/text_reader.h"
+#include "util/text_sample.h"
 
 #define BLOCK_SIZE 65536
 /* A few lines with `*` could otherwise fill the disk. */
@@ -104,8 +105,8 @@ static bool read_line(struct converter *converter)
 			       "buffer");
 			return false;
 		}
-		/* Text from a web page or a mail has no-break spaces. */
-		if (byte == 0xa0 && text[length - 1] == '\xc2')
+		if (length && text[length - 1] == NO_BREAK_SPACE[0] &&
+		    (char)byte == NO_BREAK_SPACE[1])
 			text[length - 1] = ' ';
 		else
 			text[length++] = (char)byte;

@@ -2,6 +2,7 @@
 #include "util/text_sample.h"
 
 #include "util/array.h"
+#include "util/text.h"
 #include "util/text_reader.h"
 
 /* Trace is mostly bytes above 0x7f, but a few could pass for text. */
@@ -57,7 +58,10 @@ static bool looks_like_text(const struct text_sample *sample)
 	for (size_t i = 0; i < size; i++) {
 		if (!bytes[i])
 			return false;
-		odd += is_control(bytes[i]) || bytes[i] > '~';
+		if (starts_with(sample->text + i, NO_BREAK_SPACE))
+			i++;
+		else
+			odd += is_control(bytes[i]) || bytes[i] > '~';
 	}
 	return size >= SHORTEST_TEXT && odd <= size / 16;
 }

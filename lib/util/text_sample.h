@@ -8,6 +8,8 @@
 
 #include "util/byte_source.h"
 
+/* Text from a web page or a mail has these. */
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define TEXT_SAMPLE_SIZE 4096
 
 /* The start of a file, decoded as text. */
