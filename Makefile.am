@@ -137,12 +137,14 @@ lib_libcore_la_SOURCES = \
 	lib/decode/infer/loads.c lib/decode/infer/loads.h \
 	lib/decode/infer/order.c lib/decode/infer/order.h \
 	lib/decode/infer/register_depth.c lib/decode/infer/register_depth.h \
+	lib/decode/infer/register_doubts.c \
 	lib/decode/infer/register_packets.c \
 	lib/decode/infer/register_report.c \
 	lib/decode/infer/register_sample.c lib/decode/infer/register_sample.h \
 	lib/decode/infer/register_traits.c lib/decode/infer/register_traits.h \
 	lib/decode/infer/register_trial.c \
 	lib/decode/infer/registers.h \
+	lib/decode/infer/trial.c lib/decode/infer/trial.h \
 	lib/decode/kernel/call_stack.h \
 	lib/decode/kernel/dump_kernel.c lib/decode/kernel/dump_kernel.h \
 	lib/decode/kernel/evidence.c lib/decode/kernel/evidence.h \
@@ -324,6 +326,7 @@ lib_libcore_la_SOURCES = \
 	lib/util/byte_source.h \
 	lib/util/notes.c lib/util/notes.h \
 	lib/util/strings.c lib/util/strings.h \
+	lib/util/temporary.c lib/util/temporary.h \
 	lib/util/text_reader.c lib/util/text_reader.h \
 	lib/util/text_sample.c lib/util/text_sample.h \
 	lib/util/threads.c lib/util/threads.h \
@@ -587,6 +590,7 @@ tests_libsim_a_SOURCES = \
 	tests/sim/step.h \
 	tests/sim/stream.c tests/sim/stream.h \
 	tests/sim/support.c tests/sim/support.h \
+	tests/sim/translations.c tests/sim/translations.h \
 	tests/sim/unit.c tests/sim/unit.h \
 	tests/sim/words.c tests/sim/words.h \
 	tests/sim/workload.c tests/sim/workload.h

@@ -12,6 +12,8 @@ struct survey {
 	ARRAY(struct source *) sources;
 	size_t unselected;
 	uint64_t dropped; /* sources that may be selected, and that nothing describes */
+	uint64_t misreadings; /* stray trace IDs, and assumptions that change what is decoded */
+	ARRAY(struct register_doubt) doubts;
 	struct inferred inferred;
 };
 

@@ -53,6 +53,10 @@ doubt='does not tell whether WFI and WFE take atoms.*TRCIDR2'
 simulate vmlinux "ETE; $waits" --bare-metal --ete
 simulate vmlinux "ETE; cycle counts; $stack; $waits" --bare-metal --ete --return-stack \
 	--cycle-counts --unformatted
+exits 3 csreport trace/trace.bin --elf vmlinux --strict
+has err "$doubt"
+exits 4 cscov trace/trace.bin --elf vmlinux --fail-under instructions=1
+lacks err 'lower bound'
 doubt=
 simulate firmware.elf "a Cortex-M; cycle counts; $stack" --bare-metal --return-stack --cycle-counts
 
@@ -71,6 +75,18 @@ END
 $a64-gcc -nostdlib -static wait.S -o wait
 simulate wait ''
 simulate wait "$waits" --ete
+
+# Nothing says that a raw image is for a Cortex-M. That changes only the names of exceptions.
+printf '\0\277\376\347\0\277' >loop.bin
+printf '\0\0\0\0\0\0\0\0\0\0\0\200\001\0\004\203\0\020\0\0\0\367\367' >thumb.bin
+run csdecode thumb.bin --raw-image loop.bin@0x1000 --framing=none --strict
+equal "the loop" '1000 1002 1002' "$(addresses | xargs)"
+lacks err warning
+printf '\006\035\226\001' >>thumb.bin
+run csreport thumb.bin --raw-image loop.bin@0x1000 --framing=none --strict
+lacks err warning
+exits 3 csdecode thumb.bin --raw-image loop.bin@0x1000 --framing=none --strict
+has err 'does not tell whether the core is a Cortex-M'
 
 # A given register is not corrected, and the warning names it.
 exits 3 csdecode --strict "$threads/trace.bin" --elf threads --reg TRCCONFIGR=1
@@ -133,3 +149,6 @@ for core in cortex-m3 cortex-m4; do
 	run csdecode etm3.bin --raw-image nops.bin@0x1000 --framing=none --core $core
 	equal "$core" '1000 1002 1004' "$(addresses | xargs)"
 done
+printf '\0\0\0\0\040\010\200\0\0\0\020\001' >swapped.bin
+exits 1 csdecode swapped.bin --raw-image nops.bin@0x1000 --core cortex-m3
+has err 'each 32-bit word are swapped'
