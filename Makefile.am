@@ -164,6 +164,7 @@ lib_libcore_la_SOURCES = \
 	lib/decode/progress.h \
 	lib/decode/recount.c lib/decode/recount.h \
 	lib/decode/restore.c lib/decode/restore.h \
+	lib/decode/reset_ids.c lib/decode/reset_ids.h \
 	lib/decode/selection.c lib/decode/selection.h \
 	lib/decode/settings.c \
 	lib/decode/skip.c lib/decode/skip.h \
@@ -374,15 +375,19 @@ lib_librecord_la_SOURCES = \
 	lib/record/board/obstacles_system.c \
 	lib/record/board/paths.c \
 	lib/record/board/setup.c \
+	lib/record/board/trace_ids.c \
+	lib/record/code_watch.c lib/record/code_watch.h \
 	lib/record/command.c lib/record/command.h \
 	lib/record/control.c \
 	lib/record/filter.c lib/record/filter.h \
 	lib/record/kcore_copy.c \
+	lib/record/kcore_trampoline.c \
 	lib/record/kernel_code.c lib/record/kernel_code.h \
 	lib/record/mapped.c lib/record/mapped.h \
 	lib/record/notify.c lib/record/notify.h \
 	lib/record/output.c lib/record/output.h \
 	lib/record/output_names.c \
+	lib/record/overlay.c lib/record/overlay.h \
 	lib/record/perf/abi.h \
 	lib/record/perf/events.c lib/record/perf/events.h \
 	lib/record/perf/file_header.c lib/record/perf/file_header.h \
@@ -424,6 +429,8 @@ lib_libutil_la_SOURCES = \
 	lib/util/coresight.h \
 	lib/util/error.c lib/util/error.h \
 	lib/util/files.c lib/util/files.h \
+	lib/util/kpti.c lib/util/kpti.h \
+	lib/util/linux.h \
 	lib/util/perf_format.h \
 	lib/util/sized.h \
 	lib/util/table.c lib/util/table.h \
@@ -670,6 +677,7 @@ unit_tests = \
 	tests/unit/test_properties \
 	tests/unit/test_recorder \
 	tests/unit/test_recount \
+	tests/unit/test_reset_ids \
 	tests/unit/test_source_map \
 	tests/unit/test_system_calls \
 	tests/unit/test_threads \

@@ -6,6 +6,7 @@
 
 #include "decode/infer/dump.h"
 #include "decode/infer/registers.h"
+#include "decode/reset_ids.h"
 
 /* Loads and stores as elements, and conditional instruction trace: OpenCSD decodes neither. */
 #define TRCCONFIGR_UNSUPPORTED 0x706
@@ -33,10 +34,11 @@ bool tcsi_survey_add(struct survey *survey, const struct source *source)
 }
 
 static struct tcs_error *add_source(struct surveyor *surveyor, const struct frame_index *index,
-				    unsigned stream_id, const struct unit *unit)
+				    unsigned stream_id, struct id_owner owner)
 {
+	const struct unit *unit = owner.unit;
 	struct source found = {
-		.public = { index->buffer->name, (int)stream_id, unit->cpu,
+		.public = { index->buffer->name, (int)stream_id, owner.uncertain ? -1 : unit->cpu,
 			    .bytes = index->bytes[stream_id] },
 		.index = index,
 		.stream_id = stream_id,
@@ -47,6 +49,8 @@ static struct tcs_error *add_source(struct surveyor *surveyor, const struct fram
 				: unit->core,
 	};
 
+	if (unit->reset_id && unit->reset_id == (int)stream_id)
+		register_set(&found.config.registers, REG_TRCTRACEIDR, stream_id);
 	tcsi_config_override(&found.config, &surveyor->capture->overrides);
 	found.public.protocol = found.config.protocol;
 	found.clock_hz =
@@ -117,6 +121,7 @@ static struct tcs_error *add_buffer(struct surveyor *surveyor, const struct buff
 {
 	const struct ring_seam *seam = tcsi_table_find(surveyor->seams, &buffer);
 	struct frame_index *index = calloc(1, sizeof(*index));
+	struct id_owner owners[TRACE_ID_COUNT] = { 0 };
 	struct tcs_error *error;
 
 	if (!index || !ARRAY_PUSH(&surveyor->survey->indexes, index)) {
@@ -128,15 +133,15 @@ static struct tcs_error *add_buffer(struct surveyor *surveyor, const struct buff
 					   "are used, and --reg overrides them");
 	error = tcsi_dump_index(index, surveyor->capture, buffer, seam ? seam->offset : 0,
 				&surveyor->survey->inferred, surveyor->notes);
+	if (!error)
+		error = tcsi_find_reset_ids(index, owners, surveyor->notes);
 	for (unsigned id = index->framing != TCS_FRAMING_NONE; !error && id <= TRACE_ID_LAST;
 	     id++) {
-		const struct unit *unit = NULL;
-
-		if (index->bytes[id])
-			unit = buffer->raw ? &surveyor->capture->raw_unit
-					   : find_unit(surveyor, index, id);
-		if (unit)
-			error = add_source(surveyor, index, id, unit);
+		if (index->bytes[id] && !owners[id].unit)
+			owners[id].unit = buffer->raw ? &surveyor->capture->raw_unit
+						      : find_unit(surveyor, index, id);
+		if (owners[id].unit)
+			error = add_source(surveyor, index, id, owners[id]);
 		else if (index->bytes[id])
 			error = drop_source(surveyor, index, id);
 	}

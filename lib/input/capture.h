@@ -33,6 +33,8 @@ struct unit {
 	int cpu;
 	const char *core; /* what the input or the user calls the CPU, or NULL */
 	struct placements memory;
+	int reset_id; /* the trace ID that it may have had in place of the described one, or 0 */
+	bool was_used; /* the recording shows a traced task on its CPU */
 };
 
 struct buffer {

@@ -11,15 +11,24 @@
 
 #include "record/binary.h"
 #include "record/kernel_code.h"
+#include "record/overlay.h"
+
+/*
+ * Linux matches a filter's file with the one in an overlay's layer. Later versions, and the updates
+ * of some from this one on, match it with the one on the overlay instead.
+ */
+#define LINUX_MAY_MATCH_OVERLAY LINUX(6, 6)
 
 /* One filter, on its way to ranges. */
 struct search {
 	struct filters *filters;
 	const struct tcs_record_settings *settings;
+	const struct board *board;
+	bool both_names; /* a file on an overlay gets a range under each, if either may match */
 	const char *whole;
 	char what[PATH_MAX]; /* a symbol or a range; empty for all of the file */
 	char path[PATH_MAX]; /* empty for the kernel */
-	char alias[32]; /* of a path that the kernel could not parse */
+	char alias[32]; /* of a path that the kernel could not parse, or would not match */
 	struct board_binary binary;
 	bool found, clipped;
 };
@@ -95,10 +104,55 @@ static bool parse_range(const char *text, uint64_t *start, uint64_t *end)
 	return rest != text && !*rest;
 }
 
-static struct tcs_error *search_file(struct search *search)
+static void name_by_descriptor(struct search *search, int fd)
+{
+	snprintf(search->alias, sizeof(search->alias), "/proc/self/fd/%d", fd);
+}
+
+static bool add_file_ranges(struct search *search)
 {
 	uint64_t start = 0, end = UINT64_MAX;
-	bool symbol = *search->what && !parse_range(search->what, &start, &end), ok;
+
+	if (*search->what && !parse_range(search->what, &start, &end))
+		return tcsi_binary_functions(&search->binary, search->what, add_linked_range,
+					     search);
+	return add_linked_range(search, start, end - start);
+}
+
+static struct tcs_error *add_under_its_names(struct search *search)
+{
+	const struct tcs_record_settings *settings = search->settings;
+	int beneath;
+	bool overlay = tcsi_overlay_look_beneath(
+		search->binary.fd, settings->pid_count ? settings->pids[0] : 0, &beneath);
+	bool only_beneath = overlay && search->board->version < LINUX_MAY_MATCH_OVERLAY;
+
+	if (only_beneath && beneath < 0)
+		return tcsi_error(TCS_ERROR_UNSUPPORTED,
+				  "--filter %s: %s is on overlayfs, where this kernel can filter "
+				  "only by the file in the layer beneath, which is out of reach; "
+				  "record from outside the container with -p, or run a copy from "
+				  "another file system",
+				  search->whole, search->path);
+	if (beneath >= 0 && !ARRAY_PUSH(&search->filters->files, beneath)) {
+		close(beneath);
+		return tcsi_error_memory();
+	}
+	if (strpbrk(search->path, " ,\n"))
+		name_by_descriptor(search, search->binary.fd);
+	if (!only_beneath && !add_file_ranges(search))
+		return tcsi_error_memory();
+	if (beneath < 0 || !(only_beneath || search->both_names))
+		return NULL;
+	name_by_descriptor(search, beneath);
+	return add_file_ranges(search) ? NULL : tcsi_error_memory();
+}
+
+static struct tcs_error *search_file(struct search *search)
+{
+	uint64_t start, end;
+	bool symbol = *search->what && !parse_range(search->what, &start, &end);
+	struct tcs_error *error;
 
 	if (search->settings->flags & TCS_RECORD_SYSTEM_WIDE)
 		return refuse(search,
@@ -114,16 +168,10 @@ static struct tcs_error *search_file(struct search *search)
 		tcsi_binary_close(&search->binary);
 		return tcsi_error_memory();
 	}
-	if (strpbrk(search->path, " ,\n"))
-		snprintf(search->alias, sizeof(search->alias), "/proc/self/fd/%d",
-			 search->binary.fd);
-	ok = symbol ? tcsi_binary_functions(&search->binary, search->what, add_linked_range, search)
-		    : add_linked_range(search, start, end - start);
-	if (!ok)
-		return tcsi_error_memory();
+	error = add_under_its_names(search);
 	search->filters->clipped |= search->clipped;
-	if (search->found)
-		return NULL;
+	if (error || search->found)
+		return error;
 	if (search->clipped)
 		return refuse(search, "has that code where it " SHARED_PAGE);
 	return refuse(search, symbol ? "has no such function; write SYMBOL@FILE, with the name "
@@ -197,17 +245,38 @@ static struct tcs_error *resolve(struct search *search)
 				      : "with -a, only the kernel can be filtered; add --kernel");
 }
 
-struct tcs_error *tcsi_filters_resolve(struct filters *filters,
-				       const struct tcs_record_settings *settings)
+static struct tcs_error *resolve_all(struct filters *filters,
+				     const struct tcs_record_settings *settings,
+				     const struct board *board, bool both_names)
 {
 	struct tcs_error *error = NULL;
 
 	for (size_t i = 0; !error && i < settings->filter_count; i++)
-		error = resolve(&(struct search){
-			.filters = filters, .settings = settings, .whole = settings->filters[i] });
+		error = resolve(&(struct search){ .filters = filters,
+						  .settings = settings,
+						  .board = board,
+						  .both_names = both_names,
+						  .whole = settings->filters[i] });
 	if (filters->text)
 		filters->text[strlen(filters->text) - 1] = '\0';
 	return error;
+}
+
+struct tcs_error *tcsi_filters_resolve(struct filters *filters,
+				       const struct tcs_record_settings *settings,
+				       const struct board *board)
+{
+	struct tcs_error *error = resolve_all(filters, settings, board, true);
+	unsigned room = MOST_RANGES;
+
+	for (size_t i = 0; i < board->cpus.count; i++)
+		if (tcsi_cpu_traces(&board->cpus.items[i]))
+			room = MIN(room, tcsi_unit_ranges(&board->cpus.items[i]));
+	if (error || filters->count <= room)
+		return error;
+	tcsi_filters_release(filters);
+	*filters = (struct filters){ 0 };
+	return resolve_all(filters, settings, board, false);
 }
 
 void tcsi_filters_release(struct filters *filters)

@@ -2,6 +2,7 @@
 #ifndef TCS_RECORD_FILTER_H
 #define TCS_RECORD_FILTER_H
 
+#include "record/board/board.h"
 #include "record/recorder.h"
 
 #define SHARED_PAGE                                                                             \
@@ -29,7 +30,8 @@ struct filters {
 
 /* Release the filters even after a failure. */
 struct tcs_error *tcsi_filters_resolve(struct filters *filters,
-				       const struct tcs_record_settings *settings);
+				       const struct tcs_record_settings *settings,
+				       const struct board *board);
 void tcsi_filters_release(struct filters *filters);
 
 #endif

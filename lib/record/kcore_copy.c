@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* The kernel's code as it runs, with its patches, in the form of `perf record --kcore`. */
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,32 +32,44 @@ struct tcs_error *tcsi_kcore_check(void)
 	return error;
 }
 
-/* The offsets are those in /proc/kcore. */
+/* For code that runs at `address` and that /proc/kcore has at `source`. The offset is in there. */
+static bool add_segment(const struct board_binary *kcore, uint64_t address, uint64_t source,
+			uint64_t length, segment_list *segments)
+{
+	Elf64_Phdr from;
+
+	for (size_t i = 0; tcsi_binary_segment(kcore, i, &from); i++) {
+		uint64_t skip = source - from.p_vaddr;
+		uint64_t size = MIN(length, from.p_filesz - skip);
+
+		if (from.p_type == PT_LOAD && skip < from.p_filesz)
+			return ARRAY_PUSH(segments, (Elf64_Phdr){ .p_type = PT_LOAD,
+								  .p_flags = PF_R | PF_X,
+								  .p_offset = from.p_offset + skip,
+								  .p_vaddr = address,
+								  .p_filesz = size,
+								  .p_memsz = size,
+								  .p_align = 1 });
+	}
+	return true;
+}
+
 static bool find_segments(const struct board_binary *kcore, const struct kernel_code *code,
 			  segment_list *segments)
 {
-	for (size_t i = 0; i < code->maps.count; i++) {
+	uint64_t linked = code->trampoline.linked;
+	bool ok = true;
+
+	for (size_t i = 0; ok && i < code->maps.count; i++) {
 		const struct code_map *map = &code->maps.items[i];
-		Elf64_Phdr from;
 
-		for (size_t k = 0; tcsi_binary_segment(kcore, k, &from); k++) {
-			uint64_t skip = map->start - from.p_vaddr;
-			uint64_t size = MIN(map->length, from.p_filesz - skip);
-
-			if (from.p_type != PT_LOAD || skip >= from.p_filesz)
-				continue;
-			if (!ARRAY_PUSH(segments, (Elf64_Phdr){ .p_type = PT_LOAD,
-								.p_flags = PF_R | PF_X,
-								.p_offset = from.p_offset + skip,
-								.p_vaddr = map->start,
-								.p_filesz = size,
-								.p_memsz = size,
-								.p_align = 1 }))
-				return false;
-			break;
-		}
+		ok = add_segment(kcore, map->start,
+				 map->start == code->trampoline.address ? linked : map->start,
+				 map->length, segments);
 	}
-	return true;
+	/* A reader that has vmlinux looks for the trampoline's patched bytes at their own place. */
+	return ok && (linked < code->maps.items[0].start + code->maps.items[0].length ||
+		      add_segment(kcore, linked, linked, code->trampoline.size, segments));
 }
 
 static struct tcs_error *write_headers(struct output *output, const struct board_binary *kcore,
@@ -140,6 +153,22 @@ static struct tcs_error *copy_list(struct output *output, const char *name, void
 	return error;
 }
 
+/* perf ignores the whole folder if a map of the kernel's is not among these modules. */
+static struct tcs_error *list_trampoline(struct output *output, const struct kernel_code *code,
+					 bool symbols, char *piece)
+{
+	uint64_t address = code->trampoline.address;
+	int length = symbols ? snprintf(piece, PIECE_SIZE,
+					"%" PRIx64 " t tramp_vectors\t[" TRAMPOLINE_NAME "]\n"
+					"%" PRIx64 " t tramp_exit\t[" TRAMPOLINE_NAME "]\n",
+					address, address + code->trampoline.exit_offset)
+			     : snprintf(piece, PIECE_SIZE,
+					TRAMPOLINE_NAME " %" PRIu64 " 0 - Live 0x%" PRIx64 "\n",
+					code->trampoline.size, address);
+
+	return tcsi_output_append(output, piece, (size_t)length);
+}
+
 struct tcs_error *tcsi_kcore_copy(const struct kernel_code *code, struct tcs_uplink *uplink,
 				  const char *folder, uint64_t *size, struct kcore_segments *copied)
 {
@@ -156,6 +185,8 @@ struct tcs_error *tcsi_kcore_copy(const struct kernel_code *code, struct tcs_upl
 		if (!error)
 			error = i ? copy_list(&output, strchr(names[i], '/') + 1, piece)
 				  : copy_code(&output, code, piece, copied);
+		if (!error && i && code->trampoline.address)
+			error = list_trampoline(&output, code, i == 1, piece);
 		*size += output.size;
 		error = tcsi_output_close(&output, error);
 	}

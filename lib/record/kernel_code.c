@@ -109,6 +109,8 @@ static struct tcs_error *scan_kernel(struct kernel_code *code, struct mapped_fil
 			code->anchor = "_stext";
 		} else if (strcmp(symbol.name, "_etext") == 0) {
 			end = symbol.address;
+		} else if (strcmp(symbol.name, "ret_to_user") == 0) {
+			code->return_to_user = symbol.address;
 		}
 	}
 	fclose(file);

@@ -9,6 +9,12 @@
 struct kernel_code {
 	ARRAY(struct code_map) maps; /* the kernel is first */
 	const char *anchor; /* the symbol at its start */
+	uint64_t return_to_user; /* that function's address, or 0 */
+	struct {
+		uint64_t address; /* at which it runs; 0 unless it is among the maps */
+		uint64_t linked; /* where the kernel's image has it */
+		uint64_t size, exit_offset;
+	} trampoline;
 };
 
 /* The first call reads the kernel and its modules, and later ones add the new modules. */
@@ -22,6 +28,14 @@ struct tcs_error *tcsi_kernel_function(const char *name, uint64_t *start, uint64
 
 /* Fails if /proc/kcore cannot be read. */
 struct tcs_error *tcsi_kcore_check(void);
+
+/*
+ * Adds the trampoline of page-table isolation to the scanned code, if the kernel has one. Its bytes
+ * can come only from the copy of /proc/kcore, where it passes for a module.
+ */
+struct tcs_error *tcsi_kcore_add_trampoline(struct kernel_code *code, struct mapped_files *files);
+
+#define TRAMPOLINE_NAME "kpti_trampoline"
 
 /* Where code lies in the copy of /proc/kcore. */
 struct kcore_segment {

@@ -107,10 +107,28 @@ blocked feature 'leave out' --return-stack
 holds 'any(.[0].obstacles[]; .cause | test("CPU 1 cannot do --return-stack"))'
 
 on hikey620-old
-blocked old-kernel 'f6404000.etr/enable_sink'
+blocked old-kernel '^use --sysfs'
 holds '.[0] | .cpus[4].unit == "f65dc000.etm" and [.sinks[].kind] == ["etf", "etr", "port"]'
-on hikey620-old marked=f6404000.etr
-run "$fake" --check
+on hikey620-old marked=f6402000.etf
+blocked old-kernel '^use --sysfs' --sink etf
+run "$fake" --check --sink etf -C 0
+on etb linux=5.1.0
+blocked old-kernel '^use --sysfs'
+run "$fake" --check -C 0
+
+# Trace IDs: fixed ones run out at CPU 48, and allocated ones after 111 CPUs.
+
+on etb cpus=113 linux=6.1.0
+blocked trace-ids 'as with -C 0-47,57-63, or use Linux 6.12'
+run "$fake" --check -C 0-47
+export FAKE_FAULT=aux:ENOMEM
+echo 6.6.0 >broken/proc/sys/kernel/osrelease
+blocked trace-ids 'as with -C 0-110, or use Linux 6.12'
+capture_says 'a trace ID for only 111 of the CPUs'
+capture_says 'contiguous memory' -C 0-110
+echo 6.12.0 >broken/proc/sys/kernel/osrelease
+blocked trace-ids 'as with -C 0-110$'
+unset FAKE_FAULT
 
 # Drivers and firmware.
 

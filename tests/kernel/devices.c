@@ -2,6 +2,7 @@
 /*
  * The sysfs side of CoreSight's drivers, on a tree from tests/boards/make-tree. All state is in the
  * tree, so a test can compare it before and after. What no attribute shows is in hidden files.
+ * Comparators and counters are left to the real drivers, in tests/virtual-board.
  *
  *   FAKE_SINK_DATA    a file with the frames that the hardware makes of the user code
  *   FAKE_STORE_FAULT  "PATH-END=VALUE:ERRNO": that write fails
@@ -21,21 +22,11 @@
 #include "record/system.h"
 #include "record/system_devices.h"
 #include "util/array.h"
+#include "util/linux.h"
 
 #define TEXT_SIZE 128
 #define MODE_STARTED (1ul << 27)
 #define BARRIER "\xff\xff\xff\x7f\xff\xff\xff\x7f\xff\xff\xff\x7f\xff\xff\xff\x7f"
-
-static const struct {
-	const char *index, *name, *initial;
-} banked[] = {
-	{ "addr_idx", "addr_cmp_view", "addr_cmp[0] unused" },
-	{ "addr_idx", "addr_range", "0x0 0x0" },
-	{ "addr_idx", "addr_start", "0x0" },
-	{ "addr_idx", "addr_exlevel_s_ns", "0x0" },
-	{ "cntr_idx", "cntrldvr", "0x0" },
-	{ "cntr_idx", "cntr_ctrl", "0x0" },
-};
 
 /* Valid until the fourth call after this one. */
 __attribute__((format(printf, 1, 2))) static const char *text_of(const char *format, ...)
@@ -97,40 +88,25 @@ static void hide(const char *device, const char *name, const char *value, const 
 		set(device, name, value);
 }
 
-static int select_index(const char *unit, const char *index, unsigned long wanted)
+static bool has_fixed_ids(void)
 {
-	char value[TEXT_SIZE], hidden[TEXT_SIZE];
+	char release[TEXT_SIZE];
 
-	if (wanted >= (index[0] == 'a' ? 8u : 2u))
-		return EINVAL;
-	for (size_t i = 0; i < COUNT_OF(banked); i++) {
-		if (strcmp(banked[i].index, index) != 0 || !get(unit, banked[i].name, value))
-			continue;
-		snprintf(hidden, sizeof(hidden), ".%s.%lu", banked[i].name, number(unit, index));
-		hide(unit, hidden, value, banked[i].initial);
-		snprintf(hidden, sizeof(hidden), ".%s.%lu", banked[i].name, wanted);
-		set(unit, banked[i].name, get(unit, hidden, value) ? value : banked[i].initial);
-		unlink(text_of("%s/%s", unit, hidden));
-	}
-	return set_number(unit, index, wanted);
+	get(tcsi_sys_root(), "proc/sys/kernel/osrelease", release);
+	return linux_version(release) < LINUX_ALLOCATES_IDS;
 }
 
 static int reset(const char *unit)
 {
-	static const char *const cleared[] = { "event",           "event_instren",
-					       "event_ts",        "ns_exlevel_vinst",
-					       "s_exlevel_vinst", "addr_idx",
-					       "cntr_idx" };
+	static const char *const cleared[] = { "event",           "event_instren",   "event_ts",
+					       "ns_exlevel_vinst", "s_exlevel_vinst", "addr_idx" };
 
 	if (!has(unit, "trcidr"))
 		return set(unit, "mode", "0x1");
-	for (size_t i = 0; i < COUNT_OF(banked); i++) {
-		for (unsigned index = 0; index < 8; index++)
-			unlink(text_of("%s/.%s.%u", unit, banked[i].name, index));
-		set(unit, banked[i].name, banked[i].initial);
-	}
 	for (size_t i = 0; i < COUNT_OF(cleared); i++)
 		set(unit, cleared[i], "0x0");
+	if (has_fixed_ids())
+		set_number(unit, ".id", number(unit, "cpu") + 1);
 	set(unit, "syncfreq", "0x8");
 	set(unit, "event_vinst", "0x1");
 	return set_number(unit, "mode", MODE_STARTED);
@@ -146,19 +122,6 @@ static int set_mode(const char *unit, unsigned long mode)
 	snprintf(config, sizeof(config), "0x%lx", has(unit, "trcidr") ? etm4 : etm3);
 	hide(unit, ".config", config, "0x0");
 	return set_number(unit, "mode", mode);
-}
-
-static int set_range(const char *unit, const char *text)
-{
-	char *end;
-	unsigned long long start = strtoull(text, &end, 16), last = strtoull(end, &end, 16);
-
-	if (number(unit, "addr_idx") % 2)
-		return EPERM;
-	if (start > last)
-		return EINVAL;
-	set(unit, "addr_cmp_view", strtoul(end, NULL, 16) ? "range exclude" : "range include");
-	return set(unit, "addr_range", text_of("0x%llx 0x%llx", start, last));
 }
 
 /* The first marked sink downstream. A tree without connections has a path to each. */
@@ -243,6 +206,8 @@ static int enable_source(const char *unit, bool enable)
 	if (enable)
 		set_number(unit, has(unit, "trcidr") ? "mgmt/trcconfig" : "mgmt/etmcr",
 			   number(unit, ".config"));
+	if (enable && has(unit, ".id"))
+		set_number(unit, "mgmt/trctraceid", number(unit, ".id"));
 	if (!count && traces_user_code(unit))
 		fill_node(sink);
 	return set(unit, "enable_source", enable ? "1" : "0");
@@ -258,18 +223,8 @@ static int store(const char *device, const char *name, const char *text)
 		return reset(device);
 	if (strcmp(name, "mode") == 0)
 		return set_mode(device, value);
-	if (strstr(name, "_idx"))
-		return select_index(device, name, value);
-	if (strcmp(name, "addr_range") == 0)
-		return set_range(device, text);
 	if (strcmp(name, "enable_source") == 0)
 		return enable_source(device, value);
-	if (strcmp(name, "cyc_threshold") == 0 && value < 4)
-		return EINVAL;
-	if (strcmp(name, "buffer_size") == 0 && !strstr(strrchr(device, '/'), "etr"))
-		return EPERM;
-	if (strcmp(name, "buffer_size") == 0 && value % (unsigned long)sysconf(_SC_PAGESIZE))
-		return EINVAL;
 	return set(device, name, text);
 }
 

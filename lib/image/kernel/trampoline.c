@@ -2,73 +2,16 @@
 #include "image/kernel/trampoline.h"
 
 #include "image/kernel/linked.h"
+#include "util/kpti.h"
 
-/* In instructions. */
-#define LONGEST_EXIT 256
-#define LONGEST_SUM 4
-
-/* The kernel's way out, in which the alias is the only constant of this kind. */
-struct way_out {
-	const struct tcs_image *image;
-	uint64_t at;
-};
-
-static uint32_t next_word(struct way_out *way)
-{
-	uint32_t word = 0;
-
-	tcsi_code_word(way->image, way->at, &word);
-	way->at += 4;
-	return word;
-}
-
-static uint64_t wide_immediate(uint32_t word)
-{
-	return (uint64_t)(word >> 5 & 0xffff) << 16 * (word >> 21 & 3);
-}
-
-/* A MOVN and two or three MOVKs of one register; 0 if that is not what comes next. */
-static uint64_t read_constant(struct way_out *way, unsigned *reg)
-{
-	uint32_t word = next_word(way);
-	uint64_t value = ~wide_immediate(word);
-	unsigned parts = 1;
-
-	*reg = word & 31;
-	if (word >> 23 != 0x125)
-		return 0;
-	for (; (word = next_word(way)) >> 23 == 0x1e5 && (word & 31) == *reg; parts++)
-		value = (value & ~wide_immediate(word | 0xffff << 5)) | wide_immediate(word);
-	way->at -= 4;
-	return parts >= 3 ? value : 0;
-}
-
-static bool adds_to(struct way_out way, unsigned reg)
-{
-	for (unsigned i = 0; i < LONGEST_SUM; i++) {
-		uint32_t word = next_word(&way);
-
-		if ((word >> 24 == 0x91 || word >> 24 == 0x8b) &&
-		    (word & 0x3ff) == (reg << 5 | reg))
-			return true;
-	}
-	return false;
-}
-
-/* Older kernels add an offset to the alias's start; newer ones have the sum as their constant. */
 static uint64_t find_alias(const struct tcs_image *image, const uint64_t symbols[LANDMARK_COUNT])
 {
-	struct way_out way = { image, symbols[LANDMARK_RETURN_TO_USER] };
-	uint64_t end = way.at + 4 * LONGEST_EXIT, constant = 0;
-	unsigned reg = 0;
+	uint64_t exit = symbols[LANDMARK_TRAMPOLINE_EXIT];
+	uint32_t words[WAY_OUT_WORDS] = { 0 };
 
-	while (!constant && way.at < end)
-		constant = read_constant(&way, &reg);
-	if (!constant || adds_to(way, reg))
-		return constant;
-	return symbols[LANDMARK_TRAMPOLINE_EXIT] ? constant - (symbols[LANDMARK_TRAMPOLINE_EXIT] -
-							       symbols[LANDMARK_TRAMPOLINE])
-						 : 0;
+	for (size_t i = 0; i < WAY_OUT_WORDS; i++)
+		tcsi_code_word(image, symbols[LANDMARK_RETURN_TO_USER] + 4 * i, &words[i]);
+	return tcsi_trampoline_address(words, exit ? exit - symbols[LANDMARK_TRAMPOLINE] : 0);
 }
 
 static bool find_placement(struct tcs_image *vmlinux, struct placement *alias)

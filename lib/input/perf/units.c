@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 
+#include "util/linux.h"
+
 #define NEWEST_VERSION 2
 #define TIMESTAMP_VIRTUAL 1
 #define FIRST_LEGACY_ID 0x10
@@ -158,13 +160,39 @@ struct tcs_error *tcsi_perf_add_raw_unit(struct perf_file *file, struct buffer *
 	return memory_error_unless(ARRAY_PUSH(&buffer->units, unit));
 }
 
+/* A kernel that announces no IDs may have changed them without the recorder's knowledge. */
+static int possible_reset_id(const struct perf_file *file, const struct perf_cpu *cpu)
+{
+	const char *release = file->recording->hints.kernel_release;
+	int number = (int)cpu->cpu, id = (int)trace_id_after_reset(number);
+
+	if (file->hw_ids.count || (release && linux_version(release) >= LINUX_ALLOCATES_IDS) ||
+	    !config_is_etm4(&cpu->config) || config_trace_id(&cpu->config) == id)
+		return 0;
+	return is_valid_id(id) ? id : 0;
+}
+
+static bool was_used(const struct perf_file *file, int cpu)
+{
+	for (size_t i = 0; i < file->runs.count; i++)
+		if (file->runs.items[i].cpu == cpu)
+			return true;
+	for (size_t i = 0; i < file->history.cpus.count; i++)
+		if (file->history.cpus.items[i].cpu == cpu)
+			return true;
+	return false;
+}
+
 static bool add_unit(struct perf_file *file, struct buffer *buffer, const struct perf_cpu *cpu,
 		     int id)
 {
-	struct unit unit = { .config = cpu->config, .cpu = (int)cpu->cpu };
+	struct unit unit = { .config = cpu->config,
+			     .cpu = (int)cpu->cpu,
+			     .reset_id = possible_reset_id(file, cpu) };
 
+	unit.was_used = unit.reset_id && was_used(file, unit.cpu);
 	if (!is_valid_id(id))
-		return true;
+		return !unit.reset_id || ARRAY_PUSH(&buffer->units, unit);
 	for (size_t i = 0; i < buffer->units.count; i++) {
 		if (config_trace_id(&buffer->units.items[i].config) != id)
 			continue;

@@ -147,8 +147,6 @@ static void read_unit(struct board_cpu *cpu)
 {
 	const char *name = cpu->unit->name;
 
-	/* Reading trctraceid would allocate an ID, and from another pool than perf's. */
-	cpu->trace_id = (uint32_t)(0x10 + 2 * (cpu->number % 48) + cpu->number / 48 % 2);
 	cpu->ts_source = (int)tcsi_board_number(-1, DEVICE "/ts_source", name);
 	if (!tcsi_board_has(DEVICE "/trcidr", name)) {
 		cpu->etmccer = read_register(cpu, "etmccer");
@@ -182,8 +180,10 @@ static bool read_cpus(struct board *board)
 			    board->devices.items[i].cpu == number)
 				cpu.unit = &board->devices.items[i];
 		/* The driver reads registers on the unit's own CPU. */
-		if (tcsi_cpu_traces(&cpu))
+		if (tcsi_cpu_traces(&cpu)) {
 			read_unit(&cpu);
+			cpu.trace_id = tcsi_read_trace_id(board, &cpu);
+		}
 		if (!ARRAY_PUSH(&board->cpus, cpu))
 			return false;
 	}
@@ -220,8 +220,12 @@ static void read_core_types(struct board *board)
 struct tcs_error *tcsi_board_read(struct board *board)
 {
 	int64_t type = tcsi_board_number(-1, BOARD_PMU "/type");
+	char release[32];
 
-	*board = (struct board){ .has_pmu = type >= 0, .pmu_type = (uint32_t)type };
+	tcsi_board_text(release, sizeof(release), "/proc/sys/kernel/osrelease");
+	*board = (struct board){ .version = linux_version(release),
+				 .has_pmu = type >= 0,
+				 .pmu_type = (uint32_t)type };
 	if (!read_devices(board) || !read_cpus(board))
 		return tcsi_error_memory();
 	read_core_types(board);

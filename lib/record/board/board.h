@@ -11,6 +11,7 @@
 #include "util/array.h"
 #include "util/coresight.h"
 #include "util/error.h"
+#include "util/linux.h"
 
 /* The running system's trace hardware, as sysfs describes it. */
 
@@ -63,13 +64,14 @@ struct board_cpu {
 	uint32_t trcauthstatus;
 	uint32_t trcdevarch;
 	uint32_t etmccer, etmidr; /* ETMv3 and PTM */
-	uint32_t trace_id; /* the one that perf events get unless a HW_ID record says otherwise */
+	uint32_t trace_id; /* tcsi_read_trace_id(), as the board was read */
 	int ts_source; /* -1 if unknown */
 };
 
 struct board {
 	ARRAY(struct board_cpu) cpus; /* those present, by rising number */
 	ARRAY(struct board_device) devices; /* by name */
+	unsigned long version; /* as LINUX() gives it; 0 if unknown */
 	bool is_arm;
 	bool has_bus;
 	bool has_connections; /* Linux 5.8 and later show the paths */
@@ -115,6 +117,17 @@ unsigned tcsi_unit_features(const struct board_cpu *cpu);
 unsigned tcsi_unit_ranges(const struct board_cpu *cpu);
 
 bool tcsi_kernel_is_at_el2(void);
+
+static inline bool tcsi_has_fixed_ids(const struct board *board)
+{
+	return board->version && board->version < LINUX_ALLOCATES_IDS;
+}
+
+/*
+ * The ID that perf events get unless a HW_ID record says otherwise. A fixed one is certain only
+ * once the unit has been enabled.
+ */
+uint32_t tcsi_read_trace_id(const struct board *board, const struct board_cpu *cpu);
 
 /* From a trace unit to a sink. It has only those two if the kernel does not show the paths. */
 struct board_path {

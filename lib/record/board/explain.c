@@ -87,8 +87,9 @@ static const char *usual_cause(const struct board_request *request, enum capture
 		       "unit; end that capture, and see 'dmesg | grep -i coresight'";
 	case STEP_NO_TRACE:
 		if (request->range_filters)
-			return "the code that the filters select may not have run; try without "
-			       "them";
+			return "no code ran that --filter selects; check that it names the file "
+			       "that "
+			       "the program maps, or try without it";
 		if (request->cpu_count)
 			return "the code may have run on other CPUs, or not at all; try without -C";
 		return "the code may not have run, or the trace path has no clock or power; see "
@@ -108,6 +109,13 @@ static struct tcs_error *examine(const struct board *board, const struct board_r
 		tcsi_find_paranoia(request, &obstacles);
 	} else if ((step == STEP_MAP_DATA || step == STEP_MAP_AUX) && number == EPERM) {
 		tcsi_find_locked_memory(board, request, true, &obstacles);
+	} else if (step == STEP_MAP_AUX && number == ENOMEM) {
+		const struct board_device *sink =
+			tcsi_find_hardware_obstacles(board, request, &obstacles);
+
+		/* None of the other obstacles gives this error. */
+		tcsi_obstacles_release(&obstacles);
+		tcsi_find_too_few_ids(board, request, sink, &obstacles);
 	} else if (step == STEP_START || step == STEP_NO_TRACE) {
 		/* The paranoid level and the limits have been passed by now. */
 		tcsi_find_hardware_obstacles(board, request, &obstacles);

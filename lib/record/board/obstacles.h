@@ -3,6 +3,7 @@
 #define TCS_RECORD_BOARD_OBSTACLES_H
 
 #include "record/board/board.h"
+#include "record/board/names.h"
 
 /* What stands between a board and a capture. Checks list these, and errors quote them. */
 
@@ -46,6 +47,15 @@ bool tcsi_find_missing_parts(const struct board *board, const struct board_reque
 const struct board_device *tcsi_find_hardware_obstacles(const struct board *board,
 							const struct board_request *request,
 							struct obstacles *obstacles);
+
+/*
+ * Lists the request's CPUs that get a trace ID of their own, and tells whether those are all.
+ * `sink` is NULL if each CPU has its default one.
+ */
+bool tcsi_list_cpus_with_ids(const struct board *board, const struct board_request *request,
+			     const struct board_device *sink, struct cpu_list *list);
+void tcsi_find_too_few_ids(const struct board *board, const struct board_request *request,
+			   const struct board_device *sink, struct obstacles *obstacles);
 
 /* Permissions, limits and power management. */
 void tcsi_find_system_obstacles(const struct board *board, const struct board_request *request,

@@ -315,18 +315,24 @@ static void check_units(const struct search *search)
 			CPU_LIST(&forbidden));
 }
 
+/*
+ * There is an event for each CPU. Before Linux 5.2, which also brought the field contextid, only
+ * one of them can have the sink. Before 5.1 that is the first, which clears the sink's mark.
+ */
 static void check_pmu(const struct search *search, const struct board_device *sink)
 {
+	bool has_sink = tcsi_board_has(BOARD_PMU "/format/sinkid") || !sink || sink->enabled;
+	bool shares = search->board->version >= LINUX(5, 2) ||
+		      tcsi_board_has(BOARD_PMU "/format/contextid");
+
 	if (!search->board->has_pmu)
 		tcsi_obstacle(search->obstacles, "no-pmu", BLOCKS,
 			      "the kernel has no cs_etm event, as before Linux 4.6\n"
 			      "use --sysfs, or a newer kernel");
-	else if (sink && !sink->enabled && !tcsi_board_has(BOARD_PMU "/format/sinkid"))
+	else if (!has_sink || (!shares && search->request->cpu_count != 1))
 		tcsi_obstacle(search->obstacles, "old-kernel", BLOCKS,
-			      "before Linux 5.1, an event cannot choose its sink\n"
-			      "write 1 to " BOARD_DEVICES "/%s/enable_sink before each capture, or "
-			      "use --sysfs",
-			      sink->name);
+			      "before Linux 5.2, the perf events of several CPUs cannot share a "
+			      "sink\nuse --sysfs, or a newer kernel");
 }
 
 const struct board_device *tcsi_find_hardware_obstacles(const struct board *board,
@@ -346,6 +352,9 @@ const struct board_device *tcsi_find_hardware_obstacles(const struct board *boar
 		check_other_users(&search, sink);
 		if (!request->through_sysfs)
 			check_pmu(&search, sink);
+		/* Through sysfs, a reset gives the units other fixed IDs. */
+		if (!request->through_sysfs || !tcsi_has_fixed_ids(board))
+			tcsi_find_too_few_ids(board, request, sink, obstacles);
 	}
 	check_units(&search);
 	return sink;

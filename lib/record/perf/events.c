@@ -175,7 +175,7 @@ struct tcs_error *tcsi_events_plan(struct events *events, struct tcs_recorder *r
 	events->recorder = recorder;
 	events->request = tcsi_request_of(settings);
 	if (!error)
-		error = tcsi_filters_resolve(&events->filters, settings);
+		error = tcsi_filters_resolve(&events->filters, settings, &events->board);
 	events->request.range_filters = events->filters.count;
 	if (!error)
 		error = list_processes(events);

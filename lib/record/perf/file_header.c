@@ -139,12 +139,16 @@ static uint32_t announced_id(const struct ring *ring)
  * perf 6.1 believes these IDs over the kernel's records, and refuses one that comes twice. So a
  * CPU that never traced gives way to those that did.
  */
-static uint32_t choose_id(const struct ring *ring, bool taken[TRACE_ID_MASK + 1])
+static uint32_t choose_id(const struct board *board, const struct ring *ring,
+			  bool taken[TRACE_ID_MASK + 1])
 {
-	uint32_t id = ring->cpu->trace_id & TRACE_ID_MASK;
+	uint32_t id = tcsi_read_trace_id(board, ring->cpu) & TRACE_ID_MASK;
 
 	if (announced_id(ring))
 		return announced_id(ring);
+	/* No record will correct a fixed ID, and a reader must see it if two CPUs have the same. */
+	if (tcsi_has_fixed_ids(board) && ring->device->kind != DEVICE_TRBE)
+		return id;
 	for (uint32_t other = 1; taken[id] && other <= TRACE_ID_LAST; other++)
 		if (!taken[other])
 			id = other;
@@ -190,7 +194,8 @@ static void pack_units(struct pack *pack, const struct events *events)
 	for (size_t i = 0; i < events->traced; i++) {
 		const struct ring *ring = &events->rings.items[i];
 
-		pack_unit(pack, ring->cpu, events->setup.trcconfigr, choose_id(ring, taken));
+		pack_unit(pack, ring->cpu, events->setup.trcconfigr,
+			  choose_id(&events->board, ring, taken));
 	}
 	tcsi_pack_end(pack, start);
 }

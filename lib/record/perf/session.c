@@ -34,10 +34,27 @@ static void set_period(struct session *session, uint64_t period)
 				  : MIN(MAX(period, SHORTEST_PERIOD), LONGEST_PERIOD);
 }
 
+static void watch_run(struct session *session, struct record *record)
+{
+	const struct aux_record *run = record_run(record);
+	size_t ring_size = session->events.aux_size, at = (size_t)run->offset & (ring_size - 1);
+	size_t size = (size_t)MIN(run->size, ring_size), first = MIN(size, ring_size - at);
+	bool frames = record->ring->device->kind != DEVICE_TRBE;
+
+	tcsi_watch_trace(&session->watch, record->ring->aux + at, first, frames);
+	tcsi_watch_trace(&session->watch, record->ring->aux, size - first, frames);
+}
+
 static struct tcs_error *collect(struct session *session)
 {
-	return tcsi_rings_collect(&session->events, &session->store.records) ? NULL
-									     : tcsi_error_memory();
+	record_list *records = &session->store.records;
+	size_t first = records->count;
+	bool ok = tcsi_rings_collect(&session->events, records);
+
+	for (size_t i = first; session->events.filters.count && i < records->count; i++)
+		if (record_run(records->items[i]))
+			watch_run(session, records->items[i]);
+	return ok ? NULL : tcsi_error_memory();
 }
 
 static struct tcs_error *absorb(struct session *session, struct tcs_error *error)
@@ -277,6 +294,9 @@ static struct tcs_error *prepare(struct session *session)
 
 	if (!error)
 		error = tcsi_store_plan(&session->store, events);
+	if (!error && recorder_has(session->recorder, TCS_RECORD_KCORE))
+		error = tcsi_kcore_add_trampoline(&session->store.kernel,
+						  &session->recorder->files);
 	if (!error && settings->command)
 		error = tcsi_command_prepare(&session->recorder->command, settings->command,
 					     strcmp(session->store.path, "-") == 0 ||
@@ -327,6 +347,11 @@ static struct tcs_error *end(struct session *session)
 {
 	struct tcs_error *error = absorb(session, turn_off(session, false));
 
+	if (!error && saw_only_syncs(&session->watch)) {
+		/* A file without trace is discarded, and the one that it replaced comes back. */
+		session->store.writer.counts.trace_bytes = 0;
+		return explain_step(&session->events, STEP_NO_TRACE);
+	}
 	return error || !store_is_flight(&session->store) ? error
 							  : tcsi_store_save(&session->store, true);
 }

@@ -15,6 +15,9 @@
 
 #define CYCLE_THRESHOLD "0x100"
 #define SYNC_EVERY_4_KIB "0xc"
+#define SYNC_EVERY_256_BYTES "0x8"
+#define ALWAYS 1 /* the resource that is always true */
+#define EXCLUDE_ADDRESS_0 "0x0 0x0 1"
 
 static struct tcs_error *set_number(const struct board_device *device, const char *name,
 				    uint32_t value)
@@ -58,38 +61,124 @@ static struct tcs_error *exclude_levels(const struct sysfs_hardware *hardware,
 	return error ? error : set_number(unit, "s_exlevel_vinst", 0xf);
 }
 
-static struct tcs_error *set_ranges(const struct sysfs_hardware *hardware,
-				    const struct board_device *unit)
+/* Gives the selected pair of comparators a range to trace, or else one that has no effect. */
+static struct tcs_error *set_range(struct saved_settings *saved, const struct board_device *unit,
+				   const struct address_range *range, bool was_unused)
 {
-	struct tcs_error *error = NULL;
-	char text[48];
+	char text[48] = EXCLUDE_ADDRESS_0;
+	struct tcs_error *error;
 
-	for (unsigned i = 0; !error && i < hardware->request->range_filters; i++) {
-		const struct address_range *range = &hardware->ranges[i];
-
-		snprintf(text, sizeof(text), "0x%" PRIx64 " 0x%" PRIx64, range->start,
+	if (range)
+		snprintf(text, sizeof(text), "0x%" PRIx64 " 0x%" PRIx64 " 0", range->start,
 			 range->start + range->size - 1);
-		error = set_number(unit, "addr_idx", 2 * i);
-		if (!error)
-			error = tcsi_sysfs_set(unit, "addr_range", text);
+	if (!saved)
+		return tcsi_sysfs_set(unit, "addr_range", text);
+	if (!was_unused)
+		return tcsi_sysfs_change(saved, unit, "addr_range", text);
+	/* Only a reset or a perf event frees a comparator. */
+	error = tcsi_sysfs_undo_with(saved, unit, "addr_range", EXCLUDE_ADDRESS_0);
+	return error ? error : tcsi_sysfs_set(unit, "addr_range", text);
+}
+
+static struct tcs_error *match_everywhere(struct saved_settings *saved,
+					  const struct board_device *unit)
+{
+	struct tcs_error *error = tcsi_sysfs_change(saved, unit, "addr_exlevel_s_ns", "0x0");
+
+	return error ? error : tcsi_sysfs_change(saved, unit, "addr_ctxtype", "none");
+}
+
+/*
+ * Sets the filters, and takes the effect from the comparators that others have left. A start point
+ * has none, since trace starts anyway. `saved` is NULL if the unit has been reset.
+ */
+static struct tcs_error *set_comparators(const struct sysfs_hardware *hardware,
+					 const struct board_cpu *cpu, struct saved_settings *saved)
+{
+	const struct board_device *unit = cpu->unit;
+	unsigned done = 0, wanted = hardware->request->range_filters;
+	const struct address_range *filter = NULL;
+	struct tcs_error *error = NULL;
+	char first[16], text[48];
+
+	tcsi_board_text(first, sizeof(first), BOARD_ATTRIBUTE, unit->name, "addr_idx");
+	for (unsigned i = 0; !error && i < 2 * tcsi_unit_ranges(cpu); i++) {
+		enum comparator_use use;
+		bool is_pair;
+
+		snprintf(text, sizeof(text), "0x%x", i);
+		error = tcsi_sysfs_set(unit, "addr_idx", text);
+		if (!error && saved)
+			error = tcsi_sysfs_undo_with(saved, unit, "addr_idx", text);
+		if (error)
+			break;
+		use = saved ? tcsi_sysfs_comparator_use(unit) : COMPARATOR_UNUSED;
+		/* This attribute can be read only at the first of a pair that can hold a range. */
+		is_pair = tcsi_board_text(text, sizeof(text), BOARD_ATTRIBUTE, unit->name,
+					  "addr_range");
+		if (i % 2 == 0)
+			filter = is_pair && done < wanted ? &hardware->ranges[done++] : NULL;
+		if (use == COMPARATOR_STOPS)
+			error = tcsi_sysfs_change(saved, unit, "addr_stop", "0x0");
+		else if (i % 2 == 0 && is_pair && (filter || use != COMPARATOR_UNUSED))
+			error = set_range(saved, unit, filter, use == COMPARATOR_UNUSED);
+		if (!error && saved && filter)
+			error = match_everywhere(saved, unit);
 	}
+	if (saved && tcsi_unit_ranges(cpu))
+		error = tcsi_first_error(error,
+					 tcsi_sysfs_undo_with(saved, unit, "addr_idx", first));
+	if (!error && done < wanted)
+		error = tcsi_error(TCS_ERROR_UNSUPPORTED,
+				   "earlier settings of %s leave comparators for only %u of the "
+				   "filters; give fewer, or free them with 'csrecord --check -a'",
+				   unit->name, done);
 	return error;
+}
+
+/*
+ * With fixed trace IDs, a reset changes an ETMv4's until the next boot, and what perf records no
+ * longer decodes in perf. So it is kept for where the IDs are of no use as they are, and for
+ * kernels before 5.5, which offer no other way to undo a comparator. With allocated IDs it is
+ * harmless, and frees the comparators that filters have taken.
+ */
+static bool needs_reset(const struct sysfs_hardware *hardware, const struct board_cpu *cpu)
+{
+	if (cpu->protocol < UNIT_ETM4 ||
+	    !tcsi_board_has(BOARD_ATTRIBUTE, cpu->unit->name, "addr_cmp_view"))
+		return true;
+	if (!tcsi_has_fixed_ids(hardware->board))
+		return hardware->request->range_filters;
+	return !tcsi_list_cpus_with_ids(hardware->board, hardware->request, hardware->sink,
+					&(struct cpu_list){ 0 });
+}
+
+/* A unit refuses these if it has a fixed sync period, or lacks the feature. */
+static void clear_events(const struct sysfs_hardware *hardware, const struct board_device *unit)
+{
+	tcsi_board_store(hardware->sink->kind == DEVICE_ETR ? SYNC_EVERY_4_KIB
+							    : SYNC_EVERY_256_BYTES,
+			 BOARD_ATTRIBUTE, unit->name, "syncfreq");
+	tcsi_board_store("0x0", BOARD_ATTRIBUTE, unit->name, "event_ts");
+	tcsi_board_store("0x0", BOARD_ATTRIBUTE, unit->name, "event_instren");
+	tcsi_board_store("0x0", BOARD_ATTRIBUTE, unit->name, "vinst_pe_cmp_start_stop");
 }
 
 static struct tcs_error *program_unit(struct sysfs_hardware *hardware, const struct board_cpu *cpu)
 {
 	const struct board_request *request = hardware->request;
 	const struct board_device *unit = cpu->unit;
-	struct tcs_error *error = tcsi_sysfs_reset_unit(&hardware->saved, unit);
+	bool reset = needs_reset(hardware, cpu);
+	struct tcs_error *error = tcsi_sysfs_save_unit(&hardware->saved, unit, reset);
 
 	if (!error)
 		error = set_number(unit, "mode", mode_of(hardware, cpu));
 	if (error || cpu->protocol < UNIT_ETM4)
 		return error;
-	/* The reset's 256 bytes suit a small sink. A unit may have a fixed period, and refuse. */
-	if (hardware->sink->kind == DEVICE_ETR)
-		tcsi_board_store(SYNC_EVERY_4_KIB, BOARD_ATTRIBUTE, unit->name, "syncfreq");
-	error = exclude_levels(hardware, unit);
+	clear_events(hardware, unit);
+	error = set_number(unit, "event_vinst", ALWAYS);
+	if (!error)
+		error = exclude_levels(hardware, unit);
 	if (!error && request->branch_broadcast && tcsi_unit_ranges(cpu))
 		error = set_number(unit, "bb_ctrl", 0);
 	/* The driver starts with 0, which the hardware does not allow and which cannot be put back.
@@ -97,7 +186,7 @@ static struct tcs_error *program_unit(struct sysfs_hardware *hardware, const str
 	if (!error && request->cycle_counts &&
 	    !tcsi_board_number(0, BOARD_ATTRIBUTE, unit->name, "cyc_threshold"))
 		error = tcsi_sysfs_set(unit, "cyc_threshold", CYCLE_THRESHOLD);
-	return error ? error : set_ranges(hardware, unit);
+	return error ? error : set_comparators(hardware, cpu, reset ? NULL : &hardware->saved);
 }
 
 static struct tcs_error *program_sinks(struct sysfs_hardware *hardware)

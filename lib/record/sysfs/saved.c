@@ -81,16 +81,6 @@ static bool read_setting(const struct board_device *device, const char *name,
 			       device->name, name);
 }
 
-struct tcs_error *tcsi_sysfs_change(struct saved_settings *saved, const struct board_device *device,
-				    const char *name, const char *value)
-{
-	struct saved_setting setting;
-
-	if (read_setting(device, name, &setting) && !ARRAY_PUSH(&saved->list, setting))
-		return tcsi_error_memory();
-	return tcsi_sysfs_set(device, name, value);
-}
-
 /* ETMv3's cntr_val is a report on all the counters, which cannot be written back. */
 static bool needs_no_write(const char *value)
 {
@@ -98,16 +88,46 @@ static bool needs_no_write(const char *value)
 	       strcmp(value, "instr") == 0 || strchr(value, ':');
 }
 
-/* Whether a range includes or excludes is shown elsewhere, and written as a third number. */
-static void complete_range(struct saved_setting *range)
+enum comparator_use tcsi_sysfs_comparator_use(const struct board_device *unit)
 {
-	size_t length = strlen(range->value);
+	static const char words[][8] = { [COMPARATOR_UNUSED] = "unused",
+					 [COMPARATOR_INCLUDES] = "include",
+					 [COMPARATOR_EXCLUDES] = "exclude",
+					 [COMPARATOR_STOPS] = "stop" };
+	enum comparator_use use = 0;
 	char view[128];
 
-	if (tcsi_board_text(view, sizeof(view), BOARD_ATTRIBUTE, range->device->name,
-			    "addr_cmp_view"))
+	tcsi_board_text(view, sizeof(view), BOARD_ATTRIBUTE, unit->name, "addr_cmp_view");
+	while (use < COMPARATOR_OTHER && !strstr(view, words[use]))
+		use++;
+	return use;
+}
+
+/* Whether a range includes or excludes is shown elsewhere, and written as a third number. */
+static bool complete_range(struct saved_setting *range)
+{
+	enum comparator_use use = tcsi_sysfs_comparator_use(range->device);
+	size_t length = strlen(range->value);
+
+	range->always = use == COMPARATOR_INCLUDES || use == COMPARATOR_EXCLUDES;
+	if (range->always)
 		snprintf(range->value + length, sizeof(range->value) - length, " %d",
-			 strstr(view, "exclude") != NULL);
+			 use == COMPARATOR_EXCLUDES);
+	return range->always;
+}
+
+struct tcs_error *tcsi_sysfs_change(struct saved_settings *saved, const struct board_device *device,
+				    const char *name, const char *value)
+{
+	struct saved_setting setting;
+
+	if (read_setting(device, name, &setting)) {
+		if (strcmp(name, "addr_range") == 0)
+			complete_range(&setting);
+		if (!ARRAY_PUSH(&saved->list, setting))
+			return tcsi_error_memory();
+	}
+	return tcsi_sysfs_set(device, name, value);
 }
 
 static bool save_bank_entry(struct saved_settings *saved, const struct saved_setting *index)
@@ -116,10 +136,10 @@ static bool save_bank_entry(struct saved_settings *saved, const struct saved_set
 	bool selected = false;
 
 	for (const char *name = after(index->name); *name; name = after(name)) {
-		if (!read_setting(index->device, name, &setting) || needs_no_write(setting.value))
+		if (!read_setting(index->device, name, &setting) ||
+		    (!(strcmp(name, "addr_range") == 0 && complete_range(&setting)) &&
+		     needs_no_write(setting.value)))
 			continue;
-		if (strcmp(name, "addr_range") == 0)
-			complete_range(&setting);
 		if ((!selected && !ARRAY_PUSH(&saved->list, *index)) ||
 		    !ARRAY_PUSH(&saved->list, setting))
 			return false;
@@ -134,7 +154,12 @@ static bool save_bank(struct saved_settings *saved, const struct board_device *u
 	struct saved_setting original, index;
 	bool enough_memory = true;
 
-	if (!read_setting(unit, bank, &original))
+	/*
+	 * res_idx starts at 0, which cannot be written back. While it has that value, nobody has
+	 * set a resource through sysfs.
+	 */
+	if (!read_setting(unit, bank, &original) ||
+	    (strcmp(bank, "res_idx") == 0 && needs_no_write(original.value)))
 		return true;
 	index = original;
 	for (unsigned i = 0; enough_memory && i < MOST_INDICES; i++) {
@@ -148,11 +173,11 @@ static bool save_bank(struct saved_settings *saved, const struct board_device *u
 	return enough_memory && ARRAY_PUSH(&saved->list, original);
 }
 
-static bool save_unit(struct saved_settings *saved, const struct board_device *unit)
+static bool save_unit(struct saved_settings *saved, const struct board_device *unit, bool reset)
 {
 	struct saved_setting setting = { unit, "reset", "1", true };
 
-	if (!ARRAY_PUSH(&saved->list, setting))
+	if (reset && !ARRAY_PUSH(&saved->list, setting))
 		return false;
 	/* A reset clears what `mode` shows, but not the register bits that it has set. */
 	if (read_setting(unit, "mode", &setting)) {
@@ -160,7 +185,7 @@ static bool save_unit(struct saved_settings *saved, const struct board_device *u
 		if (!ARRAY_PUSH(&saved->list, setting))
 			return false;
 	}
-	for (size_t i = 0; i < COUNT_OF(banks); i++)
+	for (size_t i = 0; reset && i < COUNT_OF(banks); i++)
 		if (!save_bank(saved, unit, banks[i]))
 			return false;
 	for (const char *name = singles; *name; name = after(name))
@@ -169,16 +194,29 @@ static bool save_unit(struct saved_settings *saved, const struct board_device *u
 	return true;
 }
 
-struct tcs_error *tcsi_sysfs_reset_unit(struct saved_settings *saved,
-					const struct board_device *unit)
+struct tcs_error *tcsi_sysfs_save_unit(struct saved_settings *saved,
+				       const struct board_device *unit, bool reset)
 {
 	size_t before = saved->list.count;
-	struct tcs_error *error =
-		save_unit(saved, unit) ? tcsi_sysfs_set(unit, "reset", "1") : tcsi_error_memory();
+	struct tcs_error *error = NULL;
 
+	if (!save_unit(saved, unit, reset))
+		error = tcsi_error_memory();
+	else if (reset)
+		error = tcsi_sysfs_set(unit, "reset", "1");
 	if (error)
 		saved->list.count = before;
 	return error;
+}
+
+struct tcs_error *tcsi_sysfs_undo_with(struct saved_settings *saved,
+				       const struct board_device *device, const char *name,
+				       const char *value)
+{
+	struct saved_setting setting = { device, name, .always = true };
+
+	snprintf(setting.value, sizeof(setting.value), "%s", value);
+	return ARRAY_PUSH(&saved->list, setting) ? NULL : tcsi_error_memory();
 }
 
 struct tcs_error *tcsi_sysfs_restore(struct saved_settings *saved)

@@ -24,9 +24,28 @@ struct tcs_error *tcsi_sysfs_set(const struct board_device *device, const char *
 struct tcs_error *tcsi_sysfs_change(struct saved_settings *saved, const struct board_device *device,
 				    const char *name, const char *value);
 
-/* Saves all the settings of a trace unit, and resets it. */
-struct tcs_error *tcsi_sysfs_reset_unit(struct saved_settings *saved,
-					const struct board_device *unit);
+/* Adds a write to the list. */
+struct tcs_error *tcsi_sysfs_undo_with(struct saved_settings *saved,
+				       const struct board_device *device, const char *name,
+				       const char *value);
+
+/*
+ * Saves the settings of a trace unit that need no index. With `reset`, it saves the comparators,
+ * counters and the like as well, and resets the unit.
+ */
+struct tcs_error *tcsi_sysfs_save_unit(struct saved_settings *saved,
+				       const struct board_device *unit, bool reset);
+
+enum comparator_use {
+	COMPARATOR_UNUSED,
+	COMPARATOR_INCLUDES,
+	COMPARATOR_EXCLUDES,
+	COMPARATOR_STOPS,
+	COMPARATOR_OTHER, /* or the kernel does not show it */
+};
+
+/* Of the address comparator that addr_idx selects. */
+enum comparator_use tcsi_sysfs_comparator_use(const struct board_device *unit);
 
 /* Tries every write and empties the list. Returns the first failure. */
 struct tcs_error *tcsi_sysfs_restore(struct saved_settings *saved);

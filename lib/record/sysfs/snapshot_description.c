@@ -194,6 +194,8 @@ static struct tcs_error *copy_kcore(struct snapshot_folder *folder, struct tcs_r
 	uint64_t size = 0;
 
 	if (!error)
+		error = tcsi_kcore_add_trampoline(&code, &recorder->files);
+	if (!error)
 		error = tcsi_kcore_copy(&code, folder->uplink, folder->path, &size, segments);
 	folder->file_bytes += size;
 	free(code.maps.items);
@@ -201,7 +203,7 @@ static struct tcs_error *copy_kcore(struct snapshot_folder *folder, struct tcs_r
 }
 
 struct tcs_error *tcsi_snapshot_begin(struct snapshot_folder *folder, struct tcs_recorder *recorder,
-				      const struct sysfs_hardware *hardware)
+				      struct sysfs_hardware *hardware)
 {
 	struct kcore_segments segments = { 0 };
 	struct tcs_error *error = tcsi_snapshot_create(folder);
@@ -210,9 +212,14 @@ struct tcs_error *tcsi_snapshot_begin(struct snapshot_folder *folder, struct tcs
 		error = copy_kallsyms(folder, recorder);
 	if (!error && recorder_has(recorder, TCS_RECORD_KCORE))
 		error = copy_kcore(folder, recorder, &segments);
+	/* The registers are live only while the units trace. */
+	if (!error)
+		error = tcsi_sysfs_start(hardware);
 	if (!error)
 		error = describe(folder, hardware->board, hardware->request, hardware->sink,
 				 &segments);
+	if (!error)
+		error = tcsi_sysfs_stop(hardware);
 	if (!error && hardware->request->kernel)
 		tcsi_snapshot_sync(folder);
 	free(segments.list.items);

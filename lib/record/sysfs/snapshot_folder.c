@@ -187,6 +187,8 @@ static struct tcs_error *copy(struct snapshot_folder *folder, const char *name, 
 			continue;
 		if (frames && !offset && used >= FRAME_SIZE)
 			folder->wrapped = memcmp(chunk, BARRIER, FRAME_SIZE) == 0;
+		if (frames)
+			tcsi_watch_trace(&folder->watch, (const uint8_t *)chunk, used, true);
 		if (!output.path)
 			error = tcsi_output_open(&output, folder->uplink, folder->path, name);
 		if (!error)

@@ -2,6 +2,7 @@
 #ifndef TCS_RECORD_SYSFS_SNAPSHOT_FOLDER_H
 #define TCS_RECORD_SYSFS_SNAPSHOT_FOLDER_H
 
+#include "record/code_watch.h"
 #include "record/output.h"
 #include "record/recorder.h"
 #include "record/sysfs/hardware.h"
@@ -15,6 +16,7 @@ struct snapshot_folder {
 	bool created;
 	struct backup backup;
 	bool wrapped;
+	struct code_watch watch;
 	uint64_t file_bytes;
 	uint64_t trace_bytes;
 };
@@ -27,9 +29,9 @@ struct tcs_error *tcsi_snapshot_plan(struct snapshot_folder *folder,
 struct tcs_error *tcsi_snapshot_reopen(struct snapshot_folder *folder,
 				       const struct tcs_record_settings *settings);
 
-/* Makes the planned folder, and puts all but the trace on disk. The units must be tracing. */
+/* Makes the planned folder, and puts all but the trace on disk. The units trace for a moment. */
 struct tcs_error *tcsi_snapshot_begin(struct snapshot_folder *folder, struct tcs_recorder *recorder,
-				      const struct sysfs_hardware *hardware);
+				      struct sysfs_hardware *hardware);
 
 /* Removes the folder if it was created, and brings back the one that it replaced. */
 void tcsi_snapshot_abandon(struct snapshot_folder *folder, const struct tcs_recorder *recorder);

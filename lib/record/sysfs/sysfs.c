@@ -77,7 +77,7 @@ static struct tcs_error *resolve_filters(struct capture *capture)
 	struct tcs_error *error;
 
 	as_kernel.flags = TCS_RECORD_KERNEL | TCS_RECORD_SYSTEM_WIDE;
-	error = tcsi_filters_resolve(&filters, &as_kernel);
+	error = tcsi_filters_resolve(&filters, &as_kernel, &capture->board);
 	memcpy(capture->ranges, filters.ranges, sizeof(capture->ranges));
 	capture->request.range_filters = filters.count;
 	tcsi_filters_release(&filters);
@@ -131,9 +131,7 @@ static struct tcs_error *plan(struct capture *capture)
 	return tcsi_snapshot_plan(&capture->folder, capture->settings);
 }
 
-/*
- * Registers are live only while the units trace, and they go to disk first, for a panic leaves no
- * later chance. The second start empties the sink of the trace of that work.
+/* The description goes to disk first, for a panic leaves no later chance. A start empties the sink.
  */
 static struct tcs_error *begin(struct capture *capture)
 {
@@ -141,11 +139,7 @@ static struct tcs_error *begin(struct capture *capture)
 	struct tcs_error *error = tcsi_sysfs_program(hardware);
 
 	if (!error)
-		error = tcsi_sysfs_start(hardware);
-	if (!error)
 		error = tcsi_snapshot_begin(&capture->folder, capture->recorder, hardware);
-	if (!error)
-		error = tcsi_sysfs_stop(hardware);
 	if (!error)
 		error = tcsi_sysfs_start(hardware);
 	if (!error && capture->settings->command)
@@ -195,6 +189,8 @@ static struct tcs_error *collect(struct capture *capture)
 					  ? "another program has taken it; end that one"
 					  : "run as root, with devtmpfs mounted on /dev");
 	error = tcsi_snapshot_copy_trace(&capture->folder, fd, sink);
+	if (capture->request.range_filters && saw_only_syncs(&capture->folder.watch))
+		capture->folder.trace_bytes = 0;
 	if (!error && !capture->folder.trace_bytes)
 		error = tcsi_board_explain(&capture->board, &capture->request, STEP_NO_TRACE, 0,
 					   -1);
