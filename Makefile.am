@@ -655,6 +655,7 @@ tests_csrecord_dummy_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=tcsi_sys_root \
 LDADD = tests/libsupport.a tests/libsim.a lib/libcore.la $(CHECK_LIBS)
 unit_tests = \
 	tests/cases/test_cases \
+	tests/unit/test_code_watch \
 	tests/unit/test_coverage \
 	tests/unit/test_damage \
 	tests/unit/test_decoder \
@@ -682,6 +683,7 @@ unit_tests = \
 	tests/unit/test_system_calls \
 	tests/unit/test_threads \
 	tests/unit/test_timing
+tests_unit_test_code_watch_LDADD = lib/librecord.la $(LDADD)
 tests_unit_test_meter_LDADD = tools/libdecoding.a $(LDADD)
 tests_unit_test_recorder_LDADD = lib/librecord.la lib/libsystem.la $(LDADD)
 tests_unit_test_recount_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc

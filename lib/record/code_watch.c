@@ -57,7 +57,6 @@ void tcsi_watch_trace(struct code_watch *watch, const uint8_t *bytes, size_t siz
 	size_t step = frames ? FRAME_SIZE : 1;
 
 	for (size_t at = 0; !watch->saw_code && at + step <= size; at += step) {
-		watch->saw_trace = true;
 		if (frames)
 			watch_frame(watch, bytes + at);
 		else

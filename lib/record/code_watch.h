@@ -13,17 +13,12 @@
  * packets for synchronisation and time. All zeros has seen no trace.
  */
 struct code_watch {
-	bool saw_trace, saw_code;
+	bool saw_code;
 	uint8_t id; /* of the next bytes in frames */
 	uint8_t awaited[TRACE_ID_MASK + 1]; /* how many fields each ID's packet still has */
 };
 
 /* `bytes` are whole frames, or without `frames` what one trace unit wrote. */
 void tcsi_watch_trace(struct code_watch *watch, const uint8_t *bytes, size_t size, bool frames);
-
-static inline bool saw_only_syncs(const struct code_watch *watch)
-{
-	return watch->saw_trace && !watch->saw_code;
-}
 
 #endif

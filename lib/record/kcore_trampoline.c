@@ -28,10 +28,11 @@ static bool find_image(const struct board_binary *kcore, uint64_t address, Elf64
 
 static bool is_table(const struct board_binary *kcore, uint64_t offset)
 {
-	uint32_t words[2];
+	uint32_t first, for_user;
 
-	return tcsi_binary_read(kcore, offset + TABLE_SIZE / 2 - 4, words, sizeof(words)) &&
-	       !words[0] && words[1] == SAVE_X30;
+	return tcsi_binary_read(kcore, offset + TABLE_SIZE / 2, &for_user, sizeof(for_user)) &&
+	       for_user == SAVE_X30 && tcsi_binary_read(kcore, offset, &first, sizeof(first)) &&
+	       !first;
 }
 
 static void find_trampoline(const struct board_binary *kcore, struct kernel_code *code)

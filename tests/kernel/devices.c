@@ -98,8 +98,9 @@ static bool has_fixed_ids(void)
 
 static int reset(const char *unit)
 {
-	static const char *const cleared[] = { "event",           "event_instren",   "event_ts",
-					       "ns_exlevel_vinst", "s_exlevel_vinst", "addr_idx" };
+	static const char *const cleared[] = { "event",           "event_instren",
+					       "event_ts",        "ns_exlevel_vinst",
+					       "s_exlevel_vinst", "addr_idx" };
 
 	if (!has(unit, "trcidr"))
 		return set(unit, "mode", "0x1");

@@ -34,15 +34,18 @@ static void set_period(struct session *session, uint64_t period)
 				  : MIN(MAX(period, SHORTEST_PERIOD), LONGEST_PERIOD);
 }
 
+/* Runs before the first code are emptied, so a filter that matches nothing leaves no trace. */
 static void watch_run(struct session *session, struct record *record)
 {
-	const struct aux_record *run = record_run(record);
+	struct aux_record *run = record_run(record);
 	size_t ring_size = session->events.aux_size, at = (size_t)run->offset & (ring_size - 1);
 	size_t size = (size_t)MIN(run->size, ring_size), first = MIN(size, ring_size - at);
 	bool frames = record->ring->device->kind != DEVICE_TRBE;
 
 	tcsi_watch_trace(&session->watch, record->ring->aux + at, first, frames);
 	tcsi_watch_trace(&session->watch, record->ring->aux, size - first, frames);
+	if (!session->watch.saw_code)
+		run->size = 0;
 }
 
 static struct tcs_error *collect(struct session *session)
@@ -347,11 +350,6 @@ static struct tcs_error *end(struct session *session)
 {
 	struct tcs_error *error = absorb(session, turn_off(session, false));
 
-	if (!error && saw_only_syncs(&session->watch)) {
-		/* A file without trace is discarded, and the one that it replaced comes back. */
-		session->store.writer.counts.trace_bytes = 0;
-		return explain_step(&session->events, STEP_NO_TRACE);
-	}
 	return error || !store_is_flight(&session->store) ? error
 							  : tcsi_store_save(&session->store, true);
 }

@@ -189,7 +189,7 @@ static struct tcs_error *collect(struct capture *capture)
 					  ? "another program has taken it; end that one"
 					  : "run as root, with devtmpfs mounted on /dev");
 	error = tcsi_snapshot_copy_trace(&capture->folder, fd, sink);
-	if (capture->request.range_filters && saw_only_syncs(&capture->folder.watch))
+	if (capture->request.range_filters && !capture->folder.watch.saw_code)
 		capture->folder.trace_bytes = 0;
 	if (!error && !capture->folder.trace_bytes)
 		error = tcsi_board_explain(&capture->board, &capture->request, STEP_NO_TRACE, 0,

@@ -55,17 +55,10 @@ captures() {
 	same before after
 }
 
-# The thread IDs of the command's two threads, from the process ID that csrecord names.
-command_threads() {
-	pid=$(sed -n 's/.* was process //p' said)
-	echo "^($pid|$((pid + 1))) "
-}
-
 # Other programs ran on that CPU too. All that QEMU ran of this one's must be there.
 has_the_program() {
-	decode snap --elf static "$@"
-	grep -E "$(command_threads)" "$host/ran.txt" | each_instruction | grep ' 20[0-9a-f]\{6\}$' |
-		sort >expected
+	decode snap --elf static
+	grep -E '^[0-9]+ 20[0-9a-f]{3} ' "$host/ran.txt" | each_instruction | sort >expected
 	grep ' 20[0-9a-f]\{6\}$' decoded | sort >found
 	same expected found
 }
@@ -75,6 +68,7 @@ has_the_program() {
 captures 0 -C 2 -- "$program"
 has_the_program
 has said 'csreport snap --elf'
+has found "^$(sed -n 's/.*; taskset was process //p' said) "
 run board 'csrecord --check -a'
 captures 0 -- "$program"
 has_the_program
@@ -92,7 +86,7 @@ lacks err 'trace ID'
 # A perf event leaves its filter in the comparators, and another user their settings. The ETR is
 # behind an ETF that was left marked.
 
-run board 'csrecord -o /dev/null --filter work -- taskset -c 0,2 handover 1 1'
+run board 'taskset -c 0,2 csrecord -o /dev/null --filter work -- handover 1 1'
 etf=$([ "$machine" = "$version-hikey620" ] && echo tmc_etf0 || echo tmc_etf2)
 run board "cd $devices; echo 1 >$etf/enable_sink; cd etm2; echo 8000800 >mode; echo 6 >event_vinst;
 	echo 1 >ns_exlevel_vinst; echo 2 >addr_idx; echo 20000000 30000000 1 >addr_range;
@@ -134,7 +128,7 @@ has said 'no code ran that --filter selects'
 
 # The kernel. With its code, the snapshot needs nothing else. A small sink keeps the end.
 
-# The decode is the end of what was traced, but for user code, which has no mappings.
+# The decode is the end of what was traced. Its start was emptied from the sink, or overwritten.
 is_the_end_of_the_kernel() {
 	decode snap
 	sort -s -n -k 6,6 "$host/traced.txt" | each_instruction | tail -n "$(grep -c '' decoded)" >end
@@ -146,7 +140,7 @@ captures 0 -k --kcore -C 2 --buffer-size 16M -- "sh -c 'cat $devices/etm2/mode >
 equal 'the mode' 0x88000840 "$(cat "$host/during")"
 is_the_end_of_the_kernel
 is_complete || fail "the report is incomplete: $(jq -c .health report)"
-threads=$(command_threads)
+threads="^$(sed -n 's/.* was process //p' said) "
 equal "the command's instructions in the kernel" \
 	"$(grep -E "$threads" "$host/traced.txt" | each_instruction | grep -c '')" "$(grep -cE "$threads" decoded)"
 figure "--sysfs -k: $(grep -c '' decoded) instructions"
@@ -200,7 +194,7 @@ exits 1 board 'csrecord --sysfs -o /etc -- true'
 has err 'holds no recording'
 
 # None of this has changed a trace ID: perf's own header is still right.
-capture 'perf record -N -e cs_etm//u -- taskset -c 0,2 handover 5 100'
+capture 'taskset -c 0,2 perf record -N -e cs_etm//u -- handover 5 100'
 decode perf.data
 is_what_was_traced
 lacks err 'trace ID'
