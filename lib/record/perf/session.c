@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "record/remote/uplink.h"
 #include "record/system.h"
 
 #define NEVER UINT64_MAX
@@ -317,6 +318,8 @@ static struct tcs_error *begin(struct session *session)
 
 	if (!error)
 		error = tcsi_store_begin(&session->store);
+	if (!error && events->request.system_wide)
+		error = tcsi_uplink_drain(settings->uplink);
 	if (error)
 		return error;
 	session->fds = calloc(CONTROL_FDS + events->pairs.count, sizeof(*session->fds));

@@ -40,6 +40,8 @@ enum frame_type {
 	FRAME_BINARY = 22, /* the next bytes of a wanted binary */
 	FRAME_BINARY_END = 23, /* empty, or why it could not be read, with a NUL */
 	FRAME_EXIT = 24, /* u8 exit code, u8 the signal that killed it or 0 */
+	/* From the recorder to its relay, and no further. */
+	FRAME_DRAIN = 32, /* answered with a byte once nothing waits to be sent */
 };
 
 /* Signal numbers differ between architectures. */

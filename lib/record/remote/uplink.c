@@ -70,6 +70,26 @@ struct tcs_error *tcsi_uplink_remove(struct tcs_uplink *uplink, const char *path
 	return send_frame(uplink, FRAME_REMOVE, part(NULL, 0), path, part(NULL, 0));
 }
 
+static struct tcs_error *receive_answer(struct tcs_uplink *uplink, uint8_t *answer)
+{
+	ssize_t got;
+
+	do
+		got = recv(uplink->socket, answer, 1, 0);
+	while (got < 0 && errno == EINTR);
+	return got == 1 ? NULL : lost();
+}
+
+struct tcs_error *tcsi_uplink_drain(struct tcs_uplink *uplink)
+{
+	struct tcs_error *error;
+
+	if (!uplink)
+		return NULL;
+	error = send_frame(uplink, FRAME_DRAIN, part(NULL, 0), NULL, part(NULL, 0));
+	return error ? error : receive_answer(uplink, &(uint8_t){ 0 });
+}
+
 unsigned tcsi_uplink_last_number(const struct tcs_uplink *uplink)
 {
 	return uplink->last_number;
@@ -82,23 +102,17 @@ static struct tcs_error *send_piece(void *uplink, const void *bytes, size_t size
 
 static struct tcs_error *offer(struct tcs_uplink *uplink, const struct mapped_file *file)
 {
-	uint8_t id[1 + BUILD_ID_LONGEST] = { file->id.size }, mode[4], wanted;
+	uint8_t id[1 + BUILD_ID_LONGEST] = { file->id.size }, mode[4], wanted = 0;
 	struct tcs_error *error;
-	ssize_t got;
 	int number;
 
 	memcpy(id + 1, file->id.bytes, BUILD_ID_LONGEST);
 	store32(mode, tcsi_mode_of_copy(file->path));
 	error = send_frame(uplink, FRAME_OFFER, part(id, 1u + id[0]), file->path, part(mode, 2));
-	if (error)
+	if (!error)
+		error = receive_answer(uplink, &wanted);
+	if (error || !wanted)
 		return error;
-	do
-		got = recv(uplink->socket, &wanted, 1, 0);
-	while (got < 0 && errno == EINTR);
-	if (got != 1)
-		return lost();
-	if (!wanted)
-		return NULL;
 	error = tcsi_copy_binary_out(file->path, send_piece, uplink, &number);
 	return error ? error
 		     : send_frame(uplink, FRAME_BINARY_END, part(NULL, 0),

@@ -20,6 +20,12 @@ struct tcs_error *tcsi_uplink_write(struct tcs_uplink *uplink, const char *path,
 /* Removes one that was written before, and puts back what it replaced. */
 struct tcs_error *tcsi_uplink_remove(struct tcs_uplink *uplink, const char *path);
 
+/*
+ * Waits until ssh has taken all that was written. A capture of whole CPUs would otherwise be full
+ * of the sending of its own beginning, such as the kernel's code. Does nothing with NULL.
+ */
+struct tcs_error *tcsi_uplink_drain(struct tcs_uplink *uplink);
+
 /* As tcsi_output_last_number(), for the output on the workstation. */
 unsigned tcsi_uplink_last_number(const struct tcs_uplink *uplink);
 

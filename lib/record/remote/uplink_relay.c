@@ -38,6 +38,7 @@ struct relay {
 	pid_t child; /* also its process group; 0 once it has ended */
 	int status;
 	bool abandoned;
+	bool draining; /* the child waits for the answer to FRAME_DRAIN */
 	size_t input_start, input_end;
 	uint8_t input[FRAME_CHUNK];
 	uint8_t packet[FRAME_HEADER + 8 + PATH_MAX + FRAME_CHUNK];
@@ -193,7 +194,9 @@ static size_t pass_on(struct relay *relay, enum channel channel)
 			tcsi_close_once(&relay->ours[channel]);
 		return 0;
 	}
-	if (channel == CHANNEL_FILES)
+	if (channel == CHANNEL_FILES && load32(relay->packet) == FRAME_DRAIN)
+		relay->draining = true;
+	else if (channel == CHANNEL_FILES)
 		tcsi_link_put(&relay->link, relay->packet, (size_t)got);
 	else
 		tcsi_link_put_frame(&relay->link,
@@ -214,6 +217,10 @@ static void step(struct relay *relay)
 	if (!relay->abandoned && (link->ended || link->deaf)) {
 		abandon(relay);
 		return;
+	}
+	if (relay->draining && !queued(&link->outbox)) {
+		relay->draining = false;
+		send(relay->ours[CHANNEL_FILES], "", 1, MSG_NOSIGNAL);
 	}
 	for (int i = CHANNEL_OUTPUT; i < CHANNEL_COUNT; i++)
 		fds[i] = (struct pollfd){ room ? relay->ours[i] : -1, POLLIN, 0 };

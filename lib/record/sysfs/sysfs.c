@@ -11,6 +11,7 @@
 #include "record/board/obstacles.h"
 #include "record/filter.h"
 #include "record/kernel_code.h"
+#include "record/remote/uplink.h"
 #include "record/sysfs/hardware.h"
 #include "record/sysfs/snapshot_folder.h"
 #include "record/system.h"
@@ -140,6 +141,8 @@ static struct tcs_error *begin(struct capture *capture)
 
 	if (!error)
 		error = tcsi_snapshot_begin(&capture->folder, capture->recorder, hardware);
+	if (!error)
+		error = tcsi_uplink_drain(capture->settings->uplink);
 	if (!error)
 		error = tcsi_sysfs_start(hardware);
 	if (!error && capture->settings->command)

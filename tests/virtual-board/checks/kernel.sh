@@ -8,14 +8,14 @@ boot
 run board 'dmesg | grep -i "isolation"'
 has out 'Kernel page table isolation'
 
-record -a -u -k --kcore --bundle code --drain-every 10 -- "sh -c 'handover 5 100; date'"
+record -a -u -k --kcore --bundle code --drain-every 10 -- handover 5 100
 take code
 decode perf.data --sysroot code
 is_what_was_traced
 is_complete || fail "the report is incomplete: $(jq -c .health report)"
 figure "-a -u -k --kcore: $(jq .instructions report) instructions"
 decoding csreport --json perf.data --sysroot code
-cp out /tmp/wt-b/kernel.$version.json
 for name in tramp_vectors tramp_exit etm4_disable_hw; do
 	holds "any(.[0].functions[]; .name == \"$name\")"
 done
+holds 'any(.[0].functions[]; .object == "[vdso]")'

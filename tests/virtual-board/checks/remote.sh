@@ -80,13 +80,14 @@ while read -r command <&5; do
 		;;
 	*report.html) has report.html 'main' ;;
 	csreport*build)
-		has out 'kernel'
-		cp out /tmp/wt-b/remote.out; cp err /tmp/wt-b/remote.err
-		run csreport --json --sort thread
+		has out ' vmlinux '
+		run csreport --json --sort command
 		truth keep
-		cp out /tmp/wt-b/remote.json
 		equal 'instructions traced' "$(awk '{ sum += $4 } END { print sum }' "$host/traced.txt")" \
 			"$(jq .instructions out)"
+		# To send the kernel's code takes Dropbear a hundred million.
+		holds '.[0].instructions < 10000000'
+		cp out /tmp/wt-b/remote.json
 		;;
 	esac
 done 5<commands
