@@ -166,6 +166,7 @@ lib_libcore_la_SOURCES = \
 	lib/decode/progress.h \
 	lib/decode/recount.c lib/decode/recount.h \
 	lib/decode/restore.c lib/decode/restore.h \
+	lib/decode/reset_ids.c lib/decode/reset_ids.h \
 	lib/decode/selection.c lib/decode/selection.h \
 	lib/decode/settings.c \
 	lib/decode/skip.c lib/decode/skip.h \
@@ -378,15 +379,19 @@ lib_librecord_la_SOURCES = \
 	lib/record/board/obstacles_system.c \
 	lib/record/board/paths.c \
 	lib/record/board/setup.c \
+	lib/record/board/trace_ids.c \
+	lib/record/code_watch.c lib/record/code_watch.h \
 	lib/record/command.c lib/record/command.h \
 	lib/record/control.c \
 	lib/record/filter.c lib/record/filter.h \
 	lib/record/kcore_copy.c \
+	lib/record/kcore_trampoline.c \
 	lib/record/kernel_code.c lib/record/kernel_code.h \
 	lib/record/mapped.c lib/record/mapped.h \
 	lib/record/notify.c lib/record/notify.h \
 	lib/record/output.c lib/record/output.h \
 	lib/record/output_names.c \
+	lib/record/overlay.c lib/record/overlay.h \
 	lib/record/perf/abi.h \
 	lib/record/perf/context_filter.c lib/record/perf/context_filter.h \
 	lib/record/perf/events.c lib/record/perf/events.h \
@@ -432,6 +437,8 @@ lib_libutil_la_SOURCES = \
 	lib/util/coresight.h \
 	lib/util/error.c lib/util/error.h \
 	lib/util/files.c lib/util/files.h \
+	lib/util/kpti.c lib/util/kpti.h \
+	lib/util/linux.h \
 	lib/util/perf_format.h \
 	lib/util/sink_watch.c lib/util/sink_watch.h \
 	lib/util/sized.h \
@@ -659,6 +666,7 @@ tests_csrecord_dummy_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=tcsi_sys_root \
 LDADD = tests/libsupport.a tests/libsim.a lib/libcore.la $(CHECK_LIBS)
 unit_tests = \
 	tests/cases/test_cases \
+	tests/unit/test_code_watch \
 	tests/unit/test_coverage \
 	tests/unit/test_damage \
 	tests/unit/test_decoder \
@@ -681,10 +689,12 @@ unit_tests = \
 	tests/unit/test_properties \
 	tests/unit/test_recorder \
 	tests/unit/test_recount \
+	tests/unit/test_reset_ids \
 	tests/unit/test_source_map \
 	tests/unit/test_system_calls \
 	tests/unit/test_threads \
 	tests/unit/test_timing
+tests_unit_test_code_watch_LDADD = lib/librecord.la $(LDADD)
 tests_unit_test_meter_LDADD = tools/libdecoding.a $(LDADD)
 tests_unit_test_recorder_LDADD = lib/librecord.la lib/libsystem.la $(LDADD)
 tests_unit_test_recount_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc

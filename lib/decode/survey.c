@@ -6,6 +6,7 @@
 
 #include "decode/infer/dump.h"
 #include "decode/infer/registers.h"
+#include "decode/reset_ids.h"
 
 /* Loads and stores as elements, and conditional instruction trace: OpenCSD decodes neither. */
 #define TRCCONFIGR_UNSUPPORTED 0x706
@@ -47,6 +48,8 @@ static struct tcs_error *add_source(struct surveyor *surveyor, const struct fram
 				: unit->core,
 	};
 
+	if (unit->reset_id && unit->reset_id == (int)stream_id)
+		register_set(&found.config.registers, REG_TRCTRACEIDR, stream_id);
 	tcsi_config_override(&found.config, &surveyor->capture->overrides);
 	found.public.protocol = found.config.protocol;
 	found.clock_hz =
@@ -175,6 +178,7 @@ static struct tcs_error *add_buffer(struct surveyor *surveyor, const struct buff
 {
 	const struct ring_seam *seam = tcsi_table_find(surveyor->seams, &buffer);
 	struct frame_index *index = calloc(1, sizeof(*index));
+	struct id_owner owners[TRACE_ID_COUNT] = { 0 };
 	struct tcs_error *error;
 
 	if (!index || !ARRAY_PUSH(&surveyor->survey->indexes, index)) {
@@ -186,6 +190,8 @@ static struct tcs_error *add_buffer(struct surveyor *surveyor, const struct buff
 					   "are used, and --reg overrides them");
 	error = tcsi_dump_index(index, surveyor->capture, buffer, seam ? seam->offset : 0,
 				&surveyor->survey->inferred, surveyor->notes);
+	if (!error)
+		error = tcsi_find_reset_ids(index, owners, surveyor->notes);
 	for (unsigned id = index->framing != TCS_FRAMING_NONE; !error && id <= TRACE_ID_LAST;
 	     id++) {
 		const struct unit *raw = &surveyor->capture->raw_unit, *unit;
@@ -195,6 +201,9 @@ static struct tcs_error *add_buffer(struct surveyor *surveyor, const struct buff
 		unit = find_unit(index, id);
 		if (buffer->raw)
 			error = add_source(surveyor, index, id, raw, raw->cpu);
+		else if (owners[id].unit)
+			error = add_source(surveyor, index, id, owners[id].unit,
+					   owners[id].uncertain ? -1 : owners[id].unit->cpu);
 		else if (unit)
 			error = add_claimed(surveyor, index, id, unit);
 		else

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "record/remote/uplink.h"
 #include "record/system.h"
 
 #define NEVER UINT64_MAX
@@ -34,10 +35,30 @@ static void set_period(struct session *session, uint64_t period)
 				  : MIN(MAX(period, SHORTEST_PERIOD), LONGEST_PERIOD);
 }
 
+/* Runs before the first code are emptied, so a filter that matches nothing leaves no trace. */
+static void watch_run(struct session *session, struct record *record)
+{
+	struct aux_record *run = record_run(record);
+	size_t ring_size = session->events.aux_size, at = (size_t)run->offset & (ring_size - 1);
+	size_t size = (size_t)MIN(run->size, ring_size), first = MIN(size, ring_size - at);
+	bool frames = record->ring->device->kind != DEVICE_TRBE;
+
+	tcsi_watch_trace(&session->watch, record->ring->aux + at, first, frames);
+	tcsi_watch_trace(&session->watch, record->ring->aux, size - first, frames);
+	if (!session->watch.saw_code)
+		run->size = 0;
+}
+
 static struct tcs_error *collect(struct session *session)
 {
-	return tcsi_rings_collect(&session->events, &session->store.records) ? NULL
-									     : tcsi_error_memory();
+	record_list *records = &session->store.records;
+	size_t first = records->count;
+	bool ok = tcsi_rings_collect(&session->events, records);
+
+	for (size_t i = first; session->events.filters.count && i < records->count; i++)
+		if (record_run(records->items[i]))
+			watch_run(session, records->items[i]);
+	return ok ? NULL : tcsi_error_memory();
 }
 
 static struct tcs_error *absorb(struct session *session, struct tcs_error *error)
@@ -367,6 +388,9 @@ static struct tcs_error *prepare(struct session *session)
 
 	if (!error)
 		error = tcsi_store_plan(&session->store, events);
+	if (!error && recorder_has(session->recorder, TCS_RECORD_KCORE))
+		error = tcsi_kcore_add_trampoline(&session->store.kernel,
+						  &session->recorder->files);
 	if (!error && settings->command)
 		error = tcsi_command_prepare(&session->recorder->command, settings->command,
 					     strcmp(session->store.path, "-") == 0 ||
@@ -385,6 +409,8 @@ static struct tcs_error *begin(struct session *session)
 
 	if (!error)
 		error = tcsi_store_begin(&session->store);
+	if (!error && events->request.system_wide)
+		error = tcsi_uplink_drain(settings->uplink);
 	if (error)
 		return error;
 	session->fds = calloc(CONTROL_FDS + events->side_bands.count, sizeof(*session->fds));
