@@ -667,6 +667,7 @@ LDADD = tests/libsupport.a tests/libsim.a lib/libcore.la $(CHECK_LIBS)
 unit_tests = \
 	tests/cases/test_cases \
 	tests/unit/test_code_watch \
+	tests/unit/test_context_filter \
 	tests/unit/test_coverage \
 	tests/unit/test_damage \
 	tests/unit/test_decoder \
@@ -690,11 +691,13 @@ unit_tests = \
 	tests/unit/test_recorder \
 	tests/unit/test_recount \
 	tests/unit/test_reset_ids \
+	tests/unit/test_shared_sink \
 	tests/unit/test_source_map \
 	tests/unit/test_system_calls \
 	tests/unit/test_threads \
 	tests/unit/test_timing
 tests_unit_test_code_watch_LDADD = lib/librecord.la $(LDADD)
+tests_unit_test_context_filter_LDADD = lib/librecord.la $(LDADD)
 tests_unit_test_meter_LDADD = tools/libdecoding.a $(LDADD)
 tests_unit_test_recorder_LDADD = lib/librecord.la lib/libsystem.la $(LDADD)
 tests_unit_test_recount_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
@@ -747,7 +750,6 @@ cli_tests = \
 	tests/cli/record_backups.sh \
 	tests/cli/checks_fail.sh \
 	tests/cli/coverage_code.sh \
-	tests/cli/record_long.sh \
 	tests/cli/simulated.sh \
 	tests/cli/rings_hardware.sh \
 	tests/cli/saved.sh \

@@ -89,8 +89,9 @@ static void advise_on_address(const struct tcs_decoder *decoder, const struct fi
 
 	if (gap->source->index->buffer->recording) {
 		snprintf(advice, ADVICE_SIZE,
-			 "the recording maps no code there, or does not say which thread ran; give "
-			 "that code with --elf FILE@0xADDRESS or --raw-image");
+			 "the recording maps no code there, or does not say which thread ran, as "
+			 "in a "
+			 "PID namespace; give that code with --elf FILE@0xADDRESS or --raw-image");
 		return;
 	}
 	for (size_t i = 0; i < capture->given.count; i++)

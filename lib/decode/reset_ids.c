@@ -21,10 +21,19 @@ static const struct unit *described_with(const struct buffer *buffer, unsigned i
 	return NULL;
 }
 
+/* A CPU on which nothing ran takes no ID from one that was in use. */
+static bool may_take_reset_id(const struct buffer *buffer, const struct unit *unit)
+{
+	const struct unit *rival = described_with(buffer, (unsigned)unit->reset_id);
+
+	return unit->reset_id && (unit->was_used || !rival || !rival->was_used);
+}
+
 static bool is_reset_id(const struct buffer *buffer, unsigned id)
 {
 	for (size_t i = 0; i < buffer->units.count; i++)
-		if (buffer->units.items[i].reset_id == (int)id)
+		if (buffer->units.items[i].reset_id == (int)id &&
+		    may_take_reset_id(buffer, &buffer->units.items[i]))
 			return true;
 	return false;
 }
@@ -32,7 +41,7 @@ static bool is_reset_id(const struct buffer *buffer, unsigned id)
 /* A unit has one ID at a time, so trace that can only be under its old one rules out the new. */
 static bool may_be_reset(const struct frame_index *index, const struct unit *unit)
 {
-	return unit->reset_id && index->bytes[unit->reset_id] &&
+	return index->bytes[unit->reset_id] && may_take_reset_id(index->buffer, unit) &&
 	       (!index->bytes[described_id(unit)] ||
 		is_reset_id(index->buffer, described_id(unit)));
 }

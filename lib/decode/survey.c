@@ -91,9 +91,7 @@ static bool decode_alike(const struct unit *a, const struct unit *b)
 		if (which != REG_TRCTRACEIDR && which != REG_ETMTRACEIDR &&
 		    a->config.registers.value[which] != b->config.registers.value[which])
 			return false;
-	/* Each core has the dumps of all, with its own on top. */
-	return a->config.protocol == b->config.protocol && a->config.profile == b->config.profile &&
-	       !tcsi_placements_overlap(&a->memory);
+	return a->config.protocol == b->config.protocol && a->config.profile == b->config.profile;
 }
 
 /* Several units may claim the same bytes. Which wrote them matters only if they differ. */
@@ -101,7 +99,8 @@ static struct tcs_error *add_claimed(struct surveyor *surveyor, const struct fra
 				     unsigned id, const struct unit *first)
 {
 	const struct buffer *buffer = index->buffer;
-	bool by_cpu = surveyor->selection->values[TCS_SELECT_CPU].count, matters = false;
+	bool by_cpu = surveyor->selection->values[TCS_SELECT_CPU].count;
+	bool shared = false, matters = false;
 	bool wanted = tcsi_selects(surveyor->selection, TCS_SELECT_CPU, first->cpu);
 	size_t sources = surveyor->survey->sources.count;
 	int cpu = first->cpu;
@@ -113,12 +112,15 @@ static struct tcs_error *add_claimed(struct surveyor *surveyor, const struct fra
 
 		if (!claims(other, index, id))
 			continue;
+		shared = true;
 		matters |= wanted != other_wanted || !decode_alike(first, other);
 		if (other->cpu != first->cpu && !by_cpu)
 			cpu = -1;
 		else if (other_wanted && !tcsi_selects(surveyor->selection, TCS_SELECT_CPU, cpu))
 			cpu = other->cpu;
 	}
+	/* Each core has the dumps of all, with its own on top. */
+	matters |= shared && tcsi_placements_overlap(&first->memory);
 	error = add_source(surveyor, index, id, first, cpu);
 	if (error || !matters || surveyor->survey->sources.count == sources)
 		return error;

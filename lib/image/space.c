@@ -229,28 +229,53 @@ bool tcs_mapping_line(const struct tcs_mapping *mapping, uint64_t address, const
 	return found.file != NULL;
 }
 
-static bool hides(const struct placement *a, const struct placement *b)
-{
-	const struct image_segment *in_a, *in_b;
-	size_t count_a, count_b;
+struct extent {
+	uint64_t start, end;
+	const struct placement *placement;
+};
 
-	if ((a->image == b->image && a->bias == b->bias) || !(a->spaces & b->spaces))
-		return false;
-	if (!a->image || !b->image)
-		return true;
-	in_a = tcsi_image_segments(a->image, &count_a);
-	in_b = tcsi_image_segments(b->image, &count_b);
-	return a->bias + in_a->address <
-		       b->bias + in_b[count_b - 1].address + in_b[count_b - 1].size &&
-	       b->bias + in_b->address <
-		       a->bias + in_a[count_a - 1].address + in_a[count_a - 1].size;
+static int compare_extents(const void *left, const void *right)
+{
+	return COMPARE(((const struct extent *)left)->start, ((const struct extent *)right)->start);
+}
+
+static bool overlap_in_space(const struct extent *sorted, size_t count, unsigned space)
+{
+	const struct extent *last = NULL;
+
+	for (const struct extent *next = sorted; next < sorted + count; next++) {
+		if (!(next->placement->spaces & space))
+			continue;
+		if (last && next->start < last->end &&
+		    (next->placement->image != last->placement->image ||
+		     next->start != last->start))
+			return true;
+		last = next;
+	}
+	return false;
 }
 
 bool tcsi_placements_overlap(const struct placements *placements)
 {
-	for (size_t i = 0; i < placements->list.count; i++)
-		for (size_t j = 0; j < i; j++)
-			if (hides(&placements->list.items[i], &placements->list.items[j]))
-				return true;
-	return false;
+	size_t count = placements->list.count, segment_count;
+	struct extent *extents = calloc(count + 1, sizeof(*extents));
+	bool overlap = false;
+
+	if (!extents)
+		return true;
+	for (size_t i = 0; i < count; i++) {
+		const struct placement *placement = &placements->list.items[i];
+		const struct image_segment *first =
+			tcsi_image_segments(placement->image, &segment_count);
+		const struct image_segment *last = first + segment_count - 1;
+
+		extents[i] =
+			(struct extent){ placement->bias + first->address,
+					 placement->bias + last->address + last->size, placement };
+	}
+	qsort(extents, count, sizeof(*extents), compare_extents);
+	for (unsigned space = 1; !overlap && space & SPACE_ANY; space *= 2)
+		overlap = overlap_in_space(extents, count, space);
+	free(extents);
+	return overlap;
 }

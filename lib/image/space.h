@@ -40,7 +40,7 @@ struct placements {
 	ARRAY(struct placement) list;
 };
 
-/* Whether two of them give different images for one address, so that their order matters. */
+/* Whether two may give different images for one address, so that their order matters. No holes. */
 bool tcsi_placements_overlap(const struct placements *placements);
 
 struct mapping {

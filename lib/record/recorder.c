@@ -42,6 +42,8 @@ static const char *find_conflict(const struct tcs_record_settings *settings)
 		return "nothing to trace; give a command, -p PID or -a (see csrecord --help)";
 	if (settings->pid_count && everything)
 		return "-a traces every process, so -p cannot go with it";
+	if (everything && settings->flags & TCS_RECORD_PER_TASK)
+		return "--per-task needs a command or -p, and not -a";
 	if (!settings->window != !settings->every)
 		return "--window and --every go together, as in --window 5ms --every 1s";
 	if (settings->window && settings->window >= settings->every)

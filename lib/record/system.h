@@ -33,6 +33,8 @@ void tcsi_sys_event_close(int fd);
 
 struct cpu_event_fd {
 	int cpu, fd;
+	const uint64_t *head; /* of its ring of records */
+	uint64_t *head_at_stop; /* a restart copies that here */
 };
 
 /*
@@ -43,8 +45,9 @@ void tcsi_sys_enable_on_cpus(const struct cpu_event_fd *events, size_t count);
 
 /*
  * Likewise, but first disables them all in their order, which empties their sinks. The last one's
- * thread calls `untraced`, if there is one, before it enables its event. True if no other task ran
- * on a CPU while its event was off.
+ * thread calls `untraced`, if there is one, before it enables its event. True if each thread had
+ * its CPU. Another task can still have come between, which shows in the records after
+ * `head_at_stop`.
  */
 bool tcsi_sys_restart_on_cpus(const struct cpu_event_fd *events, size_t count,
 			      void (*untraced)(void *data), void *data);

@@ -7,7 +7,6 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <time.h>
 
 #include "record/perf/abi.h"
@@ -33,63 +32,69 @@ struct group {
 	bool restart;
 	void (*untraced)(void *data);
 	void *data;
-	sem_t go, done, dismissed;
+	sem_t go, done, enabled, dismissed;
 	uint64_t deadline;
 	atomic_size_t arrived, stopped;
 	atomic_bool cpu_was_lost;
 };
 
-/* It spins so as to keep other tasks off its CPU. */
+/* It keeps other tasks off its CPU by not sleeping. A plain loop would flood the sink with trace.
+ */
 static void wait_for(struct group *group, const atomic_size_t *counter, size_t value)
 {
 	for (unsigned spins = 0; *counter < value; spins++) {
-		if (spins % 256 == 0 && tcsi_sys_now() > group->deadline)
+		if (spins % 64 == 0 && tcsi_sys_now() > group->deadline)
 			nanosleep(&(struct timespec){ .tv_nsec = NAP }, NULL);
 #if defined(__aarch64__)
-		__asm__ volatile("yield");
+		__asm__ volatile("wfe");
 #endif
 	}
 }
 
-static long count_switches(void)
+static void count_up(atomic_size_t *counter)
 {
-	struct rusage usage;
+	++*counter;
+#if defined(__aarch64__)
+	__asm__ volatile("dsb ish; sev" ::: "memory");
+#endif
+}
 
-	getrusage(RUSAGE_THREAD, &usage);
-	return usage.ru_nvcsw + usage.ru_nivcsw;
+static void wait_until_posted(sem_t *semaphore)
+{
+	while (sem_wait(semaphore) != 0)
+		;
 }
 
 static void *control_event(void *data)
 {
 	struct member *member = data;
 	struct group *group = member->group;
-	long switches;
 
-	while (sem_wait(&group->go) != 0)
-		;
+	wait_until_posted(&group->go);
 	/* The caller may lose its CPU to the first thread that it wakes, so each wakes the next. */
 	sem_post(&group->go);
 	if (group->restart) {
-		group->arrived++;
+		count_up(&group->arrived);
 		wait_for(group, &group->arrived, group->count);
 		/* One at a time, since CPUs that leave a sink together can lose its trace. */
 		wait_for(group, &group->stopped, member->turn);
-	}
-	switches = count_switches();
-	if (group->restart) {
+		*member->event->head_at_stop =
+			__atomic_load_n(member->event->head, __ATOMIC_ACQUIRE);
+		if (sched_getcpu() != member->event->cpu)
+			group->cpu_was_lost = true;
 		tcsi_sys_event_control(member->event->fd, EVENT_DISABLE, 0);
-		group->stopped++;
+		count_up(&group->stopped);
 		wait_for(group, &group->stopped, group->count);
 	}
 	sem_post(&group->done);
 	if (group->untraced && member->turn == group->count - 1)
 		group->untraced(group->data);
 	tcsi_sys_event_control(member->event->fd, EVENT_ENABLE, 0);
-	if (count_switches() != switches || sched_getcpu() != member->event->cpu)
+	if (sched_getcpu() != member->event->cpu)
 		group->cpu_was_lost = true;
+	sem_post(&group->enabled);
 	/* To set the affinity of a thread that has ended would set the caller's. */
-	while (sem_wait(&group->dismissed) != 0)
-		;
+	wait_until_posted(&group->dismissed);
 	return NULL;
 }
 
@@ -145,6 +150,9 @@ static void join_members(struct group *group, const struct member *members)
 	if (done < group->count && sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
 		for (size_t i = 0; i < group->count; i++)
 			pthread_setaffinity_np(members[i].thread, sizeof(cpus), &cpus);
+	/* A thread that ends can take a lock on the memory map, and make another leave its CPU. */
+	for (size_t i = 0; i < group->count; i++)
+		wait_until_posted(&group->enabled);
 	for (size_t i = 0; i < group->count; i++)
 		sem_post(&group->dismissed);
 	for (size_t i = 0; i < group->count; i++)
@@ -157,6 +165,7 @@ static bool run_group(struct group *group, const struct cpu_event_fd *events, si
 
 	sem_init(&group->go, 0, 0);
 	sem_init(&group->done, 0, 0);
+	sem_init(&group->enabled, 0, 0);
 	sem_init(&group->dismissed, 0, 0);
 	for (size_t i = 0; members && i < count; i++)
 		members[i] = (struct member){ .group = group, .event = &events[i], .turn = i };
@@ -173,6 +182,7 @@ static bool run_group(struct group *group, const struct cpu_event_fd *events, si
 		tcsi_sys_event_control(events[i].fd, EVENT_ENABLE, 0);
 	sem_destroy(&group->go);
 	sem_destroy(&group->done);
+	sem_destroy(&group->enabled);
 	sem_destroy(&group->dismissed);
 	free(members);
 	return group->count == count && !group->cpu_was_lost;

@@ -7,6 +7,8 @@
 #define BIT(number) (1U << (number))
 
 #define FRAME_SIZE 16
+/* A driver writes this frame over the oldest one of a sink that has wrapped. */
+#define BARRIER_FRAME "\xff\xff\xff\x7f\xff\xff\xff\x7f\xff\xff\xff\x7f\xff\xff\xff\x7f"
 #define TRACE_ID_MASK 0x7fU
 #define TRACE_ID_LAST 0x6f
 

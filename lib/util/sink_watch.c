@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "util/array.h"
-#include "util/coresight.h"
 
 static void note_user(struct sink_watch *watch, const struct sink_user *user)
 {
@@ -75,15 +74,28 @@ size_t tcsi_run_tail_size(uint64_t size)
 	return (size_t)MIN(size - MIN(size, FRAME_SIZE), RUN_TAIL_SIZE);
 }
 
-enum run_likeness tcsi_sink_take_run(struct sink_watch *watch, struct sink_user *user,
-				     const uint8_t *tail, uint64_t size, bool truncated)
+static bool begins_with_barrier(const struct run_sample *run)
 {
-	size_t length = tcsi_run_tail_size(size);
-	size_t compared = MIN(length, tcsi_run_tail_size(watch->last_size));
-	uint8_t *end = watch->last_tail + RUN_TAIL_SIZE;
-	bool alike = compared && (size == watch->last_size || truncated) &&
-		     memcmp(end - compared, tail + length - compared, compared) == 0;
-	bool contended;
+	return memcmp(run->first_frame, BARRIER_FRAME, FRAME_SIZE) == 0;
+}
+
+static bool is_alike(const struct run_sample *last, const struct run_sample *run, bool truncated)
+{
+	size_t last_length = tcsi_run_tail_size(last->size), length = tcsi_run_tail_size(run->size);
+	size_t compared = MIN(length, last_length);
+
+	if (!compared || memcmp(last->tail + last_length - compared, run->tail + length - compared,
+				compared) != 0)
+		return false;
+	return truncated || (run->size == last->size &&
+			     (begins_with_barrier(last) || begins_with_barrier(run) ||
+			      memcmp(last->first_frame, run->first_frame, FRAME_SIZE) == 0));
+}
+
+enum run_likeness tcsi_sink_take_run(struct sink_watch *watch, struct sink_user *user,
+				     const struct run_sample *run, bool truncated)
+{
+	bool alike = is_alike(&watch->last_run, run, truncated), contended;
 
 	see_task(watch, user);
 	note_user(watch, user);
@@ -91,10 +103,8 @@ enum run_likeness tcsi_sink_take_run(struct sink_watch *watch, struct sink_user 
 	contended = watch->contended;
 	watch->owes_run = watch->tracing > user->tracing;
 	watch->contended = watch->owes_run || watch->starting;
-	if (size) {
-		watch->last_size = size;
-		memcpy(end - length, tail, length);
-	}
+	if (run->size)
+		watch->last_run = *run;
 	return !alike ? RUN_DIFFERS : contended ? RUN_REPEATS : RUN_IS_ALIKE;
 }
 

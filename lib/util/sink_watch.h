@@ -19,7 +19,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "util/coresight.h"
+
 #define RUN_TAIL_SIZE 1024
+
+/* What stands for a run when two are compared. */
+struct run_sample {
+	uint64_t size;
+	uint8_t first_frame[FRAME_SIZE];
+	uint8_t tail[RUN_TAIL_SIZE]; /* tcsi_run_tail_size() bytes */
+};
 
 /* What a record says of its CPU. */
 enum sink_event {
@@ -43,8 +52,7 @@ struct sink_watch {
 	bool shared;
 	const struct sink_user *last_user; /* to start, or to deliver a run */
 	bool contended; /* since the last run, another user than the one that delivered it */
-	uint64_t last_size;
-	uint8_t last_tail[RUN_TAIL_SIZE];
+	struct run_sample last_run;
 };
 
 /* Takes the events in the order of time. True if trace was lost just before this one. */
@@ -56,12 +64,12 @@ enum run_likeness {
 	RUN_REPEATS, /* in place of trace that is lost */
 };
 
-/* How many of a run's last bytes stand for it. Its first frame may have become a barrier. */
+/* How many of a run's last bytes are in its sample. They never include its first frame. */
 size_t tcsi_run_tail_size(uint64_t size);
 
 /* For each AUX record. A `truncated` run may be the end of a longer one. */
 enum run_likeness tcsi_sink_take_run(struct sink_watch *watch, struct sink_user *user,
-				     const uint8_t *tail, uint64_t size, bool truncated);
+				     const struct run_sample *run, bool truncated);
 
 /* Whether trace is lost if no more records come. */
 bool tcsi_sink_ends_with_loss(const struct sink_watch *watch);

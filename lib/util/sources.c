@@ -26,6 +26,25 @@ void tcsi_sources_release(struct sources *sources)
 		free(sources->bytes[id].items);
 }
 
+static bool add_slack(byte_array *bytes)
+{
+	if (!ARRAY_RESERVE(bytes, SLACK))
+		return false;
+	memset(bytes->items + bytes->count, 0, SLACK);
+	return true;
+}
+
+bool tcsi_sources_add_bytes(struct sources *sources, unsigned id, const uint8_t *bytes, size_t size)
+{
+	byte_array *source = &sources->bytes[id];
+
+	if (!ARRAY_RESERVE(source, size + SLACK))
+		return false;
+	memcpy(source->items + source->count, bytes, size);
+	source->count += size;
+	return add_slack(source);
+}
+
 static bool add_mixed_frame(struct sources *sources, const uint8_t *frame)
 {
 	unsigned flags = frame[FRAME_SIZE - 1];
@@ -69,14 +88,9 @@ bool tcsi_sources_add_frames(struct sources *sources, const uint8_t *frames, siz
 		}
 	}
 	sources->bytes[0].count = 0;
-	for (size_t id = 1; id < COUNT_OF(sources->bytes); id++) {
-		byte_array *bytes = &sources->bytes[id];
-
-		if (bytes->count && !ARRAY_RESERVE(bytes, SLACK))
+	for (size_t id = 1; id < COUNT_OF(sources->bytes); id++)
+		if (sources->bytes[id].count && !add_slack(&sources->bytes[id]))
 			return false;
-		if (bytes->count)
-			memset(bytes->items + bytes->count, 0, SLACK);
-	}
 	return true;
 }
 
@@ -143,7 +157,8 @@ size_t tcsi_etm4_read_timestamp(const uint8_t *packet, uint64_t *time)
 	size_t size = 1;
 
 	for (unsigned shift = 0; shift < 56; shift += 7) {
-		*time = (*time & ~(UINT64_C(0x7f) << shift)) | (uint64_t)(packet[size] & 0x7f) << shift;
+		*time = (*time & ~(UINT64_C(0x7f) << shift)) | (uint64_t)(packet[size] & 0x7f)
+								       << shift;
 		if (!(packet[size++] & 0x80))
 			return size;
 	}
@@ -206,7 +221,8 @@ size_t tcsi_etm4_packet_size(const uint8_t *packet, unsigned vmid_size)
 	case 0x9e:
 		return 9;
 	default:
-		/* Trace On, exception return, short cycle counts, events, an unchanged context, ... */
+		/* Trace On, exception return, short cycle counts, events, an unchanged context, ...
+		 */
 		return header == 0x04 || header == 0x07 || (header >= 0x0f && header <= 0x1f) ||
 		       (header >= 0x70 && header <= 0x80) ||
 		       /* ... a timestamp marker, an address from the history, and atoms. */

@@ -24,7 +24,9 @@ struct sources {
 void tcsi_sources_empty(struct sources *sources);
 void tcsi_sources_release(struct sources *sources);
 
-/* These two are false if memory ran out. The second pads the last frame. */
+/* These three are false if memory ran out. The last pads its last frame. */
+bool tcsi_sources_add_bytes(struct sources *sources, unsigned id, const uint8_t *bytes,
+			    size_t size);
 bool tcsi_sources_add_frames(struct sources *sources, const uint8_t *frames, size_t size);
 bool tcsi_format_source(byte_array *frames, unsigned id, const uint8_t *bytes, size_t size);
 

@@ -44,7 +44,7 @@ done
 run fuzz_coverage sort "$@"
 same expected out
 
-board hikey620
+board server
 workload --slice=0 sort
 run env FAKE_HEAD_START=20 profile-self-fake
 has err '^wrote .* of trace to self.data'

@@ -96,6 +96,18 @@ holds() {
 		fail "not true: $1: $(head -c 400 out)"
 }
 
+lines() {
+	grep -c '' "$1" || [ -f "$1" ] || fail "there is no file $1"
+}
+
+# between WHAT LEAST MOST NUMBER
+between() {
+	# A comparison with what is no number is false, whichever way it is asked.
+	if ! { [ "$4" -ge "$2" ] && [ "$4" -le "$3" ]; }; then
+		fail "$1: $4 is not from $2 to $3"
+	fi
+}
+
 digest() {
 	sha256sum | cut -d ' ' -f 1
 }

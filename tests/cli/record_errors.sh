@@ -25,6 +25,7 @@ refuses 2 'nothing to trace'
 refuses 2 "unknown option '--fast'" --fast true
 refuses 2 "a value must follow '--sink'" --sink
 refuses 2 '-p cannot go with it' -a -p 1
+refuses 2 'needs a command or -p' -a --per-task true
 refuses 2 'go together' --window 1ms true
 refuses 2 'shorter than' --window 1s --every 1s true
 refuses 2 'add --rotate' --keep 2 true

@@ -7,7 +7,7 @@ PATH=$top_builddir/tests:$PATH
 # Keeps out the user's build ID cache and perf configuration.
 export HOME="$work"
 export FAKE_CACHE="$work/cache"
-export FAKE_ROOT FAKE_TRACE='' FAKE_FAULT='' FAKE_AT='' FAKE_HEAD_START=''
+export FAKE_ROOT FAKE_TRACE='' FAKE_FAULT='' FAKE_HEAD_START=''
 cp "$fixtures/threads/threads" "$fixtures/sort/sort" .
 
 # board NAME [BOARD FAULT...]
@@ -29,7 +29,7 @@ by_thread() {
 }
 
 # workload TRACESIM-ARGUMENT...: with the next recording, "ran" gets all that QEMU runs, as
-# "PID TID ADDRESS". The lines of "order" go on with "CPU NANOSECONDS FILE".
+# "PID TID ADDRESS". The lines of "order" go on with "CPU NANOSECONDS".
 workload() {
 	FAKE_TRACE=$*
 	rm -f ran "$FAKE_CACHE"
@@ -45,7 +45,7 @@ record() {
 	run csrecord-fake "$@"
 	recording="FAKE_TRACE='$FAKE_TRACE' FAKE_FAULT=$FAKE_FAULT csrecord $*"
 	cp err said
-	FAKE_FAULT='' FAKE_AT='' FAKE_HEAD_START=''
+	FAKE_FAULT='' FAKE_HEAD_START=''
 	[ ! -e ran ] || return 0
 	by_thread -k5,5 <"$FAKE_ROOT/truth/ran.txt" >order
 	first_three order >ran
@@ -73,9 +73,9 @@ decode() {
 	}' out | by_thread >decoded
 }
 
-# perf_decodes EXPECTED-FILE [INPUT]
+# perf_decodes EXPECTED-FILE
 perf_decodes() {
-	run perf script -i "${2-perf.data}" --symfs "$FAKE_ROOT" --itrace=i1i -F pid,tid,ip
+	run perf script --symfs "$FAKE_ROOT" --itrace=i1i -F pid,tid,ip
 	last="$recording; $last"
 	tr / ' ' <out | first_three | by_thread >from-perf
 	same "$1" from-perf
@@ -88,18 +88,6 @@ both_decode() {
 	perf_decodes "$expected"
 	decode perf.data "$@"
 	same "$expected" decoded
-}
-
-lines() {
-	grep -c '' "$1" || [ -f "$1" ] || fail "there is no file $1"
-}
-
-# between WHAT LEAST MOST NUMBER
-between() {
-	# A comparison with what is no number is false, whichever way it is asked.
-	if ! { [ "$4" -ge "$2" ] && [ "$4" -le "$3" ]; }; then
-		fail "$1: $4 is not from $2 to $3"
-	fi
 }
 
 # is_part_of WHOLE-FILE head|tail: each thread in "decoded" is that end of its whole.

@@ -72,7 +72,7 @@ has_maps() {
 }
 
 # The forks' records are several times what the rings hold.
-run csrecord-dummy --buffer-size 256K --drain-every 1ms \
+run csrecord-dummy --per-task --buffer-size 256K --drain-every 1ms \
 	taskset -c "$cpus" ./family 400 </dev/null
 side_band perf.data
 has_maps
@@ -88,7 +88,7 @@ taskset -c "$cpus" ./family 5 <go >ready &
 pid=$!
 exec 3>go
 read -r _ <ready
-csrecord-dummy -p $pid 2>messages 3>&- &
+csrecord-dummy --per-task -p $pid 2>messages 3>&- &
 recorder=$!
 {
 	# In a container, a warning comes first.
@@ -105,13 +105,13 @@ has out "COMM: the worker:$pid/"
 equal "forks" 5 "$(grep -c "RECORD_FORK(.*):($pid:" out)"
 
 # A flight recorder's file has the maps of a command that is gone by then.
-run csrecord-dummy --flight-recorder taskset -c "$cpus" ./family 1 </dev/null
+run csrecord-dummy --per-task --flight-recorder taskset -c "$cpus" ./family 1 </dev/null
 side_band perf.data
 has_maps
 
 # A later file knows the maps that a child has inherited, and has forgotten what has ended.
 # shellcheck disable=SC2016
-run csrecord-dummy --rotate 1h --control fifo -o part taskset -c "$cpus" sh -c '
+run csrecord-dummy --per-task --rotate 1h --control fifo -o part taskset -c "$cpus" sh -c '
 	./family 0 </dev/null
 	(
 		read -r pid _ </proc/self/stat

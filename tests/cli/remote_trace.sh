@@ -6,7 +6,7 @@
 # shellcheck source=tests/cli/remote_board.sh
 . "$top_srcdir/tests/cli/remote_board.sh"
 
-run "$top_srcdir/tests/boards/make-tree" hikey620 tree
+run "$top_srcdir/tests/boards/make-tree" server tree
 ln -s "$(command -v qemu-aarch64)" board/bin
 $a64-gcc -O1 -nostdlib -static -Wl,--build-id=sha1 -Wl,-e,start -xc - -o loops <<'END'
 static __attribute__((noinline)) unsigned step(unsigned x)
@@ -57,13 +57,13 @@ has_all piped.data
 
 # Numbered files go on after those that are here.
 : >part.0007
-run csrecord --remote $board -o part --rotate 8K --drain-every 50us -- sleep 0
+run csrecord --remote $board -o part --rotate 8K --buffer-size 8K -- sleep 0
 [ -s part.0009 ] || fail "no part.0009: $(ls)"
 rm part.0007
 has_all part.*
 
 # The connection breaks half way: what came before decodes, and is the start of the whole.
-run csrecord --remote $board --drain-every 50us -- sleep 0
+run csrecord --remote $board --buffer-size 8K -- sleep 0
 run csdecode
 addresses >whole
 cat >breaking <<END
@@ -75,7 +75,7 @@ kill -s KILL \$!
 END
 mkfifo wire
 chmod +x breaking
-exits 1 csrecord --remote $board --ssh ./breaking --drain-every 50us -- sleep 0
+exits 1 csrecord --remote $board --ssh ./breaking --buffer-size 8K -- sleep 0
 has err 'connection was lost; perf.data holds the trace up to that point'
 run csdecode
 has err 'did not finish'
@@ -116,7 +116,7 @@ has_all --sysroot perf.data.sysroot
 
 # A full disk here stops the recording there.
 runs loops
-exits 1 sh -c "ulimit -f 16; exec csrecord --remote $board --drain-every 50us -- sleep 0"
+exits 1 sh -c "ulimit -f 16; exec csrecord --remote $board --buffer-size 8K -- sleep 0"
 has err 'perf.data: cannot write'
 run csdecode
 addresses >start
@@ -124,6 +124,8 @@ head -n "$(wc -l <start)" whole >expected
 same expected start
 
 # Folders: a snapshot, and the trace of a panic added to it.
+rm -r tree
+run "$top_srcdir/tests/boards/make-tree" hikey620 tree
 run "$TRACESIM" --context-ids -o sink loops
 echo "unset FAKE_TRACE; export FAKE_SINK_DATA=$work/sink/trace.bin" >>board/profile
 run csrecord --remote $board --sysfs -- sleep 0

@@ -123,7 +123,7 @@ etm1/mode=0x48000840:22 dmesg
 enable_sink=1:13 needs root
 END
 unset FAKE_STORE_FAULT
-for option in '-p 1' --kcore --flight-recorder '--rotate 1M' '-o -' '--filter main@/bin/sh'; do
+for option in '-p 1' --per-task --kcore --flight-recorder '--rotate 1M' '-o -' '--filter main@/bin/sh'; do
 	# shellcheck disable=SC2086
 	exits 2 "$fake" --sysfs $option -- true
 	has err 'sysfs'

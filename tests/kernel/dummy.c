@@ -37,9 +37,13 @@ int __wrap_tcsi_sys_event_open(const void *given, pid_t pid, int cpu)
 
 void *__wrap_tcsi_sys_event_map(int fd, size_t size, bool writable, uint64_t offset)
 {
-	if (offset)
-		return mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	return last_page = __real_tcsi_sys_event_map(fd, size, writable, offset);
+	void *trace;
+
+	if (!offset)
+		return last_page = __real_tcsi_sys_event_map(fd, size, writable, offset);
+	trace = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	/* In a frame, this byte is a trace ID and an atom by turns. */
+	return trace == MAP_FAILED ? NULL : memset(trace, 0xdb, size);
 }
 
 int __wrap_tcsi_sys_event_control(int fd, unsigned request, uintptr_t argument)

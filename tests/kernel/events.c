@@ -11,13 +11,11 @@
 
 #include "../sim/perf_bytes.h"
 #include "kernel.h"
-#include "record/binary.h"
 #include "record/board/files.h"
 #include "record/system.h"
 
 #define TRAILER_FIELDS \
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
-#define MOST_FILTERS 8
 #define SPAWN_MICROSECONDS 380
 
 static int refuse(int number)
@@ -264,63 +262,9 @@ void tcsi_sys_event_close(int fd)
 
 void events_close_all(void)
 {
-	for (size_t i = 0; i < kernel.events.count; i++) {
-		free(kernel.events.items[i]->filters.items);
+	for (size_t i = 0; i < kernel.events.count; i++)
 		free(kernel.events.items[i]);
-	}
 	free(kernel.events.items);
-}
-
-/* In a running process, a filter goes to the file's first map that it touches, code or not. */
-static bool lands_on_data(const char *path, struct range range)
-{
-	struct board_binary binary;
-	Elf64_Phdr segment;
-	bool found = false;
-
-	if (!tcsi_binary_open(&binary, path))
-		return false;
-	for (size_t i = 0; !found && tcsi_binary_segment(&binary, i, &segment); i++)
-		found = segment.p_type == PT_LOAD &&
-			range.start <=
-				((segment.p_offset + segment.p_filesz - 1) | (page_size() - 1)) + 1;
-	tcsi_binary_close(&binary);
-	return found && !(segment.p_flags & PF_X);
-}
-
-static int add_filter(struct fake_event *event, char *text)
-{
-	struct range range = { .start = strtoull(text, &text, 0) };
-
-	if (*text == '/')
-		range.size = strtoull(text + 1, &text, 0);
-	if (!range.size || (*text && *text != '@') || (!*text && event->attr.exclude_kernel))
-		return refuse(EINVAL);
-	if ((*text && event->pid < 0) || event->filters.count == MOST_FILTERS)
-		return refuse(EOPNOTSUPP);
-	if (*text && !(range.file = inode_of(text + 1)))
-		return refuse(ENOENT);
-	if (*text && machine_thread(event->pid) && lands_on_data(text + 1, range))
-		range.file = (ino_t)-1;
-	APPEND(&event->filters, range);
-	return 0;
-}
-
-static int set_filters(struct fake_event *event, const char *given)
-{
-	char *text = format_text("%s", given), *rest = text;
-	int result = fails_at("filter") ? -1 : 0;
-
-	event->filters.count = 0;
-	while (!result && rest) {
-		const char *action = strsep(&rest, " ,\n");
-
-		result = strcmp(action, "filter") == 0 && rest
-				 ? add_filter(event, strsep(&rest, " ,\n"))
-				 : refuse(EINVAL);
-	}
-	free(text);
-	return result;
 }
 
 void event_set_enabled(struct fake_event *event, bool enabled)
@@ -348,8 +292,9 @@ int tcsi_sys_event_control(int fd, unsigned request, uintptr_t argument)
 		event_set_enabled(event, request == PERF_EVENT_IOC_ENABLE);
 		return 0;
 	case PERF_EVENT_IOC_SET_FILTER:
-		/* NOLINTNEXTLINE(performance-no-int-to-ptr): as for ioctl */
-		return set_filters(event, (const char *)argument);
+		if (!fails_at("filter"))
+			fail("the fake kernel has no filters; the virtual board does");
+		return -1;
 	case PERF_EVENT_IOC_SET_OUTPUT:
 		target = event_of((int)argument);
 		if (!target || !target->ring || event->ring || target->cpu != event->cpu)
@@ -372,8 +317,10 @@ void tcsi_sys_enable_on_cpus(const struct cpu_event_fd *events, size_t count)
 bool tcsi_sys_restart_on_cpus(const struct cpu_event_fd *events, size_t count,
 			      void (*untraced)(void *data), void *data)
 {
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		*events[i].head_at_stop = *events[i].head;
 		event_set_enabled(event_of(events[i].fd), false);
+	}
 	tcsi_sys_enable_on_cpus(events, count - 1);
 	if (untraced)
 		untraced(data);

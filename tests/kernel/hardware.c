@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /*
- * Trace units and sinks, as drivers/hwtracing/coresight drives them for perf. Each run is encoded
- * as it ends, with the settings of the event.
+ * An ETE and a TRBE on each CPU, as drivers/hwtracing/coresight drives them for perf. Each run is
+ * encoded as it ends, with the settings of the event. Other sinks give only a unit's first packets.
  */
 #include <inttypes.h>
 #include <stdlib.h>
@@ -18,28 +18,12 @@
 #define DEFAULT_CYCLE_THRESHOLD 256
 #define TRBE_ALIGNMENT 64
 #define TRBE_PADDING 0x70
-#define NON_SECURE_TRACE_ALLOWED 0xc
+/* IDs are a sink's own, so each TRBE may give this one. */
+#define ALLOCATED_ID 1
 
 static bool is_trbe(const struct board_device *sink)
 {
 	return sink->kind == DEVICE_TRBE;
-}
-
-/* IDs are a sink's own, so each TRBE gives 1 to a CPU whose number is too high for the rule. */
-static uint8_t trace_id(const struct board_device *sink, size_t cpu)
-{
-	if (!has_fault("ids"))
-		return unit_trace_id(cpu);
-	return is_trbe(sink) ? 1 : (uint8_t)(0x12 + cpu);
-}
-
-/* The driver looks at the traced task's namespace, not at the recorder's. */
-static bool hides_thread_ids(const struct fake_event *event)
-{
-	char name[32];
-
-	return tcsi_board_link(name, sizeof(name), "/proc/%d/ns/pid", event->pid) &&
-	       strcmp(name, "pid:[4026531836]") != 0;
 }
 
 static bool has_option(const struct fake_event *event, const char *name)
@@ -64,8 +48,6 @@ static struct options options_of(const struct fake_event *event)
 	options.timestamps = has_option(event, "timestamp");
 	options.vmids = has_option(event, "contextid2");
 	options.context_ids = options.vmids || has_option(event, "contextid1");
-	if (hides_thread_ids(event))
-		options.vmids = options.context_ids = false;
 	options.return_stack = has_option(event, "retstack");
 	options.branch_broadcast = has_option(event, "branch_broadcast");
 	options.cycle_threshold = has_option(event, "cycacc") ? DEFAULT_CYCLE_THRESHOLD : 0;
@@ -125,57 +107,28 @@ static void tell_truth(const step_list *steps, const struct stream *stream)
 	}
 }
 
-/* A TMC keeps the newest bytes. A TRBE keeps the oldest, but here all of the run goes. */
-static void empty_sink(struct fake_cpu *last, struct fake_event *event)
-{
-	const struct board_device *sink = event->sink;
-	struct options options = options_of(event);
-	struct unit unit = unit_describe(&options, &kernel.workload.program);
-	uint64_t room = last->room, flags = is_trbe(sink) ? AUX_RAW : 0;
-	struct stream streams[MAX_CPUS];
-	bool wrapped = false, fits;
-	byte_list bytes;
-
-	options.cpus = MAX(options.cpus, (uint64_t)event->cpu + 1);
-	/* Without contiguous memory for a whole ring, an ETR quietly takes its buffer_size. */
-	if ((sink->kind < DEVICE_ETR || has_fault("cma")) && sink->buffer_size)
-		room = MIN(room, sink->buffer_size);
-	options.wrap = is_trbe(sink) ? 0 : MAX(room, FRAME_SIZE) / FRAME_SIZE * FRAME_SIZE;
-	for (size_t i = 0; i < options.cpus; i++)
-		streams[i] = encode(kernel.cpus[i].sink == sink ? &kernel.cpus[i].traced
-								: &(step_list){ 0 },
-				    trace_id(sink, i), &unit, &options);
-	bytes = is_trbe(sink) ? sink_unformatted(&streams[event->cpu], &options)
-			      : sink_formatted(streams, (size_t)options.cpus, &options);
-	fits = bytes.count <= room;
-	for (size_t i = 0; i < options.cpus; i++) {
-		wrapped |= streams[i].overwritten > 0;
-		if (kernel.cpus[i].sink == sink && fits)
-			tell_truth(&kernel.cpus[i].traced, &streams[i]);
-		if (kernel.cpus[i].sink == sink)
-			kernel.cpus[i].traced.count = 0;
-		stream_free(&streams[i]);
-	}
-	if (!fits)
-		bytes.count = 0;
-	if (!fits || (wrapped && !event->ring->overwrite))
-		flags |= PERF_AUX_FLAG_TRUNCATED;
-	if (last->at_limit)
-		flags |= PERF_AUX_FLAG_COLLISION;
-	last->at_limit = false;
-	deliver(event, last->thread, &bytes, flags);
-	free(bytes.items);
-}
-
+/* A TRBE keeps the oldest bytes of a run that does not fit, but here all of it goes. */
 static void stop(struct fake_cpu *cpu)
 {
 	struct fake_event *event = cpu->tracing;
+	struct options options = options_of(event);
+	struct unit unit = unit_describe(&options, &kernel.workload.program);
+	struct stream stream = encode(&cpu->traced, ALLOCATED_ID, &unit, &options);
+	byte_list bytes = sink_unformatted(&stream, &options);
+	uint64_t flags = AUX_RAW | (cpu->at_limit ? PERF_AUX_FLAG_COLLISION : 0);
 
+	if (bytes.count <= cpu->room) {
+		tell_truth(&cpu->traced, &stream);
+	} else {
+		bytes.count = 0;
+		flags |= PERF_AUX_FLAG_TRUNCATED;
+	}
 	cpu->tracing = NULL;
-	for (size_t i = 0; i < MAX_CPUS; i++)
-		if (kernel.cpus[i].tracing && kernel.cpus[i].sink == cpu->sink)
-			return;
-	empty_sink(cpu, event);
+	cpu->traced.count = 0;
+	cpu->at_limit = false;
+	deliver(event, cpu->thread, &bytes, flags);
+	stream_free(&stream);
+	free(bytes.items);
 }
 
 /* To stop a running program's trace, the kernel must first get onto its CPU. */
@@ -185,8 +138,7 @@ static void interrupt(size_t number)
 	const step_list *steps = &kernel.workload.cpus[number];
 	step_list *traced = &cpu->traced;
 
-	if (!kernel.options.bare_metal && cpu->next < steps->count && traced->count &&
-	    LAST(traced)->kind == STEP_INSTRUCTION) {
+	if (cpu->next < steps->count && traced->count && LAST(traced)->kind == STEP_INSTRUCTION) {
 		flow_enter_kernel(traced, steps->items[cpu->next].place, EXCEPTION_IRQ);
 		for (struct step *step = LAST(traced) - 1; step <= LAST(traced); step++) {
 			step->time = step[-1].time;
@@ -206,8 +158,7 @@ static void announce(struct fake_event *event, const struct thread *thread)
 	if (!has_fault("ids") || event->ring->has_hw_id)
 		return;
 	event->ring->has_hw_id = true;
-	put_u64(&id, HW_ID_MINOR_1 | (uint64_t)event->sink->sink_id << 8 |
-			     trace_id(event->sink, (size_t)event->cpu));
+	put_u64(&id, HW_ID_MINOR_1 | (uint64_t)event->sink->sink_id << 8 | ALLOCATED_ID);
 	event_write(event, thread, PERF_RECORD_AUX_OUTPUT_HW_ID, 0, id);
 }
 
@@ -216,21 +167,12 @@ static bool starts(struct fake_event *event, const struct thread *thread)
 	const struct board_cpu *cpu = tcsi_board_cpu(&kernel.board, event->cpu);
 
 	if (has_fault("start") || cpu->unit->enabled ||
-	    tcsi_board_number(0, BOARD_DEVICES "/%s/mgmt/ctl", event->sink->name) ||
-	    event->filters.count > (cpu->trcidr[4] & 0xf)) {
+	    tcsi_board_number(0, BOARD_DEVICES "/%s/mgmt/ctl", event->sink->name)) {
 		deliver(event, thread, &(byte_list){ 0 }, PERF_AUX_FLAG_TRUNCATED);
 		return false;
 	}
 	announce(event, thread);
 	return true;
-}
-
-static bool is_silent(const struct fake_event *event)
-{
-	const struct board_cpu *cpu = tcsi_board_cpu(&kernel.board, event->cpu);
-
-	return has_fault("silent") || (cpu->protocol >= UNIT_ETM4 &&
-				       (cpu->trcauthstatus & 0xf) != NON_SECURE_TRACE_ALLOWED);
 }
 
 /* A TRBE writes only from aligned places. The padding is in no run. */
@@ -249,14 +191,13 @@ void hardware_update(size_t number)
 		return;
 	if (cpu->tracing)
 		interrupt(number);
-	if (!event || !event->enabled || !starts(event, cpu->thread) || is_silent(event))
+	if (!event || !event->enabled || !starts(event, cpu->thread))
 		return;
-	if (is_trbe(event->sink))
-		align_trbe(event->ring);
+	if (!is_trbe(event->sink))
+		fail("FAKE_TRACE needs a board with a TRBE; the virtual board has the other sinks");
+	align_trbe(event->ring);
 	cpu->tracing = event;
-	cpu->sink = event->sink;
 	cpu->room = room_in(event->ring);
-	cpu->restarted = true;
 }
 
 /* An event for all tasks goes on through the idle one, so the sink is not emptied. */
@@ -268,34 +209,6 @@ void hardware_leave(size_t number)
 		stop(cpu);
 }
 
-static bool passes_filters(const struct fake_event *event, const struct step *step)
-{
-	const struct mappings *mappings = &kernel.workload.mappings;
-	static ino_t files[64];
-	uint64_t address = step->place.address;
-	ino_t file = 0;
-
-	if (step->place.level ? event->attr.exclude_kernel : event->attr.exclude_user)
-		return false;
-	if (!event->filters.count || step->kind != STEP_INSTRUCTION)
-		return true;
-	if (step->mapping) {
-		const struct mapping *mapping = &mappings->all.items[step->mapping - 1];
-		ino_t *known = &files[mapping->image % COUNT_OF(files)];
-
-		if (!*known)
-			*known = inode_of(mappings->images.items[mapping->image].recorded_path);
-		file = *known;
-		address += mapping->offset - mapping->start;
-	}
-	/* The driver's last address is start + size, and the comparators include it. */
-	for (size_t i = 0; i < event->filters.count; i++)
-		if (event->filters.items[i].file == file &&
-		    address - event->filters.items[i].start <= event->filters.items[i].size)
-			return true;
-	return false;
-}
-
 void hardware_step(size_t number, const struct step *step)
 {
 	struct fake_cpu *cpu = &kernel.cpus[number];
@@ -304,43 +217,47 @@ void hardware_step(size_t number, const struct step *step)
 
 	if (!event)
 		return;
-	if (cpu->restarted && cpu->traced.count)
-		APPEND(&cpu->traced, (struct step){ .kind = STEP_UNTRACED,
-						    .place = step->place,
-						    .thread_id = step->thread_id,
-						    .time = step->time });
-	copy.switched_in |= cpu->restarted;
-	cpu->restarted = false;
-	if (!passes_filters(event, step))
+	copy.switched_in |= !cpu->traced.count;
+	if (step->place.level)
 		copy.kind = STEP_UNTRACED;
 	APPEND(&cpu->traced, copy);
 	/* Its interrupt comes at the watermark. A step makes less than a byte. */
-	if (is_trbe(cpu->sink) && !cpu->in_block &&
-	    cpu->traced.count >= event->ring->aux_watermark) {
+	if (!cpu->in_block && cpu->traced.count >= event->ring->aux_watermark) {
 		cpu->at_limit = true;
 		interrupt(number);
 		hardware_update(number);
 	}
 }
 
+/* The first event is of a task that the recorder is after, unless it is after all. */
+static byte_list first_packets(void)
+{
+	static const uint8_t up_to_context_id[] = { [11] = 0x80, 0x01, 0x00, 0x04, 0x82,
+						    0,           0,    0x40, 0,    0xb0 };
+	byte_list bytes = { 0 };
+
+	put_bytes(&bytes, up_to_context_id, sizeof(up_to_context_id));
+	put_u32(&bytes, (uint32_t)kernel.events.items[0]->pid);
+	return bytes;
+}
+
 void hardware_canned(struct fake_event *event, bool start)
 {
-	static const uint8_t sync[] = { 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x80, 0x01, 0x00 };
-	byte_list bytes = { 0 };
+	byte_list packets, frames = { 0 };
 
 	if (start) {
 		if (starts(event, NULL) && event->pid >= 0)
 			event_write(event, NULL, PERF_RECORD_SWITCH, 0, (byte_list){ 0 });
 		return;
 	}
-	/* These are only a unit's first packets, which prove nothing about the firmware. */
+	/* These packets prove nothing about the firmware, which may forbid trace. */
 	if (has_fault("silent") || room_in(event->ring) < 2 * (uint64_t)FRAME_SIZE)
 		return;
-	if (is_trbe(event->sink))
-		put_bytes(&bytes, sync, sizeof(sync));
-	else
-		format_source(&bytes, trace_id(event->sink, (size_t)event->cpu), sync,
-			      sizeof(sync));
-	deliver(event, NULL, &bytes, is_trbe(event->sink) ? AUX_RAW : 0);
-	free(bytes.items);
+	packets = first_packets();
+	format_source(&frames, unit_trace_id((size_t)event->cpu % MAX_CPUS), packets.items,
+		      packets.count);
+	deliver(event, NULL, is_trbe(event->sink) ? &packets : &frames,
+		is_trbe(event->sink) ? AUX_RAW : 0);
+	free(packets.items);
+	free(frames.items);
 }

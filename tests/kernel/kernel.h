@@ -3,8 +3,8 @@
 #define FAKE_KERNEL_H
 
 /*
- * A kernel with CoreSight, for tests; docs/testing.md lists its variables. It takes the
- * layouts from Linux's own header, not from the recorder's.
+ * A kernel with CoreSight, for what the virtual board cannot have; docs/testing.md lists its
+ * variables. It takes the layouts from Linux's own header, not from the recorder's.
  */
 
 #include <linux/perf_event.h>
@@ -24,11 +24,6 @@ struct fake_ring {
 	bool wakes;
 };
 
-struct range {
-	uint64_t start, size;
-	ino_t file; /* 0 for the kernel */
-};
-
 struct fake_event {
 	int fd;
 	size_t number;
@@ -38,7 +33,6 @@ struct fake_event {
 	bool is_trace, enabled;
 	struct fake_ring *ring;
 	const struct board_device *sink;
-	LIST(struct range) filters;
 };
 
 struct fake_thread {
@@ -54,10 +48,8 @@ struct fake_cpu {
 	const struct thread *thread; /* that is on it, or NULL */
 	struct fake_event *tracing;
 	uint64_t room; /* in the ring when the trace started */
-	bool restarted;
 	bool at_limit; /* of its TRBE, which interrupts */
 	step_list traced; /* and still in the sink */
-	const struct board_device *sink;
 };
 
 struct kernel {
@@ -80,8 +72,6 @@ extern struct kernel kernel;
 bool has_fault(const char *name);
 /* Sets errno and returns true if FAKE_FAULT has "STEP:ERROR". */
 bool fails_at(const char *step);
-/* The inode of a file of the fake system, or 0. */
-ino_t inode_of(const char *path);
 
 /* events.c */
 struct fake_event *event_of(int fd);

@@ -20,7 +20,7 @@ static const struct mappings *mappings(void)
 
 static const char *command_of(const struct thread *thread)
 {
-	return kernel.options.bare_metal ? "swapper" : mappings_command(mappings(), thread->run);
+	return mappings_command(mappings(), thread->run);
 }
 
 bool machine_has_ended(void)
@@ -276,16 +276,7 @@ void machine_run_meanwhile(uint64_t microseconds)
 	}
 }
 
-static const char *file_of(const struct step *step)
-{
-	if (!step->mapping)
-		return "-";
-	return mappings()
-		->images.items[mappings()->all.items[step->mapping - 1].image]
-		.recorded_path;
-}
-
-/* As tracesim's order.txt, but CPU after CPU and with each instruction's file. */
+/* As tracesim's order.txt, but CPU after CPU. */
 static void write_ran(void)
 {
 	FILE *file = create_file(kernel.options.directory, "ran.txt");
@@ -296,10 +287,10 @@ static void write_ran(void)
 
 			if (step->kind == STEP_INSTRUCTION)
 				fprintf(file,
-					"%" PRIu32 " %" PRIu32 " %" PRIx64 " %zu %" PRIu64 " %s\n",
+					"%" PRIu32 " %" PRIu32 " %" PRIx64 " %zu %" PRIu64 "\n",
 					kernel.workload.threads.items[step->thread].pid,
 					step->thread_id, step->place.address, cpu,
-					recording_nanoseconds(step->time), file_of(step));
+					recording_nanoseconds(step->time));
 		}
 	}
 	finish_file(file);
@@ -307,14 +298,8 @@ static void write_ran(void)
 
 static void run_simulator(const char *arguments)
 {
-	const struct board_cpu *first = tcsi_board_cpu(&kernel.board, 0);
-
-	add_words(&words, "tracesim -o");
+	add_words(&words, "tracesim --perf=per-cpu --ete -o");
 	APPEND(&words, format_text("%s/truth", tcsi_sys_root()));
-	if (!strstr(arguments, "--bare-metal"))
-		add_words(&words, "--perf=per-cpu");
-	if (first && first->protocol == UNIT_ETE)
-		add_words(&words, "--ete");
 	add_words(&words, arguments);
 	APPEND(&words, NULL);
 	optind = 0;

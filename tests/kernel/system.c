@@ -3,10 +3,8 @@
 #include "record/system.h"
 
 #include <errno.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -18,8 +16,7 @@
 
 struct kernel kernel;
 
-static const char *script;
-static uint64_t script_start, idle_since;
+static uint64_t idle_since;
 
 bool has_fault(const char *name)
 {
@@ -39,17 +36,6 @@ bool fails_at(const char *step)
 		if (strerrorname_np(errno) && strcmp(strerrorname_np(errno), name) == 0)
 			return true;
 	fail("FAKE_FAULT: no error is named %s", name);
-}
-
-ino_t inode_of(const char *path)
-{
-	bool real = *path != '/' || strncmp(path, "/proc/self/fd/", 14) == 0;
-	char *full = format_text("%s%s", real ? "" : tcsi_sys_root(), path);
-	struct stat status;
-	bool found = stat(full, &status) == 0 && S_ISREG(status.st_mode);
-
-	free(full);
-	return found ? status.st_ino : 0;
 }
 
 static void shut_down(void)
@@ -76,8 +62,6 @@ static void boot(void)
 	booted = true;
 	tcs_error_free(tcsi_board_read(&kernel.board));
 	machine_boot();
-	script = getenv("FAKE_AT");
-	script_start = kernel.now;
 	atexit(shut_down);
 }
 
@@ -107,36 +91,6 @@ uint64_t tcsi_sys_now(void)
 		idle_since = now;
 	}
 	return kernel.now;
-}
-
-static uint64_t script_time(void)
-{
-	return script && *script ? script_start + 1000 * strtoull(script, NULL, 10) : UINT64_MAX;
-}
-
-/* Not through system(), which would ignore a SIGINT meanwhile. */
-static bool run_shell(char *command)
-{
-	char shell[] = "sh", option[] = "-c", *words[] = { shell, option, command, NULL };
-	int status;
-	pid_t pid;
-
-	return posix_spawnp(&pid, shell, NULL, NULL, words, environ) == 0 &&
-	       waitpid(pid, &status, 0) == pid && !status;
-}
-
-/* FAKE_AT has lines of "MICROSECONDS COMMAND". */
-static void run_script(void)
-{
-	while (script_time() <= kernel.now) {
-		const char *start = strchr(script, ' '), *end = strchrnul(script, '\n');
-		char *command = format_text("%.*s", (int)(end - start), start);
-
-		script = *end ? end + 1 : end;
-		if (!run_shell(command))
-			fail("FAKE_AT:%s failed", command);
-		free(command);
-	}
 }
 
 static bool has_hung_up(const struct fake_event *event)
@@ -205,18 +159,16 @@ int tcsi_sys_poll(struct pollfd *fds, size_t count, uint64_t nanoseconds)
 
 	exec_command();
 	for (;;) {
-		uint64_t until = MIN(deadline, script_time());
 		int ready = poll_events(fds, count), others;
-		bool sleeps = !ready && machine_has_ended() && until > kernel.now;
+		bool sleeps = !ready && machine_has_ended() && deadline > kernel.now;
 
-		others = poll_others(fds, count, sleeps ? until - kernel.now : 0);
+		others = poll_others(fds, count, sleeps ? deadline - kernel.now : 0);
 		if (others < 0)
 			return -1;
 		if (ready || others || tcsi_sys_now() >= deadline)
 			return ready + others;
 		if (!machine_has_ended())
-			machine_run(until);
-		run_script();
+			machine_run(deadline);
 	}
 }
 

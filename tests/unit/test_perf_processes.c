@@ -59,6 +59,30 @@ START_TEST(children_inherit_until_they_exec)
 	ck_assert_uint_eq(tcsi_recording_all_maps(perf.recording)->count, 3);
 }
 
+START_TEST(an_address_tells_which_program_ran)
+{
+	static const struct {
+		uint64_t address;
+		const char *command;
+		bool is_guess;
+	} cases[] = { { 0x1800, "sh", false }, { 0x5800, "ls", false }, { 0x9800, "sh", true } };
+	struct thread_view found;
+
+	begin(0);
+	at(10, 0, 7, 7);
+	comm("sh", 0);
+	map(0x1000, 0x1000, 0, "/sh");
+	map(0x9000, 0x1000, 0, "/sh");
+	at(90, 0, 7, 7);
+	comm("ls", BIT_13);
+	map(0x5000, 0x1000, 0, "/ls");
+	map(0x9000, 0x1000, 0, "/ls");
+	ck_assert_ok(read_built());
+	found = tcsi_recording_thread(perf.recording, 7, 20, 100, cases[_i].address);
+	ck_assert_str_eq(found.command, cases[_i].command);
+	ck_assert_int_eq(has_rivals(&found.rivals), cases[_i].is_guess);
+}
+
 START_TEST(an_unknown_thread_has_the_code_of_the_only_process)
 {
 	struct thread_view found;
@@ -251,6 +275,7 @@ void add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, NULL, end_file);
 	tcase_add_test(tests, children_inherit_until_they_exec);
+	tcase_add_loop_test(tests, an_address_tells_which_program_ran, 0, 3);
 	tcase_add_loop_test(tests, an_unknown_thread_has_the_code_of_the_only_process, 0, 2);
 	tcase_add_test(tests, only_other_code_begins_a_layout);
 	tcase_add_loop_test(tests, the_launcher_is_not_traced, 0, 2);

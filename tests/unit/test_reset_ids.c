@@ -42,7 +42,8 @@ static const struct {
 
 static void add_run(int cpu, unsigned id, uint64_t flags, uint64_t positions[])
 {
-	static const uint8_t sync_and_info[] = { [11] = 0x80, 0x01, 0x01, 0x00, 0x04 };
+	/* The timestamp keeps a run from being taken for a repeat of another CPU's. */
+	const uint8_t sync_and_info[] = { [11] = 0x80, 0x01, 0x01, 0x00, 0x04, 0x02, (uint8_t)cpu };
 	byte_list frames = { 0 };
 
 	format_source(&frames, (uint8_t)id, sync_and_info + (flags & NO_SYNC ? 8 : 0),

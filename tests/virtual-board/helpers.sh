@@ -7,6 +7,8 @@ machine=${machine:?} files=${files:?}
 version=${machine%-*}
 host=$work/host
 qemu=
+# "run" redirects standard error.
+exec 3>&2
 # Keeps out the user's build ID cache and perf configuration.
 export HOME="$work"
 
@@ -16,12 +18,13 @@ stop_board() {
 	qemu=
 }
 
+[ -z "${KEEP-}" ] || finish() { echo kept $work; }
 trap 'code=$?; stop_board; (exit $code) && finish || finish' EXIT
 
 # answer FIFO: the next line from it. QEMU alone writes there, so its end is the end of the test.
 answer() {
 	read -r reply <&"$1" || {
-		fail "the board has stopped: $(cat "$host/qemu.txt"; tail -n 30 "$host/console.txt")"
+		fail "the board has stopped: $(cat "$host/qemu.txt"; tail -n 30 "$host/console.txt")" 2>&3
 		exit 1
 	}
 }
@@ -32,7 +35,7 @@ boot_with() {
 	rm -rf "$host"
 	mkdir "$host"
 	mkfifo "$host/commands.in" "$host/commands.out" "$host/truth.in" "$host/truth.out"
-	timeout 900 "$top_srcdir/tests/virtual-board/boot" "$top_builddir" "$files" "$machine" "$host" \
+	timeout ${TT:-600} "$top_srcdir/tests/virtual-board/boot" "$top_builddir" "$files" "$machine" "$host" \
 		"$@" >"$host/qemu.txt" 2>&1 8>"$host/commands.out" 9>"$host/truth.out" &
 	qemu=$!
 	exec 8<"$host/commands.out" 9<"$host/truth.out" 6<>"$host/commands.in" 7<>"$host/truth.in"
@@ -40,7 +43,7 @@ boot_with() {
 }
 
 # boot [QEMU-ARGUMENT]...: the CPUs take turns, and an instruction takes a nanosecond however busy
-# the host is.
+# the host is. Before QEMU 8, a CPU that never sleeps keeps those after it from their turns.
 boot() {
 	boot_with -icount shift=0 "$@"
 }
@@ -82,16 +85,27 @@ capture() {
 	cp err said
 	truth keep
 	take "${2-perf.data*}"
-	last=$1
+	last="$1, which said '$(cat said)'"
+}
+
+# use_cpus LIST: for all that runs on the board from now on.
+use_cpus() {
+	run board "taskset -p -c $1 1"
+}
+
+# apart COMMAND...: repeats a recording of tasks' own trace until no two CPUs met at the sink in it.
+# What happens when they do is for shared_sink.sh.
+apart() {
+	for _ in 1 2 3 4 5; do
+		"$@"
+		csdecode --format=packets perf.data 2>&1 >/dev/null | grep -q 'met at a shared sink' ||
+			return 0
+	done
 }
 
 # record CSRECORD-ARGUMENT...
 record() {
 	capture "csrecord $*"
-}
-
-bytes() {
-	jq ".$1" "$host/bytes.json"
 }
 
 # The truth on standard input as lines of "TID ADDRESS".
@@ -137,7 +151,14 @@ counts_are() {
 }
 
 is_complete() {
-	[ "$(jq .health.complete report)" = true ]
+	[ "$(jq .health.complete report)" = true ] ||
+		fail "the report is incomplete: $(jq -c .health report)"
+}
+
+# is_incomplete PATTERN: of the warning.
+is_incomplete() {
+	equal completeness false "$(jq .health.complete report)"
+	has err "$1"
 }
 
 # is_what_ran THREADS: the decode is complete, and has all that so many threads ran in user space.
@@ -145,13 +166,42 @@ is_what_ran() {
 	equal threads "$1" "$(jq '.functions | length' report)"
 	grep -E "$(decoded_threads)" "$host/ran.txt" | each_instruction >ran
 	counts_are ran
-	is_complete || fail "the report is incomplete: $(jq -c .health report)"
+	is_complete
 }
 
 # The decode has all that the trace units traced.
 is_what_was_traced() {
 	each_instruction <"$host/traced.txt" >traced
 	counts_are traced
+}
+
+# The same for the threads that it has.
+is_what_its_threads_traced() {
+	grep -E "$(decoded_threads)" "$host/traced.txt" | each_instruction >traced
+	counts_are traced
+}
+
+# is_one_end head|tail: each thread in the decode is that end of what it traced, in order.
+is_one_end() {
+	sort -s -k 1,1 decoded >by-thread
+	cut -d ' ' -f 1 by-thread | uniq -c | while read -r count tid; do
+		grep "^$tid " "$host/traced.txt" | sort -s -n -k 6,6 | each_instruction | "$1" -n "$count"
+	done >end
+	same end by-thread
+}
+
+# perf_agrees [INPUT [ITRACE]]: the host's perf finds the instructions in "decoded".
+perf_agrees() {
+	recording=$last
+	run perf script -i "${1-perf.data}" --symfs "$files/root" --itrace="${2-i1i}" -F tid,ip
+	last="$recording; $last"
+	awk '{ print $1, $2 }' out | sort >from-perf
+	sort decoded >decoded.sorted
+	same decoded.sorted from-perf
+}
+
+instructions() {
+	jq .instructions report
 }
 
 # figure TEXT: for run to show.

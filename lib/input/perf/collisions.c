@@ -97,7 +97,8 @@ static bool follow_event(struct search *search, const struct cpu_event *event)
 			       : event->kind == CPU_SWITCH_IN ? SINK_SWITCH_IN
 							      : SINK_SWITCH_OUT;
 
-	if (!cpu || event->kind == CPU_RECORDS_LOST || (!event->is_start && !search->follows_switches))
+	if (!cpu || event->kind == CPU_RECORDS_LOST ||
+	    (!event->is_start && !search->follows_switches))
 		return true;
 	cpu->sink->last = (struct perf_piece){
 		.time = event->time, .number = event->number, .cpu = event->cpu, .tid = -1
@@ -164,26 +165,30 @@ static struct tcs_error *follow_run(struct search *search, struct perf_piece *fi
 				    struct perf_piece *end)
 {
 	struct watched_cpu *cpu = find_cpu(search, first->cpu);
-	uint8_t tail[RUN_TAIL_SIZE];
+	struct run_sample sample = { 0 };
 	enum run_likeness likeness;
 	struct tcs_error *error;
 	bool truncated = false, repeats;
-	uint64_t size = 0;
+	const struct perf_piece *start = NULL;
 
 	for (const struct perf_piece *piece = first; piece < end; piece++) {
-		size += piece->size;
+		start = start || !piece->size ? start : piece;
+		sample.size += piece->size;
 		truncated |= !piece->size;
 	}
 	/* The recorder's own mark of a collision says nothing of who has the sink. */
-	if (!cpu || first->raw || !size)
+	if (!cpu || first->raw || !start)
 		return NULL;
-	error = read_tail(search->file, end, tail, tcsi_run_tail_size(size));
+	error = read_tail(search->file, end, sample.tail, tcsi_run_tail_size(sample.size));
+	if (!error)
+		error = tcsi_blob_read(search->file->trace, start->offset, sample.first_frame,
+				       (size_t)MIN(start->size, FRAME_SIZE));
 	if (error)
 		return error;
-	likeness = tcsi_sink_take_run(&cpu->sink->watch, &cpu->user, tail, size, truncated);
+	likeness = tcsi_sink_take_run(&cpu->sink->watch, &cpu->user, &sample, truncated);
 	repeats = likeness == RUN_REPEATS;
 	if (likeness == RUN_IS_ALIKE)
-		error = has_time(search->file, first + (!first->size), &repeats);
+		error = has_time(search->file, start, &repeats);
 	search->repeats += repeats;
 	for (; repeats && first < end; first++) {
 		first->size = 0;
@@ -210,7 +215,8 @@ static struct tcs_error *follow_all(struct search *search)
 		     next_event++)
 			if (!follow_event(search, &history->cpus.items[next_event]))
 				return tcsi_error_memory();
-		for (end = first + 1; end < count && file->pieces.items[end].number == until.number;)
+		for (end = first + 1;
+		     end < count && file->pieces.items[end].number == until.number;)
 			end++;
 		if (first < count)
 			error = follow_run(search, file->pieces.items + first,
@@ -246,11 +252,12 @@ struct tcs_error *tcsi_perf_find_collisions(struct perf_file *file)
 	}
 	places = MAX(search.losses + search.repeats, file->collisions);
 	if (!error && places)
-		tcsi_warn(&file->capture->notes,
-			  "%s: trace may be missing at %" PRIu64
-			  " place%s, where threads on two CPUs met at a shared sink; record as root "
-			  "with csrecord, or with -a, or keep the program on one CPU with taskset",
-			  file->blob->name, places, plural(places));
+		tcsi_warn(
+			&file->capture->notes,
+			"%s: trace may be missing at %" PRIu64
+			" place%s, where threads on two CPUs met at a shared sink; record as root "
+			"with csrecord, or with -a, or keep the program on one CPU with taskset",
+			file->blob->name, places, plural(places));
 	tcsi_table_clear(&search.sinks);
 	tcsi_table_clear(&search.cpus);
 	return error;

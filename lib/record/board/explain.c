@@ -88,8 +88,7 @@ static const char *usual_cause(const struct board_request *request, enum capture
 	case STEP_NO_TRACE:
 		if (request->range_filters)
 			return "no code ran that --filter selects; check that it names the file "
-			       "that "
-			       "the program maps, or try without it";
+			       "that the program maps, or try without it";
 		if (request->cpu_count)
 			return "the code may have run on other CPUs, or not at all; try without -C";
 		return "the code may not have run, or the trace path has no clock or power; see "

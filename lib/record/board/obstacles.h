@@ -83,6 +83,8 @@ bool tcsi_in_first_pid_namespace(int pid);
 #define NO_THREAD_IDS                                                                        \
 	"in a PID namespace, the kernel puts no thread IDs in the trace, so a program with " \
 	"several threads may decode only in part"
-#define THREAD_IDS_REMEDY "give the container the host's PID namespace, as with --pid=host"
+#define THREAD_IDS_REMEDY                                                                        \
+	"record from outside it as root, with -a or the default options, or give the container " \
+	"the host's PID namespace, as with --pid=host"
 
 #endif

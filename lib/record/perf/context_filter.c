@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /*
  * The packets of a kept thread are copied. Addresses and timestamps are compressed against earlier
- * ones, which may be another thread's, so each kept stretch begins with a sync, and the packets that
- * reach back before it are written in full.
+ * ones, which may be another thread's, so each kept stretch begins with a sync, and the packets
+ * that reach back before it are written in full.
  */
 #include "record/perf/context_filter.h"
 
@@ -106,7 +106,8 @@ static void begin_copying(struct pass *pass, const uint8_t *next)
 	put_number(pass, TRACE_ON, 1);
 	put_address(pass, ADDRESS_64_WITH_CONTEXT);
 	put_number(pass, pass->context, 1);
-	put_number(pass, pass->vmid, pass->context & CONTEXT_HAS_VMID ? pass->filter->vmid_size : 0);
+	put_number(pass, pass->vmid,
+		   pass->context & CONTEXT_HAS_VMID ? pass->filter->vmid_size : 0);
 	put_number(pass, pass->context_id, pass->context & CONTEXT_HAS_ID ? 4 : 0);
 	pass->uncopied = next;
 	pass->addresses_sent = 1;
@@ -144,9 +145,10 @@ static void take_context(struct pass *pass, const uint8_t *packet, const uint8_t
 	pass->context = flags | (pass->context & (CONTEXT_HAS_VMID | CONTEXT_HAS_ID));
 	has_thread = pass->context & (filter->thread_is_vmid ? CONTEXT_HAS_VMID : CONTEXT_HAS_ID);
 	filter->lost |= !has_thread;
-	pass->kept = has_thread && filter->keeps(filter->data, filter->thread_is_vmid
-								       ? pass->vmid
-								       : pass->context_id);
+	filter->saw_no_thread |= !has_thread;
+	pass->kept =
+		has_thread &&
+		filter->keeps(filter->data, filter->thread_is_vmid ? pass->vmid : pass->context_id);
 	if (!pass->kept)
 		leave_thread(pass, packet);
 	pass->undecided = NOWHERE;

@@ -12,6 +12,7 @@ struct context_filter {
 	bool (*keeps)(const void *data, uint32_t thread);
 	const void *data;
 	bool lost; /* it is set when trace has to go because its thread cannot be told */
+	bool saw_no_thread; /* this is set at a context without a thread's ID */
 };
 
 /* `in` is one of a struct sources. Replaces what `out` has. False if memory ran out. */

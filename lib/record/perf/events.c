@@ -55,7 +55,7 @@ static bool map_trace(struct events *events, struct ring *ring, int fd, struct f
 /* Lists the descriptor of an event that has just been opened, or keeps errno if that failed. */
 static int keep(event_list *list, const struct ring *ring, int fd)
 {
-	if (fd < 0 || ARRAY_PUSH(list, (struct cpu_event_fd){ ring->cpu->number, fd }))
+	if (fd < 0 || ARRAY_PUSH(list, (struct cpu_event_fd){ .cpu = ring->cpu->number, .fd = fd }))
 		return fd;
 	tcsi_sys_event_close(fd);
 	errno = ENOMEM;
@@ -257,8 +257,7 @@ struct tcs_error *tcsi_events_open(struct events *events, bool begin_at_exec)
 
 	if (begin_at_exec)
 		events->trace_attr.flags |= ATTR_ENABLE_ON_EXEC;
-	while (!open_all(events, &failure, &pid) ||
-	       !can_begin(events, begin_at_exec, &failure)) {
+	while (!open_all(events, &failure, &pid) || !can_begin(events, begin_at_exec, &failure)) {
 		close_all(events);
 		if (failure.number == ESRCH)
 			return tcsi_error(
@@ -278,9 +277,9 @@ struct tcs_error *tcsi_events_open(struct events *events, bool begin_at_exec)
 			    "there was memory to lock for only %s of trace on each CPU",
 			    SIZE_TEXT(events->aux_size));
 	for (size_t i = 0; i < events->traced; i++)
-		events->rings.items[i].use = traces_cpus(events) ? CPU_BUSY
-					     : traces_command(events)    ? CPU_IDLE
-									 : CPU_UNKNOWN;
+		events->rings.items[i].use = traces_cpus(events)      ? CPU_BUSY
+					     : traces_command(events) ? CPU_IDLE
+								      : CPU_UNKNOWN;
 	return NULL;
 }
 
@@ -372,7 +371,19 @@ bool tcsi_events_restart(struct events *events, void (*untraced)(void *data), vo
 {
 	rotate_traces(events);
 	events->needs_enable = false;
+	for (size_t i = 0; i < events->traces.count; i++) {
+		struct cpu_event_fd *event = &events->traces.items[i];
+		struct ring *ring = events->rings.items;
+
+		while (ring->cpu->number != event->cpu)
+			ring++;
+		event->head = &ring->page->data_head;
+		event->head_at_stop = &ring->head_at_stop;
+		ring->head_at_stop = ring->data_head;
+		ring->restarting = true;
+	}
 	/* Between the two calls on each CPU, there is kernel code. */
-	return tcsi_sys_restart_on_cpus(events->traces.items, events->traces.count, untraced, data) &&
+	return tcsi_sys_restart_on_cpus(events->traces.items, events->traces.count, untraced,
+					data) &&
 	       !(events->request.system_wide && events->request.kernel);
 }

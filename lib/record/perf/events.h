@@ -36,6 +36,10 @@ struct ring {
 	const uint8_t *data;
 	uint8_t *aux;
 	uint64_t data_head, data_tail, aux_head;
+	bool restarting; /* its trace went off at `head_at_stop`, and no record has shown it on
+			    again */
+	uint64_t head_at_stop;
+	bool was_full; /* of records, when the last one was taken */
 	uint64_t described; /* the end of the last run */
 	bool in_file; /* the file that is being written has a run from it */
 	uint64_t written, to_write; /* positions in that file's count, which has no holes */
@@ -67,8 +71,10 @@ struct events {
 	size_t threads; /* with all their events */
 	uint64_t serial, newest_time;
 	const struct board_device *short_etr; /* one that has only its buffer_size, or NULL */
+	bool ran_untraced; /* a task got a CPU during a restart, and the sinks have yet to be marked
+			    */
 	bool needs_enable; /* the kernel has turned an event off */
-	bool overflowed; /* a run has been truncated */
+	bool overflowed_with_others; /* a run was truncated while `filters_tasks` held */
 	uint64_t failed_starts, lost_records, switch_ins;
 	uint64_t collisions; /* of CPUs at a shared sink */
 };
@@ -126,17 +132,21 @@ void tcsi_events_disable(struct events *events);
 
 /*
  * Both, for CPU-wide events, with a call of `untraced` after the sinks have been emptied. False if
- * code that should have been traced may have run between.
+ * code that should have been traced may have run between. The records may yet show that some did.
  */
 bool tcsi_events_restart(struct events *events, void (*untraced)(void *data), void *data);
 
 /* Ends `filters_tasks`. The trace must be off, and all of it absorbed. It collects meanwhile. */
 struct tcs_error *tcsi_events_change_to_per_task(struct events *events, record_list *records);
 
-/* Appends the rings' new records, in time order, and filters their runs. False if memory ran out. */
+/* Appends the rings' new records, in time order, and filters their runs. False if memory ran out.
+ */
 bool tcsi_rings_collect(struct events *events, record_list *records);
 
-/* After the last of those: adds a record for each loss that no run has come to tell of. */
+/* Code has run that should have been traced. Each sink's next run will say so. */
+void tcsi_sinks_mark_missed(struct events *events);
+
+/* After the last collection: adds a record for each loss that no run has come to tell of. */
 bool tcsi_rings_mark_last_losses(struct events *events, record_list *records);
 
 /* Lets the kernel reuse the room of all the runs collected. */

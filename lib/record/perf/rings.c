@@ -6,6 +6,9 @@
 #include "record/perf/events.h"
 
 #define HEAD_READS 4
+#define TRBE_PADDING 0x70
+#define USUAL_RECORD_SIZE 512 /* at most */
+#define RUN_START_SIZE 256 /* enough for its first context packet */
 
 /* A 32-bit kernel's positions wrap. No ring is so large that this is ambiguous. */
 static uint64_t widen(uint64_t position, uint64_t near)
@@ -38,13 +41,18 @@ static void read_heads(struct events *events)
 	}
 }
 
+static void copy_from_ring(const uint8_t *ring, size_t ring_size, uint64_t position, void *bytes,
+			   size_t size)
+{
+	size_t at = (size_t)position & (ring_size - 1), first = MIN(size, ring_size - at);
+
+	memcpy(bytes, ring + at, first);
+	memcpy((uint8_t *)bytes + first, ring, size - first);
+}
+
 static void copy_out(const struct events *events, const struct ring *ring, void *bytes, size_t size)
 {
-	size_t at = (size_t)ring->data_tail & (events->data_size - 1);
-	size_t first = MIN(size, events->data_size - at);
-
-	memcpy(bytes, ring->data + at, first);
-	memcpy((uint8_t *)bytes + first, ring->data, size - first);
+	copy_from_ring(ring->data, events->data_size, ring->data_tail, bytes, size);
 }
 
 static struct record *new_record(struct ring *ring, size_t size)
@@ -89,14 +97,28 @@ static bool add_run(struct events *events, struct ring *ring, record_list *recor
 	return append(events, records, record);
 }
 
-/* Trace up to `end` that has no record lost it to a full ring. A TRBE also pads between runs. */
+/* A TRBE pads between runs. In a ring that is overwritten, it leaves the old bytes there. */
+static bool is_padding(const struct events *events, const struct ring *ring, uint64_t end)
+{
+	uint64_t at = ring->described;
+
+	if (ring->device->kind != DEVICE_TRBE)
+		return false;
+	while (at < end && ring->aux[(size_t)at & (events->aux_size - 1)] == TRBE_PADDING)
+		at++;
+	return at == end || recorder_has(events->recorder, TCS_RECORD_FLIGHT);
+}
+
+/* Trace up to `end` that has no record lost it to a full ring. */
 static bool describe_up_to(struct events *events, struct ring *ring, record_list *records,
 			   uint64_t end, uint64_t time)
 {
-	if (end <= ring->described || ring->device->kind == DEVICE_TRBE)
+	if (end <= ring->described || is_padding(events, ring, end))
 		return true;
 	events->needs_enable = true;
-	return add_run(events, ring, records, end - ring->described, AUX_PARTIAL, time);
+	return add_run(events, ring, records, end - ring->described,
+		       AUX_PARTIAL | (ring->device->kind == DEVICE_TRBE ? AUX_FORMAT_RAW : 0),
+		       time);
 }
 
 static bool take_run(struct events *events, struct ring *ring, record_list *records,
@@ -112,8 +134,24 @@ static bool take_run(struct events *events, struct ring *ring, record_list *reco
 	return true;
 }
 
+/* Tasks with a higher priority can take a CPU from the thread that restarts its trace. */
+static void follow_restart(struct events *events, struct ring *ring,
+			   const struct record_header *header)
+{
+	bool is_switch = header->type == RECORD_SWITCH || header->type == RECORD_SWITCH_CPU_WIDE;
+
+	if (!ring->restarting || ring->data_tail < widen(ring->head_at_stop, ring->data_tail))
+		return;
+	ring->restarting = header->type != RECORD_ITRACE_START;
+	events->ran_untraced |=
+		header->type == RECORD_LOST || (is_switch && !(header->misc & MISC_SWITCH_OUT));
+}
+
 static bool read_ring(struct events *events, struct ring *ring, record_list *records)
 {
+	if (ring->data_tail < ring->data_head)
+		ring->was_full =
+			ring->data_head - ring->data_tail > events->data_size - USUAL_RECORD_SIZE;
 	while (ring->data_tail < ring->data_head) {
 		struct record_header header;
 		struct record *record;
@@ -129,6 +167,7 @@ static bool read_ring(struct events *events, struct ring *ring, record_list *rec
 		if (!record)
 			return false;
 		copy_out(events, ring, record->bytes, header.size);
+		follow_restart(events, ring, &header);
 		ring->data_tail += header.size;
 		/* It would name whichever task was running when the event was enabled. */
 		if (header.type == RECORD_ITRACE_START && events->filters_tasks) {
@@ -166,7 +205,7 @@ static void note_run(struct events *events, struct ring *ring, struct aux_record
 	/* The kernel turns the event off, so what comes next is lost too. */
 	events->needs_enable = true;
 	events->failed_starts += !run->size;
-	events->overflowed |= run->size > 0;
+	events->overflowed_with_others |= run->size && events->filters_tasks;
 	sink->interrupted = device->kind != DEVICE_TRBE;
 }
 
@@ -209,13 +248,13 @@ static void note_record(struct events *events, struct record *record)
 static void watch_run(struct events *events, struct ring *ring, struct aux_record *run)
 {
 	size_t size = tcsi_run_tail_size(run->size);
-	uint8_t tail[RUN_TAIL_SIZE];
+	struct run_sample sample = { .size = run->size };
 
-	for (size_t i = 0; i < size; i++)
-		tail[i] = ring->aux[(size_t)(run->offset + run->size - size + i) &
-				    (events->aux_size - 1)];
-	if (tcsi_sink_take_run(ring->watch, &ring->user, tail, run->size,
-			       run->flags & AUX_TRUNCATED) != RUN_REPEATS)
+	copy_from_ring(ring->aux, events->aux_size, run->offset, sample.first_frame, FRAME_SIZE);
+	copy_from_ring(ring->aux, events->aux_size, run->offset + run->size - size, sample.tail,
+		       size);
+	if (tcsi_sink_take_run(ring->watch, &ring->user, &sample, run->flags & AUX_TRUNCATED) !=
+	    RUN_REPEATS)
 		return;
 	events->needs_enable |= run->flags & AUX_TRUNCATED;
 	events->collisions++;
@@ -253,6 +292,21 @@ static bool add_collision(struct events *events, struct ring *ring, record_list 
 	return add_run(events, ring, records, 0, AUX_COLLISION, time);
 }
 
+/* The driver leaves them out whenever it enables a unit for a task in a PID namespace. */
+static bool look_for_thread_ids(struct events *events, struct record *record)
+{
+	const struct aux_record *run = record_run(record);
+	struct ring *ring = record->ring;
+	uint8_t start[RUN_START_SIZE];
+	size_t size = (size_t)MIN(run->size, sizeof(start));
+
+	if (events->targets.filter.saw_no_thread || ring->cpu->protocol < UNIT_ETM4)
+		return true;
+	copy_from_ring(ring->aux, events->aux_size, run->offset, start, size);
+	return tcsi_targets_inspect(&events->targets, start, size,
+				    ring->device->kind != DEVICE_TRBE);
+}
+
 static int compare_records(const void *left, const void *right)
 {
 	const struct record *a = *(const struct record *const *)left;
@@ -266,6 +320,14 @@ static void sort_from(record_list *records, size_t first)
 	if (records->count > first)
 		qsort(records->items + first, records->count - first, sizeof(*records->items),
 		      compare_records);
+}
+
+void tcsi_sinks_mark_missed(struct events *events)
+{
+	for (size_t i = 0; i < events->traced; i++)
+		events->rings.items[i].sink->interrupted = events->rings.items[i].sink->missed =
+			true;
+	events->ran_untraced = false;
 }
 
 bool tcsi_rings_collect(struct events *events, record_list *records)
@@ -287,18 +349,42 @@ bool tcsi_rings_collect(struct events *events, record_list *records)
 		if (!watch_sink(events, record))
 			ok &= add_collision(events, record->ring, records, record->time);
 		note_record(events, record);
+		if (record_run(record) && events->setup.context_ids && !traces_cpus(events))
+			ok &= look_for_thread_ids(events, record);
 	}
 	if (records->count > end)
 		sort_from(records, first);
 	for (size_t i = first; ok && events->filters_tasks && i < end; i++)
 		ok = tcsi_targets_take(&events->targets, records->items[i], events->aux_size);
+	if (events->ran_untraced)
+		tcsi_sinks_mark_missed(events);
 	return ok;
+}
+
+/* The kernel tells of the records that it has dropped only when it writes the next one. */
+static bool add_lost_record(struct events *events, struct ring *ring, record_list *records)
+{
+	struct lost_record lost = { { RECORD_LOST, 0, sizeof(lost) + sizeof(struct trailer) },
+				    EVENT_ID,
+				    1 };
+	struct record *record = new_record(ring, lost.header.size);
+
+	if (!record)
+		return false;
+	memcpy(record->bytes, &lost, sizeof(lost));
+	*record_trailer(record) =
+		(struct trailer){ -1, -1, events->newest_time, (uint32_t)ring->cpu->number, 0, 0 };
+	events->lost_records++;
+	return append(events, records, record);
 }
 
 bool tcsi_rings_mark_last_losses(struct events *events, record_list *records)
 {
 	bool ok = true;
 
+	for (size_t i = 0; ok && i < events->rings.count; i++)
+		if (events->rings.items[i].was_full)
+			ok = add_lost_record(events, &events->rings.items[i], records);
 	for (size_t i = 0; ok && i < events->traced; i++) {
 		struct ring *ring = &events->rings.items[i];
 

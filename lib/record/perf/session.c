@@ -28,37 +28,27 @@ static bool needs_draining(const struct session *session)
 	return !session->events.setup.sink_interrupts && !store_is_flight(&session->store);
 }
 
+static uint64_t time_to_fill(const struct events *events, size_t busy_cores)
+{
+	return sink_size(events) * NANOSECONDS_PER_BYTE / busy_cores;
+}
+
+/* Tasks that are not being recorded can become busy at any time, and must not cost its trace. */
 static void set_period(struct session *session, uint64_t period)
 {
+	const struct events *events = &session->events;
+
+	if (events->filters_tasks)
+		period = MIN(period, time_to_fill(events, 2));
 	session->period = session->settings->drain_period
 				  ? session->settings->drain_period
 				  : MIN(MAX(period, SHORTEST_PERIOD), LONGEST_PERIOD);
 }
 
-/* Runs before the first code are emptied, so a filter that matches nothing leaves no trace. */
-static void watch_run(struct session *session, struct record *record)
-{
-	struct aux_record *run = record_run(record);
-	size_t ring_size = session->events.aux_size, at = (size_t)run->offset & (ring_size - 1);
-	size_t size = (size_t)MIN(run->size, ring_size), first = MIN(size, ring_size - at);
-	bool frames = record->ring->device->kind != DEVICE_TRBE;
-
-	tcsi_watch_trace(&session->watch, record->ring->aux + at, first, frames);
-	tcsi_watch_trace(&session->watch, record->ring->aux, size - first, frames);
-	if (!session->watch.saw_code)
-		run->size = 0;
-}
-
 static struct tcs_error *collect(struct session *session)
 {
-	record_list *records = &session->store.records;
-	size_t first = records->count;
-	bool ok = tcsi_rings_collect(&session->events, records);
-
-	for (size_t i = first; session->events.filters.count && i < records->count; i++)
-		if (record_run(records->items[i]))
-			watch_run(session, records->items[i]);
-	return ok ? NULL : tcsi_error_memory();
+	return tcsi_rings_collect(&session->events, &session->store.records) ? NULL
+									     : tcsi_error_memory();
 }
 
 static struct tcs_error *absorb(struct session *session, struct tcs_error *error)
@@ -129,12 +119,6 @@ static void adapt_period(struct session *session)
 		set_period(session, session->period * 2);
 }
 
-static void mark_missed(struct events *events)
-{
-	for (size_t i = 0; i < events->traced; i++)
-		events->rings.items[i].sink->interrupted = events->rings.items[i].sink->missed = true;
-}
-
 /*
  * A run gets only the room that its ring has when it begins. Filtering frees that room at once, and
  * otherwise the next run must go to another ring.
@@ -173,9 +157,10 @@ static struct tcs_error *restart(struct session *session)
 		adapt_period(session);
 	}
 	if (!whole)
-		mark_missed(events);
+		tcsi_sinks_mark_missed(events);
 	clear_emptied(events);
-	session->tick_at = after(session->now, session->period);
+	/* The tasks get a whole period, however long they have been held up. */
+	session->tick_at = after(tcsi_sys_now(), session->period);
 	return absorb(session, filtering.error);
 }
 
@@ -196,7 +181,7 @@ static struct tcs_error *drain(struct session *session)
 	turn_on(session);
 	error = error ? error : collect(session);
 	if (events->switch_ins != switch_ins)
-		mark_missed(events);
+		tcsi_sinks_mark_missed(events);
 	return absorb(session, error);
 }
 
@@ -211,7 +196,7 @@ static struct tcs_error *change_to_per_task(struct session *session)
 
 	if (!error)
 		error = tcsi_events_change_to_per_task(events, &session->store.records);
-	mark_missed(events);
+	tcsi_sinks_mark_missed(events);
 	return error ? error : update_tracing(session);
 }
 
@@ -364,7 +349,7 @@ static struct tcs_error *step(struct session *session)
 		error = collect(session);
 	room_made = tcsi_rings_fullest(events) > 0 && !store_is_flight(&session->store);
 	error = absorb(session, error);
-	if (!error && events->filters_tasks && events->overflowed)
+	if (!error && events->filters_tasks && events->overflowed_with_others)
 		error = change_to_per_task(session);
 	/* An event that cannot start at all would wake us again at once; it waits for a tick. */
 	if (!error && session->tracing && events->needs_enable && room_made) {
@@ -419,11 +404,13 @@ static struct tcs_error *begin(struct session *session)
 	tcsi_control_fds(session->recorder, session->fds);
 	for (size_t i = 0; i < events->side_bands.count; i++) {
 		/* A ring wakes all the events that write to it. */
-		session->fds[CONTROL_FDS + i] = (struct pollfd){ .fd = events->side_bands.items[i].fd, .events = POLLIN };
+		session->fds[CONTROL_FDS + i] =
+			(struct pollfd){ .fd = events->side_bands.items[i].fd, .events = POLLIN };
 	}
 	session->living = events->side_bands.count;
-	set_period(session,
-		   needs_draining(session) ? sink_size(events) * NANOSECONDS_PER_BYTE : NEVER);
+	set_period(session, needs_draining(session)
+				    ? time_to_fill(events, traces_cpus(events) ? events->traced : 1)
+				    : NEVER);
 	session->in_window = true;
 	session->tracing = session->has_traced = at_exec && !command->stops_at_exec;
 	if (!command->stops_at_exec)

@@ -2,7 +2,6 @@
 #ifndef TCS_RECORD_PERF_SESSION_H
 #define TCS_RECORD_PERF_SESSION_H
 
-#include "record/code_watch.h"
 #include "record/perf/store.h"
 
 /* A capture through perf_event_open. Ending its command is left to the caller. */
@@ -12,7 +11,6 @@ struct session {
 	struct events events;
 	struct store store;
 	struct idle_hold hold;
-	struct code_watch watch; /* of filtered trace */
 	struct pollfd *fds; /* the control's, then the events' */
 	size_t living; /* events whose tasks have not all ended */
 	bool tracing, has_traced, paused, in_window, done;

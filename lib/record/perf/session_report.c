@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "record/board/obstacles.h"
 #include "record/perf/session.h"
 #include "util/text.h"
 
@@ -9,6 +10,12 @@ static struct tcs_error *explain_no_trace(const struct session *session)
 {
 	if (session->store.writer.full)
 		return tcsi_error(TCS_ERROR_IO, "--max-size leaves no room for trace; raise it");
+	if (session->events.overflowed_with_others)
+		return tcsi_error(
+			TCS_ERROR_NOTHING_DECODED,
+			"other tasks filled the %s of %s before it could be emptied; record "
+			"again with --per-task",
+			SIZE_TEXT(sink_size(&session->events)), session->events.setup.sink->name);
 	if (!session->has_traced)
 		return tcsi_error(
 			TCS_ERROR_NOTHING_DECODED,
@@ -51,13 +58,16 @@ static void report_losses(const struct session *session)
 			gaps, plural(gaps));
 	if (events->collisions)
 		tcsi_notify(recorder, true,
-			    "trace may be missing at %" PRIu64 " place%s, where threads on two CPUs "
+			    "trace may be missing at %" PRIu64
+			    " place%s, where threads on two CPUs "
 			    "met at the sink; lose none %s, or by keeping the program on one CPU "
 			    "with taskset",
 			    events->collisions, plural(events->collisions),
 			    events->setup.sink->kind == DEVICE_ETR
 				    ? "with -a, as root with the default options"
 				    : "with -a");
+	if (events->targets.filter.saw_no_thread && events->setup.context_ids)
+		tcsi_notify(recorder, true, NO_THREAD_IDS "; " THREAD_IDS_REMEDY);
 	if (result->lost_records)
 		tcsi_notify(recorder, true,
 			    "the kernel dropped %" PRIu64

@@ -73,6 +73,21 @@ static bool filter_run(struct targets *targets, struct record *record, size_t ri
 	return ok;
 }
 
+bool tcsi_targets_inspect(struct targets *targets, const uint8_t *bytes, size_t size, bool frames)
+{
+	struct sources *sources = &targets->sources;
+	bool ok;
+
+	tcsi_sources_empty(sources);
+	ok = frames ? tcsi_sources_add_frames(sources, bytes, size)
+		    : tcsi_sources_add_bytes(sources, 1, bytes, size);
+	for (unsigned id = 1; ok && id <= TRACE_ID_LAST; id++)
+		if (sources->bytes[id].count)
+			ok = tcsi_filter_contexts(&targets->filter, &sources->bytes[id],
+						  &targets->kept);
+	return ok;
+}
+
 bool tcsi_targets_take(struct targets *targets, struct record *record, size_t ring_size)
 {
 	const struct task_record *task = (const void *)record->bytes;

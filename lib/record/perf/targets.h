@@ -33,6 +33,9 @@ static inline bool target_lives(const struct target *target)
 	return target->last_run == UINT64_MAX;
 }
 
+/* For the first bytes of a run that is not to be filtered. It only sets `filter.saw_no_thread`. */
+bool tcsi_targets_inspect(struct targets *targets, const uint8_t *bytes, size_t size, bool frames);
+
 /* Takes the records in order. A run gets `filtered` trace, in place of that in its ring. */
 bool tcsi_targets_take(struct targets *targets, struct record *record, size_t ring_size);
 

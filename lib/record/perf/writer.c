@@ -121,9 +121,12 @@ static struct aux_record take_run(struct record *record, uint64_t *room)
 	if (run->size > *room) {
 		run->size = *room / FRAME_SIZE * FRAME_SIZE;
 		*room = run->size;
+		/* Filtering puts one CPU's trace after another's, so this cut is at no one time. */
+		run->flags |= record->filtered ? AUX_PARTIAL : 0;
 	}
 	*room -= run->size;
-	/* A first offset above 0 tells the reader that the file begins in the middle of the trace. */
+	/* A first offset above 0 tells the reader that the file begins in the middle of the trace.
+	 */
 	if (!ring->in_file && (run->size || record->filtered)) {
 		ring->in_file = true;
 		ring->written = ring->to_write = run->offset;
@@ -199,18 +202,33 @@ static struct tcs_error *put_trace(struct perf_writer *writer, const struct ring
 	return error;
 }
 
+static void watch_run(struct perf_writer *writer, struct record *record)
+{
+	const struct aux_record *run = record_run(record);
+	size_t ring_size = writer->events->aux_size, at = (size_t)run->offset & (ring_size - 1);
+	size_t size = (size_t)MIN(run->size, ring_size), first = MIN(size, ring_size - at);
+	bool frames = record->ring->device->kind != DEVICE_TRBE;
+
+	if (record->filtered) {
+		tcsi_watch_trace(&writer->watch, record->filtered, (size_t)run->size, true);
+		return;
+	}
+	tcsi_watch_trace(&writer->watch, record->ring->aux + at, first, frames);
+	tcsi_watch_trace(&writer->watch, record->ring->aux, size - first, frames);
+}
+
 static void count_run(struct tcs_record_result *counts, uint64_t *interruptions,
-		      const struct aux_record *run)
+		      const struct aux_record *run, bool saw_code)
 {
 	bool truncated = (run->flags & AUX_TRUNCATED) != 0;
 
-	counts->trace_bytes += run->size;
+	counts->trace_bytes += saw_code ? run->size : 0;
 	counts->runs += run->size || truncated;
 	counts->truncated_runs += truncated;
 	/* A TRBE reports a collision at each of its interrupts, however much room is left. */
-	*interruptions +=
-		!truncated &&
-		run->flags & (run->flags & AUX_FORMAT_RAW ? AUX_PARTIAL | AUX_COLLISION : AUX_PARTIAL);
+	*interruptions += !truncated &&
+			  run->flags & (run->flags & AUX_FORMAT_RAW ? AUX_PARTIAL | AUX_COLLISION
+								    : AUX_PARTIAL);
 }
 
 struct tcs_error *tcsi_perf_writer_put(struct perf_writer *writer, const record_list *records)
@@ -239,7 +257,8 @@ struct tcs_error *tcsi_perf_writer_put(struct perf_writer *writer, const record_
 		}
 		writer->full |= run->size > room;
 		placed = take_run(record, &room);
-		count_run(&counts, &interruptions, run);
+		watch_run(writer, record);
+		count_run(&counts, &interruptions, run, writer->watch.saw_code);
 		if (run->size || run->flags)
 			tcsi_pack(&writer->pack, &placed, sizeof(placed));
 	}

@@ -2,6 +2,7 @@
 #ifndef TCS_RECORD_PERF_WRITER_H
 #define TCS_RECORD_PERF_WRITER_H
 
+#include "record/code_watch.h"
 #include "record/kernel_code.h"
 #include "record/perf/file_header.h"
 #include "record/perf/tasks.h"
@@ -20,7 +21,8 @@ struct perf_writer {
 	uint64_t kcore_size;
 	uint64_t sound_size; /* up to the last whole round */
 	size_t sound_index_count;
-	struct tcs_record_result counts; /* of those rounds */
+	struct code_watch watch;
+	struct tcs_record_result counts; /* of those rounds; trace counts once it shows code */
 	uint64_t interruptions; /* in all files */
 	bool damaged; /* a write failed */
 	bool full; /* the size limit left something out */

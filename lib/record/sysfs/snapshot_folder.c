@@ -19,7 +19,6 @@
 #define DEFAULT_PATH "trace.snapshot"
 #define PARTIAL_TRACE SNAPSHOT_TRACE ".part"
 #define CHUNK_SIZE 65536
-#define BARRIER "\xff\xff\xff\x7f\xff\xff\xff\x7f\xff\xff\xff\x7f\xff\xff\xff\x7f"
 
 static const char *member(const struct snapshot_folder *folder, const char *name,
 			  char path[PATH_MAX])
@@ -186,7 +185,7 @@ static struct tcs_error *copy(struct snapshot_folder *folder, const char *name, 
 		if (!used)
 			continue;
 		if (frames && !offset && used >= FRAME_SIZE)
-			folder->wrapped = memcmp(chunk, BARRIER, FRAME_SIZE) == 0;
+			folder->wrapped = memcmp(chunk, BARRIER_FRAME, FRAME_SIZE) == 0;
 		if (frames)
 			tcsi_watch_trace(&folder->watch, (const uint8_t *)chunk, used, true);
 		if (!output.path)

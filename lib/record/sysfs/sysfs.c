@@ -57,9 +57,9 @@ const char *tcsi_sysfs_conflict(const struct tcs_record_settings *settings)
 			       : NULL;
 	if (settings->flags & TCS_RECORD_KCORE && !(settings->flags & TCS_RECORD_KERNEL))
 		return "with --sysfs, --kcore is of use only for kernel trace; add -k";
-	if (settings->pid_count)
-		return "--sysfs traces all that runs on a CPU, so -p cannot go with it; use -C or "
-		       "-a";
+	if (settings->pid_count || settings->flags & TCS_RECORD_PER_TASK)
+		return "--sysfs traces all that runs on a CPU, so -p and --per-task cannot go with "
+		       "it; use -C or -a";
 	if (scheduled)
 		return "--sysfs keeps the last bufferful of one unbroken run; for windows, pauses, "
 		       "rotation, --max-size or a flight recorder, leave it out";

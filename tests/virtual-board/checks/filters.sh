@@ -13,6 +13,7 @@ has_only_work() {
 }
 
 boot
+use_cpus 2
 record -- handover 20 100
 decoding csreport --json perf.data
 in_work=$(jq '.functions[] | select(.name == "work") | .self' out)
@@ -28,6 +29,50 @@ record --filter "$(printf '%x-%x' $((start - 4)) $((start + 4)))" -- handover 20
 decode perf.data
 is_what_was_traced
 equal 'calls of the function' 40 "$(grep -c "$(printf '%03x$' $((start & 0xfff)))" decoded)"
+
+# Several filters, and a path that the kernel could not parse.
+run board 'ln /bin/handover "/bin/a, b"'
+record --filter "'work@/bin/a, b'" --filter take_turns -- handover 20 100
+decode perf.data
+is_what_was_traced
+is_complete
+# perf leaves out what follows a run's last timestamp, unless it is told to ignore time.
+run perf script --symfs "$files/root" --itrace=Zi1i -F ip
+equal "instructions in perf" "$(instructions)" "$(lines out)"
+decoding csreport --json
+holds '[.[0].functions[].name] == ["work", "take_turns"]'
+
+# One library.
+record -- words
+decoding csreport --json --sort object
+in_libc=$(jq '.functions[] | select(.object == "libc.so.6") | .self' out)
+record --filter /lib/aarch64-linux-gnu/libc.so.6 -- words
+decode perf.data
+is_what_was_traced
+decoding csreport --json --sort object
+holds "[.[0].functions[] | [.object, .self]] == [[\"libc.so.6\", $in_libc]]"
+
+# In a running process, a filter goes to the first map of the file that it touches, code or not.
+# Here read-only data ends at the page where the code begins, or within it.
+for page in 4096 256; do
+	"$a64-gcc" -nostdlib -static -Wl,-z,separate-code,-z,max-page-size=$page -xassembler - \
+		-o "$host/apart" <<-END
+		first: nop; .type first, %function; .size first, 4; .space 4096
+		.global _start; _start: mov x0, 0; mov x1, sp; mov x2, 1; mov x8, 63; svc 0; mov x0, 1000
+		1: subs x0, x0, 1; b.ne 1b
+		mov x8, 93; svc 0
+	END
+	run board 'rm -f go; mkfifo go; cp /host/apart /bin; apart <>go & sleep 0.1; echo $!'
+	pid=$(cat out)
+	if [ $page = 256 ]; then
+		exits 2 board "csrecord -p $pid --filter first"
+		has err 'shares a page with read-only data'
+	fi
+	capture "csrecord -p $pid --filter /bin/apart & sleep 0.3; echo >go; wait \$!; rm go"
+	decode perf.data --symdir "$host"
+	equal "instructions after the read" 2003 "$(instructions)"
+	if [ $page = 256 ]; then has said 'warning: .*misses the start'; else lacks said warning; fi
+done
 
 # The program never maps this file.
 for options in '' '--flight-recorder --cycle-counts'; do

@@ -1,51 +1,88 @@
 # SPDX-License-Identifier: BSD-3-Clause
-# shellcheck shell=sh
-# Each way of recording gives the counts of what QEMU ran.
+# shellcheck shell=sh disable=SC2016
+# Each way of recording gives the counts of what QEMU ran, with our tools and with perf.
 # Machines: 6.1-hikey620 6.12-hikey960
 . "${top_srcdir:?}/tests/virtual-board/helpers.sh"
 
+# has_register NAME HEX, in the metadata as perf reads it.
+has_register() {
+	run perf report -D -i perf.data
+	has out "^[[:space:]]*$1[[:space:]]+(0x)?$2\$"
+}
+
 boot
 
-# A command, with each feature of the trace unit.
-for options in '' '--return-stack --cycle-counts' '--branch-broadcast --no-timestamps'; do
-	record "$options -- handover 20 100"
-	decode perf.data
-	is_what_ran 2
-done
 record -- words
+equal messages 1 "$(lines said)"
+has said '^csrecord: wrote [0-9]+ KiB of trace to perf.data$'
 decode perf.data
 is_what_ran 1
-figure "a command: $(jq .instructions report) instructions"
+perf_agrees
+figure "a command: $(instructions) instructions"
+equal mode 600 "$(stat -c %a perf.data)"
+has_register TRCCONFIGR 840
+run perf evlist -v
+has out 'exclude_guest: 1'
+run perf buildid-list
+has out "^$(build_id "$files/programs/words") /bin/words\$"
+
+# Each feature of the trace unit, with the trace of whole CPUs and with each task's own.
+for way in '' --per-task; do
+	apart record $way --return-stack --cycle-counts -- handover 20 100
+	decode perf.data
+	is_what_ran 2
+	has_register TRCCONFIGR 1850
+	decoding csdecode --json --format=ranges
+	has out '"type":"cycles"'
+	apart record $way --branch-broadcast --no-timestamps -- handover 20 100
+	decode perf.data
+	is_what_ran 2
+	decoding csdecode --json --format=ranges
+	lacks out '"type":"timestamp"'
+done
 
 # A process that is already there.
-run board 'mkfifo go; handover 20 100 wait <>go & sleep 0.1; echo $!'
-capture "csrecord -p $(cat out) & sleep 0.3; echo >go; wait \$!"
-decode perf.data
-is_what_ran 2
+attach() {
+	run board 'rm -f go; mkfifo go; handover 20 100 wait <>go & sleep 0.1; echo $!'
+	capture "csrecord $1 -p $(cat out) & sleep 0.3; echo >go; wait \$!"
+}
 
-# Everything.
-record -a -u -k --kcore --bundle code --drain-every 10 -- handover 5 100
-take code
-decode perf.data --symdir code
-is_what_was_traced
-figure "-a -u -k: $(jq .instructions report) instructions"
+for way in '' --per-task; do
+	apart attach "$way"
+	decode perf.data
+	is_what_ran 2
+	perf_agrees
+done
 
-# One function, without the next one's first instructions.
-record --filter work -- handover 20 100
+# Some CPUs. perf finds a buffer by its index, which must be the CPU's number.
+record -C 4-7 -- handover 20 100
 decode perf.data
-decoding csreport --json perf.data
-holds '.[0] | .health.complete and [.functions[].name] == ["work"]'
+is_what_its_threads_traced
+is_complete
+perf_agrees
+run perf report -D -i perf.data
+has out 'PERF_RECORD_AUXTRACE .* idx: [4-7] '
+sed -n 's/.*PERF_RECORD_AUXTRACE .* idx: \([0-9]*\) .* cpu: \([0-9]*\)$/\1 \2/p' out >indexes
+equal 'indexes that are not their CPU' 0 "$(awk '$1 != $2' indexes | wc -l)"
+
+# A sink of a few KiB, which on the HiKey 960 only one cluster reaches.
+apart record --sink tmc_etf0 -C 0-3 --filter work@/bin/handover -- taskset -c 0-3 handover 20 100
+decode perf.data
 is_what_was_traced
+is_complete
+
+# The pipe form. The command's output must stay out of it.
+capture 'csrecord -o - -- words >perf.data'
+decode perf.data
+is_what_ran 1
+has said '^[^c]'
+mkfifo pipe
+cat perf.data >pipe &
+perf_agrees - <pipe
 
 # The end of a run.
-record --flight-recorder=32K -- words
+apart record --flight-recorder=32K -- words
 decode perf.data
-grep -E "$(decoded_threads)" "$host/traced.txt" | sort -s -n -k 6,6 | each_instruction |
-	tail -n "$(jq .instructions report)" >end
-same end decoded
-holds '.[0].instructions > 100000 and .[0].instructions < 400000'
-
-# Through sysfs, which records no mappings.
-capture 'csrecord --sysfs -k --kcore -C 2 -- taskset -c 2 handover 5 100' trace.snapshot
-decode trace.snapshot
-is_what_was_traced
+is_one_end tail
+between 'instructions in 32 KiB' 100000 400000 "$(instructions)"
+lacks err warning

@@ -87,7 +87,6 @@ while read -r command <&5; do
 			"$(jq .instructions out)"
 		# To send the kernel's code takes Dropbear a hundred million.
 		holds '.[0].instructions < 10000000'
-		cp out /tmp/wt-b/remote.json
 		;;
 	esac
 done 5<commands

@@ -139,7 +139,7 @@ captures 0 -k --kcore -C 2 --buffer-size 16M -- "sh -c 'cat $devices/etm2/mode >
 	exec $program'"
 equal 'the mode' 0x88000840 "$(cat "$host/during")"
 is_the_end_of_the_kernel
-is_complete || fail "the report is incomplete: $(jq -c .health report)"
+is_complete
 threads="^$(sed -n 's/.* was process //p' said) "
 equal "the command's instructions in the kernel" \
 	"$(grep -E "$threads" "$host/traced.txt" | each_instruction | grep -c '')" "$(grep -cE "$threads" decoded)"
@@ -194,7 +194,7 @@ exits 1 board 'csrecord --sysfs -o /etc -- true'
 has err 'holds no recording'
 
 # None of this has changed a trace ID: perf's own header is still right.
-capture 'taskset -c 0,2 perf record -N -e cs_etm//u -- handover 5 100'
+apart capture 'taskset -c 0,2 perf record -N -e cs_etm//u -- handover 5 100'
 decode perf.data
 is_what_was_traced
 lacks err 'trace ID'

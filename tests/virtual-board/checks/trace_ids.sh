@@ -10,7 +10,7 @@ has_right_cpus() {
 		decode perf.data --cpu $cpu
 		awk -v cpu=$cpu '$5 == cpu' "$host/traced.txt" | each_instruction >traced
 		counts_are traced
-		is_complete || fail "the report is incomplete: $(jq -c .health report)"
+		is_complete
 	done
 }
 
@@ -27,7 +27,7 @@ record -- handover 5 100
 has_right_cpus
 lacks err 'trace ID'
 
-capture 'perf record -N -e cs_etm//u -- handover 5 100'
+apart capture 'perf record -N -e cs_etm//u -- handover 5 100'
 has_right_cpus
 has err 'trace IDs are taken to be CPU \+ 1'
 

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* What the reader makes of the records that Linux writes when two CPUs meet at a sink. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "../sim/formatter.h"
+#include "perf_builder.h"
+
+#define SWITCH 14
+#define ITRACE_START 12
+#define SWITCH_OUT BIT_13
+
+/*
+ * A step is a CPU and a letter: "i" enters, "o" leaves, and a capital delivers a run of that name.
+ * The runs A and B have a timestamp, and U has none.
+ */
+static const struct {
+	const char *steps;
+	const char *fragments; /* "!" is a loss */
+} cases[] = {
+	{ "0i 0o 0A 1i 1o 1B", "48 48;" },
+	/* The last to leave copies for both. */
+	{ "0i 1i 0o 1o 1A 0i 0o 0B", "48 48;" },
+	/* CPU 1 enters during the copy, and gets the old bytes again. */
+	{ "0i 0o 1i 0A 1o 1A 0i 0o 0B", "!48 !48;" },
+	/* Each leaves the copy to the other. */
+	{ "0i 0o 0A 0i 1i 0o 1o 0i 0o 0B", "48 !48;" },
+	{ "0i 0o 0A 0i 1i 0o 1o", "48 !0;" },
+	/* One CPU can run the same code twice, but not at the same time. */
+	{ "0i 0o 0U 0i 0o 0U", "48 48;" },
+	{ "0i 0o 0A 0i 0o 0A 0i 0o 0B", "48 !48;" },
+};
+
+static void deliver(int cpu, char name, uint64_t positions[2])
+{
+	uint8_t packets[40] = { [11] = 0x80, 0x01, 0x00, 0x02, name == 'U' ? 0 : (uint8_t)name };
+	byte_list frames = { 0 };
+
+	memset(packets + 16, 0xf7, sizeof(packets) - 16);
+	format_source(&frames, 0x10, packets, sizeof(packets));
+	aux(positions[cpu], frames.count, 0);
+	record(71, 0, WORDS(frames.count, positions[cpu], 0, PAIR(cpu, -1), (uint32_t)cpu), NULL);
+	put_bytes(&perf.data, frames.items, frames.count);
+	positions[cpu] += frames.count;
+	free(frames.items);
+}
+
+START_TEST(losses_are_marked_and_repeats_dropped)
+{
+	uint64_t positions[2] = { 0 };
+
+	begin_file(TIMED, 0);
+	etm4_cpus(2);
+	for (const char *step = cases[_i].steps; *step; step += step[2] ? 3 : 2) {
+		int cpu = step[0] - '0';
+
+		at(perf.time + 10, cpu, 7, 7 + cpu);
+		if (step[1] == 'i')
+			record(ITRACE_START, 0, WORDS(PAIR(7, 7 + cpu)), NULL);
+		if (step[1] == 'i' || step[1] == 'o')
+			record(SWITCH, step[1] == 'o' ? SWITCH_OUT : 0, NULL, 0, NULL);
+		else
+			deliver(cpu, step[1], positions);
+	}
+	ck_assert_ok(read_built());
+	ck_assert_str_eq(strchr(outline(), '|') + 2, cases[_i].fragments);
+	ck_assert_int_eq(has_note("met at a shared sink"),
+			 strchr(cases[_i].fragments, '!') != NULL);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+	tcase_add_checked_fixture(tests, NULL, end_file);
+	tcase_add_loop_test(tests, losses_are_marked_and_repeats_dropped, 0, COUNT_OF(cases));
+}
