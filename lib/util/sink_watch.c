@@ -18,6 +18,7 @@ static void begin_tracing(struct sink_watch *watch, struct sink_user *user)
 {
 	watch->starting -= user->starting;
 	watch->tracing += !user->tracing;
+	user->entered_at = watch->events;
 	watch->owes_run = true;
 	user->starting = false;
 	user->tracing = true;
@@ -47,6 +48,7 @@ bool tcsi_sink_follow(struct sink_watch *watch, struct sink_user *user, enum sin
 	bool resumes = user->may_resume;
 
 	user->may_resume = false;
+	user->seen_at = ++watch->events;
 	if (event == SINK_START) {
 		note_user(watch, user);
 		if (user->has_task)
@@ -63,6 +65,7 @@ bool tcsi_sink_follow(struct sink_watch *watch, struct sink_user *user, enum sin
 	see_task(watch, user);
 	if (event == SINK_SWITCH_OUT && user->tracing) {
 		watch->tracing--;
+		watch->last_visit = MAX(watch->last_visit, user->entered_at);
 		user->tracing = false;
 		user->may_resume = true;
 	}
@@ -101,8 +104,10 @@ enum run_likeness tcsi_sink_take_run(struct sink_watch *watch, struct sink_user 
 	note_user(watch, user);
 	user->may_resume = false;
 	contended = watch->contended;
-	watch->owes_run = watch->tracing > user->tracing;
-	watch->contended = watch->owes_run || watch->starting;
+	watch->contended = watch->tracing > user->tracing || watch->starting;
+	watch->owes_run = watch->tracing > user->tracing ||
+			  (user->tracing && watch->last_visit > user->seen_at);
+	user->seen_at = ++watch->events;
 	if (run->size)
 		watch->last_run = *run;
 	return !alike ? RUN_DIFFERS : contended ? RUN_REPEATS : RUN_IS_ALIKE;

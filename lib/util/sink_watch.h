@@ -11,8 +11,9 @@
  * old contents again. The kernel reports none of this.
  *
  * A trace unit writes a sync when it starts, so a sink that all CPUs have left owes a new run. If a
- * CPU enters before that has come, trace is taken to be lost. That errs on the safe side: the sink
- * may have been handed from one CPU to the other just in time.
+ * CPU enters before that has come, trace is taken to be lost. A task that exits has no record
+ * before its copy, so the same goes for a CPU that has come and gone since that task's last record.
+ * Both err on the safe side: the sink may have been running all the while.
  */
 
 #include <stdbool.h>
@@ -41,12 +42,15 @@ enum sink_event {
 /* One for each CPU. All zeros is one that no traced task is on. */
 struct sink_user {
 	bool has_task, starting, tracing;
+	uint64_t entered_at, seen_at; /* as its sink counts events */
 	bool may_resume; /* between threads of one process, the kernel leaves the unit on */
 };
 
 /* All zeros is an unused sink. */
 struct sink_watch {
 	unsigned starting, tracing; /* users */
+	uint64_t events;
+	uint64_t last_visit; /* the latest entry of a user that has left again */
 	bool owes_run;
 	bool suspected; /* of a loss, unless a user that is starting has been tracing all along */
 	bool shared;

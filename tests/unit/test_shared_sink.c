@@ -26,6 +26,9 @@ static const struct {
 	/* Each leaves the copy to the other. */
 	{ "0i 0o 0A 0i 1i 0o 1o 0i 0o 0B", "48 !48;" },
 	{ "0i 0o 0A 0i 1i 0o 1o", "48 !0;" },
+	/* A task that exits is seen to leave only after its copy, which another may have missed. */
+	{ "0i 1i 0o 1A 1o", "48;" },
+	{ "1i 0i 0o 1A 1o", "48 !0;" },
 	/* One CPU can run the same code twice, but not at the same time. */
 	{ "0i 0o 0U 0i 0o 0U", "48 48;" },
 	{ "0i 0o 0A 0i 0o 0A 0i 0o 0B", "48 !48;" },

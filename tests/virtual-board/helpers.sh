@@ -18,7 +18,6 @@ stop_board() {
 	qemu=
 }
 
-[ -z "${KEEP-}" ] || finish() { echo kept $work; }
 trap 'code=$?; stop_board; (exit $code) && finish || finish' EXIT
 
 # answer FIFO: the next line from it. QEMU alone writes there, so its end is the end of the test.
@@ -35,7 +34,7 @@ boot_with() {
 	rm -rf "$host"
 	mkdir "$host"
 	mkfifo "$host/commands.in" "$host/commands.out" "$host/truth.in" "$host/truth.out"
-	timeout ${TT:-600} "$top_srcdir/tests/virtual-board/boot" "$top_builddir" "$files" "$machine" "$host" \
+	timeout 900 "$top_srcdir/tests/virtual-board/boot" "$top_builddir" "$files" "$machine" "$host" \
 		"$@" >"$host/qemu.txt" 2>&1 8>"$host/commands.out" 9>"$host/truth.out" &
 	qemu=$!
 	exec 8<"$host/commands.out" 9<"$host/truth.out" 6<>"$host/commands.in" 7<>"$host/truth.in"
@@ -68,7 +67,7 @@ take() {
 	run board "tar -cf /taken.tar $1 && mv /taken.tar /host && rm -r $1"
 	# shellcheck disable=SC2086
 	rm -rf $1
-	tar -xf "$host/taken.tar"
+	tar -xmf "$host/taken.tar"
 }
 
 # truth keep|forget: see model/truth.h for the files that this leaves in $host.

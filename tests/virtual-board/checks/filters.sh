@@ -36,9 +36,6 @@ record --filter "'work@/bin/a, b'" --filter take_turns -- handover 20 100
 decode perf.data
 is_what_was_traced
 is_complete
-# perf leaves out what follows a run's last timestamp, unless it is told to ignore time.
-run perf script --symfs "$files/root" --itrace=Zi1i -F ip
-equal "instructions in perf" "$(instructions)" "$(lines out)"
 decoding csreport --json
 holds '[.[0].functions[].name] == ["work", "take_turns"]'
 

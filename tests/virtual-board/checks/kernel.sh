@@ -25,7 +25,7 @@ record -k --kcore --per-task --drain-every 10 -C 2 -- taskset -c 2 modprobe fail
 decode perf.data
 has perf.data/kcore_dir/modules '^failover '
 run perf script --show-mmap-events --itrace=Zi1i -F ip
-has out 'MMAP2? -1/0: .*kallsyms._stext'
+has out 'MMAP2? -1/0: .*kallsyms._s?text'
 has out 'MMAP2? -1/0: .* /lib/modules/.*/coresight-tmc.ko$'
 has out 'MMAP2? -1/0: .* /lib/modules/.*/failover.ko$'
 

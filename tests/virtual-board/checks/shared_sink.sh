@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # shellcheck shell=sh
 # Two threads that hand work to each other, on CPUs that really run at once. The model counts each
-# byte that the sink took or lost. $RUNS is the number of runs in each of the first two ways.
+# byte that the sink took or lost. $RUNS and $PERF_RUNS set how many runs there are.
 # Machines: 6.1-hikey620 6.12-hikey960
 . "${top_srcdir:?}/tests/virtual-board/helpers.sh"
 
@@ -61,4 +61,4 @@ each_run "${RUNS:-50}" "as a user" "su user -c 'csrecord" says_what_it_lost
 [ "$lossy" -gt 0 ] || fail "no run met the race, so nothing is proved"
 
 each_run 10 "into an ETF" "sh -c 'csrecord --sink etf --drain-every 60" says_what_it_lost
-each_run 3 "by perf" "sh -c 'perf record -N -e cs_etm//u" has_each_byte_once
+each_run "${PERF_RUNS:-3}" "by perf" "sh -c 'perf record -N -e cs_etm//u" has_each_byte_once
