@@ -835,7 +835,8 @@ EXTRA_DIST += tests/images/inlined.h tests/images/kernel.lds tests/boards tests/
 EXTRA_DIST += $(cli_tests) tests/programs tests/sim/compare-lister
 EXTRA_DIST += tests/cli/cc1_image.sh tests/cli/helpers.sh tests/cli/installed.sh tests/cli/leaks.supp
 EXTRA_DIST += tests/cli/html_driver.js tests/cli/html_helpers.sh tests/cli/machine_code.sh
-EXTRA_DIST += tests/cli/perf_writer.sh tests/cli/pprof_helpers.sh tests/cli/record_helpers.sh tests/cli/remote_board.sh
+EXTRA_DIST += tests/cli/perf_writer.sh tests/cli/pprof_helpers.sh tests/cli/record_helpers.sh
+EXTRA_DIST += tests/cli/remote_board.sh tests/cli/ssh_client.sh
 
 installcheck-local:
 	$(AM_TESTS_ENVIRONMENT) bindir='$(bindir)' libdir='$(libdir)' \

@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # shellcheck shell=sh disable=SC2034,SC2154
 # A board for csrecord --remote: Dropbear on loopback, with BusyBox for its shell and tools. The
-# account, the keys and the known hosts are the test's own, so no real ~/.ssh is read or written.
+# account is the test's own.
+# shellcheck source=tests/cli/ssh_client.sh
+. "$top_srcdir/tests/cli/ssh_client.sh"
 
 PATH=$PATH:/usr/sbin:/sbin
 for tool in dropbear dbclient dropbearkey dropbearconvert busybox ssh; do
@@ -33,9 +35,7 @@ for tool in sh cat chmod dd env head mkdir mv printf rm sleep uname wc yes; do
 	ln -s "$(command -v busybox)" board/bin/$tool
 done
 ln -s "$top_builddir/tests/csrecord-fake" board/bin/csrecord
-dropbearkey -t ed25519 -f host_key 2>/dev/null | grep '^ssh-' | cut -d ' ' -f 1,2 >host_key.pub
-dropbearkey -t ed25519 -f user_key 2>/dev/null | grep '^ssh-' >board/.ssh/authorized_keys
-dropbearconvert dropbear openssh user_key user_key.openssh 2>/dev/null
+make_ssh_keys host_key board/.ssh/authorized_keys
 
 # Tests add to board/profile. Like many a login, this one prints something first.
 export -p | grep -E '^export (ASAN|UBSAN|LSAN)_OPTIONS=|^export TRACESIM=' >board/profile || :
@@ -68,20 +68,8 @@ for port in $(shuf -n 20 -i 20000-32000); do
 done
 [ -n "$server" ] || { fail "Dropbear did not start: $(cat server.log)"; exit; }
 
-echo "[127.0.0.1]:$port $(cat host_key.pub)" >known_hosts
+use_ssh_port "$port"
 echo "127.0.0.1 $(cat host_key.pub)" >home/.ssh/known_hosts
-cat >ssh_config <<END
-Port $port
-IdentityFile $work/user_key.openssh
-IdentitiesOnly yes
-IdentityAgent none
-UserKnownHostsFile $work/known_hosts
-GlobalKnownHostsFile /dev/null
-StrictHostKeyChecking yes
-UpdateHostKeys no
-BatchMode yes
-END
 board=board@127.0.0.1
 dbclient="env $accounts dbclient -p $port -i $work/user_key"
-export HOME="$work/home" CSRECORD_SSH="ssh -F $work/ssh_config"
-unset PERF_BUILDID_DIR DEBUGINFOD_URLS SSH_AUTH_SOCK
+export HOME="$work/home"

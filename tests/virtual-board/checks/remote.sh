@@ -4,9 +4,10 @@
 # one port of the loopback interface to it, and lets nothing out.
 # Machines: 6.1-hikey620 6.12-hikey960
 . "${top_srcdir:?}/tests/virtual-board/helpers.sh"
+# shellcheck source=tests/cli/ssh_client.sh
+. "$top_srcdir/tests/cli/ssh_client.sh"
 
 PATH=$PATH:/usr/sbin
-unset PERF_BUILDID_DIR DEBUGINFOD_URLS SSH_AUTH_SOCK
 
 for port in $(shuf -n 20 -i 20000-32000); do
 	grep -qs ":$(printf %04X "$port") " /proc/net/tcp || break
@@ -14,23 +15,8 @@ done
 boot -netdev "user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:$port-:22" \
 	-device virtio-net-device,netdev=net
 
-dropbearkey -t ed25519 -f "$host/host_key" 2>/dev/null | grep '^ssh-' | cut -d ' ' -f 1,2 >host_key.pub
-dropbearkey -t ed25519 -f user_key 2>/dev/null | grep '^ssh-' >"$host/authorized_keys"
-dropbearconvert dropbear openssh user_key user_key.openssh 2>/dev/null
-echo "[127.0.0.1]:$port $(cat host_key.pub)" >known_hosts
-cat >ssh_config <<END
-HostName 127.0.0.1
-Port $port
-IdentityFile $work/user_key.openssh
-IdentitiesOnly yes
-IdentityAgent none
-UserKnownHostsFile $work/known_hosts
-GlobalKnownHostsFile /dev/null
-StrictHostKeyChecking yes
-UpdateHostKeys no
-BatchMode yes
-END
-export CSRECORD_SSH="ssh -F $work/ssh_config"
+make_ssh_keys "$host/host_key" "$host/authorized_keys"
+use_ssh_port "$port"
 
 run board 'modprobe virtio_net && ip link set eth0 up && ip address add 10.0.2.15/24 dev eth0 &&
 	mkdir -m 700 /root/.ssh && cp /host/authorized_keys /root/.ssh && chmod -R go-w /root &&
