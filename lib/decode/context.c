@@ -107,7 +107,8 @@ static void consult_recording(struct context *context, const struct source *sour
 		thread = tcsi_recording_thread(recording, context->public.tid, moment->from,
 					       moment->to, state->address);
 	else
-		thread = tcsi_recording_any_thread(recording, moment->from, moment->to, state->address);
+		thread = tcsi_recording_any_thread(recording, moment->from, moment->to,
+						   state->address);
 	context->public.pid = thread.pid;
 	context->public.command = thread.command;
 	context->changes = thread.changes;

@@ -75,10 +75,13 @@ static inline struct processor_state context_state(const struct context *context
 {
 	const struct tcs_context *known = &context->public;
 
-	return (struct processor_state){
-		known->context_id, known->vmid,    known->exception_level,
-		known->security,   known->aarch64, context->view.in_guest, 0
-	};
+	return (struct processor_state){ known->context_id,
+					 known->vmid,
+					 known->exception_level,
+					 known->security,
+					 known->aarch64,
+					 context->view.in_guest,
+					 0 };
 }
 
 #endif

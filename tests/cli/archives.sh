@@ -77,7 +77,7 @@ cp trace.bin .debug/cached
 cp sort.xz module.ko.xz
 $a64-objcopy -O ihex sort sort.hex
 $a64-nm sort >kallsyms
-digest <sort >checksum
+digest <./sort >checksum
 tar -czf file.tgz README .debug module.ko.xz sort.hex kallsyms checksum perf.data
 zip -qr directory.zip recording
 echo '10 T _stext' >recording/kcore_dir/kallsyms

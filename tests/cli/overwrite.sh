@@ -26,7 +26,7 @@ printf '\0\0\0\0\0\200\010\0\020\0\0\041\204' >ptm.bin
 printf '\0\0\0\0\0\200\010\041\0\020\0\0\274\274' >etm3.bin
 $a64-objcopy -I binary --reverse-bytes=4 frames.bin swapped.bin
 gzip <perf.data | head -c 3000 >cut.gz
-xz <sort >sort.xz
+xz <./sort >sort.xz
 zip -q -P word secret.zip perf.data
 ln -s perf.data link
 echo 'a note' >text

@@ -41,15 +41,15 @@ boot_with() {
 	answer 8
 }
 
-# boot [QEMU-ARGUMENT]...: the CPUs take turns, and an instruction takes a nanosecond however busy
+# boot: the CPUs take turns, and an instruction takes a nanosecond however busy
 # the host is. Before QEMU 8, a CPU that never sleeps keeps those after it from their turns.
 boot() {
-	boot_with -icount shift=0 "$@"
+	boot_with -icount shift=0
 }
 
-# boot_parallel [QEMU-ARGUMENT]...: each CPU is a thread of the host's, and time is the host's.
+# boot_parallel: each CPU is a thread of the host's, and time is the host's.
 boot_parallel() {
-	boot_with -accel tcg,thread=multi "$@"
+	boot_with -accel tcg,thread=multi
 }
 
 # board SHELL-COMMAND: runs it there as root, in /tmp. Use it after "run" or "exits".
@@ -189,10 +189,10 @@ is_one_end() {
 	same end by-thread
 }
 
-# perf_agrees [INPUT [ITRACE]]: the host's perf finds the instructions in "decoded".
+# perf_agrees INPUT: the host's perf finds the instructions in "decoded".
 perf_agrees() {
 	recording=$last
-	run perf script -i "${1-perf.data}" --symfs "$files/root" --itrace="${2-i1i}" -F tid,ip
+	run perf script -i "$1" --symfs "$files/root" --itrace=i1i -F tid,ip
 	last="$recording; $last"
 	awk '{ print $1, $2 }' out | sort >from-perf
 	sort decoded >decoded.sorted

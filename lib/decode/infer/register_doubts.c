@@ -26,7 +26,6 @@ static struct tcs_error *try_other(struct tcs_decoder *decoder, const struct reg
 
 struct tcs_error *tcsi_doubts_try(struct tcs_decoder *decoder)
 {
-	const struct source *tried = NULL;
 	struct trial assumed = { 0 }, other;
 
 	for (size_t i = 0; i < decoder->survey.doubts.count; i++) {
@@ -34,14 +33,13 @@ struct tcs_error *tcsi_doubts_try(struct tcs_decoder *decoder)
 		struct tcs_error *error = NULL;
 		bool differs;
 
-		if (tried != doubt->source)
+		if (!i || doubt[-1].source != doubt->source)
 			error = tcsi_trial_run(decoder, doubt->source, &decoder->block_cache,
 					       &assumed);
 		if (!error)
 			error = try_other(decoder, doubt, &other);
 		if (error)
 			return error;
-		tried = doubt->source;
 		differs = other.digest != assumed.digest ||
 			  (decoder->needs_order && other.event_digest != assumed.event_digest);
 		/* The whole trace may rule out what its sample did not. */

@@ -408,9 +408,10 @@ static struct tcs_error *begin(struct session *session)
 			(struct pollfd){ .fd = events->side_bands.items[i].fd, .events = POLLIN };
 	}
 	session->living = events->side_bands.count;
-	set_period(session, needs_draining(session)
-				    ? time_to_fill(events, traces_cpus(events) ? events->traced : 1)
-				    : NEVER);
+	set_period(session,
+		   needs_draining(session)
+			   ? time_to_fill(events, events->filters_tasks ? events->traced : 1)
+			   : NEVER);
 	session->in_window = true;
 	session->tracing = session->has_traced = at_exec && !command->stops_at_exec;
 	if (!command->stops_at_exec)

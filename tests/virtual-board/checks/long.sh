@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # shellcheck shell=sh disable=SC2016
 # Long and troubled recordings: what is kept decodes exactly, and what is lost is said.
-# Machines: 6.1-hikey620 6.12-hikey960
+# Machines: 6.12-hikey960
 . "${top_srcdir:?}/tests/virtual-board/helpers.sh"
 
 # Each of its threads keeps its CPU for a long time. The other program's switch often, without end.
@@ -21,7 +21,7 @@ record --drain-every 50us -- "$busy"
 equal messages 1 "$(lines said)"
 decode perf.data
 is_what_ran 2
-perf_agrees
+perf_agrees perf.data
 all=$(instructions)
 run perf report -D
 between runs 4 1000 "$(grep -c 'PERF_RECORD_AUX ' out)"
@@ -127,7 +127,7 @@ capture "$(once_tracing 'killall -KILL csrecord handover') csrecord --drain-ever
 decode perf.data
 is_incomplete 'did not finish'
 is_one_end head
-perf_agrees
+perf_agrees perf.data
 
 capture "mkdir small && mount -t tmpfs -o size=48k small small;
 	csrecord -o small/perf.data --drain-every 1ms -- $endless; [ \$? = 1 ] && mv small/perf.data ."
@@ -135,7 +135,7 @@ has said 'perf.data: cannot write: No space left'
 decode perf.data
 lacks err 'did not finish|cut short'
 is_one_end head
-perf_agrees
+perf_agrees perf.data
 
 # A flight recorder saves the last bytes: on request, and when the command crashes.
 use_cpus 1

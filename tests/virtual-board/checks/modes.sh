@@ -17,7 +17,7 @@ equal messages 1 "$(lines said)"
 has said '^csrecord: wrote [0-9]+ KiB of trace to perf.data$'
 decode perf.data
 is_what_ran 1
-perf_agrees
+perf_agrees perf.data
 figure "a command: $(instructions) instructions"
 equal mode 600 "$(stat -c %a perf.data)"
 has_register TRCCONFIGR 840
@@ -51,7 +51,7 @@ for way in '' --per-task; do
 	apart attach "$way"
 	decode perf.data
 	is_what_ran 2
-	perf_agrees
+	perf_agrees perf.data
 done
 
 # Some CPUs. perf finds a buffer by its index, which must be the CPU's number.
@@ -59,7 +59,7 @@ record -C 4-7 -- handover 20 100
 decode perf.data
 is_what_its_threads_traced
 is_complete
-perf_agrees
+perf_agrees perf.data
 run perf report -D -i perf.data
 has out 'PERF_RECORD_AUXTRACE .* idx: [4-7] '
 sed -n 's/.*PERF_RECORD_AUXTRACE .* idx: \([0-9]*\) .* cpu: \([0-9]*\)$/\1 \2/p' out >indexes

@@ -33,7 +33,7 @@ for options in '' '--return-stack --cycle-counts' '--drain-every 1ms'; do
 	[ "$(grep -cvE "$(decoded_threads)" "$host/traced.txt")" -gt 1000 ] ||
 		fail "no other task was traced, so nothing is proved"
 done
-perf_agrees
+perf_agrees perf.data
 decoding csreport --json
 in_work=$(jq '.functions[] | select(.name == "work") | .self' out)
 stop_background

@@ -12,7 +12,7 @@ PATH=$PATH:/usr/sbin
 for port in $(shuf -n 20 -i 20000-32000); do
 	grep -qs ":$(printf %04X "$port") " /proc/net/tcp || break
 done
-boot -netdev "user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:$port-:22" \
+boot_with -icount shift=0 -netdev "user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:$port-:22" \
 	-device virtio-net-device,netdev=net
 
 make_ssh_keys "$host/host_key" "$host/authorized_keys"

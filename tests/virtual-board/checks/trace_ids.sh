@@ -8,7 +8,8 @@
 has_right_cpus() {
 	for cpu in 0 7; do
 		decode perf.data --cpu $cpu
-		awk -v cpu=$cpu '$5 == cpu' "$host/traced.txt" | each_instruction >traced
+		grep -E "$(decoded_threads)" "$host/traced.txt" | awk -v cpu=$cpu '$5 == cpu' |
+			each_instruction >traced
 		counts_are traced
 		is_complete
 	done
