@@ -132,7 +132,7 @@ static size_t start_members(struct member *members, size_t count)
 }
 
 /* A thread that cannot get its CPU is let onto the caller's. */
-static void join_members(struct group *group, const struct member *members)
+static void join_members(struct group *group, const struct member *members, size_t count)
 {
 	struct timespec until;
 	size_t done = 0;
@@ -141,21 +141,21 @@ static void join_members(struct group *group, const struct member *members)
 	clock_gettime(CLOCK_REALTIME, &until);
 	until.tv_sec += (until.tv_nsec + PATIENCE) / NANOSECONDS;
 	until.tv_nsec = (until.tv_nsec + PATIENCE) % NANOSECONDS;
-	while (done < group->count) {
+	while (done < count) {
 		if (sem_timedwait(&group->done, &until) == 0)
 			done++;
 		else if (errno != EINTR)
 			break;
 	}
-	if (done < group->count && sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
-		for (size_t i = 0; i < group->count; i++)
+	if (done < count && sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
+		for (size_t i = 0; i < count; i++)
 			pthread_setaffinity_np(members[i].thread, sizeof(cpus), &cpus);
 	/* A thread that ends can take a lock on the memory map, and make another leave its CPU. */
-	for (size_t i = 0; i < group->count; i++)
+	for (size_t i = 0; i < count; i++)
 		wait_until_posted(&group->enabled);
-	for (size_t i = 0; i < group->count; i++)
+	for (size_t i = 0; i < count; i++)
 		sem_post(&group->dismissed);
-	for (size_t i = 0; i < group->count; i++)
+	for (size_t i = 0; i < count; i++)
 		pthread_join(members[i].thread, NULL);
 }
 
@@ -175,7 +175,8 @@ static bool run_group(struct group *group, const struct cpu_event_fd *events, si
 		tcsi_sys_event_control(events[i].fd, EVENT_DISABLE, 0);
 	group->deadline = tcsi_sys_now() + PATIENCE;
 	sem_post(&group->go);
-	join_members(group, members);
+	if (members)
+		join_members(group, members, group->count);
 	if (!group->count && group->untraced)
 		group->untraced(group->data);
 	for (size_t i = group->count; i < count; i++)

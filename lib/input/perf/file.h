@@ -113,11 +113,11 @@ struct perf_file {
 	struct table hw_ids;
 
 	bool per_thread;
+	bool has_cpu_switches; /* records of all tasks, not only of the traced */
 	ARRAY(struct perf_chunk) chunks;
 	ARRAY(struct perf_run) runs;
 	ARRAY(struct perf_piece) pieces;
 	uint64_t collisions; /* of CPUs at a shared sink, that the recorder has marked */
-	bool has_cpu_switches; /* records of all tasks, not only of the traced */
 	uint64_t first_start; /* the time of the earliest ITRACE_START, or 0 */
 
 	struct history history;

@@ -36,14 +36,13 @@ struct ring {
 	const uint8_t *data;
 	uint8_t *aux;
 	uint64_t data_head, data_tail, aux_head;
-	bool restarting; /* its trace went off at `head_at_stop`, and no record has shown it on
-			    again */
-	uint64_t head_at_stop;
-	bool was_full; /* of records, when the last one was taken */
+	uint64_t head_at_stop; /* of the records, when a restart turned its trace off */
 	uint64_t described; /* the end of the last run */
-	bool in_file; /* the file that is being written has a run from it */
 	uint64_t written, to_write; /* positions in that file's count, which has no holes */
 	enum cpu_use use;
+	bool restarting; /* no record after `head_at_stop` has shown its trace on again */
+	bool was_full; /* of records, when the last one was taken */
+	bool in_file; /* the file that is being written has a run from it */
 	struct hw_id_record hw_id; /* the kernel sends it only once; the type is 0 until then */
 };
 

@@ -40,7 +40,8 @@ static inline struct trailer *record_trailer(struct record *record)
 
 static inline void record_free(struct record *record)
 {
-	free(record->filtered);
+	if (record)
+		free(record->filtered);
 	free(record);
 }
 

@@ -8,11 +8,11 @@
 
 #define CPUS 8
 
-void cpu_enter_block(unsigned cpu, const struct block *block);
+void cpu_enter_block(unsigned number, const struct block *block);
 
 /* Of the exception that it has just taken. */
-void cpu_set_return_address(unsigned cpu, uint64_t address);
+void cpu_set_return_address(unsigned number, uint64_t address);
 
-void cpu_write_context_id(unsigned cpu, uint32_t id);
+void cpu_write_context_id(unsigned number, uint32_t id);
 
 #endif
