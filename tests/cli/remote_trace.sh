@@ -118,7 +118,8 @@ has_all --sysroot perf.data.sysroot
 runs loops
 exits 1 sh -c "ulimit -f 16; exec csrecord --remote $board --buffer-size 8K -- sleep 0"
 has err 'perf.data: cannot write'
-run csdecode
+# The program may or may not have been fetched by then.
+run csdecode --elf loops
 addresses >start
 head -n "$(wc -l <start)" whole >expected
 same expected start
