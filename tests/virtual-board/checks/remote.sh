@@ -71,8 +71,8 @@ while read -r command <&5; do
 		truth keep
 		equal 'instructions traced' "$(awk '{ sum += $4 } END { print sum }' "$host/traced.txt")" \
 			"$(jq .instructions out)"
-		# To send the kernel's code takes Dropbear a hundred million.
-		holds '.[0].instructions < 10000000'
+		# Sending the trace is traced too, as about 20 million. The kernel's code would be 100.
+		holds '.[0].instructions < 50000000'
 		;;
 	esac
 done 5<commands
