@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "analysis/pieces.h"
-#include "decode/context.h"
+#include "flow/context.h"
 #include "util/error.h"
 
 struct tcs_error *tcsi_annotator_new(struct annotator **result)

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "decode/decoder.h"
+#include "pass/decoder.h"
 #include "image/functions/namesakes.h"
 
 /* An image of one side. Objects of one family are compared with each other. */

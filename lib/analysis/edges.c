@@ -6,8 +6,8 @@
 
 #include "analysis/objects.h"
 #include "analysis/pieces.h"
-#include "decode/decoder.h"
-#include "decode/tally.h"
+#include "pass/decoder.h"
+#include "flow/count_table.h"
 #include "image/instructions/isa.h"
 #include "util/error.h"
 
@@ -130,7 +130,7 @@ static bool take_event(struct edge_counter *counter, const struct tcs_event *eve
 		waiting->context = event->context;
 		waiting->range = *range;
 	}
-	return tcsi_tally_add(&counter->ranges, event->context, range, 1);
+	return tcsi_count_table_add(&counter->ranges, event->context, range, 1);
 }
 
 static bool visit(void *data, const struct tcs_event *event)
@@ -238,7 +238,7 @@ static bool fill(struct edge_profile *profile, struct edge_counter *counter)
 struct tcs_error *tcsi_edge_profile_make(struct tcs_decoder *decoder, const char *object,
 					 struct edge_profile *profile)
 {
-	struct edge_counter counter = { TALLY_EMPTY, TABLE_OF(struct counted_jump, struct jump_key),
+	struct edge_counter counter = { COUNT_TABLE_EMPTY, TABLE_OF(struct counted_jump, struct jump_key),
 					TABLE_OF(struct waiting, const void *), false };
 	struct tcs_error *error = read_events(&counter, decoder);
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "analysis/pieces.h"
-#include "decode/decoder.h"
+#include "pass/decoder.h"
 #include "image/image.h"
 #include "util/array.h"
 #include "util/error.h"

@@ -4,9 +4,9 @@
 #include <stdio.h>
 
 #include "coverage/model.h"
-#include "decode/decoder.h"
-#include "decode/engine/check.h"
-#include "decode/uses.h"
+#include "pass/decoder.h"
+#include "flow/check.h"
+#include "code/uses.h"
 #include "image/image_private.h"
 
 /* ELFCOMPRESS_ZSTD, which older headers lack. */
@@ -98,7 +98,7 @@ static bool contradicts_code(const struct tcs_count *count)
 
 static const struct tcs_image *find_contradicted(const struct tcs_coverage *coverage)
 {
-	const struct table *suspects = &coverage->decoder->findings.suspect_images;
+	const struct table *suspects = &coverage->decoder->diagnostics.suspect_images;
 	const struct tcs_count *count;
 
 	for (size_t i = 0; i < suspects->count; i++) {
@@ -139,7 +139,7 @@ static const struct tcs_image *find_unreadable_lines(const struct binaries *obje
 
 static const char *find_missing(const struct tcs_decoder *decoder, const char *const *names)
 {
-	const struct table *files = &decoder->findings.missing_files;
+	const struct table *files = &decoder->diagnostics.missing_files;
 
 	for (size_t i = 0; i < files->count; i++) {
 		const struct missing_file *file = table_entry(files, i);
@@ -203,7 +203,7 @@ static bool assess_incomplete(struct tcs_coverage *coverage, const char *const *
 				     "--elf, --sysroot or --symdir, or name only the binaries to "
 				     "measure with --object",
 				     missing);
-	if (decoder->findings.unmapped && is_open_ended(names))
+	if (decoder->diagnostics.unmapped && is_open_ended(names))
 		return set_uncertain(
 			coverage, "code ran that no file was given for, so it is in no total; give "
 				  "it with --elf, or name each binary to measure with --object");

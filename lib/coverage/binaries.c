@@ -6,7 +6,7 @@
 
 #include "analysis/pieces.h"
 #include "coverage/kernel_text.h"
-#include "decode/decoder.h"
+#include "pass/decoder.h"
 #include "image/image_private.h"
 #include "image/kernel/patched.h"
 

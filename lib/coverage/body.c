@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "decode/engine/walk.h"
+#include "code/walk.h"
 #include "image/image_private.h"
 #include "image/instructions/outline.h"
 #include "image/kernel/patched.h"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "coverage/model.h"
-#include "decode/decoder.h"
+#include "pass/decoder.h"
 #include "image/image_private.h"
 #include "util/sized.h"
 

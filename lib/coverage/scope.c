@@ -6,7 +6,7 @@
 
 #include "analysis/objects.h"
 #include "coverage/binaries.h"
-#include "decode/findings.h"
+#include "flow/diagnostics.h"
 #include "image/elf/tables.h"
 #include "image/image_private.h"
 #include "image/source/rows.h"

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "decode/findings.h"
+#include "flow/diagnostics.h"
 #include "util/text.h"
 
 void tcsi_put_share(struct writer *out, uint64_t part, uint64_t whole, int width)

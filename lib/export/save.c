@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "analysis/pieces.h"
-#include "decode/decoder.h"
+#include "pass/decoder.h"
 #include "export/writer.h"
 #include "util/bytes.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "analysis/graph/call_graph.h"
-#include "decode/decoder.h"
+#include "pass/decoder.h"
 #include "export/formats.h"
 #include "util/sized.h"
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "decode/decoder.h"
+#include "pass/decoder.h"
 #include "event_words.h"
 
 /* The fast path takes only links that were walked before, so the block engine goes twice. */

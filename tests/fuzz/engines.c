@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "decode/decoder.h"
+#include "pass/decoder.h"
 #include "fuzz.h"
 
 #define CODE_ADDRESS 0x1000

@@ -11,7 +11,7 @@
 #include "../sim/encoder.h"
 #undef unit
 #include "../sim/formatter.h"
-#include "decode/etm4/packet.h"
+#include "protocol/packet.h"
 #include "record/perf/context_filter.h"
 #include "suite.h"
 

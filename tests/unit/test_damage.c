@@ -7,8 +7,8 @@
 #include <string.h>
 
 #include "../images/workshop.h"
-#include "decode/etm4/packet.h"
-#include "frame/frame.h"
+#include "protocol/packet.h"
+#include "trace/frame.h"
 #include "framings.h"
 #include "util/bytes.h"
 #include "util/perf_format.h"

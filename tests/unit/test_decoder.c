@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "decode/decoder.h"
+#include "pass/decoder.h"
 #include "decoding.h"
 
 #define SORT_TRACE "fixtures/sort/trace.bin"

@@ -2,7 +2,7 @@
 /* The vector code and the index agree with tcsi_frame_unpack(), which takes a byte at a time. */
 #include <stdlib.h>
 
-#include "frame/stream.h"
+#include "trace/stream.h"
 #include "suite.h"
 
 #define FRAME_COUNT 20000

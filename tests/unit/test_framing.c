@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "decoding.h"
-#include "frame/stream.h"
+#include "trace/stream.h"
 #include "framings.h"
 
 #define ELF "fixtures/sort/sort"

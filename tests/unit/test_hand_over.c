@@ -2,7 +2,7 @@
 /* Real trace gives the same events however often the engines take over from each other. */
 #include <unistd.h>
 
-#include "decode/decoder.h"
+#include "pass/decoder.h"
 #include "decoding.h"
 
 #define EXIT_SKIPPED 77
@@ -24,7 +24,7 @@ static struct outcome decode(struct session *session, enum engine_policy policy,
 	tcs_decoder_reset(session->decoder);
 	session->decoder->policy = policy;
 	outcome = read_all(session->decoder, 1000);
-	*hand_overs = session->decoder->findings.hand_overs;
+	*hand_overs = session->decoder->diagnostics.hand_overs;
 	return outcome;
 }
 

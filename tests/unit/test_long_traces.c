@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "decode/decoder.h"
+#include "pass/decoder.h"
 #include "decoding.h"
 
 static const char *const snapshots[] = { "fixtures/sort", "fixtures/kernel", "fixtures/firmware" };
@@ -22,9 +22,9 @@ static bool compare(struct tcs_decoder *decoder, enum tcs_bound bound, struct tc
 		outcomes[i] = read_all(decoder, 100);
 		ck_assert(i || !decoder->part.skips);
 		if (!i)
-			health = decoder->findings.health;
+			health = decoder->diagnostics.health;
 		ck_assert_mem_eq(&outcomes[i], &outcomes[0], sizeof(outcomes[0]));
-		ck_assert_mem_eq(decoder->findings.health.gaps, health.gaps, sizeof(health.gaps));
+		ck_assert_mem_eq(decoder->diagnostics.health.gaps, health.gaps, sizeof(health.gaps));
 	}
 	if (amount.unit == TCS_UNIT_INSTRUCTIONS)
 		ck_assert_uint_eq(outcomes[0].instructions, amount.value);
@@ -133,7 +133,7 @@ START_TEST(clock_that_goes_back_near_the_end_is_noticed)
 	session = open_periods(&trace, 128);
 	ck_assert(!compare(session.decoder, TCS_BOUND_LAST,
 			   (struct tcs_amount){ 5, TCS_UNIT_NANOSECONDS }));
-	ck_assert_uint_lt(session.decoder->findings.instructions, 1000);
+	ck_assert_uint_lt(session.decoder->diagnostics.instructions, 1000);
 	session_close(&session);
 	free(trace.items);
 }

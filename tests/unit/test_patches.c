@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* The work of settling a kernel's patches must follow the code that ran, not how often it did. */
 #include "../images/workshop.h"
-#include "decode/decoder.h"
+#include "pass/decoder.h"
 #include "decoding.h"
 
 /* Of a dump that has the kernel's run so many times. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "../sim/packet.h"
-#include "decode/stages.h"
+#include "pass/stages.h"
 #include "framings.h"
 
 #define ELF "fixtures/sort/sort"

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "../sim/formatter.h"
-#include "decode/survey.h"
+#include "trace/source_list.h"
 #include "perf_builder.h"
 
 #define TRUNCATED 1
@@ -59,7 +59,7 @@ static void add_run(int cpu, unsigned id, uint64_t flags, uint64_t positions[])
 START_TEST(no_cpu_gets_the_trace_of_another)
 {
 	struct table seams = NO_SEAMS;
-	struct survey survey = { 0 };
+	struct source_list source_list = { 0 };
 	struct notes notes = { 0 };
 	uint64_t positions[48] = { 0 };
 	char found[128] = "", said[1024] = "";
@@ -73,18 +73,18 @@ START_TEST(no_cpu_gets_the_trace_of_another)
 			positions);
 	ck_assert_ok(read_built());
 	ck_assert_ok(
-		tcsi_survey_take(&survey, perf.capture, &seams, &(struct selection){ 0 }, &notes));
-	for (size_t i = 0; i < survey.sources.count; i++)
+		tcsi_sources_find(&source_list, perf.capture, &seams, &(struct selection){ 0 }, &notes));
+	for (size_t i = 0; i < source_list.sources.count; i++)
 		tcsi_append(found, sizeof(found), " %x@%d",
-			    (unsigned)survey.sources.items[i]->public.id,
-			    survey.sources.items[i]->public.cpu);
-	tcsi_append(found, sizeof(found), "%s", survey.dropped ? " dropped" : "");
+			    (unsigned)source_list.sources.items[i]->public.id,
+			    source_list.sources.items[i]->public.cpu);
+	tcsi_append(found, sizeof(found), "%s", source_list.dropped ? " dropped" : "");
 	for (size_t i = 0; i < notes.list.count; i++)
 		tcsi_append(said, sizeof(said), "%s\n", notes.list.items[i]->text);
 	ck_assert_str_eq(found, cases[_i].sources);
 	ck_assert_msg(cases[_i].said ? strstr(said, cases[_i].said) != NULL : !*said, "said: %s",
 		      said);
-	tcsi_survey_clear(&survey);
+	tcsi_source_list_clear(&source_list);
 	tcsi_notes_clear(&notes);
 }
 END_TEST

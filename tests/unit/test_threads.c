@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "decode/decoder.h"
+#include "pass/decoder.h"
 #include "decoding.h"
 
 /* Each is repeated until it has some dozens of cut points. */
@@ -46,7 +46,7 @@ static struct text everything(struct tcs_decoder *decoder, unsigned threads, enu
 		struct outcome outcome = read_all(decoder, 100);
 
 		fwrite(&outcome, sizeof(outcome), 1, stream);
-		fwrite(&decoder->findings.bytes, sizeof(decoder->findings.bytes), 1, stream);
+		fwrite(&decoder->diagnostics.bytes, sizeof(decoder->diagnostics.bytes), 1, stream);
 	} else {
 		ck_assert_ok(tcs_write(decoder, &output, stream));
 	}

@@ -7,7 +7,7 @@
 
 #include "analysis/pieces.h"
 #include "analysis/stacks/stacks.h"
-#include "decode/decoder.h"
+#include "pass/decoder.h"
 #include "util/sized.h"
 
 /* What is known of each node. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "analysis/stacks/idioms.h"
 
-#include "decode/context.h"
+#include "flow/context.h"
 #include "image/instructions/isa.h"
 #include "util/bytes.h"
 

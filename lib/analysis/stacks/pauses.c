@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "analysis/pieces.h"
-#include "decode/context.h"
+#include "flow/context.h"
 
 /* A system call may be restarted, and an instruction that faulted may be emulated. */
 #define LONGEST_INSTRUCTION 4

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "analysis/stacks/syscalls.h"
-#include "decode/context.h"
+#include "flow/context.h"
 #include "image/instructions/isa.h"
 #include "input/capture.h"
 #include "util/bytes.h"

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "analysis/pieces.h"
-#include "decode/clock.h"
-#include "decode/decoder.h"
+#include "flow/clock.h"
+#include "pass/decoder.h"
 #include "util/error.h"
 #include "util/table.h"
 

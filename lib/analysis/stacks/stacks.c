@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "analysis/pieces.h"
-#include "decode/decoder.h"
+#include "pass/decoder.h"
 
 /* Ranges of these kinds, if taken, can change the stack even where they stay in a function. */
 #define LEAVING_BRANCHES                                                                           \

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "analysis/stacks/syscalls.h"
-#include "decode/decoder.h"
+#include "pass/decoder.h"
 
 enum {
 	CLOCK_CYCLES,

@@ -8,7 +8,7 @@
 
 #include "analysis/timing/pace.h"
 #include "analysis/timing/slices.h"
-#include "decode/decoder.h"
+#include "pass/decoder.h"
 
 /* So many may wait whatever the limit, since timestamps are often this far apart. */
 #define FEWEST_WAITING 100000

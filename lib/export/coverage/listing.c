@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "decode/decoder.h"
+#include "pass/decoder.h"
 #include "export/coverage/formats.h"
 #include "image/image_private.h"
 #include "image/kernel/patched.h"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include <unistd.h>
 
-#include "decode/decoder.h"
+#include "pass/decoder.h"
 #include "export/coverage/formats.h"
 #include "image/source/text.h"
 

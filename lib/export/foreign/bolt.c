@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/edges.h"
-#include "decode/decoder.h"
+#include "pass/decoder.h"
 #include "export/formats.h"
 #include "image/image_private.h"
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "analysis/timing/timeline.h"
-#include "decode/decoder.h"
+#include "pass/decoder.h"
 #include "export/formats.h"
 
 /* About 25 MB, which a browser opens in seconds. */

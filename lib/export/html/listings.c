@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "analysis/annotation.h"
-#include "decode/decoder.h"
+#include "pass/decoder.h"
 #include "export/html/html.h"
 #include "image/source/text.h"
 #include "util/table.h"

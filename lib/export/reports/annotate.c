@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "analysis/objects.h"
-#include "decode/decoder.h"
+#include "pass/decoder.h"
 #include "export/formats.h"
 #include "export/reports/annotation_text.h"
 #include "image/functions/wanted.h"

@@ -3,7 +3,7 @@
 
 #include "analysis/pieces.h"
 #include "analysis/stacks/stacks.h"
-#include "decode/decoder.h"
+#include "pass/decoder.h"
 #include "image/source/inlines.h"
 
 enum {

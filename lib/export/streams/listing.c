@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include <errno.h>
 
-#include "decode/context.h"
-#include "decode/decoder.h"
+#include "flow/context.h"
+#include "pass/decoder.h"
 #include "export/formats.h"
 #include "image/instructions/disassembler.h"
 #include "image/instructions/isa.h"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include <inttypes.h>
 
-#include "decode/packets.h"
+#include "pass/packets.h"
 #include "export/formats.h"
 
 struct packet_writer {

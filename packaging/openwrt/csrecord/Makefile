@@ -13,7 +13,7 @@ PKG_BUILD_FLAGS:=gc-sections
 
 # The source is the tree that this feed lies in, whether a clone or an unpacked release.
 LIBTRACECS:=$(realpath $(CURDIR)/../../..)
-LIBTRACECS_FILES:=LICENSE Makefile.am configure.ac include lib man tools
+LIBTRACECS_FILES:=LICENSE Makefile.am configure.ac include lib make man tools
 
 include $(INCLUDE_DIR)/package.mk
 

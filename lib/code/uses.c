@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "code/uses.h"
+
+#include <inttypes.h>
+
+/* One word in this many may differ from memory: breakpoints, or a kernel's patches to itself. */
+#define PROGRAM_TOLERANCE 16
+#define KERNEL_TOLERANCE 4
+
+static bool is_another_build(const struct tcs_image *image, struct likeness likeness)
+{
+	return likeness.different >
+	       likeness.words / (image_is_kernel(image) ? KERNEL_TOLERANCE : PROGRAM_TOLERANCE);
+}
+
+bool tcsi_uses_compare(struct table *uses, const struct placement *file, const struct space *memory)
+{
+	struct likeness likeness = tcsi_likeness(file, memory);
+	struct use *use = tcsi_table_find(uses, &file->image);
+
+	if (use && likeness.words &&
+	    (!use->compared ||
+	     likeness.different * use->best.words < use->best.different * likeness.words)) {
+		use->compared = true;
+		use->best = likeness;
+	}
+	return !is_another_build(file->image, likeness);
+}
+
+bool tcsi_uses_find_hidden(struct table *uses, const struct placements *files, bool aarch64)
+{
+	for (size_t i = 1; i < files->list.count; i++) {
+		struct placement *top = &files->list.items[i];
+		struct space *alone =
+			tcsi_space_new(&(struct placements){ 0 },
+				       &(struct placements){ { top, 1, 1 } }, SPACE_ANY, aarch64);
+
+		if (!alone)
+			return false;
+		for (const struct placement *below = files->list.items; below < top; below++) {
+			struct use *use = tcsi_table_find(uses, &below->image);
+
+			/* A copy of memory has no machine, and is meant to lie over a file. */
+			if (use &&
+			    tcsi_image_machine(below->image) == tcsi_image_machine(top->image) &&
+			    tcsi_likeness(below, alone).different)
+				use->hidden_by = top->image;
+		}
+		tcsi_space_free(alone);
+	}
+	return true;
+}
+
+static void note_use(const struct use *use, const struct tcs_capture *capture, struct notes *notes)
+{
+	const char *path = tcs_image_path(use->image);
+	bool other = is_another_build(use->image, use->best);
+
+	if (!use->placed && !capture->saved.count)
+		tcsi_warn(notes,
+			  "%s was not used: the recording maps no file of its build ID or "
+			  "name; to use it anyway, add @0xADDRESS",
+			  path);
+	else if (other && !capture->ignore_build_id)
+		tcsi_warn(notes,
+			  "%s was not used for the snapshot: %" PRIu64 " of %" PRIu64
+			  " words of its code differ from the memory there; give the build that "
+			  "ran, or --ignore-build-id",
+			  path, use->best.different, use->best.words);
+	else if (other || (use->best.different && !image_is_kernel(use->image)))
+		tcsi_warn(notes,
+			  "%s: %" PRIu64 " of %" PRIu64 " words of its code differ from the "
+			  "snapshot's memory; if it is another build, names and lines are wrong",
+			  path, use->best.different, use->best.words);
+	if (use->hidden_by)
+		tcsi_warn(notes,
+			  "%s hides %s, which has other code at the same addresses; give only the "
+			  "one that ran, or their addresses as FILE@0xADDRESS",
+			  tcs_image_path(use->hidden_by), path);
+}
+
+void tcsi_uses_note(const struct table *uses, const struct tcs_capture *capture,
+		    struct notes *notes)
+{
+	for (size_t i = 0; i < uses->count; i++)
+		note_use(table_entry(uses, i), capture, notes);
+}

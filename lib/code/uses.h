@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_CODE_USES_H
+#define TCS_CODE_USES_H
+
+#include "image/likeness.h"
+#include "input/capture.h"
+#include "util/table.h"
+
+/* How one of the user's files fitted the inputs, so that none is passed over in silence. */
+struct use {
+	const struct tcs_image *image;
+	bool placed; /* in some input */
+	bool compared;
+	struct likeness best; /* among the snapshots' memories */
+	const struct tcs_image *hidden_by; /* a later file with other code at its addresses */
+};
+
+#define USES_EMPTY TABLE_OF(struct use, const void *)
+
+/*
+ * Whether a file may name the code in a snapshot's memory. That would decode without fault, so
+ * nothing else would show the wrong names.
+ */
+bool tcsi_uses_compare(struct table *uses, const struct placement *file,
+		       const struct space *memory);
+
+/* Finds which of the files hide others. False when memory runs out. */
+bool tcsi_uses_find_hidden(struct table *uses, const struct placements *files, bool aarch64);
+
+/* At the end of a pass. */
+void tcsi_uses_note(const struct table *uses, const struct tcs_capture *capture,
+		    struct notes *notes);
+
+#endif

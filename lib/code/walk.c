@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "code/walk.h"
+
+/* `start` is in the mapping, and `end` is not beyond it. */
+static uint64_t first_blank(const struct tcs_mapping *mapping, uint64_t start, uint64_t end)
+{
+	uint64_t skew = span_base(mapping) - mapping->start, size = mapping->end - mapping->start;
+	uint64_t piece = MAX(start - mapping->start, skew);
+
+	for (piece -= (piece - skew) % BLANK_SIZE;
+	     piece < end - mapping->start && size - piece >= BLANK_SIZE; piece += BLANK_SIZE)
+		if (piece_is_blank(mapping->bytes + piece))
+			return MAX(start, mapping->start + piece);
+	return end;
+}
+
+uint64_t tcsi_walk_extent(const struct space *space, uint64_t start, uint64_t end)
+{
+	while (start < end) {
+		const struct tcs_mapping *mapping = tcsi_space_find(space, start);
+
+		if (!mapping)
+			return start;
+		start = first_blank(mapping, start, MIN(end, mapping->end));
+		if (start != mapping->end)
+			return start;
+	}
+	return end;
+}
+
+size_t tcsi_walk_read(const struct space *space, uint64_t address, uint8_t *bytes, size_t size)
+{
+	size_t got = tcsi_space_read(space, address, bytes, size);
+
+	return (size_t)(tcsi_walk_extent(space, address, address + got) - address);
+}
+
+const struct tcs_mapping *tcsi_walk_blank(const struct space *space, uint64_t address)
+{
+	uint8_t bytes[4];
+	size_t got = tcsi_walk_read(space, address, bytes, sizeof(bytes));
+
+	return got < sizeof(bytes) ? tcsi_space_find(space, address + got) : NULL;
+}

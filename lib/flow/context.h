@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_FLOW_CONTEXT_H
+#define TCS_FLOW_CONTEXT_H
+
+#include "code/code.h"
+#include "trace/selection.h"
+#include "util/threads.h"
+
+/* What the trace says of the processor. A number that is not known is -1. */
+struct processor_state {
+	int64_t context_id;
+	int64_t vmid;
+	int exception_level;
+	enum tcs_security security;
+	bool aarch64;
+	bool in_guest; /* this comes from reading ahead, not from a packet */
+	uint64_t address; /* that came with the context, or 0 */
+};
+
+#define PROCESSOR_STATE_UNKNOWN \
+	((struct processor_state){ -1, -1, -1, TCS_SECURITY_UNKNOWN, false, false, 0 })
+
+/* When code ran, as closely as is known. */
+struct moment {
+	const struct fragment *fragment; /* NULL before the first */
+	uint64_t from;
+	uint64_t to;
+};
+
+struct context {
+	struct tcs_context public;
+	struct code_view view;
+	const struct space *space;
+	bool selected;
+	bool changes; /* at another time, the same state gives another context */
+};
+
+/* Every context met so far, each once. */
+struct contexts {
+	struct code *code;
+	const struct selection *selection;
+	struct table table;
+	struct table commands;
+	bool anonymous; /* IDs are left out unless selected, so that new processes add no contexts
+			 */
+
+	/* These are set for one thread's, which only remember what the owner's have told them. */
+	struct contexts *owner;
+	struct gate *gate;
+	struct table sought;
+};
+
+void tcsi_contexts_init(struct contexts *contexts, struct code *code,
+			const struct selection *selection);
+void tcsi_contexts_borrow(struct contexts *contexts, struct contexts *owner, struct gate *gate);
+void tcsi_contexts_clear(struct contexts *contexts);
+
+/* As tcsi_code_sought(), from any thread. */
+const char *tcsi_contexts_sought(struct contexts *contexts, const struct wanted_code *wanted);
+
+/* The first equal text that was met, so that one command is one pointer in all inputs. */
+const char *tcsi_contexts_command(struct contexts *contexts, const char *command);
+
+/* There are `rivals` if the moment is too vague to be sure of the process's code. */
+struct tcs_error *tcsi_context_get(struct contexts *contexts, const struct source *source,
+				   const struct processor_state *state, const struct moment *moment,
+				   const struct context **result, struct rivals *rivals);
+
+static inline const struct context *context_of(const struct tcs_context *context)
+{
+	return (const struct context *)context;
+}
+
+static inline struct processor_state context_state(const struct context *context)
+{
+	const struct tcs_context *known = &context->public;
+
+	return (struct processor_state){ known->context_id,
+					 known->vmid,
+					 known->exception_level,
+					 known->security,
+					 known->aarch64,
+					 context->view.in_guest,
+					 0 };
+}
+
+#endif

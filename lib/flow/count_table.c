@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "flow/count_table.h"
+
+#include <string.h>
+
+#include "flow/context.h"
+
+bool tcsi_count_table_add(struct table *count_table, const struct tcs_context *context,
+		    const struct tcs_range *range, uint64_t times)
+{
+	struct tcs_count key, *count;
+
+	if (!context_of(context)->selected)
+		return true;
+	/* Member by member, because 32-bit hosts have padding here. */
+	memset(&key, 0, sizeof(key));
+	key.context = context;
+	key.range.start = range->start;
+	key.range.end = range->end;
+	key.range.mapping = range->mapping;
+	key.range.count = range->count;
+	key.range.isa = range->isa;
+	key.range.branch = range->branch;
+	key.range.flags = range->flags;
+	key.range.last_size = range->last_size;
+	count = tcsi_table_get(count_table, &key);
+	if (count)
+		count->times += times;
+	return count != NULL;
+}
+
+void tcsi_count_table_total(const struct table *count_table, struct diagnostics *diagnostics)
+{
+	diagnostics->instructions = diagnostics->health.suspect_instructions = 0;
+	for (size_t i = 0; i < count_table->count; i++) {
+		const struct tcs_count *count = table_entry(count_table, i);
+
+		diagnostics->instructions += count->times * count->range.count;
+		if (count->range.flags & TCS_RANGE_SUSPECT)
+			diagnostics->health.suspect_instructions += count->times * count->range.count;
+	}
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_FLOW_COUNT_TABLE_H
+#define TCS_FLOW_COUNT_TABLE_H
+
+#include <stddef.h>
+
+#include <tracecs/decoder.h>
+
+#include "flow/diagnostics.h"
+
+/* A table of struct tcs_count, keyed by all but `times`. */
+#define COUNT_TABLE_EMPTY                                                     \
+	((struct table){ .key_size = offsetof(struct tcs_count, times), \
+			 .entry_size = sizeof(struct tcs_count) })
+
+/* False when memory runs out. */
+bool tcsi_count_table_add(struct table *count_table, const struct tcs_context *context,
+		    const struct tcs_range *range, uint64_t times);
+
+/* Sets how many instructions the diagnostics have, and how many of them are suspect. */
+void tcsi_count_table_total(const struct table *count_table, struct diagnostics *diagnostics);
+
+#endif

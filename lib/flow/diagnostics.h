@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_FLOW_DIAGNOSTICS_H
+#define TCS_FLOW_DIAGNOSTICS_H
+
+#include <tracecs/decoder.h>
+
+#include "trace/source.h"
+#include "util/table.h"
+
+#define GAP_REASON_COUNT (TCS_GAP_CORRUPT + 1)
+
+struct first_gap {
+	const struct source *source;
+	uint64_t offset;
+	uint64_t address;
+	bool aarch64;
+};
+
+struct suspect_image {
+	const struct tcs_image *image;
+	uint64_t ranges;
+	uint64_t strays; /* gaps where its code does not lead to where the trace goes on */
+	uint64_t blanks; /* gaps where the trace enters a blank piece of it */
+	uint64_t first_blank;
+};
+
+/* A recorded file that the trace entered, and that was not found. */
+struct missing_file {
+	struct missing_key {
+		const char *path;
+		struct build_id build_id;
+	} key;
+	struct tcs_missing public; /* its pointers are set when the pass ends */
+	const char *sought;
+	enum code_kind kind;
+	struct build_id_text build_id;
+};
+
+/* The first is the sum of the others. */
+struct byte_account {
+	uint64_t total;
+	uint64_t decoded;
+	uint64_t padding; /* with what frames and trace ports add */
+	uint64_t before_sync;
+	uint64_t lost;
+	uint64_t stale; /* after the trace in a raw dump */
+	uint64_t other; /* of trace IDs that were not selected, or have no trace unit */
+	uint64_t unread; /* outside the part that was asked for */
+};
+
+/* What a pass learns about its own quality. */
+struct diagnostics {
+	struct tcs_health health;
+	struct byte_account bytes; /* of the sources alone */
+	uint64_t instructions;
+	uint64_t hand_overs; /* from one engine to the other */
+	struct first_gap first[GAP_REASON_COUNT];
+	struct table suspect_images;
+	struct table missing_files;
+	uint64_t unmapped; /* gaps for missing code that no missing file explains */
+	struct first_gap first_unmapped;
+	uint64_t uncommitted; /* suspect ranges at the end of speculative trace */
+	uint64_t ambiguous; /* and those at addresses where other code may have been mapped */
+	const char *ambiguous_command;
+	bool synchronised; /* some source did */
+	bool ran; /* there was a range */
+	bool ran_in_state[2]; /* AArch32, AArch64 */
+	bool ran_selected; /* there was one in a selected context */
+	bool unordered; /* several sources were merged without timestamps */
+};
+
+#define DIAGNOSTICS_EMPTY                                                                      \
+	((struct diagnostics){ .health.complete = true,                                        \
+			    .suspect_images = TABLE_OF(struct suspect_image, const void *), \
+			    .missing_files = TABLE_OF(struct missing_file, struct missing_key) })
+
+/* Adds what was found in trace that comes later in the pass. False when memory runs out. */
+bool tcsi_diagnostics_add(struct diagnostics *sum, const struct diagnostics *later);
+
+/* The entry of a missing file, added if need be. NULL when memory runs out. */
+struct missing_file *tcsi_diagnostics_missing(struct diagnostics *diagnostics, const char *path,
+					   const struct build_id *id);
+
+/* Gives the health what it needs to tell the share that is suspect. */
+static inline void diagnostics_conclude(struct diagnostics *diagnostics)
+{
+	diagnostics->health.instructions =
+		diagnostics->health.suspect_instructions ? diagnostics->instructions : 0;
+}
+
+static inline void diagnostics_clear(struct diagnostics *diagnostics)
+{
+	tcsi_table_clear(&diagnostics->suspect_images);
+	tcsi_table_clear(&diagnostics->missing_files);
+	*diagnostics = DIAGNOSTICS_EMPTY;
+}
+
+/* The same, but its tables keep their memory. */
+static inline void diagnostics_empty(struct diagnostics *diagnostics)
+{
+	tcsi_table_empty(&diagnostics->suspect_images);
+	tcsi_table_empty(&diagnostics->missing_files);
+	*diagnostics = (struct diagnostics){ .health.complete = true,
+				       .suspect_images = diagnostics->suspect_images,
+				       .missing_files = diagnostics->missing_files };
+}
+
+#endif

@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_FLOW_EMITTER_H
+#define TCS_FLOW_EMITTER_H
+
+#include "flow/context.h"
+#include "flow/check.h"
+#include "flow/diagnostics.h"
+
+enum emitter_mode {
+	EMIT_EVENTS,
+	EMIT_COUNTS, /* ranges go to the count_table, and other events only to the diagnostics */
+	EMIT_SILENT, /* for trace that was reported before */
+};
+
+struct event_list {
+	struct tcs_event *items;
+	size_t count;
+	size_t capacity;
+};
+
+enum emitter_state {
+	FLOW_STARTING, /* nothing yet since the decoder synchronised */
+	FLOW_RUNNING,
+	FLOW_IN_MISSING_CODE,
+	FLOW_IN_GAP,
+};
+
+/* Whether the trace, and not the code, says where execution goes on. */
+enum next_address {
+	ADDRESS_FOLLOWS_FROM_CODE,
+	ADDRESS_MAY_COME, /* after an exception or its return, a sync, or a transaction's packet */
+	ADDRESS_MUST_COME, /* after Trace On */
+};
+
+/* For an engine that does not know where execution is. */
+#define NO_POSITION 0
+
+/*
+ * Turns what an engine finds in one source into events. It outlasts the engines, so contexts,
+ * checks and gaps are the same whichever runs, and across a hand-over.
+ */
+struct emitter {
+	enum emitter_mode mode;
+	const struct source *source;
+	struct contexts *contexts;
+	struct diagnostics *diagnostics;
+	struct table *count_table;
+	bool joins; /* ranges may be joined, as a struct joiner allows */
+
+	/* While this is false, an engine may leave out addresses and report plain ranges itself. */
+	bool watching;
+	bool out_of_memory;
+	struct tcs_error *error; /* from finding code; the track takes it over */
+	struct moment moment;
+	const struct context *context;
+	struct event_list events;
+	size_t held; /* an exception that waits for its target, as its index plus one; or 0 */
+
+	enum emitter_state state;
+	enum next_address next_address;
+	bool return_stack;
+	bool missing_reported;
+	bool missed_kernel_code; /* since the return stack was last emptied */
+	uint64_t missing_address;
+	const struct wanted_code *missing_mapping;
+	const struct tcs_mapping *missing_blank; /* if that address is in a blank piece of one */
+	struct rivals rivals; /* of the context's code */
+	const struct tcs_mapping *judged; /* the last that was compared with them */
+	bool contested; /* that one is */
+	bool uncommitted; /* the trace ended before it said whether this code ran */
+	bool halted; /* no code has run since the core entered debug state */
+	bool after_loss; /* nor since a gap for lost trace */
+	const struct context *reported;
+	struct check check;
+	struct tcs_event discarded;
+};
+
+/* Decoding starts again, knowing nothing. */
+void tcsi_emit_restart(struct emitter *emitter, bool return_stack);
+void tcsi_emit_stop(struct emitter *emitter);
+
+/* What follows, up to the next start, was neither committed nor cancelled. */
+void tcsi_emit_doubt_rest(struct emitter *emitter);
+
+/* An event with its payload zeroed, to be filled in at once. */
+struct tcs_event *tcsi_emit_event(struct emitter *emitter, enum tcs_event_type type, uint64_t offset);
+
+/* IDs that are -1 keep their values. The context is that of `moment`. */
+void tcsi_emit_context(struct emitter *emitter, uint64_t offset, struct processor_state state);
+void tcsi_emit_timestamp(struct emitter *emitter, uint64_t offset, uint64_t ticks, bool has_cycles,
+			 uint64_t cycles);
+void tcsi_emit_return_stack_emptied(struct emitter *emitter);
+
+/* The trace gives `address`. If the code has led to another `position`, one of them is wrong. */
+void tcsi_emit_address(struct emitter *emitter, uint64_t offset, uint64_t address, uint64_t position);
+
+/* Execution may go on anywhere, without a branch. */
+void tcsi_emit_expect_address(struct emitter *emitter, enum next_address how);
+
+/* Finds the mapping if it is NULL. */
+void tcsi_emit_range(struct emitter *emitter, uint64_t offset, struct tcs_range range,
+		     enum range_cause cause);
+void tcsi_emit_exception(struct emitter *emitter, uint64_t offset, uint32_t number,
+			 bool has_return_address, uint64_t return_address);
+
+void tcsi_emit_gap(struct emitter *emitter, uint64_t offset, enum tcs_gap_reason reason, uint64_t bytes);
+void tcsi_emit_missing(struct emitter *emitter, uint64_t offset, uint64_t address);
+void tcsi_emit_no_path(struct emitter *emitter, uint64_t offset, uint64_t address, uint64_t instructions);
+void tcsi_emit_trace_on(struct emitter *emitter, uint64_t offset);
+
+/* Counts a suspect range in the diagnostics. tcsi_emit_range() does that itself. */
+void tcsi_emit_suspect(struct emitter *emitter, const struct tcs_range *range);
+
+/* The code led to `address`, but an exception says that execution had not come so far. */
+void tcsi_emit_overshot(struct emitter *emitter, uint64_t offset, uint64_t address);
+
+/* Branches were passed over for want of an address: a gap, unless one explains it already. */
+void tcsi_emit_skipped(struct emitter *emitter, uint64_t offset, enum tcs_gap_reason reason);
+
+/*
+ * Whether the top of the return stack is from before a kernel ran code that is missing. Such code,
+ * as a module's, calls back into the kernel all the time, so the entry is nearly always wrong.
+ */
+static inline bool emitter_refuses_return(const struct emitter *emitter)
+{
+	return emitter->check.doubt && !emitter->check.believed && emitter->source->patching &&
+	       emitter->missed_kernel_code;
+}
+
+/* How many events from the start of the queue are final. */
+static inline size_t emitter_ready(const struct emitter *emitter)
+{
+	return emitter->held ? emitter->held - 1 : emitter->events.count;
+}
+
+#endif

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_FLOW_OPENCSD_H
+#define TCS_FLOW_OPENCSD_H
+
+#include "flow/emitter.h"
+
+/* OpenCSD's decoder for one source. No other header names anything of OpenCSD's. */
+struct opencsd;
+
+struct tcs_error *tcsi_opencsd_new(const struct source *source, struct opencsd **result);
+void tcsi_opencsd_free(struct opencsd *opencsd);
+
+/* The emitter whose context says what code there is, and to which tcsi_opencsd_feed() reports. */
+void tcsi_opencsd_attach(struct opencsd *opencsd, struct emitter *emitter);
+
+/* Resets the decoder and gives it an A-sync. */
+void tcsi_opencsd_start(struct opencsd *opencsd, uint64_t offset);
+
+/* Decodes bytes that lie at `offset`, reporting all it finds. False if it lost synchronisation. */
+bool tcsi_opencsd_feed(struct opencsd *opencsd, const uint8_t *bytes, size_t size, uint64_t offset);
+
+/* Reports what tcsi_opencsd_feed() still holds back. */
+void tcsi_opencsd_finish(struct opencsd *opencsd);
+
+/* The code that one ETMv4 packet led through: ranges, then perhaps a reason why there are no more.
+ */
+struct walk {
+	struct tcs_range ranges[24];
+	unsigned range_count;
+	bool missing;
+	bool no_path;
+	uint64_t address; /* of either */
+	uint64_t instructions; /* without a path */
+};
+
+/* Like feeding, but collects the code and reports nothing. Code from `limit` on is not read. */
+bool tcsi_opencsd_walk(struct opencsd *opencsd, const uint8_t *bytes, size_t size, uint64_t limit,
+		       struct walk *walk);
+
+/* Whether this is a version whose known faults must be worked around. */
+bool tcsi_opencsd_is_old(void);
+
+/* Lists packets. `text` is OpenCSD's "NAME : description". */
+struct packet_lister;
+typedef void packet_callback(void *data, uint64_t offset, const uint8_t *bytes, size_t size,
+			     const char *text);
+
+struct tcs_error *tcsi_packet_lister_new(const struct source *source, packet_callback *callback,
+					 void *data, struct packet_lister **result);
+void tcsi_packet_lister_free(struct packet_lister *lister);
+void tcsi_packet_lister_feed(struct packet_lister *lister, const uint8_t *bytes, size_t size,
+			     uint64_t offset);
+
+/* Lists an unfinished packet, and waits for an A-sync. */
+void tcsi_packet_lister_break(struct packet_lister *lister);
+
+#endif

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_FLOW_OPENCSD_ENGINE_H
+#define TCS_FLOW_OPENCSD_ENGINE_H
+
+#include "flow/opencsd.h"
+#include "flow/return_stack.h"
+#include "protocol/packet.h"
+
+/*
+ * Has OpenCSD follow ETMv4 or ETE trace, a checked and committed packet at a time, and
+ * steers it past its known faults. It has the block engine's role, and gives the same results.
+ */
+struct opencsd_engine {
+	struct opencsd *opencsd;
+	struct emitter *emitter;
+	const struct etm4_parser *parser;
+
+	/* A copy of what OpenCSD knows, because some releases crash on an empty return stack. */
+	bool needs_address;
+	struct return_stack stack;
+	uint64_t position; /* 0 if unknown */
+};
+
+void tcsi_opencsd_engine_start(struct opencsd_engine *engine, struct opencsd *opencsd,
+			       struct emitter *emitter, const struct etm4_parser *parser);
+
+/* False if decoding cannot go on. */
+bool tcsi_opencsd_engine_packet(struct opencsd_engine *engine, const struct etm4_packet *packet,
+				uint64_t offset);
+
+/* For a packet whose code is not followed: later ones are still compressed against it. */
+void tcsi_opencsd_engine_pass_over(struct opencsd_engine *engine, const struct etm4_packet *packet);
+
+#endif

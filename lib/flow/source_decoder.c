@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "flow/source_decoder.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "protocol/packet.h"
+#include "protocol/sync.h"
+
+static struct tcs_error *take_error(struct source_decoder *decoder)
+{
+	struct tcs_error **slot = decoder->run.error ? &decoder->run.error : &decoder->emitter.error;
+	struct tcs_error *error = *slot ? *slot : stream_take_error(decoder->run.stream);
+
+	*slot = NULL;
+	return !error && decoder->emitter.out_of_memory ? tcsi_error_memory() : error;
+}
+
+struct tcs_error *tcsi_source_decoder_rewind(struct source_decoder *decoder, const struct decode_setup *setup)
+{
+	const struct run *run = &decoder->run;
+
+	tcsi_stream_rewind(run->stream);
+	*track = (struct source_decoder){
+		.emitter = { .mode = setup->mode,
+			  .source = run->source,
+			  .contexts = setup->contexts,
+			  .diagnostics = setup->diagnostics,
+			  .count_table = setup->counters->count_table,
+			  .joins = setup->joins,
+			  .events = { decoder->emitter.events.items, 0, decoder->emitter.events.capacity } },
+		.run = { .source = run->source,
+			 .stream = run->stream,
+			 .emitter = &decoder->emitter,
+			 .counters = setup->counters,
+			 .policy = setup->policy,
+			 .opencsd = run->opencsd,
+			 .speculation.queue = run->speculation.queue },
+		.progress = setup->progress,
+	};
+	tcsi_emit_restart(&decoder->emitter, false);
+	return take_error(decoder);
+}
+
+struct tcs_error *tcsi_source_decoder_new(const struct source *source, const struct decode_setup *setup,
+				 struct source_decoder **result)
+{
+	struct source_decoder *track = calloc(1, sizeof(*decoder));
+	struct tcs_error *error;
+
+	if (!decoder)
+		return tcsi_error_memory();
+	decoder->run.source = source;
+	decoder->run.stream = tcsi_stream_new(source->index, source->stream_id);
+	error = decoder->run.stream ? tcsi_source_decoder_rewind(decoder, setup) : tcsi_error_memory();
+	if (error)
+		tcsi_source_decoder_free(decoder);
+	else
+		*result = decoder;
+	return error;
+}
+
+void tcsi_source_decoder_free(struct source_decoder *decoder)
+{
+	if (!decoder)
+		return;
+	tcsi_run_free(&decoder->run);
+	tcsi_stream_free(decoder->run.stream);
+	tcs_error_free(decoder->emitter.error);
+	free(decoder->emitter.events.items);
+	free(decoder);
+}
+
+/* The bytes that the stream has passed since the last call. */
+static uint64_t take_bytes(struct source_decoder *decoder)
+{
+	uint64_t before = decoder->accounted;
+
+	decoder->accounted = stream_taken(decoder->run.stream);
+	return decoder->accounted - before;
+}
+
+/* Returns how many of the bytes were padding. */
+static uint64_t account_for_search(struct source_decoder *decoder, enum tcs_gap_reason reason,
+				   uint64_t skipped, bool found)
+{
+	struct byte_account *bytes = &decoder->emitter.diagnostics->bytes;
+	uint64_t zeros =
+		config_is_etm4(&decoder->run.source->config) ? ETM4_SYNC_ZEROS : ETM3_SYNC_ZEROS;
+	uint64_t rest = take_bytes(decoder) - skipped, sync = found ? MIN(rest, zeros + 1) : 0;
+
+	*(reason == TCS_GAP_BEFORE_SYNC ? &bytes->before_sync : &bytes->lost) += skipped;
+	bytes->decoded += sync;
+	bytes->padding += rest - sync;
+	return rest - sync;
+}
+
+/*
+ * Looks for the next synchronisation point, and reports the way there as a gap. Unless it is
+ * `certain` that something was lost, there is one only if more than padding lies between.
+ */
+static void resynchronise(struct source_decoder *decoder, uint64_t offset, enum tcs_gap_reason reason,
+			  bool certain)
+{
+	uint64_t skipped;
+	bool found = tcsi_sync_find(decoder->run.stream, &decoder->run.source->config, &skipped);
+	uint64_t padding = account_for_search(decoder, reason, skipped, found);
+
+	/* Zeros can only pad the end of a dump, or be few. */
+	certain |= reason == TCS_GAP_CORRUPT && padding > LONGEST_PADDING &&
+		   (found || decoder->run.source->index->buffer->recording);
+	if (certain || skipped)
+		tcsi_emit_gap(&decoder->emitter, offset, reason, skipped);
+	else if (found)
+		tcsi_emit_trace_on(&decoder->emitter, offset);
+	decoder->running = found && tcsi_run_start(&decoder->run) == RUN_GOING;
+	decoder->emitter.diagnostics->synchronised |= found;
+}
+
+/* `boundary` is the worst after the source's last byte. */
+static bool lacks_its_end(const struct source_decoder *decoder, enum boundary boundary)
+{
+	const struct frame_index *index = decoder->run.source->index;
+	const struct emitter *emitter = &decoder->emitter;
+
+	if (index->ends_in_loss ||
+	    (boundary == BOUNDARY_LOSS && (index->damaged || index->buffer->recording)))
+		return true;
+	return !emitter->after_loss && (index->cut_id > 0 || (index->unflushed && !emitter->halted));
+}
+
+static void next_stretch(struct source_decoder *decoder)
+{
+	const struct source *source = decoder->run.source;
+	struct stream *stream = decoder->run.stream;
+	enum boundary boundary;
+	bool lost, may_have_wrapped;
+
+	if (!tcsi_stream_next_stretch(stream, &boundary)) {
+		if (lacks_its_end(decoder, boundary))
+			tcsi_emit_gap(&decoder->emitter, stream->end_offset, TCS_GAP_LOST, 0);
+		decoder->ended = true;
+		return;
+	}
+	/* A dump that has wrapped just begins late; a recording was meant to have it all. */
+	may_have_wrapped = !decoder->had_bytes && index_may_have_wrapped(source->index) &&
+			   !(boundary == BOUNDARY_LOSS &&
+			     (source->index->damaged || source->index->buffer->recording));
+	lost = boundary == BOUNDARY_LOSS && !may_have_wrapped;
+	decoder->emitter.moment =
+		(struct moment){ stream->fragment, stream->fragment->from, stream->fragment->to };
+	decoder->had_bytes = true;
+	resynchronise(decoder, stream_offset(stream, stream->next),
+		      may_have_wrapped ? TCS_GAP_BEFORE_SYNC : TCS_GAP_LOST, lost);
+}
+
+void tcsi_source_decoder_account(struct source_decoder *decoder)
+{
+	decoder->emitter.diagnostics->bytes.decoded += take_bytes(decoder);
+}
+
+static void end_run(struct source_decoder *decoder, enum run_status status)
+{
+	uint64_t offset = decoder->run.offset;
+
+	tcsi_run_finish(&decoder->run);
+	tcsi_source_decoder_account(decoder);
+	decoder->running = false;
+	switch (status) {
+	case RUN_TRUNCATED:
+	case RUN_DISCARD:
+	case RUN_OVERFLOW:
+		resynchronise(decoder, offset, TCS_GAP_LOST, status == RUN_OVERFLOW);
+		break;
+	case RUN_BAD_PACKET:
+		resynchronise(decoder, offset, TCS_GAP_CORRUPT, false);
+		break;
+	case RUN_ASTRAY:
+		/* The call that an empty return stack lacks may have been made in missing code. */
+		resynchronise(decoder, offset,
+			      decoder->emitter.check.doubt ? TCS_GAP_MISSING_CODE : TCS_GAP_CORRUPT,
+			      true);
+		break;
+	default:
+		break;
+	}
+}
+
+static void drop_taken(struct source_decoder *decoder)
+{
+	struct emitter *emitter = &decoder->emitter;
+
+	if (!decoder->taken)
+		return;
+	emitter->events.count -= decoder->taken;
+	memmove(emitter->events.items, emitter->events.items + decoder->taken,
+		emitter->events.count * sizeof(*emitter->events.items));
+	if (emitter->held)
+		emitter->held -= decoder->taken;
+	decoder->taken = 0;
+}
+
+struct tcs_error *tcsi_source_decoder_step(struct source_decoder *decoder)
+{
+	uint64_t loaded = decoder->run.stream->loaded;
+	enum run_status status = decoder->running ? tcsi_run_step(&decoder->run) : RUN_GOING;
+
+	if (!decoder->running)
+		next_stretch(decoder);
+	else if (status != RUN_GOING)
+		end_run(decoder, status);
+	if (decoder->run.stream->loaded != loaded)
+		progress_advance(decoder->progress, loaded, decoder->run.stream->loaded);
+	return take_error(decoder);
+}
+
+bool tcsi_source_decoder_warm_up(struct source_decoder *decoder, size_t window, size_t end,
+			bool (*is_ready)(const struct source_decoder *decoder))
+{
+	struct progress *progress = decoder->progress;
+	struct emitter *emitter = &decoder->emitter;
+	uint64_t cuts = 0;
+
+	decoder->progress = NULL;
+	decoder->run.stream->window = window;
+	while (decoder->run.cuts == cuts || !decoder->running || !is_ready(decoder)) {
+		struct tcs_error *error;
+
+		cuts = decoder->run.cuts;
+		error = tcsi_source_decoder_step(decoder);
+		tcs_error_free(error);
+		if (error || decoder->ended || decoder->run.stream->window > end + 1)
+			return false;
+		if (!emitter->held)
+			emitter->events.count = 0;
+	}
+	decoder->progress = progress;
+	tcsi_source_decoder_account(decoder);
+	if (emitter->mode == EMIT_COUNTS) {
+		tcsi_counters_zero(decoder->run.counters);
+		tcsi_table_clear(emitter->count_table);
+	}
+	diagnostics_clear(emitter->diagnostics);
+	emitter->diagnostics->synchronised = true;
+	/* It has to learn again that code runs. */
+	emitter->watching = true;
+	return true;
+}
+
+struct tcs_error *tcsi_source_decoder_peek(struct source_decoder *decoder, size_t wanted,
+				  const struct tcs_event **events, size_t *count)
+{
+	struct emitter *emitter = &decoder->emitter;
+	struct tcs_error *error = NULL;
+
+	if (emitter_ready(emitter) - decoder->taken < wanted)
+		drop_taken(decoder);
+	while (!error && !decoder->ended && emitter_ready(emitter) - decoder->taken < wanted)
+		error = tcsi_source_decoder_step(decoder);
+	decoder->ended |= error != NULL;
+	*count = error ? 0 : emitter_ready(emitter) - decoder->taken;
+	*events = *count ? emitter->events.items + decoder->taken : NULL;
+	return error;
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_INFER_FRAMING_H
+#define TCS_INFER_FRAMING_H
+
+#include "trace/inferred.h"
+#include "trace/index.h"
+
+/*
+ * Completes the framing and frame offset of a layout, by trying each way on the first bytes that
+ * synchronise.
+ */
+struct tcs_error *tcsi_framing_detect(const struct buffer *buffer,
+				      const struct trace_config *config, bool offset_given,
+				      struct trace_layout *layout);
+
+/* Says what of `layout` was not in `given`. */
+void tcsi_framing_report(const struct trace_layout *given, const struct trace_layout *layout,
+			 struct inferred *inferred);
+
+#endif

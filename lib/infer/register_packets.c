@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include <limits.h>
+#include <stdlib.h>
+
+#include "infer/register_sample.h"
+#include "infer/register_traits.h"
+#include "infer/registers.h"
+#include "image/elf/attributes.h"
+
+/* Fewer sightings of an optional packet are taken for damage, and reported as that. */
+#define CONVINCING 3
+
+/* What one reading makes of a source. */
+struct verdict {
+	struct reading reading;
+	struct sample sample;
+	struct traits traits;
+	unsigned cost;
+};
+
+static enum built_for code_built_for(const struct tcs_capture *capture)
+{
+	enum built_for newest = BUILT_FOR_UNKNOWN;
+
+	for (size_t i = 0; i < capture->given.count; i++) {
+		const struct tcs_image *image = capture->given.items[i].image;
+		enum built_for built = image ? tcsi_image_built_for(image) : BUILT_FOR_UNKNOWN;
+
+		newest = MAX(newest, built);
+	}
+	return newest;
+}
+
+static void judge_profile(struct traits *traits, const unsigned *seen, enum built_for built)
+{
+	/* A Cortex-M may give the address of a reset or a tail chain without the T32 bit. */
+	if (seen[SIGN_T32] <= 4 * seen[SIGN_NOT_M] || built == BUILT_FOR_A_OR_R) {
+		trait_set(traits, TRAIT_PROFILE, PROFILE_A);
+	} else if (built != BUILT_FOR_UNKNOWN) {
+		trait_set(traits, TRAIT_PROFILE,
+			  built == BUILT_FOR_M_V7 ? PROFILE_M_V7 : PROFILE_M_V8);
+	} else if (seen[SIGN_M] >= CONVINCING) {
+		trait_set(traits, TRAIT_PROFILE, PROFILE_M_V8);
+	} else {
+		trait_set(traits, TRAIT_PROFILE, seen[SIGN_NON_SECURE] ? PROFILE_A : PROFILE_M_V8);
+		traits->doubted[TRAIT_PROFILE] = true;
+	}
+}
+
+/* Returns how many packets or periods stay unexplained. */
+static unsigned judge_speculation(struct traits *traits, const struct sample *sample)
+{
+	unsigned seen = sample->seen[SIGN_SPECULATION];
+	struct depth_fit fit;
+
+	if (!seen || (seen < CONVINCING && sample->log.resolved < sample->log.added / 2))
+		return seen;
+	fit = tcsi_depth_fit(&sample->log);
+	if (fit.faults > sample->periods / 2)
+		return MIN(seen, sample->periods);
+	trait_set(traits, TRAIT_DEPTH, fit.depth);
+	traits->doubted[TRAIT_DEPTH] = fit.other_depth != 0;
+	traits->other_depth = fit.other_depth;
+	return fit.faults;
+}
+
+/* A wrong reading, or much damage, shows every kind of packet now and then. */
+static bool convinces(const struct sample *sample, enum sign sign)
+{
+	return sample->seen[sign] >= CONVINCING + 2 * sample->broken;
+}
+
+static void judge(struct verdict *verdict)
+{
+	const struct sample *sample = &verdict->sample;
+	struct traits *traits = &verdict->traits;
+	const unsigned *seen = sample->seen;
+	unsigned unexplained = sample->broken + judge_speculation(traits, sample);
+
+	if (convinces(sample, SIGN_Q))
+		trait_set(traits, TRAIT_Q, 3);
+	else
+		unexplained += MIN(seen[SIGN_Q], sample->periods);
+	if (verdict->reading.ete && (convinces(sample, SIGN_ETE) || seen[SIGN_TRANSACTION_END]))
+		trait_set(traits, TRAIT_ETE, true);
+	else if (verdict->reading.ete)
+		unexplained = UINT_MAX / 4;
+	else if (seen[SIGN_EXCEPTION_RETURN])
+		trait_set(traits, TRAIT_ETE, false);
+	if (sample->begins_with_vmid || seen[SIGN_VMID] >= CONVINCING)
+		trait_set(traits, TRAIT_VMID_SIZE, verdict->reading.vmid_size);
+	if (seen[SIGN_CYCLE_COUNT])
+		trait_set(traits, TRAIT_CYCLE_COUNTS, true);
+	if (seen[SIGN_LONG_CYCLE_COUNT] || verdict->reading.cycles_commit)
+		trait_set(traits, TRAIT_CYCLES_COMMIT, verdict->reading.cycles_commit);
+	if (seen[SIGN_TIMESTAMP_MARKER] || seen[SIGN_IGNORE])
+		trait_set(traits, TRAIT_MINOR_VERSION, seen[SIGN_TIMESTAMP_MARKER] ? 6 : 3);
+	verdict->cost = 2 * unexplained + sample->odd;
+	/* Commits that outnumber the elements were read from the bytes of other packets. */
+	verdict->cost += !traits->known[TRAIT_DEPTH] && sample->log.resolved > sample->log.added;
+}
+
+static struct tcs_error *try_reading(const struct source *source, struct reading reading,
+				     struct verdict *verdict)
+{
+	struct tcs_error *error;
+
+	*verdict = (struct verdict){ .reading = reading };
+	error = tcsi_sample_take(&verdict->sample, source, reading, REGISTER_SAMPLE_SIZE);
+	if (!error)
+		judge(verdict);
+	tcsi_sample_free(&verdict->sample);
+	return error;
+}
+
+static bool is_allowed(const struct tcs_capture *capture, const struct source *source,
+		       struct reading reading)
+{
+	struct trace_config config = source->config;
+	struct etm4_parser given;
+
+	/* The version must not hide a given VMID size. */
+	config.registers.value[REG_TRCIDR1] |= 0x10;
+	tcsi_etm4_parser_init(&given, &config);
+	return (tcsi_trait_is_open(capture, TRAIT_VMID_SIZE) ||
+		reading.vmid_size == MAX(given.vmid_size, 1U)) &&
+	       (tcsi_trait_is_open(capture, TRAIT_CYCLES_COMMIT) ||
+		reading.cycles_commit == given.cycles_commit) &&
+	       (tcsi_trait_is_open(capture, TRAIT_ETE) || reading.ete == given.ete);
+}
+
+/* Another reading can only differ from the first where the first met what it is about. */
+static bool is_worth_trying(const struct verdict *first, struct reading reading)
+{
+	const unsigned *seen = first->sample.seen;
+
+	return first->cost || ((reading.vmid_size == first->reading.vmid_size || seen[SIGN_VMID]) &&
+			       (reading.cycles_commit == first->reading.cycles_commit ||
+				seen[SIGN_LONG_CYCLE_COUNT]) &&
+			       (reading.ete == first->reading.ete || seen[SIGN_ETE]));
+}
+
+static void compare(struct verdict *best, const struct verdict *other)
+{
+	const unsigned *seen = best->sample.seen;
+	bool newly_ete = other->reading.ete && !best->reading.ete;
+
+	if (other->cost < best->cost || (other->cost == best->cost && newly_ete)) {
+		*best = *other;
+	} else if (other->cost == best->cost) {
+		best->traits.doubted[TRAIT_VMID_SIZE] |=
+			best->traits.known[TRAIT_VMID_SIZE] &&
+			other->reading.vmid_size != best->reading.vmid_size;
+		/* Without speculation, a trace unit has no use for commits. */
+		best->traits.doubted[TRAIT_CYCLES_COMMIT] |=
+			seen[SIGN_CYCLE_COUNT] && best->traits.known[TRAIT_DEPTH] &&
+			other->reading.cycles_commit != best->reading.cycles_commit;
+	}
+}
+
+static struct tcs_error *find_best_reading(const struct tcs_capture *capture,
+					   const struct source *source, struct verdict *best)
+{
+	static const unsigned vmid_sizes[] = { 1, 4, 2 };
+	struct tcs_error *error = NULL;
+	struct verdict first, other;
+	bool have_first = false;
+
+	*best = (struct verdict){ 0 };
+	/* The commonest comes first, and wins a tie. */
+	for (unsigned i = 0; !error && i < 4 * COUNT_OF(vmid_sizes); i++) {
+		struct reading reading = { vmid_sizes[i / 2 % 3], i / 6, i % 2 };
+
+		if (!is_allowed(capture, source, reading) ||
+		    (have_first && !is_worth_trying(&first, reading)))
+			continue;
+		error = try_reading(source, reading, &other);
+		if (have_first)
+			compare(best, &other);
+		else
+			*best = first = other;
+		have_first = true;
+	}
+	return error;
+}
+
+static struct tcs_error *name_older_protocol(const struct source *source, enum built_for built,
+					     struct notes *notes)
+{
+	bool older;
+	struct tcs_error *error = tcsi_sample_is_older_protocol(source, &older);
+
+	if (older && built >= BUILT_FOR_M_V7)
+		tcsi_warn(
+			notes,
+			"%s holds what looks like ETMv3 trace; give --core cortex-m3 or cortex-m4",
+			source->public.buffer);
+	else if (older)
+		tcsi_warn(notes,
+			  "%s holds what looks like ETMv3 or PTM trace; give --core (cortex-a7, "
+			  "cortex-m3 or cortex-m4 for ETMv3, cortex-a15 for PTM) and --reg "
+			  "ETMCR=VALUE",
+			  source->public.buffer);
+	return error;
+}
+
+struct tcs_error *tcsi_registers_from_packets(struct source_list *source_list,
+					      const struct tcs_capture *capture,
+					      struct notes *notes)
+{
+	struct traits *traits = calloc(source_list->sources.count + 1, sizeof(*traits));
+	enum built_for built = code_built_for(capture);
+	struct tcs_error *error = NULL;
+
+	if (!traits)
+		return tcsi_error_memory();
+	for (size_t i = 0; !error && i < source_list->sources.count; i++) {
+		const struct source *source = source_list->sources.items[i];
+		struct verdict best;
+
+		if (!source_is_inferred(source))
+			continue;
+		error = find_best_reading(capture, source, &best);
+		traits[i] = best.traits;
+		if (best.sample.periods)
+			judge_profile(&traits[i], best.sample.seen, built);
+		else if (!error)
+			error = name_older_protocol(source, built, notes);
+	}
+	if (!error)
+		error = tcsi_traits_settle(traits, source_list, capture);
+	free(traits);
+	return error;
+}

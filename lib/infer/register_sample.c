@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "infer/register_sample.h"
+
+#include <stdlib.h>
+
+#include "protocol/sync.h"
+
+/* How many windows with a source's bytes are searched for its synchronisation points. */
+#define SEARCHED_WINDOWS 512
+#define SIGHTING_DISTANCE 16
+/* Process IDs and VMIDs stay below this; bytes of other packets seldom do. */
+#define UNLIKELY_ID (INT64_C(1) << 24)
+#define FIRST_M_ONLY_EXCEPTION 16
+
+struct sampler {
+	struct sample *sample;
+	struct etm4_parser parser;
+	uint64_t position;
+	uint64_t quiet_until[SIGN_COUNT];
+	bool odd;
+	bool had_context;
+	bool in_transaction;
+};
+
+static void sight(struct sampler *sampler, enum sign sign, bool shown)
+{
+	if (!shown || sampler->position < sampler->quiet_until[sign])
+		return;
+	sampler->sample->seen[sign]++;
+	sampler->quiet_until[sign] = sampler->position + SIGHTING_DISTANCE;
+}
+
+static void look_at_context(struct sampler *sampler, const struct processor_state *state)
+{
+	sampler->sample->begins_with_vmid |= !sampler->had_context && state->vmid >= 0;
+	sampler->had_context = true;
+	sight(sampler, SIGN_VMID, state->vmid >= 0);
+	sight(sampler, SIGN_NOT_M, state->aarch64 || state->vmid >= 0 || state->context_id >= 0);
+	sight(sampler, SIGN_NON_SECURE, state->security == TCS_SECURITY_NON_SECURE);
+	sampler->odd |= state->vmid >= UNLIKELY_ID || state->context_id >= UNLIKELY_ID;
+}
+
+static void look_at(struct sampler *sampler, const struct etm4_packet *packet)
+{
+	uint8_t header = packet->bytes[0];
+	enum etm4_kind kind = packet->kind;
+
+	if (packet->context_bytes)
+		look_at_context(sampler, &packet->state);
+	if (kind == ETM4_TRANSACTION) {
+		bool starts = packet->value == TCS_TRANSACTION_START;
+
+		sight(sampler, SIGN_TRANSACTION_END, sampler->in_transaction && !starts);
+		sampler->in_transaction = starts;
+	}
+	sight(sampler, SIGN_CYCLE_COUNT,
+	      kind == ETM4_TRACE_INFO && sampler->parser.cycle_threshold);
+	sight(sampler, SIGN_LONG_CYCLE_COUNT, header >> 1 == ETM4_HEADER_LONG_CYCLE_COUNT >> 1);
+	sight(sampler, SIGN_SPECULATION,
+	      (kind == ETM4_SPECULATION && header != ETM4_HEADER_FUNCTION_RETURN) ||
+		      (kind == ETM4_TRACE_INFO && packet->value));
+	sight(sampler, SIGN_Q, kind == ETM4_Q);
+	sight(sampler, SIGN_ETE,
+	      kind == ETM4_SOURCE_ADDRESS || kind == ETM4_TRANSACTION ||
+		      header == ETM4_HEADER_INSTRUMENTATION ||
+		      header == ETM4_HEADER_TIMESTAMP_MARKER);
+	sight(sampler, SIGN_EXCEPTION_RETURN, kind == ETM4_EXCEPTION_RETURN);
+	sight(sampler, SIGN_IGNORE, header == ETM4_HEADER_IGNORE);
+	sight(sampler, SIGN_TIMESTAMP_MARKER, header == ETM4_HEADER_TIMESTAMP_MARKER);
+	sight(sampler, packet->address & 1 ? SIGN_T32 : SIGN_NOT_M, kind == ETM4_ADDRESS);
+	sight(sampler, SIGN_M,
+	      header == ETM4_HEADER_FUNCTION_RETURN ||
+		      (kind == ETM4_EXCEPTION && packet->value >= FIRST_M_ONLY_EXCEPTION));
+}
+
+static void end_period(struct sampler *sampler)
+{
+	sampler->sample->periods++;
+	sampler->sample->odd += sampler->odd;
+	sampler->odd = false;
+}
+
+static void read_run(struct sampler *sampler, struct stream *stream, uint64_t limit)
+{
+	struct etm4_packet packet;
+	size_t size;
+
+	for (bool first = true;
+	     sampler->position < limit && (size = stream_need(stream, ETM4_LONGEST_PACKET));
+	     first = false) {
+		tcsi_etm4_parse(&sampler->parser, stream->next, size, &packet);
+		if (etm4_loses_sync(packet.kind)) {
+			sampler->sample->broken += packet.kind == ETM4_BAD;
+			break;
+		}
+		if (packet.kind == ETM4_TRACE_INFO && !first)
+			end_period(sampler);
+		look_at(sampler, &packet);
+		tcsi_depth_log(&sampler->sample->log, &packet, first);
+		stream->next += packet.size;
+		sampler->position += packet.size;
+	}
+	end_period(sampler);
+}
+
+static struct frame_index searched_part(const struct source *source)
+{
+	const struct frame_index *index = source->index;
+	size_t count = 0;
+
+	for (size_t found = 0; count < index->windows.count && found < SEARCHED_WINDOWS; count++)
+		found += window_has_id(&index->windows.items[count], source->stream_id);
+	return index_head(index, count);
+}
+
+struct tcs_error *tcsi_sample_take(struct sample *sample, const struct source *source,
+				   struct reading reading, uint64_t size)
+{
+	struct frame_index index = searched_part(source);
+	struct stream *stream = tcsi_stream_new(&index, source->stream_id);
+	struct trace_config lenient = source->config;
+	struct sampler sampler = { .sample = sample };
+	struct tcs_error *error;
+	enum boundary boundary;
+	uint64_t skipped;
+
+	*sample = (struct sample){ 0 };
+	if (!stream)
+		return tcsi_error_memory();
+	register_set(&lenient.registers, REG_TRCIDR8, DEEPEST_SPECULATION);
+	while (sampler.position < size && tcsi_stream_next_stretch(stream, &boundary)) {
+		while (sampler.position < size && tcsi_sync_find(stream, &lenient, &skipped)) {
+			tcsi_etm4_parser_init(&sampler.parser, &lenient);
+			sampler.parser.context_id_size = 4;
+			sampler.parser.vmid_size = reading.vmid_size;
+			sampler.parser.cycles_commit = reading.cycles_commit;
+			sampler.parser.ete = reading.ete;
+			sampler.parser.m_profile = !reading.ete;
+			sampler.parser.has_q = true;
+			read_run(&sampler, stream, size);
+		}
+	}
+	sample->windows = stream->window;
+	error = stream_take_error(stream);
+	tcsi_stream_free(stream);
+	return !error && sample->log.out_of_memory ? tcsi_error_memory() : error;
+}
+
+void tcsi_sample_free(struct sample *sample)
+{
+	free(sample->log.steps.items);
+	sample->log.steps.items = NULL;
+}
+
+struct tcs_error *tcsi_sample_is_older_protocol(const struct source *source, bool *older)
+{
+	struct frame_index index = searched_part(source);
+	struct stream *stream = tcsi_stream_new(&index, source->stream_id);
+	struct tcs_error *error;
+	enum boundary boundary;
+	uint64_t zeros = 0;
+
+	*older = false;
+	if (!stream)
+		return tcsi_error_memory();
+	/* ITM has the same A-sync, but no I-sync packet after it. */
+	while (!*older && tcsi_stream_next_stretch(stream, &boundary)) {
+		while (!*older && stream_need(stream, 1)) {
+			uint8_t byte = *stream->next++;
+
+			*older = byte == 0x80 && zeros >= ETM3_SYNC_ZEROS &&
+				 stream_need(stream, 1) && is_older_i_sync(*stream->next);
+			zeros = byte ? 0 : zeros + 1;
+		}
+	}
+	error = stream_take_error(stream);
+	tcsi_stream_free(stream);
+	return error;
+}

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_INFER_REGISTER_SAMPLE_H
+#define TCS_INFER_REGISTER_SAMPLE_H
+
+#include "infer/register_depth.h"
+#include "trace/source.h"
+
+/* Of one source, counted from its first synchronisation point. */
+#define REGISTER_SAMPLE_SIZE (UINT64_C(64) << 10)
+
+/* What a trace unit may or may not put in its packets. */
+enum sign {
+	SIGN_VMID,
+	SIGN_LONG_CYCLE_COUNT, /* the only kind whose size depends on the commit mode */
+	SIGN_CYCLE_COUNT,
+	SIGN_SPECULATION,
+	SIGN_Q,
+	SIGN_ETE,
+	SIGN_TRANSACTION_END, /* after its start */
+	SIGN_EXCEPTION_RETURN,
+	SIGN_IGNORE,
+	SIGN_TIMESTAMP_MARKER,
+	SIGN_T32,
+	SIGN_NOT_M, /* an A64 or A32 address, or a context with an ID */
+	SIGN_M,
+	SIGN_NON_SECURE,
+	SIGN_COUNT,
+};
+
+/* One way to read the packets, where the registers decide their sizes. */
+struct reading {
+	unsigned vmid_size;
+	bool cycles_commit;
+	bool ete;
+};
+
+struct sample {
+	unsigned seen[SIGN_COUNT]; /* sightings so close that one bad byte may explain them count
+				      once */
+	unsigned periods; /* from one synchronisation point to the next */
+	unsigned broken; /* periods with a bad packet */
+	unsigned odd; /* periods with an unlikely ID */
+	bool begins_with_vmid; /* its first context has one */
+	size_t windows; /* how many of the index's were needed */
+	struct depth_log log;
+};
+
+/* Accepts every optional packet. Free the sample even if this fails. */
+struct tcs_error *tcsi_sample_take(struct sample *sample, const struct source *source,
+				   struct reading reading, uint64_t size);
+void tcsi_sample_free(struct sample *sample);
+
+/* Whether the source synchronises as ETMv3 and PTM do. */
+struct tcs_error *tcsi_sample_is_older_protocol(const struct source *source, bool *older);
+
+/* A view of the first windows of an index, which borrows them. */
+static inline struct frame_index index_head(const struct frame_index *index, size_t windows)
+{
+	struct frame_index head = *index;
+
+	head.windows.count = MIN(head.windows.count, windows);
+	return head;
+}
+
+#endif

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_PASS_RESTORE_H
+#define TCS_PASS_RESTORE_H
+
+#include "flow/context.h"
+#include "trace/source.h"
+
+/* A capture's saved counts, as one pass gives them: each image at its own addresses. */
+struct restored {
+	struct source *sources; /* one for each file */
+	size_t source_count;
+	struct table contexts;
+	struct table images; /* by pointer: each one described so far */
+	struct table builds; /* by identity: the image to use, or why there is none */
+	struct tcs_health health; /* of the files, with gaps for the counts that found no code */
+	struct tcs_health traced; /* of the trace alone */
+};
+
+void tcsi_restored_clear(struct restored *restored);
+
+/* What saved counts cannot do. NULL if the capture has none. */
+struct tcs_error *tcsi_refuse_saved(const struct tcs_decoder *decoder, bool needs_order);
+
+/* Finds the code of the saved counts, and adds them to those of the trace. */
+struct tcs_error *tcsi_restore_counts(struct tcs_decoder *decoder);
+
+/* Adds the files' health, once the diagnostics of the trace have been told. */
+void tcsi_restore_health(struct tcs_decoder *decoder);
+
+/* The result is valid until the next call. */
+struct tcs_error *tcsi_describe_image(struct tcs_decoder *decoder, struct tcs_image *image,
+				      const struct portable_image **result);
+
+#endif

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "pass/stages.h"
+
+#include <inttypes.h>
+
+#include "protocol/packet.h"
+#include "protocol/sync.h"
+
+/* Healthy trace gives several instructions a byte. */
+#define BYTES_PER_INSTRUCTION_LIMIT 16
+
+struct stages {
+	uint64_t syncs;
+	uint64_t packets;
+	bool older_protocol; /* whose packets only OpenCSD can tell apart */
+};
+
+struct byte_account tcsi_account_for_bytes(const struct tcs_decoder *decoder)
+{
+	const struct source_list *source_list = &decoder->source_list;
+	struct byte_account account = decoder->diagnostics.bytes;
+
+	for (size_t i = 0; i < source_list->indexes.count; i++) {
+		const struct frame_index *index = source_list->indexes.items[i];
+		uint64_t size = 0, rest = index->scanned - index->before_frames - index->lost;
+
+		for (size_t f = 0; f < index->buffer->fragments.count; f++)
+			size += index->buffer->fragments.items[f].size;
+		for (unsigned id = index->framing != TCS_FRAMING_NONE; id <= TRACE_ID_LAST; id++) {
+			account.other += index->bytes[id];
+			rest -= index->bytes[id];
+		}
+		account.total += size;
+		account.stale += size - index->scanned;
+		account.before_sync += index->before_frames;
+		account.lost += index->lost;
+		account.padding += rest;
+	}
+	for (size_t i = 0; i < source_list->sources.count; i++)
+		account.other -= source_list->sources.items[i]->public.bytes;
+	if (decoder->part.ended || decoder->part.skips)
+		account.unread = account.total - account.decoded - account.padding -
+				 account.before_sync - account.lost - account.stale - account.other;
+	return account;
+}
+
+static void count_packets(struct stream *stream, const struct source *source, struct stages *stages)
+{
+	struct etm4_parser parser;
+	struct etm4_packet packet;
+	bool first = true;
+	size_t size;
+
+	tcsi_etm4_parser_init(&parser, &source->config);
+	while ((size = stream_need(stream, ETM4_LONGEST_PACKET))) {
+		tcsi_etm4_parse(&parser, stream->next, size, &packet);
+		if (etm4_loses_sync(packet.kind))
+			break;
+		stream->next += packet.size;
+		stages->packets++;
+		stages->syncs += packet.kind == ETM4_TRACE_INFO && !first;
+		first = false;
+	}
+}
+
+/* A pass of its own, so that the engines need count nothing. */
+static struct tcs_error *count_source(const struct source *source, struct stages *stages)
+{
+	struct stream *stream = tcsi_stream_new(source->index, source->stream_id);
+	struct tcs_error *error;
+	enum boundary boundary;
+	uint64_t skipped;
+
+	if (!stream)
+		return tcsi_error_memory();
+	while (tcsi_stream_next_stretch(stream, &boundary)) {
+		while (tcsi_sync_find(stream, &source->config, &skipped)) {
+			stages->syncs++;
+			if (config_is_etm4(&source->config))
+				count_packets(stream, source, stages);
+			else
+				stages->older_protocol = true;
+		}
+	}
+	error = stream_take_error(stream);
+	tcsi_stream_free(stream);
+	return error;
+}
+
+/* The stage at which most was lost, and the remedy; NULL if enough came through. */
+static const char *narrowest_stage(const struct diagnostics *diagnostics,
+				   const struct byte_account *account)
+{
+	if (!diagnostics->ran_selected)
+		return "";
+	if (account->before_sync > account->decoded && account->before_sync > account->lost)
+		return "; most of the trace comes before a synchronisation point, so shorten the "
+		       "period (TRCSYNCPR) or capture more";
+	if (account->lost > account->decoded)
+		return "; most of the trace gives no packets, so check the framing and registers";
+	if (diagnostics->health.gaps[TCS_GAP_MISSING_CODE] &&
+	    diagnostics->instructions < account->decoded / BYTES_PER_INSTRUCTION_LIMIT)
+		return "; few packets give instructions, so add the code that is missing";
+	return NULL;
+}
+
+struct tcs_error *tcsi_note_stages(struct tcs_decoder *decoder)
+{
+	struct byte_account account = tcsi_account_for_bytes(decoder);
+	const char *remedy = narrowest_stage(&decoder->diagnostics, &account);
+	uint64_t instructions = decoder->diagnostics.instructions;
+	size_t ids = decoder->source_list.sources.count;
+	struct stages stages = { 0 };
+	struct tcs_error *error = NULL;
+
+	for (size_t i = 0; remedy && !error && i < ids; i++)
+		error = count_source(decoder->source_list.sources.items[i], &stages);
+	if (remedy && !error)
+		tcsi_note(&decoder->notes,
+			  "%" PRIu64 " byte%s -> %zu trace ID%s -> %" PRIu64
+			  " synchronisation point%s -> %" PRIu64 " packet%s%s -> %" PRIu64
+			  " instruction%s%s",
+			  account.total, plural(account.total), ids, plural(ids), stages.syncs,
+			  plural(stages.syncs), stages.packets, plural(stages.packets),
+			  stages.older_protocol ? " (ETMv3 and PTM not counted)" : "", instructions,
+			  plural(instructions), remedy);
+	return error;
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_PASS_VERIFY_H
+#define TCS_PASS_VERIFY_H
+
+#include "pass/feed.h"
+
+/* Takes `count` events from the OpenCSD feed, and fails unless they are these. */
+struct tcs_error *tcsi_verify_events(struct feed *reference, const struct tcs_event *events,
+				     size_t count);
+
+/* Fails unless the OpenCSD feed has ended too. */
+struct tcs_error *tcsi_verify_end(struct feed *reference);
+
+bool tcsi_events_equal(const struct tcs_event *a, const struct tcs_event *b);
+
+#endif

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "protocol/names.h"
+
+#include "util/array.h"
+
+#define NAME_IN(names, index) \
+	((size_t)(index) < COUNT_OF(names) && (names)[index] ? (names)[index] : "unknown")
+
+const char *tcs_gap_reason_name(enum tcs_gap_reason reason)
+{
+	static const char *const names[] = {
+		"filtered", "before-sync", "missing-code", "no-path", "lost", "corrupt",
+	};
+
+	return NAME_IN(names, reason);
+}
+
+const char *tcs_branch_name(enum tcs_branch branch)
+{
+	static const char *const names[] = {
+		"none",
+		"jump",
+		"call",
+		"indirect-jump",
+		"indirect-call",
+		"return",
+		"exception-return",
+		"barrier",
+	};
+
+	return NAME_IN(names, branch);
+}
+
+const char *tcsi_protocol_name(enum tcs_protocol protocol)
+{
+	static const char *const names[] = { "ETMv4", "ETE", "ETMv3", "PTM", "counts" };
+
+	return NAME_IN(names, protocol);
+}
+
+static const char *const etm4_a[] = {
+	"reset",      "debug-halt",       "call",
+	"trap",       "system-error",     [6] = "instruction-debug",
+	"data-debug", [10] = "alignment", "instruction-fault",
+	"data-fault", [14] = "IRQ",       "FIQ",
+};
+
+static const char *const etm4_m[] = {
+	[1] = "reset",  "NMI",           "HardFault",   "MemManage",
+	"BusFault",     "UsageFault",    "SecureFault", [11] = "SVCall",
+	"DebugMonitor", [14] = "PendSV", "SysTick",     [24] = "debug-halt",
+	"lazy-FP-push", "lockup",
+};
+
+static const char *const etm3_a[] = {
+	[1] = "debug-halt",
+	"SMC",
+	"hypervisor",
+	"asynchronous-abort",
+	"Jazelle",
+	[8] = "reset",
+	"undefined-instruction",
+	"call",
+	"instruction-fault",
+	"data-fault",
+	"generic",
+	"IRQ",
+	"FIQ",
+};
+
+static const char *const etm3_m[] = {
+	[9] = "UsageFault", "NMI",     "SVCall",       "DebugMonitor",     "MemManage",
+	"PendSV",           "SysTick", [17] = "reset", [19] = "HardFault", [21] = "BusFault",
+};
+
+const char *tcsi_exception_name(const struct trace_config *config, uint32_t number)
+{
+	if (!config_is_m_profile(config))
+		return config_is_etm4(config) ? NAME_IN(etm4_a, number) : NAME_IN(etm3_a, number);
+	if (config_is_etm4(config))
+		return (number >= 16 && number < 24) || number >= 0x208 ? "IRQ"
+									: NAME_IN(etm4_m, number);
+	return (number >= 1 && number <= 8) || number >= 24 ? "IRQ" : NAME_IN(etm3_m, number);
+}

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "protocol/reader.h"
+
+#include "protocol/sync.h"
+
+bool tcsi_reader_open(struct packet_reader *reader, const struct source *source)
+{
+	*reader = (struct packet_reader){
+		.source = source, .stream = tcsi_stream_new(source->index, source->stream_id)
+	};
+	return reader->stream != NULL;
+}
+
+struct tcs_error *tcsi_reader_close(struct packet_reader *reader)
+{
+	struct tcs_error *error = !reader->stream || reader->speculation.out_of_memory
+					  ? tcsi_error_memory()
+					  : stream_take_error(reader->stream);
+
+	tcsi_speculation_free(&reader->speculation);
+	tcsi_stream_free(reader->stream);
+	return error;
+}
+
+static bool synchronise(struct packet_reader *reader)
+{
+	const struct trace_config *config = &reader->source->config;
+	enum boundary boundary;
+	uint64_t skipped;
+
+	while (!reader->in_step) {
+		if (!reader->in_stretch && !tcsi_stream_next_stretch(reader->stream, &boundary))
+			return false;
+		reader->in_stretch = reader->in_step =
+			tcsi_sync_find(reader->stream, config, &skipped);
+	}
+	tcsi_etm4_parser_init(&reader->parser, config);
+	reader->committed = reader->parser;
+	tcsi_speculation_start(&reader->speculation, config);
+	return true;
+}
+
+/* True if the packet is for the caller, and neither waits to be committed nor ends the run. */
+static bool read_packet(struct packet_reader *reader, struct etm4_packet *packet)
+{
+	struct stream *stream = reader->stream;
+	size_t size = stream_need(stream, ETM4_LONGEST_PACKET);
+	bool speculative = reader->parser.speculation_depth;
+
+	reader->offset = stream_offset(stream, stream->next);
+	packet->kind = ETM4_INCOMPLETE;
+	if (size)
+		tcsi_etm4_parse(&reader->parser, stream->next, size, packet);
+	if (packet->kind != ETM4_BAD && packet->kind != ETM4_INCOMPLETE)
+		stream->next += packet->size;
+	reader->in_step = !etm4_loses_sync(packet->kind) &&
+			  (!speculative ||
+			   tcsi_speculation_add(&reader->speculation, packet, reader->offset));
+	reader->loss_is_due = !reader->in_step;
+	if (!reader->in_step && speculative)
+		tcsi_speculation_end(&reader->speculation);
+	return reader->in_step && !speculative;
+}
+
+bool tcsi_reader_next(struct packet_reader *reader, struct etm4_packet *packet)
+{
+	for (;;) {
+		const struct element *element =
+			reader->parser.speculation_depth
+				? tcsi_speculation_take(&reader->speculation)
+				: NULL;
+
+		if (element) {
+			tcsi_etm4_parse(&reader->committed, element->bytes, element->size, packet);
+			reader->offset = element->offset;
+			return true;
+		}
+		if (reader->loss_is_due) {
+			reader->loss_is_due = false;
+			*packet = (struct etm4_packet){ .kind = ETM4_OVERFLOW };
+			return true;
+		}
+		if (!reader->in_step && !synchronise(reader))
+			return false;
+		if (read_packet(reader, packet))
+			return true;
+	}
+}

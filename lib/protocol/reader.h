@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_PROTOCOL_READER_H
+#define TCS_PROTOCOL_READER_H
+
+/* All the committed packets of an ETMv4 or ETE source, for a look at the trace before a pass. */
+
+#include "protocol/quick.h"
+#include "protocol/speculation.h"
+#include "trace/stream.h"
+
+struct packet_reader {
+	const struct source *source;
+	struct stream *stream;
+	struct etm4_parser parser;
+	struct speculation speculation;
+	struct etm4_parser committed; /* reads what comes out of `speculation` */
+	uint64_t offset; /* of the latest packet */
+	bool in_stretch;
+	bool in_step;
+	bool loss_is_due;
+};
+
+/* False when memory runs out. Close the reader either way; that gives any error in reading. */
+bool tcsi_reader_open(struct packet_reader *reader, const struct source *source);
+struct tcs_error *tcsi_reader_close(struct packet_reader *reader);
+
+/* Where the trace breaks off, for any reason, the kind is ETM4_OVERFLOW. False at the end. */
+bool tcsi_reader_next(struct packet_reader *reader, struct etm4_packet *packet);
+
+/*
+ * Takes the atoms that come next, which may be none, and any plain address after them. `address`
+ * gets that, or 1. False, with nothing taken, if tcsi_reader_next() must read the next packet.
+ */
+static ALWAYS_INLINE bool reader_take_plain(struct packet_reader *reader, uint64_t *atoms,
+					    uint64_t *address)
+{
+	struct stream *stream = reader->stream;
+	struct group group;
+	unsigned size;
+
+	if (!reader->in_step || reader->parser.speculation_depth ||
+	    stream->end - stream->next <= QUICK_LOOKAHEAD)
+		return false;
+	group = read_group(stream->next);
+	size = read_plain_address(stream->next + group.size, &reader->parser.history, address);
+	if (size)
+		history_push(&reader->parser.history, *address);
+	else
+		*address = 1;
+	*atoms = group.atoms;
+	stream->next += group.size + size;
+	return group.size + size;
+}
+
+#endif

@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "protocol/speculation.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Cores speculate a few hundred elements deep. */
+#define LONGEST_QUEUE 65536
+#define TRCIDR0_TRANSACTIONS_UNCOUNTED (UINT32_C(1) << 30)
+
+void tcsi_speculation_start(struct speculation *speculation, const struct trace_config *config)
+{
+	*speculation = (struct speculation){ .queue = speculation->queue, .config = config };
+	speculation->queue.count = 0;
+}
+
+void tcsi_speculation_free(struct speculation *speculation)
+{
+	free(speculation->queue.items);
+}
+
+static bool push(struct speculation *speculation, const struct element *element)
+{
+	if (speculation->queue.count - speculation->head >= LONGEST_QUEUE)
+		return false;
+	speculation->out_of_memory |= !ARRAY_PUSH(&speculation->queue, *element);
+	speculation->depth += element->counted && !speculation->out_of_memory;
+	return !speculation->out_of_memory;
+}
+
+static bool push_atoms(struct speculation *speculation, unsigned count, uint32_t outcomes,
+		       uint64_t offset)
+{
+	struct element atom = { .offset = offset, .kind = ETM4_ATOMS, .counted = true, .size = 1 };
+	bool ok = true;
+
+	for (unsigned i = 0; ok && i < count; i++) {
+		atom.bytes[0] = ETM4_HEADER_ONE_ATOM | (outcomes >> i & 1);
+		ok = push(speculation, &atom);
+	}
+	return ok;
+}
+
+static void put(struct element *element, const uint8_t *bytes, size_t size)
+{
+	memcpy(element->bytes + element->size, bytes, size);
+	element->size += (uint8_t)size;
+}
+
+static void put_context(struct element *element, const struct etm4_packet *packet)
+{
+	if (!packet->context_bytes)
+		return;
+	element->bytes[element->size++] = ETM4_HEADER_CONTEXT;
+	put(element, packet->context_bytes, packet->context_size);
+}
+
+static void put_address(struct element *element, uint8_t header, uint64_t address)
+{
+	etm4_store_address(element->bytes + element->size, header, address);
+	element->size += ETM4_ADDRESS_64_SIZE;
+}
+
+static bool is_counted(const struct trace_config *config, const struct etm4_packet *packet)
+{
+	if (packet->kind == ETM4_TRANSACTION)
+		return packet->value == TCS_TRANSACTION_START &&
+		       !(config->registers.value[REG_TRCIDR0] & TRCIDR0_TRANSACTIONS_UNCOUNTED);
+	if (packet->kind == ETM4_EXCEPTION_RETURN)
+		return config->profile == PROFILE_M_V7;
+	if (packet->kind == ETM4_SPECULATION) /* a function return */
+		return config->profile == PROFILE_M_V8;
+	return etm4_runs_code(packet->kind);
+}
+
+static bool push_packet(struct speculation *speculation, const struct etm4_packet *packet,
+			uint64_t offset)
+{
+	struct element element = { .offset = offset,
+				   .kind = packet->kind,
+				   .counted = is_counted(speculation->config, packet) };
+	struct element context = { .offset = offset, .kind = ETM4_CONTEXT };
+	uint64_t count = packet->value;
+
+	switch (packet->kind) {
+	case ETM4_ADDRESS:
+		/* Apart, because a mispredict takes back the address only. */
+		put_context(&context, packet);
+		if (context.size && !push(speculation, &context))
+			return false;
+		put_address(&element, ETM4_HEADER_ADDRESS_64, packet->address);
+		break;
+	case ETM4_SOURCE_ADDRESS:
+		put_address(&element, ETM4_HEADER_SOURCE_ADDRESS_64, packet->address);
+		break;
+	case ETM4_EXCEPTION:
+		put(&element, packet->bytes, packet->bytes[1] & 0x80 ? 3 : 2);
+		put_context(&element, packet);
+		put_address(&element, ETM4_HEADER_ADDRESS_64, packet->address);
+		break;
+	case ETM4_Q:
+		element.bytes[element.size++] = ETM4_HEADER_Q_COUNT;
+		for (; count > 0x7f; count >>= 7)
+			element.bytes[element.size++] = (uint8_t)(count | 0x80);
+		element.bytes[element.size++] = (uint8_t)count;
+		put_context(&element, packet);
+		put_address(&element, ETM4_HEADER_ADDRESS_64, packet->address);
+		break;
+	default:
+		if (packet->size > sizeof(element.bytes))
+			return false;
+		put(&element, packet->bytes, packet->size);
+	}
+	return push(speculation, &element);
+}
+
+static bool commit(struct speculation *speculation, uint64_t count)
+{
+	uint64_t unseen = MIN(count, speculation->unseen);
+
+	if (count > speculation->depth)
+		return false;
+	speculation->depth -= count;
+	speculation->unseen -= unseen;
+	speculation->committed += count - unseen;
+	return true;
+}
+
+/* Of the elements from `first` on, keeps those of some kinds. */
+static void keep_from(struct speculation *speculation, size_t first, unsigned kinds)
+{
+	struct element *elements = speculation->queue.items;
+	size_t kept = first;
+
+	for (size_t i = first; i < speculation->queue.count; i++)
+		if (kinds >> elements[i].kind & 1)
+			elements[kept++] = elements[i];
+	speculation->queue.count = kept;
+}
+
+/* Where the newest `count` counted elements begin; there must be as many in flight. */
+static size_t find_newest(const struct speculation *speculation, uint64_t count)
+{
+	size_t index = speculation->queue.count;
+
+	while (count && index > speculation->head)
+		count -= speculation->queue.items[--index].counted;
+	return index;
+}
+
+static bool cancel(struct speculation *speculation, uint64_t count)
+{
+	if (count > speculation->depth)
+		return false;
+	keep_from(speculation, find_newest(speculation, count),
+		  1U << ETM4_TRACE_INFO | 1U << ETM4_TIMESTAMP | 1U << ETM4_CYCLES |
+			  1U << ETM4_EVENT);
+	speculation->depth -= count;
+	speculation->unseen = MIN(speculation->unseen, speculation->depth);
+	return true;
+}
+
+static bool mispredict(struct speculation *speculation)
+{
+	size_t index = find_newest(speculation, 1);
+
+	if (!speculation->depth)
+		return false;
+	if (speculation->depth > speculation->unseen) {
+		if (speculation->queue.items[index].kind != ETM4_ATOMS)
+			return false;
+		speculation->queue.items[index].bytes[0] ^= 1;
+	}
+	keep_from(speculation, index, ~(1U << ETM4_ADDRESS));
+	return true;
+}
+
+/* What would make the trace deeper than the core can speculate has been committed. */
+static bool commit_excess(struct speculation *speculation)
+{
+	uint32_t deepest = speculation->config->registers.value[REG_TRCIDR8];
+
+	return speculation->depth <= deepest || commit(speculation, speculation->depth - deepest);
+}
+
+static bool resolve(struct speculation *speculation, const struct etm4_packet *packet,
+		    uint64_t offset)
+{
+	struct etm4_resolution says = tcsi_etm4_resolution(packet);
+
+	return push_atoms(speculation, says.atoms, says.outcomes, offset) &&
+	       commit_excess(speculation) && commit(speculation, says.commits) &&
+	       cancel(speculation, says.cancels) && (!says.mispredicts || mispredict(speculation));
+}
+
+static void drop_taken(struct speculation *speculation)
+{
+	size_t left = speculation->queue.count - speculation->head;
+
+	if (speculation->head <= left)
+		return;
+	memmove(speculation->queue.items, speculation->queue.items + speculation->head,
+		left * sizeof(struct element));
+	speculation->queue.count = left;
+	speculation->head = 0;
+}
+
+bool tcsi_speculation_add(struct speculation *speculation, const struct etm4_packet *packet,
+			  uint64_t offset)
+{
+	drop_taken(speculation);
+	if (packet->kind == ETM4_IGNORED)
+		return true;
+	if (packet->kind == ETM4_TRACE_INFO && !speculation->begun)
+		speculation->depth = speculation->unseen = packet->value;
+	speculation->begun = true;
+	if (packet->kind == ETM4_SPECULATION && packet->bytes[0] != ETM4_HEADER_FUNCTION_RETURN)
+		return resolve(speculation, packet, offset);
+	if (packet->kind == ETM4_ATOMS)
+		return push_atoms(speculation, atom_count(packet->value),
+				  atom_outcomes(packet->value), offset) &&
+		       commit_excess(speculation);
+	return push_packet(speculation, packet, offset) && commit(speculation, packet->commits) &&
+	       commit_excess(speculation);
+}
+
+void tcsi_speculation_end(struct speculation *speculation)
+{
+	cancel(speculation, speculation->depth);
+}
+
+bool tcsi_speculation_commit_rest(struct speculation *speculation)
+{
+	return speculation->depth && commit(speculation, speculation->depth);
+}
+
+const struct element *tcsi_speculation_take(struct speculation *speculation)
+{
+	const struct element *element;
+
+	if (speculation->unseen || speculation->head == speculation->queue.count)
+		return NULL;
+	element = &speculation->queue.items[speculation->head];
+	if (element->counted && !speculation->committed)
+		return NULL;
+	speculation->committed -= element->counted;
+	speculation->head++;
+	return element;
+}

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_SETTLE_ORDER_H
+#define TCS_SETTLE_ORDER_H
+
+#include "pass/decoder.h"
+
+/*
+ * For each dump that may be a circular buffer saved as it lay, asks the code where the trace breaks
+ * off. A seam that is found is added to `seams`, and the survey must then be taken again.
+ */
+struct tcs_error *tcsi_order_infer(struct tcs_decoder *decoder, struct table *seams);
+
+#endif

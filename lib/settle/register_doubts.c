@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* Finds out whether a register that had to be assumed changes the answer. */
+#include "infer/register_traits.h"
+#include "infer/registers.h"
+#include "settle/trial.h"
+
+static void keep(struct tcs_decoder *decoder, const struct register_doubt *doubt)
+{
+	tcsi_warn_of_doubt(doubt, &decoder->notes);
+	decoder->source_list.misreadings++;
+}
+
+/* Blocks depend on the registers, so those of the other values stay out of the decoder's cache. */
+static struct tcs_error *try_other(struct tcs_decoder *decoder, const struct register_doubt *doubt,
+				   struct trial *trial)
+{
+	struct table block_cache = BLOCK_CACHE_EMPTY;
+	struct source source = *doubt->source;
+	struct tcs_error *error;
+
+	source.config = doubt->other;
+	error = tcsi_trial_run(decoder, &source, &block_cache, trial);
+	tcsi_block_cache_clear(&block_cache);
+	return error;
+}
+
+struct tcs_error *tcsi_doubts_try(struct tcs_decoder *decoder)
+{
+	struct trial assumed = { 0 }, other;
+
+	for (size_t i = 0; i < decoder->source_list.doubts.count; i++) {
+		const struct register_doubt *doubt = &decoder->source_list.doubts.items[i];
+		struct tcs_error *error = NULL;
+		bool differs;
+
+		if (!i || doubt[-1].source != doubt->source)
+			error = tcsi_trial_run(decoder, doubt->source, &decoder->block_cache,
+					       &assumed);
+		if (!error)
+			error = try_other(decoder, doubt, &other);
+		if (error)
+			return error;
+		differs = other.digest != assumed.digest ||
+			  (decoder->needs_order && other.event_digest != assumed.event_digest);
+		/* The whole trace may rule out what its sample did not. */
+		if (differs && (assumed.troubles || !other.troubles))
+			keep(decoder, doubt);
+	}
+	return NULL;
+}
+
+void tcsi_doubts_of_packets(struct tcs_decoder *decoder)
+{
+	for (size_t i = 0; i < decoder->source_list.doubts.count; i++)
+		if (decoder->source_list.doubts.items[i].trait != TRAIT_DEPTH)
+			keep(decoder, &decoder->source_list.doubts.items[i]);
+}

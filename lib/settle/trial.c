@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* Decodes a source on trial, and scores how well its code and its registers fit the trace. */
+#include "settle/trial.h"
+
+#include "flow/scratch.h"
+#include "image/instructions/isa.h"
+
+#define BATCH 1024
+#define NOWHERE UINT64_MAX
+
+static void mix(uint64_t *digest, uint64_t value)
+{
+	*digest = (*digest ^ value) * UINT64_C(0x100000001b3) + 1;
+}
+
+static void arrive(struct trial *trial, uint64_t address)
+{
+	trial->troubles += trial->next != NOWHERE && address != trial->next;
+	if (trial->returning) {
+		trial->returns_found += address == trial->return_site;
+		trial->returns_lost += address != trial->return_site;
+		trial->return_site = NOWHERE;
+	}
+	trial->erets += trial->after_eret;
+	trial->returning = trial->after_eret = false;
+}
+
+static void take_range(struct trial *trial, const struct tcs_event *event)
+{
+	const struct tcs_range *range = &event->range;
+	struct instruction last;
+
+	arrive(trial, range->start);
+	mix(&trial->digest, range->start);
+	mix(&trial->digest, range->end);
+	mix(&trial->digest, (uint64_t)event->context->context_id);
+	mix(&trial->digest, (uint64_t)event->context->vmid);
+	trial->troubles += !!(range->flags & TCS_RANGE_SUSPECT);
+	trial->contradictions += branch_can_leave(range->branch) &&
+				 !(range->flags & (TCS_RANGE_TAKEN | TCS_RANGE_CONDITIONAL));
+	trial->next = range->end;
+	if (!(range->flags & TCS_RANGE_TAKEN))
+		return;
+	trial->next = NOWHERE;
+	if (branch_is_direct(range->branch) &&
+	    tcsi_instruction_at(context_of(event->context)->space, range->isa,
+				range->end - range->last_size, &last) &&
+	    branch_is_direct(last.branch))
+		trial->next = last.target;
+	if (branch_is_call(range->branch))
+		trial->return_site = range->end;
+	trial->returning = range->branch == TCS_BRANCH_RETURN && trial->return_site != NOWHERE;
+	trial->after_eret = range->branch == TCS_BRANCH_EXCEPTION_RETURN &&
+			    range->isa == TCS_ISA_A64 && !(range->flags & TCS_RANGE_SUSPECT);
+}
+
+static void digest_event(uint64_t *digest, const struct tcs_event *event)
+{
+	mix(digest, event->type);
+	if (event->type == TCS_EVENT_CYCLES)
+		mix(digest, event->cycles);
+	else if (event->type == TCS_EVENT_TIMESTAMP)
+		mix(digest, event->timestamp.ticks);
+	else if (event->type == TCS_EVENT_EXCEPTION)
+		for (const char *name = event->exception.name; *name; name++)
+			mix(digest, (uint8_t)*name);
+}
+
+static void take_event(struct trial *trial, const struct tcs_event *event)
+{
+	digest_event(&trial->event_digest, event);
+	if (event->type == TCS_EVENT_RANGE) {
+		take_range(trial, event);
+	} else if (event->type == TCS_EVENT_EXCEPTION_RETURN) {
+		trial->eret_packets++;
+	} else if (event->type == TCS_EVENT_EXCEPTION || event->type == TCS_EVENT_GAP ||
+		   event->type == TCS_EVENT_TRANSACTION) {
+		if (event->type == TCS_EVENT_GAP && event->gap.reason == TCS_GAP_CORRUPT) {
+			trial->troubles++;
+			trial->returns_lost += trial->returning;
+		}
+		if (event->type == TCS_EVENT_EXCEPTION && event->exception.has_return_address)
+			trial->troubles += trial->next != NOWHERE &&
+					   trial->next != event->exception.return_address;
+		trial->next = trial->return_site = NOWHERE;
+		trial->returning = false;
+	}
+}
+
+struct tcs_error *tcsi_trial_run(struct tcs_decoder *decoder, const struct source *source,
+				 struct table *block_cache, struct trial *trial)
+{
+	const struct tcs_event *events;
+	struct source_decoder *track = NULL;
+	struct contexts contexts;
+	struct scratch scratch;
+	struct tcs_error *error;
+	size_t count = 1;
+
+	*trial = (struct trial){ .next = NOWHERE, .return_site = NOWHERE };
+	tcsi_contexts_init(&contexts, &decoder->code, &decoder->selection);
+	tcsi_scratch_open(&scratch, EMIT_EVENTS, POLICY_BLOCKS_FIRST, &contexts, block_cache);
+	error = tcsi_source_decoder_new(source, &scratch.setup, &track);
+	while (!error && count) {
+		error = tcsi_source_decoder_peek(track, BATCH, &events, &count);
+		for (size_t i = 0; i < count; i++)
+			take_event(trial, &events[i]);
+		source_decoder_take(track, count);
+	}
+	tcsi_source_decoder_free(track);
+	tcsi_scratch_close(&scratch);
+	tcsi_contexts_clear(&contexts);
+	return error;
+}

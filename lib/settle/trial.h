@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_SETTLE_TRIAL_H
+#define TCS_SETTLE_TRIAL_H
+
+#include "pass/decoder.h"
+
+/* How well a source decodes with some registers. */
+struct trial {
+	uint64_t troubles; /* places where the trace and the code disagree */
+	uint64_t contradictions; /* unconditional branches that were not taken */
+	uint64_t digest; /* of the ranges, and the threads that ran them */
+	uint64_t event_digest; /* of all else that registers can change */
+	uint64_t returns_found, returns_lost; /* of functions that called no other */
+	uint64_t erets; /* that code went on from */
+	uint64_t eret_packets;
+
+	uint64_t next; /* where the code says that execution goes on */
+	uint64_t return_site;
+	bool returning;
+	bool after_eret;
+};
+
+/* Nothing of a trial reaches the pass, but for the blocks that it adds to the cache. */
+struct tcs_error *tcsi_trial_run(struct tcs_decoder *decoder, const struct source *source,
+				 struct table *block_cache, struct trial *trial);
+
+#endif

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_TRACE_SOURCE_H
+#define TCS_TRACE_SOURCE_H
+
+#include <tracecs/event.h>
+
+#include "trace/index.h"
+#include "util/table.h"
+
+struct source {
+	struct tcs_source public;
+	const struct frame_index *index;
+	unsigned stream_id; /* the trace ID in frames, and TRACE_ID_NONE without them */
+	struct trace_config config;
+	const struct placements *memory; /* what the input holds for it */
+	uint64_t clock_hz; /* 0 if unknown */
+	size_t first_window; /* where the pass begins, when only a part is wanted */
+	bool unsynchronised; /* decoding found no place to start */
+
+	/* These are of trace from Linux, and are found before the pass. */
+	const char *core; /* its name or MIDR; NULL if unknown */
+	int kernel_level; /* at which the kernel's code ran; 0 if none was seen to */
+	struct table guests; /* the offsets of the context packets of KVM guests */
+	const struct patching *patching; /* NULL if the kernel's code is not from its files */
+	uint8_t shows_return_stack, shows_waits; /* what the kernel's walks needed: an enum truth */
+};
+
+static inline bool source_is_in_guest(const struct source *source, uint64_t context_offset)
+{
+	return tcsi_table_find(&source->guests, &context_offset) != NULL;
+}
+
+/* Either bit says that the VMID field holds CONTEXTIDR_EL2, as it does for a kernel at EL2. */
+static inline bool source_has_el2_thread_ids(const struct source *source)
+{
+	return config_is_etm4(&source->config) &&
+	       (source->config.registers.value[REG_TRCCONFIGR] &
+		(TRCCONFIGR_VMID | TRCCONFIGR_VMID_IS_CONTEXT_ID));
+}
+
+#endif

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_TRACE_SOURCE_LIST_H
+#define TCS_TRACE_SOURCE_LIST_H
+
+#include "trace/inferred.h"
+#include "trace/selection.h"
+#include "trace/source.h"
+
+/* The selected sources of a capture, buffer by buffer. All zeros is an empty source_list. */
+struct source_list {
+	ARRAY(struct frame_index *) indexes;
+	ARRAY(struct source *) sources;
+	size_t unselected;
+	uint64_t dropped; /* sources that may be selected, and that nothing describes */
+	uint64_t misreadings; /* stray trace IDs, and assumptions that change what is decoded */
+	ARRAY(struct register_doubt) doubts;
+	struct inferred inferred;
+};
+
+/* Where the oldest byte of a circular buffer was found to be. */
+struct ring_seam {
+	const struct buffer *buffer;
+	uint64_t offset;
+};
+
+#define NO_SEAMS TABLE_OF(struct ring_seam, const void *)
+
+/* Clear the survey even if this fails. */
+struct tcs_error *tcsi_sources_find(struct source_list *source_list, const struct tcs_capture *capture,
+				   const struct table *seams, const struct selection *selection,
+				   struct notes *notes);
+void tcsi_source_list_clear(struct source_list *source_list);
+
+/* Adds a copy. False when memory runs out. */
+bool tcsi_source_list_add(struct source_list *source_list, const struct source *source);
+
+#endif

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "trace/stream.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "trace/deformat.h"
+
+struct stream *tcsi_stream_new(const struct frame_index *index, unsigned id)
+{
+	struct stream *stream = calloc(1, sizeof(*stream));
+
+	if (!stream)
+		return NULL;
+	stream->index = index;
+	stream->id = id;
+	tcsi_stream_rewind(stream);
+	return stream;
+}
+
+void tcsi_stream_rewind(struct stream *stream)
+{
+	tcs_error_free(stream_take_error(stream));
+	stream->next = stream->end = stream->data;
+	stream->last = true;
+	stream->fragment = NULL;
+	stream->window = stream->carried = 0;
+	stream->loaded = stream->window_offset = stream->end_offset = 0;
+}
+
+void tcsi_stream_free(struct stream *stream)
+{
+	if (stream)
+		tcs_error_free(stream->error);
+	free(stream);
+}
+
+static void carry(struct stream *stream)
+{
+	size_t size = (size_t)(stream->end - stream->next);
+
+	for (size_t i = 0; i < size; i++)
+		stream->carried_offsets[i] = stream_offset(stream, stream->next + i);
+	memmove(stream->data, stream->next, size);
+	stream->carried = size;
+	stream->next = stream->data;
+	stream->end = stream->data + size;
+}
+
+/* Skips the windows of other trace IDs, up to the end of the stretch. */
+static void look_ahead(struct stream *stream)
+{
+	const struct frame_index *index = stream->index;
+
+	stream->last = true;
+	for (; stream->window < index->windows.count; stream->window++) {
+		const struct window *window = &index->windows.items[stream->window];
+
+		if (window->boundary != BOUNDARY_NONE)
+			return;
+		if (window_has_id(window, stream->id)) {
+			stream->last = false;
+			return;
+		}
+	}
+}
+
+void tcsi_stream_load(struct stream *stream)
+{
+	const struct frame_index *index = stream->index;
+	const struct window *window = &index->windows.items[stream->window++];
+	struct deformatted output;
+
+	carry(stream);
+	stream->fragment = window->fragment;
+	stream->error = tcsi_layout_read(&index->layout, index->buffer->blob, window->offset,
+					 stream->raw, window->size);
+	if (stream->error) {
+		stream->window = index->windows.count;
+		stream->last = true;
+		return;
+	}
+	output = (struct deformatted){ stream->data + stream->carried, stream->positions, 0 };
+	tcsi_deformat(&output, index, window, stream->raw, stream->id);
+	stream->end += output.size;
+	stream->loaded += output.size;
+	stream->window_offset = window->offset;
+	if (output.size)
+		stream->end_offset = window->offset + stream->positions[output.size - 1] + 1;
+	look_ahead(stream);
+}
+
+bool tcsi_stream_next_stretch(struct stream *stream, enum boundary *boundary)
+{
+	const struct frame_index *index = stream->index;
+
+	*boundary = BOUNDARY_NONE;
+	stream->next = stream->end;
+	for (; stream->window < index->windows.count; stream->window++) {
+		const struct window *window = &index->windows.items[stream->window];
+
+		*boundary = MAX(*boundary, (enum boundary)window->boundary);
+		if (window_has_id(window, stream->id)) {
+			tcsi_stream_load(stream);
+			return true;
+		}
+	}
+	return false;
+}
+
+void tcsi_stream_go_back(struct stream *stream, const struct stream *other, uint64_t offset)
+{
+	const struct window *windows = stream->index->windows.items;
+
+	for (stream->window = other->window - 1; stream->window; stream->window--)
+		if (windows[stream->window].fragment == other->fragment &&
+		    windows[stream->window].offset <= offset)
+			break;
+	stream->next = stream->end;
+	tcsi_stream_load(stream);
+	while (stream->next < stream->end && stream_offset(stream, stream->next) < offset)
+		stream->next++;
+}
