@@ -98,6 +98,12 @@ void tcs_decoder_set_progress(struct tcs_decoder *decoder, tcs_progress_function
 			      void *data);
 
 /*
+ * Makes the pass that is going on, or else the next, fail soon with TCS_ERROR_CANCELLED; until a
+ * reset. Any thread may call this, and so may a signal handler or the progress function.
+ */
+void tcs_decoder_cancel(struct tcs_decoder *decoder);
+
+/*
  * Fills `events`, an array of `capacity` structs of `event_size` bytes each: pass
  * sizeof(struct tcs_event). A count of 0 is the end. The sources of one buffer or recording are
  * merged by their timestamps, or without those in the order of their bytes. If the whole pass gave

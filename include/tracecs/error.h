@@ -22,6 +22,7 @@ enum tcs_error_kind {
 	TCS_ERROR_ARGUMENT = 5, /* the caller's mistake, such as an unknown register */
 	TCS_ERROR_NOTHING_DECODED = 6, /* in the trace, or in what was selected of it */
 	TCS_ERROR_ENGINES_DIFFER = 7, /* found by TCS_ENGINE_VERIFY */
+	TCS_ERROR_CANCELLED = 8, /* by tcs_decoder_cancel() */
 };
 
 enum tcs_error_kind tcs_error_code(const struct tcs_error *error);

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/pieces.h"
 #include "flow/context.h"
+#include "flow/pieces.h"
 #include "util/error.h"
 
 struct tcs_error *tcsi_annotator_new(struct annotator **result)

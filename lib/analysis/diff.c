@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pass/decoder.h"
 #include "image/functions/namesakes.h"
+#include "pass/pass.h"
 
 /* An image of one side. Objects of one family are compared with each other. */
 struct object {

@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "analysis/objects.h"
-#include "analysis/pieces.h"
-#include "pass/decoder.h"
 #include "flow/count_table.h"
+#include "flow/pieces.h"
 #include "image/instructions/isa.h"
+#include "pass/pass.h"
 #include "util/error.h"
 
 /* An address at run time. Without a mapping, one that is unknown or has no code. */
@@ -143,7 +143,7 @@ static bool visit(void *data, const struct tcs_event *event)
 
 static struct tcs_error *read_events(struct edge_counter *counter, struct tcs_decoder *decoder)
 {
-	struct tcs_error *error = tcsi_decoder_visit(decoder, visit, counter);
+	struct tcs_error *error = tcsi_pass_visit(decoder, visit, counter);
 	bool ok = !counter->out_of_memory;
 
 	for (size_t i = 0; ok && i < counter->waiting.count; i++)
@@ -238,7 +238,8 @@ static bool fill(struct edge_profile *profile, struct edge_counter *counter)
 struct tcs_error *tcsi_edge_profile_make(struct tcs_decoder *decoder, const char *object,
 					 struct edge_profile *profile)
 {
-	struct edge_counter counter = { COUNT_TABLE_EMPTY, TABLE_OF(struct counted_jump, struct jump_key),
+	struct edge_counter counter = { COUNT_TABLE_EMPTY,
+					TABLE_OF(struct counted_jump, struct jump_key),
 					TABLE_OF(struct waiting, const void *), false };
 	struct tcs_error *error = read_events(&counter, decoder);
 

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/pieces.h"
-#include "pass/decoder.h"
+#include "flow/pieces.h"
 #include "image/image.h"
+#include "pass/pass.h"
 #include "util/array.h"
 #include "util/error.h"
 #include "util/text.h"
@@ -202,7 +202,7 @@ struct tcs_error *tcs_profile_new(struct tcs_decoder *decoder, const enum tcs_ke
 	*result = NULL;
 	error = tcsi_profile_new(decoder, NULL, keys, key_count, result);
 	if (!error)
-		error = tcsi_finder_check_files(decoder->capture->finder);
+		error = tcsi_finder_check_files(tcsi_pass_capture(decoder)->finder);
 	if (error) {
 		tcs_profile_free(*result);
 		*result = NULL;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/pieces.h"
+#include "flow/pieces.h"
 #include "image/image.h"
 #include "util/array.h"
 

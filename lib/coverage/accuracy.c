@@ -3,11 +3,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "coverage/model.h"
-#include "pass/decoder.h"
-#include "flow/check.h"
 #include "code/uses.h"
+#include "coverage/model.h"
+#include "flow/check.h"
 #include "image/image_private.h"
+#include "pass/pass.h"
 
 /* ELFCOMPRESS_ZSTD, which older headers lack. */
 #define COMPRESSED_WITH_ZSTD 2
@@ -34,7 +34,7 @@ static struct binary *in_scope(const struct tcs_coverage *coverage, const struct
 static bool is_verified(const struct tcs_decoder *decoder, struct image_use use)
 {
 	const struct build_id *id = tcsi_image_build_id(use.image);
-	const struct use *given = tcsi_table_find(&decoder->code.uses, &use.image);
+	const struct use *given = tcsi_table_find(&tcsi_pass_trace(decoder)->code.uses, &use.image);
 	const struct layout *maps;
 
 	if (use.buffer->raw)
@@ -98,7 +98,7 @@ static bool contradicts_code(const struct tcs_count *count)
 
 static const struct tcs_image *find_contradicted(const struct tcs_coverage *coverage)
 {
-	const struct table *suspects = &coverage->decoder->diagnostics.suspect_images;
+	const struct table *suspects = &tcsi_pass_diagnostics(coverage->decoder)->suspect_images;
 	const struct tcs_count *count;
 
 	for (size_t i = 0; i < suspects->count; i++) {
@@ -139,7 +139,7 @@ static const struct tcs_image *find_unreadable_lines(const struct binaries *obje
 
 static const char *find_missing(const struct tcs_decoder *decoder, const char *const *names)
 {
-	const struct table *files = &decoder->diagnostics.missing_files;
+	const struct table *files = &tcsi_pass_diagnostics(decoder)->missing_files;
 
 	for (size_t i = 0; i < files->count; i++) {
 		const struct missing_file *file = table_entry(files, i);
@@ -188,7 +188,7 @@ static bool assess_incomplete(struct tcs_coverage *coverage, const char *const *
 	const struct tcs_decoder *decoder = coverage->decoder;
 	const struct tcs_image *contradicted = find_contradicted(coverage);
 	const char *missing = find_missing(decoder, names);
-	const char *counts = find_counts_that_lacked_code(decoder->capture);
+	const char *counts = find_counts_that_lacked_code(tcsi_pass_capture(decoder));
 
 	if (contradicted)
 		return set_uncertain(coverage, "the trace contradicts the code of %s; %s",
@@ -203,7 +203,7 @@ static bool assess_incomplete(struct tcs_coverage *coverage, const char *const *
 				     "--elf, --sysroot or --symdir, or name only the binaries to "
 				     "measure with --object",
 				     missing);
-	if (decoder->diagnostics.unmapped && is_open_ended(names))
+	if (tcsi_pass_diagnostics(decoder)->unmapped && is_open_ended(names))
 		return set_uncertain(
 			coverage, "code ran that no file was given for, so it is in no total; give "
 				  "it with --elf, or name each binary to measure with --object");

@@ -4,11 +4,11 @@
 
 #include <stdlib.h>
 
-#include "analysis/pieces.h"
 #include "coverage/kernel_text.h"
-#include "pass/decoder.h"
+#include "flow/pieces.h"
 #include "image/image_private.h"
 #include "image/kernel/patched.h"
+#include "pass/pass.h"
 
 struct known_image {
 	const struct tcs_image *image;
@@ -146,7 +146,7 @@ static void settle_levels(struct binary *object)
 /* What the user gave, and what the traced processes had mapped, whether or not it ran. */
 static bool add_idle_code(struct collector *collector, const struct tcs_decoder *decoder)
 {
-	const struct tcs_capture *capture = decoder->capture;
+	const struct tcs_capture *capture = tcsi_pass_capture(decoder);
 	struct table spaces = TABLE_OF(const void *, const void *);
 	const struct tcs_count *count;
 	bool ok = true;

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "coverage/model.h"
-#include "pass/decoder.h"
 #include "image/image_private.h"
+#include "pass/pass.h"
 #include "util/sized.h"
 
 /* The size of the first release's settings: no caller can have smaller ones. */
@@ -38,13 +38,13 @@ static void note_unused(const struct tcs_coverage *coverage, const char *option,
 {
 	for (size_t i = 0; i < globs->count; i++)
 		if (!is_used(coverage, globs->items[i]))
-			tcsi_warn(&coverage->decoder->notes, "%s '%s' matches no source file",
-				  option, globs->items[i]);
+			tcsi_warn(tcsi_pass_notes(coverage->decoder),
+				  "%s '%s' matches no source file", option, globs->items[i]);
 }
 
 static void note_objects(const struct tcs_coverage *coverage)
 {
-	struct notes *notes = &coverage->decoder->notes;
+	struct notes *notes = tcsi_pass_notes(coverage->decoder);
 	const char *estimated = NULL, *without_lines = NULL;
 	size_t estimated_count = 0, without_count = 0;
 
@@ -71,7 +71,7 @@ static void note_objects(const struct tcs_coverage *coverage)
 
 static void note_accuracy(const struct tcs_coverage *coverage)
 {
-	struct notes *notes = &coverage->decoder->notes;
+	struct notes *notes = tcsi_pass_notes(coverage->decoder);
 	const char *unverified = NULL;
 	size_t count = 0;
 
@@ -131,7 +131,7 @@ static struct tcs_error *build(struct tcs_coverage *coverage,
 	note_unused(coverage, "--exclude", &coverage->exclude);
 	note_objects(coverage);
 	note_accuracy(coverage);
-	return coverage->decoder->notes.out_of_memory ? tcsi_error_memory() : NULL;
+	return tcsi_pass_notes(coverage->decoder)->out_of_memory ? tcsi_error_memory() : NULL;
 }
 
 struct tcs_error *tcs_coverage_new(struct tcs_decoder *decoder,
@@ -163,7 +163,8 @@ struct tcs_error *tcs_coverage_new(struct tcs_decoder *decoder,
 		.files_by_pointer = TABLE_OF(struct known_path, const void *),
 	};
 	error = build(coverage, &copy);
-	error = tcsi_first_error(tcsi_finder_check_files(decoder->capture->finder), error);
+	error = tcsi_first_error(tcsi_finder_check_files(tcsi_pass_capture(decoder)->finder),
+				 error);
 	if (error)
 		tcs_coverage_free(coverage);
 	else

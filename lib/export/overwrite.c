@@ -7,8 +7,8 @@
 
 #include <tracecs/export.h>
 
-#include "pass/decoder.h"
 #include "input/perf/perf.h"
+#include "pass/pass.h"
 #include "util/files.h"
 #include "util/text_sample.h"
 
@@ -36,7 +36,7 @@ static struct tcs_error *find_sync(struct tcs_capture *capture, const char *core
 		return error;
 	error = tcs_decoder_count(decoder);
 	/* That error is for trace whose words are swapped. */
-	*found = decoder->diagnostics.synchronised ||
+	*found = tcsi_pass_diagnostics(decoder)->synchronised ||
 		 (error && tcs_error_code(error) == TCS_ERROR_FORMAT);
 	tcs_decoder_free(decoder);
 	return only_if_unreadable(error);

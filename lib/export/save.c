@@ -4,9 +4,9 @@
 #include <lzma.h>
 #include <stdlib.h>
 
-#include "analysis/pieces.h"
-#include "pass/decoder.h"
 #include "export/writer.h"
+#include "flow/pieces.h"
+#include "pass/pass.h"
 #include "util/bytes.h"
 
 /* Where code goes that no file holds: the stubs that the kernel adds to a module. */
@@ -124,13 +124,13 @@ static struct tcs_error *add_traced(struct saver *saver, struct tcs_decoder *dec
 /* Saved counts come straight from their files, so none is lost for want of its binary. */
 static struct tcs_error *gather(struct saver *saver, struct tcs_decoder *decoder)
 {
-	const struct tcs_capture *capture = decoder->capture;
+	const struct tcs_capture *capture = tcsi_pass_capture(decoder);
 	struct tcs_error *error = NULL;
 	const struct tcs_count *count;
 
 	if (capture->buffers.count || !capture->saved.count) {
 		error = tcs_decoder_count(decoder);
-		saver->health = decoder->restored.traced;
+		saver->health = *tcsi_pass_traced_health(decoder);
 	} else {
 		error = tcsi_refuse_saved(decoder, false);
 	}

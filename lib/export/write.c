@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "analysis/graph/call_graph.h"
-#include "pass/decoder.h"
 #include "export/formats.h"
+#include "pass/pass.h"
 #include "util/sized.h"
 
 /* The size of the first release's settings: no caller can have smaller ones. */
@@ -107,5 +107,5 @@ struct tcs_error *tcs_write(struct tcs_decoder *decoder, const struct tcs_output
 		return error;
 	writer.out.json = request.output.flags & TCS_WRITE_JSON;
 	error = tcsi_event_writer_close(&writer, formats[request.output.format].write(&request));
-	return tcsi_first_error(tcsi_finder_check_files(decoder->capture->finder), error);
+	return tcsi_first_error(tcsi_finder_check_files(tcsi_pass_capture(decoder)->finder), error);
 }

@@ -16,7 +16,7 @@ void tcsi_block_engine_start(struct block_engine *engine, struct emitter *emitte
 		.rules = { .waits_are_branches = parser->waits_are_branches,
 			   .return_stack = parser->return_stack },
 		.needs_address = true,
-		.context = emitter->context,
+		.context = emitter->state.context,
 	};
 }
 
@@ -88,7 +88,7 @@ static void follow_context(struct block_engine *engine)
 {
 	uint64_t address = tcsi_block_engine_position(engine);
 
-	engine->context = engine->emitter->context;
+	engine->context = engine->emitter->state.context;
 	stand_at(engine, address, engine->needs_address);
 	unbind(engine);
 }
@@ -155,8 +155,8 @@ static void join_edge(struct block_engine *engine, uint32_t edge)
 	table->joins.items[edge] =
 		(struct join){ table->links.items[edge], (uint16_t)block->count, true };
 	if (block->endings[0].branch == TCS_BRANCH_JUMP)
-		engine->emitter->out_of_memory |= !ARRAY_PUSH(&engine->counters->jumps,
-							   (struct jump){ engine->binding, edge });
+		engine->emitter->out_of_memory |= !ARRAY_PUSH(
+			&engine->counters->jumps, (struct jump){ engine->binding, edge });
 }
 
 static bool is_doubted(const struct block_engine *engine, uint32_t edge)
@@ -278,7 +278,7 @@ bool tcsi_block_engine_packet(struct block_engine *engine, const struct etm4_pac
 {
 	bool ok = true;
 
-	if (engine->context != engine->emitter->context)
+	if (engine->context != engine->emitter->state.context)
 		follow_context(engine);
 	switch (packet->kind) {
 	case ETM4_TRACE_INFO:

@@ -50,7 +50,8 @@ struct loop {
 	uint64_t offset; /* of the first joined */
 };
 
-static ALWAYS_INLINE void take_state(struct loop *loop, struct block_engine *engine, enum output_mode mode)
+static ALWAYS_INLINE void take_state(struct loop *loop, struct block_engine *engine,
+				     enum output_mode mode)
 {
 	static const uint32_t no_links[2 * FIRST_BLOCK];
 	static const struct join no_joins[2 * FIRST_BLOCK];
@@ -65,7 +66,8 @@ static ALWAYS_INLINE void take_state(struct loop *loop, struct block_engine *eng
 	loop->block = LINK_NONE;
 	loop->links = no_links;
 	loop->joins = no_joins;
-	if (!binding || emitter->watching || (mode == OUTPUT_JOINED && !cover_joins(binding->table)))
+	if (!binding || emitter->watching ||
+	    (mode == OUTPUT_JOINED && !cover_joins(binding->table)))
 		return;
 	engine->quick_words = engine->words;
 	loop->block = engine->block;
@@ -102,12 +104,20 @@ static ALWAYS_INLINE void put_range(struct tcs_event *event, const struct stamp 
 	event->reserved_payload[4] = 0;
 }
 
-static NEVER_INLINE void put_joined_ranges(const struct block_engine *engine, const struct joined_range *joined,
-				    const struct joined_range *end, uint64_t offset,
-				    struct tcs_event *restrict event)
+static ALWAYS_INLINE void add_instructions(const struct block_engine *engine, uint64_t count)
+{
+	if (engine->binding->context->selected)
+		engine->emitter->diagnostics->instructions += count;
+}
+
+static NEVER_INLINE void put_joined_ranges(const struct block_engine *engine,
+					   const struct joined_range *joined,
+					   const struct joined_range *end, uint64_t offset,
+					   struct tcs_event *restrict event)
 {
 	const struct stamp stamp = stamp_of(engine);
 
+	add_instructions(engine, end[-1].instructions);
 	for (uint32_t before = 0; joined < end; before = joined++->instructions, event++) {
 		put_range(event, &stamp, joined->edge, offset);
 		event->range.start = stamp.base + 4 * (uint64_t)stamp.blocks[joined->first].first;
@@ -122,14 +132,19 @@ static NEVER_INLINE void put_steps(const struct block_engine *engine, const stru
 {
 	const struct stamp stamp = stamp_of(engine);
 	const uint16_t *positions = stream->positions;
-	uint64_t window_offset = stream->window_offset;
+	uint64_t window_offset = stream->window_offset, instructions = 0;
 	size_t carried = stream->carried;
 
-	for (; step < end && step->byte < carried; step++)
-		put_range(event++, &stamp, step->edge, stream->carried_offsets[step->byte]);
-	for (; step < end; step++)
-		put_range(event++, &stamp, step->edge,
+	for (; step < end && step->byte < carried; step++, event++) {
+		put_range(event, &stamp, step->edge, stream->carried_offsets[step->byte]);
+		instructions += event->range.count;
+	}
+	for (; step < end; step++, event++) {
+		put_range(event, &stamp, step->edge,
 			  window_offset + positions[step->byte - carried]);
+		instructions += event->range.count;
+	}
+	add_instructions(engine, instructions);
 }
 
 static ALWAYS_INLINE void give_state(struct loop *loop, struct block_engine *engine,
@@ -141,13 +156,15 @@ static ALWAYS_INLINE void give_state(struct loop *loop, struct block_engine *eng
 		loop->step = loop->steps;
 	}
 	if (mode == OUTPUT_JOINED && loop->joined != loop->joined_ranges) {
-		put_joined_ranges(engine, loop->joined_ranges, loop->joined, loop->offset, loop->event);
+		put_joined_ranges(engine, loop->joined_ranges, loop->joined, loop->offset,
+				  loop->event);
 		loop->event += loop->joined - loop->joined_ranges;
 		loop->joined = loop->joined_ranges;
 		loop->instructions = 0;
 	}
 	if (mode != OUTPUT_COUNTS)
-		engine->emitter->events.count = (size_t)(loop->event - engine->emitter->events.items);
+		engine->emitter->events.count =
+			(size_t)(loop->event - engine->emitter->events.items);
 	if (loop->block == LINK_NONE)
 		return;
 	engine->needs_address = loop->block == LINK_INDIRECT;
@@ -281,8 +298,8 @@ static NEVER_INLINE void take_address_slowly(struct block_engine *engine,
 
 static ALWAYS_INLINE bool is_full(const struct loop *loop, enum output_mode mode)
 {
-	return (mode == OUTPUT_EVENTS ? loop->step - loop->steps : loop->joined - loop->joined_ranges) >=
-	       loop->room;
+	return (mode == OUTPUT_EVENTS ? loop->step - loop->steps
+				      : loop->joined - loop->joined_ranges) >= loop->room;
 }
 
 static ALWAYS_INLINE enum loop_end run(struct block_engine *engine, struct etm4_history *history,
@@ -348,7 +365,8 @@ static NEVER_INLINE enum loop_end run_joined(struct block_engine *engine,
 	struct joined_range joined_ranges[EVENT_BATCH + GROUP_ATOMS + 1];
 
 	return run(engine, history, stream, offset,
-		   (struct loop){ .joined_ranges = joined_ranges, .joined = joined_ranges }, OUTPUT_JOINED);
+		   (struct loop){ .joined_ranges = joined_ranges, .joined = joined_ranges },
+		   OUTPUT_JOINED);
 }
 
 static NEVER_INLINE enum loop_end run_events(struct block_engine *engine,

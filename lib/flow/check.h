@@ -21,11 +21,12 @@ enum range_cause {
  * emptied, only the entries pushed since can be believed.
  */
 struct check {
-	bool doubt;
 	unsigned believed; /* entries on top of the return stack */
+	uint32_t unsure; /* how many more ranges depend on a site that is open */
+	bool doubt;
 	bool popping; /* unless an address comes first, the return stack gives the next one */
 	bool adrift; /* following a doubtful entry, or a kernel's site that may have led anywhere */
-	uint32_t unsure; /* how many more ranges depend on a site that is open */
+	uint8_t unused; /* it is part of a checkpoint, which has no padding */
 };
 
 /* Adds TCS_RANGE_SUSPECT and TCS_RANGE_PASSES_BRANCHES to the range where they hold. */

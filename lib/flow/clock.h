@@ -2,6 +2,7 @@
 #ifndef TCS_FLOW_CLOCK_H
 #define TCS_FLOW_CLOCK_H
 
+#include "flow/context.h"
 #include "protocol/packet.h"
 
 /* A timestamp in nanoseconds. False if neither the input nor the user said how to convert it. */

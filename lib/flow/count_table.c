@@ -6,7 +6,7 @@
 #include "flow/context.h"
 
 bool tcsi_count_table_add(struct table *count_table, const struct tcs_context *context,
-		    const struct tcs_range *range, uint64_t times)
+			  const struct tcs_range *range, uint64_t times)
 {
 	struct tcs_count key, *count;
 
@@ -29,6 +29,24 @@ bool tcsi_count_table_add(struct table *count_table, const struct tcs_context *c
 	return count != NULL;
 }
 
+bool tcsi_count_table_merge(struct table *count_table, struct table *more)
+{
+	bool ok = true;
+
+	if (!count_table->count && more->count) {
+		struct table empty = *count_table;
+
+		*count_table = *more;
+		*more = empty;
+	}
+	for (size_t i = 0; ok && i < more->count; i++) {
+		const struct tcs_count *count = table_entry(more, i);
+
+		ok = tcsi_count_table_add(count_table, count->context, &count->range, count->times);
+	}
+	return ok;
+}
+
 void tcsi_count_table_total(const struct table *count_table, struct diagnostics *diagnostics)
 {
 	diagnostics->instructions = diagnostics->health.suspect_instructions = 0;
@@ -37,6 +55,7 @@ void tcsi_count_table_total(const struct table *count_table, struct diagnostics 
 
 		diagnostics->instructions += count->times * count->range.count;
 		if (count->range.flags & TCS_RANGE_SUSPECT)
-			diagnostics->health.suspect_instructions += count->times * count->range.count;
+			diagnostics->health.suspect_instructions +=
+				count->times * count->range.count;
 	}
 }

@@ -9,13 +9,16 @@
 #include "flow/diagnostics.h"
 
 /* A table of struct tcs_count, keyed by all but `times`. */
-#define COUNT_TABLE_EMPTY                                                     \
+#define COUNT_TABLE_EMPTY                                               \
 	((struct table){ .key_size = offsetof(struct tcs_count, times), \
 			 .entry_size = sizeof(struct tcs_count) })
 
 /* False when memory runs out. */
 bool tcsi_count_table_add(struct table *count_table, const struct tcs_context *context,
-		    const struct tcs_range *range, uint64_t times);
+			  const struct tcs_range *range, uint64_t times);
+
+/* Adds all of another table, and may empty that. */
+bool tcsi_count_table_merge(struct table *count_table, struct table *more);
 
 /* Sets how many instructions the diagnostics have, and how many of them are suspect. */
 void tcsi_count_table_total(const struct table *count_table, struct diagnostics *diagnostics);

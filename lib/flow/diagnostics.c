@@ -39,6 +39,7 @@ bool tcsi_diagnostics_add(struct diagnostics *sum, const struct diagnostics *lat
 		if (!sum->health.gaps[reason])
 			sum->first[reason] = later->first[reason];
 	tcsi_health_add(&sum->health, &later->health);
+	sum->instructions += later->instructions;
 	sum->hand_overs += later->hand_overs;
 	sum->bytes.decoded += later->bytes.decoded;
 	sum->bytes.padding += later->bytes.padding;
@@ -60,7 +61,7 @@ bool tcsi_diagnostics_add(struct diagnostics *sum, const struct diagnostics *lat
 }
 
 struct missing_file *tcsi_diagnostics_missing(struct diagnostics *diagnostics, const char *path,
-					   const struct build_id *id)
+					      const struct build_id *id)
 {
 	struct missing_key key;
 

@@ -3,33 +3,36 @@
 
 #include <string.h>
 
-#include "flow/clock.h"
 #include "code/walk.h"
-#include "protocol/names.h"
+#include "flow/clock.h"
 #include "flow/count_table.h"
+#include "protocol/names.h"
 
 /* How many timestamps and the like may come between an exception and its target. */
 #define HOLD_LIMIT 64
 
 static void update_watching(struct emitter *emitter)
 {
-	emitter->watching =
-		emitter->state != FLOW_RUNNING || emitter->held || emitter->check.doubt ||
-		emitter->check.adrift || emitter->check.unsure || has_rivals(&emitter->rivals) ||
-		emitter->uncommitted || emitter->halted || emitter->after_loss ||
-		emitter->next_address != ADDRESS_FOLLOWS_FROM_CODE ||
-		(!emitter->diagnostics->ran_selected && emitter->context && emitter->context->selected) ||
-		!emitter->diagnostics->ran_in_state[true];
+	emitter->watching = emitter->state.phase != FLOW_RUNNING || emitter->held ||
+			    emitter->state.check.doubt || emitter->state.check.adrift ||
+			    emitter->state.check.unsure || has_rivals(&emitter->state.rivals) ||
+			    emitter->state.uncommitted || emitter->state.halted ||
+			    emitter->state.after_loss ||
+			    emitter->state.next_address != ADDRESS_FOLLOWS_FROM_CODE ||
+			    (!emitter->diagnostics->ran_selected && emitter->state.context &&
+			     emitter->state.context->selected) ||
+			    !emitter->diagnostics->ran_in_state[true];
 }
 
-static void set_state(struct emitter *emitter, enum emitter_state state)
+static void set_state(struct emitter *emitter, enum flow_phase state)
 {
-	emitter->state = state;
-	emitter->missing_reported = state == FLOW_IN_MISSING_CODE;
+	emitter->state.phase = state;
+	emitter->state.missing_reported = state == FLOW_IN_MISSING_CODE;
 	update_watching(emitter);
 }
 
-struct tcs_event *tcsi_emit_event(struct emitter *emitter, enum tcs_event_type type, uint64_t offset)
+struct tcs_event *tcsi_emit_event(struct emitter *emitter, enum tcs_event_type type,
+				  uint64_t offset)
 {
 	struct tcs_event *event = &emitter->discarded;
 
@@ -42,15 +45,16 @@ struct tcs_event *tcsi_emit_event(struct emitter *emitter, enum tcs_event_type t
 	memset(event, 0, sizeof(*event));
 	event->type = type;
 	event->offset = offset;
-	event->context = &emitter->context->public;
+	event->context = &emitter->state.context->public;
 	return event;
 }
 
 static void enter(struct emitter *emitter, const struct processor_state *state)
 {
 	if (!emitter->error)
-		emitter->error = tcsi_context_get(emitter->contexts, emitter->source, state, &emitter->moment,
-					       &emitter->context, &emitter->rivals);
+		emitter->error = tcsi_context_get(emitter->contexts, emitter->source, state,
+						  &emitter->state.moment, &emitter->state.context,
+						  &emitter->state.rivals);
 	emitter->judged = NULL;
 	update_watching(emitter);
 }
@@ -58,17 +62,17 @@ static void enter(struct emitter *emitter, const struct processor_state *state)
 void tcsi_emit_restart(struct emitter *emitter, bool return_stack)
 {
 	enter(emitter, &PROCESSOR_STATE_UNKNOWN);
-	emitter->return_stack = return_stack;
-	emitter->check = (struct check){ 0 };
-	emitter->missed_kernel_code = emitter->uncommitted = false;
-	emitter->next_address = ADDRESS_FOLLOWS_FROM_CODE;
+	emitter->state.return_stack = return_stack;
+	emitter->state.check = (struct check){ 0 };
+	emitter->state.missed_kernel_code = emitter->state.uncommitted = false;
+	emitter->state.next_address = ADDRESS_FOLLOWS_FROM_CODE;
 	emitter->held = 0;
-	set_state(emitter, emitter->state == FLOW_IN_GAP ? FLOW_IN_GAP : FLOW_STARTING);
+	set_state(emitter, emitter->state.phase == FLOW_IN_GAP ? FLOW_IN_GAP : FLOW_STARTING);
 }
 
 void tcsi_emit_doubt_rest(struct emitter *emitter)
 {
-	emitter->uncommitted = true;
+	emitter->state.uncommitted = true;
 	update_watching(emitter);
 }
 
@@ -80,14 +84,14 @@ void tcsi_emit_stop(struct emitter *emitter)
 void tcsi_emit_context(struct emitter *emitter, uint64_t offset, struct processor_state state)
 {
 	if (state.context_id < 0)
-		state.context_id = emitter->context->public.context_id;
+		state.context_id = emitter->state.context->public.context_id;
 	if (state.vmid < 0)
-		state.vmid = emitter->context->public.vmid;
+		state.vmid = emitter->state.context->public.vmid;
 	enter(emitter, &state);
-	if (emitter->context == emitter->reported)
+	if (emitter->state.context == emitter->state.reported)
 		return;
-	emitter->reported = emitter->context;
-	emitter->missing_reported = false;
+	emitter->state.reported = emitter->state.context;
+	emitter->state.missing_reported = false;
 	tcsi_emit_event(emitter, TCS_EVENT_CONTEXT, offset);
 }
 
@@ -106,17 +110,18 @@ void tcsi_emit_timestamp(struct emitter *emitter, uint64_t offset, uint64_t tick
 	if (!tcsi_clock_recorded(emitter->source, ticks, &time))
 		return;
 	/* Another thread may have changed the mappings meanwhile. */
-	emitter->moment.from = emitter->moment.to = time;
-	if (emitter->context->changes)
-		tcsi_emit_context(emitter, offset, context_state(emitter->context));
-	emitter->moment.to = MAX(time, emitter->moment.fragment->to);
+	emitter->state.moment.from = emitter->state.moment.to = time;
+	if (emitter->state.context->changes)
+		tcsi_emit_context(emitter, offset, context_state(emitter->state.context));
+	emitter->state.moment.to = MAX(time, emitter->state.moment.fragment->to);
 }
 
 /* Execution is at `address`, which an exception may be waiting to learn. */
 static void arrive(struct emitter *emitter, uint64_t address)
 {
 	if (emitter->held) {
-		struct tcs_exception *exception = &emitter->events.items[emitter->held - 1].exception;
+		struct tcs_exception *exception =
+			&emitter->events.items[emitter->held - 1].exception;
 
 		exception->target = address;
 		exception->has_target = true;
@@ -126,14 +131,14 @@ static void arrive(struct emitter *emitter, uint64_t address)
 
 void tcsi_emit_expect_address(struct emitter *emitter, enum next_address how)
 {
-	emitter->next_address = MAX(emitter->next_address, how);
+	emitter->state.next_address = MAX(emitter->state.next_address, how);
 	update_watching(emitter);
 }
 
 void tcsi_emit_return_stack_emptied(struct emitter *emitter)
 {
-	check_return_stack_emptied(&emitter->check);
-	emitter->missed_kernel_code = false;
+	check_return_stack_emptied(&emitter->state.check);
+	emitter->state.missed_kernel_code = false;
 	update_watching(emitter);
 }
 
@@ -144,20 +149,23 @@ static struct tcs_gap *add_gap(struct emitter *emitter, uint64_t offset, enum tc
 	struct tcs_gap *gap = &tcsi_emit_event(emitter, TCS_EVENT_GAP, offset)->gap;
 
 	if (!diagnostics->health.gaps[reason]++)
-		diagnostics->first[reason] = (struct first_gap){ emitter->source, offset, address,
-							      emitter->context->public.aarch64 };
+		diagnostics->first[reason] =
+			(struct first_gap){ emitter->source, offset, address,
+					    emitter->state.context->public.aarch64 };
 	if (reason != TCS_GAP_FILTERED && reason != TCS_GAP_BEFORE_SYNC)
 		diagnostics->health.complete = false;
-	emitter->after_loss = reason == TCS_GAP_LOST;
+	emitter->state.after_loss = reason == TCS_GAP_LOST;
 	gap->reason = reason;
 	gap->address = address;
 	emitter->held = 0;
 	return gap;
 }
 
-void tcsi_emit_gap(struct emitter *emitter, uint64_t offset, enum tcs_gap_reason reason, uint64_t bytes)
+void tcsi_emit_gap(struct emitter *emitter, uint64_t offset, enum tcs_gap_reason reason,
+		   uint64_t bytes)
 {
-	add_gap(emitter, offset, reason, reason == TCS_GAP_MISSING_CODE ? emitter->missing_address : 0)
+	add_gap(emitter, offset, reason,
+		reason == TCS_GAP_MISSING_CODE ? emitter->state.missing_address : 0)
 		->bytes = bytes;
 	set_state(emitter, FLOW_IN_GAP);
 }
@@ -170,7 +178,8 @@ static struct suspect_image *blame(struct emitter *emitter, const struct tcs_ima
 	return entry;
 }
 
-static void count_blank(struct emitter *emitter, const struct tcs_mapping *mapping, uint64_t address)
+static void count_blank(struct emitter *emitter, const struct tcs_mapping *mapping,
+			uint64_t address)
 {
 	struct suspect_image *entry = blame(emitter, mapping->image);
 
@@ -202,15 +211,16 @@ static void count_missing(struct emitter *emitter, const struct wanted_code *wan
 
 void tcsi_emit_missing(struct emitter *emitter, uint64_t offset, uint64_t address)
 {
-	const struct wanted_code *wanted = emitter->missing_mapping;
-	const struct tcs_mapping *blank = tcsi_walk_blank(emitter->context->space, address);
+	const struct wanted_code *wanted = emitter->state.missing_mapping;
+	const struct tcs_mapping *blank = tcsi_walk_blank(emitter->state.context->space, address);
 
 	arrive(emitter, address);
-	if (!emitter->missing_reported || !wanted || address < wanted->start ||
+	if (!emitter->state.missing_reported || !wanted || address < wanted->start ||
 	    address >= wanted->end || wanted->kind == CODE_KERNEL)
-		wanted = tcsi_code_wanted(emitter->contexts->code, &emitter->context->view, address);
-	if (!emitter->missing_reported || wanted != emitter->missing_mapping ||
-	    blank != emitter->missing_blank) {
+		wanted = tcsi_code_wanted(emitter->contexts->code, &emitter->state.context->view,
+					  address);
+	if (!emitter->state.missing_reported || wanted != emitter->state.missing_mapping ||
+	    blank != emitter->state.missing_blank) {
 		add_gap(emitter, offset, TCS_GAP_MISSING_CODE, address)->object =
 			wanted ? wanted->path : NULL;
 		if (blank)
@@ -218,18 +228,20 @@ void tcsi_emit_missing(struct emitter *emitter, uint64_t offset, uint64_t addres
 		else
 			count_missing(emitter, wanted,
 				      (struct first_gap){ emitter->source, offset, address,
-							  emitter->context->public.aarch64 });
+							  emitter->state.context->public.aarch64 });
 	}
-	emitter->missing_address = address;
-	emitter->missing_mapping = wanted;
-	emitter->missing_blank = blank;
-	emitter->missed_kernel_code |= emitter->return_stack && emitter->context->public.exception_level > 0;
-	if (emitter->return_stack)
-		check_return_stack_doubted(&emitter->check);
+	emitter->state.missing_address = address;
+	emitter->state.missing_mapping = wanted;
+	emitter->state.missing_blank = blank;
+	emitter->state.missed_kernel_code |=
+		emitter->state.return_stack && emitter->state.context->public.exception_level > 0;
+	if (emitter->state.return_stack)
+		check_return_stack_doubted(&emitter->state.check);
 	set_state(emitter, FLOW_IN_MISSING_CODE);
 }
 
-void tcsi_emit_no_path(struct emitter *emitter, uint64_t offset, uint64_t address, uint64_t instructions)
+void tcsi_emit_no_path(struct emitter *emitter, uint64_t offset, uint64_t address,
+		       uint64_t instructions)
 {
 	arrive(emitter, address);
 	add_gap(emitter, offset, TCS_GAP_NO_PATH, address)->instructions = instructions;
@@ -238,7 +250,7 @@ void tcsi_emit_no_path(struct emitter *emitter, uint64_t offset, uint64_t addres
 
 void tcsi_emit_trace_on(struct emitter *emitter, uint64_t offset)
 {
-	if (emitter->state == FLOW_RUNNING || emitter->state == FLOW_IN_MISSING_CODE)
+	if (emitter->state.phase == FLOW_RUNNING || emitter->state.phase == FLOW_IN_MISSING_CODE)
 		tcsi_emit_gap(emitter, offset, TCS_GAP_FILTERED, 0);
 	tcsi_emit_return_stack_emptied(emitter);
 }
@@ -246,9 +258,10 @@ void tcsi_emit_trace_on(struct emitter *emitter, uint64_t offset)
 /* Code ran. The gap that Trace On makes does not explain why no address came first. */
 static void stop_waiting_for_address(struct emitter *emitter, uint64_t offset)
 {
-	bool is_late = emitter->next_address == ADDRESS_MUST_COME && emitter->state == FLOW_IN_GAP;
+	bool is_late = emitter->state.next_address == ADDRESS_MUST_COME &&
+		       emitter->state.phase == FLOW_IN_GAP;
 
-	emitter->next_address = ADDRESS_FOLLOWS_FROM_CODE;
+	emitter->state.next_address = ADDRESS_FOLLOWS_FROM_CODE;
 	if (is_late)
 		tcsi_emit_gap(emitter, offset, TCS_GAP_CORRUPT, 0);
 }
@@ -256,14 +269,14 @@ static void stop_waiting_for_address(struct emitter *emitter, uint64_t offset)
 void tcsi_emit_skipped(struct emitter *emitter, uint64_t offset, enum tcs_gap_reason reason)
 {
 	stop_waiting_for_address(emitter, offset);
-	if (emitter->state == FLOW_STARTING || emitter->state == FLOW_RUNNING)
+	if (emitter->state.phase == FLOW_STARTING || emitter->state.phase == FLOW_RUNNING)
 		tcsi_emit_gap(emitter, offset, reason, 0);
 }
 
 /* The code at `address` does not lead to where the trace goes on. */
 static void go_astray(struct emitter *emitter, uint64_t offset, uint64_t address)
 {
-	const struct tcs_mapping *mapping = tcsi_space_find(emitter->context->space, address);
+	const struct tcs_mapping *mapping = tcsi_space_find(emitter->state.context->space, address);
 	struct suspect_image *entry = mapping ? blame(emitter, mapping->image) : NULL;
 
 	if (entry)
@@ -274,31 +287,33 @@ static void go_astray(struct emitter *emitter, uint64_t offset, uint64_t address
 
 void tcsi_emit_overshot(struct emitter *emitter, uint64_t offset, uint64_t address)
 {
-	if (emitter->state == FLOW_RUNNING)
+	if (emitter->state.phase == FLOW_RUNNING)
 		go_astray(emitter, offset, address);
 }
 
 /* Code that is marked as uncertain is expected to lead to the wrong place at times. */
 static bool trusts_position(const struct emitter *emitter)
 {
-	return emitter->state == FLOW_RUNNING && emitter->next_address == ADDRESS_FOLLOWS_FROM_CODE &&
-	       !emitter->check.adrift && !emitter->check.unsure &&
-	       !(has_rivals(&emitter->rivals) && emitter->contested);
+	return emitter->state.phase == FLOW_RUNNING &&
+	       emitter->state.next_address == ADDRESS_FOLLOWS_FROM_CODE &&
+	       !emitter->state.check.adrift && !emitter->state.check.unsure &&
+	       !(has_rivals(&emitter->state.rivals) && emitter->state.contested);
 }
 
-void tcsi_emit_address(struct emitter *emitter, uint64_t offset, uint64_t address, uint64_t position)
+void tcsi_emit_address(struct emitter *emitter, uint64_t offset, uint64_t address,
+		       uint64_t position)
 {
 	if (position != NO_POSITION && position != address && trusts_position(emitter))
 		go_astray(emitter, offset, position);
 	arrive(emitter, address);
-	check_address(&emitter->check);
-	emitter->next_address = ADDRESS_FOLLOWS_FROM_CODE;
+	check_address(&emitter->state.check);
+	emitter->state.next_address = ADDRESS_FOLLOWS_FROM_CODE;
 	update_watching(emitter);
 }
 
 static void count_suspect(struct emitter *emitter, const struct tcs_range *range)
 {
-	if (emitter->context->selected)
+	if (emitter->state.context->selected)
 		emitter->diagnostics->health.suspect_instructions += range->count;
 	emitter->diagnostics->health.suspect++;
 	emitter->diagnostics->health.complete = false;
@@ -316,21 +331,23 @@ void tcsi_emit_suspect(struct emitter *emitter, const struct tcs_range *range)
 static bool is_contested(struct emitter *emitter, const struct tcs_mapping *mapping)
 {
 	if (emitter->judged != mapping)
-		emitter->contested = tcsi_rivals_contest(&emitter->rivals, mapping->start, mapping->end);
+		emitter->state.contested =
+			tcsi_rivals_contest(&emitter->state.rivals, mapping->start, mapping->end);
 	emitter->judged = mapping;
-	return emitter->contested;
+	return emitter->state.contested;
 }
 
 /* These doubts are no fault of the image. */
 static void judge_range(struct emitter *emitter, struct tcs_range *range)
 {
 	struct diagnostics *diagnostics = emitter->diagnostics;
-	bool contested = has_rivals(&emitter->rivals) && is_contested(emitter, range->mapping);
+	bool contested =
+		has_rivals(&emitter->state.rivals) && is_contested(emitter, range->mapping);
 
 	if (contested && !diagnostics->ambiguous++)
-		diagnostics->ambiguous_command = emitter->context->public.command;
-	diagnostics->uncommitted += emitter->uncommitted;
-	if (contested || emitter->uncommitted) {
+		diagnostics->ambiguous_command = emitter->state.context->public.command;
+	diagnostics->uncommitted += emitter->state.uncommitted;
+	if (contested || emitter->state.uncommitted) {
 		range->flags |= TCS_RANGE_SUSPECT;
 		count_suspect(emitter, range);
 	} else if (range->flags & TCS_RANGE_SUSPECT) {
@@ -341,7 +358,7 @@ static void judge_range(struct emitter *emitter, struct tcs_range *range)
 /* A source address vouches for its own instruction; the way there may be too long, or broken. */
 static void check_way_to_source(struct emitter *emitter, uint64_t offset, struct tcs_range *range)
 {
-	uint64_t hole = tcsi_walk_extent(emitter->context->space, range->start, range->end);
+	uint64_t hole = tcsi_walk_extent(emitter->state.context->space, range->start, range->end);
 
 	if (hole != range->end)
 		tcsi_emit_missing(emitter, offset, hole);
@@ -357,7 +374,7 @@ static void check_way_to_source(struct emitter *emitter, uint64_t offset, struct
 void tcsi_emit_range(struct emitter *emitter, uint64_t offset, struct tcs_range range,
 		     enum range_cause cause)
 {
-	const struct space *space = emitter->context->space;
+	const struct space *space = emitter->state.context->space;
 
 	if (emitter->mode == EMIT_SILENT)
 		return;
@@ -371,26 +388,28 @@ void tcsi_emit_range(struct emitter *emitter, uint64_t offset, struct tcs_range 
 		return;
 	}
 	if (range.end - range.start > LONGEST_RANGE) {
-		tcsi_check_step(&emitter->check);
+		tcsi_check_step(&emitter->state.check);
 		go_astray(emitter, offset, range.start);
 		return;
 	}
 	arrive(emitter, range.start);
-	tcsi_check_range(&emitter->check, space, &range, cause, emitter->return_stack);
+	tcsi_check_range(&emitter->state.check, space, &range, cause, emitter->state.return_stack);
 	judge_range(emitter, &range);
 	if (emitter->mode == EMIT_COUNTS)
-		emitter->out_of_memory |=
-			!tcsi_count_table_add(emitter->count_table, &emitter->context->public, &range, 1);
+		emitter->out_of_memory |= !tcsi_count_table_add(
+			emitter->count_table, &emitter->state.context->public, &range, 1);
 	else
 		tcsi_emit_event(emitter, TCS_EVENT_RANGE, offset)->range = range;
+	if (emitter->state.context->selected)
+		emitter->diagnostics->instructions += range.count;
 	/* ETE has no packet for this. */
-	if (emitter->source->config.protocol == TCS_PROTOCOL_ETE && (range.flags & TCS_RANGE_TAKEN) &&
-	    range.branch == TCS_BRANCH_EXCEPTION_RETURN)
+	if (emitter->source->config.protocol == TCS_PROTOCOL_ETE &&
+	    (range.flags & TCS_RANGE_TAKEN) && range.branch == TCS_BRANCH_EXCEPTION_RETURN)
 		tcsi_emit_event(emitter, TCS_EVENT_EXCEPTION_RETURN, offset);
-	emitter->halted = emitter->after_loss = false;
+	emitter->state.halted = emitter->state.after_loss = false;
 	emitter->diagnostics->ran = true;
 	emitter->diagnostics->ran_in_state[range.isa == TCS_ISA_A64] = true;
-	emitter->diagnostics->ran_selected |= emitter->context->selected;
+	emitter->diagnostics->ran_selected |= emitter->state.context->selected;
 	set_state(emitter, FLOW_RUNNING);
 }
 
@@ -401,12 +420,12 @@ void tcsi_emit_exception(struct emitter *emitter, uint64_t offset, uint32_t numb
 
 	event->exception.number = number;
 	event->exception.name = tcsi_exception_name(&emitter->source->config, number);
-	emitter->halted = strcmp(event->exception.name, "debug-halt") == 0;
+	emitter->state.halted = strcmp(event->exception.name, "debug-halt") == 0;
 	event->exception.has_return_address = has_return_address;
 	event->exception.return_address = has_return_address ? return_address : 0;
 	emitter->held = event == &emitter->discarded ? 0 : emitter->events.count;
-	tcsi_check_step(&emitter->check);
-	check_address(&emitter->check);
-	emitter->next_address = ADDRESS_MAY_COME;
+	tcsi_check_step(&emitter->state.check);
+	check_address(&emitter->state.check);
+	emitter->state.next_address = ADDRESS_MAY_COME;
 	set_state(emitter, FLOW_RUNNING);
 }

@@ -2,8 +2,8 @@
 #ifndef TCS_FLOW_EMITTER_H
 #define TCS_FLOW_EMITTER_H
 
-#include "flow/context.h"
 #include "flow/check.h"
+#include "flow/context.h"
 #include "flow/diagnostics.h"
 
 enum emitter_mode {
@@ -18,7 +18,7 @@ struct event_list {
 	size_t capacity;
 };
 
-enum emitter_state {
+enum flow_phase {
 	FLOW_STARTING, /* nothing yet since the decoder synchronised */
 	FLOW_RUNNING,
 	FLOW_IN_MISSING_CODE,
@@ -35,9 +35,32 @@ enum next_address {
 /* For an engine that does not know where execution is. */
 #define NO_POSITION 0
 
+/* What an emitter carries from one packet to the next. It is part of a checkpoint: no padding. */
+struct emitter_state {
+	struct moment moment;
+	const struct context *context;
+	const struct context *reported; /* in the last context event */
+	struct rivals rivals; /* of the context's code */
+	uint64_t missing_address;
+	const struct wanted_code *missing_mapping;
+	const struct tcs_mapping *missing_blank; /* if that address is in a blank piece of one */
+	struct check check;
+	enum flow_phase phase;
+	enum next_address next_address;
+	bool return_stack;
+	bool missing_reported;
+	bool missed_kernel_code; /* since the return stack was last emptied */
+	bool contested; /* a rival has other code where the last range ran */
+	bool uncommitted; /* the trace ended before it said whether this code ran */
+	bool halted; /* no code has run since the core entered debug state */
+	bool after_loss; /* nor since a gap for lost trace */
+	uint8_t unused[5];
+};
+
 /*
  * Turns what an engine finds in one source into events. It outlasts the engines, so contexts,
- * checks and gaps are the same whichever runs, and across a hand-over.
+ * checks and gaps are the same whichever runs, and across a hand-over. Whatever else can change a
+ * later result belongs in `state`.
  */
 struct emitter {
 	enum emitter_mode mode;
@@ -50,28 +73,11 @@ struct emitter {
 	/* While this is false, an engine may leave out addresses and report plain ranges itself. */
 	bool watching;
 	bool out_of_memory;
-	struct tcs_error *error; /* from finding code; the track takes it over */
-	struct moment moment;
-	const struct context *context;
+	struct tcs_error *error; /* from finding code; the source's decoder takes it over */
 	struct event_list events;
 	size_t held; /* an exception that waits for its target, as its index plus one; or 0 */
-
-	enum emitter_state state;
-	enum next_address next_address;
-	bool return_stack;
-	bool missing_reported;
-	bool missed_kernel_code; /* since the return stack was last emptied */
-	uint64_t missing_address;
-	const struct wanted_code *missing_mapping;
-	const struct tcs_mapping *missing_blank; /* if that address is in a blank piece of one */
-	struct rivals rivals; /* of the context's code */
-	const struct tcs_mapping *judged; /* the last that was compared with them */
-	bool contested; /* that one is */
-	bool uncommitted; /* the trace ended before it said whether this code ran */
-	bool halted; /* no code has run since the core entered debug state */
-	bool after_loss; /* nor since a gap for lost trace */
-	const struct context *reported;
-	struct check check;
+	const struct tcs_mapping *judged; /* the last that was compared with the rivals */
+	struct emitter_state state;
 	struct tcs_event discarded;
 };
 
@@ -83,7 +89,8 @@ void tcsi_emit_stop(struct emitter *emitter);
 void tcsi_emit_doubt_rest(struct emitter *emitter);
 
 /* An event with its payload zeroed, to be filled in at once. */
-struct tcs_event *tcsi_emit_event(struct emitter *emitter, enum tcs_event_type type, uint64_t offset);
+struct tcs_event *tcsi_emit_event(struct emitter *emitter, enum tcs_event_type type,
+				  uint64_t offset);
 
 /* IDs that are -1 keep their values. The context is that of `moment`. */
 void tcsi_emit_context(struct emitter *emitter, uint64_t offset, struct processor_state state);
@@ -92,7 +99,8 @@ void tcsi_emit_timestamp(struct emitter *emitter, uint64_t offset, uint64_t tick
 void tcsi_emit_return_stack_emptied(struct emitter *emitter);
 
 /* The trace gives `address`. If the code has led to another `position`, one of them is wrong. */
-void tcsi_emit_address(struct emitter *emitter, uint64_t offset, uint64_t address, uint64_t position);
+void tcsi_emit_address(struct emitter *emitter, uint64_t offset, uint64_t address,
+		       uint64_t position);
 
 /* Execution may go on anywhere, without a branch. */
 void tcsi_emit_expect_address(struct emitter *emitter, enum next_address how);
@@ -103,9 +111,11 @@ void tcsi_emit_range(struct emitter *emitter, uint64_t offset, struct tcs_range 
 void tcsi_emit_exception(struct emitter *emitter, uint64_t offset, uint32_t number,
 			 bool has_return_address, uint64_t return_address);
 
-void tcsi_emit_gap(struct emitter *emitter, uint64_t offset, enum tcs_gap_reason reason, uint64_t bytes);
+void tcsi_emit_gap(struct emitter *emitter, uint64_t offset, enum tcs_gap_reason reason,
+		   uint64_t bytes);
 void tcsi_emit_missing(struct emitter *emitter, uint64_t offset, uint64_t address);
-void tcsi_emit_no_path(struct emitter *emitter, uint64_t offset, uint64_t address, uint64_t instructions);
+void tcsi_emit_no_path(struct emitter *emitter, uint64_t offset, uint64_t address,
+		       uint64_t instructions);
 void tcsi_emit_trace_on(struct emitter *emitter, uint64_t offset);
 
 /* Counts a suspect range in the diagnostics. tcsi_emit_range() does that itself. */
@@ -123,8 +133,8 @@ void tcsi_emit_skipped(struct emitter *emitter, uint64_t offset, enum tcs_gap_re
  */
 static inline bool emitter_refuses_return(const struct emitter *emitter)
 {
-	return emitter->check.doubt && !emitter->check.believed && emitter->source->patching &&
-	       emitter->missed_kernel_code;
+	return emitter->state.check.doubt && !emitter->state.check.believed &&
+	       emitter->source->patching && emitter->state.missed_kernel_code;
 }
 
 /* How many events from the start of the queue are final. */

@@ -37,8 +37,9 @@ static uint32_t read_code(const void *data, const ocsd_vaddr_t address,
 	(void)space;
 	if (address >= opencsd->limit)
 		return 0;
-	return (uint32_t)tcsi_opencsd_code(opencsd->emitter->context, opencsd->source->config.profile,
-					   opencsd->old, address, bytes, size);
+	return (uint32_t)tcsi_opencsd_code(opencsd->emitter->state.context,
+					   opencsd->source->config.profile, opencsd->old, address,
+					   bytes, size);
 }
 
 static enum tcs_branch branch_of(const ocsd_generic_trace_elem *element)
@@ -88,7 +89,7 @@ static struct tcs_range range_of(const struct opencsd *opencsd,
 	};
 
 	if (branch_can_leave(last.branch))
-		last.conditional = is_conditional(opencsd->emitter->context->space, &range,
+		last.conditional = is_conditional(opencsd->emitter->state.context->space, &range,
 						  element->last_instr_cond);
 	range.flags = range_flags(&last, element->last_instr_exec);
 	return range;
@@ -154,8 +155,8 @@ static void report(struct opencsd *opencsd, uint64_t offset, const ocsd_generic_
 		break;
 	case OCSD_GEN_TRC_ELEM_ADDR_UNKNOWN:
 		tcsi_emit_skipped(emitter, offset,
-				  emitter->state == FLOW_STARTING ? TCS_GAP_BEFORE_SYNC
-							       : TCS_GAP_CORRUPT);
+				  emitter->state.phase == FLOW_STARTING ? TCS_GAP_BEFORE_SYNC
+									: TCS_GAP_CORRUPT);
 		break;
 	case OCSD_GEN_TRC_ELEM_TRACE_ON:
 		if (element->trace_on_reason == TRACE_ON_OVERFLOW)

@@ -90,7 +90,7 @@ static void report_walk(struct opencsd_engine *engine, const struct walk *walk, 
 		tcsi_emit_range(engine->emitter, offset, *range, cause);
 		if (taken && branch_is_call(range->branch))
 			return_stack_push(&engine->stack, range->end);
-		engine->position = position_after(engine->emitter->context->space, range);
+		engine->position = position_after(engine->emitter->state.context->space, range);
 		engine->needs_address = taken && branch_is_indirect(range->branch);
 		engine->stack.popping = engine->needs_address && engine->parser->return_stack;
 	}
@@ -210,7 +210,7 @@ static bool take_source_address(struct opencsd_engine *engine, const struct etm4
 		tcsi_emit_skipped(engine->emitter, offset, TCS_GAP_CORRUPT);
 	} else if (walk.range_count) {
 		range->start = start;
-		range->count = count_instructions(engine->emitter->context->space, range);
+		range->count = count_instructions(engine->emitter->state.context->space, range);
 	}
 	/* The emitter finds holes on the way. */
 	walk.missing &= !walk.range_count;

@@ -148,7 +148,7 @@ static ocsd_err_t build(struct tree *tree, const struct trace_config *trace_conf
 						    callbacks->data);
 	if (status == OCSD_OK)
 		status = ocsd_dt_add_callback_mem_acc(tree->handle, 0, LAST_READABLE,
-						      OCSD_MEM_SLOOP_ANY, callbacks->memory,
+						      OCSD_MEM_SPACE_ANY, callbacks->memory,
 						      callbacks->data);
 	return status;
 }

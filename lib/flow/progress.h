@@ -13,6 +13,7 @@ struct progress {
 	void *data;
 	pthread_t caller;
 	uint64_t total;
+	atomic_bool cancelled; /* by the caller, from any thread */
 	atomic_size_t kibibytes; /* 32-bit hosts may lack wider atomics */
 };
 

@@ -33,6 +33,17 @@ struct resume_point {
 	struct moment moment;
 };
 
+/* What a run carries from one packet to the next. It is part of a checkpoint: no padding. */
+struct run_state {
+	struct etm4_parser parser;
+	struct resume_point resume; /* the sync of the last cut point */
+	uint64_t offset; /* of the latest packet */
+	bool has_context, has_address;
+	uint8_t context_info; /* the first byte of the last context, without its IDs */
+	bool on_opencsd;
+	uint8_t unused[4];
+};
+
 /* Decodes one source from a synchronisation point for as long as it stays in step. */
 struct run {
 	/* Set once. */
@@ -43,26 +54,24 @@ struct run {
 	enum engine_policy policy;
 
 	struct tcs_error *error; /* with RUN_ERROR; the caller takes it over */
-	uint64_t offset; /* of the latest packet */
 	uint64_t cuts; /* cut points passed; in trace that has none, starts */
+	struct run_state state;
 
+	/* At a checkpoint, all of these follow from the state. */
 	struct opencsd *opencsd; /* made when first needed */
-	struct etm4_parser parser;
 	struct speculation speculation;
 	struct etm4_parser committed; /* reads what comes out of `speculation` */
-	bool has_context;
-	uint8_t context_info; /* the first byte of the last context, without its IDs */
-	bool has_address;
-	bool on_opencsd;
 	struct block_engine blocks;
 	struct opencsd_engine reference;
 	struct cut_search search;
 	struct resume_point candidate;
-	struct resume_point resume;
 };
 
 /* The stream must be where tcsi_sync_find() left it. */
 enum run_status tcsi_run_start(struct run *run);
+
+/* Goes on from a checkpoint, whose state and place have been restored. */
+enum run_status tcsi_run_resume(struct run *run);
 
 /* Does a small amount of work. */
 enum run_status tcsi_run_step(struct run *run);

@@ -7,28 +7,31 @@
 #include "protocol/packet.h"
 #include "protocol/sync.h"
 
-static struct tcs_error *take_error(struct source_decoder *decoder)
+struct tcs_error *tcsi_source_decoder_take_error(struct source_decoder *decoder)
 {
-	struct tcs_error **slot = decoder->run.error ? &decoder->run.error : &decoder->emitter.error;
+	struct tcs_error **slot =
+		decoder->run.error ? &decoder->run.error : &decoder->emitter.error;
 	struct tcs_error *error = *slot ? *slot : stream_take_error(decoder->run.stream);
 
 	*slot = NULL;
 	return !error && decoder->emitter.out_of_memory ? tcsi_error_memory() : error;
 }
 
-struct tcs_error *tcsi_source_decoder_rewind(struct source_decoder *decoder, const struct decode_setup *setup)
+struct tcs_error *tcsi_source_decoder_rewind(struct source_decoder *decoder,
+					     const struct decode_setup *setup)
 {
 	const struct run *run = &decoder->run;
 
 	tcsi_stream_rewind(run->stream);
-	*track = (struct source_decoder){
+	*decoder = (struct source_decoder){
 		.emitter = { .mode = setup->mode,
-			  .source = run->source,
-			  .contexts = setup->contexts,
-			  .diagnostics = setup->diagnostics,
-			  .count_table = setup->counters->count_table,
-			  .joins = setup->joins,
-			  .events = { decoder->emitter.events.items, 0, decoder->emitter.events.capacity } },
+			     .source = run->source,
+			     .contexts = setup->contexts,
+			     .diagnostics = setup->diagnostics,
+			     .count_table = setup->counters->count_table,
+			     .joins = setup->joins,
+			     .events = { decoder->emitter.events.items, 0,
+					 decoder->emitter.events.capacity } },
 		.run = { .source = run->source,
 			 .stream = run->stream,
 			 .emitter = &decoder->emitter,
@@ -37,27 +40,49 @@ struct tcs_error *tcsi_source_decoder_rewind(struct source_decoder *decoder, con
 			 .opencsd = run->opencsd,
 			 .speculation.queue = run->speculation.queue },
 		.progress = setup->progress,
+		.keeps_positions = setup->keeps_positions,
+		.recent = { decoder->recent.items, 0, decoder->recent.capacity },
 	};
+	if (setup->keeps_positions && !ARRAY_PUSH(&decoder->recent, (struct source_position){ 0 }))
+		return tcsi_error_memory();
 	tcsi_emit_restart(&decoder->emitter, false);
-	return take_error(decoder);
+	return tcsi_source_decoder_take_error(decoder);
 }
 
-struct tcs_error *tcsi_source_decoder_new(const struct source *source, const struct decode_setup *setup,
-				 struct source_decoder **result)
+struct tcs_error *tcsi_source_decoder_new(const struct source *source,
+					  const struct decode_setup *setup,
+					  struct source_decoder **result)
 {
-	struct source_decoder *track = calloc(1, sizeof(*decoder));
+	struct source_decoder *decoder = calloc(1, sizeof(*decoder));
 	struct tcs_error *error;
 
 	if (!decoder)
 		return tcsi_error_memory();
 	decoder->run.source = source;
 	decoder->run.stream = tcsi_stream_new(source->index, source->stream_id);
-	error = decoder->run.stream ? tcsi_source_decoder_rewind(decoder, setup) : tcsi_error_memory();
+	error = decoder->run.stream ? tcsi_source_decoder_rewind(decoder, setup)
+				    : tcsi_error_memory();
 	if (error)
 		tcsi_source_decoder_free(decoder);
 	else
 		*result = decoder;
 	return error;
+}
+
+struct tcs_error *tcsi_source_decoder_open(const struct source *source,
+					   const struct decode_setup *setup,
+					   struct source_decoder **result)
+{
+	struct tcs_error *error = tcsi_source_decoder_new(source, setup, result);
+	struct checkpoint start;
+
+	if (error || !source->first_window ||
+	    tcsi_checkpoint_find(*result, source->first_window, &start))
+		return error;
+	return tcsi_error(TCS_ERROR_IO,
+			  "%s: it no longer reads as it did; let it be written in full, then try "
+			  "again",
+			  source->index->buffer->blob->name);
 }
 
 void tcsi_source_decoder_free(struct source_decoder *decoder)
@@ -68,6 +93,7 @@ void tcsi_source_decoder_free(struct source_decoder *decoder)
 	tcsi_stream_free(decoder->run.stream);
 	tcs_error_free(decoder->emitter.error);
 	free(decoder->emitter.events.items);
+	free(decoder->recent.items);
 	free(decoder);
 }
 
@@ -99,8 +125,8 @@ static uint64_t account_for_search(struct source_decoder *decoder, enum tcs_gap_
  * Looks for the next synchronisation point, and reports the way there as a gap. Unless it is
  * `certain` that something was lost, there is one only if more than padding lies between.
  */
-static void resynchronise(struct source_decoder *decoder, uint64_t offset, enum tcs_gap_reason reason,
-			  bool certain)
+static void resynchronise(struct source_decoder *decoder, uint64_t offset,
+			  enum tcs_gap_reason reason, bool certain)
 {
 	uint64_t skipped;
 	bool found = tcsi_sync_find(decoder->run.stream, &decoder->run.source->config, &skipped);
@@ -126,7 +152,8 @@ static bool lacks_its_end(const struct source_decoder *decoder, enum boundary bo
 	if (index->ends_in_loss ||
 	    (boundary == BOUNDARY_LOSS && (index->damaged || index->buffer->recording)))
 		return true;
-	return !emitter->after_loss && (index->cut_id > 0 || (index->unflushed && !emitter->halted));
+	return !emitter->state.after_loss &&
+	       (index->cut_id > 0 || (index->unflushed && !emitter->state.halted));
 }
 
 static void next_stretch(struct source_decoder *decoder)
@@ -147,7 +174,7 @@ static void next_stretch(struct source_decoder *decoder)
 			   !(boundary == BOUNDARY_LOSS &&
 			     (source->index->damaged || source->index->buffer->recording));
 	lost = boundary == BOUNDARY_LOSS && !may_have_wrapped;
-	decoder->emitter.moment =
+	decoder->emitter.state.moment =
 		(struct moment){ stream->fragment, stream->fragment->from, stream->fragment->to };
 	decoder->had_bytes = true;
 	resynchronise(decoder, stream_offset(stream, stream->next),
@@ -161,7 +188,7 @@ void tcsi_source_decoder_account(struct source_decoder *decoder)
 
 static void end_run(struct source_decoder *decoder, enum run_status status)
 {
-	uint64_t offset = decoder->run.offset;
+	uint64_t offset = decoder->run.state.offset;
 
 	tcsi_run_finish(&decoder->run);
 	tcsi_source_decoder_account(decoder);
@@ -178,7 +205,8 @@ static void end_run(struct source_decoder *decoder, enum run_status status)
 	case RUN_ASTRAY:
 		/* The call that an empty return stack lacks may have been made in missing code. */
 		resynchronise(decoder, offset,
-			      decoder->emitter.check.doubt ? TCS_GAP_MISSING_CODE : TCS_GAP_CORRUPT,
+			      decoder->emitter.state.check.doubt ? TCS_GAP_MISSING_CODE
+								 : TCS_GAP_CORRUPT,
 			      true);
 		break;
 	default:
@@ -197,58 +225,83 @@ static void drop_taken(struct source_decoder *decoder)
 		emitter->events.count * sizeof(*emitter->events.items));
 	if (emitter->held)
 		emitter->held -= decoder->taken;
+	decoder->dropped += decoder->taken;
 	decoder->taken = 0;
+}
+
+/* Of the recent checkpoints, only the last before the events that are still to be taken matters. */
+static void drop_old_checkpoints(struct source_decoder *decoder)
+{
+	struct source_position *recent = decoder->recent.items;
+	size_t old = 0;
+
+	while (old + 1 < decoder->recent.count &&
+	       recent[old + 1].events <= decoder->dropped + decoder->taken)
+		old++;
+	decoder->recent.count -= old;
+	memmove(recent, recent + old, decoder->recent.count * sizeof(*recent));
+}
+
+static void keep_checkpoint(struct source_decoder *decoder)
+{
+	struct source_position position = { .events = decoder->dropped +
+						      decoder->emitter.events.count };
+
+	drop_old_checkpoints(decoder);
+	if (tcsi_checkpoint_take(decoder, &position.checkpoint))
+		decoder->emitter.out_of_memory |= !ARRAY_PUSH(&decoder->recent, position);
 }
 
 struct tcs_error *tcsi_source_decoder_step(struct source_decoder *decoder)
 {
-	uint64_t loaded = decoder->run.stream->loaded;
+	struct stream *stream = decoder->run.stream;
+	uint64_t loaded = stream->loaded, cuts = decoder->run.cuts;
 	enum run_status status = decoder->running ? tcsi_run_step(&decoder->run) : RUN_GOING;
 
 	if (!decoder->running)
 		next_stretch(decoder);
 	else if (status != RUN_GOING)
 		end_run(decoder, status);
-	if (decoder->run.stream->loaded != loaded)
-		progress_advance(decoder->progress, loaded, decoder->run.stream->loaded);
-	return take_error(decoder);
+	decoder->at_checkpoint = decoder->run.cuts != cuts && status != RUN_ASTRAY &&
+				 decoder->running && !decoder->emitter.held &&
+				 stream_need(stream, 1);
+	if (decoder->at_checkpoint && decoder->keeps_positions)
+		keep_checkpoint(decoder);
+	if (stream->loaded != loaded && decoder->progress) {
+		progress_advance(decoder->progress, loaded, stream->loaded);
+		if (decoder->progress->cancelled)
+			return tcsi_error(TCS_ERROR_CANCELLED, "the pass was cancelled");
+	}
+	return tcsi_source_decoder_take_error(decoder);
 }
 
-bool tcsi_source_decoder_warm_up(struct source_decoder *decoder, size_t window, size_t end,
-			bool (*is_ready)(const struct source_decoder *decoder))
+const struct source_position *tcsi_source_decoder_tell(struct source_decoder *decoder)
 {
-	struct progress *progress = decoder->progress;
-	struct emitter *emitter = &decoder->emitter;
-	uint64_t cuts = 0;
+	drop_old_checkpoints(decoder);
+	decoder->told = decoder->recent.items[0];
+	decoder->told.events = decoder->dropped + decoder->taken - decoder->told.events;
+	return &decoder->told;
+}
 
-	decoder->progress = NULL;
-	decoder->run.stream->window = window;
-	while (decoder->run.cuts == cuts || !decoder->running || !is_ready(decoder)) {
-		struct tcs_error *error;
+struct tcs_error *tcsi_source_decoder_seek(struct source_decoder *decoder,
+					   const struct source_position *position)
+{
+	struct tcs_error *error = position->checkpoint.place.fragment
+					  ? tcsi_checkpoint_restore(decoder, &position->checkpoint)
+					  : NULL;
+	const struct tcs_event *events;
+	size_t count = 1;
 
-		cuts = decoder->run.cuts;
-		error = tcsi_source_decoder_step(decoder);
-		tcs_error_free(error);
-		if (error || decoder->ended || decoder->run.stream->window > end + 1)
-			return false;
-		if (!emitter->held)
-			emitter->events.count = 0;
+	for (uint64_t left = position->events; !error && left && count; left -= count) {
+		error = tcsi_source_decoder_peek(decoder, 1, &events, &count);
+		count = (size_t)MIN(count, left);
+		source_decoder_take(decoder, count);
 	}
-	decoder->progress = progress;
-	tcsi_source_decoder_account(decoder);
-	if (emitter->mode == EMIT_COUNTS) {
-		tcsi_counters_zero(decoder->run.counters);
-		tcsi_table_clear(emitter->count_table);
-	}
-	diagnostics_clear(emitter->diagnostics);
-	emitter->diagnostics->synchronised = true;
-	/* It has to learn again that code runs. */
-	emitter->watching = true;
-	return true;
+	return error;
 }
 
 struct tcs_error *tcsi_source_decoder_peek(struct source_decoder *decoder, size_t wanted,
-				  const struct tcs_event **events, size_t *count)
+					   const struct tcs_event **events, size_t *count)
 {
 	struct emitter *emitter = &decoder->emitter;
 	struct tcs_error *error = NULL;

@@ -2,10 +2,10 @@
 #ifndef TCS_FLOW_SOURCE_DECODER_H
 #define TCS_FLOW_SOURCE_DECODER_H
 
-#include "flow/run.h"
+#include "flow/checkpoint.h"
 #include "flow/progress.h"
 
-/* What a worker's tracks share. */
+/* What the decoders on one thread share, and how they are to decode. */
 struct decode_setup {
 	enum emitter_mode mode;
 	enum engine_policy policy;
@@ -14,48 +14,73 @@ struct decode_setup {
 	struct diagnostics *diagnostics;
 	struct progress *progress; /* may be NULL */
 	bool joins;
+	bool keeps_positions; /* for tcsi_source_decoder_tell() */
 };
 
-/* All of one source: its runs, and the gaps between them. */
+/* A place between two events of a source. */
+struct source_position {
+	struct checkpoint checkpoint; /* without a fragment, it stands for the source's start */
+	uint64_t events; /* from there */
+};
+
+/* Decodes all of one source: its runs, and the gaps between them. */
 struct source_decoder {
 	struct emitter emitter;
 	struct run run;
 	size_t taken; /* events at the front of the emitter's queue that were handed out */
+	uint64_t dropped; /* and those that are no longer in it */
 	uint64_t accounted; /* bytes of the stream */
 	struct progress *progress;
-	bool running;
-	bool had_bytes;
-	bool ended;
+	bool running, had_bytes, ended;
+	bool at_checkpoint;
+	bool keeps_positions;
+	ARRAY(struct source_position)
+	recent; /* checkpoints, each with the number of events before it */
+	struct source_position told;
 };
 
-struct tcs_error *tcsi_source_decoder_new(const struct source *source, const struct decode_setup *setup,
-				 struct source_decoder **result);
+/* A decoder at the start of the source. */
+struct tcs_error *tcsi_source_decoder_new(const struct source *source,
+					  const struct decode_setup *setup,
+					  struct source_decoder **result);
+
+/* One at the checkpoint after the source's first window, where that is not 0. */
+struct tcs_error *tcsi_source_decoder_open(const struct source *source,
+					   const struct decode_setup *setup,
+					   struct source_decoder **result);
 void tcsi_source_decoder_free(struct source_decoder *decoder);
 
 /* Back to the start of its source, whose index may have been built anew. It keeps its memory. */
-struct tcs_error *tcsi_source_decoder_rewind(struct source_decoder *decoder, const struct decode_setup *setup);
+struct tcs_error *tcsi_source_decoder_rewind(struct source_decoder *decoder,
+					     const struct decode_setup *setup);
 
 /* The next events: at least `wanted`, except at the end. Without EMIT_EVENTS it runs to the end. */
 struct tcs_error *tcsi_source_decoder_peek(struct source_decoder *decoder, size_t wanted,
-				  const struct tcs_event **events, size_t *count);
-
-/* Does a small amount of work, on a track that has not ended. */
-struct tcs_error *tcsi_source_decoder_step(struct source_decoder *decoder);
-
-/*
- * Takes a new track from a window to the first cut point where it `is_ready`, and forgets what it
- * found on the way. False if it gets past the window `end` first, or fails: a track that began
- * earlier will meet the error.
- */
-bool tcsi_source_decoder_warm_up(struct source_decoder *decoder, size_t window, size_t end,
-			bool (*is_ready)(const struct source_decoder *decoder));
-
-/* Adds the bytes passed since the last gap to the diagnostics, for a track that stops here. */
-void tcsi_source_decoder_account(struct source_decoder *decoder);
+					   const struct tcs_event **events, size_t *count);
 
 static inline void source_decoder_take(struct source_decoder *decoder, size_t count)
 {
 	decoder->taken += count;
+}
+
+/* The place after the events that have been taken. It is valid until the next call. */
+const struct source_position *tcsi_source_decoder_tell(struct source_decoder *decoder);
+
+/* For a new decoder. */
+struct tcs_error *tcsi_source_decoder_seek(struct source_decoder *decoder,
+					   const struct source_position *position);
+
+/* Does a small amount of work, unless it has ended. */
+struct tcs_error *tcsi_source_decoder_step(struct source_decoder *decoder);
+struct tcs_error *tcsi_source_decoder_take_error(struct source_decoder *decoder);
+
+/* Adds the bytes passed since the last gap to the diagnostics, for a decoder that stops here. */
+void tcsi_source_decoder_account(struct source_decoder *decoder);
+
+/* Of its latest packet. */
+static inline struct trace_place source_decoder_place(const struct source_decoder *decoder)
+{
+	return (struct trace_place){ decoder->run.stream->fragment, decoder->run.state.offset };
 }
 
 #endif

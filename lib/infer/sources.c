@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
-#include "trace/source_list.h"
+#include "infer/sources.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -18,20 +18,6 @@ struct search {
 	const struct selection *selection;
 	struct notes *notes;
 };
-
-bool tcsi_source_list_add(struct source_list *source_list, const struct source *source)
-{
-	struct source *copy = malloc(sizeof(*copy));
-
-	if (!copy || !ARRAY_PUSH(&source_list->sources, copy)) {
-		free(copy);
-		return false;
-	}
-	*copy = *source;
-	copy->guests = (struct table){ 0 };
-	copy->public.index = source_list->sources.count - 1;
-	return true;
-}
 
 static struct tcs_error *add_source(struct search *search, const struct frame_index *index,
 				    unsigned stream_id, const struct unit *unit, int cpu)
@@ -134,8 +120,7 @@ static struct tcs_error *add_claimed(struct search *search, const struct frame_i
 }
 
 /* STM and ITM have trace IDs that a snapshot need not give, but no sync of ETMv4's. */
-static struct tcs_error *drop_source(struct search *search, struct frame_index *index,
-				     unsigned id)
+static struct tcs_error *drop_source(struct search *search, struct frame_index *index, unsigned id)
 {
 	const struct buffer *buffer = index->buffer;
 	bool traces_code = !buffer->has_other_sources;
@@ -189,7 +174,7 @@ static struct tcs_error *add_buffer(struct search *search, const struct buffer *
 	}
 	if (!buffer->raw && search->capture->core_given)
 		tcsi_note(search->notes, "--core is for raw dumps: the capture's own registers "
-					   "are used, and --reg overrides them");
+					 "are used, and --reg overrides them");
 	error = tcsi_dump_index(index, search->capture, buffer, seam ? seam->offset : 0,
 				&search->source_list->inferred, search->notes);
 	if (!error)
@@ -216,9 +201,9 @@ static struct tcs_error *add_buffer(struct search *search, const struct buffer *
 	return error;
 }
 
-struct tcs_error *tcsi_sources_find(struct source_list *source_list, const struct tcs_capture *capture,
-				   const struct table *seams, const struct selection *selection,
-				   struct notes *notes)
+struct tcs_error *tcsi_sources_find(struct source_list *source_list,
+				    const struct tcs_capture *capture, const struct table *seams,
+				    const struct selection *selection, struct notes *notes)
 {
 	struct search search = { source_list, capture, seams, selection, notes };
 	struct tcs_error *error = NULL;
@@ -230,21 +215,4 @@ struct tcs_error *tcsi_sources_find(struct source_list *source_list, const struc
 			source_list->unselected++;
 	}
 	return error ? error : tcsi_registers_from_packets(source_list, capture, notes);
-}
-
-void tcsi_source_list_clear(struct source_list *source_list)
-{
-	for (size_t i = 0; i < source_list->indexes.count; i++) {
-		tcsi_index_free(source_list->indexes.items[i]);
-		free(source_list->indexes.items[i]);
-	}
-	for (size_t i = 0; i < source_list->sources.count; i++) {
-		tcsi_table_clear(&source_list->sources.items[i]->guests);
-		free(source_list->sources.items[i]);
-	}
-	tcsi_inferred_clear(&source_list->inferred);
-	free(source_list->doubts.items);
-	free(source_list->indexes.items);
-	free(source_list->sources.items);
-	*source_list = (struct source_list){ 0 };
 }

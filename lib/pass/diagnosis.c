@@ -8,10 +8,10 @@
 #include <tracecs.h>
 
 #include "flow/opencsd.h"
-#include "pass/missing.h"
-#include "protocol/names.h"
-#include "pass/stages.h"
 #include "image/kernel/patch_table.h"
+#include "pass/missing.h"
+#include "pass/stages.h"
+#include "protocol/names.h"
 
 #define SYNC_REMEDY "capture more trace, or shorten the synchronisation period (TRCSYNCPR)"
 
@@ -27,13 +27,13 @@ static const char *advice_on_corruption(const struct source *source)
 
 static struct tcs_error *explain_no_sources(const struct tcs_decoder *decoder)
 {
-	const struct tcs_capture *capture = decoder->capture;
+	const struct tcs_capture *capture = decoder->trace.capture;
 	const struct buffer *buffer;
 
 	if (!capture->buffers.count)
 		return tcsi_error(TCS_ERROR_NOTHING_DECODED,
 				  "the capture has no trace buffer; add one");
-	if (decoder->source_list.unselected)
+	if (decoder->trace.source_list.unselected)
 		return tcsi_error(TCS_ERROR_NOTHING_DECODED,
 				  "%s: no trace matches the buffer, trace ID and CPU asked for; "
 				  "csdecode --format=summary without them lists what there is",
@@ -64,12 +64,13 @@ static struct tcs_error *explain_no_sources(const struct tcs_decoder *decoder)
 
 static struct tcs_error *explain_no_sync(const struct tcs_decoder *decoder)
 {
-	const struct source *largest = decoder->source_list.sources.items[0];
+	const struct source *largest = decoder->trace.source_list.sources.items[0];
 	char which[32] = "the file";
 
-	for (size_t i = 1; i < decoder->source_list.sources.count; i++)
-		if (decoder->source_list.sources.items[i]->public.bytes > largest->public.bytes)
-			largest = decoder->source_list.sources.items[i];
+	for (size_t i = 1; i < decoder->trace.source_list.sources.count; i++)
+		if (decoder->trace.source_list.sources.items[i]->public.bytes >
+		    largest->public.bytes)
+			largest = decoder->trace.source_list.sources.items[i];
 	if (largest->stream_id != TRACE_ID_NONE)
 		snprintf(which, sizeof(which), "trace ID 0x%x", largest->stream_id);
 	return tcsi_error(
@@ -96,13 +97,13 @@ struct tcs_error *tcsi_explain_nothing_decoded(const struct tcs_decoder *decoder
 			       *corrupt = &diagnostics->first[TCS_GAP_CORRUPT];
 	const char *name;
 
-	if (!decoder->source_list.sources.count)
+	if (!decoder->trace.source_list.sources.count)
 		return explain_no_sources(decoder);
 	if (!diagnostics->synchronised)
 		return explain_no_sync(decoder);
-	name = decoder->source_list.sources.items[0]->index->buffer->blob->name;
+	name = decoder->trace.source_list.sources.items[0]->index->buffer->blob->name;
 	if (diagnostics->ran && decoder->selection.values[TCS_SELECT_PID].count &&
-	    !decoder->capture->recordings.count)
+	    !decoder->trace.capture->recordings.count)
 		return tcsi_error(
 			TCS_ERROR_NOTHING_DECODED,
 			"%s: only perf.data says which process a thread belongs to; select with "
@@ -136,7 +137,7 @@ static void warn_of_gaps(struct tcs_decoder *decoder, enum tcs_gap_reason reason
 	uint64_t count = decoder->diagnostics.health.gaps[reason];
 
 	if (count)
-		tcsi_warn(&decoder->notes,
+		tcsi_warn(&decoder->trace.notes,
 			  "%" PRIu64 " gap%s %s, first at offset %" PRIu64 " of %s; %s", count,
 			  plural(count), what, first->offset,
 			  first->source->index->buffer->blob->name, advice);
@@ -151,7 +152,7 @@ static void warn_of_loss(struct tcs_decoder *decoder)
 		      !index->buffer->recording;
 
 	if (at_end && index->cut_id >= 0 && index->framing == TCS_FRAMING_FRAMES)
-		tcsi_warn(&decoder->notes,
+		tcsi_warn(&decoder->trace.notes,
 			  "%s: its last frame has only %" PRIu64
 			  " of %d bytes, so the end of the trace "
 			  "is lost; flush and stop the formatter before reading the buffer, and "
@@ -159,7 +160,7 @@ static void warn_of_loss(struct tcs_decoder *decoder)
 			  index->buffer->blob->name,
 			  (index->end - index->layout.frame_offset) % FRAME_SIZE, FRAME_SIZE);
 	else if (at_end && index->unflushed)
-		tcsi_warn(&decoder->notes,
+		tcsi_warn(&decoder->trace.notes,
 			  "%s: it does not end with the padding of a flush, so the end of the "
 			  "trace may "
 			  "be lost; flush and stop the formatter before reading the buffer, and "
@@ -167,7 +168,7 @@ static void warn_of_loss(struct tcs_decoder *decoder)
 			  index->buffer->blob->name,
 			  index->buffer->raw ? ", or vouch for its end with --trace-size" : "");
 	else if (at_end && index->framing == TCS_FRAMING_NONE)
-		tcsi_warn(&decoder->notes,
+		tcsi_warn(&decoder->trace.notes,
 			  "%s: it ends within a packet or at an overflow, so the end of the trace "
 			  "is lost; stop the trace unit before reading the buffer, and copy all of "
 			  "it",
@@ -202,26 +203,26 @@ static void warn_of_suspects(struct tcs_decoder *decoder, const struct suspect_i
 	unsigned share = hundredths_of_percent(diagnostics->health.suspect_instructions,
 					       diagnostics->instructions);
 
-	if (decoder->source_list.sources.items[0]->index->buffer->raw)
+	if (decoder->trace.source_list.sources.items[0]->index->buffer->raw)
 		advice = "check that it is the code that ran, and whether WFI and WFE take atoms "
 			 "(--reg TRCIDR2, bit 31)";
 	if (tcsi_image_is_unpatched_kernel(suspect->image))
 		advice = "the kernel patches its own text, so use a copy of its memory (perf "
 			 "record --kcore)";
-	if (tcsi_has_patches(suspect->image) && decoder->code.patchings.count) {
+	if (tcsi_has_patches(suspect->image) && decoder->trace.code.patchings.count) {
 		cause = "the trace does not settle how the kernel patched this code, or "
 			"contradicts it";
 		advice = "a longer trace of the same boot (--patches) or a copy of the kernel's "
 			 "memory (perf record --kcore) may tell";
 	}
 	if (suspect->blanks)
-		tcsi_warn(&decoder->notes,
+		tcsi_warn(&decoder->trace.notes,
 			  "%s: %" PRIu64 " gap%s where it has only zeros or ones in place of code, "
 			  "first at 0x%" PRIx64 "; %s",
 			  tcs_image_path(suspect->image), suspect->blanks, plural(suspect->blanks),
 			  suspect->first_blank, advice);
 	if (suspect->strays)
-		tcsi_warn(&decoder->notes,
+		tcsi_warn(&decoder->trace.notes,
 			  "%s: %" PRIu64
 			  " gap%s where its code does not lead to the next branch or "
 			  "exception; %s",
@@ -229,14 +230,15 @@ static void warn_of_suspects(struct tcs_decoder *decoder, const struct suspect_i
 			  advice);
 	if (!suspect->ranges)
 		return;
-	tcsi_warn(&decoder->notes,
+	tcsi_warn(&decoder->trace.notes,
 		  "%s: %" PRIu64 " range%s suspect, because %s; %s. In all, %u.%02u%% of the "
 		  "instructions are suspect",
 		  tcs_image_path(suspect->image), suspect->ranges,
 		  suspect->ranges == 1 ? " is" : "s are", cause, advice, share / 100, share % 100);
 }
 
-static bool has_source(const struct source_list *source_list, const struct buffer *buffer, bool in_same_input)
+static bool has_source(const struct source_list *source_list, const struct buffer *buffer,
+		       bool in_same_input)
 {
 	for (size_t i = 0; i < source_list->sources.count; i++) {
 		const struct source *source = source_list->sources.items[i];
@@ -252,7 +254,7 @@ static bool has_source(const struct source_list *source_list, const struct buffe
 /* Only a source can report a gap, so a dead board among good ones would pass unnoticed. */
 static void note_silent_buffers(struct tcs_decoder *decoder)
 {
-	const struct source_list *source_list = &decoder->source_list;
+	const struct source_list *source_list = &decoder->trace.source_list;
 	struct tcs_health *health = &decoder->diagnostics.health;
 
 	for (size_t i = 0; !source_list->unselected && i < source_list->indexes.count; i++) {
@@ -262,7 +264,7 @@ static void note_silent_buffers(struct tcs_decoder *decoder)
 		if (!has_source(source_list, buffer, true)) {
 			if (i != buffer->input)
 				continue;
-			tcsi_warn(&decoder->notes,
+			tcsi_warn(&decoder->trace.notes,
 				  "%s: nothing in it could be decoded; give it alone to learn why, "
 				  "or leave it out",
 				  buffer->blob->name);
@@ -277,10 +279,11 @@ static void note_silent_buffers(struct tcs_decoder *decoder)
 
 static bool order_is_missed(struct tcs_decoder *decoder, const struct frame_index *index)
 {
-	if (index->order == ORDER_KNOWN || (index->order == ORDER_UNKNOWN && !decoder->needs_order))
+	if (index->order == ORDER_KNOWN ||
+	    (index->order == ORDER_UNKNOWN && !decoder->trace.needs_order))
 		return false;
 	tcsi_warn(
-		&decoder->notes,
+		&decoder->trace.notes,
 		"%s: it may be a circular buffer saved as it lay, and where its newest trace ends "
 		"cannot be told; give --write-pointer (0 if it is in order)",
 		index->buffer->name);
@@ -290,7 +293,7 @@ static bool order_is_missed(struct tcs_decoder *decoder, const struct frame_inde
 /* What is missing has no place in the trace, and so no event. Whoever found it has warned. */
 static void count_unplaced_losses(struct tcs_decoder *decoder)
 {
-	const struct source_list *source_list = &decoder->source_list;
+	const struct source_list *source_list = &decoder->trace.source_list;
 	struct tcs_health *health = &decoder->diagnostics.health;
 	const struct recording *last = NULL;
 	uint64_t losses = source_list->dropped;
@@ -313,11 +316,11 @@ void tcsi_note_diagnostics(struct tcs_decoder *decoder)
 	const struct diagnostics *diagnostics = &decoder->diagnostics;
 	const struct table *suspects = &diagnostics->suspect_images;
 
-	for (size_t i = 0; i < decoder->source_list.sources.count; i++) {
-		const struct source *source = decoder->source_list.sources.items[i];
+	for (size_t i = 0; i < decoder->trace.source_list.sources.count; i++) {
+		const struct source *source = decoder->trace.source_list.sources.items[i];
 
 		if (source->unsynchronised)
-			tcsi_note(&decoder->notes,
+			tcsi_note(&decoder->trace.notes,
 				  "%s: skipped trace ID 0x%x, whose %" PRIu64
 				  " byte%s no %s synchronisation packet%s",
 				  source->public.buffer, (unsigned)source->public.id,
@@ -335,22 +338,24 @@ void tcsi_note_diagnostics(struct tcs_decoder *decoder)
 	for (size_t i = 0; i < suspects->count; i++)
 		warn_of_suspects(decoder, table_entry(suspects, i));
 	if (diagnostics->uncommitted)
-		tcsi_warn(&decoder->notes,
+		tcsi_warn(&decoder->trace.notes,
 			  "the last %" PRIu64
 			  " range%s suspect, because the trace ends before the core "
 			  "commits them: they may have run only speculatively, or a fault stopped "
 			  "it there",
-			  diagnostics->uncommitted, diagnostics->uncommitted == 1 ? " is" : "s are");
+			  diagnostics->uncommitted,
+			  diagnostics->uncommitted == 1 ? " is" : "s are");
 	if (diagnostics->ambiguous)
-		tcsi_warn(&decoder->notes,
+		tcsi_warn(&decoder->trace.notes,
 			  "%" PRIu64 " range%s suspect (first in %s), having run about when the "
 			  "process put other "
 			  "code at the same addresses; only timestamps from the virtual counter "
 			  "(Armv8.4) can tell which ran",
 			  diagnostics->ambiguous, diagnostics->ambiguous == 1 ? " is" : "s are",
 			  diagnostics->ambiguous_command ? diagnostics->ambiguous_command
-						      : "an unknown command");
+							 : "an unknown command");
 	if (diagnostics->unordered)
-		tcsi_note(&decoder->notes, "the trace has no timestamps, or only zeros, so its "
-					   "sources are in buffer order, not time order");
+		tcsi_note(&decoder->trace.notes,
+			  "the trace has no timestamps, or only zeros, so its "
+			  "sources are in buffer order, not time order");
 }

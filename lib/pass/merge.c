@@ -2,6 +2,7 @@
 #include "pass/merge.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "pass/verify.h"
 
@@ -10,14 +11,17 @@
 /* The most events to hold while waiting for the timestamp that follows them. */
 #define LONGEST_SEGMENT 262144
 /* Each source that is decoded ahead has its own events and blocks in memory. */
-#define MOST_RELAYS 16
+#define MOST_SOURCES_AHEAD 16
 /* In windows: less is decoded before a thread has started. */
-#define SHORTEST_RELAY 2
+#define SHORTEST_AHEAD 2
+/* One reader of events can use no more, and each costs memory. */
+#define MOST_THREADS_FOR_EVENTS 8
+#define MOST_COUNTED_TOGETHER 128
 
 void tcsi_merge_init(struct merge *merge, const struct source_list *source_list,
-		     const struct decode_setup *setup, bool verify)
+		     const struct decode_setup *setup)
 {
-	*merge = (struct merge){ .source_list = source_list, .setup = *setup, .verify = verify };
+	*merge = (struct merge){ .source_list = source_list, .setup = *setup };
 }
 
 static struct source *source_at(const struct merge *merge, size_t index)
@@ -25,33 +29,50 @@ static struct source *source_at(const struct merge *merge, size_t index)
 	return merge->source_list->sources.items[merge->next_source - merge->source_count + index];
 }
 
-/* Findings are added in the order of the sources, which does not depend on who decoded when. */
-struct tcs_error *tcsi_merge_stop(struct merge *merge)
+static void close_reader(struct merge *merge, struct source_reader *reader)
+{
+	struct source_decoder *decoder = tcsi_source_reader_close(reader);
+
+	if (decoder && merge->keeps_decoders)
+		merge->kept.items[reader->source->public.index] = decoder;
+	else
+		tcsi_source_decoder_free(decoder);
+}
+
+/* Diagnostics are added in the order of the sources, which does not depend on who decoded when. */
+static struct tcs_error *close_readers(struct merge *merge)
 {
 	bool ok = true;
 
-	tcsi_crew_free(merge->crew);
-	merge->crew = NULL;
-	for (size_t i = 0; merge->feeds && i < 2 * merge->source_count; i++) {
-		struct feed *feed = &merge->feeds[i];
-		bool own = i % 2 == 0 && feed->source;
+	for (size_t i = 0; i < merge->readers.count; i++) {
+		struct source_reader *reader = &merge->readers.items[i];
+		bool counts = i % 2 == 0 && reader->source && merge->setup.diagnostics;
 
-		if (own && !feed->track && !feed->relay)
-			source_at(merge, i / 2)->unsynchronised = !feed->diagnostics.synchronised;
-		tcsi_feed_close(feed);
-		if (own)
-			ok &= tcsi_diagnostics_add(merge->setup.diagnostics, &feed->diagnostics);
-		diagnostics_clear(&feed->diagnostics);
+		if (counts && !reader->decoder && !reader->scheduled)
+			source_at(merge, i / 2)->unsynchronised = !reader->diagnostics.synchronised;
+		close_reader(merge, reader);
+		if (counts)
+			ok &= tcsi_diagnostics_add(merge->setup.diagnostics, &reader->diagnostics);
+		diagnostics_clear(&reader->diagnostics);
 	}
-	free(merge->feeds);
-	merge->feeds = NULL;
-	merge->source_count = merge->lanes.count = 0;
+	merge->readers.count = merge->source_count = merge->lanes.count = 0;
 	return ok ? NULL : tcsi_error_memory();
+}
+
+struct tcs_error *tcsi_merge_stop(struct merge *merge)
+{
+	tcsi_scheduler_free(merge->scheduler);
+	merge->scheduler = NULL;
+	return close_readers(merge);
 }
 
 void tcsi_merge_clear(struct merge *merge)
 {
 	tcs_error_free(tcsi_merge_stop(merge));
+	for (size_t i = 0; i < merge->kept.count; i++)
+		tcsi_source_decoder_free(merge->kept.items[i]);
+	free(merge->kept.items);
+	free(merge->readers.items);
 	free(merge->lanes.items);
 	*merge = (struct merge){ 0 };
 }
@@ -61,100 +82,147 @@ static struct tcs_error *probe_for_time(struct merge *merge, const struct source
 	struct diagnostics diagnostics = DIAGNOSTICS_EMPTY;
 	struct decode_setup setup = merge->setup;
 	const struct tcs_event *events;
-	struct source_decoder *track = NULL;
+	struct source_decoder *decoder = NULL;
 	struct tcs_error *error;
 	size_t count = 0;
 
 	setup.diagnostics = &diagnostics;
 	setup.progress = NULL;
-	error = tcsi_source_decoder_new(source, &setup, &track);
+	error = tcsi_source_decoder_new(source, &setup, &decoder);
 	if (!error)
-		error = tcsi_source_decoder_peek(track, PROBE_EVENTS, &events, &count);
+		error = tcsi_source_decoder_peek(decoder, PROBE_EVENTS, &events, &count);
 	for (size_t i = 0; i < MIN(count, PROBE_EVENTS); i++)
 		merge->by_time |= tells_time(&events[i]);
-	tcsi_source_decoder_free(track);
+	tcsi_source_decoder_free(decoder);
 	diagnostics_clear(&diagnostics);
 	return error;
 }
 
-static bool belong_together(const struct source *a, const struct source *b)
+/* Counts have no order, so their sources go together only to give the threads enough work. */
+static bool goes_with(const struct merge *merge, struct source *const *sources, size_t index)
 {
-	const struct recording *recording = a->index->buffer->recording;
+	const struct recording *recording = sources[0]->index->buffer->recording;
 
-	return a->index == b->index || (recording && recording == b->index->buffer->recording);
+	if (merge->setup.mode == EMIT_COUNTS)
+		return merge->threads > 1 && index < MOST_COUNTED_TOGETHER;
+	return sources[0]->index == sources[index]->index ||
+	       (recording && recording == sources[index]->index->buffer->recording);
 }
 
-/* Counts have no order, so for them one source at a time is enough. */
-static struct tcs_error *choose_sources(struct merge *merge)
+static struct tcs_error *choose_order(struct merge *merge)
 {
-	struct source *const *sources = merge->source_list->sources.items + merge->next_source;
-	size_t left = merge->source_list->sources.count - merge->next_source, count = 1;
+	bool several = merge->source_count > 1 && merge->setup.mode == EMIT_EVENTS;
 	struct tcs_error *error = NULL;
 
-	while (merge->setup.mode == EMIT_EVENTS && count < left &&
-	       belong_together(sources[0], sources[count]))
-		count++;
-	merge->next_source += count;
-	merge->source_count = count;
-	merge->by_time = merge->needs_time && count == 1;
-	for (size_t i = 0; !error && !merge->by_time && count > 1 && i < count; i++)
-		error = probe_for_time(merge, sources[i]);
+	merge->by_time = merge->needs_time && merge->source_count == 1;
+	for (size_t i = 0; !error && !merge->by_time && several && i < merge->source_count; i++)
+		error = probe_for_time(merge, source_at(merge, i));
 	/* One thread cannot run in two places at once, so its fragments are in the order of time.
 	 */
-	merge->setup.diagnostics->unordered |= !merge->by_time && count > 1 &&
-					    sources[0]->index->buffer->fragments.items[0].tid < 0;
+	if (several && !merge->by_time && merge->setup.diagnostics)
+		merge->setup.diagnostics->unordered |=
+			source_at(merge, 0)->index->buffer->fragments.items[0].tid < 0;
+	merge->joins = merge->joiner && !merge->verify && (merge->by_time || !several);
 	return error;
 }
 
-/* The longest sources are decoded ahead. */
-static bool deserves_relay(const struct merge *merge, size_t index)
+/* For events, only the longest sources are. */
+static bool is_decoded_ahead(const struct merge *merge, size_t index)
 {
 	const struct source *source = source_at(merge, index);
+	bool is_short =
+		source->public.bytes < SHORTEST_AHEAD * layout_window_size(&source->index->layout);
 	size_t longer = 0;
 
-	if (merge->threads < 2 || merge->setup.mode != EMIT_EVENTS ||
-	    source->public.bytes < SHORTEST_RELAY * layout_window_size(&source->index->layout))
+	if (merge->threads < 2)
 		return false;
-	for (size_t i = 0; longer < MOST_RELAYS && i < merge->source_count; i++)
+	if (merge->setup.mode == EMIT_COUNTS)
+		return !is_short || merge->source_count > 1;
+	for (size_t i = 0; longer < MOST_SOURCES_AHEAD && i < merge->source_count; i++)
 		longer += source_at(merge, i)->public.bytes + (i < index) > source->public.bytes;
-	return longer < MOST_RELAYS;
+	return !is_short && longer < MOST_SOURCES_AHEAD;
 }
 
-static struct tcs_error *open_lane(struct merge *merge, size_t index, struct decode_setup setup)
+static struct tcs_error *schedule(struct merge *merge, struct source_reader *reader,
+				  const struct decode_setup *setup)
 {
-	struct feed *feeds = &merge->feeds[2 * index];
+	bool events = setup->mode == EMIT_EVENTS;
+
+	if (!merge->scheduler)
+		merge->scheduler = tcsi_scheduler_new(
+			events ? MIN(merge->threads, MOST_THREADS_FOR_EVENTS) : merge->threads,
+			setup->contexts, merge->joiner, merge->division);
+	if (merge->scheduler)
+		reader->scheduled =
+			tcsi_scheduler_add(merge->scheduler, reader->source, setup,
+					   events && !merge->by_time && merge->source_count > 1);
+	return reader->scheduled ? NULL : tcsi_error_memory();
+}
+
+static struct tcs_error *open_reader(struct merge *merge, struct source_reader *reader,
+				     size_t index, struct decode_setup setup)
+{
 	const struct source *source = source_at(merge, index);
-	bool ahead = deserves_relay(merge, index);
+
+	*reader = (struct source_reader){ .source = source, .diagnostics = DIAGNOSTICS_EMPTY };
+	setup.diagnostics = &reader->diagnostics;
+	if (is_decoded_ahead(merge, index))
+		return schedule(merge, reader, &setup);
+	while (merge->keeps_decoders && merge->kept.count <= source->public.index)
+		if (!ARRAY_PUSH(&merge->kept, NULL))
+			return tcsi_error_memory();
+	if (!merge->keeps_decoders || !merge->kept.items[source->public.index])
+		return tcsi_source_decoder_open(source, &setup, &reader->decoder);
+	reader->decoder = merge->kept.items[source->public.index];
+	merge->kept.items[source->public.index] = NULL;
+	return tcsi_source_decoder_rewind(reader->decoder, &setup);
+}
+
+struct tcs_error *tcsi_merge_open_lane(struct merge *merge, size_t index)
+{
+	struct source_reader *readers = &merge->readers.items[2 * index];
+	struct decode_setup setup = merge->setup;
 	struct tcs_error *error;
 
-	if (ahead && !merge->crew)
-		merge->crew = tcsi_crew_new(&(struct crew_setup){
-			merge->threads, setup, merge->joiner,
-			!merge->by_time && merge->source_count > 1, merge->division });
-	if (!ARRAY_PUSH(
-		    &merge->lanes,
-		    (struct lane){ .feed = feeds, .reference = merge->verify ? feeds + 1 : NULL }))
+	if (!ARRAY_PUSH(&merge->lanes,
+			(struct lane){ .reader = readers,
+				       .reference = merge->verify ? readers + 1 : NULL }))
 		return tcsi_error_memory();
-	error = tcsi_feed_open(feeds, source, &setup, ahead ? merge->crew : NULL);
+	setup.joins = merge->joins;
+	error = open_reader(merge, readers, index, setup);
 	if (error || !merge->verify)
 		return error;
 	setup.policy = POLICY_OPENCSD_ONLY;
 	setup.progress = NULL;
-	return tcsi_feed_open(feeds + 1, source, &setup, ahead ? merge->crew : NULL);
+	return open_reader(merge, readers + 1, index, setup);
 }
 
-static struct tcs_error *open_lanes(struct merge *merge)
+struct tcs_error *tcsi_merge_make_readers(struct merge *merge, size_t source_count)
 {
-	struct tcs_error *error = choose_sources(merge);
-	struct decode_setup setup = merge->setup;
+	if (!ARRAY_RESERVE(&merge->readers, 2 * source_count + 1))
+		return tcsi_error_memory();
+	merge->source_count = source_count;
+	merge->readers.count = 2 * source_count;
+	memset(merge->readers.items, 0, merge->readers.count * sizeof(*merge->readers.items));
+	return NULL;
+}
 
-	setup.joins = merge->joins =
-		merge->joiner && !merge->verify && (merge->by_time || merge->source_count == 1);
-	merge->feeds = error ? NULL : calloc(2 * merge->source_count, sizeof(*merge->feeds));
-	if (!merge->feeds)
-		return error ? error : tcsi_error_memory();
-	for (size_t i = 0; !error && i < merge->source_count; i++)
-		error = open_lane(merge, i, setup);
+static struct tcs_error *open_next_sources(struct merge *merge)
+{
+	struct source *const *sources = merge->source_list->sources.items + merge->next_source;
+	size_t left = merge->source_list->sources.count - merge->next_source, count = 1;
+	struct tcs_error *error;
+
+	while (count < left && goes_with(merge, sources, count))
+		count++;
+	merge->next_source += count;
+	error = tcsi_merge_make_readers(merge, count);
+	if (!error)
+		error = choose_order(merge);
+	/* A source that is counted again may have no bytes this time. */
+	for (size_t i = 0; !error && i < count; i++)
+		if (sources[i]->public.bytes)
+			error = tcsi_merge_open_lane(merge, i);
 	return error;
 }
 
@@ -162,7 +230,7 @@ static struct tcs_error *close_lane(struct merge *merge, struct lane *lane)
 {
 	struct tcs_error *error = lane->reference ? tcsi_verify_end(lane->reference) : NULL;
 
-	tcsi_feed_close(lane->feed);
+	close_reader(merge, lane->reader);
 	*lane = merge->lanes.items[--merge->lanes.count];
 	return error;
 }
@@ -204,34 +272,34 @@ static struct tcs_error *find_segment(struct lane *lane, bool joined)
 	uint64_t room = 2 * (uint64_t)LONGEST_SEGMENT;
 	size_t count = 0;
 
-	for (; lane->segment < LONGEST_SEGMENT; lane->segment++) {
+	for (; lane->segment.events < LONGEST_SEGMENT; lane->segment.events++) {
 		const struct tcs_event *event;
 
-		if (lane->segment == count) {
+		if (lane->segment.events == count) {
 			struct tcs_error *error =
-				tcsi_feed_peek(lane->feed, count + 1, &events, &count);
+				tcsi_source_reader_peek(lane->reader, count + 1, &events, &count);
 
-			if (error || lane->segment >= count)
+			if (error || lane->segment.events >= count)
 				return error;
 		}
-		event = pass_ranges(events + lane->segment,
+		event = pass_ranges(events + lane->segment.events,
 				    events + MIN(count, LONGEST_SEGMENT) - 1,
 				    joined ? &room : NULL);
-		lane->segment = (size_t)(event - events);
+		lane->segment.events = (size_t)(event - events);
 		if (!room && event->type == TCS_EVENT_RANGE &&
 		    event->range.branch != TCS_BRANCH_JUMP) {
-			lane->segment++;
+			lane->segment.events++;
 			break;
 		}
 		if (tells_time(event)) {
-			lane->ticks = event->timestamp.ticks;
-			lane->timed = true;
-			lane->segment++;
+			lane->segment.ticks = event->timestamp.ticks;
+			lane->segment.timed = true;
+			lane->segment.events++;
 			break;
 		}
-		if (lane->timed && stops_tracing(event)) {
-			lane->timed = false;
-			if (lane->segment)
+		if (lane->segment.timed && stops_tracing(event)) {
+			lane->segment.timed = false;
+			if (lane->segment.events)
 				break;
 		}
 	}
@@ -239,31 +307,31 @@ static struct tcs_error *find_segment(struct lane *lane, bool joined)
 }
 
 /* Lanes take their turns in the order of these. */
-struct turn {
+struct rank {
 	uint64_t major; /* ticks, or the fragment's place in the recording */
 	uint64_t offset;
 };
 
-static bool comes_before(struct turn a, struct turn b)
+static bool comes_before(struct rank a, struct rank b)
 {
 	return a.major != b.major ? a.major < b.major : a.offset < b.offset;
 }
 
 /* `ended` is set if the lane has no more events. */
-static struct tcs_error *find_turn(const struct merge *merge, struct lane *lane, struct turn *turn,
+static struct tcs_error *find_rank(const struct merge *merge, struct lane *lane, struct rank *rank,
 				   bool *ended)
 {
 	struct tcs_error *error =
-		merge->by_time && !lane->segment ? find_segment(lane, merge->joins) : NULL;
+		merge->by_time && !lane->segment.events ? find_segment(lane, merge->joins) : NULL;
 	const struct tcs_event *next = NULL;
 	size_t count = 0;
 
 	if (!error)
-		error = tcsi_feed_peek(lane->feed, 1, &next, &count);
+		error = tcsi_source_reader_peek(lane->reader, 1, &next, &count);
 	*ended = !count;
 	if (count)
-		*turn = (struct turn){ merge->by_time ? lane->ticks
-						      : feed_fragment(lane->feed)->order,
+		*rank = (struct rank){ merge->by_time ? lane->segment.ticks
+						      : source_reader_fragment(lane->reader)->order,
 				       next->offset };
 	return error;
 }
@@ -271,15 +339,15 @@ static struct tcs_error *find_turn(const struct merge *merge, struct lane *lane,
 /* The lane whose turn it is, and the offset up to which it stays so when bytes decide. */
 static struct tcs_error *find_first(struct merge *merge, struct lane **first, uint64_t *until)
 {
-	struct turn best = { UINT64_MAX, UINT64_MAX }, second = best;
+	struct rank best = { UINT64_MAX, UINT64_MAX }, second = best;
 	bool second_wins_ties = false;
 
 	*first = NULL;
 	for (size_t i = 0; i < merge->lanes.count;) {
 		struct lane *lane = &merge->lanes.items[i];
-		struct turn turn;
+		struct rank rank;
 		bool ended;
-		struct tcs_error *error = find_turn(merge, lane, &turn, &ended);
+		struct tcs_error *error = find_rank(merge, lane, &rank, &ended);
 
 		if (!error && ended)
 			error = close_lane(merge, lane);
@@ -287,13 +355,13 @@ static struct tcs_error *find_first(struct merge *merge, struct lane **first, ui
 			return error;
 		if (ended)
 			continue;
-		if (comes_before(turn, best)) {
+		if (comes_before(rank, best)) {
 			second = best;
 			second_wins_ties = true;
-			best = turn;
+			best = rank;
 			*first = lane;
-		} else if (comes_before(turn, second)) {
-			second = turn;
+		} else if (comes_before(rank, second)) {
+			second = rank;
 			second_wins_ties = false;
 		}
 		i++;
@@ -313,25 +381,25 @@ struct tcs_error *tcsi_merge_next(struct merge *merge, const struct tcs_event **
 
 	*count = 0;
 	while (!(error = find_first(merge, &lane, &until)) && !lane) {
-		error = tcsi_merge_stop(merge);
+		error = close_readers(merge);
 		if (error || merge->next_source == merge->source_list->sources.count)
 			return error;
-		error = open_lanes(merge);
+		error = open_next_sources(merge);
 		if (error)
 			return error;
 	}
 	tcsi_counters_join(merge->setup.counters, merge->joiner);
 	if (!error)
-		error = tcsi_feed_peek(lane->feed, 1, events, &limit);
+		error = tcsi_source_reader_peek(lane->reader, 1, events, &limit);
 	if (error)
 		return error;
 	if (merge->by_time)
-		limit = lane->segment;
+		limit = lane->segment.events;
 	for (*count = until == UINT64_MAX ? limit : 0;
 	     *count < limit && (*events)[*count].offset <= until;)
 		++*count;
-	lane->segment = 0;
-	merge->ticks = lane->ticks;
-	feed_take(lane->feed, *count);
+	lane->segment.events = 0;
+	merge->ticks = lane->segment.ticks;
+	source_reader_take(lane->reader, *count);
 	return lane->reference ? tcsi_verify_events(lane->reference, *events, *count) : NULL;
 }

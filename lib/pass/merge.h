@@ -2,41 +2,49 @@
 #ifndef TCS_PASS_MERGE_H
 #define TCS_PASS_MERGE_H
 
-#include "pass/feed.h"
+#include "pass/source_reader.h"
 #include "trace/source_list.h"
 
-struct lane {
-	struct feed *feed;
-	struct feed *reference; /* when verifying */
-
-	/* In time order: how many of the next events belong together, and their time. */
-	size_t segment;
+/* In time order: the next events of a source that belong together. */
+struct segment {
+	size_t events;
 	uint64_t ticks;
 	bool timed; /* there has been a timestamp since tracing last stopped */
 };
 
+/* A source that has not ended. */
+struct lane {
+	struct source_reader *reader;
+	struct source_reader *reference; /* when verifying */
+	struct segment segment;
+};
+
 /*
  * Takes the sources of one buffer or one recording at a time, and gives their events in the
- * order of their timestamps, or without those in the order of their bytes.
+ * order of their timestamps, or without those in the order of their bytes. For counts there are no
+ * events, and the first call decodes everything.
  */
 struct merge {
 	const struct source_list *source_list;
-	struct decode_setup setup;
+	struct decode_setup setup; /* without diagnostics, they are dropped */
+
+	/* These may be set before the first events. */
 	bool verify;
-	bool by_time;
-	bool needs_time; /* set it to have even a lone source's batches end at its timestamps */
-	const struct joiner *joiner; /* set it to have ranges joined where that changes no order */
-	unsigned threads; /* set it, and `division`, to have more than one */
-	struct division *division;
+	bool needs_time; /* even a lone source's batches are to end at its timestamps */
+	const struct joiner *joiner; /* ranges are joined where that changes no order */
+	unsigned threads;
+	struct division *division; /* for more than one thread */
+	bool keeps_decoders; /* for the next time that it is rewound */
+
+	struct scheduler *scheduler;
+	ARRAY(struct source_decoder *) kept; /* by source */
 	uint64_t ticks; /* the time of the latest batch; 0 if unknown */
 
 	/* Of the sources that are being merged, which end before `next_source`. */
-	size_t next_source;
-	ARRAY(struct lane) lanes; /* that have not ended */
-	struct feed *feeds; /* two for each source */
-	size_t source_count;
-	bool joins;
-	struct crew *crew;
+	size_t next_source, source_count;
+	ARRAY(struct source_reader) readers; /* two for each source */
+	ARRAY(struct lane) lanes;
+	bool by_time, joins;
 };
 
 /* Some hardware gives only zeros. */
@@ -46,11 +54,17 @@ static inline bool tells_time(const struct tcs_event *event)
 }
 
 void tcsi_merge_init(struct merge *merge, const struct source_list *source_list,
-		     const struct decode_setup *setup, bool verify);
+		     const struct decode_setup *setup);
 void tcsi_merge_clear(struct merge *merge);
 
 /* Ends it early: stops its threads, and adds what its sources have found so far. */
 struct tcs_error *tcsi_merge_stop(struct merge *merge);
+
+/* For a merge that is stopped: makes room for the sources that end before `next_source`. */
+struct tcs_error *tcsi_merge_make_readers(struct merge *merge, size_t source_count);
+
+/* Adds a lane at the start of one of those. */
+struct tcs_error *tcsi_merge_open_lane(struct merge *merge, size_t index);
 
 /* Events of one source, which stay valid until the next call; none at the end. */
 struct tcs_error *tcsi_merge_next(struct merge *merge, const struct tcs_event **events,

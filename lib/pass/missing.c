@@ -81,9 +81,9 @@ static bool advise_on_file(const struct loads *loads, const struct given_file *f
 static void advise_on_address(const struct tcs_decoder *decoder, const struct first_gap *gap,
 			      char advice[ADVICE_SIZE])
 {
-	const struct tcs_capture *capture = decoder->capture;
+	const struct tcs_capture *capture = decoder->trace.capture;
 	const struct given_file *file = capture->given.items;
-	const struct loads *loads = &decoder->code.loads;
+	const struct loads *loads = &decoder->trace.code.loads;
 	const struct image_segment *segments;
 	size_t count;
 
@@ -104,7 +104,7 @@ static void advise_on_address(const struct tcs_decoder *decoder, const struct fi
 			 loads->scope);
 		return;
 	}
-	if (decoder->code.patchings.count && gap->address >> 63) {
+	if (decoder->trace.code.patchings.count && gap->address >> 63) {
 		snprintf(advice, ADVICE_SIZE,
 			 "give a module's file with --elf, or other code with --raw-image; with "
 			 "--kallsyms, the gaps say whose code it is");
@@ -207,23 +207,23 @@ struct tcs_error *tcsi_explain_missing_code(const struct tcs_decoder *decoder)
 void tcsi_note_missing_code(struct tcs_decoder *decoder)
 {
 	const struct diagnostics *diagnostics = &decoder->diagnostics;
-	const struct tcs_capture *capture = decoder->capture;
+	const struct tcs_capture *capture = decoder->trace.capture;
 	const bool *ran = diagnostics->ran_in_state;
 	char advice[ADVICE_SIZE];
 
 	for (enum remedy remedy = 0; remedy < REMEDY_COUNT; remedy++)
 		if (describe_files(diagnostics, remedy, advice))
-			tcsi_warn(&decoder->notes, "%s", advice);
+			tcsi_warn(&decoder->trace.notes, "%s", advice);
 	if (diagnostics->unmapped) {
 		advise_on_address(decoder, &diagnostics->first_unmapped, advice);
-		tcsi_warn(&decoder->notes,
+		tcsi_warn(&decoder->trace.notes,
 			  "%" PRIu64 " gap%s where code is missing, first at 0x%" PRIx64 "; %s",
 			  diagnostics->unmapped, plural(diagnostics->unmapped),
 			  diagnostics->first_unmapped.address, advice);
 	}
 	for (size_t i = 0; ran[0] != ran[1] && i < capture->given.count; i++)
 		if (is_other_machine(capture->given.items[i].image, ran[1]))
-			tcsi_warn(&decoder->notes,
+			tcsi_warn(&decoder->trace.notes,
 				  "%s was not used: it is %s code, but the trace is of %s",
 				  capture->given.items[i].path, machine_name(!ran[1]),
 				  machine_name(ran[1]));

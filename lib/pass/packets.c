@@ -4,9 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "pass/diagnosis.h"
 #include "flow/opencsd.h"
 #include "infer/registers.h"
+#include "pass/diagnosis.h"
+#include "settle/registers.h"
 
 struct listing {
 	const struct source *source;
@@ -80,11 +81,11 @@ struct extent {
 static struct tcs_error *list_part(struct tcs_decoder *decoder, struct listing *listing)
 {
 	struct table extents = TABLE_OF(struct extent, const void *);
-	const struct tcs_event *events;
 	struct tcs_error *error;
-	size_t count;
+	struct batch batch;
 
-	while (!(error = tcsi_decoder_next(decoder, &events, &count)) && count) {
+	while (!(error = tcsi_pass_next(decoder, &batch)) && batch.count) {
+		const struct tcs_event *events = batch.events;
 		struct extent *extent = tcsi_table_get(&extents, &events->context->source);
 
 		if (!extent) {
@@ -93,12 +94,12 @@ static struct tcs_error *list_part(struct tcs_decoder *decoder, struct listing *
 		}
 		if (!extent->begun)
 			extent->offsets.from = events->offset;
-		extent->offsets.to = events[count - 1].offset;
+		extent->offsets.to = events[batch.count - 1].offset;
 		extent->begun = true;
 	}
-	for (size_t i = 0; !error && i < decoder->source_list.sources.count; i++) {
+	for (size_t i = 0; !error && i < decoder->trace.source_list.sources.count; i++) {
 		const struct extent *extent =
-			tcsi_table_find(&extents, &decoder->source_list.sources.items[i]);
+			tcsi_table_find(&extents, &decoder->trace.source_list.sources.items[i]);
 
 		if (!extent)
 			continue;
@@ -121,19 +122,20 @@ struct tcs_error *tcsi_decoder_packets(struct tcs_decoder *decoder, packet_visit
 						      "thread; select a trace ID or a CPU");
 	if (selects_part(&decoder->selection))
 		return list_part(decoder, &listing);
-	error = tcsi_decoder_begin(decoder);
+	error = tcsi_pass_find_sources(decoder);
 	if (error)
 		return error;
-	tcsi_doubts_of_packets(decoder);
-	error = tcsi_registers_report(&decoder->source_list, decoder->capture, &decoder->notes);
-	for (size_t i = 0; !error && i < decoder->source_list.sources.count; i++) {
-		listing.source = decoder->source_list.sources.items[i];
+	tcsi_doubts_of_packets(&decoder->trace);
+	error = tcsi_registers_report(&decoder->trace.source_list, decoder->trace.capture,
+				      &decoder->trace.notes);
+	for (size_t i = 0; !error && i < decoder->trace.source_list.sources.count; i++) {
+		listing.source = decoder->trace.source_list.sources.items[i];
 		error = list_source(&listing);
 	}
-	tcsi_inferred_note(&decoder->source_list.inferred, &decoder->notes);
+	tcsi_inferred_note(&decoder->trace.source_list.inferred, &decoder->trace.notes);
 	decoder->diagnostics.health.complete = !error && listing.synchronised &&
-					    !decoder->source_list.dropped &&
-					    !decoder->source_list.misreadings;
+					       !decoder->trace.source_list.dropped &&
+					       !decoder->trace.source_list.misreadings;
 	return error || listing.synchronised || listing.stopped
 		       ? error
 		       : tcsi_explain_nothing_decoded(decoder);

@@ -2,7 +2,7 @@
 #ifndef TCS_PASS_PACKETS_H
 #define TCS_PASS_PACKETS_H
 
-#include "pass/decoder.h"
+#include <tracecs/decoder.h>
 
 struct packet_line {
 	const struct tcs_source *source;

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "flow/clock.h"
-#include "pass/decoder.h"
 #include "image/instructions/isa.h"
+#include "pass/decoder.h"
 
 struct source_state {
 	const struct source *source;
@@ -21,6 +21,7 @@ void tcsi_part_clear(struct part *part)
 	tcsi_table_clear(&part->sources);
 	diagnostics_clear(&part->diagnostics);
 	free(part->kept.items);
+	free(part->lead_up.items);
 	*part = (struct part){ .sources = TABLE_OF(struct source_state, const void *),
 			       .diagnostics = DIAGNOSTICS_EMPTY };
 }
@@ -38,8 +39,7 @@ static uint64_t address_of(const struct tcs_event *event, uint64_t index)
 	return address;
 }
 
-/* Leaves a range only its instructions from number `first` up to number `end`. */
-static void cut(struct tcs_event *event, uint64_t first, uint64_t end)
+void tcsi_range_cut(struct tcs_event *event, uint64_t first, uint64_t end)
 {
 	struct tcs_range *range = &event->range;
 
@@ -59,15 +59,16 @@ static void cut(struct tcs_event *event, uint64_t first, uint64_t end)
 	range->count = (uint32_t)(end - first);
 }
 
-/* Has an emitter take note of a gap or a suspect range again, this time in the part's diagnostics. */
+/* Has an emitter take note of a gap or a suspect range again, this time in the part's diagnostics.
+ */
 static bool note_fault(struct part *part, struct tcs_decoder *decoder,
 		       const struct tcs_event *event)
 {
 	struct emitter emitter = { .mode = EMIT_COUNTS,
-			     .source = (const struct source *)event->context->source,
-			     .contexts = &decoder->contexts,
-			     .diagnostics = &part->diagnostics,
-			     .context = context_of(event->context) };
+				   .source = (const struct source *)event->context->source,
+				   .contexts = &decoder->trace.contexts,
+				   .diagnostics = &part->diagnostics,
+				   .state.context = context_of(event->context) };
 
 	if (event->type == TCS_EVENT_RANGE)
 		tcsi_emit_suspect(&emitter, &event->range);
@@ -94,6 +95,20 @@ static bool is_fault(const struct tcs_event *event)
 	       event->gap.reason != TCS_GAP_BEFORE_SYNC;
 }
 
+/* For an event before the part, or the first `size` instructions of one. */
+static bool keep_lead_up(struct part *part, const struct tcs_decoder *decoder,
+			 struct tcs_event event, uint64_t size)
+{
+	if (!decoder->needs.lead_up || part->has_begun || !context_of(event.context)->selected) {
+		part->skipped += size;
+		return true;
+	}
+	if (size)
+		tcsi_range_cut(&event, 0, size);
+	part->lead_up_instructions += size;
+	return ARRAY_PUSH(&part->lead_up, event);
+}
+
 static bool sift_event(struct part *part, struct tcs_decoder *decoder, struct source_state *state,
 		       struct tcs_event event)
 {
@@ -106,12 +121,12 @@ static bool sift_event(struct part *part, struct tcs_decoder *decoder, struct so
 
 	part->place += size;
 	if (early || late) {
-		part->skipped += size;
 		if (event.type == TCS_EVENT_RANGE || event.type == TCS_EVENT_GAP)
 			state->in_gap = early && is_fault(&event);
 		if (event.type == TCS_EVENT_GAP)
 			state->gap = event;
-		return true;
+		part->skipped += late ? size : 0;
+		return late || keep_lead_up(part, decoder, event, size);
 	}
 	/* A range that begins before the part has ended the gap there too. */
 	if (state->in_gap && place >= part->places.from && !keep(part, decoder, &state->gap))
@@ -120,9 +135,11 @@ static bool sift_event(struct part *part, struct tcs_decoder *decoder, struct so
 	if (counts) {
 		uint64_t first = part->places.from - MIN(place, part->places.from);
 
-		cut(&event, first, MIN(size, part->places.to - place));
-		part->skipped += first;
+		if (first && !keep_lead_up(part, decoder, event, first))
+			return false;
+		tcsi_range_cut(&event, first, MIN(size, part->places.to - place));
 		part->diagnostics.instructions += event.range.count;
+		part->has_begun = true;
 	}
 	return keep(part, decoder, &event);
 }
@@ -156,7 +173,7 @@ static bool is_over(const struct part *part, const struct merge *merge)
 		return false;
 	for (size_t i = 0; i < merge->lanes.count; i++) {
 		const struct source_state *state =
-			tcsi_table_find(&part->sources, &merge->lanes.items[i].feed->source);
+			tcsi_table_find(&part->sources, &merge->lanes.items[i].reader->source);
 
 		if (!state || state->time_before < part->times.to)
 			return false;
@@ -170,7 +187,7 @@ struct tcs_error *tcsi_part_sift(struct part *part, struct tcs_decoder *decoder,
 	struct source_state *state = tcsi_table_get(&part->sources, &events->context->source);
 	struct tcs_error *error;
 
-	part->kept.count = 0;
+	part->kept.count = part->lead_up.count = 0;
 	if (!state)
 		return tcsi_error_memory();
 	error = part->timed ? learn_time(part, &decoder->merge, state, events, count) : NULL;
@@ -183,7 +200,7 @@ struct tcs_error *tcsi_part_sift(struct part *part, struct tcs_decoder *decoder,
 
 static struct tcs_error *explain_empty(const struct part *part, const struct tcs_decoder *decoder)
 {
-	const char *name = decoder->source_list.sources.items[0]->index->buffer->blob->name;
+	const char *name = decoder->trace.source_list.sources.items[0]->index->buffer->blob->name;
 	struct tcs_amount length = { part->latest - MIN(part->origin, part->latest),
 				     TCS_UNIT_NANOSECONDS };
 

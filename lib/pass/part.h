@@ -21,11 +21,13 @@ struct part {
 
 	uint64_t place; /* of the next instruction */
 	uint64_t latest; /* the latest time so far */
-	uint64_t skipped; /* selected instructions that were not kept */
+	uint64_t skipped; /* selected instructions that are neither kept nor lead up to the part */
+	uint64_t lead_up_instructions;
+	bool has_begun; /* an instruction has been kept */
 	bool ended; /* nothing more will be kept */
 	struct table sources;
 	struct diagnostics diagnostics; /* the gaps and suspects among what was kept */
-	ARRAY(struct tcs_event) kept; /* of the latest batch */
+	ARRAY(struct tcs_event) lead_up, kept; /* of the latest batch */
 };
 
 /* Works out where the bounds lie, and where each source can begin. */

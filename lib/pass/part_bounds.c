@@ -16,40 +16,41 @@ struct tcs_error *tcsi_error_untimed(const struct source *source)
 
 static struct interval *interval_of(struct part *part, const struct bound *bound)
 {
-	return is_time(bound) ? &part->times : &part->places;
+	return bound_is_time(bound) ? &part->times : &part->places;
 }
 
 static uint64_t value_of(const struct part *part, const struct bound *bound)
 {
-	uint64_t origin = is_time(bound) ? part->origin : 0;
+	uint64_t origin = bound_is_time(bound) ? part->origin : 0;
 
 	return origin + MIN(bound->amount.value, UINT64_MAX - origin);
 }
 
-/* What is skipped is not counted, so nothing may be that is numbered from the start. */
+/* Instructions that are skipped are not counted, so this rules out numbers from the start. */
 static bool may_skip(const struct tcs_decoder *decoder)
 {
 	const struct bound *from = &decoder->selection.bounds[TCS_BOUND_FROM],
 			   *to = &decoder->selection.bounds[TCS_BOUND_TO];
 
-	return !decoder->numbered && (!from->given || is_time(from)) && (!to->given || is_time(to));
+	return !decoder->needs.numbers && !decoder->needs.lead_up &&
+	       (!from->given || bound_is_time(from)) && (!to->given || bound_is_time(to));
 }
 
 struct tcs_error *tcsi_part_locate(struct part *part, struct tcs_decoder *decoder)
 {
 	const struct bound *bounds = decoder->selection.bounds, *from = &bounds[TCS_BOUND_FROM],
 			   *to = &bounds[TCS_BOUND_TO], *last = &bounds[TCS_BOUND_LAST];
-	struct source *const *sources = decoder->source_list.sources.items;
-	size_t count = decoder->source_list.sources.count;
+	struct source *const *sources = decoder->trace.source_list.sources.items;
+	size_t count = decoder->trace.source_list.sources.count;
 	struct interval seen = { UINT64_MAX, 0 };
 	struct tcs_error *error = NULL;
 
 	part->places = part->times = (struct interval){ 0, UINT64_MAX };
-	part->timed = is_time(from) || is_time(to) || is_time(last);
+	part->timed = bound_is_time(from) || bound_is_time(to) || bound_is_time(last);
 	for (size_t i = 0; part->timed && !error && i < count; i++)
-		error = tcsi_skip_see_times(decoder, sources[i], is_time(last), &seen);
+		error = tcsi_skip_see_times(decoder, sources[i], bound_is_time(last), &seen);
 	part->origin = MIN(seen.from, seen.to);
-	if (!error && last->given && !is_time(last))
+	if (!error && last->given && !bound_is_time(last))
 		error = tcsi_skip_to_last(
 			decoder, may_skip(decoder) ? last->amount.value : UINT64_MAX, &seen.to);
 	if (from->given)

@@ -4,9 +4,9 @@
 
 #include <stdlib.h>
 
+#include "flow/count_table.h"
 #include "pass/decoder.h"
 #include "pass/diagnosis.h"
-#include "flow/count_table.h"
 
 struct recount {
 	/* These stand in for the capture's, and share their names. */
@@ -15,19 +15,11 @@ struct recount {
 	struct buffer buffer;
 
 	const struct source *model; /* for trace IDs that the first trace did not have */
-	struct source_decoder *tracks[TRACE_ID_COUNT]; /* by stream ID */
 };
-
-void tcsi_recount_free(struct recount *recount)
-{
-	for (size_t id = 0; recount && id < TRACE_ID_COUNT; id++)
-		tcsi_source_decoder_free(recount->tracks[id]);
-	free(recount);
-}
 
 static struct tcs_error *refuse(const struct tcs_decoder *decoder)
 {
-	const struct tcs_capture *capture = decoder->capture;
+	const struct tcs_capture *capture = decoder->trace.capture;
 
 	if (decoder->state != PASS_COUNTED)
 		return tcsi_error(TCS_ERROR_ARGUMENT,
@@ -58,7 +50,7 @@ static const struct source *busiest_source(const struct tcs_decoder *decoder)
 
 static struct tcs_error *begin(struct tcs_decoder *decoder)
 {
-	const struct buffer *first = decoder->capture->buffers.items[0];
+	const struct buffer *first = decoder->trace.capture->buffers.items[0];
 	struct recount *recount = calloc(1, sizeof(*recount));
 
 	if (!recount)
@@ -71,18 +63,21 @@ static struct tcs_error *begin(struct tcs_decoder *decoder)
 					   .raw = true };
 	recount->model = busiest_source(decoder);
 	decoder->recount = recount;
-	decoder->contexts.anonymous = true;
+	decoder->merge.keeps_decoders = true;
+	decoder->merge.threads = 1;
+	decoder->merge.setup.progress = NULL;
+	decoder->trace.contexts.anonymous = true;
 	/* What was found by reading ahead holds only for the trace that was read. */
-	for (size_t i = 0; i < decoder->code.patchings.count; i++)
-		decoder->code.patchings.items[i]->doubts_open_sites = true;
-	for (size_t i = 0; i < decoder->source_list.sources.count; i++)
-		tcsi_table_clear(&decoder->source_list.sources.items[i]->guests);
+	for (size_t i = 0; i < decoder->trace.code.patchings.count; i++)
+		decoder->trace.code.patchings.items[i]->doubts_open_sites = true;
+	for (size_t i = 0; i < decoder->trace.source_list.sources.count; i++)
+		tcsi_table_clear(&decoder->trace.source_list.sources.items[i]->guests);
 	return NULL;
 }
 
 static struct tcs_error *index_bytes(struct tcs_decoder *decoder, const void *bytes, size_t size)
 {
-	struct frame_index *index = decoder->source_list.indexes.items[0];
+	struct frame_index *index = decoder->trace.source_list.indexes.items[0];
 	struct recount *recount = decoder->recount;
 	struct trace_layout layout = LAYOUT_WHOLE;
 	struct tcs_error *error;
@@ -99,7 +94,7 @@ static struct tcs_error *index_bytes(struct tcs_decoder *decoder, const void *by
 /* A program that moves to another CPU shows up under a new trace ID, from a like unit. */
 static struct tcs_error *update_sources(struct tcs_decoder *decoder)
 {
-	struct source_list *source_list = &decoder->source_list;
+	struct source_list *source_list = &decoder->trace.source_list;
 	const struct frame_index *index = source_list->indexes.items[0];
 	bool known[TRACE_ID_COUNT] = { false };
 
@@ -125,36 +120,16 @@ static struct tcs_error *update_sources(struct tcs_decoder *decoder)
 	return NULL;
 }
 
-static struct tcs_error *count_source(struct tcs_decoder *decoder, const struct source *source)
-{
-	struct source_decoder **track = &decoder->recount->tracks[source->stream_id];
-	struct decode_setup setup = { .mode = EMIT_COUNTS,
-				     .policy = decoder->policy,
-				     .contexts = &decoder->contexts,
-				     .counters = &decoder->counters,
-				     .diagnostics = &decoder->diagnostics };
-	struct tcs_error *error =
-		*track ? tcsi_source_decoder_rewind(*track, &setup) : tcsi_source_decoder_new(source, &setup, track);
-
-	while (!error && !(*track)->ended)
-		error = tcsi_source_decoder_step(*track);
-	if (!error)
-		tcsi_source_decoder_account(*track);
-	return error;
-}
-
 static struct tcs_error *count_bytes(struct tcs_decoder *decoder, const void *bytes, size_t size)
 {
-	const struct source_list *source_list = &decoder->source_list;
 	struct tcs_error *error = index_bytes(decoder, bytes, size);
 
 	if (!error)
 		error = update_sources(decoder);
-	for (size_t i = 0; !error && i < source_list->sources.count; i++)
-		if (source_list->sources.items[i]->public.bytes)
-			error = count_source(decoder, source_list->sources.items[i]);
-	if (!error && !tcsi_counters_collect(&decoder->counters))
-		error = tcsi_error_memory();
+	decoder->merge.next_source = 0;
+	if (!error)
+		error = tcsi_pass_count(decoder);
+	error = tcsi_first_error(error, tcsi_merge_stop(&decoder->merge));
 	if (error)
 		tcsi_counters_zero(&decoder->counters);
 	else if (!decoder->diagnostics.ran_selected)
@@ -170,7 +145,7 @@ struct tcs_error *tcs_decoder_recount(struct tcs_decoder *decoder, const void *b
 		error = begin(decoder);
 	if (error)
 		return error;
-	tcsi_notes_clear(&decoder->notes);
+	tcsi_notes_clear(&decoder->trace.notes);
 	tcsi_table_empty(&decoder->count_table);
 	diagnostics_empty(&decoder->diagnostics);
 	error = count_bytes(decoder, bytes, size);

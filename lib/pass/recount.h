@@ -5,6 +5,4 @@
 /* What tcs_decoder_recount() keeps from one trace to the next. */
 struct recount;
 
-void tcsi_recount_free(struct recount *recount);
-
 #endif

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pass/decoder.h"
 #include "flow/count_table.h"
+#include "pass/decoder.h"
 
 struct context_entry {
 	struct context_key {
@@ -52,9 +52,9 @@ struct tcs_error *tcsi_refuse_saved(const struct tcs_decoder *decoder, bool need
 	const struct selection *selection = &decoder->selection;
 	const char *name;
 
-	if (!decoder->capture->saved.count)
+	if (!decoder->trace.capture->saved.count)
 		return NULL;
-	name = decoder->capture->saved.items[0].blob->name;
+	name = decoder->trace.capture->saved.items[0].blob->name;
 	if (needs_order)
 		return tcsi_error(TCS_ERROR_UNSUPPORTED,
 				  "%s: saved counts do not say in which order code ran, and this "
@@ -81,7 +81,7 @@ struct tcs_error *tcsi_describe_image(struct tcs_decoder *decoder, struct tcs_im
 	*result = entry;
 	if (!entry || entry->path)
 		return entry ? NULL : tcsi_error_memory();
-	error = tcsi_portable_image(decoder->capture->finder, image, &made);
+	error = tcsi_portable_image(decoder->trace.capture->finder, image, &made);
 	if (error)
 		tcsi_portable_image_clear(&made);
 	else
@@ -107,7 +107,7 @@ static struct tcs_error *offer(struct tcs_decoder *decoder, struct tcs_image *im
 /* Those that the trace ran, and those of the user's that the finder could not match by their ID. */
 static struct tcs_error *offer_known(struct tcs_decoder *decoder)
 {
-	const struct tcs_capture *capture = decoder->capture;
+	const struct tcs_capture *capture = decoder->trace.capture;
 	struct tcs_error *error = NULL;
 
 	for (size_t i = 0; !error && i < decoder->count_table.count; i++) {
@@ -133,7 +133,7 @@ static struct tcs_error *find_build(struct tcs_decoder *decoder, const struct bu
 
 	if (!entry || entry->image)
 		return entry ? NULL : tcsi_error_memory();
-	error = tcsi_find_build(decoder->capture->finder, build, &image, &sought);
+	error = tcsi_find_build(decoder->trace.capture->finder, build, &image, &sought);
 	if (!error && image)
 		error = offer(decoder, image);
 	entry = tcsi_table_find(&decoder->restored.builds, &build->identity);
@@ -144,18 +144,18 @@ static struct tcs_error *find_build(struct tcs_decoder *decoder, const struct bu
 static const struct context *context_for(struct tcs_decoder *decoder, struct context_key key)
 {
 	struct context_entry *entry = tcsi_table_get(&decoder->restored.contexts, &key);
-	struct placement placement = { .image = key.image, .spaces = SLOOP_ANY };
+	struct placement placement = { .image = key.image, .spaces = SPACE_ANY };
 	struct placements image = { .list = { &placement, 1, 1 } }, none = { 0 };
 
 	if (!entry || entry->context)
 		return entry ? entry->context : NULL;
-	entry->space = tcsi_space_new(&image, &none, SLOOP_ANY, key.aarch64);
+	entry->space = tcsi_space_new(&image, &none, SPACE_ANY, key.aarch64);
 	entry->context = entry->space ? malloc(sizeof(*entry->context)) : NULL;
 	if (entry->context)
 		*entry->context = (struct context){
 			.public = { .source = &key.source->public,
-				    .command =
-					    tcsi_contexts_command(&decoder->contexts, key.command),
+				    .command = tcsi_contexts_command(&decoder->trace.contexts,
+								     key.command),
 				    .pid = -1,
 				    .tid = -1,
 				    .context_id = -1,
@@ -168,8 +168,8 @@ static const struct context *context_for(struct tcs_decoder *decoder, struct con
 	return entry->context;
 }
 
-static bool note_missing(struct diagnostics *diagnostics, const struct build *build, const char *sought,
-			 uint64_t times)
+static bool note_missing(struct diagnostics *diagnostics, const struct build *build,
+			 const char *sought, uint64_t times)
 {
 	struct missing_file *file =
 		tcsi_diagnostics_missing(diagnostics, build->path, &build->identity.build_id);
@@ -201,13 +201,14 @@ static bool add_count(struct tcs_decoder *decoder, const struct source *source,
 	*placed = range.mapping &&
 		  tcsi_space_extent(context->space, range.start, range.end) == range.end;
 	decoder->diagnostics.ran_selected |= *placed;
-	return !*placed || tcsi_count_table_add(&decoder->count_table, &context->public, &range, count->times);
+	return !*placed ||
+	       tcsi_count_table_add(&decoder->count_table, &context->public, &range, count->times);
 }
 
 /* Takes the counts of one build from `*next` on. */
 static struct tcs_error *restore_build(struct tcs_decoder *decoder, size_t file, size_t *next)
 {
-	const struct saved *saved = &decoder->capture->saved.items[file];
+	const struct saved *saved = &decoder->trace.capture->saved.items[file];
 	size_t index = saved->counts.items[*next].build;
 	const struct build *build = &saved->builds.items[index];
 	struct tcs_error *error = find_build(decoder, build);
@@ -238,7 +239,7 @@ static struct tcs_error *restore_build(struct tcs_decoder *decoder, size_t file,
 		return note_missing(&decoder->diagnostics, build, entry->sought, times)
 			       ? NULL
 			       : tcsi_error_memory();
-	tcsi_warn(&decoder->notes,
+	tcsi_warn(&decoder->trace.notes,
 		  "%s: left out %" PRIu64 " instruction%s that ran where %s has no code, such as "
 		  "in stubs that the kernel made for a module",
 		  saved->blob->name, instructions, plural(instructions),
@@ -249,7 +250,7 @@ static struct tcs_error *restore_build(struct tcs_decoder *decoder, size_t file,
 /* A file that was emptied, or lost its start, would else be passed over as a dump of nothing. */
 static struct tcs_error *refuse_strays(const struct tcs_decoder *decoder)
 {
-	const struct source_list *source_list = &decoder->source_list;
+	const struct source_list *source_list = &decoder->trace.source_list;
 
 	for (size_t i = 0; i < source_list->indexes.count; i++) {
 		const struct frame_index *index = source_list->indexes.items[i];
@@ -270,7 +271,7 @@ static struct tcs_error *refuse_strays(const struct tcs_decoder *decoder)
 static struct tcs_error *explain_no_code(const struct tcs_decoder *decoder)
 {
 	const struct table *files = &decoder->diagnostics.missing_files;
-	const char *name = decoder->capture->saved.items[0].blob->name;
+	const char *name = decoder->trace.capture->saved.items[0].blob->name;
 	const struct missing_file *file = files->count ? table_entry(files, 0) : NULL;
 
 	if (!file)
@@ -285,7 +286,7 @@ static struct tcs_error *explain_no_code(const struct tcs_decoder *decoder)
 
 struct tcs_error *tcsi_restore_counts(struct tcs_decoder *decoder)
 {
-	const struct tcs_capture *capture = decoder->capture;
+	const struct tcs_capture *capture = decoder->trace.capture;
 	struct restored *restored = &decoder->restored;
 	struct tcs_error *error;
 
@@ -303,7 +304,7 @@ struct tcs_error *tcsi_restore_counts(struct tcs_decoder *decoder)
 			.cpu = -1,
 			.protocol = TCS_PROTOCOL_COUNTS,
 			.bytes = saved->blob->size,
-			.index = decoder->source_list.sources.count + i,
+			.index = decoder->trace.source_list.sources.count + i,
 		};
 		tcsi_health_add(&restored->health, &saved->health);
 		for (size_t next = 0; !error && next < saved->counts.count;)
@@ -314,7 +315,7 @@ struct tcs_error *tcsi_restore_counts(struct tcs_decoder *decoder)
 
 void tcsi_restore_health(struct tcs_decoder *decoder)
 {
-	const struct tcs_capture *capture = decoder->capture;
+	const struct tcs_capture *capture = decoder->trace.capture;
 	const char *first = NULL;
 	size_t count = 0;
 
@@ -324,7 +325,7 @@ void tcsi_restore_health(struct tcs_decoder *decoder)
 		if (!capture->saved.items[i].health.complete && !count++)
 			first = capture->saved.items[i].blob->name;
 	if (count)
-		tcsi_warn(&decoder->notes,
+		tcsi_warn(&decoder->trace.notes,
 			  "%zu file%s of counts, first %s, came from an incomplete decode, so some "
 			  "of what ran is not counted",
 			  count, plural(count), first);

@@ -18,17 +18,10 @@ struct restored {
 
 void tcsi_restored_clear(struct restored *restored);
 
-/* What saved counts cannot do. NULL if the capture has none. */
-struct tcs_error *tcsi_refuse_saved(const struct tcs_decoder *decoder, bool needs_order);
-
 /* Finds the code of the saved counts, and adds them to those of the trace. */
 struct tcs_error *tcsi_restore_counts(struct tcs_decoder *decoder);
 
 /* Adds the files' health, once the diagnostics of the trace have been told. */
 void tcsi_restore_health(struct tcs_decoder *decoder);
-
-/* The result is valid until the next call. */
-struct tcs_error *tcsi_describe_image(struct tcs_decoder *decoder, struct tcs_image *image,
-				      const struct portable_image **result);
 
 #endif

@@ -20,7 +20,8 @@ struct tcs_error *tcs_decoder_set_engine(struct tcs_decoder *decoder, enum tcs_e
 		return error;
 	if ((unsigned)engine > TCS_ENGINE_VERIFY)
 		return tcsi_error(TCS_ERROR_ARGUMENT, "unknown engine %d", engine);
-	decoder->policy = engine == TCS_ENGINE_OPENCSD ? POLICY_OPENCSD_ONLY : POLICY_BLOCKS_FIRST;
+	decoder->trace.policy =
+		engine == TCS_ENGINE_OPENCSD ? POLICY_OPENCSD_ONLY : POLICY_BLOCKS_FIRST;
 	decoder->verify = engine == TCS_ENGINE_VERIFY;
 	return NULL;
 }

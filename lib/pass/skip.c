@@ -1,26 +1,25 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "pass/skip.h"
 
-#include "pass/decoder.h"
-#include "flow/scratch.h"
-#include "pass/landing.h"
 #include "flow/count_table.h"
+#include "flow/scratch.h"
+#include "pass/decoder.h"
 
 /* In windows. */
 #define SHORTEST_TAIL 2
-#define LONGEST_LOOK 128
+#define LONGEST_PROBE 128
 /* The clock is read at this many places, to see that it only goes forward. */
 #define CLOCK_SAMPLES 16
 
 enum reach {
-	TO_LANDING,
+	TO_CHECKPOINT,
 	TO_FIRST_TIME,
 	TO_END,
 };
 
-struct sight {
-	bool landed, ran, timed;
-	bool blind; /* it has landed, and no code has run since */
+struct probe {
+	bool started, ran, timed;
+	bool before_code; /* it has started, and no code has run since */
 	bool converts; /* ticks into nanoseconds */
 	bool backward; /* a timestamp was before the one before it */
 	struct interval times; /* the first and the latest */
@@ -28,58 +27,60 @@ struct sight {
 	uint64_t offset; /* of the first */
 };
 
-static void see_events(struct sight *sight, const struct tcs_event *events, size_t count)
+static void note_times(struct probe *probe, const struct tcs_event *events, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		const struct tcs_timestamp *timestamp = &events[i].timestamp;
 
-		sight->blind &= events[i].type != TCS_EVENT_RANGE;
-		if (sight->blind || !tells_time(&events[i]))
+		probe->before_code &= events[i].type != TCS_EVENT_RANGE;
+		if (probe->before_code || !tells_time(&events[i]))
 			continue;
-		if (!sight->timed) {
-			sight->times.from = timestamp->nanoseconds;
-			sight->ticks.from = timestamp->ticks;
-			sight->offset = events[i].offset;
+		if (!probe->timed) {
+			probe->times.from = timestamp->nanoseconds;
+			probe->ticks.from = timestamp->ticks;
+			probe->offset = events[i].offset;
 		}
-		sight->converts &= timestamp->has_nanoseconds;
-		sight->backward |= timestamp->ticks < sight->ticks.to;
-		sight->times.to = MAX(sight->times.to, timestamp->nanoseconds);
-		sight->ticks.to = timestamp->ticks;
-		sight->timed = true;
+		probe->converts &= timestamp->has_nanoseconds;
+		probe->backward |= timestamp->ticks < probe->ticks.to;
+		probe->times.to = MAX(probe->times.to, timestamp->nanoseconds);
+		probe->ticks.to = timestamp->ticks;
+		probe->timed = true;
 	}
 }
 
-static bool has_seen_enough(const struct sight *sight, const struct source_decoder *track, size_t window,
-			    enum reach reach)
+static bool has_seen_enough(const struct probe *probe, const struct source_decoder *reader,
+			    size_t window, enum reach reach)
 {
-	if (!sight->landed || reach != TO_FIRST_TIME)
-		return !sight->landed || reach == TO_LANDING;
-	return sight->timed || (window && track->run.stream->window > window + LONGEST_LOOK);
+	if (!probe->started || reach != TO_FIRST_TIME)
+		return !probe->started || reach == TO_CHECKPOINT;
+	return probe->timed || (window && reader->run.stream->window > window + LONGEST_PROBE);
 }
 
-static struct tcs_error *look(struct tcs_decoder *decoder, const struct source *source,
-			      size_t window, enum reach reach, struct sight *sight)
+static struct tcs_error *run_probe(struct tcs_decoder *decoder, const struct source *source,
+				   size_t window, enum reach reach, struct probe *probe)
 {
 	const struct tcs_event *events;
-	struct source_decoder *track = NULL;
+	struct source_decoder *reader = NULL;
 	struct tcs_error *error;
+	struct checkpoint found;
 	struct scratch scratch;
 	size_t count = 1;
 
-	tcsi_scratch_open(&scratch, EMIT_EVENTS, decoder->policy, &decoder->contexts,
-			  &decoder->block_cache);
+	tcsi_scratch_open(&scratch, EMIT_EVENTS, decoder->trace.policy, &decoder->trace.contexts,
+			  &decoder->trace.block_cache);
 	scratch.setup.progress = reach == TO_END && !window ? &decoder->progress : NULL;
-	error = tcsi_source_decoder_new(source, &scratch.setup, &track);
-	*sight = (struct sight){ .landed = !error && (!window || tcsi_land(track, window)),
-				 .blind = window != 0,
+	error = tcsi_source_decoder_new(source, &scratch.setup, &reader);
+	*probe = (struct probe){ .started = !error && (!window || tcsi_checkpoint_find(
+									  reader, window, &found)),
+				 .before_code = window != 0,
 				 .converts = true };
-	while (!error && count && !has_seen_enough(sight, track, window, reach)) {
-		error = tcsi_source_decoder_peek(track, 1, &events, &count);
-		see_events(sight, events, count);
-		source_decoder_take(track, count);
+	while (!error && count && !has_seen_enough(probe, reader, window, reach)) {
+		error = tcsi_source_decoder_peek(reader, 1, &events, &count);
+		note_times(probe, events, count);
+		source_decoder_take(reader, count);
 	}
-	sight->ran = scratch.diagnostics.ran;
-	tcsi_source_decoder_free(track);
+	probe->ran = scratch.diagnostics.ran;
+	tcsi_source_decoder_free(reader);
 	tcsi_scratch_close(&scratch);
 	return error;
 }
@@ -92,29 +93,31 @@ static size_t tail_window(const struct source *source, uint64_t tail)
 
 	while (window && tail)
 		tail -= window_has_id(&index->windows.items[--window], source->stream_id);
-	return window >= index->windows.count / 2 && tcsi_source_can_be_cut(source) ? window : 0;
+	return window >= index->windows.count / 2 && tcsi_source_has_checkpoints(source) ? window
+											 : 0;
 }
 
-/* Goes back from the end for at least `tail` windows, until a track lands and sees enough. */
-static struct tcs_error *look_at_tail(struct tcs_decoder *decoder, const struct source *source,
-				      uint64_t tail, enum reach reach, size_t *window,
-				      struct sight *sight)
+/* Goes back from the end for at least `tail` windows, until a decoder finds a checkpoint and sees
+ * enough. */
+static struct tcs_error *probe_tail(struct tcs_decoder *decoder, const struct source *source,
+				    uint64_t tail, enum reach reach, size_t *window,
+				    struct probe *probe)
 {
 	for (;; tail *= 2) {
 		struct tcs_error *error;
 
 		*window = tail_window(source, tail);
-		error = look(decoder, source, *window, reach, sight);
-		if (error || !*window || (reach == TO_LANDING ? sight->landed : sight->timed))
+		error = run_probe(decoder, source, *window, reach, probe);
+		if (error || !*window || (reach == TO_CHECKPOINT ? probe->started : probe->timed))
 			return error;
 	}
 }
 
-static bool follows(const struct sight *sight, const struct sight *before)
+static bool follows(const struct probe *probe, const struct probe *before)
 {
-	return !sight->backward &&
-	       (!sight->timed || !before->timed || sight->offset == before->offset ||
-		sight->ticks.from > before->ticks.from);
+	return !probe->backward &&
+	       (!probe->timed || !before->timed || probe->offset == before->offset ||
+		probe->ticks.from > before->ticks.from);
 }
 
 /*
@@ -122,21 +125,21 @@ static bool follows(const struct sight *sight, const struct sight *before)
  * the source's tail.
  */
 static struct tcs_error *check_clock(struct tcs_decoder *decoder, const struct source *source,
-				     bool *forward, struct sight *end)
+				     bool *forward, struct probe *end)
 {
-	struct sight before = { 0 };
+	struct probe before = { 0 };
 	size_t tail;
-	struct tcs_error *error = look_at_tail(decoder, source, SHORTEST_TAIL, TO_END, &tail, end);
+	struct tcs_error *error = probe_tail(decoder, source, SHORTEST_TAIL, TO_END, &tail, end);
 
 	*forward = !end->backward;
 	for (size_t window = 0; !error && *forward && window < tail;
 	     window += tail / CLOCK_SAMPLES + 1) {
-		struct sight sight;
+		struct probe probe;
 
-		error = look(decoder, source, window, TO_FIRST_TIME, &sight);
-		*forward = follows(&sight, &before);
-		if (sight.timed)
-			before = sight;
+		error = run_probe(decoder, source, window, TO_FIRST_TIME, &probe);
+		*forward = follows(&probe, &before);
+		if (probe.timed)
+			before = probe;
 	}
 	*forward &= follows(end, &before);
 	return error;
@@ -145,24 +148,24 @@ static struct tcs_error *check_clock(struct tcs_decoder *decoder, const struct s
 struct tcs_error *tcsi_skip_see_times(struct tcs_decoder *decoder, struct source *source,
 				      bool with_last, struct interval *seen)
 {
-	struct sight sight;
-	struct tcs_error *error = look(decoder, source, 0, TO_FIRST_TIME, &sight);
+	struct probe probe;
+	struct tcs_error *error = run_probe(decoder, source, 0, TO_FIRST_TIME, &probe);
 	bool forward = true;
 
-	if (!error && !sight.converts)
+	if (!error && !probe.converts)
 		return tcsi_error(TCS_ERROR_UNSUPPORTED,
 				  "%s: it does not say how fast its timestamps count, so a time "
 				  "cannot choose a part of it; give --clock-hz, or count "
 				  "instructions instead, as in 12000i",
 				  source->index->buffer->blob->name);
-	if (error || !sight.timed)
-		return error || !sight.ran ? error : tcsi_error_untimed(source);
-	seen->from = MIN(seen->from, sight.times.from);
+	if (error || !probe.timed)
+		return error || !probe.ran ? error : tcsi_error_untimed(source);
+	seen->from = MIN(seen->from, probe.times.from);
 	if (with_last)
-		error = check_clock(decoder, source, &forward, &sight);
+		error = check_clock(decoder, source, &forward, &probe);
 	if (!error && !forward)
-		error = look(decoder, source, 0, TO_END, &sight);
-	seen->to = MAX(seen->to, sight.times.to);
+		error = run_probe(decoder, source, 0, TO_END, &probe);
+	seen->to = MAX(seen->to, probe.times.to);
 	return error;
 }
 
@@ -171,23 +174,23 @@ struct tcs_error *tcsi_skip_to_time(struct tcs_decoder *decoder, struct source *
 {
 	size_t early = 0, late = source->index->windows.count;
 	struct interval between = { 0, UINT64_MAX };
-	bool forward = tcsi_source_can_be_cut(source);
-	struct sight sight;
-	struct tcs_error *error = forward ? check_clock(decoder, source, &forward, &sight) : NULL;
+	bool forward = tcsi_source_has_checkpoints(source);
+	struct probe probe;
+	struct tcs_error *error = forward ? check_clock(decoder, source, &forward, &probe) : NULL;
 
 	while (!error && forward && early + 1 < late) {
 		size_t middle = early + (late - early) / 2;
 		uint64_t time;
 
-		error = look(decoder, source, middle, TO_FIRST_TIME, &sight);
-		time = sight.times.from;
-		forward = !sight.timed || (time >= between.from && time <= between.to);
-		if (sight.timed && time < nanoseconds) {
+		error = run_probe(decoder, source, middle, TO_FIRST_TIME, &probe);
+		time = probe.times.from;
+		forward = !probe.timed || (time >= between.from && time <= between.to);
+		if (probe.timed && time < nanoseconds) {
 			early = middle;
 			between.from = time;
 		} else {
 			late = middle;
-			between.to = sight.timed ? time : between.to;
+			between.to = probe.timed ? time : between.to;
 		}
 	}
 	source->first_window = forward ? early : 0;
@@ -232,10 +235,11 @@ static struct tcs_error *count_tails(struct tcs_decoder *decoder, struct tail_co
 	struct merge merge;
 	size_t count;
 
-	tcsi_scratch_open(&scratch, tail->awaited ? EMIT_EVENTS : EMIT_COUNTS, decoder->policy,
-			  &decoder->contexts, &decoder->block_cache);
+	tcsi_scratch_open(&scratch, tail->awaited ? EMIT_EVENTS : EMIT_COUNTS,
+			  decoder->trace.policy, &decoder->trace.contexts,
+			  &decoder->trace.block_cache);
 	scratch.setup.progress = tail->awaited ? NULL : &decoder->progress;
-	tcsi_merge_init(&merge, &decoder->source_list, &scratch.setup, false);
+	tcsi_merge_init(&merge, &decoder->trace.source_list, &scratch.setup);
 	while (!(error = tcsi_merge_next(&merge, &events, &count)) && count)
 		if (!count_batch(tail, events, count, merge.by_time)) {
 			error = tcsi_error_memory();
@@ -254,16 +258,16 @@ static struct tcs_error *count_tails(struct tcs_decoder *decoder, struct tail_co
 static struct tcs_error *try_tails(struct tcs_decoder *decoder, uint64_t windows,
 				   struct tail_count *tail)
 {
-	const struct source_list *source_list = &decoder->source_list;
+	const struct source_list *source_list = &decoder->trace.source_list;
 	struct tcs_error *error = NULL;
 
 	*tail = (struct tail_count){ .placed = TABLE_OF(const void *, const void *) };
 	for (size_t i = 0; !error && i < source_list->sources.count; i++) {
 		struct source *source = source_list->sources.items[i];
-		struct sight sight;
+		struct probe probe;
 
-		error = look_at_tail(decoder, source, windows, TO_LANDING, &source->first_window,
-				     &sight);
+		error = probe_tail(decoder, source, windows, TO_CHECKPOINT, &source->first_window,
+				   &probe);
 		tail->awaited += source->first_window != 0;
 	}
 	return error ? error : count_tails(decoder, tail);
@@ -272,7 +276,7 @@ static struct tcs_error *try_tails(struct tcs_decoder *decoder, uint64_t windows
 struct tcs_error *tcsi_skip_to_last(struct tcs_decoder *decoder, uint64_t instructions,
 				    uint64_t *total)
 {
-	const struct source_list *source_list = &decoder->source_list;
+	const struct source_list *source_list = &decoder->trace.source_list;
 	uint64_t windows = instructions == UINT64_MAX ? UINT64_MAX : SHORTEST_TAIL;
 	struct tail_count tail;
 	struct tcs_error *error;
@@ -284,7 +288,7 @@ struct tcs_error *tcsi_skip_to_last(struct tcs_decoder *decoder, uint64_t instru
 	/* Otherwise the order of the ends depends on what comes before. */
 	for (size_t i = 0; !error && tail.by_time && forward && i < source_list->sources.count; i++)
 		error = check_clock(decoder, source_list->sources.items[i], &forward,
-				    &(struct sight){ 0 });
+				    &(struct probe){ 0 });
 	if (!error && !forward)
 		error = try_tails(decoder, UINT64_MAX, &tail);
 	*total = tail.total;

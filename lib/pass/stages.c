@@ -17,7 +17,7 @@ struct stages {
 
 struct byte_account tcsi_account_for_bytes(const struct tcs_decoder *decoder)
 {
-	const struct source_list *source_list = &decoder->source_list;
+	const struct source_list *source_list = &decoder->trace.source_list;
 	struct byte_account account = decoder->diagnostics.bytes;
 
 	for (size_t i = 0; i < source_list->indexes.count; i++) {
@@ -109,14 +109,14 @@ struct tcs_error *tcsi_note_stages(struct tcs_decoder *decoder)
 	struct byte_account account = tcsi_account_for_bytes(decoder);
 	const char *remedy = narrowest_stage(&decoder->diagnostics, &account);
 	uint64_t instructions = decoder->diagnostics.instructions;
-	size_t ids = decoder->source_list.sources.count;
+	size_t ids = decoder->trace.source_list.sources.count;
 	struct stages stages = { 0 };
 	struct tcs_error *error = NULL;
 
 	for (size_t i = 0; remedy && !error && i < ids; i++)
-		error = count_source(decoder->source_list.sources.items[i], &stages);
+		error = count_source(decoder->trace.source_list.sources.items[i], &stages);
 	if (remedy && !error)
-		tcsi_note(&decoder->notes,
+		tcsi_note(&decoder->trace.notes,
 			  "%" PRIu64 " byte%s -> %zu trace ID%s -> %" PRIu64
 			  " synchronisation point%s -> %" PRIu64 " packet%s%s -> %" PRIu64
 			  " instruction%s%s",

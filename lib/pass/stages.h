@@ -4,9 +4,6 @@
 
 #include "pass/decoder.h"
 
-/* Where the bytes of the selected buffers went, once a pass has ended. */
-struct byte_account tcsi_account_for_bytes(const struct tcs_decoder *decoder);
-
 /* If nothing or little decoded, notes how much reached each stage from bytes to instructions. */
 struct tcs_error *tcsi_note_stages(struct tcs_decoder *decoder);
 

@@ -55,28 +55,29 @@ static struct tcs_error *differ(const struct source *source, uint64_t offset,
 			  texts[1]);
 }
 
-struct tcs_error *tcsi_verify_events(struct feed *reference, const struct tcs_event *events,
-				     size_t count)
+struct tcs_error *tcsi_verify_events(struct source_reader *reference,
+				     const struct tcs_event *events, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		const struct tcs_event *expected;
 		size_t available;
-		struct tcs_error *error = tcsi_feed_peek(reference, 1, &expected, &available);
+		struct tcs_error *error =
+			tcsi_source_reader_peek(reference, 1, &expected, &available);
 
 		if (error)
 			return error;
 		if (!expected || !tcsi_events_equal(&events[i], expected))
 			return differ(reference->source, events[i].offset, &events[i], expected);
-		feed_take(reference, 1);
+		source_reader_take(reference, 1);
 	}
 	return NULL;
 }
 
-struct tcs_error *tcsi_verify_end(struct feed *reference)
+struct tcs_error *tcsi_verify_end(struct source_reader *reference)
 {
 	const struct tcs_event *expected;
 	size_t available;
-	struct tcs_error *error = tcsi_feed_peek(reference, 1, &expected, &available);
+	struct tcs_error *error = tcsi_source_reader_peek(reference, 1, &expected, &available);
 
 	return error || !expected ? error
 				  : differ(reference->source, expected->offset, NULL, expected);

@@ -2,14 +2,14 @@
 #ifndef TCS_PASS_VERIFY_H
 #define TCS_PASS_VERIFY_H
 
-#include "pass/feed.h"
+#include "pass/source_reader.h"
 
-/* Takes `count` events from the OpenCSD feed, and fails unless they are these. */
-struct tcs_error *tcsi_verify_events(struct feed *reference, const struct tcs_event *events,
-				     size_t count);
+/* Takes `count` events from the OpenCSD reader, and fails unless they are these. */
+struct tcs_error *tcsi_verify_events(struct source_reader *reference,
+				     const struct tcs_event *events, size_t count);
 
 /* Fails unless the OpenCSD feed has ended too. */
-struct tcs_error *tcsi_verify_end(struct feed *reference);
+struct tcs_error *tcsi_verify_end(struct source_reader *reference);
 
 bool tcsi_events_equal(const struct tcs_event *a, const struct tcs_event *b);
 

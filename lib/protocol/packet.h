@@ -2,8 +2,9 @@
 #ifndef TCS_PROTOCOL_PACKET_H
 #define TCS_PROTOCOL_PACKET_H
 
-#include "flow/context.h"
 #include "input/config.h"
+#include "protocol/processor_state.h"
+#include "trace/source.h"
 #include "util/bytes.h"
 
 /* No valid packet is longer, counting an exception with its context and address as one. */
@@ -86,16 +87,18 @@ struct etm4_packet {
 /* What packets are compressed against. */
 struct etm4_parser {
 	struct etm4_history history;
-	bool aarch64;
-	bool has_timestamp;
 	uint64_t timestamp;
 	uint32_t cycle_threshold;
+	bool aarch64;
+	bool has_timestamp;
 	bool counts_cycles; /* by the registers, or by any Trace Info packet since */
+	uint8_t unused; /* it is part of a checkpoint, which has no padding */
 
 	/* From the registers. */
 	unsigned context_id_size, vmid_size, cycle_bits;
 	uint32_t speculation_depth;
 	bool ete, m_profile, has_q, has_ignore, cycles_commit, return_stack, waits_are_branches;
+	uint8_t also_unused;
 };
 
 void tcsi_etm4_parser_init(struct etm4_parser *parser, const struct trace_config *config);

@@ -34,7 +34,7 @@ struct breaks {
 };
 
 struct search {
-	struct tcs_decoder *decoder;
+	struct trace *trace;
 	struct frame_index *index;
 	uint64_t size;
 	struct breaks breaks;
@@ -123,25 +123,26 @@ static bool take_event(struct search *search, struct follower *follower,
 
 static struct tcs_error *follow(struct search *search, const struct source *source)
 {
-	struct tcs_decoder *decoder = search->decoder;
+	struct trace *trace = search->trace;
 	struct follower follower = { 0 };
 	const struct tcs_event *events;
-	struct source_decoder *track = NULL;
+	struct source_decoder *decoder = NULL;
 	struct scratch scratch;
 	struct tcs_error *error;
 	size_t count = 1;
 
-	tcsi_scratch_open(&scratch, EMIT_EVENTS, decoder->policy, &decoder->contexts,
-			  &decoder->block_cache);
-	error = tcsi_source_decoder_new(source, &scratch.setup, &track);
-	while (!error && count && !(error = tcsi_source_decoder_peek(track, BATCH, &events, &count))) {
-		follower.return_stack = track->emitter.return_stack;
+	tcsi_scratch_open(&scratch, EMIT_EVENTS, trace->policy, &trace->contexts,
+			  &trace->block_cache);
+	error = tcsi_source_decoder_new(source, &scratch.setup, &decoder);
+	while (!error && count &&
+	       !(error = tcsi_source_decoder_peek(decoder, BATCH, &events, &count))) {
+		follower.return_stack = decoder->emitter.state.return_stack;
 		for (size_t i = 0; !error && i < count; i++)
 			if (!take_event(search, &follower, &events[i]))
 				error = tcsi_error_memory();
-		source_decoder_take(track, count);
+		source_decoder_take(decoder, count);
 	}
-	tcsi_source_decoder_free(track);
+	tcsi_source_decoder_free(decoder);
 	tcsi_scratch_close(&scratch);
 	return error;
 }
@@ -149,7 +150,7 @@ static struct tcs_error *follow(struct search *search, const struct source *sour
 /* Adds the breaks in `size` bytes of the buffer, from `rotation` on and round its end. */
 static struct tcs_error *find_breaks(struct search *search, uint64_t rotation, uint64_t size)
 {
-	const struct source_list *source_list = &search->decoder->source_list;
+	const struct source_list *source_list = &search->trace->source_list;
 	struct frame_index *index = search->index, as_it_lies = *index;
 	struct trace_layout layout = index->layout;
 	struct tcs_error *error;
@@ -274,10 +275,9 @@ static struct tcs_error *judge(struct search *search, const struct offsets *flus
 	return error;
 }
 
-static struct tcs_error *infer(struct tcs_decoder *decoder, struct frame_index *index,
-			       uint64_t *seam)
+static struct tcs_error *infer(struct trace *trace, struct frame_index *index, uint64_t *seam)
 {
-	struct search search = { .decoder = decoder,
+	struct search search = { .trace = trace,
 				 .index = index,
 				 .size = index->buffer->blob->size };
 	struct offsets flushes = { 0 };
@@ -292,13 +292,13 @@ static struct tcs_error *infer(struct tcs_decoder *decoder, struct frame_index *
 	return error;
 }
 
-struct tcs_error *tcsi_order_infer(struct tcs_decoder *decoder, struct table *seams)
+struct tcs_error *tcsi_order_infer(struct trace *trace, struct table *seams)
 {
-	for (size_t i = 0; i < decoder->source_list.indexes.count; i++) {
-		struct frame_index *index = decoder->source_list.indexes.items[i];
+	for (size_t i = 0; i < trace->source_list.indexes.count; i++) {
+		struct frame_index *index = trace->source_list.indexes.items[i];
 		uint64_t offset = 0;
 		struct tcs_error *error =
-			index->order == ORDER_UNKNOWN ? infer(decoder, index, &offset) : NULL;
+			index->order == ORDER_UNKNOWN ? infer(trace, index, &offset) : NULL;
 		struct ring_seam *seam =
 			offset && !error ? tcsi_table_get(seams, &index->buffer) : NULL;
 

@@ -2,16 +2,17 @@
 /* Finds out whether a register that had to be assumed changes the answer. */
 #include "infer/register_traits.h"
 #include "infer/registers.h"
+#include "settle/registers.h"
 #include "settle/trial.h"
 
-static void keep(struct tcs_decoder *decoder, const struct register_doubt *doubt)
+static void keep(struct trace *trace, const struct register_doubt *doubt)
 {
-	tcsi_warn_of_doubt(doubt, &decoder->notes);
-	decoder->source_list.misreadings++;
+	tcsi_warn_of_doubt(doubt, &trace->notes);
+	trace->source_list.misreadings++;
 }
 
 /* Blocks depend on the registers, so those of the other values stay out of the decoder's cache. */
-static struct tcs_error *try_other(struct tcs_decoder *decoder, const struct register_doubt *doubt,
+static struct tcs_error *try_other(struct trace *trace, const struct register_doubt *doubt,
 				   struct trial *trial)
 {
 	struct table block_cache = BLOCK_CACHE_EMPTY;
@@ -19,39 +20,38 @@ static struct tcs_error *try_other(struct tcs_decoder *decoder, const struct reg
 	struct tcs_error *error;
 
 	source.config = doubt->other;
-	error = tcsi_trial_run(decoder, &source, &block_cache, trial);
+	error = tcsi_trial_run(trace, &source, &block_cache, trial);
 	tcsi_block_cache_clear(&block_cache);
 	return error;
 }
 
-struct tcs_error *tcsi_doubts_try(struct tcs_decoder *decoder)
+struct tcs_error *tcsi_doubts_try(struct trace *trace)
 {
 	struct trial assumed = { 0 }, other;
 
-	for (size_t i = 0; i < decoder->source_list.doubts.count; i++) {
-		const struct register_doubt *doubt = &decoder->source_list.doubts.items[i];
+	for (size_t i = 0; i < trace->source_list.doubts.count; i++) {
+		const struct register_doubt *doubt = &trace->source_list.doubts.items[i];
 		struct tcs_error *error = NULL;
 		bool differs;
 
 		if (!i || doubt[-1].source != doubt->source)
-			error = tcsi_trial_run(decoder, doubt->source, &decoder->block_cache,
-					       &assumed);
+			error = tcsi_trial_run(trace, doubt->source, &trace->block_cache, &assumed);
 		if (!error)
-			error = try_other(decoder, doubt, &other);
+			error = try_other(trace, doubt, &other);
 		if (error)
 			return error;
 		differs = other.digest != assumed.digest ||
-			  (decoder->needs_order && other.event_digest != assumed.event_digest);
+			  (trace->needs_order && other.event_digest != assumed.event_digest);
 		/* The whole trace may rule out what its sample did not. */
 		if (differs && (assumed.troubles || !other.troubles))
-			keep(decoder, doubt);
+			keep(trace, doubt);
 	}
 	return NULL;
 }
 
-void tcsi_doubts_of_packets(struct tcs_decoder *decoder)
+void tcsi_doubts_of_packets(struct trace *trace)
 {
-	for (size_t i = 0; i < decoder->source_list.doubts.count; i++)
-		if (decoder->source_list.doubts.items[i].trait != TRAIT_DEPTH)
-			keep(decoder, &decoder->source_list.doubts.items[i]);
+	for (size_t i = 0; i < trace->source_list.doubts.count; i++)
+		if (trace->source_list.doubts.items[i].trait != TRAIT_DEPTH)
+			keep(trace, &trace->source_list.doubts.items[i]);
 }

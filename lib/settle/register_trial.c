@@ -4,6 +4,7 @@
 #include "infer/register_sample.h"
 #include "infer/register_traits.h"
 #include "infer/registers.h"
+#include "settle/registers.h"
 #include "settle/trial.h"
 
 /* For a source whose first sample has no return to judge by. */
@@ -11,7 +12,7 @@
 
 /* The trials of one source. */
 struct inquiry {
-	struct tcs_decoder *decoder;
+	struct trace *trace;
 	const struct source *source;
 	struct traits *traits;
 	size_t windows;
@@ -24,11 +25,11 @@ static struct tcs_error *run_trial(const struct inquiry *inquiry, const struct t
 	struct frame_index index = index_head(inquiry->source->index, inquiry->windows);
 	struct source source = *inquiry->source;
 	struct tcs_error *error =
-		tcsi_traits_apply(traits, inquiry->decoder->capture, &source.config);
+		tcsi_traits_apply(traits, inquiry->trace->capture, &source.config);
 
 	*trial = (struct trial){ 0 };
 	source.index = &index;
-	return error ? error : tcsi_trial_run(inquiry->decoder, &source, block_cache, trial);
+	return error ? error : tcsi_trial_run(inquiry->trace, &source, block_cache, trial);
 }
 
 static struct tcs_error *try_sample(struct inquiry *inquiry, uint64_t size)
@@ -45,7 +46,7 @@ static struct tcs_error *try_sample(struct inquiry *inquiry, uint64_t size)
 	if (error || !sample.periods || sample.windows == inquiry->windows)
 		return error;
 	inquiry->windows = sample.windows;
-	return run_trial(inquiry, inquiry->traits, &inquiry->decoder->block_cache, &inquiry->best);
+	return run_trial(inquiry, inquiry->traits, &inquiry->trace->block_cache, &inquiry->best);
 }
 
 static struct tcs_error *try_with(const struct inquiry *inquiry, enum trait trait,
@@ -125,12 +126,12 @@ static bool is_open(struct inquiry *inquiry, enum trait trait, enum truth shown)
 {
 	if (shown != TRUTH_OPEN)
 		trait_set(inquiry->traits, trait, shown == TRUTH_TRUE);
-	return shown == TRUTH_OPEN && tcsi_trait_is_open(inquiry->decoder->capture, trait);
+	return shown == TRUTH_OPEN && tcsi_trait_is_open(inquiry->trace->capture, trait);
 }
 
 static struct tcs_error *inquire(struct inquiry *inquiry)
 {
-	const struct tcs_capture *capture = inquiry->decoder->capture;
+	const struct tcs_capture *capture = inquiry->trace->capture;
 	bool stack = is_open(inquiry, TRAIT_RETURN_STACK, inquiry->source->shows_return_stack),
 	     waits = is_open(inquiry, TRAIT_WAITS, inquiry->source->shows_waits),
 	     protocol = tcsi_trait_is_open(capture, TRAIT_ETE);
@@ -147,17 +148,17 @@ static struct tcs_error *inquire(struct inquiry *inquiry)
 	return error;
 }
 
-struct tcs_error *tcsi_registers_from_code(struct tcs_decoder *decoder)
+struct tcs_error *tcsi_registers_from_code(struct trace *trace)
 {
-	struct source_list *source_list = &decoder->source_list;
+	struct source_list *source_list = &trace->source_list;
 	struct traits *traits = calloc(source_list->sources.count + 1, sizeof(*traits));
 	struct tcs_error *error = NULL;
 
 	if (!traits)
 		return tcsi_error_memory();
-	for (size_t i = 0; !error && decoder->capture->given.count && i < source_list->sources.count;
+	for (size_t i = 0; !error && trace->capture->given.count && i < source_list->sources.count;
 	     i++) {
-		struct inquiry inquiry = { .decoder = decoder,
+		struct inquiry inquiry = { .trace = trace,
 					   .source = source_list->sources.items[i],
 					   .traits = &traits[i] };
 
@@ -168,9 +169,9 @@ struct tcs_error *tcsi_registers_from_code(struct tcs_decoder *decoder)
 			trait_set(&traits[i], TRAIT_WAITS, true);
 	}
 	if (!error)
-		error = tcsi_traits_settle(traits, source_list, decoder->capture);
+		error = tcsi_traits_settle(traits, source_list, trace->capture);
 	free(traits);
 	if (!error)
-		error = tcsi_doubts_try(decoder);
-	return error ? error : tcsi_registers_report(source_list, decoder->capture, &decoder->notes);
+		error = tcsi_doubts_try(trace);
+	return error ? error : tcsi_registers_report(source_list, trace->capture, &trace->notes);
 }

@@ -87,27 +87,27 @@ static void take_event(struct trial *trial, const struct tcs_event *event)
 	}
 }
 
-struct tcs_error *tcsi_trial_run(struct tcs_decoder *decoder, const struct source *source,
+struct tcs_error *tcsi_trial_run(struct trace *trace, const struct source *source,
 				 struct table *block_cache, struct trial *trial)
 {
 	const struct tcs_event *events;
-	struct source_decoder *track = NULL;
+	struct source_decoder *decoder = NULL;
 	struct contexts contexts;
 	struct scratch scratch;
 	struct tcs_error *error;
 	size_t count = 1;
 
 	*trial = (struct trial){ .next = NOWHERE, .return_site = NOWHERE };
-	tcsi_contexts_init(&contexts, &decoder->code, &decoder->selection);
+	tcsi_contexts_init(&contexts, &trace->code, trace->selection);
 	tcsi_scratch_open(&scratch, EMIT_EVENTS, POLICY_BLOCKS_FIRST, &contexts, block_cache);
-	error = tcsi_source_decoder_new(source, &scratch.setup, &track);
+	error = tcsi_source_decoder_new(source, &scratch.setup, &decoder);
 	while (!error && count) {
-		error = tcsi_source_decoder_peek(track, BATCH, &events, &count);
+		error = tcsi_source_decoder_peek(decoder, BATCH, &events, &count);
 		for (size_t i = 0; i < count; i++)
 			take_event(trial, &events[i]);
-		source_decoder_take(track, count);
+		source_decoder_take(decoder, count);
 	}
-	tcsi_source_decoder_free(track);
+	tcsi_source_decoder_free(decoder);
 	tcsi_scratch_close(&scratch);
 	tcsi_contexts_clear(&contexts);
 	return error;

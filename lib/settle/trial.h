@@ -2,7 +2,7 @@
 #ifndef TCS_SETTLE_TRIAL_H
 #define TCS_SETTLE_TRIAL_H
 
-#include "pass/decoder.h"
+#include "settle/trace.h"
 
 /* How well a source decodes with some registers. */
 struct trial {
@@ -21,7 +21,7 @@ struct trial {
 };
 
 /* Nothing of a trial reaches the pass, but for the blocks that it adds to the cache. */
-struct tcs_error *tcsi_trial_run(struct tcs_decoder *decoder, const struct source *source,
+struct tcs_error *tcsi_trial_run(struct trace *trace, const struct source *source,
 				 struct table *block_cache, struct trial *trial);
 
 #endif

@@ -29,12 +29,12 @@ static const char *contradiction(const struct bound *bounds)
 
 	if (last->given && from->given)
 		return "--from and --last both say where the part begins; give one of them";
-	if (last->given && to->given && is_time(last) != is_time(to))
+	if (last->given && to->given && bound_is_time(last) != bound_is_time(to))
 		return "--last counts back from --to, so give both in instructions or both as "
 		       "times";
 	if ((last->given && !last->amount.value) || (to->given && !to->amount.value))
 		return "the part would be empty; --to and --last must be above 0";
-	if (from->given && to->given && is_time(from) == is_time(to) &&
+	if (from->given && to->given && bound_is_time(from) == bound_is_time(to) &&
 	    to->amount.value <= from->amount.value)
 		return "the part would be empty; --to is exclusive, and must come after --from";
 	return NULL;

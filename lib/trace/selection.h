@@ -30,15 +30,17 @@ void tcsi_selection_free(struct selection *selection);
 struct tcs_error *tcsi_selection_bound(struct selection *selection, enum tcs_bound which,
 				       const struct tcs_amount *amount);
 
-static inline bool is_time(const struct bound *bound)
+static inline bool bound_is_time(const struct bound *bound)
 {
 	return bound->given && bound->amount.unit == TCS_UNIT_NANOSECONDS;
 }
 
 static inline bool selects_part(const struct selection *selection)
 {
-	return selection->bounds[TCS_BOUND_FROM].given || selection->bounds[TCS_BOUND_TO].given ||
-	       selection->bounds[TCS_BOUND_LAST].given;
+	const struct bound *from = &selection->bounds[TCS_BOUND_FROM];
+
+	return (from->given && (from->amount.value || bound_is_time(from))) ||
+	       selection->bounds[TCS_BOUND_TO].given || selection->bounds[TCS_BOUND_LAST].given;
 }
 
 static inline bool selects_by_thread(const struct selection *selection)

@@ -25,6 +25,17 @@ struct source {
 	uint8_t shows_return_stack, shows_waits; /* what the kernel's walks needed: an enum truth */
 };
 
+/* The window that comes `count` of the source's own after another, or else the number of windows.
+ */
+static inline size_t source_window_after(const struct source *source, size_t window, uint64_t count)
+{
+	const struct frame_index *index = source->index;
+
+	for (; window < index->windows.count && count; window++)
+		count -= window_has_id(&index->windows.items[window], source->stream_id);
+	return window;
+}
+
 static inline bool source_is_in_guest(const struct source *source, uint64_t context_offset)
 {
 	return tcsi_table_find(&source->guests, &context_offset) != NULL;

@@ -17,18 +17,6 @@ struct source_list {
 	struct inferred inferred;
 };
 
-/* Where the oldest byte of a circular buffer was found to be. */
-struct ring_seam {
-	const struct buffer *buffer;
-	uint64_t offset;
-};
-
-#define NO_SEAMS TABLE_OF(struct ring_seam, const void *)
-
-/* Clear the survey even if this fails. */
-struct tcs_error *tcsi_sources_find(struct source_list *source_list, const struct tcs_capture *capture,
-				   const struct table *seams, const struct selection *selection,
-				   struct notes *notes);
 void tcsi_source_list_clear(struct source_list *source_list);
 
 /* Adds a copy. False when memory runs out. */

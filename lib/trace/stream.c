@@ -108,14 +108,20 @@ bool tcsi_stream_next_stretch(struct stream *stream, enum boundary *boundary)
 	return false;
 }
 
-void tcsi_stream_go_back(struct stream *stream, const struct stream *other, uint64_t offset)
+void tcsi_stream_seek(struct stream *stream, const struct fragment *fragment, uint64_t offset)
 {
 	const struct window *windows = stream->index->windows.items;
+	size_t after = stream->index->windows.count;
 
-	for (stream->window = other->window - 1; stream->window; stream->window--)
-		if (windows[stream->window].fragment == other->fragment &&
-		    windows[stream->window].offset <= offset)
-			break;
+	for (stream->window = 0; stream->window + 1 < after;) {
+		size_t middle = stream->window + (after - stream->window) / 2;
+
+		if (windows[middle].fragment == fragment ? windows[middle].offset <= offset
+							 : windows[middle].fragment < fragment)
+			stream->window = middle;
+		else
+			after = middle;
+	}
 	stream->next = stream->end;
 	tcsi_stream_load(stream);
 	while (stream->next < stream->end && stream_offset(stream, stream->next) < offset)

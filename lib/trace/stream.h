@@ -39,8 +39,8 @@ void tcsi_stream_free(struct stream *stream);
 /* From the end of a stretch to the start of the next. False if there is none. */
 bool tcsi_stream_next_stretch(struct stream *stream, enum boundary *boundary);
 
-/* To a byte that another stream of the same trace ID has passed in its present stretch. */
-void tcsi_stream_go_back(struct stream *stream, const struct stream *other, uint64_t offset);
+/* To a byte that a stream of the same trace ID has had. */
+void tcsi_stream_seek(struct stream *stream, const struct fragment *fragment, uint64_t offset);
 
 void tcsi_stream_load(struct stream *stream);
 

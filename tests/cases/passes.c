@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pass/decoder.h"
 #include "event_words.h"
+#include "pass/decoder.h"
 
 /* The fast path takes only links that were walked before, so the block engine goes twice. */
 static const struct way {
@@ -125,7 +125,7 @@ static void make_pass(struct tcs_decoder *decoder, const struct way *way, struct
 	tcs_decoder_reset(decoder);
 	ck_assert_ok(tcs_decoder_set_engine(decoder, way->engine));
 	if (way->alternate)
-		decoder->policy = POLICY_ALTERNATE;
+		decoder->trace.policy = POLICY_ALTERNATE;
 	if (way->counts)
 		read_counts(decoder, pass);
 	else

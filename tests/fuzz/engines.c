@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pass/decoder.h"
 #include "fuzz.h"
+#include "pass/decoder.h"
 
 #define CODE_ADDRESS 0x1000
 #define ZEROS_SIZE 0x100000
@@ -121,7 +121,7 @@ static void compare(struct tcs_capture *capture, const struct header *header)
 	tcs_decoder_reset(decoder);
 	must(tcs_decoder_set_engine(decoder, TCS_ENGINE_AUTO));
 	if (header->options & WITH_HAND_OVERS)
-		decoder->policy = POLICY_ALTERNATE;
+		decoder->trace.policy = POLICY_ALTERNATE;
 	REQUIRE(count_instructions(decoder) == instructions);
 	REQUIRE(tcs_decoder_health(decoder)->suspect == health.suspect);
 	REQUIRE(memcmp(tcs_decoder_health(decoder)->gaps, health.gaps, sizeof(health.gaps)) == 0);

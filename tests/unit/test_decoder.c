@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pass/decoder.h"
 #include "decoding.h"
+#include "pass/decoder.h"
 
 #define SORT_TRACE "fixtures/sort/trace.bin"
 #define SORT_ELF "fixtures/sort/sort"
@@ -111,11 +111,11 @@ START_TEST(new_trace_from_memory_reuses_the_blocks)
 		ck_assert_ok(
 			tcs_capture_add_bytes(session.capture, "memory", trace.items, trace.count));
 		tcs_decoder_reset(session.decoder);
-		ck_assert_uint_eq(session.decoder->block_cache.count, round ? 1 : 0);
+		ck_assert_uint_eq(session.decoder->trace.block_cache.count, round ? 1 : 0);
 		ck_assert_uint_eq(counted(session.decoder), true_count("fixtures/sort/truth.txt"));
 		if (!round) {
 			table = ((struct block_cache_entry *)table_entry(
-					 &session.decoder->block_cache, 0))
+					 &session.decoder->trace.block_cache, 0))
 					->table;
 			blocks = table->blocks.count;
 		}
@@ -143,7 +143,8 @@ START_TEST(verify_notices_a_wrong_block)
 
 	ck_assert_ok(tcs_decoder_set_engine(session.decoder, TCS_ENGINE_VERIFY));
 	ck_assert_uint_eq(counted(session.decoder), true_count("fixtures/sort/truth.txt"));
-	table = ((struct block_cache_entry *)table_entry(&session.decoder->block_cache, 0))->table;
+	table = ((struct block_cache_entry *)table_entry(&session.decoder->trace.block_cache, 0))
+			->table;
 	for (size_t i = FIRST_BLOCK; i < table->blocks.count; i++)
 		table->blocks.items[i].endings[1].flags ^= TCS_RANGE_CONDITIONAL;
 	tcs_decoder_reset(session.decoder);

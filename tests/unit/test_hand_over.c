@@ -2,8 +2,8 @@
 /* Real trace gives the same events however often the engines take over from each other. */
 #include <unistd.h>
 
-#include "pass/decoder.h"
 #include "decoding.h"
+#include "pass/decoder.h"
 
 #define EXIT_SKIPPED 77
 
@@ -22,7 +22,7 @@ static struct outcome decode(struct session *session, enum engine_policy policy,
 	struct outcome outcome;
 
 	tcs_decoder_reset(session->decoder);
-	session->decoder->policy = policy;
+	session->decoder->trace.policy = policy;
 	outcome = read_all(session->decoder, 1000);
 	*hand_overs = session->decoder->diagnostics.hand_overs;
 	return outcome;

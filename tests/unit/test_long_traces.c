@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "pass/decoder.h"
 #include "decoding.h"
+#include "pass/decoder.h"
 
 static const char *const snapshots[] = { "fixtures/sort", "fixtures/kernel", "fixtures/firmware" };
 
@@ -18,13 +18,14 @@ static bool compare(struct tcs_decoder *decoder, enum tcs_bound bound, struct tc
 		tcs_decoder_reset(decoder);
 		ck_assert_ok(tcs_decoder_set_bound(decoder, bound, &amount));
 		ck_assert_ok(tcs_decoder_set_threads(decoder, MAX(i, 1)));
-		decoder->numbered = !i;
+		decoder->needs.numbers = !i;
 		outcomes[i] = read_all(decoder, 100);
 		ck_assert(i || !decoder->part.skips);
 		if (!i)
 			health = decoder->diagnostics.health;
 		ck_assert_mem_eq(&outcomes[i], &outcomes[0], sizeof(outcomes[0]));
-		ck_assert_mem_eq(decoder->diagnostics.health.gaps, health.gaps, sizeof(health.gaps));
+		ck_assert_mem_eq(decoder->diagnostics.health.gaps, health.gaps,
+				 sizeof(health.gaps));
 	}
 	if (amount.unit == TCS_UNIT_INSTRUCTIONS)
 		ck_assert_uint_eq(outcomes[0].instructions, amount.value);
@@ -162,7 +163,7 @@ START_TEST(offsets_pass_four_gibibytes)
 	struct session session = session_repeat(source_path(snapshots[_i]), 60000, 0);
 	struct buffer *buffer = session.capture->buffers.items[0];
 	struct outcome near = read_all(session.decoder, 100), far;
-	const struct tcs_event *events;
+	struct tcs_event first;
 	uint8_t bytes[1024];
 	struct blob *blob;
 	size_t count;
@@ -184,8 +185,8 @@ START_TEST(offsets_pass_four_gibibytes)
 	ck_assert(far.events == near.events && far.path_digest == near.path_digest);
 	ck_assert(compare(session.decoder, TCS_BOUND_LAST, (struct tcs_amount){ 10, 0 }));
 	tcs_decoder_reset(session.decoder);
-	ck_assert_ok(tcsi_decoder_next(session.decoder, &events, &count));
-	ck_assert(count && events->offset > UINT32_MAX && events->offset < blob->size);
+	ck_assert_ok(tcs_decoder_read(session.decoder, &first, sizeof(first), 1, &count));
+	ck_assert(count && first.offset > UINT32_MAX && first.offset < blob->size);
 	session_close(&session);
 }
 END_TEST

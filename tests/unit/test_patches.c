@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* The work of settling a kernel's patches must follow the code that ran, not how often it did. */
 #include "../images/workshop.h"
-#include "pass/decoder.h"
 #include "decoding.h"
+#include "pass/decoder.h"
 
 /* Of a dump that has the kernel's run so many times. */
 static uint64_t explorations(unsigned times, uint64_t *instructions)
@@ -15,7 +15,7 @@ static uint64_t explorations(unsigned times, uint64_t *instructions)
 	ck_assert_ok(tcs_capture_add_elf(session.capture, "vmlinux", TCS_PLACE_AUTO, 0));
 	*instructions = read_all(session.decoder, 256).instructions;
 	ck_assert_uint_eq(tcs_decoder_health(session.decoder)->suspect, 0);
-	count = session.decoder->code.explorations;
+	count = session.decoder->trace.code.explorations;
 	session_close(&session);
 	return count;
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "../sim/formatter.h"
-#include "trace/source_list.h"
+#include "infer/sources.h"
 #include "perf_builder.h"
 
 #define TRUNCATED 1
@@ -72,8 +72,8 @@ START_TEST(no_cpu_gets_the_trace_of_another)
 		add_run(cases[_i].runs[i].cpu, cases[_i].runs[i].id, cases[_i].runs[i].flags,
 			positions);
 	ck_assert_ok(read_built());
-	ck_assert_ok(
-		tcsi_sources_find(&source_list, perf.capture, &seams, &(struct selection){ 0 }, &notes));
+	ck_assert_ok(tcsi_sources_find(&source_list, perf.capture, &seams, &(struct selection){ 0 },
+				       &notes));
 	for (size_t i = 0; i < source_list.sources.count; i++)
 		tcsi_append(found, sizeof(found), " %x@%d",
 			    (unsigned)source_list.sources.items[i]->public.id,

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/pieces.h"
 #include "analysis/stacks/stacks.h"
-#include "pass/decoder.h"
+#include "flow/pieces.h"
+#include "pass/pass.h"
 #include "util/sized.h"
 
 /* What is known of each node. */
@@ -390,7 +390,7 @@ struct tcs_error *tcsi_call_graph_new(struct tcs_decoder *decoder, const char *f
 				      unsigned flags, struct tcs_call_graph **result)
 {
 	struct builder builder = { .graph = calloc(1, sizeof(*builder.graph)),
-				   .notes = &decoder->notes };
+				   .notes = tcsi_pass_notes(decoder) };
 	struct tcs_error *error;
 
 	if (!builder.graph)

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-#include "analysis/pieces.h"
 #include "flow/context.h"
+#include "flow/pieces.h"
 
 /* A system call may be restarted, and an instruction that faulted may be emulated. */
 #define LONGEST_INSTRUCTION 4

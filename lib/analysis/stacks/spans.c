@@ -3,9 +3,9 @@
 
 #include <stdlib.h>
 
-#include "analysis/pieces.h"
 #include "flow/clock.h"
-#include "pass/decoder.h"
+#include "flow/pieces.h"
+#include "pass/pass.h"
 #include "util/error.h"
 #include "util/table.h"
 
@@ -341,7 +341,7 @@ struct tcs_error *tcsi_spans_follow(struct tcs_decoder *decoder,
 	if (!follower)
 		return tcsi_error_memory();
 	follower->observer = observer;
-	follower->notes = &decoder->notes;
+	follower->notes = tcsi_pass_notes(decoder);
 	follower->seats = TABLE_OF(struct seat, void *);
 	error = tcsi_stacks_follow(decoder, &(struct stack_observer){
 						    .data = follower,

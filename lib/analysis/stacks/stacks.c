@@ -1,51 +1,20 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* Hands each event to its thread's stack. */
-#include "analysis/stacks/machine.h"
+#include "analysis/stacks/threads.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/pieces.h"
-#include "pass/decoder.h"
+#include "flow/pieces.h"
+#include "pass/pass.h"
 
 /* Ranges of these kinds, if taken, can change the stack even where they stay in a function. */
 #define LEAVING_BRANCHES                                                                           \
 	(1U << TCS_BRANCH_CALL | 1U << TCS_BRANCH_INDIRECT_JUMP | 1U << TCS_BRANCH_INDIRECT_CALL | \
 	 1U << TCS_BRANCH_RETURN | 1U << TCS_BRANCH_EXCEPTION_RETURN)
 
-/* A recording, or a buffer outside one: thread IDs mean nothing beyond it. */
-struct input {
-	const void *key;
-	uint64_t losses;
-};
-
-struct core {
-	const struct tcs_source *key;
-	struct walker *walker; /* that last ran here */
-};
-
-struct thread_key {
-	const void *owner; /* the input; or the source, for a thread without an ID of its own */
-	int64_t pid;
-	int64_t tid;
-};
-
-struct thread_entry {
-	struct thread_key key;
-	struct walker *walker;
-};
-
-struct stacks {
-	const struct stack_observer *observer;
-	struct table inputs, cores, threads;
-	const struct tcs_context *context; /* in which `walker` is running; or NULL */
-	struct walker *walker;
-	uint64_t position;
-	uint64_t skipped; /* instructions before the part that is kept */
-	bool timed; /* the CPUs' events come in the order of their timestamps */
-	bool failed;
-	struct routines routines;
-};
+/* For a thread that has not run in the part yet. */
+static const struct stack_observer no_observer;
 
 static const struct buffer *buffer_of(const struct tcs_source *source)
 {
@@ -92,7 +61,7 @@ static struct walker *walker_of(struct stacks *stacks, const struct tcs_context 
 			.pause = PAUSE_UNTRACED,
 			.failed = &stacks->failed,
 			.routines = &stacks->routines,
-			.observer = stacks->observer,
+			.observer = &no_observer,
 		};
 	stacks->failed |= !entry || !entry->walker;
 	return entry ? entry->walker : NULL;
@@ -155,6 +124,49 @@ static void advance(struct stacks *stacks, struct walker *walker, uint64_t instr
 		*stacks->observer->position = stacks->skipped + stacks->position;
 }
 
+static bool awaits_announcement(const struct stacks *stacks, const struct walker *walker)
+{
+	return walker->observer != stacks->observer && !stacks->before_part;
+}
+
+/* The observer first hears of a thread. Frames from before the part come as not seen to be called.
+ */
+static void announce(struct stacks *stacks, struct walker *walker)
+{
+	const struct stack_observer *observer = walker->observer = stacks->observer;
+	struct thread *thread = &walker->thread;
+	size_t count = thread->frames.count;
+
+	thread->instructions = thread->interrupted = walker->first_work = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct stack_frame *frame = &thread->frames.items[i];
+		enum frame_entry entry = frame->entry;
+
+		thread->frames.count = i + 1;
+		frame->work = 0;
+		frame->entry = ENTRY_UNSEEN;
+		if (observer->enter && !stacks->failed)
+			stacks->failed = !observer->enter(observer->data, thread);
+		frame->entry = entry;
+	}
+}
+
+/* A call just before a part counts in it; frames that are left just before it do not show. */
+static void arrive_in_part(struct stacks *stacks, struct walker *walker, const struct spot *spot)
+{
+	const struct tcs_range *last = &walker->last;
+	bool called = walker->pause == PAUSE_NONE && last->flags & TCS_RANGE_TAKEN &&
+		      (last->branch == TCS_BRANCH_CALL || last->branch == TCS_BRANCH_INDIRECT_CALL);
+
+	if (called || !walker->thread.frames.count) {
+		announce(stacks, walker);
+		tcsi_stack_arrive(walker, spot);
+	} else {
+		tcsi_stack_arrive(walker, spot);
+		announce(stacks, walker);
+	}
+}
+
 /* The range lies in the spot's function. */
 static void run(struct stacks *stacks, struct walker *walker, const struct spot *spot,
 		const struct tcs_event *event)
@@ -162,7 +174,10 @@ static void run(struct stacks *stacks, struct walker *walker, const struct spot 
 	const struct stack_observer *observer = stacks->observer;
 	const struct tcs_range *range = &event->range;
 
-	tcsi_stack_arrive(walker, spot);
+	if (awaits_announcement(stacks, walker))
+		arrive_in_part(stacks, walker, spot);
+	else
+		tcsi_stack_arrive(walker, spot);
 	if (stacks->failed)
 		return;
 	if (thread_top(&walker->thread)->watched && observer->range)
@@ -261,7 +276,8 @@ static const struct tcs_event *skim(struct stacks *stacks, const struct tcs_even
 	const struct tcs_mapping *mapping;
 	const struct tcs_range *last;
 
-	if (!context || walker->pause != PAUSE_NONE || !walker->thread.frames.count)
+	if (!context || walker->pause != PAUSE_NONE || !walker->thread.frames.count ||
+	    awaits_announcement(stacks, walker))
 		return event;
 	last = &walker->last;
 	mapping = last->mapping;
@@ -338,15 +354,31 @@ static bool shows_thread_running(const struct tcs_event *event)
 	       (event->type == TCS_EVENT_GAP && event->gap.reason == TCS_GAP_MISSING_CODE);
 }
 
-static void take_other(struct stacks *stacks, const struct tcs_event *event)
+static void report_event(struct stacks *stacks, struct walker *walker,
+			 const struct tcs_event *event)
 {
 	const struct stack_observer *observer = stacks->observer;
+	struct thread *thread = &walker->thread;
+	size_t count = thread->frames.count;
+
+	if (awaits_announcement(stacks, walker) && (shows_thread_running(event) || !count))
+		announce(stacks, walker);
+	if (!observer->event || stacks->before_part || stacks->failed)
+		return;
+	/* The observer must not see frames that it has not been told of. */
+	thread->frames.count = walker->observer == observer ? count : 0;
+	stacks->failed = !observer->event(observer->data, thread, event);
+	thread->frames.count = count;
+}
+
+static void take_other(struct stacks *stacks, const struct tcs_event *event)
+{
 	struct walker *walker = shows_thread_running(event) || event->context == stacks->context
 					? activate(stacks, event->context)
 					: walker_of(stacks, event->context);
 
-	if (walker && observer->event && !stacks->failed)
-		stacks->failed = !observer->event(observer->data, &walker->thread, event);
+	if (walker)
+		report_event(stacks, walker, event);
 	if (!walker || stacks->failed)
 		return;
 	if (event->type == TCS_EVENT_GAP)
@@ -390,12 +422,54 @@ static void finish(struct walker *walker)
 	tcsi_stack_lose(walker);
 }
 
-static struct walker *walker_at(const struct stacks *stacks, size_t index)
+/* Stacks are followed up to a part in silence, so that its first instruction has its callers. */
+static bool consume(void *data, const struct batch *batch)
 {
-	return ((struct thread_entry *)table_entry(&stacks->threads, index))->walker;
+	struct stacks *stacks = data;
+	const struct stack_observer *observer = stacks->observer;
+
+	stacks->timed = batch->in_time_order;
+	stacks->skipped = batch->skipped;
+	stacks->before_part = batch->before_part;
+	if (observer->position)
+		*observer->position = stacks->skipped + stacks->position;
+	take_events(stacks, batch->events, batch->events + batch->count);
+	return !stacks->failed && !(observer->stop && observer->stop(observer->data));
 }
 
-static void stacks_free(struct stacks *stacks)
+struct stacks *tcsi_stacks_new(struct tcs_capture *capture, const struct stack_observer *observer)
+{
+	struct stacks *stacks = calloc(1, sizeof(*stacks));
+
+	if (!stacks)
+		return NULL;
+	stacks->observer = observer ? observer : &no_observer;
+	stacks->joiner = (struct joiner){ allows_joining, stacks };
+	stacks->inputs = TABLE_OF(struct input, const void *);
+	stacks->cores = TABLE_OF(struct core, const void *);
+	stacks->threads = TABLE_OF(struct thread_entry, struct thread_key);
+	tcsi_routines_init(&stacks->routines, capture);
+	return stacks;
+}
+
+struct consumer tcsi_stacks_consumer(struct stacks *stacks)
+{
+	const struct stack_observer *observer = stacks->observer;
+	bool joins = observer->may_watch && !observer->position;
+
+	return (struct consumer){ consume,
+				  stacks,
+				  { .lead_up = true, .joiner = joins ? &stacks->joiner : NULL } };
+}
+
+struct tcs_error *tcsi_stacks_finish(struct stacks *stacks)
+{
+	for (size_t i = 0; !stacks->failed && i < stacks->threads.count; i++)
+		finish(walker_at(stacks, i));
+	return stacks->failed ? tcsi_error_memory() : NULL;
+}
+
+void tcsi_stacks_forget_threads(struct stacks *stacks)
 {
 	const struct stack_observer *observer = stacks->observer;
 
@@ -412,56 +486,31 @@ static void stacks_free(struct stacks *stacks)
 	tcsi_table_clear(&stacks->inputs);
 	tcsi_table_clear(&stacks->cores);
 	tcsi_table_clear(&stacks->threads);
-	tcsi_routines_clear(&stacks->routines);
-	free(stacks);
+	stacks->context = NULL;
+	stacks->walker = NULL;
 }
 
-static struct tcs_error *follow(struct tcs_decoder *decoder, const struct stack_observer *observer)
+void tcsi_stacks_free(struct stacks *stacks)
 {
-	struct stacks *stacks = calloc(1, sizeof(*stacks));
-	struct joiner joiner = { allows_joining, stacks };
-	bool joins =
-		observer->may_watch && !observer->position && !selects_part(&decoder->selection);
-	struct tcs_error *error;
-	size_t count;
-
 	if (!stacks)
-		return tcsi_error_memory();
-	stacks->observer = observer;
-	stacks->inputs = TABLE_OF(struct input, const void *);
-	stacks->cores = TABLE_OF(struct core, const void *);
-	stacks->threads = TABLE_OF(struct thread_entry, struct thread_key);
-	tcsi_routines_init(&stacks->routines, decoder->capture);
-	decoder->joiner = joins ? &joiner : NULL;
-	decoder->numbered = observer->position;
-	do {
-		uint64_t before = stacks->position;
-		const struct tcs_event *events;
-
-		error = tcsi_decoder_next(decoder, &events, &count);
-		if (error || !count)
-			break;
-		stacks->timed = decoder->merge.by_time;
-		stacks->skipped = tcsi_decoder_skipped(decoder);
-		if (observer->position)
-			*observer->position = stacks->skipped + stacks->position;
-		take_events(stacks, events, events + count);
-		tcsi_decoder_took(decoder, stacks->position - before);
-	} while (!stacks->failed && !(observer->stop && observer->stop(observer->data)));
-	for (size_t i = 0; !stacks->failed && i < stacks->threads.count; i++)
-		finish(walker_at(stacks, i));
-	if (!error && stacks->failed)
-		error = tcsi_error_memory();
-	tcsi_decoder_give_up(decoder);
-	tcsi_block_cache_forget_joins(&decoder->block_cache);
-	stacks_free(stacks);
-	return error;
+		return;
+	tcsi_stacks_forget_threads(stacks);
+	tcsi_routines_clear(&stacks->routines);
+	free(stacks);
 }
 
 struct tcs_error *tcsi_stacks_follow(struct tcs_decoder *decoder,
 				     const struct stack_observer *observer)
 {
-	struct tcs_error *error = tcsi_refuse_if_begun(decoder);
+	struct stacks *stacks = tcsi_stacks_new(tcsi_pass_capture(decoder), observer);
+	struct consumer consumer;
+	struct tcs_error *error;
 
-	return error ? error : follow(decoder, observer);
+	if (!stacks)
+		return tcsi_error_memory();
+	consumer = tcsi_stacks_consumer(stacks);
+	error = tcsi_pass_run(decoder, &consumer, 1);
+	error = tcsi_first_error(error, tcsi_stacks_finish(stacks));
+	tcsi_stacks_free(stacks);
+	return error;
 }

@@ -5,6 +5,7 @@
 #include <tracecs/calls.h>
 
 #include "image/functions/wanted.h"
+#include "pass/consumer.h"
 #include "util/array.h"
 
 /* Rebuilds each thread's call stack from the ordered events, and tells an observer. */
@@ -137,7 +138,18 @@ struct stack_observer {
 	uint64_t *position;
 };
 
-/* Makes the decoder's pass. */
+struct stacks;
+
+/* The observer may be NULL. The result is NULL when memory runs out. */
+struct stacks *tcsi_stacks_new(struct tcs_capture *capture, const struct stack_observer *observer);
+void tcsi_stacks_free(struct stacks *stacks);
+
+struct consumer tcsi_stacks_consumer(struct stacks *stacks);
+
+/* After the last batch: every frame is left. It fails if memory ran out at any time. */
+struct tcs_error *tcsi_stacks_finish(struct stacks *stacks);
+
+/* All of those, in a pass of its own. */
 struct tcs_error *tcsi_stacks_follow(struct tcs_decoder *decoder,
 				     const struct stack_observer *observer);
 

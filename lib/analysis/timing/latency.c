@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "analysis/stacks/syscalls.h"
-#include "pass/decoder.h"
+#include "pass/pass.h"
 
 enum {
 	CLOCK_CYCLES,
@@ -291,8 +291,9 @@ struct tcs_error *tcsi_latency_new(struct tcs_decoder *decoder, const char *func
 		return error;
 	}
 	if (pass.inlined)
-		tcsi_note(&decoder->notes, "where the function was inlined it has no calls to "
-					   "measure; those made from there are counted");
+		tcsi_note(tcsi_pass_notes(decoder),
+			  "where the function was inlined it has no calls to "
+			  "measure; those made from there are counted");
 	tcsi_latency_finish(pass.latency);
 	*result = pass.latency;
 	return NULL;

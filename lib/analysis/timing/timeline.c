@@ -8,7 +8,7 @@
 
 #include "analysis/timing/pace.h"
 #include "analysis/timing/slices.h"
-#include "pass/decoder.h"
+#include "pass/pass.h"
 
 /* So many may wait whatever the limit, since timestamps are often this far apart. */
 #define FEWEST_WAITING 100000
@@ -403,7 +403,7 @@ struct tcs_error *tcsi_timeline_collect(struct tcs_decoder *decoder,
 	if (!error)
 		error = finish(&collector);
 	if (!error)
-		explain(&collector, asked, &decoder->notes);
+		explain(&collector, asked, tcsi_pass_notes(decoder));
 	free(collector.threads.items);
 	free(collector.cpus.items);
 	return error;

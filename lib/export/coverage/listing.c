@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "pass/decoder.h"
 #include "export/coverage/formats.h"
 #include "image/image_private.h"
 #include "image/kernel/patched.h"
 #include "image/source/text.h"
+#include "pass/pass.h"
 
 #define MISSED "#####"
 #define UNPROVEN "?????"
@@ -158,9 +158,10 @@ static void put_source(const struct listing *listing, const struct covered_file 
 void tcsi_put_coverage_listing(struct writer *out, const struct tcs_coverage *coverage,
 			       struct disassembler *disassembler)
 {
-	struct listing listing = { out, coverage, disassembler,
-				   tcsi_source_text_new(coverage->decoder->capture->finder),
-				   false };
+	struct listing listing = {
+		out, coverage, disassembler,
+		tcsi_source_text_new(tcsi_pass_capture(coverage->decoder)->finder), false
+	};
 	size_t objects = 0;
 
 	if (!listing.sources) {
@@ -189,6 +190,6 @@ void tcsi_put_coverage_listing(struct writer *out, const struct tcs_coverage *co
 	put(out, "\nTotal: ");
 	tcsi_put_coverage_totals(out, &coverage->totals);
 	put(out, "\n");
-	tcsi_source_text_note(listing.sources, &coverage->decoder->notes);
+	tcsi_source_text_note(listing.sources, tcsi_pass_notes(coverage->decoder));
 	tcsi_source_text_free(listing.sources);
 }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include <unistd.h>
 
-#include "pass/decoder.h"
 #include "export/coverage/formats.h"
 #include "image/source/text.h"
+#include "pass/pass.h"
 
 const char *const tcsi_metric_names[METRIC_COUNT] = {
 	[TCS_COVERAGE_LINES] = "lines",
@@ -23,7 +23,7 @@ static void note_absent_sources(const struct tcs_coverage *coverage)
 		if (path && access(path, R_OK) != 0 && !count++)
 			example = path;
 	}
-	tcsi_note_missing_sources(&coverage->decoder->notes, count, example);
+	tcsi_note_missing_sources(tcsi_pass_notes(coverage->decoder), count, example);
 }
 
 static struct tcs_error *check_format(const struct tcs_coverage *coverage,

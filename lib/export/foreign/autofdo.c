@@ -3,10 +3,10 @@
 #include <inttypes.h>
 
 #include "analysis/edges.h"
-#include "pass/decoder.h"
 #include "export/formats.h"
 #include "image/image_private.h"
 #include "image/source/units.h"
+#include "pass/pass.h"
 
 /* ELSEWHERE if the file has no byte for it. */
 static uint64_t file_offset(const struct elf_file *file, uint64_t address)
@@ -124,8 +124,8 @@ struct tcs_error *tcsi_write_autofdo(const struct request *request)
 		tcsi_edge_profile_make(request->decoder, request->output.object, &profile);
 
 	if (!error) {
-		check_dwarf(&profile, &request->decoder->notes);
-		check_layout(&profile, &request->decoder->notes);
+		check_dwarf(&profile, tcsi_pass_notes(request->decoder));
+		check_layout(&profile, tcsi_pass_notes(request->decoder));
 		to_offsets(profile.image->code, &profile.ranges, false);
 		to_offsets(profile.image->code, &profile.branches, true);
 		put_edges(request->out, &profile.ranges, "-");

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "analysis/edges.h"
-#include "pass/decoder.h"
 #include "export/formats.h"
 #include "image/image_private.h"
+#include "pass/pass.h"
 
 static void check_binary(const struct tcs_image *image, struct notes *notes)
 {
@@ -46,7 +46,7 @@ struct tcs_error *tcsi_write_bolt(const struct request *request)
 		tcsi_edge_profile_make(request->decoder, request->output.object, &profile);
 
 	if (!error) {
-		check_binary(profile.image, &request->decoder->notes);
+		check_binary(profile.image, tcsi_pass_notes(request->decoder));
 		put_edges(request->out, 'F', &profile.ranges, "");
 		put_edges(request->out, 'B', &profile.branches, " 0"); /* mispredictions */
 	}

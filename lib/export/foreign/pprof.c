@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "analysis/graph/call_graph.h"
-#include "analysis/pieces.h"
 #include "export/foreign/pprof_tables.h"
 #include "export/formats.h"
+#include "flow/pieces.h"
 #include "image/image.h"
 
 /* Each sample spells out its stack, so deep recursion would make the file grow as its square. */

@@ -7,8 +7,9 @@
 #include <stdlib.h>
 
 #include "analysis/timing/timeline.h"
-#include "pass/decoder.h"
 #include "export/formats.h"
+#include "pass/pass.h"
+#include "util/amount.h"
 
 /* About 25 MB, which a browser opens in seconds. */
 #define MOST_SLICES 100000
@@ -252,7 +253,7 @@ struct tcs_error *tcsi_write_timeline(const struct request *request)
 	if (!error && !put_document(&document))
 		error = tcsi_error_memory();
 	if (!error)
-		explain(&timeline, !output->min_duration, &request->decoder->notes);
+		explain(&timeline, !output->min_duration, tcsi_pass_notes(request->decoder));
 	tcsi_table_clear(&document.pids);
 	tcsi_table_clear(&document.tids);
 	free(document.open.items);

@@ -2,7 +2,7 @@
 /* One page: its markup, then the result of each pass as JSON, then the script that shows them. */
 #include "export/html/html.h"
 
-#include "pass/decoder.h"
+#include "pass/pass.h"
 
 static const struct {
 	const char *id;

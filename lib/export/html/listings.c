@@ -5,9 +5,9 @@
 #include <stdlib.h>
 
 #include "analysis/annotation.h"
-#include "pass/decoder.h"
 #include "export/html/html.h"
 #include "image/source/text.h"
+#include "pass/pass.h"
 #include "util/table.h"
 
 #define MOST_FUNCTIONS 100
@@ -168,7 +168,8 @@ struct tcs_error *tcsi_put_page_listings(struct writer *out, struct tcs_decoder 
 					 const struct tcs_call_graph *graph)
 {
 	struct lister lister = { .out = out,
-				 .sources = tcsi_source_text_new(decoder->capture->finder),
+				 .sources =
+					 tcsi_source_text_new(tcsi_pass_capture(decoder)->finder),
 				 .files = TABLE_OF(const char *, const char *),
 				 .lines = TABLE_OF(struct source_line, struct source_line) };
 	struct tcs_error *error =
@@ -180,7 +181,7 @@ struct tcs_error *tcsi_put_page_listings(struct writer *out, struct tcs_decoder 
 	if (!error)
 		error = put_listings(&lister, graph);
 	if (!error)
-		tcsi_source_text_note(lister.sources, &decoder->notes);
+		tcsi_source_text_note(lister.sources, tcsi_pass_notes(decoder));
 	tcsi_annotator_free(lister.annotator);
 	tcsi_source_text_free(lister.sources);
 	return error;

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "analysis/objects.h"
-#include "pass/decoder.h"
 #include "export/formats.h"
 #include "export/reports/annotation_text.h"
 #include "image/functions/wanted.h"
+#include "pass/pass.h"
 
 #define HOTTEST 10
 
@@ -49,7 +49,7 @@ static bool is_named(const struct report *report, const struct hot_function *hot
 	const char *name = report->request->output.function;
 
 	return !name || tcsi_function_matches(hot->function->name, hot->image, hot->function, name,
-					      &report->request->decoder->notes);
+					      tcsi_pass_notes(report->request->decoder));
 }
 
 static bool holds_inlined(const struct report *report, const struct hot_function *function)
@@ -98,7 +98,7 @@ static struct tcs_error *choose(struct report *report)
 				  output->function, output->object);
 	if (!report->chosen.count)
 		return tcsi_error_never_ran(output->function);
-	tcsi_note(&report->request->decoder->notes,
+	tcsi_note(tcsi_pass_notes(report->request->decoder),
 		  "%s did not run as a function of its own; showing those that it is inlined into",
 		  output->function);
 	return NULL;
@@ -182,15 +182,15 @@ static struct tcs_error *put_report(const struct report *report)
 		error = put_function(report, report->chosen.items[i]);
 	}
 	put(out, out->json ? "\n]}\n" : "");
-	tcsi_source_text_note(report->sources, &report->request->decoder->notes);
+	tcsi_source_text_note(report->sources, tcsi_pass_notes(report->request->decoder));
 	return error;
 }
 
 struct tcs_error *tcsi_write_annotate(const struct request *request)
 {
 	struct report report = { .request = request,
-				 .sources =
-					 tcsi_source_text_new(request->decoder->capture->finder) };
+				 .sources = tcsi_source_text_new(
+					 tcsi_pass_capture(request->decoder)->finder) };
 	struct tcs_error *error =
 		report.sources ? tcsi_annotator_new(&report.annotator) : tcsi_error_memory();
 

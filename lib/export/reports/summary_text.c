@@ -4,10 +4,9 @@
 #include <stdlib.h>
 
 #include "analysis/summary.h"
-#include "pass/decoder.h"
-#include "protocol/names.h"
-#include "pass/stages.h"
 #include "export/formats.h"
+#include "pass/pass.h"
+#include "protocol/names.h"
 
 /* In quotes if a shell would not take it as it is. */
 static void put_shell_word(struct writer *out, const char *word)
@@ -33,7 +32,7 @@ static void put_shell_word(struct writer *out, const char *word)
 /* The options that would give the same decode with nothing left to infer. */
 static void put_options(struct writer *out, const struct tcs_decoder *decoder)
 {
-	const struct notes *options = &decoder->source_list.inferred.options;
+	const struct notes *options = &tcsi_pass_trace(decoder)->source_list.inferred.options;
 
 	put(out, out->json ? ",\"options\":[" : options->list.count ? "\nInferred:    " : "");
 	for (size_t i = 0; i < options->list.count; i++) {

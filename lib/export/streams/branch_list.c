@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "analysis/edges.h"
-#include "analysis/pieces.h"
 #include "export/formats.h"
+#include "flow/pieces.h"
 #include "image/instructions/isa.h"
 #include "util/table.h"
 

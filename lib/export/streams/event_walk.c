@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "export/formats.h"
 
-#include "analysis/pieces.h"
 #include "analysis/stacks/stacks.h"
-#include "pass/decoder.h"
+#include "flow/pieces.h"
 #include "image/source/inlines.h"
+#include "pass/pass.h"
 
 enum {
 	TAG_INSIDE
@@ -37,7 +37,7 @@ static bool enter(void *data, struct thread *thread)
 	const struct filter *filter = data;
 	struct stack_frame *frame = thread_top(thread);
 	bool inside = routine_matches(frame->routine, filter->request->output.function,
-				      &filter->request->decoder->notes);
+				      tcsi_pass_notes(filter->request->decoder));
 
 	if (!inside && thread->frames.count > 1 && !kind_is_asynchronous(frame->routine->kind)) {
 		const struct tcs_mapping *mapping =
@@ -124,5 +124,5 @@ struct tcs_error *tcsi_for_each_event(const struct request *request,
 	struct filter filter = { .request = request, .visit = visit, .data = data };
 
 	return request->output.function ? for_each_event_inside(&filter)
-					: tcsi_decoder_visit(request->decoder, take_any, &filter);
+					: tcsi_pass_visit(request->decoder, take_any, &filter);
 }

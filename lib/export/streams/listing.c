@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include <errno.h>
 
-#include "flow/context.h"
-#include "pass/decoder.h"
 #include "export/formats.h"
+#include "flow/context.h"
 #include "image/instructions/disassembler.h"
 #include "image/instructions/isa.h"
 #include "image/kernel/patched.h"
 #include "image/source/text.h"
+#include "pass/pass.h"
 
 #define SYMBOL_COLUMN 28
 
@@ -231,7 +231,9 @@ struct tcs_error *tcsi_write_listing(const struct request *request)
 	bool source = request->output.flags & TCS_WRITE_SOURCE;
 	struct listing listing = {
 		.writer = writer,
-		.sources = source ? tcsi_source_text_new(request->decoder->capture->finder) : NULL,
+		.sources =
+			source ? tcsi_source_text_new(tcsi_pass_capture(request->decoder)->finder)
+			       : NULL,
 		.lines = TABLE_OF(struct line, struct line_key),
 		.texts.json = writer->out.json,
 	};
@@ -242,7 +244,7 @@ struct tcs_error *tcsi_write_listing(const struct request *request)
 	if (!error)
 		error = tcsi_for_each_event(request, take_event, &listing);
 	if (!error && source)
-		tcsi_source_text_note(listing.sources, &request->decoder->notes);
+		tcsi_source_text_note(listing.sources, tcsi_pass_notes(request->decoder));
 	tcsi_disassembler_free(listing.disassembler);
 	tcsi_source_text_free(listing.sources);
 	tcsi_table_clear(&listing.lines);

@@ -24,7 +24,7 @@ struct layout {
 /* What else a process may have had mapped, when its layout changed within an interval. */
 struct rivals {
 	const struct layout *layouts[2]; /* each has all that one program had mapped by the end */
-	bool many; /* there were more programs */
+	uintptr_t many; /* 1 if there were more programs; a bool would give a checkpoint padding */
 };
 
 static inline bool has_rivals(const struct rivals *rivals)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#ifndef TCS_ANALYSIS_PIECES_H
-#define TCS_ANALYSIS_PIECES_H
+#ifndef TCS_FLOW_PIECES_H
+#define TCS_FLOW_PIECES_H
 
 #include <tracecs/event.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
-#include "analysis/pieces.h"
+#include "flow/pieces.h"
 
 #include "flow/context.h"
 #include "image/instructions/isa.h"

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "pass/consumer.h"
+
+#include "pass/decoder.h"
+
+struct visitor {
+	bool (*visit)(void *data, const struct tcs_event *event);
+	void *data;
+};
+
+/* Ranges are joined only for a lone consumer, since another would not know where. */
+static struct pass_needs needs_of(const struct consumer *consumers, size_t count)
+{
+	struct pass_needs all = { .joiner = count == 1 ? consumers->needs.joiner : NULL };
+
+	for (size_t i = 0; i < count; i++) {
+		all.numbers |= consumers[i].needs.numbers;
+		all.lead_up |= consumers[i].needs.lead_up;
+		all.times |= consumers[i].needs.times;
+	}
+	return all;
+}
+
+struct tcs_error *tcsi_pass_run(struct tcs_decoder *decoder, const struct consumer *consumers,
+				size_t count)
+{
+	struct tcs_error *error = tcsi_refuse_if_begun(decoder);
+	uint64_t lead_up = 0;
+	struct batch batch;
+	bool wanted = true;
+
+	if (error)
+		return error;
+	decoder->needs = needs_of(consumers, count);
+	while (wanted && !(error = tcsi_pass_next(decoder, &batch)) && batch.count) {
+		for (size_t i = 0; wanted && i < count; i++) {
+			struct batch own = batch;
+
+			own.skipped += consumers[i].needs.lead_up ? 0 : lead_up;
+			if (!batch.before_part || consumers[i].needs.lead_up)
+				wanted = consumers[i].consume(consumers[i].data, &own);
+		}
+		lead_up = decoder->part.lead_up_instructions;
+	}
+	tcsi_pass_give_up(decoder);
+	if (decoder->needs.joiner)
+		tcsi_block_cache_forget_joins(&decoder->trace.block_cache);
+	return error;
+}
+
+static bool visit_each(void *data, const struct batch *batch)
+{
+	const struct visitor *visitor = data;
+
+	for (size_t i = 0; i < batch->count; i++)
+		if (!visitor->visit(visitor->data, &batch->events[i]))
+			return false;
+	return true;
+}
+
+struct tcs_error *tcsi_pass_visit(struct tcs_decoder *decoder,
+				  bool (*visit)(void *data, const struct tcs_event *event),
+				  void *data)
+{
+	return tcsi_pass_run(decoder,
+			     &(struct consumer){ .consume = visit_each,
+						 .data = &(struct visitor){ visit, data } },
+			     1);
+}

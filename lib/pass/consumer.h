@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_PASS_CONSUMER_H
+#define TCS_PASS_CONSUMER_H
+
+/* What takes the ordered events of a pass. Several can share one pass, and none sees the decoder.
+ */
+
+#include "flow/counters.h"
+
+/* Events of one source, which stay valid until the next batch comes. */
+struct batch {
+	const struct tcs_event *events;
+	size_t count; /* 0 at the end */
+	bool in_time_order; /* with the batches of the other sources of its buffer or recording */
+	bool before_part; /* they only lead up to the part that the user asked for */
+	uint64_t skipped; /* selected instructions so far that no batch has had */
+	bool has_time;
+	uint64_t nanoseconds; /* of the timestamp after them */
+};
+
+struct pass_needs {
+	bool numbers; /* `skipped` must count from the start of the trace */
+	bool lead_up; /* the batches before the part; this implies `numbers` */
+	bool times; /* a batch must end at each timestamp, even where there is only one source */
+	const struct joiner *joiner; /* if set, ranges may be joined as it allows */
+};
+
+struct consumer {
+	/* Returns false if it wants no more. */
+	bool (*consume)(void *data, const struct batch *batch);
+	void *data;
+	struct pass_needs needs;
+};
+
+/* Makes the decoder's pass, until it ends or one of the consumers wants no more. */
+struct tcs_error *tcsi_pass_run(struct tcs_decoder *decoder, const struct consumer *consumers,
+				size_t count);
+
+/* The same for a function that takes one event at a time. */
+struct tcs_error *tcsi_pass_visit(struct tcs_decoder *decoder,
+				  bool (*visit)(void *data, const struct tcs_event *event),
+				  void *data);
+
+#endif

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_PASS_POSITION_H
+#define TCS_PASS_POSITION_H
+
+/* A pass that can go back, or forward, to any place between two batches that it has noted. */
+
+#include "pass/consumer.h"
+
+struct pass_position;
+
+/* Begins such a pass. It uses one thread, and takes no bounds. */
+struct tcs_error *tcsi_pass_begin_seekable(struct tcs_decoder *decoder);
+
+struct tcs_error *tcsi_pass_next(struct tcs_decoder *decoder, struct batch *batch);
+
+/* Until the pass has first ended. The caller frees the result; NULL when memory runs out. */
+struct pass_position *tcsi_pass_tell(const struct tcs_decoder *decoder);
+
+/* From then on. The health and the notes stay those of the whole pass. */
+struct tcs_error *tcsi_pass_seek(struct tcs_decoder *decoder, const struct pass_position *position);
+
+#endif

@@ -1,0 +1,536 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "pass/scheduler.h"
+
+#include <stdlib.h>
+
+#include "flow/count_table.h"
+
+/* Lengths of chunks, in windows. Each thread has to learn the blocks for itself. */
+#define SHORTEST_FOR_EVENTS 2
+#define LONGEST_FOR_EVENTS 256
+#define SHORTEST_COUNTED_BY_OPENCSD 2
+#define SHORTEST_COUNTED_BY_BLOCKS 32
+#define MOST_MISSES 12
+
+struct scheduled_source {
+	struct scheduled_source *next;
+	struct scheduler *scheduler;
+	const struct source *source;
+	struct decode_setup setup;
+	bool by_fragment;
+	struct chunk *front; /* whose results are being read; NULL at the end */
+	size_t unit; /* events: sizes go by that of a window, so that tests can have them small */
+	uint64_t events, windows; /* decoded so far */
+	size_t next_cut; /* no chunk of events begins before this window */
+	unsigned misses; /* chunks in a row that were discarded */
+	bool starved; /* the reader has waited since the front was last full */
+};
+
+struct scheduler {
+	unsigned thread_count;
+	struct contexts *contexts;
+	const struct joiner *joiner;
+	struct division *division;
+	struct threads threads;
+	struct gate gate;
+	pthread_mutex_t lock; /* for all below, and for the sources */
+	pthread_cond_t work, progress;
+	struct scheduled_source *sources, *ended_sources;
+	struct worker *workers; /* that are not in use */
+	struct event_batch *batches; /* likewise */
+	size_t later_chunks; /* than their sources' fronts */
+	bool stopping;
+};
+
+static bool is_counted(const struct scheduled_source *source)
+{
+	return source->setup.mode == EMIT_COUNTS;
+}
+
+static struct chunk *insert_chunk(struct chunk **link, size_t window)
+{
+	struct chunk *chunk = malloc(sizeof(*chunk));
+
+	if (!chunk)
+		return NULL;
+	*chunk = (struct chunk){ .diagnostics = DIAGNOSTICS_EMPTY,
+				 .count_table = COUNT_TABLE_EMPTY,
+				 .next = *link,
+				 .window = window,
+				 .reached = window };
+	return *link = chunk;
+}
+
+static void keep_worker(struct scheduler *scheduler, struct worker *worker)
+{
+	worker->next = scheduler->workers;
+	scheduler->workers = worker;
+}
+
+static void keep_batch(struct scheduler *scheduler, struct event_batch *batch)
+{
+	batch->events.count = 0;
+	batch->next = scheduler->batches;
+	scheduler->batches = batch;
+}
+
+static void chunk_free(struct scheduler *scheduler, struct chunk *chunk)
+{
+	if (chunk->worker)
+		keep_worker(scheduler, tcsi_chunk_end(chunk));
+	for (struct event_batch *batch; (batch = chunk->first);) {
+		chunk->first = batch->next;
+		keep_batch(scheduler, batch);
+	}
+	diagnostics_clear(&chunk->diagnostics);
+	tcsi_table_clear(&chunk->count_table);
+	tcs_error_free(chunk->error);
+	free(chunk);
+}
+
+/* Where cutting keeps failing, it is tried ever more rarely. */
+static void discard_chunk(struct scheduled_source *source, struct chunk **link)
+{
+	struct scheduler *scheduler = source->scheduler;
+	struct chunk *chunk = *link;
+
+	*link = chunk->next;
+	scheduler->later_chunks--;
+	scheduler->division->redone++;
+	source->misses = MIN(source->misses + 1, MOST_MISSES);
+	source->next_cut = chunk->reached + ((size_t)1 << source->misses);
+	chunk->discarded = true;
+	if (!chunk->busy)
+		chunk_free(scheduler, chunk);
+}
+
+static bool is_full(const struct scheduled_source *source, const struct chunk *chunk)
+{
+	return chunk->queued >= (chunk == source->front ? source->unit : 4 * source->unit);
+}
+
+static bool can_run(const struct scheduled_source *source, const struct chunk *chunk)
+{
+	return !chunk->ended && !chunk->busy && !is_full(source, chunk) &&
+	       !(chunk->waiting && chunk->next && !chunk->next->started);
+}
+
+/*
+ * Events take memory until they are read. So a chunk is added only for a reader that has had to
+ * wait, and it has about as many events as it may hold.
+ */
+static struct chunk *cut_for_events(struct scheduled_source *source)
+{
+	const struct scheduler *scheduler = source->scheduler;
+	uint64_t length = 3 * source->unit * source->windows / (source->events + 1);
+	struct chunk *last = source->front;
+	size_t window;
+
+	if (!(source->starved || scheduler->division->eager) ||
+	    scheduler->later_chunks >= scheduler->thread_count)
+		return NULL;
+	while (last->next)
+		last = last->next;
+	length = MIN(MAX(length, SHORTEST_FOR_EVENTS), LONGEST_FOR_EVENTS);
+	window = MAX(source_window_after(source->source, last->window, length), source->next_cut);
+	window = MAX(window, source_window_after(source->source, last->reached, 1));
+	if (last->ended || !last->started ||
+	    source_window_after(source->source, window, 1) >= source->source->index->windows.count)
+		return NULL;
+	return insert_chunk(&last->next, window);
+}
+
+static size_t windows_left(const struct scheduled_source *source, const struct chunk *chunk)
+{
+	size_t end = chunk->next ? chunk->next->window : source->source->index->windows.count;
+
+	return chunk->ended || !chunk->started ? 0 : end - MIN(chunk->reached, end);
+}
+
+/* Counts take no more memory for being ahead, so the chunk that has most left gives up half. */
+static struct chunk *cut_for_counts(struct scheduled_source *source)
+{
+	struct chunk *longest = source->front;
+	size_t half;
+
+	for (struct chunk *chunk = longest; chunk; chunk = chunk->next)
+		if (windows_left(source, chunk) > windows_left(source, longest))
+			longest = chunk;
+	half = windows_left(source, longest) / 2;
+	if (source->misses == MOST_MISSES ||
+	    half < (longest->on_opencsd || source->scheduler->division->eager
+			    ? SHORTEST_COUNTED_BY_OPENCSD
+			    : SHORTEST_COUNTED_BY_BLOCKS))
+		return NULL;
+	return insert_chunk(&longest->next, longest->reached + half);
+}
+
+static struct chunk *pick_later_chunk(struct scheduled_source *source)
+{
+	struct chunk *chunk;
+
+	for (chunk = source->front->next; chunk; chunk = chunk->next)
+		if (can_run(source, chunk))
+			return chunk;
+	if (tcsi_source_has_checkpoints(source->source))
+		chunk = is_counted(source) ? cut_for_counts(source) : cut_for_events(source);
+	source->scheduler->later_chunks += chunk != NULL;
+	return chunk;
+}
+
+/* The front whose reader will run out of events first; or else work for later. */
+static struct chunk *pick_chunk(struct scheduler *scheduler, struct scheduled_source **owner)
+{
+	struct chunk *best = NULL;
+
+	for (struct scheduled_source *source = scheduler->sources; source; source = source->next) {
+		if (can_run(source, source->front) &&
+		    (!best || source->front->queued < best->queued)) {
+			best = source->front;
+			*owner = source;
+		}
+	}
+	for (struct scheduled_source *source = scheduler->sources; source && !best;
+	     source = source->next) {
+		best = pick_later_chunk(source);
+		*owner = source;
+	}
+	return best;
+}
+
+/* Its counts are collected outside the lock, since that takes a while. */
+static void end_chunk(struct scheduler *scheduler, struct chunk *chunk)
+{
+	struct worker *worker;
+
+	if (chunk->worker) {
+		pthread_mutex_unlock(&scheduler->lock);
+		worker = tcsi_chunk_end(chunk);
+		pthread_mutex_lock(&scheduler->lock);
+		keep_worker(scheduler, worker);
+	}
+	chunk->ended = true;
+}
+
+static void start_chunk(struct scheduled_source *source, struct chunk *chunk)
+{
+	struct scheduler *scheduler = source->scheduler;
+	bool first = chunk == source->front, found = false;
+	struct chunk **link = &source->front;
+
+	chunk->worker = scheduler->workers ? scheduler->workers
+					   : tcsi_worker_new(scheduler->contexts, &scheduler->gate);
+	if (chunk->worker) {
+		scheduler->workers = chunk->worker->next;
+		pthread_mutex_unlock(&scheduler->lock);
+		found = tcsi_chunk_start(chunk, source->source, source->setup, first);
+		pthread_mutex_lock(&scheduler->lock);
+	} else {
+		chunk->error = tcsi_error_memory();
+	}
+	chunk->started = true;
+	if (chunk->decoder)
+		chunk->reached = chunk->decoder->run.stream->window;
+	if (found || chunk->discarded)
+		return;
+	while (*link != chunk)
+		link = &(*link)->next;
+	if (first)
+		end_chunk(scheduler, chunk);
+	else
+		discard_chunk(source, link);
+}
+
+/* A batch takes memory however few events it has. */
+static size_t weight_of(const struct scheduled_source *source, const struct event_batch *batch)
+{
+	return MAX(batch->events.count, source->unit / 32);
+}
+
+static void queue_batch(struct scheduled_source *source, struct chunk *chunk,
+			struct event_batch *batch)
+{
+	size_t reached = chunk->decoder->run.stream->window;
+
+	source->events += batch->events.count;
+	source->windows += reached != chunk->reached;
+	chunk->reached = reached;
+	chunk->on_opencsd = chunk->decoder->run.state.on_opencsd;
+	if (!batch->events.count) {
+		keep_batch(source->scheduler, batch);
+		return;
+	}
+	batch->next = NULL;
+	*(chunk->first ? &chunk->last->next : &chunk->first) = batch;
+	chunk->last = batch;
+	chunk->queued += weight_of(source, batch);
+	source->starved &= chunk != source->front || !is_full(source, chunk);
+}
+
+/* Where the chunk before it must stop: at the last packet before its start, once that is known. */
+static struct trace_place limit_before(const struct scheduled_source *source,
+				       const struct chunk *chunk)
+{
+	if (!chunk->started)
+		return window_place(source->source, chunk->window);
+	return (struct trace_place){ chunk->start.place.fragment, chunk->start.run.offset };
+}
+
+static void meet_next_chunk(struct scheduled_source *source, struct chunk *chunk)
+{
+	struct checkpoint own;
+
+	if (chunk->error || chunk->decoder->ended) {
+		while (chunk->next)
+			discard_chunk(source, &chunk->next);
+	} else if (!chunk->next || !chunk->next->started ||
+		   place_is_before(source_decoder_place(chunk->decoder),
+				   limit_before(source, chunk->next))) {
+		return;
+	} else if (tcsi_checkpoint_take(chunk->decoder, &own) &&
+		   checkpoints_equal(&own, &chunk->next->start)) {
+		source->scheduler->division->joined++;
+		source->misses = 0;
+	} else {
+		discard_chunk(source, &chunk->next);
+		return;
+	}
+	/* Nothing may be cut from it while it ends. */
+	chunk->reached = SIZE_MAX;
+	end_chunk(source->scheduler, chunk);
+}
+
+static void run_chunk(struct scheduled_source *source, struct chunk *chunk)
+{
+	struct scheduler *scheduler = source->scheduler;
+	struct event_batch *batch =
+		scheduler->batches ? scheduler->batches : calloc(1, sizeof(*batch));
+	struct turn turn = { source->unit / 16, NULL, source->by_fragment, scheduler->joiner };
+	struct trace_place limit;
+	bool waiting;
+
+	if (batch) {
+		scheduler->batches = batch->next;
+		if (chunk->next) {
+			limit = limit_before(source, chunk->next);
+			turn.limit = &limit;
+		}
+		pthread_mutex_unlock(&scheduler->lock);
+		waiting = tcsi_chunk_run(chunk, &turn, batch);
+		pthread_mutex_lock(&scheduler->lock);
+		chunk->waiting = waiting;
+		queue_batch(source, chunk, batch);
+	} else {
+		chunk->error = tcsi_error_memory();
+	}
+	if (!chunk->discarded)
+		meet_next_chunk(source, chunk);
+}
+
+/* Gives up the lock meanwhile. */
+static void take_turn(struct scheduled_source *source, struct chunk *chunk)
+{
+	struct scheduler *scheduler = source->scheduler;
+	bool starts = !chunk->started;
+
+	chunk->busy = true;
+	if (starts)
+		start_chunk(source, chunk);
+	else
+		run_chunk(source, chunk);
+	chunk->busy = false;
+	if (starts || chunk->discarded || chunk->ended || is_counted(source))
+		pthread_cond_broadcast(&scheduler->work);
+	if (chunk->discarded)
+		chunk_free(scheduler, chunk);
+	pthread_cond_signal(&scheduler->progress);
+}
+
+static void *work(void *data)
+{
+	struct scheduler *scheduler = data;
+
+	pthread_mutex_lock(&scheduler->lock);
+	while (!scheduler->stopping) {
+		struct scheduled_source *source;
+		struct chunk *chunk = pick_chunk(scheduler, &source);
+
+		if (chunk)
+			take_turn(source, chunk);
+		else
+			pthread_cond_wait(&scheduler->work, &scheduler->lock);
+	}
+	pthread_mutex_unlock(&scheduler->lock);
+	return NULL;
+}
+
+struct scheduler *tcsi_scheduler_new(unsigned threads, struct contexts *contexts,
+				     const struct joiner *joiner, struct division *division)
+{
+	struct scheduler *scheduler = malloc(sizeof(*scheduler));
+
+	if (!scheduler)
+		return NULL;
+	*scheduler = (struct scheduler){ .thread_count = threads,
+					 .contexts = contexts,
+					 .joiner = joiner,
+					 .division = division,
+					 .gate = GATE_CLOSED,
+					 .lock = PTHREAD_MUTEX_INITIALIZER,
+					 .work = PTHREAD_COND_INITIALIZER,
+					 .progress = PTHREAD_COND_INITIALIZER };
+	tcsi_threads_start(&scheduler->threads, threads - 1, work, scheduler);
+	return scheduler;
+}
+
+static void free_sources(struct scheduler *scheduler, struct scheduled_source *next)
+{
+	for (struct scheduled_source *source; (source = next); free(source)) {
+		next = source->next;
+		for (struct chunk *chunk; (chunk = source->front); chunk_free(scheduler, chunk))
+			source->front = chunk->next;
+	}
+}
+
+void tcsi_scheduler_free(struct scheduler *scheduler)
+{
+	if (!scheduler)
+		return;
+	pthread_mutex_lock(&scheduler->lock);
+	scheduler->stopping = true;
+	pthread_cond_broadcast(&scheduler->work);
+	pthread_mutex_unlock(&scheduler->lock);
+	tcsi_gate_bar(&scheduler->gate);
+	tcsi_threads_join(&scheduler->threads);
+	free_sources(scheduler, scheduler->sources);
+	free_sources(scheduler, scheduler->ended_sources);
+	for (struct worker *worker; (worker = scheduler->workers); tcsi_worker_free(worker))
+		scheduler->workers = worker->next;
+	for (struct event_batch *batch; (batch = scheduler->batches); free(batch)) {
+		scheduler->batches = batch->next;
+		free(batch->events.items);
+	}
+	tcsi_gate_destroy(&scheduler->gate);
+	pthread_cond_destroy(&scheduler->progress);
+	pthread_cond_destroy(&scheduler->work);
+	pthread_mutex_destroy(&scheduler->lock);
+	free(scheduler);
+}
+
+struct scheduled_source *tcsi_scheduler_add(struct scheduler *scheduler,
+					    const struct source *source,
+					    const struct decode_setup *setup, bool by_fragment)
+{
+	struct scheduled_source *added = malloc(sizeof(*added)), **link = &scheduler->sources;
+
+	if (added)
+		*added = (struct scheduled_source){ .scheduler = scheduler,
+						    .source = source,
+						    .setup = *setup,
+						    .by_fragment = by_fragment,
+						    .unit = layout_window_size(
+							    &source->index->layout) };
+	if (!added || !insert_chunk(&added->front, source->first_window)) {
+		free(added);
+		return NULL;
+	}
+	pthread_mutex_lock(&scheduler->lock);
+	while (*link)
+		link = &(*link)->next;
+	*link = added;
+	pthread_cond_signal(&scheduler->work);
+	pthread_mutex_unlock(&scheduler->lock);
+	return added;
+}
+
+/* It is not freed yet, since a discarded chunk of its own may still be taking a turn. */
+static void end_source(struct scheduled_source *source)
+{
+	struct scheduler *scheduler = source->scheduler;
+	struct scheduled_source **link = &scheduler->sources;
+
+	while (*link != source)
+		link = &(*link)->next;
+	*link = source->next;
+	source->next = scheduler->ended_sources;
+	scheduler->ended_sources = source;
+}
+
+/* The front has ended, and its events have been taken. */
+static struct tcs_error *pass_front(struct scheduled_source *source)
+{
+	struct scheduler *scheduler = source->scheduler;
+	struct chunk *chunk = source->front;
+	struct tcs_error *error = chunk->error;
+	bool added;
+
+	chunk->error = NULL;
+	source->front = chunk->next;
+	scheduler->later_chunks -= chunk->next != NULL;
+	if (!source->front)
+		end_source(source);
+	pthread_cond_broadcast(&scheduler->work);
+	pthread_mutex_unlock(&scheduler->lock);
+	added = tcsi_diagnostics_add(source->setup.diagnostics, &chunk->diagnostics) &&
+		tcsi_count_table_merge(source->setup.counters->count_table, &chunk->count_table);
+	pthread_mutex_lock(&scheduler->lock);
+	chunk_free(scheduler, chunk);
+	return error || added ? error : tcsi_error_memory();
+}
+
+/* The front has no events yet, so the reader decodes too. */
+static void work_or_wait(struct scheduled_source *source)
+{
+	struct scheduler *scheduler = source->scheduler;
+	struct chunk *chunk = scheduler->division->eager ? pick_later_chunk(source) : NULL;
+
+	if (!source->starved)
+		pthread_cond_broadcast(&scheduler->work);
+	source->starved = true;
+	if (!chunk)
+		chunk = can_run(source, source->front) ? source->front
+						       : pick_chunk(scheduler, &source);
+	if (chunk)
+		take_turn(source, chunk);
+	else
+		pthread_cond_wait(&scheduler->progress, &scheduler->lock);
+}
+
+static void hand_out(struct scheduled_source *source, struct event_batch *batch)
+{
+	struct chunk *chunk = source->front;
+	struct event_batch *first = chunk->first;
+	struct event_list used = batch->events;
+
+	*batch = *first;
+	chunk->first = first->next;
+	chunk->queued -= weight_of(source, batch);
+	first->events = used;
+	keep_batch(source->scheduler, first);
+	/* Waking a thread takes a while, so it should have much to do. */
+	if (chunk->queued < source->unit / 2)
+		pthread_cond_signal(&source->scheduler->work);
+}
+
+struct tcs_error *tcsi_scheduler_take(struct scheduled_source *source, struct event_batch *batch)
+{
+	struct scheduler *scheduler = source->scheduler;
+	struct tcs_error *error = NULL;
+
+	batch->events.count = 0;
+	tcsi_gate_open(&scheduler->gate);
+	pthread_mutex_lock(&scheduler->lock);
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): only later chunks are ever discarded */
+	while (!error && source->front && !source->front->first) {
+		if (source->front->ended)
+			error = pass_front(source);
+		else
+			work_or_wait(source);
+	}
+	if (!error && source->front)
+		hand_out(source, batch);
+	pthread_mutex_unlock(&scheduler->lock);
+	tcsi_gate_close(&scheduler->gate);
+	progress_advance(source->setup.progress, 0, 0);
+	return error;
+}

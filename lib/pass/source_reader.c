@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "pass/source_reader.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct source_decoder *tcsi_source_reader_close(struct source_reader *reader)
+{
+	struct source_decoder *decoder = reader->decoder;
+
+	if (decoder)
+		tcsi_source_decoder_account(decoder);
+	free(reader->batch.events.items);
+	free(reader->gathered.items);
+	*reader = (struct source_reader){ .source = reader->source,
+					  .diagnostics = reader->diagnostics };
+	return decoder;
+}
+
+/* They may be among the gathered ones already. */
+static bool gather(struct source_reader *reader, const struct tcs_event *events, size_t count)
+{
+	struct event_list *gathered = &reader->gathered;
+
+	if (!ARRAY_RESERVE(gathered, count))
+		return false;
+	if (events != gathered->items + gathered->count)
+		memmove(gathered->items + gathered->count, events, count * sizeof(*events));
+	gathered->count += count;
+	reader->next = gathered->items;
+	reader->left = gathered->count;
+	return true;
+}
+
+/* Adds the next batch to the events that are left. */
+static struct tcs_error *extend(struct source_reader *reader, bool *ended)
+{
+	const struct event_list *batch = &reader->batch.events;
+	struct tcs_error *error;
+
+	reader->gathered.count = 0;
+	if (reader->left && !gather(reader, reader->next, reader->left))
+		return tcsi_error_memory();
+	error = tcsi_scheduler_take(reader->scheduled, &reader->batch);
+	*ended = !batch->count;
+	if (error || *ended)
+		return error;
+	if (reader->left)
+		return gather(reader, batch->items, batch->count) ? NULL : tcsi_error_memory();
+	reader->next = batch->items;
+	reader->left = batch->count;
+	return NULL;
+}
+
+struct tcs_error *tcsi_source_reader_peek(struct source_reader *reader, size_t wanted,
+					  const struct tcs_event **events, size_t *count)
+{
+	struct tcs_error *error = NULL;
+	bool ended = false;
+
+	if (reader->decoder)
+		return tcsi_source_decoder_peek(reader->decoder, wanted, events, count);
+	while (!error && !ended && reader->left < wanted)
+		error = extend(reader, &ended);
+	*count = error ? 0 : reader->left;
+	*events = *count ? reader->next : NULL;
+	return error;
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_PASS_SOURCE_READER_H
+#define TCS_PASS_SOURCE_READER_H
+
+#include "pass/scheduler.h"
+
+/* The events of one source, as they are decoded here or by the scheduler. It must not be moved. */
+struct source_reader {
+	const struct source *source;
+	struct source_decoder *decoder; /* if the caller's thread decodes it */
+	struct scheduled_source *scheduled; /* otherwise */
+	struct event_batch batch;
+	struct event_list gathered; /* from several batches; kept apart, since it can grow large */
+	const struct tcs_event *next; /* in one of those two */
+	size_t left;
+	struct diagnostics diagnostics; /* whole once it is closed */
+};
+
+/* Frees all but the diagnostics, and returns any decoder for the caller to free or to use again. */
+struct source_decoder *tcsi_source_reader_close(struct source_reader *reader);
+
+/* As tcsi_source_decoder_peek(). */
+struct tcs_error *tcsi_source_reader_peek(struct source_reader *reader, size_t wanted,
+					  const struct tcs_event **events, size_t *count);
+
+static inline void source_reader_take(struct source_reader *reader, size_t count)
+{
+	if (reader->decoder) {
+		source_decoder_take(reader->decoder, count);
+		return;
+	}
+	reader->next += count;
+	reader->left -= count;
+}
+
+/* Of the next event, if no more than one was ever asked for. */
+static inline const struct fragment *source_reader_fragment(const struct source_reader *reader)
+{
+	return reader->decoder ? reader->decoder->run.stream->fragment : reader->batch.fragment;
+}
+
+#endif

@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "settle/trace.h"
+
+#include "infer/sources.h"
+#include "patches/patches.h"
+#include "settle/order.h"
+#include "settle/registers.h"
+
+void tcsi_trace_init(struct trace *trace, struct tcs_capture *capture,
+		     const struct selection *selection)
+{
+	*trace = (struct trace){ .capture = capture,
+				 .selection = selection,
+				 .block_cache = BLOCK_CACHE_EMPTY };
+	tcsi_code_init(&trace->code, capture, &trace->notes);
+	tcsi_contexts_init(&trace->contexts, &trace->code, selection);
+}
+
+void tcsi_trace_forget(struct trace *trace)
+{
+	tcsi_contexts_clear(&trace->contexts);
+	/* Blocks point into the patched copies of a kernel's code. */
+	if (trace->code.patchings.count)
+		tcsi_block_cache_clear(&trace->block_cache);
+	tcsi_code_clear(&trace->code);
+	tcsi_source_list_clear(&trace->source_list);
+	tcsi_notes_clear(&trace->notes);
+}
+
+void tcsi_trace_free(struct trace *trace)
+{
+	tcsi_trace_forget(trace);
+	tcsi_block_cache_clear(&trace->block_cache);
+}
+
+static struct tcs_error *find_sources(struct trace *trace, const struct table *seams)
+{
+	tcsi_notes_copy(&trace->notes, &trace->capture->notes);
+	return tcsi_sources_find(&trace->source_list, trace->capture, seams, trace->selection,
+				 &trace->notes);
+}
+
+struct tcs_error *tcsi_trace_find_sources(struct trace *trace, bool needs_order)
+{
+	trace->needs_order = needs_order;
+	return find_sources(trace, &NO_SEAMS);
+}
+
+static struct tcs_error *infer_from_code(struct trace *trace)
+{
+	const struct tcs_capture *capture = trace->capture;
+	struct source_list *list = &trace->source_list;
+	struct tcs_error *error = tcsi_loads_infer(
+		&trace->code.loads,
+		(struct load_request){ capture->given.items, capture->given.count, NULL }, list,
+		&trace->notes);
+
+	for (size_t i = 0; !error && i < list->indexes.count; i++)
+		error = tcsi_code_prepare(&trace->code, list,
+					  list->indexes.items[i]->buffer->recording);
+	if (!error)
+		error = tcsi_patches_infer(&trace->code, list);
+	return error ? error : tcsi_registers_from_code(trace);
+}
+
+/* A seam shows only with the code, and changes all that was inferred before it was known. */
+struct tcs_error *tcsi_trace_settle(struct trace *trace)
+{
+	struct table seams = NO_SEAMS;
+	struct tcs_error *error = infer_from_code(trace);
+
+	if (!error)
+		error = tcsi_order_infer(trace, &seams);
+	if (!error && seams.count) {
+		tcsi_trace_forget(trace);
+		error = find_sources(trace, &seams);
+		if (!error)
+			error = infer_from_code(trace);
+	}
+	tcsi_table_clear(&seams);
+	return error;
+}

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "trace/source_list.h"
+
+#include <stdlib.h>
+
+bool tcsi_source_list_add(struct source_list *source_list, const struct source *source)
+{
+	struct source *copy = malloc(sizeof(*copy));
+
+	if (!copy || !ARRAY_PUSH(&source_list->sources, copy)) {
+		free(copy);
+		return false;
+	}
+	*copy = *source;
+	copy->guests = (struct table){ 0 };
+	copy->public.index = source_list->sources.count - 1;
+	return true;
+}
+
+void tcsi_source_list_clear(struct source_list *source_list)
+{
+	for (size_t i = 0; i < source_list->indexes.count; i++) {
+		tcsi_index_free(source_list->indexes.items[i]);
+		free(source_list->indexes.items[i]);
+	}
+	for (size_t i = 0; i < source_list->sources.count; i++) {
+		tcsi_table_clear(&source_list->sources.items[i]->guests);
+		free(source_list->sources.items[i]);
+	}
+	tcsi_inferred_clear(&source_list->inferred);
+	free(source_list->doubts.items);
+	free(source_list->indexes.items);
+	free(source_list->sources.items);
+	*source_list = (struct source_list){ 0 };
+}
