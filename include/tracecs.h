@@ -6,7 +6,9 @@
 #include <tracecs/calls.h>
 #include <tracecs/capture.h>
 #include <tracecs/coverage.h>
+#include <tracecs/cursor.h>
 #include <tracecs/decoder.h>
+#include <tracecs/disassembly.h>
 #include <tracecs/error.h>
 #include <tracecs/event.h>
 #include <tracecs/export.h>

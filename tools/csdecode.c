@@ -6,6 +6,13 @@ enum {
 	OPTION_SOURCE,
 	OPTION_FUNCTION,
 	OPTION_NO_INLINE,
+	OPTION_BACKTRACE,
+	OPTION_AT,
+};
+
+struct settings {
+	struct tcs_output output;
+	struct tcs_amount at;
 };
 
 static enum exit_code take_option(void *data, int code, const char *value)
@@ -13,10 +20,17 @@ static enum exit_code take_option(void *data, int code, const char *value)
 	/* In the order of enum tcs_format. */
 	static const char *const formats[] = { "insn",    "ranges", "branches", "packets",
 					       "summary", "calls",  NULL };
-	struct tcs_output *output = data;
+	struct settings *settings = data;
+	struct tcs_output *output = &settings->output;
 	int format;
 
-	if (code == OPTION_SOURCE)
+	if (code == OPTION_AT) {
+		output->at = &settings->at;
+		return report(tcs_amount_parse(value, &settings->at));
+	}
+	if (code == OPTION_BACKTRACE)
+		output->format = TCS_FORMAT_BACKTRACE;
+	else if (code == OPTION_SOURCE)
 		output->flags |= TCS_WRITE_SOURCE;
 	else if (code == OPTION_NO_INLINE)
 		output->flags |= TCS_WRITE_NO_INLINE;
@@ -32,7 +46,7 @@ static enum exit_code take_option(void *data, int code, const char *value)
 static struct tcs_error *write_trace(void *data, struct tcs_decoder *decoder, unsigned flags,
 				     FILE *stream)
 {
-	struct tcs_output *output = data;
+	struct tcs_output *output = &((struct settings *)data)->output;
 
 	output->flags |= flags;
 	return tcs_write(decoder, output, stream);
@@ -45,6 +59,8 @@ int main(int argc, char **argv)
 		{ "source", no_argument, NULL, OPTION_SOURCE },
 		{ "function", required_argument, NULL, OPTION_FUNCTION },
 		{ "no-inline", no_argument, NULL, OPTION_NO_INLINE },
+		{ "backtrace", no_argument, NULL, OPTION_BACKTRACE },
+		{ "at", required_argument, NULL, OPTION_AT },
 		{ 0 },
 	};
 	static const char help[] =
@@ -54,11 +70,15 @@ int main(int argc, char **argv)
 		"                            or summary\n"
 		"  --source                  show source lines among the instructions\n"
 		"  --function NAME           only what ran between its entries and exits\n"
-		"  --no-inline               no inlined functions among the calls\n";
+		"  --backtrace               each thread's stack at the end of the trace\n"
+		"  --at X                    or at instruction or time X, as for --from\n"
+		"  --no-inline               no inlined functions among the calls or stacks\n";
 	static const char examples[] =
 		"  csdecode trace.bin --elf vmlinux             # every instruction of a raw dump\n"
 		"  csdecode --last 200i --source                # how perf.data ends\n"
 		"  csdecode --format=calls --function main      # the calls, as a tree\n"
+		"  csdecode --backtrace --at 1.5ms              # who was where, and who called "
+		"it\n"
 		"  csdecode --format=summary                    # sources, and files not found\n";
 	static const struct tool tool = {
 		.name = "csdecode",
@@ -69,7 +89,7 @@ int main(int argc, char **argv)
 		.take_option = take_option,
 		.write = write_trace,
 	};
-	struct tcs_output output = { .size = sizeof(output), .format = TCS_FORMAT_INSTRUCTIONS };
+	struct settings settings = { .output.size = sizeof(settings.output) };
 
-	return tool_main(&tool, &output, argc, argv);
+	return tool_main(&tool, &settings, argc, argv);
 }

@@ -71,6 +71,47 @@ const struct tcs_frame *tcs_call_graph_frame_at(const struct tcs_call_graph *gra
 /* Thread by thread and depth first, so a caller comes before its callees; NULL past the last. */
 const struct tcs_stack *tcs_call_graph_stack_at(const struct tcs_call_graph *graph, size_t index);
 
+enum tcs_call_entry {
+	TCS_ENTRY_CALL = 0, /* by a call or an exception, or it is inlined */
+	TCS_ENTRY_TAIL_CALL = 1,
+	TCS_ENTRY_JUMP = 2, /* into its middle */
+	TCS_ENTRY_UNSEEN = 3, /* the trace or the part began in it, or came back to it */
+	TCS_ENTRY_RETURNED_TO = 4, /* it was the untraced caller of all before it */
+};
+
+enum tcs_call_exit {
+	TCS_EXIT_RETURN = 0,
+	TCS_EXIT_UNWOUND = 1, /* by longjmp or a C++ exception */
+	TCS_EXIT_UNSEEN = 2, /* the trace lost track of it, or ended */
+};
+
+/* The entry into a frame, or the exit from it. It is valid during the callback. */
+struct tcs_call_event {
+	bool returns; /* this is the exit: each entry has one */
+	const struct tcs_context *context;
+	const char *name;
+	enum tcs_frame_kind kind;
+	const struct tcs_image *image; /* NULL unless it is a function or inlined */
+	const struct tcs_function *function; /* NULL unless it is a function */
+	uint32_t depth; /* from 0, in its thread */
+	enum tcs_call_entry entry;
+	uint64_t from; /* the number of its first instruction, as for TCS_BOUND_FROM */
+	/* These tell of the exit. */
+	enum tcs_call_exit exit;
+	uint64_t to;
+	uint64_t instructions; /* with what it called, but without interrupts and other threads */
+};
+
+/* Returns false to end the pass early. */
+typedef bool (*tcs_call_function)(void *data, const struct tcs_call_event *event);
+
+/*
+ * Makes the decoder's pass, and tells of each call and return in order. `function` and `flags` are
+ * as for a call graph.
+ */
+struct tcs_error *tcs_decoder_calls(struct tcs_decoder *decoder, const char *function,
+				    unsigned flags, tcs_call_function visit, void *data);
+
 #ifdef __cplusplus
 }
 #endif

@@ -2,6 +2,7 @@
 #ifndef TRACECS_COVERAGE_H
 #define TRACECS_COVERAGE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -58,6 +59,38 @@ struct tcs_coverage_count {
 /* The coverage owns the result. NULL for an unknown metric. */
 const struct tcs_coverage_count *tcs_coverage_total(const struct tcs_coverage *coverage,
 						    enum tcs_coverage_metric metric);
+
+enum tcs_coverage_item_kind {
+	TCS_COVERAGE_ITEM_FILE = 0, /* a source file, or all of one binary's code without source */
+	TCS_COVERAGE_ITEM_FUNCTION = 1,
+	TCS_COVERAGE_ITEM_LINE = 2,
+	TCS_COVERAGE_ITEM_BRANCH = 3, /* a conditional one */
+};
+
+/* The struct is valid during the callback, and may gain members at the end. What is unknown is 0.
+ */
+struct tcs_coverage_item {
+	enum tcs_coverage_item_kind kind;
+	const char *path; /* of the source file */
+	const struct tcs_image *image; /* of a branch, and of code without source */
+	const char *function;
+	unsigned line;
+	uint64_t address; /* in the image: of a branch, and of a function without source */
+	uint64_t count; /* how often it ran */
+	uint64_t taken; /* how often a branch was */
+	bool unproven; /* only conditional or hoisted code speaks for the line */
+	const struct tcs_coverage_count *totals; /* of a file or a function, by metric */
+};
+
+/* Returns false to stop. */
+typedef bool (*tcs_coverage_function)(void *data, const struct tcs_coverage_item *item);
+
+/*
+ * Tells of each file, then of its functions, then of its lines. A branch follows its line, or
+ * without source its function.
+ */
+void tcs_coverage_visit(const struct tcs_coverage *coverage, tcs_coverage_function visit,
+			void *data);
 
 /* How the totals relate to what really ran in the binaries in scope. */
 enum tcs_coverage_accuracy {

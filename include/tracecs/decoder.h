@@ -123,6 +123,34 @@ struct tcs_count {
 struct tcs_error *tcs_decoder_count(struct tcs_decoder *decoder);
 
 /*
+ * Has each pass that gives events, calls or a cursor count as well. Once that has ended, profiles,
+ * coverage and saved counts need no pass of their own. It is for trace that comes only once: where
+ * the decoder can be reset, two passes are usually faster.
+ */
+struct tcs_error *tcs_decoder_keep_counts(struct tcs_decoder *decoder, bool keep);
+
+/* One packet, as OpenCSD reads it. It is valid during the callback, and may gain members at the
+ * end. */
+struct tcs_packet {
+	const struct tcs_source *source;
+	uint64_t offset; /* in the buffer's file */
+	const uint8_t *bytes; /* without the formatter's */
+	size_t size;
+	const char *name; /* OpenCSD's, such as "I_ATOM_F3" */
+	const char *description;
+};
+
+/* Returns false to end the pass early. */
+typedef bool (*tcs_packet_function)(void *data, const struct tcs_packet *packet);
+
+/*
+ * Makes the decoder's pass as a list of packets, one source after another. It needs no code, unless
+ * there are bounds. Packets cannot be selected by process or thread.
+ */
+struct tcs_error *tcs_decoder_packets(struct tcs_decoder *decoder, tcs_packet_function visit,
+				      void *data);
+
+/*
  * For many small traces of the same code, as in a fuzzer. Once tcs_decoder_count() has succeeded
  * on a capture of one raw dump, this replaces the counts and health with those of other trace,
  * which must fill `bytes` in order. Framing, registers and load addresses stay as they were given
@@ -171,6 +199,12 @@ struct tcs_missing {
 
 /* Most entered first, when the pass has ended. */
 const struct tcs_missing *tcs_decoder_missing_at(const struct tcs_decoder *decoder, size_t index);
+
+/*
+ * What the pass worked out that it was not told, once it has begun. Each is the option of the tools
+ * that would pin it, such as "--reg=TRCIDR8=0x10" for tcs_capture_set_register().
+ */
+const char *tcs_decoder_inferred_at(const struct tcs_decoder *decoder, size_t index);
 
 struct tcs_note {
 	const char *text; /* one line */

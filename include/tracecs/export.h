@@ -35,6 +35,7 @@ enum tcs_format {
 	TCS_FORMAT_AUTOFDO = 14,
 	TCS_FORMAT_BOLT = 15,
 	TCS_FORMAT_HTML = 16,
+	TCS_FORMAT_BACKTRACE = 17,
 };
 
 enum tcs_write_flag {
@@ -53,6 +54,7 @@ struct tcs_output {
 	const enum tcs_key *keys; /* the columns of a flat profile */
 	size_t key_count;
 	const struct tcs_amount *min_duration; /* of a timeline's slices; NULL to have it chosen */
+	const struct tcs_amount *at; /* the instruction or time of a backtrace; NULL for the end */
 };
 
 /*

@@ -62,6 +62,18 @@ const struct tcs_function *tcs_mapping_function(const struct tcs_mapping *mappin
 bool tcs_mapping_line(const struct tcs_mapping *mapping, uint64_t address, const char **file,
 		      unsigned *line);
 
+/* A function that is inlined at an address. This struct will not change. */
+struct tcs_inlined {
+	const char *name;
+	const char *call_file; /* where it was called; NULL if unknown */
+	unsigned call_line;
+};
+
+/* Depth 0 is the innermost of the functions that are inlined at a run-time address. False past the
+ * last. */
+bool tcs_mapping_inlined(const struct tcs_mapping *mapping, uint64_t address, size_t depth,
+			 struct tcs_inlined *inlined);
+
 #ifdef __cplusplus
 }
 #endif

@@ -34,14 +34,16 @@ struct tcs_error *tcsi_write_pprof(const struct request *request);
 struct tcs_error *tcsi_write_autofdo(const struct request *request);
 struct tcs_error *tcsi_write_bolt(const struct request *request);
 struct tcs_error *tcsi_write_html(const struct request *request);
+struct tcs_error *tcsi_write_backtrace(const struct request *request);
 
-/* The call graph that the request's function and flags ask for; `flags` are added. */
-struct tcs_error *tcsi_request_call_graph(const struct request *request, unsigned flags,
-					  struct tcs_call_graph **graph);
+/* The consumer for the call graph that the request's function and flags ask for; `flags` are added.
+ */
+struct consumer tcsi_request_call_graph(const struct request *request, unsigned flags,
+					struct tcs_call_graph **graph);
 
 /* Likewise the timeline, with at most so many slices; 0 is no limit. Clear it even on failure. */
-struct tcs_error *tcsi_request_timeline(const struct request *request, size_t most_slices,
-					struct timeline *timeline);
+struct consumer tcsi_request_timeline(const struct request *request, size_t most_slices,
+				      struct timeline *timeline);
 
 /* Visits every event that the request keeps, until the output fails. */
 struct tcs_error *tcsi_for_each_event(const struct request *request,

@@ -21,31 +21,37 @@ const char *tcsi_frame_kind_name(enum tcs_frame_kind kind)
 	return names[kind];
 }
 
+static void put_health_member(struct writer *out, const struct tcs_health *health)
+{
+	tcsi_json_begin_object(out, "health");
+	tcsi_json_bool(out, "complete", health->complete);
+	tcsi_json_begin_object(out, "gaps");
+	for (enum tcs_gap_reason reason = 0; reason < GAP_REASON_COUNT; reason++)
+		if (health->gaps[reason])
+			tcsi_json_number(out, tcs_gap_reason_name(reason), health->gaps[reason]);
+	tcsi_json_end_object(out);
+	tcsi_json_number(out, "suspect", health->suspect);
+	tcsi_json_number(out, "suspect_instructions", health->suspect_instructions);
+	tcsi_json_end_object(out);
+}
+
 void tcsi_put_health(struct writer *out, const struct tcs_health *health)
 {
-	const char *separator = out->json ? "" : "; gaps: ";
+	const char *separator = "; gaps: ";
 
-	if (out->json)
-		tcsi_put_format(out, ",\"health\":{\"complete\":%s,\"gaps\":{",
-				health->complete ? "true" : "false");
-	else
-		put(out, health->complete ? "complete" : "INCOMPLETE");
+	if (out->json) {
+		put_health_member(out, health);
+		return;
+	}
+	put(out, health->complete ? "complete" : "INCOMPLETE");
 	for (enum tcs_gap_reason reason = 0; reason < GAP_REASON_COUNT; reason++) {
 		if (!health->gaps[reason])
 			continue;
-		if (out->json)
-			tcsi_put_format(out, "%s\"%s\":%" PRIu64, separator,
-					tcs_gap_reason_name(reason), health->gaps[reason]);
-		else
-			tcsi_put_format(out, "%s%" PRIu64 " %s", separator, health->gaps[reason],
-					tcs_gap_reason_name(reason));
-		separator = out->json ? "," : ", ";
+		tcsi_put_format(out, "%s%" PRIu64 " %s", separator, health->gaps[reason],
+				tcs_gap_reason_name(reason));
+		separator = ", ";
 	}
-	if (out->json) {
-		tcsi_put_format(out,
-				"},\"suspect\":%" PRIu64 ",\"suspect_instructions\":%" PRIu64 "}",
-				health->suspect, health->suspect_instructions);
-	} else if (health->suspect) {
+	if (health->suspect) {
 		tcsi_put_format(out, "; %" PRIu64 " suspect range%s, with ", health->suspect,
 				plural(health->suspect));
 		tcsi_put_share(out, health->suspect_instructions, health->instructions, 0);
@@ -63,9 +69,9 @@ void tcsi_put_source_name(struct writer *out, const struct tcs_source *source)
 void tcsi_put_source(struct writer *out, const struct tcs_source *source)
 {
 	if (out->json) {
-		tcsi_put_number_member(out, "id", (uint64_t)source->id);
-		tcsi_put_string_member(out, "buffer", source->buffer);
-		tcsi_put_known_member(out, "cpu", source->cpu);
+		tcsi_json_number(out, "id", (uint64_t)source->id);
+		tcsi_json_string(out, "buffer", source->buffer);
+		tcsi_json_known(out, "cpu", source->cpu);
 		return;
 	}
 	tcsi_put_source_name(out, source);
@@ -75,15 +81,15 @@ void tcsi_put_source(struct writer *out, const struct tcs_source *source)
 
 void tcsi_put_image_members(struct writer *out, const struct tcs_image *image)
 {
-	tcsi_put_string_member(out, "object", tcs_image_name(image));
-	tcsi_put_string_member(out, "path", tcs_image_path(image));
+	tcsi_json_string(out, "object", tcs_image_name(image));
+	tcsi_json_string(out, "path", tcs_image_path(image));
 }
 
 void tcsi_put_function_members(struct writer *out, const struct tcs_function *function)
 {
 	static const char *const origins[] = { "symbol", "unwind", "guess" };
 
-	tcsi_put_string_member(out, "name", function->name);
-	tcsi_put_address_member(out, "address", function->start);
-	tcsi_put_string_member(out, "origin", origins[function->origin]);
+	tcsi_json_string(out, "name", function->name);
+	tcsi_json_address(out, "address", function->start);
+	tcsi_json_string(out, "origin", origins[function->origin]);
 }

@@ -6,7 +6,7 @@
 
 #include <tracecs/calls.h>
 
-#include "export/writer.h"
+#include "util/json.h"
 
 /* Such as "12.50%", padded on the left to a width. */
 void tcsi_put_share(struct writer *out, uint64_t part, uint64_t whole, int width);

@@ -4,10 +4,10 @@
 #include <lzma.h>
 #include <stdlib.h>
 
-#include "export/writer.h"
 #include "flow/pieces.h"
 #include "pass/pass.h"
 #include "util/bytes.h"
+#include "util/writer.h"
 
 /* Where code goes that no file holds: the stubs that the kernel adds to a module. */
 #define OUTSIDE (UINT64_C(1) << 40)

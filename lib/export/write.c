@@ -16,10 +16,12 @@ enum {
 	OBJECT = 1 << 4,
 	KEYS = 1 << 5,
 	DURATION = 1 << 6,
+	AT = 1 << 7,
 };
 
 static const char *const setting_names[] = {
-	"--json", "--source", "--no-inline", "--function", "--object", "--sort", "--min-duration",
+	"--json",   "--source", "--no-inline",    "--function",
+	"--object", "--sort",   "--min-duration", "--at",
 };
 
 static const struct format {
@@ -44,18 +46,19 @@ static const struct format {
 	[TCS_FORMAT_AUTOFDO] = { "autofdo", tcsi_write_autofdo, OBJECT },
 	[TCS_FORMAT_BOLT] = { "bolt", tcsi_write_bolt, OBJECT },
 	[TCS_FORMAT_HTML] = { "html", tcsi_write_html, INLINE | FUNCTION | DURATION },
+	[TCS_FORMAT_BACKTRACE] = { "backtrace", tcsi_write_backtrace, JSON | INLINE | AT },
 };
 
-struct tcs_error *tcsi_request_call_graph(const struct request *request, unsigned flags,
-					  struct tcs_call_graph **graph)
+struct consumer tcsi_request_call_graph(const struct request *request, unsigned flags,
+					struct tcs_call_graph **graph)
 {
 	if (request->output.flags & TCS_WRITE_NO_INLINE)
 		flags |= TCS_CALL_GRAPH_NO_INLINE;
-	return tcsi_call_graph_new(request->decoder, request->output.function, flags, graph);
+	return tcsi_call_graph_consumer(request->decoder, request->output.function, flags, graph);
 }
 
-struct tcs_error *tcsi_request_timeline(const struct request *request, size_t most_slices,
-					struct timeline *timeline)
+struct consumer tcsi_request_timeline(const struct request *request, size_t most_slices,
+				      struct timeline *timeline)
 {
 	struct timeline_settings settings = {
 		.function = request->output.function,
@@ -64,7 +67,7 @@ struct tcs_error *tcsi_request_timeline(const struct request *request, size_t mo
 		.most_slices = most_slices,
 	};
 
-	return tcsi_timeline_collect(request->decoder, &settings, timeline);
+	return tcsi_timeline_consumer(request->decoder, &settings, timeline);
 }
 
 static struct tcs_error *copy_settings(struct tcs_output *to, const struct tcs_output *from)
@@ -84,7 +87,7 @@ static struct tcs_error *check_settings(const struct tcs_output *output)
 	const struct format *format = &formats[output->format];
 	unsigned given = output->flags | (output->function ? FUNCTION : 0) |
 			 (output->object ? OBJECT : 0) | (output->key_count ? KEYS : 0) |
-			 (output->min_duration ? DURATION : 0);
+			 (output->min_duration ? DURATION : 0) | (output->at ? AT : 0);
 	unsigned unsuited = given & ~format->settings;
 
 	if (!unsuited)
@@ -97,7 +100,7 @@ static struct tcs_error *check_settings(const struct tcs_output *output)
 struct tcs_error *tcs_write(struct tcs_decoder *decoder, const struct tcs_output *output,
 			    FILE *stream)
 {
-	struct event_writer writer = { .out = { .stream = stream } };
+	struct event_writer writer = { .out = { .stream = stream }, .members = JSON_MEMBERS };
 	struct request request = { .decoder = decoder, .writer = &writer, .out = &writer.out };
 	struct tcs_error *error = copy_settings(&request.output, output);
 

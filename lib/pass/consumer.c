@@ -16,21 +16,20 @@ static struct pass_needs needs_of(const struct consumer *consumers, size_t count
 	for (size_t i = 0; i < count; i++) {
 		all.numbers |= consumers[i].needs.numbers;
 		all.lead_up |= consumers[i].needs.lead_up;
+		all.counts |= consumers[i].needs.counts;
 		all.times |= consumers[i].needs.times;
 	}
 	return all;
 }
 
-struct tcs_error *tcsi_pass_run(struct tcs_decoder *decoder, const struct consumer *consumers,
-				size_t count)
+static struct tcs_error *feed(struct tcs_decoder *decoder, const struct consumer *consumers,
+			      size_t count)
 {
-	struct tcs_error *error = tcsi_refuse_if_begun(decoder);
+	struct tcs_error *error = NULL;
 	uint64_t lead_up = 0;
 	struct batch batch;
 	bool wanted = true;
 
-	if (error)
-		return error;
 	decoder->needs = needs_of(consumers, count);
 	while (wanted && !(error = tcsi_pass_next(decoder, &batch)) && batch.count) {
 		for (size_t i = 0; wanted && i < count; i++) {
@@ -48,6 +47,22 @@ struct tcs_error *tcsi_pass_run(struct tcs_decoder *decoder, const struct consum
 	return error;
 }
 
+struct tcs_error *tcsi_pass_run(struct tcs_decoder *decoder, const struct consumer *consumers,
+				size_t count)
+{
+	struct tcs_error *error = tcsi_refuse_if_begun(decoder);
+
+	for (size_t i = 0; !error && i < count; i++)
+		if (!consumers[i].data)
+			error = tcsi_error_memory();
+	if (!error)
+		error = feed(decoder, consumers, count);
+	for (size_t i = 0; i < count; i++)
+		if (consumers[i].data && consumers[i].finish)
+			error = consumers[i].finish(consumers[i].data, error);
+	return error;
+}
+
 static bool visit_each(void *data, const struct batch *batch)
 {
 	const struct visitor *visitor = data;
@@ -62,8 +77,7 @@ struct tcs_error *tcsi_pass_visit(struct tcs_decoder *decoder,
 				  bool (*visit)(void *data, const struct tcs_event *event),
 				  void *data)
 {
-	return tcsi_pass_run(decoder,
-			     &(struct consumer){ .consume = visit_each,
-						 .data = &(struct visitor){ visit, data } },
-			     1);
+	struct visitor visitor = { visit, data };
+
+	return pass_run_one(decoder, (struct consumer){ .data = &visitor, .consume = visit_each });
 }

@@ -22,19 +22,32 @@ struct pass_needs {
 	bool numbers; /* `skipped` must count from the start of the trace */
 	bool lead_up; /* the batches before the part; this implies `numbers` */
 	bool times; /* a batch must end at each timestamp, even where there is only one source */
+	bool counts; /* the decoder is to have its counts afterwards, as from tcs_decoder_count() */
 	const struct joiner *joiner; /* if set, ranges may be joined as it allows */
 };
 
+/*
+ * It is called once when the pass is over, even if that failed or never began, to make the result
+ * and free `data`. Returns the error that it got, or else its own.
+ */
+typedef struct tcs_error *finish_function(void *data, struct tcs_error *error);
+
 struct consumer {
+	void *data; /* NULL if memory ran out in making it: the pass then fails */
 	/* Returns false if it wants no more. */
 	bool (*consume)(void *data, const struct batch *batch);
-	void *data;
+	finish_function *finish; /* may be NULL */
 	struct pass_needs needs;
 };
 
 /* Makes the decoder's pass, until it ends or one of the consumers wants no more. */
 struct tcs_error *tcsi_pass_run(struct tcs_decoder *decoder, const struct consumer *consumers,
 				size_t count);
+
+static inline struct tcs_error *pass_run_one(struct tcs_decoder *decoder, struct consumer consumer)
+{
+	return tcsi_pass_run(decoder, &consumer, 1);
+}
 
 /* The same for a function that takes one event at a time. */
 struct tcs_error *tcsi_pass_visit(struct tcs_decoder *decoder,

@@ -124,7 +124,7 @@ struct tcs_error *tcs_decoder_read(struct tcs_decoder *decoder, struct tcs_event
 
 const struct tcs_count *tcs_decoder_count_at(const struct tcs_decoder *decoder, size_t index)
 {
-	return decoder->state == PASS_COUNTED && index < decoder->count_table.count
+	return pass_has_counts(decoder) && index < decoder->count_table.count
 		       ? table_entry(&decoder->count_table, index)
 		       : NULL;
 }
@@ -156,6 +156,13 @@ const struct tcs_note *tcs_decoder_note_at(const struct tcs_decoder *decoder, si
 {
 	return index < decoder->trace.notes.list.count ? decoder->trace.notes.list.items[index]
 						       : NULL;
+}
+
+const char *tcs_decoder_inferred_at(const struct tcs_decoder *decoder, size_t index)
+{
+	const struct notes *options = &decoder->trace.source_list.inferred.options;
+
+	return index < options->list.count ? options->list.items[index]->text : NULL;
 }
 
 struct tcs_capture *tcsi_pass_capture(const struct tcs_decoder *decoder)

@@ -23,6 +23,7 @@ struct tcs_decoder {
 	/* The caller's settings. */
 	struct selection selection;
 	bool verify;
+	bool keeps_counts;
 	unsigned threads;
 	struct progress progress;
 
@@ -45,6 +46,13 @@ struct tcs_decoder {
 	struct table count_table;
 	struct restored restored;
 };
+
+static inline bool pass_has_counts(const struct tcs_decoder *decoder)
+{
+	return decoder->state == PASS_COUNTED ||
+	       (decoder->needs.counts &&
+		(decoder->state == PASS_READ || decoder->state == PASS_REREADING));
+}
 
 /* Only finds the sources, for a pass that goes its own way over them. It refuses saved counts. */
 struct tcs_error *tcsi_pass_find_sources(struct tcs_decoder *decoder);

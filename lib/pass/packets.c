@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: BSD-3-Clause
-#include "pass/packets.h"
-
 #include <stdio.h>
 #include <string.h>
 
@@ -11,7 +9,7 @@
 
 struct listing {
 	const struct source *source;
-	packet_visitor *visit;
+	tcs_packet_function visit;
 	void *data;
 	struct interval offsets; /* of the packets to list; `to` is inclusive */
 	bool stopped;
@@ -34,8 +32,8 @@ static void take_packet(void *data, uint64_t offset, const uint8_t *bytes, size_
 	listing->synchronised |= strstr(name, "ASYNC") || strstr(name, "A_SYNC");
 	if (!listing->stopped && offset >= listing->offsets.from && offset <= listing->offsets.to)
 		listing->stopped = !listing->visit(
-			listing->data, &(struct packet_line){ &listing->source->public, offset,
-							      bytes, size, name, description });
+			listing->data, &(struct tcs_packet){ &listing->source->public, offset,
+							     bytes, size, name, description });
 }
 
 /* Feeds bytes that lie side by side in the file, so that OpenCSD's indices are offsets. */
@@ -111,8 +109,8 @@ static struct tcs_error *list_part(struct tcs_decoder *decoder, struct listing *
 	return error;
 }
 
-struct tcs_error *tcsi_decoder_packets(struct tcs_decoder *decoder, packet_visitor *visit,
-				       void *data)
+struct tcs_error *tcs_decoder_packets(struct tcs_decoder *decoder, tcs_packet_function visit,
+				      void *data)
 {
 	struct listing listing = { .visit = visit, .data = data, .offsets.to = UINT64_MAX };
 	struct tcs_error *error;

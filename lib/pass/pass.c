@@ -59,8 +59,8 @@ static void begin_merge(struct tcs_decoder *decoder, bool counting)
 						.keeps_positions = decoder->seekable });
 	merge->verify = decoder->verify;
 	merge->needs_time = decoder->part.timed || decoder->needs.times;
-	/* A joined range cannot be cut at a bound. */
-	merge->joiner = whole ? decoder->needs.joiner : NULL;
+	/* A joined range can be neither cut at a bound nor counted. */
+	merge->joiner = whole && !decoder->needs.counts ? decoder->needs.joiner : NULL;
 	merge->division = &decoder->division;
 	/* Threads would read on past the end of a part, and what they met there would show. */
 	merge->threads = decoder->selection.bounds[TCS_BOUND_TO].given || decoder->seekable
@@ -84,6 +84,7 @@ struct tcs_error *tcsi_pass_begin(struct tcs_decoder *decoder, bool counting)
 		return error;
 	}
 	progress_begin(&decoder->progress, bytes_to_decode(list));
+	decoder->needs.counts |= decoder->keeps_counts && !counting;
 	begin_merge(decoder, counting);
 	decoder->diagnostics.health.complete = true;
 	decoder->state = PASS_READING;
@@ -159,6 +160,16 @@ static struct tcs_error *next_batch(struct tcs_decoder *decoder, struct batch *b
 	return error;
 }
 
+static struct tcs_error *count_batch(struct tcs_decoder *decoder, const struct batch *batch)
+{
+	for (const struct tcs_event *event = batch->events; event < batch->events + batch->count;
+	     event++)
+		if (event->type == TCS_EVENT_RANGE &&
+		    !tcsi_count_table_add(&decoder->count_table, event->context, &event->range, 1))
+			return tcsi_error_memory();
+	return NULL;
+}
+
 struct tcs_error *tcsi_pass_next(struct tcs_decoder *decoder, struct batch *batch)
 {
 	struct tcs_error *error = NULL;
@@ -171,6 +182,10 @@ struct tcs_error *tcsi_pass_next(struct tcs_decoder *decoder, struct batch *batc
 	if (error)
 		return error;
 	error = next_batch(decoder, batch);
+	if (batch->count && decoder->needs.counts && decoder->state == PASS_READING &&
+	    !batch->before_part)
+		error = count_batch(decoder, batch);
+	batch->count = error ? 0 : batch->count;
 	return batch->count || decoder->state == PASS_REREADING
 		       ? error
 		       : end_pass(decoder, error, PASS_READ);
@@ -187,17 +202,12 @@ void tcsi_pass_give_up(struct tcs_decoder *decoder)
 
 struct tcs_error *tcsi_pass_count(struct tcs_decoder *decoder)
 {
-	struct tcs_error *error;
+	struct tcs_error *error = NULL;
 	struct batch batch;
 
 	/* Where the emitters count, there are no events, and the first step runs to the end. */
-	while (!(error = next_batch(decoder, &batch)) && batch.count)
-		for (const struct tcs_event *event = batch.events;
-		     event < batch.events + batch.count; event++)
-			if (event->type == TCS_EVENT_RANGE &&
-			    !tcsi_count_table_add(&decoder->count_table, event->context,
-						  &event->range, 1))
-				return tcsi_error_memory();
+	while (!error && !(error = next_batch(decoder, &batch)) && batch.count)
+		error = count_batch(decoder, &batch);
 	return error || tcsi_counters_collect(&decoder->counters) ? error : tcsi_error_memory();
 }
 
@@ -205,7 +215,7 @@ struct tcs_error *tcs_decoder_count(struct tcs_decoder *decoder)
 {
 	struct tcs_error *error;
 
-	if (decoder->state == PASS_COUNTED)
+	if (pass_has_counts(decoder))
 		return NULL;
 	error = tcsi_pass_begin(decoder, true);
 	if (error)

@@ -79,3 +79,12 @@ void tcs_decoder_set_progress(struct tcs_decoder *decoder, tcs_progress_function
 	decoder->progress.tell = function;
 	decoder->progress.data = data;
 }
+
+struct tcs_error *tcs_decoder_keep_counts(struct tcs_decoder *decoder, bool keep)
+{
+	struct tcs_error *error = tcsi_refuse_if_begun(decoder);
+
+	if (!error)
+		decoder->keeps_counts = keep;
+	return error;
+}

@@ -64,18 +64,20 @@ lacks timeline.json 'control_loop|systick_handler'
 run csdecode --format=calls --from 78i --to 147i "$@"
 sed 's/^ *//' out | tail -n +3 | tr -s ' ' >listed
 cat >expected <<'END'
+78 - reset_handler { (entry not traced)
+78 - control_loop { (entry not traced)
 78 - run_command { (entry not traced)
 82 - [SVCall] {
 82 5 - svc_handler
 87 5 - } [SVCall]
 89 11 - } run_command
-78 - control_loop { (returned to)
 95 52 - crc16
 147 69 - } control_loop (exit not traced)
+147 69 - } reset_handler (exit not traced)
 END
 same expected listed
-has out '-    \[SVCall\] \{$'
-has out '-      svc_handler$'
+has out '-        \[SVCall\] \{$'
+has out '-          svc_handler$'
 exits 1 csdecode --format=calls --function no_such_function "$@"
 has err no_such_function
 

@@ -57,12 +57,15 @@ START_TEST(a_chosen_minimum_keeps_what_the_same_given_does)
 	struct timeline_settings limited = { .most_slices = 100 }, given = { 0 };
 	struct timeline all, chosen, asked;
 
-	ck_assert_ok(tcsi_timeline_collect(session.decoder, &given, &all));
+	ck_assert_ok(pass_run_one(session.decoder,
+				  tcsi_timeline_consumer(session.decoder, &given, &all)));
 	tcs_decoder_reset(session.decoder);
-	ck_assert_ok(tcsi_timeline_collect(session.decoder, &limited, &chosen));
+	ck_assert_ok(pass_run_one(session.decoder,
+				  tcsi_timeline_consumer(session.decoder, &limited, &chosen)));
 	tcs_decoder_reset(session.decoder);
 	given.min_duration = &chosen.min_duration;
-	ck_assert_ok(tcsi_timeline_collect(session.decoder, &given, &asked));
+	ck_assert_ok(pass_run_one(session.decoder,
+				  tcsi_timeline_consumer(session.decoder, &given, &asked)));
 	ck_assert_int_eq(chosen.min_duration.unit,
 			 _i ? TCS_UNIT_NANOSECONDS : TCS_UNIT_INSTRUCTIONS);
 	ck_assert_uint_le(chosen.slices.count, 100);

@@ -20,7 +20,9 @@ struct sum {
 
 struct builder {
 	struct call_tree tree;
-	struct tcs_call_graph *graph;
+	const char *function;
+	unsigned flags;
+	struct tcs_call_graph *graph, **result;
 	struct notes *notes;
 	struct sum *sums;
 	uint32_t *depths; /* by frame: how often it is on the current stack */
@@ -386,28 +388,42 @@ static struct tcs_error *build(struct builder *builder, const char *function, un
 	return NULL;
 }
 
-struct tcs_error *tcsi_call_graph_new(struct tcs_decoder *decoder, const char *function,
-				      unsigned flags, struct tcs_call_graph **result)
+static struct tcs_error *finish(void *data, struct tcs_error *error)
 {
-	struct builder builder = { .graph = calloc(1, sizeof(*builder.graph)),
-				   .notes = tcsi_pass_notes(decoder) };
-	struct tcs_error *error;
+	struct builder *builder = data;
 
-	if (!builder.graph)
-		return tcsi_error_memory();
-	builder.graph->decoder = decoder;
-	error = tcsi_call_tree_collect(&builder.tree, decoder, flags);
 	if (!error)
-		error = build(&builder, function, flags);
-	tcsi_call_tree_clear(&builder.tree);
-	free(builder.sums);
-	free(builder.depths);
-	free(builder.frames);
+		error = build(builder, builder->function, builder->flags);
 	if (error)
-		tcs_call_graph_free(builder.graph);
+		tcs_call_graph_free(builder->graph);
 	else
-		*result = builder.graph;
+		*builder->result = builder->graph;
+	tcsi_call_tree_clear(&builder->tree);
+	free(builder->sums);
+	free(builder->depths);
+	free(builder->frames);
+	free(builder);
 	return error;
+}
+
+struct consumer tcsi_call_graph_consumer(struct tcs_decoder *decoder, const char *function,
+					 unsigned flags, struct tcs_call_graph **result)
+{
+	struct tcs_call_graph *graph = calloc(1, sizeof(*graph));
+	struct builder *builder = graph ? malloc(sizeof(*builder)) : NULL;
+
+	*result = NULL;
+	if (!builder) {
+		free(graph);
+		return (struct consumer){ 0 };
+	}
+	graph->decoder = decoder;
+	*builder = (struct builder){ .function = function,
+				     .flags = flags,
+				     .graph = graph,
+				     .result = result,
+				     .notes = tcsi_pass_notes(decoder) };
+	return tcsi_call_tree_consumer(&builder->tree, decoder, flags, finish, builder);
 }
 
 struct tcs_error *tcs_call_graph_new(struct tcs_decoder *decoder, const char *function,
@@ -416,7 +432,9 @@ struct tcs_error *tcs_call_graph_new(struct tcs_decoder *decoder, const char *fu
 	struct tcs_error *error = tcsi_check_flags(flags, TCS_CALL_GRAPH_NO_INLINE, __func__);
 
 	*result = NULL;
-	return error ? error : tcsi_call_graph_new(decoder, function, flags, result);
+	return error ? error
+		     : pass_run_one(decoder,
+				    tcsi_call_graph_consumer(decoder, function, flags, result));
 }
 
 void tcs_call_graph_free(struct tcs_call_graph *graph)

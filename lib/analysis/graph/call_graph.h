@@ -5,6 +5,7 @@
 #include <tracecs/calls.h>
 
 #include "image/source/inlines.h"
+#include "pass/consumer.h"
 #include "util/array.h"
 
 /* Beside the public flags: keep which ranges ran in each stack. It takes more time and memory. */
@@ -54,9 +55,9 @@ struct tcs_call_graph {
 	ARRAY(struct graph_range) ranges; /* with CALL_GRAPH_RANGES; they add up to each `self` */
 };
 
-/* As tcs_call_graph_new(), with private flags too. */
-struct tcs_error *tcsi_call_graph_new(struct tcs_decoder *decoder, const char *function,
-				      unsigned flags, struct tcs_call_graph **result);
+/* Gives what tcs_call_graph_new() would, and takes private flags too. */
+struct consumer tcsi_call_graph_consumer(struct tcs_decoder *decoder, const char *function,
+					 unsigned flags, struct tcs_call_graph **result);
 
 static inline const struct graph_frame *graph_frame_of(const struct tcs_frame *frame)
 {

@@ -47,6 +47,8 @@ struct collector {
 	bool ranges;
 	bool failed;
 	ARRAY(uint32_t) places, path; /* scratch for merging */
+	finish_function *finish;
+	void *data;
 };
 
 static uint32_t index_in(const struct table *table, const void *entry)
@@ -444,18 +446,31 @@ static void forget(void *data, struct thread *thread)
 	free(thread->data);
 }
 
-struct tcs_error *tcsi_call_tree_collect(struct call_tree *tree, struct tcs_decoder *decoder,
-					 unsigned flags)
+static struct tcs_error *finish_collecting(void *data, struct tcs_error *error)
 {
-	struct collector collector = { .tree = tree, .ranges = flags & CALL_GRAPH_RANGES };
-	struct stack_observer observer = { .data = &collector,
+	struct collector *collector = data;
+
+	if (!error && collector->failed)
+		error = tcsi_error_memory();
+	error = collector->finish(collector->data, error);
+	free(collector->places.items);
+	free(collector->path.items);
+	free(collector);
+	return error;
+}
+
+struct consumer tcsi_call_tree_consumer(struct call_tree *tree, struct tcs_decoder *decoder,
+					unsigned flags, finish_function *finish, void *data)
+{
+	struct collector *collector = malloc(sizeof(*collector));
+	struct stack_observer observer = { .data = collector,
 					   .enter = enter,
 					   .leave = leave,
 					   .range = count_range,
 					   .may_watch = may_watch,
 					   .event = note_name,
-					   .forget = forget };
-	struct tcs_error *error;
+					   .forget = forget,
+					   .finish = finish_collecting };
 
 	*tree = (struct call_tree){
 		.frames = TABLE_OF(struct tree_frame, struct frame_key),
@@ -464,10 +479,14 @@ struct tcs_error *tcsi_call_tree_collect(struct call_tree *tree, struct tcs_deco
 		.ranges = TREE_RANGES_EMPTY,
 		.inlines = !(flags & TCS_CALL_GRAPH_NO_INLINE),
 	};
-	error = tcsi_stacks_follow(decoder, &observer);
-	free(collector.places.items);
-	free(collector.path.items);
-	return error || !collector.failed ? error : tcsi_error_memory();
+	if (collector)
+		*collector = (struct collector){ .tree = tree,
+						 .ranges = flags & CALL_GRAPH_RANGES,
+						 .finish = finish,
+						 .data = data };
+	else
+		tcs_error_free(finish(data, tcsi_error_memory()));
+	return tcsi_stacks_consumer(decoder, &observer);
 }
 
 void tcsi_call_tree_clear(struct call_tree *tree)

@@ -51,9 +51,9 @@ struct tree_frame {
 	struct tcs_frame frame;
 };
 
-/* Makes the decoder's pass. Clear the tree even if that fails. */
-struct tcs_error *tcsi_call_tree_collect(struct call_tree *tree, struct tcs_decoder *decoder,
-					 unsigned flags);
+/* Fills the tree. Then `finish` is called with `data`, as a consumer's is, and must clear it. */
+struct consumer tcsi_call_tree_consumer(struct call_tree *tree, struct tcs_decoder *decoder,
+					unsigned flags, finish_function *finish, void *data);
 void tcsi_call_tree_clear(struct call_tree *tree);
 
 /* The node in `nodes` for what is inlined at a scope under a function's; NO_NODE without memory. */

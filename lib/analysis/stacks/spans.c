@@ -17,7 +17,7 @@ struct seat {
 };
 
 struct follower {
-	const struct span_observer *observer;
+	struct span_observer observer;
 	struct notes *notes;
 	uint64_t position;
 	struct table seats;
@@ -46,7 +46,7 @@ static struct strand *strand_of(const struct follower *follower, struct thread *
 	struct strand *strand = thread->data;
 
 	if (!strand) {
-		strand = thread->data = calloc(1, sizeof(*strand) + follower->observer->data_size);
+		strand = thread->data = calloc(1, sizeof(*strand) + follower->observer.data_size);
 		if (!strand)
 			return NULL;
 		strand->thread = thread;
@@ -90,7 +90,7 @@ static void count_hole(struct strand *strand)
 
 static bool end_pause(const struct follower *follower, struct strand *strand)
 {
-	const struct span_observer *observer = follower->observer;
+	const struct span_observer *observer = &follower->observer;
 
 	if (!strand->paused)
 		return true;
@@ -106,7 +106,7 @@ static struct call_span *top_span(const struct strand *strand)
 
 static bool open_span(struct follower *follower, struct strand *strand, struct call_span span)
 {
-	const struct span_observer *observer = follower->observer;
+	const struct span_observer *observer = &follower->observer;
 
 	span.kept =
 		!observer->function ||
@@ -133,7 +133,7 @@ static bool open_span(struct follower *follower, struct strand *strand, struct c
 
 static bool close_span(const struct follower *follower, struct strand *strand, enum frame_exit how)
 {
-	const struct span_observer *observer = follower->observer;
+	const struct span_observer *observer = &follower->observer;
 	const struct call_span *span = &strand->left;
 	bool ok;
 
@@ -267,7 +267,7 @@ static bool on_range(void *data, struct thread *thread, const struct tcs_event *
 
 	if (!strand || !end_pause(follower, strand))
 		return false;
-	if (!follower->observer->inlines)
+	if (!follower->observer.inlines)
 		advance(strand, range->count);
 	else if (!run_inlined(follower, strand, event))
 		return false;
@@ -290,7 +290,7 @@ static bool has_left(const struct follower *follower, const struct strand *stran
 static bool on_event(void *data, struct thread *thread, const struct tcs_event *event)
 {
 	struct follower *follower = data;
-	const struct span_observer *observer = follower->observer;
+	const struct span_observer *observer = &follower->observer;
 	struct strand *strand = strand_of(follower, thread);
 	bool gap = event->type == TCS_EVENT_GAP;
 	bool missing = gap && event->gap.reason == TCS_GAP_MISSING_CODE;
@@ -313,7 +313,7 @@ static bool on_event(void *data, struct thread *thread, const struct tcs_event *
 static bool on_stop(void *data)
 {
 	struct follower *follower = data;
-	const struct span_observer *observer = follower->observer;
+	const struct span_observer *observer = &follower->observer;
 
 	follower->stopped = observer->stop && observer->stop(observer->data);
 	return follower->stopped;
@@ -321,7 +321,7 @@ static bool on_stop(void *data)
 
 static void on_forget(void *data, struct thread *thread)
 {
-	const struct span_observer *observer = ((struct follower *)data)->observer;
+	const struct span_observer *observer = &((struct follower *)data)->observer;
 	struct strand *strand = thread->data;
 
 	if (!strand)
@@ -332,30 +332,48 @@ static void on_forget(void *data, struct thread *thread)
 	free(strand);
 }
 
-struct tcs_error *tcsi_spans_follow(struct tcs_decoder *decoder,
-				    const struct span_observer *observer)
+static struct tcs_error *on_finish(void *data, struct tcs_error *error)
 {
-	struct follower *follower = calloc(1, sizeof(*follower));
-	struct tcs_error *error;
+	struct follower *follower = data;
+	const struct span_observer *observer = &follower->observer;
 
-	if (!follower)
-		return tcsi_error_memory();
-	follower->observer = observer;
-	follower->notes = tcsi_pass_notes(decoder);
-	follower->seats = TABLE_OF(struct seat, void *);
-	error = tcsi_stacks_follow(decoder, &(struct stack_observer){
-						    .data = follower,
-						    .enter = on_enter,
-						    .leave = on_leave,
-						    .range = on_range,
-						    .event = on_event,
-						    .stop = on_stop,
-						    .forget = on_forget,
-						    .position = &follower->position,
-					    });
 	if (!error && observer->function && !follower->ran && !follower->stopped)
 		error = tcsi_error_never_ran(observer->function);
+	if (observer->finish)
+		error = observer->finish(observer->data, error);
 	tcsi_table_clear(&follower->seats);
 	free(follower);
 	return error;
+}
+
+struct consumer tcsi_spans_consumer(struct tcs_decoder *decoder,
+				    const struct span_observer *observer)
+{
+	struct follower *follower = observer->data ? calloc(1, sizeof(*follower)) : NULL;
+
+	if (!follower) {
+		if (observer->data && observer->finish)
+			tcs_error_free(observer->finish(observer->data, tcsi_error_memory()));
+		return (struct consumer){ 0 };
+	}
+	follower->observer = *observer;
+	follower->notes = tcsi_pass_notes(decoder);
+	follower->seats = TABLE_OF(struct seat, void *);
+	return tcsi_stacks_consumer(decoder, &(struct stack_observer){
+						     .data = follower,
+						     .enter = on_enter,
+						     .leave = on_leave,
+						     .range = on_range,
+						     .event = on_event,
+						     .stop = on_stop,
+						     .forget = on_forget,
+						     .finish = on_finish,
+						     .position = &follower->position,
+					     });
+}
+
+struct tcs_error *tcsi_spans_follow(struct tcs_decoder *decoder,
+				    const struct span_observer *observer)
+{
+	return pass_run_one(decoder, tcsi_spans_consumer(decoder, observer));
 }

@@ -59,8 +59,14 @@ struct span_observer {
 	bool (*stop)(void *data);
 	/* For each strand when the pass has ended, well or not. */
 	void (*forget)(void *data, struct strand *strand);
+	finish_function *finish;
 };
 
+/* It copies the observer. If that has no data, neither has the consumer. */
+struct consumer tcsi_spans_consumer(struct tcs_decoder *decoder,
+				    const struct span_observer *observer);
+
+/* The same in a pass of its own. */
 struct tcs_error *tcsi_spans_follow(struct tcs_decoder *decoder,
 				    const struct span_observer *observer);
 

@@ -120,20 +120,20 @@ static void advance(struct stacks *stacks, struct walker *walker, uint64_t instr
 {
 	walker->thread.instructions += instructions;
 	stacks->position += instructions;
-	if (stacks->observer->position)
-		*stacks->observer->position = stacks->skipped + stacks->position;
+	if (stacks->observer.position)
+		*stacks->observer.position = stacks->skipped + stacks->position;
 }
 
 static bool awaits_announcement(const struct stacks *stacks, const struct walker *walker)
 {
-	return walker->observer != stacks->observer && !stacks->before_part;
+	return walker->observer != &stacks->observer && !stacks->before_part;
 }
 
 /* The observer first hears of a thread. Frames from before the part come as not seen to be called.
  */
 static void announce(struct stacks *stacks, struct walker *walker)
 {
-	const struct stack_observer *observer = walker->observer = stacks->observer;
+	const struct stack_observer *observer = walker->observer = &stacks->observer;
 	struct thread *thread = &walker->thread;
 	size_t count = thread->frames.count;
 
@@ -171,7 +171,7 @@ static void arrive_in_part(struct stacks *stacks, struct walker *walker, const s
 static void run(struct stacks *stacks, struct walker *walker, const struct spot *spot,
 		const struct tcs_event *event)
 {
-	const struct stack_observer *observer = stacks->observer;
+	const struct stack_observer *observer = &stacks->observer;
 	const struct tcs_range *range = &event->range;
 
 	if (awaits_announcement(stacks, walker))
@@ -271,7 +271,7 @@ static const struct tcs_event *skim(struct stacks *stacks, const struct tcs_even
 				    const struct tcs_event *end)
 {
 	const struct tcs_context *context = stacks->context;
-	const struct stack_observer *observer = stacks->observer;
+	const struct stack_observer *observer = &stacks->observer;
 	struct walker *walker = stacks->walker;
 	const struct tcs_mapping *mapping;
 	const struct tcs_range *last;
@@ -357,7 +357,7 @@ static bool shows_thread_running(const struct tcs_event *event)
 static void report_event(struct stacks *stacks, struct walker *walker,
 			 const struct tcs_event *event)
 {
-	const struct stack_observer *observer = stacks->observer;
+	const struct stack_observer *observer = &stacks->observer;
 	struct thread *thread = &walker->thread;
 	size_t count = thread->frames.count;
 
@@ -404,7 +404,7 @@ static void take_events(struct stacks *stacks, const struct tcs_event *event,
 static bool allows_joining(void *data, const struct tcs_range *from, const struct tcs_range *to)
 {
 	struct stacks *stacks = data;
-	const struct stack_observer *observer = stacks->observer;
+	const struct stack_observer *observer = &stacks->observer;
 	const struct routine *routine = routine_at(&stacks->routines, from->mapping, from->start);
 
 	return routine && lies_in(from, routine) && lies_in(to, routine) &&
@@ -412,7 +412,7 @@ static bool allows_joining(void *data, const struct tcs_range *from, const struc
 }
 
 /* A function whose last traced instruction is its return has returned. */
-static void finish(struct walker *walker)
+static void leave_all(struct walker *walker)
 {
 	const struct tcs_range *last = &walker->last;
 
@@ -423,10 +423,9 @@ static void finish(struct walker *walker)
 }
 
 /* Stacks are followed up to a part in silence, so that its first instruction has its callers. */
-static bool consume(void *data, const struct batch *batch)
+bool tcsi_stacks_take(struct stacks *stacks, const struct batch *batch)
 {
-	struct stacks *stacks = data;
-	const struct stack_observer *observer = stacks->observer;
+	const struct stack_observer *observer = &stacks->observer;
 
 	stacks->timed = batch->in_time_order;
 	stacks->skipped = batch->skipped;
@@ -434,7 +433,7 @@ static bool consume(void *data, const struct batch *batch)
 	if (observer->position)
 		*observer->position = stacks->skipped + stacks->position;
 	take_events(stacks, batch->events, batch->events + batch->count);
-	return !stacks->failed && !(observer->stop && observer->stop(observer->data));
+	return !stacks->failed;
 }
 
 struct stacks *tcsi_stacks_new(struct tcs_capture *capture, const struct stack_observer *observer)
@@ -443,7 +442,7 @@ struct stacks *tcsi_stacks_new(struct tcs_capture *capture, const struct stack_o
 
 	if (!stacks)
 		return NULL;
-	stacks->observer = observer ? observer : &no_observer;
+	stacks->observer = observer ? *observer : no_observer;
 	stacks->joiner = (struct joiner){ allows_joining, stacks };
 	stacks->inputs = TABLE_OF(struct input, const void *);
 	stacks->cores = TABLE_OF(struct core, const void *);
@@ -452,26 +451,9 @@ struct stacks *tcsi_stacks_new(struct tcs_capture *capture, const struct stack_o
 	return stacks;
 }
 
-struct consumer tcsi_stacks_consumer(struct stacks *stacks)
-{
-	const struct stack_observer *observer = stacks->observer;
-	bool joins = observer->may_watch && !observer->position;
-
-	return (struct consumer){ consume,
-				  stacks,
-				  { .lead_up = true, .joiner = joins ? &stacks->joiner : NULL } };
-}
-
-struct tcs_error *tcsi_stacks_finish(struct stacks *stacks)
-{
-	for (size_t i = 0; !stacks->failed && i < stacks->threads.count; i++)
-		finish(walker_at(stacks, i));
-	return stacks->failed ? tcsi_error_memory() : NULL;
-}
-
 void tcsi_stacks_forget_threads(struct stacks *stacks)
 {
-	const struct stack_observer *observer = stacks->observer;
+	const struct stack_observer *observer = &stacks->observer;
 
 	for (size_t i = 0; i < stacks->threads.count; i++) {
 		struct walker *walker = walker_at(stacks, i);
@@ -499,18 +481,44 @@ void tcsi_stacks_free(struct stacks *stacks)
 	free(stacks);
 }
 
+static bool consume(void *data, const struct batch *batch)
+{
+	const struct stack_observer *observer = &((struct stacks *)data)->observer;
+
+	return tcsi_stacks_take(data, batch) && !(observer->stop && observer->stop(observer->data));
+}
+
+static struct tcs_error *finish(void *data, struct tcs_error *error)
+{
+	struct stacks *stacks = data;
+	const struct stack_observer observer = stacks->observer;
+
+	for (size_t i = 0; !stacks->failed && i < stacks->threads.count; i++)
+		leave_all(walker_at(stacks, i));
+	if (!error && stacks->failed)
+		error = tcsi_error_memory();
+	tcsi_stacks_free(stacks);
+	return observer.finish ? observer.finish(observer.data, error) : error;
+}
+
+struct consumer tcsi_stacks_consumer(struct tcs_decoder *decoder,
+				     const struct stack_observer *observer)
+{
+	struct stacks *stacks =
+		observer->data ? tcsi_stacks_new(tcsi_pass_capture(decoder), observer) : NULL;
+	bool joins = stacks && observer->may_watch && !observer->position;
+
+	if (!stacks && observer->data && observer->finish)
+		tcs_error_free(observer->finish(observer->data, tcsi_error_memory()));
+	return (struct consumer){ .data = stacks,
+				  .consume = consume,
+				  .finish = finish,
+				  .needs = { .lead_up = true,
+					     .joiner = joins ? &stacks->joiner : NULL } };
+}
+
 struct tcs_error *tcsi_stacks_follow(struct tcs_decoder *decoder,
 				     const struct stack_observer *observer)
 {
-	struct stacks *stacks = tcsi_stacks_new(tcsi_pass_capture(decoder), observer);
-	struct consumer consumer;
-	struct tcs_error *error;
-
-	if (!stacks)
-		return tcsi_error_memory();
-	consumer = tcsi_stacks_consumer(stacks);
-	error = tcsi_pass_run(decoder, &consumer, 1);
-	error = tcsi_first_error(error, tcsi_stacks_finish(stacks));
-	tcsi_stacks_free(stacks);
-	return error;
+	return pass_run_one(decoder, tcsi_stacks_consumer(decoder, observer));
 }

@@ -54,11 +54,11 @@ static inline bool routine_matches(const struct routine *routine, const char *wa
 }
 
 enum frame_entry {
-	ENTRY_CALL, /* by a call or an exception */
-	ENTRY_TAIL, /* by a jump to its start; it ends together with the frame below */
-	ENTRY_SIDEWAYS, /* likewise, but into its middle, which is no call */
-	ENTRY_UNSEEN, /* trace began in it, or came back to it */
-	ENTRY_GROWN, /* it was returned to, so it has been below all frames since the last loss */
+	ENTRY_CALL = TCS_ENTRY_CALL, /* by a call or an exception */
+	ENTRY_TAIL = TCS_ENTRY_TAIL_CALL, /* a jump to its start; it ends with the frame below */
+	ENTRY_SIDEWAYS = TCS_ENTRY_JUMP, /* likewise, but into its middle, which is no call */
+	ENTRY_UNSEEN = TCS_ENTRY_UNSEEN, /* trace began in it, or came back to it */
+	ENTRY_GROWN = TCS_ENTRY_RETURNED_TO, /* it has been below all frames since the last loss */
 };
 
 struct stack_frame {
@@ -105,9 +105,9 @@ static inline bool kind_is_asynchronous(enum tcs_frame_kind kind)
 }
 
 enum frame_exit {
-	EXIT_RETURNED,
-	EXIT_UNWOUND, /* by longjmp or a C++ exception */
-	EXIT_UNSEEN, /* the trace lost track of it, or ended */
+	EXIT_RETURNED = TCS_EXIT_RETURN,
+	EXIT_UNWOUND = TCS_EXIT_UNWOUND,
+	EXIT_UNSEEN = TCS_EXIT_UNSEEN,
 };
 
 /*
@@ -134,23 +134,28 @@ struct stack_observer {
 	bool (*stop)(void *data);
 	/* The thread is about to be freed, after the pass or its failure. */
 	void (*forget)(void *data, struct thread *thread);
+	/* As a consumer's, when all threads are forgotten. */
+	finish_function *finish;
 	/* If set, kept up to date with the instructions of all threads before the callback's. */
 	uint64_t *position;
 };
 
+/* It copies the observer. If that has no data, neither has the consumer. */
+struct consumer tcsi_stacks_consumer(struct tcs_decoder *decoder,
+				     const struct stack_observer *observer);
+
+/* The same in a pass of its own. */
+struct tcs_error *tcsi_stacks_follow(struct tcs_decoder *decoder,
+				     const struct stack_observer *observer);
+
+/* For a caller that gives it batches by hand. */
 struct stacks;
 
 /* The observer may be NULL. The result is NULL when memory runs out. */
 struct stacks *tcsi_stacks_new(struct tcs_capture *capture, const struct stack_observer *observer);
 void tcsi_stacks_free(struct stacks *stacks);
 
-struct consumer tcsi_stacks_consumer(struct stacks *stacks);
-
-/* After the last batch: every frame is left. It fails if memory ran out at any time. */
-struct tcs_error *tcsi_stacks_finish(struct stacks *stacks);
-
-/* All of those, in a pass of its own. */
-struct tcs_error *tcsi_stacks_follow(struct tcs_decoder *decoder,
-				     const struct stack_observer *observer);
+/* False if memory has run out, now or before. */
+bool tcsi_stacks_take(struct stacks *stacks, const struct batch *batch);
 
 #endif

@@ -29,7 +29,7 @@ struct thread_entry {
 };
 
 struct stacks {
-	const struct stack_observer *observer;
+	struct stack_observer observer;
 	struct joiner joiner;
 	struct table inputs, cores, threads;
 	const struct tcs_context *context; /* in which `walker` is running; or NULL */

@@ -41,7 +41,9 @@ struct thread_slices {
 
 struct collector {
 	struct timeline *timeline;
-	const struct timeline_settings *settings;
+	struct timeline_settings settings;
+	struct notes *notes;
+	uint64_t asked; /* the fewest instructions of a slice that the user wants */
 	ARRAY(struct thread_slices *) threads; /* by number; NULL once forgotten */
 	ARRAY(const struct tcs_context *) cpus;
 	uint64_t serial;
@@ -56,7 +58,7 @@ static bool add(struct collector *collector, const struct slice *slice)
 {
 	collector->first = MIN(collector->first, slice->start);
 	collector->last = MAX(collector->last, slice->end);
-	return tcsi_timeline_add(collector->timeline, slice, collector->settings->most_slices);
+	return tcsi_timeline_add(collector->timeline, slice, collector->settings.most_slices);
 }
 
 static void thin_out_waiting(struct collector *collector)
@@ -368,23 +370,30 @@ static struct tcs_error *finish(struct collector *collector)
 	return NULL;
 }
 
-struct tcs_error *tcsi_timeline_collect(struct tcs_decoder *decoder,
-					const struct timeline_settings *settings,
-					struct timeline *timeline)
+static struct tcs_error *on_finish(void *data, struct tcs_error *error)
+{
+	struct collector *collector = data;
+
+	if (!error)
+		error = finish(collector);
+	if (!error)
+		explain(collector, collector->asked, collector->notes);
+	free(collector->threads.items);
+	free(collector->cpus.items);
+	free(collector);
+	return error;
+}
+
+struct consumer tcsi_timeline_consumer(struct tcs_decoder *decoder,
+				       const struct timeline_settings *settings,
+				       struct timeline *timeline)
 {
 	struct tcs_amount least =
 		settings->min_duration ? *settings->min_duration : (struct tcs_amount){ 0 };
-	uint64_t asked = least.unit == TCS_UNIT_INSTRUCTIONS ? least.value : 0;
-	struct collector collector = {
-		.timeline = timeline,
-		.settings = settings,
-		.serial = 1,
-		.most_waiting = MAX(settings->most_slices, FEWEST_WAITING),
-		.fewest_instructions = asked,
-		.first = UINT64_MAX,
-	};
+	bool in_instructions = least.unit == TCS_UNIT_INSTRUCTIONS;
+	struct collector *collector = malloc(sizeof(*collector));
 	struct span_observer observer = {
-		.data = &collector,
+		.data = collector,
 		.data_size = sizeof(struct thread_slices),
 		.function = settings->function,
 		.inlines = !settings->no_inline,
@@ -393,18 +402,22 @@ struct tcs_error *tcsi_timeline_collect(struct tcs_decoder *decoder,
 		.event = on_event,
 		.resume = on_resume,
 		.forget = on_forget,
+		.finish = on_finish,
 	};
-	struct tcs_error *error;
 
 	*timeline = (struct timeline){ .min_duration = least };
-	if (!settings->most_slices && least.unit == TCS_UNIT_INSTRUCTIONS)
-		collector.most_waiting = SIZE_MAX;
-	error = tcsi_spans_follow(decoder, &observer);
-	if (!error)
-		error = finish(&collector);
-	if (!error)
-		explain(&collector, asked, tcsi_pass_notes(decoder));
-	free(collector.threads.items);
-	free(collector.cpus.items);
-	return error;
+	if (collector)
+		*collector = (struct collector){
+			.timeline = timeline,
+			.settings = *settings,
+			.notes = tcsi_pass_notes(decoder),
+			.asked = in_instructions ? least.value : 0,
+			.serial = 1,
+			.most_waiting = !settings->most_slices && in_instructions
+						? SIZE_MAX
+						: MAX(settings->most_slices, FEWEST_WAITING),
+			.fewest_instructions = in_instructions ? least.value : 0,
+			.first = UINT64_MAX,
+		};
+	return tcsi_spans_consumer(decoder, &observer);
 }

@@ -4,6 +4,7 @@
 
 #include <tracecs/calls.h>
 
+#include "pass/consumer.h"
 #include "util/array.h"
 
 /* A thread's calls, or the threads that a CPU ran. */
@@ -48,10 +49,10 @@ struct timeline_settings {
 	size_t most_slices; /* the shortest go until no more are left; 0 for no limit */
 };
 
-/* Makes the decoder's pass. Clear the timeline even on failure, and before the decoder is reset. */
-struct tcs_error *tcsi_timeline_collect(struct tcs_decoder *decoder,
-					const struct timeline_settings *settings,
-					struct timeline *timeline);
+/* Fills the timeline. Clear that even on failure, and before the decoder is reset. */
+struct consumer tcsi_timeline_consumer(struct tcs_decoder *decoder,
+				       const struct timeline_settings *settings,
+				       struct timeline *timeline);
 void tcsi_timeline_clear(struct timeline *timeline);
 
 #endif

@@ -242,7 +242,8 @@ static void put_profile(const struct request *request, const struct tcs_call_gra
 struct tcs_error *tcsi_write_callgrind(const struct request *request)
 {
 	struct tcs_call_graph *graph = NULL;
-	struct tcs_error *error = tcsi_request_call_graph(request, CALL_GRAPH_RANGES, &graph);
+	struct tcs_error *error = pass_run_one(
+		request->decoder, tcsi_request_call_graph(request, CALL_GRAPH_RANGES, &graph));
 	struct grind_model model;
 
 	if (error)

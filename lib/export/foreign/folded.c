@@ -116,7 +116,8 @@ struct tcs_error *tcsi_write_folded(const struct request *request)
 {
 	struct folder folder = { .nodes = TABLE_OF(struct node, struct node_key) };
 	struct tcs_call_graph *graph = NULL;
-	struct tcs_error *error = tcsi_request_call_graph(request, 0, &graph);
+	struct tcs_error *error =
+		pass_run_one(request->decoder, tcsi_request_call_graph(request, 0, &graph));
 
 	if (!error && !(fold(&folder, graph) && put_lines(request->out, &folder.nodes)))
 		error = tcsi_error_memory();

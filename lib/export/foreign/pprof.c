@@ -270,7 +270,8 @@ struct tcs_error *tcsi_write_pprof(const struct request *request)
 		return tcsi_error(
 			TCS_ERROR_ARGUMENT,
 			"a pprof profile is not text; give -o FILE, such as -o trace.pb.gz");
-	error = tcsi_request_call_graph(request, CALL_GRAPH_RANGES, &graph);
+	error = pass_run_one(request->decoder,
+			     tcsi_request_call_graph(request, CALL_GRAPH_RANGES, &graph));
 	if (!error && !export_graph(graph, request->out))
 		error = tcsi_error_memory();
 	tcs_call_graph_free(graph);

@@ -4,7 +4,7 @@
 
 #include <zlib.h>
 
-#include "export/writer.h"
+#include "util/writer.h"
 
 /* A message is collected in a writer without a stream. */
 

@@ -31,7 +31,6 @@ struct document {
 	const struct tcs_health *health;
 	struct table pids, tids; /* those taken */
 	ARRAY(const struct slice *) open;
-	bool begun;
 };
 
 static bool has_time(const struct timeline *timeline)
@@ -44,16 +43,16 @@ static void begin_event(struct document *document, const char *phase, struct tra
 {
 	struct writer *out = document->out;
 
-	put(out, document->begun ? ",\n{\"ph\":\"" : "\n{\"ph\":\"");
-	document->begun = true;
-	put(out, phase);
-	put(out, "\"");
-	tcsi_put_known_member(out, "pid", ids.pid);
-	tcsi_put_known_member(out, "tid", ids.tid);
+	json_break_line(out);
+	tcsi_json_begin_object(out, NULL);
+	tcsi_json_string(out, "ph", phase);
+	tcsi_json_known(out, "pid", ids.pid);
+	tcsi_json_known(out, "tid", ids.tid);
+	tcsi_json_begin_value(out, "ts");
 	if (has_time(document->timeline))
-		tcsi_put_format(out, ",\"ts\":%" PRIu64 ".%03u", at / 1000, (unsigned)(at % 1000));
+		tcsi_put_format(out, "%" PRIu64 ".%03u", at / 1000, (unsigned)(at % 1000));
 	else
-		tcsi_put_number_member(out, "ts", at + document->timeline->origin);
+		tcsi_put_decimal(out, at + document->timeline->origin);
 }
 
 static void put_cpu_name(struct writer *out, const struct tcs_source *source)
@@ -75,20 +74,38 @@ static void put_thread_name(struct writer *out, const struct tcs_context *contex
 	}
 }
 
+/* The name follows, and then end_name(). */
+static void begin_name(struct document *document, struct track_ids ids, const char *kind)
+{
+	struct writer *out = document->out;
+
+	begin_event(document, "M", ids, 0);
+	tcsi_json_string(out, "name", kind);
+	tcsi_json_begin_object(out, "args");
+	tcsi_json_begin_string(out, "name");
+}
+
+static void end_name(struct writer *out)
+{
+	tcsi_json_end_string(out);
+	tcsi_json_end_object(out);
+	tcsi_json_end_object(out);
+}
+
 /* Viewers show microseconds whatever the file says, so the truth goes where they all show it. */
 static void name_process(struct document *document, struct track_ids ids, const char *name)
 {
 	struct writer *out = document->out;
 
-	begin_event(document, "M", ids, 0);
-	put(out, ",\"name\":\"process_name\",\"args\":{\"name\":\"");
+	begin_name(document, ids, "process_name");
 	tcsi_put_name(out, name);
 	put(out, has_time(document->timeline) ? " [interpolated between timestamps"
 					      : " [not time: 1 us stands for 1 instruction");
 	if (document->timeline->left_out)
 		tcsi_put_format(out, "; nothing under %s",
 				tcsi_amount_text(document->timeline->min_duration).text);
-	put(out, document->health->complete ? "]\"}}" : "; INCOMPLETE]\"}}");
+	put(out, document->health->complete ? "]" : "; INCOMPLETE]");
+	end_name(out);
 }
 
 static bool is_new(struct table *table, int64_t id, bool *ok)
@@ -118,13 +135,12 @@ static bool name_track(struct document *document, size_t index, struct track_ids
 		ids->tid = context->tid;
 	if (is_new(&document->pids, ids->pid, &ok))
 		name_process(document, *ids, process);
-	begin_event(document, "M", *ids, 0);
-	put(document->out, ",\"name\":\"thread_name\",\"args\":{\"name\":\"");
+	begin_name(document, *ids, "thread_name");
 	if (track->is_cpu)
 		put_cpu_name(document->out, context->source);
 	else
 		put_thread_name(document->out, context);
-	put(document->out, "\"}}");
+	end_name(document->out);
 	return ok;
 }
 
@@ -134,14 +150,13 @@ static void begin_slice(struct document *document, const char *phase, struct tra
 	struct writer *out = document->out;
 
 	begin_event(document, phase, ids, at);
-	put(out, ",\"name\":\"");
+	tcsi_json_begin_string(out, "name");
 	if (slice->name)
 		tcsi_put_name(out, slice->name);
 	else
 		put_thread_name(out, document->timeline->tracks.items[slice->thread].context);
-	put(out, "\"");
-	tcsi_put_string_member(out, "cat",
-			       slice->name ? tcsi_frame_kind_name(slice->kind) : "thread");
+	tcsi_json_end_string(out);
+	tcsi_json_string(out, "cat", slice->name ? tcsi_frame_kind_name(slice->kind) : "thread");
 }
 
 /* Only the end has arguments: speedscope takes those of the start for a part of the name. */
@@ -151,17 +166,18 @@ static void end_slice(struct document *document, const char *phase, struct track
 	struct writer *out = document->out;
 
 	begin_slice(document, phase, ids, slice, slice->end);
-	put(out, ",\"args\":{\"instructions\":");
-	tcsi_put_decimal(out, slice->instructions);
-	tcsi_put_number_member(out, "from", slice->from);
-	tcsi_put_number_member(out, "to", slice->to);
+	tcsi_json_begin_object(out, "args");
+	tcsi_json_number(out, "instructions", slice->instructions);
+	tcsi_json_number(out, "from", slice->from);
+	tcsi_json_number(out, "to", slice->to);
 	if (slice->image)
-		tcsi_put_string_member(out, "object", tcs_image_name(slice->image));
+		tcsi_json_string(out, "object", tcs_image_name(slice->image));
 	if (has_time(document->timeline))
-		tcsi_put_bool_member(out, "interpolated", !slice->measured);
+		tcsi_json_bool(out, "interpolated", !slice->measured);
 	if (!slice->whole)
-		tcsi_put_bool_member(out, "partial", true);
-	put(out, "}}");
+		tcsi_json_bool(out, "partial", true);
+	tcsi_json_end_object(out);
+	tcsi_json_end_object(out);
 }
 
 static void end_slices(struct document *document, struct track_ids ids, size_t depth)
@@ -190,7 +206,7 @@ static bool put_track(struct document *document, size_t index)
 		if (!ARRAY_PUSH(&document->open, slice))
 			return false;
 		begin_slice(document, "B", ids, slice, slice->start);
-		put(document->out, "}");
+		tcsi_json_end_object(document->out);
 	}
 	end_slices(document, ids, 0);
 	return true;
@@ -202,18 +218,23 @@ static bool put_document(struct document *document)
 	struct writer *out = document->out;
 
 	out->json = true;
-	put(out, "{\"traceEvents\":[");
+	tcsi_json_begin_object(out, NULL);
+	tcsi_json_begin_array(out, "traceEvents");
 	for (size_t i = 0; i < timeline->tracks.count; i++)
 		if (!put_track(document, i))
 			return false;
-	tcsi_put_format(out, "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"axis\":\"%s\"",
-			has_time(timeline) ? "time" : "instructions");
+	json_break_line(out);
+	tcsi_json_end_array(out);
+	tcsi_json_string(out, "displayTimeUnit", "ns");
+	tcsi_json_begin_object(out, "otherData");
+	tcsi_json_string(out, "axis", has_time(timeline) ? "time" : "instructions");
 	if (has_time(timeline))
-		tcsi_put_number_member(out, "origin_ns", timeline->origin);
-	tcsi_put_string_member(out, "min_duration", tcsi_amount_text(timeline->min_duration).text);
-	tcsi_put_number_member(out, "left_out", timeline->left_out);
+		tcsi_json_number(out, "origin_ns", timeline->origin);
+	tcsi_json_string(out, "min_duration", tcsi_amount_text(timeline->min_duration).text);
+	tcsi_json_number(out, "left_out", timeline->left_out);
 	tcsi_put_health(out, document->health);
-	put(out, "}}\n");
+	tcsi_json_end_object(out);
+	tcsi_json_end_document(out);
 	return true;
 }
 
@@ -240,8 +261,9 @@ struct tcs_error *tcsi_write_timeline(const struct request *request)
 {
 	const struct tcs_output *output = &request->output;
 	struct timeline timeline;
-	struct tcs_error *error =
-		tcsi_request_timeline(request, output->min_duration ? 0 : MOST_SLICES, &timeline);
+	struct tcs_error *error = pass_run_one(
+		request->decoder,
+		tcsi_request_timeline(request, output->min_duration ? 0 : MOST_SLICES, &timeline));
 	struct document document = {
 		.out = request->out,
 		.timeline = &timeline,

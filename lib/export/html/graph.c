@@ -78,26 +78,27 @@ static bool put_tree(struct writer *out, struct tree *tree)
 {
 	uint64_t smallest = smallest_shown(tree);
 
-	tcsi_put_number_member(out, "smallest", smallest);
-	put(out, ",\"costs\":[");
+	tcsi_json_number(out, "smallest", smallest);
+	tcsi_json_begin_array(out, "costs");
 	for (size_t i = 0; i < tree->graph->stacks.count;) {
 		const struct graph_stack *stack = &tree->graph->stacks.items[i];
 		const struct tcs_stack *sums = &stack->public;
-		bool shown = tree->totals[i] >= smallest, first = !tree->nodes.count;
+		bool shown = tree->totals[i] >= smallest;
 
 		if (!add_node(tree, stack, shown ? frame_number(sums->frame) : 0))
 			return false;
-		PUT_PAGE_ROW(out, first, tree->numbers[i], stack->thread,
-			     shown ? sums->self : sums->total, shown ? sums->calls : 0);
+		PUT_PAGE_ROW(out, tree->numbers[i], stack->thread, shown ? sums->self : sums->total,
+			     shown ? sums->calls : 0);
 		i = shown ? i + 1 : stack->end;
 	}
-	put(out, "],\"nodes\":[");
+	tcsi_json_end_array(out);
+	tcsi_json_begin_array(out, "nodes");
 	for (size_t i = 0; i < tree->nodes.count; i++) {
 		const struct node *node = table_entry(&tree->nodes, i);
 
-		PUT_PAGE_ROW(out, !i, node->key.caller, node->key.frame);
+		PUT_PAGE_ROW(out, node->key.caller, node->key.frame);
 	}
-	put(out, "]");
+	tcsi_json_end_array(out);
 	return true;
 }
 
@@ -116,39 +117,42 @@ static bool put_stacks(struct writer *out, const struct tcs_call_graph *graph)
 
 static void put_threads(struct writer *out, const struct tcs_call_graph *graph)
 {
-	put(out, ",\"threads\":[");
+	tcsi_json_begin_array(out, "threads");
 	for (size_t i = 0; i < graph->stacks.count;) {
 		const struct graph_stack *first = &graph->stacks.items[i];
 		uint64_t instructions = 0;
 
-		tcsi_put_format(out, "%s\n{\"number\":%" PRIu32, i ? "," : "", first->thread);
+		json_break_line(out);
+		tcsi_json_begin_object(out, NULL);
+		tcsi_json_number(out, "number", first->thread);
 		for (; i < graph->stacks.count && graph->stacks.items[i].thread == first->thread;
 		     i = graph->stacks.items[i].end)
 			instructions += graph->stacks.items[i].public.total;
-		tcsi_put_number_member(out, "instructions", instructions);
+		tcsi_json_number(out, "instructions", instructions);
 		if (first->public.command)
-			tcsi_put_string_member(out, "command", first->public.command);
-		tcsi_put_known_member(out, "tid", first->public.tid);
+			tcsi_json_string(out, "command", first->public.command);
+		tcsi_json_known(out, "tid", first->public.tid);
 		tcsi_put_source(out, first->source);
-		put(out, "}");
+		tcsi_json_end_object(out);
 	}
-	put(out, "]");
+	tcsi_json_end_array(out);
 }
 
 static void put_frames(struct writer *out, const struct tcs_call_graph *graph)
 {
-	put(out, ",\"frames\":[");
+	tcsi_json_begin_array(out, "frames");
 	for (size_t i = 0; i < graph->frames.count; i++) {
 		const struct tcs_frame *frame = &graph->frames.items[i]->public;
 
-		put(out, i ? ",\n{" : "\n{");
+		json_break_line(out);
+		tcsi_json_begin_object(out, NULL);
 		tcsi_put_page_name(out, frame->name, frame->kind, frame->image);
-		tcsi_put_number_member(out, "self", frame->self);
-		tcsi_put_number_member(out, "total", frame->total);
-		tcsi_put_number_member(out, "calls", frame->calls);
-		put(out, "}");
+		tcsi_json_number(out, "self", frame->self);
+		tcsi_json_number(out, "total", frame->total);
+		tcsi_json_number(out, "calls", frame->calls);
+		tcsi_json_end_object(out);
 	}
-	put(out, "]");
+	tcsi_json_end_array(out);
 }
 
 /* As [caller, callee, calls, instructions]. */
@@ -159,11 +163,11 @@ static bool put_edges(struct writer *out, const struct tcs_call_graph *graph)
 
 	if (!tcsi_call_graph_edges(graph, &edges, &count))
 		return false;
-	put(out, ",\"edges\":[");
+	tcsi_json_begin_array(out, "edges");
 	for (size_t i = 0; i < count; i++)
-		PUT_PAGE_ROW(out, !i, frame_number(edges[i].caller), frame_number(edges[i].callee),
+		PUT_PAGE_ROW(out, frame_number(edges[i].caller), frame_number(edges[i].callee),
 			     edges[i].calls, edges[i].instructions);
-	put(out, "]");
+	tcsi_json_end_array(out);
 	free(edges);
 	return true;
 }
@@ -172,35 +176,34 @@ static void put_notes(struct writer *out, const struct tcs_decoder *decoder)
 {
 	const struct tcs_note *note;
 
-	put(out, ",\"notes\":[");
+	tcsi_json_begin_array(out, "notes");
 	for (size_t i = 0; (note = tcs_decoder_note_at(decoder, i)); i++) {
-		tcsi_put_format(out, "%s\n{\"warning\":%s", i ? "," : "",
-				note->warning ? "true" : "false");
-		tcsi_put_string_member(out, "text", note->text);
-		put(out, "}");
+		json_break_line(out);
+		tcsi_json_begin_object(out, NULL);
+		tcsi_json_bool(out, "warning", note->warning);
+		tcsi_json_string(out, "text", note->text);
+		tcsi_json_end_object(out);
 	}
-	put(out, "]");
+	tcsi_json_end_array(out);
 }
 
-struct tcs_error *tcsi_write_page_graph(const struct request *request)
+struct tcs_error *tcsi_put_page_graph(struct writer *out, const struct request *request,
+				      const struct tcs_call_graph *graph)
 {
-	struct tcs_call_graph *graph = NULL;
-	struct tcs_error *error = tcsi_request_call_graph(request, CALL_GRAPH_RANGES, &graph);
-	struct writer *out = request->out;
+	struct tcs_error *error;
 
-	if (error)
-		return error;
-	tcsi_put_format(out, "{\"instructions\":%" PRIu64, graph->instructions);
-	tcsi_put_string_member(out, "version", PACKAGE_VERSION);
+	tcsi_json_begin_object(out, NULL);
+	tcsi_json_number(out, "instructions", graph->instructions);
+	tcsi_json_string(out, "version", PACKAGE_VERSION);
 	if (request->output.function)
-		tcsi_put_string_member(out, "function", request->output.function);
+		tcsi_json_string(out, "function", request->output.function);
 	put_threads(out, graph);
 	put_frames(out, graph);
 	error = put_edges(out, graph) && put_stacks(out, graph)
 			? tcsi_put_page_listings(out, request->decoder, graph)
 			: tcsi_error_memory();
 	put_notes(out, request->decoder);
-	put(out, "}\n");
-	tcs_call_graph_free(graph);
+	tcsi_json_end_document(out);
+
 	return error;
 }

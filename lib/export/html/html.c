@@ -1,35 +1,34 @@
 // SPDX-License-Identifier: BSD-3-Clause
-/* One page: its markup, then the result of each pass as JSON, then the script that shows them. */
+/* One page: its markup, then the results as JSON, then the script that shows them. */
 #include "export/html/html.h"
 
-#include "pass/pass.h"
+/* Slices take about 50 bytes each. Whoever sets the shortest one has asked for more. */
+#define USUAL_SLICES 30000
+#define MOST_SLICES 500000
 
-static const struct {
-	const char *id;
-	struct tcs_error *(*write)(const struct request *request);
-} parts[] = {
-	{ "summary", tcsi_write_summary },
-	{ "timeline", tcsi_write_page_timeline },
-	{ "graph", tcsi_write_page_graph },
+enum part {
+	SUMMARY,
+	TIMELINE,
+	GRAPH,
+	PART_COUNT
 };
 
 void tcsi_put_page_name(struct writer *out, const char *name, enum tcs_frame_kind kind,
 			const struct tcs_image *image)
 {
-	put(out, "\"kind\":");
-	tcsi_put_decimal(out, kind);
-	tcsi_put_string_member(out, "name", name);
+	tcsi_json_number(out, "kind", kind);
+	tcsi_json_string(out, "name", name);
 	if (image)
-		tcsi_put_string_member(out, "object", tcs_image_name(image));
+		tcsi_json_string(out, "object", tcs_image_name(image));
 }
 
-void tcsi_put_page_row(struct writer *out, bool first, const uint64_t *numbers, size_t count)
+void tcsi_put_page_row(struct writer *out, const uint64_t *numbers, size_t count)
 {
-	put(out, first ? "\n[" : ",\n[");
-	for (size_t i = 0; i < count; i++) {
-		tcsi_put_decimal(out, numbers[i]);
-		put(out, i + 1 < count ? "," : "]");
-	}
+	json_break_line(out);
+	tcsi_json_begin_array(out, NULL);
+	for (size_t i = 0; i < count; i++)
+		tcsi_json_number(out, NULL, numbers[i]);
+	tcsi_json_end_array(out);
 }
 
 /* Only "<" can end a script element or change how it is read, and JSON has it only in strings. */
@@ -47,33 +46,53 @@ static void put_data(struct writer *out, const char *id, const struct writer *js
 	put(out, "</script>\n");
 }
 
+/* All three come from one pass. */
+static struct tcs_error *make_parts(const struct request *request, struct writer *parts)
+{
+	struct request summary = *request;
+	struct tcs_call_graph *graph = NULL;
+	struct timeline timeline;
+	struct consumer consumers[] = {
+		tcsi_request_timeline(request,
+				      request->output.min_duration ? MOST_SLICES : USUAL_SLICES,
+				      &timeline),
+		tcsi_request_call_graph(request, CALL_GRAPH_RANGES, &graph),
+	};
+	struct tcs_error *error;
+
+	consumers->needs.counts = true;
+	error = tcsi_pass_run(request->decoder, consumers, COUNT_OF(consumers));
+	summary.out = &parts[SUMMARY];
+	if (!error)
+		error = tcsi_write_summary(&summary);
+	if (!error && !tcsi_put_page_timeline(&parts[TIMELINE], &timeline))
+		error = tcsi_error_memory();
+	if (!error)
+		error = tcsi_put_page_graph(&parts[GRAPH], request, graph);
+	tcsi_timeline_clear(&timeline);
+	tcs_call_graph_free(graph);
+	return error;
+}
+
 struct tcs_error *tcsi_write_html(const struct request *request)
 {
-	struct writer data[COUNT_OF(parts)] = { 0 };
-	/* The passes after the first need a reset, which would free the caller's results. */
-	struct tcs_error *error = tcsi_refuse_if_begun(request->decoder);
+	static const char *const ids[PART_COUNT] = { "summary", "timeline", "graph" };
+	struct writer parts[PART_COUNT] = { { .json = true }, { .json = true }, { .json = true } };
+	struct tcs_error *error = make_parts(request, parts);
 	struct writer *out = request->out;
 
-	for (size_t i = 0; i < COUNT_OF(parts) && !error; i++) {
-		struct request pass = *request;
-
-		if (i)
-			tcs_decoder_reset(request->decoder);
-		pass.out = &data[i];
-		pass.out->json = true;
-		error = parts[i].write(&pass);
-		if (!error && pass.out->failure)
+	for (size_t i = 0; !error && i < PART_COUNT; i++)
+		if (parts[i].failure)
 			error = tcsi_error_memory();
-	}
 	if (!error) {
 		put(out, (const char *)tcsi_page_markup);
-		for (size_t i = 0; i < COUNT_OF(parts); i++)
-			put_data(out, parts[i].id, &data[i]);
+		for (size_t i = 0; i < PART_COUNT; i++)
+			put_data(out, ids[i], &parts[i]);
 		put(out, "<script>\n");
 		put(out, (const char *)tcsi_page_script);
 		put(out, "</script>\n");
 	}
-	for (size_t i = 0; i < COUNT_OF(parts); i++)
-		error = tcsi_writer_close(&data[i], error);
+	for (size_t i = 0; i < PART_COUNT; i++)
+		error = tcsi_writer_close(&parts[i], error);
 	return error;
 }

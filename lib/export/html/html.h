@@ -9,23 +9,24 @@
 extern const unsigned char tcsi_page_markup[];
 extern const unsigned char tcsi_page_script[];
 
-/* Each makes the decoder's pass and writes one JSON object for the page's script. */
-struct tcs_error *tcsi_write_page_graph(const struct request *request);
-struct tcs_error *tcsi_write_page_timeline(const struct request *request);
+/* Each writes one JSON object for the page's script. The second is false when memory runs out. */
+struct tcs_error *tcsi_put_page_graph(struct writer *out, const struct request *request,
+				      const struct tcs_call_graph *graph);
+bool tcsi_put_page_timeline(struct writer *out, const struct timeline *timeline);
 
 /* The "listings" member, from a graph that has its ranges. */
 struct tcs_error *tcsi_put_page_listings(struct writer *out, struct tcs_decoder *decoder,
 					 const struct tcs_call_graph *graph);
 
-/* The "name", "kind" and "object" members, the first without a comma before it. */
+/* The "name", "kind" and "object" members. */
 void tcsi_put_page_name(struct writer *out, const char *name, enum tcs_frame_kind kind,
 			const struct tcs_image *image);
 
-/* An array of numbers, on a line of its own, with a comma before all but the first. */
-void tcsi_put_page_row(struct writer *out, bool first, const uint64_t *numbers, size_t count);
+/* An array of numbers, on a line of its own. */
+void tcsi_put_page_row(struct writer *out, const uint64_t *numbers, size_t count);
 
-#define PUT_PAGE_ROW(out, first, ...)                                    \
-	tcsi_put_page_row(out, first, (const uint64_t[]){ __VA_ARGS__ }, \
+#define PUT_PAGE_ROW(out, ...)                                    \
+	tcsi_put_page_row(out, (const uint64_t[]){ __VA_ARGS__ }, \
 			  COUNT_OF(((const uint64_t[]){ __VA_ARGS__ })))
 
 #endif

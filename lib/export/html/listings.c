@@ -43,28 +43,27 @@ static void put_line_members(struct lister *lister, const struct annotated_row *
 	for (size_t i = 0; i <= 2 * (size_t)CONTEXT_LINES; i++, line.number++)
 		if (!tcsi_table_get(&lister->lines, &line))
 			lister->out->failure = ENOMEM;
-	tcsi_put_number_member(lister->out, "file", line.file);
-	tcsi_put_number_member(lister->out, "line", row->line);
+	tcsi_json_number(lister->out, "file", line.file);
+	tcsi_json_number(lister->out, "line", row->line);
 }
 
 static void put_row(struct lister *lister, const struct annotated_row *row)
 {
 	struct writer *out = lister->out;
 
-	put(out, "\"count\":");
-	tcsi_put_decimal(out, row->count);
-	tcsi_put_address_member(out, "address", row->address);
-	tcsi_put_string_member(out, "text", row->text);
+	tcsi_json_number(out, "count", row->count);
+	tcsi_json_address(out, "address", row->address);
+	tcsi_json_string(out, "text", row->text);
 	if (row->file)
 		put_line_members(lister, row);
 	if (row->scope)
-		tcsi_put_string_member(out, "inlined", row->scope->name);
+		tcsi_json_string(out, "inlined", row->scope->name);
 	if (row->conditional) {
-		tcsi_put_number_member(out, "taken", row->taken);
-		tcsi_put_number_member(out, "not_taken", row->not_taken);
+		tcsi_json_number(out, "taken", row->taken);
+		tcsi_json_number(out, "not_taken", row->not_taken);
 	}
 	if (row->suspect)
-		tcsi_put_number_member(out, "suspect", row->suspect);
+		tcsi_json_number(out, "suspect", row->suspect);
 }
 
 static void put_rows(struct lister *lister, const struct annotation *annotation)
@@ -72,31 +71,26 @@ static void put_rows(struct lister *lister, const struct annotation *annotation)
 	const struct annotated_row *rows = annotation->rows.items;
 	size_t count = annotation->rows.count;
 
-	put(lister->out, ",\"rows\":[");
+	tcsi_json_begin_array(lister->out, "rows");
 	for (size_t i = 0; i < count; lister->rows++) {
 		size_t end = i;
 
 		while (end < count && !rows[end].count)
 			end++;
-		put(lister->out, i ? ",\n{" : "\n{");
+		json_break_line(lister->out);
+		tcsi_json_begin_object(lister->out, NULL);
 		if (end - i > LONGEST_UNRUN) {
-			tcsi_put_format(lister->out, "\"count\":0,\"skipped\":%" PRIu64,
-					rows[end - 1].address + rows[end - 1].size -
-						rows[i].address);
+			tcsi_json_number(lister->out, "count", 0);
+			tcsi_json_number(lister->out, "skipped",
+					 rows[end - 1].address + rows[end - 1].size -
+						 rows[i].address);
 			i = end;
 		} else {
 			put_row(lister, &rows[i++]);
 		}
-		put(lister->out, "}");
+		tcsi_json_end_object(lister->out);
 	}
-	put(lister->out, "]");
-}
-
-static void put_shortened(struct writer *out, const char *text, size_t longest)
-{
-	put(out, "\"");
-	tcsi_put_name_start(out, text, longest);
-	put(out, "\"");
+	tcsi_json_end_array(lister->out);
 }
 
 /* "source" has [file, number, text] for each line that could be read. */
@@ -104,14 +98,12 @@ static void put_source(struct lister *lister, const struct tcs_image *image)
 {
 	const char **files = (const char **)lister->files.entries;
 	struct writer *out = lister->out;
-	const char *separator = "";
 
-	put(out, ",\"files\":[");
-	for (size_t i = 0; i < lister->files.count; i++) {
-		put(out, i ? "," : "");
-		tcsi_put_quoted(out, files[i]);
-	}
-	put(out, "],\"source\":[");
+	tcsi_json_begin_array(out, "files");
+	for (size_t i = 0; i < lister->files.count; i++)
+		tcsi_json_string(out, NULL, files[i]);
+	tcsi_json_end_array(out);
+	tcsi_json_begin_array(out, "source");
 	for (size_t i = 0; i < lister->lines.count; i++) {
 		const struct source_line *line = table_entry(&lister->lines, i);
 		const char *text = tcsi_source_text_line(lister->sources, image, files[line->file],
@@ -119,12 +111,16 @@ static void put_source(struct lister *lister, const struct tcs_image *image)
 
 		if (!text)
 			continue;
-		tcsi_put_format(out, "%s\n[%zu,%zu,", separator, line->file, line->number);
-		put_shortened(out, text, LONGEST_LINE);
-		put(out, "]");
-		separator = ",";
+		json_break_line(out);
+		tcsi_json_begin_array(out, NULL);
+		tcsi_json_number(out, NULL, line->file);
+		tcsi_json_number(out, NULL, line->number);
+		tcsi_json_begin_string(out, NULL);
+		tcsi_put_name_start(out, text, LONGEST_LINE);
+		tcsi_json_end_string(out);
+		tcsi_json_end_array(out);
 	}
-	put(out, "]");
+	tcsi_json_end_array(out);
 	tcsi_table_clear(&lister->files);
 	tcsi_table_clear(&lister->lines);
 }
@@ -143,24 +139,25 @@ static struct tcs_error *put_listings(struct lister *lister, const struct tcs_ca
 	struct tcs_error *error = NULL;
 	struct writer *out = lister->out;
 
-	put(out, ",\"listings\":[");
+	tcsi_json_begin_array(out, "listings");
 	for (size_t i = 0; !error && i < MOST_FUNCTIONS && lister->rows < ENOUGH_ROWS; i++) {
 		const struct hot_function *hot = tcsi_annotator_function_at(lister->annotator, i);
 		struct annotation annotation = { 0 };
 
 		if (!hot)
 			break;
-		put(out, i ? ",\n{" : "\n{");
+		json_break_line(out);
+		tcsi_json_begin_object(out, NULL);
 		tcsi_put_page_name(out, hot->function->name, TCS_FRAME_FUNCTION, hot->image);
-		tcsi_put_number_member(out, "frame", frame_of(graph, hot->function));
+		tcsi_json_number(out, "frame", frame_of(graph, hot->function));
 		error = tcsi_annotate(lister->annotator, hot->image, hot->function, &annotation);
 		if (!error)
 			put_rows(lister, &annotation);
 		put_source(lister, hot->image);
-		put(out, "}");
+		tcsi_json_end_object(out);
 		tcsi_annotation_clear(&annotation);
 	}
-	put(out, "]");
+	tcsi_json_end_array(out);
 	return error;
 }
 

@@ -133,11 +133,12 @@ static void put_heading(const struct report *report, const struct hot_function *
 
 static void put_members(struct writer *out, const struct hot_function *function)
 {
-	tcsi_put_format(out, "{\"self\":%" PRIu64, function->instructions);
+	tcsi_json_begin_object(out, NULL);
+	tcsi_json_number(out, "self", function->instructions);
 	tcsi_put_function_members(out, function->function);
 	tcsi_put_image_members(out, function->image);
 	if (function->suspect)
-		tcsi_put_number_member(out, "suspect", function->suspect);
+		tcsi_json_number(out, "suspect", function->suspect);
 }
 
 static struct tcs_error *put_function(const struct report *report,
@@ -154,7 +155,8 @@ static struct tcs_error *put_function(const struct report *report,
 		else
 			put_heading(report, function, &annotation);
 		tcsi_put_annotation(out, report->sources, &annotation);
-		put(out, out->json ? "}" : "");
+		if (out->json)
+			tcsi_json_end_object(out);
 	}
 	tcsi_annotation_clear(&annotation);
 	return error;
@@ -165,23 +167,32 @@ static struct tcs_error *put_report(const struct report *report)
 	struct writer *out = report->request->out;
 	struct tcs_error *error = NULL;
 
-	if (out->json)
-		tcsi_put_format(out, "{\"instructions\":%" PRIu64, report->instructions);
-	else
+	if (out->json) {
+		tcsi_json_begin_object(out, NULL);
+		tcsi_json_number(out, "instructions", report->instructions);
+	} else {
 		tcsi_put_format(out, "# %" PRIu64 " instruction%s; ", report->instructions,
 				plural(report->instructions));
+	}
 	tcsi_put_health(out, tcs_decoder_health(report->request->decoder));
-	put(out, out->json ? ",\"functions\":[" : "\n");
+	if (out->json)
+		tcsi_json_begin_array(out, "functions");
+	else
+		put(out, "\n");
 	if (report->others && !out->json)
 		tcsi_put_format(out,
 				"# The %d hottest of %zu functions; --function names another.\n",
 				HOTTEST, HOTTEST + report->others);
 	for (size_t i = 0; !error && !out->failure && i < report->chosen.count; i++) {
 		if (out->json)
-			put(out, i ? ",\n" : "\n");
+			json_break_line(out);
 		error = put_function(report, report->chosen.items[i]);
 	}
-	put(out, out->json ? "\n]}\n" : "");
+	if (out->json) {
+		json_break_line(out);
+		tcsi_json_end_array(out);
+		tcsi_json_end_document(out);
+	}
 	tcsi_source_text_note(report->sources, tcsi_pass_notes(report->request->decoder));
 	return error;
 }

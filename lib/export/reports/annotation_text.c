@@ -83,29 +83,30 @@ static void put_json_row(struct writer *out, struct source_text *sources,
 	static const char *const types[] = { "insn", "data", "unknown" };
 	const char *source = row->file ? source_of(sources, row) : NULL;
 
-	tcsi_put_format(out, "{\"type\":\"%s\"", types[row->kind]);
-	tcsi_put_address_member(out, "address", row->address);
-	tcsi_put_number_member(out, "size", row->size);
-	tcsi_put_string_member(out, "text", row->text);
+	tcsi_json_begin_object(out, NULL);
+	tcsi_json_string(out, "type", types[row->kind]);
+	tcsi_json_address(out, "address", row->address);
+	tcsi_json_number(out, "size", row->size);
+	tcsi_json_string(out, "text", row->text);
 	if (row->kind == ROW_INSTRUCTION)
-		tcsi_put_number_member(out, "count", row->count);
+		tcsi_json_number(out, "count", row->count);
 	if (row->conditional) {
-		tcsi_put_number_member(out, "taken", row->taken);
-		tcsi_put_number_member(out, "not_taken", row->not_taken);
+		tcsi_json_number(out, "taken", row->taken);
+		tcsi_json_number(out, "not_taken", row->not_taken);
 	}
 	if (row->suspect)
-		tcsi_put_number_member(out, "suspect", row->suspect);
+		tcsi_json_number(out, "suspect", row->suspect);
 	if (row->has_target)
-		tcsi_put_address_member(out, "target", row->target);
+		tcsi_json_address(out, "target", row->target);
 	if (row->file) {
-		tcsi_put_string_member(out, "file", row->file);
-		tcsi_put_number_member(out, "line", row->line);
+		tcsi_json_string(out, "file", row->file);
+		tcsi_json_number(out, "line", row->line);
 	}
 	if (row->scope)
-		tcsi_put_string_member(out, "inlined", row->scope->name);
+		tcsi_json_string(out, "inlined", row->scope->name);
 	if (source)
-		tcsi_put_string_member(out, "source", source);
-	put(out, "}");
+		tcsi_json_string(out, "source", source);
+	tcsi_json_end_object(out);
 }
 
 void tcsi_put_annotation(struct writer *out, struct source_text *sources,
@@ -115,10 +116,11 @@ void tcsi_put_annotation(struct writer *out, struct source_text *sources,
 		put_text(out, sources, annotation);
 		return;
 	}
-	put(out, ",\"listing\":[");
+	tcsi_json_begin_array(out, "listing");
 	for (size_t i = 0; i < annotation->rows.count; i++) {
-		put(out, i ? ",\n" : "\n");
+		json_break_line(out);
 		put_json_row(out, sources, &annotation->rows.items[i]);
 	}
-	put(out, "\n]");
+	json_break_line(out);
+	tcsi_json_end_array(out);
 }

@@ -3,8 +3,8 @@
 #define TCS_EXPORT_REPORTS_ANNOTATION_TEXT_H
 
 #include "analysis/annotation.h"
-#include "export/writer.h"
 #include "image/source/text.h"
+#include "util/json.h"
 
 /* The rows with their source lines: as lines of text, or as the JSON member "listing". */
 void tcsi_put_annotation(struct writer *out, struct source_text *sources,

@@ -105,19 +105,19 @@ static void put_json_edges(const struct report *report, size_t frame, bool calle
 	const struct neighbours *lists = callers ? &report->callers : &report->callees;
 	struct writer *out = report->out;
 
-	put(out, callers ? ",\"callers\":[" : ",\"callees\":[");
+	tcsi_json_begin_array(out, callers ? "callers" : "callees");
 	for (size_t i = lists->first[frame]; i; i = lists->next[i - 1]) {
 		const struct graph_edge *edge = &report->edges[i - 1];
 		const struct tcs_frame *other = callers ? edge->caller : edge->callee;
 
-		tcsi_put_format(out, "%s{\"index\":%zu", i == lists->first[frame] ? "" : ",",
-				graph_frame_of(other)->index);
-		tcsi_put_string_member(out, "name", other->name);
-		tcsi_put_number_member(out, "calls", edge->calls);
-		tcsi_put_number_member(out, "total", edge->instructions);
-		put(out, "}");
+		tcsi_json_begin_object(out, NULL);
+		tcsi_json_number(out, "index", graph_frame_of(other)->index);
+		tcsi_json_string(out, "name", other->name);
+		tcsi_json_number(out, "calls", edge->calls);
+		tcsi_json_number(out, "total", edge->instructions);
+		tcsi_json_end_object(out);
 	}
-	put(out, "]");
+	tcsi_json_end_array(out);
 }
 
 static void put_json(const struct report *report)
@@ -125,33 +125,39 @@ static void put_json(const struct report *report)
 	const struct tcs_call_graph *graph = report->graph;
 	struct writer *out = report->out;
 
-	tcsi_put_format(out, "{\"instructions\":%" PRIu64, graph->instructions);
+	tcsi_json_begin_object(out, NULL);
+	tcsi_json_number(out, "instructions", graph->instructions);
 	tcsi_put_health(out, tcs_decoder_health(graph->decoder));
-	put(out, ",\"functions\":[");
+	tcsi_json_begin_array(out, "functions");
 	for (size_t i = 0; i < graph->frames.count && !out->failure; i++) {
 		const struct tcs_frame *frame = &graph->frames.items[i]->public;
 
-		tcsi_put_format(out, "%s\n{\"self\":%" PRIu64, i ? "," : "", frame->self);
-		tcsi_put_number_member(out, "total", frame->total);
-		tcsi_put_number_member(out, "calls", frame->calls);
-		tcsi_put_string_member(out, "name", frame->name);
-		tcsi_put_string_member(out, "kind", tcsi_frame_kind_name(frame->kind));
+		json_break_line(out);
+		tcsi_json_begin_object(out, NULL);
+		tcsi_json_number(out, "self", frame->self);
+		tcsi_json_number(out, "total", frame->total);
+		tcsi_json_number(out, "calls", frame->calls);
+		tcsi_json_string(out, "name", frame->name);
+		tcsi_json_string(out, "kind", tcsi_frame_kind_name(frame->kind));
 		if (frame->function)
-			tcsi_put_address_member(out, "address", frame->function->start);
+			tcsi_json_address(out, "address", frame->function->start);
 		if (frame->image)
 			tcsi_put_image_members(out, frame->image);
 		put_json_edges(report, i, true);
 		put_json_edges(report, i, false);
-		put(out, "}");
+		tcsi_json_end_object(out);
 	}
-	put(out, "\n]}\n");
+	json_break_line(out);
+	tcsi_json_end_array(out);
+	tcsi_json_end_document(out);
 }
 
 struct tcs_error *tcsi_write_call_graph(const struct request *request)
 {
 	struct report report = { .out = request->out };
 	struct tcs_call_graph *graph;
-	struct tcs_error *error = tcsi_request_call_graph(request, 0, &graph);
+	struct tcs_error *error =
+		pass_run_one(request->decoder, tcsi_request_call_graph(request, 0, &graph));
 
 	if (error)
 		return error;

@@ -130,54 +130,69 @@ static void put_text(struct writer *out, const struct tcs_diff *diff)
 				plural(same));
 }
 
+static void put_formatted(struct writer *out, const char *key, const char *number)
+{
+	tcsi_json_begin_value(out, key);
+	put(out, number);
+}
+
 static void put_json_side(struct writer *out, const struct diff_side *side, uint64_t instructions,
 			  uint64_t suspect, size_t functions)
 {
-	tcsi_put_format(out, "{\"self\":%" PRIu64 ",\"share\":%s,\"functions\":%zu", instructions,
-			fixed(share(instructions, side), 9, "", "").text, functions);
+	tcsi_json_number(out, "self", instructions);
+	put_formatted(out, "share", fixed(share(instructions, side), 9, "", "").text);
+	tcsi_json_number(out, "functions", functions);
 	if (suspect)
-		tcsi_put_number_member(out, "suspect", suspect);
+		tcsi_json_number(out, "suspect", suspect);
 }
 
 static void put_json_row(struct writer *out, const struct tcs_diff *diff,
 			 const struct tcs_diff_row *row)
 {
+	tcsi_json_begin_object(out, NULL);
 	put_json_side(out, &diff->current, row->instructions, row->suspect, row->functions);
 	if (row->name)
-		tcsi_put_string_member(out, "name", row->name);
-	tcsi_put_string_member(out, "object", row->object);
+		tcsi_json_string(out, "name", row->name);
+	tcsi_json_string(out, "object", row->object);
 	if (row->unit)
-		tcsi_put_string_member(out, "unit", row->unit);
-	tcsi_put_format(out, ",\"change\":%s,\"share_change\":%s,\"baseline\":",
-			change(row->baseline_instructions, row->instructions, "").text,
-			fixed(share_change(diff, row), 9, "", "").text);
+		tcsi_json_string(out, "unit", row->unit);
+	put_formatted(out, "change",
+		      change(row->baseline_instructions, row->instructions, "").text);
+	put_formatted(out, "share_change", fixed(share_change(diff, row), 9, "", "").text);
+	tcsi_json_begin_object(out, "baseline");
 	put_json_side(out, &diff->baseline, row->baseline_instructions, row->baseline_suspect,
 		      row->baseline_functions);
-	put(out, "}}");
+	tcsi_json_end_object(out);
+	tcsi_json_end_object(out);
 }
 
 static void put_json(struct writer *out, const struct tcs_diff *diff)
 {
-	tcsi_put_format(out, "{\"instructions\":%" PRIu64 ",\"change\":%s",
-			diff->current.instructions,
-			change(diff->baseline.instructions, diff->current.instructions, "").text);
+	tcsi_json_begin_object(out, NULL);
+	tcsi_json_number(out, "instructions", diff->current.instructions);
+	put_formatted(out, "change",
+		      change(diff->baseline.instructions, diff->current.instructions, "").text);
 	tcsi_put_health(out, tcs_decoder_health(diff->current.decoder));
-	tcsi_put_format(out, ",\"baseline\":{\"instructions\":%" PRIu64,
-			diff->baseline.instructions);
+	tcsi_json_begin_object(out, "baseline");
+	tcsi_json_number(out, "instructions", diff->baseline.instructions);
 	tcsi_put_health(out, tcs_decoder_health(diff->baseline.decoder));
-	put(out, "},\"renamed\":[");
+	tcsi_json_end_object(out);
+	tcsi_json_begin_array(out, "renamed");
 	for (size_t i = 0; i < diff->renamings.count; i++) {
-		put(out, i ? ",{\"object\":" : "{\"object\":");
-		tcsi_put_quoted(out, diff->renamings.items[i].current);
-		tcsi_put_string_member(out, "baseline", diff->renamings.items[i].baseline);
-		put(out, "}");
+		tcsi_json_begin_object(out, NULL);
+		tcsi_json_string(out, "object", diff->renamings.items[i].current);
+		tcsi_json_string(out, "baseline", diff->renamings.items[i].baseline);
+		tcsi_json_end_object(out);
 	}
-	put(out, "],\"functions\":[");
+	tcsi_json_end_array(out);
+	tcsi_json_begin_array(out, "functions");
 	for (size_t i = 0; i < diff->rows.count; i++) {
-		put(out, i ? ",\n" : "\n");
+		json_break_line(out);
 		put_json_row(out, diff, &diff->rows.items[i]);
 	}
-	put(out, "\n]}\n");
+	json_break_line(out);
+	tcsi_json_end_array(out);
+	tcsi_json_end_document(out);
 }
 
 struct tcs_error *tcs_diff_write(const struct tcs_diff *diff, unsigned flags, FILE *stream)

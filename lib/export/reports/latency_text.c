@@ -274,18 +274,21 @@ static struct tcs_error *put_text(struct writer *out, const struct tcs_latency *
 static void put_bound(struct writer *out, const char *key, uint64_t value)
 {
 	if (value == UNBOUNDED)
-		tcsi_put_format(out, ",\"%s\":null", key);
+		tcsi_json_string(out, key, NULL);
 	else
-		tcsi_put_number_member(out, key, value);
+		tcsi_json_number(out, key, value);
 }
 
-static void put_mean(struct writer *out, double mean, enum rounding rounding)
+static void put_mean(struct writer *out, const char *key, double mean, enum rounding rounding)
 {
 	uint64_t thousandths = whole(mean * 1000, rounding);
 
-	if (mean >= 0x1p64)
-		put(out, "null");
-	else if (thousandths == UINT64_MAX)
+	if (mean >= 0x1p64) {
+		tcsi_json_string(out, key, NULL);
+		return;
+	}
+	tcsi_json_begin_value(out, key);
+	if (thousandths == UINT64_MAX)
 		tcsi_put_decimal(out, whole(mean, rounding));
 	else
 		tcsi_put_format(out, "%" PRIu64 ".%03u", thousandths / 1000,
@@ -296,8 +299,8 @@ static void put_mean(struct writer *out, double mean, enum rounding rounding)
 static void put_statistics(struct writer *out, const char *key,
 			   const struct tcs_statistics *statistics, enum rounding rounding)
 {
-	tcsi_put_format(out, ",\"%s\":{\"mean\":", key);
-	put_mean(out, statistics->mean, rounding);
+	tcsi_json_begin_object(out, key);
+	put_mean(out, "mean", statistics->mean, rounding);
 	put_bound(out, "min", statistics->min);
 	put_bound(out, "p99", statistics->p99);
 	put_bound(out, "max", statistics->max);
@@ -309,71 +312,74 @@ static void put_durations(struct writer *out, const struct tcs_durations *durati
 	if (measure == TCS_MEASURE_INSTRUCTIONS) {
 		put_statistics(out, measures[measure].key, &durations->at_most, ROUND_NEAREST);
 	} else {
-		tcsi_put_format(out, ",\"%s\":{\"calls\":%" PRIu64, measures[measure].key,
-				durations->calls);
+		tcsi_json_begin_object(out, measures[measure].key);
+		tcsi_json_number(out, "calls", durations->calls);
 		put_statistics(out, "at_least", &durations->at_least, ROUND_DOWN);
-		put(out, "}");
+		tcsi_json_end_object(out);
 		put_statistics(out, "at_most", &durations->at_most, ROUND_UP);
-		put(out, "}");
+		tcsi_json_end_object(out);
 	}
 	if (durations->to) {
-		tcsi_put_format(out, ",\"slowest\":{\"from\":%" PRIu64, durations->from);
-		tcsi_put_number_member(out, "to", durations->to);
-		tcsi_put_known_member(out, "tid", durations->tid);
-		put(out, "}");
+		tcsi_json_begin_object(out, "slowest");
+		tcsi_json_number(out, "from", durations->from);
+		tcsi_json_number(out, "to", durations->to);
+		tcsi_json_known(out, "tid", durations->tid);
+		tcsi_json_end_object(out);
 	}
-	put(out, "}");
+	tcsi_json_end_object(out);
 }
 
 static void put_json_row(struct writer *out, const struct tcs_latency_row *row)
 {
-	tcsi_put_format(out, "{\"kind\":\"%s\"", tcsi_frame_kind_name(row->kind));
-	tcsi_put_string_member(out, "name", row->name);
+	tcsi_json_begin_object(out, NULL);
+	tcsi_json_string(out, "kind", tcsi_frame_kind_name(row->kind));
+	tcsi_json_string(out, "name", row->name);
 	if (row->function) {
 		tcsi_put_image_members(out, row->image);
-		tcsi_put_address_member(out, "address", row->function->start);
+		tcsi_json_address(out, "address", row->function->start);
 	}
-	tcsi_put_number_member(out, "calls", row->calls);
-	tcsi_put_number_member(out, "left_out", row->left_out);
-	tcsi_put_number_member(out, "interrupted", row->interrupted);
-	tcsi_put_number_member(out, "incomplete", row->incomplete);
+	tcsi_json_number(out, "calls", row->calls);
+	tcsi_json_number(out, "left_out", row->left_out);
+	tcsi_json_number(out, "interrupted", row->interrupted);
+	tcsi_json_number(out, "incomplete", row->incomplete);
 	for (enum tcs_measure measure = 0; measure < MEASURE_COUNT; measure++)
 		if (tcs_latency_durations(row, measure))
 			put_durations(out, tcs_latency_durations(row, measure), measure);
-	put(out, "}");
+	tcsi_json_end_object(out);
 }
 
 static void put_json(struct writer *out, const struct tcs_latency *latency,
 		     const struct tcs_health *health)
 {
-	const char *separator = "";
-
-	tcsi_put_format(out, "{\"instructions\":%" PRIu64, latency->instructions);
-	tcsi_put_number_member(out, "calls", latency->calls);
-	tcsi_put_number_member(out, "left_out", latency->left_out);
+	tcsi_json_begin_object(out, NULL);
+	tcsi_json_number(out, "instructions", latency->instructions);
+	tcsi_json_number(out, "calls", latency->calls);
+	tcsi_json_number(out, "left_out", latency->left_out);
 	tcsi_put_health(out, health);
-	put(out, ",\"clocks\":{");
+	tcsi_json_begin_object(out, "clocks");
 	for (size_t i = 0; i < COUNT_OF(latency->resolutions); i++) {
 		const struct resolution *resolution = &latency->resolutions[i];
 
 		if (!resolution->readings)
 			continue;
-		tcsi_put_format(out, "%s\"%s\":{\"readings\":%" PRIu64, separator, measures[i].key,
-				resolution->readings);
+		tcsi_json_begin_object(out, measures[i].key);
+		tcsi_json_number(out, "readings", resolution->readings);
 		if (resolution->steps) {
-			put(out, ",\"mean_step\":");
-			put_mean(out, resolution->sum / (double)resolution->steps, ROUND_NEAREST);
-			tcsi_put_number_member(out, "longest_step", resolution->longest);
+			put_mean(out, "mean_step", resolution->sum / (double)resolution->steps,
+				 ROUND_NEAREST);
+			tcsi_json_number(out, "longest_step", resolution->longest);
 		}
-		put(out, "}");
-		separator = ",";
+		tcsi_json_end_object(out);
 	}
-	put(out, "},\"functions\":[");
+	tcsi_json_end_object(out);
+	tcsi_json_begin_array(out, "functions");
 	for (size_t i = 0; i < latency->rows.count; i++) {
-		put(out, i ? ",\n" : "\n");
+		json_break_line(out);
 		put_json_row(out, tcs_latency_row_at(latency, i));
 	}
-	put(out, "\n]}\n");
+	json_break_line(out);
+	tcsi_json_end_array(out);
+	tcsi_json_end_document(out);
 }
 
 struct tcs_error *tcsi_write_latency(const struct request *request)

@@ -38,21 +38,22 @@ static void put_cell(struct writer *out, const struct tcs_profile_row *row, enum
 	}
 }
 
-struct layout {
+struct column_layout {
 	struct writer cell;
 	size_t widths[KEY_COUNT];
 };
 
 /* With no row, the heading. Returns the cell's width. */
-static size_t make_cell(struct layout *layout, const struct tcs_profile_row *row, enum tcs_key key)
+static size_t make_cell(struct column_layout *layout, const struct tcs_profile_row *row,
+			enum tcs_key key)
 {
 	layout->cell.text.count = 0;
 	put_cell(&layout->cell, row, key);
 	return layout->cell.text.count;
 }
 
-static void put_cells(struct writer *out, struct layout *layout, const struct tcs_profile *profile,
-		      const struct tcs_profile_row *row)
+static void put_cells(struct writer *out, struct column_layout *layout,
+		      const struct tcs_profile *profile, const struct tcs_profile_row *row)
 {
 	size_t padding = 0;
 
@@ -79,7 +80,7 @@ static bool has_guesses(const struct tcs_profile *profile)
 
 static struct tcs_error *put_text(struct writer *out, const struct tcs_profile *profile)
 {
-	struct layout layout = { 0 };
+	struct column_layout layout = { 0 };
 
 	for (size_t i = 0; i < profile->key_count; i++) {
 		for (size_t j = 0; j <= profile->row_count; j++) {
@@ -109,35 +110,39 @@ static struct tcs_error *put_text(struct writer *out, const struct tcs_profile *
 
 static void put_json_row(struct writer *out, const struct tcs_profile_row *row)
 {
-	tcsi_put_format(out, "{\"self\":%" PRIu64, row->instructions);
+	tcsi_json_begin_object(out, NULL);
+	tcsi_json_number(out, "self", row->instructions);
 	if (row->function)
 		tcsi_put_function_members(out, row->function);
 	if (row->image)
 		tcsi_put_image_members(out, row->image);
 	if (row->command)
-		tcsi_put_string_member(out, "command", row->command);
-	tcsi_put_known_member(out, "cpu", row->cpu);
-	tcsi_put_known_member(out, "pid", row->pid);
-	tcsi_put_known_member(out, "tid", row->tid);
+		tcsi_json_string(out, "command", row->command);
+	tcsi_json_known(out, "cpu", row->cpu);
+	tcsi_json_known(out, "pid", row->pid);
+	tcsi_json_known(out, "tid", row->tid);
 	if (row->file) {
-		tcsi_put_string_member(out, "file", row->file);
-		tcsi_put_number_member(out, "line", row->line);
+		tcsi_json_string(out, "file", row->file);
+		tcsi_json_number(out, "line", row->line);
 	}
 	if (row->suspect)
-		tcsi_put_number_member(out, "suspect", row->suspect);
-	put(out, "}");
+		tcsi_json_number(out, "suspect", row->suspect);
+	tcsi_json_end_object(out);
 }
 
 static void put_json(struct writer *out, const struct tcs_profile *profile)
 {
-	tcsi_put_format(out, "{\"instructions\":%" PRIu64, profile->instructions);
+	tcsi_json_begin_object(out, NULL);
+	tcsi_json_number(out, "instructions", profile->instructions);
 	tcsi_put_health(out, tcs_decoder_health(profile->decoder));
-	put(out, ",\"functions\":[");
+	tcsi_json_begin_array(out, "functions");
 	for (size_t i = 0; i < profile->row_count; i++) {
-		put(out, i ? ",\n" : "\n");
+		json_break_line(out);
 		put_json_row(out, &profile->rows[i]);
 	}
-	put(out, "\n]}\n");
+	json_break_line(out);
+	tcsi_json_end_array(out);
+	tcsi_json_end_document(out);
 }
 
 struct tcs_error *tcsi_write_flat(const struct request *request)
@@ -146,7 +151,8 @@ struct tcs_error *tcsi_write_flat(const struct request *request)
 	struct tcs_call_graph *graph = NULL;
 	struct tcs_error *error =
 		request->output.function
-			? tcsi_request_call_graph(request, CALL_GRAPH_RANGES, &graph)
+			? pass_run_one(request->decoder,
+				       tcsi_request_call_graph(request, CALL_GRAPH_RANGES, &graph))
 			: NULL;
 
 	if (!error)

@@ -32,21 +32,23 @@ static void put_shell_word(struct writer *out, const char *word)
 /* The options that would give the same decode with nothing left to infer. */
 static void put_options(struct writer *out, const struct tcs_decoder *decoder)
 {
-	const struct notes *options = &tcsi_pass_trace(decoder)->source_list.inferred.options;
+	const char *option;
 
-	put(out, out->json ? ",\"options\":[" : options->list.count ? "\nInferred:    " : "");
-	for (size_t i = 0; i < options->list.count; i++) {
-		const char *option = options->list.items[i]->text;
+	if (out->json)
+		tcsi_json_begin_array(out, "options");
+	else if (tcs_decoder_inferred_at(decoder, 0))
+		put(out, "\nInferred:    ");
+	for (size_t i = 0; (option = tcs_decoder_inferred_at(decoder, i)); i++) {
 
 		if (out->json) {
-			put(out, i ? "," : "");
-			tcsi_put_quoted(out, option);
+			tcsi_json_string(out, NULL, option);
 		} else {
 			put(out, " ");
 			put_shell_word(out, option);
 		}
 	}
-	put(out, out->json ? "]" : "");
+	if (out->json)
+		tcsi_json_end_array(out);
 }
 
 static void put_account(struct writer *out, const struct tcs_decoder *decoder)
@@ -65,33 +67,39 @@ static void put_account(struct writer *out, const struct tcs_decoder *decoder)
 		{ "unread", "outside the part", account.unread },
 	};
 
-	put(out, out->json ? ",\"bytes\":{\"total\":" : "\nBytes:        ");
-	tcsi_put_decimal(out, account.total);
+	if (out->json) {
+		tcsi_json_begin_object(out, "bytes");
+		tcsi_json_number(out, "total", account.total);
+	} else {
+		tcsi_put_format(out, "\nBytes:        %" PRIu64, account.total);
+	}
 	for (size_t i = 0; i < COUNT_OF(parts); i++) {
 		if (out->json)
-			tcsi_put_number_member(out, parts[i].key, parts[i].bytes);
+			tcsi_json_number(out, parts[i].key, parts[i].bytes);
 		else if (!i || parts[i].bytes)
 			tcsi_put_format(out, " %c %" PRIu64 " %s", i ? '+' : '=', parts[i].bytes,
 					parts[i].words);
 	}
-	put(out, out->json ? "}" : "");
+	if (out->json)
+		tcsi_json_end_object(out);
 }
 
 static void put_missing_json(struct writer *out, const struct tcs_decoder *decoder)
 {
 	const struct tcs_missing *missing;
 
-	put(out, ",\"missing\":[");
+	tcsi_json_begin_array(out, "missing");
 	for (size_t i = 0; (missing = tcs_decoder_missing_at(decoder, i)); i++) {
-		tcsi_put_format(out, "%s{\"entered\":%" PRIu64, i ? "," : "", missing->entered);
-		tcsi_put_string_member(out, "path", missing->path);
+		tcsi_json_begin_object(out, NULL);
+		tcsi_json_number(out, "entered", missing->entered);
+		tcsi_json_string(out, "path", missing->path);
 		if (missing->build_id)
-			tcsi_put_string_member(out, "build_id", missing->build_id);
-		tcsi_put_string_member(out, "sought", missing->sought);
-		tcsi_put_bool_member(out, "anonymous", missing->anonymous);
-		put(out, "}");
+			tcsi_json_string(out, "build_id", missing->build_id);
+		tcsi_json_string(out, "sought", missing->sought);
+		tcsi_json_bool(out, "anonymous", missing->anonymous);
+		tcsi_json_end_object(out);
 	}
-	put(out, "]");
+	tcsi_json_end_array(out);
 }
 
 static void put_missing_text(struct writer *out, const struct tcs_decoder *decoder)
@@ -114,35 +122,38 @@ static void put_missing_text(struct writer *out, const struct tcs_decoder *decod
 static void put_json(struct writer *out, const struct tcs_decoder *decoder,
 		     const struct summary *summary, const struct tcs_health *health)
 {
-	tcsi_put_format(out, "{\"instructions\":%" PRIu64 ",\"ranges\":%" PRIu64 ",\"sources\":[",
-			summary->instructions, summary->ranges);
+	tcsi_json_begin_object(out, NULL);
+	tcsi_json_number(out, "instructions", summary->instructions);
+	tcsi_json_number(out, "ranges", summary->ranges);
+	tcsi_json_begin_array(out, "sources");
 	for (size_t i = 0; i < summary->sources.count; i++) {
 		const struct source_total *total = table_entry(&summary->sources, i);
 
-		tcsi_put_format(out, "%s{\"protocol\":\"%s\"", i ? "," : "",
-				tcsi_protocol_name(total->source->protocol));
+		tcsi_json_begin_object(out, NULL);
+		tcsi_json_string(out, "protocol", tcsi_protocol_name(total->source->protocol));
 		tcsi_put_source(out, total->source);
-		tcsi_put_number_member(out, "bytes", total->source->bytes);
-		tcsi_put_number_member(out, "ranges", total->ranges);
-		tcsi_put_number_member(out, "instructions", total->instructions);
-		put(out, "}");
+		tcsi_json_number(out, "bytes", total->source->bytes);
+		tcsi_json_number(out, "ranges", total->ranges);
+		tcsi_json_number(out, "instructions", total->instructions);
+		tcsi_json_end_object(out);
 	}
-	put(out, "],\"images\":[");
+	tcsi_json_end_array(out);
+	tcsi_json_begin_array(out, "images");
 	for (size_t i = 0; i < summary->images.count; i++) {
 		const struct image_total *total = table_entry(&summary->images, i);
 
-		tcsi_put_format(out, "%s{\"instructions\":%" PRIu64, i ? "," : "",
-				total->instructions);
-		tcsi_put_string_member(out, "path", tcs_image_path(total->key.image));
-		tcsi_put_address_member(out, "load_address", total->key.load_address);
-		put(out, "}");
+		tcsi_json_begin_object(out, NULL);
+		tcsi_json_number(out, "instructions", total->instructions);
+		tcsi_json_string(out, "path", tcs_image_path(total->key.image));
+		tcsi_json_address(out, "load_address", total->key.load_address);
+		tcsi_json_end_object(out);
 	}
-	put(out, "]");
+	tcsi_json_end_array(out);
 	put_missing_json(out, decoder);
 	put_account(out, decoder);
 	put_options(out, decoder);
 	tcsi_put_health(out, health);
-	put(out, "}\n");
+	tcsi_json_end_document(out);
 }
 
 static void put_text(struct writer *out, const struct tcs_decoder *decoder,

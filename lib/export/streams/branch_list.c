@@ -32,21 +32,21 @@ static void write_branch(struct event_writer *writer, const struct tcs_event *ev
 
 	tcsi_begin_line(writer, "branch", event->context);
 	if (out->json) {
-		tcsi_put_string_member(out, "branch", kind);
-		tcsi_put_bool_member(out, "conditional", range->flags & TCS_RANGE_CONDITIONAL);
-		tcsi_put_number_member(out, "offset", event->offset);
+		tcsi_json_string(out, "branch", kind);
+		tcsi_json_bool(out, "conditional", range->flags & TCS_RANGE_CONDITIONAL);
+		tcsi_json_number(out, "offset", event->offset);
 	} else {
 		put(out, kind);
 		tcsi_put_spaces(out, sizeof("exception-return") - strlen(kind));
 	}
-	tcsi_put_place(out, "from", event->context, range->end - range->last_size);
+	tcsi_put_place(out, PLACE_KEYS("from"), event->context, range->end - range->last_size);
 	if (!out->json)
 		put(out, context ? " -> " : " -> unknown");
 	if (context)
-		tcsi_put_place(out, "to", context, target);
+		tcsi_put_place(out, PLACE_KEYS("to"), context, target);
 	if (range->flags & TCS_RANGE_SUSPECT)
-		put(out, out->json ? ",\"suspect\":true" : "  [suspect]");
-	tcsi_end_line(out);
+		tcsi_put_suspect(out);
+	end_line(out);
 }
 
 static void release(struct event_writer *writer, struct waiting *waiting,

@@ -92,11 +92,11 @@ static void begin_json(struct lister *lister, const char *type, const struct str
 	struct writer *out = &lister->writer->out;
 
 	tcsi_begin_line(lister->writer, type, strand->context);
-	tcsi_put_number_member(out, "depth", strand->depth - 1);
-	tcsi_put_string_member(out, "name", span->name);
-	tcsi_put_string_member(out, "kind", tcsi_frame_kind_name(span->kind));
+	tcsi_json_number(out, "depth", strand->depth - 1);
+	tcsi_json_string(out, "name", span->name);
+	tcsi_json_string(out, "kind", tcsi_frame_kind_name(span->kind));
 	if (span_image(span))
-		tcsi_put_string_member(out, "object", tcs_image_name(span_image(span)));
+		tcsi_json_string(out, "object", tcs_image_name(span_image(span)));
 }
 
 static bool on_enter(void *data, struct strand *strand, const struct call_span *span)
@@ -114,9 +114,9 @@ static bool on_enter(void *data, struct strand *strand, const struct call_span *
 	}
 	begin_json(lister, "call", strand, span);
 	if (!span->scope)
-		tcsi_put_string_member(out, "entry", entries[span->entry]);
-	tcsi_put_number_member(out, "from", span->from);
-	tcsi_end_line(out);
+		tcsi_json_string(out, "entry", entries[span->entry]);
+	tcsi_json_number(out, "from", span->from);
+	end_line(out);
 	return true;
 }
 
@@ -152,11 +152,11 @@ static bool on_leave(void *data, struct strand *strand, const struct call_span *
 		return true;
 	}
 	begin_json(lister, "return", strand, span);
-	tcsi_put_string_member(out, "exit", exits[how]);
-	tcsi_put_number_member(out, "from", span->from);
-	tcsi_put_number_member(out, "to", MAX(strand->end, span->from));
-	tcsi_put_number_member(out, "instructions", span_instructions(strand, span));
-	tcsi_end_line(out);
+	tcsi_json_string(out, "exit", exits[how]);
+	tcsi_json_number(out, "from", span->from);
+	tcsi_json_number(out, "to", MAX(strand->end, span->from));
+	tcsi_json_number(out, "instructions", span_instructions(strand, span));
+	end_line(out);
 	return true;
 }
 

@@ -31,22 +31,23 @@ void tcsi_begin_line(struct event_writer *writer, const char *type,
 	}
 	if (context != writer->context) {
 		writer->context = context;
-		members->json = true;
 		members->text.count = 0;
 		tcsi_put_source(members, context->source);
-		tcsi_put_known_member(members, "pid", context->pid);
-		tcsi_put_known_member(members, "tid", context->tid);
+		tcsi_json_known(members, "pid", context->pid);
+		tcsi_json_known(members, "tid", context->tid);
 	}
-	put(out, "{\"type\":\"");
-	put(out, type);
-	put(out, "\"");
+	tcsi_json_begin_object(out, NULL);
+	tcsi_json_string(out, "type", type);
 	if (members->text.count)
 		put_bytes(out, members->text.items, members->text.count);
 }
 
-void tcsi_end_line(struct writer *out)
+void tcsi_put_suspect(struct writer *out)
 {
-	put(out, out->json ? "}\n" : "\n");
+	if (out->json)
+		tcsi_json_bool(out, "suspect", true);
+	else
+		put(out, "  [suspect]");
 }
 
 bool tcsi_put_symbol(struct writer *out, const struct tcs_mapping *mapping, uint64_t address)
@@ -66,24 +67,26 @@ bool tcsi_put_symbol(struct writer *out, const struct tcs_mapping *mapping, uint
 	return true;
 }
 
-void tcsi_put_place(struct writer *out, const char *key, const struct tcs_context *context,
+void tcsi_put_place(struct writer *out, struct place_keys keys, const struct tcs_context *context,
 		    uint64_t address)
 {
 	const struct tcs_mapping *mapping = tcs_context_mapping(context, address);
 
 	if (out->json)
-		tcsi_put_address_member(out, key, address);
+		tcsi_json_address(out, keys.address, address);
 	else
 		tcsi_put_hex(out, address);
 	if (!mapping)
 		return;
 	if (out->json) {
-		put(out, ",\"");
-		put(out, key);
+		tcsi_json_begin_string(out, keys.symbol);
+		tcsi_put_symbol(out, mapping, address);
+		tcsi_json_end_string(out);
+	} else {
+		put(out, " <");
+		tcsi_put_symbol(out, mapping, address);
+		put(out, ">");
 	}
-	put(out, out->json ? "_symbol\":\"" : " <");
-	tcsi_put_symbol(out, mapping, address);
-	put(out, out->json ? "\"" : ">");
 }
 
 static void put_gap(struct writer *out, const struct tcs_event *event)
@@ -92,25 +95,25 @@ static void put_gap(struct writer *out, const struct tcs_event *event)
 	bool has_address = gap->reason == TCS_GAP_MISSING_CODE || gap->reason == TCS_GAP_NO_PATH;
 
 	if (out->json)
-		tcsi_put_string_member(out, "reason", tcs_gap_reason_name(gap->reason));
+		tcsi_json_string(out, "reason", tcs_gap_reason_name(gap->reason));
 	else
 		tcsi_put_format(out, ": %s%s", tcs_gap_reason_name(gap->reason),
 				has_address ? " at " : "");
 	if (has_address)
-		tcsi_put_place(out, "address", event->context, gap->address);
+		tcsi_put_place(out, PLACE_KEYS("address"), event->context, gap->address);
 	if (out->json && gap->object) {
-		tcsi_put_string_member(out, "object", gap->object);
+		tcsi_json_string(out, "object", gap->object);
 	} else if (gap->object) {
 		put(out, " in ");
 		tcsi_put_name(out, gap->object);
 	}
 	if (out->json && gap->bytes)
-		tcsi_put_number_member(out, "bytes", gap->bytes);
+		tcsi_json_number(out, "bytes", gap->bytes);
 	else if (gap->bytes)
 		tcsi_put_format(out, ", %" PRIu64 " byte%s from offset %" PRIu64, gap->bytes,
 				plural(gap->bytes), event->offset);
 	if (out->json && gap->instructions)
-		tcsi_put_number_member(out, "instructions", gap->instructions);
+		tcsi_json_number(out, "instructions", gap->instructions);
 	else if (gap->instructions)
 		tcsi_put_format(out, ", %" PRIu64 " instruction%s", gap->instructions,
 				plural(gap->instructions));
@@ -121,18 +124,19 @@ static void put_exception(struct writer *out, const struct tcs_event *event)
 	const struct tcs_exception *exception = &event->exception;
 
 	if (out->json) {
-		tcsi_put_string_member(out, "name", exception->name);
-		tcsi_put_number_member(out, "number", exception->number);
+		tcsi_json_string(out, "name", exception->name);
+		tcsi_json_number(out, "number", exception->number);
 	} else {
 		tcsi_put_format(out, ": %s (%" PRIu32 ")", exception->name, exception->number);
 	}
 	if (exception->has_target) {
 		put(out, out->json ? "" : " to ");
-		tcsi_put_place(out, "target", event->context, exception->target);
+		tcsi_put_place(out, PLACE_KEYS("target"), event->context, exception->target);
 	}
 	if (exception->has_return_address) {
 		put(out, out->json ? "" : ", return to ");
-		tcsi_put_place(out, "return_address", event->context, exception->return_address);
+		tcsi_put_place(out, PLACE_KEYS("return_address"), event->context,
+			       exception->return_address);
 	}
 }
 
@@ -143,14 +147,14 @@ static void put_context(struct writer *out, const struct tcs_event *event)
 	const char *state = context->aarch64 ? "AArch64" : "AArch32";
 
 	if (out->json) {
-		tcsi_put_string_member(out, "state", state);
-		tcsi_put_known_member(out, "exception_level", context->exception_level);
+		tcsi_json_string(out, "state", state);
+		tcsi_json_known(out, "exception_level", context->exception_level);
 		if (context->security)
-			tcsi_put_string_member(out, "security", security[context->security]);
-		tcsi_put_known_member(out, "context_id", context->context_id);
-		tcsi_put_known_member(out, "vmid", context->vmid);
+			tcsi_json_string(out, "security", security[context->security]);
+		tcsi_json_known(out, "context_id", context->context_id);
+		tcsi_json_known(out, "vmid", context->vmid);
 		if (context->command)
-			tcsi_put_string_member(out, "command", context->command);
+			tcsi_json_string(out, "command", context->command);
 		return;
 	}
 	tcsi_put_format(out, ": %s", state);
@@ -173,7 +177,7 @@ static void put_context(struct writer *out, const struct tcs_event *event)
 static void put_value(struct writer *out, const char *key, uint64_t value)
 {
 	if (out->json) {
-		tcsi_put_number_member(out, key, value);
+		tcsi_json_number(out, key, value);
 	} else {
 		put(out, ": ");
 		tcsi_put_decimal(out, value);
@@ -186,12 +190,12 @@ static void put_timestamp(struct writer *out, const struct tcs_event *event)
 
 	put_value(out, "ticks", event->timestamp.ticks);
 	if (event->timestamp.has_nanoseconds && out->json)
-		tcsi_put_number_member(out, "ns", time);
+		tcsi_json_number(out, "ns", time);
 	else if (event->timestamp.has_nanoseconds)
 		tcsi_put_format(out, " (%" PRIu64 ".%09" PRIu64 " s)", time / 1000000000,
 				time % 1000000000);
 	if (event->timestamp.has_cycles && out->json)
-		tcsi_put_number_member(out, "cycles", event->timestamp.cycles);
+		tcsi_json_number(out, "cycles", event->timestamp.cycles);
 	else if (event->timestamp.has_cycles)
 		tcsi_put_format(out, ", cycles %" PRIu64, event->timestamp.cycles);
 }
@@ -211,7 +215,7 @@ static void put_transaction(struct writer *out, const struct tcs_event *event)
 	static const char *const names[] = { "start", "commit", "fail" };
 
 	if (out->json)
-		tcsi_put_string_member(out, "action", names[event->transaction]);
+		tcsi_json_string(out, "action", names[event->transaction]);
 	else
 		tcsi_put_format(out, ": %s", names[event->transaction]);
 }
@@ -236,12 +240,12 @@ void tcsi_write_event(struct event_writer *writer, const struct tcs_event *event
 
 	tcsi_begin_line(writer, types[event->type].name, event->context);
 	if (out->json) {
-		tcsi_put_number_member(out, "offset", event->offset);
+		tcsi_json_number(out, "offset", event->offset);
 	} else {
 		put(out, "-- ");
 		put(out, types[event->type].name);
 	}
 	if (types[event->type].put_details)
 		types[event->type].put_details(out, event);
-	tcsi_end_line(out);
+	end_line(out);
 }

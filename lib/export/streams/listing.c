@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include <errno.h>
 
+#include "analysis/disassembly.h"
 #include "export/formats.h"
 #include "flow/context.h"
-#include "image/instructions/disassembler.h"
-#include "image/instructions/isa.h"
 #include "image/kernel/patched.h"
 #include "image/source/text.h"
 #include "pass/pass.h"
+#include "util/bytes.h"
 
 #define SYMBOL_COLUMN 28
 
@@ -56,16 +56,17 @@ static void put_instruction(struct writer *out, const struct space *space,
 static void put_json(struct writer *out, const struct line *line, const struct tcs_mapping *mapping,
 		     const struct instruction_text *text)
 {
-	tcsi_put_address_member(out, "address", line->key.address);
-	put(out, ",\"text\":\"");
+	tcsi_json_address(out, "address", line->key.address);
+	tcsi_json_begin_string(out, "text");
 	put_instruction(out, line->key.space, text);
-	put(out, "\",\"symbol\":\"");
+	tcsi_json_end_string(out);
+	tcsi_json_begin_string(out, "symbol");
 	tcsi_put_symbol(out, mapping, line->key.address);
-	put(out, "\"");
-	tcsi_put_string_member(out, "object", tcs_image_name(mapping->image));
+	tcsi_json_end_string(out);
+	tcsi_json_string(out, "object", tcs_image_name(mapping->image));
 	if (line->file) {
-		tcsi_put_string_member(out, "file", line->file);
-		tcsi_put_number_member(out, "line", line->number);
+		tcsi_json_string(out, "file", line->file);
+		tcsi_json_number(out, "line", line->number);
 	}
 }
 
@@ -91,16 +92,24 @@ static void put_doubt(struct listing *listing, const struct line_key *key)
 	uint32_t other;
 	enum word_doubt doubt = tcsi_patched_word(key->space, key->address, &other);
 
-	if (doubt == WORD_COMPUTED)
-		put(out, out->json ? ",\"computed\":true" : "  [computed at boot]");
+	if (doubt == WORD_COMPUTED && out->json)
+		tcsi_json_bool(out, "computed", true);
+	else if (doubt == WORD_COMPUTED)
+		put(out, "  [computed at boot]");
 	if (doubt != WORD_OF_TWO)
 		return;
 	store32(bytes, other);
 	tcsi_disassemble(listing->disassembler, TCS_ISA_A64, bytes, sizeof(bytes), key->address, -1,
 			 &text);
-	put(out, out->json ? ",\"or\":\"" : "  [or: ");
-	put_instruction(out, key->space, &text);
-	put(out, out->json ? "\"" : "]");
+	if (out->json) {
+		tcsi_json_begin_string(out, "or");
+		put_instruction(out, key->space, &text);
+		tcsi_json_end_string(out);
+	} else {
+		put(out, "  [or: ");
+		put_instruction(out, key->space, &text);
+		put(out, "]");
+	}
 }
 
 static void make_line(struct listing *listing, const struct tcs_range *range, struct line *line)
@@ -109,17 +118,10 @@ static void make_line(struct listing *listing, const struct tcs_range *range, st
 	uint64_t address = line->key.address;
 	const struct tcs_mapping *mapping = tcsi_space_find(space, address);
 	struct instruction_text text;
-	struct instruction instruction;
-	uint8_t bytes[4] = { 0 };
 
-	line->size = tcsi_instruction_at(space, range->isa, address, &instruction);
+	line->size = tcsi_disassemble_in_range(listing->disassembler, space, range, address, &text);
 	if (!line->size || !mapping)
 		return;
-	tcsi_space_read(space, address, bytes, line->size);
-	tcsi_disassemble(
-		listing->disassembler, range->isa, bytes, line->size, address,
-		range->isa == TCS_ISA_T32 ? tcsi_t32_condition(space, range->start, address) : -1,
-		&text);
 	line->image = mapping->image;
 	if (listing->sources)
 		tcs_mapping_line(mapping, address, &line->file, &line->number);
@@ -129,7 +131,7 @@ static void make_line(struct listing *listing, const struct tcs_range *range, st
 	else
 		put_text(&listing->texts, line, mapping, &text);
 	put_doubt(listing, &line->key);
-	tcsi_end_line(&listing->texts);
+
 	line->length = listing->texts.text.count - line->start;
 }
 
@@ -202,13 +204,10 @@ static void write_range(struct listing *listing, const struct tcs_event *event)
 			tcsi_begin_line(listing->writer, "insn", event->context);
 		if (!out->json && listing->sources)
 			show_source(listing, line);
-		if (range->flags & TCS_RANGE_SUSPECT) {
-			put_bytes(out, listing->texts.text.items + line->start,
-				  line->length - 1 - out->json);
-			put(out, out->json ? ",\"suspect\":true}\n" : "  [suspect]\n");
-		} else {
-			put_bytes(out, listing->texts.text.items + line->start, line->length);
-		}
+		put_bytes(out, listing->texts.text.items + line->start, line->length);
+		if (range->flags & TCS_RANGE_SUSPECT)
+			tcsi_put_suspect(out);
+		end_line(out);
 		key.address += line->size;
 	}
 }
@@ -235,7 +234,7 @@ struct tcs_error *tcsi_write_listing(const struct request *request)
 			source ? tcsi_source_text_new(tcsi_pass_capture(request->decoder)->finder)
 			       : NULL,
 		.lines = TABLE_OF(struct line, struct line_key),
-		.texts.json = writer->out.json,
+		.texts = writer->out.json ? JSON_MEMBERS : (struct writer){ 0 },
 	};
 	struct tcs_error *error = source && !listing.sources
 					  ? tcsi_error_memory()

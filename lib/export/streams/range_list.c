@@ -14,21 +14,21 @@ static void put_json(struct writer *out, const struct tcs_event *event)
 	static const char *const isas[] = { "A64", "A32", "T32" };
 	const struct tcs_range *range = &event->range;
 
-	tcsi_put_address_member(out, "start", range->start);
-	tcsi_put_address_member(out, "end", range->end);
-	tcsi_put_number_member(out, "count", range->count);
-	tcsi_put_string_member(out, "isa", isas[range->isa]);
-	tcsi_put_string_member(out, "branch", tcs_branch_name(range->branch));
-	tcsi_put_bool_member(out, "taken", range->flags & TCS_RANGE_TAKEN);
-	tcsi_put_bool_member(out, "conditional", range->flags & TCS_RANGE_CONDITIONAL);
-	put(out, ",\"symbol\":\"");
+	tcsi_json_address(out, "start", range->start);
+	tcsi_json_address(out, "end", range->end);
+	tcsi_json_number(out, "count", range->count);
+	tcsi_json_string(out, "isa", isas[range->isa]);
+	tcsi_json_string(out, "branch", tcs_branch_name(range->branch));
+	tcsi_json_bool(out, "taken", range->flags & TCS_RANGE_TAKEN);
+	tcsi_json_bool(out, "conditional", range->flags & TCS_RANGE_CONDITIONAL);
+	tcsi_json_begin_string(out, "symbol");
 	tcsi_put_symbol(out, range->mapping, range->start);
-	put(out, "\"");
-	tcsi_put_string_member(out, "object", tcs_image_name(range->mapping->image));
-	tcsi_put_known_member(out, "exception_level", event->context->exception_level);
-	tcsi_put_number_member(out, "offset", event->offset);
+	tcsi_json_end_string(out);
+	tcsi_json_string(out, "object", tcs_image_name(range->mapping->image));
+	tcsi_json_known(out, "exception_level", event->context->exception_level);
+	tcsi_json_number(out, "offset", event->offset);
 	if (range->flags & TCS_RANGE_SUSPECT)
-		tcsi_put_bool_member(out, "suspect", true);
+		tcsi_put_suspect(out);
 }
 
 static void put_text(struct writer *out, const struct tcs_range *range)
@@ -46,7 +46,7 @@ static void put_text(struct writer *out, const struct tcs_range *range)
 		put(out, outcome(range));
 	}
 	if (range->flags & TCS_RANGE_SUSPECT)
-		put(out, "  [suspect]");
+		tcsi_put_suspect(out);
 }
 
 static void write_range(void *data, const struct tcs_event *event)
@@ -62,7 +62,7 @@ static void write_range(void *data, const struct tcs_event *event)
 		put_json(&writer->out, event);
 	else
 		put_text(&writer->out, &event->range);
-	tcsi_end_line(&writer->out);
+	end_line(&writer->out);
 }
 
 struct tcs_error *tcsi_write_ranges(const struct request *request)

@@ -334,3 +334,18 @@ void tcsi_inline_index_free(struct inline_index *index)
 	tcsi_string_set_clear(&index->names);
 	free(index);
 }
+
+bool tcs_mapping_inlined(const struct tcs_mapping *mapping, uint64_t address, size_t depth,
+			 struct tcs_inlined *inlined)
+{
+	const struct inline_scope *scope;
+
+	if (address < mapping->start || address >= mapping->end)
+		return false;
+	scope = tcsi_image_inline(mapping->image, address - mapping->bias).scope;
+	for (; scope && depth; depth--)
+		scope = scope->outer;
+	if (scope)
+		*inlined = (struct tcs_inlined){ scope->name, scope->call_file, scope->call_line };
+	return scope != NULL;
+}

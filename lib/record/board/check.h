@@ -28,6 +28,6 @@ bool tcsi_check_blames(const struct tcs_board_check *check, const struct obstacl
 const char *tcsi_feature_name(unsigned bit);
 
 void tcsi_check_write_text(const struct tcs_board_check *check, FILE *stream);
-void tcsi_check_write_json(const struct tcs_board_check *check, FILE *stream);
+struct tcs_error *tcsi_check_write_json(const struct tcs_board_check *check, FILE *stream);
 
 #endif

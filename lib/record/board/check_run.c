@@ -192,9 +192,8 @@ struct tcs_error *tcs_board_check_write(const struct tcs_board_check *check, uns
 	if (error)
 		return error;
 	if (flags & TCS_WRITE_JSON)
-		tcsi_check_write_json(check, stream);
-	else
-		tcsi_check_write_text(check, stream);
+		return tcsi_check_write_json(check, stream);
+	tcsi_check_write_text(check, stream);
 	if (fflush(stream) != 0 || ferror(stream))
 		return tcsi_error(TCS_ERROR_IO, "cannot write the output: %s", strerror(errno));
 	return NULL;

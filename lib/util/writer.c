@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
-#include "export/writer.h"
+#include "util/writer.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -149,50 +149,4 @@ void tcsi_put_name_start(struct writer *writer, const char *name, size_t longest
 	else
 		writer->failure = ENOMEM;
 	free(start);
-}
-
-void tcsi_put_quoted(struct writer *writer, const char *text)
-{
-	put(writer, "\"");
-	tcsi_put_name(writer, text);
-	put(writer, "\"");
-}
-
-static void put_key(struct writer *writer, const char *key)
-{
-	put(writer, ",\"");
-	put(writer, key);
-	put(writer, "\":");
-}
-
-void tcsi_put_string_member(struct writer *writer, const char *key, const char *value)
-{
-	put_key(writer, key);
-	tcsi_put_quoted(writer, value);
-}
-
-void tcsi_put_number_member(struct writer *writer, const char *key, uint64_t value)
-{
-	put_key(writer, key);
-	tcsi_put_decimal(writer, value);
-}
-
-void tcsi_put_address_member(struct writer *writer, const char *key, uint64_t value)
-{
-	put_key(writer, key);
-	put(writer, "\"");
-	tcsi_put_hex(writer, value);
-	put(writer, "\"");
-}
-
-void tcsi_put_bool_member(struct writer *writer, const char *key, bool value)
-{
-	put_key(writer, key);
-	put(writer, value ? "true" : "false");
-}
-
-void tcsi_put_known_member(struct writer *writer, const char *key, int64_t value)
-{
-	if (value >= 0)
-		tcsi_put_number_member(writer, key, (uint64_t)value);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#ifndef TCS_EXPORT_WRITER_H
-#define TCS_EXPORT_WRITER_H
+#ifndef TCS_UTIL_WRITER_H
+#define TCS_UTIL_WRITER_H
 
 #include <stdint.h>
 #include <stdio.h>
@@ -13,6 +13,7 @@
 struct writer {
 	FILE *stream;
 	bool json;
+	bool has_value, line_break; /* for util/json.h */
 	ARRAY(char) text;
 	int failure; /* an errno value */
 };
@@ -50,15 +51,5 @@ void tcsi_put_spaces(struct writer *writer, size_t count);
 /* Text from a file, made harmless for JSON or a terminal. Adds no quotes. */
 void tcsi_put_name(struct writer *writer, const char *name);
 void tcsi_put_name_start(struct writer *writer, const char *name, size_t longest);
-void tcsi_put_quoted(struct writer *writer, const char *text);
-
-/* JSON members, each with a comma before it. */
-void tcsi_put_string_member(struct writer *writer, const char *key, const char *value);
-void tcsi_put_number_member(struct writer *writer, const char *key, uint64_t value);
-void tcsi_put_address_member(struct writer *writer, const char *key, uint64_t value);
-void tcsi_put_bool_member(struct writer *writer, const char *key, bool value);
-
-/* Leaves the member out if the value is negative, which means unknown. */
-void tcsi_put_known_member(struct writer *writer, const char *key, int64_t value);
 
 #endif

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_ANALYSIS_CURSOR_BACKTRACE_H
+#define TCS_ANALYSIS_CURSOR_BACKTRACE_H
+
+#include <tracecs/cursor.h>
+
+#include "analysis/stacks/stacks.h"
+
+/* Of the stacks as they are now. NULL when memory runs out. */
+struct tcs_backtrace *tcsi_backtrace_new(const struct stacks *stacks);
+
+#endif
