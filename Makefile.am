@@ -30,7 +30,8 @@ include_HEADERS = include/tracecs.h
 lib_LTLIBRARIES = libtracecs.la
 noinst_LIBRARIES += tools/libdecoding.a
 noinst_LTLIBRARIES += lib/libcore.la
-noinst_PROGRAMS += examples/fuzz_coverage examples/profile_self examples/trace_calls
+noinst_PROGRAMS += examples/follow_stream examples/fuzz_coverage \
+	examples/profile_self examples/trace_calls
 pkgconfig_DATA = libtracecs.pc
 tracecsincludedir = $(includedir)/tracecs
 else

@@ -17,6 +17,7 @@
 #include <tracecs/profile.h>
 #include <tracecs/record.h>
 #include <tracecs/remote.h>
+#include <tracecs/stream.h>
 
 /* Of these headers. */
 #define TCS_VERSION_MAJOR 1

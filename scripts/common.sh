@@ -74,7 +74,7 @@ cross_packages() {
 
 need_test_packages() {
 	# shellcheck disable=SC2046
-	need_build_packages check jq libopencsd-bin linux-perf qemu-user qemu-system-arm \
+	need_build_packages check gdb-multiarch jq libopencsd-bin linux-perf qemu-user qemu-system-arm \
 		bzip2 xz-utils zip zstd libdebuginfod1 valgrind lcov libxml2-utils groff-base \
 		clang libclang-rt-dev lld llvm \
 		dropbear-bin busybox openssh-client libnss-wrapper parallel rsync $(static_packages) \

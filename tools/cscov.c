@@ -120,10 +120,9 @@ static enum exit_code prepare(void *data, unsigned flags, const char **output)
 	return genhtml_open(&settings->genhtml, folder);
 }
 
-static struct tcs_error *write_report(void *data, struct tcs_decoder *decoder, unsigned flags,
-				      FILE *stream)
+static struct tcs_error *make_coverage(const struct settings *settings, struct tcs_decoder *decoder,
+				       struct tcs_coverage **coverage)
 {
-	struct settings *settings = data;
 	struct tcs_coverage_settings wanted = {
 		.size = sizeof(wanted),
 		.flags = settings->flags,
@@ -131,8 +130,27 @@ static struct tcs_error *write_report(void *data, struct tcs_decoder *decoder, u
 		.include = settings->lists[1],
 		.exclude = settings->lists[2],
 	};
+
+	return tcs_coverage_new(decoder, &wanted, coverage);
+}
+
+static struct tcs_error *preview(void *data, struct tcs_decoder *decoder, FILE *stream)
+{
+	struct tcs_coverage *coverage = NULL;
+	struct tcs_error *error = make_coverage(data, decoder, &coverage);
+
+	if (!error)
+		error = tcs_coverage_write(coverage, TCS_COVERAGE_SUMMARY, 0, stream);
+	tcs_coverage_free(coverage);
+	return error;
+}
+
+static struct tcs_error *write_report(void *data, struct tcs_decoder *decoder, unsigned flags,
+				      FILE *stream)
+{
+	struct settings *settings = data;
 	struct tcs_coverage *coverage;
-	struct tcs_error *error = tcs_coverage_new(decoder, &wanted, &coverage);
+	struct tcs_error *error = make_coverage(settings, decoder, &coverage);
 
 	if (error)
 		return error;
@@ -244,6 +262,7 @@ int main(int argc, char **argv)
 		.reports = true,
 		.take_option = take_option,
 		.write = write_report,
+		.preview = preview,
 		.prepare = prepare,
 		.finish = finish,
 	};

@@ -95,6 +95,17 @@ static struct tcs_error *write_report(void *data, struct tcs_decoder *decoder, u
 	return tcs_write(decoder, &settings->output, stream);
 }
 
+static struct tcs_error *preview(void *data, struct tcs_decoder *decoder, FILE *stream)
+{
+	const struct tcs_output *wanted = &((const struct settings *)data)->output;
+	struct tcs_output flat = { .size = sizeof(flat),
+				   .format = TCS_FORMAT_FLAT,
+				   .keys = wanted->keys,
+				   .key_count = wanted->key_count };
+
+	return tcs_write(decoder, &flat, stream);
+}
+
 static struct tcs_error *compare(struct tcs_decoder *baseline, struct tcs_decoder *decoder,
 				 unsigned flags, FILE *stream)
 {
@@ -147,6 +158,7 @@ int main(int argc, char **argv)
 		.reports = true,
 		.take_option = take_option,
 		.write = write_report,
+		.preview = preview,
 		.compare = compare,
 	};
 	struct settings settings = { .output = { .size = sizeof(settings.output),

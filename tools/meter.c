@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "meter.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "screen.h"
 
 /* Less is decoded before anyone could read the line. */
 #define SMALLEST_TRACE (UINT64_C(256) * 1024)
@@ -54,16 +54,21 @@ void meter_show(FILE *stream, double time, uint64_t done, uint64_t total)
 		width = length;
 }
 
-static void show(void *data, uint64_t done, uint64_t total)
+double meter_now(void)
 {
 	struct timespec now;
 
-	(void)data;
 	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static void show(void *data, uint64_t done, uint64_t total)
+{
+	(void)data;
 	if (done == total || total < SMALLEST_TRACE)
 		meter_erase();
 	else
-		meter_show(stderr, (double)now.tv_sec + (double)now.tv_nsec / 1e9, done, total);
+		meter_show(stderr, meter_now(), done, total);
 }
 
 /* A pipe may lead to the same terminal, where the two would be mixed. */
@@ -77,9 +82,6 @@ static bool may_be_seen(FILE *stream)
 
 void meter_attach(const struct options *options, FILE *stream)
 {
-	const char *terminal = getenv("TERM");
-
-	if (!options->quiet && isatty(STDERR_FILENO) && !(terminal && !strcmp(terminal, "dumb")) &&
-	    !(stream && may_be_seen(stream)))
+	if (!options->quiet && screen_is_usable() && !(stream && may_be_seen(stream)))
 		tcs_decoder_set_progress(options->decoder, show, NULL);
 }

@@ -16,4 +16,7 @@ void meter_show(FILE *stream, double time, uint64_t done, uint64_t total);
 /* Clears the line, if progress is showing. */
 void meter_erase(void);
 
+/* In seconds, from any fixed time. */
+double meter_now(void);
+
 #endif

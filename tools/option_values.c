@@ -254,6 +254,9 @@ enum exit_code option_apply(struct options *options, int code, const char *value
 	case OPTION_JSON:
 		options->flags |= TCS_WRITE_JSON;
 		return EXIT_DONE;
+	case OPTION_FOLLOW:
+		options->follow = true;
+		return EXIT_DONE;
 	case OPTION_STRICT:
 		options->strict = true;
 		return EXIT_DONE;

@@ -47,6 +47,7 @@ static const struct option shared_options[] = {
 	{ "jobs", required_argument, NULL, 'j' },
 	{ "output", required_argument, NULL, 'o' },
 	{ "json", no_argument, NULL, OPTION_JSON },
+	{ "follow", no_argument, NULL, OPTION_FOLLOW },
 	{ "strict", no_argument, NULL, OPTION_STRICT },
 	{ "quiet", no_argument, NULL, 'q' },
 	{ "help", no_argument, NULL, 'h' },
@@ -111,6 +112,8 @@ static const char shared_help[] =
 	"  --reg NAME=VALUE          one register, such as TRCCONFIGR=0x1001\n"
 	"\n"
 	"Other:\n"
+	"  --follow                  decode a pipe or a growing file as it comes, until\n"
+	"                            its end or Ctrl-C: a raw dump, or csrecord -o -\n"
 	"  --engine=ENGINE           auto, opencsd, or verify (both, compared)\n"
 	"  --clock-hz N              the timestamp rate, where the input lacks it\n"
 	"  -j, --jobs N              use N threads (default: 0, one for each CPU)\n"

@@ -14,6 +14,7 @@ struct options {
 	bool shares_files; /* a baseline that has the input's --elf or --raw-image */
 	unsigned flags;
 	bool strict;
+	bool follow;
 	bool quiet;
 	bool done; /* help or the version was printed */
 	struct file_argument *files;

@@ -5,9 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "follow.h"
 #include "meter.h"
 #include "options.h"
 #include "output.h"
+#include "screen.h"
 
 #define DEFAULT_INPUT "perf.data"
 
@@ -36,14 +38,32 @@ static struct tcs_error *open_file(struct tcs_capture *capture, const struct fil
 	return tcs_capture_add_path(capture, file->path);
 }
 
-static enum exit_code open_files(const struct options *options)
+static enum exit_code check_follow(const struct options *options)
+{
+	size_t inputs = 0;
+
+	for (size_t i = 0; i < options->file_count; i++)
+		inputs += options->files[i].kind == FILE_TRACE;
+	if (options->baseline)
+		return complain(EXIT_USAGE, "--follow does not go with --diff; keep the counts "
+					    "with --save, and compare those");
+	return inputs == 1 ? EXIT_DONE
+			   : complain(EXIT_USAGE, "--follow takes one input: a pipe, a growing "
+						  "file, or - for standard input");
+}
+
+static enum exit_code open_files(const struct options *options, struct follower *follower)
 {
 	enum exit_code status = EXIT_DONE;
 	bool has_trace = false;
 
 	for (size_t i = 0; !status && i < options->file_count; i++) {
-		status = report(open_file(options->capture, &options->files[i]));
-		has_trace |= options->files[i].kind == FILE_TRACE;
+		const struct file_argument *file = &options->files[i];
+
+		status = options->follow && file->kind == FILE_TRACE
+				 ? follow_open(follower, file->path)
+				 : report(open_file(options->capture, file));
+		has_trace |= file->kind == FILE_TRACE;
 	}
 	if (status || has_trace)
 		return status;
@@ -60,6 +80,7 @@ static void print_notes(const struct options *options, const char *side)
 	const struct tcs_note *note;
 
 	meter_erase();
+	screen_leave();
 	for (size_t i = 0; (note = tcs_decoder_note_at(options->decoder, i)); i++)
 		if (note->warning || !options->quiet)
 			complain(EXIT_DONE, "%s: %s%s", note->warning ? "warning" : "note", side,
@@ -137,12 +158,17 @@ static enum exit_code write_outputs(const struct tool *tool, void *data,
 
 static enum exit_code run(const struct tool *tool, void *data, const struct options *options)
 {
-	enum exit_code status = open_files(options);
+	struct follower follower = { .tool = tool, .data = data, .options = options, .fd = -1 };
+	enum exit_code status = options->follow ? check_follow(options) : EXIT_DONE, reading;
 
+	if (!status)
+		status = open_files(options, &follower);
 	if (!status && options->baseline)
-		status = open_files(options->baseline);
+		status = open_files(options->baseline, NULL);
 	if (!status)
 		status = write_outputs(tool, data, options);
+	reading = follow_close(&follower);
+	status = status ? status : reading;
 	if (!status && tool->finish)
 		status = tool->finish(data);
 	for (const struct options *side = options; side && options->strict; side = side->baseline)

@@ -29,6 +29,8 @@ struct tool {
 	enum exit_code (*prepare)(void *data, unsigned flags, const char **output);
 	/* Optional: when all is written, while the decoder is still there. */
 	enum exit_code (*finish)(void *data);
+	/* Optional: for --follow on a terminal, a report of the counts so far. */
+	struct tcs_error *(*preview)(void *data, struct tcs_decoder *decoder, FILE *stream);
 	/* Optional: gives the tool --diff, which calls this in place of write(). */
 	struct tcs_error *(*compare)(struct tcs_decoder *baseline, struct tcs_decoder *decoder,
 				     unsigned flags, FILE *stream);

@@ -105,9 +105,10 @@ void tcs_decoder_cancel(struct tcs_decoder *decoder);
 
 /*
  * Fills `events`, an array of `capacity` structs of `event_size` bytes each: pass
- * sizeof(struct tcs_event). A count of 0 is the end. The sources of one buffer or recording are
- * merged by their timestamps, or without those in the order of their bytes. If the whole pass gave
- * no instruction, its end is TCS_ERROR_NOTHING_DECODED, whose message says why.
+ * sizeof(struct tcs_event). A count of 0 is the end, unless a stream is still open. The sources of
+ * one buffer or recording are merged by their timestamps, or without those in the order of their
+ * bytes. If the whole pass gave no instruction, its end is TCS_ERROR_NOTHING_DECODED, whose message
+ * says why.
  */
 struct tcs_error *tcs_decoder_read(struct tcs_decoder *decoder, struct tcs_event *events,
 				   size_t event_size, size_t capacity, size_t *count);

@@ -12,6 +12,7 @@
 
 struct given_entry {
 	const struct recording *recording;
+	size_t claimed_maps;
 	struct placements placements;
 	struct code_list listed; /* by kallsyms and /proc/modules */
 };
@@ -66,20 +67,35 @@ static const struct code_hints *hints_of(const struct recording *recording)
 	return recording ? tcsi_recording_hints(recording) : &none;
 }
 
-/* Collects the images that the recording places, and has JIT code named. */
-static struct tcs_error *claim_all(struct code *code, const struct recording *recording,
-				   struct table *claimed)
+static bool mark_placed(struct code *code, const struct tcs_image *image)
 {
+	for (size_t i = 0; i < code->capture->given.count; i++) {
+		struct use *use;
+
+		if (code->capture->given.items[i].image != image)
+			continue;
+		use = tcsi_table_get(&code->uses, &image);
+		if (use)
+			use->placed = true;
+		return use != NULL;
+	}
+	return true;
+}
+
+/* Marks the user's files that the recording's new mappings place, and has JIT code named. */
+static struct tcs_error *claim_maps(struct code *code, struct given_entry *entry)
+{
+	const struct recording *recording = entry->recording;
 	const struct layout *all = tcsi_recording_all_maps(recording);
 	const struct tcs_capture *capture = code->capture;
 	struct tcs_error *error = NULL;
 
-	for (size_t i = 0; !error && capture->given.count && i < all->count; i++) {
-		const struct wanted_code *wanted = all->maps[i];
+	while (!error && capture->given.count && entry->claimed_maps < all->count) {
+		const struct wanted_code *wanted = all->maps[entry->claimed_maps++];
 		struct tcs_image *image = NULL;
 
 		error = tcsi_finder_claim(capture->finder, wanted, hints_of(recording), &image);
-		if (!error && image && !tcsi_table_get(claimed, &image))
+		if (!error && image && !mark_placed(code, image))
 			error = tcsi_error_memory();
 		for (size_t j = 0;
 		     !error && wanted->kind == CODE_ANONYMOUS && j < capture->given.count; j++) {
@@ -145,8 +161,7 @@ static struct tcs_error *place_inferred(struct code *code, const struct given_fi
 }
 
 static struct tcs_error *place_given(struct code *code, const struct recording *recording,
-				     const struct given_file *file, const struct table *claimed,
-				     struct placements *placements)
+				     const struct given_file *file, struct placements *placements)
 {
 	struct use *use;
 
@@ -158,10 +173,8 @@ static struct tcs_error *place_given(struct code *code, const struct recording *
 	if (!use)
 		return tcsi_error_memory();
 	/* At its own addresses it could hide the code of some other process. */
-	if (recording && !file->has_address) {
-		use->placed |= tcsi_table_find(claimed, &file->image) != NULL;
+	if (recording && !file->has_address)
 		return NULL;
-	}
 	use->placed = true;
 	if (tcsi_loads_find(&code->loads, file))
 		return place_inferred(code, file, placements);
@@ -240,27 +253,26 @@ static struct tcs_error *place_listed(struct code *code, const struct recording 
 struct tcs_error *tcsi_code_prepare(struct code *code, struct source_list *source_list,
 				    const struct recording *recording)
 {
-	struct table claimed = TABLE_OF(const void *, const void *);
-	struct given_entry *entry;
+	struct given_entry *entry = tcsi_table_find(&code->given, &recording);
 	struct tcs_error *error;
 
-	if (tcsi_table_find(&code->given, &recording))
-		return NULL;
+	if (entry)
+		return recording ? claim_maps(code, entry) : NULL;
 	entry = tcsi_table_get(&code->given, &recording);
 	if (!entry)
 		return tcsi_error_memory();
-	error = recording ? claim_all(code, recording, &claimed)
-			  : tcsi_dump_kernel_meet(code, source_list);
+	error = recording ? claim_maps(code, entry) : tcsi_dump_kernel_meet(code, source_list);
 	if (!error && recording && !hints_of(recording)->user_only)
 		error = find_kernel(code, recording);
 	if (!error && !hints_of(recording)->user_only)
 		error = place_listed(code, recording, entry);
 	for (size_t i = 0; !error && i < code->capture->given.count; i++)
-		error = place_given(code, recording, &code->capture->given.items[i], &claimed,
+		error = place_given(code, recording, &code->capture->given.items[i],
 				    &entry->placements);
 	if (!error && !recording)
-		error = tcsi_dump_modules_infer(code, source_list, &entry->listed, &entry->placements);
-	tcsi_table_clear(&claimed);
+		error = tcsi_dump_modules_infer(code, source_list, &entry->listed,
+						&entry->placements);
+
 	return error;
 }
 

@@ -2,8 +2,8 @@
 #ifndef TCS_CODE_CODE_H
 #define TCS_CODE_CODE_H
 
-#include "infer/loads.h"
 #include "image/kernel/patched.h"
+#include "infer/loads.h"
 #include "util/table.h"
 
 /* The code of one capture as one pass sees it: what was recorded, found and given. */
@@ -39,7 +39,8 @@ struct code_view {
 void tcsi_code_init(struct code *code, const struct tcs_capture *capture, struct notes *notes);
 void tcsi_code_clear(struct code *code);
 
-/* Matches the user's files with a recording's mappings, or with nothing if that is NULL. */
+/* Matches the user's files with a recording's mappings, or with nothing if that is NULL. Call it
+ * again when a stream has brought more. */
 struct tcs_error *tcsi_code_prepare(struct code *code, struct source_list *source_list,
 				    const struct recording *recording);
 

@@ -97,6 +97,11 @@ static struct tcs_error *check_settings(const struct tcs_output *output)
 			  setting_names[__builtin_ctz(unsuited)], format->name);
 }
 
+static void flush_output(void *out)
+{
+	tcsi_writer_flush(out);
+}
+
 struct tcs_error *tcs_write(struct tcs_decoder *decoder, const struct tcs_output *output,
 			    FILE *stream)
 {
@@ -109,6 +114,8 @@ struct tcs_error *tcs_write(struct tcs_decoder *decoder, const struct tcs_output
 	if (error)
 		return error;
 	writer.out.json = request.output.flags & TCS_WRITE_JSON;
+	tcsi_pass_before_waiting(decoder, flush_output, &writer.out);
 	error = tcsi_event_writer_close(&writer, formats[request.output.format].write(&request));
+	tcsi_pass_before_waiting(decoder, NULL, NULL);
 	return tcsi_first_error(tcsi_finder_check_files(tcsi_pass_capture(decoder)->finder), error);
 }

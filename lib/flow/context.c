@@ -214,6 +214,17 @@ struct tcs_error *tcsi_context_get(struct contexts *contexts, const struct sourc
 	return error;
 }
 
+bool tcsi_context_extends(const struct context *context, const struct context *other)
+{
+	const struct layout *now = context->view.layouts[1],
+			    *before = other ? other->view.layouts[1] : NULL;
+	const void *a = context, *b = other;
+
+	/* Both were zeroed first. */
+	return now && before && now != before && now->program == before->program &&
+	       now->epoch == before->epoch && memcmp(a, b, sizeof(context->public)) == 0;
+}
+
 const struct tcs_mapping *tcs_context_mapping(const struct tcs_context *context, uint64_t address)
 {
 	return tcsi_space_find(context_of(context)->space, address);

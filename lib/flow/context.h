@@ -53,6 +53,9 @@ struct tcs_error *tcsi_context_get(struct contexts *contexts, const struct sourc
 				   const struct processor_state *state, const struct moment *moment,
 				   const struct context **result, struct rivals *rivals);
 
+/* Whether it is the other, which may be NULL, with the mappings that a stream has brought since. */
+bool tcsi_context_extends(const struct context *context, const struct context *other);
+
 static inline const struct context *context_of(const struct tcs_context *context)
 {
 	return (const struct context *)context;

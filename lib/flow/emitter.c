@@ -83,14 +83,18 @@ void tcsi_emit_stop(struct emitter *emitter)
 
 void tcsi_emit_context(struct emitter *emitter, uint64_t offset, struct processor_state state)
 {
+	const struct context *reported;
+
 	if (state.context_id < 0)
 		state.context_id = emitter->state.context->public.context_id;
 	if (state.vmid < 0)
 		state.vmid = emitter->state.context->public.vmid;
 	enter(emitter, &state);
-	if (emitter->state.context == emitter->state.reported)
-		return;
+	reported = emitter->state.reported;
 	emitter->state.reported = emitter->state.context;
+	if (emitter->state.context == reported ||
+	    tcsi_context_extends(emitter->state.context, reported))
+		return;
 	emitter->state.missing_reported = false;
 	tcsi_emit_event(emitter, TCS_EVENT_CONTEXT, offset);
 }

@@ -7,6 +7,8 @@
 
 #include <tracecs/decoder.h>
 
+#include "util/error.h"
+
 /* How much of the trace has been read. Any thread adds to it; only the caller's tells of it. */
 struct progress {
 	tcs_progress_function tell; /* may be NULL */
@@ -16,6 +18,11 @@ struct progress {
 	atomic_bool cancelled; /* by the caller, from any thread */
 	atomic_size_t kibibytes; /* 32-bit hosts may lack wider atomics */
 };
+
+static inline struct tcs_error *error_cancelled(void)
+{
+	return tcsi_error(TCS_ERROR_CANCELLED, "the pass was cancelled");
+}
 
 static inline void progress_begin(struct progress *progress, uint64_t total)
 {

@@ -68,11 +68,23 @@ static bool is_foreign_packet(const struct run *run, const struct etm4_packet *p
 	       !run->source->index->buffer->raw;
 }
 
+static bool has_whole_packet(const struct run *run, size_t size)
+{
+	struct etm4_parser parser = run->state.parser;
+	struct etm4_packet packet;
+
+	if (size)
+		tcsi_etm4_parse(&parser, run->stream->next, size, &packet);
+	return size && packet.kind != ETM4_INCOMPLETE;
+}
+
 static enum run_status next_packet(struct run *run, struct etm4_packet *packet)
 {
 	struct stream *stream = run->stream;
 	size_t size = stream_need(stream, STREAM_LOOKAHEAD);
 
+	if (size < ETM4_LONGEST_PACKET && stream_may_go_on(stream) && !has_whole_packet(run, size))
+		return RUN_STARVED;
 	run->state.offset = stream_offset(stream, stream->next);
 	if (!size)
 		return RUN_ENDED;
@@ -292,6 +304,14 @@ static enum run_status hand_to_opencsd(struct run *run, uint64_t end)
 	return status == RUN_GOING ? RUN_GOING : RUN_ASTRAY;
 }
 
+enum run_status tcsi_run_leave_blocks(struct run *run)
+{
+	run->search = (struct cut_search){ 0 };
+	return run->state.on_opencsd
+		       ? RUN_GOING
+		       : hand_to_opencsd(run, stream_offset(run->stream, run->stream->next));
+}
+
 static bool needs_opencsd(const struct etm4_packet *packet)
 {
 	return packet->kind == ETM4_Q || (packet->address & 1) ||
@@ -382,6 +402,8 @@ static enum run_status step_speculative(struct run *run)
 	struct etm4_packet packet;
 	enum run_status status = next_packet(run, &packet);
 
+	if (status == RUN_STARVED)
+		return status;
 	if (status == RUN_GOING &&
 	    !tcsi_speculation_add(&run->speculation, &packet, run->state.offset))
 		status = RUN_ASTRAY;
@@ -400,6 +422,8 @@ static enum run_status step_older_protocol(struct run *run)
 	struct stream *stream = run->stream;
 	size_t size = stream_need(stream, 1);
 
+	if (!size && stream_may_go_on(stream))
+		return RUN_STARVED;
 	run->state.offset = stream_offset(stream, stream->next);
 	if (!size)
 		return RUN_ENDED;

@@ -17,6 +17,7 @@ enum engine_policy {
 
 enum run_status {
 	RUN_GOING,
+	RUN_STARVED, /* it can go on once more of the stream has come */
 	RUN_ENDED, /* the end of the stretch */
 	RUN_TRUNCATED, /* the same, inside a packet */
 	RUN_OVERFLOW,
@@ -76,7 +77,10 @@ enum run_status tcsi_run_resume(struct run *run);
 /* Does a small amount of work. */
 enum run_status tcsi_run_step(struct run *run);
 
-/* After any status but RUN_GOING: reports what was held back. */
+/* Has OpenCSD take over between two packets, after which no earlier trace is read again. */
+enum run_status tcsi_run_leave_blocks(struct run *run);
+
+/* After any status but RUN_GOING and RUN_STARVED: reports what was held back. */
 void tcsi_run_finish(struct run *run);
 void tcsi_run_free(struct run *run);
 

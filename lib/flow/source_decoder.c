@@ -5,7 +5,9 @@
 #include <string.h>
 
 #include "protocol/packet.h"
-#include "protocol/sync.h"
+
+/* In bytes of a stream, back to the synchronisation point from which OpenCSD would take over. */
+#define LONGEST_REPLAY (UINT64_C(4) << 20)
 
 struct tcs_error *tcsi_source_decoder_take_error(struct source_decoder *decoder)
 {
@@ -121,26 +123,35 @@ static uint64_t account_for_search(struct source_decoder *decoder, enum tcs_gap_
 	return rest - sync;
 }
 
-/*
- * Looks for the next synchronisation point, and reports the way there as a gap. Unless it is
- * `certain` that something was lost, there is one only if more than padding lies between.
- */
+static void search_on(struct source_decoder *decoder)
+{
+	struct resynchronisation *resync = &decoder->resync;
+	const struct sync_search *search = &resync->search;
+	uint64_t padding;
+
+	resync->active = decoder->starved = !tcsi_sync_search(&resync->search, decoder->run.stream,
+							      &decoder->run.source->config);
+	if (resync->active)
+		return;
+	padding = account_for_search(decoder, resync->reason, search->skipped, search->found);
+	/* Zeros can only pad the end of a dump, or be few. */
+	resync->certain |= resync->reason == TCS_GAP_CORRUPT && padding > LONGEST_PADDING &&
+			   (search->found || decoder->run.source->index->buffer->recording);
+	if (resync->certain || search->skipped)
+		tcsi_emit_gap(&decoder->emitter, resync->offset, resync->reason, search->skipped);
+	else if (search->found)
+		tcsi_emit_trace_on(&decoder->emitter, resync->offset);
+	decoder->running = search->found && tcsi_run_start(&decoder->run) == RUN_GOING;
+	decoder->emitter.diagnostics->synchronised |= search->found;
+}
+
 static void resynchronise(struct source_decoder *decoder, uint64_t offset,
 			  enum tcs_gap_reason reason, bool certain)
 {
-	uint64_t skipped;
-	bool found = tcsi_sync_find(decoder->run.stream, &decoder->run.source->config, &skipped);
-	uint64_t padding = account_for_search(decoder, reason, skipped, found);
-
-	/* Zeros can only pad the end of a dump, or be few. */
-	certain |= reason == TCS_GAP_CORRUPT && padding > LONGEST_PADDING &&
-		   (found || decoder->run.source->index->buffer->recording);
-	if (certain || skipped)
-		tcsi_emit_gap(&decoder->emitter, offset, reason, skipped);
-	else if (found)
-		tcsi_emit_trace_on(&decoder->emitter, offset);
-	decoder->running = found && tcsi_run_start(&decoder->run) == RUN_GOING;
-	decoder->emitter.diagnostics->synchronised |= found;
+	decoder->resync = (struct resynchronisation){ .offset = offset,
+						      .reason = reason,
+						      .certain = certain };
+	search_on(decoder);
 }
 
 /* `boundary` is the worst after the source's last byte. */
@@ -164,9 +175,10 @@ static void next_stretch(struct source_decoder *decoder)
 	bool lost, may_have_wrapped;
 
 	if (!tcsi_stream_next_stretch(stream, &boundary)) {
-		if (lacks_its_end(decoder, boundary))
+		decoder->starved = source->index->growing;
+		decoder->ended = !decoder->starved;
+		if (decoder->ended && lacks_its_end(decoder, boundary))
 			tcsi_emit_gap(&decoder->emitter, stream->end_offset, TCS_GAP_LOST, 0);
-		decoder->ended = true;
 		return;
 	}
 	/* A dump that has wrapped just begins late; a recording was meant to have it all. */
@@ -258,8 +270,12 @@ struct tcs_error *tcsi_source_decoder_step(struct source_decoder *decoder)
 	uint64_t loaded = stream->loaded, cuts = decoder->run.cuts;
 	enum run_status status = decoder->running ? tcsi_run_step(&decoder->run) : RUN_GOING;
 
-	if (!decoder->running)
+	if (decoder->resync.active)
+		search_on(decoder);
+	else if (!decoder->running)
 		next_stretch(decoder);
+	else if (status == RUN_STARVED)
+		decoder->starved = true;
 	else if (status != RUN_GOING)
 		end_run(decoder, status);
 	decoder->at_checkpoint = decoder->run.cuts != cuts && status != RUN_ASTRAY &&
@@ -270,8 +286,30 @@ struct tcs_error *tcsi_source_decoder_step(struct source_decoder *decoder)
 	if (stream->loaded != loaded && decoder->progress) {
 		progress_advance(decoder->progress, loaded, stream->loaded);
 		if (decoder->progress->cancelled)
-			return tcsi_error(TCS_ERROR_CANCELLED, "the pass was cancelled");
+			return error_cancelled();
 	}
+	return tcsi_source_decoder_take_error(decoder);
+}
+
+struct tcs_error *tcsi_source_decoder_limit(struct source_decoder *decoder, size_t *window)
+{
+	struct run *run = &decoder->run;
+	const struct stream *stream = run->stream;
+	bool replays = decoder->running && (!run->state.on_opencsd || run->search.active);
+	uint64_t from = run->state.on_opencsd ? run->candidate.offset : run->state.resume.offset;
+
+	/* A source that has gone quiet, or never synchronises again, must not keep the stream in
+	 * memory. */
+	if (replays && stream->index->buffer->blob->size - from > LONGEST_REPLAY &&
+	    decoder->starved) {
+		enum run_status status = tcsi_run_leave_blocks(run);
+
+		if (status != RUN_GOING)
+			end_run(decoder, status);
+	} else if (replays) {
+		*window = MIN(*window, tcsi_stream_window_of(stream, stream->fragment, from));
+	}
+	*window = MIN(*window, stream->window);
 	return tcsi_source_decoder_take_error(decoder);
 }
 
@@ -308,7 +346,11 @@ struct tcs_error *tcsi_source_decoder_peek(struct source_decoder *decoder, size_
 
 	if (emitter_ready(emitter) - decoder->taken < wanted)
 		drop_taken(decoder);
-	while (!error && !decoder->ended && emitter_ready(emitter) - decoder->taken < wanted)
+	if (decoder->run.stream->index->scan && (decoder->running || decoder->resync.active))
+		tcsi_stream_look_ahead(decoder->run.stream);
+	decoder->starved = false;
+	while (!error && !decoder->ended && !decoder->starved &&
+	       emitter_ready(emitter) - decoder->taken < wanted)
 		error = tcsi_source_decoder_step(decoder);
 	decoder->ended |= error != NULL;
 	*count = error ? 0 : emitter_ready(emitter) - decoder->taken;

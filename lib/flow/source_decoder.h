@@ -4,6 +4,7 @@
 
 #include "flow/checkpoint.h"
 #include "flow/progress.h"
+#include "protocol/sync.h"
 
 /* What the decoders on one thread share, and how they are to decode. */
 struct decode_setup {
@@ -23,6 +24,15 @@ struct source_position {
 	uint64_t events; /* from there */
 };
 
+/* The way to the next synchronisation point, which is reported as a gap once it is known. */
+struct resynchronisation {
+	struct sync_search search;
+	uint64_t offset;
+	enum tcs_gap_reason reason;
+	bool certain; /* something was lost; otherwise only if more than padding lies between */
+	bool active;
+};
+
 /* Decodes all of one source: its runs, and the gaps between them. */
 struct source_decoder {
 	struct emitter emitter;
@@ -31,7 +41,9 @@ struct source_decoder {
 	uint64_t dropped; /* and those that are no longer in it */
 	uint64_t accounted; /* bytes of the stream */
 	struct progress *progress;
+	struct resynchronisation resync;
 	bool running, had_bytes, ended;
+	bool starved; /* the last look for events came to the end of what a stream has so far */
 	bool at_checkpoint;
 	bool keeps_positions;
 	ARRAY(struct source_position)
@@ -54,7 +66,8 @@ void tcsi_source_decoder_free(struct source_decoder *decoder);
 struct tcs_error *tcsi_source_decoder_rewind(struct source_decoder *decoder,
 					     const struct decode_setup *setup);
 
-/* The next events: at least `wanted`, except at the end. Without EMIT_EVENTS it runs to the end. */
+/* The next events: at least `wanted`, except at the end or if it is starved. Without EMIT_EVENTS it
+ * runs to the end. */
 struct tcs_error *tcsi_source_decoder_peek(struct source_decoder *decoder, size_t wanted,
 					   const struct tcs_event **events, size_t *count);
 
@@ -69,6 +82,20 @@ const struct source_position *tcsi_source_decoder_tell(struct source_decoder *de
 /* For a new decoder. */
 struct tcs_error *tcsi_source_decoder_seek(struct source_decoder *decoder,
 					   const struct source_position *position);
+
+/* Lowers `window` to the first of a stream's that it may still read. */
+struct tcs_error *tcsi_source_decoder_limit(struct source_decoder *decoder, size_t *window);
+
+/* For one that is starved: whether any event still to come can be of bytes that have come already.
+ */
+static inline bool source_decoder_holds_back(const struct source_decoder *decoder)
+{
+	const struct run *run = &decoder->run;
+
+	return decoder->resync.active ||
+	       (decoder->running && (run->state.on_opencsd || decoder->emitter.held ||
+				     run->stream->next < run->stream->end));
+}
 
 /* Does a small amount of work, unless it has ended. */
 struct tcs_error *tcsi_source_decoder_step(struct source_decoder *decoder);

@@ -3,9 +3,9 @@
 
 #include <inttypes.h>
 
+#include "infer/framing.h"
 #include "protocol/packet.h"
 #include "protocol/sync.h"
-#include "infer/framing.h"
 
 #define BLOCK_SIZE 4096
 #define WORD 4
@@ -301,7 +301,9 @@ static struct tcs_error *index_raw(struct dump *dump, const struct dump_settings
 				   struct inferred *inferred, struct notes *notes)
 {
 	const struct blob *blob = dump->buffer->blob;
-	bool find_end = !settings->trace_size && !settings->has_write_pointer, wrapped = true;
+	bool find_end = !settings->trace_size && !settings->has_write_pointer &&
+			!dump->buffer->growing,
+	     wrapped = true;
 	struct tcs_error *error;
 	struct trace_layout given;
 
@@ -321,7 +323,7 @@ static struct tcs_error *index_raw(struct dump *dump, const struct dump_settings
 		tcsi_note(&inferred->phrases, "%s", dump->buffer->text_form);
 	error = settings->has_write_pointer ? index_circular(dump, settings, &wrapped)
 					    : index_as_given(dump, settings, find_end);
-	if (!error)
+	if (!error && !dump->buffer->growing)
 		error = leave_out_noise(dump, find_end, notes);
 	if (!error && find_end)
 		error = doubt_order(dump);
@@ -329,7 +331,7 @@ static struct tcs_error *index_raw(struct dump *dump, const struct dump_settings
 		return error;
 	dump->index->unflushed = find_end && ends_unflushed(dump->index);
 	tcsi_framing_report(&given, &dump->layout, inferred);
-	if (!settings->trace_size)
+	if (!settings->trace_size && !dump->buffer->growing)
 		report_end(dump, !wrapped, inferred, notes);
 	return NULL;
 }

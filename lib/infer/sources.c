@@ -161,11 +161,40 @@ static void check_stray_ids(struct search *search, const struct frame_index *ind
 	}
 }
 
+static bool is_new_id(const struct frame_index *index, unsigned id)
+{
+	return index->bytes[id] && !index->met[id] && (id || index->framing == TCS_FRAMING_NONE);
+}
+
+static struct tcs_error *add_new_ids(struct search *search, struct frame_index *index)
+{
+	struct id_owner owners[TRACE_ID_COUNT] = { 0 };
+	struct tcs_error *error = tcsi_find_reset_ids(index, owners, search->notes);
+
+	for (unsigned id = 0; !error && id <= TRACE_ID_LAST; id++) {
+		const struct unit *raw = &search->capture->raw_unit, *unit;
+
+		if (!is_new_id(index, id))
+			continue;
+		index->met[id] = true;
+		unit = find_unit(index, id);
+		if (index->buffer->raw)
+			error = add_source(search, index, id, raw, raw->cpu);
+		else if (owners[id].unit)
+			error = add_source(search, index, id, owners[id].unit,
+					   owners[id].uncertain ? -1 : owners[id].unit->cpu);
+		else if (unit)
+			error = add_claimed(search, index, id, unit);
+		else
+			error = drop_source(search, index, id);
+	}
+	return error;
+}
+
 static struct tcs_error *add_buffer(struct search *search, const struct buffer *buffer)
 {
 	const struct ring_seam *seam = tcsi_table_find(search->seams, &buffer);
 	struct frame_index *index = calloc(1, sizeof(*index));
-	struct id_owner owners[TRACE_ID_COUNT] = { 0 };
 	struct tcs_error *error;
 
 	if (!index || !ARRAY_PUSH(&search->source_list->indexes, index)) {
@@ -178,26 +207,25 @@ static struct tcs_error *add_buffer(struct search *search, const struct buffer *
 	error = tcsi_dump_index(index, search->capture, buffer, seam ? seam->offset : 0,
 				&search->source_list->inferred, search->notes);
 	if (!error)
-		error = tcsi_find_reset_ids(index, owners, search->notes);
-	for (unsigned id = index->framing != TCS_FRAMING_NONE; !error && id <= TRACE_ID_LAST;
-	     id++) {
-		const struct unit *raw = &search->capture->raw_unit, *unit;
-
-		if (!index->bytes[id])
-			continue;
-		unit = find_unit(index, id);
-		if (buffer->raw)
-			error = add_source(search, index, id, raw, raw->cpu);
-		else if (owners[id].unit)
-			error = add_source(search, index, id, owners[id].unit,
-					   owners[id].uncertain ? -1 : owners[id].unit->cpu);
-		else if (unit)
-			error = add_claimed(search, index, id, unit);
-		else
-			error = drop_source(search, index, id);
-	}
-	if (!error && buffer->units.count)
+		error = add_new_ids(search, index);
+	if (!error && buffer->units.count && !buffer->growing)
 		check_stray_ids(search, index);
+	return error;
+}
+
+static struct tcs_error *add_new_buffers(struct search *search)
+{
+	struct source_list *list = search->source_list;
+	struct tcs_error *error = NULL;
+
+	while (!error && list->buffer_count < search->capture->buffers.count) {
+		const struct buffer *buffer = search->capture->buffers.items[list->buffer_count++];
+
+		if (tcsi_selects_buffer(search->selection, buffer->name))
+			error = add_buffer(search, buffer);
+		else
+			list->unselected++;
+	}
 	return error;
 }
 
@@ -205,14 +233,29 @@ struct tcs_error *tcsi_sources_find(struct source_list *source_list,
 				    const struct tcs_capture *capture, const struct table *seams,
 				    const struct selection *selection, struct notes *notes)
 {
-	struct search search = { source_list, capture, seams, selection, notes };
+	struct tcs_error *error =
+		add_new_buffers(&(struct search){ source_list, capture, seams, selection, notes });
+
+	return error ? error : tcsi_registers_from_packets(source_list, capture, notes);
+}
+
+struct tcs_error *tcsi_sources_find_more(struct source_list *source_list,
+					 const struct tcs_capture *capture,
+					 const struct selection *selection, struct notes *notes)
+{
+	struct search search = { source_list, capture, &NO_SEAMS, selection, notes };
 	struct tcs_error *error = NULL;
 
-	for (size_t i = 0; !error && i < capture->buffers.count; i++) {
-		if (tcsi_selects_buffer(selection, capture->buffers.items[i]->name))
-			error = add_buffer(&search, capture->buffers.items[i]);
-		else
-			source_list->unselected++;
+	for (size_t i = 0; !error && i < source_list->indexes.count; i++) {
+		struct frame_index *index = source_list->indexes.items[i];
+		unsigned id = 0;
+
+		while (id <= TRACE_ID_LAST && !is_new_id(index, id))
+			id++;
+		if (id <= TRACE_ID_LAST)
+			error = add_new_ids(&search, index);
+		if (!error && index->buffer->units.count && !index->buffer->growing)
+			check_stray_ids(&search, index);
 	}
-	return error ? error : tcsi_registers_from_packets(source_list, capture, notes);
+	return error ? error : add_new_buffers(&search);
 }

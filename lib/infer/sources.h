@@ -17,4 +17,10 @@ struct tcs_error *tcsi_sources_find(struct source_list *source_list,
 				    const struct tcs_capture *capture, const struct table *seams,
 				    const struct selection *selection, struct notes *notes);
 
+/* Adds those that have appeared in a stream since, without inferring anything from their packets.
+ */
+struct tcs_error *tcsi_sources_find_more(struct source_list *source_list,
+					 const struct tcs_capture *capture,
+					 const struct selection *selection, struct notes *notes);
+
 #endif

@@ -228,7 +228,7 @@ static struct tcs_error *read_closed(const struct blob *blob, uint64_t offset, v
 
 struct tcs_error *tcsi_blob_read(const struct blob *blob, uint64_t offset, void *bytes, size_t size)
 {
-	if (offset > blob->size || size > blob->size - offset)
+	if (offset < blob->dropped || offset > blob->size || size > blob->size - offset)
 		return ends_early(blob, blob->size);
 	if (blob->fd >= 0)
 		return read_fd(blob, blob->fd, offset, bytes, size);
@@ -236,7 +236,7 @@ struct tcs_error *tcsi_blob_read(const struct blob *blob, uint64_t offset, void 
 		return read_fd(blob, blob->store->fd, blob->store_offset + offset, bytes, size);
 	if (blob->path)
 		return read_closed(blob, offset, bytes, size);
-	memcpy(bytes, blob->bytes + offset, size);
+	memcpy(bytes, blob->bytes + (offset - blob->dropped), size);
 	return NULL;
 }
 

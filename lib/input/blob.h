@@ -14,6 +14,7 @@ struct blob {
 	int fd; /* -1 for memory, and after tcsi_blob_close() or tcsi_blob_move() */
 	const uint8_t *bytes;
 	uint64_t size;
+	uint64_t dropped; /* of a stream: so many are gone, and `bytes` are those after them */
 	char *path; /* by which the file can be opened again, or NULL */
 	uint64_t device, inode; /* of the file that was opened, or zeros */
 	const struct blob *store; /* where the bytes were moved to, or NULL */

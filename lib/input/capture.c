@@ -38,6 +38,7 @@ static void buffer_free(struct buffer *buffer)
 		free(buffer->units.items[i].memory.list.items);
 	free(buffer->units.items);
 	free(buffer->fragments.items);
+	free(buffer->arrivals.items);
 	free(buffer->name);
 	free(buffer);
 }
@@ -53,6 +54,10 @@ void tcsi_capture_truncate(struct tcs_capture *capture, size_t buffers, size_t b
 void tcs_capture_clear_trace(struct tcs_capture *capture)
 {
 	tcsi_capture_truncate(capture, 0, 0);
+	if (capture->stream)
+		capture->free_stream(capture->stream);
+	capture->stream = NULL;
+	capture->is_live = false;
 	tcsi_blob_free(capture->store);
 	capture->store = NULL;
 	tcsi_table_clear(&capture->inputs);

@@ -20,11 +20,17 @@ struct fragment {
 	uint64_t offset; /* in the blob */
 	uint64_t size;
 	bool after_loss;
+	bool continues; /* in a stream: it is more of the one before */
 
 	/* These are for recordings. */
 	uint64_t order; /* among the fragments of all its buffers, each of which keeps it */
 	uint64_t from, to; /* the times between which it was traced */
 	int64_t tid; /* in a recording of one thread; otherwise -1 */
+};
+
+struct fragment_list {
+	struct fragment *items;
+	size_t count, capacity;
 };
 
 /* A trace unit that the input says wrote to a buffer. */
@@ -42,7 +48,9 @@ struct buffer {
 	size_t input; /* the same for all buffers of one file or directory */
 	const struct blob *blob;
 	enum tcs_framing framing;
-	ARRAY(struct fragment) fragments;
+	struct fragment_list fragments;
+	struct fragment_list arrivals; /* of a stream: those that came after it was `indexed` */
+	bool growing, indexed;
 	bool raw; /* nothing describes its units: they are found by scanning */
 	const char *text_form; /* in words, if the file was text */
 	ARRAY(struct unit) units;
@@ -84,7 +92,12 @@ struct input_identity {
 	uint64_t device, inode, size, seconds, nanoseconds;
 };
 
+struct tcs_stream;
+
 struct tcs_capture {
+	struct tcs_stream *stream; /* may be NULL */
+	void (*free_stream)(struct tcs_stream *stream);
+	bool is_live; /* the stream is being decoded as it comes, or is to be */
 	ARRAY(struct blob *) blobs;
 	struct blob *store; /* holds the bytes of those that have neither descriptor nor path */
 	struct table inputs; /* of struct input_identity */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "pass/consumer.h"
 
+#include "input/live.h"
 #include "pass/decoder.h"
 
 struct visitor {
@@ -50,8 +51,14 @@ static struct tcs_error *feed(struct tcs_decoder *decoder, const struct consumer
 struct tcs_error *tcsi_pass_run(struct tcs_decoder *decoder, const struct consumer *consumers,
 				size_t count)
 {
+	const struct tcs_capture *capture = decoder->trace.capture;
 	struct tcs_error *error = tcsi_refuse_if_begun(decoder);
 
+	if (!error && capture->is_live && !capture->stream->reader && !capture->stream->ended)
+		error = tcsi_error(
+			TCS_ERROR_ARGUMENT,
+			"%s: this needs all of the stream; end it first, or give it a reader",
+			capture->stream->blob->name);
 	for (size_t i = 0; !error && i < count; i++)
 		if (!consumers[i].data)
 			error = tcsi_error_memory();

@@ -8,6 +8,7 @@
 #include <tracecs.h>
 
 #include "flow/count_table.h"
+#include "input/live.h"
 
 /* The size of the first release's event: no caller can have a smaller one. */
 #define SMALLEST_EVENT (offsetof(struct tcs_event, reserved_payload) + 5 * sizeof(uint64_t))
@@ -48,7 +49,8 @@ void tcs_decoder_reset(struct tcs_decoder *decoder)
 	decoder->deferred = NULL;
 	decoder->unread.count = 0;
 	decoder->needs = (struct pass_needs){ 0 };
-	decoder->seekable = false;
+	decoder->seekable = decoder->counting = false;
+	decoder->live = (struct live){ 0 };
 	decoder->progress.cancelled = false;
 	decoder->division.joined = decoder->division.redone = 0;
 	decoder->state = PASS_NOT_BEGUN;
@@ -100,11 +102,16 @@ struct tcs_error *tcs_decoder_read(struct tcs_decoder *decoder, struct tcs_event
 	decoder->deferred = NULL;
 	if (error || decoder->state == PASS_READ)
 		return error;
-	error = decoder->seekable ? tcsi_refuse_if_begun(decoder)
-				  : tcsi_check_event_array(event_size, capacity);
+	error = decoder->seekable || decoder->counting
+			? tcsi_refuse_if_begun(decoder)
+			: tcsi_check_event_array(event_size, capacity);
 	while (!error && *count < capacity) {
 		size_t size;
 
+		/* A reader may wait long for more, and the caller should have these meanwhile. */
+		if (!unread->count && *count && decoder->trace.capture->is_live &&
+		    decoder->trace.capture->stream->reader)
+			break;
 		if (!unread->count)
 			error = tcsi_pass_next(decoder, unread);
 		size = MIN(unread->count, capacity - *count);
@@ -124,7 +131,8 @@ struct tcs_error *tcs_decoder_read(struct tcs_decoder *decoder, struct tcs_event
 
 const struct tcs_count *tcs_decoder_count_at(const struct tcs_decoder *decoder, size_t index)
 {
-	return pass_has_counts(decoder) && index < decoder->count_table.count
+	return (pass_has_counts(decoder) || pass_has_counts_so_far(decoder)) &&
+			       index < decoder->count_table.count
 		       ? table_entry(&decoder->count_table, index)
 		       : NULL;
 }
@@ -178,6 +186,15 @@ const struct trace *tcsi_pass_trace(const struct tcs_decoder *decoder)
 const struct diagnostics *tcsi_pass_diagnostics(const struct tcs_decoder *decoder)
 {
 	return &decoder->diagnostics;
+}
+
+void tcsi_pass_before_waiting(struct tcs_decoder *decoder, void (*function)(void *data), void *data)
+{
+	/* Output that is made of the counts so far does not take the place of the pass's own. */
+	if (decoder->live.in_reader)
+		return;
+	decoder->live.before_waiting = function;
+	decoder->live.data = data;
 }
 
 struct notes *tcsi_pass_notes(struct tcs_decoder *decoder)

@@ -4,6 +4,7 @@
 
 /* Only this folder may include this. The others have pass.h, consumer.h and position.h. */
 
+#include "pass/live.h"
 #include "pass/part.h"
 #include "pass/pass.h"
 #include "pass/position.h"
@@ -32,7 +33,8 @@ struct tcs_decoder {
 	/* Of the current pass. */
 	enum pass_state state;
 	struct pass_needs needs;
-	bool seekable;
+	bool seekable, counting;
+	struct live live;
 	struct merge merge;
 	struct part part;
 	struct division division;
@@ -54,9 +56,17 @@ static inline bool pass_has_counts(const struct tcs_decoder *decoder)
 		(decoder->state == PASS_READ || decoder->state == PASS_REREADING));
 }
 
+/* Whether it is waiting for more of a stream, and has counted what came before. */
+static inline bool pass_has_counts_so_far(const struct tcs_decoder *decoder)
+{
+	return decoder->state == PASS_READING && decoder->merge.starved &&
+	       (decoder->counting || decoder->needs.counts);
+}
+
 /* Only finds the sources, for a pass that goes its own way over them. It refuses saved counts. */
 struct tcs_error *tcsi_pass_find_sources(struct tcs_decoder *decoder);
 
+/* It stays PASS_NOT_BEGUN if a stream needs more input first. */
 struct tcs_error *tcsi_pass_begin(struct tcs_decoder *decoder, bool counting);
 
 /* Runs the merge to its end, into the count table. */

@@ -17,6 +17,8 @@
 /* One reader of events can use no more, and each costs memory. */
 #define MOST_THREADS_FOR_EVENTS 8
 #define MOST_COUNTED_TOGETHER 128
+/* Readers cannot move, so a stream's get their room at the start. */
+#define MOST_LIVE_SOURCES 1024
 
 void tcsi_merge_init(struct merge *merge, const struct source_list *source_list,
 		     const struct decode_setup *setup)
@@ -92,7 +94,7 @@ static struct tcs_error *probe_for_time(struct merge *merge, const struct source
 	if (!error)
 		error = tcsi_source_decoder_peek(decoder, PROBE_EVENTS, &events, &count);
 	for (size_t i = 0; i < MIN(count, PROBE_EVENTS); i++)
-		merge->by_time |= tells_time(&events[i]);
+		merge->has_time |= tells_time(&events[i]);
 	tcsi_source_decoder_free(decoder);
 	diagnostics_clear(&diagnostics);
 	return error;
@@ -114,9 +116,10 @@ static struct tcs_error *choose_order(struct merge *merge)
 	bool several = merge->source_count > 1 && merge->setup.mode == EMIT_EVENTS;
 	struct tcs_error *error = NULL;
 
-	merge->by_time = merge->needs_time && merge->source_count == 1;
-	for (size_t i = 0; !error && !merge->by_time && several && i < merge->source_count; i++)
+	merge->has_time = false;
+	for (size_t i = 0; !error && !merge->has_time && several && i < merge->source_count; i++)
 		error = probe_for_time(merge, source_at(merge, i));
+	merge->by_time = merge->has_time || (merge->needs_time && merge->source_count == 1);
 	/* One thread cannot run in two places at once, so its fragments are in the order of time.
 	 */
 	if (several && !merge->by_time && merge->setup.diagnostics)
@@ -226,6 +229,31 @@ static struct tcs_error *open_next_sources(struct merge *merge)
 	return error;
 }
 
+static struct tcs_error *add_live_source(struct merge *merge)
+{
+	const struct source *source = merge->source_list->sources.items[merge->next_source];
+	bool events = merge->setup.mode == EMIT_EVENTS;
+	struct tcs_error *error;
+
+	if (merge->source_count == MOST_LIVE_SOURCES)
+		return tcsi_error(TCS_ERROR_UNSUPPORTED,
+				  "%s: a stream can have %d sources at most; select fewer, or save "
+				  "it to a file first",
+				  source->index->buffer->blob->name, MOST_LIVE_SOURCES);
+	if (!merge->source_count && !ARRAY_RESERVE(&merge->readers, 2 * (size_t)MOST_LIVE_SOURCES))
+		return tcsi_error_memory();
+	memset(merge->readers.items + merge->readers.count, 0, 2 * sizeof(*merge->readers.items));
+	merge->readers.count += 2;
+	merge->source_count++;
+	merge->next_source++;
+	error = events && !merge->has_time ? probe_for_time(merge, source) : NULL;
+	merge->by_time = merge->source_count > 1 ? merge->has_time : merge->needs_time;
+	merge->setup.diagnostics->unordered = events && merge->source_count > 1 &&
+					      !merge->by_time &&
+					      source->index->buffer->fragments.items[0].tid < 0;
+	return error ? error : tcsi_merge_open_lane(merge, merge->source_count - 1);
+}
+
 static struct tcs_error *close_lane(struct merge *merge, struct lane *lane)
 {
 	struct tcs_error *error = lane->reference ? tcsi_verify_end(lane->reference) : NULL;
@@ -272,15 +300,18 @@ static struct tcs_error *find_segment(struct lane *lane, bool joined)
 	uint64_t room = 2 * (uint64_t)LONGEST_SEGMENT;
 	size_t count = 0;
 
-	for (; lane->segment.events < LONGEST_SEGMENT; lane->segment.events++) {
+	for (lane->segment.open = false; lane->segment.events < LONGEST_SEGMENT;
+	     lane->segment.events++) {
 		const struct tcs_event *event;
 
-		if (lane->segment.events == count) {
-			struct tcs_error *error =
-				tcsi_source_reader_peek(lane->reader, count + 1, &events, &count);
+		if (lane->segment.events >= count) {
+			struct tcs_error *error = tcsi_source_reader_peek(
+				lane->reader, lane->segment.events + 1, &events, &count);
 
-			if (error || lane->segment.events >= count)
+			if (error || lane->segment.events >= count) {
+				lane->segment.open = source_reader_is_starved(lane->reader);
 				return error;
+			}
 		}
 		event = pass_ranges(events + lane->segment.events,
 				    events + MIN(count, LONGEST_SEGMENT) - 1,
@@ -317,22 +348,40 @@ static bool comes_before(struct rank a, struct rank b)
 	return a.major != b.major ? a.major < b.major : a.offset < b.offset;
 }
 
-/* `ended` is set if the lane has no more events. */
+enum lane_status {
+	LANE_READY,
+	LANE_ENDED,
+	LANE_QUIET, /* it waits for more of a stream */
+	LANE_AWAITED, /* and its next events may belong before those of the others */
+};
+
 static struct tcs_error *find_rank(const struct merge *merge, struct lane *lane, struct rank *rank,
-				   bool *ended)
+				   enum lane_status *status)
 {
-	struct tcs_error *error =
-		merge->by_time && !lane->segment.events ? find_segment(lane, merge->joins) : NULL;
+	struct tcs_error *error = merge->by_time && (!lane->segment.events || lane->segment.open)
+					  ? find_segment(lane, merge->joins)
+					  : NULL;
+	/* Where code must have its time, a segment waits for its timestamp even in a hurry. */
+	bool waits = merge->by_time && lane->segment.open && (!merge->hurry || merge->needs_time);
 	const struct tcs_event *next = NULL;
 	size_t count = 0;
 
-	if (!error)
+	if (!error && !waits)
 		error = tcsi_source_reader_peek(lane->reader, 1, &next, &count);
-	*ended = !count;
-	if (count)
+	if (count) {
+		*status = LANE_READY;
 		*rank = (struct rank){ merge->by_time ? lane->segment.ticks
 						      : source_reader_fragment(lane->reader)->order,
 				       next->offset };
+	} else if (!source_reader_is_starved(lane->reader)) {
+		*status = LANE_ENDED;
+	} else {
+		*status = merge->setup.mode == EMIT_EVENTS && !merge->hurry &&
+					  (merge->by_time ||
+					   source_decoder_holds_back(lane->reader->decoder))
+				  ? LANE_AWAITED
+				  : LANE_QUIET;
+	}
 	return error;
 }
 
@@ -340,20 +389,22 @@ static struct tcs_error *find_rank(const struct merge *merge, struct lane *lane,
 static struct tcs_error *find_first(struct merge *merge, struct lane **first, uint64_t *until)
 {
 	struct rank best = { UINT64_MAX, UINT64_MAX }, second = best;
-	bool second_wins_ties = false;
+	bool second_wins_ties = false, awaits = false;
 
 	*first = NULL;
 	for (size_t i = 0; i < merge->lanes.count;) {
 		struct lane *lane = &merge->lanes.items[i];
-		struct rank rank;
-		bool ended;
-		struct tcs_error *error = find_rank(merge, lane, &rank, &ended);
+		struct rank rank = best;
+		enum lane_status status;
+		struct tcs_error *error = find_rank(merge, lane, &rank, &status);
 
-		if (!error && ended)
+		if (!error && status == LANE_ENDED)
 			error = close_lane(merge, lane);
 		if (error)
 			return error;
-		if (ended)
+		i += status != LANE_ENDED;
+		awaits |= status == LANE_AWAITED;
+		if (status != LANE_READY)
 			continue;
 		if (comes_before(rank, best)) {
 			second = best;
@@ -364,33 +415,52 @@ static struct tcs_error *find_first(struct merge *merge, struct lane **first, ui
 			second = rank;
 			second_wins_ties = false;
 		}
-		i++;
 	}
+	*first = awaits ? NULL : *first;
 	*until = !merge->by_time && second.major == best.major ? second.offset - second_wins_ties
 							       : UINT64_MAX;
 	return NULL;
+}
+
+void tcsi_merge_health(const struct merge *merge, struct tcs_health *health)
+{
+	*health = (struct tcs_health){ .complete = true };
+	for (size_t i = 0; i < merge->readers.count; i += 2)
+		tcsi_health_add(health, &merge->readers.items[i].diagnostics.health);
+}
+
+/* `lane` gets NULL at the end, and when it is starved. */
+static struct tcs_error *next_lane(struct merge *merge, struct lane **lane, uint64_t *until)
+{
+	struct tcs_error *error = NULL;
+
+	while (!error && merge->is_live && merge->next_source < merge->source_list->sources.count)
+		error = add_live_source(merge);
+	while (!error && !(error = find_first(merge, lane, until)) && !*lane && !merge->is_open) {
+		error = close_readers(merge);
+		if (error || merge->next_source == merge->source_list->sources.count)
+			return error;
+		error = open_next_sources(merge);
+	}
+	merge->starved = !error && !*lane;
+	return error;
 }
 
 struct tcs_error *tcsi_merge_next(struct merge *merge, const struct tcs_event **events,
 				  size_t *count)
 {
 	struct tcs_error *error;
-	struct lane *lane;
+	struct lane *lane = NULL;
 	uint64_t until = 0;
 	size_t limit;
 
 	*count = 0;
-	while (!(error = find_first(merge, &lane, &until)) && !lane) {
-		error = close_readers(merge);
-		if (error || merge->next_source == merge->source_list->sources.count)
-			return error;
-		error = open_next_sources(merge);
-		if (error)
-			return error;
-	}
+	merge->starved = false;
+	error = next_lane(merge, &lane, &until);
+	if (error || !lane)
+		return error;
 	tcsi_counters_join(merge->setup.counters, merge->joiner);
-	if (!error)
-		error = tcsi_source_reader_peek(lane->reader, 1, events, &limit);
+	error = tcsi_source_reader_peek(lane->reader, 1, events, &limit);
 	if (error)
 		return error;
 	if (merge->by_time)
@@ -400,6 +470,11 @@ struct tcs_error *tcsi_merge_next(struct merge *merge, const struct tcs_event **
 		++*count;
 	lane->segment.events = 0;
 	merge->ticks = lane->segment.ticks;
+	if (merge->is_live && merge->by_time && merge->lanes.count > 1 &&
+	    tells_time(&(*events)[*count - 1])) {
+		merge->out_of_order |= merge->ticks < merge->latest_ticks;
+		merge->latest_ticks = MAX(merge->latest_ticks, merge->ticks);
+	}
 	source_reader_take(lane->reader, *count);
 	return lane->reference ? tcsi_verify_events(lane->reference, *events, *count) : NULL;
 }

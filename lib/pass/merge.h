@@ -9,6 +9,7 @@
 struct segment {
 	size_t events;
 	uint64_t ticks;
+	bool open; /* its end has not come yet */
 	bool timed; /* there has been a timestamp since tracing last stopped */
 };
 
@@ -34,7 +35,15 @@ struct merge {
 	const struct joiner *joiner; /* ranges are joined where that changes no order */
 	unsigned threads;
 	struct division *division; /* for more than one thread */
+	bool is_live; /* of a stream: all its sources go together, even those that come later */
 	bool keeps_decoders; /* for the next time that it is rewound */
+
+	/* These are for a stream. */
+	bool is_open; /* more may come */
+	bool hurry; /* no source is waited for */
+	bool starved; /* that is why the last call gave no events */
+	bool has_time, out_of_order;
+	uint64_t latest_ticks;
 
 	struct scheduler *scheduler;
 	ARRAY(struct source_decoder *) kept; /* by source */
@@ -65,6 +74,9 @@ struct tcs_error *tcsi_merge_make_readers(struct merge *merge, size_t source_cou
 
 /* Adds a lane at the start of one of those. */
 struct tcs_error *tcsi_merge_open_lane(struct merge *merge, size_t index);
+
+/* Of the sources that are being merged, so far. */
+void tcsi_merge_health(const struct merge *merge, struct tcs_health *health);
 
 /* Events of one source, which stay valid until the next call; none at the end. */
 struct tcs_error *tcsi_merge_next(struct merge *merge, const struct tcs_event **events,

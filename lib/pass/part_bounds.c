@@ -32,8 +32,9 @@ static bool may_skip(const struct tcs_decoder *decoder)
 	const struct bound *from = &decoder->selection.bounds[TCS_BOUND_FROM],
 			   *to = &decoder->selection.bounds[TCS_BOUND_TO];
 
-	return !decoder->needs.numbers && !decoder->needs.lead_up &&
-	       (!from->given || bound_is_time(from)) && (!to->given || bound_is_time(to));
+	return !decoder->trace.capture->is_live && !decoder->needs.numbers &&
+	       !decoder->needs.lead_up && (!from->given || bound_is_time(from)) &&
+	       (!to->given || bound_is_time(to));
 }
 
 struct tcs_error *tcsi_part_locate(struct part *part, struct tcs_decoder *decoder)

@@ -4,27 +4,46 @@
 #include "code/uses.h"
 #include "flow/clock.h"
 #include "flow/count_table.h"
+#include "input/live.h"
 #include "pass/decoder.h"
 #include "pass/diagnosis.h"
 #include "pass/missing.h"
 #include "pass/stages.h"
 
-static struct tcs_error *find_sources(struct tcs_decoder *decoder, bool needs_order)
+/* `begun` is false if a stream needs more input first. Without `settles`, all of it is needed. */
+static struct tcs_error *prepare_trace(struct tcs_decoder *decoder, bool needs_order, bool settles,
+				       bool *begun)
 {
+	struct tcs_capture *capture = decoder->trace.capture;
 	struct tcs_error *error = tcsi_refuse_if_begun(decoder);
+	bool orders = needs_order || selects_part(&decoder->selection);
 
-	if (!error)
-		error = tcsi_refuse_saved(decoder, needs_order);
+	*begun = false;
+	if (!error && capture->is_live && !settles && !capture->stream->ended)
+		error = tcsi_error(TCS_ERROR_ARGUMENT,
+				   "%s: packets are listed one source after another, and so cannot "
+				   "follow trace as it comes; give a whole file",
+				   capture->stream->blob->name);
+	if (!error && capture->is_live) {
+		error = tcsi_live_settle(decoder, orders, begun);
+		decoder->state = error ? PASS_SPENT : decoder->state;
+	}
+	if (error || capture->is_live)
+		return error;
+	error = tcsi_refuse_saved(decoder, needs_order);
 	if (error)
 		return error;
+	*begun = true;
 	decoder->state = PASS_SPENT;
-	return tcsi_trace_find_sources(&decoder->trace,
-				       needs_order || selects_part(&decoder->selection));
+	error = tcsi_trace_find_sources(&decoder->trace, orders);
+	return error || !settles ? error : tcsi_trace_settle(&decoder->trace);
 }
 
 struct tcs_error *tcsi_pass_find_sources(struct tcs_decoder *decoder)
 {
-	return find_sources(decoder, true);
+	bool begun;
+
+	return prepare_trace(decoder, true, false, &begun);
 }
 
 /* What is skipped is taken to be spread evenly. */
@@ -35,6 +54,9 @@ static uint64_t bytes_to_decode(const struct source_list *list)
 	for (size_t i = 0; i < list->sources.count; i++) {
 		const struct source *source = list->sources.items[i];
 
+		/* A stream has no length to make progress towards. */
+		if (source->index->growing)
+			return 0;
 		total += source->public.bytes -
 			 source->public.bytes / source->index->windows.count * source->first_window;
 	}
@@ -43,7 +65,7 @@ static uint64_t bytes_to_decode(const struct source_list *list)
 
 static void begin_merge(struct tcs_decoder *decoder, bool counting)
 {
-	bool whole = !selects_part(&decoder->selection);
+	bool whole = !selects_part(&decoder->selection), live = decoder->trace.capture->is_live;
 	struct merge *merge = &decoder->merge;
 
 	/* Only events can be compared or numbered. */
@@ -58,12 +80,14 @@ static void begin_merge(struct tcs_decoder *decoder, bool counting)
 						.progress = &decoder->progress,
 						.keeps_positions = decoder->seekable });
 	merge->verify = decoder->verify;
+	merge->is_live = merge->is_open = live;
+	merge->hurry = decoder->live.hurry;
 	merge->needs_time = decoder->part.timed || decoder->needs.times;
 	/* A joined range can be neither cut at a bound nor counted. */
-	merge->joiner = whole && !decoder->needs.counts ? decoder->needs.joiner : NULL;
+	merge->joiner = whole && !decoder->needs.counts && !live ? decoder->needs.joiner : NULL;
 	merge->division = &decoder->division;
 	/* Threads would read on past the end of a part, and what they met there would show. */
-	merge->threads = decoder->selection.bounds[TCS_BOUND_TO].given || decoder->seekable
+	merge->threads = decoder->selection.bounds[TCS_BOUND_TO].given || decoder->seekable || live
 				 ? 1
 				 : decoder->threads;
 }
@@ -71,12 +95,13 @@ static void begin_merge(struct tcs_decoder *decoder, bool counting)
 struct tcs_error *tcsi_pass_begin(struct tcs_decoder *decoder, bool counting)
 {
 	const struct source_list *list = &decoder->trace.source_list;
-	struct tcs_error *error = find_sources(decoder, !counting);
+	bool begun;
+	struct tcs_error *error = prepare_trace(decoder, !counting, true, &begun);
 
-	if (!error)
-		error = tcsi_trace_settle(&decoder->trace);
-	if (error)
+	if (error || !begun)
 		return error;
+	decoder->state = PASS_SPENT;
+	decoder->counting = counting;
 	progress_begin(&decoder->progress, bytes_to_decode(list));
 	error = tcsi_part_locate(&decoder->part, decoder);
 	if (error) {
@@ -96,7 +121,11 @@ static struct tcs_error *end_pass(struct tcs_decoder *decoder, struct tcs_error 
 {
 	struct trace *trace = &decoder->trace;
 
+	if (decoder->merge.starved)
+		decoder->diagnostics.health = (struct tcs_health){ 0 };
 	error = tcsi_first_error(error, tcsi_merge_stop(&decoder->merge));
+	if (trace->capture->is_live)
+		tcsi_live_conclude(decoder);
 	progress_end(&decoder->progress);
 	tcsi_inferred_note(&trace->source_list.inferred, &trace->notes);
 	tcsi_uses_note(&trace->code.uses, trace->capture, &trace->notes);
@@ -119,15 +148,32 @@ static struct tcs_error *end_pass(struct tcs_decoder *decoder, struct tcs_error 
 	return error;
 }
 
+/* There are none at the end, and when the merge is starved and only the caller can bring more. */
+static struct tcs_error *next_events(struct tcs_decoder *decoder, struct batch *batch)
+{
+	struct merge *merge = &decoder->merge;
+	struct tcs_error *error = NULL;
+	bool fed = true;
+
+	do {
+		if (merge->starved)
+			error = tcsi_live_feed(decoder, &fed);
+		if (!error && fed)
+			error = tcsi_merge_next(merge, &batch->events, &batch->count);
+	} while (!error && fed && merge->starved);
+	return error;
+}
+
 /* One batch of the merge's can give two: what leads up to the part, and what lies in it. */
 static struct tcs_error *next_in_part(struct tcs_decoder *decoder, struct batch *batch)
 {
 	struct part *part = &decoder->part;
 
 	while (!part->lead_up.count && !part->kept.count && !part->ended) {
-		struct tcs_error *error =
-			tcsi_merge_next(&decoder->merge, &batch->events, &batch->count);
+		struct tcs_error *error;
 
+		batch->count = 0;
+		error = next_events(decoder, batch);
 		if (!error && batch->count)
 			error = tcsi_part_sift(part, decoder, batch->events, batch->count);
 		if (error || !batch->count)
@@ -150,9 +196,9 @@ static struct tcs_error *next_batch(struct tcs_decoder *decoder, struct batch *b
 	if (selects_part(&decoder->selection) || selects_by_thread(&decoder->selection))
 		error = next_in_part(decoder, batch);
 	else
-		error = tcsi_merge_next(merge, &batch->events, &batch->count);
+		error = next_events(decoder, batch);
 	batch->count = error ? 0 : batch->count;
-	batch->in_time_order = merge->by_time;
+	batch->in_time_order = merge->by_time && !merge->out_of_order;
 	batch->has_time =
 		decoder->needs.times && batch->count && merge->ticks &&
 		tcsi_clock_nanoseconds((const struct source *)batch->events->context->source,
@@ -179,14 +225,15 @@ struct tcs_error *tcsi_pass_next(struct tcs_decoder *decoder, struct batch *batc
 		return NULL;
 	if (decoder->state != PASS_READING && decoder->state != PASS_REREADING)
 		error = tcsi_pass_begin(decoder, false);
-	if (error)
+	if (error || decoder->state == PASS_NOT_BEGUN)
 		return error;
 	error = next_batch(decoder, batch);
 	if (batch->count && decoder->needs.counts && decoder->state == PASS_READING &&
 	    !batch->before_part)
 		error = count_batch(decoder, batch);
 	batch->count = error ? 0 : batch->count;
-	return batch->count || decoder->state == PASS_REREADING
+	return batch->count || decoder->state == PASS_REREADING ||
+			       (!error && decoder->merge.starved)
 		       ? error
 		       : end_pass(decoder, error, PASS_READ);
 }
@@ -211,16 +258,42 @@ struct tcs_error *tcsi_pass_count(struct tcs_decoder *decoder)
 	return error || tcsi_counters_collect(&decoder->counters) ? error : tcsi_error_memory();
 }
 
+static struct tcs_error *count_so_far(struct tcs_decoder *decoder)
+{
+	struct diagnostics so_far = DIAGNOSTICS_EMPTY;
+
+	if (decoder->state == PASS_NOT_BEGUN)
+		return tcsi_error(TCS_ERROR_NOTHING_DECODED,
+				  "too little of the stream has come to decode; wait for more");
+	if (!pass_has_counts_so_far(decoder))
+		return tcsi_error(
+			TCS_ERROR_ARGUMENT,
+			"this pass does not count; call tcs_decoder_keep_counts() before it");
+	if (!tcsi_counters_collect(&decoder->counters))
+		return tcsi_error_memory();
+	tcsi_count_table_total(&decoder->count_table, &so_far);
+	diagnostics_conclude(&so_far);
+	decoder->diagnostics.health.instructions = so_far.health.instructions;
+	decoder->diagnostics.health.suspect_instructions = so_far.health.suspect_instructions;
+	return NULL;
+}
+
 struct tcs_error *tcs_decoder_count(struct tcs_decoder *decoder)
 {
 	struct tcs_error *error;
 
 	if (pass_has_counts(decoder))
 		return NULL;
-	error = tcsi_pass_begin(decoder, true);
-	if (error)
+	if (decoder->live.in_reader)
+		return count_so_far(decoder);
+	error = decoder->state == PASS_READING && decoder->counting
+			? NULL
+			: tcsi_pass_begin(decoder, true);
+	if (error || decoder->state == PASS_NOT_BEGUN)
 		return error;
 	error = tcsi_pass_count(decoder);
+	if (!error && decoder->merge.starved)
+		return count_so_far(decoder);
 	/* Other threads must have stopped before the saved counts' code is sought. */
 	error = tcsi_first_error(error, tcsi_merge_stop(&decoder->merge));
 	if (!error)

@@ -19,6 +19,10 @@ struct tcs_capture *tcsi_pass_capture(const struct tcs_decoder *decoder);
 const struct trace *tcsi_pass_trace(const struct tcs_decoder *decoder);
 const struct diagnostics *tcsi_pass_diagnostics(const struct tcs_decoder *decoder);
 
+/* Has the function, which may be NULL, called each time before a stream's reader is. */
+void tcsi_pass_before_waiting(struct tcs_decoder *decoder, void (*function)(void *data),
+			      void *data);
+
 /* For a report to add its own. */
 struct notes *tcsi_pass_notes(struct tcs_decoder *decoder);
 

@@ -33,6 +33,11 @@ static inline void source_reader_take(struct source_reader *reader, size_t count
 	reader->left -= count;
 }
 
+static inline bool source_reader_is_starved(const struct source_reader *reader)
+{
+	return reader->decoder && reader->decoder->starved;
+}
+
 /* Of the next event, if no more than one was ever asked for. */
 static inline const struct fragment *source_reader_fragment(const struct source_reader *reader)
 {

@@ -22,7 +22,8 @@ struct byte_account tcsi_account_for_bytes(const struct tcs_decoder *decoder)
 
 	for (size_t i = 0; i < source_list->indexes.count; i++) {
 		const struct frame_index *index = source_list->indexes.items[i];
-		uint64_t size = 0, rest = index->scanned - index->before_frames - index->lost;
+		uint64_t size = index->arrived,
+			 rest = index->scanned - index->before_frames - index->lost;
 
 		for (size_t f = 0; f < index->buffer->fragments.count; f++)
 			size += index->buffer->fragments.items[f].size;
@@ -112,6 +113,11 @@ struct tcs_error *tcsi_note_stages(struct tcs_decoder *decoder)
 	size_t ids = decoder->trace.source_list.sources.count;
 	struct stages stages = { 0 };
 	struct tcs_error *error = NULL;
+
+	/* The packets of a stream can no longer be counted. */
+	for (size_t i = 0; i < ids; i++)
+		if (decoder->trace.source_list.sources.items[i]->index->trimmed)
+			return NULL;
 
 	for (size_t i = 0; remedy && !error && i < ids; i++)
 		error = count_source(decoder->trace.source_list.sources.items[i], &stages);

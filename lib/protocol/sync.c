@@ -6,41 +6,67 @@
 /* How far after an A-sync the Trace Info packet is looked for. */
 #define INFO_DISTANCE (STREAM_LOOKAHEAD - ETM4_LONGEST_PACKET)
 
-static bool skip_to_trace_info(struct stream *stream, const struct trace_config *config)
+enum verdict {
+	SYNC_FALSE,
+	SYNC_TRUE,
+	SYNC_UNDECIDED
+};
+
+/* From the last byte of an A-sync. It moves only to a Trace Info packet. */
+static enum verdict skip_to_trace_info(struct stream *stream, const struct trace_config *config)
 {
-	size_t size = stream_need(stream, STREAM_LOOKAHEAD);
+	size_t size = stream_need(stream, STREAM_LOOKAHEAD), at;
 	struct etm4_parser parser;
 	struct etm4_packet packet;
 
 	tcsi_etm4_parser_init(&parser, config);
-	for (size_t at = 0; at < MIN(size, INFO_DISTANCE); at += packet.size) {
+	for (at = 1; at < size && at <= INFO_DISTANCE; at += packet.size) {
 		tcsi_etm4_parse(&parser, stream->next + at, size - at, &packet);
 		if (packet.kind == ETM4_TRACE_INFO) {
 			stream->next += at;
-			return true;
+			return SYNC_TRUE;
 		}
-		if (packet.kind == ETM4_BAD || packet.kind == ETM4_INCOMPLETE)
+		if (packet.kind == ETM4_BAD)
+			return SYNC_FALSE;
+		if (packet.kind == ETM4_INCOMPLETE)
 			break;
 	}
-	return false;
+	return at <= INFO_DISTANCE && size < STREAM_LOOKAHEAD && stream_may_go_on(stream)
+		       ? SYNC_UNDECIDED
+		       : SYNC_FALSE;
+}
+
+bool tcsi_sync_search(struct sync_search *search, struct stream *stream,
+		      const struct trace_config *config)
+{
+	bool etm4 = config_is_etm4(config);
+
+	while (stream_need(stream, 1)) {
+		uint8_t byte = *stream->next;
+
+		if (byte == 0x80 && search->zeros >= (etm4 ? ETM4_SYNC_ZEROS : ETM3_SYNC_ZEROS)) {
+			enum verdict verdict =
+				etm4 ? skip_to_trace_info(stream, config) : SYNC_TRUE;
+
+			stream->next += !etm4;
+			search->found = verdict == SYNC_TRUE;
+			if (verdict != SYNC_FALSE)
+				return search->found;
+		}
+		stream->next++;
+		search->passed++;
+		search->zeros = byte ? 0 : search->zeros + 1;
+		if (byte && !(etm4 && byte == ETM4_HEADER_IGNORE))
+			search->skipped = search->passed;
+	}
+	return !stream_may_go_on(stream);
 }
 
 bool tcsi_sync_find(struct stream *stream, const struct trace_config *config, uint64_t *skipped)
 {
-	bool etm4 = config_is_etm4(config);
-	uint64_t zeros = 0, passed = 0;
+	struct sync_search search = { 0 };
 
-	*skipped = 0;
-	while (stream_need(stream, 1)) {
-		uint8_t byte = *stream->next++;
-
-		passed++;
-		if (byte == 0x80 && zeros >= (etm4 ? ETM4_SYNC_ZEROS : ETM3_SYNC_ZEROS) &&
-		    (!etm4 || skip_to_trace_info(stream, config)))
-			return true;
-		zeros = byte ? 0 : zeros + 1;
-		if (byte && !(etm4 && byte == ETM4_HEADER_IGNORE))
-			*skipped = passed;
-	}
-	return false;
+	tcsi_sync_search(&search, stream, config);
+	*skipped = search.skipped;
+	return search.found;
 }

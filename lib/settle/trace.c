@@ -80,3 +80,32 @@ struct tcs_error *tcsi_trace_settle(struct trace *trace)
 	tcsi_table_clear(&seams);
 	return error;
 }
+
+static void take_after(struct source *source, const struct source *model)
+{
+	if (source->index->buffer->raw) {
+		source->config = model->config;
+		source->public.protocol = model->public.protocol;
+	}
+	source->core = model->core;
+	source->kernel_level = model->kernel_level;
+	source->patching = model->patching;
+}
+
+struct tcs_error *tcsi_trace_find_more(struct trace *trace)
+{
+	struct source_list *list = &trace->source_list;
+	size_t known = list->sources.count;
+	struct tcs_error *error =
+		tcsi_sources_find_more(list, trace->capture, trace->selection, &trace->notes);
+	const struct recording *recording =
+		list->indexes.count ? list->indexes.items[0]->buffer->recording : NULL;
+	const struct source *model = NULL;
+
+	for (size_t i = 0; known < list->sources.count && i < known; i++)
+		if (!model || list->sources.items[i]->public.bytes > model->public.bytes)
+			model = list->sources.items[i];
+	for (size_t i = known; model && i < list->sources.count; i++)
+		take_after(list->sources.items[i], model);
+	return error || !recording ? error : tcsi_code_prepare(&trace->code, list, recording);
+}

@@ -29,7 +29,10 @@ struct tcs_error *tcsi_trace_find_sources(struct trace *trace, bool needs_order)
 /* Then infers what takes the code: load addresses, the kernel's patches, registers and seams. */
 struct tcs_error *tcsi_trace_settle(struct trace *trace);
 
-/* Undoes those two. */
+/* For a stream that has grown. New sources are taken to be like those that it was settled on. */
+struct tcs_error *tcsi_trace_find_more(struct trace *trace);
+
+/* Undoes all of those. */
 void tcsi_trace_forget(struct trace *trace);
 
 #endif

@@ -2,8 +2,8 @@
 #ifndef TCS_TRACE_INDEX_H
 #define TCS_TRACE_INDEX_H
 
-#include "trace/frame.h"
 #include "input/capture.h"
+#include "trace/frame.h"
 
 #define WINDOW_SIZE 32768
 /* Sinks have been seen to follow a flush with up to three frames of zeros. */
@@ -72,12 +72,30 @@ struct frame_index {
 	uint8_t first_id, last_id;
 	bool ends_in_loss; /* of trace that would have followed */
 	int cut_id; /* the trace ID whose last frame is incomplete, or -1 */
+
+	/* These are for a stream. */
+	struct scan *scan; /* from the first time that it grows */
+	bool growing;
+	bool trimmed; /* its first windows are gone */
+	uint64_t arrived; /* bytes in other fragments than the buffer's own */
+	bool met[TRACE_ID_COUNT]; /* the ID has become a source, or has been passed over */
 };
 
 /* The index is all zeros, or an earlier one whose memory is used again. Free it even on failure. */
 struct tcs_error *tcsi_index_build(struct frame_index *index, const struct buffer *buffer,
 				   const struct trace_layout *layout);
 void tcsi_index_free(struct frame_index *index);
+
+/* Takes in what has come to a stream's buffer. The first call scans it anew, so no reader may be
+ * open. */
+struct tcs_error *tcsi_index_grow(struct frame_index *index);
+
+/* Spares a fragment from the next tcsi_index_drop(). */
+void tcsi_index_keep_fragment(struct frame_index *index, const struct fragment *fragment);
+
+/* Drops the first windows, and fragments that no others have. Returns the first offset still
+ * needed. */
+uint64_t tcsi_index_drop(struct frame_index *index, size_t windows);
 
 /* A port goes on with padding after a flush, so its capture may end anywhere in that. */
 static inline bool ends_unflushed(const struct frame_index *index)

@@ -6,10 +6,11 @@
 #include "trace/selection.h"
 #include "trace/source.h"
 
-/* The selected sources of a capture, buffer by buffer. All zeros is an empty source_list. */
+/* The selected sources of a capture, buffer by buffer. All zeros is an empty list. */
 struct source_list {
 	ARRAY(struct frame_index *) indexes;
 	ARRAY(struct source *) sources;
+	size_t buffer_count; /* of the capture's, how many have been looked at */
 	size_t unselected;
 	uint64_t dropped; /* sources that may be selected, and that nothing describes */
 	uint64_t misreadings; /* stray trace IDs, and assumptions that change what is decoded */

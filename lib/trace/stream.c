@@ -24,6 +24,7 @@ void tcsi_stream_rewind(struct stream *stream)
 	stream->next = stream->end = stream->data;
 	stream->last = true;
 	stream->fragment = NULL;
+	stream->boundary = BOUNDARY_NONE;
 	stream->window = stream->carried = 0;
 	stream->loaded = stream->window_offset = stream->end_offset = 0;
 }
@@ -48,7 +49,7 @@ static void carry(struct stream *stream)
 }
 
 /* Skips the windows of other trace IDs, up to the end of the stretch. */
-static void look_ahead(struct stream *stream)
+void tcsi_stream_look_ahead(struct stream *stream)
 {
 	const struct frame_index *index = stream->index;
 
@@ -87,14 +88,15 @@ void tcsi_stream_load(struct stream *stream)
 	stream->window_offset = window->offset;
 	if (output.size)
 		stream->end_offset = window->offset + stream->positions[output.size - 1] + 1;
-	look_ahead(stream);
+	tcsi_stream_look_ahead(stream);
 }
 
 bool tcsi_stream_next_stretch(struct stream *stream, enum boundary *boundary)
 {
 	const struct frame_index *index = stream->index;
 
-	*boundary = BOUNDARY_NONE;
+	*boundary = stream->boundary;
+	stream->boundary = BOUNDARY_NONE;
 	stream->next = stream->end;
 	for (; stream->window < index->windows.count; stream->window++) {
 		const struct window *window = &index->windows.items[stream->window];
@@ -105,23 +107,32 @@ bool tcsi_stream_next_stretch(struct stream *stream, enum boundary *boundary)
 			return true;
 		}
 	}
+	stream->boundary = index->growing ? *boundary : BOUNDARY_NONE;
 	return false;
+}
+
+size_t tcsi_stream_window_of(const struct stream *stream, const struct fragment *fragment,
+			     uint64_t offset)
+{
+	const struct window *windows = stream->index->windows.items;
+	size_t found = 0;
+
+	for (size_t after = stream->index->windows.count; found + 1 < after;) {
+		size_t middle = found + (after - found) / 2;
+
+		if (windows[middle].fragment == fragment
+			    ? windows[middle].offset <= offset
+			    : windows[middle].fragment->order < fragment->order)
+			found = middle;
+		else
+			after = middle;
+	}
+	return found;
 }
 
 void tcsi_stream_seek(struct stream *stream, const struct fragment *fragment, uint64_t offset)
 {
-	const struct window *windows = stream->index->windows.items;
-	size_t after = stream->index->windows.count;
-
-	for (stream->window = 0; stream->window + 1 < after;) {
-		size_t middle = stream->window + (after - stream->window) / 2;
-
-		if (windows[middle].fragment == fragment ? windows[middle].offset <= offset
-							 : windows[middle].fragment < fragment)
-			stream->window = middle;
-		else
-			after = middle;
-	}
+	stream->window = tcsi_stream_window_of(stream, fragment, offset);
 	stream->next = stream->end;
 	tcsi_stream_load(stream);
 	while (stream->next < stream->end && stream_offset(stream, stream->next) < offset)

@@ -21,6 +21,7 @@ struct stream {
 	const struct frame_index *index;
 	unsigned id;
 	size_t window; /* the next to load */
+	enum boundary boundary; /* the worst since the last stretch */
 	uint64_t loaded;
 	uint64_t window_offset;
 	uint64_t end_offset;
@@ -39,10 +40,25 @@ void tcsi_stream_free(struct stream *stream);
 /* From the end of a stretch to the start of the next. False if there is none. */
 bool tcsi_stream_next_stretch(struct stream *stream, enum boundary *boundary);
 
-/* To a byte that a stream of the same trace ID has had. */
+/* The window with a byte that a stream of the same trace ID has had. */
+size_t tcsi_stream_window_of(const struct stream *stream, const struct fragment *fragment,
+			     uint64_t offset);
+
+/* To such a byte. */
 void tcsi_stream_seek(struct stream *stream, const struct fragment *fragment, uint64_t offset);
 
 void tcsi_stream_load(struct stream *stream);
+
+/* Takes notice of the windows that its index has gained. */
+void tcsi_stream_look_ahead(struct stream *stream);
+
+/* Whether the stretch may go on in bytes that have not come yet. A recording's come whole. */
+static inline bool stream_may_go_on(const struct stream *stream)
+{
+	const struct frame_index *index = stream->index;
+
+	return index->growing && index->buffer->raw && stream->window == index->windows.count;
+}
 
 static inline struct tcs_error *stream_take_error(struct stream *stream)
 {

@@ -26,13 +26,17 @@ void tcsi_writer_make_room(struct writer *writer, size_t size)
 		writer->failure = ENOMEM;
 }
 
+void tcsi_writer_flush(struct writer *writer)
+{
+	flush(writer);
+	if (fflush(writer->stream) != 0 && !writer->failure)
+		writer->failure = errno;
+}
+
 struct tcs_error *tcsi_writer_close(struct writer *writer, struct tcs_error *error)
 {
-	if (writer->stream) {
-		flush(writer);
-		if (fflush(writer->stream) != 0 && !writer->failure)
-			writer->failure = errno;
-	}
+	if (writer->stream)
+		tcsi_writer_flush(writer);
 	free(writer->text.items);
 	return error || !writer->failure ? error
 					 : tcsi_error_errno(writer->failure, "output", "write");

@@ -20,6 +20,9 @@ struct writer {
 
 void tcsi_writer_make_room(struct writer *writer, size_t size);
 
+/* Passes on all that has been written, through the stream's own buffer too. */
+void tcsi_writer_flush(struct writer *writer);
+
 /* Flushes and frees. `error`, which may be NULL, goes before a failure of the writer's own. */
 struct tcs_error *tcsi_writer_close(struct writer *writer, struct tcs_error *error);
 

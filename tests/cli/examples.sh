@@ -25,6 +25,10 @@ echo "# $(lines sorted/truth-10.txt) instructions" >>expected
 run trace_calls sorted/trace.bin sort
 same expected out
 
+awk '{ print $1 == "#" ? $0 : $2 }' expected >entered
+follow_stream sort <sorted/trace.bin >out || fail "follow_stream failed"
+same entered out
+
 run trace_calls "$fixtures/threads/trace.bin" threads
 equal "sources" '# 0 1' "$(cut -d ' ' -f 1 out | sort -u | xargs)"
 

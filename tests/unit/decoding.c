@@ -91,19 +91,31 @@ static void add_event(struct outcome *outcome, const struct tcs_event *event)
 	}
 }
 
-struct outcome read_all(struct tcs_decoder *decoder, size_t batch_size)
+void outcome_add(struct outcome *outcome, const struct tcs_event *events, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		add_event(outcome, &events[i]);
+}
+
+void read_more(struct tcs_decoder *decoder, size_t batch_size, struct outcome *outcome)
 {
 	struct tcs_event *events = calloc(batch_size, sizeof(*events));
-	struct outcome outcome = { 0 };
+
 	struct tcs_error *error;
 	size_t count;
 
 	ck_assert_ptr_nonnull(events);
 	while (!(error = tcs_decoder_read(decoder, events, sizeof(*events), batch_size, &count)) &&
 	       count)
-		for (size_t i = 0; i < count; i++)
-			add_event(&outcome, &events[i]);
+		outcome_add(outcome, events, count);
 	free(events);
 	ck_assert_ok(error);
+}
+
+struct outcome read_all(struct tcs_decoder *decoder, size_t batch_size)
+{
+	struct outcome outcome = { 0 };
+
+	read_more(decoder, batch_size, &outcome);
 	return outcome;
 }

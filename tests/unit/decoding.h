@@ -32,6 +32,10 @@ struct outcome {
 	uint64_t path_digest; /* of the ranges' addresses alone */
 };
 
+void outcome_add(struct outcome *outcome, const struct tcs_event *events, size_t count);
 struct outcome read_all(struct tcs_decoder *decoder, size_t batch_size);
+
+/* As far as a stream goes. */
+void read_more(struct tcs_decoder *decoder, size_t batch_size, struct outcome *outcome);
 
 #endif

@@ -30,6 +30,22 @@ static bool agree(const char *ours, const char *theirs, const char *oracle)
 	return !strcmp(ours, theirs);
 }
 
+static void check_public_view(struct tcs_image *image, uint64_t address,
+			      const struct inline_scope *scope)
+{
+	const struct tcs_mapping mapping = { address + 4096, address + 4100, 4096, NULL, image };
+	struct tcs_inlined inlined;
+	size_t depth = 0;
+
+	for (; scope; scope = scope->outer, depth++) {
+		ck_assert(tcs_mapping_inlined(&mapping, mapping.start, depth, &inlined));
+		ck_assert(inlined.name == scope->name && inlined.call_file == scope->call_file &&
+			  inlined.call_line == scope->call_line);
+	}
+	ck_assert(!tcs_mapping_inlined(&mapping, mapping.start, depth, &inlined));
+	ck_assert(!tcs_mapping_inlined(&mapping, mapping.end, 0, &inlined));
+}
+
 /* Compares each instruction with what `oracle` says of `reference`; counts the inlined ones. */
 static unsigned compare_image(struct tcs_image *image, const char *tools, const char *oracle,
 			      const char *reference)
@@ -60,6 +76,7 @@ static unsigned compare_image(struct tcs_image *image, const char *tools, const 
 			span = here;
 		spell(here.scope, text, sizeof(text));
 		ck_assert_msg(agree(text, rest + 1, oracle), "%s, but got %s", expected, text);
+		check_public_view(image, address, here.scope);
 		count += here.scope != NULL;
 	}
 	fclose(listing);

@@ -5,17 +5,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-struct group_key {
-	int64_t raw;
-	int64_t number; /* of the CPU if raw, otherwise of the sink */
-};
-
-struct group {
-	struct group_key key;
-	struct buffer *buffer;
-	struct blob *joined; /* a copy of its trace, if any run lies in several places */
-};
-
 /* The sink of trace whose CPU is not known, if there is no choice. */
 static int64_t only_sink(const struct perf_file *file)
 {
@@ -86,14 +75,17 @@ static struct tcs_error *add_fragment(struct perf_file *file, struct group *grou
 	struct fragment fragment = { .offset = piece->offset,
 				     .size = piece->size,
 				     .after_loss = !piece->size,
+				     .continues = piece->continues && file->is_live,
 				     .order = order,
 				     .from = piece->from,
 				     .to = piece->to,
 				     .tid = piece->tid };
-	struct tcs_error *error =
-		piece->continues && !group->joined ? move_to_copy(file, group) : NULL;
-	size_t count = buffer->fragments.count;
-	struct fragment *items = buffer->fragments.items;
+	struct tcs_error *error = piece->continues && !group->joined && !file->is_live
+					  ? move_to_copy(file, group)
+					  : NULL;
+	struct fragment_list *list = buffer->indexed ? &buffer->arrivals : &buffer->fragments;
+	size_t count = list->count;
+	struct fragment *items = list->items;
 
 	if (!error && group->joined) {
 		fragment.offset = group->joined->size;
@@ -102,27 +94,44 @@ static struct tcs_error *add_fragment(struct perf_file *file, struct group *grou
 	}
 	if (error)
 		return error;
-	if (count && piece->continues) {
+	if (count && piece->continues && !file->is_live) {
 		items[count - 1].size += piece->size;
 	} else if (count && !items[count - 1].size && items[count - 1].tid == fragment.tid) {
 		fragment.after_loss = true;
 		items[count - 1] = fragment;
-	} else if (!ARRAY_PUSH(&buffer->fragments, fragment)) {
+	} else if (!ARRAY_PUSH(list, fragment)) {
 		return tcsi_error_memory();
 	}
 	return NULL;
 }
 
+/* In a stream, a CPU announces its trace ID only when it first traces. */
+static struct tcs_error *renew_units(struct perf_file *file)
+{
+	struct tcs_error *error = NULL;
+
+	for (size_t i = 0;
+	     !error && file->known_hw_ids < file->hw_ids.count && i < file->groups.count; i++) {
+		struct group *group = table_entry(&file->groups, i);
+
+		if (group->key.raw)
+			continue;
+		group->buffer->units.count = 0;
+		error = tcsi_perf_add_sink_units(file, group->buffer, group->key.number);
+	}
+	file->known_hw_ids = file->hw_ids.count;
+	return error;
+}
+
 struct tcs_error *tcsi_perf_make_buffers(struct perf_file *file)
 {
-	struct table groups = TABLE_OF(struct group, struct group_key);
 	int64_t usual_sink = only_sink(file);
-	struct tcs_error *error = NULL;
+	struct tcs_error *error = renew_units(file);
 
 	tcsi_perf_sort_pieces(file);
 	for (size_t i = 0; !error && i < file->pieces.count; i++) {
 		const struct perf_piece *piece = &file->pieces.items[i];
-		struct group *group = group_of(file, &groups, piece, usual_sink);
+		struct group *group = group_of(file, &file->groups, piece, usual_sink);
 
 		if (!group) {
 			error = tcsi_error_memory();
@@ -131,8 +140,8 @@ struct tcs_error *tcsi_perf_make_buffers(struct perf_file *file)
 		if (!group->buffer)
 			error = open_group(file, group);
 		if (!error)
-			error = add_fragment(file, group, piece, i);
+			error = add_fragment(file, group, piece, file->dealt++);
 	}
-	tcsi_table_clear(&groups);
+
 	return error;
 }

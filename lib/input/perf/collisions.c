@@ -19,16 +19,15 @@ struct watched_sink {
 
 struct watched_cpu {
 	int64_t number;
-	struct watched_sink *sink;
 	struct sink_user user;
 	bool seen;
 };
 
 struct search {
 	struct perf_file *file;
-	/* Both are filled first, since the watches point into them. */
-	struct table sinks, cpus;
-	bool follows_switches;
+	struct table sinks;
+	struct table cpus; /* filled first, since the watches point into it */
+	bool begun, raw, follows_switches;
 	uint64_t blind_until; /* the file does not tell which CPUs had the sink before then */
 	uint64_t losses, repeats;
 };
@@ -40,21 +39,27 @@ static int compare_events(const void *left, const void *right)
 	return FIRST_ORDER(COMPARE(a->time, b->time), COMPARE(a->number, b->number));
 }
 
+/* In a stream, a CPU's sink is known only once the CPU has traced. */
 static bool list_cpus(struct search *search)
 {
 	const struct table *cpus = &search->file->cpus;
 
-	for (int pass = 0; pass < 2; pass++) {
-		for (size_t i = 0; i < cpus->count; i++) {
-			int64_t number = ((const struct perf_cpu *)table_entry(cpus, i))->cpu;
-			int64_t id = tcsi_perf_sink_of(search->file, number);
-			struct watched_cpu *cpu = tcsi_table_get(&search->cpus, &number);
+	for (size_t i = 0; i < cpus->count; i++) {
+		int64_t number = ((const struct perf_cpu *)table_entry(cpus, i))->cpu;
+		int64_t id = tcsi_perf_sink_of(search->file, number);
 
-			if (!cpu || !(cpu->sink = tcsi_table_get(&search->sinks, &id)))
-				return false;
-		}
+		if ((!search->begun && !tcsi_table_get(&search->cpus, &number)) ||
+		    !tcsi_table_get(&search->sinks, &id))
+			return false;
 	}
 	return true;
+}
+
+static struct watched_sink *sink_of(const struct search *search, const struct watched_cpu *cpu)
+{
+	int64_t id = tcsi_perf_sink_of(search->file, cpu->number);
+
+	return tcsi_table_find(&search->sinks, &id);
 }
 
 static struct watched_cpu *find_cpu(const struct search *search, int64_t number)
@@ -67,7 +72,7 @@ static void find_blind_start(struct search *search)
 {
 	const struct perf_file *file = search->file;
 
-	if (!file->recording->begins_late)
+	if (search->begun || !file->recording->begins_late || !file->pieces.count)
 		return;
 	search->blind_until = file->pieces.items[0].time;
 	for (size_t i = 0; i < file->history.cpus.count; i++) {
@@ -100,11 +105,11 @@ static bool follow_event(struct search *search, const struct cpu_event *event)
 	if (!cpu || event->kind == CPU_RECORDS_LOST ||
 	    (!event->is_start && !search->follows_switches))
 		return true;
-	cpu->sink->last = (struct perf_piece){
+	sink_of(search, cpu)->last = (struct perf_piece){
 		.time = event->time, .number = event->number, .cpu = event->cpu, .tid = -1
 	};
-	return !tcsi_sink_follow(&cpu->sink->watch, &cpu->user, kind) ||
-	       add_loss(search, cpu->sink->last);
+	return !tcsi_sink_follow(&sink_of(search, cpu)->watch, &cpu->user, kind) ||
+	       add_loss(search, sink_of(search, cpu)->last);
 }
 
 /* The last `size` bytes of the pieces before `end`. */
@@ -185,7 +190,7 @@ static struct tcs_error *follow_run(struct search *search, struct perf_piece *fi
 				       (size_t)MIN(start->size, FRAME_SIZE));
 	if (error)
 		return error;
-	likeness = tcsi_sink_take_run(&cpu->sink->watch, &cpu->user, &sample, truncated);
+	likeness = tcsi_sink_take_run(&sink_of(search, cpu)->watch, &cpu->user, &sample, truncated);
 	repeats = likeness == RUN_REPEATS;
 	if (likeness == RUN_IS_ALIKE)
 		error = has_time(search->file, start, &repeats);
@@ -222,7 +227,7 @@ static struct tcs_error *follow_all(struct search *search)
 			error = follow_run(search, file->pieces.items + first,
 					   file->pieces.items + end);
 	}
-	for (size_t i = 0; !error && i < search->sinks.count; i++) {
+	for (size_t i = 0; !error && !file->more_follows && i < search->sinks.count; i++) {
 		const struct watched_sink *sink = table_entry(&search->sinks, i);
 
 		if (tcsi_sink_ends_with_loss(&sink->watch) && !add_loss(search, sink->last))
@@ -231,34 +236,57 @@ static struct tcs_error *follow_all(struct search *search)
 	return error;
 }
 
+static struct tcs_error *search_on(struct search *search)
+{
+	struct perf_file *file = search->file;
+
+	if (!list_cpus(search))
+		return tcsi_error_memory();
+	search->follows_switches =
+		file->history.has_switches && !file->has_cpu_switches && !search->raw;
+	tcsi_perf_sort_pieces(file);
+	if (file->history.cpus.count)
+		qsort(file->history.cpus.items, file->history.cpus.count, sizeof(struct cpu_event),
+		      compare_events);
+	find_blind_start(search);
+	search->begun = true;
+	return follow_all(search);
+}
+
 struct tcs_error *tcsi_perf_find_collisions(struct perf_file *file)
 {
-	struct search search = { .file = file,
-				 .sinks = TABLE_OF(struct watched_sink, int64_t),
-				 .cpus = TABLE_OF(struct watched_cpu, int64_t) };
-	struct tcs_error *error = memory_error_unless(list_cpus(&search));
+	struct search *search = file->collision_search;
+	struct tcs_error *error = NULL;
 	uint64_t places;
 
-	/* In a file with a ring for each thread, the records do not say which CPU they are from. */
-	if (!error && !file->per_thread && !file->untimed_runs) {
-		search.follows_switches = file->history.has_switches && !file->has_cpu_switches &&
-					  !file->pieces.items[0].raw;
-		tcsi_perf_sort_pieces(file);
-		if (file->history.cpus.count)
-			qsort(file->history.cpus.items, file->history.cpus.count,
-			      sizeof(struct cpu_event), compare_events);
-		find_blind_start(&search);
-		error = follow_all(&search);
+	if (!search) {
+		search = file->collision_search = malloc(sizeof(*search));
+		if (!search)
+			return tcsi_error_memory();
+		*search = (struct search){ .file = file,
+					   .sinks = TABLE_OF(struct watched_sink, int64_t),
+					   .cpus = TABLE_OF(struct watched_cpu, int64_t) };
 	}
-	places = MAX(search.losses + search.repeats, file->collisions);
-	if (!error && places)
+	search->raw = file->pieces.count ? file->pieces.items[0].raw : search->raw;
+	/* In a file with a ring for each thread, the records do not say which CPU they are from. */
+	if (!file->per_thread && !file->untimed_runs)
+		error = search_on(search);
+	places = MAX(search->losses + search->repeats, file->collisions);
+	if (!error && places && !file->more_follows)
 		tcsi_warn(
 			&file->capture->notes,
 			"%s: trace may be missing at %" PRIu64
 			" place%s, where threads on two CPUs met at a shared sink; record as root "
 			"with csrecord, or with -a, or keep the program on one CPU with taskset",
 			file->blob->name, places, plural(places));
-	tcsi_table_clear(&search.sinks);
-	tcsi_table_clear(&search.cpus);
 	return error;
+}
+
+void tcsi_perf_collisions_free(struct perf_file *file)
+{
+	if (!file->collision_search)
+		return;
+	tcsi_table_clear(&file->collision_search->sinks);
+	tcsi_table_clear(&file->collision_search->cpus);
+	free(file->collision_search);
 }

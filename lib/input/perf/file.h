@@ -13,6 +13,22 @@
 
 #define NO_SINK (-1)
 
+/* When a ring, or a sink, was last emptied. */
+struct drain {
+	int64_t key;
+	uint64_t time;
+};
+
+/* The pieces that go to one buffer. */
+struct group {
+	struct group_key {
+		int64_t raw;
+		int64_t number; /* of the CPU if raw, otherwise of the sink */
+	} key;
+	struct buffer *buffer;
+	struct blob *joined; /* a copy of its trace, if any run lies in several places */
+};
+
 struct perf_attr {
 	uint32_t type;
 	uint64_t config, sample_type, flags;
@@ -89,12 +105,36 @@ struct perf_build_id {
 	bool conflicting;
 };
 
-/* All that is gathered while a file is read. */
+struct perf_ring {
+	int64_t number;
+	uint64_t saved; /* the end of its latest chunk */
+	uint64_t position; /* all before it is dealt with */
+	uint64_t time; /* of the latest run that is */
+	struct perf_run last; /* that run */
+	bool begun;
+};
+
+/* Where a round ended: after that record, and with that time the latest so far. */
+struct round_end {
+	uint64_t number, time;
+};
+
+/*
+ * All that is gathered while a file is read. Tasks, CPU events, runs and pieces are used up each
+ * time that it is digested: once for a file, and again and again for a stream.
+ */
 struct perf_file {
 	struct tcs_capture *capture;
 	const struct blob *blob;
 	const struct blob *trace; /* `blob`, unless the trace had to be unpacked */
 	struct recording *recording;
+
+	bool is_pipe;
+	bool is_live, more_follows;
+	struct walk *walk; /* while more follows */
+	struct round_end rounds[4]; /* the latest first */
+	uint64_t unclaimed_before; /* chunks up to this record have waited long enough for their
+				      runs */
 
 	bool simpleperf, compressed;
 	bool unfinished; /* its recorder never wrote the header's sizes */
@@ -112,7 +152,15 @@ struct perf_file {
 	struct table cpus;
 	struct table hw_ids;
 
-	bool per_thread;
+	bool has_chunks, per_thread, several_rings;
+	int64_t first_ring;
+	struct table rings;
+	struct table ring_drains, sink_drains;
+	struct search *collision_search;
+	struct table groups; /* of pieces, one for each buffer */
+	size_t known_hw_ids; /* when the buffers got their units */
+	uint64_t dealt; /* pieces */
+	uint64_t without_data, without_record, truncated, interrupted; /* runs */
 	bool has_cpu_switches; /* records of all tasks, not only of the traced */
 	ARRAY(struct perf_chunk) chunks;
 	ARRAY(struct perf_run) runs;
@@ -122,7 +170,11 @@ struct perf_file {
 
 	struct history history;
 	struct table seen_threads;
-	bool any_time, untimed_tasks, untimed_runs;
+	bool untimed_tasks, untimed_runs;
+	uint64_t latest_time; /* 0 if no record has one */
+	int64_t command; /* the first thread to exec; or 0 */
+	bool command_ended;
+	size_t identified_maps;
 	uint64_t lost_records, hidden_maps;
 };
 
@@ -137,6 +189,16 @@ static inline struct tcs_error *memory_error_unless(bool ok)
 }
 
 /* read.c */
+bool tcsi_perf_is_pipe_form(const struct blob *blob);
+
+/* The caller is to own the file's recording. Clear the file unless this fails. */
+struct tcs_error *tcsi_perf_file_init(struct perf_file *file, struct tcs_capture *capture,
+				      const struct blob *blob);
+void tcsi_perf_file_clear(struct perf_file *file);
+
+/* Turns the records so far into the recording, and into buffers. `directory` may be NULL. */
+struct tcs_error *tcsi_perf_digest(struct perf_file *file, const char *directory);
+
 struct tcs_error *tcsi_perf_damaged(const struct perf_file *file, uint64_t offset,
 				    const char *cause) NEVER_NULL;
 
@@ -146,8 +208,13 @@ struct tcs_error *tcsi_perf_on_attr(struct perf_file *file, struct perf_record *
 struct tcs_error *tcsi_perf_on_event_ids(struct perf_file *file, struct perf_record *record);
 struct tcs_error *tcsi_perf_on_feature(struct perf_file *file, struct perf_record *record);
 
-/* stream.c: gives each record from `offset` to `end` to tcsi_perf_on_record(). */
+/*
+ * walk.c: gives each record from `offset` to `end` to tcsi_perf_on_record(). While more follows, it
+ * stops before a record that is not whole, and goes on from there next time.
+ */
 struct tcs_error *tcsi_perf_walk(struct perf_file *file, uint64_t offset, uint64_t end);
+uint64_t tcsi_perf_walk_offset(const struct perf_file *file);
+void tcsi_perf_walk_free(struct perf_file *file);
 
 /* unpack.c */
 struct tcs_error *tcsi_perf_unpack_trace(struct perf_file *file);
@@ -176,6 +243,7 @@ struct tcs_error *tcsi_perf_add_sink_units(struct perf_file *file, struct buffer
 /* times.c: the first comes before the history is replayed, the second after. */
 void tcsi_perf_settle_times(struct perf_file *file);
 struct tcs_error *tcsi_perf_time_runs(struct perf_file *file);
+int64_t tcsi_perf_ring_of(const struct perf_file *file, const struct perf_run *run);
 
 /* pieces.c: matches runs with chunks. */
 struct tcs_error *tcsi_perf_find_pieces(struct perf_file *file);
@@ -183,6 +251,7 @@ void tcsi_perf_sort_pieces(struct perf_file *file); /* by time */
 
 /* collisions.c: adds pieces for what a shared sink has lost, and empties those that it repeated. */
 struct tcs_error *tcsi_perf_find_collisions(struct perf_file *file);
+void tcsi_perf_collisions_free(struct perf_file *file);
 
 /* buffers.c: deals the pieces out to new buffers of the capture. */
 struct tcs_error *tcsi_perf_make_buffers(struct perf_file *file);

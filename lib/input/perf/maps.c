@@ -151,8 +151,8 @@ struct tcs_error *tcsi_perf_on_build_id(struct perf_file *file, struct perf_reco
 
 void tcsi_perf_apply_build_ids(struct perf_file *file)
 {
-	for (size_t i = 0; i < file->recording->maps.count; i++) {
-		struct wanted_code *map = file->recording->maps.items[i];
+	while (file->identified_maps < file->recording->maps.count) {
+		struct wanted_code *map = file->recording->maps.items[file->identified_maps++];
 		const struct perf_build_id *entry = tcsi_table_find(&file->build_ids, &map->path);
 
 		if (entry && !entry->conflicting && !map->build_id.size)

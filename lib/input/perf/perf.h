@@ -17,4 +17,18 @@ bool tcsi_perf_is_directory(const char *path);
 struct tcs_error *tcsi_perf_read(struct tcs_capture *capture, const struct blob *blob,
 				 const char *directory, struct recording **recording);
 
+/* Reads the pipe form as its blob grows. The capture owns the recording. */
+struct perf_reader;
+
+struct tcs_error *tcsi_perf_reader_new(struct tcs_capture *capture, const struct blob *blob,
+				       struct perf_reader **result);
+void tcsi_perf_reader_free(struct perf_reader *reader);
+
+/* Adds the buffers and fragments whose turn has come. With `hurry`, it waits for no further round.
+ */
+struct tcs_error *tcsi_perf_read_more(struct perf_reader *reader, bool hurry, bool ended);
+
+/* The first offset that it may still read, or make a fragment of. */
+uint64_t tcsi_perf_reader_needs(const struct perf_reader *reader);
+
 #endif

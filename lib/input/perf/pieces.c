@@ -12,9 +12,7 @@
 struct matcher {
 	struct perf_file *file;
 	const struct perf_chunk *chunk, *chunks_end;
-	uint64_t position; /* all before it is dealt with */
-	uint64_t time; /* of the run before */
-	uint64_t without_data, without_record, truncated, interrupted;
+	struct perf_ring *ring;
 };
 
 static int compare_chunks(const void *left, const void *right)
@@ -129,10 +127,10 @@ static struct tcs_error *match_unclaimed(struct matcher *matcher, struct perf_ru
 	struct perf_file *file = matcher->file;
 	const struct perf_chunk *chunk;
 
-	like.from = file->untimed_runs ? TIME_EARLIEST : MIN(matcher->time, like.time);
+	like.from = file->untimed_runs ? TIME_EARLIEST : MIN(matcher->ring->time, like.time);
 	like.cpu = file->per_thread ? -1 : (int32_t)like.ring;
-	while ((chunk = find_chunk(matcher, matcher->position, end))) {
-		uint64_t start = MAX(matcher->position, chunk->start);
+	while ((chunk = find_chunk(matcher, matcher->ring->position, end))) {
+		uint64_t start = MAX(matcher->ring->position, chunk->start);
 		uint64_t offset = chunk->offset + (start - chunk->start);
 		uint64_t size = MIN(end, chunk->end) - start;
 		bool padding;
@@ -140,10 +138,10 @@ static struct tcs_error *match_unclaimed(struct matcher *matcher, struct perf_ru
 
 		if (error)
 			return error;
-		matcher->position = start + size;
+		matcher->ring->position = start + size;
 		if (padding)
 			continue;
-		matcher->without_record++;
+		file->without_record++;
 		if (end == UINT64_MAX)
 			like.number = MAX(like.number, chunk->number);
 		if (!add_piece(file, &like, offset, size, false))
@@ -165,7 +163,7 @@ static bool begins_in_padding(const struct matcher *matcher, const struct perf_r
 static bool match_data(struct matcher *matcher, const struct perf_run *run)
 {
 	struct perf_file *file = matcher->file;
-	uint64_t at = MAX(run->start, matcher->position);
+	uint64_t at = MAX(run->start, matcher->ring->position);
 	bool snapshot = file->snapshot || run->flags & AUX_OVERWRITE;
 	bool missing = false, begun = false;
 	const struct perf_chunk *chunk;
@@ -190,14 +188,14 @@ static bool match_data(struct matcher *matcher, const struct perf_run *run)
 		begun = start < end;
 		at = end;
 	}
-	matcher->position = MAX(matcher->position, run->end);
+	matcher->ring->position = MAX(matcher->ring->position, run->end);
 	/* Nobody asked for what came after the last snapshot. */
 	if (at < run->end && (!snapshot || matcher->chunk < matcher->chunks_end)) {
 		missing = true;
 		if (!add_loss(file, run))
 			return false;
 	}
-	matcher->without_data += missing && !snapshot;
+	file->without_data += missing && !snapshot;
 	return true;
 }
 
@@ -222,89 +220,127 @@ static struct tcs_error *match_run(struct matcher *matcher, const struct perf_ru
 	if (!raw && run->flags & AUX_COLLISION)
 		file->collisions++;
 	else if (run->flags & (AUX_TRUNCATED | AUX_COLLISION))
-		matcher->truncated++;
+		file->truncated++;
 	else if (before)
-		matcher->interrupted++;
-	matcher->time = run->time;
+		file->interrupted++;
+	matcher->ring->time = run->time;
 	return memory_error_unless((!before || add_loss(file, run)) && match_data(matcher, run) &&
 				   (!after || add_loss(file, run)));
 }
 
-static struct tcs_error *match_rings(struct matcher *matcher)
+/* Trace that comes after a ring's last run. While more follows, its run may yet come. */
+static struct tcs_error *match_rest(struct matcher *matcher)
 {
 	const struct perf_file *file = matcher->file;
+	struct perf_run like = matcher->ring->last;
+	uint64_t end = file->more_follows ? 0 : UINT64_MAX;
+
+	for (const struct perf_chunk *chunk = matcher->chunk;
+	     file->more_follows && chunk < matcher->chunks_end; chunk++)
+		if (chunk->number <= file->unclaimed_before &&
+		    chunk->end >= matcher->ring->position + CHUNK_ALIGNMENT)
+			end = chunk->end;
+	like.ring = matcher->ring->number;
+	like.time = TIME_LATEST;
+	return end ? match_unclaimed(matcher, like, end) : NULL;
+}
+
+static struct tcs_error *match_rings(struct perf_file *file)
+{
 	const struct perf_chunk *chunks = file->chunks.items;
 	const struct perf_run *runs = file->runs.items;
+	struct matcher matcher = { .file = file };
 	struct tcs_error *error = NULL;
 
 	for (size_t c = 0, r = 0; !error && (c < file->chunks.count || r < file->runs.count);) {
-		struct perf_run last = {
-			.ring = MIN(c < file->chunks.count ? chunks[c].ring : INT64_MAX,
-				    r < file->runs.count ? runs[r].ring : INT64_MAX)
-		};
+		int64_t number = MIN(c < file->chunks.count ? chunks[c].ring : INT64_MAX,
+				     r < file->runs.count ? runs[r].ring : INT64_MAX);
+		struct perf_ring *ring = matcher.ring = tcsi_table_get(&file->rings, &number);
 
-		file->recording->begins_late |=
-			file->snapshot ||
-			(r < file->runs.count && runs[r].ring == last.ring && runs[r].start);
-		matcher->chunk = chunks + c;
-		while (c < file->chunks.count && chunks[c].ring == last.ring)
+		if (!ring)
+			return tcsi_error_memory();
+		file->recording->begins_late |= file->snapshot;
+		matcher.chunk = chunks + c;
+		while (c < file->chunks.count && chunks[c].ring == number)
 			c++;
-		matcher->chunks_end = chunks + c;
-		matcher->position = 0;
-		matcher->time = TIME_EARLIEST;
-		for (; !error && r < file->runs.count && runs[r].ring == last.ring; r++) {
-			last = runs[r];
-			error = match_run(matcher, &last);
+		matcher.chunks_end = chunks + c;
+		for (; !error && r < file->runs.count && runs[r].ring == number; r++) {
+			file->recording->begins_late |= !ring->begun && runs[r].start;
+			ring->begun = true;
+			ring->last = runs[r];
+			error = match_run(&matcher, &runs[r]);
 		}
-		last.time = TIME_LATEST;
 		if (!error)
-			error = match_unclaimed(matcher, last, UINT64_MAX);
+			error = match_rest(&matcher);
 	}
 	return error;
 }
 
-struct tcs_error *tcsi_perf_find_pieces(struct perf_file *file)
+/* What is left of a chunk that has been matched can only be its padding. */
+static void drop_matched_chunks(struct perf_file *file)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < file->chunks.count; i++) {
+		const struct perf_chunk *chunk = &file->chunks.items[i];
+		const struct perf_ring *ring = tcsi_table_find(&file->rings, &chunk->ring);
+
+		if (ring->position <= chunk->start ||
+		    chunk->end >= ring->position + CHUNK_ALIGNMENT)
+			file->chunks.items[kept++] = *chunk;
+	}
+	file->chunks.count = kept;
+}
+
+static void warn_of_losses(struct perf_file *file)
 {
 	struct notes *notes = &file->capture->notes;
-	struct matcher matcher = { .file = file };
 	const char *name = file->blob->name;
+
+	if (file->truncated)
+		tcsi_warn(notes,
+			  "%s: the kernel reported lost trace %" PRIu64
+			  " time%s; record with a larger buffer (%s) or an address filter",
+			  name, file->truncated, plural(file->truncated),
+			  file->simpleperf ? "simpleperf record --aux-buffer-size 16M"
+					   : "csrecord --buffer-size 16M, or perf record -m ,16M");
+	if (file->interrupted)
+		tcsi_warn(notes,
+			  "%s: the trace was off %" PRIu64
+			  " time%s (a pause, a window, or a stop to empty the sink), so what ran "
+			  "meanwhile is missing",
+			  name, file->interrupted, plural(file->interrupted));
+	if (file->without_data)
+		tcsi_warn(notes,
+			  "%s: the recorder did not save all the trace of %" PRIu64
+			  " AUX record%s; record with a larger buffer, and let the recorder finish",
+			  name, file->without_data, plural(file->without_data));
+	file->recording->lacks_records |= file->without_record && !file->snapshot;
+	if (file->without_record)
+		tcsi_warn(notes,
+			  "%s: no AUX record describes %" PRIu64
+			  " part%s of the trace, so restarts and losses there may go unnoticed",
+			  name, file->without_record, plural(file->without_record));
+}
+
+struct tcs_error *tcsi_perf_find_pieces(struct perf_file *file)
+{
 	struct tcs_error *error;
 
-	/* Neither array may be NULL, even when it is empty. */
-	if (!ARRAY_RESERVE(&file->chunks, 1) || !ARRAY_RESERVE(&file->runs, 1))
+	/* No array may be NULL, even when it is empty. */
+	if (!ARRAY_RESERVE(&file->chunks, 1) || !ARRAY_RESERVE(&file->runs, 1) ||
+	    !ARRAY_RESERVE(&file->pieces, 1))
 		return tcsi_error_memory();
 	qsort(file->chunks.items, file->chunks.count, sizeof(struct perf_chunk), compare_chunks);
 	qsort(file->runs.items, file->runs.count, sizeof(struct perf_run), compare_runs);
 	clip_padding(file);
 	settle_empty_runs(file);
-	error = match_rings(&matcher);
-	if (error)
-		return error;
-	if (matcher.truncated)
-		tcsi_warn(notes,
-			  "%s: the kernel reported lost trace %" PRIu64
-			  " time%s; record with a larger buffer (%s) or an address filter",
-			  name, matcher.truncated, plural(matcher.truncated),
-			  file->simpleperf ? "simpleperf record --aux-buffer-size 16M"
-					   : "csrecord --buffer-size 16M, or perf record -m ,16M");
-	if (matcher.interrupted)
-		tcsi_warn(notes,
-			  "%s: the trace was off %" PRIu64
-			  " time%s (a pause, a window, or a stop to empty the sink), so what ran "
-			  "meanwhile is missing",
-			  name, matcher.interrupted, plural(matcher.interrupted));
-	if (matcher.without_data)
-		tcsi_warn(notes,
-			  "%s: the recorder did not save all the trace of %" PRIu64
-			  " AUX record%s; record with a larger buffer, and let the recorder finish",
-			  name, matcher.without_data, plural(matcher.without_data));
-	file->recording->lacks_records |= matcher.without_record && !file->snapshot;
-	if (matcher.without_record)
-		tcsi_warn(notes,
-			  "%s: no AUX record describes %" PRIu64
-			  " part%s of the trace, so restarts and losses there may go unnoticed",
-			  name, matcher.without_record, plural(matcher.without_record));
-	return NULL;
+	error = match_rings(file);
+	if (!error && file->more_follows)
+		drop_matched_chunks(file);
+	else if (!error)
+		warn_of_losses(file);
+	return error;
 }
 
 static int compare_pieces(const void *left, const void *right)

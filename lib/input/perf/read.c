@@ -98,7 +98,7 @@ static const struct perf_attr *trace_attr(const struct perf_file *file)
 	return file->attrs.items;
 }
 
-static bool is_pipe_form(const struct blob *blob)
+bool tcsi_perf_is_pipe_form(const struct blob *blob)
 {
 	uint8_t size[8] = { 0 };
 
@@ -106,26 +106,26 @@ static bool is_pipe_form(const struct blob *blob)
 	return load64(size) == PIPE_HEADER_SIZE;
 }
 
-/* Whether the recorder started a command, and the records end before that does. */
-static bool command_runs_on(const struct perf_file *file)
+/* A pipe has no length, so the exit of a command that the recorder started shows that it is whole.
+ */
+static void follow_command(struct perf_file *file)
 {
-	const struct task_event *command = NULL, *events = file->history.tasks.items;
+	const struct task_event *events = file->history.tasks.items;
 
 	if (!attr_has(trace_attr(file), ATTR_BIT_ENABLE_ON_EXEC))
-		return false;
-	for (size_t i = 0; !command && i < file->history.tasks.count; i++)
+		return;
+	for (size_t i = 0; !file->command && i < file->history.tasks.count; i++)
 		if (events[i].kind == TASK_EXEC && !events[i].synthetic)
-			command = &events[i];
-	for (size_t i = 0; command && i < file->history.tasks.count; i++)
-		if (events[i].kind == TASK_EXIT && events[i].tid == command->tid)
-			return false;
-	return command != NULL;
+			file->command = events[i].tid;
+	for (size_t i = 0; file->command && i < file->history.tasks.count; i++)
+		file->command_ended |=
+			events[i].kind == TASK_EXIT && events[i].tid == file->command;
 }
 
 /* Returns whether records are missing. */
 static bool warn_of_flaws(const struct perf_file *file)
 {
-	bool ends_early = is_pipe_form(file->blob) && command_runs_on(file);
+	bool ends_early = file->is_pipe && file->command && !file->command_ended;
 	struct notes *notes = &file->capture->notes;
 	const char *name = file->blob->name;
 
@@ -175,15 +175,14 @@ static struct tcs_error *build_model(struct perf_file *file)
 	return tcsi_recording_replay(file->recording, &file->history, file->blob->name);
 }
 
-static struct tcs_error *read_file(struct perf_file *file, const char *directory)
+struct tcs_error *tcsi_perf_digest(struct perf_file *file, const char *directory)
 {
-	struct tcs_error *error = tcsi_perf_read_sections(file);
+	struct tcs_error *error = NULL;
 
-	if (error)
-		return error;
 	if (file->auxtrace_type != AUXTRACE_CORESIGHT || !file->attrs.count)
 		return no_coresight(file);
-	file->recording->lacks_records = warn_of_flaws(file);
+	follow_command(file);
+	file->recording->lacks_records = !file->more_follows && warn_of_flaws(file);
 	if (directory)
 		error = find_kcore(file, directory);
 	if (!error && file->simpleperf && file->compressed)
@@ -196,7 +195,7 @@ static struct tcs_error *read_file(struct perf_file *file, const char *directory
 		error = tcsi_perf_find_pieces(file);
 	if (error)
 		return error;
-	if (!file->pieces.count)
+	if (!file->pieces.count && !file->dealt && !file->more_follows)
 		return tcsi_error(
 			TCS_ERROR_NOTHING_DECODED,
 			"%s: CoreSight was set up, but the file holds no trace; %s",
@@ -206,38 +205,65 @@ static struct tcs_error *read_file(struct perf_file *file, const char *directory
 				: "check the address filters, and that the program ran on a CPU "
 				  "with a path to the sink");
 	error = tcsi_perf_find_collisions(file);
-	return error ? error : tcsi_perf_make_buffers(file);
+	if (!error)
+		error = tcsi_perf_make_buffers(file);
+	file->history.tasks.count = file->history.cpus.count = file->runs.count =
+		file->pieces.count = 0;
+	return error;
+}
+
+struct tcs_error *tcsi_perf_file_init(struct perf_file *file, struct tcs_capture *capture,
+				      const struct blob *blob)
+{
+	*file = (struct perf_file){ .capture = capture,
+				    .blob = blob,
+				    .trace = blob,
+				    .recording = tcsi_recording_new(),
+				    .is_pipe = tcsi_perf_is_pipe_form(blob),
+				    .ids = TABLE_OF(struct perf_id, uint64_t),
+				    .build_ids = TABLE_OF(struct perf_build_id, const char *),
+				    .cpus = TABLE_OF(struct perf_cpu, int64_t),
+				    .hw_ids = TABLE_OF(struct perf_hw_id, struct perf_hw_id),
+				    .rings = TABLE_OF(struct perf_ring, int64_t),
+				    .ring_drains = TABLE_OF(struct drain, int64_t),
+				    .sink_drains = TABLE_OF(struct drain, int64_t),
+				    .groups = TABLE_OF(struct group, struct group_key),
+				    .seen_threads = TABLE_OF(int32_t[2], int32_t[2]) };
+	return memory_error_unless(file->recording != NULL);
+}
+
+void tcsi_perf_file_clear(struct perf_file *file)
+{
+	struct table *tables[] = { &file->ids,         &file->build_ids, &file->cpus,
+				   &file->hw_ids,      &file->rings,     &file->ring_drains,
+				   &file->sink_drains, &file->groups,    &file->seen_threads };
+
+	for (size_t i = 0; i < COUNT_OF(tables); i++)
+		tcsi_table_clear(tables[i]);
+	tcsi_perf_walk_free(file);
+	tcsi_perf_collisions_free(file);
+	free(file->attrs.items);
+	free(file->chunks.items);
+	free(file->runs.items);
+	free(file->pieces.items);
+	free(file->history.tasks.items);
+	free(file->history.cpus.items);
 }
 
 struct tcs_error *tcsi_perf_read(struct tcs_capture *capture, const struct blob *blob,
 				 const char *directory, struct recording **recording)
 {
-	struct perf_file file = { .capture = capture,
-				  .blob = blob,
-				  .trace = blob,
-				  .recording = tcsi_recording_new(),
-				  .ids = TABLE_OF(struct perf_id, uint64_t),
-				  .build_ids = TABLE_OF(struct perf_build_id, const char *),
-				  .cpus = TABLE_OF(struct perf_cpu, int64_t),
-				  .hw_ids = TABLE_OF(struct perf_hw_id, struct perf_hw_id),
-				  .seen_threads = TABLE_OF(int32_t[2], int32_t[2]) };
-	struct tcs_error *error =
-		file.recording ? read_file(&file, directory) : tcsi_error_memory();
+	struct perf_file file;
+	struct tcs_error *error = tcsi_perf_file_init(&file, capture, blob);
 
+	if (!error)
+		error = tcsi_perf_read_sections(&file);
+	if (!error)
+		error = tcsi_perf_digest(&file, directory);
 	if (error)
 		tcsi_recording_free(file.recording);
 	else
 		*recording = file.recording;
-	tcsi_table_clear(&file.ids);
-	tcsi_table_clear(&file.build_ids);
-	tcsi_table_clear(&file.cpus);
-	tcsi_table_clear(&file.hw_ids);
-	tcsi_table_clear(&file.seen_threads);
-	free(file.attrs.items);
-	free(file.chunks.items);
-	free(file.runs.items);
-	free(file.pieces.items);
-	free(file.history.tasks.items);
-	free(file.history.cpus.items);
+	tcsi_perf_file_clear(&file);
 	return error;
 }

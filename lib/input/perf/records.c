@@ -59,7 +59,7 @@ static bool read_trailer(struct perf_file *file, struct perf_record *record)
 			trailer->cpu = (int32_t)load32(word);
 		}
 	}
-	file->any_time |= trailer->time != 0;
+	file->latest_time = MAX(file->latest_time, trailer->time);
 	return true;
 }
 

@@ -4,18 +4,16 @@
 
 #include <stdlib.h>
 
-/* When a ring, or a sink, was last emptied. */
-struct drain {
-	int64_t key;
-	uint64_t time;
-};
-
 static bool has_one_thread_ring(const struct perf_file *file)
 {
-	for (size_t i = 1; i < file->chunks.count; i++)
-		if (file->chunks.items[i].ring != file->chunks.items[0].ring)
-			return false;
-	return file->per_thread && file->chunks.count;
+	return file->per_thread && file->has_chunks && !file->several_rings;
+}
+
+int64_t tcsi_perf_ring_of(const struct perf_file *file, const struct perf_run *run)
+{
+	if (has_one_thread_ring(file))
+		return file->first_ring;
+	return file->per_thread ? run->tid : run->cpu;
 }
 
 /*
@@ -24,7 +22,7 @@ static bool has_one_thread_ring(const struct perf_file *file)
  */
 void tcsi_perf_settle_times(struct perf_file *file)
 {
-	if (!file->any_time || (has_one_thread_ring(file) && file->untimed_runs))
+	if (!file->latest_time || (has_one_thread_ring(file) && file->untimed_runs))
 		file->untimed_tasks = true;
 	if (!file->untimed_tasks)
 		return;
@@ -44,17 +42,15 @@ void tcsi_perf_settle_times(struct perf_file *file)
 
 static void assign_rings(struct perf_file *file)
 {
-	bool one_ring = has_one_thread_ring(file);
+
 	size_t kept = 0;
 
-	if (!file->chunks.count && file->runs.count)
+	if (!file->has_chunks && file->runs.count)
 		file->per_thread = file->runs.items[0].cpu < 0;
 	for (size_t i = 0; i < file->runs.count; i++) {
 		struct perf_run run = file->runs.items[i];
 
-		run.ring = file->per_thread ? run.tid : run.cpu;
-		if (one_ring)
-			run.ring = file->chunks.items[0].ring;
+		run.ring = tcsi_perf_ring_of(file, &run);
 		if (file->untimed_runs)
 			run.time = TIME_LATEST;
 		if (file->per_thread || run.cpu >= 0)
@@ -90,7 +86,7 @@ static bool note_drain(struct table *drains, int64_t key, struct perf_run *run)
  */
 struct tcs_error *tcsi_perf_time_runs(struct perf_file *file)
 {
-	struct table rings = TABLE_OF(struct drain, int64_t), sinks = rings;
+
 	bool alone = file->recording->only_thread >= 0, ok = true;
 	bool comparable = !file->recording->numbered;
 
@@ -106,11 +102,10 @@ struct tcs_error *tcsi_perf_time_runs(struct perf_file *file)
 		int64_t sink = alone ? NO_SINK : tcsi_perf_sink_of(file, run->cpu);
 
 		run->from = file->first_start;
-		ok = note_drain(&rings, run->ring, run);
+		ok = note_drain(&file->ring_drains, run->ring, run);
 		if (ok && comparable && (alone || sink != NO_SINK))
-			ok = note_drain(&sinks, sink, run);
+			ok = note_drain(&file->sink_drains, sink, run);
 	}
-	tcsi_table_clear(&rings);
-	tcsi_table_clear(&sinks);
+
 	return memory_error_unless(ok);
 }

@@ -18,7 +18,8 @@ bool tcsi_recording_find_absences(struct recording *recording, struct history *h
 	struct cpu_event *events = history->cpus.items;
 	uint64_t total = 0;
 
-	if (!history->has_switches || !history->cpus.count)
+	/* Any call may span all of them, so a stream could never forget one. */
+	if (!history->has_switches || !history->cpus.count || recording->is_live)
 		return true;
 	for (size_t i = 0; i < history->cpus.count; i++)
 		if (events[i].kind == CPU_RECORDS_LOST)

@@ -109,7 +109,8 @@ static bool cover_inherited(void **tree, const struct program *program)
 
 bool tcsi_recording_find_epochs(struct program *program)
 {
-	struct epoch epoch = { TIME_EARLIEST, { program->maps.items, program->inherited } };
+	struct epoch epoch = { TIME_EARLIEST,
+			       { program->maps.items, program->inherited, program, 0 } };
 	void *tree = NULL;
 	bool ok;
 
@@ -126,6 +127,7 @@ bool tcsi_recording_find_epochs(struct program *program)
 		if (ok && replaces && time > epoch.time) {
 			ok = ARRAY_PUSH(&program->epochs, epoch);
 			epoch.time = time;
+			epoch.layout.epoch++;
 		}
 		epoch.layout.count++;
 	}

@@ -21,6 +21,7 @@ struct program {
 	ARRAY(const struct wanted_code *) maps;
 	ARRAY(uint64_t) times; /* of the maps that are not inherited */
 	ARRAY(struct epoch) epochs;
+	bool changed; /* since its epochs were found */
 	int64_t mapper; /* the thread that made all its own maps; -1 if several did */
 };
 
@@ -39,9 +40,19 @@ struct recorded_thread {
 
 /* While no other traced thread ran on a CPU. `end` is exclusive. */
 struct turn {
-	int cpu;
 	int64_t tid; /* -1 where records were lost */
 	uint64_t start, end;
+};
+
+struct cpu_turns {
+	int64_t cpu;
+	uint64_t latest; /* the time of its last event */
+	ARRAY(struct turn) turns;
+};
+
+struct process {
+	int64_t pid;
+	struct program *program;
 };
 
 /* While a thread had no CPU. */
@@ -62,10 +73,20 @@ struct recording {
 	struct string_set strings;
 	ARRAY(struct wanted_code *) maps;
 	ARRAY(const struct wanted_code *) kernel_maps;
-	struct layout all, kernel;
+	struct layout all, *kernel;
+	size_t listed_maps;
+	ARRAY(void *)
+	retired; /* arrays and layouts that were replaced, but that contexts may point to */
 	ARRAY(struct program *) programs;
 	struct table threads;
-	ARRAY(struct turn) turns; /* by CPU, then time */
+	struct table processes;
+	ARRAY(struct program *) changed;
+	bool replaying; /* it has begun */
+	bool before_trace; /* the exec that enables the trace is still to come */
+	uint64_t copied_maps;
+	struct table turns; /* by CPU */
+	bool has_switches;
+	bool is_live; /* it is a stream, whose future is not known */
 	ARRAY(struct absence) absences; /* by thread, then time */
 	bool knows_absences;
 	bool lacks_records;
@@ -124,7 +145,8 @@ const char *tcsi_recording_string(struct recording *recording, const char *text,
 struct wanted_code *tcsi_recording_add_map(struct recording *recording,
 					   const struct wanted_code *map);
 
-/* Sorts the history, and builds from it all that the look-ups need. `name` is for errors. */
+/* Sorts the history, which follows any before it, and adds it to what the look-ups need. `name` is
+ * for errors. */
 struct tcs_error *tcsi_recording_replay(struct recording *recording, struct history *history,
 					const char *name);
 

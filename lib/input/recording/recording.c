@@ -13,6 +13,8 @@ struct recording *tcsi_recording_new(void)
 
 	if (recording) {
 		recording->threads = TABLE_OF(struct recorded_thread, int64_t);
+		recording->processes = TABLE_OF(struct process, int64_t);
+		recording->turns = TABLE_OF(struct cpu_turns, int64_t);
 		recording->only_thread = -1;
 	}
 	return recording;
@@ -40,7 +42,15 @@ void tcsi_recording_free(struct recording *recording)
 	free(recording->maps.items);
 	free(recording->kernel_maps.items);
 	free(recording->programs.items);
-	free(recording->turns.items);
+	for (size_t i = 0; i < recording->turns.count; i++)
+		free(((struct cpu_turns *)table_entry(&recording->turns, i))->turns.items);
+	for (size_t i = 0; i < recording->retired.count; i++)
+		free(recording->retired.items[i]);
+	tcsi_table_clear(&recording->turns);
+	tcsi_table_clear(&recording->processes);
+	free(recording->retired.items);
+	free(recording->changed.items);
+	free(recording->kernel);
 	free(recording->absences.items);
 	free(recording);
 }
@@ -184,7 +194,7 @@ struct thread_view tcsi_recording_thread(const struct recording *recording, int6
 	narrow(thread->spans.items, &first, &last, address);
 	if (last + 1 < thread->spans.count)
 		to = MAX(from, MIN(to, thread->spans.items[last + 1].time - 1));
-	choice.view.changes = thread->spans.count > 1;
+	choice.view.changes = thread->spans.count > 1 || recording->is_live;
 	for (size_t n = 0; n <= last - first; n++) {
 		/* The earliest always counts, so that no change goes unnoticed. */
 		const struct thread_span *span =
@@ -213,33 +223,9 @@ struct thread_view tcsi_recording_any_thread(const struct recording *recording, 
 	return view;
 }
 
-int64_t tcsi_recording_thread_on_cpu(const struct recording *recording, int cpu, uint64_t from,
-				     uint64_t to)
-{
-	const struct turn *turns = recording->turns.items;
-	size_t low = 0, count = recording->turns.count;
-
-	if (recording->only_thread >= 0)
-		return recording->only_thread;
-	for (size_t high = count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (turns[middle].cpu < cpu ||
-		    (turns[middle].cpu == cpu && turns[middle].end <= from))
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (low == count || turns[low].cpu != cpu || turns[low].start > to)
-		return -1;
-	if (low + 1 < count && turns[low + 1].cpu == cpu && turns[low + 1].start < to)
-		return -1;
-	return turns[low].tid;
-}
-
 const struct layout *tcsi_recording_kernel(const struct recording *recording)
 {
-	return &recording->kernel;
+	return recording->kernel;
 }
 
 const struct layout *tcsi_recording_all_maps(const struct recording *recording)

@@ -19,6 +19,10 @@ struct recording;
 struct layout {
 	const struct wanted_code *const *maps;
 	size_t count;
+	/* As a stream goes on, later layouts with more mappings take its place. These stay the
+	 * same. */
+	const struct program *program;
+	size_t epoch;
 };
 
 /* What else a process may have had mapped, when its layout changed within an interval. */

@@ -8,52 +8,62 @@
 /* Bounds the memory that a small file can claim by forking a large process again and again. */
 #define MOST_COPIED_MAPS (UINT64_C(1) << 26)
 
-struct process {
-	int64_t pid;
-	struct program *program;
-};
-
-struct replay {
-	struct recording *recording;
-	struct table processes;
-	bool before_trace; /* the exec that enables the trace is still to come */
-	uint64_t copied_maps;
-};
-
 /* From here on, NULL and false mean that memory ran out. */
-static struct program *new_program(struct replay *replay, int64_t pid)
+static struct program *new_program(struct recording *recording, int64_t pid)
 {
-	struct process *process = tcsi_table_get(&replay->processes, &pid);
+	struct process *process = tcsi_table_get(&recording->processes, &pid);
 	struct program *program = calloc(1, sizeof(*program));
 
-	if (!process || !program || !ARRAY_PUSH(&replay->recording->programs, program)) {
+	if (!process || !program || !ARRAY_PUSH(&recording->programs, program)) {
 		free(program);
 		return NULL;
 	}
 	program->pid = pid;
+	program->changed = true;
 	process->program = program;
-	return program;
+	recording->only_process =
+		recording->programs.count == 1 || recording->only_process == pid ? pid : -1;
+	return ARRAY_PUSH(&recording->changed, program) ? program : NULL;
 }
 
-static struct program *program_of(struct replay *replay, int64_t pid)
+/* Its layouts may be in use, so they stay as they are, and it goes on with a copy of its maps. */
+static bool begin_change(struct recording *recording, struct program *program)
 {
-	const struct process *process = tcsi_table_find(&replay->processes, &pid);
+	const struct wanted_code **maps = program->maps.items;
+	size_t count = program->maps.count;
 
-	return process ? process->program : new_program(replay, pid);
+	if (!ARRAY_RESERVE(&recording->retired, 2) || !ARRAY_PUSH(&recording->changed, program))
+		return false;
+	recording->retired.items[recording->retired.count++] = program->epochs.items;
+	recording->retired.items[recording->retired.count++] = (void *)maps;
+	memset(&program->epochs, 0, sizeof(program->epochs));
+	memset(&program->maps, 0, sizeof(program->maps));
+	program->changed = true;
+	for (size_t i = 0; i < count; i++)
+		if (!ARRAY_PUSH(&program->maps, maps[i]))
+			return false;
+	return true;
 }
 
-static struct thread_span *last_span(const struct replay *replay, int64_t tid)
+static struct program *program_of(struct recording *recording, int64_t pid)
 {
-	const struct recorded_thread *thread = tcsi_table_find(&replay->recording->threads, &tid);
+	const struct process *process = tcsi_table_find(&recording->processes, &pid);
+
+	return process ? process->program : new_program(recording, pid);
+}
+
+static struct thread_span *last_span(const struct recording *recording, int64_t tid)
+{
+	const struct recorded_thread *thread = tcsi_table_find(&recording->threads, &tid);
 
 	return thread && thread->spans.count ? &thread->spans.items[thread->spans.count - 1] : NULL;
 }
 
-static bool begin_span(struct replay *replay, const struct task_event *event,
+static bool begin_span(struct recording *recording, const struct task_event *event,
 		       struct program *program, const char *command)
 {
 	int64_t tid = event->tid;
-	struct recorded_thread *thread = tcsi_table_get(&replay->recording->threads, &tid);
+	struct recorded_thread *thread = tcsi_table_get(&recording->threads, &tid);
 
 	if (!thread || !program)
 		return false;
@@ -63,71 +73,73 @@ static bool begin_span(struct replay *replay, const struct task_event *event,
 			  (struct thread_span){ event->time, TIME_LATEST, program, command });
 }
 
-static bool on_seen(struct replay *replay, const struct task_event *event)
+static bool on_seen(struct recording *recording, const struct task_event *event)
 {
-	const struct thread_span *span = last_span(replay, event->tid);
+	const struct thread_span *span = last_span(recording, event->tid);
 
 	if (span && span->program->pid == event->pid)
 		return true;
-	return begin_span(replay, event, program_of(replay, event->pid), NULL);
+	return begin_span(recording, event, program_of(recording, event->pid), NULL);
 }
 
-static bool on_fork(struct replay *replay, const struct task_event *event)
+static bool on_fork(struct recording *recording, const struct task_event *event)
 {
-	const struct thread_span *parent_span = last_span(replay, event->parent_tid);
+	const struct thread_span *parent_span = last_span(recording, event->parent_tid);
 	const char *command = parent_span ? parent_span->command : NULL;
 	struct program *parent, *child;
 
 	/* What /proc showed is complete without the parent, which may have moved on since. */
 	if (event->synthetic)
-		return on_seen(replay, event);
+		return on_seen(recording, event);
 	if (event->pid == event->parent_pid || event->pid != event->tid)
-		return begin_span(replay, event, program_of(replay, event->pid), command);
-	parent = program_of(replay, event->parent_pid);
-	child = new_program(replay, event->pid);
+		return begin_span(recording, event, program_of(recording, event->pid), command);
+	parent = program_of(recording, event->parent_pid);
+	child = new_program(recording, event->pid);
 	if (!parent || !child)
 		return false;
 	child->base = parent->maps.count ? parent : parent->base;
 	child->inherited = parent->maps.count ? parent->maps.count : parent->inherited;
-	return begin_span(replay, event, child, command);
+	return begin_span(recording, event, child, command);
 }
 
-static bool on_name(struct replay *replay, const struct task_event *event)
+static bool on_name(struct recording *recording, const struct task_event *event)
 {
-	struct thread_span *span = last_span(replay, event->tid);
+	struct thread_span *span = last_span(recording, event->tid);
 
 	if (span && span->program->pid == event->pid &&
 	    (!span->command || span->command == event->command)) {
 		span->command = event->command;
 		return true;
 	}
-	return begin_span(replay, event, program_of(replay, event->pid), event->command);
+	return begin_span(recording, event, program_of(recording, event->pid), event->command);
 }
 
-static bool on_exec(struct replay *replay, const struct task_event *event)
+static bool on_exec(struct recording *recording, const struct task_event *event)
 {
 	int64_t tid = event->tid;
-	struct recorded_thread *thread = tcsi_table_find(&replay->recording->threads, &tid);
+	struct recorded_thread *thread = tcsi_table_find(&recording->threads, &tid);
 
-	if (thread && replay->before_trace)
+	if (thread && recording->before_trace)
 		thread->spans.count = 0;
-	replay->before_trace = false;
-	return begin_span(replay, event, new_program(replay, event->pid), event->command);
+	recording->before_trace = false;
+	return begin_span(recording, event, new_program(recording, event->pid), event->command);
 }
 
-static bool on_map(struct replay *replay, const struct task_event *event)
+static bool on_map(struct recording *recording, const struct task_event *event)
 {
 	const struct thread_span *span =
-		on_seen(replay, event) ? last_span(replay, event->tid) : NULL;
+		on_seen(recording, event) ? last_span(recording, event->tid) : NULL;
 	struct program *program;
 
 	if (!span)
 		return false;
 	/* Without times, this may be read after another thread's exec, which it preceded. */
 	program = span->program;
+	if (!program->changed && !begin_change(recording, program))
+		return false;
 	program->mapper = !program->times.count || program->mapper == event->tid ? event->tid : -1;
 	if (!program->maps.count && program->inherited) {
-		replay->copied_maps += program->inherited;
+		recording->copied_maps += program->inherited;
 		if (!ARRAY_RESERVE(&program->maps, program->inherited + 1))
 			return false;
 		for (size_t i = 0; i < program->inherited; i++)
@@ -136,32 +148,33 @@ static bool on_map(struct replay *replay, const struct task_event *event)
 	return ARRAY_PUSH(&program->maps, event->map) && ARRAY_PUSH(&program->times, event->time);
 }
 
-static bool on_exit_record(struct replay *replay, const struct task_event *event)
+static bool on_exit_record(struct recording *recording, const struct task_event *event)
 {
-	struct thread_span *span = on_seen(replay, event) ? last_span(replay, event->tid) : NULL;
+	struct thread_span *span =
+		on_seen(recording, event) ? last_span(recording, event->tid) : NULL;
 
 	if (span)
 		span->exit_time = event->time;
 	return span != NULL;
 }
 
-static bool apply(struct replay *replay, const struct task_event *event)
+static bool apply(struct recording *recording, const struct task_event *event)
 {
 	if (!event->synthetic && (event->kind == TASK_FORK || event->kind == TASK_MAP))
-		replay->before_trace = false;
+		recording->before_trace = false;
 	switch (event->kind) {
 	case TASK_FORK:
-		return on_fork(replay, event);
+		return on_fork(recording, event);
 	case TASK_EXIT:
-		return on_exit_record(replay, event);
+		return on_exit_record(recording, event);
 	case TASK_NAME:
-		return on_name(replay, event);
+		return on_name(recording, event);
 	case TASK_EXEC:
-		return on_exec(replay, event);
+		return on_exec(recording, event);
 	case TASK_MAP:
-		return on_map(replay, event);
+		return on_map(recording, event);
 	default:
-		return on_seen(replay, event);
+		return on_seen(recording, event);
 	}
 }
 
@@ -175,56 +188,73 @@ static int compare_events(const void *left, const void *right)
 	return a->number != b->number ? COMPARE(a->number, b->number) : COMPARE(b->kind, a->kind);
 }
 
+static bool belongs_to_kernel(const struct wanted_code *map)
+{
+	return map->kind == CODE_KERNEL || map->kind == CODE_GENERATED || map->kind == CODE_MODULE;
+}
+
 /* Modules come last, because simpleperf's kernel map reaches to the top of memory. */
-static bool list_maps(struct recording *recording)
+static bool list_kernel_maps(struct recording *recording)
 {
 	static const enum code_kind kinds[] = { CODE_KERNEL, CODE_GENERATED, CODE_MODULE };
 
+	if (!ARRAY_RESERVE(&recording->retired, 2))
+		return false;
+	recording->retired.items[recording->retired.count++] = recording->kernel;
+	recording->retired.items[recording->retired.count++] = (void *)recording->kernel_maps.items;
+	memset(&recording->kernel_maps, 0, sizeof(recording->kernel_maps));
+	recording->kernel = malloc(sizeof(*recording->kernel));
+	if (!recording->kernel)
+		return false;
 	for (size_t k = 0; k < COUNT_OF(kinds); k++)
 		for (size_t i = 0; i < recording->maps.count; i++)
 			if (recording->maps.items[i]->kind == kinds[k] &&
 			    !ARRAY_PUSH(&recording->kernel_maps, recording->maps.items[i]))
 				return false;
-	recording->kernel =
-		(struct layout){ recording->kernel_maps.items, recording->kernel_maps.count };
-	recording->all = (struct layout){ (const struct wanted_code *const *)recording->maps.items,
-					  recording->maps.count };
+	*recording->kernel = (struct layout){ .maps = recording->kernel_maps.items,
+					      .count = recording->kernel_maps.count };
 	return true;
 }
 
-static int64_t only_process(const struct recording *recording)
+static bool list_maps(struct recording *recording)
 {
-	int64_t pid = recording->programs.count ? recording->programs.items[0]->pid : -1;
+	bool kernel_changed = !recording->kernel;
 
-	for (size_t i = 1; i < recording->programs.count; i++)
-		if (recording->programs.items[i]->pid != pid)
-			return -1;
-	return pid;
+	while (recording->listed_maps < recording->maps.count)
+		kernel_changed |=
+			belongs_to_kernel(recording->maps.items[recording->listed_maps++]);
+	recording->all =
+		(struct layout){ .maps = (const struct wanted_code *const *)recording->maps.items,
+				 .count = recording->maps.count };
+	return !kernel_changed || list_kernel_maps(recording);
 }
 
 struct tcs_error *tcsi_recording_replay(struct recording *recording, struct history *history,
 					const char *name)
 {
-	struct replay replay = { .recording = recording,
-				 .processes = TABLE_OF(struct process, int64_t),
-				 .before_trace = history->starts_at_exec };
 	bool ok = true;
+
+	recording->before_trace |= history->starts_at_exec && !recording->replaying;
+	recording->replaying = true;
 
 	if (history->tasks.count)
 		qsort(history->tasks.items, history->tasks.count, sizeof(struct task_event),
 		      compare_events);
-	for (size_t i = 0; ok && i < history->tasks.count && replay.copied_maps <= MOST_COPIED_MAPS;
-	     i++)
-		ok = apply(&replay, &history->tasks.items[i]);
-	tcsi_table_clear(&replay.processes);
-	if (replay.copied_maps > MOST_COPIED_MAPS)
+	for (size_t i = 0;
+	     ok && i < history->tasks.count && recording->copied_maps <= MOST_COPIED_MAPS; i++)
+		ok = apply(recording, &history->tasks.items[i]);
+
+	if (recording->copied_maps > MOST_COPIED_MAPS)
 		return tcsi_error(TCS_ERROR_UNSUPPORTED,
 				  "%s: its processes inherit too many mappings to keep in memory; "
 				  "record fewer processes",
 				  name);
-	for (size_t i = 0; ok && i < recording->programs.count; i++)
-		ok = tcsi_recording_find_epochs(recording->programs.items[i]);
-	recording->only_process = only_process(recording);
+	for (size_t i = 0; ok && i < recording->changed.count; i++) {
+		ok = tcsi_recording_find_epochs(recording->changed.items[i]);
+		recording->changed.items[i]->changed = false;
+	}
+	recording->changed.count = 0;
+	recording->only_thread = -1;
 	if (recording->threads.count == 1)
 		recording->only_thread =
 			((struct recorded_thread *)table_entry(&recording->threads, 0))->tid;

@@ -3,6 +3,10 @@
 #include "input/recording/private.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+/* Of each CPU. */
+#define MOST_LIVE_TURNS 65536
 
 static int compare_events(const void *left, const void *right)
 {
@@ -13,13 +17,23 @@ static int compare_events(const void *left, const void *right)
 	return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->number, b->number);
 }
 
-/* Begins a turn, or resumes the last one if no other thread came between. */
-static bool take_cpu(struct recording *recording, int cpu, int64_t tid, uint64_t time)
+/* Keeps a stream's memory bounded: the older half becomes one turn, of a thread that is not known.
+ */
+static void forget_old_turns(struct cpu_turns *cpu)
 {
-	size_t count = recording->turns.count;
+	struct turn *turns = cpu->turns.items;
+	size_t old = cpu->turns.count / 2;
 
-	if (count && recording->turns.items[count - 1].cpu == cpu) {
-		struct turn *last = &recording->turns.items[count - 1];
+	turns[0] = (struct turn){ -1, TIME_EARLIEST, turns[old].start };
+	cpu->turns.count -= old - 1;
+	memmove(turns + 1, turns + old, (cpu->turns.count - 1) * sizeof(*turns));
+}
+
+/* Begins a turn, or resumes the last one if no other thread came between. */
+static bool take_cpu(struct cpu_turns *cpu, int64_t tid, uint64_t time)
+{
+	if (cpu->turns.count) {
+		struct turn *last = &cpu->turns.items[cpu->turns.count - 1];
 
 		if (last->tid == tid) {
 			last->end = TIME_LATEST;
@@ -27,28 +41,53 @@ static bool take_cpu(struct recording *recording, int cpu, int64_t tid, uint64_t
 		}
 		last->end = MIN(last->end, time);
 	}
-	return ARRAY_PUSH(&recording->turns, (struct turn){ cpu, tid, time, TIME_LATEST });
+	return ARRAY_PUSH(&cpu->turns, (struct turn){ tid, time, TIME_LATEST });
 }
 
 bool tcsi_recording_find_turns(struct recording *recording, struct history *history)
 {
-	struct cpu_event *events = history->cpus.items;
+	recording->has_switches = history->has_switches;
+	if (history->cpus.count)
+		qsort(history->cpus.items, history->cpus.count, sizeof(struct cpu_event),
+		      compare_events);
+	for (size_t i = 0; i < history->cpus.count; i++) {
+		const struct cpu_event *event = &history->cpus.items[i];
+		int64_t number = event->cpu;
+		struct cpu_turns *cpu = tcsi_table_get(&recording->turns, &number);
+
+		if (!cpu || !take_cpu(cpu, event->kind == CPU_RECORDS_LOST ? -1 : event->tid,
+				      event->kind == CPU_SWITCH_IN ? event->time : cpu->latest))
+			return false;
+		if (event->kind == CPU_SWITCH_OUT)
+			cpu->turns.items[cpu->turns.count - 1].end = event->time;
+		cpu->latest = event->time;
+		if (recording->is_live && cpu->turns.count > MOST_LIVE_TURNS)
+			forget_old_turns(cpu);
+	}
+	return true;
+}
+
+int64_t tcsi_recording_thread_on_cpu(const struct recording *recording, int cpu, uint64_t from,
+				     uint64_t to)
+{
+	int64_t number = cpu;
+	const struct cpu_turns *found = tcsi_table_find(&recording->turns, &number);
+	size_t low = 0, count = found ? found->turns.count : 0;
+	const struct turn *turns = found ? found->turns.items : NULL;
 
 	/* Trace runs on from a parent into its child, so its starts and stops alone prove nothing.
 	 */
-	if (!history->has_switches || !history->cpus.count)
-		return true;
-	qsort(events, history->cpus.count, sizeof(*events), compare_events);
-	for (size_t i = 0; i < history->cpus.count; i++) {
-		const struct cpu_event *event = &events[i];
-		uint64_t before = i && event[-1].cpu == event->cpu ? event[-1].time : TIME_EARLIEST;
+	if (recording->only_thread >= 0 || !recording->has_switches)
+		return recording->only_thread;
+	for (size_t high = count; low < high;) {
+		size_t middle = low + (high - low) / 2;
 
-		if (!take_cpu(recording, event->cpu,
-			      event->kind == CPU_RECORDS_LOST ? -1 : event->tid,
-			      event->kind == CPU_SWITCH_IN ? event->time : before))
-			return false;
-		if (event->kind == CPU_SWITCH_OUT)
-			recording->turns.items[recording->turns.count - 1].end = event->time;
+		if (turns[middle].end <= from)
+			low = middle + 1;
+		else
+			high = middle;
 	}
-	return true;
+	if (low == count || turns[low].start > to || (low + 1 < count && turns[low + 1].start < to))
+		return -1;
+	return turns[low].tid;
 }

@@ -22,6 +22,7 @@ struct walk {
 	ZSTD_DCtx *zstd;
 	struct bytes unpacked; /* the start of a record that the next payload completes */
 	struct bytes joined;
+	bool waits; /* for the rest of a record */
 	bool in_round; /* records or trace were drained, and no FINISHED_ROUND has come since */
 };
 
@@ -44,6 +45,15 @@ static struct perf_record record_at(const struct walk *walk, const uint8_t *head
 static struct tcs_error *damaged(const struct walk *walk, const char *cause)
 {
 	return tcsi_perf_damaged(walk->file, walk->offset, cause);
+}
+
+static void end_round(struct walk *walk)
+{
+	struct perf_file *file = walk->file;
+
+	walk->in_round = false;
+	memmove(file->rounds + 1, file->rounds, sizeof(file->rounds) - sizeof(*file->rounds));
+	file->rounds[0] = (struct round_end){ file->records, file->latest_time };
 }
 
 static struct tcs_error *deliver(struct walk *walk, struct perf_record record)
@@ -72,7 +82,7 @@ static struct tcs_error *deliver(struct walk *walk, struct perf_record record)
 	error = tcsi_perf_on_record(walk->file, &record);
 	/* What a recorder makes up itself has no time, and may come after the last round. */
 	if (record.type == RECORD_FINISHED_ROUND)
-		walk->in_round = false;
+		end_round(walk);
 	else if (record.type == RECORD_AUX || record.trailer.time)
 		walk->in_round = true;
 	return error;
@@ -152,6 +162,9 @@ static const uint8_t *in_view(const struct walk *walk)
 /* Something reaches beyond the end, which is damage unless the file itself stops there. */
 static struct tcs_error *overrun(struct walk *walk)
 {
+	walk->waits = walk->file->more_follows;
+	if (walk->waits)
+		return NULL;
 	if (walk->end < walk->file->blob->size)
 		return damaged(walk, "a record reaches beyond its section");
 	walk->file->cut_short = true;
@@ -165,17 +178,25 @@ static struct tcs_error *add_chunk(struct walk *walk, const struct perf_record *
 	struct perf_file *file = walk->file;
 	uint64_t start = load64(record->body + 8);
 	int32_t tid = (int32_t)load32(record->body + 28), cpu = (int32_t)load32(record->body + 32);
+	int64_t number = cpu < 0 ? tid : cpu;
+	struct perf_ring *ring;
 
 	if (start > INT64_MAX)
 		return damaged(walk, "an AUXTRACE record has an impossible position");
 	if (!size)
 		return NULL;
-	if (file->chunks.count && file->per_thread != (cpu < 0))
+	if (file->has_chunks && file->per_thread != (cpu < 0))
 		return damaged(walk, "some trace is per thread and some per CPU");
 	file->per_thread = cpu < 0;
-	return memory_error_unless(ARRAY_PUSH(
-		&file->chunks, (struct perf_chunk){ cpu < 0 ? tid : cpu, start, start + size,
-						    offset, ++file->records }));
+	file->first_ring = file->has_chunks ? file->first_ring : number;
+	file->several_rings |= number != file->first_ring;
+	file->has_chunks = true;
+	ring = tcsi_table_get(&file->rings, &number);
+	if (ring)
+		ring->saved = MAX(ring->saved, start + size);
+	return memory_error_unless(
+		ring && ARRAY_PUSH(&file->chunks, (struct perf_chunk){ number, start, start + size,
+								       offset, ++file->records }));
 }
 
 static struct tcs_error *step(struct walk *walk)
@@ -204,6 +225,8 @@ static struct tcs_error *step(struct walk *walk)
 		if (size < AUXTRACE_SIZE)
 			return damaged(walk, "an AUXTRACE record is too short");
 		payload = load64(record.body);
+		if (payload > left - size && walk->file->more_follows)
+			return overrun(walk);
 		/* perf writes snapshots between rounds. */
 		walk->in_round |= !walk->file->snapshot;
 		error = add_chunk(walk, &record, walk->offset + size, MIN(payload, left - size));
@@ -222,19 +245,43 @@ static struct tcs_error *step(struct walk *walk)
 
 struct tcs_error *tcsi_perf_walk(struct perf_file *file, uint64_t offset, uint64_t end)
 {
-	struct walk walk = { .file = file, .offset = offset, .end = end };
+	struct walk *walk = file->walk;
 	struct tcs_error *error = NULL;
 
-	if (!ARRAY_RESERVE(&walk.window, READ_SIZE))
-		return tcsi_error_memory();
-	while (!error && walk.offset < end)
-		error = step(&walk);
-	file->cut_short |= walk.unpacked.count || walk.joined.count;
+	if (!walk) {
+		walk = file->walk = calloc(1, sizeof(*walk));
+		if (!walk || !ARRAY_RESERVE(&walk->window, READ_SIZE))
+			return tcsi_error_memory();
+		walk->file = file;
+		walk->offset = offset;
+	}
+	walk->end = end;
+	for (walk->waits = false; !error && !walk->waits && walk->offset < end;)
+		error = step(walk);
+	if (file->more_follows)
+		return error;
+	file->cut_short |= walk->unpacked.count || walk->joined.count;
 	/* The pipe form has no length, but its writer ends every round. */
-	file->cut_short |= offset == PIPE_HEADER_SIZE && walk.in_round;
-	ZSTD_freeDCtx(walk.zstd);
-	free(walk.window.items);
-	free(walk.unpacked.items);
-	free(walk.joined.items);
+	file->cut_short |= offset == PIPE_HEADER_SIZE && walk->in_round;
+	tcsi_perf_walk_free(file);
 	return error;
+}
+
+uint64_t tcsi_perf_walk_offset(const struct perf_file *file)
+{
+	return file->walk ? file->walk->offset : file->blob->size;
+}
+
+void tcsi_perf_walk_free(struct perf_file *file)
+{
+	struct walk *walk = file->walk;
+
+	if (!walk)
+		return;
+	ZSTD_freeDCtx(walk->zstd);
+	free(walk->window.items);
+	free(walk->unpacked.items);
+	free(walk->joined.items);
+	free(walk);
+	file->walk = NULL;
 }
