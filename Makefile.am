@@ -8,7 +8,7 @@ AM_CPPFLAGS = $(PUBLIC_CPPFLAGS) -I$(srcdir)/lib $(OPENCSD_CFLAGS) $(ELF_CFLAGS)
 AM_CFLAGS = -std=c11 -fno-semantic-interposition $(WARNING_CFLAGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = $(SANITIZER_FLAGS)
 
-EXTRA_DIST = LICENSE NEWS.md README.md autogen.sh debian docs scripts
+EXTRA_DIST = CONTRIBUTING.md LICENSE NEWS.md README.md autogen.sh debian docs scripts
 # Not the folder itself: that is also the name of the target that makes them again.
 EXTRA_DIST += $(srcdir)/fixtures/*
 EXTRA_DIST += lib/libtracecs.abi lib/libtracecs.constants lib/libtracecs.sym

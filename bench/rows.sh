@@ -117,6 +117,25 @@ memory_rows() {
 	[ "$trace" = cc1 ] || return 0
 	use cc1-short
 	memory_row "flat from a pipe" "- --elf cc1-short/sysroot/cc1"
+	memory_row "flat with --follow" "- --follow --elf cc1-short/sysroot/cc1"
+}
+
+# bound_row WORK OPTIONS: the bound lies beyond the end, so that both sides do the same work.
+bound_row() {
+	side bounded "$many" "csreport -j 1 $2 --to 999999999999i $input"
+	side whole "$many" "csreport -j 1 $2 $input"
+	compare "$1 with a bound, $size" bounded "ours without" whole 0.67
+}
+
+seek_row() {
+	use "$trace-$memory_mib"
+	# shellcheck disable=SC2086
+	seeks $input >seconds || die "seeks $input failed"
+	read -r indexing usual slowest <seconds
+	line "median seek, $size" "$(calculate '%.4f s' "$usual")" "its index" \
+		"$(calculate '%.4f s' "$indexing")" "$(calculate %.0f "$indexing / $usual")"
+	line "slowest seek, $size" "$(calculate '%.4f s' "$slowest")" "" "" "" "< 0.05 s" \
+		"$(verdict "$slowest < 0.05")"
 }
 
 table() {
@@ -145,6 +164,12 @@ table() {
 		report) against_perf csreport report --stdio 200 ;;
 		listing) against_perf csdecode script "-F ip,sym" 10 ;;
 		memory) memory_rows ;;
+		bound)
+			use_either "$mib" long
+			bound_row "flat profile" ""
+			bound_row "call graph" --call-graph
+			;;
+		seek) seek_row ;;
 		graph-threads)
 			use_either "$mib" long
 			two_threads "call graph" "$many" --call-graph

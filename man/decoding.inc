@@ -127,6 +127,11 @@ trace in it, saved counts or an ELF file.
 .B \-\-json
 JSON in place of text.
 .TP
+.B \-\-follow
+Decode one input as it comes: a raw dump or perf's pipe form, from a pipe or a growing file.
+A pipe is read to its end, and a file until SIGINT or SIGTERM.
+On a terminal, the tools that report show the top of their report meanwhile.
+.TP
 .B \-\-strict
 Exit with 3 if trace or code is missing, or the code contradicts the trace.
 .TP

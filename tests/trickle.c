@@ -10,7 +10,7 @@
 
 #include <tracecs.h>
 
-#include "input/live.h"
+#include "input/add/live.h"
 #include "sim/support.h"
 
 #define SAMPLE 4096

@@ -63,6 +63,7 @@ struct tcs_error *tcs_call_graph_new(struct tcs_decoder *decoder, const char *fu
 				     unsigned flags, struct tcs_call_graph **result);
 void tcs_call_graph_free(struct tcs_call_graph *graph);
 
+/* How many are in the graph. */
 uint64_t tcs_call_graph_instructions(const struct tcs_call_graph *graph);
 
 /* Largest total first; NULL past the last. */

@@ -20,6 +20,7 @@ extern "C" {
  */
 struct tcs_capture;
 
+/* An empty capture. */
 struct tcs_error *tcs_capture_new(struct tcs_capture **result);
 
 /* Free its decoders first. */

@@ -104,6 +104,7 @@ enum tcs_coverage_accuracy {
 	TCS_COVERAGE_UNCERTAIN = 2,
 };
 
+/* Check this before holding a percentage to a threshold. */
 enum tcs_coverage_accuracy tcs_coverage_accuracy(const struct tcs_coverage *coverage);
 
 enum tcs_coverage_format {

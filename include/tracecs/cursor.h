@@ -65,7 +65,7 @@ struct tcs_backtrace_frame {
  */
 struct tcs_error *tcs_cursor_backtrace(struct tcs_cursor *cursor, struct tcs_backtrace **result);
 
-/* Its names and mappings stay valid. */
+/* The names and mappings of its frames stay valid. */
 void tcs_backtrace_free(struct tcs_backtrace *backtrace);
 
 /*

@@ -23,6 +23,7 @@ extern "C" {
  */
 struct tcs_decoder;
 
+/* A decoder of all of the capture, which must outlive it. */
 struct tcs_error *tcs_decoder_new(struct tcs_capture *capture, struct tcs_decoder **result);
 void tcs_decoder_free(struct tcs_decoder *decoder);
 
@@ -38,6 +39,7 @@ enum tcs_engine {
 	TCS_ENGINE_VERIFY = 2, /* both, failing at the first difference */
 };
 
+/* For the next pass. Every engine gives the same result. */
 struct tcs_error *tcs_decoder_set_engine(struct tcs_decoder *decoder, enum tcs_engine engine);
 
 /*

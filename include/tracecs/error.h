@@ -25,6 +25,7 @@ enum tcs_error_kind {
 	TCS_ERROR_CANCELLED = 8, /* by tcs_decoder_cancel() */
 };
 
+/* For a program to act on; the message is for its user. */
 enum tcs_error_kind tcs_error_code(const struct tcs_error *error);
 
 /* One line that names the file, the cause and the remedy. It lives as long as the error. */

@@ -49,6 +49,7 @@ struct tcs_function {
 	enum tcs_function_origin origin;
 };
 
+/* The file that it was read from, or the name that it was given. */
 const char *tcs_image_path(const struct tcs_image *image);
 
 /* The last part of the path. */

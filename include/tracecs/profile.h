@@ -53,6 +53,7 @@ struct tcs_error *tcs_profile_new(struct tcs_decoder *decoder, const enum tcs_ke
 				  size_t key_count, struct tcs_profile **result);
 void tcs_profile_free(struct tcs_profile *profile);
 
+/* The sum of all rows. */
 uint64_t tcs_profile_instructions(const struct tcs_profile *profile);
 
 /* Hottest first; NULL past the last. */

@@ -114,6 +114,7 @@ struct tcs_error *tcs_recorder_stop(struct tcs_recorder *recorder);
 /* To tcs_recorder_run(). Safe in a signal handler and from another thread. */
 void tcs_recorder_request(struct tcs_recorder *recorder, enum tcs_record_request request);
 
+/* What the recording came to. The recorder owns it. */
 const struct tcs_record_result *tcs_recorder_result(const struct tcs_recorder *recorder);
 
 #ifdef __cplusplus

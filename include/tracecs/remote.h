@@ -39,6 +39,7 @@ struct tcs_remote_settings {
 	void *notify_data;
 };
 
+/* Nothing connects until tcs_remote_run(). */
 struct tcs_error *tcs_remote_new(const struct tcs_remote_settings *settings,
 				 struct tcs_remote **remote);
 void tcs_remote_free(struct tcs_remote *remote);

@@ -35,7 +35,7 @@ struct waiting {
 };
 
 struct edge_counter {
-	struct table ranges; /* a tally */
+	struct table ranges; /* a count table */
 	struct table jumps;
 	struct table waiting;
 	bool out_of_memory;

@@ -5,7 +5,7 @@
 /* Dumps and snapshots have no record of the kernel's code. Lists and the trace stand in for one. */
 
 #include "code/code.h"
-#include "image/kernel/lists.h"
+#include "image/find/lists.h"
 
 /*
  * Tells the finder where vmlinux ran, which kallsyms may know if the trace did not show it, and has

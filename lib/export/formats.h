@@ -6,7 +6,7 @@
 #include <tracecs/export.h>
 
 #include "analysis/timing/timeline.h"
-#include "export/streams/event_text.h"
+#include "export/event_text.h"
 
 /* What tcs_write() was asked for; the settings suit the format. */
 struct request {

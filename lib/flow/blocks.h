@@ -16,7 +16,8 @@ struct block {
 	struct block_ending {
 		uint8_t isa;
 		uint8_t branch; /* TCS_BRANCH_NONE if the code ends first */
-		uint8_t flags; /* suspect if it holds data or is too long: the emitter must see it */
+		uint8_t flags; /* suspect if it holds data or is too long: the emitter must see it
+				*/
 		uint8_t last_size;
 	} endings[2];
 };

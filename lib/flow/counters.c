@@ -18,7 +18,8 @@ struct binding_entry {
 	struct binding *binding;
 };
 
-void tcsi_counters_init(struct counters *counters, struct table *block_cache, struct table *count_table)
+void tcsi_counters_init(struct counters *counters, struct table *block_cache,
+			struct table *count_table)
 {
 	*counters = (struct counters){
 		.block_cache = block_cache,
@@ -120,7 +121,7 @@ static bool collect_binding(struct table *count_table, struct binding *binding)
 			continue;
 		range = edge_range(binding->table, (uint32_t)edge, binding->mapping);
 		if (!tcsi_count_table_add(count_table, &binding->context->public, &range,
-				    binding->counts.items[edge]))
+					  binding->counts.items[edge]))
 			return false;
 		binding->counts.items[edge] = 0;
 	}

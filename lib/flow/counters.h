@@ -2,8 +2,8 @@
 #ifndef TCS_FLOW_COUNTERS_H
 #define TCS_FLOW_COUNTERS_H
 
-#include "flow/context.h"
 #include "flow/blocks.h"
+#include "flow/context.h"
 
 /* One context's use of one mapping. The blocks are shared; the counts are its own. */
 struct binding {
@@ -34,11 +34,12 @@ struct counters {
 	struct table *count_table;
 	struct table bindings;
 	size_t size; /* of all counts, in bytes */
-	size_t limit; /* beyond this they are moved to the count_table, so that many threads fit */
+	size_t limit; /* beyond this they are moved to the count table, so that many threads fit */
 	ARRAY(struct jump) jumps; /* that are not joined until the joiner has been asked */
 };
 
-void tcsi_counters_init(struct counters *counters, struct table *block_cache, struct table *count_table);
+void tcsi_counters_init(struct counters *counters, struct table *block_cache,
+			struct table *count_table);
 void tcsi_counters_clear(struct counters *counters);
 
 /* `rules` is a span without its code. NULL when memory runs out. */
@@ -53,7 +54,7 @@ void tcsi_counters_join(struct counters *counters, const struct joiner *joiner);
 /* Forgets what was counted, and leaves the bindings usable. */
 void tcsi_counters_zero(struct counters *counters);
 
-/* These move all counts to the count_table. The second also frees their memory. */
+/* These move all counts to the count table. The second also frees their memory. */
 bool tcsi_counters_collect(struct counters *counters);
 bool tcsi_counters_drain(struct counters *counters);
 

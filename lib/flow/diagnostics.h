@@ -71,15 +71,16 @@ struct diagnostics {
 
 #define DIAGNOSTICS_EMPTY                                                                      \
 	((struct diagnostics){ .health.complete = true,                                        \
-			    .suspect_images = TABLE_OF(struct suspect_image, const void *), \
-			    .missing_files = TABLE_OF(struct missing_file, struct missing_key) })
+			       .suspect_images = TABLE_OF(struct suspect_image, const void *), \
+			       .missing_files =                                                \
+				       TABLE_OF(struct missing_file, struct missing_key) })
 
 /* Adds what was found in trace that comes later in the pass. False when memory runs out. */
 bool tcsi_diagnostics_add(struct diagnostics *sum, const struct diagnostics *later);
 
 /* The entry of a missing file, added if need be. NULL when memory runs out. */
 struct missing_file *tcsi_diagnostics_missing(struct diagnostics *diagnostics, const char *path,
-					   const struct build_id *id);
+					      const struct build_id *id);
 
 /* Gives the health what it needs to tell the share that is suspect. */
 static inline void diagnostics_conclude(struct diagnostics *diagnostics)
@@ -101,8 +102,8 @@ static inline void diagnostics_empty(struct diagnostics *diagnostics)
 	tcsi_table_empty(&diagnostics->suspect_images);
 	tcsi_table_empty(&diagnostics->missing_files);
 	*diagnostics = (struct diagnostics){ .health.complete = true,
-				       .suspect_images = diagnostics->suspect_images,
-				       .missing_files = diagnostics->missing_files };
+					     .suspect_images = diagnostics->suspect_images,
+					     .missing_files = diagnostics->missing_files };
 }
 
 #endif

@@ -8,7 +8,7 @@
 
 enum emitter_mode {
 	EMIT_EVENTS,
-	EMIT_COUNTS, /* ranges go to the count_table, and other events only to the diagnostics */
+	EMIT_COUNTS, /* ranges go to the count table, and other events only to the diagnostics */
 	EMIT_SILENT, /* for trace that was reported before */
 };
 

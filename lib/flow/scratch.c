@@ -10,10 +10,10 @@ void tcsi_scratch_open(struct scratch *scratch, enum emitter_mode mode, enum eng
 	scratch->diagnostics = DIAGNOSTICS_EMPTY;
 	tcsi_counters_init(&scratch->counters, block_cache, &scratch->count_table);
 	scratch->setup = (struct decode_setup){ .mode = mode,
-					       .policy = policy,
-					       .contexts = contexts,
-					       .counters = &scratch->counters,
-					       .diagnostics = &scratch->diagnostics };
+						.policy = policy,
+						.contexts = contexts,
+						.counters = &scratch->counters,
+						.diagnostics = &scratch->diagnostics };
 }
 
 void tcsi_scratch_close(struct scratch *scratch)

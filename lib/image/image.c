@@ -5,8 +5,7 @@
 #include <string.h>
 
 #include "image/elf/unpack.h"
-#include "image/kernel/module.h"
-#include "image/kernel/patch_table.h"
+
 #include "util/error.h"
 
 struct tcs_image *tcsi_image_new(const char *path, struct elf_file *file)

@@ -6,7 +6,7 @@
 
 #include "image/elf/file.h"
 #include "image/image.h"
-#include "image/source/map.h"
+#include "image/source_map.h"
 #include "image/space.h"
 #include "util/array.h"
 #include "util/files.h"
@@ -96,6 +96,8 @@ static inline bool is_file_code(const struct tcs_image *image, const uint8_t *by
 bool tcsi_image_is_code(const struct tcs_image *image, uint64_t address);
 
 void tcsi_function_table_free(struct function_table *table);
+void tcsi_patch_table_free(struct patch_table *table);
+void tcsi_module_links_free(struct module_links *links);
 void tcsi_line_index_free(struct line_index *index);
 void tcsi_inline_index_free(struct inline_index *index);
 

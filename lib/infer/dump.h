@@ -2,8 +2,8 @@
 #ifndef TCS_INFER_DUMP_H
 #define TCS_INFER_DUMP_H
 
-#include "trace/inferred.h"
 #include "trace/index.h"
+#include "trace/inferred.h"
 
 /*
  * Indexes a buffer. For a raw dump, that means working out its framing and which of its bytes are

@@ -2,8 +2,8 @@
 #ifndef TCS_INFER_FRAMING_H
 #define TCS_INFER_FRAMING_H
 
-#include "trace/inferred.h"
 #include "trace/index.h"
+#include "trace/inferred.h"
 
 /*
  * Completes the framing and frame offset of a layout, by trying each way on the first bytes that

@@ -25,7 +25,8 @@ struct hop_reader {
 	unsigned held_count;
 };
 
-struct tcs_error *tcsi_load_sample_init(struct load_sample *sample, const struct source_list *source_list)
+struct tcs_error *tcsi_load_sample_init(struct load_sample *sample,
+					const struct source_list *source_list)
 {
 	*sample = (struct load_sample){ .sites = TABLE_OF(struct site, uint64_t) };
 	for (size_t i = 0; i < source_list->sources.count; i++) {

@@ -39,7 +39,8 @@ struct load_sample {
 };
 
 /* Clear the sample even if this fails. */
-struct tcs_error *tcsi_load_sample_init(struct load_sample *sample, const struct source_list *source_list);
+struct tcs_error *tcsi_load_sample_init(struct load_sample *sample,
+					const struct source_list *source_list);
 void tcsi_load_sample_clear(struct load_sample *sample);
 
 /* Reads on until it has seen about `bytes` in all, shared among the sources. */

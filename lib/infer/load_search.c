@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
-#include "infer/load_walk.h"
 #include "image/image_private.h"
+#include "infer/load_walk.h"
 
 #define KERNEL_STEP UINT64_C(0x10000)
 #define UPPER_HALF (UINT64_C(1) << 63)

@@ -2,9 +2,9 @@
 #ifndef TCS_INFER_LOAD_WALK_H
 #define TCS_INFER_LOAD_WALK_H
 
-#include "infer/load_sample.h"
 #include "image/kernel/module.h"
 #include "image/kernel/patch_table.h"
+#include "infer/load_sample.h"
 
 /* An A64 image, where it may have been. */
 struct trial {

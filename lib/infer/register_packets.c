@@ -2,10 +2,10 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "image/attributes.h"
 #include "infer/register_sample.h"
 #include "infer/register_traits.h"
 #include "infer/registers.h"
-#include "image/elf/attributes.h"
 
 /* Fewer sightings of an optional packet are taken for damage, and reported as that. */
 #define CONVINCING 3

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include <inttypes.h>
 
-#include "protocol/packet.h"
 #include "infer/register_traits.h"
 #include "infer/registers.h"
+#include "protocol/packet.h"
 
 static void describe(const struct trace_config *config, const struct tcs_capture *capture,
 		     struct notes *phrases)
@@ -74,8 +74,8 @@ static struct tcs_error *pin(struct source_list *source_list, const struct trace
 	return NULL;
 }
 
-struct tcs_error *tcsi_registers_report(struct source_list *source_list, const struct tcs_capture *capture,
-					struct notes *notes)
+struct tcs_error *tcsi_registers_report(struct source_list *source_list,
+					const struct tcs_capture *capture, struct notes *notes)
 {
 	const char *unchecked = tcsi_config_unchecked(&capture->raw_unit.config);
 	const struct trace_config *any = NULL;

@@ -173,7 +173,8 @@ static struct tcs_error *settle_source(struct source_list *source_list, struct s
 
 	for (size_t i = 0; !error && i < source_list->doubts.count; i++)
 		if (source_list->doubts.items[i].source == source)
-			error = tcsi_traits_apply(traits, capture, &source_list->doubts.items[i].other);
+			error = tcsi_traits_apply(traits, capture,
+						  &source_list->doubts.items[i].other);
 	for (enum trait trait = 0; !error && trait < TRAIT_COUNT; trait++)
 		if (traits->doubted[trait] && tcsi_trait_is_open(capture, trait))
 			error = add_doubts(source_list, source, *traits, trait, capture);
@@ -193,7 +194,8 @@ struct tcs_error *tcsi_traits_settle(struct traits *traits, struct source_list *
 			continue;
 		for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
 			follow_others(traits, source_list, i, trait);
-		error = settle_source(source_list, source_list->sources.items[i], &traits[i], capture);
+		error = settle_source(source_list, source_list->sources.items[i], &traits[i],
+				      capture);
 	}
 	return error;
 }

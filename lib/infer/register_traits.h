@@ -54,7 +54,7 @@ struct tcs_error *tcsi_traits_apply(const struct traits *traits, const struct tc
 
 /*
  * Applies traits[i] to source i. A source without evidence follows the others of its dump, and
- * a doubt that remains goes into the source_list.
+ * a doubt that remains goes into the source list.
  */
 struct tcs_error *tcsi_traits_settle(struct traits *traits, struct source_list *source_list,
 				     const struct tcs_capture *capture);

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "input/perf/perf.h"
+#include "input/perf_magic.h"
 #include "input/saved.h"
 #include "util/files.h"
 #include "util/temporary.h"

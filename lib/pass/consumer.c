@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "pass/consumer.h"
 
-#include "input/live.h"
+#include "input/add/live.h"
 #include "pass/decoder.h"
 
 struct visitor {

@@ -8,7 +8,7 @@
 #include <tracecs.h>
 
 #include "flow/count_table.h"
-#include "input/live.h"
+#include "input/add/live.h"
 
 /* The size of the first release's event: no caller can have a smaller one. */
 #define SMALLEST_EVENT (offsetof(struct tcs_event, reserved_payload) + 5 * sizeof(uint64_t))

@@ -6,7 +6,7 @@
 
 #include "flow/scratch.h"
 #include "infer/sources.h"
-#include "input/live.h"
+#include "input/add/live.h"
 #include "pass/decoder.h"
 
 /* If nothing decodes in so many bytes, waiting for more would only hide the cause. */

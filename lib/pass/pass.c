@@ -4,7 +4,7 @@
 #include "code/uses.h"
 #include "flow/clock.h"
 #include "flow/count_table.h"
-#include "input/live.h"
+#include "input/add/live.h"
 #include "pass/decoder.h"
 #include "pass/diagnosis.h"
 #include "pass/missing.h"

@@ -8,8 +8,8 @@
 
 #include <stdlib.h>
 
-#include "protocol/reader.h"
 #include "image/image_private.h"
+#include "protocol/reader.h"
 
 #define EXCEPTION_CALL 2
 #define EXCEPTION_IRQ 14

@@ -4,10 +4,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "image/kernel/module.h"
 #include "patches/guests.h"
 #include "patches/pins.h"
 #include "patches/settle.h"
-#include "image/kernel/module.h"
 
 /* Whether a site was written, as far as the input cares. */
 static enum truth is_applied(const struct evidence *evidence, const struct kernel_file *file,

@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "patches/call_stack.h"
 #include "input/capture.h"
+#include "patches/call_stack.h"
 
 /* A letter tells how many open variables come before its own: a capital is true. A dot is 26. */
 #define LETTERS 26

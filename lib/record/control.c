@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "record/recorder.h"
+#include "record/core/recorder.h"
 
 void tcs_recorder_request(struct tcs_recorder *recorder, enum tcs_record_request request)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
-#include "record/recorder.h"
+#include "record/core/recorder.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -7,7 +7,7 @@
 
 /*
  * For each dump that may be a circular buffer saved as it lay, asks the code where the trace breaks
- * off. A seam that is found is added to `seams`, and the survey must then be taken again.
+ * off. A seam that is found is added to `seams`, and the sources must then be found again.
  */
 struct tcs_error *tcsi_order_infer(struct trace *trace, struct table *seams);
 

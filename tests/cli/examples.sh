@@ -29,6 +29,12 @@ awk '{ print $1 == "#" ? $0 : $2 }' expected >entered
 follow_stream sort <sorted/trace.bin >out || fail "follow_stream failed"
 same entered out
 
+# The first program of the manual.
+# shellcheck disable=SC2016
+sed -n '/^```c$/,/^```$/{/^```/!p;}' "$top_srcdir/docs/library.md" >first.c
+# shellcheck disable=SC2086
+run $CC -std=c99 -Wall -Wextra -Werror -fsyntax-only -I"$top_srcdir/include" first.c
+
 run trace_calls "$fixtures/threads/trace.bin" threads
 equal "sources" '# 0 1' "$(cut -d ' ' -f 1 out | sort -u | xargs)"
 

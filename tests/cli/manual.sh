@@ -61,6 +61,9 @@ grep -rhoE '\<tcs_[a-z_]+' "$page" "$top_srcdir/docs" --include='*.md' --include
 		grep -rqw "$name" "$top_srcdir/include" || fail "the manual names $name; no header does"
 	done
 
+run "$top_srcdir/scripts/reference"
+same "$top_srcdir/docs/reference.md" out
+
 for page in "$top_srcdir/README.md" "$top_srcdir"/docs/*.md; do
 	last=$page
 	[ "${page##*/}" = README.md ] || has "$top_srcdir/README.md" "\(docs/${page##*/}\)"

@@ -19,8 +19,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "record/system.h"
-#include "record/system_devices.h"
+#include "record/system/system.h"
+#include "record/system/system_devices.h"
 #include "util/array.h"
 #include "util/linux.h"
 

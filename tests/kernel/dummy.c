@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "record/system.h"
+#include "record/system/system.h"
 
 #define MADE_UP_BYTES 16
 

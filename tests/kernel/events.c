@@ -12,7 +12,7 @@
 #include "../sim/perf_bytes.h"
 #include "kernel.h"
 #include "record/board/files.h"
-#include "record/system.h"
+#include "record/system/system.h"
 
 #define TRAILER_FIELDS \
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)

@@ -8,7 +8,7 @@
 
 #include "../sim/perf_bytes.h"
 #include "kernel.h"
-#include "record/system.h"
+#include "record/system/system.h"
 
 static word_list words;
 static bool ended = true;

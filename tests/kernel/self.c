@@ -3,7 +3,7 @@
 #include <tracecs.h>
 
 #include "kernel.h"
-#include "record/system.h"
+#include "record/system/system.h"
 
 #define WORKLOAD_PID 1000
 

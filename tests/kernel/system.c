@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* The fake kernel's clock. It passes only in poll, and at once while there is a workload to run. */
-#include "record/system.h"
+#include "record/system/system.h"
 
 #include <errno.h>
 #include <stdlib.h>

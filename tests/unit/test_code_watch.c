@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "../sim/formatter.h"
-#include "record/code_watch.h"
+#include "record/system/code_watch.h"
 #include "suite.h"
 
 /* A-sync, Trace Info with two sections, two timestamps, Ignore, and at last Trace On. */

@@ -7,9 +7,9 @@
 #include <string.h>
 
 #include "../images/workshop.h"
+#include "framings.h"
 #include "protocol/packet.h"
 #include "trace/frame.h"
-#include "framings.h"
 #include "util/bytes.h"
 #include "util/perf_format.h"
 

@@ -2,8 +2,8 @@
 /* The vector code and the index agree with tcsi_frame_unpack(), which takes a byte at a time. */
 #include <stdlib.h>
 
-#include "trace/stream.h"
 #include "suite.h"
+#include "trace/stream.h"
 
 #define FRAME_COUNT 20000
 #define ID_COUNT 4

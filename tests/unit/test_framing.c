@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "decoding.h"
-#include "trace/stream.h"
 #include "framings.h"
+#include "trace/stream.h"
 
 #define ELF "fixtures/sort/sort"
 #define COPIES 12

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "../sim/packet.h"
-#include "pass/stages.h"
 #include "framings.h"
+#include "pass/stages.h"
 
 #define ELF "fixtures/sort/sort"
 /* The fixture has its first interrupt a little later. */

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "image/source/map.h"
+#include "image/source_map.h"
 #include "suite.h"
 
 static const struct {

@@ -5,7 +5,7 @@
 #include "../sim/formatter.h"
 #include "decoding.h"
 #include "framings.h"
-#include "input/live.h"
+#include "input/add/live.h"
 #include "pass/decoder.h"
 #include "util/sources.h"
 

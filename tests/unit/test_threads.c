@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "pass/decoder.h"
 #include "decoding.h"
+#include "pass/decoder.h"
 
 /* Each is repeated until it has some dozens of cut points. */
 static const struct {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "analysis/stacks/syscalls.h"
 
-#include "image/elf/attributes.h"
+#include "image/attributes.h"
 #include "image/image_private.h"
 #include "image/instructions/constants.h"
 #include "image/instructions/isa.h"

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "image/find/debuginfod.h"
-#include "image/kernel/kernel.h"
+#include "image/find/kernel.h"
 
 struct tcs_error *tcsi_finder_new(struct finder **finder)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* From a mapping to its code, with the answers remembered. */
-#include "image/kernel/kernel.h"
+#include "image/find/kernel.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: BSD-3-Clause
-/* Function bounds from .eh_frame and .ARM.exidx. libdw can look an FDE up but not list them. */
+/* Function bounds from .eh_frame and .ARM.exidx.  */
 #include "image/functions/claims.h"
 
 #include <dwarf.h>
+#include <elfutils/libdw.h>
 #include <string.h>
 
 #define EXIDX_CANTUNWIND 1
@@ -44,61 +45,53 @@ static uint64_t read_pointer(const struct frames *frames, struct cursor *cursor,
 	return value;
 }
 
-static struct cursor next_record(const struct frames *frames, struct cursor *cursor)
+/* Returns as dwarf_next_cfi() does. */
+static int read_entry(const struct frames *frames, Dwarf_Off offset, Dwarf_Off *next,
+		      Dwarf_CFI_Entry *entry)
 {
-	uint64_t length = tcsi_elf_number(frames->file, cursor, 4);
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): libdw only reads it */
+	Elf_Data data = { .d_buf = (void *)(uintptr_t)frames->bytes.next,
+			  .d_size = (size_t)(frames->bytes.end - frames->bytes.next) };
 
-	if (length == UINT32_MAX)
-		length = tcsi_elf_number(frames->file, cursor, 8);
-	return tcsi_read_block(cursor, length);
+	*next = offset;
+	return dwarf_next_cfi(frames->file->header.e_ident, &data, true, offset, next, entry);
 }
 
-/* How the FDEs of the CIE at `start` encode addresses; DW_EH_PE_omit if that is unknown. */
-static unsigned address_encoding(const struct frames *frames, const uint8_t *start)
+/* How the FDEs of a CIE encode addresses, which libdw does not tell; DW_EH_PE_omit if unknown. */
+static unsigned address_encoding(const struct frames *frames, Dwarf_Off offset)
 {
-	struct cursor rest = { start, frames->bytes.end, false };
-	struct cursor cie = next_record(frames, &rest);
-	uint64_t id = cursor_number(&cie, 4);
-	uint8_t version = cursor_byte(&cie);
-	const uint8_t *letter = cie.next;
+	Dwarf_CFI_Entry entry;
+	struct cursor data;
+	const char *letter;
+	unsigned encoding;
 
-	while (cursor_byte(&cie))
-		continue;
-	if (cie.overrun || id || (*letter && *letter != 'z'))
+	if (read_entry(frames, offset, &offset, &entry) != 0 || !dwarf_cfi_cie_p(&entry))
 		return DW_EH_PE_omit;
-	if (version >= 4)
-		tcsi_read_block(&cie, 2); /* address and segment sizes */
-	tcsi_read_uleb128(&cie); /* code alignment */
-	tcsi_read_sleb128(&cie); /* data alignment */
-	if (version == 1) /* return address register */
-		cursor_byte(&cie);
-	else
-		tcsi_read_uleb128(&cie);
-	for (; *letter && *letter != 'R'; letter++) {
-		if (*letter == 'z')
-			tcsi_read_uleb128(&cie);
-		else if (*letter == 'P')
-			read_pointer(frames, &cie, cursor_byte(&cie) & 0xfU);
+	letter = entry.cie.augmentation;
+	if (*letter != 'z')
+		return *letter ? DW_EH_PE_omit : DW_EH_PE_absptr;
+	data = (struct cursor){ entry.cie.augmentation_data,
+				entry.cie.augmentation_data + entry.cie.augmentation_data_size,
+				false };
+	for (letter++; *letter && *letter != 'R'; letter++) {
+		if (*letter == 'P')
+			read_pointer(frames, &data, cursor_byte(&data) & 0xfU);
 		else if (*letter == 'L')
-			cursor_byte(&cie);
+			cursor_byte(&data);
 		else if (!strchr("SBG", *letter))
 			return DW_EH_PE_omit;
 	}
-	version = *letter ? cursor_byte(&cie) : DW_EH_PE_absptr;
-	return cie.overrun ? DW_EH_PE_omit : version;
+	encoding = *letter ? cursor_byte(&data) : DW_EH_PE_absptr;
+	return data.overrun ? DW_EH_PE_omit : encoding;
 }
 
-static bool claim_fde(const struct frames *frames, struct cursor record, struct claims *entries)
+static bool claim_fde(const struct frames *frames, const Dwarf_FDE *fde, struct claims *entries)
 {
-	const uint8_t *field = record.next;
-	uint64_t distance = tcsi_elf_number(frames->file, &record, 4);
+	unsigned encoding = address_encoding(frames, fde->CIE_pointer);
+	struct cursor record = { fde->start, fde->end, false };
 	struct claim claim = { .kind = CLAIM_FDE };
-	unsigned encoding;
 	uint64_t size;
 
-	if (!distance || distance > (uint64_t)(field - frames->bytes.next))
-		return true;
-	encoding = address_encoding(frames, field - distance);
 	claim.start = elf_code_address(frames->file, read_pointer(frames, &record, encoding));
 	size = read_pointer(frames, &record, encoding & 0xf);
 	claim.end = saturating_end(claim.start, size);
@@ -140,14 +133,16 @@ static bool claim_fdes(const struct elf_file *file, struct claims *entries)
 {
 	uint64_t limit;
 	struct frames frames = find_frames(file, &limit);
-	struct cursor rest = frames.bytes;
+	Dwarf_CFI_Entry entry;
 
-	while (rest.next != rest.end && entries->count < limit) {
-		struct cursor record = next_record(&frames, &rest);
+	for (Dwarf_Off offset = 0, next; frames.bytes.next && entries->count < limit;
+	     offset = next) {
+		int result = read_entry(&frames, offset, &next, &entry);
 
-		if (record.overrun || record.next == record.end)
+		/* After a bad entry there is a next one, unless its length is what was bad. */
+		if (result > 0 || next <= offset)
 			break;
-		if (!claim_fde(&frames, record, entries))
+		if (!result && !dwarf_cfi_cie_p(&entry) && !claim_fde(&frames, &entry.fde, entries))
 			return false;
 	}
 	return true;

@@ -63,7 +63,6 @@ bool tcsi_module_pack(const struct elf_section *section, uint64_t *offset);
  */
 bool tcsi_module_relocate(struct module *module, struct tcs_image *image);
 bool tcsi_module_add_plt(const struct module *module, struct tcs_image *image);
-void tcsi_module_links_free(struct module_links *links);
 
 /* Relocates the DWARF of a module that has been laid out. */
 void tcsi_module_relocate_dwarf(const struct elf_file *file);

@@ -79,7 +79,6 @@ bool tcsi_has_patches(const struct tcs_image *image);
 
 /* Read on first use, and kept by the image. Empty for other images. NULL when memory runs out. */
 const struct patch_table *tcsi_patch_table(struct tcs_image *image);
-void tcsi_patch_table_free(struct patch_table *table);
 
 /* The index of the first site at or above an address. */
 static inline size_t first_site_from(const struct patch_table *table, uint64_t address)

@@ -10,9 +10,9 @@
 
 #include "image/kernel/module.h"
 #include "image/source/line_program.h"
-#include "image/source/map.h"
 #include "image/source/rows.h"
 #include "image/source/units.h"
+#include "image/source_map.h"
 #include "util/strings.h"
 
 struct unit {

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "image/kernel/lists.h"
+#include "image/find/lists.h"
 #include "util/text.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"

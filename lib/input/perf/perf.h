@@ -3,12 +3,7 @@
 #define TCS_INPUT_PERF_PERF_H
 
 #include "input/capture.h"
-
-/* In either byte order. */
-bool tcsi_perf_has_magic(const struct blob *blob);
-
-/* Whether it has a file `data` that perf wrote, as `perf record --kcore` leaves it. */
-bool tcsi_perf_is_directory(const char *path);
+#include "input/perf_magic.h"
 
 /*
  * Adds the buffers of a perf.data file to a capture that already owns `blob`. `directory` may be

@@ -9,39 +9,6 @@
 
 #include "input/perf/file.h"
 
-#define MAGIC_SIZE 8
-
-bool tcsi_perf_has_magic(const struct blob *blob)
-{
-	char magic[MAGIC_SIZE];
-	struct tcs_error *error = tcsi_blob_read(blob, 0, magic, MAGIC_SIZE);
-	bool found = !error && (memcmp(magic, "PERFILE2", MAGIC_SIZE) == 0 ||
-				memcmp(magic, "2ELIFREP", MAGIC_SIZE) == 0);
-
-	tcs_error_free(error);
-	return found;
-}
-
-bool tcsi_perf_is_directory(const char *path)
-{
-	struct blob *blob = NULL;
-	struct stat status;
-	bool found;
-	char *data;
-
-	if (asprintf(&data, "%s/data", path) < 0)
-		return false;
-	found = stat(data, &status) == 0 && S_ISREG(status.st_mode);
-	if (found)
-		tcs_error_free(tcsi_blob_open(data, &blob));
-	/* If it cannot be opened, the attempt to read it will say why. */
-	if (blob)
-		found = tcsi_perf_has_magic(blob);
-	tcsi_blob_free(blob);
-	free(data);
-	return found;
-}
-
 struct tcs_error *tcsi_perf_damaged(const struct perf_file *file, uint64_t offset,
 				    const char *cause)
 {
@@ -102,7 +69,7 @@ bool tcsi_perf_is_pipe_form(const struct blob *blob)
 {
 	uint8_t size[8] = { 0 };
 
-	tcs_error_free(tcsi_blob_read(blob, MAGIC_SIZE, size, sizeof(size)));
+	tcs_error_free(tcsi_blob_read(blob, PERF_MAGIC_SIZE, size, sizeof(size)));
 	return load64(size) == PIPE_HEADER_SIZE;
 }
 

@@ -9,8 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "record/system.h"
-#include "record/system_devices.h"
+#include "record/system/system.h"
+#include "record/system/system_devices.h"
 #include "util/files.h"
 
 /* A path that does not fit is left empty, which names no file. */

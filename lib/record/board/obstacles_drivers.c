@@ -6,7 +6,7 @@
 #include "record/board/files.h"
 #include "record/board/names.h"
 #include "record/board/obstacles.h"
-#include "record/system.h"
+#include "record/system/system.h"
 
 #define DEVICE_TREE "/sys/firmware/devicetree/base"
 #define MOST_DEPTH 16

@@ -8,7 +8,7 @@
 
 #include "record/board/files.h"
 #include "record/board/obstacles.h"
-#include "record/system.h"
+#include "record/system/system.h"
 
 #define LEAST_FALLBACK (64 * KIB)
 #define ATTACH_PASSES 4

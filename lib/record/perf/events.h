@@ -3,9 +3,9 @@
 #define TCS_RECORD_PERF_EVENTS_H
 
 #include "record/board/board.h"
-#include "record/filter.h"
+#include "record/code/filter.h"
 #include "record/perf/targets.h"
-#include "record/system.h"
+#include "record/system/system.h"
 #include "util/sink_watch.h"
 
 enum cpu_use {

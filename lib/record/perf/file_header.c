@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "record/system.h"
+#include "record/system/system.h"
 
 #define MAGIC UINT64_C(0x32454c4946524550)
 #define METADATA_VERSION 1

@@ -2,8 +2,8 @@
 #ifndef TCS_RECORD_PERF_FILE_HEADER_H
 #define TCS_RECORD_PERF_FILE_HEADER_H
 
+#include "record/output/pack.h"
 #include "record/perf/events.h"
-#include "record/perf/pack.h"
 
 struct file_section {
 	uint64_t offset, size;

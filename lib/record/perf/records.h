@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
-#include "record/mapped.h"
-#include "record/perf/abi.h"
+#include "record/system/abi.h"
+#include "record/system/mapped.h"
 
 /* The file describes one event, in place of the kernel's many. */
 #define EVENT_ID 1

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "record/remote/uplink.h"
-#include "record/system.h"
+#include "record/output/uplink.h"
+#include "record/system/system.h"
 
 #define NEVER UINT64_MAX
 #define SHORTEST_PERIOD MILLISECOND

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "record/remote/uplink.h"
+#include "record/output/uplink.h"
 #include "util/files.h"
 
 /* A flight recorder keeps about this much of records, and looks at them as often as the second. */

@@ -2,7 +2,7 @@
 #ifndef TCS_RECORD_PERF_TASKS_H
 #define TCS_RECORD_PERF_TASKS_H
 
-#include "record/perf/pack.h"
+#include "record/output/pack.h"
 #include "record/perf/records.h"
 
 struct task {

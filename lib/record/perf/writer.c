@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "record/remote/uplink.h"
+#include "record/output/uplink.h"
 
 /* An AUXTRACE record, its padding and its entry in the index. */
 #define CHUNK_OVERHEAD (sizeof(struct auxtrace_record) + 8 + sizeof(struct file_section))

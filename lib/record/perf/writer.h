@@ -2,10 +2,10 @@
 #ifndef TCS_RECORD_PERF_WRITER_H
 #define TCS_RECORD_PERF_WRITER_H
 
-#include "record/code_watch.h"
-#include "record/kernel_code.h"
+#include "record/code/kernel_code.h"
 #include "record/perf/file_header.h"
 #include "record/perf/tasks.h"
+#include "record/system/code_watch.h"
 
 /* Writes one perf.data after another. Zero it, then set the first three members. */
 struct perf_writer {

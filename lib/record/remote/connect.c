@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "record/remote/bundle.h"
+#include "record/output/bundle.h"
 #include "util/text.h"
 
 /* A board that hangs sends no end of file, so ssh has to notice. */

@@ -11,8 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "record/remote/beneath.h"
-#include "record/remote/link.h"
+#include "record/output/beneath.h"
+#include "record/output/link.h"
 
 /* Room for the suffixes that this file adds. */
 #define LONGEST_PATH (PATH_MAX - 32)

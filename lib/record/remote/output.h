@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "record/output.h"
+#include "record/output/output.h"
 #include "util/array.h"
 #include "util/error.h"
 

@@ -6,7 +6,7 @@
 
 #include <tracecs/remote.h>
 
-#include "record/remote/link.h"
+#include "record/output/link.h"
 #include "util/error.h"
 
 struct tcs_remote {

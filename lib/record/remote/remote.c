@@ -10,8 +10,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "record/output.h"
-#include "record/remote/bundle.h"
+#include "record/output/bundle.h"
+#include "record/output/output.h"
 #include "record/remote/output.h"
 #include "util/bytes.h"
 

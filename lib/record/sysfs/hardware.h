@@ -2,7 +2,7 @@
 #ifndef TCS_RECORD_SYSFS_HARDWARE_H
 #define TCS_RECORD_SYSFS_HARDWARE_H
 
-#include "record/filter.h"
+#include "record/code/filter.h"
 #include "record/sysfs/saved.h"
 
 /* Trace units and one sink, driven through sysfs. Set the first group and zero the rest. */

@@ -8,7 +8,7 @@
 #include "record/board/files.h"
 #include "record/board/names.h"
 #include "record/board/obstacles.h"
-#include "record/kernel_code.h"
+#include "record/code/kernel_code.h"
 #include "record/sysfs/snapshot_folder.h"
 
 #define BUFFERS_START "[trace_buffers]\nbuffers=buffer0\n\n[buffer0]\nname="

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "record/board/names.h"
-#include "record/remote/uplink.h"
+#include "record/output/uplink.h"
 #include "util/coresight.h"
 #include "util/files.h"
 

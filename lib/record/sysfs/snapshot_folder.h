@@ -2,10 +2,10 @@
 #ifndef TCS_RECORD_SYSFS_SNAPSHOT_FOLDER_H
 #define TCS_RECORD_SYSFS_SNAPSHOT_FOLDER_H
 
-#include "record/code_watch.h"
-#include "record/output.h"
-#include "record/recorder.h"
+#include "record/core/recorder.h"
+#include "record/output/output.h"
 #include "record/sysfs/hardware.h"
+#include "record/system/code_watch.h"
 
 #define SNAPSHOT_TRACE "trace.bin"
 

@@ -9,12 +9,12 @@
 #include "record/board/files.h"
 #include "record/board/names.h"
 #include "record/board/obstacles.h"
-#include "record/filter.h"
-#include "record/kernel_code.h"
-#include "record/remote/uplink.h"
+#include "record/code/filter.h"
+#include "record/code/kernel_code.h"
+#include "record/output/uplink.h"
 #include "record/sysfs/hardware.h"
 #include "record/sysfs/snapshot_folder.h"
-#include "record/system.h"
+#include "record/system/system.h"
 
 #define POLL_PERIOD (10 * MILLISECOND)
 

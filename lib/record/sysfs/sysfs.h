@@ -2,7 +2,7 @@
 #ifndef TCS_RECORD_SYSFS_SYSFS_H
 #define TCS_RECORD_SYSFS_SYSFS_H
 
-#include "record/recorder.h"
+#include "record/core/recorder.h"
 
 /* The recorder's modes that write a snapshot directory. */
 

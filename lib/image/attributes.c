@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "image/attributes.h"
+
+#include "image/image_private.h"
+
+enum {
+	TAG_FILE = 1,
+	TAG_CPU_RAW_NAME = 4,
+	TAG_CPU_NAME = 5,
+	TAG_CPU_ARCH = 6,
+	TAG_CPU_ARCH_PROFILE = 7,
+	TAG_COMPATIBILITY = 32,
+	ARCH_FIRST_V8_M = 16,
+};
+
+static void skip_string(struct cursor *cursor)
+{
+	while (cursor_byte(cursor) && !cursor->overrun)
+		;
+}
+
+static enum built_for read_tags(struct cursor *tags)
+{
+	uint64_t architecture = 0, profile = 0;
+
+	while (tags->next < tags->end && !tags->overrun) {
+		uint64_t tag = tcsi_read_uleb128(tags), value = 0;
+		bool text = tag == TAG_CPU_RAW_NAME || tag == TAG_CPU_NAME ||
+			    (tag > TAG_COMPATIBILITY && tag % 2);
+
+		if (!text)
+			value = tcsi_read_uleb128(tags);
+		if (text || tag == TAG_COMPATIBILITY)
+			skip_string(tags);
+		if (tag == TAG_CPU_ARCH)
+			architecture = value;
+		else if (tag == TAG_CPU_ARCH_PROFILE)
+			profile = value;
+	}
+	if (profile == 'M')
+		return architecture >= ARCH_FIRST_V8_M ? BUILT_FOR_M_V8 : BUILT_FOR_M_V7;
+	return profile ? BUILT_FOR_A_OR_R : BUILT_FOR_UNKNOWN;
+}
+
+enum built_for tcsi_image_built_for(const struct tcs_image *image)
+{
+	static const char vendor[] = "aeabi";
+	const struct elf_file *file = image->code;
+	struct cursor section;
+
+	if (!file || image->machine != IMAGE_MACHINE_ARM)
+		return file ? BUILT_FOR_A_OR_R : BUILT_FOR_UNKNOWN;
+	section = tcsi_elf_section_bytes(file, tcsi_elf_section_of_type(file, SHT_ARM_ATTRIBUTES));
+	if (cursor_byte(&section) != 'A')
+		return BUILT_FOR_UNKNOWN;
+	/* Each size counts the header that holds it. */
+	while (section.next < section.end && !section.overrun) {
+		struct cursor part =
+			tcsi_read_block(&section, tcsi_elf_number(file, &section, 4) - 4);
+		struct cursor name = tcsi_read_block(&part, sizeof(vendor)), tags;
+
+		if (part.overrun || memcmp(name.next, vendor, sizeof(vendor)) != 0 ||
+		    cursor_byte(&part) != TAG_FILE)
+			continue;
+		tags = tcsi_read_block(&part, tcsi_elf_number(file, &part, 4) - 5);
+		return read_tags(&tags);
+	}
+	return BUILT_FOR_UNKNOWN;
+}
