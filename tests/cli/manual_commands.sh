@@ -82,6 +82,7 @@ check() {
 		command=$(cat "$file") shown=shown-${file#*-}
 		case $command in
 		*cstrace.bin*) continue ;; # Not our files: loads_real.sh has these.
+		*--follow*) continue ;; # These wait for a board, or a signal: follow.sh has them.
 		csrecord*) code=1 ;;
 		*) code=0 ;;
 		esac

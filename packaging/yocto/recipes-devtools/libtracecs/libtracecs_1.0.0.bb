@@ -8,8 +8,9 @@ LIC_FILES_CHKSUM = "file://LICENSE;md5=65b14c13d80efe6bcd222f96a97d42b8"
 
 # The source is the tree that this layer lies in, whether a clone or an unpacked release.
 FILESEXTRAPATHS:prepend := "${@os.path.realpath('${THISDIR}/../../../..')}:"
-LIBTRACECS_FILES = "LICENSE Makefile.am NEWS.md README.md completion configure.ac docs examples fixtures \
-                    include lib make man packaging/csrecord-boot.service.in tools"
+LIBTRACECS_FILES = "CONTRIBUTING.md LICENSE Makefile.am NEWS.md README.md completion configure.ac \
+                    docs examples fixtures include lib make man \
+                    packaging/csrecord-boot.service.in tools"
 SRC_URI = "${@' '.join('file://%s;subdir=${BP}' % name for name in d.getVar('LIBTRACECS_FILES').split())} \
            file://run-ptest;subdir=${BP}"
 
