@@ -77,8 +77,7 @@ int main(int argc, char **argv)
 		"  csdecode trace.bin --elf vmlinux             # every instruction of a raw dump\n"
 		"  csdecode --last 200i --source                # how perf.data ends\n"
 		"  csdecode --format=calls --function main      # the calls, as a tree\n"
-		"  csdecode --backtrace --at 1.5ms              # who was where, and who called "
-		"it\n"
+		"  csdecode --backtrace --at 1.5ms              # the stacks at that time\n"
 		"  csdecode --format=summary                    # sources, and files not found\n";
 	static const struct tool tool = {
 		.name = "csdecode",
