@@ -17,6 +17,17 @@
 bool tcsi_count_table_add(struct table *count_table, const struct tcs_context *context,
 			  const struct tcs_range *range, uint64_t times);
 
+#define COUNT_GUESSES 32768
+
+/* Where in a table the ranges of recent events were. A wrong guess only costs a look-up. */
+struct count_guesses {
+	uint32_t indexes[COUNT_GUESSES];
+};
+
+/* Counts the ranges among the events. False when memory runs out. */
+bool tcsi_count_table_take(struct table *count_table, struct count_guesses *guesses,
+			   const struct tcs_event *events, size_t count);
+
 /* Adds all of another table, and may empty that. */
 bool tcsi_count_table_merge(struct table *count_table, struct table *more);
 

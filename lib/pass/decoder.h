@@ -4,6 +4,7 @@
 
 /* Only this folder may include this. The others have pass.h, consumer.h and position.h. */
 
+#include "flow/count_table.h"
 #include "pass/live.h"
 #include "pass/part.h"
 #include "pass/pass.h"
@@ -46,6 +47,7 @@ struct tcs_decoder {
 	struct diagnostics diagnostics;
 	struct counters counters;
 	struct table count_table;
+	struct count_guesses count_guesses;
 	struct restored restored;
 };
 

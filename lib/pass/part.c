@@ -144,6 +144,36 @@ static bool sift_event(struct part *part, struct tcs_decoder *decoder, struct so
 	return keep(part, decoder, &event);
 }
 
+/* Nearly every batch is without faults, and lies wholly before the part or wholly in it. */
+static bool pass_whole(struct part *part, const struct tcs_decoder *decoder,
+		       struct source_state *state, const struct tcs_event *events, size_t count)
+{
+	uint64_t size = 0;
+	bool plain = !state->in_gap && !selects_by_thread(&decoder->selection), early;
+
+	for (const struct tcs_event *event = events; plain && event < events + count; event++) {
+		size += event->type == TCS_EVENT_RANGE ? event->range.count : 0;
+		plain = event->type == TCS_EVENT_RANGE ? !(event->range.flags & TCS_RANGE_SUSPECT)
+						       : event->type != TCS_EVENT_GAP;
+	}
+	early = state->time < part->times.from || part->place + size < part->places.from;
+	if (!plain || state->time >= part->times.to || part->place + size >= part->places.to ||
+	    (!early && part->place < part->places.from))
+		return false;
+	part->place += size;
+	if (!early) {
+		part->verdict = BATCH_KEPT;
+		part->diagnostics.instructions += size;
+		part->has_begun |= size != 0;
+	} else if (decoder->needs.lead_up && !part->has_begun) {
+		part->verdict = BATCH_LEADS_UP;
+		part->lead_up_instructions += size;
+	} else {
+		part->skipped += size;
+	}
+	return true;
+}
+
 /* All the events of a batch have one time. */
 static struct tcs_error *learn_time(struct part *part, const struct merge *merge,
 				    struct source_state *state, const struct tcs_event *events,
@@ -188,9 +218,12 @@ struct tcs_error *tcsi_part_sift(struct part *part, struct tcs_decoder *decoder,
 	struct tcs_error *error;
 
 	part->kept.count = part->lead_up.count = 0;
+	part->verdict = BATCH_SIFTED;
 	if (!state)
 		return tcsi_error_memory();
 	error = part->timed ? learn_time(part, &decoder->merge, state, events, count) : NULL;
+	if (!error && pass_whole(part, decoder, state, events, count))
+		count = 0;
 	for (size_t i = 0; !error && i < count && part->place < part->places.to; i++)
 		if (!sift_event(part, decoder, state, events[i]))
 			error = tcsi_error_memory();

@@ -27,14 +27,19 @@ struct part {
 	bool ended; /* nothing more will be kept */
 	struct table sources;
 	struct diagnostics diagnostics; /* the gaps and suspects among what was kept */
-	ARRAY(struct tcs_event) lead_up, kept; /* of the latest batch */
+	ARRAY(struct tcs_event) lead_up, kept; /* of the latest batch, unless it passes whole */
+	enum {
+		BATCH_SIFTED,
+		BATCH_LEADS_UP,
+		BATCH_KEPT
+	} verdict;
 };
 
 /* Works out where the bounds lie, and where each source can begin. */
 struct tcs_error *tcsi_part_locate(struct part *part, struct tcs_decoder *decoder);
 void tcsi_part_clear(struct part *part);
 
-/* Fills part->kept from the batch that the decoder's merge has just given. */
+/* Judges the batch that the decoder's merge has just given, and sifts it if need be. */
 struct tcs_error *tcsi_part_sift(struct part *part, struct tcs_decoder *decoder,
 				 const struct tcs_event *events, size_t count);
 

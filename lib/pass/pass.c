@@ -176,7 +176,9 @@ static struct tcs_error *next_in_part(struct tcs_decoder *decoder, struct batch 
 		error = next_events(decoder, batch);
 		if (!error && batch->count)
 			error = tcsi_part_sift(part, decoder, batch->events, batch->count);
-		if (error || !batch->count)
+		batch->skipped = part->skipped;
+		batch->before_part = part->verdict == BATCH_LEADS_UP;
+		if (error || !batch->count || part->verdict != BATCH_SIFTED)
 			return error;
 	}
 	batch->before_part = part->lead_up.count;
@@ -208,12 +210,10 @@ static struct tcs_error *next_batch(struct tcs_decoder *decoder, struct batch *b
 
 static struct tcs_error *count_batch(struct tcs_decoder *decoder, const struct batch *batch)
 {
-	for (const struct tcs_event *event = batch->events; event < batch->events + batch->count;
-	     event++)
-		if (event->type == TCS_EVENT_RANGE &&
-		    !tcsi_count_table_add(&decoder->count_table, event->context, &event->range, 1))
-			return tcsi_error_memory();
-	return NULL;
+	return tcsi_count_table_take(&decoder->count_table, &decoder->count_guesses, batch->events,
+				     batch->count)
+		       ? NULL
+		       : tcsi_error_memory();
 }
 
 struct tcs_error *tcsi_pass_next(struct tcs_decoder *decoder, struct batch *batch)
