@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /*
- * trickle SEED FORMAT FILE CODE: prints what a tool would with --json, but from a stream that gets
- * the file in random pieces, begins on a small sample, and is never flushed. CODE is an ELF file or
- * a sysroot. Notes go to standard error.
+ * trickle SEED FORMAT FILE CODE [SYMDIR]: prints what a tool would with --json, but from a stream
+ * that gets the file in random pieces, begins on a small sample, and is never flushed. CODE is an
+ * ELF file or a sysroot. Notes go to standard error.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -50,8 +50,8 @@ int main(int argc, char **argv)
 	struct tcs_stream *stream;
 	struct stat code;
 
-	if (argc != 5 || stat(argv[4], &code) != 0)
-		fail("usage: trickle SEED ranges|calls|flat FILE CODE");
+	if (argc < 5 || argc > 6 || stat(argv[4], &code) != 0)
+		fail("usage: trickle SEED ranges|calls|flat FILE CODE [SYMDIR]");
 	source.random = strtoull(argv[1], NULL, 10);
 	source.largest = UINT64_C(1) << 4 * (source.random % 4);
 	source.bytes = read_file(argv[3]);
@@ -61,6 +61,8 @@ int main(int argc, char **argv)
 	check(tcs_capture_new(&capture));
 	check(S_ISDIR(code.st_mode) ? tcs_capture_add_sysroot(capture, argv[4])
 				    : tcs_capture_add_elf(capture, argv[4], TCS_PLACE_AUTO, 0));
+	if (argc > 5)
+		check(tcs_capture_add_symdir(capture, argv[5]));
 	check(tcs_capture_add_stream(capture, argv[3], &stream));
 	check(tcs_decoder_new(capture, &decoder));
 	stream->sample_size = SAMPLE;

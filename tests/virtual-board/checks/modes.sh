@@ -80,6 +80,15 @@ mkfifo pipe
 cat perf.data >pipe &
 perf_agrees - <pipe
 
+# As a stream, in small pieces: two threads whose CPUs share a sink, over many rounds.
+run board 'csrecord -o - --drain-every 1 -- handover 40 300 >perf.data'
+decode perf.data
+is_what_ran 2
+decoding csdecode --json --format=calls perf.data
+mv out as-file
+run "$top_builddir/tests/trickle" 2 calls perf.data "$files/root" "$files/programs"
+same as-file out
+
 # The end of a run.
 apart record --flight-recorder=32K -- words
 decode perf.data
