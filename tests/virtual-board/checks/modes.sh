@@ -81,7 +81,7 @@ cat perf.data >pipe &
 perf_agrees - <pipe
 
 # As a stream, in small pieces: two threads whose CPUs share a sink, over many rounds.
-run board 'csrecord -o - --drain-every 1 -- handover 40 300 >perf.data'
+capture 'csrecord -o - --drain-every 50us -- handover 40 300 >perf.data'
 decode perf.data
 is_what_ran 2
 decoding csdecode --json --format=calls perf.data
