@@ -17,9 +17,11 @@ struct settings {
 
 static enum exit_code take_option(void *data, int code, const char *value)
 {
-	/* In the order of enum tcs_format. */
-	static const char *const formats[] = { "insn",    "ranges", "branches", "packets",
-					       "summary", "calls",  NULL };
+	static const char *const formats[] = {
+		[TCS_FORMAT_INSTRUCTIONS] = "insn", [TCS_FORMAT_RANGES] = "ranges",
+		[TCS_FORMAT_BRANCHES] = "branches", [TCS_FORMAT_PACKETS] = "packets",
+		[TCS_FORMAT_SUMMARY] = "summary",   [TCS_FORMAT_CALLS] = "calls",
+	};
 	struct settings *settings = data;
 	struct tcs_output *output = &settings->output;
 	int format;
@@ -36,7 +38,8 @@ static enum exit_code take_option(void *data, int code, const char *value)
 		output->flags |= TCS_WRITE_NO_INLINE;
 	else if (code == OPTION_FUNCTION)
 		output->function = value;
-	else if (choose("--format", value, formats, &format))
+	else if (choose_among("--format", value, formats, sizeof(formats) / sizeof(*formats),
+			      &format))
 		return EXIT_USAGE;
 	else
 		output->format = (enum tcs_format)format;

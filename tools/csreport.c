@@ -14,10 +14,14 @@ enum {
 	OPTION_MIN_DURATION,
 };
 
-/* In the order of enum tcs_format, from TCS_FORMAT_FLAT. */
-static const char *const formats[] = { "flat",      "call-graph", "latency",  "annotate",
-				       "callgrind", "folded",     "timeline", "pprof",
-				       "autofdo",   "bolt",       "html",     NULL };
+static const char *const formats[] = {
+	[TCS_FORMAT_FLAT] = "flat",           [TCS_FORMAT_CALL_GRAPH] = "call-graph",
+	[TCS_FORMAT_LATENCY] = "latency",     [TCS_FORMAT_ANNOTATE] = "annotate",
+	[TCS_FORMAT_CALLGRIND] = "callgrind", [TCS_FORMAT_FOLDED] = "folded",
+	[TCS_FORMAT_TIMELINE] = "timeline",   [TCS_FORMAT_PPROF] = "pprof",
+	[TCS_FORMAT_AUTOFDO] = "autofdo",     [TCS_FORMAT_BOLT] = "bolt",
+	[TCS_FORMAT_HTML] = "html",
+};
 
 struct settings {
 	struct tcs_output output;
@@ -47,14 +51,14 @@ static enum exit_code take_format(struct settings *settings, const char *name)
 {
 	int index;
 
-	if (choose("--format", name, formats, &index))
+	if (choose_among("--format", name, formats, sizeof(formats) / sizeof(*formats), &index))
 		return EXIT_USAGE;
 	if (settings->format && settings->format != formats[index])
 		return complain(EXIT_USAGE,
 				"%s and %s are different reports; ask for one at a time",
 				settings->format, name);
 	settings->format = formats[index];
-	settings->output.format = (enum tcs_format)(TCS_FORMAT_FLAT + index);
+	settings->output.format = (enum tcs_format)index;
 	return EXIT_DONE;
 }
 

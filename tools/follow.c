@@ -32,6 +32,25 @@ static void on_signal(int number)
 	signals = signals + 1;
 }
 
+/* Only while input is read. Before and after, a signal ends the tool and removes its unfinished
+ * files. */
+static void catch_signals(struct follower *follower, bool catches)
+{
+	static const int numbers[] = { SIGINT, SIGTERM };
+	static struct sigaction before[sizeof(numbers) / sizeof(*numbers)];
+	const struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
+
+	for (size_t i = 0;
+	     catches != follower->catches_signals && i < sizeof(numbers) / sizeof(*numbers); i++) {
+		if (!catches)
+			sigaction(numbers[i], &before[i], NULL);
+		else if (sigaction(numbers[i], NULL, &before[i]) == 0 &&
+			 before[i].sa_handler != SIG_IGN)
+			sigaction(numbers[i], &action, NULL);
+	}
+	follower->catches_signals = catches;
+}
+
 static void preview(struct follower *follower)
 {
 	double start = meter_now(), cost;
@@ -74,6 +93,7 @@ static struct tcs_error *read_more(void *data, struct tcs_stream *stream)
 	bool stops;
 	ssize_t size;
 
+	catch_signals(follower, true);
 	preview(follower);
 	if (signals && !(follower->deadline > 0))
 		follower->deadline = meter_now() + GRACE;
@@ -82,6 +102,7 @@ static struct tcs_error *read_more(void *data, struct tcs_stream *stream)
 	if (size < 0 && errno != EAGAIN)
 		follower->failure = errno;
 	if (!size || follower->failure) {
+		catch_signals(follower, false);
 		screen_leave();
 		tcs_stream_end(stream);
 		return NULL;
@@ -102,7 +123,6 @@ static struct tcs_error *read_more(void *data, struct tcs_stream *stream)
 enum exit_code follow_open(struct follower *follower, const char *path)
 {
 	const struct options *options = follower->options;
-	struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
 	bool standard = strcmp(path, "-") == 0;
 	struct tcs_stream *stream;
 	enum exit_code status;
@@ -125,8 +145,7 @@ enum exit_code follow_open(struct follower *follower, const char *path)
 	if (status)
 		return status;
 	tcs_stream_set_reader(stream, read_more, follower);
-	sigaction(SIGINT, &action, NULL);
-	sigaction(SIGTERM, &action, NULL);
+
 	return EXIT_DONE;
 }
 

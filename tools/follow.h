@@ -12,7 +12,7 @@ struct follower {
 	const char *name;
 	int fd;
 	bool grows; /* it is a file, whose end is only where its writer has got to */
-	bool unflushed;
+	bool unflushed, catches_signals;
 	double waited; /* for input, since the last flush */
 	double deadline; /* after a signal; or 0 */
 	bool previews;

@@ -13,18 +13,30 @@
 
 #define DEFAULT_INPUT "perf.data"
 
-enum exit_code choose(const char *option, const char *value, const char *const *names, int *index)
+enum exit_code choose_among(const char *option, const char *value, const char *const *names,
+			    size_t count, int *index)
 {
 	char list[256] = "";
 
-	for (*index = 0; names[*index]; ++*index) {
+	for (*index = 0; (size_t)*index < count; ++*index) {
+		const char *name = names[*index];
 		size_t used = strlen(list);
 
-		if (strcmp(value, names[*index]) == 0)
+		if (name && strcmp(value, name) == 0)
 			return EXIT_DONE;
-		snprintf(list + used, sizeof(list) - used, "%s%s", used ? ", " : "", names[*index]);
+		if (name)
+			snprintf(list + used, sizeof(list) - used, "%s%s", used ? ", " : "", name);
 	}
 	return complain(EXIT_USAGE, "%s cannot be '%s'; choose from %s", option, value, list);
+}
+
+enum exit_code choose(const char *option, const char *value, const char *const *names, int *index)
+{
+	size_t count = 0;
+
+	while (names[count])
+		count++;
+	return choose_among(option, value, names, count, index);
 }
 
 static struct tcs_error *open_file(struct tcs_capture *capture, const struct file_argument *file)

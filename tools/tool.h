@@ -41,4 +41,8 @@ int tool_main(const struct tool *tool, void *data, int argc, char **argv);
 /* Finds a value among names that end with NULL, and lists them if it is not there. */
 enum exit_code choose(const char *option, const char *value, const char *const *names, int *index);
 
+/* The same for a table by the values of an enum, in which those that are not offered are NULL. */
+enum exit_code choose_among(const char *option, const char *value, const char *const *names,
+			    size_t count, int *index);
+
 #endif

@@ -11,7 +11,7 @@
 enum {
 	JSON = TCS_WRITE_JSON,
 	SOURCE = TCS_WRITE_SOURCE,
-	INLINE = TCS_WRITE_NO_INLINE,
+	NO_INLINE = TCS_WRITE_NO_INLINE,
 	FUNCTION = 1 << 3,
 	OBJECT = 1 << 4,
 	KEYS = 1 << 5,
@@ -34,19 +34,21 @@ static const struct format {
 	[TCS_FORMAT_BRANCHES] = { "branches", tcsi_write_branches, JSON },
 	[TCS_FORMAT_PACKETS] = { "packets", tcsi_write_packets, JSON },
 	[TCS_FORMAT_SUMMARY] = { "summary", tcsi_write_summary, JSON },
-	[TCS_FORMAT_CALLS] = { "calls", tcsi_write_calls, JSON | INLINE | FUNCTION },
-	[TCS_FORMAT_FLAT] = { "flat", tcsi_write_flat, JSON | INLINE | FUNCTION | KEYS },
-	[TCS_FORMAT_CALL_GRAPH] = { "call-graph", tcsi_write_call_graph, JSON | INLINE | FUNCTION },
-	[TCS_FORMAT_LATENCY] = { "latency", tcsi_write_latency, JSON | INLINE | FUNCTION },
+	[TCS_FORMAT_CALLS] = { "calls", tcsi_write_calls, JSON | NO_INLINE | FUNCTION },
+	[TCS_FORMAT_FLAT] = { "flat", tcsi_write_flat, JSON | NO_INLINE | FUNCTION | KEYS },
+	[TCS_FORMAT_CALL_GRAPH] = { "call-graph", tcsi_write_call_graph,
+				    JSON | NO_INLINE | FUNCTION },
+	[TCS_FORMAT_LATENCY] = { "latency", tcsi_write_latency, JSON | NO_INLINE | FUNCTION },
 	[TCS_FORMAT_ANNOTATE] = { "annotate", tcsi_write_annotate, JSON | FUNCTION | OBJECT },
-	[TCS_FORMAT_CALLGRIND] = { "callgrind", tcsi_write_callgrind, INLINE | FUNCTION },
-	[TCS_FORMAT_FOLDED] = { "folded", tcsi_write_folded, INLINE | FUNCTION },
-	[TCS_FORMAT_TIMELINE] = { "timeline", tcsi_write_timeline, INLINE | FUNCTION | DURATION },
-	[TCS_FORMAT_PPROF] = { "pprof", tcsi_write_pprof, INLINE | FUNCTION },
+	[TCS_FORMAT_CALLGRIND] = { "callgrind", tcsi_write_callgrind, NO_INLINE | FUNCTION },
+	[TCS_FORMAT_FOLDED] = { "folded", tcsi_write_folded, NO_INLINE | FUNCTION },
+	[TCS_FORMAT_TIMELINE] = { "timeline", tcsi_write_timeline,
+				  NO_INLINE | FUNCTION | DURATION },
+	[TCS_FORMAT_PPROF] = { "pprof", tcsi_write_pprof, NO_INLINE | FUNCTION },
 	[TCS_FORMAT_AUTOFDO] = { "autofdo", tcsi_write_autofdo, OBJECT },
 	[TCS_FORMAT_BOLT] = { "bolt", tcsi_write_bolt, OBJECT },
-	[TCS_FORMAT_HTML] = { "html", tcsi_write_html, INLINE | FUNCTION | DURATION },
-	[TCS_FORMAT_BACKTRACE] = { "backtrace", tcsi_write_backtrace, JSON | INLINE | AT },
+	[TCS_FORMAT_HTML] = { "html", tcsi_write_html, NO_INLINE | FUNCTION | DURATION },
+	[TCS_FORMAT_BACKTRACE] = { "backtrace", tcsi_write_backtrace, JSON | NO_INLINE | AT },
 };
 
 struct consumer tcsi_request_call_graph(const struct request *request, unsigned flags,
@@ -79,7 +81,7 @@ static struct tcs_error *copy_settings(struct tcs_output *to, const struct tcs_o
 		return error;
 	if ((unsigned)to->format >= COUNT_OF(formats))
 		return tcsi_error(TCS_ERROR_ARGUMENT, "unknown format %d", to->format);
-	return tcsi_check_flags(to->flags, FUNCTION - 1, "tcs_output");
+	return tcsi_check_flags(to->flags, JSON | SOURCE | NO_INLINE, "tcs_output");
 }
 
 static struct tcs_error *check_settings(const struct tcs_output *output)

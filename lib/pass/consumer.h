@@ -13,17 +13,19 @@ struct batch {
 	size_t count; /* 0 at the end */
 	bool in_time_order; /* with the batches of the other sources of its buffer or recording */
 	bool before_part; /* they only lead up to the part that the user asked for */
-	uint64_t skipped; /* selected instructions so far that no batch has had */
+	uint64_t skipped; /* instructions before these that were left out, since they precede the
+			     part */
 	bool has_time;
 	uint64_t nanoseconds; /* of the timestamp after them */
 };
 
 struct pass_needs {
-	bool numbers; /* `skipped` must count from the start of the trace */
+	bool numbers; /* it numbers instructions, so `skipped` must be exact and no trace be jumped
+		       */
 	bool lead_up; /* the batches before the part; this implies `numbers` */
 	bool times; /* a batch must end at each timestamp, even where there is only one source */
 	bool counts; /* the decoder is to have its counts afterwards, as from tcs_decoder_count() */
-	const struct joiner *joiner; /* if set, ranges may be joined as it allows */
+	const struct joiner *joiner; /* if set, ranges linked by direct jumps may come as one */
 };
 
 /*

@@ -82,6 +82,18 @@ wait $! || fail "csdecode --follow failed: $(cat err)"
 addresses >got
 same whole got
 
+# The signal ends the input, and not the tool, so its files are written.
+has_read_all() {
+	grep -qs "^pos:[[:space:]]*$(wc -c <growing)\$" /proc/"$1"/fdinfo/*
+}
+env --default-signal=INT csreport --follow growing --elf sort -o report --save grown.counts 2>err &
+eventually has_read_all $!
+kill -s INT $!
+wait $! || fail "csreport --follow failed: $(cat err)"
+has report "^# $(lines whole) instructions; complete"
+run csreport grown.counts --elf sort
+has out "^# $(lines whole) instructions"
+
 # in_two_parts COMMAND...: gives it the recording on a pipe, with a pause in the middle.
 in_two_parts() {
 	{

@@ -13,7 +13,8 @@ struct session {
 	struct tcs_decoder *decoder;
 };
 
-/* Either path may be NULL. */
+/* Either may be NULL. `trace` is opened as it is, so see source_path(); `elf` is in the source
+ * tree. */
 struct session session_open(const char *trace, const char *elf);
 
 /*

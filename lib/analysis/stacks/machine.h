@@ -13,9 +13,10 @@ enum pause {
 	PAUSE_RETURNING, /* from an exception */
 };
 
+/* A thread as observers see it, and what else it takes to keep its stack up to date. */
 struct walker {
 	struct thread thread;
-	struct tcs_range last; /* with a count of 0, the next address follows from nothing */
+	struct tcs_range last; /* the last range that it ran; the count is 0 after a loss */
 	enum pause pause;
 	bool has_handler;
 	uint64_t handler; /* of PAUSE_ENTERING */
@@ -95,7 +96,8 @@ static inline uint64_t last_instruction(const struct walker *walker)
 	return walker->last.end - walker->last.last_size;
 }
 
-/* Leaves the frame at `index` and all above it, which return if nothing else was owed. */
+/* Leaves the frame at `index` and all above. They count as unwound if one above awaited a return.
+ */
 void tcsi_stack_return_through(struct walker *walker, size_t index);
 
 /* Returns through the innermost frame that returns to the address, if there is one. */

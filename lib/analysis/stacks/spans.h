@@ -62,7 +62,7 @@ struct span_observer {
 	finish_function *finish;
 };
 
-/* It copies the observer. If that has no data, neither has the consumer. */
+/* It copies the observer. NULL as its `data` means that memory ran out, as for a consumer. */
 struct consumer tcsi_spans_consumer(struct tcs_decoder *decoder,
 				    const struct span_observer *observer);
 

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "flow/pieces.h"
-#include "pass/pass.h"
 
 /* Ranges of these kinds, if taken, can change the stack even where they stay in a function. */
 #define LEAVING_BRANCHES                                                                           \
@@ -129,8 +128,7 @@ static bool awaits_announcement(const struct stacks *stacks, const struct walker
 	return walker->observer != &stacks->observer && !stacks->before_part;
 }
 
-/* The observer first hears of a thread. Frames from before the part come as not seen to be called.
- */
+/* Tells the observer of the frames that a thread had before the part, each as ENTRY_UNSEEN. */
 static void announce(struct stacks *stacks, struct walker *walker)
 {
 	const struct stack_observer *observer = walker->observer = &stacks->observer;
@@ -202,11 +200,6 @@ static void run_in_pieces(struct stacks *stacks, struct walker *walker,
 			tcsi_pieces_take_range(&pieces, spot.routine->start + spot.routine->size);
 		run(stacks, walker, &spot, &piece);
 	}
-}
-
-static bool lies_in(const struct tcs_range *range, const struct routine *routine)
-{
-	return routine_holds(routine, range->start) && routine_holds(routine, range->end - 1);
 }
 
 static void take_range(struct stacks *stacks, const struct tcs_event *event)
@@ -401,27 +394,6 @@ static void take_events(struct stacks *stacks, const struct tcs_event *event,
 	}
 }
 
-static bool allows_joining(void *data, const struct tcs_range *from, const struct tcs_range *to)
-{
-	struct stacks *stacks = data;
-	const struct stack_observer *observer = &stacks->observer;
-	const struct routine *routine = routine_at(&stacks->routines, from->mapping, from->start);
-
-	return routine && lies_in(from, routine) && lies_in(to, routine) &&
-	       !observer->may_watch(observer->data, routine);
-}
-
-/* A function whose last traced instruction is its return has returned. */
-static void leave_all(struct walker *walker)
-{
-	const struct tcs_range *last = &walker->last;
-
-	if (walker->thread.frames.count && walker->pause <= PAUSE_FILTERED &&
-	    last->branch == TCS_BRANCH_RETURN && (last->flags & TCS_RANGE_TAKEN))
-		tcsi_stack_branch_away(walker);
-	tcsi_stack_lose(walker);
-}
-
 /* Stacks are followed up to a part in silence, so that its first instruction has its callers. */
 bool tcsi_stacks_take(struct stacks *stacks, const struct batch *batch)
 {
@@ -443,7 +415,6 @@ struct stacks *tcsi_stacks_new(struct tcs_capture *capture, const struct stack_o
 	if (!stacks)
 		return NULL;
 	stacks->observer = observer ? *observer : no_observer;
-	stacks->joiner = (struct joiner){ allows_joining, stacks };
 	stacks->inputs = TABLE_OF(struct input, const void *);
 	stacks->cores = TABLE_OF(struct core, const void *);
 	stacks->threads = TABLE_OF(struct thread_entry, struct thread_key);
@@ -479,46 +450,4 @@ void tcsi_stacks_free(struct stacks *stacks)
 	tcsi_stacks_forget_threads(stacks);
 	tcsi_routines_clear(&stacks->routines);
 	free(stacks);
-}
-
-static bool consume(void *data, const struct batch *batch)
-{
-	const struct stack_observer *observer = &((struct stacks *)data)->observer;
-
-	return tcsi_stacks_take(data, batch) && !(observer->stop && observer->stop(observer->data));
-}
-
-static struct tcs_error *finish(void *data, struct tcs_error *error)
-{
-	struct stacks *stacks = data;
-	const struct stack_observer observer = stacks->observer;
-
-	for (size_t i = 0; !stacks->failed && i < stacks->threads.count; i++)
-		leave_all(walker_at(stacks, i));
-	if (!error && stacks->failed)
-		error = tcsi_error_memory();
-	tcsi_stacks_free(stacks);
-	return observer.finish ? observer.finish(observer.data, error) : error;
-}
-
-struct consumer tcsi_stacks_consumer(struct tcs_decoder *decoder,
-				     const struct stack_observer *observer)
-{
-	struct stacks *stacks =
-		observer->data ? tcsi_stacks_new(tcsi_pass_capture(decoder), observer) : NULL;
-	bool joins = stacks && observer->may_watch && !observer->position;
-
-	if (!stacks && observer->data && observer->finish)
-		tcs_error_free(observer->finish(observer->data, tcsi_error_memory()));
-	return (struct consumer){ .data = stacks,
-				  .consume = consume,
-				  .finish = finish,
-				  .needs = { .lead_up = true,
-					     .joiner = joins ? &stacks->joiner : NULL } };
-}
-
-struct tcs_error *tcsi_stacks_follow(struct tcs_decoder *decoder,
-				     const struct stack_observer *observer)
-{
-	return pass_run_one(decoder, tcsi_stacks_consumer(decoder, observer));
 }

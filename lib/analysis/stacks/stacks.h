@@ -13,7 +13,7 @@
 enum routine_role {
 	ROLE_PLAIN,
 	ROLE_STUB, /* a PLT stub or veneer: what it jumps to takes its place */
-	ROLE_BINDER, /* the head of a PLT: a stub that leads to the loader's, which has no name */
+	ROLE_BINDER, /* the head of a PLT, which jumps to the loader's unnamed resolver */
 	ROLE_PART, /* the cold or the remaining part of a function, whose start is no entry */
 	ROLE_CASE, /* does a switch statement by returning to the case */
 	ROLE_SWITCH_TASK, /* returns on another thread's stack */
@@ -58,7 +58,8 @@ enum frame_entry {
 	ENTRY_TAIL = TCS_ENTRY_TAIL_CALL, /* a jump to its start; it ends with the frame below */
 	ENTRY_SIDEWAYS = TCS_ENTRY_JUMP, /* likewise, but into its middle, which is no call */
 	ENTRY_UNSEEN = TCS_ENTRY_UNSEEN, /* trace began in it, or came back to it */
-	ENTRY_GROWN = TCS_ENTRY_RETURNED_TO, /* it has been below all frames since the last loss */
+	ENTRY_GROWN =
+		TCS_ENTRY_RETURNED_TO, /* a caller whose call was not traced: it was returned to */
 };
 
 struct stack_frame {
@@ -128,19 +129,24 @@ struct stack_observer {
 	 * which is much faster, unless `position` is set.
 	 */
 	bool (*may_watch)(void *data, const struct routine *routine);
-	/* Any other event, before it changes the stack. */
+	/*
+	 * Any event but a range, before it changes the stack. The stack may be empty, and does not
+	 * show the last range's call or return yet. What an exception interrupted is the frame
+	 * below its own, when enter() is called for that.
+	 */
 	bool (*event)(void *data, struct thread *thread, const struct tcs_event *event);
 	/* Asked between batches of events; true ends the pass early, without an error. */
 	bool (*stop)(void *data);
 	/* The thread is about to be freed, after the pass or its failure. */
 	void (*forget)(void *data, struct thread *thread);
-	/* As a consumer's, when all threads are forgotten. */
+	/* As a consumer's. Threads and routines have been freed by then, but their names have not.
+	 */
 	finish_function *finish;
 	/* If set, kept up to date with the instructions of all threads before the callback's. */
 	uint64_t *position;
 };
 
-/* It copies the observer. If that has no data, neither has the consumer. */
+/* It copies the observer. NULL as its `data` means that memory ran out, as for a consumer. */
 struct consumer tcsi_stacks_consumer(struct tcs_decoder *decoder,
 				     const struct stack_observer *observer);
 

@@ -42,6 +42,11 @@ struct stacks {
 	struct routines routines;
 };
 
+static inline bool lies_in(const struct tcs_range *range, const struct routine *routine)
+{
+	return routine_holds(routine, range->start) && routine_holds(routine, range->end - 1);
+}
+
 /* By the thread's number. */
 static inline struct walker *walker_at(const struct stacks *stacks, size_t index)
 {
