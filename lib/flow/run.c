@@ -281,6 +281,9 @@ static enum run_status hand_to_opencsd(struct run *run, uint64_t end)
 		return RUN_ERROR;
 	}
 	tcsi_stream_seek(replay.stream, run->stream->fragment, run->state.resume.offset);
+	/* A stream may have dropped the start of a sync whose rest came much later. */
+	if (stream_offset(replay.stream, replay.stream->next) != run->state.resume.offset)
+		status = RUN_ASTRAY;
 	tcsi_etm4_parser_init(&replay.state.parser, &run->source->config);
 	tcsi_opencsd_engine_start(&replay.reference, run->opencsd, &emitter, &replay.state.parser);
 	while (status == RUN_GOING && stream_need(replay.stream, 1) &&

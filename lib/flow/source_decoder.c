@@ -291,25 +291,38 @@ struct tcs_error *tcsi_source_decoder_step(struct source_decoder *decoder)
 	return tcsi_source_decoder_take_error(decoder);
 }
 
+/* The first offset that a hand-over to OpenCSD may go back to, now or later; UINT64_MAX if none. */
+static uint64_t replay_offset(const struct source_decoder *decoder)
+{
+	const struct run *run = &decoder->run;
+	const struct stream *stream = run->stream;
+
+	if (decoder->running && !run->state.on_opencsd)
+		return run->state.resume.offset;
+	if (decoder->running && run->search.active)
+		return run->candidate.offset;
+	/* These may be the first bytes of a sync. */
+	return stream->next < stream->end ? stream_offset(stream, stream->next) : UINT64_MAX;
+}
+
 struct tcs_error *tcsi_source_decoder_limit(struct source_decoder *decoder, size_t *window)
 {
-	struct run *run = &decoder->run;
-	const struct stream *stream = run->stream;
-	bool replays = decoder->running && (!run->state.on_opencsd || run->search.active);
-	uint64_t from = run->state.on_opencsd ? run->candidate.offset : run->state.resume.offset;
+	const struct stream *stream = decoder->run.stream;
+	uint64_t from = replay_offset(decoder);
 
+	*window = MIN(*window, stream->window);
+	if (from == UINT64_MAX)
+		return NULL;
 	/* A source that has gone quiet, or never synchronises again, must not keep the stream in
 	 * memory. */
-	if (replays && stream->index->buffer->blob->size - from > LONGEST_REPLAY &&
-	    decoder->starved) {
-		enum run_status status = tcsi_run_leave_blocks(run);
+	if (!decoder->starved || stream->index->buffer->blob->size - from <= LONGEST_REPLAY) {
+		*window = MIN(*window, tcsi_stream_window_of(stream, stream->fragment, from));
+	} else if (decoder->running) {
+		enum run_status status = tcsi_run_leave_blocks(&decoder->run);
 
 		if (status != RUN_GOING)
 			end_run(decoder, status);
-	} else if (replays) {
-		*window = MIN(*window, tcsi_stream_window_of(stream, stream->fragment, from));
 	}
-	*window = MIN(*window, stream->window);
 	return tcsi_source_decoder_take_error(decoder);
 }
 

@@ -88,7 +88,8 @@ static bool save(struct stacks_snapshot *snapshot, const struct stacks *stacks,
 				(struct saved_core){ core->key, number_of(core->walker) }))
 			return false;
 	}
-	if (!ARRAY_RESERVE(&snapshot->threads, stacks->threads.count + 1))
+	snapshot->threads.items = calloc(stacks->threads.count + 1, sizeof(struct saved_thread *));
+	if (!snapshot->threads.items)
 		return false;
 	for (size_t i = 0; i < stacks->threads.count; i++) {
 		struct saved_thread *saved = save_thread(

@@ -23,7 +23,7 @@ struct watched_cpu {
 	bool seen;
 };
 
-struct search {
+struct collision_search {
 	struct perf_file *file;
 	struct table sinks;
 	struct table cpus; /* filled first, since the watches point into it */
@@ -40,7 +40,7 @@ static int compare_events(const void *left, const void *right)
 }
 
 /* In a stream, a CPU's sink is known only once the CPU has traced. */
-static bool list_cpus(struct search *search)
+static bool list_cpus(struct collision_search *search)
 {
 	const struct table *cpus = &search->file->cpus;
 
@@ -55,20 +55,21 @@ static bool list_cpus(struct search *search)
 	return true;
 }
 
-static struct watched_sink *sink_of(const struct search *search, const struct watched_cpu *cpu)
+static struct watched_sink *sink_of(const struct collision_search *search,
+				    const struct watched_cpu *cpu)
 {
 	int64_t id = tcsi_perf_sink_of(search->file, cpu->number);
 
 	return tcsi_table_find(&search->sinks, &id);
 }
 
-static struct watched_cpu *find_cpu(const struct search *search, int64_t number)
+static struct watched_cpu *find_cpu(const struct collision_search *search, int64_t number)
 {
 	return tcsi_table_find(&search->cpus, &number);
 }
 
 /* A file that begins in the middle has CPUs that leave the sink without having entered. */
-static void find_blind_start(struct search *search)
+static void find_blind_start(struct collision_search *search)
 {
 	const struct perf_file *file = search->file;
 
@@ -86,7 +87,7 @@ static void find_blind_start(struct search *search)
 	}
 }
 
-static bool add_loss(struct search *search, struct perf_piece place)
+static bool add_loss(struct collision_search *search, struct perf_piece place)
 {
 	if (place.time <= search->blind_until)
 		return true;
@@ -95,7 +96,7 @@ static bool add_loss(struct search *search, struct perf_piece place)
 	return ARRAY_PUSH(&search->file->pieces, place);
 }
 
-static bool follow_event(struct search *search, const struct cpu_event *event)
+static bool follow_event(struct collision_search *search, const struct cpu_event *event)
 {
 	struct watched_cpu *cpu = find_cpu(search, event->cpu);
 	enum sink_event kind = event->is_start                ? SINK_START
@@ -166,7 +167,7 @@ static struct tcs_error *has_time(const struct perf_file *file, const struct per
 }
 
 /* The pieces of one AUX record. */
-static struct tcs_error *follow_run(struct search *search, struct perf_piece *first,
+static struct tcs_error *follow_run(struct collision_search *search, struct perf_piece *first,
 				    struct perf_piece *end)
 {
 	struct watched_cpu *cpu = find_cpu(search, first->cpu);
@@ -202,7 +203,7 @@ static struct tcs_error *follow_run(struct search *search, struct perf_piece *fi
 	return error;
 }
 
-static struct tcs_error *follow_all(struct search *search)
+static struct tcs_error *follow_all(struct collision_search *search)
 {
 	struct perf_file *file = search->file;
 	size_t count = file->pieces.count, next_event = 0;
@@ -236,7 +237,7 @@ static struct tcs_error *follow_all(struct search *search)
 	return error;
 }
 
-static struct tcs_error *search_on(struct search *search)
+static struct tcs_error *search_on(struct collision_search *search)
 {
 	struct perf_file *file = search->file;
 
@@ -255,7 +256,7 @@ static struct tcs_error *search_on(struct search *search)
 
 struct tcs_error *tcsi_perf_find_collisions(struct perf_file *file)
 {
-	struct search *search = file->collision_search;
+	struct collision_search *search = file->collision_search;
 	struct tcs_error *error = NULL;
 	uint64_t places;
 
@@ -263,9 +264,10 @@ struct tcs_error *tcsi_perf_find_collisions(struct perf_file *file)
 		search = file->collision_search = malloc(sizeof(*search));
 		if (!search)
 			return tcsi_error_memory();
-		*search = (struct search){ .file = file,
-					   .sinks = TABLE_OF(struct watched_sink, int64_t),
-					   .cpus = TABLE_OF(struct watched_cpu, int64_t) };
+		*search =
+			(struct collision_search){ .file = file,
+						   .sinks = TABLE_OF(struct watched_sink, int64_t),
+						   .cpus = TABLE_OF(struct watched_cpu, int64_t) };
 	}
 	search->raw = file->pieces.count ? file->pieces.items[0].raw : search->raw;
 	/* In a file with a ring for each thread, the records do not say which CPU they are from. */

@@ -129,53 +129,53 @@ struct perf_file {
 	const struct blob *trace; /* `blob`, unless the trace had to be unpacked */
 	struct recording *recording;
 
-	bool is_pipe;
-	bool is_live, more_follows;
 	struct walk *walk; /* while more follows */
 	struct round_end rounds[4]; /* the latest first */
 	uint64_t unclaimed_before; /* chunks up to this record have waited long enough for their
 				      runs */
-
+	bool is_pipe, is_live, more_follows;
 	bool simpleperf, compressed;
 	bool unfinished; /* its recorder never wrote the header's sizes */
 	bool cut_short;
+	bool trailers_differ;
+
 	uint64_t records;
 	ARRAY(struct perf_attr) attrs;
-	bool trailers_differ;
 	struct table ids;
 	char event_names[256];
 	struct table build_ids;
+	size_t identified_maps;
 
 	uint32_t auxtrace_type, pmu_type;
-	bool snapshot;
-	bool virtual_timestamps; /* on every CPU */
 	struct table cpus;
 	struct table hw_ids;
+	bool snapshot;
+	bool virtual_timestamps; /* on every CPU */
+	bool has_cpu_switches; /* records of all tasks, not only of the traced */
 
 	bool has_chunks, per_thread, several_rings;
 	int64_t first_ring;
 	struct table rings;
 	struct table ring_drains, sink_drains;
-	struct search *collision_search;
-	struct table groups; /* of pieces, one for each buffer */
-	size_t known_hw_ids; /* when the buffers got their units */
-	uint64_t dealt; /* pieces */
-	uint64_t without_data, without_record, truncated, interrupted; /* runs */
-	bool has_cpu_switches; /* records of all tasks, not only of the traced */
 	ARRAY(struct perf_chunk) chunks;
 	ARRAY(struct perf_run) runs;
 	ARRAY(struct perf_piece) pieces;
+	uint64_t without_data, without_record, truncated, interrupted; /* runs */
+	struct collision_search *collision_search;
 	uint64_t collisions; /* of CPUs at a shared sink, that the recorder has marked */
 	uint64_t first_start; /* the time of the earliest ITRACE_START, or 0 */
 
+	struct table groups; /* of pieces, one for each buffer */
+	size_t known_hw_ids; /* when the buffers got their units */
+	uint64_t dealt; /* pieces */
+
 	struct history history;
 	struct table seen_threads;
-	bool untimed_tasks, untimed_runs;
 	uint64_t latest_time; /* 0 if no record has one */
+	uint64_t lost_records, hidden_maps;
 	int64_t command; /* the first thread to exec; or 0 */
 	bool command_ended;
-	size_t identified_maps;
-	uint64_t lost_records, hidden_maps;
+	bool untimed_tasks, untimed_runs;
 };
 
 static inline const char *perf_string(struct perf_file *file, const uint8_t *bytes, size_t size)
