@@ -73,7 +73,7 @@ static bool is_due(const struct perf_reader *reader, uint64_t time, uint64_t num
 	return reader->by_number ? number <= reader->cut.number : time <= reader->cut.time;
 }
 
-/* Moves the items that are not due from one array to the end of another, or back all that wait. */
+/* Moves the items that are not due from one array to the end of another. */
 #define HOLD_BACK(reader, from, to)                                                   \
 	for (size_t i_ = 0, count_ = (from)->count; i_ < count_; i_++) {              \
 		if (!i_)                                                              \
