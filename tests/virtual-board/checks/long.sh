@@ -69,7 +69,7 @@ for way in --per-task ''; do
 	between 'instructions in the windows' $((ran / 20)) $((ran / 2)) "$(instructions)"
 
 	# Each numbered file stands alone.
-	record $way --rotate 3ms -- handover 300 100
+	record $way --rotate 3ms -- handover 700 100
 	set -- perf.data.*
 	between files 3 40 $#
 	: >joined
