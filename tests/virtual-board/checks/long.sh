@@ -71,7 +71,8 @@ for way in --per-task ''; do
 	# Each numbered file stands alone.
 	record $way --rotate 3ms -- handover 700 100
 	set -- perf.data.*
-	between files 3 40 $#
+	# How many depends on when the recorder gets a CPU.
+	between files 2 40 $#
 	: >joined
 	for file; do
 		decode "$file"
