@@ -119,3 +119,14 @@ struct outcome read_all(struct tcs_decoder *decoder, size_t batch_size)
 	read_more(decoder, batch_size, &outcome);
 	return outcome;
 }
+
+uint64_t counted(struct tcs_decoder *decoder)
+{
+	const struct tcs_count *count;
+	uint64_t total = 0;
+
+	ck_assert_ok(tcs_decoder_count(decoder));
+	for (size_t i = 0; (count = tcs_decoder_count_at(decoder, i)); i++)
+		total += count->times * count->range.count;
+	return total;
+}

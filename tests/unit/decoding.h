@@ -39,4 +39,7 @@ struct outcome read_all(struct tcs_decoder *decoder, size_t batch_size);
 /* As far as a stream goes. */
 void read_more(struct tcs_decoder *decoder, size_t batch_size, struct outcome *outcome);
 
+/* The instructions in tcs_decoder_count(): of a stream, those so far. */
+uint64_t counted(struct tcs_decoder *decoder);
+
 #endif

@@ -23,17 +23,6 @@ static uint64_t true_count(const char *path)
 	return total;
 }
 
-static uint64_t counted(struct tcs_decoder *decoder)
-{
-	const struct tcs_count *count;
-	uint64_t total = 0;
-
-	ck_assert_ok(tcs_decoder_count(decoder));
-	for (size_t i = 0; (count = tcs_decoder_count_at(decoder, i)); i++)
-		total += count->times * count->range.count;
-	return total;
-}
-
 START_TEST(batch_size_changes_nothing)
 {
 	struct session session = session_open(source_path("fixtures/threads"), NULL);

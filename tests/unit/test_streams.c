@@ -137,17 +137,6 @@ START_TEST(a_trim_keeps_what_a_hand_over_needs)
 }
 END_TEST
 
-static uint64_t counted(struct tcs_decoder *decoder)
-{
-	const struct tcs_count *count;
-	uint64_t total = 0;
-
-	ck_assert_ok(tcs_decoder_count(decoder));
-	for (size_t i = 0; (count = tcs_decoder_count_at(decoder, i)); i++)
-		total += count->times * count->range.count;
-	return total;
-}
-
 /* The second source goes quiet in the middle of a run, for longer than its sync can be kept. */
 START_TEST(a_quiet_source_keeps_no_memory_and_loses_nothing)
 {
