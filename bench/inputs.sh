@@ -16,7 +16,7 @@ short_process=2300000 # instructions of each, for about 1 MiB in all
 # kept NAME: makes $inputs/NAME, unless it is there and its recipe has not changed.
 kept() {
 	recipe=$(cd "$top_srcdir" &&
-		cat bench/inputs.sh tests/cli/cc1_image.sh tests/programs/bench* tests/sim/*.[ch] | cksum)
+				cat bench/*inputs.sh tests/cli/cc1_image.sh tests/programs/bench* tests/sim/*.[ch] | cksum)
 	if [ "$(cat "$inputs/$1/recipe" 2>/dev/null)" != "$recipe" ]; then
 		echo "making $inputs/$1" >&2
 		rm -rf "${inputs:?}/$1"
@@ -59,6 +59,16 @@ make_loops_long() {
 make_loops_short() {
 	compile loops
 	simulate 20000000 --perf=per-thread ./loops 1 $endless
+}
+
+make_recursive_short() {
+	compile recursive
+	simulate 20000000 ./recursive 1 $endless
+}
+
+make_recursive_long() {
+	compile recursive
+	simulate 200000000 ./recursive 1 $endless
 }
 
 # processes INSTRUCTIONS [OPTION]...
@@ -108,7 +118,9 @@ make_cc1_short() {
 # trace_file FOLDER
 trace_file() {
 	if [ -f "$1/perf.data" ]; then
-		echo "$1/perf.data"
+				echo "$1/perf.data"
+	elif [ -d "$1/perf.data" ]; then
+		echo "$1/perf.data/data"
 	else
 		echo "$1/$(tr -d '\r' <"$1/trace.ini" | sed -n 's/^file=//p')"
 	fi

@@ -41,8 +41,8 @@ static bool add_unit(dcd_tree_handle_t tree, const struct trace_config *config)
 		.reg_idr8 = value[REG_TRCIDR8],
 		.reg_configr = value[REG_TRCCONFIGR],
 		.reg_traceidr = value[REG_TRCTRACEIDR],
-		.arch_ver = ARCH_V8,
-		.core_prof = profile_CortexA,
+		.arch_ver = config_is_m_profile(config) ? ARCH_V7 : ARCH_V8,
+		.core_prof = config_is_m_profile(config) ? profile_CortexM : profile_CortexA,
 	};
 	unsigned char id;
 
@@ -55,17 +55,17 @@ static bool add_unit(dcd_tree_handle_t tree, const struct trace_config *config)
 static void place_recorded_code(struct tcs_capture *capture, const struct recording *recording,
 				struct placements *code)
 {
-	const struct layout *all = tcsi_recording_all_maps(recording);
+	const struct layout *all = tcsi_recording_hints(recording)->user_only
+					   ? tcsi_recording_all_maps(recording)
+					   : tcsi_recording_kernel(recording);
 
 	for (size_t i = 0; i < all->count; i++) {
-		size_t before = code->list.count;
+
 		const char *sought = NULL;
 
 		check(tcsi_finder_place(capture->finder, all->maps[i],
 					tcsi_recording_hints(recording), code, &sought,
 					&capture->notes));
-		if (code->list.count == before)
-			errx(1, "%s is not in the sysroot", all->maps[i]->path);
 	}
 }
 
@@ -85,7 +85,7 @@ static void add_code(dcd_tree_handle_t tree, struct tcs_capture *capture,
 
 		if (ocsd_dt_add_buffer_mem_acc(
 			    tree, mapping->start, OCSD_MEM_SPACE_ANY, mapping->bytes,
-			    (uint32_t)(mapping->end - mapping->start)) != OCSD_OK)
+			    (uint32_t)(mapping->end - mapping->start) & ~1U) != OCSD_OK)
 			errx(1, "OpenCSD refuses the code at %#" PRIx64, mapping->start);
 	}
 	tcsi_space_free(space);

@@ -13,7 +13,8 @@ use() {
 	*) repeated "${1%-*}" "${1#*-}" ;;
 	esac
 	input=$1
-	[ ! -f "$1/perf.data" ] || input="$1/perf.data --sysroot $1/sysroot"
+	[ ! -e "$1/perf.data" ] || input="$1/perf.data --sysroot $1/sysroot"
+	[ ! -e "$1/program" ] || input="$1 --elf $1/program"
 	size=$(calculate '%.1f MiB' "$(wc -c <"$(trace_file "$1")") / 1048576")
 }
 
@@ -26,13 +27,29 @@ use_either() {
 	fi
 }
 
+# targets CC1 REAL-PROGRAM: sets $target.
+targets() {
+	case $trace in
+	cc1) target=$1 ;;
+	sqlite | python | kernel) target=$2 ;;
+	*) target= ;;
+	esac
+}
+
 # opencsd_row ROW: sets its $title, $command and $target.
 opencsd_row() {
 	case $1 in
-	flat) title="flat profile" command="csreport -j 1" target=60 ;;
-	events) title="ordered events" command=events target=25 ;;
-	graph) title="call graph" command="csreport --call-graph -j 1" target=20 ;;
+	flat) title="flat profile" command="csreport -j 1" && targets 120 90 ;;
+	coverage) title=coverage command="cscov -j 1" && targets 120 90 ;;
+	graph) title="call graph" command="csreport --call-graph -j 1" && targets 50 40 ;;
+	events) title="ordered events" command=events && targets 35 30 ;;
+	latency) title=latency command="csreport --latency -j 1" && targets 20 20 ;;
+	html) title="HTML report" command="csreport --format=html -j 1" && targets 12 12 ;;
 	*) return 1 ;;
+	esac
+	case $trace-$1 in
+	sqlite32-flat) target=60 ;;
+	firmware-flat) target=30 ;;
 	esac
 	title="$title, one thread"
 }
@@ -40,7 +57,7 @@ opencsd_row() {
 # These share the runs of OpenCSD, which is slow.
 against_opencsd() {
 	chosen='' sound=''
-	for row in $rows; do
+	for row in $wanted; do
 		! opencsd_row "$row" || chosen="$chosen $row"
 	done
 	[ -n "$chosen" ] || return 0
@@ -56,7 +73,7 @@ against_opencsd() {
 	interleave alone $sound
 	for row in $sound; do
 		opencsd_row "$row"
-		speed_row "$title, $size" "$row" "OpenCSD alone" alone "$target"
+		speed_row "$title, $size" "$row" "OpenCSD alone" alone ${target:+"$target"}
 	done
 }
 
@@ -105,13 +122,34 @@ memory_row() {
 	against="ours, $size"
 	peak large "$memory_mib" "$2"
 	same_work "$1" large small || return 0
-	large=$(median large 2) small=$(median small 2)
-	line "memory, $1, $size" "$(calculate '%.1f MiB' "$large")" "$against" \
+	growth_line "$1" "$against"
+}
+
+# growth_line WORK AGAINST: of the samples of "large" and "small".
+growth_line() {
+	large=$(least large 2) small=$(least small 2)
+	line "memory, $1, $size" "$(calculate '%.1f MiB' "$large")" "$2" \
 		"$(calculate '%.1f MiB' "$small")" "$(calculate %.2f "$large / $small")" \
 		"<= 1.2, 128" "$(verdict "$large <= 1.2 * $small && $large < 128")"
 }
 
+# recursion_row WORK OPTIONS
+recursion_row() {
+	for length in short:small long:large; do
+		against="ours, ${size-}"
+		use "recursive-${length%:*}"
+		: >"${length#*:}.samples"
+		sample "${length#*:}" /dev/null "csreport -j 1 $2 $input"
+	done
+	growth_line "$1" "$against"
+}
+
 memory_rows() {
+	if [ "$trace" = recursive ]; then
+		recursion_row "call graph" --call-graph
+		recursion_row callgrind --format=callgrind
+		return
+	fi
 	memory_row "flat profile" ""
 	memory_row "call graph" --call-graph
 	[ "$trace" = cc1 ] || return 0
@@ -138,46 +176,90 @@ seek_row() {
 		"$(verdict "$slowest < 0.05")"
 }
 
-table() {
-	one_source=
+# Where a source is cut, the instructions before its next address are lost: a few in a million.
+sources_row() {
+	use "$trace-long"
+	for count in 1 64; do
+		"$top_builddir/bench/interleave" $count <"$(trace_file "$trace-long")" >"$trace-$count.bin"
+		side "of-$count" "$many" "csreport -j 1 $trace-$count.bin --elf $trace-long/program"
+		calculate '%.4g\n' "$(cat "of-$count.count")" >rounded
+		mv rounded "of-$count.count"
+	done
+	compare "64 sources in one buffer, $size" of-64 "ours, one source" of-1 0.5
+}
+
+# Sets $own_rows to those that the trace is for.
+introduce() {
+	own_rows="flat coverage graph events latency html threads graph-threads bound"
+	for_repeating="report listing opencsd-threads memory"
 	case $trace in
 	cc1)
 		echo "cc1: a compiler on AArch64 hardware. Its 1 MiB of trace is repeated for length."
+		own_rows="$own_rows $for_repeating seek"
+		;;
+	sqlite)
+		echo "sqlite: Debian's arm64 SQLite, simulated."
+		own_rows="$own_rows sources"
+		;;
+	python) echo "python: Debian's arm64 Python, simulated." ;;
+	kernel) echo "kernel: Debian's Linux 6.1 on the virtual board, recorded by csrecord." ;;
+	sqlite32)
+		echo "sqlite32: Debian's armhf SQLite, which is T32, simulated."
+		own_rows="flat graph events"
+		;;
+	firmware)
+		echo "firmware: Debian's armhf zlib on a simulated Cortex-M7, which traces speculation."
+		own_rows="flat graph events"
 		;;
 	loops)
 		echo "loops: simulated tight loops over random data. Only the memory rows repeat it."
+		own_rows="flat graph events threads graph-threads $for_repeating"
 		;;
 	processes)
 		echo "processes: four simulated programs on two CPUs, with timestamps. Only the memory"
 		echo "rows repeat it. The flat profile with two threads is of CPU 0, to have one source."
-		one_source="--cpu 0"
+		own_rows="flat graph events threads graph-threads bound $for_repeating"
+		;;
+	recursive)
+		echo "recursive: six simulated functions that call each other at random."
+		own_rows=memory
 		;;
 	esac
+}
+
+table() {
+	introduce
+	wanted=
+	for row in $rows; do
+		! among "$row" "$own_rows" || wanted="$wanted $row"
+	done
 	line work ours against theirs ratio target met
 	against_opencsd
-	for row in $rows; do
+	for row in $wanted; do
 		case $row in
 		threads)
 			use_either $((4 * mib)) long
-			two_threads "flat profile" "$many" "$one_source" 1.7
+			[ "$trace" != processes ] || input="--cpu 0 $input"
+			two_threads "flat profile" "$many" "" 1.7
 			;;
-		report) against_perf csreport report --stdio 200 ;;
-		listing) against_perf csdecode script "-F ip,sym" 10 ;;
-		memory) memory_rows ;;
+		graph-threads)
+			use_either "$mib" long
+			two_threads "call graph" "$many" --call-graph 1.7
+			;;
+		sources) sources_row ;;
 		bound)
 			use_either "$mib" long
 			bound_row "flat profile" ""
 			bound_row "call graph" --call-graph
 			;;
 		seek) seek_row ;;
-		graph-threads)
-			use_either "$mib" long
-			two_threads "call graph" "$many" --call-graph
-			;;
+		report) against_perf csreport report --stdio 200 ;;
+		listing) against_perf csdecode script "-F ip,sym" 10 ;;
 		opencsd-threads)
 			use_either 4 short
 			two_threads "OpenCSD engine" "$few" --engine=opencsd
 			;;
+		memory) memory_rows ;;
 		esac
 	done
 }

@@ -14,14 +14,23 @@ instructions() {
 	esac | grep . || echo 0
 }
 
+# saved_instructions COMMAND: for an output that has no total. Its counts are added to those of
+# $input, which finds their binaries, so the same work gives twice as many.
+saved_instructions() {
+	rm -f counts
+	$1 --save counts >/dev/null &&
+		echo $(($(csreport counts $input | instructions csreport) / 2))
+}
+
 # side NAME RUNS COMMAND: runs it once, which also warms the page cache, to see what it decodes.
 side() {
 	echo "$2 $3" >"$1.side"
 	: >"$1.samples"
 	case $3 in
-	opencsd_alone*) opencsd_alone --count ${3#* } ;;
-	*) $3 ;;
-	esac 2>"$1.errors" | instructions "$3" >"$1.count"
+	opencsd_alone*) opencsd_alone --count ${3#* } | instructions - ;;
+	cscov* | *--latency* | *=html*) saved_instructions "$3" | instructions - ;;
+	*) $3 | instructions "$3" ;;
+	esac 2>"$1.errors" >"$1.count"
 }
 
 # sample NAME OUTPUT COMMAND
@@ -40,10 +49,9 @@ interleave() {
 	done
 }
 
-# median NAME COLUMN: of seconds (1) or MiB (2).
-median() {
-	cut -d ' ' -f "$2" "$1.samples" | sort -n |
-		awk '{ value[NR] = $1 } END { print (value[int((NR + 1) / 2)] + value[int(NR / 2) + 1]) / 2 }'
+# least NAME COLUMN: of seconds (1) or MiB (2). Other work on the host can only add to a time.
+least() {
+	cut -d ' ' -f "$2" "$1.samples" | sort -n | head -n 1
 }
 
 # line WORK OURS AGAINST THEIRS RATIO TARGET MET
@@ -79,7 +87,7 @@ verdict() {
 
 # speed_row WORK OURS AGAINST THEIRS [TARGET]
 speed_row() {
-	ours=$(median "$2" 1) theirs=$(median "$4" 1)
+	ours=$(least "$2" 1) theirs=$(least "$4" 1)
 	line "$1" "$(calculate '%.4f s' "$ours")" "$3" "$(calculate '%.4f s' "$theirs")" \
 		"$(calculate %.2f "$theirs / $ours")" "${5:+>= $5}" \
 		"${5:+$(verdict "$theirs / $ours >= ${5-}")}"

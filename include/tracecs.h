@@ -5,6 +5,7 @@
 #include <tracecs/board.h>
 #include <tracecs/calls.h>
 #include <tracecs/capture.h>
+#include <tracecs/code.h>
 #include <tracecs/coverage.h>
 #include <tracecs/cursor.h>
 #include <tracecs/decoder.h>

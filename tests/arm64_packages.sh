@@ -2,11 +2,12 @@
 # shellcheck shell=sh
 # Debian's arm64 packages, through a private apt state that leaves the host's architectures alone.
 
-# arm64 apt-get|apt-cache ARGUMENT...
+# arm64 apt-get|apt-cache ARGUMENT...: $architecture may name another.
 arm64() {
 	apt_tool=$1
 	shift
-	"$apt_tool" -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 \
+	"$apt_tool" -qq -o APT::Architecture="${architecture-arm64}" \
+		-o APT::Architectures="${architecture-arm64}" \
 		-o Dir::Cache="$downloads/cache" -o Dir::State::Lists="$downloads/lists" \
 		-o Dir::State::status="$downloads/status" -o APT::Sandbox::User="$(id -un)" "$@"
 }

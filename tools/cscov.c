@@ -145,6 +145,12 @@ static struct tcs_error *preview(void *data, struct tcs_decoder *decoder, FILE *
 	return error;
 }
 
+static bool merges_counts(const void *data)
+{
+	(void)data;
+	return true;
+}
+
 static struct tcs_error *write_report(void *data, struct tcs_decoder *decoder, unsigned flags,
 				      FILE *stream)
 {
@@ -261,6 +267,7 @@ int main(int argc, char **argv)
 		.options = options,
 		.reports = true,
 		.take_option = take_option,
+		.merges_counts = merges_counts,
 		.write = write_report,
 		.preview = preview,
 		.prepare = prepare,

@@ -90,6 +90,16 @@ static enum exit_code take_option(void *data, int code, const char *value)
 	}
 }
 
+static bool merges_counts(const void *data)
+{
+	const struct tcs_output *output = &((const struct settings *)data)->output;
+
+	for (size_t i = 0; i < output->key_count; i++)
+		if (output->keys[i] == TCS_KEY_CPU || output->keys[i] == TCS_KEY_THREAD)
+			return false;
+	return output->format == TCS_FORMAT_FLAT && !output->function;
+}
+
 static struct tcs_error *write_report(void *data, struct tcs_decoder *decoder, unsigned flags,
 				      FILE *stream)
 {
@@ -161,6 +171,7 @@ int main(int argc, char **argv)
 		.options = options,
 		.reports = true,
 		.take_option = take_option,
+		.merges_counts = merges_counts,
 		.write = write_report,
 		.preview = preview,
 		.compare = compare,

@@ -173,6 +173,9 @@ static enum exit_code run(const struct tool *tool, void *data, const struct opti
 	struct follower follower = { .tool = tool, .data = data, .options = options, .fd = -1 };
 	enum exit_code status = options->follow ? check_follow(options) : EXIT_DONE, reading;
 
+	for (const struct options *side = options; !status && side; side = side->baseline)
+		if (tool->merges_counts && tool->merges_counts(data))
+			status = report(tcs_decoder_merge_counts(side->decoder, true));
 	if (!status)
 		status = open_files(options, &follower);
 	if (!status && options->baseline)

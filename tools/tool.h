@@ -27,6 +27,8 @@ struct tool {
 				   FILE *stream);
 	/* Optional: before any file is opened; it may change where the output goes. */
 	enum exit_code (*prepare)(void *data, unsigned flags, const char **output);
+	/* Optional: whether the report is the same whichever thread and CPU ran the code. */
+	bool (*merges_counts)(const void *data);
 	/* Optional: when all is written, while the decoder is still there. */
 	enum exit_code (*finish)(void *data);
 	/* Optional: for --follow on a terminal, a report of the counts so far. */

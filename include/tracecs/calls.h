@@ -13,7 +13,7 @@ extern "C" {
 #endif
 
 /*
- * Instructions by call stack. It points into its decoder: free it first. It owns the structs
+ * Instructions by call stack. It outlives its decoder, but not the capture. It owns the structs
  * below, which may gain members at the end. Errors and threads are as for the decoder.
  */
 struct tcs_call_graph;

@@ -16,7 +16,7 @@ extern "C" {
 #endif
 
 /*
- * What ran, out of all the code in the binaries. It points into its decoder: free it first.
+ * What ran, out of all the code in the binaries. It outlives its decoder, but not the capture.
  * Errors and threads are as for the decoder.
  */
 struct tcs_coverage;

@@ -34,7 +34,7 @@ void tcs_decoder_free(struct tcs_decoder *decoder);
 void tcs_decoder_reset(struct tcs_decoder *decoder);
 
 enum tcs_engine {
-	TCS_ENGINE_AUTO = 0, /* the block engine wherever it can, OpenCSD elsewhere */
+	TCS_ENGINE_AUTO = 0, /* the block engine for ETMv4 and ETE, OpenCSD for the rest */
 	TCS_ENGINE_OPENCSD = 1,
 	TCS_ENGINE_VERIFY = 2, /* both, failing at the first difference */
 };
@@ -131,6 +131,14 @@ struct tcs_error *tcs_decoder_count(struct tcs_decoder *decoder);
  * the decoder can be reset, two passes are usually faster.
  */
 struct tcs_error *tcs_decoder_keep_counts(struct tcs_decoder *decoder, bool keep);
+
+/*
+ * Lets counts leave out which thread and which of an input's sources ran the code: their contexts
+ * may then have -1 for all IDs, and any source of that input. Where many ran the same code, this
+ * saves most of the time and memory. Profiles by thread or CPU, and summaries, need it off, as by
+ * default.
+ */
+struct tcs_error *tcs_decoder_merge_counts(struct tcs_decoder *decoder, bool merge);
 
 /* One packet, as OpenCSD reads it. It is valid during the callback, and may gain members at the
  * end. */

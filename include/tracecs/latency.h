@@ -12,7 +12,7 @@ extern "C" {
 #endif
 
 /*
- * How long calls took. It points into its decoder: free it first. It owns the structs below,
+ * How long calls took. It outlives its decoder, but not the capture. It owns the structs below,
  * which, but for struct tcs_statistics, may gain members at the end. Errors and threads are as for
  * the decoder.
  */

@@ -14,8 +14,8 @@ extern "C" {
 #endif
 
 /*
- * Exact instruction counts, grouped into rows, which it owns. It points into its decoder: free it
- * first. Errors and threads are as for the decoder.
+ * Exact instruction counts, grouped into rows, which it owns. It outlives its decoder, but not the
+ * capture. Errors and threads are as for the decoder.
  */
 struct tcs_profile;
 
@@ -59,7 +59,8 @@ uint64_t tcs_profile_instructions(const struct tcs_profile *profile);
 /* Hottest first; NULL past the last. */
 const struct tcs_profile_row *tcs_profile_row_at(const struct tcs_profile *profile, size_t index);
 
-/* Two captures compared by function, across builds. It points into both decoders: free it first. */
+/* Two captures compared by function, across builds. It outlives both decoders, but not the
+ * captures. */
 struct tcs_diff;
 
 /* The library owns rows, and may add members at the end. */

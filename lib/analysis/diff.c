@@ -7,6 +7,7 @@
 
 #include "image/functions/namesakes.h"
 #include "pass/pass.h"
+#include "util/strings.h"
 
 /* An image of one side. Objects of one family are compared with each other. */
 struct object {
@@ -18,7 +19,10 @@ struct object {
 	size_t family; /* the index of its first member */
 	struct build build;
 	struct namesakes namesakes;
+	size_t same_build; /* the next current object of it, by index plus one */
 	bool one_build; /* all of its family is */
+	bool sides[2]; /* of a family's first member: whether it has a current one, and a baseline
+			*/
 };
 
 struct entry {
@@ -79,14 +83,6 @@ static size_t library_length(const char *name)
 	return 0;
 }
 
-static bool have_one_name(const struct object *a, const struct object *b)
-{
-	size_t length = library_length(a->name);
-
-	return length ? length == library_length(b->name) && !strncmp(a->name, b->name, length)
-		      : !strcmp(a->name, b->name);
-}
-
 static bool are_one_build(const struct object *a, const struct object *b)
 {
 	return !memcmp(&a->build.identity, &b->build.identity, sizeof(a->build.identity));
@@ -94,22 +90,20 @@ static bool are_one_build(const struct object *a, const struct object *b)
 
 static bool is_unmatched(const struct matcher *matcher, const struct object *object)
 {
-	for (size_t i = 0; i < matcher->objects.count; i++)
-		if (object_at(matcher, i)->family == object->family &&
-		    object_at(matcher, i)->key.is_baseline != object->key.is_baseline)
-			return false;
-	return true;
+	return !object_at(matcher, object->family)->sides[!object->key.is_baseline];
 }
 
-/* The current side's objects come first, so a family takes its name from there. */
+/*
+ * The current side's objects come first, so a family takes its name from there. Only the first
+ * member of the baseline's family learns of it; the others follow when all have been joined.
+ */
 static bool join(struct matcher *matcher, const struct object *current,
 		 const struct object *baseline)
 {
-	size_t from = baseline->family;
+	struct object *first = object_at(matcher, baseline->family);
 
-	for (size_t i = 0; i < matcher->objects.count; i++)
-		if (object_at(matcher, i)->family == from)
-			object_at(matcher, i)->family = current->family;
+	first->family = current->family;
+	first->sides[false] = object_at(matcher, current->family)->sides[true] = true;
 	return ARRAY_PUSH(&matcher->diff->renamings,
 			  (struct renaming){ baseline->name, current->name });
 }
@@ -133,25 +127,75 @@ static const struct object *lone_program(const struct matcher *matcher, bool is_
 	return found;
 }
 
+/* Objects are of one family if they have one name, but for a library's version. */
+static bool group_by_name(struct matcher *matcher)
+{
+	struct named_family {
+		const char *name;
+		size_t first; /* plus one */
+	} *family = NULL;
+	struct table families = TABLE_OF(struct named_family, const char *);
+	struct string_set names = { 0 };
+	size_t i;
+
+	for (i = 0; i < matcher->objects.count; i++) {
+		struct object *object = object_at(matcher, i);
+		size_t length = library_length(object->name);
+		const char *name = tcsi_intern(
+			&names, strndup(object->name, length ? length : strlen(object->name)));
+
+		family = name ? tcsi_table_get(&families, &name) : NULL;
+		if (!family)
+			break;
+		family->first = family->first ? family->first : i + 1;
+		object->family = family->first - 1;
+		object_at(matcher, object->family)->sides[object->key.is_baseline] = true;
+	}
+	tcsi_table_clear(&families);
+	tcsi_string_set_clear(&names);
+	return i == matcher->objects.count;
+}
+
+/* Pairs the objects of one build that are still unmatched, each side's in their order. */
+static bool join_same_builds(struct matcher *matcher)
+{
+	struct same_build {
+		struct identity identity;
+		size_t first; /* a list of current objects, by index plus one */
+	} * build;
+	struct table builds = TABLE_OF(struct same_build, struct identity);
+	bool ok = true;
+
+	for (size_t i = matcher->objects.count; ok && i--;) {
+		struct object *object = object_at(matcher, i);
+
+		ok = (build = tcsi_table_get(&builds, &object->build.identity)) != NULL;
+		if (ok && !object->key.is_baseline) {
+			object->same_build = build->first;
+			build->first = i + 1;
+		}
+	}
+	for (size_t i = 0; ok && i < matcher->objects.count; i++) {
+		const struct object *baseline = object_at(matcher, i);
+
+		if (!baseline->key.is_baseline || !is_unmatched(matcher, baseline))
+			continue;
+		build = tcsi_table_find(&builds, &baseline->build.identity);
+		while (build->first && !is_unmatched(matcher, object_at(matcher, build->first - 1)))
+			build->first = object_at(matcher, build->first - 1)->same_build;
+		ok = !build->first || join(matcher, object_at(matcher, build->first - 1), baseline);
+	}
+	tcsi_table_clear(&builds);
+	return ok;
+}
+
 static bool find_families(struct matcher *matcher)
 {
 	size_t count = matcher->objects.count;
 	const struct object *current, *baseline;
 
-	for (size_t i = 0; i < count; i++)
-		for (size_t j = 0; j < i && object_at(matcher, i)->family == i; j++)
-			if (have_one_name(object_at(matcher, i), object_at(matcher, j)))
-				object_at(matcher, i)->family = object_at(matcher, j)->family;
-	for (size_t i = 0; i < count; i++) {
-		for (size_t j = 0; j < i; j++) {
-			current = object_at(matcher, j);
-			baseline = object_at(matcher, i);
-			if (!current->key.is_baseline && baseline->key.is_baseline &&
-			    are_one_build(current, baseline) && is_unmatched(matcher, current) &&
-			    is_unmatched(matcher, baseline) && !join(matcher, current, baseline))
-				return false;
-		}
-	}
+	if (!group_by_name(matcher) || !join_same_builds(matcher))
+		return false;
 	current = lone_program(matcher, false);
 	baseline = lone_program(matcher, true);
 	if (current && baseline && current->build.kind == baseline->build.kind &&
@@ -159,8 +203,10 @@ static bool find_families(struct matcher *matcher)
 		return false;
 	for (size_t i = 0; i < count; i++) {
 		struct object *object = object_at(matcher, i);
-		struct object *first = object_at(matcher, object->family);
+		struct object *first;
 
+		object->family = object_at(matcher, object->family)->family;
+		first = object_at(matcher, object->family);
 		first->one_build =
 			(first == object || first->one_build) && are_one_build(first, object);
 	}

@@ -349,6 +349,29 @@ static bool add_trampolines(const struct placements *files, struct placements *a
 	return true;
 }
 
+/* A copy of memory would hide an ELF file's bytes, even a later one's, so a file gets a hole first.
+ */
+static bool add_changes(const struct tcs_capture *capture, uint64_t count, struct placements *given)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct code_change *change = &capture->changes.items[i];
+		size_t segments;
+		const struct image_segment *segment = tcsi_image_segments(change->image, &segments);
+
+		for (; tcsi_image_machine(change->image) != IMAGE_MACHINE_UNKNOWN && segments--;
+		     segment++)
+			if (!ARRAY_PUSH(&given->list,
+					(struct placement){
+						NULL, 0, SPACE_ANY, segment->address + change->bias,
+						segment->address + change->bias + segment->size }))
+				return false;
+		if (!ARRAY_PUSH(&given->list,
+				(struct placement){ change->image, change->bias, SPACE_ANY, 0, 0 }))
+			return false;
+	}
+	return true;
+}
+
 static struct tcs_error *make_space(struct code *code, const struct code_view *view,
 				    struct space **space)
 {
@@ -357,11 +380,12 @@ static struct tcs_error *make_space(struct code *code, const struct code_view *v
 		view->in_guest ? place_wanted(code, view->recording, &guest, &found) : NULL;
 
 	for (size_t i = 0; i < COUNT_OF(view->layouts); i++)
-		for (size_t j = 0; !error && view->layouts[i] && j < view->layouts[i]->count; j++)
-			error = place_wanted(code, view->recording, view->layouts[i]->maps[j],
-					     &found);
+		for (size_t j = 0;
+		     !error && view->layouts[i] && j < layout_shown(view->layouts[i]).count; j++)
+			error = place_wanted(code, view->recording,
+					     layout_shown(view->layouts[i]).maps[j], &found);
 	if (!error && choose_given(code, view, &given) && add_trampolines(&given, &given) &&
-	    add_trampolines(&found, &given))
+	    add_trampolines(&found, &given) && add_changes(code->capture, view->changes, &given))
 		*space = tcsi_space_new(view->recording || view->in_guest ? &found : view->memory,
 					&given, view->spaces, view->aarch64);
 	if (*space)
@@ -372,7 +396,7 @@ static struct tcs_error *make_space(struct code *code, const struct code_view *v
 }
 
 struct tcs_error *tcsi_code_space(struct code *code, const struct code_view *view,
-				  const struct space **space)
+				  const struct tcs_context *context, const struct space **space)
 {
 	struct space_entry *entry = tcsi_table_get(&code->spaces, view);
 	struct tcs_error *error;
@@ -380,6 +404,10 @@ struct tcs_error *tcsi_code_space(struct code *code, const struct code_view *vie
 	if (!entry)
 		return tcsi_error_memory();
 	error = entry->space ? NULL : make_space(code, view, &entry->space);
+	if (!error && context && capture_supplies_code(code->capture) && !entry->space->supplied) {
+		entry->space->supplied = tcsi_supplied_new(code->capture->supplier, context);
+		error = entry->space->supplied ? NULL : tcsi_error_memory();
+	}
 	*space = entry->space;
 	return error;
 }
@@ -395,8 +423,8 @@ const struct wanted_code *tcsi_code_wanted(const struct code *code, const struct
 		if (address >= listed->maps.items[i].start && address < listed->maps.items[i].end)
 			return &listed->maps.items[i];
 	for (size_t i = COUNT_OF(view->layouts); i--;) {
-		for (size_t j = view->layouts[i] ? view->layouts[i]->count : 0; j--;) {
-			const struct wanted_code *wanted = view->layouts[i]->maps[j];
+		for (size_t j = view->layouts[i] ? layout_shown(view->layouts[i]).count : 0; j--;) {
+			const struct wanted_code *wanted = layout_shown(view->layouts[i]).maps[j];
 
 			if (address >= wanted->start && address < wanted->end)
 				return wanted;

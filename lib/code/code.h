@@ -31,6 +31,8 @@ struct code_view {
 	const struct recording *recording;
 	const struct layout *layouts[2]; /* a recording's kernel and process; either may be NULL */
 	const struct patching *patching;
+	uint64_t changes; /* how many of the capture's have been made */
+	int64_t owner; /* for supplied code: the process, or else the context ID */
 	unsigned spaces;
 	bool aarch64;
 	bool in_guest;
@@ -52,8 +54,9 @@ struct tcs_error *tcsi_code_place_module(struct code *code, const struct recordi
 /* The view of a source's kernel, as its files have it. */
 void tcsi_code_kernel_view(const struct source *source, struct code_view *view);
 
+/* `context` is the one that needs it, and lasts as long; without one, no code is supplied. */
 struct tcs_error *tcsi_code_space(struct code *code, const struct code_view *view,
-				  const struct space **space);
+				  const struct tcs_context *context, const struct space **space);
 
 /* The recorded or listed mapping at an address, or NULL. */
 const struct wanted_code *tcsi_code_wanted(const struct code *code, const struct code_view *view,

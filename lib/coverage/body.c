@@ -122,8 +122,7 @@ static bool read_stretch(struct sweep *sweep, struct code_mark mark, uint64_t *a
 			continue;
 		new.is_site = patches &&first_site_from(patches, new.address) !=
 			      first_site_from(patches, at);
-		if (!new.flow.branch && tcsi_writes_pc(isa, encoding_of(&new)))
-			new.flow.branch = TCS_BRANCH_INDIRECT_JUMP;
+
 		if (isa == TCS_ISA_T32)
 			follow_it_block(sweep, &new);
 		if ((unmarked && !note_literal(sweep, &new)) || !ARRAY_PUSH(&body->code, new))

@@ -1,96 +1,98 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "flow/block_engine.h"
 
-#include <string.h>
-
 #include "image/instructions/isa.h"
 #include "image/kernel/patched.h"
 #include "util/bytes.h"
+
+/* Instructions in a row, and what the last of them is. */
+struct block {
+	struct tcs_range range;
+	struct instruction last;
+	bool exchanges; /* it is a direct call into the other of A32 and T32 */
+	bool missing; /* the code ended before the walk did */
+};
+
+enum walk_stop {
+	STOP_AT_ATOM,
+	STOP_AT_BRANCH, /* a barrier is passed */
+	STOP_AT_LIMIT,
+};
 
 void tcsi_block_engine_start(struct block_engine *engine, struct emitter *emitter,
 			     struct counters *counters, const struct etm4_parser *parser)
 {
 	*engine = (struct block_engine){
-		.emitter = emitter,
-		.counters = counters,
-		.rules = { .waits_are_branches = parser->waits_are_branches,
-			   .return_stack = parser->return_stack },
-		.needs_address = true,
-		.context = emitter->state.context,
+		.emitter = emitter, .counters = counters, .parser = parser, .needs_address = true
 	};
 }
 
-uint64_t tcsi_block_engine_position(const struct block_engine *engine)
+struct binding *tcsi_block_engine_bind(struct block_engine *engine, const struct context *context,
+				       struct binding **recent)
 {
-	if (engine->block)
-		return engine->base +
-		       4 * (uint64_t)engine->binding->table->blocks.items[engine->block].first;
-	return engine->left ? block_end(engine, engine->left) : engine->pc;
+	const struct tcs_mapping *mapping = tcsi_space_find(context->space, engine->pc);
+
+	if (!mapping)
+		return NULL;
+	*recent = tcsi_counters_bind(engine->counters, context, mapping,
+				     engine->parser->waits_are_branches);
+	engine->emitter->out_of_memory |= !*recent;
+	return *recent;
 }
 
-static void stand_at(struct block_engine *engine, uint64_t address, bool needs_address)
+static uint64_t position(const struct block_engine *engine)
 {
-	engine->pc = address;
-	engine->block = engine->left = 0;
-	engine->needs_address = needs_address;
+	return engine->pc & ~UINT64_C(1);
 }
 
-static void unbind(struct block_engine *engine)
+static enum tcs_isa running_isa(const struct block_engine *engine)
 {
-	engine->binding = NULL;
-	engine->words = 0;
+	if (engine->emitter->state.context->public.aarch64)
+		return TCS_ISA_A64;
+	return engine->pc & 1 ? TCS_ISA_T32 : TCS_ISA_A32;
 }
 
-static bool bind(struct block_engine *engine, uint64_t address)
+/* Takes at most `most` instructions, and none that begins at or after `limit`. */
+static struct block walk(const struct block_engine *engine, uint64_t start, uint64_t limit,
+			 uint64_t most, enum walk_stop stop)
 {
-	uint64_t hash =
-		((address >> 16) + (uintptr_t)engine->context) * UINT64_C(0x9e3779b97f4a7c15);
-	struct binding **recent = &engine->recent[(hash >> 32) % RECENT_BINDINGS];
-	const struct tcs_mapping *mapping = *recent ? (*recent)->mapping : NULL;
+	const struct space *space = engine->emitter->state.context->space;
+	enum tcs_isa isa = running_isa(engine);
+	struct block block = { .range = { .start = start, .end = start, .isa = (uint8_t)isa } };
+	struct tcs_range *range = &block.range;
+	uint8_t bytes[64];
+	size_t at = 0, size = 0;
 
-	if (!mapping || (*recent)->context != engine->context || address < mapping->start ||
-	    address >= mapping->end) {
-		mapping = tcsi_space_find(engine->context->space, address);
-		if (!mapping)
-			return false;
-		*recent = tcsi_counters_bind(engine->counters, engine->context, mapping,
-					     engine->rules);
+	while (range->end < limit && range->count < most) {
+		unsigned length;
+
+		if (size - at < 4) {
+			size = tcsi_walk_read(space, range->end, bytes, sizeof(bytes));
+			at = 0;
+		}
+		length = isa == TCS_ISA_T32 && size >= 2 ? t32_size(load16(bytes + at)) : 4;
+		block.missing = size < length;
+		if (block.missing)
+			break;
+		if (stop != STOP_AT_LIMIT)
+			block.last = tcsi_classify(isa, bytes + at, range->end,
+						   engine->parser->waits_are_branches);
+		range->end += length;
+		range->last_size = (uint8_t)length;
+		range->count++;
+		if (stop == STOP_AT_ATOM ? block.last.branch
+					 : branch_can_leave(block.last.branch)) {
+			block.exchanges = block.last.branch == TCS_BRANCH_CALL &&
+					  call_exchanges(isa, bytes + at);
+			break;
+		}
+		at += length;
 	}
-	if (!*recent) {
-		engine->emitter->out_of_memory = true;
-		return false;
-	}
-	engine->binding = *recent;
-	engine->base = span_base(mapping);
-	engine->words = engine->binding->table->span.words;
-	return true;
-}
-
-void tcsi_block_engine_go(struct block_engine *engine, uint64_t address)
-{
-	stand_at(engine, address, false);
-	if ((address - engine->base) / 4 >= engine->words && !bind(engine, address))
-		return;
-	if ((address - engine->base) / 4 < engine->words) {
-		engine->block = tcsi_block_get(engine->binding->table,
-					       (uint32_t)((address - engine->base) / 4));
-		engine->emitter->out_of_memory |= !engine->block;
-	}
-	if (engine->emitter->mode == EMIT_COUNTS &&
-	    !tcsi_counters_cover(engine->counters, engine->binding)) {
-		engine->emitter->out_of_memory = true;
-		engine->block = 0;
-		unbind(engine);
-	}
-}
-
-static void follow_context(struct block_engine *engine)
-{
-	uint64_t address = tcsi_block_engine_position(engine);
-
-	engine->context = engine->emitter->state.context;
-	stand_at(engine, address, engine->needs_address);
-	unbind(engine);
+	range->branch = (uint8_t)block.last.branch;
+	if (isa == TCS_ISA_T32 && branch_can_leave(range->branch) && !block.last.conditional)
+		block.last.conditional =
+			tcsi_t32_condition(space, start, range->end - range->last_size) >= 0;
+	return block;
 }
 
 static bool pop_if_due(struct block_engine *engine)
@@ -99,97 +101,55 @@ static bool pop_if_due(struct block_engine *engine)
 		return true;
 	if (!engine->stack.depth || emitter_refuses_return(engine->emitter))
 		return false;
-	tcsi_block_engine_go(engine, return_stack_pop(&engine->stack));
+	engine->pc = return_stack_pop(&engine->stack);
+	engine->needs_address = false;
 	return true;
 }
 
-static bool fetch(const struct block_engine *engine, uint64_t address,
-		  struct instruction *instruction)
+/* Reports the range, and does what its last instruction does. Returns as tcsi_emit_range(). */
+static bool take_branch(struct block_engine *engine, struct block *block, bool taken,
+			uint64_t offset, enum range_cause cause)
 {
-	uint8_t bytes[4];
+	struct tcs_range *range = &block->range;
+	bool thumb = range->isa == TCS_ISA_T32;
 
-	if (tcsi_walk_read(engine->context->space, address, bytes, 4) != 4)
-		return false;
-	*instruction = tcsi_a64_classify(load32(bytes), address, engine->rules.waits_are_branches);
-	return true;
-}
-
-static struct tcs_range plain_range(uint64_t start, uint64_t end)
-{
-	return (struct tcs_range){
-		.start = start,
-		.end = end,
-		.count = (uint32_t)((end - start) / 4),
-		.isa = TCS_ISA_A64,
-		.last_size = 4,
-	};
-}
-
-/* Reports the range, and does what its last instruction, at end - 4, does. */
-static void branch(struct block_engine *engine, struct tcs_range range,
-		   const struct instruction *last, bool taken, uint64_t offset,
-		   enum range_cause cause)
-{
-	range.branch = (uint8_t)last->branch;
-	range.flags = range_flags(last, taken);
-	tcsi_emit_range(engine->emitter, offset, range, cause);
-	if (taken && engine->rules.return_stack) {
-		if (branch_is_call(last->branch))
-			return_stack_push(&engine->stack, range.end);
-		engine->stack.popping = branch_is_indirect(last->branch);
+	range->flags |= range_flags(&block->last, taken);
+	engine->pc = range->end | thumb;
+	engine->needs_address = taken && branch_is_indirect(range->branch);
+	if (taken && engine->parser->return_stack) {
+		if (branch_is_call(range->branch))
+			return_stack_push(&engine->stack, engine->pc);
+		engine->stack.popping = engine->needs_address;
 	}
-	if (taken && branch_is_indirect(last->branch))
-		stand_at(engine, range.end, true);
-	else
-		tcsi_block_engine_go(engine, taken && branch_is_direct(last->branch) ? last->target
-										     : range.end);
+	if (taken && branch_is_direct(range->branch))
+		engine->pc = block->last.target | (thumb != block->exchanges);
+	return tcsi_emit_range(engine->emitter, offset, *range, cause);
 }
 
-static void join_edge(struct block_engine *engine, uint32_t edge)
+/* For a range from `pc` that the engine has just followed, and about which there is nothing to say.
+ */
+static void keep_as_path(const struct block_engine *engine, const struct binding *binding,
+			 uint64_t pc, const struct tcs_range *range, bool taken)
 {
-	struct block_table *table = engine->binding->table;
-	const struct block *block = &table->blocks.items[edge / 2];
+	uint64_t base = span_base(binding->mapping), next = engine->pc - base;
+	struct path_range kept = {
+		(uint32_t)(range->start - base), (uint32_t)(range->end - base), range->count,
+		.ending = { range->isa, range->branch, range->flags, range->last_size }
+	};
 
-	if (block->count > UINT16_MAX || !cover_joins(table) || table->joins.items[edge].link)
+	if (pc < base || range->end - base > binding->table->size ||
+	    (next >= binding->table->size && !engine->needs_address) ||
+	    range->branch == TCS_BRANCH_EXCEPTION_RETURN)
 		return;
-	table->joins.items[edge] =
-		(struct join){ table->links.items[edge], (uint16_t)block->count, true };
-	if (block->endings[0].branch == TCS_BRANCH_JUMP)
-		engine->emitter->out_of_memory |= !ARRAY_PUSH(
-			&engine->counters->jumps, (struct jump){ engine->binding, edge });
-}
-
-static bool is_doubted(const struct block_engine *engine, uint32_t edge)
-{
-	struct tcs_range range = edge_range(engine->binding->table, edge, engine->binding->mapping);
-
-	return tcsi_patching_reach(engine->context->space, &range);
-}
-
-/* Lets the fast path take an edge from now on, if there is nothing about it to report. */
-static void link_edge(struct block_engine *engine, uint32_t edge, const struct instruction *last)
-{
-	bool taken = edge % 2;
-	uint32_t link = engine->needs_address ? LINK_INDIRECT : engine->block;
-
-	if (!link ||
-	    (engine->binding->table->blocks.items[edge / 2].endings[0].flags & TCS_RANGE_SUSPECT) ||
-	    last->branch == TCS_BRANCH_EXCEPTION_RETURN || is_doubted(engine, edge) ||
-	    (!taken && branch_can_leave(last->branch) && !last->conditional))
-		return;
-	if (taken && engine->rules.return_stack && branch_is_call(last->branch))
-		link |= LINK_PUSH;
-	engine->binding->table->links.items[edge] = link;
-	if (engine->emitter->joins)
-		join_edge(engine, edge);
+	tcsi_path_add_range(binding->table, (uint32_t)(pc - base), taken, &kept,
+			    (uint32_t)next | (engine->needs_address ? AFTER_INDIRECT : 0));
 }
 
 bool tcsi_block_engine_atom(struct block_engine *engine, bool taken, uint64_t offset)
 {
-	struct instruction last = { TCS_BRANCH_NONE, false, 0 };
 	const struct binding *binding;
-	uint64_t start, end;
-	uint32_t from;
+	struct block block;
+	uint64_t pc;
 
 	if (!pop_if_due(engine))
 		return false;
@@ -197,79 +157,114 @@ bool tcsi_block_engine_atom(struct block_engine *engine, bool taken, uint64_t of
 		tcsi_emit_skipped(engine->emitter, offset, TCS_GAP_CORRUPT);
 		return true;
 	}
-	start = tcsi_block_engine_position(engine);
-	if (!engine->block)
-		tcsi_block_engine_go(engine, start);
-	from = engine->block;
-	binding = engine->binding;
-	/* A block that the end of its mapping cut short goes on in the next, if there is one. */
-	end = from ? block_end(engine, from) - 4 : start;
-	for (; !last.branch && fetch(engine, end, &last); end += 4)
-		;
-	if (!last.branch) {
-		if (end != start)
-			tcsi_emit_range(engine->emitter, offset, plain_range(start, end),
-					RANGE_BY_ATOM);
-		tcsi_emit_missing(engine->emitter, offset, end);
-		stand_at(engine, end, true);
+	pc = engine->pc;
+	binding = block_engine_binding(engine);
+	block = walk(engine, position(engine), UINT64_MAX, UINT32_MAX, STOP_AT_ATOM);
+	if (block.range.branch) {
+		if (take_branch(engine, &block, taken, offset, RANGE_BY_ATOM) && binding)
+			keep_as_path(engine, binding, pc, &block.range, taken);
 		return true;
 	}
-	branch(engine, plain_range(start, end), &last, taken, offset, RANGE_BY_ATOM);
-	if (from && engine->binding == binding &&
-	    binding->table->blocks.items[from].endings[0].branch)
-		link_edge(engine, 2 * from + taken, &last);
+	if (block.range.count)
+		tcsi_emit_range(engine->emitter, offset, block.range, RANGE_BY_ATOM);
+	tcsi_emit_missing(engine->emitter, offset, block.range.end);
+	engine->pc = block.range.end | (pc & 1);
+	engine->needs_address = true;
 	return true;
 }
 
-static void take_address(struct block_engine *engine, uint64_t address)
+/* The instructions before `end`, as far as there is code. */
+static struct block walk_up_to(const struct block_engine *engine, uint64_t start, uint64_t end)
 {
-	engine->stack.popping = engine->stack.closed = false;
-	tcsi_block_engine_go(engine, address);
+	/* The emitter refuses a range that is longer, so its length need not be right. */
+	return walk(engine, start, start + MIN(end - start, LONGEST_RANGE + 4), UINT32_MAX,
+		    STOP_AT_LIMIT);
+}
+
+static void run_to_exception(struct block_engine *engine, uint64_t address, uint64_t offset)
+{
+	uint64_t start = position(engine), hole;
+	struct block block;
+
+	if (start > address && !engine->needs_address)
+		tcsi_emit_overshot(engine->emitter, offset, start);
+	if (start >= address)
+		return;
+	block = walk_up_to(engine, start, address);
+	/* Without the last branch's target, the start is only OpenCSD's guess. */
+	block.range.flags = engine->needs_address ? TCS_RANGE_SUSPECT : 0;
+	if (block.range.count)
+		tcsi_emit_range(engine->emitter, offset, block.range, RANGE_BY_EXCEPTION);
+	hole = block.missing ? block.range.end
+			     : tcsi_walk_extent(engine->emitter->state.context->space,
+						block.range.end, address);
+	if (hole < address)
+		tcsi_emit_missing(engine->emitter, offset, hole);
 }
 
 static bool take_exception(struct block_engine *engine, const struct etm4_packet *packet,
 			   uint64_t offset)
 {
-	struct tcs_range range;
-	uint64_t start, end;
-
 	if (packet->is_branch_target)
-		take_address(engine, packet->address);
+		block_engine_go(engine, packet->address);
 	if (!pop_if_due(engine))
 		return false;
-	start = tcsi_block_engine_position(engine);
-	if (start < packet->address) {
-		end = tcsi_walk_extent(engine->context->space, start, packet->address) &
-		      ~UINT64_C(3);
-		range = plain_range(start, end);
-		/* Without the last branch's target, the start is only OpenCSD's guess. */
-		range.flags = engine->needs_address ? TCS_RANGE_SUSPECT : 0;
-		if (end != start)
-			tcsi_emit_range(engine->emitter, offset, range, RANGE_BY_EXCEPTION);
-		if (end != packet->address)
-			tcsi_emit_missing(engine->emitter, offset, end);
-	} else if (start > packet->address && !engine->needs_address) {
-		tcsi_emit_overshot(engine->emitter, offset, start);
-	}
-	take_address(engine, packet->address);
+	if (!etm4_is_tail_chain(engine->parser, packet))
+		run_to_exception(engine, packet->address & ~UINT64_C(1), offset);
+	block_engine_go(engine, packet->address);
 	return true;
 }
 
+/* As in OpenCSD, the instruction is read in the running instruction set, whatever the packet says.
+ */
 static bool take_source_address(struct block_engine *engine, uint64_t address, uint64_t offset)
 {
-	struct instruction last = { TCS_BRANCH_NONE, false, 0 };
-	uint64_t start;
+	uint64_t last = address & ~UINT64_C(1);
+	struct block block;
+	bool thumb;
 
 	if (!pop_if_due(engine))
 		return false;
-	start = tcsi_block_engine_position(engine);
-	if (engine->needs_address || start > address) {
+	thumb = running_isa(engine) == TCS_ISA_T32;
+	if (!thumb && (address & 3) == 3)
+		return false;
+	block = walk(engine, last, UINT64_MAX, 1, STOP_AT_ATOM);
+	block.range.flags = thumb != (address & 1) ? TCS_RANGE_SUSPECT : 0;
+	if (engine->needs_address || position(engine) > last) {
 		tcsi_emit_skipped(engine->emitter, offset, TCS_GAP_CORRUPT);
-		start = address;
+	} else {
+		block.range.start = position(engine);
+		block.range.count += thumb ? walk_up_to(engine, position(engine), last).range.count
+					   : (uint32_t)((last - position(engine)) / 4);
 	}
-	fetch(engine, address, &last);
-	branch(engine, plain_range(start, address + 4), &last, true, offset,
-	       RANGE_BY_SOURCE_ADDRESS);
+	if (block.missing) {
+		tcsi_emit_missing(engine->emitter, offset, last);
+		engine->needs_address = true;
+	} else {
+		take_branch(engine, &block, true, offset, RANGE_BY_SOURCE_ADDRESS);
+	}
+	return true;
+}
+
+/* A Q element counts instructions. Which ran is known only if no branch lies before the last. */
+static bool take_q(struct block_engine *engine, const struct etm4_packet *packet, uint64_t offset)
+{
+	uint64_t next = packet->address & ~UINT64_C(1),
+		 most = engine->needs_address ? 0 : packet->value;
+	struct block block;
+	bool branches;
+
+	if (!pop_if_due(engine))
+		return false;
+	block = walk(engine, position(engine), UINT64_MAX, most, STOP_AT_BRANCH);
+	branches = branch_can_leave(block.range.branch);
+	block.range.flags =
+		range_flags(&block.last, !block.last.conditional || block.range.end != next);
+	if (most && block.range.count == most && (branches || block.range.end == next))
+		tcsi_emit_range(engine->emitter, offset, block.range, RANGE_BY_ATOM);
+	else
+		tcsi_emit_no_path(engine->emitter, offset, block.range.start, packet->value);
+	block_engine_go(engine, packet->address);
 	return true;
 }
 
@@ -278,17 +273,13 @@ bool tcsi_block_engine_packet(struct block_engine *engine, const struct etm4_pac
 {
 	bool ok = true;
 
-	if (engine->context != engine->emitter->state.context)
-		follow_context(engine);
 	switch (packet->kind) {
 	case ETM4_TRACE_INFO:
 	case ETM4_TRACE_ON:
-		engine->stack.closed |= packet->kind == ETM4_TRACE_INFO;
-		engine->stack.depth = 0;
-		engine->stack.popping = false;
+		return_stack_empty(&engine->stack, packet->kind == ETM4_TRACE_INFO);
 		break;
 	case ETM4_ADDRESS:
-		take_address(engine, packet->address);
+		block_engine_go(engine, packet->address);
 		break;
 	case ETM4_ATOMS:
 		for (unsigned i = 0; ok && i < atom_count(packet->value); i++)
@@ -298,6 +289,8 @@ bool tcsi_block_engine_packet(struct block_engine *engine, const struct etm4_pac
 		return take_exception(engine, packet, offset);
 	case ETM4_SOURCE_ADDRESS:
 		return take_source_address(engine, packet->address, offset);
+	case ETM4_Q:
+		return take_q(engine, packet, offset);
 	default:
 		break;
 	}

@@ -4,48 +4,57 @@
 
 #include "flow/counters.h"
 #include "flow/emitter.h"
+#include "flow/return_stack.h"
 #include "protocol/packet.h"
 #include "trace/stream.h"
 
 #define RECENT_BINDINGS 64
 
-/* Follows A64 code through ETMv4 or ETE trace without speculation. */
+/*
+ * Follows A64, A32 and T32 code through the committed packets of ETMv4 or ETE. It walks the code
+ * one block at a time, and keeps each plain block as a path for tcsi_block_engine_run().
+ */
 struct block_engine {
 	struct emitter *emitter;
 	struct counters *counters;
-	struct code_span rules;
+	const struct etm4_parser *parser;
 
-	/* Execution is at the start of `block`, or else at the end of `left`, or else at `pc`. */
-	uint32_t block;
-	uint32_t left;
-	uint64_t pc;
-	bool needs_address;
+	uint64_t pc; /* with bit 0 set for T32 */
+	bool needs_address; /* `pc` is only behind an indirect branch, or where code was missing */
 	struct return_stack stack;
-
-	/* The mapping that those blocks are in. Without one, `words` is 0. */
-	struct binding *binding;
-	uint64_t base;
-	uint64_t words;
-	uint64_t quick_words; /* the same for the fast path, but 0 while the emitter is watching */
-	const struct context *context;
 	struct binding *recent[RECENT_BINDINGS];
 };
 
 void tcsi_block_engine_start(struct block_engine *engine, struct emitter *emitter,
 			     struct counters *counters, const struct etm4_parser *parser);
 
-uint64_t tcsi_block_engine_position(const struct block_engine *engine);
-
-/* The same, but NO_POSITION while it waits for an address. */
-static inline uint64_t block_engine_known_position(const struct block_engine *engine)
+/* The trace says that execution is at `address`. */
+static inline void block_engine_go(struct block_engine *engine, uint64_t address)
 {
-	return engine->needs_address ? NO_POSITION : tcsi_block_engine_position(engine);
+	engine->pc = address;
+	engine->needs_address = engine->stack.popping = engine->stack.closed = false;
 }
 
-/* Execution is at `address`. */
-void tcsi_block_engine_go(struct block_engine *engine, uint64_t address);
+struct binding *tcsi_block_engine_bind(struct block_engine *engine, const struct context *context,
+				       struct binding **recent);
 
-/* These return false if the trace relies on a return stack that is empty. */
+/* That of the mapping where execution is; NULL if there is none. */
+static inline struct binding *block_engine_binding(struct block_engine *engine)
+{
+	const struct emitter *emitter = engine->emitter;
+	const struct context *context = emitter->mode == EMIT_COUNTS
+						? emitter->state.context->counted_as
+						: emitter->state.context;
+	uint64_t hash = ((engine->pc >> 16) + (uintptr_t)context) * UINT64_C(0x9e3779b97f4a7c15);
+	struct binding **recent = &engine->recent[(hash >> 32) % RECENT_BINDINGS];
+
+	if (*recent && (*recent)->context == context && engine->pc >= (*recent)->mapping->start &&
+	    engine->pc < (*recent)->mapping->end)
+		return *recent;
+	return tcsi_block_engine_bind(engine, context, recent);
+}
+
+/* These return false if decoding cannot go on, as when the return stack is empty. */
 bool tcsi_block_engine_atom(struct block_engine *engine, bool taken, uint64_t offset);
 bool tcsi_block_engine_packet(struct block_engine *engine, const struct etm4_packet *packet,
 			      uint64_t offset);
@@ -56,15 +65,9 @@ enum loop_end {
 	LOOP_ASTRAY, /* the return stack is empty at `offset` */
 };
 
-/* The fast path: takes atoms and plain addresses from the stream for as long as they come. */
+/* Takes atoms and plain addresses for as long as they come, within the stream's next `size` bytes.
+ */
 enum loop_end tcsi_block_engine_run(struct block_engine *engine, struct etm4_history *history,
-				    struct stream *stream, uint64_t *offset);
-
-static inline uint64_t block_end(const struct block_engine *engine, uint32_t number)
-{
-	const struct block *block = &engine->binding->table->blocks.items[number];
-
-	return engine->base + 4 * ((uint64_t)block->first + block->count);
-}
+				    struct stream *stream, size_t size, uint64_t *offset);
 
 #endif

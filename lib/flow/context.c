@@ -14,6 +14,11 @@ struct context_entry {
 	struct context *context;
 };
 
+struct first_source {
+	const void *input;
+	const struct tcs_source *source;
+};
+
 struct command_entry {
 	uint64_t digest;
 	const char *text;
@@ -28,6 +33,7 @@ void tcsi_contexts_init(struct contexts *contexts, struct code *code,
 		.table = { .key_size = offsetof(struct context, space),
 			   .entry_size = sizeof(struct context_entry) },
 		.commands = TABLE_OF(struct command_entry, uint64_t),
+		.first_sources = TABLE_OF(struct first_source, const void *),
 	};
 }
 
@@ -45,8 +51,9 @@ void tcsi_contexts_clear(struct contexts *contexts)
 		free(((struct context_entry *)table_entry(&contexts->table, i))->context);
 	tcsi_table_clear(&contexts->table);
 	tcsi_table_clear(&contexts->commands);
+	tcsi_table_clear(&contexts->first_sources);
 	tcsi_table_clear(&contexts->sought);
-	contexts->anonymous = false;
+	contexts->anonymous = contexts->merges_counts = false;
 }
 
 const char *tcsi_contexts_sought(struct contexts *contexts, const struct wanted_code *wanted)
@@ -129,21 +136,52 @@ static struct tcs_error *intern(struct contexts *contexts, struct context *key,
 	struct tcs_error *error;
 
 	if (entry && !entry->context) {
-		error = tcsi_code_space(contexts->code, &key->view, &key->space);
-		if (error)
+		struct context *context = malloc(sizeof(*context));
+
+		error = context ? tcsi_code_space(contexts->code, &key->view, &context->public,
+						  &key->space)
+				: tcsi_error_memory();
+		if (error) {
+			free(context);
 			return error;
+		}
 		key->selected =
 			tcsi_selects(contexts->selection, TCS_SELECT_PID, key->public.pid) &&
 			tcsi_selects(contexts->selection, TCS_SELECT_TID, key->public.tid);
 		key->public.command = tcsi_contexts_command(contexts, key->public.command);
-		entry->context = malloc(sizeof(*key));
-		if (entry->context)
-			*entry->context = *key;
+		*context = *key;
+		context->counted_as = context;
+		entry->context = context;
 	}
 	if (!entry || !entry->context)
 		return tcsi_error_memory();
 	*result = entry->context;
 	return NULL;
+}
+
+/* The same, and finds the context that stands for all which differ only in their IDs and source. */
+static struct tcs_error *intern_merged(struct contexts *contexts, struct context *key,
+				       struct context **result)
+{
+	const struct buffer *buffer = ((const struct source *)key->public.source)->index->buffer;
+	const void *input = buffer->recording ? (const void *)buffer->recording : buffer;
+	struct context merged, *found = NULL;
+	struct first_source *first;
+	struct tcs_error *error;
+
+	memcpy(&merged, key, sizeof(merged));
+	error = intern(contexts, key, result);
+	if (error || !contexts->merges_counts || (*result)->counted_as != *result)
+		return error;
+	first = tcsi_table_get(&contexts->first_sources, &input);
+	if (!first)
+		return tcsi_error_memory();
+	first->source = merged.public.source = first->source ? first->source : key->public.source;
+	merged.public.pid = merged.public.tid = merged.public.context_id = merged.public.vmid = -1;
+	error = intern(contexts, &merged, &found);
+	if (!error)
+		(*result)->counted_as = found;
+	return error;
 }
 
 /* A thread passes the gate only when it first meets a context. */
@@ -158,7 +196,7 @@ static struct tcs_error *borrow(struct contexts *contexts, struct context *key,
 	if (!entry->context) {
 		if (!tcsi_gate_enter(contexts->gate))
 			return tcsi_error(TCS_ERROR_ARGUMENT, "the pass has been given up");
-		error = intern(contexts->owner, key, &entry->context);
+		error = intern_merged(contexts->owner, key, &entry->context);
 		tcsi_gate_leave(contexts->gate);
 	}
 	*result = entry->context;
@@ -206,9 +244,13 @@ struct tcs_error *tcsi_context_get(struct contexts *contexts, const struct sourc
 	} else if (state->security != TCS_SECURITY_UNKNOWN) {
 		consult_recording(&key, source, state, moment, rivals);
 	}
+	key.view.changes = moment->changes;
+	if (capture_supplies_code(contexts->code->capture))
+		key.view.owner = key.public.pid >= 0 ? key.public.pid : key.public.context_id;
 	if (contexts->anonymous)
 		forget_ids(&key.public, contexts->selection);
-	error = contexts->owner ? borrow(contexts, &key, &found) : intern(contexts, &key, &found);
+	error = contexts->owner ? borrow(contexts, &key, &found)
+				: intern_merged(contexts, &key, &found);
 	if (!error)
 		*result = found;
 	return error;

@@ -12,12 +12,14 @@ struct moment {
 	const struct fragment *fragment; /* NULL before the first */
 	uint64_t from;
 	uint64_t to;
+	uint64_t changes; /* how many of the capture's changes of code lie before it */
 };
 
 struct context {
 	struct tcs_context public;
 	struct code_view view;
 	const struct space *space;
+	const struct context *counted_as; /* itself, unless counts are merged */
 	bool selected;
 	bool changes; /* at another time, the same state gives another context */
 };
@@ -31,6 +33,8 @@ struct contexts {
 	bool anonymous; /* IDs are left out unless selected, so that new processes add no contexts
 			 */
 
+	bool merges_counts;
+	struct table first_sources; /* of each input, for merged counts */
 	/* These are set for one thread's, which only remember what the owner's have told them. */
 	struct contexts *owner;
 	struct gate *gate;

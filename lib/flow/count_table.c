@@ -5,14 +5,14 @@
 
 #include "flow/context.h"
 
-static struct tcs_count *get_count(struct table *count_table, const struct tcs_context *context,
-				   const struct tcs_range *range)
+struct tcs_count *tcsi_count_table_get(struct table *count_table, const struct tcs_context *context,
+				       const struct tcs_range *range)
 {
 	struct tcs_count key;
 
 	/* Member by member, because 32-bit hosts have padding here. */
 	memset(&key, 0, sizeof(key));
-	key.context = context;
+	key.context = &context_of(context)->counted_as->public;
 	key.range.start = range->start;
 	key.range.end = range->end;
 	key.range.mapping = range->mapping;
@@ -31,42 +31,10 @@ bool tcsi_count_table_add(struct table *count_table, const struct tcs_context *c
 
 	if (!context_of(context)->selected)
 		return true;
-	count = get_count(count_table, context, range);
+	count = tcsi_count_table_get(count_table, context, range);
 	if (count)
 		count->times += times;
 	return count != NULL;
-}
-
-static bool is_count_of(const struct tcs_count *count, const struct tcs_event *event)
-{
-	const struct tcs_range *a = &count->range, *b = &event->range;
-
-	return count->context == event->context && a->start == b->start && a->end == b->end &&
-	       a->mapping == b->mapping && a->count == b->count && a->isa == b->isa &&
-	       a->branch == b->branch && a->flags == b->flags && a->last_size == b->last_size;
-}
-
-bool tcsi_count_table_take(struct table *count_table, struct count_guesses *guesses,
-			   const struct tcs_event *events, size_t count)
-{
-	for (const struct tcs_event *event = events; event < events + count; event++) {
-		uint32_t *guess = &guesses->indexes[(event->range.start / 2 ^
-						     (event->range.flags & TCS_RANGE_TAKEN)) %
-						    COUNT_GUESSES];
-		struct tcs_count *entry =
-			*guess < count_table->count ? table_entry(count_table, *guess) : NULL;
-
-		if (event->type != TCS_EVENT_RANGE || !context_of(event->context)->selected)
-			continue;
-		if (!entry || !is_count_of(entry, event)) {
-			entry = get_count(count_table, event->context, &event->range);
-			if (!entry)
-				return false;
-			*guess = (uint32_t)table_index(count_table, entry);
-		}
-		entry->times++;
-	}
-	return true;
 }
 
 bool tcsi_count_table_merge(struct table *count_table, struct table *more)

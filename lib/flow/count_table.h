@@ -13,20 +13,20 @@
 	((struct table){ .key_size = offsetof(struct tcs_count, times), \
 			 .entry_size = sizeof(struct tcs_count) })
 
-/* False when memory runs out. */
+static inline bool ranges_equal(const struct tcs_range *a, const struct tcs_range *b)
+{
+	return a->start == b->start && a->end == b->end && a->mapping == b->mapping &&
+	       a->count == b->count && a->isa == b->isa && a->branch == b->branch &&
+	       a->flags == b->flags && a->last_size == b->last_size;
+}
+
+/* NULL when memory runs out. */
+struct tcs_count *tcsi_count_table_get(struct table *count_table, const struct tcs_context *context,
+				       const struct tcs_range *range);
+
+/* Leaves out a context that is not selected. False when memory runs out. */
 bool tcsi_count_table_add(struct table *count_table, const struct tcs_context *context,
 			  const struct tcs_range *range, uint64_t times);
-
-#define COUNT_GUESSES 32768
-
-/* Where in a table the ranges of recent events were. A wrong guess only costs a look-up. */
-struct count_guesses {
-	uint32_t indexes[COUNT_GUESSES];
-};
-
-/* Counts the ranges among the events. False when memory runs out. */
-bool tcsi_count_table_take(struct table *count_table, struct count_guesses *guesses,
-			   const struct tcs_event *events, size_t count);
 
 /* Adds all of another table, and may empty that. */
 bool tcsi_count_table_merge(struct table *count_table, struct table *more);

@@ -18,11 +18,11 @@ struct binding_entry {
 	struct binding *binding;
 };
 
-void tcsi_counters_init(struct counters *counters, struct table *block_cache,
+void tcsi_counters_init(struct counters *counters, struct path_cache *paths,
 			struct table *count_table)
 {
 	*counters = (struct counters){
-		.block_cache = block_cache,
+		.paths = paths,
 		.count_table = count_table,
 		.bindings = TABLE_OF(struct binding_entry, struct binding_key),
 		.limit = COUNTS_LIMIT,
@@ -44,25 +44,26 @@ void tcsi_counters_clear(struct counters *counters)
 		free(binding);
 	}
 	tcsi_table_clear(&counters->bindings);
-	free(counters->jumps.items);
-	memset(&counters->jumps, 0, sizeof(counters->jumps));
 	counters->size = 0;
 }
 
 struct binding *tcsi_counters_bind(struct counters *counters, const struct context *context,
-				   const struct tcs_mapping *mapping, struct code_span rules)
+				   const struct tcs_mapping *mapping, bool waits_are_branches)
 {
 	struct binding_key key = { context, mapping };
 	struct binding_entry *entry = tcsi_table_get(&counters->bindings, &key);
 	uint64_t base = MIN(span_base(mapping), mapping->end);
-	struct block_table *table;
+	struct path_table *table;
 
 	if (!entry || entry->binding)
 		return entry ? entry->binding : NULL;
-	rules.bytes = mapping->bytes + (base - mapping->start);
-	rules.patching = image_is_kernel(mapping->image) ? context->space->patching : NULL;
-	rules.words = (uint32_t)MIN((mapping->end - base) / 4, UINT32_MAX);
-	table = tcsi_block_table(counters->block_cache, rules);
+	table = tcsi_path_table(
+		counters->paths,
+		(struct code_span){ mapping->bytes + (base - mapping->start),
+				    image_is_kernel(mapping->image) ? context->space->patching
+								    : NULL,
+				    (uint32_t)MIN(mapping->end - base, LONGEST_SPAN),
+				    context->public.aarch64, waits_are_branches });
 	entry->binding = table ? malloc(sizeof(*entry->binding)) : NULL;
 	if (entry->binding)
 		*entry->binding =
@@ -70,36 +71,20 @@ struct binding *tcsi_counters_bind(struct counters *counters, const struct conte
 	return entry->binding;
 }
 
-bool tcsi_counters_cover(struct counters *counters, struct binding *binding)
+bool tcsi_counters_grow(struct counters *counters, struct binding *binding)
 {
-	size_t edges = binding->table->links.count, before;
+	size_t before;
 
-	if (binding->counts.count >= edges)
-		return true;
 	if (counters->size > counters->limit && !tcsi_counters_drain(counters))
 		return false;
 	before = binding->counts.count;
-	if (!ARRAY_RESERVE(&binding->counts, edges - before))
+	if (!ARRAY_RESERVE(&binding->counts, binding->table->paths.count - before))
 		return false;
 	binding->counts.count = binding->counts.capacity;
 	memset(binding->counts.items + before, 0,
 	       (binding->counts.count - before) * sizeof(uint64_t));
 	counters->size += (binding->counts.count - before) * sizeof(uint64_t);
 	return true;
-}
-
-void tcsi_counters_join(struct counters *counters, const struct joiner *joiner)
-{
-	while (counters->jumps.count) {
-		struct jump jump = counters->jumps.items[--counters->jumps.count];
-		const struct tcs_mapping *mapping = jump.binding->mapping;
-		const struct block_table *table = jump.binding->table;
-		struct join *join = &table->joins.items[jump.edge];
-		struct tcs_range from = edge_range(table, jump.edge, mapping);
-		struct tcs_range to = edge_range(table, 2 * join->link, mapping);
-
-		join->ends = !joiner->allows(joiner->data, &from, &to);
-	}
 }
 
 void tcsi_counters_zero(struct counters *counters)
@@ -112,18 +97,27 @@ void tcsi_counters_zero(struct counters *counters)
 	}
 }
 
+/* A path comes after those of its single ranges, so it can hand its count down to them. */
 static bool collect_binding(struct table *count_table, struct binding *binding)
 {
-	for (size_t edge = 0; edge < binding->counts.count; edge++) {
+	uint64_t *counts = binding->counts.items;
+
+	for (size_t number = binding->counts.count; number--;) {
+		uint64_t times = counts[number];
+		const struct path *path = times ? binding->table->paths.items[number] : NULL;
 		struct tcs_range range;
 
-		if (!binding->counts.items[edge])
+		if (!path)
 			continue;
-		range = edge_range(binding->table, (uint32_t)edge, binding->mapping);
-		if (!tcsi_count_table_add(count_table, &binding->context->public, &range,
-					  binding->counts.items[edge]))
+		counts[number] = 0;
+		if (path->range_count > 1) {
+			for (unsigned i = 0; i < path->range_count; i++)
+				counts[path_ranges(path)[i]->number] += times;
+			continue;
+		}
+		range = range_in(path->joined, binding->mapping);
+		if (!tcsi_count_table_add(count_table, &binding->context->public, &range, times))
 			return false;
-		binding->counts.items[edge] = 0;
 	}
 	return true;
 }

@@ -2,54 +2,42 @@
 #ifndef TCS_FLOW_COUNTERS_H
 #define TCS_FLOW_COUNTERS_H
 
-#include "flow/blocks.h"
 #include "flow/context.h"
+#include "flow/paths.h"
 
-/* One context's use of one mapping. The blocks are shared; the counts are its own. */
+/* One context's use of one mapping. The paths are shared; the counts are its own. */
 struct binding {
 	const struct context *context;
 	const struct tcs_mapping *mapping;
-	struct block_table *table;
-	ARRAY(uint64_t) counts; /* by edge */
-};
-
-/*
- * For a reader that needs only calls and returns. Ranges that follow each other by direct jumps
- * become one, with the start of the first, the end of the last and the count of all.
- */
-struct joiner {
-	/* Whether these two may. */
-	bool (*allows)(void *data, const struct tcs_range *from, const struct tcs_range *to);
-	void *data;
-};
-
-struct jump {
-	const struct binding *binding;
-	uint32_t edge;
+	struct path_table *table;
+	ARRAY(uint64_t) counts; /* by path */
 };
 
 /* The bindings of one worker. */
 struct counters {
-	struct table *block_cache;
+	struct path_cache *paths;
 	struct table *count_table;
 	struct table bindings;
 	size_t size; /* of all counts, in bytes */
 	size_t limit; /* beyond this they are moved to the count table, so that many threads fit */
-	ARRAY(struct jump) jumps; /* that are not joined until the joiner has been asked */
 };
 
-void tcsi_counters_init(struct counters *counters, struct table *block_cache,
+void tcsi_counters_init(struct counters *counters, struct path_cache *paths,
 			struct table *count_table);
 void tcsi_counters_clear(struct counters *counters);
 
-/* `rules` is a span without its code. NULL when memory runs out. */
+/* NULL when memory runs out. */
 struct binding *tcsi_counters_bind(struct counters *counters, const struct context *context,
-				   const struct tcs_mapping *mapping, struct code_span rules);
+				   const struct tcs_mapping *mapping, bool waits_are_branches);
 
-/* Gives a binding a count for every edge of its table. Other bindings may lose theirs. */
-bool tcsi_counters_cover(struct counters *counters, struct binding *binding);
+bool tcsi_counters_grow(struct counters *counters, struct binding *binding);
 
-void tcsi_counters_join(struct counters *counters, const struct joiner *joiner);
+/* Gives a binding a count for every path of its table. Other bindings may lose theirs. */
+static inline bool counters_cover(struct counters *counters, struct binding *binding)
+{
+	return binding->counts.count >= binding->table->paths.count ||
+	       tcsi_counters_grow(counters, binding);
+}
 
 /* Forgets what was counted, and leaves the bindings usable. */
 void tcsi_counters_zero(struct counters *counters);

@@ -40,7 +40,6 @@ bool tcsi_diagnostics_add(struct diagnostics *sum, const struct diagnostics *lat
 			sum->first[reason] = later->first[reason];
 	tcsi_health_add(&sum->health, &later->health);
 	sum->instructions += later->instructions;
-	sum->hand_overs += later->hand_overs;
 	sum->bytes.decoded += later->bytes.decoded;
 	sum->bytes.padding += later->bytes.padding;
 	sum->bytes.before_sync += later->bytes.before_sync;

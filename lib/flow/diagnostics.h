@@ -53,7 +53,6 @@ struct diagnostics {
 	struct tcs_health health;
 	struct byte_account bytes; /* of the sources alone */
 	uint64_t instructions;
-	uint64_t hand_overs; /* from one engine to the other */
 	struct first_gap first[GAP_REASON_COUNT];
 	struct table suspect_images;
 	struct table missing_files;

@@ -11,6 +11,14 @@
 /* How many timestamps and the like may come between an exception and its target. */
 #define HOLD_LIMIT 64
 
+/* The diagnostics learn that code ran only from a range that takes the long way. */
+static bool is_first_of_its_kind(const struct context *context,
+				 const struct diagnostics *diagnostics)
+{
+	return !context || (context->selected && !diagnostics->ran_selected) ||
+	       !diagnostics->ran_in_state[context->public.aarch64];
+}
+
 static void update_watching(struct emitter *emitter)
 {
 	emitter->watching = emitter->state.phase != FLOW_RUNNING || emitter->held ||
@@ -19,9 +27,7 @@ static void update_watching(struct emitter *emitter)
 			    emitter->state.uncommitted || emitter->state.halted ||
 			    emitter->state.after_loss ||
 			    emitter->state.next_address != ADDRESS_FOLLOWS_FROM_CODE ||
-			    (!emitter->diagnostics->ran_selected && emitter->state.context &&
-			     emitter->state.context->selected) ||
-			    !emitter->diagnostics->ran_in_state[true];
+			    is_first_of_its_kind(emitter->state.context, emitter->diagnostics);
 }
 
 static void set_state(struct emitter *emitter, enum flow_phase state)
@@ -36,9 +42,9 @@ struct tcs_event *tcsi_emit_event(struct emitter *emitter, enum tcs_event_type t
 {
 	struct tcs_event *event = &emitter->discarded;
 
-	if (emitter->mode == EMIT_EVENTS && ARRAY_RESERVE(&emitter->events, 1))
+	if (emitter->mode != EMIT_COUNTS && ARRAY_RESERVE(&emitter->events, 1))
 		event = &emitter->events.items[emitter->events.count++];
-	else if (emitter->mode == EMIT_EVENTS)
+	else if (emitter->mode != EMIT_COUNTS)
 		emitter->out_of_memory = true;
 	if (emitter->held && emitter->events.count - emitter->held > HOLD_LIMIT)
 		emitter->held = 0;
@@ -99,6 +105,19 @@ void tcsi_emit_context(struct emitter *emitter, uint64_t offset, struct processo
 	tcsi_emit_event(emitter, TCS_EVENT_CONTEXT, offset);
 }
 
+void tcsi_emit_changes(struct emitter *emitter, uint64_t offset, enum tcs_point kind,
+		       uint64_t point)
+{
+	uint64_t before = emitter->state.moment.changes;
+
+	while (emitter_next_change(emitter, kind) <= MIN(point, UINT64_MAX - 1))
+		emitter->state.moment.changes++;
+	/* Before the first context packet, that packet brings the change. */
+	if (emitter->state.moment.changes != before &&
+	    emitter->state.context->public.security != TCS_SECURITY_UNKNOWN)
+		tcsi_emit_context(emitter, offset, context_state(emitter->state.context));
+}
+
 void tcsi_emit_timestamp(struct emitter *emitter, uint64_t offset, uint64_t ticks, bool has_cycles,
 			 uint64_t cycles)
 {
@@ -111,6 +130,7 @@ void tcsi_emit_timestamp(struct emitter *emitter, uint64_t offset, uint64_t tick
 	timestamp->cycles = has_cycles ? cycles : 0;
 	timestamp->has_nanoseconds = tcsi_clock_nanoseconds(emitter->source, ticks, &time);
 	timestamp->nanoseconds = timestamp->has_nanoseconds ? time : 0;
+	tcsi_emit_changes(emitter, offset, TCS_POINT_TICKS, ticks);
 	if (!tcsi_clock_recorded(emitter->source, ticks, &time))
 		return;
 	/* Another thread may have changed the mappings meanwhile. */
@@ -298,6 +318,9 @@ void tcsi_emit_overshot(struct emitter *emitter, uint64_t offset, uint64_t addre
 /* Code that is marked as uncertain is expected to lead to the wrong place at times. */
 static bool trusts_position(const struct emitter *emitter)
 {
+	/* A core that speculates may give a branch's target, and then correct it. */
+	if (emitter->source->config.registers.value[REG_TRCIDR8])
+		return false;
 	return emitter->state.phase == FLOW_RUNNING &&
 	       emitter->state.next_address == ADDRESS_FOLLOWS_FROM_CODE &&
 	       !emitter->state.check.adrift && !emitter->state.check.unsure &&
@@ -375,13 +398,11 @@ static void check_way_to_source(struct emitter *emitter, uint64_t offset, struct
 	range->mapping = NULL;
 }
 
-void tcsi_emit_range(struct emitter *emitter, uint64_t offset, struct tcs_range range,
+bool tcsi_emit_range(struct emitter *emitter, uint64_t offset, struct tcs_range range,
 		     enum range_cause cause)
 {
 	const struct space *space = emitter->state.context->space;
 
-	if (emitter->mode == EMIT_SILENT)
-		return;
 	stop_waiting_for_address(emitter, offset);
 	if (cause == RANGE_BY_SOURCE_ADDRESS)
 		check_way_to_source(emitter, offset, &range);
@@ -389,12 +410,12 @@ void tcsi_emit_range(struct emitter *emitter, uint64_t offset, struct tcs_range 
 		range.mapping = tcsi_space_find(space, range.start);
 	if (!range.mapping) {
 		tcsi_emit_missing(emitter, offset, range.start);
-		return;
+		return false;
 	}
 	if (range.end - range.start > LONGEST_RANGE) {
 		tcsi_check_step(&emitter->state.check);
 		go_astray(emitter, offset, range.start);
-		return;
+		return false;
 	}
 	arrive(emitter, range.start);
 	tcsi_check_range(&emitter->state.check, space, &range, cause, emitter->state.return_stack);
@@ -415,6 +436,7 @@ void tcsi_emit_range(struct emitter *emitter, uint64_t offset, struct tcs_range 
 	emitter->diagnostics->ran_in_state[range.isa == TCS_ISA_A64] = true;
 	emitter->diagnostics->ran_selected |= emitter->state.context->selected;
 	set_state(emitter, FLOW_RUNNING);
+	return !(range.flags & TCS_RANGE_SUSPECT);
 }
 
 void tcsi_emit_exception(struct emitter *emitter, uint64_t offset, uint32_t number,

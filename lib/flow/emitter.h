@@ -8,8 +8,8 @@
 
 enum emitter_mode {
 	EMIT_EVENTS,
+	EMIT_PATHS, /* the same, but one EVENT_PATH may stand for many ranges */
 	EMIT_COUNTS, /* ranges go to the count table, and other events only to the diagnostics */
-	EMIT_SILENT, /* for trace that was reported before */
 };
 
 struct event_list {
@@ -58,8 +58,8 @@ struct emitter_state {
 };
 
 /*
- * Turns what an engine finds in one source into events. It outlasts the engines, so contexts,
- * checks and gaps are the same whichever runs, and across a hand-over. Whatever else can change a
+ * Turns what an engine finds in one source into events. Both engines use it, so contexts,
+ * checks and gaps are the same whichever runs. Whatever else can change a
  * later result belongs in `state`.
  */
 struct emitter {
@@ -68,7 +68,6 @@ struct emitter {
 	struct contexts *contexts;
 	struct diagnostics *diagnostics;
 	struct table *count_table;
-	bool joins; /* ranges may be joined, as a struct joiner allows */
 
 	/* While this is false, an engine may leave out addresses and report plain ranges itself. */
 	bool watching;
@@ -96,6 +95,21 @@ struct tcs_event *tcsi_emit_event(struct emitter *emitter, enum tcs_event_type t
 void tcsi_emit_context(struct emitter *emitter, uint64_t offset, struct processor_state state);
 void tcsi_emit_timestamp(struct emitter *emitter, uint64_t offset, uint64_t ticks, bool has_cycles,
 			 uint64_t cycles);
+/* Where the next change of code comes, as a point of that kind; UINT64_MAX if there is none. */
+static inline uint64_t emitter_next_change(const struct emitter *emitter, enum tcs_point kind)
+{
+	const struct tcs_capture *capture = emitter->contexts->code->capture;
+	uint64_t made = emitter->state.moment.changes;
+
+	return made < capture->changes.count && capture->change_kind == kind
+		       ? capture->changes.items[made].point
+		       : UINT64_MAX;
+}
+
+/* Makes the changes of code up to a point, which gives a new context. */
+void tcsi_emit_changes(struct emitter *emitter, uint64_t offset, enum tcs_point kind,
+		       uint64_t point);
+
 void tcsi_emit_return_stack_emptied(struct emitter *emitter);
 
 /* The trace gives `address`. If the code has led to another `position`, one of them is wrong. */
@@ -105,8 +119,8 @@ void tcsi_emit_address(struct emitter *emitter, uint64_t offset, uint64_t addres
 /* Execution may go on anywhere, without a branch. */
 void tcsi_emit_expect_address(struct emitter *emitter, enum next_address how);
 
-/* Finds the mapping if it is NULL. */
-void tcsi_emit_range(struct emitter *emitter, uint64_t offset, struct tcs_range range,
+/* Finds the mapping if it is NULL. False if the range is suspect, or has become a gap. */
+bool tcsi_emit_range(struct emitter *emitter, uint64_t offset, struct tcs_range range,
 		     enum range_cause cause);
 void tcsi_emit_exception(struct emitter *emitter, uint64_t offset, uint32_t number,
 			 bool has_return_address, uint64_t return_address);

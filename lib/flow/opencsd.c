@@ -9,7 +9,6 @@
 
 struct opencsd {
 	struct tree tree;
-	const struct source *source;
 	struct emitter *emitter;
 	bool old;
 	bool starting; /* its first element says that it is not synchronised yet */
@@ -38,8 +37,8 @@ static uint32_t read_code(const void *data, const ocsd_vaddr_t address,
 	if (address >= opencsd->limit)
 		return 0;
 	return (uint32_t)tcsi_opencsd_code(opencsd->emitter->state.context,
-					   opencsd->source->config.profile, opencsd->old, address,
-					   bytes, size);
+					   opencsd->emitter->source->config.profile, opencsd->old,
+					   address, bytes, size);
 }
 
 static enum tcs_branch branch_of(const ocsd_generic_trace_elem *element)
@@ -205,17 +204,17 @@ static ocsd_datapath_resp_t take_element(const void *data, const ocsd_trc_index_
 	return OCSD_RESP_CONT;
 }
 
-struct tcs_error *tcsi_opencsd_new(const struct source *source, struct opencsd **result)
+struct tcs_error *tcsi_opencsd_new(struct emitter *emitter, struct opencsd **result)
 {
 	struct opencsd *opencsd = malloc(sizeof(*opencsd));
 	struct tcs_error *error;
 
 	if (!opencsd)
 		return tcsi_error_memory();
-	*opencsd = (struct opencsd){ .source = source,
+	*opencsd = (struct opencsd){ .emitter = emitter,
 				     .old = tcsi_opencsd_is_old(),
 				     .limit = UINT64_MAX };
-	error = tcsi_tree_open(&opencsd->tree, source,
+	error = tcsi_tree_open(&opencsd->tree, emitter->source,
 			       &(struct tree_callbacks){ take_element, read_code, NULL, opencsd });
 	if (error)
 		free(opencsd);
@@ -231,15 +230,10 @@ void tcsi_opencsd_free(struct opencsd *opencsd)
 	free(opencsd);
 }
 
-void tcsi_opencsd_attach(struct opencsd *opencsd, struct emitter *emitter)
-{
-	opencsd->emitter = emitter;
-}
-
 void tcsi_opencsd_start(struct opencsd *opencsd, uint64_t offset)
 {
 	static const uint8_t sync[] = { 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x80 };
-	size_t size = config_is_etm4(&opencsd->source->config) ? sizeof(sync) : 6;
+	size_t size = config_is_etm4(&opencsd->emitter->source->config) ? sizeof(sync) : 6;
 
 	opencsd->failed = false;
 	opencsd->starting = true;

@@ -7,11 +7,9 @@
 /* OpenCSD's decoder for one source. No other header names anything of OpenCSD's. */
 struct opencsd;
 
-struct tcs_error *tcsi_opencsd_new(const struct source *source, struct opencsd **result);
+/* The emitter's context says what code there is, and tcsi_opencsd_feed() reports to it. */
+struct tcs_error *tcsi_opencsd_new(struct emitter *emitter, struct opencsd **result);
 void tcsi_opencsd_free(struct opencsd *opencsd);
-
-/* The emitter whose context says what code there is, and to which tcsi_opencsd_feed() reports. */
-void tcsi_opencsd_attach(struct opencsd *opencsd, struct emitter *emitter);
 
 /* Resets the decoder and gives it an A-sync. */
 void tcsi_opencsd_start(struct opencsd *opencsd, uint64_t offset);
@@ -40,18 +38,11 @@ bool tcsi_opencsd_walk(struct opencsd *opencsd, const uint8_t *bytes, size_t siz
 /* Whether this is a version whose known faults must be worked around. */
 bool tcsi_opencsd_is_old(void);
 
-/* Lists packets. `text` is OpenCSD's "NAME : description". */
-struct packet_lister;
-typedef void packet_callback(void *data, uint64_t offset, const uint8_t *bytes, size_t size,
+/* Lists a source's packets until the callback returns false. `text` is "NAME : description". */
+typedef bool packet_callback(void *data, uint64_t offset, const uint8_t *bytes, size_t size,
 			     const char *text);
 
-struct tcs_error *tcsi_packet_lister_new(const struct source *source, packet_callback *callback,
-					 void *data, struct packet_lister **result);
-void tcsi_packet_lister_free(struct packet_lister *lister);
-void tcsi_packet_lister_feed(struct packet_lister *lister, const uint8_t *bytes, size_t size,
-			     uint64_t offset);
-
-/* Lists an unfinished packet, and waits for an A-sync. */
-void tcsi_packet_lister_break(struct packet_lister *lister);
+struct tcs_error *tcsi_opencsd_list(const struct source *source, packet_callback *callback,
+				    void *data);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "code/walk.h"
 #include "image/instructions/isa.h"
+#include "protocol/speculation.h"
 
 void tcsi_opencsd_engine_start(struct opencsd_engine *engine, struct opencsd *opencsd,
 			       struct emitter *emitter, const struct etm4_parser *parser)
@@ -12,7 +13,6 @@ void tcsi_opencsd_engine_start(struct opencsd_engine *engine, struct opencsd *op
 	*engine = (struct opencsd_engine){
 		.opencsd = opencsd, .emitter = emitter, .parser = parser, .needs_address = true
 	};
-	tcsi_opencsd_attach(opencsd, emitter);
 	tcsi_opencsd_start(opencsd, 0);
 }
 
@@ -23,10 +23,30 @@ static bool tell(struct opencsd_engine *engine, const uint8_t *bytes, size_t siz
 	return tcsi_opencsd_walk(engine->opencsd, bytes, size, UINT64_MAX, &walk);
 }
 
+static bool walk_packet(struct opencsd_engine *engine, const struct etm4_packet *packet,
+			uint64_t limit, struct walk *walk)
+{
+	uint8_t bytes[SPELLED_OUT_SIZE];
+
+	if (!packet->has_address || !engine->spells_out)
+		return tcsi_opencsd_walk(engine->opencsd, packet->bytes, packet->size, limit, walk);
+	return tcsi_opencsd_walk(engine->opencsd, bytes, tcsi_etm4_spell_out(packet, bytes), limit,
+				 walk);
+}
+
+/* OpenCSD is not to wait for the elements that were in flight at a sync. */
+static bool tell_trace_info(struct opencsd_engine *engine)
+{
+	static const uint8_t plain_info[] = { ETM4_HEADER_TRACE_INFO, 0 };
+
+	return_stack_empty(&engine->stack, true);
+	return tell(engine, plain_info, sizeof(plain_info));
+}
+
 static void took_address(struct opencsd_engine *engine, uint64_t address)
 {
 	engine->needs_address = engine->stack.popping = engine->stack.closed = false;
-	engine->position = address & ~UINT64_C(1);
+	engine->position = address;
 }
 
 static void tell_address(struct opencsd_engine *engine, uint64_t address)
@@ -45,6 +65,24 @@ static void tell_history(struct opencsd_engine *engine, const struct etm4_histor
 		tell_address(engine, history->recent[i]);
 }
 
+/* Moves OpenCSD to where it should be, by an address that the trace does not have. */
+static void correct_position(struct opencsd_engine *engine)
+{
+	bool closed = engine->stack.closed;
+
+	tell_address(engine, engine->position);
+	engine->spells_out = true;
+	if (closed)
+		tell_trace_info(engine);
+}
+
+void tcsi_opencsd_engine_resume(struct opencsd_engine *engine, uint8_t context)
+{
+	tell_trace_info(engine);
+	tell(engine, (const uint8_t[]){ ETM4_HEADER_CONTEXT, context }, 2);
+	tell_history(engine, &engine->parser->history);
+}
+
 void tcsi_opencsd_engine_pass_over(struct opencsd_engine *engine, const struct etm4_packet *packet)
 {
 	uint8_t context[ETM4_LONGEST_PACKET] = { ETM4_HEADER_CONTEXT };
@@ -52,6 +90,10 @@ void tcsi_opencsd_engine_pass_over(struct opencsd_engine *engine, const struct e
 	if (packet->context_bytes) {
 		memcpy(context + 1, packet->context_bytes, packet->context_size);
 		tell(engine, context, 1 + packet->context_size);
+		/* It goes back to the instruction set of the last address, even after a BLX. */
+		if (!engine->needs_address && !engine->emitter->state.context->public.aarch64 &&
+		    !packet->has_address)
+			correct_position(engine);
 	}
 	if (packet->has_address)
 		tell_address(engine, packet->address);
@@ -59,25 +101,37 @@ void tcsi_opencsd_engine_pass_over(struct opencsd_engine *engine, const struct e
 
 static bool pop_if_due(struct opencsd_engine *engine)
 {
+	bool aarch64 = engine->pushed_in_aarch64[engine->stack.top % RETURN_STACK_DEPTH];
+
 	if (!engine->stack.popping)
 		return true;
 	if (!engine->stack.depth || emitter_refuses_return(engine->emitter))
 		return false;
 	engine->position = return_stack_pop(&engine->stack);
 	engine->needs_address = false;
+	/* OpenCSD would go on in the state of the call. An atom makes it pop its own stack. */
+	if (aarch64 != engine->emitter->state.context->public.aarch64) {
+		tell(engine, (const uint8_t[]){ ETM4_HEADER_ONE_ATOM }, 1);
+		correct_position(engine);
+	}
 	return true;
 }
 
 static uint64_t position_after(const struct space *space, const struct tcs_range *range)
 {
+	uint64_t address = range->end - range->last_size;
+	bool thumb = range->isa == TCS_ISA_T32;
 	struct instruction last;
+	uint8_t bytes[4] = { 0 };
 
 	if (!(range->flags & TCS_RANGE_TAKEN) || !branch_is_direct(range->branch))
-		return range->end;
-	tcsi_instruction_at(space, range->isa, range->end - range->last_size, &last);
+		return range->end | thumb;
+	tcsi_space_read(space, address, bytes, sizeof(bytes));
+	last = tcsi_classify(range->isa, bytes, address, false);
 	if (!branch_is_direct(last.branch))
 		return 0;
-	return range->isa == TCS_ISA_A64 ? last.target : last.target & (UINT32_MAX - 1);
+	return last.target |
+	       (thumb != (last.branch == TCS_BRANCH_CALL && call_exchanges(range->isa, bytes)));
 }
 
 static void report_walk(struct opencsd_engine *engine, const struct walk *walk, uint64_t offset,
@@ -88,14 +142,18 @@ static void report_walk(struct opencsd_engine *engine, const struct walk *walk, 
 		bool taken = range->flags & TCS_RANGE_TAKEN;
 
 		tcsi_emit_range(engine->emitter, offset, *range, cause);
-		if (taken && branch_is_call(range->branch))
-			return_stack_push(&engine->stack, range->end);
+		if (taken && branch_is_call(range->branch)) {
+			return_stack_push(&engine->stack, range->end | (range->isa == TCS_ISA_T32));
+			engine->pushed_in_aarch64[engine->stack.top % RETURN_STACK_DEPTH] =
+				range->isa == TCS_ISA_A64;
+		}
 		engine->position = position_after(engine->emitter->state.context->space, range);
 		engine->needs_address = taken && branch_is_indirect(range->branch);
 		engine->stack.popping = engine->needs_address && engine->parser->return_stack;
 	}
 	if (walk->missing) {
 		tcsi_emit_missing(engine->emitter, offset, walk->address);
+		engine->position = walk->address | (engine->position & 1);
 		engine->needs_address = true;
 	} else if (walk->no_path) {
 		tcsi_emit_no_path(engine->emitter, offset, walk->address, walk->instructions);
@@ -130,29 +188,59 @@ static bool take_atoms(struct opencsd_engine *engine, const struct etm4_packet *
 	return ok;
 }
 
+/* OpenCSD walks on past an address inside an instruction. That instruction has begun, and counts.
+ */
+static void end_at(const struct space *space, struct tcs_range *range, uint64_t limit)
+{
+	struct instruction instruction;
+
+	for (range->end = range->start, range->count = 0; range->end < limit && range->last_size;
+	     range->count++) {
+		range->last_size =
+			(uint8_t)tcsi_instruction_at(space, range->isa, range->end, &instruction);
+		range->end += range->last_size;
+	}
+}
+
 static bool take_exception(struct opencsd_engine *engine, const struct etm4_packet *packet,
 			   uint64_t offset)
 {
 	uint64_t limit =
 		etm4_is_tail_chain(engine->parser, packet) ? 0 : packet->address & ~UINT64_C(1);
 	struct walk walk;
+	struct etm4_packet bare = *packet;
+	bool guesses;
 
+	/* Given together, the context would set the instruction set of the code before it. */
+	if (packet->context_bytes && !packet->is_branch_target) {
+		tcsi_opencsd_engine_pass_over(
+			engine, &(struct etm4_packet){ .context_bytes = packet->context_bytes,
+						       .context_size = packet->context_size });
+		bare.context_bytes = NULL;
+		engine->spells_out = true;
+	}
 	/* OpenCSD would pop the return stack although this address is the branch's target. */
 	if (packet->is_branch_target && engine->stack.popping)
 		tell_history(engine, &packet->history);
-	if (!pop_if_due(engine) ||
-	    !tcsi_opencsd_walk(engine->opencsd, packet->bytes, packet->size, limit, &walk))
+	if (!pop_if_due(engine))
 		return false;
-	if (!packet->is_branch_target && !engine->needs_address && engine->position > limit &&
+	guesses = engine->needs_address && !packet->is_branch_target;
+	if (guesses)
+		correct_position(engine);
+	if (!walk_packet(engine, &bare, limit, &walk))
+		return false;
+	if (!packet->is_branch_target && !guesses && engine->position > (limit | 1) &&
 	    !etm4_is_tail_chain(engine->parser, packet))
-		tcsi_emit_overshot(engine->emitter, offset, engine->position);
+		tcsi_emit_overshot(engine->emitter, offset, engine->position & ~UINT64_C(1));
 	/* Old releases walk on from beyond the return address, to the end of memory. */
 	if (walk.range_count && walk.ranges[0].start >= limit)
 		walk.range_count = 0;
+	if (walk.range_count && walk.ranges[0].end > limit)
+		end_at(engine->emitter->state.context->space, walk.ranges, limit);
 	walk.missing &= walk.address < limit;
 	walk.ranges[0].branch = TCS_BRANCH_NONE;
 	/* Without the last branch's target, it walks on from behind the branch. */
-	walk.ranges[0].flags = engine->needs_address ? TCS_RANGE_SUSPECT : 0;
+	walk.ranges[0].flags = guesses ? TCS_RANGE_SUSPECT : 0;
 	report_walk(engine, &walk, offset, RANGE_BY_EXCEPTION);
 	/* It stays behind when it could not walk to the return address. */
 	tell_history(engine, &engine->parser->history);
@@ -198,8 +286,9 @@ static bool take_source_address(struct opencsd_engine *engine, const struct etm4
 	uint64_t start = 0;
 
 	if ((known && !find_position(engine, &start)) ||
-	    !tcsi_opencsd_walk(engine->opencsd, packet->bytes, packet->size, UINT64_MAX, &walk))
+	    !walk_packet(engine, packet, UINT64_MAX, &walk))
 		return false;
+
 	/* OpenCSD reads the address in the running instruction set, whatever its packet says. */
 	if (walk.range_count && (range->isa == TCS_ISA_T32) != (packet->address & 1)) {
 		if (range->isa != TCS_ISA_T32 && (packet->address & 2))
@@ -226,8 +315,13 @@ static bool take_q(struct opencsd_engine *engine, const struct etm4_packet *pack
 	struct walk walk;
 
 	if ((popping && !find_position(engine, &start)) ||
-	    !tcsi_opencsd_walk(engine->opencsd, packet->bytes, packet->size, limit, &walk))
+	    !walk_packet(engine, packet, limit, &walk))
 		return false;
+	/* The limit does not hold for code that it has read before. */
+	if (!limit && walk.range_count)
+		walk = (struct walk){ .no_path = true,
+				      .address = walk.ranges[0].start,
+				      .instructions = packet->value };
 	if (popping)
 		walk.address = start;
 	/* A Q element does not say whether its last branch was taken; its address does. */
@@ -245,8 +339,7 @@ static bool take_q(struct opencsd_engine *engine, const struct etm4_packet *pack
 bool tcsi_opencsd_engine_packet(struct opencsd_engine *engine, const struct etm4_packet *packet,
 				uint64_t offset)
 {
-	/* It is not to wait for the elements that were in flight at a sync. */
-	static const uint8_t plain_info[] = { ETM4_HEADER_TRACE_INFO, 0 };
+	struct walk walk;
 
 	switch (packet->kind) {
 	case ETM4_ATOMS:
@@ -258,21 +351,21 @@ bool tcsi_opencsd_engine_packet(struct opencsd_engine *engine, const struct etm4
 	case ETM4_Q:
 		return take_q(engine, packet, offset);
 	case ETM4_TRACE_INFO:
+		engine->spells_out = false;
+		return tell_trace_info(engine);
 	case ETM4_TRACE_ON:
-		engine->stack.closed |= packet->kind == ETM4_TRACE_INFO;
-		engine->stack.depth = 0;
-		engine->stack.popping = false;
-		if (packet->kind == ETM4_TRACE_INFO)
-			return tell(engine, plain_info, sizeof(plain_info));
+		return_stack_empty(&engine->stack, false);
 		break;
 	case ETM4_ADDRESS:
 		took_address(engine, packet->address);
 		break;
 	case ETM4_CONTEXT:
+		tcsi_opencsd_engine_pass_over(engine, packet);
+		return true;
 	case ETM4_TRANSACTION:
 		break;
 	default:
 		return true;
 	}
-	return tell(engine, packet->bytes, packet->size);
+	return walk_packet(engine, packet, UINT64_MAX, &walk);
 }

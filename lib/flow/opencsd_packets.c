@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: BSD-3-Clause
-#include <stdlib.h>
-
 #include "flow/opencsd.h"
 #include "flow/opencsd_tree.h"
+#include "trace/stream.h"
 
 struct packet_lister {
 	struct tree tree;
 	enum tcs_protocol protocol;
 	packet_callback *callback;
 	void *data;
+	bool *wanted;
 };
 
 static void take_packet(const void *data, const ocsd_datapath_op_t operation,
@@ -18,48 +18,44 @@ static void take_packet(const void *data, const ocsd_datapath_op_t operation,
 	const struct packet_lister *lister = data;
 	char text[1024];
 
-	if (operation != OCSD_OP_DATA)
+	if (operation != OCSD_OP_DATA || !*lister->wanted)
 		return;
 	tcsi_tree_packet_text(lister->protocol, packet, text, sizeof(text));
-	lister->callback(lister->data, tree_offset(&lister->tree, index), bytes, size, text);
+	*lister->wanted = lister->callback(lister->data, tree_offset(&lister->tree, index), bytes,
+					   size, text);
 }
 
-struct tcs_error *tcsi_packet_lister_new(const struct source *source, packet_callback *callback,
-					 void *data, struct packet_lister **result)
+/* Feeds bytes that lie side by side in the file, so that OpenCSD's indices are offsets. */
+static void feed_piece(struct tree *tree, struct stream *stream)
 {
-	struct packet_lister *lister = malloc(sizeof(*lister));
-	struct tcs_error *error;
+	uint64_t offset = stream_offset(stream, stream->next);
+	size_t size = 1;
 
-	if (!lister)
-		return tcsi_error_memory();
-	*lister = (struct packet_lister){ .protocol = source->config.protocol,
-					  .callback = callback,
-					  .data = data };
-	error = tcsi_tree_open(&lister->tree, source,
-			       &(struct tree_callbacks){ .packet = take_packet, .data = lister });
-	if (error)
-		free(lister);
-	else
-		*result = lister;
-	return error;
+	while (stream->next + size < stream->end &&
+	       stream_offset(stream, stream->next + size) == offset + size)
+		size++;
+	if (!tcsi_tree_feed(tree, stream->next, size, offset))
+		tcsi_tree_order(tree, OCSD_OP_RESET);
+	stream->next += size;
 }
 
-void tcsi_packet_lister_free(struct packet_lister *lister)
+struct tcs_error *tcsi_opencsd_list(const struct source *source, packet_callback *callback,
+				    void *data)
 {
-	if (lister)
-		tcsi_tree_close(&lister->tree);
-	free(lister);
-}
+	struct stream *stream = tcsi_stream_new(source->index, source->stream_id);
+	bool wanted = true;
+	struct packet_lister lister = { { 0 }, source->config.protocol, callback, data, &wanted };
+	struct tree_callbacks callbacks = { .packet = take_packet, .data = &lister };
+	struct tcs_error *error = stream ? tcsi_tree_open(&lister.tree, source, &callbacks) : NULL;
+	enum boundary boundary;
 
-void tcsi_packet_lister_feed(struct packet_lister *lister, const uint8_t *bytes, size_t size,
-			     uint64_t offset)
-{
-	if (!tcsi_tree_feed(&lister->tree, bytes, size, offset))
-		tcsi_tree_order(&lister->tree, OCSD_OP_RESET);
-}
-
-void tcsi_packet_lister_break(struct packet_lister *lister)
-{
-	tcsi_tree_order(&lister->tree, OCSD_OP_EOT);
-	tcsi_tree_order(&lister->tree, OCSD_OP_RESET);
+	while (stream && !error && wanted && tcsi_stream_next_stretch(stream, &boundary)) {
+		while (wanted && stream_need(stream, 1))
+			feed_piece(&lister.tree, stream);
+		/* The first lists an unfinished packet, and the second waits for an A-sync. */
+		tcsi_tree_order(&lister.tree, OCSD_OP_EOT);
+		tcsi_tree_order(&lister.tree, OCSD_OP_RESET);
+	}
+	tcsi_tree_close(&lister.tree);
+	return tcsi_first_error(error, tcsi_stream_close(stream));
 }

@@ -9,7 +9,7 @@
 
 /* A copy of the trace unit's: with it, the trace leaves out where a predictable return leads. */
 struct return_stack {
-	uint64_t addresses[RETURN_STACK_DEPTH];
+	uint64_t addresses[RETURN_STACK_DEPTH]; /* with bit 0 set for T32 */
 	unsigned top;
 	unsigned depth;
 	bool closed; /* nothing is pushed between a Trace Info packet and the next address */
@@ -22,6 +22,13 @@ static inline void return_stack_push(struct return_stack *stack, uint64_t addres
 		return;
 	stack->addresses[++stack->top % RETURN_STACK_DEPTH] = address;
 	stack->depth += stack->depth < RETURN_STACK_DEPTH;
+}
+
+static inline void return_stack_empty(struct return_stack *stack, bool closes)
+{
+	stack->depth = 0;
+	stack->popping = false;
+	stack->closed |= closes;
 }
 
 static inline uint64_t return_stack_pop(struct return_stack *stack)

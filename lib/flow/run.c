@@ -7,48 +7,58 @@
 
 #define CONTEXT_WITHOUT_IDS 0x3f
 
-static bool open_opencsd(struct run *run)
+static enum run_status start_engine(struct run *run)
 {
-	if (!run->opencsd)
-		run->error = tcsi_opencsd_new(run->source, &run->opencsd);
-	return !run->error;
-}
+	const struct etm4_parser *parser = &run->state.parser;
 
-static bool blocks_can_follow(const struct run *run)
-{
-	return run->policy != POLICY_OPENCSD_ONLY && config_is_etm4(&run->source->config) &&
-	       !run->state.parser.speculation_depth && !run->state.parser.m_profile;
+	if (!run->on_opencsd) {
+		tcsi_block_engine_start(&run->blocks, run->emitter, run->counters, parser);
+		return RUN_GOING;
+	}
+	if (!run->opencsd)
+		run->error = tcsi_opencsd_new(run->emitter, &run->opencsd);
+	if (run->error)
+		return RUN_ERROR;
+	if (config_is_etm4(&run->source->config)) {
+		tcsi_opencsd_engine_start(&run->reference, run->opencsd, run->emitter,
+					  parser->speculation_depth ? &run->committed : parser);
+	} else if (run->emitter->contexts->code->capture->changes.count) {
+		run->error = tcsi_error(TCS_ERROR_UNSUPPORTED,
+					"%s: code can change only in ETMv4 and ETE trace; decode "
+					"this in parts, each with its own code",
+					run->source->public.buffer);
+		return RUN_ERROR;
+	} else {
+		tcsi_opencsd_start(run->opencsd, run->state.offset);
+	}
+	return RUN_GOING;
 }
 
 enum run_status tcsi_run_start(struct run *run)
 {
-	bool etm4 = config_is_etm4(&run->source->config);
-
 	tcsi_etm4_parser_init(&run->state.parser, &run->source->config);
 	run->committed = run->state.parser;
 	tcsi_speculation_start(&run->speculation, &run->source->config);
-	tcsi_emit_restart(run->emitter, run->state.parser.return_stack && etm4);
+	tcsi_emit_restart(run->emitter,
+			  run->state.parser.return_stack && config_is_etm4(&run->source->config));
 	run->state.offset = stream_offset(run->stream, run->stream->next);
-	run->state.resume = (struct resume_point){ run->state.offset, run->emitter->state.context,
-						   run->emitter->state.moment };
 	run->search = (struct cut_search){ 0 };
 	run->cuts += !tcsi_has_cut_points(&run->source->config);
+	run->certain = run->examined = 0;
 	run->state.has_context = run->state.has_address = false;
-	run->state.on_opencsd =
-		!blocks_can_follow(run) || run->policy == POLICY_ALTERNATE_FROM_OPENCSD;
-	if (!run->state.on_opencsd) {
-		tcsi_block_engine_start(&run->blocks, run->emitter, run->counters,
-					&run->state.parser);
-	} else if (!open_opencsd(run)) {
+	return start_engine(run);
+}
+
+enum run_status tcsi_run_resume(struct run *run)
+{
+	if (!tcsi_has_cut_points(&run->source->config))
+		return tcsi_run_start(run);
+	if (start_engine(run) != RUN_GOING)
 		return RUN_ERROR;
-	} else if (!etm4) {
-		tcsi_opencsd_attach(run->opencsd, run->emitter);
-		tcsi_opencsd_start(run->opencsd, run->state.offset);
-	} else {
-		tcsi_opencsd_engine_start(&run->reference, run->opencsd, run->emitter,
-					  run->state.parser.speculation_depth ? &run->committed
-									      : &run->state.parser);
-	}
+	if (run->on_opencsd)
+		tcsi_opencsd_engine_resume(&run->reference, run->state.context_info);
+	else
+		block_engine_go(&run->blocks, run->state.parser.history.recent[0]);
 	return RUN_GOING;
 }
 
@@ -99,18 +109,31 @@ static enum run_status next_packet(struct run *run, struct etm4_packet *packet)
 	return packet->kind == ETM4_DISCARD ? RUN_DISCARD : RUN_GOING;
 }
 
+/* For a context that may have changed without a packet. Only one makes OpenCSD forget old code. */
+static void follow_code(struct run *run, const struct context *before)
+{
+	if (run->on_opencsd && run->emitter->state.context != before)
+		tcsi_opencsd_engine_pass_over(
+			&run->reference,
+			&(struct etm4_packet){ .context_bytes = &run->state.context_info,
+					       .context_size = 1 });
+}
+
 static void take_timestamp(struct run *run, const struct etm4_packet *packet)
 {
 	const struct context *before = run->emitter->state.context;
-	uint8_t info = run->state.context_info;
 
 	tcsi_emit_timestamp(run->emitter, run->state.offset, packet->value, packet->has_cycles,
 			    packet->cycles);
-	/* Only a context packet makes OpenCSD forget the code that it has read. */
-	if (run->state.on_opencsd && run->emitter->state.context != before)
-		tcsi_opencsd_engine_pass_over(
-			&run->reference,
-			&(struct etm4_packet){ .context_bytes = &info, .context_size = 1 });
+	follow_code(run, before);
+}
+
+static void take_changes(struct run *run)
+{
+	const struct context *before = run->emitter->state.context;
+
+	tcsi_emit_changes(run->emitter, run->state.offset, TCS_POINT_OFFSET, run->state.offset);
+	follow_code(run, before);
 }
 
 static void take_context(struct run *run, const struct etm4_packet *packet)
@@ -197,8 +220,10 @@ static void pass_over(struct run *run, const struct etm4_packet *packet)
 				  index_may_have_wrapped(run->source->index) ? TCS_GAP_BEFORE_SYNC
 									     : TCS_GAP_LOST);
 	run->state.has_address = packet->kind == ETM4_Q;
-	if (run->state.on_opencsd)
+	if (run->on_opencsd)
 		tcsi_opencsd_engine_pass_over(&run->reference, packet);
+	else if (packet->has_address)
+		block_engine_go(&run->blocks, packet->address);
 }
 
 /*
@@ -211,20 +236,17 @@ static bool wait_for_address(struct run *run, const struct etm4_packet *packet)
 		return false;
 	tcsi_emit_skipped(run->emitter, run->state.offset, TCS_GAP_MISSING_CODE);
 	run->state.has_address = false;
-	if (run->state.on_opencsd)
+	if (run->on_opencsd)
 		tcsi_opencsd_engine_pass_over(&run->reference, packet);
 	return true;
 }
 
-/* A core that speculates may give a branch's target, and then correct it. */
 static uint64_t known_position(const struct run *run)
 {
 	if (!run->state.has_context || !run->state.has_address ||
-	    run->state.parser.speculation_depth)
+	    (run->on_opencsd ? run->reference.needs_address : run->blocks.needs_address))
 		return NO_POSITION;
-	if (!run->state.on_opencsd)
-		return block_engine_known_position(&run->blocks);
-	return run->reference.needs_address ? NO_POSITION : run->reference.position;
+	return (run->on_opencsd ? run->reference.position : run->blocks.pc) & ~UINT64_C(1);
 }
 
 static enum run_status take_packet(struct run *run, const struct etm4_packet *packet)
@@ -232,6 +254,8 @@ static enum run_status take_packet(struct run *run, const struct etm4_packet *pa
 	uint64_t address = packet->address & ~UINT64_C(1);
 	bool followed = true;
 
+	if (run->state.offset >= emitter_next_change(run->emitter, TCS_POINT_OFFSET))
+		take_changes(run);
 	/* A gap that the address shows belongs to the context before it. */
 	if (packet->kind == ETM4_ADDRESS || packet->is_branch_target) {
 		tcsi_emit_address(run->emitter, run->state.offset, address, known_position(run));
@@ -243,7 +267,7 @@ static enum run_status take_packet(struct run *run, const struct etm4_packet *pa
 	if (etm4_runs_code(packet->kind) &&
 	    (!run->state.has_context || !run->state.has_address || source_is_missing(run, packet)))
 		pass_over(run, packet);
-	else if (run->state.on_opencsd)
+	else if (run->on_opencsd)
 		followed = tcsi_opencsd_engine_packet(&run->reference, packet, run->state.offset);
 	else
 		followed = tcsi_block_engine_packet(&run->blocks, packet, run->state.offset);
@@ -255,132 +279,46 @@ static enum run_status take_packet(struct run *run, const struct etm4_packet *pa
 	return RUN_GOING;
 }
 
-/* Has OpenCSD go over the trace from the last cut point's sync up to `end`, without a word. */
-static enum run_status hand_to_opencsd(struct run *run, uint64_t end)
+/* How many of the stream's next bytes, up to `size`, come before the code changes. */
+static size_t bytes_before_change(const struct run *run, size_t size)
 {
-	struct diagnostics diagnostics = DIAGNOSTICS_EMPTY;
-	struct emitter emitter = {
-		.mode = EMIT_SILENT,
-		.source = run->source,
-		.contexts = run->emitter->contexts,
-		.diagnostics = &diagnostics,
-		.state = { .context = run->state.resume.context,
-			   .moment = run->state.resume.moment },
-	};
-	struct run replay = { .source = run->source,
-			      .emitter = &emitter,
-			      .state.on_opencsd = true };
-	enum run_status status = RUN_GOING;
-	struct etm4_packet packet;
+	uint64_t change = emitter_next_change(run->emitter, TCS_POINT_OFFSET);
+	size_t before = change == UINT64_MAX ? size : 0;
 
-	if (!open_opencsd(run))
-		return RUN_ERROR;
-	replay.stream = tcsi_stream_new(run->source->index, run->source->stream_id);
-	if (!replay.stream) {
-		run->error = tcsi_error_memory();
-		return RUN_ERROR;
+	while (before < size) {
+		size_t middle = before + (size - before) / 2;
+
+		if (stream_offset(run->stream, run->stream->next + middle) < change)
+			before = middle + 1;
+		else
+			size = middle;
 	}
-	tcsi_stream_seek(replay.stream, run->stream->fragment, run->state.resume.offset);
-	/* A stream may have dropped the start of a sync whose rest came much later. */
-	if (stream_offset(replay.stream, replay.stream->next) != run->state.resume.offset)
-		status = RUN_ASTRAY;
-	tcsi_etm4_parser_init(&replay.state.parser, &run->source->config);
-	tcsi_opencsd_engine_start(&replay.reference, run->opencsd, &emitter, &replay.state.parser);
-	while (status == RUN_GOING && stream_need(replay.stream, 1) &&
-	       stream_offset(replay.stream, replay.stream->next) < end) {
-		status = next_packet(&replay, &packet);
-		if (status == RUN_GOING)
-			status = take_packet(&replay, &packet);
-	}
-	run->reference = replay.reference;
-	run->reference.emitter = run->emitter;
-	run->reference.parser = &run->state.parser;
-	tcsi_opencsd_attach(run->opencsd, run->emitter);
-	run->state.on_opencsd = true;
-	run->emitter->diagnostics->hand_overs++;
-	run->emitter->out_of_memory |= emitter.out_of_memory;
-	run->error = emitter.error ? emitter.error : stream_take_error(replay.stream);
-	tcsi_stream_free(replay.stream);
-	diagnostics_clear(&diagnostics);
-	if (run->error)
-		return RUN_ERROR;
-	return status == RUN_GOING ? RUN_GOING : RUN_ASTRAY;
+	return before;
 }
 
-enum run_status tcsi_run_leave_blocks(struct run *run)
+/* For packets that are certain, of which the block engine's loop may take `size` bytes. */
+static enum run_status step_committed(struct run *run, size_t size)
 {
-	run->search = (struct cut_search){ 0 };
-	return run->state.on_opencsd
-		       ? RUN_GOING
-		       : hand_to_opencsd(run, stream_offset(run->stream, run->stream->next));
-}
 
-static bool needs_opencsd(const struct etm4_packet *packet)
-{
-	return packet->kind == ETM4_Q || (packet->address & 1) ||
-	       (packet->context_bytes && !packet->state.aarch64);
-}
-
-static void hand_to_blocks(struct run *run)
-{
-	tcsi_block_engine_start(&run->blocks, run->emitter, run->counters, &run->state.parser);
-	tcsi_block_engine_go(&run->blocks, run->state.parser.history.recent[0]);
-	run->state.on_opencsd = false;
-}
-
-enum run_status tcsi_run_resume(struct run *run)
-{
-	if (!tcsi_has_cut_points(&run->source->config))
-		return tcsi_run_start(run);
-	if (run->state.on_opencsd)
-		return hand_to_opencsd(run, run->state.offset + 1);
-	hand_to_blocks(run);
-	return RUN_GOING;
-}
-
-static enum run_status reach_cut_point(struct run *run)
-{
-	uint64_t address = run->state.parser.history.recent[0];
-
-	run->cuts++;
-	run->state.resume = run->candidate;
-	if (!run->state.on_opencsd)
-		return run->policy == POLICY_BLOCKS_FIRST
-			       ? RUN_GOING
-			       : hand_to_opencsd(run, run->state.offset + 1);
-	if (blocks_can_follow(run) && run->state.parser.aarch64 && !(address & 1)) {
-		hand_to_blocks(run);
-		run->emitter->diagnostics->hand_overs++;
-	}
-	return RUN_GOING;
-}
-
-static enum run_status step_committed(struct run *run)
-{
 	enum run_status status;
 	struct etm4_packet packet;
 
-	if (!run->state.on_opencsd && run->state.has_context && run->state.has_address &&
+	if (!run->on_opencsd && run->state.has_context && run->state.has_address &&
 	    !run->search.active) {
-		enum loop_end end = tcsi_block_engine_run(&run->blocks, &run->state.parser.history,
-							  run->stream, &run->state.offset);
+		enum loop_end end =
+			tcsi_block_engine_run(&run->blocks, &run->state.parser.history, run->stream,
+					      bytes_before_change(run, size), &run->state.offset);
 
+		if (end == LOOP_ASTRAY && !wait_for_address(run, NULL))
+			return RUN_ASTRAY;
 		if (end != LOOP_AT_PACKET)
-			return end == LOOP_ASTRAY && !wait_for_address(run, NULL) ? RUN_ASTRAY
-										  : RUN_GOING;
+			return RUN_GOING;
 	}
 	status = next_packet(run, &packet);
-	if (status == RUN_GOING && !run->state.on_opencsd && needs_opencsd(&packet))
-		status = hand_to_opencsd(run, run->state.offset);
-	if (status != RUN_GOING)
-		return status;
-	if (packet.kind == ETM4_TRACE_INFO)
-		run->candidate =
-			(struct resume_point){ run->state.offset, run->emitter->state.context,
-					       run->emitter->state.moment };
-	status = take_packet(run, &packet);
-	if (status == RUN_GOING && tcsi_cut_search_step(&run->search, &run->state.parser, &packet))
-		status = reach_cut_point(run);
+	if (status == RUN_GOING)
+		status = take_packet(run, &packet);
+	if (status == RUN_GOING && !run->state.parser.speculation_depth)
+		run->cuts += tcsi_cut_search_step(&run->search, &run->state.parser, &packet);
 	return status;
 }
 
@@ -400,7 +338,7 @@ static enum run_status take_committed(struct run *run)
 	return status;
 }
 
-static enum run_status step_speculative(struct run *run)
+static enum run_status step_through_queue(struct run *run)
 {
 	struct etm4_packet packet;
 	enum run_status status = next_packet(run, &packet);
@@ -418,6 +356,36 @@ static enum run_status step_speculative(struct run *run)
 	else if (status != RUN_GOING)
 		tcsi_speculation_end(&run->speculation);
 	return take_committed(run) == RUN_GOING ? status : RUN_ASTRAY;
+}
+
+/* Most speculative trace cancels nothing for long stretches, and those need no queue. */
+static enum run_status step_speculative(struct run *run)
+{
+	struct stream *stream = run->stream;
+	uint64_t taken = stream_taken(stream);
+	struct certainty certain;
+	enum run_status status;
+
+	if (taken < run->certain) {
+		status = step_committed(run, (size_t)(run->certain - taken));
+		run->committed = run->state.parser;
+		return status;
+	}
+	/* With a return stack the engine may stop at any packet, and must do so where the queue
+	 * would. */
+	if (run->on_opencsd || run->state.parser.return_stack || !run->speculation.begun ||
+	    taken < run->examined)
+		return step_through_queue(run);
+	certain = tcsi_speculation_look_ahead(&run->speculation, run->state.parser, stream->next,
+					      (size_t)(stream->end - stream->next));
+	run->examined = taken + certain.examined + 1;
+	if (!certain.size)
+		return RUN_GOING;
+	run->certain = taken + certain.size;
+	tcsi_speculation_commit_rest(&run->speculation);
+	status = take_committed(run);
+	tcsi_speculation_skip(&run->speculation, &certain);
+	return status;
 }
 
 static enum run_status step_older_protocol(struct run *run)
@@ -445,5 +413,7 @@ enum run_status tcsi_run_step(struct run *run)
 {
 	if (!config_is_etm4(&run->source->config))
 		return step_older_protocol(run);
-	return run->state.parser.speculation_depth ? step_speculative(run) : step_committed(run);
+	if (run->state.parser.speculation_depth)
+		return step_speculative(run);
+	return step_committed(run, (size_t)(run->stream->end - run->stream->next));
 }

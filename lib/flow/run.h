@@ -7,14 +7,6 @@
 #include "protocol/cut_point.h"
 #include "protocol/speculation.h"
 
-enum engine_policy {
-	POLICY_BLOCKS_FIRST,
-	POLICY_OPENCSD_ONLY,
-	/* These hand over at every cut point, to test that. */
-	POLICY_ALTERNATE,
-	POLICY_ALTERNATE_FROM_OPENCSD,
-};
-
 enum run_status {
 	RUN_GOING,
 	RUN_STARVED, /* it can go on once more of the stream has come */
@@ -27,22 +19,13 @@ enum run_status {
 	RUN_ERROR,
 };
 
-/* Where OpenCSD can start in order to take over. */
-struct resume_point {
-	uint64_t offset;
-	const struct context *context;
-	struct moment moment;
-};
-
 /* What a run carries from one packet to the next. It is part of a checkpoint: no padding. */
 struct run_state {
 	struct etm4_parser parser;
-	struct resume_point resume; /* the sync of the last cut point */
 	uint64_t offset; /* of the latest packet */
 	bool has_context, has_address;
 	uint8_t context_info; /* the first byte of the last context, without its IDs */
-	bool on_opencsd;
-	uint8_t unused[4];
+	uint8_t unused[5];
 };
 
 /* Decodes one source from a synchronisation point for as long as it stays in step. */
@@ -52,7 +35,7 @@ struct run {
 	struct stream *stream;
 	struct emitter *emitter;
 	struct counters *counters;
-	enum engine_policy policy;
+	bool on_opencsd; /* and not on the block engine */
 
 	struct tcs_error *error; /* with RUN_ERROR; the caller takes it over */
 	uint64_t cuts; /* cut points passed; in trace that has none, starts */
@@ -65,7 +48,9 @@ struct run {
 	struct block_engine blocks;
 	struct opencsd_engine reference;
 	struct cut_search search;
-	struct resume_point candidate;
+	/* In bytes of the stream: how far packets pass by `speculation`, and how far that was
+	 * sought. */
+	uint64_t certain, examined;
 };
 
 /* The stream must be where tcsi_sync_find() left it. */
@@ -76,9 +61,6 @@ enum run_status tcsi_run_resume(struct run *run);
 
 /* Does a small amount of work. */
 enum run_status tcsi_run_step(struct run *run);
-
-/* Has OpenCSD take over between two packets, after which no earlier trace is read again. */
-enum run_status tcsi_run_leave_blocks(struct run *run);
 
 /* After any status but RUN_GOING and RUN_STARVED: reports what was held back. */
 void tcsi_run_finish(struct run *run);

@@ -3,14 +3,14 @@
 
 #include "flow/count_table.h"
 
-void tcsi_scratch_open(struct scratch *scratch, enum emitter_mode mode, enum engine_policy policy,
-		       struct contexts *contexts, struct table *block_cache)
+void tcsi_scratch_open(struct scratch *scratch, enum emitter_mode mode, bool opencsd_only,
+		       struct contexts *contexts, struct path_cache *paths)
 {
 	scratch->count_table = COUNT_TABLE_EMPTY;
 	scratch->diagnostics = DIAGNOSTICS_EMPTY;
-	tcsi_counters_init(&scratch->counters, block_cache, &scratch->count_table);
+	tcsi_counters_init(&scratch->counters, paths, &scratch->count_table);
 	scratch->setup = (struct decode_setup){ .mode = mode,
-						.policy = policy,
+						.opencsd_only = opencsd_only,
 						.contexts = contexts,
 						.counters = &scratch->counters,
 						.diagnostics = &scratch->diagnostics };

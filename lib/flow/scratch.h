@@ -12,8 +12,8 @@ struct scratch {
 	struct diagnostics diagnostics;
 };
 
-void tcsi_scratch_open(struct scratch *scratch, enum emitter_mode mode, enum engine_policy policy,
-		       struct contexts *contexts, struct table *block_cache);
+void tcsi_scratch_open(struct scratch *scratch, enum emitter_mode mode, bool opencsd_only,
+		       struct contexts *contexts, struct path_cache *paths);
 void tcsi_scratch_close(struct scratch *scratch);
 
 #endif

@@ -6,16 +6,18 @@
 
 #include "protocol/packet.h"
 
-/* In bytes of a stream, back to the synchronisation point from which OpenCSD would take over. */
-#define LONGEST_REPLAY (UINT64_C(4) << 20)
-
 struct tcs_error *tcsi_source_decoder_take_error(struct source_decoder *decoder)
 {
 	struct tcs_error **slot =
 		decoder->run.error ? &decoder->run.error : &decoder->emitter.error;
 	struct tcs_error *error = *slot ? *slot : stream_take_error(decoder->run.stream);
+	struct code_supplier *supplier = decoder->emitter.contexts->code->capture->supplier;
 
 	*slot = NULL;
+	if (!error && supplier && supplier->error) {
+		error = supplier->error;
+		supplier->error = NULL;
+	}
 	return !error && decoder->emitter.out_of_memory ? tcsi_error_memory() : error;
 }
 
@@ -25,20 +27,21 @@ struct tcs_error *tcsi_source_decoder_rewind(struct source_decoder *decoder,
 	const struct run *run = &decoder->run;
 
 	tcsi_stream_rewind(run->stream);
+	if (setup->on_worker)
+		run->stream->shared = NULL;
 	*decoder = (struct source_decoder){
 		.emitter = { .mode = setup->mode,
 			     .source = run->source,
 			     .contexts = setup->contexts,
 			     .diagnostics = setup->diagnostics,
 			     .count_table = setup->counters->count_table,
-			     .joins = setup->joins,
 			     .events = { decoder->emitter.events.items, 0,
 					 decoder->emitter.events.capacity } },
 		.run = { .source = run->source,
 			 .stream = run->stream,
 			 .emitter = &decoder->emitter,
 			 .counters = setup->counters,
-			 .policy = setup->policy,
+			 .on_opencsd = setup->opencsd_only || !config_is_etm4(&run->source->config),
 			 .opencsd = run->opencsd,
 			 .speculation.queue = run->speculation.queue },
 		.progress = setup->progress,
@@ -92,7 +95,7 @@ void tcsi_source_decoder_free(struct source_decoder *decoder)
 	if (!decoder)
 		return;
 	tcsi_run_free(&decoder->run);
-	tcsi_stream_free(decoder->run.stream);
+	tcs_error_free(tcsi_stream_close(decoder->run.stream));
 	tcs_error_free(decoder->emitter.error);
 	free(decoder->emitter.events.items);
 	free(decoder->recent.items);
@@ -187,7 +190,8 @@ static void next_stretch(struct source_decoder *decoder)
 			     (source->index->damaged || source->index->buffer->recording));
 	lost = boundary == BOUNDARY_LOSS && !may_have_wrapped;
 	decoder->emitter.state.moment =
-		(struct moment){ stream->fragment, stream->fragment->from, stream->fragment->to };
+		(struct moment){ stream->fragment, stream->fragment->from, stream->fragment->to,
+				 decoder->emitter.state.moment.changes };
 	decoder->had_bytes = true;
 	resynchronise(decoder, stream_offset(stream, stream->next),
 		      may_have_wrapped ? TCS_GAP_BEFORE_SYNC : TCS_GAP_LOST, lost);
@@ -287,41 +291,6 @@ struct tcs_error *tcsi_source_decoder_step(struct source_decoder *decoder)
 		progress_advance(decoder->progress, loaded, stream->loaded);
 		if (decoder->progress->cancelled)
 			return error_cancelled();
-	}
-	return tcsi_source_decoder_take_error(decoder);
-}
-
-/* The first offset that a hand-over to OpenCSD may go back to, now or later; UINT64_MAX if none. */
-static uint64_t replay_offset(const struct source_decoder *decoder)
-{
-	const struct run *run = &decoder->run;
-	const struct stream *stream = run->stream;
-
-	if (decoder->running && !run->state.on_opencsd)
-		return run->state.resume.offset;
-	if (decoder->running && run->search.active)
-		return run->candidate.offset;
-	/* These may be the first bytes of a sync. */
-	return stream->next < stream->end ? stream_offset(stream, stream->next) : UINT64_MAX;
-}
-
-struct tcs_error *tcsi_source_decoder_limit(struct source_decoder *decoder, size_t *window)
-{
-	const struct stream *stream = decoder->run.stream;
-	uint64_t from = replay_offset(decoder);
-
-	*window = MIN(*window, stream->window);
-	if (from == UINT64_MAX)
-		return NULL;
-	/* A source that has gone quiet, or never synchronises again, must not keep the stream in
-	 * memory. */
-	if (!decoder->starved || stream->index->buffer->blob->size - from <= LONGEST_REPLAY) {
-		*window = MIN(*window, tcsi_stream_window_of(stream, stream->fragment, from));
-	} else if (decoder->running) {
-		enum run_status status = tcsi_run_leave_blocks(&decoder->run);
-
-		if (status != RUN_GOING)
-			end_run(decoder, status);
 	}
 	return tcsi_source_decoder_take_error(decoder);
 }

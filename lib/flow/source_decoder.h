@@ -9,12 +9,12 @@
 /* What the decoders on one thread share, and how they are to decode. */
 struct decode_setup {
 	enum emitter_mode mode;
-	enum engine_policy policy;
+	bool opencsd_only;
 	struct contexts *contexts;
 	struct counters *counters;
 	struct diagnostics *diagnostics;
 	struct progress *progress; /* may be NULL */
-	bool joins;
+	bool on_worker; /* the thread may be another than the caller's */
 	bool keeps_positions; /* for tcsi_source_decoder_tell() */
 };
 
@@ -66,7 +66,7 @@ void tcsi_source_decoder_free(struct source_decoder *decoder);
 struct tcs_error *tcsi_source_decoder_rewind(struct source_decoder *decoder,
 					     const struct decode_setup *setup);
 
-/* The next events: at least `wanted`, except at the end or if it is starved. Without EMIT_EVENTS it
+/* The next events: at least `wanted`, except at the end or if it is starved. With EMIT_COUNTS it
  * runs to the end. */
 struct tcs_error *tcsi_source_decoder_peek(struct source_decoder *decoder, size_t wanted,
 					   const struct tcs_event **events, size_t *count);
@@ -83,9 +83,6 @@ const struct source_position *tcsi_source_decoder_tell(struct source_decoder *de
 struct tcs_error *tcsi_source_decoder_seek(struct source_decoder *decoder,
 					   const struct source_position *position);
 
-/* Lowers `window` to the first of a stream's that it may still read. */
-struct tcs_error *tcsi_source_decoder_limit(struct source_decoder *decoder, size_t *window);
-
 /* For one that is starved: whether any event still to come can be of bytes that have come already.
  */
 static inline bool source_decoder_holds_back(const struct source_decoder *decoder)
@@ -93,8 +90,8 @@ static inline bool source_decoder_holds_back(const struct source_decoder *decode
 	const struct run *run = &decoder->run;
 
 	return decoder->resync.active ||
-	       (decoder->running && (run->state.on_opencsd || decoder->emitter.held ||
-				     run->stream->next < run->stream->end));
+	       (decoder->running &&
+		(run->on_opencsd || decoder->emitter.held || run->stream->next < run->stream->end));
 }
 
 /* Does a small amount of work, unless it has ended. */

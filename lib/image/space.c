@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "image/supplied.h"
+
 unsigned tcsi_memory_spaces(int exception_level, enum tcs_security security)
 {
 	static const unsigned by_security[] = {
@@ -161,6 +163,7 @@ void tcsi_space_free(struct space *space)
 {
 	if (!space)
 		return;
+	tcsi_supplied_free(space->supplied);
 	free(space->mappings.items);
 	free(space);
 }
@@ -168,10 +171,15 @@ void tcsi_space_free(struct space *space)
 const struct tcs_mapping *tcsi_space_find(const struct space *space, uint64_t address)
 {
 	size_t i = first_above(space, address);
+	uint64_t next =
+		i < space->mappings.count ? space->mappings.items[i].public.start : UINT64_MAX;
 
-	if (i == space->mappings.count || space->mappings.items[i].public.start > address)
+	if (i < space->mappings.count && next <= address)
+		return &space->mappings.items[i].public;
+	if (!space->supplied)
 		return NULL;
-	return &space->mappings.items[i].public;
+	return tcsi_supplied_find(space->supplied, address,
+				  i ? space->mappings.items[i - 1].public.end : 0, next);
 }
 
 size_t tcsi_space_read(const struct space *space, uint64_t address, uint8_t *bytes, size_t size)

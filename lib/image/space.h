@@ -54,6 +54,7 @@ struct mapping {
 struct space {
 	ARRAY(struct mapping) mappings;
 	const struct patching *patching; /* NULL without a kernel's patches */
+	struct supplied *supplied; /* what fills the holes between the mappings; may be NULL */
 };
 
 /*

@@ -103,18 +103,21 @@ struct syncs {
 	uint64_t first, last; /* 0 without any */
 };
 
-static struct tcs_error *find_syncs(const struct dump *dump, unsigned id, bool all,
+#define FIRST_SYNC_ONLY SIZE_MAX
+
+/* Finds all those from a window on, or the first of all. */
+static struct tcs_error *find_syncs(const struct dump *dump, unsigned id, size_t window,
 				    struct syncs *syncs)
 {
 	struct stream *stream = tcsi_stream_new(dump->index, id);
-	struct tcs_error *error;
 	enum boundary boundary;
-	bool clean = !dump->index->before_frames;
+	bool clean = !dump->index->before_frames, all = window != FIRST_SYNC_ONLY;
 	uint64_t skipped = 0;
 
 	*syncs = (struct syncs){ 0 };
 	if (!stream)
 		return tcsi_error_memory();
+	stream->window = all ? window : 0;
 	while ((all || !syncs->last) && tcsi_stream_next_stretch(stream, &boundary)) {
 		while ((all || !syncs->last) && tcsi_sync_find(stream, &dump->config, &skipped)) {
 			syncs->last = stream_offset(stream, stream->next);
@@ -125,16 +128,14 @@ static struct tcs_error *find_syncs(const struct dump *dump, unsigned id, bool a
 		}
 		clean = false;
 	}
-	error = stream_take_error(stream);
-	tcsi_stream_free(stream);
-	return error;
+	return tcsi_stream_close(stream);
 }
 
 struct tcs_error *tcsi_has_etm4_sync(struct frame_index *index, unsigned id, bool *found)
 {
 	struct dump dump = { .index = index, .config.protocol = TCS_PROTOCOL_ETMV4 };
 	struct syncs syncs;
-	struct tcs_error *error = find_syncs(&dump, id, false, &syncs);
+	struct tcs_error *error = find_syncs(&dump, id, FIRST_SYNC_ONLY, &syncs);
 
 	*found = syncs.last != 0;
 	return error;
@@ -143,6 +144,27 @@ struct tcs_error *tcsi_has_etm4_sync(struct frame_index *index, unsigned id, boo
 static struct tcs_error *rebuild(struct dump *dump)
 {
 	return tcsi_index_build(dump->index, dump->buffer, &dump->layout);
+}
+
+/* Goes back from the end, since reading all of each source would take as long as decoding it. */
+static struct tcs_error *find_last_sync(struct dump *dump, const bool silent[TRACE_ID_COUNT])
+{
+	size_t window = dump->index->windows.count;
+	struct tcs_error *error = NULL;
+	uint64_t last = 0;
+
+	for (size_t step = 2; !error && !last && window; step *= 2) {
+		window -= MIN(window, step);
+		for (unsigned id = 1; !error && id <= TRACE_ID_LAST; id++) {
+			struct syncs syncs = { 0 };
+
+			if (dump->index->bytes[id] && !silent[id])
+				error = find_syncs(dump, id, window, &syncs);
+			last = MAX(last, syncs.last);
+		}
+	}
+	dump->layout.last_sync = MAX(dump->layout.last_sync, last);
+	return error;
 }
 
 /* Noise spreads evenly over the trace IDs, the reserved ones too. */
@@ -166,13 +188,12 @@ static struct tcs_error *find_noise(struct dump *dump, bool at_end, bool *noise,
 		struct syncs syncs = { 0 };
 
 		if (index->bytes[id])
-			error = find_syncs(dump, id, true, &syncs);
+			error = find_syncs(dump, id, FIRST_SYNC_ONLY, &syncs);
 		silent[id] = index->bytes[id] && !syncs.last;
 		count += silent[id];
-		dump->layout.last_sync = MAX(dump->layout.last_sync, syncs.last);
 	}
 	*noise = count >= limit;
-	return error;
+	return error ? error : find_last_sync(dump, silent);
 }
 
 static struct tcs_error *leave_out_noise(struct dump *dump, bool find_end, struct notes *notes)
@@ -217,7 +238,7 @@ static struct tcs_error *starts_with_sync(const struct dump *dump, bool *starts)
 
 		if (!index->bytes[id] || (framed && id != index->first_id))
 			continue;
-		error = find_syncs(dump, id, false, &syncs);
+		error = find_syncs(dump, id, FIRST_SYNC_ONLY, &syncs);
 		*starts = syncs.at_start;
 	}
 	return error;

@@ -52,7 +52,7 @@ struct tcs_error *tcsi_load_sample_init(struct load_sample *sample,
 void tcsi_load_sample_clear(struct load_sample *sample)
 {
 	for (size_t i = 0; i < sample->readers.count; i++) {
-		tcsi_stream_free(sample->readers.items[i]->stream);
+		tcs_error_free(tcsi_stream_close(sample->readers.items[i]->stream));
 		free(sample->readers.items[i]);
 	}
 	free(sample->readers.items);

@@ -106,7 +106,7 @@ static struct tcs_error *try_reading(const struct source *source, struct reading
 	struct tcs_error *error;
 
 	*verdict = (struct verdict){ .reading = reading };
-	error = tcsi_sample_take(&verdict->sample, source, reading, REGISTER_SAMPLE_SIZE);
+	error = tcsi_sample_take(&verdict->sample, source, reading, sample_size_for(source));
 	if (!error)
 		judge(verdict);
 	tcsi_sample_free(&verdict->sample);

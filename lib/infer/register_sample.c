@@ -141,8 +141,7 @@ struct tcs_error *tcsi_sample_take(struct sample *sample, const struct source *s
 		}
 	}
 	sample->windows = stream->window;
-	error = stream_take_error(stream);
-	tcsi_stream_free(stream);
+	error = tcsi_stream_close(stream);
 	return !error && sample->log.out_of_memory ? tcsi_error_memory() : error;
 }
 
@@ -156,7 +155,6 @@ struct tcs_error *tcsi_sample_is_older_protocol(const struct source *source, boo
 {
 	struct frame_index index = searched_part(source);
 	struct stream *stream = tcsi_stream_new(&index, source->stream_id);
-	struct tcs_error *error;
 	enum boundary boundary;
 	uint64_t zeros = 0;
 
@@ -173,7 +171,5 @@ struct tcs_error *tcsi_sample_is_older_protocol(const struct source *source, boo
 			zeros = byte ? 0 : zeros + 1;
 		}
 	}
-	error = stream_take_error(stream);
-	tcsi_stream_free(stream);
-	return error;
+	return tcsi_stream_close(stream);
 }

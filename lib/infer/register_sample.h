@@ -8,6 +8,13 @@
 /* Of one source, counted from its first synchronisation point. */
 #define REGISTER_SAMPLE_SIZE (UINT64_C(64) << 10)
 
+/* What one source shows holds for the others, so where a buffer has many, each gives a smaller
+ * part. */
+static inline uint64_t sample_size_for(const struct source *source)
+{
+	return REGISTER_SAMPLE_SIZE * 8 / MIN(MAX(source->index->sources_per_window, 8), 64);
+}
+
 /* What a trace unit may or may not put in its packets. */
 enum sign {
 	SIGN_VMID,

@@ -17,6 +17,7 @@ struct search {
 	const struct table *seams;
 	const struct selection *selection;
 	struct notes *notes;
+	unsigned threads;
 };
 
 static struct tcs_error *add_source(struct search *search, const struct frame_index *index,
@@ -201,6 +202,7 @@ static struct tcs_error *add_buffer(struct search *search, const struct buffer *
 		free(index);
 		return tcsi_error_memory();
 	}
+	index->threads = search->threads;
 	if (!buffer->raw && search->capture->core_given)
 		tcsi_note(search->notes, "--core is for raw dumps: the capture's own registers "
 					 "are used, and --reg overrides them");
@@ -231,10 +233,11 @@ static struct tcs_error *add_new_buffers(struct search *search)
 
 struct tcs_error *tcsi_sources_find(struct source_list *source_list,
 				    const struct tcs_capture *capture, const struct table *seams,
-				    const struct selection *selection, struct notes *notes)
+				    const struct selection *selection, unsigned threads,
+				    struct notes *notes)
 {
-	struct tcs_error *error =
-		add_new_buffers(&(struct search){ source_list, capture, seams, selection, notes });
+	struct tcs_error *error = add_new_buffers(
+		&(struct search){ source_list, capture, seams, selection, notes, threads });
 
 	return error ? error : tcsi_registers_from_packets(source_list, capture, notes);
 }
@@ -243,7 +246,7 @@ struct tcs_error *tcsi_sources_find_more(struct source_list *source_list,
 					 const struct tcs_capture *capture,
 					 const struct selection *selection, struct notes *notes)
 {
-	struct search search = { source_list, capture, &NO_SEAMS, selection, notes };
+	struct search search = { source_list, capture, &NO_SEAMS, selection, notes, 1 };
 	struct tcs_error *error = NULL;
 
 	for (size_t i = 0; !error && i < source_list->indexes.count; i++) {

@@ -15,7 +15,8 @@ struct ring_seam {
 /* Indexes the selected buffers and lists their sources. Clear the list even if this fails. */
 struct tcs_error *tcsi_sources_find(struct source_list *source_list,
 				    const struct tcs_capture *capture, const struct table *seams,
-				    const struct selection *selection, struct notes *notes);
+				    const struct selection *selection, unsigned threads,
+				    struct notes *notes);
 
 /* Adds those that have appeared in a stream since, without inferring anything from their packets.
  */

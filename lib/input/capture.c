@@ -78,6 +78,8 @@ void tcs_capture_free(struct tcs_capture *capture)
 	for (size_t i = 0; i < capture->given.count; i++)
 		free(capture->given.items[i].path);
 	free(capture->given.items);
+	free(capture->changes.items);
+	tcsi_code_supplier_free(capture->supplier);
 	tcsi_finder_free(capture->finder);
 	for (size_t i = 0; i < capture->recordings.count; i++)
 		tcsi_recording_free(capture->recordings.items[i]);

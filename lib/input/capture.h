@@ -5,6 +5,7 @@
 #include <tracecs/capture.h>
 
 #include "image/space.h"
+#include "image/supplied.h"
 #include "input/archive.h"
 #include "input/blob.h"
 #include "input/config.h"
@@ -94,6 +95,12 @@ struct input_identity {
 
 struct tcs_stream;
 
+struct code_change {
+	uint64_t point;
+	struct tcs_image *image;
+	uint64_t bias;
+};
+
 struct tcs_capture {
 	struct tcs_stream *stream; /* may be NULL */
 	void (*free_stream)(struct tcs_stream *stream);
@@ -115,6 +122,9 @@ struct tcs_capture {
 	struct finder *finder;
 	bool ignore_build_id;
 	ARRAY(struct given_file) given;
+	ARRAY(struct code_change) changes; /* in order */
+	enum tcs_point change_kind;
+	struct code_supplier *supplier; /* may be NULL */
 	struct strings pins; /* from tcs_capture_add_patches() */
 	uint64_t clock_hz;
 	enum tcs_framing framing;
@@ -141,5 +151,10 @@ struct tcs_error *tcsi_capture_own_image(struct tcs_capture *capture, struct tcs
 /* Adds a buffer that is the whole of a blob. */
 struct tcs_error *tcsi_capture_add_buffer(struct tcs_capture *capture, const char *name,
 					  struct blob *blob, struct buffer **buffer);
+
+static inline bool capture_supplies_code(const struct tcs_capture *capture)
+{
+	return capture->supplier && capture->supplier->supply;
+}
 
 #endif

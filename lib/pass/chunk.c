@@ -3,10 +3,6 @@
 
 #include <stdlib.h>
 
-/* Asking the joiner stops the caller's thread, so it waits for this many jumps or turns. */
-#define JUMPS_TO_ASK 512
-#define TURNS_TO_ASK 16
-
 struct worker *tcsi_worker_new(struct contexts *owner, struct gate *gate)
 {
 	struct worker *worker = calloc(1, sizeof(*worker));
@@ -14,16 +10,20 @@ struct worker *tcsi_worker_new(struct contexts *owner, struct gate *gate)
 	if (!worker)
 		return NULL;
 	tcsi_contexts_borrow(&worker->contexts, owner, gate);
-	worker->block_cache = BLOCK_CACHE_EMPTY;
-	tcsi_counters_init(&worker->counters, &worker->block_cache, NULL);
+	worker->paths = PATH_CACHE_EMPTY;
+	tcsi_counters_init(&worker->counters, &worker->paths, NULL);
 	return worker;
+}
+
+void tcsi_worker_stop(struct worker *worker)
+{
+	tcsi_counters_clear(&worker->counters);
+	tcsi_contexts_clear(&worker->contexts);
 }
 
 void tcsi_worker_free(struct worker *worker)
 {
-	tcsi_counters_clear(&worker->counters);
-	tcsi_block_cache_clear(&worker->block_cache);
-	tcsi_contexts_clear(&worker->contexts);
+	tcsi_path_cache_clear(&worker->paths);
 	free(worker);
 }
 
@@ -31,6 +31,7 @@ bool tcsi_chunk_start(struct chunk *chunk, const struct source *source, struct d
 		      bool first)
 {
 	chunk->worker->counters.count_table = &chunk->count_table;
+	setup.on_worker = true;
 	setup.contexts = &chunk->worker->contexts;
 	setup.counters = &chunk->worker->counters;
 	setup.diagnostics = &chunk->diagnostics;
@@ -38,18 +39,6 @@ bool tcsi_chunk_start(struct chunk *chunk, const struct source *source, struct d
 			     : tcsi_source_decoder_new(source, &setup, &chunk->decoder);
 	return !chunk->error &&
 	       (first || tcsi_checkpoint_find(chunk->decoder, chunk->window, &chunk->start));
-}
-
-static void ask_joiner(struct worker *worker, const struct joiner *joiner)
-{
-	size_t jumps = worker->counters.jumps.count;
-
-	if (!jumps || (jumps < JUMPS_TO_ASK && ++worker->turns < TURNS_TO_ASK) ||
-	    !tcsi_gate_enter(worker->contexts.gate))
-		return;
-	tcsi_counters_join(&worker->counters, joiner);
-	tcsi_gate_leave(worker->contexts.gate);
-	worker->turns = 0;
 }
 
 /* The merge needs all events up to a timestamp side by side, so ending at one saves it a copy. */
@@ -93,7 +82,6 @@ bool tcsi_chunk_run(struct chunk *chunk, const struct turn *turn, struct event_b
 		batch->fragment = decoder->run.stream->fragment;
 		emitter->events = empty;
 	}
-	ask_joiner(chunk->worker, turn->joiner);
 	return is_at_limit(decoder, turn);
 }
 

@@ -17,9 +17,8 @@ struct event_batch {
 struct worker {
 	struct worker *next;
 	struct contexts contexts;
-	struct table block_cache;
+	struct path_cache paths;
 	struct counters counters;
-	unsigned turns; /* since the joiner was last asked */
 };
 
 struct chunk {
@@ -40,12 +39,13 @@ struct chunk {
 	size_t reached; /* the next window that it will load */
 	bool busy, started, ended;
 	bool waiting; /* it has come to the window where the next one's start is being sought */
-	bool on_opencsd;
 	bool discarded; /* while it was busy */
 };
 
 /* NULL when memory runs out. */
 struct worker *tcsi_worker_new(struct contexts *owner, struct gate *gate);
+/* Frees all but its paths. */
+void tcsi_worker_stop(struct worker *worker);
 void tcsi_worker_free(struct worker *worker);
 
 /*
@@ -59,7 +59,6 @@ struct turn {
 	size_t events; /* about how many to make */
 	const struct trace_place *limit; /* NULL for none */
 	bool by_fragment;
-	const struct joiner *joiner; /* may be NULL */
 };
 
 /* Fills an empty batch, though perhaps with nothing. Returns whether it stopped at the limit. */

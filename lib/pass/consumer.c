@@ -9,15 +9,15 @@ struct visitor {
 	void *data;
 };
 
-/* Ranges are joined only for a lone consumer, since another would not know where. */
 static struct pass_needs needs_of(const struct consumer *consumers, size_t count)
 {
-	struct pass_needs all = { .joiner = count == 1 ? consumers->needs.joiner : NULL };
+	struct pass_needs all = { .takes_paths = true };
 
 	for (size_t i = 0; i < count; i++) {
 		all.numbers |= consumers[i].needs.numbers;
 		all.lead_up |= consumers[i].needs.lead_up;
 		all.counts |= consumers[i].needs.counts;
+		all.takes_paths &= consumers[i].needs.takes_paths;
 		all.times |= consumers[i].needs.times;
 	}
 	return all;
@@ -43,8 +43,6 @@ static struct tcs_error *feed(struct tcs_decoder *decoder, const struct consumer
 		lead_up = decoder->part.lead_up_instructions;
 	}
 	tcsi_pass_give_up(decoder);
-	if (decoder->needs.joiner)
-		tcsi_block_cache_forget_joins(&decoder->trace.block_cache);
 	return error;
 }
 

@@ -5,7 +5,9 @@
 /* What takes the ordered events of a pass. Several can share one pass, and none sees the decoder.
  */
 
-#include "flow/counters.h"
+#include <tracecs/decoder.h>
+
+#include "flow/path.h"
 
 /* Events of one source, which stay valid until the next batch comes. */
 struct batch {
@@ -25,7 +27,7 @@ struct pass_needs {
 	bool lead_up; /* the batches before the part; this implies `numbers` */
 	bool times; /* a batch must end at each timestamp, even where there is only one source */
 	bool counts; /* the decoder is to have its counts afterwards, as from tcs_decoder_count() */
-	const struct joiner *joiner; /* if set, ranges linked by direct jumps may come as one */
+	bool takes_paths; /* it knows EVENT_PATH, which is much faster */
 };
 
 /*

@@ -25,10 +25,9 @@ struct tcs_error *tcs_decoder_new(struct tcs_capture *capture, struct tcs_decode
 	*result = decoder;
 	if (!decoder)
 		return tcsi_error_memory();
-	decoder->threads = 1;
 	decoder->count_table = COUNT_TABLE_EMPTY;
 	tcsi_trace_init(&decoder->trace, capture, &decoder->selection);
-	tcsi_counters_init(&decoder->counters, &decoder->trace.block_cache, &decoder->count_table);
+	tcsi_counters_init(&decoder->counters, &decoder->trace.paths, &decoder->count_table);
 	tcs_decoder_reset(decoder);
 	return NULL;
 }
@@ -43,6 +42,7 @@ void tcs_decoder_reset(struct tcs_decoder *decoder)
 	tcsi_counters_clear(&decoder->counters);
 	tcsi_trace_forget(&decoder->trace);
 	tcsi_table_clear(&decoder->count_table);
+	tcsi_event_counts_clear(&decoder->event_counts);
 	diagnostics_clear(&decoder->diagnostics);
 	decoder->diagnostics.health.complete = false;
 	tcs_error_free(decoder->deferred);

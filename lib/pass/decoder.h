@@ -4,7 +4,7 @@
 
 /* Only this folder may include this. The others have pass.h, consumer.h and position.h. */
 
-#include "flow/count_table.h"
+#include "flow/event_counts.h"
 #include "pass/live.h"
 #include "pass/part.h"
 #include "pass/pass.h"
@@ -25,8 +25,8 @@ struct tcs_decoder {
 	/* The caller's settings. */
 	struct selection selection;
 	bool verify;
-	bool keeps_counts;
-	unsigned threads;
+	bool keeps_counts, merges_counts;
+
 	struct progress progress;
 
 	struct trace trace;
@@ -47,7 +47,7 @@ struct tcs_decoder {
 	struct diagnostics diagnostics;
 	struct counters counters;
 	struct table count_table;
-	struct count_guesses count_guesses;
+	struct event_counts event_counts;
 	struct restored restored;
 };
 

@@ -77,8 +77,8 @@ static bool runs_code(struct trace *trace)
 	struct scratch scratch;
 	bool ran;
 
-	tcsi_scratch_open(&scratch, EMIT_EVENTS, trace->policy, &trace->contexts,
-			  &trace->block_cache);
+	tcsi_scratch_open(&scratch, EMIT_EVENTS, trace->opencsd_only, &trace->contexts,
+			  &trace->paths);
 	for (size_t i = 0; !scratch.diagnostics.ran && i < list->sources.count; i++) {
 		struct source_decoder *decoder = NULL;
 		struct tcs_error *error =
@@ -161,7 +161,7 @@ struct tcs_error *tcsi_live_settle(struct tcs_decoder *decoder, bool needs_order
 }
 
 /* Gives back the windows and the bytes that every source has passed. */
-static struct tcs_error *trim(struct tcs_decoder *decoder)
+static void trim(struct tcs_decoder *decoder)
 {
 	const struct source_list *list = &decoder->trace.source_list;
 	struct tcs_stream *stream = decoder->trace.capture->stream;
@@ -174,14 +174,10 @@ static struct tcs_error *trim(struct tcs_decoder *decoder)
 		uint64_t needed;
 
 		for (size_t j = 0; j < merge->lanes.count; j++) {
-			struct source_decoder *reader = merge->lanes.items[j].reader->decoder;
-			struct tcs_error *error =
-				reader->run.source->index == index
-					? tcsi_source_decoder_limit(reader, &passed)
-					: NULL;
+			const struct stream *bytes =
+				merge->lanes.items[j].reader->decoder->run.stream;
 
-			if (error)
-				return error;
+			passed = bytes->index == index ? MIN(passed, bytes->window) : passed;
 		}
 		for (size_t j = 0; j < merge->lanes.count; j++) {
 			struct stream *bytes = merge->lanes.items[j].reader->decoder->run.stream;
@@ -195,7 +191,6 @@ static struct tcs_error *trim(struct tcs_decoder *decoder)
 	}
 	tcsi_live_drop(stream, kept);
 	decoder->live.untrimmed = 0;
-	return NULL;
 }
 
 static struct tcs_error *take_news(struct tcs_decoder *decoder)
@@ -203,13 +198,15 @@ static struct tcs_error *take_news(struct tcs_decoder *decoder)
 	struct trace *trace = &decoder->trace;
 	struct tcs_stream *stream = trace->capture->stream;
 	struct live *live = &decoder->live;
-	struct tcs_error *error = live->untrimmed >= stream->sample_size ? trim(decoder) : NULL;
+	struct tcs_error *error;
+
+	if (live->untrimmed >= stream->sample_size)
+		trim(decoder);
 
 	live->hurry = stream->flushed || live->seen - stream->blob->dropped >= LARGEST_BACKLOG;
 	live->untrimmed += stream->blob->size - live->seen + sizeof(struct window);
 	live->seen = stream->blob->size;
-	if (!error)
-		error = tcsi_live_take(stream, live->hurry);
+	error = tcsi_live_take(stream, live->hurry);
 	if (!error)
 		error = grow_indexes(trace);
 	if (!error)

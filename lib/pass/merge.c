@@ -4,11 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "image/instructions/isa.h"
 #include "pass/verify.h"
 
 /* Hardware gives a timestamp at every sync, so these few events show whether it gives any. */
 #define PROBE_EVENTS 16384
-/* The most events to hold while waiting for the timestamp that follows them. */
+/* About the most ranges to hold while waiting for the timestamp that follows them. */
 #define LONGEST_SEGMENT 262144
 /* Each source that is decoded ahead has its own events and blocks in memory. */
 #define MOST_SOURCES_AHEAD 16
@@ -17,6 +18,10 @@
 /* One reader of events can use no more, and each costs memory. */
 #define MOST_THREADS_FOR_EVENTS 8
 #define MOST_COUNTED_TOGETHER 128
+/* Sources in a window. Threads deformat it once for each, and this many cost what one gains. */
+#define SHARING_FOR_A_THREAD 8
+/* Few enough to stay in the second-level cache while each source takes its bytes. */
+#define WINDOWS_IN_A_TURN 6
 /* Readers cannot move, so a stream's get their room at the start. */
 #define MOST_LIVE_SOURCES 1024
 
@@ -58,19 +63,20 @@ static struct tcs_error *close_readers(struct merge *merge)
 		diagnostics_clear(&reader->diagnostics);
 	}
 	merge->readers.count = merge->source_count = merge->lanes.count = 0;
+	merge->side_by_side = false;
 	return ok ? NULL : tcsi_error_memory();
 }
 
 struct tcs_error *tcsi_merge_stop(struct merge *merge)
 {
-	tcsi_scheduler_free(merge->scheduler);
-	merge->scheduler = NULL;
+	tcsi_scheduler_stop(merge->scheduler);
 	return close_readers(merge);
 }
 
 void tcsi_merge_clear(struct merge *merge)
 {
 	tcs_error_free(tcsi_merge_stop(merge));
+	tcsi_scheduler_free(merge->scheduler);
 	for (size_t i = 0; i < merge->kept.count; i++)
 		tcsi_source_decoder_free(merge->kept.items[i]);
 	free(merge->kept.items);
@@ -105,6 +111,8 @@ static bool goes_with(const struct merge *merge, struct source *const *sources, 
 {
 	const struct recording *recording = sources[0]->index->buffer->recording;
 
+	if (merge->setup.mode == EMIT_COUNTS && merge->side_by_side)
+		return sources[0]->index == sources[index]->index;
 	if (merge->setup.mode == EMIT_COUNTS)
 		return merge->threads > 1 && index < MOST_COUNTED_TOGETHER;
 	return sources[0]->index == sources[index]->index ||
@@ -125,7 +133,6 @@ static struct tcs_error *choose_order(struct merge *merge)
 	if (several && !merge->by_time && merge->setup.diagnostics)
 		merge->setup.diagnostics->unordered |=
 			source_at(merge, 0)->index->buffer->fragments.items[0].tid < 0;
-	merge->joins = merge->joiner && !merge->verify && (merge->by_time || !several);
 	return error;
 }
 
@@ -137,7 +144,7 @@ static bool is_decoded_ahead(const struct merge *merge, size_t index)
 		source->public.bytes < SHORTEST_AHEAD * layout_window_size(&source->index->layout);
 	size_t longer = 0;
 
-	if (merge->threads < 2)
+	if (merge->threads < 2 || merge->side_by_side)
 		return false;
 	if (merge->setup.mode == EMIT_COUNTS)
 		return !is_short || merge->source_count > 1;
@@ -149,12 +156,12 @@ static bool is_decoded_ahead(const struct merge *merge, size_t index)
 static struct tcs_error *schedule(struct merge *merge, struct source_reader *reader,
 				  const struct decode_setup *setup)
 {
-	bool events = setup->mode == EMIT_EVENTS;
+	bool events = setup->mode != EMIT_COUNTS;
 
 	if (!merge->scheduler)
 		merge->scheduler = tcsi_scheduler_new(
 			events ? MIN(merge->threads, MOST_THREADS_FOR_EVENTS) : merge->threads,
-			setup->contexts, merge->joiner, merge->division);
+			setup->contexts, merge->division);
 	if (merge->scheduler)
 		reader->scheduled =
 			tcsi_scheduler_add(merge->scheduler, reader->source, setup,
@@ -191,11 +198,13 @@ struct tcs_error *tcsi_merge_open_lane(struct merge *merge, size_t index)
 			(struct lane){ .reader = readers,
 				       .reference = merge->verify ? readers + 1 : NULL }))
 		return tcsi_error_memory();
-	setup.joins = merge->joins;
+	if (setup.mode == EMIT_EVENTS && merge->takes_paths &&
+	    (merge->by_time || merge->source_count == 1))
+		setup.mode = EMIT_PATHS;
 	error = open_reader(merge, readers, index, setup);
 	if (error || !merge->verify)
 		return error;
-	setup.policy = POLICY_OPENCSD_ONLY;
+	setup.opencsd_only = true;
 	setup.progress = NULL;
 	return open_reader(merge, readers + 1, index, setup);
 }
@@ -210,12 +219,36 @@ struct tcs_error *tcsi_merge_make_readers(struct merge *merge, size_t source_cou
 	return NULL;
 }
 
+static bool gains_by_sharing(const struct merge *merge, const struct frame_index *index)
+{
+	return index->shared &&
+	       index->sources_per_window >= SHARING_FOR_A_THREAD * (MAX(merge->threads, 1) - 1);
+}
+
+/* A source that is counted would otherwise run to its end before the next began. */
+static struct tcs_error *count_side_by_side(const struct merge *merge)
+{
+	size_t windows = source_at(merge, 0)->index->windows.count;
+	struct tcs_error *error = NULL;
+
+	for (size_t end = WINDOWS_IN_A_TURN; !error && end < windows; end += WINDOWS_IN_A_TURN) {
+		for (size_t i = 0; !error && i < merge->lanes.count; i++) {
+			struct source_decoder *decoder = merge->lanes.items[i].reader->decoder;
+
+			while (!error && !decoder->ended && decoder->run.stream->window < end)
+				error = tcsi_source_decoder_step(decoder);
+		}
+	}
+	return error;
+}
+
 static struct tcs_error *open_next_sources(struct merge *merge)
 {
 	struct source *const *sources = merge->source_list->sources.items + merge->next_source;
 	size_t left = merge->source_list->sources.count - merge->next_source, count = 1;
 	struct tcs_error *error;
 
+	merge->side_by_side = gains_by_sharing(merge, sources[0]->index);
 	while (count < left && goes_with(merge, sources, count))
 		count++;
 	merge->next_source += count;
@@ -226,7 +259,9 @@ static struct tcs_error *open_next_sources(struct merge *merge)
 	for (size_t i = 0; !error && i < count; i++)
 		if (sources[i]->public.bytes)
 			error = tcsi_merge_open_lane(merge, i);
-	return error;
+	return !error && merge->side_by_side && merge->setup.mode == EMIT_COUNTS
+		       ? count_side_by_side(merge)
+		       : error;
 }
 
 static struct tcs_error *add_live_source(struct merge *merge)
@@ -270,71 +305,69 @@ static bool stops_tracing(const struct tcs_event *event)
 }
 
 /*
- * Returns the first event before `last` that may end a segment, or else `last`. How many events
- * joined ranges make depends on timing, so those are limited by instructions, and end where
- * none is ever joined.
+ * Whether a segment that lacks its timestamp ends after this event. Where paths end depends on what
+ * has been seen before, but each indirect branch ends one.
  */
-static const struct tcs_event *pass_ranges(const struct tcs_event *event,
-					   const struct tcs_event *last, uint64_t *room)
+static bool fills_segment(struct segment *segment, const struct tcs_event *event)
 {
-	if (!room) {
-		while (event < last && event->type == TCS_EVENT_RANGE)
-			event++;
-		return event;
-	}
-	for (; event->type == TCS_EVENT_RANGE; event++) {
-		*room -= MIN(*room, event->range.count);
-		if (event == last || (!*room && event->range.branch != TCS_BRANCH_JUMP))
-			break;
-	}
-	return event;
+	const struct path *path = event->type == EVENT_PATH ? event_path(event) : NULL;
+
+	segment->ranges += path ? event->range.last_size : 1;
+	if (segment->ranges < LONGEST_SEGMENT)
+		return false;
+	if (path)
+		return path->next >= AFTER_INDIRECT || segment->events >= 2 * LONGEST_SEGMENT;
+	return event->type != TCS_EVENT_RANGE || segment->events >= 2 * LONGEST_SEGMENT ||
+	       (branch_is_indirect(event->range.branch) && event->range.flags & TCS_RANGE_TAKEN);
 }
 
 /*
  * A timestamp follows the code that it times. But what runs between the last one and a stop in
  * tracing is nearer to that than to the next, which may come much later.
  */
-static struct tcs_error *find_segment(struct lane *lane, bool joined)
+static bool extend_segment(struct segment *segment, const struct tcs_event *event)
 {
+	if (event->type == TCS_EVENT_GAP && segment->timed && stops_tracing(event)) {
+		segment->timed = false;
+		if (segment->events)
+			return false;
+	}
+	segment->events++;
+	if (!tells_time(event))
+		return !fills_segment(segment, event);
+	segment->ticks = event->timestamp.ticks;
+	segment->timed = true;
+	return false;
+}
+
+static struct tcs_error *find_segment(struct lane *lane)
+{
+	struct segment segment = lane->segment;
 	const struct tcs_event *events = NULL;
-	uint64_t room = 2 * (uint64_t)LONGEST_SEGMENT;
+	struct tcs_error *error = NULL;
 	size_t count = 0;
+	bool grows = true;
 
-	for (lane->segment.open = false; lane->segment.events < LONGEST_SEGMENT;
-	     lane->segment.events++) {
-		const struct tcs_event *event;
-
-		if (lane->segment.events >= count) {
-			struct tcs_error *error = tcsi_source_reader_peek(
-				lane->reader, lane->segment.events + 1, &events, &count);
-
-			if (error || lane->segment.events >= count) {
-				lane->segment.open = source_reader_is_starved(lane->reader);
-				return error;
-			}
-		}
-		event = pass_ranges(events + lane->segment.events,
-				    events + MIN(count, LONGEST_SEGMENT) - 1,
-				    joined ? &room : NULL);
-		lane->segment.events = (size_t)(event - events);
-		if (!room && event->type == TCS_EVENT_RANGE &&
-		    event->range.branch != TCS_BRANCH_JUMP) {
-			lane->segment.events++;
+	while (grows) {
+		error = tcsi_source_reader_peek(lane->reader, segment.events + 1, &events, &count);
+		if (error || segment.events >= count)
 			break;
-		}
-		if (tells_time(event)) {
-			lane->segment.ticks = event->timestamp.ticks;
-			lane->segment.timed = true;
-			lane->segment.events++;
-			break;
-		}
-		if (lane->segment.timed && stops_tracing(event)) {
-			lane->segment.timed = false;
-			if (lane->segment.events)
-				break;
+		while (grows && segment.events < count) {
+			size_t first = segment.events,
+			       end = MIN(count - 1,
+					 first + LONGEST_SEGMENT - 1 -
+						 MIN(segment.ranges, LONGEST_SEGMENT - 1));
+
+			while (segment.events < end &&
+			       events[segment.events].type == TCS_EVENT_RANGE)
+				segment.events++;
+			segment.ranges += segment.events - first;
+			grows = extend_segment(&segment, &events[segment.events]);
 		}
 	}
-	return NULL;
+	segment.open = grows && source_reader_is_starved(lane->reader);
+	lane->segment = segment;
+	return error;
 }
 
 /* Lanes take their turns in the order of these. */
@@ -359,7 +392,7 @@ static struct tcs_error *find_rank(const struct merge *merge, struct lane *lane,
 				   enum lane_status *status)
 {
 	struct tcs_error *error = merge->by_time && (!lane->segment.events || lane->segment.open)
-					  ? find_segment(lane, merge->joins)
+					  ? find_segment(lane)
 					  : NULL;
 	/* Where code must have its time, a segment waits for its timestamp even in a hurry. */
 	bool waits = merge->by_time && lane->segment.open && (!merge->hurry || merge->needs_time);
@@ -459,7 +492,7 @@ struct tcs_error *tcsi_merge_next(struct merge *merge, const struct tcs_event **
 	error = next_lane(merge, &lane, &until);
 	if (error || !lane)
 		return error;
-	tcsi_counters_join(merge->setup.counters, merge->joiner);
+
 	error = tcsi_source_reader_peek(lane->reader, 1, events, &limit);
 	if (error)
 		return error;
@@ -468,7 +501,7 @@ struct tcs_error *tcsi_merge_next(struct merge *merge, const struct tcs_event **
 	for (*count = until == UINT64_MAX ? limit : 0;
 	     *count < limit && (*events)[*count].offset <= until;)
 		++*count;
-	lane->segment.events = 0;
+	lane->segment.events = lane->segment.ranges = 0;
 	merge->ticks = lane->segment.ticks;
 	if (merge->is_live && merge->by_time && merge->lanes.count > 1 &&
 	    tells_time(&(*events)[*count - 1])) {

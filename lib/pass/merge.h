@@ -7,7 +7,7 @@
 
 /* In time order: the next events of a source that belong together. */
 struct segment {
-	size_t events;
+	size_t events, ranges;
 	uint64_t ticks;
 	bool open; /* its end has not come yet */
 	bool timed; /* there has been a timestamp since tracing last stopped */
@@ -32,7 +32,7 @@ struct merge {
 	/* These may be set before the first events. */
 	bool verify;
 	bool needs_time; /* even a lone source's batches are to end at its timestamps */
-	const struct joiner *joiner; /* ranges are joined where that changes no order */
+	bool takes_paths; /* there are events for paths wherever that changes no order */
 	unsigned threads;
 	struct division *division; /* for more than one thread */
 	bool is_live; /* of a stream: all its sources go together, even those that come later */
@@ -53,7 +53,9 @@ struct merge {
 	size_t next_source, source_count;
 	ARRAY(struct source_reader) readers; /* two for each source */
 	ARRAY(struct lane) lanes;
-	bool by_time, joins;
+	bool by_time;
+	bool side_by_side; /* so many share their windows that the caller's thread decodes them all
+			    */
 };
 
 /* Some hardware gives only zeros. */

@@ -16,7 +16,7 @@ struct listing {
 	bool synchronised;
 };
 
-static void take_packet(void *data, uint64_t offset, const uint8_t *bytes, size_t size,
+static bool take_packet(void *data, uint64_t offset, const uint8_t *bytes, size_t size,
 			const char *text)
 {
 	struct listing *listing = data;
@@ -30,43 +30,11 @@ static void take_packet(void *data, uint64_t offset, const uint8_t *bytes, size_
 	     length--)
 		description[length - 1] = '\0';
 	listing->synchronised |= strstr(name, "ASYNC") || strstr(name, "A_SYNC");
-	if (!listing->stopped && offset >= listing->offsets.from && offset <= listing->offsets.to)
+	if (offset >= listing->offsets.from && offset <= listing->offsets.to)
 		listing->stopped = !listing->visit(
 			listing->data, &(struct tcs_packet){ &listing->source->public, offset,
 							     bytes, size, name, description });
-}
-
-/* Feeds bytes that lie side by side in the file, so that OpenCSD's indices are offsets. */
-static void feed_piece(struct packet_lister *lister, struct stream *stream)
-{
-	uint64_t offset = stream_offset(stream, stream->next);
-	size_t size = 1;
-
-	while (stream->next + size < stream->end &&
-	       stream_offset(stream, stream->next + size) == offset + size)
-		size++;
-	tcsi_packet_lister_feed(lister, stream->next, size, offset);
-	stream->next += size;
-}
-
-static struct tcs_error *list_source(struct listing *listing)
-{
-	struct stream *stream = tcsi_stream_new(listing->source->index, listing->source->stream_id);
-	struct packet_lister *lister = NULL;
-	enum boundary boundary;
-	struct tcs_error *error =
-		stream ? tcsi_packet_lister_new(listing->source, take_packet, listing, &lister)
-		       : tcsi_error_memory();
-
-	while (!error && !listing->stopped && tcsi_stream_next_stretch(stream, &boundary)) {
-		while (!listing->stopped && stream_need(stream, 1))
-			feed_piece(lister, stream);
-		tcsi_packet_lister_break(lister);
-		error = stream_take_error(stream);
-	}
-	tcsi_packet_lister_free(lister);
-	tcsi_stream_free(stream);
-	return error;
+	return !listing->stopped;
 }
 
 struct extent {
@@ -95,7 +63,8 @@ static struct tcs_error *list_part(struct tcs_decoder *decoder, struct listing *
 		extent->offsets.to = events[batch.count - 1].offset;
 		extent->begun = true;
 	}
-	for (size_t i = 0; !error && i < decoder->trace.source_list.sources.count; i++) {
+	for (size_t i = 0;
+	     !error && !listing->stopped && i < decoder->trace.source_list.sources.count; i++) {
 		const struct extent *extent =
 			tcsi_table_find(&extents, &decoder->trace.source_list.sources.items[i]);
 
@@ -103,7 +72,7 @@ static struct tcs_error *list_part(struct tcs_decoder *decoder, struct listing *
 			continue;
 		listing->source = extent->source;
 		listing->offsets = extent->offsets;
-		error = list_source(listing);
+		error = tcsi_opencsd_list(listing->source, take_packet, listing);
 	}
 	tcsi_table_clear(&extents);
 	return error;
@@ -126,9 +95,10 @@ struct tcs_error *tcs_decoder_packets(struct tcs_decoder *decoder, tcs_packet_fu
 	tcsi_doubts_of_packets(&decoder->trace);
 	error = tcsi_registers_report(&decoder->trace.source_list, decoder->trace.capture,
 				      &decoder->trace.notes);
-	for (size_t i = 0; !error && i < decoder->trace.source_list.sources.count; i++) {
+	for (size_t i = 0;
+	     !error && !listing.stopped && i < decoder->trace.source_list.sources.count; i++) {
 		listing.source = decoder->trace.source_list.sources.items[i];
-		error = list_source(&listing);
+		error = tcsi_opencsd_list(listing.source, take_packet, &listing);
 	}
 	tcsi_inferred_note(&decoder->trace.source_list.inferred, &decoder->trace.notes);
 	decoder->diagnostics.health.complete = !error && listing.synchronised &&

@@ -103,7 +103,7 @@ static bool keep_lead_up(struct part *part, const struct tcs_decoder *decoder,
 		part->skipped += size;
 		return true;
 	}
-	if (size)
+	if (size && event.type == TCS_EVENT_RANGE)
 		tcsi_range_cut(&event, 0, size);
 	part->lead_up_instructions += size;
 	return ARRAY_PUSH(&part->lead_up, event);
@@ -112,7 +112,7 @@ static bool keep_lead_up(struct part *part, const struct tcs_decoder *decoder,
 static bool sift_event(struct part *part, struct tcs_decoder *decoder, struct source_state *state,
 		       struct tcs_event event)
 {
-	bool counts = event.type == TCS_EVENT_RANGE && context_of(event.context)->selected;
+	bool counts = event_runs_code(&event) && context_of(event.context)->selected;
 	uint64_t place = part->place, size = counts ? event.range.count : 0;
 	bool early = state->time < part->times.from || place + MAX(size, 1) <= part->places.from;
 	/* Trace that was lost ran at some time between two timestamps. */
@@ -121,7 +121,7 @@ static bool sift_event(struct part *part, struct tcs_decoder *decoder, struct so
 
 	part->place += size;
 	if (early || late) {
-		if (event.type == TCS_EVENT_RANGE || event.type == TCS_EVENT_GAP)
+		if (event_runs_code(&event) || event.type == TCS_EVENT_GAP)
 			state->in_gap = early && is_fault(&event);
 		if (event.type == TCS_EVENT_GAP)
 			state->gap = event;
@@ -137,11 +137,33 @@ static bool sift_event(struct part *part, struct tcs_decoder *decoder, struct so
 
 		if (first && !keep_lead_up(part, decoder, event, first))
 			return false;
-		tcsi_range_cut(&event, first, MIN(size, part->places.to - place));
+		if (event.type == TCS_EVENT_RANGE)
+			tcsi_range_cut(&event, first, MIN(size, part->places.to - place));
 		part->diagnostics.instructions += event.range.count;
 		part->has_begun = true;
 	}
 	return keep(part, decoder, &event);
+}
+
+static bool lies_inside(uint64_t bound, uint64_t place, uint64_t size)
+{
+	return bound > place && bound - place < size;
+}
+
+/* A path stays whole unless a bound lies inside it. */
+static bool sift_ranges(struct part *part, struct tcs_decoder *decoder, struct source_state *state,
+			const struct tcs_event *event)
+{
+	const struct path *path = event->type == EVENT_PATH ? event_path(event) : NULL;
+	bool ok = true;
+
+	if (!path || !(lies_inside(part->places.from, part->place, path->instructions) ||
+		       lies_inside(part->places.to, part->place, path->instructions)))
+		return sift_event(part, decoder, state, *event);
+	for (unsigned i = 0; ok && i < path->range_count && part->place < part->places.to; i++)
+		ok = sift_event(part, decoder, state,
+				path_range_event(event, path_ranges(path)[i]));
+	return ok;
 }
 
 /* Nearly every batch is without faults, and lies wholly before the part or wholly in it. */
@@ -152,7 +174,7 @@ static bool pass_whole(struct part *part, const struct tcs_decoder *decoder,
 	bool plain = !state->in_gap && !selects_by_thread(&decoder->selection), early;
 
 	for (const struct tcs_event *event = events; plain && event < events + count; event++) {
-		size += event->type == TCS_EVENT_RANGE ? event->range.count : 0;
+		size += event_runs_code(event) ? event->range.count : 0;
 		plain = event->type == TCS_EVENT_RANGE ? !(event->range.flags & TCS_RANGE_SUSPECT)
 						       : event->type != TCS_EVENT_GAP;
 	}
@@ -184,7 +206,7 @@ static struct tcs_error *learn_time(struct part *part, const struct merge *merge
 	if (!merge->ticks || !tcsi_clock_nanoseconds(state->source, merge->ticks, &time)) {
 		/* Where it has skipped to, the next timestamp is known to be before the part. */
 		for (size_t i = 0; !state->source->first_window && i < count; i++)
-			if (events[i].type == TCS_EVENT_RANGE)
+			if (event_runs_code(&events[i]))
 				return tcsi_error_untimed(state->source);
 		time = part->origin;
 	}
@@ -225,7 +247,7 @@ struct tcs_error *tcsi_part_sift(struct part *part, struct tcs_decoder *decoder,
 	if (!error && pass_whole(part, decoder, state, events, count))
 		count = 0;
 	for (size_t i = 0; !error && i < count && part->place < part->places.to; i++)
-		if (!sift_event(part, decoder, state, events[i]))
+		if (!sift_ranges(part, decoder, state, &events[i]))
 			error = tcsi_error_memory();
 	part->ended = is_over(part, &decoder->merge);
 	return error;

@@ -73,7 +73,7 @@ static void begin_merge(struct tcs_decoder *decoder, bool counting)
 			&(struct decode_setup){ .mode = counting && whole && !decoder->verify
 								? EMIT_COUNTS
 								: EMIT_EVENTS,
-						.policy = decoder->trace.policy,
+						.opencsd_only = decoder->trace.opencsd_only,
 						.contexts = &decoder->trace.contexts,
 						.counters = &decoder->counters,
 						.diagnostics = &decoder->diagnostics,
@@ -83,13 +83,13 @@ static void begin_merge(struct tcs_decoder *decoder, bool counting)
 	merge->is_live = merge->is_open = live;
 	merge->hurry = decoder->live.hurry;
 	merge->needs_time = decoder->part.timed || decoder->needs.times;
-	/* A joined range can be neither cut at a bound nor counted. */
-	merge->joiner = whole && !decoder->needs.counts && !live ? decoder->needs.joiner : NULL;
+	merge->takes_paths = (counting || decoder->needs.takes_paths) && !decoder->verify && !live;
 	merge->division = &decoder->division;
 	/* Threads would read on past the end of a part, and what they met there would show. */
-	merge->threads = decoder->selection.bounds[TCS_BOUND_TO].given || decoder->seekable || live
+	merge->threads = decoder->selection.bounds[TCS_BOUND_TO].given || decoder->seekable ||
+					 live || capture_supplies_code(decoder->trace.capture)
 				 ? 1
-				 : decoder->threads;
+				 : decoder->trace.threads;
 }
 
 struct tcs_error *tcsi_pass_begin(struct tcs_decoder *decoder, bool counting)
@@ -102,6 +102,8 @@ struct tcs_error *tcsi_pass_begin(struct tcs_decoder *decoder, bool counting)
 		return error;
 	decoder->state = PASS_SPENT;
 	decoder->counting = counting;
+	decoder->trace.contexts.merges_counts =
+		decoder->merges_counts && !selects_by_thread(&decoder->selection);
 	progress_begin(&decoder->progress, bytes_to_decode(list));
 	error = tcsi_part_locate(&decoder->part, decoder);
 	if (error) {
@@ -208,10 +210,19 @@ static struct tcs_error *next_batch(struct tcs_decoder *decoder, struct batch *b
 	return error;
 }
 
+static struct tcs_error *collect_counts(struct tcs_decoder *decoder)
+{
+	return tcsi_counters_collect(&decoder->counters) &&
+			       tcsi_event_counts_collect(&decoder->event_counts,
+							 &decoder->count_table)
+		       ? NULL
+		       : tcsi_error_memory();
+}
+
 static struct tcs_error *count_batch(struct tcs_decoder *decoder, const struct batch *batch)
 {
-	return tcsi_count_table_take(&decoder->count_table, &decoder->count_guesses, batch->events,
-				     batch->count)
+	return tcsi_event_counts_take(&decoder->event_counts, &decoder->count_table, batch->events,
+				      batch->count)
 		       ? NULL
 		       : tcsi_error_memory();
 }
@@ -228,9 +239,9 @@ struct tcs_error *tcsi_pass_next(struct tcs_decoder *decoder, struct batch *batc
 	if (error || decoder->state == PASS_NOT_BEGUN)
 		return error;
 	error = next_batch(decoder, batch);
-	if (batch->count && decoder->needs.counts && decoder->state == PASS_READING &&
-	    !batch->before_part)
-		error = count_batch(decoder, batch);
+	if (!error && decoder->needs.counts && decoder->state == PASS_READING &&
+	    !(batch->count && batch->before_part))
+		error = batch->count ? count_batch(decoder, batch) : collect_counts(decoder);
 	batch->count = error ? 0 : batch->count;
 	return batch->count || decoder->state == PASS_REREADING ||
 			       (!error && decoder->merge.starved)
@@ -255,7 +266,7 @@ struct tcs_error *tcsi_pass_count(struct tcs_decoder *decoder)
 	/* Where the emitters count, there are no events, and the first step runs to the end. */
 	while (!error && !(error = next_batch(decoder, &batch)) && batch.count)
 		error = count_batch(decoder, &batch);
-	return error || tcsi_counters_collect(&decoder->counters) ? error : tcsi_error_memory();
+	return error ? error : collect_counts(decoder);
 }
 
 static struct tcs_error *count_so_far(struct tcs_decoder *decoder)

@@ -163,6 +163,7 @@ static const struct context *context_for(struct tcs_decoder *decoder, struct con
 				    .exception_level = -1,
 				    .aarch64 = key.aarch64 },
 			.space = entry->space,
+			.counted_as = entry->context,
 			.selected = true,
 		};
 	return entry->context;

@@ -29,7 +29,6 @@ struct scheduled_source {
 struct scheduler {
 	unsigned thread_count;
 	struct contexts *contexts;
-	const struct joiner *joiner;
 	struct division *division;
 	struct threads threads;
 	struct gate gate;
@@ -158,7 +157,8 @@ static struct chunk *cut_for_counts(struct scheduled_source *source)
 			longest = chunk;
 	half = windows_left(source, longest) / 2;
 	if (source->misses == MOST_MISSES ||
-	    half < (longest->on_opencsd || source->scheduler->division->eager
+	    half < (source->setup.opencsd_only || !config_is_etm4(&source->source->config) ||
+				    source->scheduler->division->eager
 			    ? SHORTEST_COUNTED_BY_OPENCSD
 			    : SHORTEST_COUNTED_BY_BLOCKS))
 		return NULL;
@@ -255,7 +255,6 @@ static void queue_batch(struct scheduled_source *source, struct chunk *chunk,
 	source->events += batch->events.count;
 	source->windows += reached != chunk->reached;
 	chunk->reached = reached;
-	chunk->on_opencsd = chunk->decoder->run.state.on_opencsd;
 	if (!batch->events.count) {
 		keep_batch(source->scheduler, batch);
 		return;
@@ -305,7 +304,7 @@ static void run_chunk(struct scheduled_source *source, struct chunk *chunk)
 	struct scheduler *scheduler = source->scheduler;
 	struct event_batch *batch =
 		scheduler->batches ? scheduler->batches : calloc(1, sizeof(*batch));
-	struct turn turn = { source->unit / 16, NULL, source->by_fragment, scheduler->joiner };
+	struct turn turn = { source->unit / 16, NULL, source->by_fragment };
 	struct trace_place limit;
 	bool waiting;
 
@@ -365,7 +364,7 @@ static void *work(void *data)
 }
 
 struct scheduler *tcsi_scheduler_new(unsigned threads, struct contexts *contexts,
-				     const struct joiner *joiner, struct division *division)
+				     struct division *division)
 {
 	struct scheduler *scheduler = malloc(sizeof(*scheduler));
 
@@ -373,7 +372,6 @@ struct scheduler *tcsi_scheduler_new(unsigned threads, struct contexts *contexts
 		return NULL;
 	*scheduler = (struct scheduler){ .thread_count = threads,
 					 .contexts = contexts,
-					 .joiner = joiner,
 					 .division = division,
 					 .gate = GATE_CLOSED,
 					 .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -392,9 +390,9 @@ static void free_sources(struct scheduler *scheduler, struct scheduled_source *n
 	}
 }
 
-void tcsi_scheduler_free(struct scheduler *scheduler)
+void tcsi_scheduler_stop(struct scheduler *scheduler)
 {
-	if (!scheduler)
+	if (!scheduler || scheduler->stopping)
 		return;
 	pthread_mutex_lock(&scheduler->lock);
 	scheduler->stopping = true;
@@ -404,12 +402,21 @@ void tcsi_scheduler_free(struct scheduler *scheduler)
 	tcsi_threads_join(&scheduler->threads);
 	free_sources(scheduler, scheduler->sources);
 	free_sources(scheduler, scheduler->ended_sources);
-	for (struct worker *worker; (worker = scheduler->workers); tcsi_worker_free(worker))
-		scheduler->workers = worker->next;
+	for (struct worker *worker = scheduler->workers; worker; worker = worker->next)
+		tcsi_worker_stop(worker);
 	for (struct event_batch *batch; (batch = scheduler->batches); free(batch)) {
 		scheduler->batches = batch->next;
 		free(batch->events.items);
 	}
+}
+
+void tcsi_scheduler_free(struct scheduler *scheduler)
+{
+	if (!scheduler)
+		return;
+	tcsi_scheduler_stop(scheduler);
+	for (struct worker *worker; (worker = scheduler->workers); tcsi_worker_free(worker))
+		scheduler->workers = worker->next;
 	tcsi_gate_destroy(&scheduler->gate);
 	pthread_cond_destroy(&scheduler->progress);
 	pthread_cond_destroy(&scheduler->work);

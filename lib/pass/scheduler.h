@@ -24,11 +24,13 @@ struct division {
 	bool eager; /* for tests: cut wherever possible, even if that gains nothing */
 };
 
-/* `threads` includes the reader's, and `joiner` may be NULL. NULL when memory runs out. */
+/* `threads` includes the reader's. NULL when memory runs out. */
 struct scheduler *tcsi_scheduler_new(unsigned threads, struct contexts *contexts,
-				     const struct joiner *joiner, struct division *division);
+				     struct division *division);
 
-/* Stops the threads, and frees the scheduled sources. */
+/* Stops the threads, and frees the scheduled sources. The paths in their events last until it is
+ * freed. */
+void tcsi_scheduler_stop(struct scheduler *scheduler);
 void tcsi_scheduler_free(struct scheduler *scheduler);
 
 /*

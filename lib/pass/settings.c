@@ -20,8 +20,7 @@ struct tcs_error *tcs_decoder_set_engine(struct tcs_decoder *decoder, enum tcs_e
 		return error;
 	if ((unsigned)engine > TCS_ENGINE_VERIFY)
 		return tcsi_error(TCS_ERROR_ARGUMENT, "unknown engine %d", engine);
-	decoder->trace.policy =
-		engine == TCS_ENGINE_OPENCSD ? POLICY_OPENCSD_ONLY : POLICY_BLOCKS_FIRST;
+	decoder->trace.opencsd_only = engine == TCS_ENGINE_OPENCSD;
 	decoder->verify = engine == TCS_ENGINE_VERIFY;
 	return NULL;
 }
@@ -40,7 +39,7 @@ struct tcs_error *tcs_decoder_set_threads(struct tcs_decoder *decoder, unsigned 
 			MOST_THREADS);
 	if (!count && sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
 		count = (unsigned)CPU_COUNT(&cpus);
-	decoder->threads = MAX(count, 1);
+	decoder->trace.threads = MAX(count, 1);
 	return NULL;
 }
 
@@ -86,5 +85,14 @@ struct tcs_error *tcs_decoder_keep_counts(struct tcs_decoder *decoder, bool keep
 
 	if (!error)
 		decoder->keeps_counts = keep;
+	return error;
+}
+
+struct tcs_error *tcs_decoder_merge_counts(struct tcs_decoder *decoder, bool merge)
+{
+	struct tcs_error *error = tcsi_refuse_if_begun(decoder);
+
+	if (!error)
+		decoder->merges_counts = merge;
 	return error;
 }

@@ -66,8 +66,8 @@ static struct tcs_error *run_probe(struct tcs_decoder *decoder, const struct sou
 	struct scratch scratch;
 	size_t count = 1;
 
-	tcsi_scratch_open(&scratch, EMIT_EVENTS, decoder->trace.policy, &decoder->trace.contexts,
-			  &decoder->trace.block_cache);
+	tcsi_scratch_open(&scratch, EMIT_EVENTS, decoder->trace.opencsd_only,
+			  &decoder->trace.contexts, &decoder->trace.paths);
 	scratch.setup.progress = reach == TO_END && !window ? &decoder->progress : NULL;
 	error = tcsi_source_decoder_new(source, &scratch.setup, &reader);
 	*probe = (struct probe){ .started = !error && (!window || tcsi_checkpoint_find(
@@ -236,8 +236,8 @@ static struct tcs_error *count_tails(struct tcs_decoder *decoder, struct tail_co
 	size_t count;
 
 	tcsi_scratch_open(&scratch, tail->awaited ? EMIT_EVENTS : EMIT_COUNTS,
-			  decoder->trace.policy, &decoder->trace.contexts,
-			  &decoder->trace.block_cache);
+			  decoder->trace.opencsd_only, &decoder->trace.contexts,
+			  &decoder->trace.paths);
 	scratch.setup.progress = tail->awaited ? NULL : &decoder->progress;
 	tcsi_merge_init(&merge, &decoder->trace.source_list, &scratch.setup);
 	while (!(error = tcsi_merge_next(&merge, &events, &count)) && count)

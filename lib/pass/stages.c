@@ -68,7 +68,6 @@ static void count_packets(struct stream *stream, const struct source *source, st
 static struct tcs_error *count_source(const struct source *source, struct stages *stages)
 {
 	struct stream *stream = tcsi_stream_new(source->index, source->stream_id);
-	struct tcs_error *error;
 	enum boundary boundary;
 	uint64_t skipped;
 
@@ -83,9 +82,7 @@ static struct tcs_error *count_source(const struct source *source, struct stages
 				stages->older_protocol = true;
 		}
 	}
-	error = stream_take_error(stream);
-	tcsi_stream_free(stream);
-	return error;
+	return tcsi_stream_close(stream);
 }
 
 /* The stage at which most was lost, and the remedy; NULL if enough came through. */

@@ -4,14 +4,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static bool ranges_equal(const struct tcs_range *a, const struct tcs_range *b)
-{
-	return a->start == b->start && a->end == b->end && a->mapping == b->mapping &&
-	       a->count == b->count && a->isa == b->isa && a->branch == b->branch &&
-	       a->flags == b->flags && a->last_size == b->last_size;
-}
+#include "flow/count_table.h"
 
-bool tcsi_events_equal(const struct tcs_event *a, const struct tcs_event *b)
+static bool events_equal(const struct tcs_event *a, const struct tcs_event *b)
 {
 	if (a->type != b->type || a->offset != b->offset || a->context != b->context)
 		return false;
@@ -66,7 +61,7 @@ struct tcs_error *tcsi_verify_events(struct source_reader *reference,
 
 		if (error)
 			return error;
-		if (!expected || !tcsi_events_equal(&events[i], expected))
+		if (!expected || !events_equal(&events[i], expected))
 			return differ(reference->source, events[i].offset, &events[i], expected);
 		source_reader_take(reference, 1);
 	}

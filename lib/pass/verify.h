@@ -11,6 +11,4 @@ struct tcs_error *tcsi_verify_events(struct source_reader *reference,
 /* Fails unless the OpenCSD feed has ended too. */
 struct tcs_error *tcsi_verify_end(struct source_reader *reference);
 
-bool tcsi_events_equal(const struct tcs_event *a, const struct tcs_event *b);
-
 #endif

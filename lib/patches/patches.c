@@ -272,7 +272,7 @@ static struct tcs_error *infer_input(struct inference *inference)
 	struct code_view view;
 
 	tcsi_code_kernel_view(first, &view);
-	error = tcsi_code_space(inference->code, &view, &space);
+	error = tcsi_code_space(inference->code, &view, NULL, &space);
 	if (error || (!recording && !has_kernel_code(space, image_is_kernel)))
 		return error;
 	settles = has_kernel_code(space, tcsi_has_patches) &&

@@ -30,13 +30,22 @@ const struct atom_tables tcsi_atom_tables = {
 
 #define BOTH(...) { { __VA_ARGS__ }, { __VA_ARGS__ } }
 
-const struct address_form tcsi_address_forms[16][2] = {
-	BOTH(UINT64_MAX, 0, 0, 0, 0, 1),
-	BOTH(UINT64_MAX, 0, 0, 0, 1, 1),
-	BOTH(UINT64_MAX, 0, 0, 0, 2, 1),
-	[ETM4_HEADER_SHORT_ADDRESS & 15] = { { ~UINT64_C(0x1ff), 0, 0, 0x7f, 0, 2 },
-					     { ~UINT64_C(0x1ffff), 0, 0xff00, 0x7f, 0, 3 } },
-	[ETM4_HEADER_ADDRESS_32 & 15] = BOTH(~UINT64_C(0xffffffff), 0xffff0000, 0x7f00, 0x7f, 0, 5),
-	[ETM4_HEADER_ADDRESS_64 & 15] = BOTH(0, ~UINT64_C(0xffff), 0x7f00, 0x7f, 0, 9),
-};
+#define ABOVE(bits) (UINT64_MAX << (bits))
+
+/* Each form for A64 and A32 is followed by that for T32. */
+#define FORMS(kept_by_32_bits) { {                                                      \
+	BOTH(UINT64_MAX, 0, 0, 0, 0, 0, 1),                                             \
+	BOTH(UINT64_MAX, 0, 0, 0, 0, 1, 1),                                             \
+	BOTH(UINT64_MAX, 0, 0, 0, 0, 2, 1),                                             \
+	[ETM4_HEADER_SHORT_ADDRESS & 15] =                                              \
+	{ { ABOVE(9), 0, 0, 0x7f, 0, 0, 2 }, { ABOVE(17), 0, 0xff00, 0x7f, 0, 0, 3 } }, \
+	{ { ABOVE(8), 0, 0x7f, 0, 1, 0, 2 }, { ABOVE(16), 0xff00, 0x7f, 0, 1, 0, 3 } }, \
+	[ETM4_HEADER_ADDRESS_32 & 15] =                                                 \
+	BOTH(kept_by_32_bits, 0xffff0000, 0x7f00, 0x7f, 0, 0, 5),                       \
+	BOTH(kept_by_32_bits, 0xffffff00, 0x7f, 0, 1, 0, 5),                            \
+	[ETM4_HEADER_ADDRESS_64 & 15] =                                                 \
+	BOTH(0, ABOVE(16), 0x7f00, 0x7f, 0, 0, 9),                                      \
+	BOTH(0, ABOVE(8), 0x7f, 0, 1, 0, 9) } }
+
+const struct address_forms tcsi_address_forms[2] = { FORMS(0), FORMS(ABOVE(32)) };
 /* clang-format on */

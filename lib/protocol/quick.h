@@ -5,9 +5,7 @@
 /* Reads the packets that make up nearly all trace, without a branch that the data decides. */
 
 #include "protocol/packet.h"
-
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#include "util/hints.h"
 
 #define GROUP_PACKETS 7
 #define GROUP_ATOMS 63
@@ -30,18 +28,24 @@ struct atom_tables {
 
 extern const struct atom_tables tcsi_atom_tables;
 
-/* How an A64 address is made of a packet's payload and an earlier address. */
+/* How an address is made of a packet's payload and an earlier address. */
 struct address_form {
-	uint64_t kept;
+	_Alignas(32) uint64_t kept;
 	uint64_t upper; /* payload bits that stay in place */
 	uint16_t middle; /* those that move up by one */
 	uint8_t lower; /* by two */
+	uint8_t thumb;
 	uint8_t earlier;
 	uint8_t size; /* 0 for a packet that must go the long way */
 };
 
 /* By the header's low half, then bit 7 of the byte after it. */
-extern const struct address_form tcsi_address_forms[16][2];
+struct address_forms {
+	struct address_form forms[16][2];
+};
+
+/* For AArch32, and for AArch64. */
+extern const struct address_forms tcsi_address_forms[2];
 
 static ALWAYS_INLINE unsigned join_packets(struct group *group, uint64_t headers, unsigned packets)
 {
@@ -66,34 +70,83 @@ static ALWAYS_INLINE unsigned join_packets(struct group *group, uint64_t headers
 	return total;
 }
 
-/* The group is empty if the first packet is another kind. */
-static ALWAYS_INLINE struct group read_group(const uint8_t *bytes)
+/* How many packets of atoms come first, up to GROUP_PACKETS. */
+static ALWAYS_INLINE unsigned atom_packets(const uint8_t *bytes)
 {
 	uint64_t headers = load64(bytes);
 	/* Bit 7 of each byte that is no atom header, and of the eighth. */
 	uint64_t others = ~(headers & headers << 1 & INT64_MAX) & UINT64_C(0x8080808080808080);
-	struct group group = { .size = (unsigned)__builtin_ctzll(others) / 8 };
 
-	if (UNLIKELY(join_packets(&group, headers & (others ^ (others - 1)), GROUP_PACKETS) >
-		     GROUP_ATOMS)) {
+	return (unsigned)__builtin_ctzll(others) / 8;
+}
+
+/* That many packets in the upper bytes of a number, and zeros below them. */
+static ALWAYS_INLINE uint64_t packet_key(const uint8_t *bytes, unsigned packets)
+{
+	return load64(bytes) << 8 << (56 - 8 * packets);
+}
+
+/* Of that many packets of atoms it takes all, or the first two if all have too many. */
+static ALWAYS_INLINE struct group read_packets(const uint8_t *bytes, unsigned packets)
+{
+	struct group group = { .size = packets };
+
+	if (UNLIKELY(join_packets(&group, load64(bytes) & ~(UINT64_MAX << 8 * packets),
+				  GROUP_PACKETS) > GROUP_ATOMS)) {
 		join_packets(&group, load16(bytes), 2);
 		group.size = 2;
 	}
 	return group;
 }
 
-/* Reads an A64 address without a context, and returns its packet's size; 0 for anything else. */
-static inline unsigned read_plain_address(const uint8_t *bytes, const struct etm4_history *history,
-					  uint64_t *address)
+/* The group is empty if the first packet is another kind. */
+static ALWAYS_INLINE struct group read_group(const uint8_t *bytes)
 {
-	const struct address_form *form = &tcsi_address_forms[bytes[0] & 15][bytes[1] >> 7];
+	return read_packets(bytes, atom_packets(bytes));
+}
+
+static inline bool is_plain_address(uint8_t header)
+{
+	return header >> 4 == ETM4_HEADER_EXACT_MATCH >> 4;
+}
+
+/*
+ * Reads an address without a context, and returns its packet's size; 0 for anything else. `newest`
+ * is the last address, and the two before it lie `step` apart.
+ */
+static ALWAYS_INLINE unsigned read_address_after(const uint8_t *bytes,
+						 const struct address_forms *forms,
+						 const uint64_t *newest, ptrdiff_t step,
+						 uint64_t *address)
+{
+	const struct address_form *form = &forms->forms[bytes[0] & 15][bytes[1] >> 7];
 	uint64_t payload = load64(bytes + 1);
 
-	if (bytes[0] >> 4 != ETM4_HEADER_EXACT_MATCH >> 4)
+	if (!is_plain_address(bytes[0]))
 		return 0;
-	*address = (history->recent[form->earlier] & form->kept) | (payload & form->upper) |
-		   (payload & form->middle) << 1 | (payload & form->lower) << 2;
-	return *address & 1 ? 0 : form->size;
+	*address = (newest[step * form->earlier] & form->kept) | (payload & form->upper) |
+		   (payload & form->middle) << 1 | (payload & form->lower) << 2 | form->thumb;
+	return form->size;
+}
+
+/*
+ * The size that read_address_after() gives for an address after that many packets. The next packet
+ * cannot be read until this is known, so it waits for no table.
+ */
+static ALWAYS_INLINE unsigned address_size_after(const uint8_t *bytes, unsigned packets)
+{
+	const uint64_t sizes = UINT64_C(0x0990550002200111), short_forms = 0x01100000;
+	unsigned form = (load64(bytes) >> 8 * packets & 15) * 4;
+
+	return (unsigned)((sizes >> form & 15) +
+			  (short_forms >> form & load64(bytes + 1) >> 7 >> 8 * packets & 1));
+}
+
+static inline unsigned read_plain_address(const uint8_t *bytes, const struct etm4_parser *parser,
+					  uint64_t *address)
+{
+	return read_address_after(bytes, &tcsi_address_forms[parser->aarch64],
+				  parser->history.recent, 1, address);
 }
 
 #endif

@@ -13,12 +13,11 @@ bool tcsi_reader_open(struct packet_reader *reader, const struct source *source)
 
 struct tcs_error *tcsi_reader_close(struct packet_reader *reader)
 {
-	struct tcs_error *error = !reader->stream || reader->speculation.out_of_memory
-					  ? tcsi_error_memory()
-					  : stream_take_error(reader->stream);
+	struct tcs_error *error = tcsi_stream_close(reader->stream);
 
+	if (!error && reader->speculation.out_of_memory)
+		error = tcsi_error_memory();
 	tcsi_speculation_free(&reader->speculation);
-	tcsi_stream_free(reader->stream);
 	return error;
 }
 

@@ -28,8 +28,9 @@ struct tcs_error *tcsi_reader_close(struct packet_reader *reader);
 bool tcsi_reader_next(struct packet_reader *reader, struct etm4_packet *packet);
 
 /*
- * Takes the atoms that come next, which may be none, and any plain address after them. `address`
- * gets that, or 1. False, with nothing taken, if tcsi_reader_next() must read the next packet.
+ * Takes the atoms that come next, which may be none, and any plain A64 address after them.
+ * `address` gets that, or 1. False, with nothing taken, if tcsi_reader_next() must read the next
+ * packet.
  */
 static ALWAYS_INLINE bool reader_take_plain(struct packet_reader *reader, uint64_t *atoms,
 					    uint64_t *address)
@@ -42,7 +43,8 @@ static ALWAYS_INLINE bool reader_take_plain(struct packet_reader *reader, uint64
 	    stream->end - stream->next <= QUICK_LOOKAHEAD)
 		return false;
 	group = read_group(stream->next);
-	size = read_plain_address(stream->next + group.size, &reader->parser.history, address);
+	size = read_plain_address(stream->next + group.size, &reader->parser, address);
+	size = size && *address & 1 ? 0 : size;
 	if (size)
 		history_push(&reader->parser.history, *address);
 	else

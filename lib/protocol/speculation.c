@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "protocol/quick.h"
+
 /* Cores speculate a few hundred elements deep. */
 #define LONGEST_QUEUE 65536
 #define TRCIDR0_TRANSACTIONS_UNCOUNTED (UINT32_C(1) << 30)
@@ -41,24 +43,35 @@ static bool push_atoms(struct speculation *speculation, unsigned count, uint32_t
 	return ok;
 }
 
-static void put(struct element *element, const uint8_t *bytes, size_t size)
-{
-	memcpy(element->bytes + element->size, bytes, size);
-	element->size += (uint8_t)size;
-}
-
-static void put_context(struct element *element, const struct etm4_packet *packet)
+static unsigned put_context(uint8_t *bytes, const struct etm4_packet *packet)
 {
 	if (!packet->context_bytes)
-		return;
-	element->bytes[element->size++] = ETM4_HEADER_CONTEXT;
-	put(element, packet->context_bytes, packet->context_size);
+		return 0;
+	bytes[0] = ETM4_HEADER_CONTEXT;
+	memcpy(bytes + 1, packet->context_bytes, packet->context_size);
+	return 1 + packet->context_size;
 }
 
-static void put_address(struct element *element, uint8_t header, uint64_t address)
+unsigned tcsi_etm4_spell_out(const struct etm4_packet *packet, uint8_t *bytes)
 {
-	etm4_store_address(element->bytes + element->size, header, address);
-	element->size += ETM4_ADDRESS_64_SIZE;
+	uint64_t count = packet->value;
+	unsigned size = 0;
+
+	if (packet->kind == ETM4_EXCEPTION) {
+		size = packet->bytes[1] & 0x80 ? 3 : 2;
+		memcpy(bytes, packet->bytes, size);
+	} else if (packet->kind == ETM4_Q) {
+		bytes[size++] = ETM4_HEADER_Q_COUNT;
+		for (; count > 0x7f; count >>= 7)
+			bytes[size++] = (uint8_t)(count | 0x80);
+		bytes[size++] = (uint8_t)count;
+	}
+	size += put_context(bytes + size, packet);
+	etm4_store_address(bytes + size,
+			   packet->kind == ETM4_SOURCE_ADDRESS ? ETM4_HEADER_SOURCE_ADDRESS_64
+							       : ETM4_HEADER_ADDRESS_64,
+			   packet->address);
+	return size + ETM4_ADDRESS_64_SIZE;
 }
 
 static bool is_counted(const struct trace_config *config, const struct etm4_packet *packet)
@@ -80,37 +93,21 @@ static bool push_packet(struct speculation *speculation, const struct etm4_packe
 				   .kind = packet->kind,
 				   .counted = is_counted(speculation->config, packet) };
 	struct element context = { .offset = offset, .kind = ETM4_CONTEXT };
-	uint64_t count = packet->value;
+	struct etm4_packet rest = *packet;
 
-	switch (packet->kind) {
-	case ETM4_ADDRESS:
-		/* Apart, because a mispredict takes back the address only. */
-		put_context(&context, packet);
-		if (context.size && !push(speculation, &context))
+	/* Apart, because a mispredict takes back the address only. */
+	if (packet->kind == ETM4_ADDRESS && packet->context_bytes) {
+		context.size = (uint8_t)put_context(context.bytes, packet);
+		rest.context_bytes = NULL;
+		if (!push(speculation, &context))
 			return false;
-		put_address(&element, ETM4_HEADER_ADDRESS_64, packet->address);
-		break;
-	case ETM4_SOURCE_ADDRESS:
-		put_address(&element, ETM4_HEADER_SOURCE_ADDRESS_64, packet->address);
-		break;
-	case ETM4_EXCEPTION:
-		put(&element, packet->bytes, packet->bytes[1] & 0x80 ? 3 : 2);
-		put_context(&element, packet);
-		put_address(&element, ETM4_HEADER_ADDRESS_64, packet->address);
-		break;
-	case ETM4_Q:
-		element.bytes[element.size++] = ETM4_HEADER_Q_COUNT;
-		for (; count > 0x7f; count >>= 7)
-			element.bytes[element.size++] = (uint8_t)(count | 0x80);
-		element.bytes[element.size++] = (uint8_t)count;
-		put_context(&element, packet);
-		put_address(&element, ETM4_HEADER_ADDRESS_64, packet->address);
-		break;
-	default:
-		if (packet->size > sizeof(element.bytes))
-			return false;
-		put(&element, packet->bytes, packet->size);
 	}
+	if (!packet->has_address && packet->size > sizeof(element.bytes))
+		return false;
+	if (packet->has_address)
+		element.size = (uint8_t)tcsi_etm4_spell_out(&rest, element.bytes);
+	else
+		memcpy(element.bytes, packet->bytes, element.size = (uint8_t)packet->size);
 	return push(speculation, &element);
 }
 
@@ -222,6 +219,65 @@ bool tcsi_speculation_add(struct speculation *speculation, const struct etm4_pac
 		       commit_excess(speculation);
 	return push_packet(speculation, packet, offset) && commit(speculation, packet->commits) &&
 	       commit_excess(speculation);
+}
+
+/* How many counted elements a packet adds and commits. False if it may take any back. */
+static bool only_adds(const struct speculation *speculation, const struct etm4_parser *parser,
+		      const struct etm4_packet *packet, uint64_t *added, uint64_t *commits)
+{
+	uint8_t header = packet->bytes[0];
+	bool is_commit = header == ETM4_HEADER_COMMIT;
+
+	*added = packet->kind == ETM4_ATOMS ? atom_count(packet->value)
+					    : !is_commit && is_counted(speculation->config, packet);
+	*commits = is_commit ? packet->value : packet->commits;
+	if (packet->kind == ETM4_SPECULATION)
+		return is_commit || header == ETM4_HEADER_FUNCTION_RETURN;
+	/* The last two may prove to be damage. */
+	return !etm4_loses_sync(packet->kind) && header != ETM4_HEADER_IGNORE &&
+	       (packet->kind != ETM4_CYCLES || parser->counts_cycles);
+}
+
+struct certainty tcsi_speculation_look_ahead(const struct speculation *speculation,
+					     struct etm4_parser parser, const uint8_t *bytes,
+					     size_t size)
+{
+	/* `next` becomes certain once the `open` elements before it have been committed. */
+	struct certainty certain = { 0 }, next = { .depth = speculation->depth };
+	uint64_t depth = next.depth, open = depth;
+	size_t at = 0;
+
+	while (size - at > ETM4_LONGEST_PACKET) {
+		struct group group = read_group(bytes + at);
+		uint64_t added = 63 - (unsigned)__builtin_clzll(group.atoms), commits = 0, address;
+		unsigned length =
+			group.size + read_plain_address(bytes + at + group.size, &parser, &address);
+		struct etm4_packet packet;
+
+		if (!length) {
+			tcsi_etm4_parse(&parser, bytes + at, size - at, &packet);
+			if (!only_adds(speculation, &parser, &packet, &added, &commits) ||
+			    commits > depth + added)
+				break;
+			length = packet.size;
+		}
+		at += length;
+		depth += added;
+		commits = MAX(commits, depth - MIN(depth, parser.speculation_depth));
+		depth -= commits;
+		open -= MIN(open, commits);
+		if (open)
+			continue;
+		certain = next;
+		next = (struct certainty){ .size = at, .depth = open = depth };
+	}
+	certain.examined = at;
+	return certain;
+}
+
+void tcsi_speculation_skip(struct speculation *speculation, const struct certainty *certain)
+{
+	speculation->depth = speculation->unseen = certain->depth;
 }
 
 void tcsi_speculation_end(struct speculation *speculation)

@@ -131,8 +131,8 @@ static struct tcs_error *follow(struct search *search, const struct source *sour
 	struct tcs_error *error;
 	size_t count = 1;
 
-	tcsi_scratch_open(&scratch, EMIT_EVENTS, trace->policy, &trace->contexts,
-			  &trace->block_cache);
+	tcsi_scratch_open(&scratch, EMIT_EVENTS, trace->opencsd_only, &trace->contexts,
+			  &trace->paths);
 	error = tcsi_source_decoder_new(source, &scratch.setup, &decoder);
 	while (!error && count &&
 	       !(error = tcsi_source_decoder_peek(decoder, BATCH, &events, &count))) {

@@ -15,13 +15,13 @@ static void keep(struct trace *trace, const struct register_doubt *doubt)
 static struct tcs_error *try_other(struct trace *trace, const struct register_doubt *doubt,
 				   struct trial *trial)
 {
-	struct table block_cache = BLOCK_CACHE_EMPTY;
+	struct path_cache paths = PATH_CACHE_EMPTY;
 	struct source source = *doubt->source;
 	struct tcs_error *error;
 
 	source.config = doubt->other;
-	error = tcsi_trial_run(trace, &source, &block_cache, trial);
-	tcsi_block_cache_clear(&block_cache);
+	error = tcsi_trial_run(trace, &source, &paths, trial);
+	tcsi_path_cache_clear(&paths);
 	return error;
 }
 
@@ -35,7 +35,7 @@ struct tcs_error *tcsi_doubts_try(struct trace *trace)
 		bool differs;
 
 		if (!i || doubt[-1].source != doubt->source)
-			error = tcsi_trial_run(trace, doubt->source, &trace->block_cache, &assumed);
+			error = tcsi_trial_run(trace, doubt->source, &trace->paths, &assumed);
 		if (!error)
 			error = try_other(trace, doubt, &other);
 		if (error)

@@ -20,7 +20,7 @@ struct inquiry {
 };
 
 static struct tcs_error *run_trial(const struct inquiry *inquiry, const struct traits *traits,
-				   struct table *block_cache, struct trial *trial)
+				   struct path_cache *paths, struct trial *trial)
 {
 	struct frame_index index = index_head(inquiry->source->index, inquiry->windows);
 	struct source source = *inquiry->source;
@@ -29,7 +29,7 @@ static struct tcs_error *run_trial(const struct inquiry *inquiry, const struct t
 
 	*trial = (struct trial){ 0 };
 	source.index = &index;
-	return error ? error : tcsi_trial_run(inquiry->trace, &source, block_cache, trial);
+	return error ? error : tcsi_trial_run(inquiry->trace, &source, paths, trial);
 }
 
 static struct tcs_error *try_sample(struct inquiry *inquiry, uint64_t size)
@@ -46,19 +46,19 @@ static struct tcs_error *try_sample(struct inquiry *inquiry, uint64_t size)
 	if (error || !sample.periods || sample.windows == inquiry->windows)
 		return error;
 	inquiry->windows = sample.windows;
-	return run_trial(inquiry, inquiry->traits, &inquiry->trace->block_cache, &inquiry->best);
+	return run_trial(inquiry, inquiry->traits, &inquiry->trace->paths, &inquiry->best);
 }
 
 static struct tcs_error *try_with(const struct inquiry *inquiry, enum trait trait,
 				  struct trial *trial)
 {
-	struct table block_cache = BLOCK_CACHE_EMPTY;
+	struct path_cache paths = PATH_CACHE_EMPTY;
 	struct traits traits = *inquiry->traits;
 	struct tcs_error *error;
 
 	trait_set(&traits, trait, true);
-	error = run_trial(inquiry, &traits, &block_cache, trial);
-	tcsi_block_cache_clear(&block_cache);
+	error = run_trial(inquiry, &traits, &paths, trial);
+	tcsi_path_cache_clear(&paths);
 	return error;
 }
 
@@ -138,7 +138,7 @@ static struct tcs_error *inquire(struct inquiry *inquiry)
 	struct tcs_error *error = NULL;
 
 	if (stack || waits || protocol)
-		error = try_sample(inquiry, REGISTER_SAMPLE_SIZE);
+		error = try_sample(inquiry, sample_size_for(inquiry->source));
 	if (!error && inquiry->windows && stack)
 		error = find_return_stack(inquiry);
 	if (!error && inquiry->windows && protocol)

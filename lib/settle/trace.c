@@ -9,9 +9,9 @@
 void tcsi_trace_init(struct trace *trace, struct tcs_capture *capture,
 		     const struct selection *selection)
 {
-	*trace = (struct trace){ .capture = capture,
-				 .selection = selection,
-				 .block_cache = BLOCK_CACHE_EMPTY };
+	*trace = (struct trace){
+		.capture = capture, .selection = selection, .threads = 1, .paths = PATH_CACHE_EMPTY
+	};
 	tcsi_code_init(&trace->code, capture, &trace->notes);
 	tcsi_contexts_init(&trace->contexts, &trace->code, selection);
 }
@@ -19,9 +19,9 @@ void tcsi_trace_init(struct trace *trace, struct tcs_capture *capture,
 void tcsi_trace_forget(struct trace *trace)
 {
 	tcsi_contexts_clear(&trace->contexts);
-	/* Blocks point into the patched copies of a kernel's code. */
+	/* Paths are found by their place in the patched copies of a kernel's code. */
 	if (trace->code.patchings.count)
-		tcsi_block_cache_clear(&trace->block_cache);
+		tcsi_path_cache_clear(&trace->paths);
 	tcsi_code_clear(&trace->code);
 	tcsi_source_list_clear(&trace->source_list);
 	tcsi_notes_clear(&trace->notes);
@@ -30,14 +30,14 @@ void tcsi_trace_forget(struct trace *trace)
 void tcsi_trace_free(struct trace *trace)
 {
 	tcsi_trace_forget(trace);
-	tcsi_block_cache_clear(&trace->block_cache);
+	tcsi_path_cache_clear(&trace->paths);
 }
 
 static struct tcs_error *find_sources(struct trace *trace, const struct table *seams)
 {
 	tcsi_notes_copy(&trace->notes, &trace->capture->notes);
 	return tcsi_sources_find(&trace->source_list, trace->capture, seams, trace->selection,
-				 &trace->notes);
+				 trace->threads, &trace->notes);
 }
 
 struct tcs_error *tcsi_trace_find_sources(struct trace *trace, bool needs_order)

@@ -8,8 +8,9 @@
 struct trace {
 	struct tcs_capture *capture;
 	const struct selection *selection;
-	enum engine_policy policy;
-	struct table block_cache; /* it outlasts tcsi_trace_forget() */
+	bool opencsd_only;
+	unsigned threads;
+	struct path_cache paths; /* it outlasts tcsi_trace_forget() */
 
 	bool needs_order; /* the result depends on what ran when */
 	struct source_list source_list;

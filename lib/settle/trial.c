@@ -88,7 +88,7 @@ static void take_event(struct trial *trial, const struct tcs_event *event)
 }
 
 struct tcs_error *tcsi_trial_run(struct trace *trace, const struct source *source,
-				 struct table *block_cache, struct trial *trial)
+				 struct path_cache *paths, struct trial *trial)
 {
 	const struct tcs_event *events;
 	struct source_decoder *decoder = NULL;
@@ -99,7 +99,7 @@ struct tcs_error *tcsi_trial_run(struct trace *trace, const struct source *sourc
 
 	*trial = (struct trial){ .next = NOWHERE, .return_site = NOWHERE };
 	tcsi_contexts_init(&contexts, &trace->code, trace->selection);
-	tcsi_scratch_open(&scratch, EMIT_EVENTS, POLICY_BLOCKS_FIRST, &contexts, block_cache);
+	tcsi_scratch_open(&scratch, EMIT_EVENTS, false, &contexts, paths);
 	error = tcsi_source_decoder_new(source, &scratch.setup, &decoder);
 	while (!error && count) {
 		error = tcsi_source_decoder_peek(decoder, BATCH, &events, &count);

@@ -22,6 +22,6 @@ struct trial {
 
 /* Nothing of a trial reaches the pass, but for the blocks that it adds to the cache. */
 struct tcs_error *tcsi_trial_run(struct trace *trace, const struct source *source,
-				 struct table *block_cache, struct trial *trial);
+				 struct path_cache *paths, struct trial *trial);
 
 #endif

@@ -4,6 +4,9 @@
 #include <stdlib.h>
 
 #include "trace/scan.h"
+#include "trace/shared_windows.h"
+
+#define FEWEST_SHARING 4
 
 struct tcs_error *tcsi_layout_read(const struct trace_layout *layout, const struct blob *blob,
 				   uint64_t offset, uint8_t *bytes, size_t size)
@@ -46,14 +49,17 @@ static struct tcs_error *begin_index(struct frame_index *index, const struct buf
 		.windows = { index->windows.items, 0, index->windows.capacity },
 		.layout = layout,
 		.cut_id = -1,
+		.shared = index->shared,
+		.threads = index->threads,
 	};
 	return find_leading_zeros(index);
 }
 
 /* Windows point to their fragments, so those of a list that will be used again are copied. */
 static struct tcs_error *scan_fragments(struct scan *scan, const struct fragment_list *list,
-					bool copies)
+					bool copies, struct survey *survey)
 {
+	const struct surveyed_run *run;
 	struct tcs_error *error = NULL;
 	bool joined = false;
 
@@ -72,12 +78,27 @@ static struct tcs_error *scan_fragments(struct scan *scan, const struct fragment
 		else
 			tcsi_scan_begin(scan, copy ? copy : fragment);
 		scan->index->arrived += copies ? fragment->size : 0;
-		error = tcsi_scan_up_to(scan, fragment->offset + fragment->size);
+		while (!error && survey && !scan->stopped && (run = tcsi_survey_next(survey, i)))
+			error = tcsi_scan_take_run(scan, run);
+		if (!error)
+			error = tcsi_scan_up_to(scan, fragment->offset + fragment->size);
 		joined = i + 1 < list->count && fragment[1].continues && scan->offset == scan->end;
 		if (!joined)
 			tcsi_scan_end(scan);
 	}
 	return error;
+}
+
+static unsigned sources_per_window(const struct frame_index *index)
+{
+	uint64_t sum = 0;
+
+	if (index->framing != TCS_FRAMING_FRAMES || !index->windows.count)
+		return 0;
+	for (size_t i = 0; i < index->windows.count; i++)
+		sum += (unsigned)(__builtin_popcountll(index->windows.items[i].ids[0]) +
+				  __builtin_popcountll(index->windows.items[i].ids[1]));
+	return (unsigned)(sum / index->windows.count);
 }
 
 struct tcs_error *tcsi_index_build(struct frame_index *index, const struct buffer *buffer,
@@ -86,7 +107,17 @@ struct tcs_error *tcsi_index_build(struct frame_index *index, const struct buffe
 	struct scan scan;
 	struct tcs_error *error = begin_index(index, buffer, *layout, &scan);
 
-	return error ? error : scan_fragments(&scan, &buffer->fragments, false);
+	struct survey *survey = tcsi_survey_new(index);
+
+	if (!error)
+		error = scan_fragments(&scan, &buffer->fragments, false, survey);
+	free(survey);
+	index->sources_per_window = sources_per_window(index);
+	if (index->shared)
+		tcsi_shared_windows_empty(index->shared);
+	else if (index->sources_per_window >= FEWEST_SHARING)
+		index->shared = tcsi_shared_windows_new();
+	return error;
 }
 
 static struct tcs_error *reopen(struct frame_index *index)
@@ -100,12 +131,15 @@ static struct tcs_error *reopen(struct frame_index *index)
 		return tcsi_error_memory();
 	before.layout.size = UINT64_MAX;
 	error = begin_index(index, buffer, before.layout, scan);
+	/* Its windows will move. */
+	free(index->shared);
+	index->shared = NULL;
 	memcpy(index->met, before.met, sizeof(index->met));
 	index->scan = scan;
 	index->growing = true;
 	if (!error && buffer->raw)
 		tcsi_scan_begin(scan, buffer->fragments.items);
-	return error || buffer->raw ? error : scan_fragments(scan, &buffer->fragments, false);
+	return error || buffer->raw ? error : scan_fragments(scan, &buffer->fragments, false, NULL);
 }
 
 struct tcs_error *tcsi_index_grow(struct frame_index *index)
@@ -116,7 +150,7 @@ struct tcs_error *tcsi_index_grow(struct frame_index *index)
 	if (error || !index->growing)
 		return error;
 	error = buffer->raw ? tcsi_scan_up_to(index->scan, buffer->fragments.items->size)
-			    : scan_fragments(index->scan, &buffer->arrivals, true);
+			    : scan_fragments(index->scan, &buffer->arrivals, true, NULL);
 	index->growing = buffer->growing;
 	if (buffer->raw && !index->growing) {
 		tcsi_scan_end(index->scan);
@@ -170,6 +204,7 @@ void tcsi_index_free(struct frame_index *index)
 	struct scan *scan = index->scan;
 
 	free(index->windows.items);
+	free(index->shared);
 	if (!scan)
 		return;
 	for (size_t i = 0; i < scan->arrivals.count; i++)

@@ -57,6 +57,7 @@ enum order {
 /* What one scan of a buffer found. An unformatted buffer has only TRACE_ID_NONE. */
 struct frame_index {
 	const struct buffer *buffer;
+	unsigned threads; /* for building it, which leaves this as it was set */
 	enum tcs_framing framing;
 	ARRAY(struct window) windows;
 	struct trace_layout layout;
@@ -72,6 +73,9 @@ struct frame_index {
 	uint8_t first_id, last_id;
 	bool ends_in_loss; /* of trace that would have followed */
 	int cut_id; /* the trace ID whose last frame is incomplete, or -1 */
+
+	unsigned sources_per_window; /* on average; 0 unless the buffer has plain frames */
+	struct shared_windows *shared; /* if that is many; only for the caller's thread */
 
 	/* These are for a stream. */
 	struct scan *scan; /* from the first time that it grows */

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "trace/scan.h"
 
+#include "trace/tally.h"
+
 #define FSYNC_SIZE 4
 
 static void count_unplaced(struct scan *scan, uint64_t bytes)
@@ -87,40 +89,20 @@ static void take_frame(struct scan *scan, const uint8_t *frame, uint64_t offset,
  */
 static size_t count_known_frames(struct scan *scan, const uint8_t *bytes, size_t at, size_t end)
 {
-	const uint64_t *totals = scan->index->bytes;
-	size_t first = at;
+	struct tally tally = { .bytes = scan->index->bytes,
+			       .known = scan->index->bytes,
+			       .id = scan->id };
 
-	for (; at < end; at += FRAME_SIZE) {
-		const uint8_t *frame = bytes + at;
-		unsigned places, start = 0, id;
-		bool known = true;
-
-		if (!frame_has_id(frame)) {
-			if (frame_is_zero(frame))
-				break;
-			continue;
-		}
-		places = frame_id_places(frame);
-		for (unsigned rest = places; rest; rest &= rest - 1) {
-			id = frame[__builtin_ctz(rest)] >> 1;
-			known &= id <= TRACE_ID_LAST && totals[id];
-		}
-		if (!known)
-			break;
-		count(scan, scan->id, (at - first) / FRAME_SIZE * FRAME_DATA);
-		for (; places; places &= places - 1) {
-			unsigned place = (unsigned)__builtin_ctz(places);
-			unsigned delay = frame_delays_id(frame, place);
-
-			count(scan, scan->id, place - start + delay);
-			scan->id = frame[place] >> 1;
-			start = place + 1 + delay;
-		}
-		count(scan, scan->id, FRAME_DATA - start);
-		first = at + FRAME_SIZE;
-	}
-	count(scan, scan->id, (at - first) / FRAME_SIZE * FRAME_DATA);
+	at = tcsi_tally_frames(&tally, bytes, at, end);
+	scan->id = tally.id;
+	for (size_t i = 0; i < COUNT_OF(tally.ids); i++)
+		scan->window.ids[i] |= tally.ids[i];
 	return at;
+}
+
+static bool is_in_ordinary_frames(const struct scan *scan)
+{
+	return scan->knows_id && scan->index->first_id && !scan->zeros;
 }
 
 /* Whether the zeros that came last lie where trace was, and are no padding. */
@@ -157,7 +139,7 @@ static size_t scan_frames(struct scan *scan, const uint8_t *bytes, uint64_t offs
 		scan->stopped = !before;
 	}
 	for (size_t at = 0; at < end; at += FRAME_SIZE) {
-		if (scan->knows_id && scan->index->first_id && !scan->zeros)
+		if (is_in_ordinary_frames(scan))
 			at = count_known_frames(scan, bytes, at, end);
 		if (at == end)
 			break;
@@ -268,6 +250,42 @@ struct tcs_error *tcsi_scan_up_to(struct scan *scan, uint64_t end)
 		split(scan, scan->offset, scan->offset, BOUNDARY_NONE);
 	}
 	return scan->out_of_memory ? tcsi_error_memory() : NULL;
+}
+
+static bool knows_ids_of(const struct scan *scan, const struct surveyed_run *run)
+{
+	for (unsigned id = 0; id <= TRACE_ID_LAST; id++)
+		if ((run->named[id / 64] >> id % 64 & 1) && !scan->index->bytes[id])
+			return false;
+	return true;
+}
+
+struct tcs_error *tcsi_scan_take_run(struct scan *scan, const struct surveyed_run *run)
+{
+	const uint64_t before_bit = UINT64_C(1) << TRACE_ID_BEFORE % 64;
+	size_t size = run_window_size(scan->index);
+	bool aligned = (run->offset - scan->offset) % size == 0;
+	struct tcs_error *error = aligned ? tcsi_scan_up_to(scan, run->offset) : NULL;
+	uint8_t before = scan->id;
+
+	if (error || scan->offset != run->offset || scan->stopped || !run->window_count ||
+	    !is_in_ordinary_frames(scan) || !knows_ids_of(scan, run))
+		return error;
+	for (unsigned id = 0; id < TRACE_ID_COUNT; id++)
+		scan->index->bytes[id == TRACE_ID_BEFORE ? before : id] += run->bytes[id];
+	for (unsigned i = 0; i < run->window_count; i++) {
+		const struct surveyed_window *window = &run->windows[i];
+
+		scan->window.ids[0] = window->ids[0];
+		scan->window.ids[1] = window->ids[1] & ~before_bit;
+		if (window->ids[1] & before_bit)
+			scan->window.ids[before / 64] |= UINT64_C(1) << before % 64;
+		scan->id = window->last_id == TRACE_ID_BEFORE ? before : window->last_id;
+		scan->index->scanned += size;
+		scan->end = scan->offset += size;
+		split(scan, scan->offset, scan->offset, BOUNDARY_NONE);
+	}
+	return NULL;
 }
 
 void tcsi_scan_end(struct scan *scan)

@@ -4,7 +4,7 @@
 
 /* Goes once over the frames of a buffer, and fills its index. */
 
-#include "trace/index.h"
+#include "trace/survey.h"
 
 struct scan {
 	struct frame_index *index;
@@ -29,5 +29,8 @@ struct scan {
 void tcsi_scan_begin(struct scan *scan, const struct fragment *fragment);
 struct tcs_error *tcsi_scan_up_to(struct scan *scan, uint64_t end);
 void tcsi_scan_end(struct scan *scan);
+
+/* Goes up to a run of the fragment, and past it too if the survey of it holds. */
+struct tcs_error *tcsi_scan_take_run(struct scan *scan, const struct surveyed_run *run);
 
 #endif

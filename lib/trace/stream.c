@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "trace/deformat.h"
+#include "trace/shared_windows.h"
 
 struct stream *tcsi_stream_new(const struct frame_index *index, unsigned id)
 {
@@ -24,16 +24,19 @@ void tcsi_stream_rewind(struct stream *stream)
 	stream->next = stream->end = stream->data;
 	stream->last = true;
 	stream->fragment = NULL;
+	stream->shared =
+		stream->index->framing == TCS_FRAMING_FRAMES ? stream->index->shared : NULL;
 	stream->boundary = BOUNDARY_NONE;
 	stream->window = stream->carried = 0;
 	stream->loaded = stream->window_offset = stream->end_offset = 0;
 }
 
-void tcsi_stream_free(struct stream *stream)
+struct tcs_error *tcsi_stream_close(struct stream *stream)
 {
-	if (stream)
-		tcs_error_free(stream->error);
+	struct tcs_error *error = stream ? stream->error : tcsi_error_memory();
+
 	free(stream);
+	return error;
 }
 
 static void carry(struct stream *stream)
@@ -74,15 +77,19 @@ void tcsi_stream_load(struct stream *stream)
 
 	carry(stream);
 	stream->fragment = window->fragment;
-	stream->error = tcsi_layout_read(&index->layout, index->buffer->blob, window->offset,
-					 stream->raw, window->size);
+	output = (struct deformatted){ stream->data + stream->carried, stream->positions, 0 };
+	stream->error = stream->shared
+				? tcsi_shared_windows_take(stream->shared, &output, index, window,
+							   stream->id)
+				: tcsi_layout_read(&index->layout, index->buffer->blob,
+						   window->offset, stream->raw, window->size);
 	if (stream->error) {
 		stream->window = index->windows.count;
 		stream->last = true;
 		return;
 	}
-	output = (struct deformatted){ stream->data + stream->carried, stream->positions, 0 };
-	tcsi_deformat(&output, index, window, stream->raw, stream->id);
+	if (!stream->shared)
+		tcsi_deformat(&output, index, window, stream->raw, stream->id);
 	stream->end += output.size;
 	stream->loaded += output.size;
 	stream->window_offset = window->offset;
@@ -111,8 +118,8 @@ bool tcsi_stream_next_stretch(struct stream *stream, enum boundary *boundary)
 	return false;
 }
 
-size_t tcsi_stream_window_of(const struct stream *stream, const struct fragment *fragment,
-			     uint64_t offset)
+static size_t window_of(const struct stream *stream, const struct fragment *fragment,
+			uint64_t offset)
 {
 	const struct window *windows = stream->index->windows.items;
 	size_t found = 0;
@@ -132,7 +139,7 @@ size_t tcsi_stream_window_of(const struct stream *stream, const struct fragment 
 
 void tcsi_stream_seek(struct stream *stream, const struct fragment *fragment, uint64_t offset)
 {
-	stream->window = tcsi_stream_window_of(stream, fragment, offset);
+	stream->window = window_of(stream, fragment, offset);
 	stream->next = stream->end;
 	tcsi_stream_load(stream);
 	while (stream->next < stream->end && stream_offset(stream, stream->next) < offset)

@@ -20,6 +20,7 @@ struct stream {
 
 	const struct frame_index *index;
 	unsigned id;
+	struct shared_windows *shared; /* if set, windows come from there */
 	size_t window; /* the next to load */
 	enum boundary boundary; /* the worst since the last stretch */
 	uint64_t loaded;
@@ -35,16 +36,14 @@ struct stream {
 /* It starts before the first stretch. NULL when memory runs out. */
 struct stream *tcsi_stream_new(const struct frame_index *index, unsigned id);
 void tcsi_stream_rewind(struct stream *stream);
-void tcsi_stream_free(struct stream *stream);
+
+/* Frees it, and gives any error in reading. For NULL, that is a lack of memory. */
+struct tcs_error *tcsi_stream_close(struct stream *stream);
 
 /* From the end of a stretch to the start of the next. False if there is none. */
 bool tcsi_stream_next_stretch(struct stream *stream, enum boundary *boundary);
 
-/* The window with a byte that a stream of the same trace ID has had. */
-size_t tcsi_stream_window_of(const struct stream *stream, const struct fragment *fragment,
-			     uint64_t offset);
-
-/* To such a byte. */
+/* To a byte that a stream of the same trace ID has had. */
 void tcsi_stream_seek(struct stream *stream, const struct fragment *fragment, uint64_t offset);
 
 void tcsi_stream_load(struct stream *stream);

@@ -5,24 +5,6 @@
 #include <string.h>
 
 #include "util/array.h"
-#include "util/bytes.h"
-
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-	return hash ^ hash >> 32;
-}
-
-static uint32_t hash_key(const uint8_t *key, size_t size)
-{
-	uint64_t hash = 0;
-
-	for (; size >= 8; size -= 8, key += 8)
-		hash = mix(hash, load64(key));
-	while (size--)
-		hash = mix(hash, *key++);
-	return (uint32_t)mix(hash, 0);
-}
 
 /* A slot has an entry's number plus one, and above it the upper bits of the entry's hash. */
 static uint32_t tag_of(const struct table *table, uint32_t hash)
@@ -61,7 +43,7 @@ static bool grow_slots(struct table *table)
 	table->slots = slots;
 	table->slot_count = count;
 	for (size_t i = 0; i < table->count; i++) {
-		uint32_t hash = hash_key(table_entry(table, i), table->key_size);
+		uint32_t hash = table_hash(table_entry(table, i), table->key_size);
 
 		*probe(table, NULL, hash) = tag_of(table, hash) | ((uint32_t)i + 1);
 	}
@@ -70,13 +52,13 @@ static bool grow_slots(struct table *table)
 
 void *tcsi_table_find(const struct table *table, const void *key)
 {
-	return table->count ? entry_in(table, *probe(table, key, hash_key(key, table->key_size)))
+	return table->count ? entry_in(table, *probe(table, key, table_hash(key, table->key_size)))
 			    : NULL;
 }
 
 void *tcsi_table_get(struct table *table, const void *key)
 {
-	uint32_t hash = hash_key(key, table->key_size);
+	uint32_t hash = table_hash(key, table->key_size);
 	void *entry = table->count ? entry_in(table, *probe(table, key, hash)) : NULL;
 
 	if (entry)

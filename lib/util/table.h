@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /*
  * A hash table of fixed-size entries, each of which begins with its key. Keys are compared as
@@ -32,6 +33,38 @@ void *tcsi_table_get(struct table *table, const void *key);
 static inline void *table_entry(const struct table *table, size_t index)
 {
 	return table->entries + index * table->entry_size;
+}
+
+/* No multiplication but the last waits for another. */
+static inline uint64_t table_mix(uint64_t hash, uint64_t word)
+{
+	return (hash << 23 | hash >> 41) + word * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+static inline uint32_t table_hash(const void *key, size_t size)
+{
+	const uint8_t *bytes = key;
+	uint64_t hash = 0, word;
+
+#pragma GCC unroll 4
+	for (size_t i = 0; i + sizeof(word) <= size; i += sizeof(word)) {
+		memcpy(&word, bytes + i, sizeof(word));
+		hash = table_mix(hash, word);
+	}
+	for (size_t i = size - size % sizeof(word); i < size; i++)
+		hash = table_mix(hash, bytes[i]);
+	return (uint32_t)((hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93) >> 32);
+}
+
+/* As tcsi_table_get(), for inner loops: with a constant `key_size`, the first try needs no call. */
+static inline void *table_get_sized(struct table *table, const void *key, size_t key_size)
+{
+	size_t mask = table->slot_count - 1;
+	size_t number = table->count ? table->slots[table_hash(key, key_size) & mask] & mask : 0;
+
+	if (number && !memcmp(table_entry(table, number - 1), key, key_size))
+		return table_entry(table, number - 1);
+	return tcsi_table_get(table, key);
 }
 
 static inline size_t table_index(const struct table *table, const void *entry)

@@ -8,19 +8,17 @@
 #include "event_words.h"
 #include "pass/decoder.h"
 
-/* The fast path takes only links that were walked before, so the block engine goes twice. */
+/* The fast path takes only ranges that were walked before, so the block engine goes twice. */
 static const struct way {
 	const char *name;
 	enum tcs_engine engine;
-	bool alternate;
 	bool counts;
 } ways[] = {
-	{ "auto", TCS_ENGINE_AUTO, false, false },
-	{ "auto, warm", TCS_ENGINE_AUTO, false, false },
-	{ "opencsd", TCS_ENGINE_OPENCSD, false, false },
-	{ "alternating", TCS_ENGINE_AUTO, true, false },
-	{ "counts, warm", TCS_ENGINE_AUTO, false, true },
-	{ "counts, alternating", TCS_ENGINE_AUTO, true, true },
+	{ "auto", TCS_ENGINE_AUTO, false },
+	{ "auto, warm", TCS_ENGINE_AUTO, false },
+	{ "opencsd", TCS_ENGINE_OPENCSD, false },
+	{ "counts, warm", TCS_ENGINE_AUTO, true },
+	{ "counts, opencsd", TCS_ENGINE_OPENCSD, true },
 };
 
 /* Each list ends with the health of the pass. */
@@ -124,8 +122,7 @@ static void make_pass(struct tcs_decoder *decoder, const struct way *way, struct
 {
 	tcs_decoder_reset(decoder);
 	ck_assert_ok(tcs_decoder_set_engine(decoder, way->engine));
-	if (way->alternate)
-		decoder->trace.policy = POLICY_ALTERNATE;
+
 	if (way->counts)
 		read_counts(decoder, pass);
 	else

@@ -34,6 +34,7 @@ comparable() {
 	$2 == "trace-on" || $2 == "exception-return" { next }
 	$2 == "context" { if ($1 == end || $3 " " $4 == context) next; context = $3 " " $4 }
 	$3 == "unknown" { $3 = 0 }
+	$2 == "exception" && $4 == "fffffffe" { $4 = 0 } # a tail chain has no return address
 	{ print }' "$1"
 }
 
@@ -84,10 +85,18 @@ simulate words-thumb --return-stack --timestamps --sync-period=512
 simulate jumps-thumb --context-ids --cycle-counts --overflow=5000
 simulate interpreter-a32 --return-stack --sync-period=256
 
+cp "$fixtures/firmware/firmware.elf" .
+simulate firmware.elf --bare-metal --speculation --sync-period=256
+simulate firmware.elf --bare-metal --speculation --return-stack
+
 # The benchmark's long traces are made by blocks, and must be what single steps give.
 "$TRACESIM" -o stepped --slice=0 "$fixtures/sort/sort"
 "$TRACESIM" -o fast --slice=0 --fast "$fixtures/sort/sort"
 same stepped/trace.bin fast/trace.bin
+for mode in '' --fast; do
+	"$TRACESIM" -o "thumb$mode" --slice=0 $mode ./words-thumb
+done
+same thumb/trace.bin thumb--fast/trace.bin
 "$TRACESIM" -o copies --perf=per-cpu --fast --copies=3 "$fixtures/sort/sort"
 run csreport --json copies/perf.data --sysroot copies/sysroot
 holds ".[0].instructions == 3 * $(wc -l <stepped/truth-10.txt)"

@@ -27,7 +27,7 @@ enum option {
 	WITH_COMMITS_IN_CYCLES = 1 << 3,
 	WITH_SPECULATION = 1 << 4,
 	WITH_ZEROS = 1 << 5, /* after the code */
-	WITH_HAND_OVERS = 1 << 6,
+	WITH_FULL_TABLE = 1 << 6,
 	WITH_THUMB = 1 << 7,
 };
 
@@ -120,8 +120,8 @@ static void compare(struct tcs_capture *capture, const struct header *header)
 	health = *tcs_decoder_health(decoder);
 	tcs_decoder_reset(decoder);
 	must(tcs_decoder_set_engine(decoder, TCS_ENGINE_AUTO));
-	if (header->options & WITH_HAND_OVERS)
-		decoder->trace.policy = POLICY_ALTERNATE;
+	if (header->options & WITH_FULL_TABLE)
+		decoder->trace.paths.limit = 0;
 	REQUIRE(count_instructions(decoder) == instructions);
 	REQUIRE(tcs_decoder_health(decoder)->suspect == health.suspect);
 	REQUIRE(memcmp(tcs_decoder_health(decoder)->gaps, health.gaps, sizeof(health.gaps)) == 0);

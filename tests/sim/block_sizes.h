@@ -2,6 +2,7 @@
 #ifndef SIM_BLOCK_SIZES_H
 #define SIM_BLOCK_SIZES_H
 
+#include "step.h"
 #include "translations.h"
 
 /* The blocks that QEMU has translated, from its in_asm log. All zeros is an empty table. */
@@ -13,8 +14,8 @@ struct block_sizes {
 /* False if the line is no part of a block's listing. */
 bool block_sizes_read(struct block_sizes *sizes, const char *line);
 
-/* In instructions. */
-uint16_t block_sizes_find(const struct block_sizes *sizes, uint64_t address);
+/* What comes before its last instruction. `has_it` is set if an IT instruction does. */
+struct lead block_sizes_find(const struct block_sizes *sizes, uint64_t address, bool *has_it);
 void block_sizes_free(struct block_sizes *sizes);
 
 #endif

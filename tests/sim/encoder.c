@@ -380,6 +380,7 @@ struct encoder *encoder_start(uint8_t id, const struct unit *unit, const struct 
 	*encoder = (struct encoder){
 		.options = options,
 		.unit = unit,
+		.writer.speculates = unit->idr8,
 		.stream.id = id,
 		.random = options->seed << 8 | id,
 	};
@@ -403,6 +404,7 @@ struct stream encoder_finish(struct encoder *encoder)
 
 	if (encoder->tracing)
 		send_timestamp(encoder);
+	packet_commit(&encoder->writer);
 	packet_flush_atoms(&encoder->writer);
 	stream = encoder->stream;
 	stream.bytes = encoder->writer.bytes;

@@ -113,7 +113,7 @@ static void run_instruction(struct flow *flow, const struct entry *entry, uint32
 			entry + 1 < flow->end && entry[1].kind == ENTRY_EXCEPTION_RETURN,
 	};
 
-	if (entry->maybe_faulted && entry->lead)
+	if (entry->maybe_faulted && entry->lead.bytes)
 		fail("the program faulted, and --fast cannot tell at which instruction");
 	if (faulted(flow, entry, &insn)) {
 		take_exception(flow, EXCEPTION_DATA_FAULT);

@@ -104,7 +104,8 @@ static bool read_instruction(struct reader *reader, const char *line)
 		entry.in_it_block = flags & FLAG_IT_MASK;
 	}
 	if (reader->blocks)
-		entry.lead = (uint16_t)(block_sizes_find(reader->blocks, entry.place.address) - 1);
+		entry.lead =
+			block_sizes_find(reader->blocks, entry.place.address, &entry.in_it_block);
 	if (reader->words)
 		entry.word = words_find(reader->words, host);
 	entry.context_id = reader->context_id;
@@ -123,7 +124,7 @@ static bool read_instruction(struct reader *reader, const char *line)
 			last->kind = ENTRY_REACHED;
 	}
 	APPEND(&thread->entries, entry);
-	reader->instructions += 1U + entry.lead;
+	reader->instructions += 1U + entry.lead.instructions;
 	return true;
 }
 

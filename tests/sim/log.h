@@ -20,7 +20,7 @@ struct entry {
 	uint32_t word; /* of a booted Linux only */
 	uint32_t context_id; /* likewise: what CONTEXTIDR holds, or is about to */
 	uint16_t exception; /* as numbered in trace */
-	uint16_t lead; /* as in a step */
+	struct lead lead;
 	uint16_t mapping;
 	uint16_t new_mapping;
 	bool in_it_block;

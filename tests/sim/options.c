@@ -23,10 +23,11 @@ static const char usage[] =
 	"  --sysroot=DIRECTORY     where a dynamically linked program's libraries are\n"
 	"  --seed=N                for every random choice (1)\n"
 	"  --max-instructions=N    stop the program after about N (20000000)\n"
-	"  --fast                  for long AArch64 traces: run by blocks, and write no truth\n"
+	"  --fast                  for long traces: run by blocks, and write no truth\n"
 	"  --cpus=N                spread threads over N CPUs, and migrate them (1)\n"
 	"  --slice=N               preempt about every N instructions; 0 never (10000)\n"
 	"  --ete                   ETE in place of ETMv4\n"
+	"  --speculation           as a real Cortex-M7: each atom is committed late\n"
 	"  --return-stack          leave out the return addresses that a stack predicts\n"
 	"  --context-ids           trace thread IDs\n"
 	"  --timestamps            trace time\n"
@@ -118,6 +119,9 @@ static void apply(struct options *options, int key, const char *name)
 	case 'n':
 		options->max_instructions = number(name, 1, UINT32_MAX);
 		break;
+	case '7':
+		options->speculation = true;
+		break;
 	case 'f':
 		options->fast = true;
 		break;
@@ -196,6 +200,7 @@ struct options parse_options(int argc, char **argv)
 		{ "seed", required_argument, NULL, 's' },
 		{ "max-instructions", required_argument, NULL, 'n' },
 		{ "fast", no_argument, NULL, 'f' },
+		{ "speculation", no_argument, NULL, '7' },
 		{ "cpus", required_argument, NULL, 'c' },
 		{ "slice", required_argument, NULL, 'l' },
 		{ "ete", no_argument, NULL, 'e' },

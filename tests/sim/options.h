@@ -20,6 +20,7 @@ struct options {
 	bool bare_metal;
 	uint64_t seed;
 	uint64_t max_instructions;
+	bool speculation;
 	bool fast; /* a step for each block of instructions, and so no truth */
 
 	const char

@@ -65,6 +65,7 @@ static void put_oldest_atoms(struct packet_writer *writer)
 
 void packet_atom(struct packet_writer *writer, bool taken)
 {
+	writer->in_flight = writer->speculates;
 	writer->atoms |= (uint32_t)taken << writer->atom_count++;
 	if (writer->atom_count == MAX_ATOMS)
 		put_oldest_atoms(writer);
@@ -87,12 +88,25 @@ void packet_async(struct packet_writer *writer)
 void packet_trace_info(struct packet_writer *writer, uint32_t cycle_threshold)
 {
 	put_header(writer, 0x01);
-	put(writer, cycle_threshold ? 0x09 : 0x01);
+	put(writer, (cycle_threshold ? 0x09 : 0x01) | (writer->in_flight ? 0x04 : 0));
 	put(writer, cycle_threshold ? 0x01 : 0x00);
+	if (writer->in_flight)
+		put(writer, 1);
 	if (cycle_threshold)
 		put_continued(writer, cycle_threshold);
 	*writer = (struct packet_writer){ .bytes = writer->bytes,
-					  .cycle_threshold = cycle_threshold };
+					  .cycle_threshold = cycle_threshold,
+					  .speculates = writer->speculates,
+					  .in_flight = writer->in_flight };
+}
+
+void packet_commit(struct packet_writer *writer)
+{
+	if (!writer->in_flight)
+		return;
+	put_header(writer, 0x2d);
+	put(writer, 1);
+	writer->in_flight = false;
 }
 
 void packet_trace_on(struct packet_writer *writer)
@@ -102,6 +116,7 @@ void packet_trace_on(struct packet_writer *writer)
 
 void packet_overflow(struct packet_writer *writer)
 {
+	packet_commit(writer);
 	put_header(writer, 0x00);
 	put(writer, 0x05);
 }
@@ -218,6 +233,7 @@ void packet_context(struct packet_writer *writer, const struct trace_context *co
 void packet_exception(struct packet_writer *writer, unsigned number, bool at_target)
 {
 	put_header(writer, 0x06);
+	writer->in_flight = writer->speculates;
 	put(writer, (number & 0x1f) << 1 | (at_target ? 0x40 : 0x01) | (number > 0x1f ? 0x80 : 0));
 	if (number > 0x1f)
 		put(writer, number >> 5);
@@ -226,6 +242,7 @@ void packet_exception(struct packet_writer *writer, unsigned number, bool at_tar
 void packet_exception_return(struct packet_writer *writer)
 {
 	put_header(writer, 0x07);
+	writer->in_flight = writer->speculates;
 }
 
 void packet_timestamp(struct packet_writer *writer, uint64_t time, uint32_t cycles)
@@ -249,6 +266,8 @@ void packet_cycle_count(struct packet_writer *writer, uint32_t cycles)
 
 	if (cycles == CYCLES_UNKNOWN) {
 		put_header(writer, 0x0f);
+		if (writer->speculates)
+			put(writer, 1);
 	} else if (excess < 4) {
 		put_header(writer, 0x10 | excess);
 	} else if (excess < 16) {
@@ -256,6 +275,10 @@ void packet_cycle_count(struct packet_writer *writer, uint32_t cycles)
 		put(writer, excess);
 	} else {
 		put_header(writer, 0x0e);
+		if (writer->speculates)
+			put(writer, 1);
 		put_continued(writer, excess);
 	}
+	/* Each of those forms commits one element. */
+	writer->in_flight = false;
 }

@@ -41,10 +41,14 @@ struct packet_writer {
 	uint32_t cycle_threshold;
 	uint32_t atoms; /* not yet written; the oldest is bit 0, and E is 1 */
 	unsigned atom_count;
+	bool speculates; /* one element deep, as a Cortex-M7 does */
+	bool in_flight; /* the last element is not committed */
 };
 
 /* Atoms are held back to be packed. Every other packet flushes them first. */
 void packet_atom(struct packet_writer *writer, bool taken);
+/* Writes nothing unless an element is in flight. */
+void packet_commit(struct packet_writer *writer);
 void packet_flush_atoms(struct packet_writer *writer);
 
 void packet_async(struct packet_writer *writer);

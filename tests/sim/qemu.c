@@ -119,8 +119,6 @@ static void add_user_words(word_list *words, const struct options *options,
 	/* QEMU would refuse it without a word. */
 	if (access(program->path, X_OK))
 		fail("%s is not executable; use chmod +x", program->path);
-	if (options->fast && !program->aarch64)
-		fail("%s is a 32-bit program, which --fast cannot follow", program->path);
 	if (!options->fast)
 		add_word(words,
 			 has_one_insn_per_tb(words->items[0]) ? "-one-insn-per-tb" : "-singlestep");

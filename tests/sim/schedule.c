@@ -114,7 +114,7 @@ static void copy_slice(struct scheduler *scheduler, struct task *task, step_list
 			return;
 		}
 		APPEND(cpu, *step);
-		ran += step->lead;
+		ran += step->lead.instructions;
 	}
 }
 
@@ -135,7 +135,7 @@ static void run_slice(struct scheduler *scheduler, struct task *task, step_list 
 	for (size_t i = first; i < cpu->count; i++) {
 		struct step *step = &cpu->items[i];
 
-		time += step->lead + cycles_of(scheduler, step);
+		time += step->lead.instructions + cycles_of(scheduler, step);
 		step->time = time;
 		step->thread_id = task->thread->tid;
 		step->thread = (uint16_t)(task - scheduler->tasks.items);

@@ -49,7 +49,7 @@ static void write_unit(const char *directory, size_t cpu, const struct unit *uni
 	fprintf(file, "TRCIDR1=0x%08" PRIx32 "\n", unit->idr1);
 	fprintf(file, "TRCIDR2=0x%08" PRIx32 "\n", unit->idr2);
 	for (unsigned i = 8; i <= (unit->ete ? 8 : 13); i++)
-		fprintf(file, "TRCIDR%u=0x00000000\n", i);
+		fprintf(file, "TRCIDR%u=0x%08" PRIx32 "\n", i, i == 8 ? unit->idr8 : 0);
 	finish_file(file);
 }
 

@@ -27,6 +27,11 @@ struct place {
 	uint8_t level;
 };
 
+/* With --fast, the plain instructions from a step's place up to its own. */
+struct lead {
+	uint16_t instructions, bytes;
+};
+
 enum step_kind {
 	STEP_INSTRUCTION,
 	STEP_EXCEPTION, /* `place` is its preferred return address */
@@ -46,7 +51,7 @@ struct step {
 	uint16_t exception;
 	uint16_t mapping; /* that holds the instruction: a number from mappings.h */
 	uint16_t new_mapping; /* that this system call made */
-	uint16_t lead; /* with --fast, plain A64 instructions from `place` up to this one */
+	struct lead lead;
 	bool lost; /* to a full perf buffer */
 	/* The scheduler fills these in. */
 	bool switched_in;
@@ -57,9 +62,9 @@ struct step {
 
 typedef LIST(struct step) step_list;
 
-static inline uint64_t address_after_lead(struct place place, uint16_t lead)
+static inline uint64_t address_after_lead(struct place place, struct lead lead)
 {
-	return place.address + 4 * (uint64_t)lead;
+	return place.address + lead.bytes;
 }
 
 struct thread {

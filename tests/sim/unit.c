@@ -52,6 +52,12 @@ struct unit unit_describe(const struct options *options, const struct program *p
 			fail("a Cortex-M has neither ETE nor context IDs");
 		unit = armv7_m;
 	}
+	if (options->speculation) {
+		if (!unit.m_profile)
+			fail("--speculation is for Cortex-M firmware");
+		unit.idr0 = 0x080006e1; /* cycle counts carry commits */
+		unit.idr8 = 1;
+	}
 	if (options->linux_run)
 		unit.core = options->core ? options->core : "ARMv8-A";
 	unit.configr = CONFIG_RESERVED_ONE;

@@ -15,6 +15,7 @@ struct unit {
 	uint32_t idr0;
 	uint32_t idr1;
 	uint32_t idr2;
+	uint32_t idr8;
 	uint32_t devarch;
 };
 

@@ -189,12 +189,90 @@ START_TEST(a_pass_can_be_cancelled)
 }
 END_TEST
 
+/* Under AddressSanitizer, this fails if a result points into its decoder. */
+START_TEST(results_outlive_their_decoder)
+{
+	struct session session = session_open(source_path("fixtures/perf/perf.data"), NULL);
+	struct tcs_coverage_count before;
+	struct tcs_coverage *coverage;
+	struct tcs_call_graph *graph;
+	struct tcs_profile *profile;
+	struct tcs_latency *latency;
+	struct item_sums sums = { 0 };
+	struct tcs_diff *diff;
+	uint64_t instructions;
+
+	ck_assert_ok(tcs_capture_add_symdir(session.capture, source_path("fixtures")));
+	ck_assert_ok(tcs_profile_new(session.decoder, NULL, 0, &profile));
+	ck_assert_ok(tcs_diff_new(session.decoder, session.decoder, &diff));
+	ck_assert_ok(tcs_coverage_new(session.decoder, NULL, &coverage));
+	before = *tcs_coverage_total(coverage, TCS_COVERAGE_LINES);
+	instructions = counted(session.decoder);
+	tcs_decoder_reset(session.decoder);
+	ck_assert_ok(tcs_call_graph_new(session.decoder, NULL, 0, &graph));
+	tcs_decoder_reset(session.decoder);
+	ck_assert_ok(tcs_latency_new(session.decoder, NULL, &latency));
+	tcs_decoder_free(session.decoder);
+	session.decoder = NULL;
+
+	ck_assert_uint_eq(tcs_profile_instructions(profile), instructions);
+	ck_assert_uint_eq(tcs_call_graph_instructions(graph), instructions);
+	ck_assert_str_eq(tcs_profile_row_at(profile, 0)->command,
+			 tcs_call_graph_stack_at(graph, 0)->command);
+	ck_assert_str_ne(tcs_profile_row_at(profile, 0)->function->name, "");
+	ck_assert_str_ne(tcs_call_graph_frame_at(graph, 0)->name, "");
+	ck_assert_str_ne(tcs_latency_row_at(latency, 0)->name, "");
+	ck_assert_str_ne(tcs_diff_row_at(diff, 0)->object, tcs_diff_row_at(diff, 0)->name);
+	tcs_coverage_visit(coverage, take_item, &sums);
+	ck_assert_uint_eq(sums.of[TCS_COVERAGE_LINES].covered, before.covered);
+	tcs_profile_free(profile);
+	tcs_diff_free(diff);
+	tcs_coverage_free(coverage);
+	tcs_call_graph_free(graph);
+	tcs_latency_free(latency);
+	session_close(&session);
+}
+END_TEST
+
+/* The digest does not depend on the order of the counts, nor on how they are divided. */
+static size_t sum_counts(struct tcs_decoder *decoder, bool merge, uint64_t *digest)
+{
+	const struct tcs_count *count;
+	size_t i = 0;
+
+	tcs_decoder_reset(decoder);
+	ck_assert_ok(tcs_decoder_merge_counts(decoder, merge));
+	ck_assert_ok(tcs_decoder_count(decoder));
+	for (*digest = 0; (count = tcs_decoder_count_at(decoder, i)); i++) {
+		ck_assert(!merge || count->context->context_id < 0);
+		*digest +=
+			count->times * count->range.start * (count->range.end + count->range.flags);
+	}
+	return i;
+}
+
+START_TEST(merged_counts_are_fewer_and_add_up_to_the_same)
+{
+	struct session session =
+		session_open(source_path("fixtures/threads"), "fixtures/threads/threads");
+	uint64_t apart, merged;
+	size_t count;
+
+	ck_assert_ok(tcs_decoder_set_threads(session.decoder, 1 + (unsigned)_i));
+	count = sum_counts(session.decoder, false, &apart);
+	ck_assert_uint_lt(sum_counts(session.decoder, true, &merged), count);
+	ck_assert_uint_eq(merged, apart);
+	session_close(&session);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_test(tests, calls_and_counts_come_from_one_pass);
 	tcase_add_loop_test(tests, ranges_disassemble, 0, 2);
-
+	tcase_add_loop_test(tests, merged_counts_are_fewer_and_add_up_to_the_same, 0, 2);
 	tcase_add_test(tests, packets_add_up_and_inferences_are_listed);
 	tcase_add_test(tests, coverage_items_add_up_to_the_totals);
+	tcase_add_test(tests, results_outlive_their_decoder);
 	tcase_add_loop_test(tests, a_pass_can_be_cancelled, 0, 2);
 }

@@ -88,30 +88,47 @@ START_TEST(a_larger_event_struct_is_filled_and_zeroed)
 }
 END_TEST
 
-START_TEST(new_trace_from_memory_reuses_the_blocks)
+static struct path_table *first_table(const struct tcs_decoder *decoder)
+{
+	return ((struct path_cache_entry *)table_entry(&decoder->trace.paths.tables, 0))->table;
+}
+
+/* The second round makes paths of ranges that the first met only once. */
+START_TEST(new_trace_from_memory_reuses_the_paths)
 {
 	struct session session = session_open(NULL, SORT_ELF);
 	byte_list trace = read_file(source_path(SORT_TRACE));
-	const struct block_table *table = NULL;
-	size_t blocks = 0;
+	size_t paths = 0;
 
-	for (int round = 0; round < 3; round++) {
+	for (int round = 0; round < 4; round++) {
 		tcs_capture_clear_trace(session.capture);
 		ck_assert_ok(
 			tcs_capture_add_bytes(session.capture, "memory", trace.items, trace.count));
 		tcs_decoder_reset(session.decoder);
-		ck_assert_uint_eq(session.decoder->trace.block_cache.count, round ? 1 : 0);
+		ck_assert_uint_eq(session.decoder->trace.paths.tables.count, round ? 1 : 0);
 		ck_assert_uint_eq(counted(session.decoder), true_count("fixtures/sort/truth.txt"));
-		if (!round) {
-			table = ((struct block_cache_entry *)table_entry(
-					 &session.decoder->trace.block_cache, 0))
-					->table;
-			blocks = table->blocks.count;
-		}
-		ck_assert_uint_eq(table->blocks.count, blocks);
+		if (round < 2)
+			paths = first_table(session.decoder)->paths.count;
+		ck_assert_uint_eq(first_table(session.decoder)->paths.count, paths);
 	}
 	session_close(&session);
 	free(trace.items);
+}
+END_TEST
+
+START_TEST(a_full_table_takes_only_single_ranges)
+{
+	struct session session = session_open(source_path("fixtures/sort"), NULL);
+	const struct path_table *table;
+
+	session.decoder->trace.paths.limit = 0;
+	ck_assert_ok(tcs_decoder_set_engine(session.decoder, TCS_ENGINE_VERIFY));
+	ck_assert_uint_eq(counted(session.decoder), true_count("fixtures/sort/truth.txt"));
+	table = first_table(session.decoder);
+	ck_assert_uint_gt(table->paths.count, 20);
+	for (size_t i = 0; i < table->paths.count; i++)
+		ck_assert_uint_eq(table->paths.items[i]->range_count, 1);
+	session_close(&session);
 }
 END_TEST
 
@@ -128,14 +145,13 @@ END_TEST
 START_TEST(verify_notices_a_wrong_block)
 {
 	struct session session = session_open(source_path(SORT_TRACE), SORT_ELF);
-	struct block_table *table;
+	struct path_table *table;
 
 	ck_assert_ok(tcs_decoder_set_engine(session.decoder, TCS_ENGINE_VERIFY));
 	ck_assert_uint_eq(counted(session.decoder), true_count("fixtures/sort/truth.txt"));
-	table = ((struct block_cache_entry *)table_entry(&session.decoder->trace.block_cache, 0))
-			->table;
-	for (size_t i = FIRST_BLOCK; i < table->blocks.count; i++)
-		table->blocks.items[i].endings[1].flags ^= TCS_RANGE_CONDITIONAL;
+	table = first_table(session.decoder);
+	for (size_t i = 0; i < table->paths.count; i++)
+		table->paths.items[i]->joined->ending.flags ^= TCS_RANGE_CONDITIONAL;
 	tcs_decoder_reset(session.decoder);
 	ck_assert_fails(tcs_decoder_count(session.decoder), TCS_ERROR_ENGINES_DIFFER,
 			"but OpenCSD gives the range");
@@ -296,7 +312,8 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, batch_size_changes_nothing);
 	tcase_add_test(tests, timestamps_of_several_cpus_come_in_order);
 	tcase_add_test(tests, a_larger_event_struct_is_filled_and_zeroed);
-	tcase_add_test(tests, new_trace_from_memory_reuses_the_blocks);
+	tcase_add_test(tests, new_trace_from_memory_reuses_the_paths);
+	tcase_add_test(tests, a_full_table_takes_only_single_ranges);
 	tcase_add_test(tests, counts_survive_being_moved_out_for_room);
 	tcase_add_test(tests, verify_notices_a_wrong_block);
 	tcase_add_test(tests, a_pass_is_made_once);

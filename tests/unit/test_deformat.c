@@ -48,7 +48,7 @@ static void compare_stream(const struct frame_index *index, unsigned wanted)
 	ck_assert_uint_eq(stream_need(stream, 1), 0);
 	ck_assert_uint_gt(stream->loaded, FRAME_COUNT);
 	ck_assert_uint_eq(stream->loaded, index->bytes[wanted]);
-	tcsi_stream_free(stream);
+	ck_assert_ok(tcsi_stream_close(stream));
 }
 
 START_TEST(every_byte_and_offset_is_the_same)
@@ -68,7 +68,68 @@ START_TEST(every_byte_and_offset_is_the_same)
 }
 END_TEST
 
+/* Zeros, barriers, reserved IDs, and an ID that comes late. */
+static void spoil_frames(uint64_t random)
+{
+	for (unsigned i = 0; i < 40; i++) {
+		uint8_t *frame = trace + FRAME_SIZE * random_below(&random, FRAME_COUNT - 8);
+
+		if (i % 4 == 0)
+			memset(frame, 0, FRAME_SIZE * (1 + random_below(&random, 8)));
+		for (unsigned at = 0; i % 4 == 1 && at < FRAME_SIZE; at++)
+			frame[at] = at % 4 == 3 ? 0x7f : 0xff;
+		if (i % 4 >= 2)
+			frame[4] = (uint8_t)((i % 4 == 2 ? 0x70 + i % 16 : 0x40 + i % 16) << 1 | 1);
+	}
+}
+
+static void compare_indexes(const struct frame_index *a, const struct frame_index *b)
+{
+	ck_assert_uint_eq(a->windows.count, b->windows.count);
+	for (size_t i = 0; i < a->windows.count; i++) {
+		const struct window *x = &a->windows.items[i], *y = &b->windows.items[i];
+
+		if (x->fragment != y->fragment || x->offset != y->offset || x->size != y->size ||
+		    x->ids[0] != y->ids[0] || x->ids[1] != y->ids[1] ||
+		    x->first_id != y->first_id || x->boundary != y->boundary)
+			ck_abort_msg("window %zu differs", i);
+	}
+	ck_assert_mem_eq(a->bytes, b->bytes, sizeof(a->bytes));
+	ck_assert_mem_eq(a->named, b->named, sizeof(a->named));
+	ck_assert(a->scanned == b->scanned && a->end == b->end && a->lost == b->lost &&
+		  a->before_frames == b->before_frames && a->damaged == b->damaged &&
+		  a->last_id == b->last_id && a->cut_id == b->cut_id);
+}
+
+START_TEST(threads_give_the_same_index)
+{
+	size_t cut = FRAME_SIZE * (1000 + 97 * (size_t)_i);
+	struct fragment parts[] = {
+		{ .size = cut }, { .offset = cut, .size = sizeof(trace) - cut, .continues = _i % 2 }
+	};
+	struct blob blob = { .fd = -1, .bytes = trace, .size = sizeof(trace) };
+	struct buffer buffer = { .blob = &blob, .fragments = { parts, 2, 2 } };
+	struct frame_index one = { .threads = 1 }, several = { .threads = 3 };
+	struct trace_layout layout = LAYOUT_WHOLE;
+
+	make_frames(1U << _i % 13);
+	spoil_frames((uint64_t)_i);
+	layout.framing = TCS_FRAMING_FRAMES;
+	layout.window_size = 64 + (size_t)_i % 5 * 8;
+	layout.checks_ids = _i % 3 == 0;
+	layout.fill = _i % 7 ? UINT64_MAX : sizeof(trace) / 2;
+	layout.last_sync = _i % 11 ? 0 : sizeof(trace) / 3;
+	ck_assert_ok(tcsi_index_build(&one, &buffer, &layout));
+	ck_assert_ok(tcsi_index_build(&several, &buffer, &layout));
+	ck_assert_uint_gt(one.windows.count, 500);
+	compare_indexes(&one, &several);
+	tcsi_index_free(&one);
+	tcsi_index_free(&several);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, every_byte_and_offset_is_the_same, 0, 8);
+	tcase_add_loop_test(tests, threads_give_the_same_index, 0, 78);
 }

@@ -237,7 +237,7 @@ static void put_stray_packet(struct machine *machine)
 		put_byte(machine, below(machine, 6));
 		put_address(machine, word);
 		break;
-	case 9: /* a stretch of AArch32, which only OpenCSD follows */
+	case 9: /* a stretch of AArch32 */
 		context.aarch64 = false;
 		packet_context(&machine->writer, &context);
 		put_byte(machine, 0xc0 + below(machine, 0x40));

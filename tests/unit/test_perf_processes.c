@@ -59,6 +59,28 @@ START_TEST(children_inherit_until_they_exec)
 	ck_assert_uint_eq(tcsi_recording_all_maps(perf.recording)->count, 3);
 }
 
+/* Each layout's address space is made from the maps that it shows. */
+START_TEST(hidden_maps_do_not_pile_up)
+{
+	begin(0);
+	at(1, 0, 7, 7);
+	comm("host", 0);
+	map(0x1000, 0x3000, 0, "/host");
+	for (uint64_t time = 10; time < 5000; time++) {
+		at(time, 0, 7, 7);
+		map(0x2000, 0x1000, 0, time % 2 ? "/odd" : "/even");
+	}
+	ck_assert_ok(read_built());
+	for (uint64_t time = 10; time < 5000; time++) {
+		struct map_list shown = layout_shown(
+			tcsi_recording_thread(perf.recording, 7, time, time, 0).layout);
+
+		ck_assert_uint_lt(shown.count, 50);
+		ck_assert_str_eq(shown.maps[0]->path, "/host");
+		ck_assert_str_eq(shown.maps[shown.count - 1]->path, time % 2 ? "/odd" : "/even");
+	}
+}
+
 START_TEST(an_address_tells_which_program_ran)
 {
 	static const struct {
@@ -275,6 +297,7 @@ void add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, NULL, end_file);
 	tcase_add_test(tests, children_inherit_until_they_exec);
+	tcase_add_test(tests, hidden_maps_do_not_pile_up);
 	tcase_add_loop_test(tests, an_address_tells_which_program_ran, 0, 3);
 	tcase_add_loop_test(tests, an_unknown_thread_has_the_code_of_the_only_process, 0, 2);
 	tcase_add_test(tests, only_other_code_begins_a_layout);

@@ -19,7 +19,7 @@ struct step {
 	bool taken;
 };
 
-struct path {
+struct random_run {
 	ARRAY(struct step) steps;
 	size_t others; /* events */
 	struct byte_account bytes;
@@ -29,7 +29,7 @@ struct path {
 struct trial {
 	uint64_t random;
 	struct session session;
-	struct path truth;
+	struct random_run truth;
 	ARRAY(size_t) cut_points; /* the first step after each */
 	enum tcs_framing framing;
 	byte_list trace;
@@ -40,12 +40,12 @@ static size_t below(struct trial *trial, size_t limit)
 	return (size_t)random_below(&trial->random, limit);
 }
 
-static struct path decode(struct trial *trial, const byte_list *trace)
+static struct random_run decode(struct trial *trial, const byte_list *trace)
 {
 	struct session *session = &trial->session;
 	size_t batch = 1 + below(trial, below(trial, 2) ? 4 : 1000), count;
 	struct tcs_event *events = calloc(batch, sizeof(*events));
-	struct path path = { 0 };
+	struct random_run path = { 0 };
 	struct byte_account *bytes = &path.bytes;
 	struct tcs_error *error;
 
@@ -145,8 +145,8 @@ static void trial_end(struct trial *trial)
 }
 
 /* The first `head` and the last `tail` steps of the truth are at the two ends of the path. */
-static void expect(const struct trial *trial, const struct path *path, size_t head, size_t tail,
-		   const char *what, size_t place)
+static void expect(const struct trial *trial, const struct random_run *path, size_t head,
+		   size_t tail, const char *what, size_t place)
 {
 	size_t all = trial->truth.steps.count, count = path->steps.count;
 
@@ -163,9 +163,9 @@ static void expect(const struct trial *trial, const struct path *path, size_t he
 }
 
 /* Frees the steps. */
-static struct path expect_all(struct trial *trial, const byte_list *trace, const char *what)
+static struct random_run expect_all(struct trial *trial, const byte_list *trace, const char *what)
 {
-	struct path path = decode(trial, trace);
+	struct random_run path = decode(trial, trace);
 
 	expect(trial, &path, trial->truth.steps.count, 0, what, trace->count);
 	ck_assert_msg(path.steps.count == trial->truth.steps.count, "%s: invented steps", what);
@@ -178,14 +178,14 @@ static struct path expect_all(struct trial *trial, const byte_list *trace, const
 START_TEST(framing_address_forms_and_chunks_change_no_event)
 {
 	struct trial trial = trial_begin(_i);
-	struct path first = expect_all(&trial, &trial.trace, "whole");
+	struct random_run first = expect_all(&trial, &trial.trace, "whole");
 
 	/* The context, once. */
 	ck_assert_uint_eq(first.others, 1);
 	ck_assert_uint_eq(first.bytes.decoded + first.bytes.padding, first.bytes.total);
 	for (enum tcs_engine engine = TCS_ENGINE_AUTO; engine <= TCS_ENGINE_VERIFY; engine++) {
 		struct byte_account counted;
-		struct path again;
+		struct random_run again;
 
 		tcs_decoder_reset(trial.session.decoder);
 		ck_assert_ok(tcs_decoder_set_engine(trial.session.decoder, engine));
@@ -220,7 +220,7 @@ START_TEST(noise_is_not_execution)
 {
 	struct trial trial = trial_begin(_i / 3 * 4 + _i % 3);
 	size_t noise = 512 + below(&trial, 100000);
-	struct path path;
+	struct random_run path;
 
 	for (size_t i = 0; i < noise; i++)
 		put_bytes(&trial.trace, &(uint8_t){ (uint8_t)below(&trial, 256) }, 1);
@@ -277,7 +277,7 @@ END_TEST
 /* A frame, with all that a port can put inside it, reaches no further from one of its bytes. */
 #define FRAME_REACH 32
 
-static size_t steps_before(const struct trial *trial, const struct path *whole, size_t place)
+static size_t steps_before(const struct trial *trial, const struct random_run *whole, size_t place)
 {
 	size_t count = 0, limit = place;
 
@@ -290,7 +290,7 @@ static size_t steps_before(const struct trial *trial, const struct path *whole, 
 	return count;
 }
 
-static size_t steps_from_second_cut_point(const struct trial *trial, const struct path *whole,
+static size_t steps_from_second_cut_point(const struct trial *trial, const struct random_run *whole,
 					  size_t place)
 {
 	for (size_t i = 1; i + 1 < trial->cut_points.count; i++)
@@ -302,7 +302,7 @@ static size_t steps_from_second_cut_point(const struct trial *trial, const struc
 START_TEST(damage_stays_where_it_is)
 {
 	struct trial trial = trial_begin(_i);
-	struct path whole = decode(&trial, &trial.trace), path;
+	struct random_run whole = decode(&trial, &trial.trace), path;
 	uint8_t *bytes = trial.trace.items;
 	size_t size = trial.trace.count;
 

@@ -73,7 +73,7 @@ START_TEST(no_cpu_gets_the_trace_of_another)
 			positions);
 	ck_assert_ok(read_built());
 	ck_assert_ok(tcsi_sources_find(&source_list, perf.capture, &seams, &(struct selection){ 0 },
-				       &notes));
+				       1, &notes));
 	for (size_t i = 0; i < source_list.sources.count; i++)
 		tcsi_append(found, sizeof(found), " %x@%d",
 			    (unsigned)source_list.sources.items[i]->public.id,

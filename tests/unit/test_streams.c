@@ -43,7 +43,7 @@ static struct tcs_stream *add_stream(struct session *session, size_t sample)
 }
 
 static void compare(const struct fixture *fixture, const byte_list *trace, size_t largest,
-		    enum engine_policy policy)
+		    enum tcs_engine engine)
 {
 	struct session whole = session_open(NULL, fixture->elf),
 		       live = session_open(NULL, fixture->elf);
@@ -53,7 +53,7 @@ static void compare(const struct fixture *fixture, const byte_list *trace, size_
 
 	ck_assert_ok(tcs_capture_add_bytes(whole.capture, "trace", trace->items, trace->count));
 	expected = read_all(whole.decoder, 100);
-	live.decoder->trace.policy = policy;
+	ck_assert_ok(tcs_decoder_set_engine(live.decoder, engine));
 	for (size_t sent = 0, size; sent < trace->count; sent += size) {
 		size = 1 + (size_t)random_below(&random, largest);
 		size = MIN(size, trace->count - sent);
@@ -80,11 +80,11 @@ START_TEST(any_pieces_give_the_events_of_a_file)
 	size_t largest = largest_pieces[(size_t)_i % COUNT_OF(largest_pieces)];
 	byte_list trace = repeat(fixture, 0);
 
-	compare(fixture, &trace, largest, POLICY_BLOCKS_FIRST);
-	compare(fixture, &trace, largest, POLICY_OPENCSD_ONLY);
-	compare(fixture, &trace, largest, POLICY_ALTERNATE);
+	compare(fixture, &trace, largest, TCS_ENGINE_AUTO);
+	compare(fixture, &trace, largest, TCS_ENGINE_OPENCSD);
+
 	trace = through_tpiu(trace);
-	compare(fixture, &trace, largest, POLICY_BLOCKS_FIRST);
+	compare(fixture, &trace, largest, TCS_ENGINE_AUTO);
 	free(trace.items);
 }
 END_TEST
@@ -101,13 +101,13 @@ START_TEST(damage_and_cuts_show_as_in_a_file)
 			(uint8_t)random_below(&random, 256);
 	trace.count -= 1 + (size_t)random_below(&random, 300);
 	compare(fixtures, &trace, largest_pieces[(size_t)_i % COUNT_OF(largest_pieces)],
-		POLICY_BLOCKS_FIRST);
+		TCS_ENGINE_AUTO);
 	free(trace.items);
 }
 END_TEST
 
-/* With a trim after every byte, one falls inside each sync that a hand-over goes back to. */
-START_TEST(a_trim_keeps_what_a_hand_over_needs)
+/* With a trim after every byte, one falls inside each packet. */
+START_TEST(a_trim_loses_nothing)
 {
 	struct session whole = session_open(NULL, fixtures->elf),
 		       live = session_open(NULL, fixtures->elf);
@@ -120,7 +120,7 @@ START_TEST(a_trim_keeps_what_a_hand_over_needs)
 	ck_assert(tcsi_sources_add_frames(&sources, frames.items, frames.count));
 	ck_assert_ok(tcs_capture_add_bytes(whole.capture, "trace", trace->items, trace->count));
 	expected = read_all(whole.decoder, 100);
-	live.decoder->trace.policy = _i ? POLICY_ALTERNATE_FROM_OPENCSD : POLICY_ALTERNATE;
+	live.decoder->trace.opencsd_only = _i;
 	for (size_t sent = 0; sent < trace->count; sent++) {
 		ck_assert_ok(tcs_stream_append(stream, trace->items + sent, 1));
 		read_more(live.decoder, 100, &got);
@@ -129,7 +129,7 @@ START_TEST(a_trim_keeps_what_a_hand_over_needs)
 	tcs_stream_end(stream);
 	read_more(live.decoder, 100, &got);
 	ck_assert_mem_eq(&got, &expected, sizeof(got));
-	ck_assert_uint_gt(live.decoder->diagnostics.hand_overs, 1);
+
 	session_close(&live);
 	session_close(&whole);
 	tcsi_sources_release(&sources);
@@ -137,7 +137,7 @@ START_TEST(a_trim_keeps_what_a_hand_over_needs)
 }
 END_TEST
 
-/* The second source goes quiet in the middle of a run, for longer than its sync can be kept. */
+/* The second source goes quiet in the middle of a run. */
 START_TEST(a_quiet_source_keeps_no_memory_and_loses_nothing)
 {
 	struct session whole = session_open(NULL, fixtures->elf),
@@ -167,7 +167,7 @@ START_TEST(a_quiet_source_keeps_no_memory_and_loses_nothing)
 	tcs_stream_end(stream);
 	ck_assert_ok(tcs_capture_add_bytes(whole.capture, "trace", trace.items, trace.count));
 	ck_assert_uint_eq(counted(live.decoder), counted(whole.decoder));
-	ck_assert_uint_eq(live.decoder->diagnostics.hand_overs, 2);
+
 	ck_assert_mem_eq(tcs_decoder_health(live.decoder)->gaps,
 			 tcs_decoder_health(whole.decoder)->gaps, sizeof(uint64_t[16]));
 	session_close(&live);
@@ -212,7 +212,7 @@ void add_tests(TCase *tests)
 	tcase_add_loop_test(tests, any_pieces_give_the_events_of_a_file, 0,
 			    COUNT_OF(fixtures) * COUNT_OF(largest_pieces));
 	tcase_add_loop_test(tests, damage_and_cuts_show_as_in_a_file, 0, 8);
-	tcase_add_loop_test(tests, a_trim_keeps_what_a_hand_over_needs, 0, 2);
+	tcase_add_loop_test(tests, a_trim_loses_nothing, 0, 2);
 	tcase_add_test(tests, a_quiet_source_keeps_no_memory_and_loses_nothing);
 	tcase_add_test(tests, what_a_stream_cannot_do_is_refused);
 }

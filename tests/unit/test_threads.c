@@ -32,6 +32,8 @@ struct text {
 
 static struct text everything(struct tcs_decoder *decoder, unsigned threads, enum work work)
 {
+	static const enum tcs_format of_calls[] = { TCS_FORMAT_CALLGRIND, TCS_FORMAT_PPROF,
+						    TCS_FORMAT_FOLDED, TCS_FORMAT_HTML };
 	struct tcs_output output = { .size = sizeof(output),
 				     .format = work == WORK_CALLS ? TCS_FORMAT_CALL_GRAPH
 								  : TCS_FORMAT_SUMMARY };
@@ -42,6 +44,14 @@ static struct text everything(struct tcs_decoder *decoder, unsigned threads, enu
 	ck_assert(stream);
 	tcs_decoder_reset(decoder);
 	ck_assert_ok(tcs_decoder_set_threads(decoder, threads));
+	for (size_t i = 0; work == WORK_CALLS && i < COUNT_OF(of_calls); i++) {
+		ck_assert_ok(tcs_write(
+			decoder,
+			&(struct tcs_output){ .size = sizeof(output), .format = of_calls[i] },
+			stream));
+		tcs_decoder_reset(decoder);
+	}
+
 	if (work == WORK_EVENTS) {
 		struct outcome outcome = read_all(decoder, 100);
 

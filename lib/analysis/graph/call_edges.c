@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: BSD-3-Clause
+/* The frames and edges of a call graph, and their order. */
 #include "analysis/graph/call_graph.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "util/table.h"
 
@@ -16,32 +18,84 @@ static int compare_edges(const void *left, const void *right)
 	return COMPARE(graph_frame_of(a->callee)->index, graph_frame_of(b->callee)->index);
 }
 
-bool tcsi_call_graph_edges(const struct tcs_call_graph *graph, struct graph_edge **edges,
-			   size_t *count)
+static bool add_edge(struct table *edges, const struct tcs_stack *caller,
+		     const struct graph_stack *callee, uint64_t calls, uint64_t instructions)
+{
+	struct graph_edge key = { .caller = caller->frame, .callee = callee->public.frame };
+	struct graph_edge *edge = tcsi_table_get(edges, &key);
+
+	if (!edge)
+		return false;
+	edge->calls += calls;
+	edge->instructions += callee->recursion ? 0 : instructions;
+	return true;
+}
+
+bool tcsi_call_graph_find_edges(struct tcs_call_graph *graph)
 {
 	struct table table = { .key_size = offsetof(struct graph_edge, calls),
 			       .entry_size = sizeof(struct graph_edge) };
+	bool ok = true;
 
-	for (size_t i = 0; i < graph->stacks.count; i++) {
-		const struct graph_stack *stack = &graph->stacks.items[i];
-		struct graph_edge key = { .callee = stack->public.frame }, *edge;
+	for (size_t i = 0; ok && i < graph->sites.count; i++) {
+		const struct graph_site *site = &graph->sites.items[i];
 
-		if (!stack->public.caller)
-			continue;
-		key.caller = stack->public.caller->frame;
-		edge = tcsi_table_get(&table, &key);
-		if (!edge) {
-			tcsi_table_clear(&table);
-			return false;
-		}
-		edge->calls += stack->public.calls;
-		edge->instructions += stack->recursion ? 0 : stack->public.total;
+		ok = add_edge(&table, &site->caller->public, site->callee, site->calls,
+			      site->instructions);
 	}
-	*count = table.count;
-	*edges = (struct graph_edge *)(void *)table.entries;
-	table.entries = NULL;
+	for (size_t i = 0; ok && i < graph->stacks.count; i++) {
+		const struct graph_stack *stack = &graph->stacks.items[i];
+
+		if (stack->scope && stack->depth)
+			ok = add_edge(&table, stack->public.caller, stack, 0, stack->public.total);
+	}
+	for (size_t i = 0; ok && i < table.count; i++)
+		ok = ARRAY_PUSH(&graph->edges, *(struct graph_edge *)table_entry(&table, i));
 	tcsi_table_clear(&table);
-	if (*count)
-		qsort(*edges, *count, sizeof(**edges), compare_edges);
-	return true;
+	return ok;
+}
+
+struct graph_frame *tcsi_call_graph_add_frame(struct tcs_call_graph *graph,
+					      const struct tcs_frame *frame)
+{
+	struct graph_frame *copy = ARRAY_RESERVE(&graph->frames, 1) ? malloc(sizeof(*copy)) : NULL;
+
+	if (copy) {
+		copy->public = *frame;
+		graph->frames.items[graph->frames.count++] = copy;
+	}
+	return copy;
+}
+
+int tcsi_compare_frames(const struct tcs_frame *a, const struct tcs_frame *b)
+{
+	int order = strcmp(a->name, b->name);
+
+	if (!order && a->image && b->image)
+		order = strcmp(tcs_image_path(a->image), tcs_image_path(b->image));
+	if (!order && a->function && b->function)
+		order = COMPARE(a->function->start, b->function->start);
+	return order ? order : COMPARE(a->kind, b->kind);
+}
+
+static int compare_totals(const void *left, const void *right)
+{
+	const struct tcs_frame *a = &(*(struct graph_frame *const *)left)->public;
+	const struct tcs_frame *b = &(*(struct graph_frame *const *)right)->public;
+
+	if (a->total != b->total)
+		return COMPARE(b->total, a->total);
+	return a->self != b->self ? COMPARE(a->self, b->self) : tcsi_compare_frames(a, b);
+}
+
+void tcsi_call_graph_sort(struct tcs_call_graph *graph)
+{
+	if (graph->frames.count)
+		qsort(graph->frames.items, graph->frames.count, sizeof(*graph->frames.items),
+		      compare_totals);
+	for (size_t i = 0; i < graph->frames.count; i++)
+		graph->frames.items[i]->index = i;
+	if (graph->edges.count)
+		qsort(graph->edges.items, graph->edges.count, sizeof(*graph->edges.items),
+		      compare_edges);
 }

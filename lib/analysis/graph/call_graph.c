@@ -20,10 +20,8 @@ struct sum {
 
 struct builder {
 	struct call_tree tree;
-	const char *function;
 	unsigned flags;
 	struct tcs_call_graph *graph, **result;
-	struct notes *notes;
 	struct sum *sums;
 	uint32_t *depths; /* by frame: how often it is on the current stack */
 	struct graph_frame **frames; /* by the tree's index */
@@ -31,7 +29,7 @@ struct builder {
 
 static const struct tcs_frame *frame_of(const struct call_tree *tree, const struct tree_node *node)
 {
-	return &((const struct tree_frame *)table_entry(&tree->frames, node->key.frame))->frame;
+	return &known_frame_at(&tree->frames, node->key.frame)->frame;
 }
 
 static bool add_range(struct table *ranges, const struct range_key *key, uint64_t times)
@@ -78,8 +76,8 @@ static bool split_ranges(struct call_tree *tree)
 	return ok;
 }
 
-/* Sites give the totals of real frames, and ranges the own costs of inlined ones. */
-static bool add_up(struct builder *builder)
+/* A function's own cost is what its calls took, less what it called and what is inlined in it. */
+static bool find_own_costs(struct builder *builder)
 {
 	const struct call_tree *tree = &builder->tree;
 	struct sum *sums = builder->sums = calloc(tree->nodes.count + 1, sizeof(*sums));
@@ -87,42 +85,38 @@ static bool add_up(struct builder *builder)
 	for (size_t i = 0; sums && i < tree->sites.count; i++) {
 		const struct tree_site *site = table_entry(&tree->sites, i);
 
-		sums[site->key.callee].total += site->instructions;
 		sums[site->key.callee].self += site->instructions;
 		sums[site->key.callee].calls += site->calls;
+		if (site->key.caller != NO_NODE)
+			sums[function_node(&tree->nodes, site->key.caller)].self -=
+				site->instructions;
 	}
 	for (size_t i = 0; sums && i < tree->ranges.count; i++) {
 		const struct tree_range *range = table_entry(&tree->ranges, i);
 		uint64_t instructions = range->times * range->key.range.count;
 
-		if (node_at(&tree->nodes, (uint32_t)range->key.node)->scope) {
-			sums[range->key.node].self += instructions;
-			sums[range->key.node].total += instructions;
-		}
-	}
-	/* A node comes after its parent. */
-	for (size_t i = tree->nodes.count; sums && i--;) {
-		uint32_t parent = node_at(&tree->nodes, i)->key.parent;
-		const struct tree_node *above =
-			parent == NO_NODE ? NULL : node_at(&tree->nodes, parent);
-
-		if (above && (above->scope || above->key.parent == NO_NODE))
-			sums[parent].total += sums[i].total;
-		else if (above)
-			sums[parent].self -= sums[i].total;
+		sums[range->key.node].self += instructions;
+		sums[function_node(&tree->nodes, (uint32_t)range->key.node)].self -= instructions;
 	}
 	return sums;
 }
 
-static bool is_wanted(const struct builder *builder, const struct tcs_frame *frame,
-		      const char *function)
+/* A node comes after its parent. */
+static void add_up(struct builder *builder)
 {
-	return tcsi_function_matches(frame->name, frame->image, frame->function, function,
-				     builder->notes);
+	struct sum *sums = builder->sums;
+
+	for (size_t i = builder->tree.nodes.count; i--;) {
+		uint32_t parent = node_at(&builder->tree.nodes, i)->key.parent;
+
+		sums[i].total += sums[i].self;
+		if (parent != NO_NODE)
+			sums[parent].total += sums[i].total;
+	}
 }
 
 /* Makes the outermost frames of a function the roots, and drops all that is not under one. */
-static bool prune(struct builder *builder, const char *function)
+static bool prune(struct builder *builder)
 {
 	struct call_tree *tree = &builder->tree;
 	struct table kept = TABLE_OF(struct tree_node, struct node_key);
@@ -139,7 +133,7 @@ static bool prune(struct builder *builder, const char *function)
 			sums[i].stack = key.parent = sums[key.parent].stack;
 			sums[i].kept = NO_NODE;
 			if (node_at(&kept, key.parent)->key.parent == NO_NODE &&
-			    !is_wanted(builder, frame_of(tree, node), function))
+			    !tcsi_call_tree_wants(tree, node->key.frame))
 				continue;
 		}
 		copy = tcsi_table_get(&kept, &key);
@@ -149,13 +143,15 @@ static bool prune(struct builder *builder, const char *function)
 		copy->scope = node->scope;
 		sums[i].kept = sums[i].stack = (uint32_t)table_index(&kept, copy);
 		new_sums[sums[i].kept].self += sums[i].self;
-		new_sums[sums[i].kept].total += sums[i].total;
+
 		new_sums[sums[i].kept].calls += sums[i].calls;
 	}
 	for (size_t i = 0; ok && i < tree->sites.count; i++) {
 		struct tree_site *site = table_entry(&tree->sites, i);
 
 		site->key.callee = sums[site->key.callee].kept;
+		if (site->key.caller != NO_NODE)
+			site->key.caller = sums[site->key.caller].kept;
 	}
 	for (size_t i = 0; ok && i < tree->ranges.count; i++) {
 		struct tree_range *range = table_entry(&tree->ranges, i);
@@ -167,17 +163,6 @@ static bool prune(struct builder *builder, const char *function)
 	free(sums);
 	builder->sums = new_sums;
 	return ok;
-}
-
-static int compare_frames(const struct tcs_frame *a, const struct tcs_frame *b)
-{
-	int order = strcmp(a->name, b->name);
-
-	if (!order && a->image && b->image)
-		order = strcmp(tcs_image_path(a->image), tcs_image_path(b->image));
-	if (!order && a->function && b->function)
-		order = COMPARE(a->function->start, b->function->start);
-	return order ? order : COMPARE(a->kind, b->kind);
 }
 
 struct ranked_node {
@@ -194,7 +179,7 @@ static int compare_nodes(const void *left, const void *right)
 	if (!order)
 		order = COMPARE(!a->frame, !b->frame);
 	if (!order && a->frame)
-		order = compare_frames(a->frame, b->frame);
+		order = tcsi_compare_frames(a->frame, b->frame);
 	return order ? order : COMPARE(a->index, b->index);
 }
 
@@ -232,15 +217,9 @@ static bool link_children(struct builder *builder)
 static struct graph_frame *graph_frame(struct builder *builder, const struct tree_node *node)
 {
 	struct graph_frame **frame = &builder->frames[node->key.frame];
-	struct tcs_call_graph *graph = builder->graph;
 
-	if (*frame || !ARRAY_RESERVE(&graph->frames, 1))
-		return *frame;
-	*frame = malloc(sizeof(**frame));
-	if (*frame) {
-		(*frame)->public = *frame_of(&builder->tree, node);
-		graph->frames.items[graph->frames.count++] = *frame;
-	}
+	if (!*frame)
+		*frame = tcsi_call_graph_add_frame(builder->graph, frame_of(&builder->tree, node));
 	return *frame;
 }
 
@@ -344,9 +323,10 @@ static bool add_details(struct builder *builder, unsigned flags)
 
 		if (callee && callee->depth)
 			ok = ARRAY_PUSH(&graph->sites,
-					(struct graph_site){ callee, site->key.mapping,
-							     site->key.address, site->calls,
-							     site->instructions });
+					(struct graph_site){ callee,
+							     stack_of(builder, site->key.caller),
+							     site->key.mapping, site->key.address,
+							     site->calls, site->instructions });
 	}
 	for (size_t i = 0; ok && (flags & CALL_GRAPH_RANGES) && i < tree->ranges.count; i++) {
 		const struct tree_range *range = table_entry(&tree->ranges, i);
@@ -361,30 +341,26 @@ static bool add_details(struct builder *builder, unsigned flags)
 	return ok;
 }
 
-static int compare_totals(const void *left, const void *right)
-{
-	const struct tcs_frame *a = &(*(struct graph_frame *const *)left)->public;
-	const struct tcs_frame *b = &(*(struct graph_frame *const *)right)->public;
-
-	if (a->total != b->total)
-		return COMPARE(b->total, a->total);
-	return a->self != b->self ? COMPARE(a->self, b->self) : compare_frames(a, b);
-}
-
 static struct tcs_error *build(struct builder *builder, const char *function, unsigned flags)
 {
 	struct tcs_call_graph *graph = builder->graph;
 
-	if ((builder->tree.inlines && !split_ranges(&builder->tree)) || !add_up(builder) ||
-	    (function && !prune(builder, function)) || !add_stacks(builder) ||
-	    !add_details(builder, flags))
+	if ((builder->tree.inlines && !split_ranges(&builder->tree)) || !find_own_costs(builder) ||
+	    (function && !prune(builder)))
 		return tcsi_error_memory();
+	add_up(builder);
+	if (!add_stacks(builder) || !add_details(builder, flags) ||
+	    !tcsi_call_graph_find_edges(graph))
+		return tcsi_error_memory();
+	if (builder->tree.folded && builder->tree.most_nodes)
+		tcsi_note(builder->tree.notes,
+			  "there are more than %zu different stacks, so in later ones a recursive "
+			  "call is shown under an outer frame; the sums for functions are exact. "
+			  "For whole stacks, choose a part with --from and --to",
+			  builder->tree.most_nodes);
 	if (!graph->frames.count)
 		return function ? tcsi_error_never_ran(function) : NULL;
-	qsort(graph->frames.items, graph->frames.count, sizeof(*graph->frames.items),
-	      compare_totals);
-	for (size_t i = 0; i < graph->frames.count; i++)
-		graph->frames.items[i]->index = i;
+	tcsi_call_graph_sort(graph);
 	return NULL;
 }
 
@@ -393,7 +369,7 @@ static struct tcs_error *finish(void *data, struct tcs_error *error)
 	struct builder *builder = data;
 
 	if (!error)
-		error = build(builder, builder->function, builder->flags);
+		error = build(builder, builder->tree.function, builder->flags);
 	if (error)
 		tcs_call_graph_free(builder->graph);
 	else
@@ -418,12 +394,8 @@ struct consumer tcsi_call_graph_consumer(struct tcs_decoder *decoder, const char
 		return (struct consumer){ 0 };
 	}
 	graph->decoder = decoder;
-	*builder = (struct builder){ .function = function,
-				     .flags = flags,
-				     .graph = graph,
-				     .result = result,
-				     .notes = tcsi_pass_notes(decoder) };
-	return tcsi_call_tree_consumer(&builder->tree, decoder, flags, finish, builder);
+	*builder = (struct builder){ .flags = flags, .graph = graph, .result = result };
+	return tcsi_call_tree_consumer(&builder->tree, decoder, function, flags, finish, builder);
 }
 
 struct tcs_error *tcs_call_graph_new(struct tcs_decoder *decoder, const char *function,
@@ -444,6 +416,7 @@ void tcs_call_graph_free(struct tcs_call_graph *graph)
 	for (size_t i = 0; i < graph->frames.count; i++)
 		free(graph->frames.items[i]);
 	free(graph->frames.items);
+	free(graph->edges.items);
 	free(graph->stacks.items);
 	free(graph->sites.items);
 	free(graph->ranges.items);

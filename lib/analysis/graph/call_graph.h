@@ -10,6 +10,18 @@
 
 /* Beside the public flags: keep which ranges ran in each stack. It takes more time and memory. */
 #define CALL_GRAPH_RANGES (1U << 16)
+/*
+ * Recursion can make new stacks without end. So once there are too many, a call of a frame that is
+ * on the stack already goes under the innermost frame that is there for the first time. The sums by
+ * frame and by site stay exact. These lower that limit: to none, for a report of only those sums,
+ * and to a number that is enough for drawing.
+ */
+#define CALL_GRAPH_SUMS_ONLY (1U << 17)
+#define CALL_GRAPH_FEW_STACKS (1U << 18)
+
+/* For the formats that spell out each stack, and would grow as the square of its depth. */
+#define DEEPEST_WRITTEN 1024
+#define DEEPER_CALLS "[deeper calls]"
 
 struct graph_frame {
 	struct tcs_frame public;
@@ -28,15 +40,17 @@ struct graph_stack {
 };
 
 /*
- * The calls from one instruction in one stack. `callee` is never inlined, and its caller is the
- * innermost frame at the instruction. Roots have no sites.
+ * The calls from one instruction in one stack. `callee` is never inlined, and `caller` is the
+ * innermost frame at the instruction: the callee's own caller, unless its recursion was folded.
+ * Roots have no sites.
  */
 struct graph_site {
-	const struct graph_stack *callee;
+	const struct graph_stack *callee, *caller;
 	const struct tcs_mapping *mapping; /* of the instruction; NULL if there is none */
 	uint64_t address; /* at run time */
 	uint64_t calls; /* 0 if only the return was traced */
-	uint64_t instructions; /* inclusive; those of a callee's sites add up to its total */
+	uint64_t instructions; /* inclusive; without recursion, those of a callee add up to its
+				  total */
 };
 
 /* A range, or its part in the stack's innermost frame: then it has no branch unless it is last. */
@@ -45,11 +59,19 @@ struct graph_range {
 	struct tcs_count count;
 };
 
+/* All calls between two frames. */
+struct graph_edge {
+	const struct tcs_frame *caller, *callee;
+	uint64_t calls;
+	uint64_t instructions; /* 0 for the part that is recursion, so edges add up to `total` */
+};
+
 struct tcs_call_graph {
 	const struct tcs_decoder *decoder;
 	uint64_t instructions;
 	uint32_t thread_count;
 	ARRAY(struct graph_frame *) frames;
+	ARRAY(struct graph_edge) edges; /* largest first */
 	ARRAY(struct graph_stack) stacks;
 	ARRAY(struct graph_site) sites;
 	ARRAY(struct graph_range) ranges; /* with CALL_GRAPH_RANGES; they add up to each `self` */
@@ -69,15 +91,12 @@ static inline const struct graph_stack *graph_stack_of(const struct tcs_stack *s
 	return (const struct graph_stack *)stack;
 }
 
-/* All calls between two frames. */
-struct graph_edge {
-	const struct tcs_frame *caller, *callee;
-	uint64_t calls;
-	uint64_t instructions; /* 0 for the part that is recursion, so edges add up to `total` */
-};
-
-/* Largest first. The caller frees the array. */
-bool tcsi_call_graph_edges(const struct tcs_call_graph *graph, struct graph_edge **edges,
-			   size_t *count);
+/* These are for what makes a graph. The first copies the frame, and is NULL when memory runs out.
+ */
+struct graph_frame *tcsi_call_graph_add_frame(struct tcs_call_graph *graph,
+					      const struct tcs_frame *frame);
+bool tcsi_call_graph_find_edges(struct tcs_call_graph *graph);
+void tcsi_call_graph_sort(struct tcs_call_graph *graph);
+int tcsi_compare_frames(const struct tcs_frame *a, const struct tcs_frame *b);
 
 #endif

@@ -8,10 +8,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/graph/recursion.h"
 #include "analysis/stacks/stacks.h"
+#include "pass/pass.h"
 #include "util/error.h"
 
-#define DEEPEST_INLINING 256
+#define MOST_NODES 1000000
+#define FEW_NODES 200000
 
 enum {
 	TAG_NODE,
@@ -23,6 +26,7 @@ struct call {
 	uint64_t address;
 	uint32_t caller; /* the node of the function */
 	uint32_t routine;
+	uint32_t site; /* the innermost node there; NO_NODE for a root */
 	uint32_t callee;
 	uint32_t next; /* the call that came after it last time, plus one */
 	bool watched;
@@ -31,8 +35,19 @@ struct call {
 	const struct tcs_mapping *mapping;
 };
 
+/* Ranges of a path that ran in one node. */
+struct counted_run {
+	struct run_key {
+		uint32_t node, count;
+		const struct path_range *const *ranges;
+		const struct tcs_context *context;
+		const struct tcs_mapping *mapping;
+	} key;
+	uint64_t times;
+};
+
 struct stretch {
-	struct table nodes, ranges;
+	struct table nodes, ranges, runs;
 	ARRAY(struct call) calls;
 	uint32_t *slots; /* a hash table of the calls: each index plus one */
 	size_t slot_count;
@@ -56,15 +71,17 @@ static uint32_t index_in(const struct table *table, const void *entry)
 	return entry ? (uint32_t)table_index(table, entry) : NO_NODE;
 }
 
-static uint32_t frame_index(struct call_tree *tree, const struct tcs_frame *frame)
+bool tcsi_call_tree_wants(const struct call_tree *tree, uint32_t frame)
 {
-	struct frame_key key = { frame->function ? (const void *)frame->function : frame->name,
-				 frame->image };
-	struct tree_frame *entry = tcsi_table_get(&tree->frames, &key);
+	struct known_frame *known = known_frame_at(&tree->frames, frame);
 
-	if (entry)
-		entry->frame = *frame;
-	return index_in(&tree->frames, entry);
+	if (tree->function && known->match == MATCH_UNKNOWN)
+		known->match =
+			tcsi_function_matches(known->frame.name, known->frame.image,
+					      known->frame.function, tree->function, tree->notes)
+				? MATCH_YES
+				: MATCH_NO;
+	return known->match == MATCH_YES;
 }
 
 static uint32_t child(struct table *nodes, uint32_t parent, uint32_t frame,
@@ -84,17 +101,11 @@ uint32_t tcsi_call_tree_inlined(struct call_tree *tree, struct table *nodes, uin
 {
 	const struct inline_scope *scopes[DEEPEST_INLINING];
 	uint32_t node = function;
-	size_t count = 0;
+	size_t count = tcsi_list_scopes(scope, scopes);
 
-	for (; scope && count < DEEPEST_INLINING; scope = scope->outer)
-		scopes[count++] = scope;
-	while (node != NO_NODE && count--) {
-		struct tcs_frame frame = { .name = scopes[count]->name,
-					   .image = image,
-					   .kind = TCS_FRAME_INLINED };
-
-		node = child(nodes, node, frame_index(tree, &frame), scopes[count]);
-	}
+	while (node != NO_NODE && count--)
+		node = child(nodes, node, tcsi_frame_of_scope(&tree->frames, image, scopes[count]),
+			     scopes[count]);
 	return node;
 }
 
@@ -107,17 +118,6 @@ static uint32_t node_of_site(struct call_tree *tree, struct stretch *stretch, ui
 	return tcsi_call_tree_inlined(
 		tree, &stretch->nodes, function, mapping->image,
 		tcsi_image_inline(mapping->image, address - mapping->bias).scope);
-}
-
-static bool may_watch(void *data, const struct routine *routine)
-{
-	const struct collector *collector = data;
-	struct image_inline first;
-
-	if (!routine->function || collector->ranges || !collector->tree->inlines)
-		return routine->function && collector->ranges;
-	first = tcsi_image_inline(routine->mapping->image, routine->function->start);
-	return first.scope || first.end < routine->function->end;
 }
 
 static bool is_call(const struct call *call, uint32_t caller, uint64_t address, uint32_t routine)
@@ -158,26 +158,6 @@ static bool make_room_for_call(struct stretch *stretch)
 	return stretch->slots;
 }
 
-static uint32_t frame_of_routine(struct call_tree *tree, const struct routine *routine)
-{
-	return frame_index(tree, &(struct tcs_frame){ .name = routine->name,
-						      .image = routine_image(routine),
-						      .function = routine->function,
-						      .kind = routine->kind });
-}
-
-static const struct tcs_mapping *mapping_of_site(const struct thread *thread,
-						 const struct routine *routine, uint64_t address)
-{
-	const struct tcs_mapping *mapping = routine->mapping;
-
-	if (!address || !mapping)
-		return NULL;
-	return address - mapping->start < mapping->end - mapping->start
-		       ? mapping
-		       : tcs_context_mapping(thread->context, address);
-}
-
 /* Returns its index plus one, or 0. */
 static uint32_t add_call(struct collector *collector, struct thread *thread, uint32_t caller,
 			 uint64_t address)
@@ -187,20 +167,23 @@ static uint32_t add_call(struct collector *collector, struct thread *thread, uin
 	bool bottom = thread->frames.count == 1;
 	struct call_tree *tree = collector->tree;
 	struct stretch *stretch = thread->data;
-	struct call call = { .address = address, .caller = caller, .routine = routine->number };
-	uint32_t parent = caller;
+	struct call call = {
+		.address = address, .caller = caller, .routine = routine->number, .site = NO_NODE
+	};
+	uint32_t parent = caller, callee = tcsi_frame_of_routine(&tree->frames, routine);
 
 	if (bottom) {
 		/* Its keys change if it gets a caller. Equal ones would pile up in the tables. */
 		parent = call.caller = NO_NODE - 1 - (uint32_t)stretch->nodes.count;
 	} else if (caller != NO_NODE) {
-		call.mapping = mapping_of_site(thread, frame[-1].routine, address);
-		parent = node_of_site(tree, stretch, caller, call.mapping, address);
-		if (parent == NO_NODE)
+		call.mapping = tcsi_mapping_of_site(thread, frame[-1].routine, address);
+		call.site = node_of_site(tree, stretch, caller, call.mapping, address);
+		if (call.site == NO_NODE || callee == NO_NODE)
 			return 0;
+		parent = tcsi_place_for_callee(tree, &stretch->nodes, call.site, callee);
 	}
-	call.callee = child(&stretch->nodes, parent, frame_of_routine(tree, routine), NULL);
-	call.watched = may_watch(collector, routine);
+	call.callee = child(&stretch->nodes, parent, callee, NULL);
+	call.watched = routine->has_inlines || (routine->function && collector->ranges);
 	if (call.callee == NO_NODE || !make_room_for_call(stretch))
 		return 0;
 	stretch->calls.items[stretch->calls.count++] = call;
@@ -212,10 +195,12 @@ static void stretch_clear(struct stretch *stretch)
 {
 	tcsi_table_clear(&stretch->nodes);
 	tcsi_table_clear(&stretch->ranges);
+	tcsi_table_clear(&stretch->runs);
 	free(stretch->calls.items);
 	free(stretch->slots);
 	*stretch = (struct stretch){ .nodes = TABLE_OF(struct tree_node, struct node_key),
 				     .ranges = TREE_RANGES_EMPTY,
+				     .runs = TABLE_OF(struct counted_run, struct run_key),
 				     .thread = stretch->thread };
 }
 
@@ -244,6 +229,22 @@ static bool place_node(struct collector *collector, const struct stretch *stretc
 	return true;
 }
 
+static bool add_range(struct table *ranges, uint32_t node, const struct tcs_context *context,
+		      struct tcs_range range, uint64_t times)
+{
+	struct tree_range *entry;
+	struct range_key key;
+
+	memset(&key, 0, sizeof(key));
+	key.node = node;
+	key.context = context;
+	key.range = range;
+	entry = tcsi_table_get(ranges, &key);
+	if (entry)
+		entry->times += times;
+	return entry;
+}
+
 static bool merge_counts(struct call_tree *tree, const struct stretch *stretch,
 			 const uint32_t *places)
 {
@@ -254,6 +255,7 @@ static bool merge_counts(struct call_tree *tree, const struct stretch *stretch,
 
 		memset(&key, 0, sizeof(key));
 		key.callee = places[call->callee];
+		key.caller = call->site == NO_NODE ? NO_NODE : places[call->site];
 		key.address = call->mapping ? call->address : 0;
 		key.mapping = call->mapping;
 		site = tcsi_table_get(&tree->sites, &key);
@@ -263,13 +265,19 @@ static bool merge_counts(struct call_tree *tree, const struct stretch *stretch,
 		site->instructions += call->instructions;
 	}
 	for (size_t i = 0; i < stretch->ranges.count; i++) {
-		struct tree_range *from = table_entry(&stretch->ranges, i), *to;
+		const struct tree_range *range = table_entry(&stretch->ranges, i);
 
-		from->key.node = places[from->key.node];
-		to = tcsi_table_get(&tree->ranges, &from->key);
-		if (!to)
+		if (!add_range(&tree->ranges, places[range->key.node], range->key.context,
+			       range->key.range, range->times))
 			return false;
-		to->times += from->times;
+	}
+	for (size_t i = 0; i < stretch->runs.count; i++) {
+		const struct counted_run *run = table_entry(&stretch->runs, i);
+
+		for (unsigned j = 0; j < run->key.count; j++)
+			if (!add_range(&tree->ranges, places[run->key.node], run->key.context,
+				       range_in(run->key.ranges[j], run->key.mapping), run->times))
+				return false;
 	}
 	return true;
 }
@@ -325,10 +333,10 @@ static bool grow(struct collector *collector, struct thread *thread, uint32_t *i
 		return false;
 	call = &stretch->calls.items[old];
 	call->address = thread->grown_site;
-	call->mapping = mapping_of_site(thread, routine, call->address);
+	call->mapping = tcsi_mapping_of_site(thread, routine, call->address);
 	parent = node_of_site(collector->tree, stretch, stretch->calls.items[*index - 1].callee,
 			      call->mapping, call->address);
-	node_at(&stretch->nodes, call->callee)->key.parent = parent;
+	node_at(&stretch->nodes, call->callee)->key.parent = call->site = parent;
 	return parent != NO_NODE;
 }
 
@@ -405,18 +413,17 @@ static bool leave(void *data, struct thread *thread, enum frame_exit how)
 	return thread->frames.count > 1 || how == EXIT_RETURNED || merge(data, thread, stretch);
 }
 
-static bool count_range(void *data, struct thread *thread, const struct tcs_event *event)
+static bool count_run(void *data, struct thread *thread, const struct frame_run *run)
 {
 	const struct collector *collector = data;
 	struct stretch *stretch = thread->data;
-	struct tree_range *entry;
-	struct range_key key;
+	struct run_key key = { thread_top(thread)->tags[TAG_NODE], run->range_count, run->ranges,
+			       collector->ranges ? thread->context : NULL, run->range.mapping };
+	struct counted_run *entry;
 
-	memset(&key, 0, sizeof(key));
-	key.node = thread_top(thread)->tags[TAG_NODE];
-	key.context = collector->ranges ? event->context : NULL;
-	key.range = event->range;
-	entry = tcsi_table_get(&stretch->ranges, &key);
+	if (!run->ranges)
+		return add_range(&stretch->ranges, key.node, key.context, run->range, 1);
+	entry = table_get_sized(&stretch->runs, &key, sizeof(key));
 	if (entry)
 		entry->times++;
 	return entry;
@@ -460,24 +467,30 @@ static struct tcs_error *finish_collecting(void *data, struct tcs_error *error)
 }
 
 struct consumer tcsi_call_tree_consumer(struct call_tree *tree, struct tcs_decoder *decoder,
-					unsigned flags, finish_function *finish, void *data)
+					const char *function, unsigned flags,
+					finish_function *finish, void *data)
 {
 	struct collector *collector = malloc(sizeof(*collector));
 	struct stack_observer observer = { .data = collector,
 					   .enter = enter,
 					   .leave = leave,
-					   .range = count_range,
-					   .may_watch = may_watch,
+					   .run = count_run,
+					   .inlines = !(flags & TCS_CALL_GRAPH_NO_INLINE),
 					   .event = note_name,
 					   .forget = forget,
 					   .finish = finish_collecting };
 
 	*tree = (struct call_tree){
-		.frames = TABLE_OF(struct tree_frame, struct frame_key),
+		.frames = KNOWN_FRAMES_EMPTY,
 		.nodes = TABLE_OF(struct tree_node, struct node_key),
 		.sites = TABLE_OF(struct tree_site, struct site_key),
 		.ranges = TREE_RANGES_EMPTY,
 		.inlines = !(flags & TCS_CALL_GRAPH_NO_INLINE),
+		.most_nodes = flags & CALL_GRAPH_SUMS_ONLY    ? 0
+			      : flags & CALL_GRAPH_FEW_STACKS ? FEW_NODES
+							      : MOST_NODES,
+		.function = function,
+		.notes = tcsi_pass_notes(decoder),
 	};
 	if (collector)
 		*collector = (struct collector){ .tree = tree,

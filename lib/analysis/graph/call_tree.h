@@ -3,11 +3,13 @@
 #define TCS_ANALYSIS_GRAPH_CALL_TREE_H
 
 #include "analysis/graph/call_graph.h"
+#include "analysis/graph/frames.h"
+#include "util/notes.h"
 #include "util/table.h"
 
 /* The call graph as it is collected: each distinct stack is a node, numbered as it is added. */
 
-#define NO_NODE UINT32_MAX
+#define NO_NODE NO_FRAME
 
 struct tree_node {
 	struct node_key {
@@ -15,11 +17,16 @@ struct tree_node {
 		uint32_t frame; /* an index into the frames; or into the threads */
 	} key;
 	const struct inline_scope *scope;
+	enum {
+		RECURSION_UNKNOWN,
+		RECURSION_NONE,
+		RECURSION_FOUND
+	} recursion; /* while it is collected */
 };
 
 struct tree_site {
 	struct site_key {
-		uint64_t callee;
+		uint32_t callee, caller; /* nodes; a root has no caller */
 		uint64_t address;
 		const struct tcs_mapping *mapping;
 	} key;
@@ -37,23 +44,23 @@ struct tree_range {
 };
 
 struct call_tree {
-	struct table frames; /* struct tree_frame */
+	struct table frames; /* struct known_frame */
 	struct table nodes, sites, ranges;
 	ARRAY(const struct tcs_context *) threads; /* where each last ran, for each of its names */
 	bool inlines;
+	size_t most_nodes; /* from then on, recursion is folded */
+	bool folded;
+	const char *function; /* whose outermost frames are to be the roots; or NULL */
+	struct notes *notes;
 };
 
-struct tree_frame {
-	struct frame_key {
-		const void *identity; /* the function, or else the name */
-		const struct tcs_image *image;
-	} key;
-	struct tcs_frame frame;
-};
+/* Whether a frame is the tree's `function`. */
+bool tcsi_call_tree_wants(const struct call_tree *tree, uint32_t frame);
 
 /* Fills the tree. Then `finish` is called with `data`, as a consumer's is, and must clear it. */
 struct consumer tcsi_call_tree_consumer(struct call_tree *tree, struct tcs_decoder *decoder,
-					unsigned flags, finish_function *finish, void *data);
+					const char *function, unsigned flags,
+					finish_function *finish, void *data);
 void tcsi_call_tree_clear(struct call_tree *tree);
 
 /* The node in `nodes` for what is inlined at a scope under a function's; NO_NODE without memory. */
@@ -64,6 +71,16 @@ uint32_t tcsi_call_tree_inlined(struct call_tree *tree, struct table *nodes, uin
 #define TREE_RANGES_EMPTY                                                             \
 	((struct table){ .key_size = offsetof(struct range_key, range.last_size) + 1, \
 			 .entry_size = sizeof(struct tree_range) })
+
+/* The node, or else the one nearest above it, that is no inlined function. */
+static inline uint32_t function_node(const struct table *nodes, uint32_t index)
+{
+	const struct tree_node *items = (const void *)nodes->entries;
+
+	while (items[index].scope)
+		index = items[index].key.parent;
+	return index;
+}
 
 static inline struct tree_node *node_at(const struct table *nodes, size_t index)
 {

@@ -3,16 +3,6 @@
 #include "analysis/stacks/threads.h"
 #include "pass/pass.h"
 
-static bool allows_joining(void *data, const struct tcs_range *from, const struct tcs_range *to)
-{
-	struct stacks *stacks = data;
-	const struct stack_observer *observer = &stacks->observer;
-	const struct routine *routine = routine_at(&stacks->routines, from->mapping, from->start);
-
-	return routine && lies_in(from, routine) && lies_in(to, routine) &&
-	       !observer->may_watch(observer->data, routine);
-}
-
 /* A function whose last traced instruction is its return has returned. */
 static void leave_all(struct walker *walker)
 {
@@ -49,17 +39,14 @@ struct consumer tcsi_stacks_consumer(struct tcs_decoder *decoder,
 {
 	struct stacks *stacks =
 		observer->data ? tcsi_stacks_new(tcsi_pass_capture(decoder), observer) : NULL;
-	bool joins = stacks && observer->may_watch && !observer->position;
 
-	if (joins)
-		stacks->joiner = (struct joiner){ allows_joining, stacks };
 	if (!stacks && observer->data && observer->finish)
 		tcs_error_free(observer->finish(observer->data, tcsi_error_memory()));
 	return (struct consumer){ .data = stacks,
 				  .consume = consume,
 				  .finish = finish,
 				  .needs = { .lead_up = true,
-					     .joiner = joins ? &stacks->joiner : NULL } };
+					     .takes_paths = !observer->single_ranges } };
 }
 
 struct tcs_error *tcsi_stacks_follow(struct tcs_decoder *decoder,

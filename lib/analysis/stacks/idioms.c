@@ -51,8 +51,7 @@ static bool a32_returns(uint32_t word)
 {
 	unsigned base = word >> 16 & 15;
 
-	return (word & 0x0fffffff) == 0x01a0f00e || /* MOV PC, LR */
-	       ((word & 0x0e108000) == 0x08108000 && (base == SP || base == FP)); /* LDM */
+	return (word & 0x0e108000) == 0x08108000 && (base == SP || base == FP); /* LDM */
 }
 
 /* Where POP cannot load the PC: POP {Rn}, perhaps ADD SP, and then BX Rn. */
@@ -60,8 +59,6 @@ static bool t32_returns(const struct tcs_context *context, uint64_t address)
 {
 	uint16_t half = (uint16_t)word_at(context, address), before;
 
-	if (half == 0x46f7) /* MOV PC, LR */
-		return true;
 	if ((half & 0xffc7) != 0x4700)
 		return false;
 	before = (uint16_t)word_at(context, address - 2);

@@ -16,7 +16,8 @@ enum pause {
 /* A thread as observers see it, and what else it takes to keep its stack up to date. */
 struct walker {
 	struct thread thread;
-	struct tcs_range last; /* the last range that it ran; the count is 0 after a loss */
+	struct tcs_range last; /* the last range that it ran, without its start; the count is 0
+				  after a loss */
 	enum pause pause;
 	bool has_handler;
 	uint64_t handler; /* of PAUSE_ENTERING */

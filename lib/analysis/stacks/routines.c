@@ -9,6 +9,7 @@
 #include "analysis/stacks/syscalls.h"
 #include "flow/context.h"
 #include "image/instructions/isa.h"
+#include "image/source/inlines.h"
 #include "input/capture.h"
 #include "util/bytes.h"
 
@@ -44,8 +45,9 @@ struct system_call_entry {
 	const struct routine *routine;
 };
 
-void tcsi_routines_init(struct routines *routines, struct tcs_capture *capture)
+void tcsi_routines_init(struct routines *routines, struct tcs_capture *capture, bool inlines)
 {
+	routines->inlines = inlines;
 	routines->capture = capture;
 	routines->table = TABLE_OF(struct routine_entry, struct routine_key);
 	routines->system_calls = TABLE_OF(struct system_call_entry, struct system_call_key);
@@ -132,6 +134,13 @@ static uint8_t marks_of(const char *name)
 	return strstr(name, "setjmp") ? MARK_SET_JUMP : 0;
 }
 
+static bool has_inlines(struct tcs_image *image, const struct tcs_function *function)
+{
+	struct image_inline first = tcsi_image_inline(image, function->start);
+
+	return first.scope || first.end < function->end;
+}
+
 struct routine *tcsi_routine_find(struct routines *routines, const struct tcs_mapping *mapping,
 				  uint64_t address)
 {
@@ -148,6 +157,7 @@ struct routine *tcsi_routine_find(struct routines *routines, const struct tcs_ma
 		routine->size = function->end - function->start;
 		routine->role = role_of(routine);
 		routine->marks = marks_of(routine->name);
+		routine->has_inlines = routines->inlines && has_inlines(mapping->image, function);
 	}
 	return routine;
 }

@@ -5,12 +5,13 @@
 #include "analysis/stacks/stacks.h"
 #include "util/table.h"
 
-#define ROUTINE_CACHE_SIZE 4096
+#define ROUTINE_CACHE_SIZE 16384
 
 /* Every routine that a pass meets, each once. */
 struct routines {
 	struct tcs_capture *capture;
 	struct table table, system_calls;
+	bool inlines;
 	struct cached_routine {
 		uint64_t address;
 		const struct tcs_mapping *mapping;
@@ -19,7 +20,7 @@ struct routines {
 };
 
 /* The struct must be all zeros. */
-void tcsi_routines_init(struct routines *routines, struct tcs_capture *capture);
+void tcsi_routines_init(struct routines *routines, struct tcs_capture *capture, bool inlines);
 void tcsi_routines_clear(struct routines *routines);
 
 /* These return NULL when memory runs out. */
@@ -29,7 +30,9 @@ struct routine *tcsi_routine_find(struct routines *routines, const struct tcs_ma
 static inline struct routine *routine_at(struct routines *routines,
 					 const struct tcs_mapping *mapping, uint64_t address)
 {
-	struct cached_routine *cached = &routines->cache[address / 4 % ROUTINE_CACHE_SIZE];
+	struct cached_routine *cached =
+		&routines->cache[(address * UINT64_C(0x9e3779b97f4a7c15) >> 32) %
+				 ROUTINE_CACHE_SIZE];
 
 	if (cached->address != address || cached->mapping != mapping || !cached->routine)
 		*cached = (struct cached_routine){ address, mapping,

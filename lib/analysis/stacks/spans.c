@@ -104,40 +104,50 @@ static struct call_span *top_span(const struct strand *strand)
 	return &strand->spans.items[strand->spans.count - 1];
 }
 
-static bool open_span(struct follower *follower, struct strand *strand, struct call_span span)
+/* It is written in place, since copying what has just been written member by member is slow. */
+static bool open_span(struct follower *follower, struct strand *strand,
+		      const struct routine *routine, const struct inline_scope *scope,
+		      enum frame_entry entry)
 {
 	const struct span_observer *observer = &follower->observer;
+	struct call_span *span;
 
-	span.kept =
-		!observer->function ||
-		(strand->spans.count && top_span(strand)->kept &&
-		 !kind_is_asynchronous(span.kind)) ||
-		(span.scope ? tcsi_name_matches(span.name, observer->function)
-			    : routine_matches(span.routine, observer->function, follower->notes));
-	span.from = strand->position;
-	span.work = strand->instructions - strand->interrupted;
-	if (span.entry == ENTRY_GROWN && strand->left.kept) {
-		span.from = strand->left.from;
-		span.work = strand->left.work;
-	} else if (span.entry == ENTRY_GROWN) {
-		span.entry = ENTRY_UNSEEN;
-	}
-	if (!ARRAY_PUSH(&strand->spans, span))
+	if (!ARRAY_RESERVE(&strand->spans, 1))
 		return false;
-	if (!span.kept)
+	span = &strand->spans.items[strand->spans.count++];
+	span->name = scope ? scope->name : routine->name;
+	span->kind = scope ? TCS_FRAME_INLINED : routine->kind;
+	span->routine = routine;
+	span->scope = scope;
+	span->entry = entry;
+	span->from = strand->position;
+	span->work = strand->instructions - strand->interrupted;
+	span->kept =
+		!observer->function ||
+		(strand->spans.count > 1 && span[-1].kept && !kind_is_asynchronous(span->kind)) ||
+		(scope ? tcsi_name_matches(scope->name, observer->function)
+		       : routine_matches(routine, observer->function, follower->notes));
+	if (entry == ENTRY_GROWN && strand->left.kept) {
+		span->from = strand->left.from;
+		span->work = strand->left.work;
+	} else if (entry == ENTRY_GROWN) {
+		span->entry = ENTRY_UNSEEN;
+	}
+	if (!span->kept)
 		return true;
 	follower->ran = true;
 	strand->depth++;
-	return observer->enter(observer->data, strand, &span);
+	return observer->enter(observer->data, strand, span);
 }
 
 static bool close_span(const struct follower *follower, struct strand *strand, enum frame_exit how)
 {
 	const struct span_observer *observer = &follower->observer;
-	const struct call_span *span = &strand->left;
+	const struct call_span *span = &strand->spans.items[--strand->spans.count];
 	bool ok;
 
-	strand->left = strand->spans.items[--strand->spans.count];
+	if (!strand->spans.count)
+		strand->left = *span;
 	ok = !span->kept || observer->leave(observer->data, strand, span, how);
 	strand->depth -= span->kept;
 	if (kind_is_asynchronous(span->kind))
@@ -146,10 +156,15 @@ static bool close_span(const struct follower *follower, struct strand *strand, e
 }
 
 /* Entries and exits may be the first that is heard of a thread on another CPU. */
-static struct strand *running_strand(struct follower *follower, struct thread *thread)
+static inline struct strand *running_strand(struct follower *follower, struct thread *thread)
 {
-	struct strand *strand = strand_of(follower, thread);
+	struct strand *strand = thread->data;
 
+	if (strand && thread->context == follower->context) {
+		strand->position = follower->position;
+		return strand;
+	}
+	strand = strand_of(follower, thread);
 	return strand && take_seat(follower, strand, thread->context) ? strand : NULL;
 }
 
@@ -175,11 +190,7 @@ static bool on_enter(void *data, struct thread *thread)
 		strand->late = true;
 		count_hole(strand);
 	}
-	return open_span(data, strand,
-			 (struct call_span){ .name = frame->routine->name,
-					     .kind = kind,
-					     .routine = frame->routine,
-					     .entry = frame->entry });
+	return open_span(data, strand, frame->routine, NULL, frame->entry);
 }
 
 static bool on_leave(void *data, struct thread *thread, enum frame_exit how)
@@ -221,11 +232,7 @@ static bool move_to_scope(struct follower *follower, struct strand *strand,
 		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): lies_in() held */
 		while (next->outer != top->scope)
 			next = next->outer;
-		if (!open_span(follower, strand,
-			       (struct call_span){ .name = next->name,
-						   .kind = TCS_FRAME_INLINED,
-						   .routine = top->routine,
-						   .scope = next }))
+		if (!open_span(follower, strand, top->routine, next, ENTRY_CALL))
 			return false;
 	}
 	return true;
@@ -237,10 +244,9 @@ static void advance(struct strand *strand, uint32_t instructions)
 	strand->end = strand->position += instructions;
 }
 
-static bool run_inlined(struct follower *follower, struct strand *strand,
-			const struct tcs_event *event)
+static bool run_inlined(struct follower *follower, struct strand *strand, struct tcs_range range)
 {
-	struct pieces pieces = pieces_of(event->context, &event->range);
+	struct pieces pieces = pieces_of(strand->context, &range);
 
 	while (pieces.mapping) {
 		const struct tcs_mapping *mapping = pieces.mapping;
@@ -259,19 +265,21 @@ static bool run_inlined(struct follower *follower, struct strand *strand,
 	return true;
 }
 
-static bool on_range(void *data, struct thread *thread, const struct tcs_event *event)
+static bool on_run(void *data, struct thread *thread, const struct frame_run *run)
 {
 	struct follower *follower = data;
 	struct strand *strand = running_strand(follower, thread);
-	const struct tcs_range *range = &event->range;
+	const struct tcs_range *range = &run->range;
+	bool inlines = thread_top(thread)->routine->has_inlines;
 
 	if (!strand || !end_pause(follower, strand))
 		return false;
-	if (!follower->observer.inlines)
+	if (!inlines)
 		advance(strand, range->count);
-	else if (!run_inlined(follower, strand, event))
-		return false;
-	strand->waypoints++;
+	for (unsigned i = 0; inlines && i < run->range_count; i++)
+		if (!run_inlined(follower, strand, run_range(run, i)))
+			return false;
+	strand->waypoints += run->range_count;
 	strand->returned =
 		range->flags & TCS_RANGE_TAKEN && (range->branch == TCS_BRANCH_RETURN ||
 						   range->branch == TCS_BRANCH_EXCEPTION_RETURN);
@@ -363,11 +371,12 @@ struct consumer tcsi_spans_consumer(struct tcs_decoder *decoder,
 						     .data = follower,
 						     .enter = on_enter,
 						     .leave = on_leave,
-						     .range = on_range,
+						     .run = on_run,
 						     .event = on_event,
 						     .stop = on_stop,
 						     .forget = on_forget,
 						     .finish = on_finish,
+						     .inlines = observer->inlines,
 						     .position = &follower->position,
 					     });
 }

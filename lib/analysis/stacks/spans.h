@@ -39,7 +39,7 @@ struct strand {
 	bool returned; /* that waypoint was a return */
 	bool late; /* the span being told of began or ended after the pause, in untraced code */
 	bool in_hole; /* one that is not counted yet */
-	struct call_span left; /* the last that ended */
+	struct call_span left; /* the last root that ended */
 	void *data; /* the observer's: `data_size` bytes, zero at first */
 };
 

@@ -6,11 +6,16 @@
 #include <string.h>
 
 #include "flow/pieces.h"
+#include "trace/source.h"
+#include "util/hints.h"
 
 /* Ranges of these kinds, if taken, can change the stack even where they stay in a function. */
 #define LEAVING_BRANCHES                                                                           \
 	(1U << TCS_BRANCH_CALL | 1U << TCS_BRANCH_INDIRECT_JUMP | 1U << TCS_BRANCH_INDIRECT_CALL | \
 	 1U << TCS_BRANCH_RETURN | 1U << TCS_BRANCH_EXCEPTION_RETURN)
+
+/* Events. Paths lie all over memory, so each is fetched this long before it is needed. */
+#define PATHS_AHEAD 6
 
 /* For a thread that has not run in the part yet. */
 static const struct stack_observer no_observer;
@@ -165,56 +170,57 @@ static void arrive_in_part(struct stacks *stacks, struct walker *walker, const s
 	}
 }
 
-/* The range lies in the spot's function. */
-static void run(struct stacks *stacks, struct walker *walker, const struct spot *spot,
-		const struct tcs_event *event)
+/* The top frame is the one that runs. */
+static ALWAYS_INLINE void run_in_top(struct stacks *stacks, struct walker *walker,
+				     const struct frame_run *run)
 {
 	const struct stack_observer *observer = &stacks->observer;
-	const struct tcs_range *range = &event->range;
 
+	if (thread_top(&walker->thread)->watched &&
+	    !observer->run(observer->data, &walker->thread, run))
+		stacks->failed = true;
+	advance(stacks, walker, run->range.count);
+	/* Member by member, as they were just written: a wider load would have to wait for them. */
+	walker->last.end = run->range.end;
+	walker->last.mapping = run->range.mapping;
+	walker->last.count = run->range.count;
+	memcpy((uint8_t *)&walker->last + offsetof(struct tcs_range, isa),
+	       (const uint8_t *)&run->range + offsetof(struct tcs_range, isa),
+	       sizeof(struct range_ending));
+}
+
+/* The run lies in the spot's function. */
+static void run_at(struct stacks *stacks, struct walker *walker, const struct spot *spot,
+		   const struct frame_run *run)
+{
 	if (awaits_announcement(stacks, walker))
 		arrive_in_part(stacks, walker, spot);
 	else
 		tcsi_stack_arrive(walker, spot);
 	if (stacks->failed)
 		return;
-	if (thread_top(&walker->thread)->watched && observer->range)
-		stacks->failed = !observer->range(observer->data, &walker->thread, event);
-	advance(stacks, walker, range->count);
-	walker->last = *range;
-	if (range->branch == TCS_BRANCH_EXCEPTION_RETURN && (range->flags & TCS_RANGE_TAKEN))
+	run_in_top(stacks, walker, run);
+	if (run->range.branch == TCS_BRANCH_EXCEPTION_RETURN &&
+	    (run->range.flags & TCS_RANGE_TAKEN))
 		walker->pause = PAUSE_RETURNING;
 }
 
-static void run_in_pieces(struct stacks *stacks, struct walker *walker,
-			  const struct tcs_event *event)
+/* The long way for a range, which may go on into other functions. */
+static void run_in_pieces(struct stacks *stacks, struct walker *walker, const struct frame_run *run)
 {
-	struct pieces pieces = pieces_of(event->context, &event->range);
+	const struct tcs_range *range = &run->range;
+	struct pieces pieces = pieces_of(stacks->context, range);
 	struct spot spot;
 
 	while (pieces.mapping &&
-	       find_spot(stacks, pieces.mapping, pieces.address, event->range.isa, &spot)) {
-		struct tcs_event piece = *event;
+	       find_spot(stacks, pieces.mapping, pieces.address, range->isa, &spot)) {
+		struct frame_run piece = {
+			tcsi_pieces_take_range(&pieces, spot.routine->start + spot.routine->size),
+			NULL, 1, run->offset
+		};
 
-		piece.range =
-			tcsi_pieces_take_range(&pieces, spot.routine->start + spot.routine->size);
-		run(stacks, walker, &spot, &piece);
+		run_at(stacks, walker, &spot, &piece);
 	}
-}
-
-static void take_range(struct stacks *stacks, const struct tcs_event *event)
-{
-	const struct tcs_range *range = &event->range;
-	struct walker *walker = activate(stacks, event->context);
-	struct spot spot;
-
-	if (!walker || !find_spot(stacks, range->mapping, range->start, range->isa, &spot) ||
-	    !spot.routine)
-		return;
-	if (lies_in(range, spot.routine) && range->end <= range->mapping->end)
-		run(stacks, walker, &spot, event);
-	else
-		run_in_pieces(stacks, walker, event);
 }
 
 static bool may_leave(const struct tcs_range *range)
@@ -222,79 +228,119 @@ static bool may_leave(const struct tcs_range *range)
 	return (LEAVING_BRANCHES >> range->branch & range->flags & TCS_RANGE_TAKEN) != 0;
 }
 
-/* Takes a plain call, return or switch from `last` to `range`, as tcsi_stack_branch() would. */
-static bool take_plain_branch(struct stacks *stacks, const struct tcs_range *last,
-			      const struct tcs_range *range)
+static bool holds_all(const struct routine *routine, uint64_t low, uint64_t high)
 {
-	struct walker *walker = stacks->walker;
+	return routine_holds(routine, low) && high - routine->start <= routine->size;
+}
+
+/*
+ * Follows the last branch to code from `low` up to `high`, as tcsi_stack_arrive() would, if it is a
+ * plain call, return or jump and all that code is in one function.
+ */
+static ALWAYS_INLINE bool arrive_plainly(struct stacks *stacks, struct walker *walker,
+					 const struct tcs_range *range, uint64_t low, uint64_t high)
+{
+	const struct tcs_range *last = &walker->last;
 	const struct stack_frame *top = thread_top(&walker->thread);
 	const struct routine *routine;
 
+	if (!may_leave(last))
+		return holds_all(top->routine, low, high);
 	if (top->routine->role != ROLE_PLAIN)
 		return false;
 	if (last->branch == TCS_BRANCH_RETURN) {
-		if (top->entry != ENTRY_CALL || top->return_address != range->start ||
-		    walker->thread.frames.count < 2 || (top[-1].marks & MARK_FINISHED) ||
-		    !lies_in(range, top[-1].routine) ||
-		    top[-1].routine->mapping->image != range->mapping->image)
+		const struct stack_frame *frames = walker->thread.frames.items, *called = top;
+
+		while (called > frames && frame_is_chained(called))
+			called--;
+		if (top->return_address != range->start || called == frames ||
+		    (called[-1].marks & MARK_FINISHED) ||
+		    !holds_all(called[-1].routine, low, high) ||
+		    called[-1].routine->mapping->image != range->mapping->image)
 			return false;
-		stack_pop(walker, EXIT_RETURNED);
+		do
+			stack_pop(walker, EXIT_RETURNED);
+		while (top-- != called);
 		return true;
 	}
 	if (last->branch == TCS_BRANCH_INDIRECT_JUMP)
-		return last->isa == TCS_ISA_A64 && lies_in(range, top->routine) &&
+		return last->isa == TCS_ISA_A64 && holds_all(top->routine, low, high) &&
 		       range->start != top->routine->start;
 	routine = routine_at(&stacks->routines, range->mapping, range->start);
-	if (!routine || routine->start != range->start || !lies_in(range, routine))
+	if (!routine || routine->start != range->start || !holds_all(routine, low, high))
 		return false;
 	stack_push(walker, routine, ENTRY_CALL, last->end, last->end - last->last_size);
-	return true;
+	return !stacks->failed;
 }
 
-static bool goes_on(const struct tcs_event *event, const struct tcs_context *context,
-		    const struct tcs_mapping *mapping)
+/* Whether the thread goes on from its last range, with nothing in between. */
+static bool is_running(const struct stacks *stacks, const struct walker *walker)
 {
-	return event->type == TCS_EVENT_RANGE && event->context == context &&
-	       event->range.mapping == mapping &&
-	       event->range.branch != TCS_BRANCH_EXCEPTION_RETURN;
+	return walker->pause == PAUSE_NONE && walker->thread.frames.count &&
+	       !awaits_announcement(stacks, walker);
 }
 
-/* The short way for nearly all ranges. Returns the first event that must go the long way. */
-static const struct tcs_event *skim(struct stacks *stacks, const struct tcs_event *event,
-				    const struct tcs_event *end)
+static void take_range(struct stacks *stacks, struct walker *walker, const struct frame_run *run)
 {
-	const struct tcs_context *context = stacks->context;
-	const struct stack_observer *observer = &stacks->observer;
-	struct walker *walker = stacks->walker;
-	const struct tcs_mapping *mapping;
-	const struct tcs_range *last;
+	const struct tcs_range *range = &run->range;
 
-	if (!context || walker->pause != PAUSE_NONE || !walker->thread.frames.count ||
-	    awaits_announcement(stacks, walker))
-		return event;
-	last = &walker->last;
-	mapping = last->mapping;
-	while (event < end && goes_on(event, context, mapping) &&
-	       (may_leave(last) ? take_plain_branch(stacks, last, &event->range)
-				: lies_in(&event->range, thread_top(&walker->thread)->routine)) &&
-	       !stacks->failed) {
-		const struct stack_frame *top = thread_top(&walker->thread);
-		const struct routine routine = { .start = top->routine->start,
-						 .size = top->routine->size };
-		bool watched = top->watched && observer->range;
-		uint64_t instructions = 0;
+	if (is_running(stacks, walker) && range->mapping == walker->last.mapping &&
+	    range->end <= range->mapping->end && range->branch != TCS_BRANCH_EXCEPTION_RETURN &&
+	    arrive_plainly(stacks, walker, range, range->start, range->end))
+		run_in_top(stacks, walker, run);
+	else
+		run_in_pieces(stacks, walker, run);
+}
 
-		if (watched && !observer->range(observer->data, &walker->thread, event))
-			stacks->failed = true;
-		do {
-			last = &event++->range;
-			instructions += last->count;
-		} while (!may_leave(last) && !watched && event < end &&
-			 goes_on(event, context, mapping) && lies_in(&event->range, &routine));
-		advance(stacks, walker, instructions);
+/* Goes on to the next function at each jump that leaves one. */
+static void take_joined_slowly(struct stacks *stacks, struct walker *walker,
+			       const struct frame_run *all)
+{
+	const struct tcs_mapping *mapping = all->range.mapping;
+	uint64_t base = span_base(mapping);
+	struct spot spot;
+
+	for (unsigned i = 0; i < all->range_count && !stacks->failed;) {
+		struct frame_run run = { run_range(all, i), all->ranges + i, 0, all->offset };
+		uint32_t instructions = 0;
+
+		if (!find_spot(stacks, mapping, run.range.start, run.range.isa, &spot))
+			return;
+		for (; i < all->range_count && holds_all(spot.routine, base + all->ranges[i]->first,
+							 base + all->ranges[i]->end);
+		     i++, run.range_count++)
+			instructions += all->ranges[i]->instructions;
+		if (!run.range_count) {
+			run_in_pieces(stacks, walker, &run);
+			i++;
+			continue;
+		}
+		run.range = run_range(all, i - 1);
+		run.range.start = spot.address;
+		run.range.count = instructions;
+		run_at(stacks, walker, &spot, &run);
 	}
-	walker->last = *last;
-	return event;
+}
+
+static ALWAYS_INLINE void take_path(struct stacks *stacks, struct walker *walker,
+				    const struct tcs_event *event)
+{
+	const struct tcs_mapping *mapping = event->range.mapping;
+	const struct path *path = event_path(event);
+	const struct path_range *joined = path->joined, *end = joined + path->joined_count;
+	struct frame_run run = { .ranges = path_ranges(path), .offset = event->offset };
+	bool running = is_running(stacks, walker);
+	uint64_t base = span_base(mapping);
+
+	for (; joined < end && !stacks->failed; run.ranges += joined++->ranges, running = true) {
+		fill_range(&run.range, joined, mapping, base);
+		run.range_count = joined->ranges;
+		if (running && arrive_plainly(stacks, walker, &run.range, base + joined->low,
+					      base + joined->high))
+			run_in_top(stacks, walker, &run);
+		else
+			take_joined_slowly(stacks, walker, &run);
+	}
 }
 
 static void take_loss(struct stacks *stacks, const struct tcs_event *event, struct walker *walker,
@@ -382,15 +428,36 @@ static void take_other(struct stacks *stacks, const struct tcs_event *event)
 		walker->pause = PAUSE_RETURNING;
 }
 
+static ALWAYS_INLINE void fetch_path(const struct tcs_event *event)
+{
+	if (event->type != EVENT_PATH)
+		return;
+	__builtin_prefetch(event_path(event));
+	__builtin_prefetch((const char *)event_path(event) + 64);
+}
+
 static void take_events(struct stacks *stacks, const struct tcs_event *event,
 			const struct tcs_event *end)
 {
-	for (; !stacks->failed && (event = skim(stacks, event, end)) < end && !stacks->failed;
-	     event++) {
-		if (event->type == TCS_EVENT_RANGE)
-			take_range(stacks, event);
-		else
+	for (ptrdiff_t i = 0; i < MIN(end - event, PATHS_AHEAD); i++)
+		fetch_path(event + i);
+	for (; event < end && !stacks->failed; event++) {
+		struct walker *walker = stacks->walker;
+
+		if (end - event > PATHS_AHEAD)
+			fetch_path(event + PATHS_AHEAD);
+		if (!event_runs_code(event)) {
 			take_other(stacks, event);
+			continue;
+		}
+		if (event->context != stacks->context &&
+		    !(walker = activate(stacks, event->context)))
+			return;
+		if (event->type == EVENT_PATH)
+			take_path(stacks, walker, event);
+		else
+			take_range(stacks, walker,
+				   &(struct frame_run){ event->range, NULL, 1, event->offset });
 	}
 }
 
@@ -418,7 +485,7 @@ struct stacks *tcsi_stacks_new(struct tcs_capture *capture, const struct stack_o
 	stacks->inputs = TABLE_OF(struct input, const void *);
 	stacks->cores = TABLE_OF(struct core, const void *);
 	stacks->threads = TABLE_OF(struct thread_entry, struct thread_key);
-	tcsi_routines_init(&stacks->routines, capture);
+	tcsi_routines_init(&stacks->routines, capture, stacks->observer.inlines);
 	return stacks;
 }
 

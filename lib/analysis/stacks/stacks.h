@@ -39,6 +39,7 @@ struct routine {
 	enum routine_role role;
 	uint8_t marks; /* those that a call of it, or of its stub, gives the caller's frame */
 	uint32_t number; /* routines are numbered from 0 as they are met */
+	bool has_inlines; /* always false unless the observer asks for `inlines` */
 };
 
 static inline const struct tcs_image *routine_image(const struct routine *routine)
@@ -68,7 +69,7 @@ struct stack_frame {
 	uint64_t site; /* the instruction of the frame below that led here; 0 if unknown */
 	uint64_t work; /* the thread's, when it was entered */
 	enum frame_entry entry;
-	bool watched; /* set this in enter() to get the frame's ranges */
+	bool watched; /* set this in enter() to get the frame's runs */
 	uint8_t marks;
 	uint32_t tags[2]; /* the observer's */
 };
@@ -111,6 +112,20 @@ enum frame_exit {
 	EXIT_UNSEEN = TCS_EXIT_UNSEEN,
 };
 
+/* A range, its part in one function, or several ranges there that direct jumps link. */
+struct frame_run {
+	struct tcs_range
+		range; /* of several: the start of the first, the end of the last, and all counts */
+	const struct path_range *const *ranges; /* NULL unless they are from a path */
+	uint32_t range_count;
+	uint64_t offset; /* of its event */
+};
+
+static inline struct tcs_range run_range(const struct frame_run *run, unsigned index)
+{
+	return run->ranges ? range_in(run->ranges[index], run->range.mapping) : run->range;
+}
+
 /*
  * Any function may be NULL; one that returns false ends the pass as out of memory. A branch's
  * target shows only in the thread's next range, so enter() and leave() come just before that:
@@ -122,13 +137,8 @@ struct stack_observer {
 	bool (*enter)(void *data, struct thread *thread);
 	/* The top frame is about to go. Every frame does, at the latest when the trace ends. */
 	bool (*leave)(void *data, struct thread *thread, enum frame_exit how);
-	/* Instructions of a watched top frame: a range, or the part of one in that function. */
-	bool (*range)(void *data, struct thread *thread, const struct tcs_event *event);
-	/*
-	 * Whether a routine's frames may ever be watched. It lets the others' ranges be joined,
-	 * which is much faster, unless `position` is set.
-	 */
-	bool (*may_watch)(void *data, const struct routine *routine);
+	/* Instructions of a watched top frame. */
+	bool (*run)(void *data, struct thread *thread, const struct frame_run *run);
 	/*
 	 * Any event but a range, before it changes the stack. The stack may be empty, and does not
 	 * show the last range's call or return yet. What an exception interrupted is the frame
@@ -142,6 +152,8 @@ struct stack_observer {
 	/* As a consumer's. Threads and routines have been freed by then, but their names have not.
 	 */
 	finish_function *finish;
+	bool single_ranges; /* no run is to have several, so that each has its own offset */
+	bool inlines; /* routines are to say whether they have any, which takes reading DWARF */
 	/* If set, kept up to date with the instructions of all threads before the callback's. */
 	uint64_t *position;
 };

@@ -30,7 +30,7 @@ struct thread_entry {
 
 struct stacks {
 	struct stack_observer observer;
-	struct joiner joiner;
+
 	struct table inputs, cores, threads;
 	const struct tcs_context *context; /* in which `walker` is running; or NULL */
 	struct walker *walker;
@@ -41,11 +41,6 @@ struct stacks {
 	bool failed;
 	struct routines routines;
 };
-
-static inline bool lies_in(const struct tcs_range *range, const struct routine *routine)
-{
-	return routine_holds(routine, range->start) && routine_holds(routine, range->end - 1);
-}
 
 /* By the thread's number. */
 static inline struct walker *walker_at(const struct stacks *stacks, size_t index)

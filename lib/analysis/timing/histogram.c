@@ -3,9 +3,9 @@
 
 #include <string.h>
 
-bool tcsi_histogram_add(struct histogram *histogram, uint64_t value, uint64_t times)
+/* Adds the value's bucket if need be. NULL when memory runs out. */
+static struct bucket *find_bucket(struct histogram *histogram, uint64_t value, uint64_t ignored)
 {
-	uint64_t ignored = value ? UINT64_MAX >> __builtin_clzll(value) >> 8 : 0;
 	size_t low = 0, high = histogram->buckets.count;
 	struct bucket *bucket;
 
@@ -17,15 +17,31 @@ bool tcsi_histogram_add(struct histogram *histogram, uint64_t value, uint64_t ti
 		else
 			high = middle;
 	}
-	if (low == histogram->buckets.count ||
-	    histogram->buckets.items[low].least > (value | ignored)) {
-		if (!ARRAY_RESERVE(&histogram->buckets, 1))
-			return false;
-		bucket = &histogram->buckets.items[low];
-		memmove(bucket + 1, bucket, (histogram->buckets.count++ - low) * sizeof(*bucket));
-		*bucket = (struct bucket){ value, value, 0 };
-	}
+	if (low < histogram->buckets.count &&
+	    histogram->buckets.items[low].least <= (value | ignored))
+		return &histogram->buckets.items[low];
+	if (!ARRAY_RESERVE(&histogram->buckets, 1))
+		return NULL;
 	bucket = &histogram->buckets.items[low];
+	memmove(bucket + 1, bucket, (histogram->buckets.count++ - low) * sizeof(*bucket));
+	*bucket = (struct bucket){ value, value, 0 };
+	return bucket;
+}
+
+bool tcsi_histogram_add(struct histogram *histogram, uint64_t value, uint64_t times)
+{
+	uint64_t ignored = UINT64_MAX >> __builtin_clzll(value | 1) >> 8;
+	uint16_t *recent =
+		&histogram->recent[(value | ignored) * UINT64_C(0x9e3779b97f4a7c15) >> 60];
+	struct bucket *bucket =
+		histogram->buckets.count ? &histogram->buckets.items[*recent] : NULL;
+
+	if (!bucket || (bucket->least | ignored) != (value | ignored)) {
+		bucket = find_bucket(histogram, value, ignored);
+		if (!bucket)
+			return false;
+		*recent = (uint16_t)(bucket - histogram->buckets.items);
+	}
 	bucket->least = MIN(bucket->least, value);
 	bucket->most = MAX(bucket->most, value);
 	bucket->count += times;

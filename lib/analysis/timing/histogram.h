@@ -17,6 +17,7 @@ struct histogram {
 	ARRAY(struct bucket) buckets; /* in order; free the items */
 	uint64_t count;
 	double sum;
+	uint16_t recent[16]; /* by a hash of the value: a bucket that may be its own */
 };
 
 /* False when memory runs out. */

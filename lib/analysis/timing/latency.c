@@ -106,7 +106,10 @@ static bool settle(struct timed_thread *thread, unsigned clock, struct clock_rea
 		ok = add_elapsed(dial, clock, &call, brief->calls);
 	}
 	dial->waiting.count = 0;
-	tcsi_table_clear(&dial->briefs);
+	/* Emptying costs as much as the table has ever held. */
+	if (dial->briefs.slot_count > 1024)
+		tcsi_table_clear(&dial->briefs);
+	tcsi_table_empty(&dial->briefs);
 	return ok;
 }
 
@@ -171,43 +174,49 @@ static bool has_row(const struct call_span *span)
 static bool on_enter(void *data, struct strand *strand, const struct call_span *span)
 {
 	struct timed_thread *thread = strand->data;
-	struct call call = { .holes = strand->holes, .interrupts = strand->interrupts };
 	struct pass *pass = data;
 	const struct known_routine *known = know(pass, span->routine);
-	struct call *calls = thread->calls.items;
 	size_t count = thread->calls.count;
+	struct call *calls, *call;
 
-	if (!known)
+	if (!known || !ARRAY_RESERVE(&thread->calls, 1))
 		return false;
+	calls = thread->calls.items;
+	call = &calls[thread->calls.count++];
 	pass->inlined |= span->scope && strand->depth == 1;
-	call.row = has_row(span) ? known->row : NULL;
+	call->row = has_row(span) ? known->row : NULL;
+	call->holes = strand->holes;
+	call->interrupts = strand->interrupts;
 	if (span->kind == TCS_FRAME_SYSTEM_CALL)
-		call.unnamed = count + 1;
-	else if (count && span->routine->function)
-		call.unnamed = calls[count - 1].unnamed;
-	if (known->serves && call.unnamed && calls[call.unnamed - 1].unnamed) {
-		calls[call.unnamed - 1].row = known->serves;
-		calls[call.unnamed - 1].unnamed = 0;
+		call->unnamed = count + 1;
+	else
+		call->unnamed = count && span->routine->function ? calls[count - 1].unnamed : 0;
+	if (known->serves && call->unnamed && calls[call->unnamed - 1].unnamed) {
+		calls[call->unnamed - 1].row = known->serves;
+		calls[call->unnamed - 1].unnamed = 0;
 	}
 	for (unsigned clock = 0; clock < CLOCK_COUNT; clock++)
-		call.entry[clock] =
-			tcsi_stopwatch_mark(&thread->dials[clock].watch, strand, strand->late);
-	return ARRAY_PUSH(&thread->calls, call);
+		stopwatch_mark(&thread->dials[clock].watch, strand, strand->late,
+			       &call->entry[clock]);
+	return true;
 }
 
-static bool time_call(struct dial *dial, unsigned clock, const struct waiting *call)
+/* For a clock that has been read. */
+static bool time_call(struct dial *dial, unsigned clock, const struct strand *strand,
+		      const struct call *call, const struct instance *instance)
 {
+	struct waiting ended;
 	struct brief *brief;
 
-	if (!dial->watch.last.breaks) /* There has been no reading. */
-		return true;
-	if (call->entry.settled && call->exit.settled)
-		return add_elapsed(dial, clock, call, 1);
-	if (call->entry.settled)
-		return ARRAY_PUSH(&dial->waiting, *call);
+	if (call->entry[clock].settled) {
+		ended = (struct waiting){ call->row, call->entry[clock], .instance = *instance };
+		stopwatch_mark(&dial->watch, strand, strand->late, &ended.exit);
+		return ended.exit.settled ? add_elapsed(dial, clock, &ended, 1)
+					  : ARRAY_PUSH(&dial->waiting, ended);
+	}
 	if (!dial->briefs.key_size)
 		dial->briefs = TABLE_OF(struct brief, void *);
-	brief = tcsi_table_get(&dial->briefs, &call->row);
+	brief = table_get_sized(&dial->briefs, &call->row, sizeof(void *));
 	if (brief)
 		brief->calls++;
 	return brief != NULL;
@@ -237,10 +246,8 @@ static bool on_leave(void *data, struct strand *strand, const struct call_span *
 	row->public.incomplete += call->holes != strand->holes;
 	for (unsigned clock = 0; clock < CLOCK_COUNT; clock++) {
 		struct dial *dial = &thread->dials[clock];
-		struct mark exit = tcsi_stopwatch_mark(&dial->watch, strand, strand->late);
 
-		if (!time_call(dial, clock,
-			       &(struct waiting){ row, call->entry[clock], exit, instance }))
+		if (dial->watch.last.breaks && !time_call(dial, clock, strand, call, &instance))
 			return false;
 	}
 	return tcsi_latency_add(row, TCS_MEASURE_INSTRUCTIONS,
@@ -261,6 +268,7 @@ static void on_forget(void *data, struct strand *strand)
 		tcsi_stopwatch_stop(&dial->watch);
 		pass->out_of_memory |= !settle(thread, clock, previous);
 		free(dial->waiting.items);
+		tcsi_table_clear(&dial->briefs);
 	}
 	free(thread->calls.items);
 }

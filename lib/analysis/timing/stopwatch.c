@@ -81,15 +81,6 @@ void tcsi_stopwatch_stop(struct stopwatch *watch)
 	watch->stopped = true;
 }
 
-struct mark tcsi_stopwatch_mark(const struct stopwatch *watch, const struct strand *strand,
-				bool next)
-{
-	if (next || watch->waypoint != strand->waypoints)
-		return (struct mark){ watch->last, watch->last, strand->waypoints + next, false };
-	return (struct mark){ watch->floor, watch->timed ? watch->floor : watch->last,
-			      strand->waypoints, true };
-}
-
 void tcsi_stopwatch_settle(const struct stopwatch *watch, struct mark *mark)
 {
 	if (mark->settled)

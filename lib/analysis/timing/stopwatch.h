@@ -52,8 +52,14 @@ bool tcsi_stopwatch_read_cycles(struct stopwatch *watch, const struct strand *st
 void tcsi_stopwatch_stop(struct stopwatch *watch);
 
 /* The thread's last waypoint, or its next. */
-struct mark tcsi_stopwatch_mark(const struct stopwatch *watch, const struct strand *strand,
-				bool next);
+static inline void stopwatch_mark(const struct stopwatch *watch, const struct strand *strand,
+				  bool next, struct mark *mark)
+{
+	mark->settled = !next && watch->waypoint == strand->waypoints;
+	mark->before = mark->settled ? watch->floor : watch->last;
+	mark->after = mark->settled && watch->timed ? watch->floor : watch->last;
+	mark->waypoint = strand->waypoints + next;
+}
 
 /* After a reading. */
 void tcsi_stopwatch_settle(const struct stopwatch *watch, struct mark *mark);

@@ -27,7 +27,7 @@ struct thread_slices {
 	struct pace pace;
 	ARRAY(struct beginning) open;
 	size_t placed; /* how many of those, outermost first, have their time */
-	struct beginning left; /* of the last slice that ended */
+	struct beginning left; /* of the last root that ended */
 	ARRAY(struct waiting) waiting;
 
 	/* The run on a CPU, and the last pause in it. */
@@ -105,6 +105,10 @@ static struct thread_slices *thread_of(struct collector *collector, const struct
 	struct thread_slices *thread = strand->data;
 	uint32_t number = strand->thread->number;
 
+	if (number < collector->threads.count && collector->threads.items[number] &&
+	    thread->pauses == strand->pauses &&
+	    collector->timeline->tracks.items[number].context == strand->context)
+		return thread;
 	while (collector->threads.count <= number)
 		if (!ARRAY_PUSH(&collector->threads, NULL) ||
 		    !ARRAY_PUSH(&collector->timeline->tracks,
@@ -140,12 +144,12 @@ static bool on_enter(void *data, struct strand *strand, const struct call_span *
 							     collector->serial++ });
 }
 
-static bool on_leave(void *data, struct strand *strand, const struct call_span *span,
-		     enum frame_exit how)
+static struct slice slice_of(const struct strand *strand, const struct call_span *span,
+			     enum frame_exit how)
 {
-	struct thread_slices *thread = thread_of(data, strand);
 	struct positions extent = span_positions(strand, span);
-	struct slice slice = { .name = span->name,
+
+	return (struct slice){ .name = span->name,
 			       .image = span_image(span),
 			       .kind = span->kind,
 			       .track = strand->thread->number,
@@ -155,12 +159,28 @@ static bool on_leave(void *data, struct strand *strand, const struct call_span *
 			       .to = extent.to,
 			       .instructions = span_instructions(strand, span),
 			       .whole = span->entry <= ENTRY_SIDEWAYS && how != EXIT_UNSEEN };
+}
+
+static bool on_leave(void *data, struct strand *strand, const struct call_span *span,
+		     enum frame_exit how)
+{
+	struct collector *collector = data;
+	struct thread_slices *thread = thread_of(collector, strand);
+	const struct beginning *start;
 
 	if (!thread)
 		return false;
-	thread->left = thread->open.items[--thread->open.count];
+	start = &thread->open.items[--thread->open.count];
+	if (!thread->open.count)
+		thread->left = *start;
 	thread->placed = MIN(thread->placed, thread->open.count);
-	return end_slice(data, thread, slice, &thread->left, boundary(thread, strand));
+	/* In a long trace nearly every slice is too short, so none is made to find that out. */
+	if (strand->instructions - start->place.instructions < collector->fewest_instructions) {
+		collector->timeline->left_out++;
+		return true;
+	}
+	return end_slice(collector, thread, slice_of(strand, span, how), start,
+			 boundary(thread, strand));
 }
 
 static bool is_same_cpu(const struct tcs_source *a, const struct tcs_source *b)

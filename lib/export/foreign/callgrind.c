@@ -243,7 +243,8 @@ struct tcs_error *tcsi_write_callgrind(const struct request *request)
 {
 	struct tcs_call_graph *graph = NULL;
 	struct tcs_error *error = pass_run_one(
-		request->decoder, tcsi_request_call_graph(request, CALL_GRAPH_RANGES, &graph));
+		request->decoder,
+		tcsi_request_call_graph(request, CALL_GRAPH_RANGES | CALL_GRAPH_SUMS_ONLY, &graph));
 	struct grind_model model;
 
 	if (error)

@@ -85,9 +85,9 @@ static bool add_call(struct grind_model *model, const struct graph_site *site,
 		     struct grind_position position)
 {
 	const struct tcs_stack *callee = &site->callee->public;
-	struct grind_cost *cost =
-		cost_of(model, callee->caller ? function_of(model, callee->caller) : model->root,
-			function_of(model, callee), position);
+	struct grind_cost *cost = cost_of(
+		model, site->caller ? function_of(model, &site->caller->public) : model->root,
+		function_of(model, callee), position);
 
 	if (!cost)
 		return false;
@@ -121,7 +121,8 @@ static bool add_inlining(struct grind_model *model, const struct tcs_stack *stac
 	if (mapping && stack->frame->kind == TCS_FRAME_INLINED)
 		scope = tcsi_image_inline(mapping->image, address - mapping->bias).scope;
 	for (; stack->caller && stack->frame->kind == TCS_FRAME_INLINED; stack = stack->caller) {
-		struct graph_site site = { graph_stack_of(stack), .instructions = instructions };
+		struct graph_site site = { graph_stack_of(stack), graph_stack_of(stack->caller),
+					   .instructions = instructions };
 		struct grind_position position = { 0 };
 
 		if (scope) {
@@ -160,7 +161,7 @@ static bool add_range(struct grind_model *model, const struct graph_range *range
 
 static bool add_site(struct grind_model *model, const struct graph_site *site)
 {
-	const struct tcs_stack *caller = site->callee->public.caller;
+	const struct tcs_stack *caller = &site->caller->public;
 	const struct tcs_mapping *mapping = site->mapping;
 	struct grind_position position = { 0 };
 

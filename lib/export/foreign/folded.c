@@ -68,7 +68,7 @@ static bool fold(struct folder *folder, const struct tcs_call_graph *graph)
 		labels[i] = label_of(folder, graph->frames.items[i]->public.name);
 	for (size_t i = 0; good && i < graph->stacks.count; i++) {
 		const struct tcs_stack *stack = &graph->stacks.items[i].public;
-		size_t caller = 0;
+		size_t caller = 0, depth = graph->stacks.items[i].depth, own;
 
 		if (stack->caller) {
 			caller = nodes[graph_stack_of(stack->caller)->index];
@@ -76,9 +76,13 @@ static bool fold(struct folder *folder, const struct tcs_call_graph *graph)
 			caller = add_node(folder, 0, label_of(folder, stack->command), 0);
 			good = caller;
 		}
-		nodes[i] = add_node(folder, caller, labels[graph_frame_of(stack->frame)->index],
-				    stack->self);
-		good = good && nodes[i];
+		if (depth == DEEPEST_WRITTEN)
+			good = (caller = add_node(folder, caller, label_of(folder, DEEPER_CALLS),
+						  0));
+		own = add_node(folder, caller, labels[graph_frame_of(stack->frame)->index],
+			       stack->self);
+		nodes[i] = depth >= DEEPEST_WRITTEN ? caller : own;
+		good = good && own;
 	}
 	free(labels);
 	free(nodes);

@@ -38,6 +38,7 @@ struct node {
 	struct spot site; /* what all the calls that led here have in common */
 	bool repeats; /* every frame of its location is among the callers too */
 	uint64_t call; /* the next location outwards; 0 in a root */
+	size_t length; /* how many locations lie further out */
 	const struct node *next; /* whose `call` follows that */
 };
 
@@ -101,8 +102,10 @@ static void find_call_lines(struct exporter *exporter)
 		const struct graph_site *site = &exporter->graph->sites.items[i];
 		struct node *node = &exporter->nodes[site->callee->index];
 		uint64_t size = 0;
-		struct spot spot = site->mapping ? spot_at(site->mapping, site->address, &size)
-						 : (struct spot){ 0 };
+		struct spot spot =
+			site->mapping && &site->caller->public == site->callee->public.caller
+				? spot_at(site->mapping, site->address, &size)
+				: (struct spot){ 0 };
 
 		if (node->has_site &&
 		    (spot.file != node->site.file || spot.line != node->site.line))
@@ -116,16 +119,20 @@ static void find_call_lines(struct exporter *exporter)
 
 static void link_node(struct exporter *exporter, const struct graph_stack *stack)
 {
-	static const struct tcs_frame omitted = { .name = "[deeper recursion]" };
+	static const struct tcs_frame omitted = { .name = "[deeper recursion]" },
+				      too_deep = { .name = DEEPER_CALLS };
 	const struct graph_stack *caller = graph_stack_of(stack->public.caller);
 	struct node *node = &exporter->nodes[stack->index];
 	const struct node *above = &exporter->nodes[caller->index];
 
 	node->repeats = stack->recursion && (!stack->scope || above->repeats);
 	node->next = above;
-	if (stack->scope) {
+	if (stack->scope || above->length > DEEPEST_WRITTEN) {
 		node->call = above->call;
 		node->next = above->next;
+	} else if (above->length == DEEPEST_WRITTEN) {
+		node->call = tcsi_pprof_location(&exporter->tables,
+						 &(struct pprof_place){ .frame = &too_deep });
 	} else if (stack->depth > DEEPEST_RECURSION && above->repeats) {
 		node->call = tcsi_pprof_location(&exporter->tables,
 						 &(struct pprof_place){ .frame = &omitted });
@@ -134,6 +141,7 @@ static void link_node(struct exporter *exporter, const struct graph_stack *stack
 	} else {
 		node->call = locate(exporter, caller, node->site);
 	}
+	node->length = node->call ? node->next->length + 1 : 0;
 }
 
 static bool add_range(struct exporter *exporter, const struct graph_range *range)
@@ -223,6 +231,15 @@ static bool put_header(struct exporter *exporter)
 	return true;
 }
 
+static int compare_ranges(const void *left, const void *right)
+{
+	const struct graph_range *a = left, *b = right;
+	int order = COMPARE(a->stack->index, b->stack->index);
+
+	order = order ? order : COMPARE(a->count.range.start, b->count.range.start);
+	return order ? order : COMPARE(a->count.range.end, b->count.range.end);
+}
+
 static bool put_profile(struct exporter *exporter)
 {
 	const struct tcs_call_graph *graph = exporter->graph;
@@ -232,6 +249,10 @@ static bool put_profile(struct exporter *exporter)
 	for (size_t i = 0; i < graph->stacks.count; i++)
 		if (graph->stacks.items[i].public.caller)
 			link_node(exporter, &graph->stacks.items[i]);
+	/* They come in an order that depends on how the decoding was divided. */
+	if (graph->ranges.count)
+		qsort(graph->ranges.items, graph->ranges.count, sizeof(*graph->ranges.items),
+		      compare_ranges);
 	for (size_t i = 0; ok && i < graph->ranges.count; i++)
 		ok = add_range(exporter, &graph->ranges.items[i]);
 	for (size_t i = 0; ok && i < exporter->samples.count; i++)

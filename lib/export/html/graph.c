@@ -156,20 +156,15 @@ static void put_frames(struct writer *out, const struct tcs_call_graph *graph)
 }
 
 /* As [caller, callee, calls, instructions]. */
-static bool put_edges(struct writer *out, const struct tcs_call_graph *graph)
+static void put_edges(struct writer *out, const struct tcs_call_graph *graph)
 {
-	struct graph_edge *edges;
-	size_t count;
+	const struct graph_edge *edges = graph->edges.items;
 
-	if (!tcsi_call_graph_edges(graph, &edges, &count))
-		return false;
 	tcsi_json_begin_array(out, "edges");
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < graph->edges.count; i++)
 		PUT_PAGE_ROW(out, frame_number(edges[i].caller), frame_number(edges[i].callee),
 			     edges[i].calls, edges[i].instructions);
 	tcsi_json_end_array(out);
-	free(edges);
-	return true;
 }
 
 static void put_notes(struct writer *out, const struct tcs_decoder *decoder)
@@ -199,9 +194,9 @@ struct tcs_error *tcsi_put_page_graph(struct writer *out, const struct request *
 		tcsi_json_string(out, "function", request->output.function);
 	put_threads(out, graph);
 	put_frames(out, graph);
-	error = put_edges(out, graph) && put_stacks(out, graph)
-			? tcsi_put_page_listings(out, request->decoder, graph)
-			: tcsi_error_memory();
+	put_edges(out, graph);
+	error = put_stacks(out, graph) ? tcsi_put_page_listings(out, request->decoder, graph)
+				       : tcsi_error_memory();
 	put_notes(out, request->decoder);
 	tcsi_json_end_document(out);
 

@@ -56,7 +56,10 @@ static struct tcs_error *make_parts(const struct request *request, struct writer
 		tcsi_request_timeline(request,
 				      request->output.min_duration ? MOST_SLICES : USUAL_SLICES,
 				      &timeline),
-		tcsi_request_call_graph(request, CALL_GRAPH_RANGES, &graph),
+		tcsi_request_call_graph(request,
+					CALL_GRAPH_FEW_STACKS |
+						(request->output.function ? CALL_GRAPH_RANGES : 0),
+					&graph),
 	};
 	struct tcs_error *error;
 

@@ -172,6 +172,9 @@ struct tcs_error *tcsi_put_page_listings(struct writer *out, struct tcs_decoder 
 	struct tcs_error *error =
 		lister.sources ? tcsi_annotator_new(&lister.annotator) : tcsi_error_memory();
 
+	/* The graph has ranges only if it is of one function. */
+	if (!error && !graph->ranges.count)
+		error = tcsi_annotator_add_all(lister.annotator, decoder);
 	for (size_t i = 0; !error && i < graph->ranges.count; i++)
 		if (!tcsi_annotator_add(lister.annotator, &graph->ranges.items[i].count))
 			error = tcsi_error_memory();

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "analysis/graph/call_graph.h"
+#include "analysis/graph/call_sums.h"
 #include "export/formats.h"
 #include "util/notes.h"
 
@@ -15,19 +15,18 @@ struct neighbours {
 struct report {
 	struct writer *out;
 	const struct tcs_call_graph *graph;
-	struct graph_edge *edges;
-	size_t edge_count;
+
 	struct neighbours callers, callees;
 };
 
 static bool link_edges(const struct report *report, struct neighbours *lists, bool by_callee)
 {
 	lists->first = calloc(report->graph->frames.count + 1, sizeof(size_t));
-	lists->next = calloc(report->edge_count + 1, sizeof(size_t));
+	lists->next = calloc(report->graph->edges.count + 1, sizeof(size_t));
 	if (!lists->first || !lists->next)
 		return false;
-	for (size_t i = report->edge_count; i--;) {
-		const struct graph_edge *edge = &report->edges[i];
+	for (size_t i = report->graph->edges.count; i--;) {
+		const struct graph_edge *edge = &report->graph->edges.items[i];
 		size_t frame = graph_frame_of(by_callee ? edge->callee : edge->caller)->index;
 
 		lists->next[i] = lists->first[frame];
@@ -57,7 +56,7 @@ static void put_text_edges(const struct report *report, size_t frame, bool calle
 	struct writer *out = report->out;
 
 	for (size_t i = lists->first[frame]; i; i = lists->next[i - 1]) {
-		const struct graph_edge *edge = &report->edges[i - 1];
+		const struct graph_edge *edge = &report->graph->edges.items[i - 1];
 
 		tcsi_put_format(out, "%8s %12" PRIu64 " %21s", "", edge->instructions, "");
 		put_calls(out, edge->callee, edge->calls);
@@ -107,7 +106,7 @@ static void put_json_edges(const struct report *report, size_t frame, bool calle
 
 	tcsi_json_begin_array(out, callers ? "callers" : "callees");
 	for (size_t i = lists->first[frame]; i; i = lists->next[i - 1]) {
-		const struct graph_edge *edge = &report->edges[i - 1];
+		const struct graph_edge *edge = &report->graph->edges.items[i - 1];
 		const struct tcs_frame *other = callers ? edge->caller : edge->callee;
 
 		tcsi_json_begin_object(out, NULL);
@@ -157,13 +156,18 @@ struct tcs_error *tcsi_write_call_graph(const struct request *request)
 	struct report report = { .out = request->out };
 	struct tcs_call_graph *graph;
 	struct tcs_error *error =
-		pass_run_one(request->decoder, tcsi_request_call_graph(request, 0, &graph));
+		request->output.function
+			? pass_run_one(
+				  request->decoder,
+				  tcsi_request_call_graph(request, CALL_GRAPH_SUMS_ONLY, &graph))
+			: tcsi_call_sums_new(request->decoder,
+					     !(request->output.flags & TCS_WRITE_NO_INLINE),
+					     &graph);
 
 	if (error)
 		return error;
 	report.graph = graph;
-	if (!tcsi_call_graph_edges(graph, &report.edges, &report.edge_count) ||
-	    !link_edges(&report, &report.callers, true) ||
+	if (!link_edges(&report, &report.callers, true) ||
 	    !link_edges(&report, &report.callees, false))
 		error = tcsi_error_memory();
 	else if (request->out->json)
@@ -174,7 +178,7 @@ struct tcs_error *tcsi_write_call_graph(const struct request *request)
 	free(report.callers.next);
 	free(report.callees.first);
 	free(report.callees.next);
-	free(report.edges);
+
 	tcs_call_graph_free(graph);
 	return error;
 }

@@ -152,7 +152,9 @@ struct tcs_error *tcsi_write_flat(const struct request *request)
 	struct tcs_error *error =
 		request->output.function
 			? pass_run_one(request->decoder,
-				       tcsi_request_call_graph(request, CALL_GRAPH_RANGES, &graph))
+				       tcsi_request_call_graph(
+					       request, CALL_GRAPH_RANGES | CALL_GRAPH_SUMS_ONLY,
+					       &graph))
 			: NULL;
 
 	if (!error)

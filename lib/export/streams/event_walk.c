@@ -64,22 +64,26 @@ static void show(struct filter *filter, const struct tcs_event *event)
 	filter->visit(filter->data, event);
 }
 
-static bool take_range(void *data, struct thread *thread, const struct tcs_event *event)
+static bool take_run(void *data, struct thread *thread, const struct frame_run *run)
 {
-	struct pieces pieces = pieces_of(event->context, &event->range);
+	struct tcs_event event = { .type = TCS_EVENT_RANGE,
+				   .offset = run->offset,
+				   .context = thread->context,
+				   .range = run->range };
+	struct pieces pieces = pieces_of(thread->context, &run->range);
 
 	if (thread_top(thread)->tags[TAG_INSIDE]) {
-		show(data, event);
+		show(data, &event);
 		return true;
 	}
 	while (pieces.mapping) {
-		struct tcs_event piece = *event;
+
 		uint64_t end;
 		bool inside = is_inlined_at(data, pieces.mapping, pieces.address, &end);
 
-		piece.range = tcsi_pieces_take_range(&pieces, end);
+		event.range = tcsi_pieces_take_range(&pieces, end);
 		if (inside)
-			show(data, &piece);
+			show(data, &event);
 	}
 	return true;
 }
@@ -100,7 +104,8 @@ static struct tcs_error *for_each_event_inside(struct filter *filter)
 {
 	struct stack_observer observer = { .data = filter,
 					   .enter = enter,
-					   .range = take_range,
+					   .run = take_run,
+					   .single_ranges = true,
 					   .event = take_event,
 					   .stop = output_failed };
 	struct tcs_error *error = tcsi_stacks_follow(filter->request->decoder, &observer);

@@ -160,7 +160,7 @@ void tcsi_disassemble(struct disassembler *disassembler, enum tcs_isa isa, const
 			decode(&engines[DIALECT_A64], bytes, size, address, text);
 	}
 	if (known)
-		write_target(tcsi_classify(isa, bytes, address), text);
+		write_target(tcsi_classify(isa, bytes, address, false), text);
 	else
 		snprintf(text->text, sizeof(text->text), ".inst 0x%0*" PRIx32, size == 4 ? 8 : 4,
 			 word);

@@ -76,15 +76,35 @@ struct instruction tcsi_a64_classify(uint32_t word, uint64_t address, bool waits
 	return other;
 }
 
-static struct instruction a32_classify(uint32_t word, uint64_t address)
+/* The first that matches holds, so some only keep other instructions from a later pattern. */
+static const struct pattern a32_untargeted[] = {
+	{ 0x0ff000f0, 0x01200030, TCS_BRANCH_INDIRECT_CALL }, /* BLX */
+	{ 0x0ff000ff, 0x0120001e, TCS_BRANCH_RETURN }, /* BX LR */
+	{ 0x0ff000f0, 0x01200010, TCS_BRANCH_INDIRECT_JUMP }, /* BX */
+	{ 0x0ff000f0, 0x01200020, TCS_BRANCH_INDIRECT_JUMP }, /* BXJ */
+	{ 0x0fffa000, 0x08bd8000, TCS_BRANCH_RETURN }, /* POP {..., PC} */
+	{ 0x0e108000, 0x08108000, TCS_BRANCH_INDIRECT_JUMP }, /* LDM with PC */
+	{ 0x0ffff000, 0x049df000, TCS_BRANCH_RETURN }, /* POP {PC} */
+	{ 0x0e50f000, 0x0410f000, TCS_BRANCH_INDIRECT_JUMP }, /* LDR PC, immediate */
+	{ 0x0e50f010, 0x0610f000, TCS_BRANCH_INDIRECT_JUMP }, /* LDR PC, register */
+	{ 0x0ff0ffff, 0x01a0f00e, TCS_BRANCH_RETURN }, /* MOV PC, LR */
+	{ 0x0fe0f000, 0x01a0f000, TCS_BRANCH_INDIRECT_JUMP }, /* MOV PC */
+	{ 0x0f900080, 0x01000000, TCS_BRANCH_NONE }, /* MSR and others */
+	{ 0x0f9000f0, 0x01800090, TCS_BRANCH_NONE }, /* STREX, STL */
+	{ 0x0fb0f000, 0x0320f000, TCS_BRANCH_NONE }, /* hints, MSR with an immediate */
+	{ 0x0f90f000, 0x0310f000, TCS_BRANCH_NONE }, /* comparisons */
+	{ 0x0c00f000, 0x0000f000, TCS_BRANCH_INDIRECT_JUMP }, /* data processing into PC */
+	{ 0x0fff0fff, 0x0e070f95, TCS_BRANCH_BARRIER }, /* CP15ISB */
+};
+
+static const struct pattern a32_unconditional[] = {
+	{ 0xfe500000, 0xf8100000, TCS_BRANCH_INDIRECT_JUMP }, /* RFE */
+	{ 0xfff000f0, 0xf5700060, TCS_BRANCH_BARRIER }, /* ISB */
+	{ 0xffff0fff, 0xfe070f95, TCS_BRANCH_BARRIER }, /* OpenCSD takes this MCR2 for CP15ISB */
+};
+
+static struct instruction a32_classify(uint32_t word, uint64_t address, bool waits)
 {
-	static const struct pattern indirect[] = {
-		{ 0x0fffffff, 0x012fff1e, TCS_BRANCH_RETURN }, /* BX LR */
-		{ 0x0ffffff0, 0x012fff10, TCS_BRANCH_INDIRECT_JUMP }, /* BX */
-		{ 0x0ffffff0, 0x012fff30, TCS_BRANCH_INDIRECT_CALL }, /* BLX */
-		{ 0x0fff8000, 0x08bd8000, TCS_BRANCH_RETURN }, /* POP {..., PC} */
-		{ 0x0c50f000, 0x0410f000, TCS_BRANCH_INDIRECT_JUMP }, /* LDR PC */
-	};
 	uint32_t condition = word >> 28;
 	uint64_t target = address + 8 + 4 * sign_extend(word, 24);
 	struct instruction instruction = { TCS_BRANCH_NONE, false, 0 };
@@ -93,8 +113,12 @@ static struct instruction a32_classify(uint32_t word, uint64_t address)
 		return direct(true, (uint32_t)(target + (word >> 23 & 2)));
 	if ((word >> 25 & 7) == 5)
 		instruction = direct(word >> 24 & 1, (uint32_t)target);
-	else if (condition != 15)
-		instruction.branch = match(indirect, COUNT_OF(indirect), word);
+	else if (condition == 15)
+		instruction.branch = match(a32_unconditional, COUNT_OF(a32_unconditional), word);
+	else if (waits && (word & 0x0ffffffe) == 0x0320f002) /* WFE, WFI */
+		instruction.branch = TCS_BRANCH_BARRIER;
+	else
+		instruction.branch = match(a32_untargeted, COUNT_OF(a32_untargeted), word);
 	instruction.conditional = condition < 14;
 	return instruction;
 }
@@ -111,13 +135,15 @@ bool tcsi_t32_loop_branch(uint16_t first, uint16_t second, uint64_t address, uin
 	return true;
 }
 
-static struct instruction t32_classify_narrow(uint16_t half, uint64_t pc)
+static struct instruction t32_classify_narrow(uint16_t half, uint64_t pc, bool waits)
 {
 	static const struct pattern indirect[] = {
-		{ 0xffff, 0x4770, TCS_BRANCH_RETURN }, /* BX LR */
+		{ 0xfff8, 0x4770, TCS_BRANCH_RETURN }, /* BX LR, BXNS LR */
 		{ 0xff80, 0x4700, TCS_BRANCH_INDIRECT_JUMP }, /* BX */
 		{ 0xff80, 0x4780, TCS_BRANCH_INDIRECT_CALL }, /* BLX */
 		{ 0xff00, 0xbd00, TCS_BRANCH_RETURN }, /* POP {..., PC} */
+		{ 0xffff, 0x46f7, TCS_BRANCH_RETURN }, /* MOV PC, LR */
+		{ 0xfd87, 0x4487, TCS_BRANCH_INDIRECT_JUMP }, /* ADD PC, MOV PC */
 	};
 
 	if (half >= 0xd000 && half < 0xde00)
@@ -126,15 +152,28 @@ static struct instruction t32_classify_narrow(uint16_t half, uint64_t pc)
 		return direct(false, (uint32_t)(pc + 2 * sign_extend(half, 11)));
 	if ((half & 0xf500) == 0xb100) /* CBZ, CBNZ */
 		return conditional_jump((uint32_t)(pc + (half >> 2 & 0x3e) + (half >> 3 & 0x40)));
+	if (waits && (half & 0xffef) == 0xbf20) /* WFE, WFI */
+		return (struct instruction){ TCS_BRANCH_BARRIER, false, 0 };
 	return (struct instruction){ match(indirect, COUNT_OF(indirect), half), false, 0 };
 }
 
-static struct instruction t32_classify_wide(uint16_t first, uint16_t second, uint64_t pc)
+static struct instruction t32_classify_wide(uint16_t first, uint16_t second, uint64_t pc,
+					    bool waits)
 {
-	static const struct pattern indirect[] = {
+	static const struct pattern untargeted[] = {
 		{ 0xffff8000, 0xe8bd8000, TCS_BRANCH_RETURN }, /* POP.W {..., PC} */
 		{ 0xfff0ffe0, 0xe8d0f000, TCS_BRANCH_INDIRECT_JUMP }, /* TBB, TBH */
-		{ 0xff70f000, 0xf850f000, TCS_BRANCH_INDIRECT_JUMP }, /* LDR PC */
+		{ 0xfe508000, 0xe8108000, TCS_BRANCH_INDIRECT_JUMP }, /* LDM with PC */
+		{ 0xffd00000, 0xe8100000, TCS_BRANCH_INDIRECT_JUMP }, /* RFEDB */
+		{ 0xffd00000, 0xe9900000, TCS_BRANCH_INDIRECT_JUMP }, /* RFEIA */
+		{ 0xffe0d000, 0xf3c08000, TCS_BRANCH_INDIRECT_JUMP }, /* BXJ, SUBS PC, ERET */
+		{ 0xffffff00, 0xf85dfb00, TCS_BRANCH_RETURN }, /* POP.W {PC} */
+		{ 0xfff0f000, 0xf8d0f000, TCS_BRANCH_INDIRECT_JUMP }, /* LDR PC, 12-bit offset */
+		{ 0xfffff000, 0xf85ff000, TCS_BRANCH_INDIRECT_JUMP }, /* LDR PC, literal */
+		{ 0xfff0f800, 0xf850f800, TCS_BRANCH_INDIRECT_JUMP }, /* LDR PC, 8-bit offset */
+		{ 0xfff0ffc0, 0xf850f000, TCS_BRANCH_INDIRECT_JUMP }, /* LDR PC, register */
+		{ 0xfffffff0, 0xf3bf8f60, TCS_BRANCH_BARRIER }, /* ISB */
+		{ 0xffff0fff, 0xee070f95, TCS_BRANCH_BARRIER }, /* CP15ISB */
 	};
 	uint32_t sign = first >> 10 & 1, j1 = second >> 13 & 1, j2 = second >> 11 & 1;
 	uint32_t low = second & 0x7ffU, word = (uint32_t)first << 16 | second;
@@ -142,7 +181,8 @@ static struct instruction t32_classify_wide(uint16_t first, uint16_t second, uin
 
 	if (tcsi_t32_loop_branch(first, second, pc - 4, &target))
 		return conditional_jump(target);
-	if (first >> 11 == 0x1e && second >> 15 && (second & 0x5000)) { /* B.W, BL, BLX */
+	if (first >> 11 == 0x1e && second >> 15 &&
+	    ((second & 0x1000) || (second & 0x4001) == 0x4000)) { /* B.W, BL, BLX */
 		uint32_t high = sign << 2 | (j1 ^ sign ^ 1) << 1 | (j2 ^ sign ^ 1);
 
 		if (!(second & 0x1000))
@@ -150,24 +190,28 @@ static struct instruction t32_classify_wide(uint16_t first, uint16_t second, uin
 		target = pc + 2 * sign_extend(high << 21 | (first & 0x3ffU) << 11 | low, 24);
 		return direct(second & 0x4000, (uint32_t)target);
 	}
-	if (first >> 11 == 0x1e && second >> 15 && (first >> 7 & 7) != 7) { /* B<cond>.W */
+	if (first >> 11 == 0x1e && (second & 0xd000) == 0x8000 &&
+	    (first >> 7 & 7) != 7) { /* B<cond>.W */
 		uint32_t high = sign << 2 | j2 << 1 | j1;
 
 		target = pc + 2 * sign_extend(high << 17 | (first & 0x3fU) << 11 | low, 20);
 		return conditional_jump((uint32_t)target);
 	}
-	return (struct instruction){ match(indirect, COUNT_OF(indirect), word), false, 0 };
+	if (waits && (word & ~1U) == 0xf3af8002) /* WFE.W, WFI.W */
+		return (struct instruction){ TCS_BRANCH_BARRIER, false, 0 };
+	return (struct instruction){ match(untargeted, COUNT_OF(untargeted), word), false, 0 };
 }
 
-struct instruction tcsi_classify(enum tcs_isa isa, const uint8_t *bytes, uint64_t address)
+struct instruction tcsi_classify(enum tcs_isa isa, const uint8_t *bytes, uint64_t address,
+				 bool waits)
 {
 	if (isa == TCS_ISA_A64)
-		return tcsi_a64_classify(load32(bytes), address, false);
+		return tcsi_a64_classify(load32(bytes), address, waits);
 	if (isa == TCS_ISA_A32)
-		return a32_classify(load32(bytes), address);
+		return a32_classify(load32(bytes), address, waits);
 	if (t32_size(load16(bytes)) == 2)
-		return t32_classify_narrow(load16(bytes), address + 4);
-	return t32_classify_wide(load16(bytes), load16(bytes + 2), address + 4);
+		return t32_classify_narrow(load16(bytes), address + 4, waits);
+	return t32_classify_wide(load16(bytes), load16(bytes + 2), address + 4, waits);
 }
 
 unsigned tcsi_instruction_at(const struct space *space, enum tcs_isa isa, uint64_t address,
@@ -177,7 +221,7 @@ unsigned tcsi_instruction_at(const struct space *space, enum tcs_isa isa, uint64
 	size_t available = tcsi_space_read(space, address, bytes, sizeof(bytes));
 	unsigned size = isa == TCS_ISA_T32 ? t32_size(load16(bytes)) : 4;
 
-	*instruction = tcsi_classify(isa, bytes, address);
+	*instruction = tcsi_classify(isa, bytes, address, false);
 	return available >= size ? size : 0;
 }
 

@@ -112,11 +112,15 @@ static inline unsigned t32_size(uint16_t first)
 /* The loop branches of Armv8.1-M: LE, LETP, WLS and WLSTP. */
 bool tcsi_t32_loop_branch(uint16_t first, uint16_t second, uint64_t address, uint64_t *target);
 
-/*
- * OpenCSD follows A32 and T32, so for those this knows the direct branches and only the usual
- * indirect ones. `bytes` has the whole instruction.
- */
-struct instruction tcsi_classify(enum tcs_isa isa, const uint8_t *bytes, uint64_t address);
+/* For any instruction set; it agrees with OpenCSD. `bytes` has the whole instruction. */
+struct instruction tcsi_classify(enum tcs_isa isa, const uint8_t *bytes, uint64_t address,
+				 bool waits);
+
+/* Whether a direct call is BLX, which goes from A32 to T32 or back. */
+static inline bool call_exchanges(enum tcs_isa isa, const uint8_t *bytes)
+{
+	return isa == TCS_ISA_A32 ? bytes[3] >> 4 == 15 : isa == TCS_ISA_T32 && !(bytes[3] & 0x10);
+}
 
 /* The same for the instruction at an address. Returns its size, or 0 if the code is missing. */
 unsigned tcsi_instruction_at(const struct space *space, enum tcs_isa isa, uint64_t address,

@@ -39,20 +39,6 @@ static bool in_it_block(const struct outline *outline, uint64_t address)
 	return condition >= 0 && condition < 14;
 }
 
-bool tcsi_writes_pc(enum tcs_isa isa, uint32_t word)
-{
-	if (isa == TCS_ISA_T32)
-		return (word & 0xfffffd87) == 0x4487 || /* ADD PC, MOV PC */
-		       (word & 0xfe508000) == 0xe8108000; /* LDM */
-	if (isa != TCS_ISA_A32 || word >> 28 == 15)
-		return false;
-	if ((word & 0x0e108000) == 0x08108000) /* LDM */
-		return true;
-	/* Data processing, without the comparisons, multiplications and extra loads among it. */
-	return (word & 0x0c00f000) == 0x0000f000 && (word & 0x01800000) != 0x01000000 &&
-	       (word & 0x02000090) != 0x00000090;
-}
-
 unsigned tcsi_outline_instruction(const struct outline *outline, enum tcs_isa isa, uint64_t address,
 				  struct instruction *instruction)
 {
@@ -60,8 +46,6 @@ unsigned tcsi_outline_instruction(const struct outline *outline, enum tcs_isa is
 		tcsi_instruction_at(outline->space, isa, address + outline->bias, instruction);
 
 	instruction->target -= outline->bias;
-	if (!instruction->branch && tcsi_writes_pc(isa, word_at(outline, isa, address)))
-		instruction->branch = TCS_BRANCH_INDIRECT_JUMP;
 	if (!branch_can_leave(instruction->branch))
 		instruction->conditional = false;
 	else if (isa == TCS_ISA_T32 && in_it_block(outline, address))

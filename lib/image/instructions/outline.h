@@ -41,10 +41,8 @@ struct literal {
 	unsigned size; /* 0 if the instruction names none, or ADDRESS_ONLY */
 };
 
-/* In these two, the word of a 32-bit T32 instruction has its first halfword on top. */
+/* The word of a 32-bit T32 instruction has its first halfword on top. */
 struct literal tcsi_literal_of(enum tcs_isa isa, uint32_t word, uint64_t address);
-/* In the ways that tcsi_instruction_at() leaves to OpenCSD. */
-bool tcsi_writes_pc(enum tcs_isa isa, uint32_t word);
 
 /* As tcsi_instruction_at(), but a branch in an IT block is conditional too. */
 unsigned tcsi_outline_instruction(const struct outline *outline, enum tcs_isa isa, uint64_t address,

@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* No list is made shorter before it has this many maps. */
+#define FEWEST_SHOWN 32
+
 /* A part of a map that no later one hides. The tree holds such parts, which never overlap. */
 struct visible {
 	uint64_t start, end;
@@ -107,10 +110,57 @@ static bool cover_inherited(void **tree, const struct program *program)
 	return true;
 }
 
-bool tcsi_recording_find_epochs(struct program *program)
+/* The maps that a layout lists as shown. */
+struct shown {
+	const struct wanted_code **maps; /* NULL for as long as that is all of them */
+	size_t count, capacity;
+};
+
+static bool is_hidden(void *const *tree, const struct wanted_code *map)
 {
-	struct epoch epoch = { TIME_EARLIEST,
-			       { program->maps.items, program->inherited, program, 0 } };
+	struct visible **found;
+
+	for (uint64_t at = map->start; at < map->end; at = (*found)->end) {
+		found = tfind(&(struct visible){ at, at + 1, NULL }, tree, compare_visible);
+		if (!found || (*found)->map == map)
+			return false;
+	}
+	return true;
+}
+
+/* Layouts point to the list, so when it is full, a new one is made without what is hidden by then.
+ */
+static bool add_shown(struct recording *recording, void *const *tree, struct layout *layout,
+		      struct shown *shown)
+{
+	if (shown->count == shown->capacity) {
+		struct map_list old = layout_shown(layout);
+
+		shown->maps = ARRAY_RESERVE(&recording->retired, 1)
+				      ? calloc(2 * old.count + FEWEST_SHOWN, sizeof(*shown->maps))
+				      : NULL;
+		if (!shown->maps)
+			return false;
+		recording->retired.items[recording->retired.count++] = (void *)shown->maps;
+		shown->count = 0;
+		for (size_t i = 0; i < old.count; i++)
+			if (i < layout->program->inherited || !is_hidden(tree, old.maps[i]))
+				shown->maps[shown->count++] = old.maps[i];
+		shown->capacity = 2 * shown->count + FEWEST_SHOWN;
+	}
+	if (shown->maps)
+		shown->maps[shown->count] = layout->maps[layout->count];
+	layout->shown = (struct map_list){ shown->maps, ++shown->count };
+	layout->count++;
+	return true;
+}
+
+bool tcsi_recording_find_epochs(struct recording *recording, struct program *program)
+{
+	struct shown shown = { NULL, program->inherited, 2 * program->inherited + FEWEST_SHOWN };
+	struct epoch epoch = {
+		TIME_EARLIEST, { program->maps.items, program->inherited, program, 0, { NULL, 0 } }
+	};
 	void *tree = NULL;
 	bool ok;
 
@@ -129,7 +179,7 @@ bool tcsi_recording_find_epochs(struct program *program)
 			epoch.time = time;
 			epoch.layout.epoch++;
 		}
-		epoch.layout.count++;
+		ok = ok && add_shown(recording, &tree, &epoch.layout, &shown);
 	}
 	tdestroy(tree, free);
 	return ok && ARRAY_PUSH(&program->epochs, epoch);

@@ -151,7 +151,7 @@ struct tcs_error *tcsi_recording_replay(struct recording *recording, struct hist
 					const char *name);
 
 /* Steps of that, which return false when memory runs out. */
-bool tcsi_recording_find_epochs(struct program *program);
+bool tcsi_recording_find_epochs(struct recording *recording, struct program *program);
 bool tcsi_recording_find_turns(struct recording *recording, struct history *history);
 bool tcsi_recording_find_absences(struct recording *recording, struct history *history);
 

@@ -11,6 +11,11 @@ struct recording;
 #define TIME_EARLIEST UINT64_C(0)
 #define TIME_LATEST UINT64_MAX
 
+struct map_list {
+	const struct wanted_code *const *maps;
+	size_t count;
+};
+
 /*
  * All the executable mappings of one process for as long as no address changes its meaning: a new
  * layout begins only at an exec or when code is mapped over other code. Later entries hide
@@ -23,7 +28,15 @@ struct layout {
 	 * same. */
 	const struct program *program;
 	size_t epoch;
+	/* Once many are wholly hidden: a list without most of those. Else its `maps` is NULL. */
+	struct map_list shown;
 };
+
+static inline struct map_list layout_shown(const struct layout *layout)
+{
+	return layout->shown.maps ? layout->shown
+				  : (struct map_list){ layout->maps, layout->count };
+}
 
 /* What else a process may have had mapped, when its layout changed within an interval. */
 struct rivals {

@@ -250,7 +250,7 @@ struct tcs_error *tcsi_recording_replay(struct recording *recording, struct hist
 				  "record fewer processes",
 				  name);
 	for (size_t i = 0; ok && i < recording->changed.count; i++) {
-		ok = tcsi_recording_find_epochs(recording->changed.items[i]);
+		ok = tcsi_recording_find_epochs(recording, recording->changed.items[i]);
 		recording->changed.items[i]->changed = false;
 	}
 	recording->changed.count = 0;

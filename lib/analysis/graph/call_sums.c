@@ -1,0 +1,508 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/*
+ * Each thread counts how often each frame is on its stack. Instructions go to the edge by which a
+ * frame was entered first, so recursion counts once. An interrupt or a signal begins a new *level*,
+ * which has counts of its own, since it is not charged to what it interrupted.
+ */
+#include "analysis/graph/call_sums.h"
+
+#include <stdlib.h>
+
+#include "analysis/graph/frames.h"
+#include "flow/pieces.h"
+#include "util/error.h"
+#include "util/hints.h"
+
+#define NO_ROUTINE UINT32_MAX
+
+enum {
+	TAG_CALL,
+	TAG_LEVEL
+};
+
+struct presence {
+	struct presence_key {
+		uint32_t frame, level;
+	} key;
+	uint32_t depth; /* how often it is on the stack */
+	uint32_t edges; /* a list of those into it, by index plus one */
+};
+
+struct edge {
+	struct edge_key {
+		uint32_t caller; /* a frame; NO_FRAME for a root */
+		uint32_t callee; /* a presence */
+	} key;
+	uint64_t calls; /* set at the end */
+	uint64_t instructions;
+	/* Those from before the stack was last lost. Later ones may yet prove to be recursion. */
+	uint64_t certain, losses;
+	uint32_t next;
+};
+
+/* One edge that a call or a run goes along. */
+struct link {
+	uint32_t edge, presence;
+	uint32_t instructions; /* of a run: in this inlined function, without those where it recurs
+				*/
+	uint32_t own; /* and not in any that is inlined into it */
+};
+
+/* The links of what is inlined at a call or in a run. A call's last link leads to its callee. */
+struct chain {
+	uint32_t first, count;
+	uint32_t function; /* the frame of the caller, or of the run */
+	uint64_t amount; /* a call's instructions, or how often the run ran */
+};
+
+struct call {
+	struct call_key {
+		uint64_t site;
+		uint32_t caller, callee; /* routines, by number */
+		uint64_t level;
+	} key;
+	struct chain chain;
+	uint32_t edge, presence; /* as in its last link, which is mostly its only one */
+	uint64_t calls;
+};
+
+struct run {
+	struct run_key {
+		uint64_t identity; /* the list of its ranges; or else the address of its one */
+		uint32_t size, level;
+		uint64_t mapping;
+	} key;
+	struct chain chain;
+};
+
+struct thread_sums {
+	struct table presences, edges, calls, runs;
+	ARRAY(struct link) links;
+	uint64_t losses;
+	/* A root that has returned. It gets a caller if the next root is one. */
+	const struct routine *returned;
+	uint64_t returned_instructions;
+	bool root_was_called;
+};
+
+struct total_edge {
+	struct edge_key key; /* of two frames */
+	uint64_t calls, instructions;
+};
+
+struct collector {
+	struct tcs_call_graph *graph;
+	struct table frames, edges;
+	bool failed;
+};
+
+static struct presence *presence_at(const struct thread_sums *sums, uint32_t index)
+{
+	return (struct presence *)(void *)sums->presences.entries + index;
+}
+
+static struct edge *edge_at(const struct thread_sums *sums, uint32_t index)
+{
+	return (struct edge *)(void *)sums->edges.entries + index;
+}
+
+static struct call *call_at(const struct thread_sums *sums, uint32_t index)
+{
+	return (struct call *)(void *)sums->calls.entries + index;
+}
+
+/* Finds the edge's link in a chain that is being made, or adds it. NULL when memory runs out. */
+static struct link *link_of(struct thread_sums *sums, struct chain *chain, uint32_t caller,
+			    struct presence_key callee, bool merges)
+{
+	struct presence *presence =
+		callee.frame == NO_FRAME ? NULL : tcsi_table_get(&sums->presences, &callee);
+	struct edge_key key = { caller,
+				presence ? (uint32_t)table_index(&sums->presences, presence) : 0 };
+	size_t known = sums->edges.count;
+	struct edge *edge = presence ? tcsi_table_get(&sums->edges, &key) : NULL;
+	struct link link = { edge ? (uint32_t)table_index(&sums->edges, edge) : 0, key.callee, 0,
+			     0 };
+
+	if (!edge)
+		return NULL;
+	if (sums->edges.count != known) {
+		edge->next = presence->edges;
+		presence->edges = link.edge + 1;
+	}
+	for (uint32_t i = 0; merges && i < chain->count; i++)
+		if (sums->links.items[chain->first + i].edge == link.edge)
+			return &sums->links.items[chain->first + i];
+	return ARRAY_PUSH(&sums->links, link) ? &sums->links.items[chain->first + chain->count++]
+					      : NULL;
+}
+
+/* `instructions` is 0 for a call. Returns the innermost frame, or NO_FRAME when memory runs out. */
+static uint32_t link_scopes(struct collector *collector, struct thread_sums *sums,
+			    struct chain *chain, uint32_t level, const struct tcs_image *image,
+			    const struct inline_scope *scope, uint32_t instructions)
+{
+	const struct inline_scope *scopes[DEEPEST_INLINING];
+	size_t count = tcsi_list_scopes(scope, scopes);
+	uint32_t frame = chain->function;
+
+	for (size_t i = count; i--;) {
+		struct presence_key key = {
+			tcsi_frame_of_scope(&collector->frames, image, scopes[i]), level
+		};
+		struct link *link = link_of(sums, chain, frame, key, instructions);
+		bool recurs = false;
+
+		if (!link)
+			return NO_FRAME;
+		for (size_t outer = i + 1; outer < count; outer++)
+			recurs |= scopes[outer]->name == scopes[i]->name;
+		link->instructions += recurs ? 0 : instructions;
+		link->own += i ? 0 : instructions;
+		frame = key.frame;
+	}
+	return frame;
+}
+
+/* `caller` is NULL for a root. */
+static bool make_call(struct collector *collector, struct thread *thread, struct call *call,
+		      const struct routine *caller, const struct routine *callee)
+{
+	const struct tcs_mapping *mapping =
+		caller && caller->has_inlines ? tcsi_mapping_of_site(thread, caller, call->key.site)
+					      : NULL;
+	struct presence_key key = { tcsi_frame_of_routine(&collector->frames, callee),
+				    (uint32_t)call->key.level };
+	struct thread_sums *sums = thread->data;
+	uint32_t frame = caller ? tcsi_frame_of_routine(&collector->frames, caller) : NO_FRAME;
+	const struct link *last;
+
+	call->chain = (struct chain){ .first = (uint32_t)sums->links.count, .function = frame };
+	if (mapping && frame != NO_FRAME)
+		frame = link_scopes(
+			collector, sums, &call->chain, key.level, mapping->image,
+			tcsi_image_inline(mapping->image, call->key.site - mapping->bias).scope, 0);
+	last = !caller || frame != NO_FRAME ? link_of(sums, &call->chain, frame, key, false) : NULL;
+	if (!last)
+		return false;
+	call->edge = last->edge;
+	call->presence = last->presence;
+	return true;
+}
+
+static ALWAYS_INLINE struct call *find_call(struct collector *collector, struct thread *thread,
+					    const struct routine *caller, uint64_t site,
+					    const struct routine *callee, uint32_t level)
+{
+	/* Without inlined functions, all sites in a caller are alike. */
+	struct call_key key = { caller && caller->has_inlines ? site : 0,
+				caller ? caller->number : NO_ROUTINE, callee->number, level };
+	struct call *call =
+		table_get_sized(&((struct thread_sums *)thread->data)->calls, &key, sizeof(key));
+
+	return call && (call->chain.count || make_call(collector, thread, call, caller, callee))
+		       ? call
+		       : NULL;
+}
+
+static inline void charge(const struct thread_sums *sums, uint32_t index, uint32_t presence,
+			  uint64_t instructions)
+{
+	struct edge *edge = edge_at(sums, index);
+
+	if (edge->losses != sums->losses) {
+		edge->losses = sums->losses;
+		edge->certain = edge->instructions;
+	}
+	edge->instructions += presence_at(sums, presence)->depth ? 0 : instructions;
+}
+
+static inline void begin_call(const struct thread_sums *sums, struct call *call, bool counts)
+{
+	call->calls += counts;
+	presence_at(sums, call->presence)->depth++;
+	for (uint32_t i = call->chain.count - 1; i--;)
+		presence_at(sums, sums->links.items[call->chain.first + i].presence)->depth++;
+}
+
+static inline void end_call(const struct thread_sums *sums, struct call *call,
+			    uint64_t instructions)
+{
+	call->chain.amount += instructions;
+	presence_at(sums, call->presence)->depth--;
+	charge(sums, call->edge, call->presence, instructions);
+	for (uint32_t i = call->chain.count - 1; i--;) {
+		const struct link *link = &sums->links.items[call->chain.first + i];
+
+		presence_at(sums, link->presence)->depth--;
+		charge(sums, link->edge, link->presence, instructions);
+	}
+}
+
+/* The frames of a call have turned out to lie under all that ran since the stack was last lost. */
+static void make_recursive(const struct thread_sums *sums, const struct link *link, uint32_t count)
+{
+	for (; count--; link++) {
+		for (uint32_t i = presence_at(sums, link->presence)->edges; i;) {
+			struct edge *edge = edge_at(sums, i - 1);
+
+			edge->instructions =
+				edge->losses == sums->losses ? edge->certain : edge->instructions;
+			i = edge->next;
+		}
+	}
+}
+
+/* Counts the root that has returned, as called from `caller`, which may be NULL. */
+static bool count_returned(struct collector *collector, struct thread *thread,
+			   const struct routine *caller)
+{
+	struct thread_sums *sums = thread->data;
+	struct call *call =
+		find_call(collector, thread, caller, thread->grown_site, sums->returned, 0);
+
+	if (!call)
+		return false;
+	make_recursive(sums, sums->links.items + call->chain.first, call->chain.count - 1);
+	begin_call(sums, call, sums->root_was_called);
+	end_call(sums, call, sums->returned_instructions);
+	sums->returned = NULL;
+	return true;
+}
+
+static bool enter_root(struct collector *collector, struct thread *thread)
+{
+	struct stack_frame *frame = thread_top(thread);
+	struct thread_sums *sums = thread->data;
+	struct call *call;
+	bool grows;
+
+	if (!sums) {
+		sums = thread->data = malloc(sizeof(*sums));
+		if (!sums)
+			return false;
+		*sums = (struct thread_sums){ .presences = TABLE_OF(struct presence,
+								    struct presence_key),
+					      .edges = TABLE_OF(struct edge, struct edge_key),
+					      .calls = TABLE_OF(struct call, struct call_key),
+					      .runs = TABLE_OF(struct run, struct run_key) };
+	}
+	grows = sums->returned && frame->entry == ENTRY_GROWN;
+	if (sums->returned && !grows && !count_returned(collector, thread, NULL))
+		return false;
+	sums->losses += !grows;
+	call = find_call(collector, thread, NULL, 0, frame->routine, 0);
+	if (!call)
+		return false;
+	frame->tags[TAG_CALL] = (uint32_t)(call - call_at(sums, 0));
+	frame->tags[TAG_LEVEL] = 0;
+	make_recursive(sums, sums->links.items + call->chain.first, grows);
+	begin_call(sums, call, false);
+	if (grows && !count_returned(collector, thread, frame->routine))
+		return false;
+	sums->root_was_called = frame_was_called(frame);
+	return true;
+}
+
+static bool enter(void *data, struct thread *thread)
+{
+	struct stack_frame *frame = thread_top(thread);
+	bool root = kind_is_asynchronous(frame->routine->kind);
+	struct call *call;
+
+	frame->watched = frame->routine->has_inlines;
+	if (thread->frames.count == 1)
+		return enter_root(data, thread);
+	frame->tags[TAG_LEVEL] = frame[-1].tags[TAG_LEVEL] + root;
+	call = find_call(data, thread, root ? NULL : frame[-1].routine, frame->site, frame->routine,
+			 frame->tags[TAG_LEVEL]);
+	if (!call)
+		return false;
+	frame->tags[TAG_CALL] = (uint32_t)(call - call_at(thread->data, 0));
+	begin_call(thread->data, call, frame_was_called(frame));
+	return true;
+}
+
+static bool leave(void *data, struct thread *thread, enum frame_exit how)
+{
+	const struct stack_frame *frame = thread_top(thread);
+	uint64_t instructions = thread_work(thread) - frame->work;
+	struct thread_sums *sums = thread->data;
+
+	end_call(sums, call_at(sums, frame->tags[TAG_CALL]),
+		 thread->frames.count > 1 ? instructions : 0);
+	if (thread->frames.count > 1)
+		return true;
+	sums->returned = frame->routine;
+	sums->returned_instructions = instructions;
+	return how == EXIT_RETURNED || count_returned(data, thread, NULL);
+}
+
+static bool make_run(struct collector *collector, struct thread *thread, struct run *entry,
+		     const struct frame_run *run)
+{
+	struct thread_sums *sums = thread->data;
+
+	entry->chain.first = (uint32_t)sums->links.count;
+	entry->chain.function =
+		tcsi_frame_of_routine(&collector->frames, thread_top(thread)->routine);
+	for (unsigned i = 0; i < run->range_count; i++) {
+		struct tcs_range range = run_range(run, i);
+		struct pieces pieces = pieces_of(thread->context, &range);
+
+		for (const struct tcs_mapping *mapping; (mapping = pieces.mapping);) {
+			uint64_t inside = pieces.address - mapping->bias;
+			struct image_inline here = tcsi_image_inline(mapping->image, inside);
+			uint64_t size = MIN(here.end - inside, range.end - pieces.address);
+
+			if (link_scopes(collector, sums, &entry->chain, entry->key.level,
+					mapping->image, here.scope,
+					tcsi_pieces_take(&pieces, pieces.address + size)) ==
+			    NO_FRAME)
+				return false;
+		}
+	}
+	return true;
+}
+
+static bool count_run(void *data, struct thread *thread, const struct frame_run *run)
+{
+	struct run_key key = { run->ranges ? (uintptr_t)run->ranges : run->range.start,
+			       run->ranges ? UINT32_MAX - run->range_count
+					   : (uint32_t)(run->range.end - run->range.start),
+			       thread_top(thread)->tags[TAG_LEVEL], (uintptr_t)run->range.mapping };
+	struct thread_sums *sums = thread->data;
+	struct run *entry = table_get_sized(&sums->runs, &key, sizeof(key));
+
+	if (!entry || (!entry->chain.amount++ && !make_run(data, thread, entry, run)))
+		return false;
+	for (uint32_t i = entry->chain.first; i < entry->chain.first + entry->chain.count; i++)
+		charge(sums, sums->links.items[i].edge, sums->links.items[i].presence,
+		       sums->links.items[i].instructions);
+	return true;
+}
+
+static struct tcs_frame *frame_at(const struct collector *collector, uint32_t index)
+{
+	return &known_frame_at(&collector->frames, index)->frame;
+}
+
+static struct tcs_frame *callee_of(const struct collector *collector,
+				   const struct thread_sums *sums, uint32_t presence)
+{
+	return frame_at(collector, presence_at(sums, presence)->key.frame);
+}
+
+/* A function's own cost is what its calls took, less what it called and what is inlined in it. */
+static void add_own_costs(const struct collector *collector, const struct thread_sums *sums)
+{
+	for (uint32_t i = 0; i < sums->calls.count; i++) {
+		const struct call *call = call_at(sums, i);
+		const struct chain *chain = &call->chain;
+
+		edge_at(sums, call->edge)->calls += call->calls;
+		callee_of(collector, sums, call->presence)->self += chain->amount;
+		if (chain->function != NO_FRAME)
+			frame_at(collector, chain->function)->self -= chain->amount;
+	}
+	for (size_t i = 0; i < sums->runs.count; i++) {
+		const struct chain *chain = &((struct run *)table_entry(&sums->runs, i))->chain;
+
+		for (uint32_t j = chain->first; j < chain->first + chain->count; j++) {
+			const struct link *link = &sums->links.items[j];
+
+			callee_of(collector, sums, link->presence)->self +=
+				chain->amount * link->own;
+			frame_at(collector, chain->function)->self -= chain->amount * link->own;
+		}
+	}
+}
+
+static bool add_thread(struct collector *collector, const struct thread_sums *sums)
+{
+	add_own_costs(collector, sums);
+	for (uint32_t i = 0; i < sums->edges.count; i++) {
+		const struct edge *edge = edge_at(sums, i);
+		struct edge_key key = { edge->key.caller,
+					presence_at(sums, edge->key.callee)->key.frame };
+		struct total_edge *total;
+
+		frame_at(collector, key.callee)->calls += edge->calls;
+		frame_at(collector, key.callee)->total += edge->instructions;
+		if (key.caller == NO_FRAME)
+			continue;
+		total = tcsi_table_get(&collector->edges, &key);
+		if (!total)
+			return false;
+		total->calls += edge->calls;
+		total->instructions += edge->instructions;
+	}
+	return true;
+}
+
+static void forget(void *data, struct thread *thread)
+{
+	struct thread_sums *sums = thread->data;
+	struct collector *collector = data;
+
+	if (!sums)
+		return;
+	/* Frames are left over only if the pass has failed, and an entry may be half made. */
+	collector->failed |= thread->frames.count || collector->failed ||
+			     (sums->returned && !count_returned(collector, thread, NULL)) ||
+			     !add_thread(collector, sums);
+	tcsi_table_clear(&sums->presences);
+	tcsi_table_clear(&sums->edges);
+	tcsi_table_clear(&sums->calls);
+	tcsi_table_clear(&sums->runs);
+	free(sums->links.items);
+	free(sums);
+}
+
+static bool build(const struct collector *collector)
+{
+	struct tcs_call_graph *graph = collector->graph;
+
+	for (uint32_t i = 0; i < collector->frames.count; i++) {
+		if (!tcsi_call_graph_add_frame(graph, frame_at(collector, i)))
+			return false;
+		graph->instructions += frame_at(collector, i)->self;
+	}
+	for (size_t i = 0; i < collector->edges.count; i++) {
+		const struct total_edge *edge = table_entry(&collector->edges, i);
+
+		if (!ARRAY_PUSH(&graph->edges,
+				(struct graph_edge){ &graph->frames.items[edge->key.caller]->public,
+						     &graph->frames.items[edge->key.callee]->public,
+						     edge->calls, edge->instructions }))
+			return false;
+	}
+	tcsi_call_graph_sort(graph);
+	return true;
+}
+
+struct tcs_error *tcsi_call_sums_new(struct tcs_decoder *decoder, bool inlines,
+				     struct tcs_call_graph **result)
+{
+	struct collector collector = { .graph = calloc(1, sizeof(*collector.graph)),
+				       .frames = KNOWN_FRAMES_EMPTY,
+				       .edges = TABLE_OF(struct total_edge, struct edge_key) };
+	struct stack_observer observer = { .data = collector.graph ? &collector : NULL,
+					   .enter = enter,
+					   .leave = leave,
+					   .run = count_run,
+					   .forget = forget,
+					   .inlines = inlines };
+	struct tcs_error *error = tcsi_stacks_follow(decoder, &observer);
+
+	if (!error && (!collector.graph || collector.failed || !build(&collector)))
+		error = tcsi_error_memory();
+	tcsi_table_clear(&collector.frames);
+	tcsi_table_clear(&collector.edges);
+	*result = error ? NULL : collector.graph;
+	if (*result)
+		collector.graph->decoder = decoder;
+	else
+		tcs_call_graph_free(collector.graph);
+	return error;
+}

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "analysis/graph/frames.h"
+
+static uint32_t frame_index(struct table *frames, struct tcs_frame frame)
+{
+	struct frame_key key = { frame.function ? (const void *)frame.function : frame.name,
+				 frame.image };
+	struct known_frame *entry = tcsi_table_get(frames, &key);
+
+	if (!entry)
+		return NO_FRAME;
+	if (!entry->frame.name)
+		entry->frame = frame;
+	return (uint32_t)table_index(frames, entry);
+}
+
+uint32_t tcsi_frame_of_routine(struct table *frames, const struct routine *routine)
+{
+	return frame_index(frames, (struct tcs_frame){ .name = routine->name,
+						       .image = routine_image(routine),
+						       .function = routine->function,
+						       .kind = routine->kind });
+}
+
+uint32_t tcsi_frame_of_scope(struct table *frames, const struct tcs_image *image,
+			     const struct inline_scope *scope)
+{
+	return frame_index(frames, (struct tcs_frame){ .name = scope->name,
+						       .image = image,
+						       .kind = TCS_FRAME_INLINED });
+}
+
+size_t tcsi_list_scopes(const struct inline_scope *scope, const struct inline_scope **scopes)
+{
+	size_t count = 0;
+
+	for (; scope && count < DEEPEST_INLINING; scope = scope->outer)
+		scopes[count++] = scope;
+	return count;
+}
+
+const struct tcs_mapping *tcsi_mapping_of_site(const struct thread *thread,
+					       const struct routine *routine, uint64_t address)
+{
+	const struct tcs_mapping *mapping = routine->mapping;
+
+	if (!address || !mapping)
+		return NULL;
+	return address - mapping->start < mapping->end - mapping->start
+		       ? mapping
+		       : tcs_context_mapping(thread->context, address);
+}

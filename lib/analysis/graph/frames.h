@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_ANALYSIS_GRAPH_FRAMES_H
+#define TCS_ANALYSIS_GRAPH_FRAMES_H
+
+/* The frames of a call graph while it is collected: each once, numbered as they are met. */
+
+#include "analysis/stacks/stacks.h"
+#include "image/source/inlines.h"
+#include "util/table.h"
+
+#define NO_FRAME UINT32_MAX
+#define DEEPEST_INLINING 256
+
+struct known_frame {
+	struct frame_key {
+		const void *identity; /* the function, or else the name */
+		const struct tcs_image *image;
+	} key;
+	struct tcs_frame frame;
+	enum {
+		MATCH_UNKNOWN,
+		MATCH_NO,
+		MATCH_YES
+	} match; /* with the function that was asked for */
+};
+
+#define KNOWN_FRAMES_EMPTY TABLE_OF(struct known_frame, struct frame_key)
+
+static inline struct known_frame *known_frame_at(const struct table *frames, size_t index)
+{
+	return table_entry(frames, index);
+}
+
+/* These return NO_FRAME when memory runs out. */
+uint32_t tcsi_frame_of_routine(struct table *frames, const struct routine *routine);
+uint32_t tcsi_frame_of_scope(struct table *frames, const struct tcs_image *image,
+			     const struct inline_scope *scope);
+
+/* Lists a scope and those around it, innermost first, up to DEEPEST_INLINING. Returns how many. */
+size_t tcsi_list_scopes(const struct inline_scope *scope, const struct inline_scope **scopes);
+
+/* That of an instruction of a routine; NULL if the address is 0 or the routine no function. */
+const struct tcs_mapping *tcsi_mapping_of_site(const struct thread *thread,
+					       const struct routine *routine, uint64_t address);
+
+#endif

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "flow/event_counts.h"
+
+#include <stdlib.h>
+
+#include "flow/context.h"
+#include "flow/path.h"
+
+/* Each thread of the traced system adds its own, so they are collected now and then. */
+#define MOST_PATHS (1 << 20)
+/* A thread may use few of a table's paths, so it gets counts only for the groups of those. */
+#define GROUP_SIZE 16
+
+/* One context's use of the paths of one mapping. */
+struct use {
+	struct use_key {
+		const void *table;
+		const struct tcs_context *context;
+		const struct tcs_mapping *mapping;
+	} key;
+	ARRAY(uint32_t) groups; /* where each one's counts end; 0 if it has none */
+};
+
+void tcsi_event_counts_clear(struct event_counts *counts)
+{
+	for (size_t i = 0; i < counts->uses.count; i++)
+		free(((struct use *)table_entry(&counts->uses, i))->groups.items);
+	tcsi_table_clear(&counts->uses);
+	counts->uses = TABLE_OF(struct use, struct use_key);
+	free(counts->paths.items);
+	memset(&counts->paths, 0, sizeof(counts->paths));
+}
+
+static bool add_range(struct event_counts *counts, struct table *count_table,
+		      const struct tcs_context *context, const struct tcs_range *range,
+		      uint64_t times)
+{
+	uint32_t *guess = &counts->guesses[(range->start / 2 ^ (range->flags & TCS_RANGE_TAKEN)) %
+					   COUNT_GUESSES];
+	struct tcs_count *entry =
+		*guess < count_table->count ? table_entry(count_table, *guess) : NULL;
+
+	if (!entry || entry->context != context || !ranges_equal(&entry->range, range)) {
+		entry = tcsi_count_table_get(count_table, context, range);
+		if (!entry)
+			return false;
+		*guess = (uint32_t)table_index(count_table, entry);
+	}
+	entry->times += times;
+	return true;
+}
+
+static bool collect_path(struct event_counts *counts, struct table *count_table,
+			 const struct use *use, const struct path_count *count)
+{
+	for (unsigned i = 0; count->times && i < count->path->range_count; i++) {
+		struct tcs_range range = range_in(path_ranges(count->path)[i], use->key.mapping);
+
+		if (!add_range(counts, count_table, use->key.context, &range, count->times))
+			return false;
+	}
+	return true;
+}
+
+bool tcsi_event_counts_collect(struct event_counts *counts, struct table *count_table)
+{
+	bool ok = true;
+
+	for (size_t i = 0; i < counts->uses.count; i++) {
+		const struct use *use = table_entry(&counts->uses, i);
+
+		for (size_t group = 0; group < use->groups.count; group++) {
+			uint32_t end = use->groups.items[group];
+
+			for (uint32_t j = end - MIN(end, GROUP_SIZE); ok && j < end; j++)
+				ok = collect_path(counts, count_table, use,
+						  &counts->paths.items[j]);
+		}
+	}
+	tcsi_event_counts_clear(counts);
+	return ok;
+}
+
+static bool add_group(struct event_counts *counts, struct use *use, size_t group)
+{
+	while (use->groups.count <= group)
+		if (!ARRAY_PUSH(&use->groups, 0))
+			return false;
+	if (!ARRAY_RESERVE(&counts->paths, GROUP_SIZE))
+		return false;
+	memset(counts->paths.items + counts->paths.count, 0,
+	       GROUP_SIZE * sizeof(struct path_count));
+	counts->paths.count += GROUP_SIZE;
+	use->groups.items[group] = (uint32_t)counts->paths.count;
+	return true;
+}
+
+/* Counts the paths that follow each other in one use. Returns the next event, or else NULL. */
+static const struct tcs_event *
+take_paths(struct event_counts *counts, const struct tcs_event *event, const struct tcs_event *end)
+{
+	const struct tcs_context *context = event->context;
+	struct use_key key = { event_path_table(event), &context_of(context)->counted_as->public,
+			       event->range.mapping };
+	struct use *use = table_get_sized(&counts->uses, &key, sizeof(key));
+
+	if (!use)
+		return NULL;
+	do {
+		size_t group = event->reserved / GROUP_SIZE;
+		struct path_count *count;
+
+		if ((group >= use->groups.count || !use->groups.items[group]) &&
+		    !add_group(counts, use, group))
+			return NULL;
+		count = &counts->paths.items[use->groups.items[group] - 1 -
+					     event->reserved % GROUP_SIZE];
+		count->path = event_path(event);
+		count->times++;
+	} while (++event < end && event->type == EVENT_PATH && event->context == context &&
+		 event->range.mapping == key.mapping && event_path_table(event) == key.table);
+	return event;
+}
+
+bool tcsi_event_counts_take(struct event_counts *counts, struct table *count_table,
+			    const struct tcs_event *events, size_t count)
+{
+	for (const struct tcs_event *event = events, *end = events + count; event < end;) {
+		const struct context *context = context_of(event->context)->counted_as;
+
+		if (context->selected && event->type == EVENT_PATH) {
+			event = take_paths(counts, event, end);
+			if (!event)
+				return false;
+			continue;
+		}
+		if (context->selected && event->type == TCS_EVENT_RANGE &&
+		    !add_range(counts, count_table, &context->public, &event->range, 1))
+			return false;
+		event++;
+	}
+	return counts->paths.count < MOST_PATHS || tcsi_event_counts_collect(counts, count_table);
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_FLOW_EVENT_COUNTS_H
+#define TCS_FLOW_EVENT_COUNTS_H
+
+/* Counts ranges from events, for a pass whose engine cannot do that itself. */
+
+#include "flow/count_table.h"
+#include "util/array.h"
+
+#define COUNT_GUESSES 32768
+
+struct path_count {
+	const struct path *path;
+	uint64_t times;
+};
+
+struct event_counts {
+	/* How often each path ran, until that is added to the count table. */
+	struct table uses;
+	ARRAY(struct path_count) paths;
+
+	/* Where in the count table recent ranges were. A wrong guess only costs a look-up. */
+	uint32_t guesses[COUNT_GUESSES];
+};
+
+void tcsi_event_counts_clear(struct event_counts *counts);
+
+/* These return false when memory runs out. The count table is whole only after the second. */
+bool tcsi_event_counts_take(struct event_counts *counts, struct table *count_table,
+			    const struct tcs_event *events, size_t count);
+bool tcsi_event_counts_collect(struct event_counts *counts, struct table *count_table);
+
+#endif

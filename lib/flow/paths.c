@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "flow/paths.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "image/instructions/isa.h"
+#include "protocol/quick.h"
+
+#define POOL_SIZE 65536
+#define HUGE_PAGE (2U << 20)
+#define FIRST_SLOT_BITS 6
+/* A loop over random data would fill the table with paths that never come again. */
+#define MOST_LONGER 96
+
+void tcsi_path_cache_clear(struct path_cache *cache)
+{
+	for (size_t i = 0; i < cache->tables.count; i++) {
+		struct path_table *table =
+			((struct path_cache_entry *)table_entry(&cache->tables, i))->table;
+
+		if (table) {
+			free(table->slots);
+			free(table->paths.items);
+			free(table->compact.items);
+			free(table->first_compact.items);
+		}
+		free(table);
+	}
+	for (size_t i = 0; i < cache->pools.count; i++)
+		free(cache->pools.items[i]);
+	free(cache->pools.items);
+	tcsi_table_clear(&cache->tables);
+	*cache = PATH_CACHE_EMPTY;
+}
+
+static size_t slot_count(const struct path_table *table)
+{
+	return table->slots ? (size_t)1 << (64 - table->shift) : 0;
+}
+
+/* The slot that has the key, or the free one where it belongs. */
+static struct path_slot *probe(const struct path_table *table, uint32_t start, uint64_t atoms)
+{
+	size_t mask = slot_count(table) - 1, i = path_hash(start, atoms, table->shift);
+
+	while (table->slots[i].atoms != FREE_SLOT &&
+	       (table->slots[i].atoms != atoms || table->slots[i].start != start))
+		i = (i + 1) & mask;
+	return &table->slots[i];
+}
+
+static struct path *path_at(const struct path_table *table, uint32_t start, uint64_t atoms)
+{
+	const struct path_slot *slot = probe(table, start, atoms);
+
+	return slot->atoms == FREE_SLOT ? NULL : slot->path;
+}
+
+static bool resize(struct path_table *table, unsigned shift)
+{
+	size_t before = slot_count(table), size = sizeof(struct path_slot) << (64 - shift);
+	struct path_slot *old = table->slots,
+			 *slots = aligned_alloc(size < HUGE_PAGE ? 64 : HUGE_PAGE, size);
+
+	if (!slots)
+		return false;
+	/* Look-ups go all over the table, and with small pages most would miss in the TLB. */
+	if (size >= HUGE_PAGE)
+		madvise(slots, size, MADV_HUGEPAGE);
+	table->slots = memset(slots, 0xff, size);
+	table->shift = shift;
+	table->cache->size += size - before * sizeof(*old);
+	for (size_t i = 0; i < before; i++)
+		if (old[i].atoms != FREE_SLOT)
+			*probe(table, old[i].start, old[i].atoms) = old[i];
+	free(old);
+	return true;
+}
+
+struct path_table *tcsi_path_table(struct path_cache *cache, struct code_span span)
+{
+	struct path_cache_entry *entry = tcsi_table_get(&cache->tables, &span);
+	struct path_table *table;
+
+	if (!entry || entry->table)
+		return entry ? entry->table : NULL;
+	table = malloc(sizeof(*table));
+	if (!table)
+		return NULL;
+	*table = (struct path_table){ .cache = cache, .size = span.size };
+	if (resize(table, 64 - FIRST_SLOT_BITS))
+		return entry->table = table;
+	free(table);
+	return NULL;
+}
+
+/* NULL if it is not there. What is sought often thus ends up where the first look finds it. */
+static const struct path_slot *find(struct path_table *table, uint32_t start, uint64_t atoms)
+{
+	struct path_slot *home = &table->slots[path_hash(start, atoms, table->shift)];
+	struct path_slot *slot = probe(table, start, atoms), found = *slot;
+
+	if (found.atoms == FREE_SLOT)
+		return NULL;
+	*slot = *home;
+	*home = found;
+	return home;
+}
+
+static const struct path_slot *add_slot(struct path_table *table, uint32_t start, uint64_t atoms,
+					struct path *path)
+{
+	struct path_slot *slot;
+
+	if (!path || (2 * table->used >= slot_count(table) && !resize(table, table->shift - 1)))
+		return NULL;
+	table->used++;
+	slot = probe(table, start, atoms);
+	*slot = (struct path_slot){
+		atoms,
+		start,
+		path->next,
+		{ path->joined->number,
+		  path->instructions <= UINT16_MAX ? (uint16_t)path->instructions : 0,
+		  path->range_count, path->calls },
+		path
+	};
+	return slot;
+}
+
+/* What lies behind a path of one atom, to make longer ones quickly. */
+struct links {
+	struct path *after[2]; /* the next of one atom, by its outcome; NULL until it is needed */
+	size_t longer; /* how many paths for whole packets begin with it */
+};
+
+static struct links *links_of(struct path *path)
+{
+	return (void *)((uint8_t *)(path->joined + 1) + sizeof(struct path_range *));
+}
+
+static struct path *allocate(struct path_table *table, unsigned joined, unsigned ranges)
+{
+	size_t size = sizeof(struct path) + joined * sizeof(struct path_range) +
+		      ranges * sizeof(struct path_range *) +
+		      (ranges == 1 ? sizeof(struct links) : 0);
+	struct path_cache *cache = table->cache;
+	struct path *path;
+
+	if (size > cache->pool_left) {
+		uint8_t *pool = ARRAY_RESERVE(&cache->pools, 1) ? malloc(POOL_SIZE) : NULL;
+
+		if (!pool)
+			return NULL;
+		cache->pools.items[cache->pools.count++] = pool;
+		cache->pool_left = POOL_SIZE;
+		cache->size += POOL_SIZE;
+	}
+	path = (void *)(cache->pools.items[cache->pools.count - 1] + POOL_SIZE - cache->pool_left);
+	cache->pool_left -= (size + 7) & ~(size_t)7;
+	*path = (struct path){ .range_count = (uint8_t)ranges, .joined_count = (uint8_t)joined };
+	if (ranges == 1)
+		*links_of(path) = (struct links){ 0 };
+	return ARRAY_PUSH(&table->paths, path) ? path : NULL;
+}
+
+static bool is_taken(const struct path_range *range)
+{
+	return range->ending.flags & TCS_RANGE_TAKEN;
+}
+
+static bool ends_joining(const struct path_range *range)
+{
+	return is_taken(range) && range->ending.branch != TCS_BRANCH_JUMP;
+}
+
+static struct path *make_path(struct path_table *table, const struct path_range *const *ranges,
+			      unsigned count, uint32_t next)
+{
+	unsigned joined_count = 1;
+	struct path_range *joined;
+	struct path *path;
+
+	for (unsigned i = 0; i + 1 < count; i++)
+		joined_count += ends_joining(ranges[i]);
+	path = allocate(table, joined_count, count);
+	if (!path)
+		return NULL;
+	path->next = next;
+	joined = path->joined;
+	for (unsigned i = 0; i < count; i++) {
+		const struct path_range *range = ranges[i];
+
+		if (!i || ends_joining(ranges[i - 1])) {
+			joined += i != 0;
+			*joined = (struct path_range){ .first = range->first,
+						       .low = range->first,
+						       .number = (uint32_t)table->paths.count - 1 };
+		}
+		joined->end = range->end;
+		joined->instructions += range->instructions;
+		joined->ending = range->ending;
+		joined->low = MIN(joined->low, range->first);
+		joined->high = MAX(joined->high, range->end);
+		joined->ranges++;
+		path->instructions += range->instructions;
+		if (is_taken(range) && branch_is_call(range->ending.branch))
+			path->calls++;
+	}
+	/* The one range of a path is also its one joined range, and longer paths point to that. */
+	memcpy(joined + 1, count > 1 ? ranges : (const struct path_range *[]){ joined },
+	       count * sizeof(struct path_range *));
+	return path;
+}
+
+void tcsi_path_add_range(struct path_table *table, uint32_t start, bool taken,
+			 const struct path_range *range, uint32_t next)
+{
+	if (!path_at(table, start, 2U | taken))
+		add_slot(table, start, 2U | taken, make_path(table, &range, 1, next));
+}
+
+struct chain {
+	const struct path_range *ranges[GROUP_ATOMS];
+	unsigned count;
+	uint32_t next;
+};
+
+/* Follows single atoms up to an indirect branch at most. False if one has no path. */
+static bool follow(const struct path_table *table, struct path *path, uint64_t atoms,
+		   struct chain *chain)
+{
+	for (chain->count = 0; path; path = links_of(path)->after[atoms & 1]) {
+		chain->ranges[chain->count++] = path->joined;
+		chain->next = path->next;
+		atoms >>= 1;
+		if (atoms == 1 || path->next >= AFTER_INDIRECT)
+			return true;
+		if (!links_of(path)->after[atoms & 1])
+			links_of(path)->after[atoms & 1] =
+				path_at(table, path->next, 2 | (atoms & 1));
+	}
+	return false;
+}
+
+static bool has_room(const struct path_table *table)
+{
+	return table->cache->size < table->cache->limit;
+}
+
+const struct path_slot *tcsi_path_get(struct path_table *table, uint32_t start, uint64_t key,
+				      const uint8_t *packets)
+{
+	const struct path_slot *slot = find(table, start, key);
+	struct path *first, *path;
+	struct group group;
+	struct chain chain;
+
+	if (slot || !has_room(table))
+		return slot;
+	first = path_at(table, start, 2 | (tcsi_atom_tables.outcomes[*packets] & 1));
+	if (!first || links_of(first)->longer == MOST_LONGER)
+		return NULL;
+	group = read_group(packets);
+	if (key != packet_key(packets, group.size) || !follow(table, first, group.atoms, &chain) ||
+	    group.atoms >> chain.count != 1)
+		return NULL;
+	links_of(first)->longer++;
+	path = make_path(table, chain.ranges, chain.count, chain.next);
+	if (path)
+		path->packet_ends = group.ends;
+	return add_slot(table, start, key, path);
+}
+
+const struct path_slot *tcsi_path_get_short(struct path_table *table, uint32_t start,
+					    uint64_t atoms)
+{
+	const struct path_slot *slot = find(table, start, atoms), *first;
+	struct chain chain;
+	struct path *path;
+	uint64_t own;
+
+	if (slot)
+		return slot;
+	first = find(table, start, 2 | (atoms & 1));
+	if (!first || !has_room(table) || !follow(table, first->path, atoms, &chain))
+		return first;
+	/* With a return stack, atoms go on after a return. All that differ only there share a path.
+	 */
+	own = (atoms & ~(UINT64_MAX << chain.count)) | UINT64_C(1) << chain.count;
+	path = path_at(table, start, own);
+	if (!path) {
+		path = make_path(table, chain.ranges, chain.count, chain.next);
+		slot = add_slot(table, start, own, path);
+	}
+	return own == atoms ? slot : add_slot(table, start, atoms, path);
+}

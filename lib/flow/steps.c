@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "flow/steps.h"
+
+#include <endian.h>
+
+#include "protocol/quick.h"
+
+#define RANGES_AT_ONCE 8
+#define LISTED_RANGES 256
+#define LIST_SIZE (LISTED_RANGES + GROUP_ATOMS + RANGES_AT_ONCE)
+#define EVERY_BYTE UINT64_C(0x0101010101010101)
+
+typedef uint8_t eight_bytes __attribute__((vector_size(8)));
+typedef uint32_t four_indexes __attribute__((vector_size(16)));
+typedef uint16_t eight_places __attribute__((vector_size(2 * RANGES_AT_ONCE)));
+
+bool tcsi_steps_count(struct counters *counters, struct binding *binding, const struct step *step,
+		      const struct step *end)
+{
+	uint64_t *counts;
+
+	if (!counters_cover(counters, binding))
+		return false;
+	for (counts = binding->counts.items; step < end; step++)
+		counts[step->summary.number]++;
+	return true;
+}
+
+static size_t first_byte(const struct step *step, const struct stream *stream)
+{
+	return step->packets - (uint32_t)(uintptr_t)stream->data;
+}
+
+static uint32_t instructions_of(const struct step *step)
+{
+	return UNLIKELY(!step->summary.instructions) ? step->path->instructions
+						     : step->summary.instructions;
+}
+
+static void write_paths(struct tcs_event *restrict event, const struct binding *binding,
+			const struct stream *stream, const struct step *step,
+			const struct step *end)
+{
+	const void *table = binding->table;
+
+	for (; step < end; step++, event++) {
+		event->type = EVENT_PATH;
+		event->reserved = step->summary.number;
+		event->offset = stream_offset(stream, stream->data + first_byte(step, stream));
+		event->context = &binding->context->public;
+		memcpy(&event->reserved_payload[0], &step->path, sizeof(const struct path *));
+		memcpy(&event->reserved_payload[1], &table, sizeof(table));
+		event->range.mapping = binding->mapping;
+		event->range.count = instructions_of(step);
+		event->range.last_size = step->summary.range_count;
+	}
+}
+
+static NEVER_INLINE bool make_compact(struct path_table *table, const struct path *path)
+{
+	while (table->first_compact.count < table->paths.count)
+		if (!ARRAY_PUSH(&table->first_compact, 0))
+			return false;
+	if (!ARRAY_RESERVE(&table->compact, 1 + (size_t)path->range_count))
+		return false;
+	table->compact.items[table->compact.count++].packet_ends = path->packet_ends;
+	table->first_compact.items[path->joined->number] = (uint32_t)table->compact.count;
+	for (unsigned i = 0; i < path->range_count; i++) {
+		const struct path_range *range = path_ranges(path)[i];
+
+		table->compact.items[table->compact.count++] = (union compact_range){
+			{ { range->first, range->end }, range->instructions, range->ending }
+		};
+	}
+	return true;
+}
+
+/* Returns how many ranges they have, or 0 when memory runs out. */
+static size_t fetch_compact(struct path_table *table, const struct step *step,
+			    const struct step *end)
+{
+	size_t count = 0;
+
+	for (; step < end; count += step++->summary.range_count) {
+		uint32_t number = step->summary.number;
+		const union compact_range *first;
+
+		if (UNLIKELY(number >= table->first_compact.count ||
+			     !table->first_compact.items[number]) &&
+		    !make_compact(table, step->path))
+			return 0;
+		first = table->compact.items + table->first_compact.items[number];
+		__builtin_prefetch(first - 1);
+		__builtin_prefetch(first + step->summary.range_count / 2);
+		__builtin_prefetch(first + step->summary.range_count - 1);
+	}
+	return count;
+}
+
+/*
+ * A loop over one path's ranges would end in a mispredicted branch. So the ranges of many paths are
+ * first listed, a fixed number at a time, and then written in one loop.
+ */
+struct range_list {
+	uint32_t ranges[LIST_SIZE];
+	uint16_t bytes[LIST_SIZE]; /* which of the stream's has its atom */
+};
+
+static ALWAYS_INLINE void list_ranges(struct range_list *restrict list, size_t at,
+				      const struct path_table *table, const struct step *step,
+				      size_t byte)
+{
+	uint32_t first = table->first_compact.items[step->summary.number];
+	uint64_t ends =
+		step->packet_ends ? step->packet_ends : table->compact.items[first - 1].packet_ends;
+	four_indexes ranges = (four_indexes){ 0, 1, 2, 3 } + first;
+	size_t end = at + step->summary.range_count;
+
+	do {
+		/* Spreads eight bits over as many bytes, and then sums up those before each. */
+		uint64_t spread = (ends & 0xff) * EVERY_BYTE & UINT64_C(0x8040201008040201);
+		uint64_t sums = ((spread + 0x7f * EVERY_BYTE) >> 7 & EVERY_BYTE) * EVERY_BYTE;
+		eight_places bytes =
+			__builtin_convertvector((eight_bytes)htole64(sums << 8), eight_places) +
+			(uint16_t)byte;
+
+		for (size_t i = 0; i < RANGES_AT_ONCE; i += 4, ranges += 4)
+			memcpy(list->ranges + at + i, &ranges, sizeof(ranges));
+		memcpy(list->bytes + at, &bytes, sizeof(bytes));
+		byte += sums >> 56;
+		ends >>= RANGES_AT_ONCE;
+	} while ((at += RANGES_AT_ONCE) < end);
+}
+
+static NEVER_INLINE void write_listed(struct tcs_event *restrict event,
+				      const struct binding *binding, const struct stream *stream,
+				      const struct range_list *list, size_t count)
+{
+	const union compact_range *ranges = binding->table->compact.items;
+	const struct tcs_context *context = &binding->context->public;
+	const struct tcs_mapping *mapping = binding->mapping;
+	uint64_t base = span_base(mapping), window_offset = stream->window_offset;
+	size_t carried = stream->carried;
+
+	for (size_t i = 0; i < count; i++, event++) {
+		const union compact_range *from = &ranges[list->ranges[i]];
+		size_t byte = list->bytes[i];
+
+		event->type = TCS_EVENT_RANGE;
+		event->reserved = 0;
+		event->offset = UNLIKELY(byte < carried)
+					? stream->carried_offsets[byte]
+					: window_offset + stream->positions[byte - carried];
+		event->context = context;
+		event->reserved_payload[4] = 0;
+		event->range.start = base + from->range.offsets[0];
+		event->range.end = base + from->range.offsets[1];
+		event->range.mapping = mapping;
+		/* The count and the four bytes after it, in one move. */
+		memcpy((uint8_t *)&event->range + offsetof(struct tcs_range, count),
+		       (const uint8_t *)from + sizeof(from->range.offsets),
+		       sizeof(*from) - sizeof(from->range.offsets));
+	}
+}
+
+static void write_ranges(struct tcs_event *event, const struct binding *binding,
+			 const struct stream *stream, const struct step *step,
+			 const struct step *end)
+{
+	struct range_list list;
+
+	while (step < end) {
+		size_t count = 0;
+
+		for (; step < end && count < LISTED_RANGES; count += step++->summary.range_count)
+			list_ranges(&list, count, binding->table, step, first_byte(step, stream));
+		write_listed(event, binding, stream, &list, count);
+		event += count;
+	}
+}
+
+bool tcsi_steps_report(struct emitter *emitter, const struct binding *binding,
+		       const struct stream *stream, const struct step *step, const struct step *end)
+{
+	struct event_list *events = &emitter->events;
+	bool whole = emitter->mode == EMIT_PATHS;
+	size_t count = whole ? (size_t)(end - step) : fetch_compact(binding->table, step, end);
+	uint64_t instructions = 0;
+
+	if (!count || !ARRAY_RESERVE(events, count))
+		return false;
+	(whole ? write_paths : write_ranges)(events->items + events->count, binding, stream, step,
+					     end);
+	events->count += count;
+	for (; binding->context->selected && step < end; step++)
+		instructions += instructions_of(step);
+	emitter->diagnostics->instructions += instructions;
+	return true;
+}

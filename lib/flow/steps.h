@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_FLOW_STEPS_H
+#define TCS_FLOW_STEPS_H
+
+/* Turns the paths that the block engine's loop has taken into counts or events. */
+
+#include "flow/counters.h"
+#include "flow/emitter.h"
+#include "trace/stream.h"
+
+struct step {
+	const struct path *path;
+	struct path_summary summary;
+	uint32_t packets; /* the low half of the address of its first atom's packet */
+	uint32_t packet_ends; /* of a short path, as a group's; 0 for the others, which know their
+				 own */
+};
+
+static inline struct step step_of(const struct path_slot *slot, const uint8_t *packets,
+				  uint32_t packet_ends)
+{
+	return (struct step){ slot->path, slot->summary, (uint32_t)(uintptr_t)packets,
+			      packet_ends };
+}
+
+/* These return false when memory runs out. */
+bool tcsi_steps_count(struct counters *counters, struct binding *binding, const struct step *step,
+		      const struct step *end);
+bool tcsi_steps_report(struct emitter *emitter, const struct binding *binding,
+		       const struct stream *stream, const struct step *step,
+		       const struct step *end);
+
+#endif

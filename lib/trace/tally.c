@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "trace/tally.h"
+
+static void count(struct tally *tally, uint64_t bytes)
+{
+	tally->bytes[tally->id] += bytes;
+	tally->ids[tally->id / 64] |= (uint64_t)(bytes != 0) << tally->id % 64;
+}
+
+size_t tcsi_tally_frames(struct tally *result, const uint8_t *bytes, size_t at, size_t end)
+{
+	struct tally tally = *result;
+	size_t first = at;
+
+	for (; at < end; at += FRAME_SIZE) {
+		const uint8_t *frame = bytes + at;
+		unsigned places, start = 0;
+		bool known = true;
+
+		if (!frame_has_id(frame)) {
+			if (frame_is_zero(frame))
+				break;
+			continue;
+		}
+		places = frame_id_places(frame);
+		for (unsigned rest = places; rest; rest &= rest - 1) {
+			unsigned id = frame[__builtin_ctz(rest)] >> 1;
+
+			known &= id <= TRACE_ID_LAST && tally.known[id];
+		}
+		if (!known)
+			break;
+		count(&tally, (at - first) / FRAME_SIZE * FRAME_DATA);
+		for (; places; places &= places - 1) {
+			unsigned place = (unsigned)__builtin_ctz(places);
+			unsigned delay = frame_delays_id(frame, place);
+
+			count(&tally, place - start + delay);
+			tally.id = frame[place] >> 1;
+			tally.named[tally.id / 64] |= UINT64_C(1) << tally.id % 64;
+			start = place + 1 + delay;
+		}
+		count(&tally, FRAME_DATA - start);
+		first = at + FRAME_SIZE;
+	}
+	count(&tally, (at - first) / FRAME_SIZE * FRAME_DATA);
+	*result = tally;
+	return at;
+}

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_UTIL_HINTS_H
+#define TCS_UTIL_HINTS_H
+
+/* For the inner loops, where the compiler's own choice costs time. */
+
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NEVER_INLINE __attribute__((noinline))
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+#endif
