@@ -15,7 +15,7 @@ struct code {
 	struct table sought; /* by mapping: where the finder looked in vain */
 	struct table uses; /* by image: how the user's files fitted the inputs */
 	struct loads loads; /* fill in before tcsi_code_prepare() */
-	ARRAY(struct patching *) patchings; /* of the kernel in each input that has one */
+	ARRAY(struct patching *) patchings; /* each version of each input's kernel */
 	ARRAY(struct patched_text *) texts;
 	uint64_t explorations; /* how much work those were */
 };

@@ -203,6 +203,13 @@ static struct tcs_error *borrow(struct contexts *contexts, struct context *key,
 	return error;
 }
 
+static const struct patching *patching_at(const struct source *source, const struct moment *moment)
+{
+	uint64_t made = moment->changes.patches;
+
+	return made ? source->patch_changes.items[made - 1].patching : source->patching;
+}
+
 static void forget_ids(struct tcs_context *context, const struct selection *selection)
 {
 	context->vmid = -1;
@@ -231,7 +238,7 @@ struct tcs_error *tcsi_context_get(struct contexts *contexts, const struct sourc
 	/* Under a kernel at EL2, EL1 is a guest's, even where no look ahead has found it. */
 	key.view.in_guest = state->in_guest || (state->exception_level == 1 && key.view.recording &&
 						source_has_el2_thread_ids(source));
-	key.view.patching = key.view.in_guest ? NULL : source->patching;
+	key.view.patching = key.view.in_guest ? NULL : patching_at(source, moment);
 	*rivals = (struct rivals){ 0 };
 	if (!key.view.recording) {
 		key.view.memory = source->memory;
@@ -244,7 +251,7 @@ struct tcs_error *tcsi_context_get(struct contexts *contexts, const struct sourc
 	} else if (state->security != TCS_SECURITY_UNKNOWN) {
 		consult_recording(&key, source, state, moment, rivals);
 	}
-	key.view.changes = moment->changes;
+	key.view.changes = moment->changes.given;
 	if (capture_supplies_code(contexts->code->capture))
 		key.view.owner = key.public.pid >= 0 ? key.public.pid : key.public.context_id;
 	if (contexts->anonymous)

@@ -12,7 +12,10 @@ struct moment {
 	const struct fragment *fragment; /* NULL before the first */
 	uint64_t from;
 	uint64_t to;
-	uint64_t changes; /* how many of the capture's changes of code lie before it */
+	struct changes_made {
+		uint64_t given; /* how many of the capture's changes of code lie before it */
+		uint64_t patches; /* and of the source's changes to the kernel's code */
+	} changes;
 };
 
 struct context {

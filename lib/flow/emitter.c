@@ -108,12 +108,14 @@ void tcsi_emit_context(struct emitter *emitter, uint64_t offset, struct processo
 void tcsi_emit_changes(struct emitter *emitter, uint64_t offset, enum tcs_point kind,
 		       uint64_t point)
 {
-	uint64_t before = emitter->state.moment.changes;
+	struct changes_made *made = &emitter->state.moment.changes, before = *made;
 
-	while (emitter_next_change(emitter, kind) <= MIN(point, UINT64_MAX - 1))
-		emitter->state.moment.changes++;
+	while (next_given_change(emitter, kind) <= MIN(point, UINT64_MAX - 1))
+		made->given++;
+	while (kind == TCS_POINT_OFFSET && next_patch_change(emitter) <= point)
+		made->patches++;
 	/* Before the first context packet, that packet brings the change. */
-	if (emitter->state.moment.changes != before &&
+	if ((made->given != before.given || made->patches != before.patches) &&
 	    emitter->state.context->public.security != TCS_SECURITY_UNKNOWN)
 		tcsi_emit_context(emitter, offset, context_state(emitter->state.context));
 }

@@ -95,15 +95,39 @@ struct tcs_event *tcsi_emit_event(struct emitter *emitter, enum tcs_event_type t
 void tcsi_emit_context(struct emitter *emitter, uint64_t offset, struct processor_state state);
 void tcsi_emit_timestamp(struct emitter *emitter, uint64_t offset, uint64_t ticks, bool has_cycles,
 			 uint64_t cycles);
-/* Where the next change of code comes, as a point of that kind; UINT64_MAX if there is none. */
-static inline uint64_t emitter_next_change(const struct emitter *emitter, enum tcs_point kind)
+
+/* Where the capture's next change of code comes, as a point of that kind; UINT64_MAX if nowhere. */
+static inline uint64_t next_given_change(const struct emitter *emitter, enum tcs_point kind)
 {
 	const struct tcs_capture *capture = emitter->contexts->code->capture;
-	uint64_t made = emitter->state.moment.changes;
+	uint64_t made = emitter->state.moment.changes.given;
 
 	return made < capture->changes.count && capture->change_kind == kind
 		       ? capture->changes.items[made].point
 		       : UINT64_MAX;
+}
+
+/* The offset in this fragment at which the kernel's code changes next, or UINT64_MAX. */
+static inline uint64_t next_patch_change(const struct emitter *emitter)
+{
+	const struct moment *moment = &emitter->state.moment;
+	struct packet_place place;
+
+	if (moment->changes.patches >= emitter->source->patch_changes.count)
+		return UINT64_MAX;
+	place = emitter->source->patch_changes.items[moment->changes.patches].place;
+	if (place.fragment != moment->fragment->order)
+		return place.fragment < moment->fragment->order ? 0 : UINT64_MAX;
+	return place.offset;
+}
+
+/* The offset of the next change of either kind, or UINT64_MAX. */
+static inline uint64_t emitter_next_change(const struct emitter *emitter)
+{
+	uint64_t given = next_given_change(emitter, TCS_POINT_OFFSET),
+		 patch = next_patch_change(emitter);
+
+	return MIN(given, patch);
 }
 
 /* Makes the changes of code up to a point, which gives a new context. */

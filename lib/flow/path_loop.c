@@ -65,6 +65,7 @@ static void take_state(struct loop *loop)
 	struct block_engine *engine = loop->engine;
 	struct binding *binding = engine->emitter->watching ? NULL : block_engine_binding(engine);
 
+	loop->binding = binding;
 	loop->base = binding ? span_base(binding->mapping) : 0;
 	if (!binding || engine->pc - loop->base >= binding->table->size ||
 	    (engine->needs_address && engine->stack.popping != engine->parser->return_stack)) {
@@ -74,7 +75,6 @@ static void take_state(struct loop *loop)
 		loop->shift = 63;
 		return;
 	}
-	loop->binding = binding;
 	loop->size = binding->table->size;
 	loop->at =
 		(uint32_t)(engine->pc - loop->base) | (engine->needs_address ? AFTER_INDIRECT : 0);
@@ -210,7 +210,7 @@ static NEVER_INLINE const uint8_t *take_group(struct loop *loop, const struct pa
 {
 	const struct path_slot *slot = NULL;
 
-	if (loop->at < AFTER_INDIRECT && group->key && !loop->skips_keys) {
+	if (loop->size && loop->at < AFTER_INDIRECT && group->key && !loop->skips_keys) {
 		slot = tcsi_path_get(loop->binding->table, loop->at, group->key, group->packets);
 		load_table(loop);
 	}

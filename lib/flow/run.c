@@ -254,7 +254,7 @@ static enum run_status take_packet(struct run *run, const struct etm4_packet *pa
 	uint64_t address = packet->address & ~UINT64_C(1);
 	bool followed = true;
 
-	if (run->state.offset >= emitter_next_change(run->emitter, TCS_POINT_OFFSET))
+	if (run->state.offset >= emitter_next_change(run->emitter))
 		take_changes(run);
 	/* A gap that the address shows belongs to the context before it. */
 	if (packet->kind == ETM4_ADDRESS || packet->is_branch_target) {
@@ -282,7 +282,7 @@ static enum run_status take_packet(struct run *run, const struct etm4_packet *pa
 /* How many of the stream's next bytes, up to `size`, come before the code changes. */
 static size_t bytes_before_change(const struct run *run, size_t size)
 {
-	uint64_t change = emitter_next_change(run->emitter, TCS_POINT_OFFSET);
+	uint64_t change = emitter_next_change(run->emitter);
 	size_t before = change == UINT64_MAX ? size : 0;
 
 	while (before < size) {

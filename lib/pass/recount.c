@@ -70,8 +70,10 @@ static struct tcs_error *begin(struct tcs_decoder *decoder)
 	/* What was found by reading ahead holds only for the trace that was read. */
 	for (size_t i = 0; i < decoder->trace.code.patchings.count; i++)
 		decoder->trace.code.patchings.items[i]->doubts_open_sites = true;
-	for (size_t i = 0; i < decoder->trace.source_list.sources.count; i++)
+	for (size_t i = 0; i < decoder->trace.source_list.sources.count; i++) {
 		tcsi_table_clear(&decoder->trace.source_list.sources.items[i]->guests);
+		decoder->trace.source_list.sources.items[i]->patch_changes.count = 0;
+	}
 	return NULL;
 }
 

@@ -219,19 +219,23 @@ void tcsi_evidence_refine(struct evidence *evidence, struct walks *walks)
 	} while (evidence->learned != before);
 }
 
-/* Chooses what the first of the walks first assumed. False once it has. */
+/* Chooses what the first of the walks first assumed, but for switched variables. False once it has.
+ */
 static bool visit_to_choose(struct evidence *evidence, struct walks *walks)
 {
 	const struct assumption *all = walks->assumptions.items;
-	uint32_t first = 0;
+	size_t before = evidence->learned;
 
 	tcsi_walks_prune(walks);
-	for (size_t i = 0; !first && i < walks->edges.count; i++)
-		first = walks->edges.items[i].assumed;
-	for (uint32_t i = first; i; i = all[i].earlier)
-		evidence->chosen[all[i].variable] = all[i].value;
-	evidence->learned += first != 0;
-	return !first;
+	for (size_t edge = 0; evidence->learned == before && edge < walks->edges.count; edge++) {
+		for (uint32_t i = walks->edges.items[edge].assumed; i; i = all[i].earlier) {
+			if (is_switched(evidence, all[i].variable))
+				continue;
+			evidence->chosen[all[i].variable] = all[i].value;
+			evidence->learned++;
+		}
+	}
+	return evidence->learned == before;
 }
 
 static bool visit_to_doubt(struct evidence *evidence, struct walks *walks)
@@ -265,10 +269,9 @@ static bool choose(struct evidence *evidence, struct walks *walks, const struct 
 void tcsi_evidence_conclude(struct evidence *evidence, struct walks *walks)
 {
 	for (size_t i = 0; i < evidence->variable_count; i++)
-		evidence->chosen[i] =
-			evidence->known[i] |
-			(evidence->seen[i] == (TRUTH_FALSE | TRUTH_TRUE) ? TRUTH_FALSE
-									 : evidence->seen[i]);
+		evidence->chosen[i] = is_switched(evidence, i)
+					      ? TRUTH_OPEN
+					      : evidence->known[i] | evidence->seen[i];
 	tcsi_choose_likely(walks->code->files.items[0].table, evidence->chosen);
 	for (size_t i = 0; i < evidence->disputes.count; i++) {
 		const struct dispute *dispute = table_entry(&evidence->disputes, i);

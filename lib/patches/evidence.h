@@ -17,11 +17,10 @@ struct dispute {
 
 struct evidence {
 	struct regime regime;
-	/* An enum truth for each variable. Of one that may change, both truths, or-ed, if both were
-	 * seen. */
-	uint8_t *known;
+	/* An enum truth for each variable. */
+	uint8_t *known; /* open for one that may change */
 	uint8_t *seen;
-	uint8_t *chosen; /* what is decoded with: a walk of every dispute, if that can be */
+	uint8_t *chosen; /* a walk of every dispute, if that can be; open for a switched variable */
 	size_t variable_count;
 	size_t learned;
 	struct table doubts;
@@ -37,6 +36,12 @@ struct evidence {
 	bool unchecked; /* some of the kernel's trace could not be walked */
 	bool out_of_memory;
 };
+
+/* Whether the trace needs both values of a variable, at different times. */
+static inline bool is_switched(const struct evidence *evidence, size_t variable)
+{
+	return evidence->seen[variable] == TRUTH_BOTH;
+}
 
 /* False when memory runs out. Clear it either way. */
 bool tcsi_evidence_init(struct evidence *evidence, struct regime regime, size_t variable_count);

@@ -4,132 +4,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "image/kernel/module.h"
 #include "patches/guests.h"
 #include "patches/pins.h"
-#include "patches/settle.h"
-
-/* Whether a site was written, as far as the input cares. */
-static enum truth is_applied(const struct evidence *evidence, const struct kernel_file *file,
-			     const struct patch_site *site)
-{
-	uint32_t variable = site_variable(file, site, &evidence->regime);
-
-	if (variable == NO_VARIABLE)
-		return TRUTH_FALSE;
-	if (evidence->chosen[variable] == TRUTH_OPEN)
-		return TRUTH_OPEN;
-	return truth_of(evidence->chosen[variable] == truth_of(site->when));
-}
-
-static bool can_share(const struct patched_text *text, const struct evidence *evidence,
-		      const struct kernel_file *file)
-{
-	for (size_t i = 0; text->image == file->image && i < file->table->sites.count; i++)
-		if ((text->applied[i] | is_applied(evidence, file, &file->table->sites.items[i])) ==
-		    (TRUTH_FALSE | TRUTH_TRUE))
-			return false;
-	return text->image == file->image;
-}
-
-/* A copy of vmlinux's code is large, and many inputs may come from one board. NULL without memory.
- */
-static struct patched_text *text_for(struct code *code, const struct evidence *evidence,
-				     const struct kernel_file *file)
-{
-	struct patched_text *text = NULL;
-
-	for (size_t i = 0; !text && i < code->texts.count; i++)
-		if (can_share(code->texts.items[i], evidence, file))
-			text = code->texts.items[i];
-	if (!text) {
-		text = tcsi_patched_text_new(file->image);
-		if (!text || !ARRAY_PUSH(&code->texts, text)) {
-			tcsi_patched_text_free(text);
-			return NULL;
-		}
-	}
-	for (size_t i = 0; i < file->table->sites.count; i++)
-		text->applied[i] |=
-			(uint8_t)is_applied(evidence, file, &file->table->sites.items[i]);
-	return text;
-}
-
-static bool add_file(struct code *code, struct patching *patching, const struct evidence *evidence,
-		     const struct kernel_file *file)
-{
-	struct patched_file patched = { file->image, file->table, text_for(code, evidence, file),
-					malloc(file->table->lasting_count) };
-
-	if (!patched.text || !patched.values || !ARRAY_PUSH(&patching->files, patched)) {
-		free(patched.values);
-		return false;
-	}
-	for (uint32_t i = 0; i < file->table->lasting_count; i++)
-		patched.values[i] = evidence->known[file_variable(file, i)];
-	return true;
-}
-
-static bool is_in(const struct tcs_mapping *mapping, uint64_t address)
-{
-	return address + mapping->bias - mapping->start < mapping->end - mapping->start;
-}
-
-/* Sites that changed during the trace, and a tracer's entry code that may have been its twin. */
-static void doubt_sites(struct evidence *evidence, const struct kernel_file *file,
-			const struct tcs_mapping *mapping)
-{
-	const struct patch_table *table = file->table;
-	bool tracer_is_plain = false;
-
-	for (size_t i = first_site_from(table, mapping->start - mapping->bias);
-	     i < table->sites.count && is_in(mapping, table->sites.items[i].address); i++) {
-		const struct patch_site *site = &table->sites.items[i];
-		uint32_t variable = site_variable(file, site, &evidence->regime);
-
-		if (variable == NO_VARIABLE || !site->steers)
-			continue;
-		if (evidence->seen[variable] == (TRUTH_FALSE | TRUTH_TRUE))
-			tcsi_evidence_doubt(evidence, site->address + mapping->bias,
-					    REACH_NEXT_ADDRESS);
-		tracer_is_plain |= site->variable >= table->plain_tracers[0] &&
-				   site->variable < table->plain_tracers[1] &&
-				   evidence->chosen[variable] == TRUTH_TRUE;
-	}
-	if (table->unsure_tracer && is_in(mapping, table->unsure_tracer) && !tracer_is_plain)
-		tcsi_evidence_doubt(evidence, table->unsure_tracer + mapping->bias, 1);
-}
-
-static void doubt_stubs(struct evidence *evidence, const struct tcs_mapping *mapping)
-{
-	const struct module_links *links = mapping->image->links;
-
-	for (size_t i = 0; links && mapping->bytes == links->plt && i < links->stubs.count; i++)
-		if (!links->stubs.items[i].certain)
-			tcsi_evidence_doubt(evidence, links->stubs.items[i].offset + mapping->bias,
-					    1);
-}
-
-static bool add_doubts(struct patching *patching, struct settlement *settlement)
-{
-	const struct space *space = settlement->code.space;
-	struct evidence *evidence = &settlement->evidence;
-
-	for (size_t i = 0; i < space->mappings.count; i++) {
-		const struct tcs_mapping *mapping = &space->mappings.items[i].public;
-		const struct kernel_file *file = tcsi_kernel_file_of(&settlement->code, mapping);
-
-		if (file)
-			doubt_sites(evidence, file, mapping);
-		doubt_stubs(evidence, mapping);
-	}
-	for (size_t i = 0; i < evidence->doubts.count; i++)
-		if (!ARRAY_PUSH(&patching->doubts,
-				*(struct doubt *)table_entry(&evidence->doubts, i)))
-			return false;
-	SORT_BY_ADDRESS(&patching->doubts);
-	return !evidence->out_of_memory;
-}
+#include "patches/versions.h"
 
 /* It has not if a copy of memory hides the files' code. */
 static bool met_sites(const struct settlement *settlement)
@@ -206,23 +83,10 @@ struct inference {
 
 static bool publish(struct inference *inference, struct settlement *settlement)
 {
-	struct patching *patching = calloc(1, sizeof(*patching));
 	const struct strings *pins = &settlement->capture->pins;
 	struct code *code = inference->code;
 
-	if (!patching || !ARRAY_PUSH(&code->patchings, patching)) {
-		free(patching);
-		return false;
-	}
-	patching->doubts_open_sites = settlement->evidence.unchecked;
-	patching->has_tracer = settlement->evidence.regime.has_tracer;
-	for (size_t i = 0; i < settlement->source_count; i++)
-		settlement->sources[i]->patching = patching;
-	for (size_t i = 0; i < settlement->code.files.count; i++)
-		if (!add_file(code, patching, &settlement->evidence,
-			      &settlement->code.files.items[i]))
-			return false;
-	if (!add_doubts(patching, settlement) ||
+	if (!tcsi_versions_add(code, settlement) ||
 	    (inference->is_only_input && !add_pins(settlement, &inference->source_list->inferred)))
 		return false;
 	for (size_t i = 0; i < pins->count; i++)
@@ -257,8 +121,7 @@ static struct tcs_error *settle_input(struct inference *inference, const struct 
 		if (!error && !publish(inference, &settlement))
 			error = tcsi_error_memory();
 	}
-	tcsi_evidence_clear(&settlement.evidence);
-	tcsi_kernel_code_clear(&settlement.code);
+	tcsi_settlement_clear(&settlement);
 	return error;
 }
 

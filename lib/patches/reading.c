@@ -40,6 +40,7 @@ struct waypoint {
 struct evidence_reader {
 	struct evidence *evidence;
 	struct walks *walks;
+	struct epochs *epochs;
 	struct table stretches, effects;
 	ARRAY(uint64_t) pushes;
 	uint8_t *open_values; /* for trials under the loosest regime */
@@ -164,6 +165,13 @@ static bool is_explicable(struct evidence_reader *reader, size_t end)
 	return outcome != WALKS_DIE;
 }
 
+static void forget_effects(struct evidence_reader *reader)
+{
+	tcsi_table_empty(&reader->stretches);
+	tcsi_table_empty(&reader->effects);
+	reader->pushes.count = 0;
+}
+
 /* Returns how many stretches it took. */
 static size_t explore(struct evidence_reader *reader, size_t index, const struct stretch_key *key)
 {
@@ -180,6 +188,12 @@ static size_t explore(struct evidence_reader *reader, size_t index, const struct
 	if (outcome == WALKS_MEET && used == 1 &&
 	    key->state >> 6 == key_of(reader, stretches).state >> 6)
 		evidence->out_of_memory |= !remember(reader, key, start.stack);
+	/* A stretch that has been met before fits only the epoch in which it was. */
+	if (reader->epochs &&
+	    tcsi_epochs_take(reader->epochs, reader->walks,
+			     &(struct explored){ outcome, start, reader->trace.starts[index],
+						 stretches, used }))
+		forget_effects(reader);
 	if (outcome == WALKS_DIE) {
 		evidence->explicable +=
 			evidence->failures <= MOST_RETRIALS && is_explicable(reader, index + used);
@@ -199,11 +213,8 @@ static bool tidy(struct evidence_reader *reader)
 		return false;
 	reader->position.stack = stack_with_all(stacks, STACK_EMPTY, entries, count);
 	reader->recent_count = 0;
-	if (reader->effects.count > MOST_EFFECTS) {
-		tcsi_table_empty(&reader->stretches);
-		tcsi_table_empty(&reader->effects);
-		reader->pushes.count = 0;
-	}
+	if (reader->effects.count > MOST_EFFECTS)
+		forget_effects(reader);
 	return true;
 }
 
@@ -229,28 +240,33 @@ static bool may_go_on(const struct evidence_reader *reader, struct reading_limit
 	       (!reader->walks->saw_key_writer || evidence->regime.changing);
 }
 
-static struct tcs_error *read_source(struct evidence_reader *reader, const struct source *source,
+static struct tcs_error *read_source(struct evidence_reader *reader, struct source *source,
 				     struct reading_limits limits)
 {
 	struct stretch_reader *trace = &reader->trace;
 
 	memset(trace, 0, sizeof(*trace));
+	trace->keeps_packets = reader->evidence->regime.changing;
 	reader->position = (struct position){ 0 };
 	reader->open_values[reader->walks->unit.return_stack] =
 		reader->walks->unit.given
 			? reader->evidence->known[reader->walks->unit.return_stack]
 			: TRUTH_OPEN;
+	if (reader->epochs) {
+		tcsi_epochs_begin(reader->epochs, source, (struct packet_place){ 0 });
+		forget_effects(reader);
+	}
 	if (tcsi_reader_open(&trace->packets, source))
 		while (may_go_on(reader, limits) && tcsi_stretches_read(trace))
 			take_batch(reader);
+	if (reader->epochs)
+		tcsi_epochs_end(reader->epochs);
 	reader->evidence->unchecked |= trace->has_other_elements;
 	return tcsi_reader_close(&trace->packets);
 }
 
 struct tcs_error *tcsi_read_evidence(struct evidence *evidence, struct walks *walks,
-				     struct source *const *sources, size_t count,
-				     const struct tcs_capture *capture,
-				     struct reading_limits limits, bool *whole)
+				     const struct reading *reading, bool *whole)
 {
 	struct evidence_reader *reader = calloc(1, sizeof(*reader));
 	struct tcs_error *error = NULL;
@@ -259,17 +275,20 @@ struct tcs_error *tcsi_read_evidence(struct evidence *evidence, struct walks *wa
 		return tcsi_error_memory();
 	reader->evidence = evidence;
 	reader->walks = walks;
+	reader->epochs = reading->epochs;
 	reader->stretches = TABLE_OF(struct known_stretch, struct stretch_key);
 	reader->effects = TABLE_OF(struct effect, struct effect_key);
 	reader->open_values = calloc(evidence->variable_count, 1);
 	evidence->out_of_memory |= !reader->open_values || !call_stacks_reset(&walks->stacks);
 	walks->regime = evidence->regime;
 	walks->values = evidence->known;
-	for (size_t i = 0; !error && i < count && may_go_on(reader, limits); i++) {
-		walks->unit = tcsi_unit_variables(walks->code, sources, i, capture);
-		error = read_source(reader, sources[i], limits);
+	for (size_t i = 0;
+	     !error && i < reading->source_count && may_go_on(reader, reading->limits); i++) {
+		walks->unit =
+			tcsi_unit_variables(walks->code, reading->sources, i, reading->capture);
+		error = read_source(reader, reading->sources[i], reading->limits);
 	}
-	*whole = may_go_on(reader, limits);
+	*whole = may_go_on(reader, reading->limits);
 	tcsi_table_clear(&reader->stretches);
 	tcsi_table_clear(&reader->effects);
 	free(reader->pushes.items);

@@ -5,16 +5,22 @@
 /* One reading of an input's trace for evidence. A stretch that has been met before is only looked
  * up. */
 
-#include "patches/evidence.h"
+#include "patches/epochs.h"
 
 #define LOOSEST_REGIME                                                                   \
 	((struct regime){ .has_tracer = true,                                            \
 			  .changing = 1U << PATCH_ALTERNATIVE | 1U << PATCH_STATIC_KEY | \
 				      1U << PATCH_TRACER })
 
-struct reading_limits {
-	uint64_t failures;
-	uint64_t explicable;
+struct reading {
+	struct source *const *sources;
+	size_t source_count;
+	const struct tcs_capture *capture;
+	struct reading_limits {
+		uint64_t failures;
+		uint64_t explicable;
+	} limits;
+	struct epochs *epochs; /* if set, they are worked out too */
 };
 
 /* The two variables of each source follow those of the code. */
@@ -27,8 +33,6 @@ struct unit_variables tcsi_unit_variables(const struct kernel_code *code,
  * them constant. `whole` tells whether it did not.
  */
 struct tcs_error *tcsi_read_evidence(struct evidence *evidence, struct walks *walks,
-				     struct source *const *sources, size_t count,
-				     const struct tcs_capture *capture,
-				     struct reading_limits limits, bool *whole);
+				     const struct reading *reading, bool *whole);
 
 #endif

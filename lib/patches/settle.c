@@ -54,6 +54,15 @@ static void take_facts(const struct settlement *settlement, struct evidence *evi
 	}
 }
 
+static struct tcs_error *read_all(const struct settlement *settlement, struct walks *walks,
+				  struct evidence *evidence, struct reading reading, bool *whole)
+{
+	reading.sources = settlement->sources;
+	reading.source_count = settlement->source_count;
+	reading.capture = settlement->capture;
+	return tcsi_read_evidence(evidence, walks, &reading, whole);
+}
+
 /* `whole` is false if the regime was given up. */
 static struct tcs_error *try_regime(struct settlement *settlement, struct walks *walks,
 				    struct evidence *evidence, struct reading_limits limits,
@@ -69,9 +78,8 @@ static struct tcs_error *try_regime(struct settlement *settlement, struct walks 
 		size_t before = evidence->learned;
 
 		tcsi_evidence_restart(evidence);
-		error = tcsi_read_evidence(evidence, walks, settlement->sources,
-					   settlement->source_count, settlement->capture, limits,
-					   whole);
+		error = read_all(settlement, walks, evidence, (struct reading){ .limits = limits },
+				 whole);
 		if (error || !*whole)
 			break;
 		do
@@ -126,11 +134,37 @@ static struct tcs_error *try_regimes(struct settlement *settlement, struct walks
 	return error;
 }
 
+/* That takes one more reading, whose evidence is not needed. */
+static struct tcs_error *find_epochs(struct settlement *settlement, struct walks *walks)
+{
+	struct evidence *settled = &settlement->evidence;
+	struct reading reading = { .limits = { UINT64_MAX, UINT64_MAX },
+				   .epochs = &settlement->epochs };
+	struct tcs_error *error = NULL;
+	struct evidence evidence;
+	bool whole;
+
+	if (!tcsi_epochs_init(&settlement->epochs, settled))
+		return tcsi_error_memory();
+	if (!memchr(settled->seen, TRUTH_BOTH, settled->variable_count))
+		return NULL;
+	if (tcsi_evidence_init(&evidence, settled->regime, settled->variable_count)) {
+		memcpy(evidence.known, settled->known, settled->variable_count);
+		error = read_all(settlement, walks, &evidence, reading, &whole);
+	} else {
+		error = tcsi_error_memory();
+	}
+	tcsi_evidence_clear(&evidence);
+	return error || !settlement->epochs.out_of_memory ? error : tcsi_error_memory();
+}
+
 struct tcs_error *tcsi_settle(struct settlement *settlement)
 {
 	struct walks walks = { .code = &settlement->code };
 	struct tcs_error *error = try_regimes(settlement, &walks);
 
+	if (!error)
+		error = find_epochs(settlement, &walks);
 	for (size_t i = 0; !error && i < settlement->source_count; i++) {
 		struct unit_variables unit = tcsi_unit_variables(
 			&settlement->code, settlement->sources, i, settlement->capture);
@@ -141,4 +175,11 @@ struct tcs_error *tcsi_settle(struct settlement *settlement)
 	}
 	tcsi_walks_clear(&walks);
 	return error;
+}
+
+void tcsi_settlement_clear(struct settlement *settlement)
+{
+	tcsi_epochs_clear(&settlement->epochs);
+	tcsi_evidence_clear(&settlement->evidence);
+	tcsi_kernel_code_clear(&settlement->code);
 }

@@ -4,7 +4,7 @@
 
 /* Works out from one input's trace how its kernel had patched itself. */
 
-#include "patches/evidence.h"
+#include "patches/epochs.h"
 
 struct settlement {
 	/* Set these. */
@@ -14,11 +14,13 @@ struct settlement {
 	struct kernel_code code;
 
 	struct evidence evidence;
+	struct epochs epochs; /* their list is empty if no site was switched */
 	uint64_t explorations; /* under all regimes */
 	bool has_given_hints; /* pins, or the name of a CPU */
 };
 
-/* Also tells the sources what their trace showed of their registers. Clear the evidence after. */
+/* Also tells the sources what their trace showed of their registers. Clear it after. */
 struct tcs_error *tcsi_settle(struct settlement *settlement);
+void tcsi_settlement_clear(struct settlement *settlement);
 
 #endif

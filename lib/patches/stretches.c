@@ -3,18 +3,31 @@
 
 #define MOST_ATOMS 62
 
+static void note_start(struct stretch_reader *reader)
+{
+	const struct fragment *fragment = reader->packets.stream->fragment;
+
+	if (reader->keeps_packets && !reader->atom_count)
+		reader->starts[reader->count] =
+			(struct packet_place){ fragment->order, reader->offset };
+}
+
 static void end_stretch(struct stretch_reader *reader, enum stretch_end end, uint64_t target)
 {
+	note_start(reader);
 	reader->batch[reader->count++] =
 		(struct stretch){ reader->atoms | UINT64_C(1) << reader->atom_count, target, end };
 	reader->atoms = 0;
 	reader->atom_count = 0;
 }
 
-/* Equal runs of atoms are cut alike, however they were packed. */
+/* Unless packets are kept whole, equal runs of atoms are cut alike, however they were packed. */
 static void take_atoms(struct stretch_reader *reader, uint64_t atoms, unsigned count)
 {
-	while (reader->atom_count + count > MOST_ATOMS) {
+	if (reader->keeps_packets && reader->atom_count && reader->atom_count + count > MOST_ATOMS)
+		end_stretch(reader, STRETCH_GOES_ON, 0);
+	note_start(reader);
+	while (!reader->keeps_packets && reader->atom_count + count > MOST_ATOMS) {
 		unsigned room = MOST_ATOMS - reader->atom_count;
 
 		reader->atoms |= (atoms & ((UINT64_C(1) << room) - 1)) << reader->atom_count;
@@ -87,11 +100,17 @@ bool tcsi_stretches_read(struct stretch_reader *reader)
 	uint64_t atoms, address;
 
 	for (reader->count = 0; !batch_is_over(reader);) {
+		const struct stream *stream = reader->packets.stream;
+		const uint8_t *first = stream->next;
+
 		if (!reader_take_plain(&reader->packets, &atoms, &address)) {
 			if (!tcsi_reader_next(&reader->packets, &packet))
 				break;
+			reader->offset = reader->packets.offset;
 			take_packet(reader, &packet);
 		} else if (reader->in_kernel) {
+			if (reader->keeps_packets)
+				reader->offset = stream_offset(stream, first);
 			take_atoms(reader, atoms, 63 - (unsigned)__builtin_clzll(atoms));
 			if (address != 1)
 				take_address(reader, address);

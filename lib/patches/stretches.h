@@ -29,6 +29,10 @@ struct stretch_reader {
 	/* A batch ends where no walk depends on those before, unless it is full first. */
 	struct stretch batch[STRETCH_BATCH + 4];
 	size_t count;
+	/* With this, stretches begin only where packets do, and `starts` says where. */
+	bool keeps_packets;
+	struct packet_place starts[STRETCH_BATCH + 4];
+	uint64_t offset; /* of the packets being taken */
 	uint64_t atoms;
 	unsigned atom_count;
 	bool in_kernel;

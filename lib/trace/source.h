@@ -7,6 +7,18 @@
 #include "trace/index.h"
 #include "util/table.h"
 
+/* Offsets grow only within a fragment, and a stream frees those that it has passed. */
+struct packet_place {
+	uint64_t fragment; /* its order */
+	uint64_t offset;
+};
+
+/* From the packet at a place on, the kernel's code was another. */
+struct patch_change {
+	struct packet_place place;
+	const struct patching *patching;
+};
+
 struct source {
 	struct tcs_source public;
 	const struct frame_index *index;
@@ -22,6 +34,7 @@ struct source {
 	int kernel_level; /* at which the kernel's code ran; 0 if none was seen to */
 	struct table guests; /* the offsets of the context packets of KVM guests */
 	const struct patching *patching; /* NULL if the kernel's code is not from its files */
+	ARRAY(struct patch_change) patch_changes; /* in order */
 	uint8_t shows_return_stack, shows_waits; /* what the kernel's walks needed: an enum truth */
 };
 

@@ -13,6 +13,7 @@ bool tcsi_source_list_add(struct source_list *source_list, const struct source *
 	}
 	*copy = *source;
 	copy->guests = (struct table){ 0 };
+	memset(&copy->patch_changes, 0, sizeof(copy->patch_changes));
 	copy->public.index = source_list->sources.count - 1;
 	return true;
 }
@@ -25,6 +26,7 @@ void tcsi_source_list_clear(struct source_list *source_list)
 	}
 	for (size_t i = 0; i < source_list->sources.count; i++) {
 		tcsi_table_clear(&source_list->sources.items[i]->guests);
+		free(source_list->sources.items[i]->patch_changes.items);
 		free(source_list->sources.items[i]);
 	}
 	tcsi_inferred_clear(&source_list->inferred);

@@ -74,6 +74,24 @@ has err 'pinned patches 01234567 were not used'
 exits 2 csdecode whole/trace.bin --elf vmlinux --patches=yes
 has err "'yes' is not a kernel's pinned patches"
 
+# A key that is switched 500 times during the trace. Each of its two ways runs in 2,000 rounds.
+build switched-live -DLIVE -DSWITCHED
+build switched -DSWITCHED
+for stack in '' --return-stack; do
+	"$TRACESIM" --bare-metal --self-modifying --sync-period=512 $stack -o switching switched-live
+	for way in --engine=verify --engine=opencsd --jobs=4; do
+		run csdecode switching/trace.bin --elf switched --strict $way
+		addresses >decoded
+		same switching/truth-10.txt decoded
+		has err "kernel code that changes during the trace"
+	done
+	equal "times that the key's site was a NOP" 2000 "$(grep -c ' switched\(+0x0\)\? .* nop$' out)"
+	run csreport switching/trace.bin --elf switched --strict --json
+	holds '.[0].functions[] | select(.name == "switched") | .self == 2000 * (3 + 4)'
+	run csreport switching/trace.bin --elf switched --strict --latency --function switched --json
+	holds '.[0].functions[0] | .calls == 4000 and .instructions.min == 3 and .instructions.max == 4'
+done
+
 # A table that is not understood is not read as another.
 for table in 'JUMPS static keys' 'ALTERNATIVES alternatives'; do
 	build odd "-DODD_${table%% *}"

@@ -2,7 +2,8 @@
 /*
  * A kernel with Linux's tables of patches. With -DLIVE it is the code after patching, for QEMU to
  * run; without, the file on disk. -DABSOLUTE gives the jump table of Linux 4.19, and -DODD_JUMPS
- * and -DODD_ALTERNATIVES give layouts that no Linux has.
+ * and -DODD_ALTERNATIVES give layouts that no Linux has. -DSWITCHED turns a key on and off again
+ * and again while it runs.
  */
 #ifdef LIVE
 	.set	live, 1
@@ -74,10 +75,21 @@ __start___jump_table:
 
 	.text
 	function start
+#ifdef SWITCHED
+	mov	x19, #4000
+#else
 	mov	x19, #40
+#endif
 3:	call	atomic
 	call	hooks
 	call	mitigate
+#ifdef SWITCHED
+	bl	switched
+	tst	x19, #7
+	b.ne	4f
+	bl	switch_key
+4:
+#endif
 	subs	x19, x19, #1
 	b.ne	3b
 	call	late
@@ -120,6 +132,29 @@ __start___jump_table:
 	alternative 4, 1, "b never", nop
 	ret
 
+#ifdef SWITCHED
+	.set	NOP, 0xd503201f
+	.set	B_12_BYTES, 0x14000003
+
+	function switched
+	static_branch key_switched, 0, 3f
+	add	x2, x2, #1
+	ret
+3:	cbnz	xzr, never
+	add	x3, x3, #1
+	ret
+
+	function switch_key
+	adr	x4, switched
+	ldr	w5, [x4]
+	movz	w6, #(NOP ^ B_12_BYTES) & 0xffff
+	movk	w6, #(NOP ^ B_12_BYTES) >> 16, lsl #16
+	eor	w5, w5, w6
+	str	w5, [x4]
+	isb
+	ret
+#endif
+
 	.section .rodata, "a"
 __stop___jump_table:
 
@@ -127,3 +162,4 @@ __stop___jump_table:
 	.balign	8
 key_on:	.quad	0
 key_off: .quad	0
+key_switched: .quad 0

@@ -174,7 +174,7 @@ step_list flow_follow(const struct thread_log *thread, const struct options *opt
 		.program = program,
 		.mappings = mappings,
 		.bare_metal = options->bare_metal,
-		.words_logged = options->linux_run,
+		.words_logged = options->self_modifying,
 		.end = thread->entries.items + thread->entries.count,
 	};
 

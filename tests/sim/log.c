@@ -32,7 +32,7 @@ struct reader {
 	struct log *log;
 	struct mappings *mappings;
 	struct block_sizes *blocks; /* NULL if each block is one instruction */
-	struct words *words; /* NULL unless Linux was booted */
+	struct words *words; /* NULL unless the code modifies itself */
 	bool aarch64;
 	uint8_t level;
 	uint32_t context_id;
@@ -274,7 +274,7 @@ void log_read(struct log *log, FILE *file, const struct options *options,
 		.mappings = mappings,
 		.blocks = options->fast ? &blocks : NULL,
 		.aarch64 = program->aarch64,
-		.words = options->linux_run ? calloc(1, sizeof(struct words)) : NULL,
+		.words = options->self_modifying ? calloc(1, sizeof(struct words)) : NULL,
 		.context_id = options->linux_run != NULL, /* the first process starts the log */
 		.level = options->bare_metal && program->aarch64 && !options->linux_run,
 	};

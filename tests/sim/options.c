@@ -24,6 +24,7 @@ static const char usage[] =
 	"  --seed=N                for every random choice (1)\n"
 	"  --max-instructions=N    stop the program after about N (20000000)\n"
 	"  --fast                  for long traces: run by blocks, and write no truth\n"
+	"  --self-modifying        for bare-metal A64: take the code from QEMU, not the file\n"
 	"  --cpus=N                spread threads over N CPUs, and migrate them (1)\n"
 	"  --slice=N               preempt about every N instructions; 0 never (10000)\n"
 	"  --ete                   ETE in place of ETMv4\n"
@@ -122,6 +123,9 @@ static void apply(struct options *options, int key, const char *name)
 	case '7':
 		options->speculation = true;
 		break;
+	case 'M':
+		options->self_modifying = true;
+		break;
 	case 'f':
 		options->fast = true;
 		break;
@@ -200,6 +204,7 @@ struct options parse_options(int argc, char **argv)
 		{ "seed", required_argument, NULL, 's' },
 		{ "max-instructions", required_argument, NULL, 'n' },
 		{ "fast", no_argument, NULL, 'f' },
+		{ "self-modifying", no_argument, NULL, 'M' },
 		{ "speculation", no_argument, NULL, '7' },
 		{ "cpus", required_argument, NULL, 'c' },
 		{ "slice", required_argument, NULL, 'l' },
@@ -241,6 +246,9 @@ struct options parse_options(int argc, char **argv)
 	if (options.linux_run && (options.cpus > 1 || options.fast || options.command[1] ||
 				  options.perf == PERF_PER_THREAD))
 		wrong_usage("--linux takes one workload, and has one CPU, which is traced whole");
+	if (options.self_modifying && !options.bare_metal)
+		wrong_usage("--self-modifying needs --bare-metal");
+	options.self_modifying |= options.linux_run != NULL;
 	if (options.fast && (options.bare_metal || options.overflow_period))
 		wrong_usage("--fast goes with neither --bare-metal nor --overflow");
 	if (!options.unformatted && options.wrap % 16)

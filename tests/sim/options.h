@@ -21,6 +21,7 @@ struct options {
 	uint64_t seed;
 	uint64_t max_instructions;
 	bool speculation;
+	bool self_modifying; /* instructions come from QEMU's log */
 	bool fast; /* a step for each block of instructions, and so no truth */
 
 	const char

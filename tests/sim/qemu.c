@@ -109,7 +109,9 @@ static void add_system_words(word_list *words, const struct options *options,
 	add_words(words, "-display none -serial stdio -monitor none -nic none -no-reboot");
 	/* Time follows the instruction count, so interrupts land in the same places in every run.
 	 */
-	add_words(words, "-icount shift=5,sleep=off -d exec,int,nochain -kernel");
+	add_words(words, "-icount shift=5,sleep=off -d");
+	add_word(words, options->self_modifying ? "exec,int,nochain,in_asm" : "exec,int,nochain");
+	add_word(words, "-kernel");
 	add_word(words, program->path);
 }
 

@@ -11,6 +11,7 @@ enum truth {
 	TRUTH_OPEN,
 	TRUTH_FALSE,
 	TRUTH_TRUE,
+	TRUTH_BOTH, /* the two, or-ed */
 };
 
 static inline enum truth truth_of(bool value)

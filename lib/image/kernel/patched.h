@@ -2,7 +2,7 @@
 #ifndef TCS_IMAGE_KERNEL_PATCHED_H
 #define TCS_IMAGE_KERNEL_PATCHED_H
 
-/* A kernel's code as it ran in one input, and what is not known of it. */
+/* A kernel's code as it ran in one input, or in a part of it, and what is not known of it. */
 
 #include "image/kernel/capabilities.h"
 #include "image/space.h"
