@@ -4,16 +4,24 @@
 
 #include "flow/source_decoder.h"
 
-/* What a look at the trace needs, so that it leaves no mark on the pass. It must not be moved. */
+/* A look at the trace that leaves no mark on the pass. It must not be moved. */
 struct scratch {
 	struct decode_setup setup;
 	struct table count_table;
 	struct counters counters;
 	struct diagnostics diagnostics;
+	struct source_decoder *decoder;
+	struct tcs_error *error; /* whoever sets it ends the look */
+	const struct tcs_event *events;
+	size_t count;
 };
 
-void tcsi_scratch_open(struct scratch *scratch, enum emitter_mode mode, bool opencsd_only,
+/* Without a source, it only makes the setup. */
+void tcsi_scratch_open(struct scratch *scratch, const struct source *source, bool opencsd_only,
 		       struct contexts *contexts, struct path_cache *paths);
-void tcsi_scratch_close(struct scratch *scratch);
+
+/* Moves on to the next events: at least `wanted`, but for the last. False after those. */
+bool tcsi_scratch_next(struct scratch *scratch, size_t wanted);
+struct tcs_error *tcsi_scratch_close(struct scratch *scratch);
 
 #endif

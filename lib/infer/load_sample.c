@@ -4,17 +4,14 @@
 
 #include <stdlib.h>
 
-#include "protocol/packet.h"
-#include "protocol/sync.h"
+#include "protocol/reader.h"
 
 #define MOST_SITES (1U << 17)
 #define HELD_HOPS 32
 
 struct hop_reader {
-	const struct source *source;
-	struct stream *stream;
-	struct etm4_parser parser;
-	bool in_stretch, in_step, in_hop, ended;
+	struct packet_reader packets;
+	bool in_hop, ended;
 	uint64_t start;
 	struct hop hop;
 	/* Damage shows only some packets later, so the latest hops are held back. */
@@ -40,9 +37,7 @@ struct tcs_error *tcsi_load_sample_init(struct load_sample *sample,
 			free(reader);
 			return tcsi_error_memory();
 		}
-		reader->source = source;
-		reader->stream = tcsi_stream_new(source->index, source->stream_id);
-		if (!reader->stream)
+		if (!tcsi_reader_open(&reader->packets, source))
 			return tcsi_error_memory();
 		sample->total += source->public.bytes;
 	}
@@ -52,7 +47,7 @@ struct tcs_error *tcsi_load_sample_init(struct load_sample *sample,
 void tcsi_load_sample_clear(struct load_sample *sample)
 {
 	for (size_t i = 0; i < sample->readers.count; i++) {
-		tcs_error_free(tcsi_stream_close(sample->readers.items[i]->stream));
+		tcs_error_free(tcsi_reader_close(&sample->readers.items[i]->packets));
 		free(sample->readers.items[i]);
 	}
 	free(sample->readers.items);
@@ -116,7 +111,8 @@ static void take_packet(struct hop_reader *reader, const struct etm4_packet *pac
 		break;
 	case ETM4_ADDRESS:
 		end_hop(reader, HOP_ADDRESS, packet->address);
-		reader->in_hop = reader->parser.aarch64 && packet->address % 4 == 0;
+		reader->in_hop =
+			reader_parser(&reader->packets)->aarch64 && packet->address % 4 == 0;
 		reader->start = packet->address;
 		reader->hop = (struct hop){ 0 };
 		break;
@@ -124,13 +120,11 @@ static void take_packet(struct hop_reader *reader, const struct etm4_packet *pac
 		end_hop(reader, packet->is_branch_target ? HOP_ADDRESS : HOP_EXCEPTION,
 			packet->address);
 		break;
-	case ETM4_SPECULATION: /* all but a commit take atoms back */
-		reader->in_hop &= packet->bytes[0] == ETM4_HEADER_COMMIT;
-		break;
-	case ETM4_BAD: /* zeros are fill, not damage */
-		if (packet->bytes[0])
+	case ETM4_OVERFLOW:
+		reader->in_hop &= !reader->packets.was_bad;
+		end_hop(reader, HOP_OPEN, 0);
+		if (reader->packets.was_bad && !reader->packets.was_zero)
 			reader->held_count = 0;
-		reader->in_hop = false;
 		break;
 	case ETM4_IGNORED:
 	case ETM4_CONTEXT:
@@ -145,44 +139,21 @@ static void take_packet(struct hop_reader *reader, const struct etm4_packet *pac
 	}
 }
 
-static void find_start(struct load_sample *sample, struct hop_reader *reader)
-{
-	enum boundary boundary;
-	uint64_t skipped;
-
-	if (!reader->in_stretch && !tcsi_stream_next_stretch(reader->stream, &boundary)) {
-		reader->ended = true;
-		return;
-	}
-	reader->in_step = tcsi_sync_find(reader->stream, &reader->source->config, &skipped);
-	reader->in_stretch = reader->in_step;
-	sample->bytes += skipped;
-	tcsi_etm4_parser_init(&reader->parser, &reader->source->config);
-}
-
 static struct tcs_error *read_hops(struct load_sample *sample, struct hop_reader *reader,
 				   uint64_t until)
 {
-	struct stream *stream = reader->stream;
+	struct stream *stream = reader->packets.stream;
+	struct etm4_packet packet;
 
-	while (!reader->ended && sample->bytes < until) {
-		struct etm4_packet packet = { .kind = ETM4_INCOMPLETE };
-		size_t size;
+	while (sample->bytes < until) {
+		uint64_t taken = stream_taken(stream);
 
-		if (!reader->in_step) {
-			find_start(sample, reader);
-			continue;
-		}
-		size = stream_need(stream, ETM4_LONGEST_PACKET);
-		if (size)
-			tcsi_etm4_parse(&reader->parser, stream->next, size, &packet);
+		reader->ended = !tcsi_reader_next(&reader->packets, &packet);
+		sample->bytes += stream_taken(stream) - taken;
+		if (reader->ended)
+			break;
 		take_packet(reader, &packet);
-		reader->in_step = !etm4_loses_sync(packet.kind);
-		if (reader->in_step) {
-			stream->next += packet.size;
-			sample->bytes += packet.size;
-		}
-		if ((!reader->in_step || reader->held_count == HELD_HOPS) &&
+		if ((packet.kind == ETM4_OVERFLOW || reader->held_count == HELD_HOPS) &&
 		    !keep_held(sample, reader))
 			return tcsi_error_memory();
 	}

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "protocol/reader.h"
 #include "protocol/sync.h"
 
 /* How many windows with a source's bytes are searched for its synchronisation points. */
@@ -14,7 +15,7 @@
 
 struct sampler {
 	struct sample *sample;
-	struct etm4_parser parser;
+	struct packet_reader reader;
 	uint64_t position;
 	uint64_t quiet_until[SIGN_COUNT];
 	bool odd;
@@ -54,7 +55,7 @@ static void look_at(struct sampler *sampler, const struct etm4_packet *packet)
 		sampler->in_transaction = starts;
 	}
 	sight(sampler, SIGN_CYCLE_COUNT,
-	      kind == ETM4_TRACE_INFO && sampler->parser.cycle_threshold);
+	      kind == ETM4_TRACE_INFO && sampler->reader.parser.cycle_threshold);
 	sight(sampler, SIGN_LONG_CYCLE_COUNT, header >> 1 == ETM4_HEADER_LONG_CYCLE_COUNT >> 1);
 	sight(sampler, SIGN_SPECULATION,
 	      (kind == ETM4_SPECULATION && header != ETM4_HEADER_FUNCTION_RETURN) ||
@@ -80,27 +81,24 @@ static void end_period(struct sampler *sampler)
 	sampler->odd = false;
 }
 
-static void read_run(struct sampler *sampler, struct stream *stream, uint64_t limit)
+static void read_sample(struct sampler *sampler, uint64_t limit)
 {
 	struct etm4_packet packet;
-	size_t size;
+	bool in_run = false;
 
-	for (bool first = true;
-	     sampler->position < limit && (size = stream_need(stream, ETM4_LONGEST_PACKET));
-	     first = false) {
-		tcsi_etm4_parse(&sampler->parser, stream->next, size, &packet);
-		if (etm4_loses_sync(packet.kind)) {
-			sampler->sample->broken += packet.kind == ETM4_BAD;
-			break;
-		}
-		if (packet.kind == ETM4_TRACE_INFO && !first)
+	while (sampler->position < limit && tcsi_reader_next(&sampler->reader, &packet)) {
+		if (in_run && (packet.kind == ETM4_TRACE_INFO || packet.kind == ETM4_OVERFLOW))
 			end_period(sampler);
-		look_at(sampler, &packet);
-		tcsi_depth_log(&sampler->sample->log, &packet, first);
-		stream->next += packet.size;
-		sampler->position += packet.size;
+		if (packet.kind != ETM4_OVERFLOW) {
+			look_at(sampler, &packet);
+			tcsi_depth_log(&sampler->sample->log, &packet, !in_run);
+			sampler->position += packet.size;
+		}
+		sampler->sample->broken += sampler->reader.was_bad;
+		in_run = packet.kind != ETM4_OVERFLOW;
 	}
-	end_period(sampler);
+	if (in_run)
+		end_period(sampler);
 }
 
 static struct frame_index searched_part(const struct source *source)
@@ -117,31 +115,26 @@ struct tcs_error *tcsi_sample_take(struct sample *sample, const struct source *s
 				   struct reading reading, uint64_t size)
 {
 	struct frame_index index = searched_part(source);
-	struct stream *stream = tcsi_stream_new(&index, source->stream_id);
-	struct trace_config lenient = source->config;
+	struct source lenient = *source;
 	struct sampler sampler = { .sample = sample };
+	struct etm4_parser *parser = &sampler.reader.initial;
 	struct tcs_error *error;
-	enum boundary boundary;
-	uint64_t skipped;
 
 	*sample = (struct sample){ 0 };
-	if (!stream)
+	lenient.index = &index;
+	register_set(&lenient.config.registers, REG_TRCIDR8, DEEPEST_SPECULATION);
+	if (!tcsi_reader_open(&sampler.reader, &lenient))
 		return tcsi_error_memory();
-	register_set(&lenient.registers, REG_TRCIDR8, DEEPEST_SPECULATION);
-	while (sampler.position < size && tcsi_stream_next_stretch(stream, &boundary)) {
-		while (sampler.position < size && tcsi_sync_find(stream, &lenient, &skipped)) {
-			tcsi_etm4_parser_init(&sampler.parser, &lenient);
-			sampler.parser.context_id_size = 4;
-			sampler.parser.vmid_size = reading.vmid_size;
-			sampler.parser.cycles_commit = reading.cycles_commit;
-			sampler.parser.ete = reading.ete;
-			sampler.parser.m_profile = !reading.ete;
-			sampler.parser.has_q = true;
-			read_run(&sampler, stream, size);
-		}
-	}
-	sample->windows = stream->window;
-	error = tcsi_stream_close(stream);
+	sampler.reader.waits_for_commits = false;
+	parser->context_id_size = 4;
+	parser->vmid_size = reading.vmid_size;
+	parser->cycles_commit = reading.cycles_commit;
+	parser->ete = reading.ete;
+	parser->m_profile = !reading.ete;
+	parser->has_q = true;
+	read_sample(&sampler, size);
+	sample->windows = sampler.reader.stream->window;
+	error = tcsi_reader_close(&sampler.reader);
 	return !error && sample->log.out_of_memory ? tcsi_error_memory() : error;
 }
 

@@ -73,25 +73,18 @@ static struct tcs_error *wait_for_news(struct tcs_decoder *decoder, bool *has_ne
 static bool runs_code(struct trace *trace)
 {
 	const struct source_list *list = &trace->source_list;
-	const struct tcs_event *events;
-	struct scratch scratch;
-	bool ran;
+	bool ran = false;
 
-	tcsi_scratch_open(&scratch, EMIT_EVENTS, trace->opencsd_only, &trace->contexts,
-			  &trace->paths);
-	for (size_t i = 0; !scratch.diagnostics.ran && i < list->sources.count; i++) {
-		struct source_decoder *decoder = NULL;
-		struct tcs_error *error =
-			tcsi_source_decoder_new(list->sources.items[i], &scratch.setup, &decoder);
+	for (size_t i = 0; !ran && i < list->sources.count; i++) {
+		struct scratch scratch;
 
-		for (size_t count = 1; !error && count && !scratch.diagnostics.ran;
-		     source_decoder_take(decoder, count))
-			error = tcsi_source_decoder_peek(decoder, 1, &events, &count);
-		tcs_error_free(error);
-		tcsi_source_decoder_free(decoder);
+		tcsi_scratch_open(&scratch, list->sources.items[i], trace->opencsd_only,
+				  &trace->contexts, &trace->paths);
+		while (!scratch.diagnostics.ran && tcsi_scratch_next(&scratch, 1))
+			;
+		ran = scratch.diagnostics.ran;
+		tcs_error_free(tcsi_scratch_close(&scratch));
 	}
-	ran = scratch.diagnostics.ran;
-	tcsi_scratch_close(&scratch);
 	return ran;
 }
 

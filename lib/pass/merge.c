@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "flow/scratch.h"
 #include "image/instructions/isa.h"
 #include "pass/verify.h"
 
@@ -87,23 +88,14 @@ void tcsi_merge_clear(struct merge *merge)
 
 static struct tcs_error *probe_for_time(struct merge *merge, const struct source *source)
 {
-	struct diagnostics diagnostics = DIAGNOSTICS_EMPTY;
-	struct decode_setup setup = merge->setup;
-	const struct tcs_event *events;
-	struct source_decoder *decoder = NULL;
-	struct tcs_error *error;
-	size_t count = 0;
+	struct scratch scratch;
 
-	setup.diagnostics = &diagnostics;
-	setup.progress = NULL;
-	error = tcsi_source_decoder_new(source, &setup, &decoder);
-	if (!error)
-		error = tcsi_source_decoder_peek(decoder, PROBE_EVENTS, &events, &count);
-	for (size_t i = 0; i < MIN(count, PROBE_EVENTS); i++)
-		merge->has_time |= tells_time(&events[i]);
-	tcsi_source_decoder_free(decoder);
-	diagnostics_clear(&diagnostics);
-	return error;
+	tcsi_scratch_open(&scratch, source, merge->setup.opencsd_only, merge->setup.contexts,
+			  merge->setup.counters->paths);
+	tcsi_scratch_next(&scratch, PROBE_EVENTS);
+	for (size_t i = 0; i < MIN(scratch.count, PROBE_EVENTS); i++)
+		merge->has_time |= tells_time(&scratch.events[i]);
+	return tcsi_scratch_close(&scratch);
 }
 
 /* Counts have no order, so their sources go together only to give the threads enough work. */

@@ -59,30 +59,21 @@ static bool has_seen_enough(const struct probe *probe, const struct source_decod
 static struct tcs_error *run_probe(struct tcs_decoder *decoder, const struct source *source,
 				   size_t window, enum reach reach, struct probe *probe)
 {
-	const struct tcs_event *events;
-	struct source_decoder *reader = NULL;
-	struct tcs_error *error;
 	struct checkpoint found;
 	struct scratch scratch;
-	size_t count = 1;
 
-	tcsi_scratch_open(&scratch, EMIT_EVENTS, decoder->trace.opencsd_only,
-			  &decoder->trace.contexts, &decoder->trace.paths);
-	scratch.setup.progress = reach == TO_END && !window ? &decoder->progress : NULL;
-	error = tcsi_source_decoder_new(source, &scratch.setup, &reader);
-	*probe = (struct probe){ .started = !error && (!window || tcsi_checkpoint_find(
-									  reader, window, &found)),
-				 .before_code = window != 0,
-				 .converts = true };
-	while (!error && count && !has_seen_enough(probe, reader, window, reach)) {
-		error = tcsi_source_decoder_peek(reader, 1, &events, &count);
-		note_times(probe, events, count);
-		source_decoder_take(reader, count);
-	}
+	tcsi_scratch_open(&scratch, source, decoder->trace.opencsd_only, &decoder->trace.contexts,
+			  &decoder->trace.paths);
+	*probe = (struct probe){ .before_code = window != 0, .converts = true };
+	if (scratch.error)
+		return tcsi_scratch_close(&scratch);
+	scratch.decoder->progress = reach == TO_END && !window ? &decoder->progress : NULL;
+	probe->started = !window || tcsi_checkpoint_find(scratch.decoder, window, &found);
+	while (!has_seen_enough(probe, scratch.decoder, window, reach) &&
+	       tcsi_scratch_next(&scratch, 1))
+		note_times(probe, scratch.events, scratch.count);
 	probe->ran = scratch.diagnostics.ran;
-	tcsi_source_decoder_free(reader);
-	tcsi_scratch_close(&scratch);
-	return error;
+	return tcsi_scratch_close(&scratch);
 }
 
 /* The window from which the source has that many of its own; 0 if that saves less than half. */
@@ -230,29 +221,26 @@ static bool count_batch(struct tail_count *tail, const struct tcs_event *events,
 static struct tcs_error *count_tails(struct tcs_decoder *decoder, struct tail_count *tail)
 {
 	const struct tcs_event *events;
-	struct tcs_error *error;
 	struct scratch scratch;
 	struct merge merge;
 	size_t count;
 
-	tcsi_scratch_open(&scratch, tail->awaited ? EMIT_EVENTS : EMIT_COUNTS,
-			  decoder->trace.opencsd_only, &decoder->trace.contexts,
+	tcsi_scratch_open(&scratch, NULL, decoder->trace.opencsd_only, &decoder->trace.contexts,
 			  &decoder->trace.paths);
+	scratch.setup.mode = tail->awaited ? EMIT_EVENTS : EMIT_COUNTS;
 	scratch.setup.progress = tail->awaited ? NULL : &decoder->progress;
 	tcsi_merge_init(&merge, &decoder->trace.source_list, &scratch.setup);
-	while (!(error = tcsi_merge_next(&merge, &events, &count)) && count)
-		if (!count_batch(tail, events, count, merge.by_time)) {
-			error = tcsi_error_memory();
-			break;
-		}
+	while (!scratch.error && !(scratch.error = tcsi_merge_next(&merge, &events, &count)) &&
+	       count)
+		if (!count_batch(tail, events, count, merge.by_time))
+			scratch.error = tcsi_error_memory();
 	tcsi_merge_clear(&merge);
-	if (!error && !tcsi_counters_drain(&scratch.counters))
-		error = tcsi_error_memory();
+	if (!scratch.error && !tcsi_counters_drain(&scratch.counters))
+		scratch.error = tcsi_error_memory();
 	tcsi_count_table_total(&scratch.count_table, &scratch.diagnostics);
 	tail->total += scratch.diagnostics.instructions;
 	tcsi_table_clear(&tail->placed);
-	tcsi_scratch_close(&scratch);
-	return error;
+	return tcsi_scratch_close(&scratch);
 }
 
 static struct tcs_error *try_tails(struct tcs_decoder *decoder, uint64_t windows,

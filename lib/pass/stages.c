@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "protocol/packet.h"
+#include "protocol/reader.h"
 #include "protocol/sync.h"
 
 /* Healthy trace gives several instructions a byte. */
@@ -45,44 +45,26 @@ struct byte_account tcsi_account_for_bytes(const struct tcs_decoder *decoder)
 	return account;
 }
 
-static void count_packets(struct stream *stream, const struct source *source, struct stages *stages)
-{
-	struct etm4_parser parser;
-	struct etm4_packet packet;
-	bool first = true;
-	size_t size;
-
-	tcsi_etm4_parser_init(&parser, &source->config);
-	while ((size = stream_need(stream, ETM4_LONGEST_PACKET))) {
-		tcsi_etm4_parse(&parser, stream->next, size, &packet);
-		if (etm4_loses_sync(packet.kind))
-			break;
-		stream->next += packet.size;
-		stages->packets++;
-		stages->syncs += packet.kind == ETM4_TRACE_INFO && !first;
-		first = false;
-	}
-}
-
 /* A pass of its own, so that the engines need count nothing. */
 static struct tcs_error *count_source(const struct source *source, struct stages *stages)
 {
-	struct stream *stream = tcsi_stream_new(source->index, source->stream_id);
+	bool etm4 = config_is_etm4(&source->config);
+	struct packet_reader reader;
+	struct etm4_packet packet;
 	enum boundary boundary;
 	uint64_t skipped;
 
-	if (!stream)
+	if (!tcsi_reader_open(&reader, source))
 		return tcsi_error_memory();
-	while (tcsi_stream_next_stretch(stream, &boundary)) {
-		while (tcsi_sync_find(stream, &source->config, &skipped)) {
-			stages->syncs++;
-			if (config_is_etm4(&source->config))
-				count_packets(stream, source, stages);
-			else
-				stages->older_protocol = true;
-		}
+	reader.waits_for_commits = false;
+	while (etm4 && tcsi_reader_next(&reader, &packet)) {
+		stages->packets += packet.kind != ETM4_OVERFLOW;
+		stages->syncs += packet.kind == ETM4_TRACE_INFO;
 	}
-	return tcsi_stream_close(stream);
+	while (!etm4 && tcsi_stream_next_stretch(reader.stream, &boundary))
+		for (; tcsi_sync_find(reader.stream, &source->config, &skipped); stages->syncs++)
+			stages->older_protocol = true;
+	return tcsi_reader_close(&reader);
 }
 
 /* The stage at which most was lost, and the remedy; NULL if enough came through. */

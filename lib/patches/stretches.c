@@ -55,10 +55,7 @@ static void take_context(struct stretch_reader *reader, const struct etm4_packet
 		end_stretch(reader, STRETCH_LEAVES, 0);
 	/* A context without an address follows one that came without a context. */
 	if (!reader->in_kernel && in_kernel && packet->kind == ETM4_CONTEXT)
-		take_address(reader,
-			     (reader->packets.parser.speculation_depth ? &reader->packets.committed
-								       : &reader->packets.parser)
-				     ->history.recent[0]);
+		take_address(reader, reader_parser(&reader->packets)->history.recent[0]);
 	reader->in_kernel = in_kernel;
 }
 

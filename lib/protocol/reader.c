@@ -8,6 +8,8 @@ bool tcsi_reader_open(struct packet_reader *reader, const struct source *source)
 	*reader = (struct packet_reader){
 		.source = source, .stream = tcsi_stream_new(source->index, source->stream_id)
 	};
+	tcsi_etm4_parser_init(&reader->initial, &source->config);
+	reader->waits_for_commits = reader->initial.speculation_depth;
 	return reader->stream != NULL;
 }
 
@@ -33,8 +35,7 @@ static bool synchronise(struct packet_reader *reader)
 		reader->in_stretch = reader->in_step =
 			tcsi_sync_find(reader->stream, config, &skipped);
 	}
-	tcsi_etm4_parser_init(&reader->parser, config);
-	reader->committed = reader->parser;
+	reader->committed = reader->parser = reader->initial;
 	tcsi_speculation_start(&reader->speculation, config);
 	return true;
 }
@@ -44,12 +45,14 @@ static bool read_packet(struct packet_reader *reader, struct etm4_packet *packet
 {
 	struct stream *stream = reader->stream;
 	size_t size = stream_need(stream, ETM4_LONGEST_PACKET);
-	bool speculative = reader->parser.speculation_depth;
+	bool speculative = reader->waits_for_commits;
 
 	reader->offset = stream_offset(stream, stream->next);
 	packet->kind = ETM4_INCOMPLETE;
 	if (size)
 		tcsi_etm4_parse(&reader->parser, stream->next, size, packet);
+	reader->was_bad = packet->kind == ETM4_BAD;
+	reader->was_zero = reader->was_bad && !*stream->next;
 	if (packet->kind != ETM4_BAD && packet->kind != ETM4_INCOMPLETE)
 		stream->next += packet->size;
 	reader->in_step = !etm4_loses_sync(packet->kind) &&
@@ -65,9 +68,8 @@ bool tcsi_reader_next(struct packet_reader *reader, struct etm4_packet *packet)
 {
 	for (;;) {
 		const struct element *element =
-			reader->parser.speculation_depth
-				? tcsi_speculation_take(&reader->speculation)
-				: NULL;
+			reader->waits_for_commits ? tcsi_speculation_take(&reader->speculation)
+						  : NULL;
 
 		if (element) {
 			tcsi_etm4_parse(&reader->committed, element->bytes, element->size, packet);

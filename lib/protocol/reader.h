@@ -11,6 +11,10 @@
 struct packet_reader {
 	const struct source *source;
 	struct stream *stream;
+	/* These two may be changed before the first packet. */
+	struct etm4_parser initial; /* as each run begins */
+	bool waits_for_commits; /* else packets come as they lie, speculative or not */
+
 	struct etm4_parser parser;
 	struct speculation speculation;
 	struct etm4_parser committed; /* reads what comes out of `speculation` */
@@ -18,6 +22,8 @@ struct packet_reader {
 	bool in_stretch;
 	bool in_step;
 	bool loss_is_due;
+	bool was_bad; /* the last run ended at bytes that are no packet */
+	bool was_zero; /* and the first of them is 0, as in fill */
 };
 
 /* False when memory runs out. Close the reader either way; that gives any error in reading. */
@@ -26,6 +32,12 @@ struct tcs_error *tcsi_reader_close(struct packet_reader *reader);
 
 /* Where the trace breaks off, for any reason, the kind is ETM4_OVERFLOW. False at the end. */
 bool tcsi_reader_next(struct packet_reader *reader, struct etm4_packet *packet);
+
+/* The parser as it was after the latest packet. */
+static inline const struct etm4_parser *reader_parser(const struct packet_reader *reader)
+{
+	return reader->waits_for_commits ? &reader->committed : &reader->parser;
+}
 
 /*
  * Takes the atoms that come next, which may be none, and any plain A64 address after them.
@@ -39,7 +51,7 @@ static ALWAYS_INLINE bool reader_take_plain(struct packet_reader *reader, uint64
 	struct group group;
 	unsigned size;
 
-	if (!reader->in_step || reader->parser.speculation_depth ||
+	if (!reader->in_step || reader->waits_for_commits ||
 	    stream->end - stream->next <= QUICK_LOOKAHEAD)
 		return false;
 	group = read_group(stream->next);

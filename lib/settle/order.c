@@ -125,26 +125,16 @@ static struct tcs_error *follow(struct search *search, const struct source *sour
 {
 	struct trace *trace = search->trace;
 	struct follower follower = { 0 };
-	const struct tcs_event *events;
-	struct source_decoder *decoder = NULL;
 	struct scratch scratch;
-	struct tcs_error *error;
-	size_t count = 1;
 
-	tcsi_scratch_open(&scratch, EMIT_EVENTS, trace->opencsd_only, &trace->contexts,
-			  &trace->paths);
-	error = tcsi_source_decoder_new(source, &scratch.setup, &decoder);
-	while (!error && count &&
-	       !(error = tcsi_source_decoder_peek(decoder, BATCH, &events, &count))) {
-		follower.return_stack = decoder->emitter.state.return_stack;
-		for (size_t i = 0; !error && i < count; i++)
-			if (!take_event(search, &follower, &events[i]))
-				error = tcsi_error_memory();
-		source_decoder_take(decoder, count);
+	tcsi_scratch_open(&scratch, source, trace->opencsd_only, &trace->contexts, &trace->paths);
+	while (tcsi_scratch_next(&scratch, BATCH)) {
+		follower.return_stack = scratch.decoder->emitter.state.return_stack;
+		for (size_t i = 0; !scratch.error && i < scratch.count; i++)
+			if (!take_event(search, &follower, &scratch.events[i]))
+				scratch.error = tcsi_error_memory();
 	}
-	tcsi_source_decoder_free(decoder);
-	tcsi_scratch_close(&scratch);
-	return error;
+	return tcsi_scratch_close(&scratch);
 }
 
 /* Adds the breaks in `size` bytes of the buffer, from `rotation` on and round its end. */

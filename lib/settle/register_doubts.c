@@ -11,33 +11,21 @@ static void keep(struct trace *trace, const struct register_doubt *doubt)
 	trace->source_list.misreadings++;
 }
 
-/* Blocks depend on the registers, so those of the other values stay out of the decoder's cache. */
-static struct tcs_error *try_other(struct trace *trace, const struct register_doubt *doubt,
-				   struct trial *trial)
-{
-	struct path_cache paths = PATH_CACHE_EMPTY;
-	struct source source = *doubt->source;
-	struct tcs_error *error;
-
-	source.config = doubt->other;
-	error = tcsi_trial_run(trace, &source, &paths, trial);
-	tcsi_path_cache_clear(&paths);
-	return error;
-}
-
 struct tcs_error *tcsi_doubts_try(struct trace *trace)
 {
 	struct trial assumed = { 0 }, other;
 
 	for (size_t i = 0; i < trace->source_list.doubts.count; i++) {
 		const struct register_doubt *doubt = &trace->source_list.doubts.items[i];
+		struct source source = *doubt->source;
 		struct tcs_error *error = NULL;
 		bool differs;
 
 		if (!i || doubt[-1].source != doubt->source)
 			error = tcsi_trial_run(trace, doubt->source, &trace->paths, &assumed);
+		source.config = doubt->other;
 		if (!error)
-			error = try_other(trace, doubt, &other);
+			error = tcsi_trial_run(trace, &source, NULL, &other);
 		if (error)
 			return error;
 		differs = other.digest != assumed.digest ||

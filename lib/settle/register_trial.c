@@ -52,14 +52,10 @@ static struct tcs_error *try_sample(struct inquiry *inquiry, uint64_t size)
 static struct tcs_error *try_with(const struct inquiry *inquiry, enum trait trait,
 				  struct trial *trial)
 {
-	struct path_cache paths = PATH_CACHE_EMPTY;
 	struct traits traits = *inquiry->traits;
-	struct tcs_error *error;
 
 	trait_set(&traits, trait, true);
-	error = run_trial(inquiry, &traits, &paths, trial);
-	tcsi_path_cache_clear(&paths);
-	return error;
+	return run_trial(inquiry, &traits, NULL, trial);
 }
 
 /* With the return stack on, the trace leaves out where such returns lead. */

@@ -90,25 +90,19 @@ static void take_event(struct trial *trial, const struct tcs_event *event)
 struct tcs_error *tcsi_trial_run(struct trace *trace, const struct source *source,
 				 struct path_cache *paths, struct trial *trial)
 {
-	const struct tcs_event *events;
-	struct source_decoder *decoder = NULL;
+	struct path_cache own_paths = PATH_CACHE_EMPTY;
 	struct contexts contexts;
 	struct scratch scratch;
 	struct tcs_error *error;
-	size_t count = 1;
 
 	*trial = (struct trial){ .next = NOWHERE, .return_site = NOWHERE };
 	tcsi_contexts_init(&contexts, &trace->code, trace->selection);
-	tcsi_scratch_open(&scratch, EMIT_EVENTS, false, &contexts, paths);
-	error = tcsi_source_decoder_new(source, &scratch.setup, &decoder);
-	while (!error && count) {
-		error = tcsi_source_decoder_peek(decoder, BATCH, &events, &count);
-		for (size_t i = 0; i < count; i++)
-			take_event(trial, &events[i]);
-		source_decoder_take(decoder, count);
-	}
-	tcsi_source_decoder_free(decoder);
-	tcsi_scratch_close(&scratch);
+	tcsi_scratch_open(&scratch, source, false, &contexts, paths ? paths : &own_paths);
+	while (tcsi_scratch_next(&scratch, BATCH))
+		for (size_t i = 0; i < scratch.count; i++)
+			take_event(trial, &scratch.events[i]);
+	error = tcsi_scratch_close(&scratch);
 	tcsi_contexts_clear(&contexts);
+	tcsi_path_cache_clear(&own_paths);
 	return error;
 }

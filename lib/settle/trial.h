@@ -20,7 +20,7 @@ struct trial {
 	bool after_eret;
 };
 
-/* Nothing of a trial reaches the pass, but for the blocks that it adds to the cache. */
+/* It leaves nothing but what it adds to `paths`, which is NULL for registers that may be wrong. */
 struct tcs_error *tcsi_trial_run(struct trace *trace, const struct source *source,
 				 struct path_cache *paths, struct trial *trial);
 
