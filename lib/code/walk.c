@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "code/walk.h"
 
+#include "image/instructions/isa.h"
+
 /* `start` is in the mapping, and `end` is not beyond it. */
 static uint64_t first_blank(const struct tcs_mapping *mapping, uint64_t start, uint64_t end)
 {
@@ -41,4 +43,15 @@ const struct tcs_mapping *tcsi_walk_blank(const struct space *space, uint64_t ad
 	size_t got = tcsi_walk_read(space, address, bytes, sizeof(bytes));
 
 	return got < sizeof(bytes) ? tcsi_space_find(space, address + got) : NULL;
+}
+
+uint64_t tcsi_range_leads_to(const struct space *space, const struct tcs_range *range)
+{
+	struct instruction last = { 0 };
+
+	if (!(range->flags & TCS_RANGE_TAKEN))
+		return range->end;
+	if (branch_is_direct(range->branch))
+		tcsi_instruction_at(space, range->isa, range->end - range->last_size, &last);
+	return branch_is_direct(last.branch) ? last.target : 0;
 }

@@ -31,4 +31,7 @@ size_t tcsi_walk_read(const struct space *space, uint64_t address, uint8_t *byte
 /* The mapping whose blank piece hides the instruction at `address`, or NULL. */
 const struct tcs_mapping *tcsi_walk_blank(const struct space *space, uint64_t address);
 
+/* The address of the next instruction; 0 if only the trace can tell. */
+uint64_t tcsi_range_leads_to(const struct space *space, const struct tcs_range *range);
+
 #endif

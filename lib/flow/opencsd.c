@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "code/walk.h"
 #include "flow/opencsd_code.h"
 #include "flow/opencsd_tree.h"
 #include "image/instructions/isa.h"
@@ -15,6 +16,15 @@ struct opencsd {
 	bool failed;
 	struct walk *walk; /* where ranges go while a packet is walked */
 	uint64_t limit;
+
+	/* These are for ETMv3. */
+	unsigned cancelled; /* counts down to the element that is left out */
+	enum {
+		PLACE_UNKNOWN,
+		PLACE_AT_START,
+		PLACE_AFTER
+	} place; /* of the next instruction */
+	struct tcs_range last;
 };
 
 /* OpenCSD hands back as const the pointer that it was given. */
@@ -128,16 +138,40 @@ static struct processor_state state_of(const ocsd_pe_context *context)
 	};
 }
 
+static bool is_cancelled(struct opencsd *opencsd)
+{
+	return opencsd->cancelled && !--opencsd->cancelled;
+}
+
 /* OpenCSD makes empty ranges of some packets, and damage can leave one half filled in. */
 static void report_range(struct opencsd *opencsd, uint64_t offset,
 			 const ocsd_generic_trace_elem *element)
 {
 	struct tcs_range range = range_of(opencsd, element);
 
+	opencsd->last = range;
+	opencsd->place = is_cancelled(opencsd) ? PLACE_AT_START : PLACE_AFTER;
+	if (opencsd->place == PLACE_AT_START)
+		return;
 	if (range.count && range.start < range.end)
 		tcsi_emit_range(opencsd->emitter, offset, range, RANGE_BY_ATOM);
 	else if (range.count)
 		tcsi_emit_skipped(opencsd->emitter, offset, TCS_GAP_CORRUPT);
+}
+
+static void report_exception(struct opencsd *opencsd, uint64_t offset,
+			     const ocsd_generic_trace_elem *element)
+{
+	struct emitter *emitter = opencsd->emitter;
+	uint64_t address = element->excep_ret_addr ? element->en_addr : 0;
+
+	if (emitter->source->config.protocol == TCS_PROTOCOL_ETMV3 && opencsd->place)
+		address = opencsd->place == PLACE_AT_START
+				  ? opencsd->last.start
+				  : tcsi_range_leads_to(emitter->state.context->space,
+							&opencsd->last);
+	tcsi_emit_exception(emitter, offset, element->exception_number,
+			    element->excep_ret_addr || address, address);
 }
 
 /* For ETMv3 and PTM, where only OpenCSD knows what has happened so far. */
@@ -150,9 +184,11 @@ static void report(struct opencsd *opencsd, uint64_t offset, const ocsd_generic_
 		report_range(opencsd, offset, element);
 		break;
 	case OCSD_GEN_TRC_ELEM_ADDR_NACC:
+		opencsd->place = PLACE_UNKNOWN;
 		tcsi_emit_missing(emitter, offset, element->st_addr);
 		break;
 	case OCSD_GEN_TRC_ELEM_ADDR_UNKNOWN:
+		opencsd->place = PLACE_UNKNOWN;
 		tcsi_emit_skipped(emitter, offset,
 				  emitter->state.phase == FLOW_STARTING ? TCS_GAP_BEFORE_SYNC
 									: TCS_GAP_CORRUPT);
@@ -167,11 +203,11 @@ static void report(struct opencsd *opencsd, uint64_t offset, const ocsd_generic_
 		break;
 	case OCSD_GEN_TRC_ELEM_EXCEPTION:
 		if (!element->excep_data_marker)
-			tcsi_emit_exception(emitter, offset, element->exception_number,
-					    element->excep_ret_addr, element->en_addr);
+			report_exception(opencsd, offset, element);
 		break;
 	case OCSD_GEN_TRC_ELEM_EXCEPTION_RET:
-		tcsi_emit_event(emitter, TCS_EVENT_EXCEPTION_RETURN, offset);
+		if (!is_cancelled(opencsd))
+			tcsi_emit_event(emitter, TCS_EVENT_EXCEPTION_RETURN, offset);
 		break;
 	case OCSD_GEN_TRC_ELEM_TIMESTAMP:
 		tcsi_emit_timestamp(emitter, offset, element->timestamp, element->has_cc,
@@ -237,6 +273,8 @@ void tcsi_opencsd_start(struct opencsd *opencsd, uint64_t offset)
 
 	opencsd->failed = false;
 	opencsd->starting = true;
+	opencsd->cancelled = 0;
+	opencsd->place = PLACE_UNKNOWN;
 	tcsi_tree_order(&opencsd->tree, OCSD_OP_RESET);
 	tcsi_opencsd_feed(opencsd, sync + sizeof(sync) - size, size, offset);
 	opencsd->starting = false;
@@ -247,6 +285,17 @@ bool tcsi_opencsd_feed(struct opencsd *opencsd, const uint8_t *bytes, size_t siz
 	if (!opencsd->failed && !tcsi_tree_feed(&opencsd->tree, bytes, size, offset))
 		opencsd->failed = true;
 	return !opencsd->failed;
+}
+
+void tcsi_opencsd_cancel(struct opencsd *opencsd, unsigned nth)
+{
+	opencsd->cancelled = nth;
+}
+
+void tcsi_opencsd_note_address(struct opencsd *opencsd, uint64_t address)
+{
+	opencsd->last.start = address;
+	opencsd->place = PLACE_AT_START;
 }
 
 void tcsi_opencsd_finish(struct opencsd *opencsd)

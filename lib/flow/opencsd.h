@@ -17,6 +17,13 @@ void tcsi_opencsd_start(struct opencsd *opencsd, uint64_t offset);
 /* Decodes bytes that lie at `offset`, reporting all it finds. False if it lost synchronisation. */
 bool tcsi_opencsd_feed(struct opencsd *opencsd, const uint8_t *bytes, size_t size, uint64_t offset);
 
+/* For ETMv3: of the next instructions and exception returns, the `nth` did not happen; 0 for none.
+ */
+void tcsi_opencsd_cancel(struct opencsd *opencsd, unsigned nth);
+
+/* For ETMv3, whose exceptions do not say where they return to: execution goes on here. */
+void tcsi_opencsd_note_address(struct opencsd *opencsd, uint64_t address);
+
 /* Reports what tcsi_opencsd_feed() still holds back. */
 void tcsi_opencsd_finish(struct opencsd *opencsd);
 

@@ -29,6 +29,7 @@ static enum run_status start_engine(struct run *run)
 					run->source->public.buffer);
 		return RUN_ERROR;
 	} else {
+		tcsi_older_parser_init(&run->older, &run->source->config);
 		tcsi_opencsd_start(run->opencsd, run->state.offset);
 	}
 	return RUN_GOING;
@@ -388,20 +389,6 @@ static enum run_status step_speculative(struct run *run)
 	return status;
 }
 
-static enum run_status step_older_protocol(struct run *run)
-{
-	struct stream *stream = run->stream;
-	size_t size = stream_need(stream, 1);
-
-	if (!size && stream_may_go_on(stream))
-		return RUN_STARVED;
-	run->state.offset = stream_offset(stream, stream->next);
-	if (!size)
-		return RUN_ENDED;
-	return tcsi_opencsd_feed(run->opencsd, stream->next++, 1, run->state.offset) ? RUN_GOING
-										     : RUN_ASTRAY;
-}
-
 void tcsi_run_finish(struct run *run)
 {
 	if (!config_is_etm4(&run->source->config) && run->opencsd)
@@ -412,7 +399,8 @@ void tcsi_run_finish(struct run *run)
 enum run_status tcsi_run_step(struct run *run)
 {
 	if (!config_is_etm4(&run->source->config))
-		return step_older_protocol(run);
+		return tcsi_older_engine_step(&run->older, run->opencsd, run->stream,
+					      &run->source->config, &run->state.offset);
 	if (run->state.parser.speculation_depth)
 		return step_speculative(run);
 	return step_committed(run, (size_t)(run->stream->end - run->stream->next));

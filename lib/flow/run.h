@@ -3,21 +3,10 @@
 #define TCS_FLOW_RUN_H
 
 #include "flow/block_engine.h"
+#include "flow/older_engine.h"
 #include "flow/opencsd_engine.h"
 #include "protocol/cut_point.h"
 #include "protocol/speculation.h"
-
-enum run_status {
-	RUN_GOING,
-	RUN_STARVED, /* it can go on once more of the stream has come */
-	RUN_ENDED, /* the end of the stretch */
-	RUN_TRUNCATED, /* the same, inside a packet */
-	RUN_OVERFLOW,
-	RUN_DISCARD,
-	RUN_BAD_PACKET, /* the stream is still at that packet */
-	RUN_ASTRAY, /* the engine could not go on */
-	RUN_ERROR,
-};
 
 /* What a run carries from one packet to the next. It is part of a checkpoint: no padding. */
 struct run_state {
@@ -47,6 +36,7 @@ struct run {
 	struct etm4_parser committed; /* reads what comes out of `speculation` */
 	struct block_engine blocks;
 	struct opencsd_engine reference;
+	struct older_parser older;
 	struct cut_search search;
 	/* In bytes of the stream: how far packets pass by `speculation`, and how far that was
 	 * sought. */

@@ -117,7 +117,7 @@ static uint64_t account_for_search(struct source_decoder *decoder, enum tcs_gap_
 {
 	struct byte_account *bytes = &decoder->emitter.diagnostics->bytes;
 	uint64_t zeros =
-		config_is_etm4(&decoder->run.source->config) ? ETM4_SYNC_ZEROS : ETM3_SYNC_ZEROS;
+		config_is_etm4(&decoder->run.source->config) ? ETM4_SYNC_ZEROS : OLDER_SYNC_ZEROS;
 	uint64_t rest = take_bytes(decoder) - skipped, sync = found ? MIN(rest, zeros + 1) : 0;
 
 	*(reason == TCS_GAP_BEFORE_SYNC ? &bytes->before_sync : &bytes->lost) += skipped;
@@ -163,8 +163,8 @@ static bool lacks_its_end(const struct source_decoder *decoder, enum boundary bo
 	const struct frame_index *index = decoder->run.source->index;
 	const struct emitter *emitter = &decoder->emitter;
 
-	if (index->ends_in_loss ||
-	    (boundary == BOUNDARY_LOSS && (index->damaged || index->buffer->recording)))
+	if (index->ends_in_loss || (boundary == BOUNDARY_LOSS &&
+				    (index->damaged || index->slips || index->buffer->recording)))
 		return true;
 	return !emitter->state.after_loss &&
 	       (index->cut_id > 0 || (index->unflushed && !emitter->state.halted));

@@ -39,7 +39,9 @@ static enum built_for read_tags(struct cursor *tags)
 	}
 	if (profile == 'M')
 		return architecture >= ARCH_FIRST_V8_M ? BUILT_FOR_M_V8 : BUILT_FOR_M_V7;
-	return profile ? BUILT_FOR_A_OR_R : BUILT_FOR_UNKNOWN;
+	if (profile == 'R')
+		return BUILT_FOR_R;
+	return profile ? BUILT_FOR_A : BUILT_FOR_UNKNOWN;
 }
 
 enum built_for tcsi_image_built_for(const struct tcs_image *image)
@@ -49,7 +51,7 @@ enum built_for tcsi_image_built_for(const struct tcs_image *image)
 	struct cursor section;
 
 	if (!file || image->machine != IMAGE_MACHINE_ARM)
-		return file ? BUILT_FOR_A_OR_R : BUILT_FOR_UNKNOWN;
+		return file ? BUILT_FOR_A : BUILT_FOR_UNKNOWN;
 	section = tcsi_elf_section_bytes(file, tcsi_elf_section_of_type(file, SHT_ARM_ATTRIBUTES));
 	if (cursor_byte(&section) != 'A')
 		return BUILT_FOR_UNKNOWN;

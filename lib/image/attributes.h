@@ -6,7 +6,8 @@
 
 enum built_for {
 	BUILT_FOR_UNKNOWN,
-	BUILT_FOR_A_OR_R,
+	BUILT_FOR_A,
+	BUILT_FOR_R,
 	BUILT_FOR_M_V7, /* or Armv6-M */
 	BUILT_FOR_M_V8,
 };

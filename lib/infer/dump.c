@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "infer/framing.h"
+#include "infer/older_setups.h"
 #include "protocol/packet.h"
 #include "protocol/sync.h"
 
@@ -25,6 +26,7 @@ struct dump {
 	struct trace_layout layout;
 	uint8_t fill_word[WORD];
 	bool noise;
+	bool any_protocol; /* it may be another than that of `config` */
 };
 
 /* Sets `fill` to where one word starts to repeat up to the end. */
@@ -247,11 +249,15 @@ static struct tcs_error *starts_with_sync(const struct dump *dump, bool *starts)
 static struct tcs_error *index_as_given(struct dump *dump, const struct dump_settings *settings,
 					bool find_end)
 {
-	struct tcs_error *error = NULL;
+	struct tcs_error *error =
+		tcsi_framing_detect(dump->buffer,
+				    (struct framing_request){ &dump->config, dump->any_protocol,
+							      settings->has_frame_offset },
+				    &dump->layout);
 
-	if (dump->layout.framing == TCS_FRAMING_AUTO || dump->layout.framing == TCS_FRAMING_FRAMES)
-		error = tcsi_framing_detect(dump->buffer, &dump->config, settings->has_frame_offset,
-					    &dump->layout);
+	/* From here on only syncs are sought, which are the same in ETMv3 and PTM. */
+	if (dump->layout.is_older && config_is_etm4(&dump->config))
+		dump->config.protocol = TCS_PROTOCOL_ETMV3;
 	if (!error && find_end)
 		error = leave_out_fill(dump);
 	return error ? error : rebuild(dump);
@@ -287,7 +293,8 @@ static struct tcs_error *doubt_order(const struct dump *dump)
 	bool starts = true;
 	struct tcs_error *error = NULL;
 
-	if (size % BUFFER_GRAIN == 0 && index->end == size && index->windows.count &&
+	if (size % BUFFER_GRAIN == 0 && !index->layout.saved_as && !index->slips &&
+	    index->end == size && index->windows.count &&
 	    index->windows.items[0].boundary != BOUNDARY_LOSS &&
 	    (index->framing == TCS_FRAMING_NONE || index->framing == TCS_FRAMING_FRAMES))
 		error = starts_with_sync(dump, &starts);
@@ -336,6 +343,8 @@ static struct tcs_error *index_raw(struct dump *dump, const struct dump_settings
 				  settings->trace_size > blob->size ? "trace size"
 								    : "write pointer",
 				  blob->size);
+	if (settings->has_frame_offset && dump->layout.framing == TCS_FRAMING_AUTO)
+		dump->layout.framing = TCS_FRAMING_FRAMES;
 	dump->layout.checks_ids = true;
 	dump->layout.frame_offset = settings->frame_offset;
 	dump->layout.size = settings->trace_size ? settings->trace_size : blob->size;
@@ -363,7 +372,8 @@ struct tcs_error *tcsi_dump_index(struct frame_index *index, const struct tcs_ca
 {
 	struct dump_settings with_seam = capture->dump;
 	const struct dump_settings *settings = seam ? &with_seam : &capture->dump;
-	struct dump dump = { index, buffer, capture->raw_unit.config, LAYOUT_WHOLE, { 0 }, false };
+	struct dump dump = { index, buffer, capture->raw_unit.config, LAYOUT_WHOLE,
+			     .any_protocol = buffer->raw && tcsi_protocol_is_open(capture) };
 	struct tcs_error *error = NULL;
 
 	tcsi_config_override(&dump.config, &capture->overrides);
@@ -385,7 +395,9 @@ struct tcs_error *tcsi_dump_index(struct frame_index *index, const struct tcs_ca
 			  "and were ignored",
 			  buffer->name);
 	if (dump.layout.framing == TCS_FRAMING_AUTO) {
-		error = tcsi_framing_detect(buffer, &dump.config, true, &dump.layout);
+		error = tcsi_framing_detect(buffer,
+					    (struct framing_request){ &dump.config, false, true },
+					    &dump.layout);
 		tcsi_framing_report(&LAYOUT_WHOLE, &dump.layout, inferred);
 	}
 	if (!error)

@@ -5,6 +5,7 @@
 
 #include "infer/byte_order.h"
 #include "infer/framing_score.h"
+#include "trace/slips.h"
 
 /* Frames can break an A-sync up, but leave this many of its zeros together. */
 #define FEWEST_ZEROS 4
@@ -16,6 +17,7 @@
 #define CONVINCING 256
 /* Swapped words show at the first sync. */
 #define SAMPLES_FOR_ORDER 4
+#define LEAST_RATIO 4
 
 static const struct {
 	const char *option;
@@ -28,13 +30,14 @@ static const struct {
 };
 
 struct contest {
-	const struct trace_config *config;
 	struct dump_sample *sample;
 	enum tcs_framing given;
 	struct trace_layout *best;
 	unsigned first_offset, offsets;
 	uint64_t score;
 	unsigned oddities;
+	bool has_bursts;
+	struct tcs_error *swapped; /* it holds unless another order of the bytes explains them */
 };
 
 static void try_framing(struct contest *contest, enum tcs_framing framing, unsigned offset)
@@ -49,7 +52,7 @@ static void try_framing(struct contest *contest, enum tcs_framing framing, unsig
 	if ((contest->given != TCS_FRAMING_AUTO && framing != contest->given) ||
 	    (!close && contest->score > sample->size - sample->size / 8))
 		return;
-	score = tcsi_framing_score(contest->sample, framing, offset, contest->config);
+	score = tcsi_framing_score(contest->sample, framing, offset);
 	/* With no evidence, take frames if they look sane. */
 	if (score.valid > contest->score + margin ||
 	    (framing == TCS_FRAMING_FRAMES && contest->best->framing == TCS_FRAMING_NONE &&
@@ -61,6 +64,7 @@ static void try_framing(struct contest *contest, enum tcs_framing framing, unsig
 	     offset == contest->first_offset && score.sane_ids)) {
 		contest->best->framing = framing;
 		contest->best->frame_offset = offset;
+		contest->best->is_older = 2 * score.older > score.valid;
 		contest->score = score.valid;
 		contest->oddities = score.oddities;
 	}
@@ -96,56 +100,96 @@ static struct tcs_error *read_sample(struct dump_sample *sample, const struct bu
 	return tcsi_layout_read(layout, buffer->blob, sample->offset, sample->bytes, sample->size);
 }
 
-struct tcs_error *tcsi_framing_detect(const struct buffer *buffer,
-				      const struct trace_config *config, bool offset_given,
+/* Goes over at most that many samples that may hold a sync, until one convinces. */
+static struct tcs_error *hold_contest(struct contest *contest, const struct buffer *buffer,
+				      unsigned most_samples)
+{
+	uint64_t end = MIN(buffer->blob->size, contest->best->size);
+	struct dump_sample *sample = contest->sample;
+	struct tcs_error *error = NULL;
+	unsigned tried = 0;
+
+	for (sample->offset = buffer->fragments.count ? buffer->fragments.items[0].offset : 0;
+	     !error && sample->offset < end && contest->score < CONVINCING && tried < most_samples;
+	     sample->offset += SAMPLE_SIZE - LEAD) {
+		error = read_sample(sample, buffer, contest->best);
+		if (error || (tried && !may_hold_sync(sample)))
+			continue;
+		contest->has_bursts |= tcsi_has_bursts(sample->bytes, sample->size);
+		try_all(contest);
+		if (tried++ < SAMPLES_FOR_ORDER && !contest->swapped && !contest->best->saved_as)
+			contest->swapped = tcsi_refuse_swapped(buffer, sample, contest->score);
+	}
+	return error;
+}
+
+/* In the wrong order, syncs and atoms still score a little, so the right one must do far better. */
+static struct tcs_error *try_other_orders(struct contest *contest, const struct buffer *buffer,
+					  struct contest fresh, const struct trace_layout *given)
+{
+	struct tcs_error *error = NULL;
+
+	for (enum saved_as order = SAVED_BACKWARDS;
+	     !error && order <= SAVED_HALF_A_BYTE_LATE &&
+	     contest->score < contest->sample->size / LEAST_RATIO;
+	     order++) {
+		struct trace_layout layout = *given;
+		struct contest other = fresh;
+
+		layout.saved_as = order;
+		other.best = &layout;
+		error = hold_contest(&other, buffer, SAMPLES_FOR_ORDER);
+		if (other.score < MAX(CONVINCING, LEAST_RATIO * contest->score))
+			continue;
+		*contest->best = layout;
+		contest->score = other.score;
+		tcs_error_free(contest->swapped);
+		contest->swapped = NULL;
+	}
+	return error;
+}
+
+struct tcs_error *tcsi_framing_detect(const struct buffer *buffer, struct framing_request request,
 				      struct trace_layout *layout)
 {
-	/* Syncs alone, which is all that is checked of older protocols, fit several offsets. */
 	struct contest contest = {
-		.config = config,
 		.sample = malloc(sizeof(struct dump_sample)),
 		.given = layout->framing,
 		.best = layout,
 		.first_offset = layout->frame_offset,
-		.offsets = offset_given || !config_is_etm4(config) ? 1 : FRAME_SIZE,
-	};
-	uint64_t end = MIN(buffer->blob->size, layout->size);
-	uint64_t enough = config_is_etm4(config) ? CONVINCING : 1;
-	struct dump_sample *sample = contest.sample;
-	struct tcs_error *error = NULL;
-	unsigned tried = 0;
+		.offsets = request.offset_given ? 1 : FRAME_SIZE,
+	}, fresh = contest;
+	struct trace_layout given;
+	struct tcs_error *error;
 
-	if (!sample)
+	if (!contest.sample)
 		return tcsi_error_memory();
+	contest.sample->config = request.config;
+	contest.sample->any_protocol = request.any_protocol;
 	if (layout->framing == TCS_FRAMING_AUTO)
 		layout->framing = TCS_FRAMING_NONE;
-	for (sample->offset = buffer->fragments.count ? buffer->fragments.items[0].offset : 0;
-	     !error && sample->offset < end && contest.score < enough && tried < MOST_SAMPLES;
-	     sample->offset += SAMPLE_SIZE - LEAD) {
-		error = read_sample(sample, buffer, layout);
-		if (!error && (!tried || may_hold_sync(sample))) {
-			try_all(&contest);
-			if (tried < SAMPLES_FOR_ORDER)
-				error = tcsi_refuse_swapped(buffer, sample, contest.score, config);
-			tried++;
-		}
-	}
-	/* Without --core, trace of an older protocol is read as ETMv4, and scores nothing. */
-	if (!error && buffer->raw && end && (!config_is_etm4(config) || !contest.score)) {
-		sample->offset = 0;
-		error = read_sample(sample, buffer, layout);
-		if (!error)
-			error = tcsi_refuse_swapped_older(buffer, sample, config);
-	}
+	given = *layout;
+	error = hold_contest(&contest, buffer, MOST_SAMPLES);
+	if (!error && buffer->raw && !buffer->growing && layout->size == buffer->blob->size &&
+	    !layout->rotation)
+		error = try_other_orders(&contest, buffer, fresh, &given);
+	if (contest.has_bursts && contest.score < CONVINCING && contest.given == TCS_FRAMING_AUTO)
+		layout->framing = TCS_FRAMING_FRAMES;
+	layout->may_slip = contest.has_bursts && buffer->raw && !layout->saved_as &&
+			   layout->framing == TCS_FRAMING_FRAMES;
 	if (layout->framing != TCS_FRAMING_FRAMES)
 		layout->frame_offset = 0;
-	free(sample);
-	return error;
+	free(contest.sample);
+	return tcsi_first_error(error, contest.swapped);
 }
 
 void tcsi_framing_report(const struct trace_layout *given, const struct trace_layout *layout,
 			 struct inferred *inferred)
 {
+	if (layout->saved_as)
+		tcsi_note(&inferred->phrases, "%s",
+			  layout->saved_as == SAVED_BACKWARDS ? "the newest byte first"
+							      : "a start in the middle of a byte");
 	if (given->framing == TCS_FRAMING_AUTO) {
 		tcsi_note(&inferred->phrases, "%s", names[layout->framing].phrase);
 		tcsi_note(&inferred->options, "--framing=%s", names[layout->framing].option);

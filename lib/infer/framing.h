@@ -5,12 +5,17 @@
 #include "trace/index.h"
 #include "trace/inferred.h"
 
+struct framing_request {
+	const struct trace_config *config;
+	bool any_protocol; /* and not only that of `config` */
+	bool offset_given;
+};
+
 /*
- * Completes the framing and frame offset of a layout, by trying each way on the first bytes that
- * synchronise.
+ * Completes the framing, the frame offset and the order of the bytes of a layout, by trying each
+ * way on the first bytes that synchronise.
  */
-struct tcs_error *tcsi_framing_detect(const struct buffer *buffer,
-				      const struct trace_config *config, bool offset_given,
+struct tcs_error *tcsi_framing_detect(const struct buffer *buffer, struct framing_request request,
 				      struct trace_layout *layout);
 
 /* Says what of `layout` was not in `given`. */

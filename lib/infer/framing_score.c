@@ -43,23 +43,54 @@ static size_t valid_bytes(const uint8_t *bytes, size_t size, const struct trace_
 	return best;
 }
 
-static void score_stream(const uint8_t *bytes, size_t size, const struct trace_config *config,
+/* Without an I-sync among them, they may as well be ITM's, whose A-sync is the same. */
+static size_t parse_older(const uint8_t *bytes, size_t size, struct older_parser parser)
+{
+	struct older_packet packet;
+	bool has_i_sync = false;
+	size_t at = 0;
+
+	for (; at < size &&
+	       (packet = tcsi_older_parse(&parser, bytes + at, size - at)).kind < OLDER_BAD;
+	     at += packet.size)
+		has_i_sync |= packet.kind == OLDER_I_SYNC && !packet.is_odd;
+	return has_i_sync ? at : 0;
+}
+
+static size_t valid_older_bytes(const uint8_t *bytes, size_t size)
+{
+	size_t best = 0;
+
+	/* A wrong variant can last for a while too, so all are tried. */
+	for (unsigned variant = 0; variant < 24; variant++) {
+		struct older_parser parser = { .ptm = variant % 3 == 2,
+					       .short_exceptions = variant % 3,
+					       .counts_cycles = variant / 3 % 2,
+					       .context_id_size = 1U << variant / 6 >> 1 };
+		size_t valid = parse_older(bytes, size, parser);
+
+		best = MAX(best, valid);
+	}
+	return best;
+}
+
+static void score_stream(const struct dump_sample *sample, const uint8_t *bytes, size_t size,
 			 struct score *score)
 {
-	bool etm4 = config_is_etm4(config);
+	bool etm4 = config_is_etm4(sample->config);
 	size_t zeros = 0;
 
 	for (size_t at = 0; at < size;) {
 		uint8_t byte = bytes[at++];
+		size_t valid = 0;
 
-		if (byte == 0x80 && zeros >= ETM3_SYNC_ZEROS && at < size)
-			score->older_starts += is_older_i_sync(bytes[at]);
-		if (byte == 0x80 && zeros >= (etm4 ? ETM4_SYNC_ZEROS : ETM3_SYNC_ZEROS)) {
-			size_t valid = etm4 ? valid_bytes(bytes + at, size - at, config) : 0;
-
-			score->valid += etm4 ? valid : 1;
-			at += valid;
-		}
+		if (byte == 0x80 && zeros >= ETM4_SYNC_ZEROS && etm4)
+			valid = valid_bytes(bytes + at, size - at, sample->config);
+		else if (byte == 0x80 && zeros >= OLDER_SYNC_ZEROS &&
+			 (!etm4 || sample->any_protocol))
+			score->older += valid = valid_older_bytes(bytes + at, size - at);
+		score->valid += valid;
+		at += valid;
 		zeros = byte ? 0 : zeros + 1;
 	}
 }
@@ -91,14 +122,14 @@ static size_t unpack_port(struct dump_sample *sample, bool footers, unsigned *sy
 }
 
 struct score tcsi_framing_score(struct dump_sample *sample, enum tcs_framing framing,
-				unsigned frame_offset, const struct trace_config *config)
+				unsigned frame_offset)
 {
 	size_t ends[TRACE_ID_COUNT + 1] = { 0 }, count, reserved = 0;
 	struct score score = { 0 };
 
 	if (framing == TCS_FRAMING_NONE) {
 		score = (struct score){ .oddities = 1, .sane_ids = true };
-		score_stream(sample->bytes, sample->size, config, &score);
+		score_stream(sample, sample->bytes, sample->size, &score);
 		return score;
 	}
 	count = framing == TCS_FRAMING_FRAMES
@@ -120,7 +151,7 @@ struct score tcsi_framing_score(struct dump_sample *sample, enum tcs_framing fra
 	for (size_t i = 0; i < count; i++)
 		sample->sorted[ends[sample->unpacked[i].id]++] = sample->unpacked[i].value;
 	for (unsigned id = 1; id <= TRACE_ID_LAST; id++)
-		score_stream(sample->sorted + ends[id - 1], ends[id] - ends[id - 1], config,
+		score_stream(sample, sample->sorted + ends[id - 1], ends[id] - ends[id - 1],
 			     &score);
 	return score;
 }

@@ -9,6 +9,8 @@
 
 /* Some of a dump, and room to sort it by trace ID. */
 struct dump_sample {
+	const struct trace_config *config;
+	bool any_protocol; /* ETMv3 and PTM count too, though that is ETMv4 */
 	uint64_t offset;
 	size_t size;
 	uint8_t bytes[SAMPLE_SIZE];
@@ -18,13 +20,13 @@ struct dump_sample {
 
 struct score {
 	uint64_t valid; /* bytes of packets after a sync. Wrong framing does not last long */
-	unsigned older_starts; /* A-syncs of ETMv3 or PTM with an I-sync after them */
+	uint64_t older; /* those of them that are of ETMv3 or PTM */
 	unsigned oddities; /* trace IDs, and places where a port is out of step */
 	bool sane_ids;
 	bool flushed; /* it is whole frames, from a trace ID to padding */
 };
 
 struct score tcsi_framing_score(struct dump_sample *sample, enum tcs_framing framing,
-				unsigned frame_offset, const struct trace_config *config);
+				unsigned frame_offset);
 
 #endif

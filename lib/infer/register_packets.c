@@ -2,7 +2,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "image/attributes.h"
+#include "infer/older_setups.h"
 #include "infer/register_sample.h"
 #include "infer/register_traits.h"
 #include "infer/registers.h"
@@ -34,7 +34,8 @@ static enum built_for code_built_for(const struct tcs_capture *capture)
 static void judge_profile(struct traits *traits, const unsigned *seen, enum built_for built)
 {
 	/* A Cortex-M may give the address of a reset or a tail chain without the T32 bit. */
-	if (seen[SIGN_T32] <= 4 * seen[SIGN_NOT_M] || built == BUILT_FOR_A_OR_R) {
+	if (seen[SIGN_T32] <= 4 * seen[SIGN_NOT_M] || built == BUILT_FOR_A ||
+	    built == BUILT_FOR_R) {
 		trait_set(traits, TRAIT_PROFILE, PROFILE_A);
 	} else if (built != BUILT_FOR_UNKNOWN) {
 		trait_set(traits, TRAIT_PROFILE,
@@ -184,49 +185,57 @@ static struct tcs_error *find_best_reading(const struct tcs_capture *capture,
 	return error;
 }
 
-static struct tcs_error *name_older_protocol(const struct source *source, enum built_for built,
-					     struct notes *notes)
+/* `traits` stay empty for a source of an older protocol. */
+static struct tcs_error *infer_source(struct source_list *source_list, struct source *source,
+				      const struct tcs_capture *capture, struct traits *traits)
 {
-	bool older;
-	struct tcs_error *error = tcsi_sample_is_older_protocol(source, &older);
+	enum built_for built = code_built_for(capture);
+	struct verdict best = { 0 };
+	struct tcs_error *error =
+		config_is_etm4(&source->config) ? find_best_reading(capture, source, &best) : NULL;
+	bool is_older = false;
 
-	if (older && built >= BUILT_FOR_M_V7)
-		tcsi_warn(
-			notes,
-			"%s holds what looks like ETMv3 trace; give --core cortex-m3 or cortex-m4",
-			source->public.buffer);
-	else if (older)
-		tcsi_warn(notes,
-			  "%s holds what looks like ETMv3 or PTM trace; give --core (cortex-a7, "
-			  "cortex-m3 or cortex-m4 for ETMv3, cortex-a15 for PTM) and --reg "
-			  "ETMCR=VALUE",
-			  source->public.buffer);
+	if (!error && !best.sample.periods &&
+	    (!config_is_etm4(&source->config) || tcsi_protocol_is_open(capture)))
+		error = tcsi_older_setup_find(source_list, source, capture, built, &is_older);
+	if (!is_older)
+		*traits = best.traits;
+	if (best.sample.periods)
+		judge_profile(traits, best.sample.seen, built);
+	source->unsynchronised = !best.sample.periods && !is_older;
 	return error;
 }
 
+/* A source without a sync is taken for the same protocol as its neighbours, if that is older. */
+static void follow_older(const struct source_list *source_list, struct source *source)
+{
+	for (size_t i = 0; source->unsynchronised && i < source_list->sources.count; i++) {
+		const struct source *other = source_list->sources.items[i];
+
+		if (other->index == source->index && !other->unsynchronised &&
+		    !config_is_etm4(&other->config)) {
+			source->config = other->config;
+			source->public.protocol = other->public.protocol;
+		}
+	}
+}
+
 struct tcs_error *tcsi_registers_from_packets(struct source_list *source_list,
-					      const struct tcs_capture *capture,
-					      struct notes *notes)
+					      const struct tcs_capture *capture)
 {
 	struct traits *traits = calloc(source_list->sources.count + 1, sizeof(*traits));
-	enum built_for built = code_built_for(capture);
+	struct source **sources = source_list->sources.items;
 	struct tcs_error *error = NULL;
 
 	if (!traits)
 		return tcsi_error_memory();
-	for (size_t i = 0; !error && i < source_list->sources.count; i++) {
-		const struct source *source = source_list->sources.items[i];
-		struct verdict best;
-
-		if (!source_is_inferred(source))
-			continue;
-		error = find_best_reading(capture, source, &best);
-		traits[i] = best.traits;
-		if (best.sample.periods)
-			judge_profile(&traits[i], best.sample.seen, built);
-		else if (!error)
-			error = name_older_protocol(source, built, notes);
-	}
+	for (size_t i = 0; !error && i < source_list->sources.count; i++)
+		if (sources[i]->index->buffer->raw)
+			error = infer_source(source_list, sources[i], capture, &traits[i]);
+	for (size_t i = 0; i < source_list->sources.count; i++)
+		follow_older(source_list, sources[i]);
+	for (size_t i = 0; i < source_list->sources.count; i++)
+		sources[i]->unsynchronised = false;
 	if (!error)
 		error = tcsi_traits_settle(traits, source_list, capture);
 	free(traits);

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include <inttypes.h>
 
+#include "infer/older_setups.h"
 #include "infer/register_traits.h"
 #include "infer/registers.h"
+#include "protocol/names.h"
+#include "protocol/older.h"
 #include "protocol/packet.h"
 
 static void describe(const struct trace_config *config, const struct tcs_capture *capture,
@@ -34,6 +37,27 @@ static void describe(const struct trace_config *config, const struct tcs_capture
 			tcsi_note(phrases, "%s", facts[i].phrase);
 }
 
+static void describe_older(const struct trace_config *config, const struct tcs_capture *capture,
+			   struct notes *phrases)
+{
+	struct older_parser unit;
+
+	tcsi_older_parser_init(&unit, config);
+	if (tcsi_protocol_is_open(capture))
+		tcsi_note(phrases, "%s%s", tcsi_protocol_name(config->protocol),
+			  config_is_m_profile(config)    ? " from a Cortex-M"
+			  : config->profile == PROFILE_R ? " from a Cortex-R"
+							 : "");
+	if (register_given(&capture->overrides, REG_ETMCR))
+		return;
+	if (unit.context_id_size)
+		tcsi_note(phrases, "%u-bit context IDs", 8 * unit.context_id_size);
+	if (unit.counts_cycles)
+		tcsi_note(phrases, "cycle counts");
+	if (config->registers.value[REG_ETMCR] & ETMCR_RETURN_STACK)
+		tcsi_note(phrases, "the return stack");
+}
+
 /* Options hold for every source, so they can pin only what all have in common. */
 static bool all_agree(const struct source_list *source_list, const struct trace_config *config,
 		      enum trace_register which)
@@ -41,7 +65,7 @@ static bool all_agree(const struct source_list *source_list, const struct trace_
 	for (size_t i = 0; i < source_list->sources.count; i++) {
 		const struct source *source = source_list->sources.items[i];
 
-		if (source_is_inferred(source) &&
+		if (source->index->buffer->raw &&
 		    (source->config.core != config->core ||
 		     source->config.registers.value[which] != config->registers.value[which]))
 			return false;
@@ -83,15 +107,16 @@ struct tcs_error *tcsi_registers_report(struct source_list *source_list,
 	for (size_t i = 0; i < source_list->sources.count; i++) {
 		const struct source *source = source_list->sources.items[i];
 
-		if (unchecked && source->index->buffer->raw)
+		if (!source->index->buffer->raw)
+			continue;
+		if (unchecked)
 			tcsi_note(notes,
 				  "the registers of --core %s were never checked on hardware: they "
 				  "come from %s; --reg overrides them",
 				  capture->raw_unit.config.core, unchecked);
-		if (source_is_inferred(source)) {
-			any = &source->config;
-			describe(any, capture, &source_list->inferred.phrases);
-		}
+		any = &source->config;
+		(config_is_etm4(any) ? describe : describe_older)(any, capture,
+								  &source_list->inferred.phrases);
 	}
 	return any ? pin(source_list, any, capture) : NULL;
 }

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "protocol/reader.h"
-#include "protocol/sync.h"
 
 /* How many windows with a source's bytes are searched for its synchronisation points. */
 #define SEARCHED_WINDOWS 512
@@ -101,7 +100,7 @@ static void read_sample(struct sampler *sampler, uint64_t limit)
 		end_period(sampler);
 }
 
-static struct frame_index searched_part(const struct source *source)
+struct frame_index tcsi_searched_part(const struct source *source)
 {
 	const struct frame_index *index = source->index;
 	size_t count = 0;
@@ -114,7 +113,7 @@ static struct frame_index searched_part(const struct source *source)
 struct tcs_error *tcsi_sample_take(struct sample *sample, const struct source *source,
 				   struct reading reading, uint64_t size)
 {
-	struct frame_index index = searched_part(source);
+	struct frame_index index = tcsi_searched_part(source);
 	struct source lenient = *source;
 	struct sampler sampler = { .sample = sample };
 	struct etm4_parser *parser = &sampler.reader.initial;
@@ -142,27 +141,4 @@ void tcsi_sample_free(struct sample *sample)
 {
 	free(sample->log.steps.items);
 	sample->log.steps.items = NULL;
-}
-
-struct tcs_error *tcsi_sample_is_older_protocol(const struct source *source, bool *older)
-{
-	struct frame_index index = searched_part(source);
-	struct stream *stream = tcsi_stream_new(&index, source->stream_id);
-	enum boundary boundary;
-	uint64_t zeros = 0;
-
-	*older = false;
-	if (!stream)
-		return tcsi_error_memory();
-	/* ITM has the same A-sync, but no I-sync packet after it. */
-	while (!*older && tcsi_stream_next_stretch(stream, &boundary)) {
-		while (!*older && stream_need(stream, 1)) {
-			uint8_t byte = *stream->next++;
-
-			*older = byte == 0x80 && zeros >= ETM3_SYNC_ZEROS &&
-				 stream_need(stream, 1) && is_older_i_sync(*stream->next);
-			zeros = byte ? 0 : zeros + 1;
-		}
-	}
-	return tcsi_stream_close(stream);
 }

@@ -57,8 +57,8 @@ struct tcs_error *tcsi_sample_take(struct sample *sample, const struct source *s
 				   struct reading reading, uint64_t size);
 void tcsi_sample_free(struct sample *sample);
 
-/* Whether the source synchronises as ETMv3 and PTM do. */
-struct tcs_error *tcsi_sample_is_older_protocol(const struct source *source, bool *older);
+/* The windows in which a source's first synchronisation points are sought. It borrows them. */
+struct frame_index tcsi_searched_part(const struct source *source);
 
 /* A view of the first windows of an index, which borrows them. */
 static inline struct frame_index index_head(const struct frame_index *index, size_t windows)

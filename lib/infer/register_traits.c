@@ -116,9 +116,16 @@ void tcsi_warn_of_doubt(const struct register_doubt *doubt, struct notes *notes)
 {
 	const struct source *source = doubt->source;
 	enum trait trait = doubt->trait;
-	enum trace_register holder = fields[trait].holder;
+	enum trace_register holder = trait < TRAIT_COUNT ? fields[trait].holder : REG_ETMCR;
 
-	if (trait == TRAIT_PROFILE)
+	if (trait == TRAIT_OLDER_SETUP)
+		tcsi_warn(notes,
+			  "%s: the trace does not tell which trace unit wrote it, or how that was "
+			  "set "
+			  "up; assuming --core %s --reg ETMCR=0x%" PRIx32 ", so give the real ones",
+			  source->public.buffer, source->config.core,
+			  source->config.registers.value[holder]);
+	else if (trait == TRAIT_PROFILE)
 		tcsi_warn(notes, "%s: the trace does not tell %s; assuming %s, so give --core",
 			  source->public.buffer, fields[trait].question, source->config.core);
 	else

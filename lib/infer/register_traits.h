@@ -17,6 +17,7 @@ enum trait {
 	TRAIT_RETURN_STACK,
 	TRAIT_WAITS,
 	TRAIT_COUNT,
+	TRAIT_OLDER_SETUP, /* only in a doubt: all the registers of ETMv3 or PTM */
 };
 
 /* All zeros is no evidence. */

@@ -6,8 +6,7 @@
 #include "trace/source_list.h"
 
 struct tcs_error *tcsi_registers_from_packets(struct source_list *source_list,
-					      const struct tcs_capture *capture,
-					      struct notes *notes);
+					      const struct tcs_capture *capture);
 
 /* Adds what the steps found to source_list->inferred. */
 struct tcs_error *tcsi_registers_report(struct source_list *source_list,

@@ -239,7 +239,7 @@ struct tcs_error *tcsi_sources_find(struct source_list *source_list,
 	struct tcs_error *error = add_new_buffers(
 		&(struct search){ source_list, capture, seams, selection, notes, threads });
 
-	return error ? error : tcsi_registers_from_packets(source_list, capture, notes);
+	return error ? error : tcsi_registers_from_packets(source_list, capture);
 }
 
 struct tcs_error *tcsi_sources_find_more(struct source_list *source_list,

@@ -31,6 +31,7 @@ static const struct core {
 	const char *unchecked; /* where the values come from, unless from a capture of this core */
 } cores[] = {
 	{ "cortex-a7", TCS_PROTOCOL_ETMV3, PROFILE_A, { 0x410cf250, 0x344008f2 }, NULL },
+	{ "cortex-a9", TCS_PROTOCOL_PTM, PROFILE_A, { 0x411cf301, 0x000008ea }, NULL },
 	{ "cortex-a15", TCS_PROTOCOL_PTM, PROFILE_A, { 0x411cf312, 0x34c01ac2 }, NULL },
 	{ "cortex-a53", ETM4_A, { 0x28000ea1, 0x4100f403, 0x00000488 }, NULL },
 	{ "cortex-a55", ETM4_A, { 0x28000ea1, 0x4100f422, 0x20001088 }, NULL },
@@ -39,9 +40,10 @@ static const struct core {
 	{ "cortex-a73", ETM4_A, { 0x28000ea1, 0x4100f400, 0x00000488 }, "a Cortex-A72" },
 	{ "cortex-a76", ETM4_A, { 0x28000ea1, 0x4100f423, 0x20001088 }, NULL },
 	{ "neoverse-n1", ETM4_A, { 0x28000ea1, 0x4100f423, 0x20001088 }, "a Cortex-A76" },
-	{ "cortex-m3", ETM3_M, { 0x4114f250, 0x18541800 }, "published values for a Cortex-M4" },
+	{ "cortex-r5", TCS_PROTOCOL_ETMV3, PROFILE_R, { 0x4104f230, 0x000009ba }, NULL },
+	{ "cortex-m3", ETM3_M, { 0x4114f250, 0x18541800 }, NULL },
 	{ "cortex-m4", ETM3_M, { 0x4114f250, 0x18541800 }, "published values" },
-	{ "cortex-m7", ETM4_M7, { 0x080006e1, 0x4100f401, 0x00000004, 1 }, "published values" },
+	{ "cortex-m7", ETM4_M7, { 0x080006e1, 0x4100f401, 0x00000004, 1 }, NULL },
 	{ "cortex-m33",
 	  ETM4_M8,
 	  { 0x280006e1, 0x4100f421, 0x00000004 },

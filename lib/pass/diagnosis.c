@@ -173,6 +173,10 @@ static void warn_of_loss(struct tcs_decoder *decoder)
 			  "is lost; stop the trace unit before reading the buffer, and copy all of "
 			  "it",
 			  index->buffer->blob->name);
+	else if (index && index->slips)
+		warn_of_gaps(decoder, TCS_GAP_LOST, "where trace was lost",
+			     "bytes were dropped or added between the frames, so lower the port's "
+			     "rate, or check its wire and the receiver's clock");
 	else if (index && (index->damaged || index->starts_with_zeros))
 		warn_of_gaps(
 			decoder, TCS_GAP_LOST, "where trace was lost or overwritten",

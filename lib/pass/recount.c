@@ -87,6 +87,8 @@ static struct tcs_error *index_bytes(struct tcs_decoder *decoder, const void *by
 	recount->blob.bytes = bytes;
 	recount->blob.size = recount->fragment.size = size;
 	layout.framing = index->framing;
+	layout.saved_as = index->layout.saved_as;
+	layout.may_slip = index->layout.may_slip;
 	layout.checks_ids = true;
 	error = tcsi_index_build(index, &recount->buffer, &layout);
 	index->unflushed = ends_unflushed(index);

@@ -12,7 +12,6 @@
 struct stages {
 	uint64_t syncs;
 	uint64_t packets;
-	bool older_protocol; /* whose packets only OpenCSD can tell apart */
 };
 
 struct byte_account tcsi_account_for_bytes(const struct tcs_decoder *decoder)
@@ -45,25 +44,43 @@ struct byte_account tcsi_account_for_bytes(const struct tcs_decoder *decoder)
 	return account;
 }
 
+static void count_older(struct stream *stream, const struct source *source, struct stages *stages)
+{
+	struct older_packet packet;
+	struct older_parser parser;
+	enum boundary boundary;
+	uint64_t skipped;
+	size_t size;
+
+	tcsi_older_parser_init(&parser, &source->config);
+	while (tcsi_stream_next_stretch(stream, &boundary)) {
+		while (tcsi_sync_find(stream, &source->config, &skipped)) {
+			for (; (size = stream_need(stream, OLDER_LONGEST_PACKET)) &&
+			       (packet = tcsi_older_parse(&parser, stream->next, size)).kind <
+				       OLDER_BAD;
+			     stream->next += packet.size) {
+				stages->packets++;
+				stages->syncs += packet.kind == OLDER_I_SYNC;
+			}
+		}
+	}
+}
+
 /* A pass of its own, so that the engines need count nothing. */
 static struct tcs_error *count_source(const struct source *source, struct stages *stages)
 {
-	bool etm4 = config_is_etm4(&source->config);
 	struct packet_reader reader;
 	struct etm4_packet packet;
-	enum boundary boundary;
-	uint64_t skipped;
 
 	if (!tcsi_reader_open(&reader, source))
 		return tcsi_error_memory();
 	reader.waits_for_commits = false;
-	while (etm4 && tcsi_reader_next(&reader, &packet)) {
+	if (!config_is_etm4(&source->config))
+		count_older(reader.stream, source, stages);
+	while (tcsi_reader_next(&reader, &packet)) {
 		stages->packets += packet.kind != ETM4_OVERFLOW;
 		stages->syncs += packet.kind == ETM4_TRACE_INFO;
 	}
-	while (!etm4 && tcsi_stream_next_stretch(reader.stream, &boundary))
-		for (; tcsi_sync_find(reader.stream, &source->config, &skipped); stages->syncs++)
-			stages->older_protocol = true;
 	return tcsi_reader_close(&reader);
 }
 
@@ -103,11 +120,10 @@ struct tcs_error *tcsi_note_stages(struct tcs_decoder *decoder)
 	if (remedy && !error)
 		tcsi_note(&decoder->trace.notes,
 			  "%" PRIu64 " byte%s -> %zu trace ID%s -> %" PRIu64
-			  " synchronisation point%s -> %" PRIu64 " packet%s%s -> %" PRIu64
+			  " synchronisation point%s -> %" PRIu64 " packet%s -> %" PRIu64
 			  " instruction%s%s",
 			  account.total, plural(account.total), ids, plural(ids), stages.syncs,
 			  plural(stages.syncs), stages.packets, plural(stages.packets),
-			  stages.older_protocol ? " (ETMv3 and PTM not counted)" : "", instructions,
-			  plural(instructions), remedy);
+			  instructions, plural(instructions), remedy);
 	return error;
 }

@@ -44,7 +44,7 @@ bool tcsi_sync_search(struct sync_search *search, struct stream *stream,
 	while (stream_need(stream, 1)) {
 		uint8_t byte = *stream->next;
 
-		if (byte == 0x80 && search->zeros >= (etm4 ? ETM4_SYNC_ZEROS : ETM3_SYNC_ZEROS)) {
+		if (byte == 0x80 && search->zeros >= (etm4 ? ETM4_SYNC_ZEROS : OLDER_SYNC_ZEROS)) {
 			enum verdict verdict =
 				etm4 ? skip_to_trace_info(stream, config) : SYNC_TRUE;
 

@@ -2,10 +2,8 @@
 #ifndef TCS_PROTOCOL_SYNC_H
 #define TCS_PROTOCOL_SYNC_H
 
-#include "input/config.h"
+#include "protocol/older.h"
 #include "trace/stream.h"
-
-#define ETM3_SYNC_ZEROS 5
 
 /*
  * Moves to where decoding can start: for ETMv4 and ETE the Trace Info packet after an A-sync,
@@ -23,11 +21,5 @@ struct sync_search {
 /* False if it must wait for more bytes. */
 bool tcsi_sync_search(struct sync_search *search, struct stream *stream,
 		      const struct trace_config *config);
-
-/* Whether a byte begins the I-sync packet of ETMv3 or PTM, with or without a cycle count. */
-static inline bool is_older_i_sync(uint8_t header)
-{
-	return header == 0x08 || header == 0x70;
-}
 
 #endif

@@ -8,6 +8,7 @@
 
 #include <stdlib.h>
 
+#include "code/walk.h"
 #include "flow/scratch.h"
 #include "image/instructions/isa.h"
 
@@ -53,18 +54,6 @@ struct follower {
 	bool return_stack;
 };
 
-static uint64_t next_address(const struct tcs_event *event)
-{
-	const struct tcs_range *range = &event->range;
-	struct instruction last = { 0 };
-
-	if (!(range->flags & TCS_RANGE_TAKEN))
-		return range->end;
-	tcsi_instruction_at(context_of(event->context)->space, range->isa,
-			    range->end - range->last_size, &last);
-	return branch_is_direct(last.branch) ? last.target : 0;
-}
-
 static bool breaks_off(struct follower *follower, const struct tcs_event *event)
 {
 	struct follower before = *follower;
@@ -77,7 +66,10 @@ static bool breaks_off(struct follower *follower, const struct tcs_event *event)
 						    !follower->return_stack
 					    ? event->offset
 					    : 0;
-		follower->next = event->range.flags & TCS_RANGE_SUSPECT ? 0 : next_address(event);
+		follower->next = event->range.flags & TCS_RANGE_SUSPECT
+					 ? 0
+					 : tcsi_range_leads_to(context_of(event->context)->space,
+							       &event->range);
 		/* A kernel has suspect ranges wherever a patch stays open. */
 		return (before.next && event->range.start != before.next) ||
 		       (!follower->next && (event->range.flags & TCS_RANGE_SUSPECT) &&

@@ -17,4 +17,7 @@ struct tcs_error *tcsi_doubts_try(struct trace *trace);
 /* The same for a list of packets, which has no code to try them with. */
 void tcsi_doubts_of_packets(struct trace *trace);
 
+/* For a raw dump's source of ETMv3 or PTM. */
+struct tcs_error *tcsi_older_setup_try(struct trace *trace, struct source *source);
+
 #endif

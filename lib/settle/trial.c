@@ -2,11 +2,12 @@
 /* Decodes a source on trial, and scores how well its code and its registers fit the trace. */
 #include "settle/trial.h"
 
+#include "code/walk.h"
 #include "flow/scratch.h"
 #include "image/instructions/isa.h"
 
 #define BATCH 1024
-#define NOWHERE UINT64_MAX
+#define NOWHERE 0
 
 static void mix(uint64_t *digest, uint64_t value)
 {
@@ -28,7 +29,6 @@ static void arrive(struct trial *trial, uint64_t address)
 static void take_range(struct trial *trial, const struct tcs_event *event)
 {
 	const struct tcs_range *range = &event->range;
-	struct instruction last;
 
 	arrive(trial, range->start);
 	mix(&trial->digest, range->start);
@@ -38,15 +38,10 @@ static void take_range(struct trial *trial, const struct tcs_event *event)
 	trial->troubles += !!(range->flags & TCS_RANGE_SUSPECT);
 	trial->contradictions += branch_can_leave(range->branch) &&
 				 !(range->flags & (TCS_RANGE_TAKEN | TCS_RANGE_CONDITIONAL));
-	trial->next = range->end;
+	trial->ranges++;
+	trial->next = tcsi_range_leads_to(context_of(event->context)->space, range);
 	if (!(range->flags & TCS_RANGE_TAKEN))
 		return;
-	trial->next = NOWHERE;
-	if (branch_is_direct(range->branch) &&
-	    tcsi_instruction_at(context_of(event->context)->space, range->isa,
-				range->end - range->last_size, &last) &&
-	    branch_is_direct(last.branch))
-		trial->next = last.target;
 	if (branch_is_call(range->branch))
 		trial->return_site = range->end;
 	trial->returning = range->branch == TCS_BRANCH_RETURN && trial->return_site != NOWHERE;
@@ -95,7 +90,7 @@ struct tcs_error *tcsi_trial_run(struct trace *trace, const struct source *sourc
 	struct scratch scratch;
 	struct tcs_error *error;
 
-	*trial = (struct trial){ .next = NOWHERE, .return_site = NOWHERE };
+	*trial = (struct trial){ 0 };
 	tcsi_contexts_init(&contexts, &trace->code, trace->selection);
 	tcsi_scratch_open(&scratch, source, false, &contexts, paths ? paths : &own_paths);
 	while (tcsi_scratch_next(&scratch, BATCH))

@@ -6,6 +6,7 @@
 
 /* How well a source decodes with some registers. */
 struct trial {
+	uint64_t ranges;
 	uint64_t troubles; /* places where the trace and the code disagree */
 	uint64_t contradictions; /* unconditional branches that were not taken */
 	uint64_t digest; /* of the ranges, and the threads that ran them */

@@ -8,6 +8,34 @@
 
 #define FEWEST_SHARING 4
 
+static struct tcs_error *read_backwards(const struct blob *blob, uint64_t offset, uint8_t *bytes,
+					size_t size)
+{
+	struct tcs_error *error = tcsi_blob_read(blob, blob->size - offset - size, bytes, size);
+
+	for (size_t i = 0; i < size / 2; i++) {
+		uint8_t byte = bytes[i];
+
+		bytes[i] = bytes[size - 1 - i];
+		bytes[size - 1 - i] = byte;
+	}
+	return error;
+}
+
+/* The last byte lacks its upper half. */
+static struct tcs_error *read_late(const struct blob *blob, uint64_t offset, uint8_t *bytes,
+				   size_t size)
+{
+	struct tcs_error *error = tcsi_blob_read(blob, offset, bytes, size);
+	uint8_t after = 0;
+
+	if (!error && offset + size < blob->size)
+		error = tcsi_blob_read(blob, offset + size, &after, 1);
+	for (size_t i = 0; !error && i < size; i++)
+		bytes[i] = (uint8_t)(bytes[i] >> 4 | (i + 1 < size ? bytes[i + 1] : after) << 4);
+	return error;
+}
+
 struct tcs_error *tcsi_layout_read(const struct trace_layout *layout, const struct blob *blob,
 				   uint64_t offset, uint8_t *bytes, size_t size)
 {
@@ -15,6 +43,9 @@ struct tcs_error *tcsi_layout_read(const struct trace_layout *layout, const stru
 	size_t older = offset < seam ? (size_t)MIN(size, seam - offset) : 0;
 	struct tcs_error *error;
 
+	if (layout->saved_as)
+		return (layout->saved_as == SAVED_BACKWARDS ? read_backwards
+							    : read_late)(blob, offset, bytes, size);
 	if (!layout->rotation)
 		return tcsi_blob_read(blob, offset, bytes, size);
 	error = older ? tcsi_blob_read(blob, offset + layout->rotation, bytes, older) : NULL;

@@ -25,14 +25,24 @@ struct window {
 	uint8_t boundary; /* enum boundary: what lies between the window before and this one */
 };
 
+/* What a probe or a logic analyser may have done to a port's bytes. */
+enum saved_as {
+	SAVED_AS_SENT,
+	SAVED_BACKWARDS,
+	SAVED_HALF_A_BYTE_LATE, /* from four pins, which carry the low half of each byte first */
+};
+
 /* How trace lies in a buffer. Offsets count from `rotation`, so they grow with time. */
 struct trace_layout {
 	enum tcs_framing framing;
+	enum saved_as saved_as;
+	bool is_older; /* most of it is ETMv3 or PTM, as far as finding the framing has shown */
 	unsigned frame_offset;
 	uint64_t rotation; /* where the oldest byte of a circular buffer is */
 	uint64_t size; /* nothing from here on is read */
 	uint64_t fill; /* no frame begins from here on */
 	uint64_t last_sync; /* unless 0: after it, a trace ID not seen before ends the trace */
+	bool may_slip; /* its frames come in bursts, and need not all have one alignment */
 	bool checks_ids; /* a frame with a reserved ID is a loss */
 	size_t window_size; /* 0 for WINDOW_SIZE */
 };
@@ -67,6 +77,7 @@ struct frame_index {
 	uint64_t end; /* where those begin */
 	uint64_t before_frames, lost; /* bytes of no known trace ID, at a start or after a loss */
 	uint64_t damaged; /* frames with a reserved ID, and runs of zeros within trace */
+	uint64_t slips; /* of the frames' alignment */
 	enum order order;
 	bool starts_with_zeros;
 	bool unflushed; /* a sink pads its last frame when it stops, and this one's is not */

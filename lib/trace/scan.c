@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "trace/scan.h"
 
+#include "trace/slips.h"
 #include "trace/tally.h"
 
 #define FSYNC_SIZE 4
@@ -157,6 +158,32 @@ static size_t scan_frames(struct scan *scan, const uint8_t *bytes, uint64_t offs
 	return end;
 }
 
+/* A burst that is cut off at the end of the bytes is left for the next window, if that will have
+ * more. */
+static size_t scan_bursts(struct scan *scan, const uint8_t *bytes, uint64_t offset, size_t size)
+{
+	size_t at = 0;
+
+	while (!scan->stopped) {
+		struct burst burst =
+			tcsi_next_burst(bytes + at, size - at, at && offset + size < scan->end);
+		size_t used = burst.slipped
+				      ? burst.size
+				      : scan_frames(scan, bytes + at, offset + at, burst.size);
+
+		if (!used)
+			break;
+		if (burst.slipped) {
+			scan->index->slips += scan->index->first_id != 0;
+			split(scan, offset + at, offset + at + used,
+			      scan->index->first_id ? BOUNDARY_LOSS : BOUNDARY_RESTART);
+			count_unplaced(scan, used);
+		}
+		at += used;
+	}
+	return at;
+}
+
 static uint8_t id_in_unfinished_frame(struct port_scanner scanner)
 {
 	uint8_t frame[FRAME_SIZE] = { 0 };
@@ -240,9 +267,11 @@ struct tcs_error *tcsi_scan_up_to(struct scan *scan, uint64_t end)
 
 			if (error)
 				return error;
-			used = index->framing == TCS_FRAMING_FRAMES
-				       ? scan_frames(scan, bytes, scan->offset, size)
-				       : scan_port(scan, bytes, scan->offset, size);
+			if (index->framing != TCS_FRAMING_FRAMES)
+				used = scan_port(scan, bytes, scan->offset, size);
+			else
+				used = (index->layout.may_slip ? scan_bursts : scan_frames)(
+					scan, bytes, scan->offset, size);
 		}
 		if (!used)
 			break;

@@ -25,7 +25,7 @@ struct survey *tcsi_survey_new(const struct frame_index *index)
 {
 	struct survey *survey;
 
-	if (index->threads < 2 || index->framing != TCS_FRAMING_FRAMES ||
+	if (index->threads < 2 || index->framing != TCS_FRAMING_FRAMES || index->layout.may_slip ||
 	    MIN(index->buffer->blob->size, index->layout.size) <
 		    FEWEST_WINDOWS * run_window_size(index))
 		return NULL;

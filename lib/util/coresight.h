@@ -21,11 +21,13 @@
 #define TRCCONFIGR_VMID_IS_CONTEXT_ID BIT(15)
 
 #define ETMCR_CYCLE_COUNTS BIT(12)
+#define ETMCR_CONTEXT_ID_SHIFT 14
 #define ETMCR_TIMESTAMPS BIT(28)
 #define ETMCR_RETURN_STACK BIT(29)
 
 #define VMID_SIZE(trcidr2) ((trcidr2) >> 10 & 7)
 #define DEVARCH_IS_ETE(trcdevarch) (((trcdevarch)&0xffff) == 0x5a13)
+#define ETMIDR_ALTERNATIVE_BRANCHES BIT(20)
 #define ETMIDR_IS_PTM(etmidr) (((etmidr)&0x300) == 0x300)
 
 #endif
