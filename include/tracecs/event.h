@@ -25,6 +25,7 @@ enum tcs_protocol {
 	TCS_PROTOCOL_ETMV3 = 2,
 	TCS_PROTOCOL_PTM = 3,
 	TCS_PROTOCOL_COUNTS = 4, /* no trace, but a file from tcs_decoder_save() */
+	TCS_PROTOCOL_ITM = 5, /* and DWT: it has no instructions, only TCS_EVENT_ITM */
 };
 
 /* One trace unit's stream in one buffer. */
@@ -134,6 +135,33 @@ enum tcs_event_type {
 	TCS_EVENT_CYCLES = 6,
 	TCS_EVENT_TRIGGER = 7, /* an event that the trace unit was programmed to report */
 	TCS_EVENT_TRANSACTION = 8,
+	TCS_EVENT_ITM = 9,
+};
+
+/* Where these name `index` or `value`, it is that of struct tcs_itm. */
+enum tcs_itm_kind {
+	TCS_ITM_STIMULUS = 0, /* software wrote `value` to the port `index` */
+	TCS_ITM_EXCEPTION_ENTRY = 1, /* `index` is the exception's number, as in IPSR */
+	TCS_ITM_EXCEPTION_EXIT = 2,
+	TCS_ITM_EXCEPTION_RESUME = 3, /* back in that one's handler; 0 is thread mode */
+	TCS_ITM_PC_SAMPLE = 4, /* the core was at the address `value` */
+	TCS_ITM_SLEEP_SAMPLE = 5,
+	TCS_ITM_COUNTERS = 6, /* a bit of `value` for each of DWT's counters that has wrapped */
+	TCS_ITM_DATA_PC = 7, /* the instruction at `value` matched the comparator `index` */
+	TCS_ITM_DATA_ADDRESS = 8, /* the low bits of the address that matched it */
+	TCS_ITM_DATA_READ = 9, /* and the data there */
+	TCS_ITM_DATA_WRITE = 10,
+	TCS_ITM_LOCAL_TIME = 11, /* ticks since the last such event; it follows what it times */
+	TCS_ITM_GLOBAL_TIME = 12,
+	TCS_ITM_OVERFLOW = 13, /* the unit dropped packets */
+	TCS_ITM_LOST = 14, /* bytes were lost or damaged after they left it */
+};
+
+struct tcs_itm {
+	uint64_t value;
+	uint32_t index;
+	uint32_t size; /* of the packet's payload, in bytes; 0 for the last four kinds */
+	enum tcs_itm_kind kind;
 };
 
 struct tcs_timestamp {
@@ -160,6 +188,7 @@ struct tcs_event {
 		uint64_t cycles; /* since the last such event; 0 if the hardware lost count */
 		uint32_t trigger; /* one bit for each event; 0 in ETMv3 and PTM */
 		enum tcs_transaction transaction;
+		struct tcs_itm itm;
 		uint64_t reserved_payload[5];
 	};
 };

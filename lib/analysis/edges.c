@@ -143,7 +143,7 @@ static bool visit(void *data, const struct tcs_event *event)
 
 static struct tcs_error *read_events(struct edge_counter *counter, struct tcs_decoder *decoder)
 {
-	struct tcs_error *error = tcsi_pass_visit(decoder, visit, counter);
+	struct tcs_error *error = tcsi_pass_visit(decoder, false, visit, counter);
 	bool ok = !counter->out_of_memory;
 
 	for (size_t i = 0; ok && i < counter->waiting.count; i++)

@@ -4,18 +4,38 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "protocol/names.h"
+#include "trace/source.h"
 #include "util/notes.h"
-
-struct tcs_error *tcsi_event_writer_close(struct event_writer *writer, struct tcs_error *error)
-{
-	return tcsi_writer_close(&writer->out, tcsi_writer_close(&writer->members, error));
-}
 
 void tcsi_put_source_heading(struct writer *out, const struct tcs_source *source)
 {
 	put(out, "== ");
 	tcsi_put_source(out, source);
 	put(out, "\n");
+}
+
+static void change_source(struct event_writer *writer, const struct tcs_source *source)
+{
+	if (source != writer->source)
+		tcsi_put_source_heading(&writer->out, source);
+	writer->source = source;
+}
+
+static void end_itm_line(struct event_writer *writer)
+{
+	if (!writer->line.length)
+		return;
+	change_source(writer, writer->line.first.context->source);
+	put(&writer->out, "-- itm ");
+	tcsi_put_itm_line(&writer->out, &writer->line);
+	put(&writer->out, "\n");
+}
+
+struct tcs_error *tcsi_event_writer_close(struct event_writer *writer, struct tcs_error *error)
+{
+	end_itm_line(writer);
+	return tcsi_writer_close(&writer->out, tcsi_writer_close(&writer->members, error));
 }
 
 void tcsi_begin_line(struct event_writer *writer, const char *type,
@@ -25,8 +45,8 @@ void tcsi_begin_line(struct event_writer *writer, const char *type,
 
 	if (!out->json) {
 		if (context->source != writer->source)
-			tcsi_put_source_heading(out, context->source);
-		writer->source = context->source;
+			end_itm_line(writer);
+		change_source(writer, context->source);
 		return;
 	}
 	if (context != writer->context) {
@@ -122,10 +142,15 @@ static void put_gap(struct writer *out, const struct tcs_event *event)
 static void put_exception(struct writer *out, const struct tcs_event *event)
 {
 	const struct tcs_exception *exception = &event->exception;
+	int irq = tcsi_external_interrupt(&((const struct source *)event->context->source)->config,
+					  exception->number);
 
 	if (out->json) {
 		tcsi_json_string(out, "name", exception->name);
 		tcsi_json_number(out, "number", exception->number);
+		tcsi_json_known(out, "irq", irq);
+	} else if (irq >= 0) {
+		tcsi_put_format(out, ": IRQ %d", irq);
 	} else {
 		tcsi_put_format(out, ": %s (%" PRIu32 ")", exception->name, exception->number);
 	}
@@ -220,6 +245,12 @@ static void put_transaction(struct writer *out, const struct tcs_event *event)
 		tcsi_put_format(out, ": %s", names[event->transaction]);
 }
 
+static void put_itm(struct writer *out, const struct tcs_event *event)
+{
+	put(out, out->json ? "" : " ");
+	tcsi_put_itm(out, event);
+}
+
 void tcsi_write_event(struct event_writer *writer, const struct tcs_event *event)
 {
 	static const struct {
@@ -235,9 +266,18 @@ void tcsi_write_event(struct event_writer *writer, const struct tcs_event *event
 		[TCS_EVENT_CYCLES] = { "cycles", put_cycles },
 		[TCS_EVENT_TRIGGER] = { "trigger", put_trigger },
 		[TCS_EVENT_TRANSACTION] = { "transaction", put_transaction },
+		[TCS_EVENT_ITM] = { "itm", put_itm },
 	};
 	struct writer *out = &writer->out;
 
+	if (tcsi_itm_line_ends(&writer->line, event))
+		end_itm_line(writer);
+	if (!out->json && event->type == TCS_EVENT_ITM &&
+	    tcsi_itm_line_take(&writer->line, event)) {
+		if (writer->line.is_whole)
+			end_itm_line(writer);
+		return;
+	}
 	tcsi_begin_line(writer, types[event->type].name, event->context);
 	if (out->json) {
 		tcsi_json_number(out, "offset", event->offset);

@@ -4,6 +4,7 @@
 
 #include <tracecs/event.h>
 
+#include "export/itm_text.h"
 #include "export/phrases.h"
 
 /* Writes the events of a stream, whose sources may alternate. */
@@ -12,6 +13,7 @@ struct event_writer {
 	const struct tcs_source *source; /* of the last line of text */
 	const struct tcs_context *context; /* that `members` is for */
 	struct writer members;
+	struct itm_line line; /* that has not been written yet */
 };
 
 struct tcs_error *tcsi_event_writer_close(struct event_writer *writer, struct tcs_error *error);

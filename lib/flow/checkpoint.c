@@ -13,7 +13,8 @@
 bool tcsi_source_has_checkpoints(const struct source *source)
 {
 	return tcsi_has_cut_points(&source->config) ||
-	       source->index->buffer->fragments.count >= FEWEST_FRAGMENTS;
+	       (source->index->buffer->fragments.count >= FEWEST_FRAGMENTS &&
+		!source_is_itm(source));
 }
 
 /* What will not be read again would make equal states look different. */

@@ -67,8 +67,10 @@ enum run_status tcsi_older_engine_step(struct older_parser *parser, struct openc
 		tcsi_opencsd_cancel(opencsd, MAX(packet.atoms, 1));
 	if (!tcsi_opencsd_feed(opencsd, bytes, packet.size, *offset))
 		return RUN_ASTRAY;
-	if (parser->ptm)
+	if (parser->ptm) {
+		tcsi_opencsd_expect_ranges(opencsd, packet.atoms, *offset);
 		return RUN_GOING;
+	}
 	/* Any packet but a branch makes it report what it holds back, and so cancel nothing itself.
 	 */
 	if (packet.kind == OLDER_EXCEPTION_RETURN || packet.atoms)

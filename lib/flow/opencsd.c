@@ -17,6 +17,8 @@ struct opencsd {
 	struct walk *walk; /* where ranges go while a packet is walked */
 	uint64_t limit;
 
+	unsigned ranges; /* for PTM: since they were last expected */
+
 	/* These are for ETMv3. */
 	unsigned cancelled; /* counts down to the element that is left out */
 	enum {
@@ -149,6 +151,7 @@ static void report_range(struct opencsd *opencsd, uint64_t offset,
 {
 	struct tcs_range range = range_of(opencsd, element);
 
+	opencsd->ranges++;
 	opencsd->last = range;
 	opencsd->place = is_cancelled(opencsd) ? PLACE_AT_START : PLACE_AFTER;
 	if (opencsd->place == PLACE_AT_START)
@@ -174,6 +177,13 @@ static void report_exception(struct opencsd *opencsd, uint64_t offset,
 			    element->excep_ret_addr || address, address);
 }
 
+static void report_skipped(struct emitter *emitter, uint64_t offset)
+{
+	tcsi_emit_skipped(emitter, offset,
+			  emitter->state.phase == FLOW_STARTING ? TCS_GAP_BEFORE_SYNC
+								: TCS_GAP_CORRUPT);
+}
+
 /* For ETMv3 and PTM, where only OpenCSD knows what has happened so far. */
 static void report(struct opencsd *opencsd, uint64_t offset, const ocsd_generic_trace_elem *element)
 {
@@ -189,9 +199,7 @@ static void report(struct opencsd *opencsd, uint64_t offset, const ocsd_generic_
 		break;
 	case OCSD_GEN_TRC_ELEM_ADDR_UNKNOWN:
 		opencsd->place = PLACE_UNKNOWN;
-		tcsi_emit_skipped(emitter, offset,
-				  emitter->state.phase == FLOW_STARTING ? TCS_GAP_BEFORE_SYNC
-									: TCS_GAP_CORRUPT);
+		report_skipped(emitter, offset);
 		break;
 	case OCSD_GEN_TRC_ELEM_TRACE_ON:
 		if (element->trace_on_reason == TRACE_ON_OVERFLOW)
@@ -285,6 +293,13 @@ bool tcsi_opencsd_feed(struct opencsd *opencsd, const uint8_t *bytes, size_t siz
 	if (!opencsd->failed && !tcsi_tree_feed(&opencsd->tree, bytes, size, offset))
 		opencsd->failed = true;
 	return !opencsd->failed;
+}
+
+void tcsi_opencsd_expect_ranges(struct opencsd *opencsd, unsigned count, uint64_t offset)
+{
+	if (opencsd->ranges < count)
+		report_skipped(opencsd->emitter, offset);
+	opencsd->ranges = 0;
 }
 
 void tcsi_opencsd_cancel(struct opencsd *opencsd, unsigned nth)

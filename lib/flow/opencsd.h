@@ -17,6 +17,10 @@ void tcsi_opencsd_start(struct opencsd *opencsd, uint64_t offset);
 /* Decodes bytes that lie at `offset`, reporting all it finds. False if it lost synchronisation. */
 bool tcsi_opencsd_feed(struct opencsd *opencsd, const uint8_t *bytes, size_t size, uint64_t offset);
 
+/* For PTM, whose atoms OpenCSD drops in silence while it lacks an address: a gap, unless it has
+ * reported that many ranges since the last call. */
+void tcsi_opencsd_expect_ranges(struct opencsd *opencsd, unsigned count, uint64_t offset);
+
 /* For ETMv3: of the next instructions and exception returns, the `nth` did not happen; 0 for none.
  */
 void tcsi_opencsd_cancel(struct opencsd *opencsd, unsigned nth);

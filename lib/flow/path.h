@@ -35,7 +35,7 @@ struct path {
 	uint8_t calls;
 
 	/* Each ends at a call, an indirect branch or the path's end. path_ranges() follow them. */
-	struct path_range joined[];
+	_Alignas(8) struct path_range joined[];
 };
 
 static inline const struct path_range *const *path_ranges(const struct path *path)

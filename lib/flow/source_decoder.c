@@ -44,6 +44,7 @@ struct tcs_error *tcsi_source_decoder_rewind(struct source_decoder *decoder,
 			 .on_opencsd = setup->opencsd_only || !config_is_etm4(&run->source->config),
 			 .opencsd = run->opencsd,
 			 .speculation.queue = run->speculation.queue },
+		.itm.is_wanted = setup->takes_itm,
 		.progress = setup->progress,
 		.keeps_positions = setup->keeps_positions,
 		.recent = { decoder->recent.items, 0, decoder->recent.capacity },
@@ -268,13 +269,24 @@ static void keep_checkpoint(struct source_decoder *decoder)
 		decoder->emitter.out_of_memory |= !ARRAY_PUSH(&decoder->recent, position);
 }
 
+static void step_itm(struct source_decoder *decoder)
+{
+	enum run_status status =
+		tcsi_itm_step(&decoder->itm, decoder->run.stream, &decoder->emitter);
+
+	decoder->starved = status == RUN_STARVED;
+	decoder->ended = status == RUN_ENDED;
+}
+
 struct tcs_error *tcsi_source_decoder_step(struct source_decoder *decoder)
 {
 	struct stream *stream = decoder->run.stream;
 	uint64_t loaded = stream->loaded, cuts = decoder->run.cuts;
 	enum run_status status = decoder->running ? tcsi_run_step(&decoder->run) : RUN_GOING;
 
-	if (decoder->resync.active)
+	if (source_is_itm(decoder->run.source))
+		step_itm(decoder);
+	else if (decoder->resync.active)
 		search_on(decoder);
 	else if (!decoder->running)
 		next_stretch(decoder);
@@ -328,7 +340,8 @@ struct tcs_error *tcsi_source_decoder_peek(struct source_decoder *decoder, size_
 
 	if (emitter_ready(emitter) - decoder->taken < wanted)
 		drop_taken(decoder);
-	if (decoder->run.stream->index->scan && (decoder->running || decoder->resync.active))
+	if (decoder->run.stream->index->scan &&
+	    (decoder->running || decoder->resync.active || decoder->itm.in_stretch))
 		tcsi_stream_look_ahead(decoder->run.stream);
 	decoder->starved = false;
 	while (!error && !decoder->ended && !decoder->starved &&

@@ -3,6 +3,7 @@
 #define TCS_FLOW_SOURCE_DECODER_H
 
 #include "flow/checkpoint.h"
+#include "flow/itm_decoder.h"
 #include "flow/progress.h"
 #include "protocol/sync.h"
 
@@ -15,6 +16,7 @@ struct decode_setup {
 	struct diagnostics *diagnostics;
 	struct progress *progress; /* may be NULL */
 	bool on_worker; /* the thread may be another than the caller's */
+	bool takes_itm; /* otherwise such a source gives no events */
 	bool keeps_positions; /* for tcsi_source_decoder_tell() */
 };
 
@@ -37,6 +39,7 @@ struct resynchronisation {
 struct source_decoder {
 	struct emitter emitter;
 	struct run run;
+	struct itm_decoder itm; /* in place of runs */
 	size_t taken; /* events at the front of the emitter's queue that were handed out */
 	uint64_t dropped; /* and those that are no longer in it */
 	uint64_t accounted; /* bytes of the stream */

@@ -249,11 +249,12 @@ static struct tcs_error *starts_with_sync(const struct dump *dump, bool *starts)
 static struct tcs_error *index_as_given(struct dump *dump, const struct dump_settings *settings,
 					bool find_end)
 {
-	struct tcs_error *error =
-		tcsi_framing_detect(dump->buffer,
-				    (struct framing_request){ &dump->config, dump->any_protocol,
-							      settings->has_frame_offset },
-				    &dump->layout);
+	struct tcs_error *error = tcsi_framing_detect(
+		dump->buffer,
+		(struct framing_request){ &dump->config, dump->any_protocol,
+					  settings->has_frame_offset,
+					  !settings->has_write_pointer && !dump->buffer->growing },
+		&dump->layout);
 
 	/* From here on only syncs are sought, which are the same in ETMv3 and PTM. */
 	if (dump->layout.is_older && config_is_etm4(&dump->config))
@@ -307,7 +308,7 @@ static void report_end(const struct dump *dump, bool unwrapped, struct inferred 
 {
 	uint64_t end = dump->index->end, rest = dump->buffer->blob->size - end;
 
-	if (!rest || !end)
+	if (rest <= (dump->layout.saved_as == SAVED_HALF_A_BYTE_LATE) || !end)
 		return;
 	if (unwrapped)
 		tcsi_note(&inferred->phrases,
@@ -395,9 +396,9 @@ struct tcs_error *tcsi_dump_index(struct frame_index *index, const struct tcs_ca
 			  "and were ignored",
 			  buffer->name);
 	if (dump.layout.framing == TCS_FRAMING_AUTO) {
-		error = tcsi_framing_detect(buffer,
-					    (struct framing_request){ &dump.config, false, true },
-					    &dump.layout);
+		error = tcsi_framing_detect(
+			buffer, (struct framing_request){ &dump.config, .offset_given = true },
+			&dump.layout);
 		tcsi_framing_report(&LAYOUT_WHOLE, &dump.layout, inferred);
 	}
 	if (!error)

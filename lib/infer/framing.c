@@ -5,6 +5,7 @@
 
 #include "infer/byte_order.h"
 #include "infer/framing_score.h"
+#include "protocol/itm.h"
 #include "trace/slips.h"
 
 /* Frames can break an A-sync up, but leave this many of its zeros together. */
@@ -36,7 +37,7 @@ struct contest {
 	unsigned first_offset, offsets;
 	uint64_t score;
 	unsigned oddities;
-	bool has_bursts;
+	bool has_bursts, is_plain_itm;
 	struct tcs_error *swapped; /* it holds unless another order of the bytes explains them */
 };
 
@@ -116,6 +117,7 @@ static struct tcs_error *hold_contest(struct contest *contest, const struct buff
 		if (error || (tried && !may_hold_sync(sample)))
 			continue;
 		contest->has_bursts |= tcsi_has_bursts(sample->bytes, sample->size);
+		contest->is_plain_itm |= !tried && tcsi_looks_like_itm(sample->bytes, sample->size);
 		try_all(contest);
 		if (tried++ < SAMPLES_FOR_ORDER && !contest->swapped && !contest->best->saved_as)
 			contest->swapped = tcsi_refuse_swapped(buffer, sample, contest->score);
@@ -141,6 +143,8 @@ static struct tcs_error *try_other_orders(struct contest *contest, const struct 
 		error = hold_contest(&other, buffer, SAMPLES_FOR_ORDER);
 		if (other.score < MAX(CONVINCING, LEAST_RATIO * contest->score))
 			continue;
+		if (order == SAVED_HALF_A_BYTE_LATE)
+			layout.size = MIN(layout.size, buffer->blob->size - 1);
 		*contest->best = layout;
 		contest->score = other.score;
 		tcs_error_free(contest->swapped);
@@ -170,11 +174,12 @@ struct tcs_error *tcsi_framing_detect(const struct buffer *buffer, struct framin
 		layout->framing = TCS_FRAMING_NONE;
 	given = *layout;
 	error = hold_contest(&contest, buffer, MOST_SAMPLES);
-	if (!error && buffer->raw && !buffer->growing && layout->size == buffer->blob->size &&
-	    !layout->rotation)
+	if (!error && request.any_order)
 		error = try_other_orders(&contest, buffer, fresh, &given);
-	if (contest.has_bursts && contest.score < CONVINCING && contest.given == TCS_FRAMING_AUTO)
-		layout->framing = TCS_FRAMING_FRAMES;
+	/* ITM needs no sync, and may come alone. */
+	if ((contest.has_bursts || contest.is_plain_itm) && contest.score < CONVINCING &&
+	    contest.given == TCS_FRAMING_AUTO)
+		layout->framing = contest.has_bursts ? TCS_FRAMING_FRAMES : TCS_FRAMING_NONE;
 	layout->may_slip = contest.has_bursts && buffer->raw && !layout->saved_as &&
 			   layout->framing == TCS_FRAMING_FRAMES;
 	if (layout->framing != TCS_FRAMING_FRAMES)

@@ -9,6 +9,7 @@ struct framing_request {
 	const struct trace_config *config;
 	bool any_protocol; /* and not only that of `config` */
 	bool offset_given;
+	bool any_order; /* of the bytes, as in enum saved_as */
 };
 
 /*

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "infer/framing_score.h"
 
+#include "protocol/itm.h"
 #include "protocol/packet.h"
 #include "protocol/sync.h"
 
@@ -43,7 +44,7 @@ static size_t valid_bytes(const uint8_t *bytes, size_t size, const struct trace_
 	return best;
 }
 
-/* Without an I-sync among them, they may as well be ITM's, whose A-sync is the same. */
+/* They count only with an I-sync among them. */
 static size_t parse_older(const uint8_t *bytes, size_t size, struct older_parser parser)
 {
 	struct older_packet packet;
@@ -74,6 +75,15 @@ static size_t valid_older_bytes(const uint8_t *bytes, size_t size)
 	return best;
 }
 
+/* ITM has the same A-sync as ETMv3 and PTM. */
+static size_t score_short_sync(const uint8_t *bytes, size_t size, struct score *score)
+{
+	size_t older = valid_older_bytes(bytes, size), itm = tcsi_itm_valid_bytes(bytes, size);
+
+	score->older += older >= itm ? older : 0;
+	return MAX(older, itm);
+}
+
 static void score_stream(const struct dump_sample *sample, const uint8_t *bytes, size_t size,
 			 struct score *score)
 {
@@ -88,7 +98,7 @@ static void score_stream(const struct dump_sample *sample, const uint8_t *bytes,
 			valid = valid_bytes(bytes + at, size - at, sample->config);
 		else if (byte == 0x80 && zeros >= OLDER_SYNC_ZEROS &&
 			 (!etm4 || sample->any_protocol))
-			score->older += valid = valid_older_bytes(bytes + at, size - at);
+			valid = score_short_sync(bytes + at, size - at, score);
 		score->valid += valid;
 		at += valid;
 		zeros = byte ? 0 : zeros + 1;

@@ -10,12 +10,14 @@
 #define SAMPLE_SIZE 16384
 /* Three cores, four sizes of context ID, and cycle counts or none. */
 #define MOST_SETUPS 24
+/* Other trace can hold an A-sync and an I-sync by chance, but then soon goes wrong. */
+#define FEWEST_BYTES_FOR_A_FAULT 32
 #define NO_FIT UINT32_MAX
 
 struct setup {
 	struct trace_config config;
 	uint32_t cost; /* odd and bad packets */
-	size_t windows;
+	size_t bytes, windows;
 };
 
 bool tcsi_protocol_is_open(const struct tcs_capture *capture)
@@ -25,7 +27,8 @@ bool tcsi_protocol_is_open(const struct tcs_capture *capture)
 		 ~(1U << REG_ETMCR | 1U << REG_ETMCCER | 1U << REG_ETMTRACEIDR));
 }
 
-/* Reads up to a bad packet. Packets before the first I-sync count only if that comes. */
+/* Reads up to a bad packet, or to padding. Packets before the first I-sync count only if that
+ * comes. */
 static void read_run(struct setup *setup, struct stream *stream, size_t *left)
 {
 	struct older_packet packet = { 0 };
@@ -44,7 +47,7 @@ static void read_run(struct setup *setup, struct stream *stream, size_t *left)
 	}
 	if (has_i_sync)
 		setup->cost = (setup->cost == NO_FIT ? 0 : setup->cost) + cost +
-			      (packet.kind == OLDER_BAD ? 2U : 0);
+			      (packet.kind == OLDER_BAD && *stream->next ? 2U : 0);
 }
 
 static struct tcs_error *try_setup(const struct source *source, struct setup *setup)
@@ -59,6 +62,7 @@ static struct tcs_error *try_setup(const struct source *source, struct setup *se
 	while (stream && left && tcsi_stream_next_stretch(stream, &boundary))
 		while (left && tcsi_sync_find(stream, &setup->config, &skipped))
 			read_run(setup, stream, &left);
+	setup->bytes = SAMPLE_SIZE - left;
 	setup->windows = stream ? stream->window : 0;
 	return tcsi_stream_close(stream);
 }
@@ -133,7 +137,9 @@ struct tcs_error *tcsi_older_setup_find(struct source_list *source_list, struct 
 			return error;
 		best = setups[i].cost < best->cost ? &setups[i] : best;
 	}
-	*found = count && best->cost != NO_FIT;
+	*found = count && best->cost != NO_FIT &&
+		 (!config_is_etm4(&source->config) ||
+		  best->bytes >= (size_t)best->cost * FEWEST_BYTES_FOR_A_FAULT);
 	if (!*found)
 		return NULL;
 	source->config = best->config;

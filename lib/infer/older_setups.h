@@ -12,7 +12,7 @@ bool tcsi_protocol_is_open(const struct tcs_capture *capture);
 
 /*
  * Gives the source the registers under which its packets make most sense, and adds a doubt for each
- * set that does nearly as well. `found` is false, and nothing changes, if none gives an I-sync.
+ * set that does nearly as well. `found` is false, and nothing changes, if none fits.
  */
 struct tcs_error *tcsi_older_setup_find(struct source_list *source_list, struct source *source,
 					const struct tcs_capture *capture, enum built_for built,

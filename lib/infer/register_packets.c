@@ -198,11 +198,13 @@ static struct tcs_error *infer_source(struct source_list *source_list, struct so
 	if (!error && !best.sample.periods &&
 	    (!config_is_etm4(&source->config) || tcsi_protocol_is_open(capture)))
 		error = tcsi_older_setup_find(source_list, source, capture, built, &is_older);
+	if (!error && !best.sample.periods && !is_older)
+		error = tcsi_sample_find_itm(source);
 	if (!is_older)
 		*traits = best.traits;
 	if (best.sample.periods)
 		judge_profile(traits, best.sample.seen, built);
-	source->unsynchronised = !best.sample.periods && !is_older;
+	source->unsynchronised = !best.sample.periods && !is_older && !source_is_itm(source);
 	return error;
 }
 
@@ -213,7 +215,7 @@ static void follow_older(const struct source_list *source_list, struct source *s
 		const struct source *other = source_list->sources.items[i];
 
 		if (other->index == source->index && !other->unsynchronised &&
-		    !config_is_etm4(&other->config)) {
+		    !config_is_etm4(&other->config) && !source_is_itm(other)) {
 			source->config = other->config;
 			source->public.protocol = other->public.protocol;
 		}

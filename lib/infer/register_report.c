@@ -65,7 +65,7 @@ static bool all_agree(const struct source_list *source_list, const struct trace_
 	for (size_t i = 0; i < source_list->sources.count; i++) {
 		const struct source *source = source_list->sources.items[i];
 
-		if (source->index->buffer->raw &&
+		if (source->index->buffer->raw && !source_is_itm(source) &&
 		    (source->config.core != config->core ||
 		     source->config.registers.value[which] != config->registers.value[which]))
 			return false;
@@ -107,7 +107,7 @@ struct tcs_error *tcsi_registers_report(struct source_list *source_list,
 	for (size_t i = 0; i < source_list->sources.count; i++) {
 		const struct source *source = source_list->sources.items[i];
 
-		if (!source->index->buffer->raw)
+		if (!source->index->buffer->raw || source_is_itm(source))
 			continue;
 		if (unchecked)
 			tcsi_note(notes,

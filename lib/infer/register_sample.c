@@ -3,10 +3,12 @@
 
 #include <stdlib.h>
 
+#include "protocol/itm.h"
 #include "protocol/reader.h"
 
 /* How many windows with a source's bytes are searched for its synchronisation points. */
 #define SEARCHED_WINDOWS 512
+#define ITM_SAMPLE_SIZE 8192
 #define SIGHTING_DISTANCE 16
 /* Process IDs and VMIDs stay below this; bytes of other packets seldom do. */
 #define UNLIKELY_ID (INT64_C(1) << 24)
@@ -141,4 +143,22 @@ void tcsi_sample_free(struct sample *sample)
 {
 	free(sample->log.steps.items);
 	sample->log.steps.items = NULL;
+}
+
+struct tcs_error *tcsi_sample_find_itm(struct source *source)
+{
+	struct stream *stream = tcsi_stream_new(source->index, source->stream_id);
+	uint8_t bytes[ITM_SAMPLE_SIZE];
+	enum boundary boundary;
+	size_t size = 0;
+
+	while (stream && size < sizeof(bytes) && tcsi_stream_next_stretch(stream, &boundary))
+		while (size < sizeof(bytes) && stream_need(stream, 1))
+			bytes[size++] = *stream->next++;
+	if (tcsi_looks_like_itm(bytes, size)) {
+		source->config =
+			(struct trace_config){ TCS_PROTOCOL_ITM, PROFILE_M_V7, .core = NULL };
+		source->public.protocol = TCS_PROTOCOL_ITM;
+	}
+	return tcsi_stream_close(stream);
 }

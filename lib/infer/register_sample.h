@@ -57,6 +57,9 @@ struct tcs_error *tcsi_sample_take(struct sample *sample, const struct source *s
 				   struct reading reading, uint64_t size);
 void tcsi_sample_free(struct sample *sample);
 
+/* Makes a source that has no instruction trace an ITM, if its bytes are those of one. */
+struct tcs_error *tcsi_sample_find_itm(struct source *source);
+
 /* The windows in which a source's first synchronisation points are sought. It borrows them. */
 struct frame_index tcsi_searched_part(const struct source *source);
 

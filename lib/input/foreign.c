@@ -28,6 +28,11 @@ static const struct kind {
 	{ MAGIC("PK\x05\x06"), "is an empty zip archive; put the trace in it" },
 };
 
+static bool is_sigrok_metadata(const struct text_sample *sample)
+{
+	return sample->is_text && strstr(sample->text, "\nsigrok version=");
+}
+
 static const char *advice(const uint8_t *bytes, size_t size, const struct text_sample *sample)
 {
 	if (!size)
@@ -37,6 +42,11 @@ static const char *advice(const uint8_t *bytes, size_t size, const struct text_s
 			return kinds[i].advice;
 	if (sample->is_text && strcasestr(sample->text, "[snapshot]"))
 		return "is part of a snapshot; give the directory that holds it";
+	if (is_sigrok_metadata(sample))
+		return "is of a sigrok session, which holds samples and not yet bytes; for SWO, "
+		       "run "
+		       "sigrok-cli -i FILE.sr -P uart:rx=CHANNEL:baudrate=RATE -B uart=rx > "
+		       "swo.bin";
 	if (tcsi_has_hex_records(sample))
 		return "is Intel HEX or S-records; give code with --raw-image, or make trace "
 		       "binary "
@@ -68,5 +78,5 @@ bool tcsi_is_bystander(const struct blob *blob)
 	/* If this is an input, reading it will give the error again. */
 	tcs_error_free(tcsi_text_sample(&source, &sample));
 	return blob->size < SHORTEST_TRACE || starts_with(sample.text, "\177ELF") ||
-	       (sample.is_text && tcsi_text_is_no_dump(blob));
+	       (sample.is_text && !is_sigrok_metadata(&sample) && tcsi_text_is_no_dump(blob));
 }

@@ -18,6 +18,7 @@ static struct pass_needs needs_of(const struct consumer *consumers, size_t count
 		all.lead_up |= consumers[i].needs.lead_up;
 		all.counts |= consumers[i].needs.counts;
 		all.takes_paths &= consumers[i].needs.takes_paths;
+		all.itm |= consumers[i].needs.itm;
 		all.times |= consumers[i].needs.times;
 	}
 	return all;
@@ -32,12 +33,14 @@ static struct tcs_error *feed(struct tcs_decoder *decoder, const struct consumer
 	bool wanted = true;
 
 	decoder->needs = needs_of(consumers, count);
+	decoder->skips_itm = !decoder->needs.itm;
 	while (wanted && !(error = tcsi_pass_next(decoder, &batch)) && batch.count) {
 		for (size_t i = 0; wanted && i < count; i++) {
 			struct batch own = batch;
 
 			own.skipped += consumers[i].needs.lead_up ? 0 : lead_up;
-			if (!batch.before_part || consumers[i].needs.lead_up)
+			if ((!batch.before_part || consumers[i].needs.lead_up) &&
+			    (batch.events->type != TCS_EVENT_ITM || consumers[i].needs.itm))
 				wanted = consumers[i].consume(consumers[i].data, &own);
 		}
 		lead_up = decoder->part.lead_up_instructions;
@@ -78,11 +81,13 @@ static bool visit_each(void *data, const struct batch *batch)
 	return true;
 }
 
-struct tcs_error *tcsi_pass_visit(struct tcs_decoder *decoder,
+struct tcs_error *tcsi_pass_visit(struct tcs_decoder *decoder, bool itm,
 				  bool (*visit)(void *data, const struct tcs_event *event),
 				  void *data)
 {
 	struct visitor visitor = { visit, data };
 
-	return pass_run_one(decoder, (struct consumer){ .data = &visitor, .consume = visit_each });
+	return pass_run_one(
+		decoder,
+		(struct consumer){ .data = &visitor, .consume = visit_each, .needs.itm = itm });
 }

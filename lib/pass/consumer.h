@@ -28,6 +28,7 @@ struct pass_needs {
 	bool times; /* a batch must end at each timestamp, even where there is only one source */
 	bool counts; /* the decoder is to have its counts afterwards, as from tcs_decoder_count() */
 	bool takes_paths; /* it knows EVENT_PATH, which is much faster */
+	bool itm; /* the batches of ITM sources */
 };
 
 /*
@@ -54,7 +55,7 @@ static inline struct tcs_error *pass_run_one(struct tcs_decoder *decoder, struct
 }
 
 /* The same for a function that takes one event at a time. */
-struct tcs_error *tcsi_pass_visit(struct tcs_decoder *decoder,
+struct tcs_error *tcsi_pass_visit(struct tcs_decoder *decoder, bool itm,
 				  bool (*visit)(void *data, const struct tcs_event *event),
 				  void *data);
 

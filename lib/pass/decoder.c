@@ -49,6 +49,7 @@ void tcs_decoder_reset(struct tcs_decoder *decoder)
 	decoder->deferred = NULL;
 	decoder->unread.count = 0;
 	decoder->needs = (struct pass_needs){ 0 };
+	decoder->skips_itm = false;
 	decoder->seekable = decoder->counting = false;
 	decoder->live = (struct live){ 0 };
 	decoder->progress.cancelled = false;

@@ -34,6 +34,8 @@ struct tcs_decoder {
 	/* Of the current pass. */
 	enum pass_state state;
 	struct pass_needs needs;
+	bool skips_itm; /* its consumers have no use for such events; a caller who reads gets them
+			 */
 	bool seekable, counting;
 	struct live live;
 	struct merge merge;

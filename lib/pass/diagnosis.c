@@ -9,14 +9,20 @@
 
 #include "flow/opencsd.h"
 #include "image/kernel/patch_table.h"
+#include "infer/register_traits.h"
 #include "pass/missing.h"
 #include "pass/stages.h"
 #include "protocol/names.h"
 
-#define SYNC_REMEDY "capture more trace, or shorten the synchronisation period (TRCSYNCPR)"
+#define ONLY_ITM "it has only ITM and DWT packets, and no instruction trace"
 
 static const char *advice_on_corruption(const struct source *source)
 {
+	if (source->index->buffer->raw && !config_is_etm4(&source->config))
+		return "the dump is damaged, or other code ran, or it needs --core and --reg ETMCR "
+		       "(context IDs, cycle counts, return stack); if it is circular or holds "
+		       "older "
+		       "trace, give --write-pointer";
 	if (source->index->buffer->raw)
 		return "the dump is damaged, or other code ran, or it needs --core or --reg: "
 		       "TRCCONFIGR (return stack), TRCIDR0 (Q elements), TRCIDR2 (VMIDs, WFI), "
@@ -76,9 +82,11 @@ static struct tcs_error *explain_no_sync(const struct tcs_decoder *decoder)
 	return tcsi_error(
 		TCS_ERROR_NOTHING_DECODED,
 		"%s: %s has %" PRIu64 " byte%s and no %s synchronisation packet, so decoding "
-		"cannot start; if it is such trace, " SYNC_REMEDY,
+		"cannot start; if it is such trace, capture more trace, or shorten the "
+		"synchronisation period (%s)",
 		largest->index->buffer->blob->name, which, largest->public.bytes,
-		plural(largest->public.bytes), tcsi_protocol_name(largest->config.protocol));
+		plural(largest->public.bytes), tcsi_protocol_name(largest->config.protocol),
+		config_is_etm4(&largest->config) ? "TRCSYNCPR" : "ETMSYNCFR");
 }
 
 static struct tcs_error *explain_wrong_code(const char *name, const struct suspect_image *suspect)
@@ -99,9 +107,14 @@ struct tcs_error *tcsi_explain_nothing_decoded(const struct tcs_decoder *decoder
 
 	if (!decoder->trace.source_list.sources.count)
 		return explain_no_sources(decoder);
+	name = decoder->trace.source_list.sources.items[0]->index->buffer->blob->name;
+	if (tcsi_has_only_itm(&decoder->trace.source_list))
+		return tcsi_error(TCS_ERROR_NOTHING_DECODED,
+				  "%s: " ONLY_ITM
+				  "; list its packets with csdecode, or turn the ETM on",
+				  name);
 	if (!diagnostics->synchronised)
 		return explain_no_sync(decoder);
-	name = decoder->trace.source_list.sources.items[0]->index->buffer->blob->name;
 	if (diagnostics->ran && decoder->selection.values[TCS_SELECT_PID].count &&
 	    !decoder->trace.capture->recordings.count)
 		return tcsi_error(
@@ -199,6 +212,14 @@ static void note_gaps(struct tcs_decoder *decoder)
 			     advice_on_corruption(diagnostics->first[TCS_GAP_CORRUPT].source));
 }
 
+static bool has_inferred_etm4(const struct source_list *source_list)
+{
+	for (size_t i = 0; i < source_list->sources.count; i++)
+		if (source_is_inferred(source_list->sources.items[i]))
+			return true;
+	return false;
+}
+
 static void warn_of_suspects(struct tcs_decoder *decoder, const struct suspect_image *suspect)
 {
 	const char *cause = "this code contradicts the trace or was reached through missing code";
@@ -207,7 +228,7 @@ static void warn_of_suspects(struct tcs_decoder *decoder, const struct suspect_i
 	unsigned share = hundredths_of_percent(diagnostics->health.suspect_instructions,
 					       diagnostics->instructions);
 
-	if (decoder->trace.source_list.sources.items[0]->index->buffer->raw)
+	if (has_inferred_etm4(&decoder->trace.source_list))
 		advice = "check that it is the code that ran, and whether WFI and WFE take atoms "
 			 "(--reg TRCIDR2, bit 31)";
 	if (tcsi_image_is_unpatched_kernel(suspect->image))
@@ -324,16 +345,20 @@ void tcsi_note_diagnostics(struct tcs_decoder *decoder)
 		const struct source *source = decoder->trace.source_list.sources.items[i];
 
 		if (source->unsynchronised)
-			tcsi_note(&decoder->trace.notes,
-				  "%s: skipped trace ID 0x%x, whose %" PRIu64
-				  " byte%s no %s synchronisation packet%s",
-				  source->public.buffer, (unsigned)source->public.id,
-				  source->public.bytes,
-				  source->public.bytes == 1 ? " has" : "s have",
-				  tcsi_protocol_name(source->config.protocol),
-				  source->index->buffer->raw
-					  ? " (an STM or ITM source, or too little trace)"
-					  : "");
+			tcsi_note(
+				&decoder->trace.notes,
+				"%s: skipped trace ID 0x%x, whose %" PRIu64
+				" byte%s no %s synchronisation packet%s",
+				source->public.buffer, (unsigned)source->public.id,
+				source->public.bytes, source->public.bytes == 1 ? " has" : "s have",
+				tcsi_protocol_name(source->config.protocol),
+				source->index->buffer->raw ? " (an STM source, or too little trace)"
+							   : "");
+	}
+	if (tcsi_has_only_itm(&decoder->trace.source_list)) {
+		tcsi_note(&decoder->trace.notes, "%s: " ONLY_ITM,
+			  decoder->trace.source_list.sources.items[0]->index->buffer->blob->name);
+		return;
 	}
 	tcsi_note_missing_code(decoder);
 	note_gaps(decoder);

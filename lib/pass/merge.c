@@ -57,7 +57,8 @@ static struct tcs_error *close_readers(struct merge *merge)
 		bool counts = i % 2 == 0 && reader->source && merge->setup.diagnostics;
 
 		if (counts && !reader->decoder && !reader->scheduled)
-			source_at(merge, i / 2)->unsynchronised = !reader->diagnostics.synchronised;
+			source_at(merge, i / 2)->unsynchronised =
+				!reader->diagnostics.synchronised && !source_is_itm(reader->source);
 		close_reader(merge, reader);
 		if (counts)
 			ok &= tcsi_diagnostics_add(merge->setup.diagnostics, &reader->diagnostics);
@@ -113,13 +114,13 @@ static bool goes_with(const struct merge *merge, struct source *const *sources, 
 
 static struct tcs_error *choose_order(struct merge *merge)
 {
-	bool several = merge->source_count > 1 && merge->setup.mode == EMIT_EVENTS;
+	bool several = merge->event_sources > 1 && merge->setup.mode == EMIT_EVENTS;
 	struct tcs_error *error = NULL;
 
 	merge->has_time = false;
 	for (size_t i = 0; !error && !merge->has_time && several && i < merge->source_count; i++)
 		error = probe_for_time(merge, source_at(merge, i));
-	merge->by_time = merge->has_time || (merge->needs_time && merge->source_count == 1);
+	merge->by_time = merge->has_time || (merge->needs_time && merge->event_sources <= 1);
 	/* One thread cannot run in two places at once, so its fragments are in the order of time.
 	 */
 	if (several && !merge->by_time && merge->setup.diagnostics)
@@ -157,7 +158,7 @@ static struct tcs_error *schedule(struct merge *merge, struct source_reader *rea
 	if (merge->scheduler)
 		reader->scheduled =
 			tcsi_scheduler_add(merge->scheduler, reader->source, setup,
-					   events && !merge->by_time && merge->source_count > 1);
+					   events && !merge->by_time && merge->event_sources > 1);
 	return reader->scheduled ? NULL : tcsi_error_memory();
 }
 
@@ -191,7 +192,7 @@ struct tcs_error *tcsi_merge_open_lane(struct merge *merge, size_t index)
 				       .reference = merge->verify ? readers + 1 : NULL }))
 		return tcsi_error_memory();
 	if (setup.mode == EMIT_EVENTS && merge->takes_paths &&
-	    (merge->by_time || merge->source_count == 1))
+	    (merge->by_time || merge->event_sources == 1))
 		setup.mode = EMIT_PATHS;
 	error = open_reader(merge, readers, index, setup);
 	if (error || !merge->verify)
@@ -206,6 +207,10 @@ struct tcs_error *tcsi_merge_make_readers(struct merge *merge, size_t source_cou
 	if (!ARRAY_RESERVE(&merge->readers, 2 * source_count + 1))
 		return tcsi_error_memory();
 	merge->source_count = source_count;
+	merge->event_sources = 0;
+	for (size_t i = 0; i < source_count; i++)
+		merge->event_sources +=
+			merge->setup.takes_itm || !source_is_itm(source_at(merge, i));
 	merge->readers.count = 2 * source_count;
 	memset(merge->readers.items, 0, merge->readers.count * sizeof(*merge->readers.items));
 	return NULL;
@@ -271,7 +276,7 @@ static struct tcs_error *add_live_source(struct merge *merge)
 		return tcsi_error_memory();
 	memset(merge->readers.items + merge->readers.count, 0, 2 * sizeof(*merge->readers.items));
 	merge->readers.count += 2;
-	merge->source_count++;
+	merge->event_sources = ++merge->source_count;
 	merge->next_source++;
 	error = events && !merge->has_time ? probe_for_time(merge, source) : NULL;
 	merge->by_time = merge->source_count > 1 ? merge->has_time : merge->needs_time;

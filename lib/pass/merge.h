@@ -51,6 +51,7 @@ struct merge {
 
 	/* Of the sources that are being merged, which end before `next_source`. */
 	size_t next_source, source_count;
+	size_t event_sources; /* those that can give events */
 	ARRAY(struct source_reader) readers; /* two for each source */
 	ARRAY(struct lane) lanes;
 	bool by_time;

@@ -37,6 +37,14 @@ static bool take_packet(void *data, uint64_t offset, const uint8_t *bytes, size_
 	return !listing->stopped;
 }
 
+/* An ITM's packets are its events. */
+static struct tcs_error *list_source(struct listing *listing)
+{
+	return source_is_itm(listing->source)
+		       ? NULL
+		       : tcsi_opencsd_list(listing->source, take_packet, listing);
+}
+
 struct extent {
 	const struct source *source;
 	struct interval offsets;
@@ -72,7 +80,7 @@ static struct tcs_error *list_part(struct tcs_decoder *decoder, struct listing *
 			continue;
 		listing->source = extent->source;
 		listing->offsets = extent->offsets;
-		error = tcsi_opencsd_list(listing->source, take_packet, listing);
+		error = list_source(listing);
 	}
 	tcsi_table_clear(&extents);
 	return error;
@@ -98,7 +106,7 @@ struct tcs_error *tcs_decoder_packets(struct tcs_decoder *decoder, tcs_packet_fu
 	for (size_t i = 0;
 	     !error && !listing.stopped && i < decoder->trace.source_list.sources.count; i++) {
 		listing.source = decoder->trace.source_list.sources.items[i];
-		error = tcsi_opencsd_list(listing.source, take_packet, &listing);
+		error = list_source(&listing);
 	}
 	tcsi_inferred_note(&decoder->trace.source_list.inferred, &decoder->trace.notes);
 	decoder->diagnostics.health.complete = !error && listing.synchronised &&

@@ -78,6 +78,7 @@ static void begin_merge(struct tcs_decoder *decoder, bool counting)
 						.counters = &decoder->counters,
 						.diagnostics = &decoder->diagnostics,
 						.progress = &decoder->progress,
+						.takes_itm = !counting && !decoder->skips_itm,
 						.keeps_positions = decoder->seekable });
 	merge->verify = decoder->verify;
 	merge->is_live = merge->is_open = live;
@@ -122,6 +123,7 @@ static struct tcs_error *end_pass(struct tcs_decoder *decoder, struct tcs_error 
 				  enum pass_state state)
 {
 	struct trace *trace = &decoder->trace;
+	bool only_itm = tcsi_has_only_itm(&trace->source_list);
 
 	if (decoder->merge.starved)
 		decoder->diagnostics.health = (struct tcs_health){ 0 };
@@ -134,10 +136,11 @@ static struct tcs_error *end_pass(struct tcs_decoder *decoder, struct tcs_error 
 	if (!error && selects_part(&decoder->selection) &&
 	    (decoder->diagnostics.ran_selected || decoder->part.ended || decoder->part.skips))
 		error = tcsi_part_conclude(&decoder->part, decoder);
-	else if (!error && !trace->capture->saved.count)
+	else if (!error && !trace->capture->saved.count && !only_itm)
 		error = tcsi_note_stages(decoder);
 	tcsi_rank_missing_files(&decoder->diagnostics);
-	if (!error && !decoder->diagnostics.ran_selected)
+	if (!error && !decoder->diagnostics.ran_selected &&
+	    !(only_itm && decoder->merge.setup.takes_itm))
 		error = tcsi_explain_nothing_decoded(decoder);
 	else if (!error)
 		tcsi_note_diagnostics(decoder);

@@ -9,6 +9,10 @@
 /* Healthy trace gives several instructions a byte. */
 #define BYTES_PER_INSTRUCTION_LIMIT 16
 
+#define SYNC_REMEDY(name)                                                                        \
+	"; most of the trace comes before a synchronisation point, so shorten the period (" name \
+	") or capture more"
+
 struct stages {
 	uint64_t syncs;
 	uint64_t packets;
@@ -72,6 +76,8 @@ static struct tcs_error *count_source(const struct source *source, struct stages
 	struct packet_reader reader;
 	struct etm4_packet packet;
 
+	if (source_is_itm(source))
+		return NULL;
 	if (!tcsi_reader_open(&reader, source))
 		return tcsi_error_memory();
 	reader.waits_for_commits = false;
@@ -86,13 +92,12 @@ static struct tcs_error *count_source(const struct source *source, struct stages
 
 /* The stage at which most was lost, and the remedy; NULL if enough came through. */
 static const char *narrowest_stage(const struct diagnostics *diagnostics,
-				   const struct byte_account *account)
+				   const struct byte_account *account, bool etm4)
 {
 	if (!diagnostics->ran_selected)
 		return "";
 	if (account->before_sync > account->decoded && account->before_sync > account->lost)
-		return "; most of the trace comes before a synchronisation point, so shorten the "
-		       "period (TRCSYNCPR) or capture more";
+		return etm4 ? SYNC_REMEDY("TRCSYNCPR") : SYNC_REMEDY("ETMSYNCFR");
 	if (account->lost > account->decoded)
 		return "; most of the trace gives no packets, so check the framing and registers";
 	if (diagnostics->health.gaps[TCS_GAP_MISSING_CODE] &&
@@ -104,7 +109,9 @@ static const char *narrowest_stage(const struct diagnostics *diagnostics,
 struct tcs_error *tcsi_note_stages(struct tcs_decoder *decoder)
 {
 	struct byte_account account = tcsi_account_for_bytes(decoder);
-	const char *remedy = narrowest_stage(&decoder->diagnostics, &account);
+	const struct source *late = decoder->diagnostics.first[TCS_GAP_BEFORE_SYNC].source;
+	const char *remedy = narrowest_stage(&decoder->diagnostics, &account,
+					     !late || config_is_etm4(&late->config));
 	uint64_t instructions = decoder->diagnostics.instructions;
 	size_t ids = decoder->trace.source_list.sources.count;
 	struct stages stages = { 0 };

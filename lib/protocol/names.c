@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "protocol/names.h"
 
+#include <string.h>
+
 #include "util/array.h"
 
 #define NAME_IN(names, index) \
@@ -33,7 +35,7 @@ const char *tcs_branch_name(enum tcs_branch branch)
 
 const char *tcsi_protocol_name(enum tcs_protocol protocol)
 {
-	static const char *const names[] = { "ETMv4", "ETE", "ETMv3", "PTM", "counts" };
+	static const char *const names[] = { "ETMv4", "ETE", "ETMv3", "PTM", "counts", "ITM" };
 
 	return NAME_IN(names, protocol);
 }
@@ -81,4 +83,19 @@ const char *tcsi_exception_name(const struct trace_config *config, uint32_t numb
 		return (number >= 16 && number < 24) || number >= 0x208 ? "IRQ"
 									: NAME_IN(etm4_m, number);
 	return (number >= 1 && number <= 8) || number >= 24 ? "IRQ" : NAME_IN(etm3_m, number);
+}
+
+/* Both protocols give the first eight short codes. */
+int tcsi_external_interrupt(const struct trace_config *config, uint32_t number)
+{
+	if (!config_is_m_profile(config) || strcmp(tcsi_exception_name(config, number), "IRQ") != 0)
+		return -1;
+	if (config_is_etm4(config))
+		return (int)(number < 0x200 ? number - 16 : number - 0x200);
+	return (int)(number <= 8 ? number % 8 : number - 16);
+}
+
+const char *tcsi_m_exception_name(uint32_t number)
+{
+	return number >= 16 ? "IRQ" : NAME_IN(etm4_m, number);
 }

@@ -5,6 +5,12 @@
 #include "input/config.h"
 
 const char *tcsi_exception_name(const struct trace_config *config, uint32_t number);
+
+/* The IRQ number, as the vendor's manual has it, of a Cortex-M's exception in trace; else -1. */
+int tcsi_external_interrupt(const struct trace_config *config, uint32_t number);
+
+/* By the number that IPSR has. */
+const char *tcsi_m_exception_name(uint32_t number);
 const char *tcsi_protocol_name(enum tcs_protocol protocol);
 
 #endif

@@ -178,11 +178,16 @@ static enum older_kind read_atoms(struct reading *reading)
 
 	if (reading->parser.ptm && reading->parser.counts_cycles) {
 		skip_ptm_cycles(reading);
+		packet->atoms = 1;
 		return OLDER_ATOMS;
 	}
 	packet->size = 1;
 	if (reading->parser.ptm)
-		packet->is_odd = header <= 0x82;
+		*packet = (struct older_packet){
+			.size = 1,
+			.atoms = (unsigned)(30 - __builtin_clz((header & 0x7fU) | 4)),
+			.is_odd = header <= 0x82
+		};
 	else if (reading->parser.counts_cycles)
 		return read_timed_atoms(packet, header);
 	else if (header & 2)

@@ -39,7 +39,7 @@ enum older_kind {
 struct older_packet {
 	enum older_kind kind;
 	unsigned size;
-	unsigned atoms; /* in ETMv3, one for each instruction; 0 where only cycles passed */
+	unsigned atoms; /* in ETMv3 one for each instruction, and in PTM for each waypoint */
 	bool cancels; /* an exception came in place of the last instruction that was traced */
 	bool is_odd; /* it is allowed, but a sign that the registers are wrong */
 };

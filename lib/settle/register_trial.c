@@ -160,7 +160,7 @@ struct tcs_error *tcsi_registers_from_code(struct trace *trace)
 
 		if (source_is_inferred(inquiry.source))
 			error = inquire(&inquiry);
-		else if (inquiry.source->index->buffer->raw)
+		else if (inquiry.source->index->buffer->raw && !source_is_itm(inquiry.source))
 			error = tcsi_older_setup_try(trace, source_list->sources.items[i]);
 		/* Most ETE units give waits an atom, and few ETMv4 units do. */
 		if (!traits[i].known[TRAIT_WAITS] && is_ete(&traits[i], inquiry.source))

@@ -103,7 +103,8 @@ struct tcs_error *tcsi_trace_find_more(struct trace *trace)
 	const struct source *model = NULL;
 
 	for (size_t i = 0; known < list->sources.count && i < known; i++)
-		if (!model || list->sources.items[i]->public.bytes > model->public.bytes)
+		if (!source_is_itm(list->sources.items[i]) &&
+		    (!model || list->sources.items[i]->public.bytes > model->public.bytes))
 			model = list->sources.items[i];
 	for (size_t i = known; model && i < list->sources.count; i++)
 		take_after(list->sources.items[i], model);

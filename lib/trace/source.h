@@ -49,6 +49,11 @@ static inline size_t source_window_after(const struct source *source, size_t win
 	return window;
 }
 
+static inline bool source_is_itm(const struct source *source)
+{
+	return source->config.protocol == TCS_PROTOCOL_ITM;
+}
+
 static inline bool source_is_in_guest(const struct source *source, uint64_t context_offset)
 {
 	return tcsi_table_find(&source->guests, &context_offset) != NULL;

@@ -35,3 +35,17 @@ void tcsi_source_list_clear(struct source_list *source_list)
 	free(source_list->sources.items);
 	*source_list = (struct source_list){ 0 };
 }
+
+bool tcsi_has_only_itm(const struct source_list *source_list)
+{
+	bool has_itm = false;
+
+	for (size_t i = 0; i < source_list->sources.count; i++) {
+		const struct source *source = source_list->sources.items[i];
+
+		if (!source_is_itm(source) && !source->unsynchronised)
+			return false;
+		has_itm |= source_is_itm(source);
+	}
+	return has_itm;
+}

@@ -23,4 +23,7 @@ void tcsi_source_list_clear(struct source_list *source_list);
 /* Adds a copy. False when memory runs out. */
 bool tcsi_source_list_add(struct source_list *source_list, const struct source *source);
 
+/* After a pass: whether some source is an ITM, and none of the others has synchronised. */
+bool tcsi_has_only_itm(const struct source_list *source_list);
+
 #endif

@@ -11,6 +11,7 @@
 #include "image/instructions/isa.h"
 #include "image/source/inlines.h"
 #include "input/capture.h"
+#include "protocol/names.h"
 #include "util/bytes.h"
 
 #define A64_PUSH_X16_X30 0xa9bf7bf0
@@ -198,14 +199,6 @@ static enum tcs_frame_kind kind_of(const char *exception)
 	return TCS_FRAME_FAULT;
 }
 
-/* Both protocols give the first eight external interrupts short codes. */
-static unsigned external_interrupt(const struct trace_config *config, uint32_t number)
-{
-	if (config_is_etm4(config))
-		return number < 0x200 ? number - 16 : number - 0x200;
-	return number <= 8 ? number % 8 : number - 16;
-}
-
 static const struct routine *name_system_call(struct routines *routines,
 					      const struct thread *thread,
 					      const struct system_call_key *key, enum tcs_isa isa)
@@ -254,12 +247,12 @@ const struct routine *tcsi_routine_of_exception(struct routines *routines,
 		&((const struct source *)event->context->source)->config;
 	const char *name = event->exception.name;
 	enum tcs_frame_kind kind = kind_of(name);
+	int irq = tcsi_external_interrupt(config, event->exception.number);
 
 	if (!config_is_m_profile(config) && strcmp(name, "call") == 0)
 		return system_call(routines, thread, return_address, isa);
-	if (config_is_m_profile(config) && strcmp(name, "IRQ") == 0)
-		return labelled(routines, kind, LABEL_NUMBERED, name,
-				external_interrupt(config, event->exception.number));
+	if (irq >= 0)
+		return labelled(routines, kind, LABEL_NUMBERED, name, (unsigned)irq);
 	return labelled(routines, kind, LABEL_PLAIN, name, 0);
 }
 

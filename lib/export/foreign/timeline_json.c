@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "analysis/timing/timeline.h"
+#include "export/foreign/timeline_marks.h"
 #include "export/formats.h"
 #include "pass/pass.h"
 #include "util/amount.h"
@@ -28,6 +29,7 @@ struct track_ids {
 struct document {
 	struct writer *out;
 	const struct timeline *timeline;
+	const struct timeline_marks *marks;
 	const struct tcs_health *health;
 	struct table pids, tids; /* those taken */
 	ARRAY(const struct slice *) open;
@@ -212,6 +214,32 @@ static bool put_track(struct document *document, size_t index)
 	return true;
 }
 
+/* They go on one more track among those of the CPUs. Only instructions can place them. */
+static bool put_marks(struct document *document)
+{
+	const struct timeline *timeline = document->timeline;
+	const struct timeline_marks *marks = document->marks;
+	struct track_ids ids = { CPU_PROCESS, FIRST_TRACK + (int64_t)timeline->tracks.count };
+	bool ok = true;
+
+	if (!marks->list.count || has_time(timeline))
+		return true;
+	if (is_new(&document->pids, ids.pid, &ok))
+		name_process(document, ids, "CPUs");
+	begin_name(document, ids, "thread_name");
+	put(document->out, "ITM");
+	end_name(document->out);
+	for (size_t i = 0; i < marks->list.count; i++) {
+		const struct timeline_mark *mark = &marks->list.items[i];
+
+		begin_event(document, "i", ids, mark->position - timeline->origin);
+		tcsi_json_string(document->out, "name", marks->texts.text.items + mark->text);
+		tcsi_json_string(document->out, "cat", "itm");
+		tcsi_json_end_object(document->out);
+	}
+	return ok;
+}
+
 static bool put_document(struct document *document)
 {
 	const struct timeline *timeline = document->timeline;
@@ -223,6 +251,8 @@ static bool put_document(struct document *document)
 	for (size_t i = 0; i < timeline->tracks.count; i++)
 		if (!put_track(document, i))
 			return false;
+	if (!put_marks(document))
+		return false;
 	json_break_line(out);
 	tcsi_json_end_array(out);
 	tcsi_json_string(out, "displayTimeUnit", "ns");
@@ -257,16 +287,35 @@ static void explain(const struct timeline *timeline, bool chosen, struct notes *
 		tcsi_warn(notes, "the timeline is empty: no slice is as long as --min-duration");
 }
 
+static void explain_marks(const struct document *document, struct notes *notes)
+{
+	uint64_t left_out = document->marks->left_out;
+
+	if (document->marks->list.count && has_time(document->timeline))
+		tcsi_note(notes, "ITM and DWT events have no place on an axis of time, so the "
+				 "timeline leaves them out; csdecode lists them");
+	else if (left_out)
+		tcsi_note(notes,
+			  "left out the last %" PRIu64 " ITM and DWT event%s, to keep the timeline "
+			  "loadable; take a part with --from and --to",
+			  left_out, plural(left_out));
+}
+
 struct tcs_error *tcsi_write_timeline(const struct request *request)
 {
 	const struct tcs_output *output = &request->output;
 	struct timeline timeline;
-	struct tcs_error *error = pass_run_one(
-		request->decoder,
-		tcsi_request_timeline(request, output->min_duration ? 0 : MOST_SLICES, &timeline));
+	struct timeline_marks marks = { 0 };
+	const struct consumer consumers[] = {
+		tcsi_request_timeline(request, output->min_duration ? 0 : MOST_SLICES, &timeline),
+		tcsi_marks_consumer(&marks),
+	};
+	struct tcs_error *error = tcsi_pass_run(request->decoder, consumers,
+						output->function ? 1 : COUNT_OF(consumers));
 	struct document document = {
 		.out = request->out,
 		.timeline = &timeline,
+		.marks = &marks,
 		.health = tcs_decoder_health(request->decoder),
 		.pids = TABLE_OF(int64_t, int64_t),
 		.tids = TABLE_OF(int64_t, int64_t),
@@ -276,9 +325,11 @@ struct tcs_error *tcsi_write_timeline(const struct request *request)
 		error = tcsi_error_memory();
 	if (!error)
 		explain(&timeline, !output->min_duration, tcsi_pass_notes(request->decoder));
+	if (!error)
+		explain_marks(&document, tcsi_pass_notes(request->decoder));
 	tcsi_table_clear(&document.pids);
 	tcsi_table_clear(&document.tids);
 	free(document.open.items);
 	tcsi_timeline_clear(&timeline);
-	return error;
+	return tcsi_marks_clear(&marks, error);
 }

@@ -128,6 +128,7 @@ struct tcs_error *tcsi_for_each_event(const struct request *request,
 {
 	struct filter filter = { .request = request, .visit = visit, .data = data };
 
-	return request->output.function ? for_each_event_inside(&filter)
-					: tcsi_pass_visit(request->decoder, take_any, &filter);
+	return request->output.function
+		       ? for_each_event_inside(&filter)
+		       : tcsi_pass_visit(request->decoder, true, take_any, &filter);
 }
