@@ -166,7 +166,9 @@ struct tcs_itm {
 
 struct tcs_timestamp {
 	uint64_t ticks;
-	uint64_t cycles; /* since the last cycle count, which this does not restart */
+	/* Since the last cycle count, which this does not restart. If no code has run since that,
+	 * a Cortex-M7 repeats it here. */
+	uint64_t cycles;
 	uint64_t nanoseconds;
 	bool has_cycles;
 	bool has_nanoseconds; /* the input or the caller said how to convert ticks */

@@ -44,7 +44,7 @@ void tcsi_begin_line(struct event_writer *writer, const char *type,
 	struct writer *out = &writer->out, *members = &writer->members;
 
 	if (!out->json) {
-		if (context->source != writer->source)
+		if (writer->line.length && context != writer->line.first.context)
 			end_itm_line(writer);
 		change_source(writer, context->source);
 		return;

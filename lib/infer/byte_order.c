@@ -18,29 +18,30 @@ static void reverse_words(struct dump_sample *sample, size_t width)
 		}
 }
 
-/* The best over all framings. */
-static uint64_t score_reversed(struct dump_sample *sample, size_t width)
+/* The best over all framings. Where nothing else fits, any I-sync is enough. */
+static uint64_t score_reversed(struct dump_sample *sample, size_t width, bool has_no_rival)
 {
 	uint64_t best = 0;
 
 	reverse_words(sample, width);
 	for (int framing = TCS_FRAMING_FRAMES; framing <= TCS_FRAMING_NONE; framing++) {
-		uint64_t valid = tcsi_framing_score(sample, (enum tcs_framing)framing, 0).valid;
+		struct score score = tcsi_framing_score(sample, (enum tcs_framing)framing, 0);
 
-		best = MAX(best, valid);
+		best = MAX(best, score.valid + (has_no_rival && score.older ? LEAST_VALID : 0));
 	}
 	reverse_words(sample, width);
 	return best;
 }
 
 struct tcs_error *tcsi_refuse_swapped(const struct buffer *buffer, struct dump_sample *sample,
-				      uint64_t score)
+				      uint64_t score, uint64_t *swapped_score)
 {
 	uint64_t best = MAX(LEAST_VALID, score * LEAST_RATIO);
 	size_t found = 0;
 
-	for (size_t width = 2; width <= WIDEST_WORD && best < sample->size; width *= 2) {
-		uint64_t valid = score_reversed(sample, width);
+	for (size_t width = 2; width <= WIDEST_WORD && (!score || best < sample->size);
+	     width *= 2) {
+		uint64_t valid = score_reversed(sample, width, !score);
 
 		if (valid > best) {
 			best = valid;
@@ -49,6 +50,7 @@ struct tcs_error *tcsi_refuse_swapped(const struct buffer *buffer, struct dump_s
 	}
 	if (!found)
 		return NULL;
+	*swapped_score = best;
 	return tcsi_error(TCS_ERROR_FORMAT,
 			  "%s: the bytes of each %zu-bit word are swapped; save it as "
 			  "little-endian%s%.0zu",

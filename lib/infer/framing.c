@@ -39,6 +39,7 @@ struct contest {
 	unsigned oddities;
 	bool has_bursts, is_plain_itm;
 	struct tcs_error *swapped; /* it holds unless another order of the bytes explains them */
+	uint64_t swapped_score;
 };
 
 static void try_framing(struct contest *contest, enum tcs_framing framing, unsigned offset)
@@ -120,7 +121,8 @@ static struct tcs_error *hold_contest(struct contest *contest, const struct buff
 		contest->is_plain_itm |= !tried && tcsi_looks_like_itm(sample->bytes, sample->size);
 		try_all(contest);
 		if (tried++ < SAMPLES_FOR_ORDER && !contest->swapped && !contest->best->saved_as)
-			contest->swapped = tcsi_refuse_swapped(buffer, sample, contest->score);
+			contest->swapped = tcsi_refuse_swapped(buffer, sample, contest->score,
+							       &contest->swapped_score);
 	}
 	return error;
 }
@@ -141,7 +143,8 @@ static struct tcs_error *try_other_orders(struct contest *contest, const struct 
 		layout.saved_as = order;
 		other.best = &layout;
 		error = hold_contest(&other, buffer, SAMPLES_FOR_ORDER);
-		if (other.score < MAX(CONVINCING, LEAST_RATIO * contest->score))
+		if (other.score < MAX(CONVINCING, LEAST_RATIO * contest->score) ||
+		    other.score <= contest->swapped_score)
 			continue;
 		if (order == SAVED_HALF_A_BYTE_LATE)
 			layout.size = MIN(layout.size, buffer->blob->size - 1);

@@ -12,6 +12,7 @@
 #define MOST_SETUPS 24
 /* Other trace can hold an A-sync and an I-sync by chance, but then soon goes wrong. */
 #define FEWEST_BYTES_FOR_A_FAULT 32
+#define COST_OF_BAD_PACKET 2U
 #define NO_FIT UINT32_MAX
 
 struct setup {
@@ -27,11 +28,10 @@ bool tcsi_protocol_is_open(const struct tcs_capture *capture)
 		 ~(1U << REG_ETMCR | 1U << REG_ETMCCER | 1U << REG_ETMTRACEIDR));
 }
 
-/* Reads up to a bad packet, or to padding. Packets before the first I-sync count only if that
- * comes. */
-static void read_run(struct setup *setup, struct stream *stream, size_t *left)
+/* Reads up to a bad packet. Its packets count only with an I-sync among them; false without one. */
+static bool read_run(struct setup *setup, struct stream *stream, size_t *left)
 {
-	struct older_packet packet = { 0 };
+	struct older_packet packet;
 	struct older_parser parser;
 	bool has_i_sync = false;
 	uint32_t cost = 0;
@@ -46,8 +46,8 @@ static void read_run(struct setup *setup, struct stream *stream, size_t *left)
 		*left -= MIN(*left, packet.size);
 	}
 	if (has_i_sync)
-		setup->cost = (setup->cost == NO_FIT ? 0 : setup->cost) + cost +
-			      (packet.kind == OLDER_BAD && *stream->next ? 2U : 0);
+		setup->cost = (setup->cost == NO_FIT ? 0 : setup->cost) + cost;
+	return has_i_sync;
 }
 
 static struct tcs_error *try_setup(const struct source *source, struct setup *setup)
@@ -59,9 +59,17 @@ static struct tcs_error *try_setup(const struct source *source, struct setup *se
 	uint64_t skipped;
 
 	setup->cost = NO_FIT;
-	while (stream && left && tcsi_stream_next_stretch(stream, &boundary))
-		while (left && tcsi_sync_find(stream, &setup->config, &skipped))
-			read_run(setup, stream, &left);
+	while (stream && left && tcsi_stream_next_stretch(stream, &boundary)) {
+		bool found = tcsi_sync_find(stream, &setup->config, &skipped);
+
+		while (found && left) {
+			bool counts = read_run(setup, stream, &left);
+
+			/* Nothing is skipped after a run that ends in padding. */
+			found = left && tcsi_sync_find(stream, &setup->config, &skipped);
+			setup->cost += counts && left && skipped ? COST_OF_BAD_PACKET : 0;
+		}
+	}
 	setup->bytes = SAMPLE_SIZE - left;
 	setup->windows = stream ? stream->window : 0;
 	return tcsi_stream_close(stream);
@@ -129,6 +137,7 @@ struct tcs_error *tcsi_older_setup_find(struct source_list *source_list, struct 
 {
 	struct setup setups[MOST_SETUPS], *best = setups;
 	size_t count = list_setups(source, capture, built, setups);
+	uint32_t limit;
 
 	for (size_t i = 0; i < count; i++) {
 		struct tcs_error *error = try_setup(source, &setups[i]);
@@ -144,8 +153,10 @@ struct tcs_error *tcsi_older_setup_find(struct source_list *source_list, struct 
 		return NULL;
 	source->config = best->config;
 	source->public.protocol = best->config.protocol;
+	/* Damage can make the right one look worse, and only the code can overrule that. */
+	limit = best->cost + (capture->given.count ? best->cost / 4 + COST_OF_BAD_PACKET : 0);
 	for (const struct setup *other = setups; other < setups + count; other++)
-		if (other != best && other->cost <= best->cost + best->cost / 4 &&
+		if (other != best && other->cost <= limit &&
 		    !ARRAY_PUSH(
 			    &source_list->doubts,
 			    (struct register_doubt){ source, TRAIT_OLDER_SETUP, other->config }))

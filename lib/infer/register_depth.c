@@ -75,18 +75,18 @@ static unsigned replay(const struct depth_log *log, int64_t depth, bool *matters
 
 struct depth_fit tcsi_depth_fit(const struct depth_log *log)
 {
-	struct depth_fit best = { 0, UINT32_MAX, 0 };
+	struct depth_fit best = { .faults = UINT32_MAX };
+	bool matters = true;
 
-	for (uint32_t depth = DEEPEST_SPECULATION; depth; depth--) {
-		bool matters;
+	for (uint32_t depth = DEEPEST_SPECULATION; depth && (best.faults || matters); depth--) {
 		unsigned faults = replay(log, depth, &matters);
 
-		if (!faults && !matters)
-			return (struct depth_fit){ depth, 0, 0 };
-		if (faults < best.faults)
-			best = (struct depth_fit){ depth, faults, 0 };
+		if (faults < best.faults || (!faults && !matters))
+			best = (struct depth_fit){ .depth = depth, .faults = faults };
 		else if (faults == best.faults)
 			best.other_depth = depth;
+		matters |= faults != 0;
 	}
+	best.fits_one = replay(log, 1, &matters) <= best.faults;
 	return best;
 }

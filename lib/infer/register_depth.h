@@ -26,6 +26,7 @@ struct depth_fit {
 	uint32_t depth;
 	unsigned faults; /* synchronisation periods whose counts do not add up */
 	uint32_t other_depth; /* the least that fits as well and may change the decode, or 0 */
+	bool fits_one; /* a depth of 1 has no more faults */
 };
 
 /* For a packet that was parsed with a depth of DEEPEST_SPECULATION. */

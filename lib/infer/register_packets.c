@@ -46,6 +46,11 @@ static void judge_profile(struct traits *traits, const unsigned *seen, enum buil
 		trait_set(traits, TRAIT_PROFILE, seen[SIGN_NON_SECURE] ? PROFILE_A : PROFILE_M_V8);
 		traits->doubted[TRAIT_PROFILE] = true;
 	}
+	/* That of a Cortex-M7, which a short trace cannot tell from a greater one. */
+	if (traits->value[TRAIT_PROFILE] != PROFILE_A && traits->fits_depth_one) {
+		trait_set(traits, TRAIT_DEPTH, 1);
+		traits->doubted[TRAIT_DEPTH] = false;
+	}
 }
 
 /* Returns how many packets or periods stay unexplained. */
@@ -54,7 +59,8 @@ static unsigned judge_speculation(struct traits *traits, const struct sample *sa
 	unsigned seen = sample->seen[SIGN_SPECULATION];
 	struct depth_fit fit;
 
-	if (!seen || (seen < CONVINCING && sample->log.resolved < sample->log.added / 2))
+	if (!seen || (seen < CONVINCING && !sample->seen[SIGN_IN_FLIGHT] &&
+		      sample->log.resolved < sample->log.added / 2))
 		return seen;
 	fit = tcsi_depth_fit(&sample->log);
 	if (fit.faults > sample->periods / 2)
@@ -62,6 +68,7 @@ static unsigned judge_speculation(struct traits *traits, const struct sample *sa
 	trait_set(traits, TRAIT_DEPTH, fit.depth);
 	traits->doubted[TRAIT_DEPTH] = fit.other_depth != 0;
 	traits->other_depth = fit.other_depth;
+	traits->fits_depth_one = fit.fits_one;
 	return fit.faults;
 }
 
@@ -97,6 +104,12 @@ static void judge(struct verdict *verdict)
 	if (seen[SIGN_TIMESTAMP_MARKER] || seen[SIGN_IGNORE])
 		trait_set(traits, TRAIT_MINOR_VERSION, seen[SIGN_TIMESTAMP_MARKER] ? 6 : 3);
 	verdict->cost = 2 * unexplained + sample->odd;
+	/* A count is of an element that has just been committed, by another packet if not by this.
+	 */
+	if (!verdict->reading.cycles_commit)
+		verdict->cost += MIN(sample->periods,
+				     seen[traits->known[TRAIT_DEPTH] ? SIGN_COUNT_WITHOUT_COMMIT
+								     : SIGN_COUNT_AFTER_COUNT]);
 	/* Commits that outnumber the elements were read from the bytes of other packets. */
 	verdict->cost += !traits->known[TRAIT_DEPTH] && sample->log.resolved > sample->log.added;
 }

@@ -19,6 +19,7 @@ struct sampler {
 	struct packet_reader reader;
 	uint64_t position;
 	uint64_t quiet_until[SIGN_COUNT];
+	enum etm4_kind previous;
 	bool odd;
 	bool had_context;
 	bool in_transaction;
@@ -61,6 +62,12 @@ static void look_at(struct sampler *sampler, const struct etm4_packet *packet)
 	sight(sampler, SIGN_SPECULATION,
 	      (kind == ETM4_SPECULATION && header != ETM4_HEADER_FUNCTION_RETURN) ||
 		      (kind == ETM4_TRACE_INFO && packet->value));
+	sight(sampler, SIGN_IN_FLIGHT, kind == ETM4_TRACE_INFO && packet->value);
+	sight(sampler, SIGN_COUNT_AFTER_COUNT,
+	      kind == ETM4_CYCLES && sampler->previous == ETM4_CYCLES);
+	sight(sampler, SIGN_COUNT_WITHOUT_COMMIT,
+	      kind == ETM4_CYCLES && sampler->previous != ETM4_SPECULATION);
+	sampler->previous = kind;
 	sight(sampler, SIGN_Q, kind == ETM4_Q);
 	sight(sampler, SIGN_ETE,
 	      kind == ETM4_SOURCE_ADDRESS || kind == ETM4_TRANSACTION ||

@@ -20,7 +20,10 @@ enum sign {
 	SIGN_VMID,
 	SIGN_LONG_CYCLE_COUNT, /* the only kind whose size depends on the commit mode */
 	SIGN_CYCLE_COUNT,
+	SIGN_COUNT_AFTER_COUNT,
+	SIGN_COUNT_WITHOUT_COMMIT, /* a cycle count that follows no packet of speculation */
 	SIGN_SPECULATION,
+	SIGN_IN_FLIGHT, /* a Trace Info packet says that elements are */
 	SIGN_Q,
 	SIGN_ETE,
 	SIGN_TRANSACTION_END, /* after its start */

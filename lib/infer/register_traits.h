@@ -26,6 +26,7 @@ struct traits {
 	bool known[TRAIT_COUNT];
 	bool doubted[TRAIT_COUNT]; /* another value fits as well, and may change the decode */
 	uint32_t other_depth; /* that value for TRAIT_DEPTH */
+	bool fits_depth_one;
 };
 
 static inline void trait_set(struct traits *traits, enum trait trait, uint32_t value)

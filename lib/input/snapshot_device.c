@@ -122,6 +122,20 @@ static struct tcs_error *read_extent(const struct ini_file *file, const char *se
 }
 
 /* Memory that is not there is no reason to stop: the trace may never have gone near it. */
+/* People name their program's ELF file as a dump at address 0. Memory there has no ELF header. */
+static struct tcs_error *open_image(const char *path, struct opened_dump *dump)
+{
+	struct tcs_error *error;
+
+	if (!dump->address && !dump->offset) {
+		error = tcsi_image_open_elf(path, &dump->image);
+		if (!error || tcs_error_code(error) == TCS_ERROR_MEMORY)
+			return error;
+		tcs_error_free(error);
+	}
+	return tcsi_image_open_raw(path, dump->offset, dump->length, dump->address, &dump->image);
+}
+
 static struct tcs_error *open_dump(struct dumps *dumps, const char *path, struct opened_dump *dump)
 {
 	struct notes *notes = &dumps->capture->notes;
@@ -146,7 +160,7 @@ static struct tcs_error *open_dump(struct dumps *dumps, const char *path, struct
 			return NULL;
 		}
 	}
-	error = tcsi_image_open_raw(path, dump->offset, dump->length, dump->address, &dump->image);
+	error = open_image(path, dump);
 	if (error && tcs_error_code(error) != TCS_ERROR_MEMORY) {
 		tcsi_warn(notes, "going on without this memory: %s", tcs_error_message(error));
 		tcs_error_free(error);

@@ -81,6 +81,8 @@ static void put_event(FILE *out, const struct tcs_event *event)
 	case TCS_EVENT_TRIGGER:
 		fprintf(out, "trigger %" PRIu32, event->trigger);
 		break;
+	case TCS_EVENT_ITM: /* no case has any */
+		break;
 	case TCS_EVENT_TRANSACTION:
 		fprintf(out, "transaction %s", transactions[event->transaction]);
 		break;

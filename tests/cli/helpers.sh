@@ -122,6 +122,15 @@ events() {
 	grep -v '^==' out | digest
 }
 
+# Between bytes and their hex digits, which are in pairs with any space between them.
+tohex() {
+	od -An -v -tx1 -w1 | tr -d ' '
+}
+
+unhex() {
+	tr -d ' \n' | tr a-f A-F | basenc --base16 -d
+}
+
 # The addresses in the listing in out, as the simulator writes them.
 addresses() {
 	awk '/^0x/ { print substr($1, 3) }' out

@@ -152,6 +152,14 @@ holds "$lengths as \$true | .[0].functions[] | select(.name == \"[IRQ]\").ticks 
 	.calls == (\$true | length) and all(.at_least, .at_most;
 	.min == (\$true | min) and .max == (\$true | max))"
 
+# A real Cortex-M7 repeats a cycle count in a timestamp. That is no more time.
+for core in '' --speculation; do
+	run "$TRACESIM" --bare-metal --timestamps --cycle-counts=1 $core -o counted "$fixtures/firmware/firmware.elf"
+	run csreport --latency --json counted --elf "$fixtures/firmware/firmware.elf"
+	jq -c '.functions[] | select(.cycles) | [.name, .cycles]' out | sort >"cycles$core"
+done
+same cycles cycles--speculation
+
 # Every call that lost trace cuts through is left out, so no length is seen that never was.
 run "$TRACESIM" --overflow=3000 -o lossy "$fixtures/sort/sort"
 run csreport --latency --json lossy --elf "$fixtures/sort/sort"

@@ -59,6 +59,15 @@ exits 4 cscov trace/trace.bin --elf vmlinux --fail-under instructions=1
 lacks err 'lower bound'
 doubt=
 simulate firmware.elf "a Cortex-M; cycle counts; $stack" --bare-metal --return-stack --cycle-counts
+# A real Cortex-M7 always has an element in flight, and commits it in the next cycle count.
+m7='--bare-metal --speculation --cycle-counts' counts='a Cortex-M; cycle counts; commits in cycle counts'
+# shellcheck disable=SC2086
+{
+	simulate firmware.elf "$counts; speculation" $m7 --sync-period=256
+	simulate firmware.elf 'a Cortex-M; speculation' --bare-metal --speculation --sync-period=512 \
+		--unformatted --wrap=700
+	simulate firmware.elf "$counts" $m7 --sync-period=65536
+}
 
 # Here the branches after the WFE tell.
 cat >wait.S <<'END'
@@ -139,16 +148,3 @@ for core in cortex-m7 cortex-m33 cortex-m55; do
 	head -n 3 "$firmware/functions.txt" >expected
 	same expected actual
 done
-
-# ETMv3 by hand: A-sync, I-sync at an address in T32, and three instructions that ran.
-printf '\0\0\0\0\0\200\010\040\001\020\0\0\214' >etm3.bin
-printf '\0\277\0\277\0\277\0\277\0\277\0\277' >nops.bin
-exits 1 csdecode etm3.bin --elf firmware.elf --framing=none
-has err 'looks like ETMv3 trace; give --core cortex-m3 or cortex-m4'
-for core in cortex-m3 cortex-m4; do
-	run csdecode etm3.bin --raw-image nops.bin@0x1000 --framing=none --core $core
-	equal "$core" '1000 1002 1004' "$(addresses | xargs)"
-done
-printf '\0\0\0\0\040\010\200\0\0\0\020\001' >swapped.bin
-exits 1 csdecode swapped.bin --raw-image nops.bin@0x1000 --core cortex-m3
-has err 'each 32-bit word are swapped'

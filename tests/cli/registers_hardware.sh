@@ -73,7 +73,7 @@ done
 
 for capture in TC2/cstrace.bin tc2-ptm-rstk-t32/PTM_0_2.bin; do
 	exits 1 csdecode "$snapshots/$capture"
-	has err 'looks like ETMv3 or PTM.*--core.*ETMCR'
+	has err 'inferred: .*PTM'
 	head -c 27000 "$snapshots/$capture" >older.bin
 	for width in 2 4 8; do
 		$a64-objcopy -I binary --reverse-bytes=$width older.bin swapped.bin

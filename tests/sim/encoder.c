@@ -53,6 +53,7 @@ struct encoder {
 	enum sync_shape sync_shape;
 	bool timestamp_due;
 	uint64_t last_timestamp;
+	uint32_t last_cycles;
 	uint64_t last_cycle_count; /* its time; 0 makes the next count unknown */
 	size_t overflow_due_at;
 	uint64_t steps_to_lose;
@@ -160,10 +161,15 @@ static uint32_t cycles_since_count(const struct encoder *encoder)
 
 static void send_timestamp(struct encoder *encoder)
 {
+	uint32_t cycles = cycles_since_count(encoder);
+
 	if (!encoder->options->timestamps ||
 	    (!encoder->timestamp_due && encoder->time - encoder->last_timestamp < TIMESTAMP_PERIOD))
 		return;
-	packet_timestamp(&encoder->writer, encoder->time, cycles_since_count(encoder));
+	/* A real Cortex-M7 repeats the count of the same element. */
+	if (encoder->options->speculation && !cycles)
+		cycles = encoder->last_cycles;
+	packet_timestamp(&encoder->writer, encoder->time, cycles);
 	note(encoder, EVENT_TIMESTAMP, encoder->time, 0);
 	encoder->last_timestamp = encoder->time;
 	encoder->timestamp_due = false;
@@ -239,6 +245,7 @@ static void count_cycles(struct encoder *encoder)
 	packet_cycle_count(&encoder->writer, cycles);
 	note(encoder, EVENT_CYCLES, cycles, 0);
 	encoder->last_cycle_count = encoder->time;
+	encoder->last_cycles = cycles;
 }
 
 static void end_block(struct encoder *encoder, const struct step *step)

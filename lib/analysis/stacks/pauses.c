@@ -83,12 +83,23 @@ static bool may_be_handler(const struct spot *spot)
 		tcsi_image_machine(routine->mapping->image) != IMAGE_MACHINE_UNKNOWN);
 }
 
+/* Where the level is not traced, the core may still be one that runs no Linux, or have been halted.
+ */
+static bool may_get_signal(const struct walker *walker, const struct stack_frame *exception)
+{
+	const struct tcs_context *context = walker->thread.context;
+
+	return context->exception_level <= 0 &&
+	       ((const struct source *)context->source)->config.profile == PROFILE_A &&
+	       strcmp(exception->routine->name, "[debug-halt]") != 0;
+}
+
 static bool deliver_signal(struct walker *walker, size_t index, const struct spot *spot)
 {
 	uint64_t return_address;
 
-	if (!may_be_handler(spot) || is_m_profile(walker) ||
-	    walker->thread.context->exception_level > 0 || is_new_program(walker, index, spot))
+	if (!may_be_handler(spot) || !may_get_signal(walker, &walker->thread.frames.items[index]) ||
+	    is_new_program(walker, index, spot))
 		return false;
 	index = finished_signal(&walker->thread, index);
 	return_address = walker->thread.frames.items[index].return_address;

@@ -58,6 +58,8 @@ bool tcsi_stopwatch_read_cycles(struct stopwatch *watch, const struct strand *st
 
 	if (event->type == TCS_EVENT_CYCLES) {
 		watch->switches = strand->switches;
+		watch->count = event->cycles;
+		watch->counted_waypoint = strand->waypoints;
 		if (continues && event->cycles) {
 			watch->raw += event->cycles;
 		} else {
@@ -66,7 +68,13 @@ bool tcsi_stopwatch_read_cycles(struct stopwatch *watch, const struct strand *st
 		}
 		reading.value = MAX(reading.value, watch->raw);
 	} else if (event->type == TCS_EVENT_TIMESTAMP && event->timestamp.cycles && continues) {
-		reading.value = MAX(reading.value, watch->raw + event->timestamp.cycles);
+		/* A Cortex-M7 gives a waypoint's count again in a timestamp for the same waypoint.
+		 */
+		bool repeats = watch->counted_waypoint == strand->waypoints &&
+			       watch->count == event->timestamp.cycles;
+
+		reading.value =
+			MAX(reading.value, watch->raw + (repeats ? 0 : event->timestamp.cycles));
 	} else {
 		return false;
 	}

@@ -135,11 +135,33 @@ static bool claim_tables(const struct tcs_image *image, struct claims *symbols)
 	       (!image->mini || claim_table(image->mini, SHT_SYMTAB, symbols));
 }
 
+/* In assembly without .size, the labels of a function's loops would each end it. */
+static void drop_inner_labels(struct claims *symbols)
+{
+	uint64_t start = 0, limit = 0;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < symbols->count; i++) {
+		struct claim claim = symbols->items[i];
+		bool is_label = claim.kind == CLAIM_LABEL;
+
+		if (is_label && claim.info == GELF_ST_INFO(STB_LOCAL, STT_NOTYPE) &&
+		    claim.start > start && claim.start < limit)
+			continue;
+		if (!kept || claim.start != start)
+			limit = is_label && GELF_ST_TYPE(claim.info) == STT_FUNC ? claim.end : 0;
+		start = claim.start;
+		symbols->items[kept++] = claim;
+	}
+	symbols->count = kept;
+}
+
 bool tcsi_claim_symbols(const struct tcs_image *image, struct claims *symbols)
 {
 	if (!claim_tables(image, symbols) || !claim_listed(image, symbols))
 		return false;
 	if (symbols->count)
 		qsort(symbols->items, symbols->count, sizeof(*symbols->items), compare_symbols);
+	drop_inner_labels(symbols);
 	return true;
 }

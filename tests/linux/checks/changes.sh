@@ -9,6 +9,9 @@ for stack in '' --return-stack; do
 		simulate $workload --levels=kernel $stack
 		judge '' sim/trace.bin --elf "$vmlinux" --elf "$module" --modules "$boot/modules"
 		right_or_marked
+		# With the return stack, a site that gives the same atoms either way leaves much open.
+		[ -n "$stack" ] || holds '.[0] | .missed + .invented < 0.0005 * .ran'
+		[ $workload != key-change ] || holds '.[0] | .marked < 0.16 * .ran'
 		figure "$workload, ${stack:-no return stack}"
 	done
 	accurate
