@@ -23,7 +23,8 @@ struct outcomes {
 /* By faults for each range, where one more of each keeps a few ranges from counting as flawless. */
 static bool is_better(const struct outcome *a, const struct outcome *b)
 {
-	return (a->faults + 1) * (b->trial.ranges + 1) < (b->faults + 1) * (a->trial.ranges + 1);
+	return a->trial.ranges &&
+	       (a->faults + 1) * (b->trial.ranges + 1) < (b->faults + 1) * (a->trial.ranges + 1);
 }
 
 static struct tcs_error *run(struct trace *trace, struct source sample, struct outcome *outcome)
@@ -56,7 +57,8 @@ static struct tcs_error *add_outcome(struct trace *trace, const struct source *s
 static bool is_rival(const struct trace *trace, const struct outcome *other,
 		     const struct outcome *best)
 {
-	return other->faults <= best->faults && 2 * other->trial.ranges >= best->trial.ranges &&
+	return other->trial.ranges && other->faults <= best->faults &&
+	       2 * other->trial.ranges >= best->trial.ranges &&
 	       (other->trial.digest != best->trial.digest ||
 		(trace->needs_order && other->trial.event_digest != best->trial.event_digest));
 }
