@@ -99,7 +99,6 @@ bytes are trace.
 .BI \-\-core " name"
 Use the registers of that core, such as
 .BR cortex\-m7 .
-ETMv3 and PTM need this.
 .TP
 .BI \-\-reg " name" = value
 Set one register, such as
