@@ -2,7 +2,9 @@
 /*
  * Each thread counts how often each frame is on its stack. Instructions go to the edge by which a
  * frame was entered first, so recursion counts once. An interrupt or a signal begins a new *level*,
- * which has counts of its own, since it is not charged to what it interrupted.
+ * which has counts of its own, since it is not charged to what it interrupted. All levels but the
+ * first share their tables, so a handler's frames are taken out of the counts while it is
+ * interrupted.
  */
 #include "analysis/graph/call_sums.h"
 
@@ -304,6 +306,26 @@ static bool enter_root(struct collector *collector, struct thread *thread)
 	return true;
 }
 
+static uint32_t table_level(const struct stack_frame *frame)
+{
+	return frame->tags[TAG_LEVEL] != 0;
+}
+
+/* For the frames of the handler that the top frame interrupts, if it is one. */
+static NEVER_INLINE void count_interrupted(const struct thread *thread, int32_t change)
+{
+	const struct thread_sums *sums = thread->data;
+	const struct stack_frame *frame = thread_top(thread) - 1;
+
+	for (uint32_t level = frame->tags[TAG_LEVEL]; level && frame->tags[TAG_LEVEL] == level;
+	     frame--) {
+		const struct chain *chain = &call_at(sums, frame->tags[TAG_CALL])->chain;
+
+		for (uint32_t i = chain->first; i < chain->first + chain->count; i++)
+			presence_at(sums, sums->links.items[i].presence)->depth += (uint32_t)change;
+	}
+}
+
 static bool enter(void *data, struct thread *thread)
 {
 	struct stack_frame *frame = thread_top(thread);
@@ -315,9 +337,11 @@ static bool enter(void *data, struct thread *thread)
 		return enter_root(data, thread);
 	frame->tags[TAG_LEVEL] = frame[-1].tags[TAG_LEVEL] + root;
 	call = find_call(data, thread, root ? NULL : frame[-1].routine, frame->site, frame->routine,
-			 frame->tags[TAG_LEVEL]);
+			 table_level(frame));
 	if (!call)
 		return false;
+	if (root)
+		count_interrupted(thread, -1);
 	frame->tags[TAG_CALL] = (uint32_t)(call - call_at(thread->data, 0));
 	begin_call(thread->data, call, frame_was_called(frame));
 	return true;
@@ -331,8 +355,11 @@ static bool leave(void *data, struct thread *thread, enum frame_exit how)
 
 	end_call(sums, call_at(sums, frame->tags[TAG_CALL]),
 		 thread->frames.count > 1 ? instructions : 0);
-	if (thread->frames.count > 1)
+	if (thread->frames.count > 1) {
+		if (frame->tags[TAG_LEVEL] != frame[-1].tags[TAG_LEVEL])
+			count_interrupted(thread, 1);
 		return true;
+	}
 	sums->returned = frame->routine;
 	sums->returned_instructions = instructions;
 	return how == EXIT_RETURNED || count_returned(data, thread, NULL);
@@ -370,7 +397,7 @@ static bool count_run(void *data, struct thread *thread, const struct frame_run 
 	struct run_key key = { run->ranges ? (uintptr_t)run->ranges : run->range.start,
 			       run->ranges ? UINT32_MAX - run->range_count
 					   : (uint32_t)(run->range.end - run->range.start),
-			       thread_top(thread)->tags[TAG_LEVEL], (uintptr_t)run->range.mapping };
+			       table_level(thread_top(thread)), (uintptr_t)run->range.mapping };
 	struct thread_sums *sums = thread->data;
 	struct run *entry = table_get_sized(&sums->runs, &key, sizeof(key));
 
