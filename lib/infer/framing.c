@@ -171,6 +171,7 @@ struct tcs_error *tcsi_framing_detect(const struct buffer *buffer, struct framin
 
 	if (!contest.sample)
 		return tcsi_error_memory();
+	contest.sample->size = 0;
 	contest.sample->config = request.config;
 	contest.sample->any_protocol = request.any_protocol;
 	if (layout->framing == TCS_FRAMING_AUTO)
