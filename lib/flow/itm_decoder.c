@@ -12,23 +12,54 @@ static void emit(struct emitter *emitter, uint64_t offset, struct tcs_itm itm)
 	payload->kind = itm.kind;
 }
 
-/* A capture seldom has a sync where it begins, but bytes from within a packet soon go wrong. */
-static bool begins_packets(const uint8_t *bytes, size_t size)
+/* Whether the first packet's header comes again as that of a later one. */
+static bool header_recurs(const uint8_t *bytes, size_t size)
 {
-	return tcsi_itm_valid_bytes(bytes, size) == size;
+	struct itm_parser parser = { 0 };
+	struct itm_packet packet;
+
+	for (size_t at = 0; at < size; at += packet.size) {
+		packet = tcsi_itm_parse(&parser, bytes + at, size - at);
+		if (packet.status >= ITM_BAD)
+			break;
+		if (at && bytes[at] == bytes[0])
+			return true;
+	}
+	return false;
 }
 
-static enum run_status next_stretch(struct itm_decoder *decoder, struct stream *stream)
+/*
+ * A capture seldom has a sync where it begins, but bytes from within a packet soon go wrong. The
+ * last byte of one may pass for a header, so a likelier header just after it goes first.
+ */
+static bool begins_packets(const uint8_t *bytes, size_t size)
 {
-	bool is_first = !stream->fragment;
+	if (tcsi_itm_valid_bytes(bytes, size) != size)
+		return false;
+	return !bytes[0] || header_recurs(bytes, size) || !header_recurs(bytes + 1, size - 1) ||
+	       tcsi_itm_valid_bytes(bytes + 1, size - 1) != size - 1;
+}
+
+static void lose_step(struct itm_decoder *decoder, struct emitter *emitter, uint64_t offset,
+		      bool is_loss)
+{
+	if (decoder->in_step && is_loss)
+		emit(emitter, offset, (struct tcs_itm){ .kind = TCS_ITM_LOST });
+	decoder->in_step = false;
+	decoder->parser.page = 0;
+}
+
+static enum run_status next_stretch(struct itm_decoder *decoder, struct stream *stream,
+				    struct emitter *emitter)
+{
+	uint64_t offset = stream->end_offset;
 	enum boundary boundary;
 
 	decoder->in_stretch = tcsi_stream_next_stretch(stream, &boundary);
-	if (!decoder->in_stretch)
-		return stream->index->growing ? RUN_STARVED : RUN_ENDED;
-	decoder->has_lost |= boundary == BOUNDARY_LOSS && !is_first;
-	decoder->in_step = false;
-	return RUN_GOING;
+	if (!decoder->in_stretch && stream->index->growing)
+		return RUN_STARVED;
+	lose_step(decoder, emitter, offset, decoder->is_wanted && boundary == BOUNDARY_LOSS);
+	return decoder->in_stretch ? RUN_GOING : RUN_ENDED;
 }
 
 enum run_status tcsi_itm_step(struct itm_decoder *decoder, struct stream *stream,
@@ -42,7 +73,7 @@ enum run_status tcsi_itm_step(struct itm_decoder *decoder, struct stream *stream
 	if (may_wait && (!size || !decoder->in_step))
 		return RUN_STARVED;
 	if (!size)
-		return next_stretch(decoder, stream);
+		return next_stretch(decoder, stream, emitter);
 	offset = stream_offset(stream, stream->next);
 	if (!decoder->is_wanted) {
 		stream->next = stream->end;
@@ -53,14 +84,15 @@ enum run_status tcsi_itm_step(struct itm_decoder *decoder, struct stream *stream
 		packet = tcsi_itm_parse(&decoder->parser, stream->next, size);
 	if (may_wait && packet.status == ITM_INCOMPLETE)
 		return RUN_STARVED;
-	decoder->has_lost |= decoder->in_step && packet.status >= ITM_BAD && *stream->next;
-	decoder->in_step = packet.status < ITM_BAD;
-	stream->next += decoder->in_step ? packet.size : packet.status == ITM_BAD ? 1 : size;
-	if (packet.status != ITM_EVENT)
+	if (packet.status >= ITM_BAD) {
+		/* Zeros up to the end are padding. */
+		lose_step(decoder, emitter, offset, packet.status == ITM_BAD || *stream->next);
+		stream->next += packet.status == ITM_BAD ? 1 : size;
 		return RUN_GOING;
-	if (decoder->has_lost)
-		emit(emitter, offset, (struct tcs_itm){ .kind = TCS_ITM_LOST });
-	decoder->has_lost = false;
-	emit(emitter, offset, packet.event);
+	}
+	decoder->in_step = true;
+	stream->next += packet.size;
+	if (packet.status == ITM_EVENT)
+		emit(emitter, offset, packet.event);
 	return RUN_GOING;
 }

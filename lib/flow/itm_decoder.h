@@ -13,7 +13,6 @@
 struct itm_decoder {
 	struct itm_parser parser;
 	bool in_stretch, in_step;
-	bool has_lost; /* since its last event */
 	bool is_wanted; /* otherwise it only passes over the bytes */
 };
 

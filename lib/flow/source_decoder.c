@@ -186,9 +186,10 @@ static void next_stretch(struct source_decoder *decoder)
 		return;
 	}
 	/* A dump that has wrapped just begins late; a recording was meant to have it all. */
-	may_have_wrapped = !decoder->had_bytes && index_may_have_wrapped(source->index) &&
-			   !(boundary == BOUNDARY_LOSS &&
-			     (source->index->damaged || source->index->buffer->recording));
+	may_have_wrapped =
+		!decoder->had_bytes && index_may_have_wrapped(source->index) &&
+		!(boundary == BOUNDARY_LOSS && (source->index->damaged || source->index->slips ||
+						source->index->buffer->recording));
 	lost = boundary == BOUNDARY_LOSS && !may_have_wrapped;
 	decoder->emitter.state.moment =
 		(struct moment){ stream->fragment, stream->fragment->from, stream->fragment->to,

@@ -256,8 +256,8 @@ static struct tcs_error *index_as_given(struct dump *dump, const struct dump_set
 					  !settings->has_write_pointer && !dump->buffer->growing },
 		&dump->layout);
 
-	/* From here on only syncs are sought, which are the same in ETMv3 and PTM. */
-	if (dump->layout.is_older && config_is_etm4(&dump->config))
+	/* From here on only syncs are sought, which are the same in all three. */
+	if (dump->layout.has_short_syncs && config_is_etm4(&dump->config))
 		dump->config.protocol = TCS_PROTOCOL_ETMV3;
 	if (!error && find_end)
 		error = leave_out_fill(dump);

@@ -66,7 +66,7 @@ static void try_framing(struct contest *contest, enum tcs_framing framing, unsig
 	     offset == contest->first_offset && score.sane_ids)) {
 		contest->best->framing = framing;
 		contest->best->frame_offset = offset;
-		contest->best->is_older = 2 * score.older > score.valid;
+		contest->best->has_short_syncs = 2 * score.older > score.valid;
 		contest->score = score.valid;
 		contest->oddities = score.oddities;
 	}
@@ -184,6 +184,7 @@ struct tcs_error *tcsi_framing_detect(const struct buffer *buffer, struct framin
 	if ((contest.has_bursts || contest.is_plain_itm) && contest.score < CONVINCING &&
 	    contest.given == TCS_FRAMING_AUTO)
 		layout->framing = contest.has_bursts ? TCS_FRAMING_FRAMES : TCS_FRAMING_NONE;
+	layout->has_short_syncs |= contest.is_plain_itm && layout->framing == TCS_FRAMING_NONE;
 	layout->may_slip = contest.has_bursts && buffer->raw && !layout->saved_as &&
 			   layout->framing == TCS_FRAMING_FRAMES;
 	if (layout->framing != TCS_FRAMING_FRAMES)

@@ -157,9 +157,9 @@ struct tcs_error *tcsi_older_setup_find(struct source_list *source_list, struct 
 	limit = best->cost + (capture->given.count ? best->cost / 4 + COST_OF_BAD_PACKET : 0);
 	for (const struct setup *other = setups; other < setups + count; other++)
 		if (other != best && other->cost <= limit &&
-		    !ARRAY_PUSH(
-			    &source_list->doubts,
-			    (struct register_doubt){ source, TRAIT_OLDER_SETUP, other->config }))
+		    !ARRAY_PUSH(&source_list->doubts,
+				(struct register_doubt){ source, TRAIT_OLDER_SETUP, other->config,
+							 other->cost > best->cost }))
 			return tcsi_error_memory();
 	return NULL;
 }

@@ -162,7 +162,7 @@ static struct tcs_error *add_doubts(struct source_list *source_list, const struc
 	uint32_t values[2];
 
 	for (size_t i = other_values(&traits, trait, values); !error && i--;) {
-		struct register_doubt doubt = { source, trait, source->config };
+		struct register_doubt doubt = { source, trait, source->config, false };
 
 		trait_set(&traits, trait, values[i]);
 		error = tcsi_traits_apply(&traits, capture, &doubt.other);

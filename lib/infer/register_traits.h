@@ -45,6 +45,7 @@ struct register_doubt {
 	const struct source *source;
 	enum trait trait;
 	struct trace_config other;
+	bool needs_code; /* its packets fit less well, so only the code can speak for it */
 };
 
 /* False if --core or --reg settles it. */

@@ -111,7 +111,7 @@ struct tcs_error *tcsi_explain_nothing_decoded(const struct tcs_decoder *decoder
 	if (tcsi_has_only_itm(&decoder->trace.source_list))
 		return tcsi_error(TCS_ERROR_NOTHING_DECODED,
 				  "%s: " ONLY_ITM
-				  "; list its packets with csdecode, or turn the ETM on",
+				  "; list them with plain csdecode, or turn the ETM on",
 				  name);
 	if (!diagnostics->synchronised)
 		return explain_no_sync(decoder);

@@ -140,7 +140,7 @@ static struct tcs_error *end_pass(struct tcs_decoder *decoder, struct tcs_error 
 		error = tcsi_note_stages(decoder);
 	tcsi_rank_missing_files(&decoder->diagnostics);
 	if (!error && !decoder->diagnostics.ran_selected &&
-	    !(only_itm && decoder->merge.setup.takes_itm))
+	    !(only_itm && decoder->merge.setup.takes_itm && !decoder->seekable))
 		error = tcsi_explain_nothing_decoded(decoder);
 	else if (!error)
 		tcsi_note_diagnostics(decoder);

@@ -145,8 +145,10 @@ struct itm_packet tcsi_itm_parse(struct itm_parser *parser, const uint8_t *bytes
 
 	if (header & 3)
 		return read_source(parser, bytes, size);
-	if (!header)
+	if (!header) {
+		parser->page = 0;
 		return read_sync(bytes, size);
+	}
 	if (header == HEADER_OVERFLOW)
 		return (struct itm_packet){ ITM_EVENT, 1, { .kind = TCS_ITM_OVERFLOW } };
 	if (header == HEADER_GLOBAL_LOW || header == HEADER_GLOBAL_HIGH)

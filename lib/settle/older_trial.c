@@ -83,7 +83,7 @@ static struct tcs_error *choose(struct trace *trace, struct source *source,
 		if (is_rival(trace, &outcomes->items[i], best) &&
 		    !ARRAY_PUSH(&list->doubts,
 				(struct register_doubt){ source, TRAIT_OLDER_SETUP,
-							 outcomes->items[i].config }))
+							 outcomes->items[i].config, false }))
 			return tcsi_error_memory();
 	return NULL;
 }

@@ -40,6 +40,7 @@ struct tcs_error *tcsi_doubts_try(struct trace *trace)
 void tcsi_doubts_of_packets(struct trace *trace)
 {
 	for (size_t i = 0; i < trace->source_list.doubts.count; i++)
-		if (trace->source_list.doubts.items[i].trait != TRAIT_DEPTH)
+		if (trace->source_list.doubts.items[i].trait != TRAIT_DEPTH &&
+		    !trace->source_list.doubts.items[i].needs_code)
 			keep(trace, &trace->source_list.doubts.items[i]);
 }

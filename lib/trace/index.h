@@ -36,7 +36,7 @@ enum saved_as {
 struct trace_layout {
 	enum tcs_framing framing;
 	enum saved_as saved_as;
-	bool is_older; /* most of it is ETMv3 or PTM, as far as finding the framing has shown */
+	bool has_short_syncs; /* finding the framing has shown it to be ETMv3, PTM or ITM */
 	unsigned frame_offset;
 	uint64_t rotation; /* where the oldest byte of a circular buffer is */
 	uint64_t size; /* nothing from here on is read */

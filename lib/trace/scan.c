@@ -162,11 +162,12 @@ static size_t scan_frames(struct scan *scan, const uint8_t *bytes, uint64_t offs
  * more. */
 static size_t scan_bursts(struct scan *scan, const uint8_t *bytes, uint64_t offset, size_t size)
 {
+	bool may_grow = scan->index->buffer->growing && size < scan->window_size;
 	size_t at = 0;
 
 	while (!scan->stopped) {
-		struct burst burst =
-			tcsi_next_burst(bytes + at, size - at, at && offset + size < scan->end);
+		struct burst burst = tcsi_next_burst(bytes + at, size - at,
+						     may_grow || (at && offset + size < scan->end));
 		size_t used = burst.slipped
 				      ? burst.size
 				      : scan_frames(scan, bytes + at, offset + at, burst.size);

@@ -63,6 +63,22 @@ samples() {
 run csdecode damaged.bin --json
 holds '(map(select(.address == "0x8001004")) | length) == 400 and (map(select(.kind == "lost")) | length) == 1'
 
+# H is also the header that changes the page of ports, and the dots are no fill.
+{
+	for _ in $(seq 20); do echo 01 48 01 69 01 0a; done
+	for _ in $(seq 40); do echo 01 2e; done
+} | unhex | tail -c +2 >printed.bin
+run csdecode printed.bin
+equal "greetings" 19 "$(grep -c 'port 0: "Hi"' out)"
+has out 'port 0: "\.{40}"'
+for damage in '00 17' '17 04 10' f4; do
+	{ samples 200 && echo "$damage"; } | unhex >damaged.bin
+	run csdecode damaged.bin
+	has out 'itm lost'
+done
+exits 1 csdecode --backtrace printed.bin
+has err 'only ITM and DWT'
+
 # Frames as a Cortex-M3 sends them: ITM has the ID 1 and the ETM 2.
 for _ in $(seq 64); do echo 00 bf; done | unhex >nops.bin
 {

@@ -64,6 +64,13 @@ awk 'NR != 1700 && NR != 1701' bytes | unhex >slipped.bin
 packets slipped.bin
 equal "runs of the handler, less the one that slipped" 7 "$(grep -c '^I_SYNC' packets)"
 
+# So does the first burst, which a wrapped buffer might lack without a fault.
+head -c 2048 /dev/zero | tohex | sed 's/00/00 bf/' | unhex >nops.bin
+awk 'NR != 799' bytes | unhex >slipped.bin
+run csdecode slipped.bin --raw-image nops.bin@0x8000000 --id 2
+equal "the first event" '-- gap: lost' "$(grep -m 1 '^--' out | cut -d , -f 1)"
+has err 'bytes were dropped or added'
+
 # The program prints these, samples the PC, and watches two addresses.
 run csdecode "$swo" --id 1
 has err 'only ITM and DWT'

@@ -268,8 +268,10 @@ static bool put_document(struct document *document)
 	return true;
 }
 
-static void explain(const struct timeline *timeline, bool chosen, struct notes *notes)
+static void explain(const struct document *document, bool chosen, struct notes *notes)
 {
+	const struct timeline *timeline = document->timeline;
+
 	if (!has_time(timeline))
 		tcsi_note(notes,
 			  "%s, so the timeline's axis is instructions: a viewer shows each as a "
@@ -283,7 +285,7 @@ static void explain(const struct timeline *timeline, bool chosen, struct notes *
 			  "loadable; set --min-duration, or take a part with --from and --to",
 			  timeline->left_out, plural(timeline->left_out),
 			  tcsi_amount_text(timeline->min_duration).text);
-	else if (!timeline->slices.count)
+	else if (!timeline->slices.count && (!document->marks->list.count || has_time(timeline)))
 		tcsi_warn(notes, "the timeline is empty: no slice is as long as --min-duration");
 }
 
@@ -324,7 +326,7 @@ struct tcs_error *tcsi_write_timeline(const struct request *request)
 	if (!error && !put_document(&document))
 		error = tcsi_error_memory();
 	if (!error)
-		explain(&timeline, !output->min_duration, tcsi_pass_notes(request->decoder));
+		explain(&document, !output->min_duration, tcsi_pass_notes(request->decoder));
 	if (!error)
 		explain_marks(&document, tcsi_pass_notes(request->decoder));
 	tcsi_table_clear(&document.pids);
