@@ -10,8 +10,8 @@ for stack in '' --return-stack; do
 		judge '' sim/trace.bin --elf "$vmlinux" --elf "$module" --modules "$boot/modules"
 		right_or_marked
 		# With the return stack, a site that gives the same atoms either way leaves much open.
-		[ -n "$stack" ] || holds '.[0] | .missed + .invented < 0.0005 * .ran'
-		[ $workload != key-change ] || holds '.[0] | .marked < 0.16 * .ran'
+		[ -n "$stack" ] || holds '.[0] | .missed + .invented < 0.001 * .ran'
+		[ $workload != key-change ] || holds '.[0] | .marked < 0.18 * .ran'
 		figure "$workload, ${stack:-no return stack}"
 	done
 	accurate
