@@ -6,7 +6,8 @@
 
 boot
 use_cpus 0
-run board 'csrecord -k --kcore -C 0 --max-size 34M --drain-every 1ms -- sh -c "while :; do
+# The limit counts the copy of the kernel too, which takes 16 MiB.
+run board 'csrecord -k --kcore -C 0 --max-size 52M --drain-every 1ms -- sh -c "while :; do
 	mkdir d; cp /init d; ls -lR /sys/class/net/ d | sort >d/list; cat /proc/self/maps /proc/meminfo |
 	wc >d/words; dd if=/dev/zero of=d/zeros bs=1k count=50; ps >d/ps; rm -r d; done 2>/dev/null &
 	while [ \$(stat -c %s perf.data/data) -lt 33600000 ]; do usleep 5000; done; kill \$!"'
