@@ -310,6 +310,25 @@ bool tcsi_body_link(struct body *body)
 	return true;
 }
 
+/* Each run of the first instruction that ran is another call, unless a loop can lead back to it. */
+uint64_t tcsi_body_untraced_entries(const struct body *body)
+{
+	const struct body_instruction *first = body->code.items, *end = first + body->code.count;
+
+	while (!first->count)
+		first++;
+	/* A call may return many times, as setjmp() does. */
+	if (body->has_table || (first != body->code.items && branch_is_call(first[-1].flow.branch)))
+		return 0;
+	/* So may a jump out of the function, if that is to its cold part. */
+	for (const struct body_instruction *later = first; later < end; later++)
+		if (later->flow.branch == TCS_BRANCH_JUMP &&
+		    (later->flow.target <= first->address ||
+		     !tcsi_body_at(body, later->flow.target)))
+			return 0;
+	return first->count;
+}
+
 void tcsi_body_clear(struct body *body)
 {
 	free(body->code.items);

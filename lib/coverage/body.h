@@ -72,6 +72,9 @@ enum tcs_isa tcsi_object_isa(const struct binary *object, uint64_t address);
 /* The instruction that begins at an address, or NULL. */
 struct body_instruction *tcsi_body_at(const struct body *body, uint64_t address);
 
+/* For a function that ran, but whose start was not traced: the calls that are certain, or 0. */
+uint64_t tcsi_body_untraced_entries(const struct body *body);
+
 void tcsi_body_assign_roles(struct body *body, struct disassembler *disassembler);
 void tcsi_body_clear(struct body *body);
 

@@ -38,6 +38,8 @@ static uint64_t entries(const struct body *body)
 {
 	uint64_t count = body->code.items[0].count;
 
+	if (!count && body->ran)
+		return tcsi_body_untraced_entries(body);
 	return count - MIN(count, body->blocks.items[0].jumps_in);
 }
 

@@ -139,6 +139,22 @@ $a64-ld -N -Ttext=0x1000 -e 0x1000 short.o -o short 2>/dev/null
 run cscov suspect.bin --core cortex-a53 --framing=none --elf short --json
 holds '.[0] | .health.suspect == 1 and .instructions == {total: 3, covered: 1}'
 
+# Trace is switched on three times within each function. Only in the second can that be one call.
+$a64-as -o inside.o <<'END'
+	.type straight, %function; .type looping, %function
+straight: mov x0, x1; mov x1, x2; ret
+	.size straight, . - straight
+looping: mov x0, x1; mov x1, x2; cbnz x1, looping; ret
+	.size looping, . - looping
+END
+$a64-ld -N -Ttext=0x1000 -e 0x1000 inside.o -o inside 2>/dev/null
+printf '\0\0\0\0\0\0\0\0\0\0\0\200\001\0' >inside.bin
+for _ in 1 2 3; do
+	printf '\004\202\001\010\0\0\061\367\004\202\004\010\0\0\061\367'
+done >>inside.bin
+run cscov inside.bin --core cortex-a53 --framing=none --elf inside --json
+holds '[.[0].files[0].by_function[] | [.name, .count]] == [["straight", 3], ["looping", 1]]'
+
 need_captures
 
 # In hardware trace with source addresses, a range passes branches that were not taken.
