@@ -105,6 +105,7 @@ static _Noreturn void read_log(const struct machine *machine, const char *path,
 {
 	const struct options options = { .bare_metal = true,
 					 .linux_run = machine->directory,
+					 .self_modifying = true,
 					 .max_instructions = MOST_INSTRUCTIONS };
 	FILE *file = qemu_open_pipe(open(path, O_RDONLY));
 	step_list steps;
