@@ -26,8 +26,8 @@ all=$(instructions)
 run perf report -D
 between runs 4 1000 "$(grep -c 'PERF_RECORD_AUX ' out)"
 
-# A task's own trace is off for a moment. On one CPU, its threads cannot meet at the sink.
-record --per-task --drain-every 50us -- taskset -c 7 handover 1 200000
+# A task's own trace is off for a moment. Only until taskset has moved it can it be on two CPUs.
+apart record --per-task --drain-every 50us -- taskset -c 7 handover 1 200000
 lacks said warning
 has said 'has [0-9]+ gaps? where .* empty the sink'
 decoding csreport --json
@@ -93,7 +93,12 @@ record --max-size 16K --drain-every 1ms -- "$endless"
 has said 'stopped at --max-size'
 between size 8000 16384 "$(wc -c <perf.data)"
 decode perf.data
-is_incomplete 'the trace was off'
+# The limit mostly cuts a drain of several CPUs, but may fall between two drains.
+if [ "$(jq .health.complete report)" = true ]; then
+	is_one_end head
+else
+	is_incomplete 'the trace was off'
+fi
 use_cpus 1
 record --per-task --max-size 16K -- "$endless"
 between size 8000 16384 "$(wc -c <perf.data)"
