@@ -46,6 +46,11 @@ for name in old.bin new.bin; do cp trace.snapshot/trace.bin $name; done
 for name in old.counts runs/1.counts; do csreport -q --save $name -o /dev/null; done
 cp "$fixtures/kernel/trace.bin" "$fixtures/kernel/vmlinux" "$fixtures/firmware/firmware.elf" .
 cp "$fixtures/firmware/trace.bin" etb.bin
+# Frames of ITM with the trace ID 1, then one of ETMv3 with the ID 2.
+{
+	for _ in $(seq 40); do echo 03 17 d0 00 00 00 02 4f 6e 01 0a 0e 2c 10 01 00; done
+	echo 05 00 00 00 00 00 80 08 20 c9 00 00 00 84 01 10
+} | unhex >swo.bin
 od -Ax -tx1 etb.bin >etb.txt
 $a32-objcopy -O binary firmware.elf flash.bin
 cp -r "$fixtures/kernel" var/crash/run
