@@ -20,7 +20,7 @@ void tcsi_shared_windows_empty(struct shared_windows *shared);
 
 /* Reads a window if need be, and then does what tcsi_deformat() does. */
 struct tcs_error *tcsi_shared_windows_take(struct shared_windows *shared,
-					   struct deformatted *output,
+					   struct deformatted *result,
 					   const struct frame_index *index,
 					   const struct window *window, unsigned id);
 

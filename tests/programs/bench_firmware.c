@@ -69,6 +69,7 @@ static void systick_handler(void)
 	reading += next_random() % 16;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): ten digits at most */
 static __attribute__((noinline)) uint8_t *put_number(uint8_t *text, uint32_t number)
 {
 	if (number >= 10)
