@@ -24,9 +24,13 @@ each_run() {
 		decoding csreport --json --sort thread
 		lost=$(jq '.dropped + .abandoned + .overwritten' "$host/bytes.json")
 		lossy=$((lossy + (lost > 0)))
+		to_report=$lost
 		if [ "$(jq .health.complete out)" = true ]; then
 			complete=$((complete + 1))
-			equal "bytes lost from a complete run" 0 "$lost"
+			# A unit that traced no instruction has sent 15 bytes: A-Sync and Trace Info.
+			to_report=$((lost % 15))
+			equal "bytes lost from a complete run, besides syncs" 0 "$to_report"
+			[ "$lost" = 0 ] || holds ".[0].instructions == $(instructions_in traced.txt)"
 		fi
 		$4
 	done
@@ -43,14 +47,14 @@ loses_nothing() {
 
 has_each_byte_once() {
 	holds "(.[0].health.complete | not) or .[0].instructions == $(instructions_in traced.txt)"
-	[ "$lost" = 0 ] || has err 'met at a shared sink|reported lost trace'
+	[ "$to_report" = 0 ] || has err 'met at a shared sink|reported lost trace'
 	decoding csdecode --format=summary --json
 	equal "bytes read" "$(jq '.captured - .abandoned - .overwritten' "$host/bytes.json")" \
 		"$(jq .bytes.total out)"
 }
 
 says_what_it_lost() {
-	[ "$lost" = 0 ] || has said 'warning: trace (may be missing|was lost)'
+	[ "$to_report" = 0 ] || has said 'warning: trace (may be missing|was lost)'
 	has_each_byte_once
 }
 
