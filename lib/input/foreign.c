@@ -43,10 +43,9 @@ static const char *advice(const uint8_t *bytes, size_t size, const struct text_s
 	if (sample->is_text && strcasestr(sample->text, "[snapshot]"))
 		return "is part of a snapshot; give the directory that holds it";
 	if (is_sigrok_metadata(sample))
-		return "is of a sigrok session, which holds samples and not yet bytes; for SWO, "
-		       "run "
-		       "sigrok-cli -i FILE.sr -P uart:rx=CHANNEL:baudrate=RATE -B uart=rx > "
-		       "swo.bin";
+		return "is part of a sigrok session, which holds samples, not trace bytes; "
+		       "for SWO, run sigrok-cli -i FILE.sr -P uart:rx=CHANNEL:baudrate=RATE "
+		       "-B uart=rx > swo.bin";
 	if (tcsi_has_hex_records(sample))
 		return "is Intel HEX or S-records; give code with --raw-image, or make trace "
 		       "binary "
