@@ -92,12 +92,7 @@ static enum exit_code take_option(void *data, int code, const char *value)
 
 static bool merges_counts(const void *data)
 {
-	const struct tcs_output *output = &((const struct settings *)data)->output;
-
-	for (size_t i = 0; i < output->key_count; i++)
-		if (output->keys[i] == TCS_KEY_CPU || output->keys[i] == TCS_KEY_THREAD)
-			return false;
-	return output->format == TCS_FORMAT_FLAT && !output->function;
+	return tcs_output_can_merge_counts(&((const struct settings *)data)->output);
 }
 
 static struct tcs_error *write_report(void *data, struct tcs_decoder *decoder, unsigned flags,

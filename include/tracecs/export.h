@@ -65,6 +65,9 @@ struct tcs_output {
 struct tcs_error *tcs_write(struct tcs_decoder *decoder, const struct tcs_output *output,
 			    FILE *stream);
 
+/* Whether it is made of counts that need no threads or CPUs, so tcs_decoder_merge_counts() pays. */
+bool tcs_output_can_merge_counts(const struct tcs_output *output);
+
 enum tcs_content {
 	TCS_CONTENT_REPORT = 0, /* of tcs_write() or tcs_coverage_write() */
 	TCS_CONTENT_COUNTS = 1, /* of tcs_decoder_save() */

@@ -99,6 +99,18 @@ static struct tcs_error *check_settings(const struct tcs_output *output)
 			  setting_names[__builtin_ctz(unsuited)], format->name);
 }
 
+bool tcs_output_can_merge_counts(const struct tcs_output *output)
+{
+	struct tcs_output copy;
+	struct tcs_error *error = copy_settings(&copy, output);
+	bool merges = !error && copy.format == TCS_FORMAT_FLAT && !copy.function;
+
+	tcs_error_free(error);
+	for (size_t i = 0; merges && i < copy.key_count; i++)
+		merges = copy.keys[i] != TCS_KEY_CPU && copy.keys[i] != TCS_KEY_THREAD;
+	return merges;
+}
+
 static void flush_output(void *out)
 {
 	tcsi_writer_flush(out);
