@@ -72,12 +72,14 @@ static void preview(struct follower *follower)
 /* Returns as read() does, with EAGAIN if nothing came for a while. */
 static ssize_t read_soon(struct follower *follower, void *bytes)
 {
+	/* Only an end that is met after the signal is final: the file may grow in between. */
+	bool may_grow = follower->grows && !signals;
 	double start = meter_now();
 	int ready = poll(&(struct pollfd){ follower->fd, POLLIN, 0 }, 1, POLL_MILLISECONDS);
 	ssize_t size = ready > 0 ? read(follower->fd, bytes, READ_SIZE) : -1;
 	int failure = size < 0 && ready > 0 && errno != EINTR ? errno : EAGAIN;
 
-	if (!size && follower->grows && !signals) {
+	if (!size && may_grow) {
 		poll(NULL, 0, POLL_MILLISECONDS);
 		size = -1;
 	}

@@ -52,20 +52,27 @@ for options in '--perf=per-thread' '--perf=per-cpu --context-ids --timestamps --
 	esac
 	trickles trace/perf.data --sysroot trace/sysroot
 done
-head -c $(($(wc -c <trace/perf.data) * 3 / 4)) trace/perf.data >cut.data
+# Records are multiples of 8 bytes long, so an odd length ends inside one.
+head -c $(($(wc -c <trace/perf.data) * 3 / 4 | 1)) trace/perf.data >cut.data
 trickles cut.data --sysroot trace/sysroot
 has err 'cut short'
 run "$TRACESIM" -o plain --unformatted --return-stack ./sort
 trickles plain/*.bin --elf sort
 
+# A job opens its output in its own time, so `out` is emptied before each one that is waited for.
+has_printed() {
+	awk 'END { exit NR < 20000 }' out
+}
+
 # What has come is printed while the pipe is still open.
 run csdecode "$fixtures/sort/trace.bin" --elf sort
 addresses >whole
 mkfifo pipe
+: >out
 csdecode --follow - --elf sort <pipe >out 2>err &
 exec 3>pipe
 head -c 6000 "$fixtures/sort/trace.bin" >&3
-eventually awk 'END { exit NR < 20000 }' out
+eventually has_printed
 tail -c +6001 "$fixtures/sort/trace.bin" >&3
 exec 3>&-
 wait $! || fail "csdecode --follow failed: $(cat err)"
@@ -74,8 +81,9 @@ same whole got
 
 # A growing file is followed until a signal.
 head -c 6000 "$fixtures/sort/trace.bin" >growing
+: >out
 csdecode --follow growing --elf sort --strict >out 2>err &
-eventually awk 'END { exit NR < 20000 }' out
+eventually has_printed
 tail -c +6001 "$fixtures/sort/trace.bin" >>growing
 kill -s TERM $!
 wait $! || fail "csdecode --follow failed: $(cat err)"
