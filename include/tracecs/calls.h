@@ -49,6 +49,7 @@ struct tcs_stack {
 	uint64_t self;
 	uint64_t total;
 	uint64_t calls;
+	const char *task; /* the entry function of an RTOS's task or a coroutine; else NULL */
 };
 
 enum tcs_call_graph_flag {
@@ -101,6 +102,7 @@ struct tcs_call_event {
 	enum tcs_call_exit exit;
 	uint64_t to;
 	uint64_t instructions; /* with what it called, but without interrupts and other threads */
+	const char *task; /* as for a stack, as far as it is known yet */
 };
 
 /* Returns false to end the pass early. */

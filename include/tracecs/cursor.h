@@ -75,6 +75,9 @@ void tcs_backtrace_free(struct tcs_backtrace *backtrace);
 const struct tcs_context *tcs_backtrace_thread_at(const struct tcs_backtrace *backtrace,
 						  size_t index);
 
+/* That thread's entry function, if it is a task; else NULL. It lives as long as the capture. */
+const char *tcs_backtrace_task_at(const struct tcs_backtrace *backtrace, size_t index);
+
 /* Innermost first; NULL past the last. */
 const struct tcs_backtrace_frame *tcs_backtrace_frame_at(const struct tcs_backtrace *backtrace,
 							 size_t thread, size_t index);

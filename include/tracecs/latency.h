@@ -25,7 +25,7 @@ struct tcs_latency_row {
 	const struct tcs_function *function;
 	enum tcs_frame_kind kind;
 	uint64_t calls; /* seen from entry to exit; each level of a recursion is one */
-	uint64_t left_out; /* their entry or exit was not traced */
+	uint64_t left_out; /* their entry or exit was not traced, or may be another task's */
 	uint64_t interrupted; /* of `calls`: an interrupt or a signal came during them */
 	uint64_t incomplete; /* of `calls`: they also ran code that is missing or filtered out */
 };
@@ -62,6 +62,7 @@ struct tcs_durations {
 	uint64_t from;
 	uint64_t to;
 	int64_t tid; /* of that call; -1 if unknown */
+	const char *task; /* the entry function of its task; NULL if it ran in none */
 };
 
 /*

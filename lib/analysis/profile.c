@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/stacks/task_counts.h"
 #include "flow/pieces.h"
 #include "image/image.h"
 #include "pass/pass.h"
@@ -79,40 +80,50 @@ static uint64_t key_from_code(const struct tcs_profile *profile, const struct tc
 struct stretch {
 	const struct tcs_context *context;
 	const struct tcs_mapping *mapping;
+	const char *task;
 	uint64_t start, end;
 	struct group *group;
 };
 
-static bool find_stretch(const struct tcs_profile *profile, struct table *groups,
-			 const struct pieces *pieces, struct stretch *stretch)
+struct builder {
+	struct tcs_profile profile;
+	struct table groups;
+	struct stretch last;
+};
+
+static bool find_stretch(struct builder *builder, const struct pieces *pieces, const char *task)
 {
+	struct stretch *stretch = &builder->last;
 	struct tcs_profile_row key;
 
 	if (stretch->mapping == pieces->mapping && stretch->context == pieces->context &&
-	    pieces->address >= stretch->start && pieces->address < stretch->end)
+	    stretch->task == task && pieces->address >= stretch->start &&
+	    pieces->address < stretch->end)
 		return true;
-	*stretch = (struct stretch){ pieces->context, pieces->mapping, .start = pieces->address };
-	key_from_context(profile, pieces->context, &key);
-	stretch->end = key_from_code(profile, pieces->mapping, pieces->address, &key);
-	stretch->group = stretch->end ? tcsi_table_get(groups, &key) : NULL;
+	*stretch = (struct stretch){ pieces->context, pieces->mapping, task,
+				     .start = pieces->address };
+	key_from_context(&builder->profile, pieces->context, &key);
+	key.task = profile_has_key(&builder->profile, TCS_KEY_THREAD) ? task : NULL;
+	stretch->end = key_from_code(&builder->profile, pieces->mapping, pieces->address, &key);
+	stretch->group = stretch->end ? tcsi_table_get(&builder->groups, &key) : NULL;
 	return stretch->group != NULL;
 }
 
-static bool add_count(struct tcs_profile *profile, struct table *groups,
-		      const struct tcs_count *count, struct stretch *last)
+static bool add_count(void *data, const struct tcs_count *count, const char *task)
 {
 	struct pieces pieces = pieces_of(count->context, &count->range);
+	struct builder *builder = data;
 
 	while (pieces.mapping) {
 		uint64_t instructions;
 
-		if (!find_stretch(profile, groups, &pieces, last))
+		if (!find_stretch(builder, &pieces, task))
 			return false;
-		instructions = tcsi_pieces_take(&pieces, last->end) * count->times;
-		last->group->instructions += instructions;
+		instructions = tcsi_pieces_take(&pieces, builder->last.end) * count->times;
+		builder->last.group->instructions += instructions;
 		if (count->range.flags & TCS_RANGE_SUSPECT)
-			last->group->suspect += instructions;
-		profile->instructions += instructions;
+			builder->last.group->suspect += instructions;
+		builder->profile.instructions += instructions;
 	}
 	return true;
 }
@@ -128,36 +139,41 @@ static int compare_rows(const void *left, const void *right)
 				     : 0,
 		a->function && b->function ? COMPARE(a->function->start, b->function->start) : 0,
 		compare_texts(a->file, b->file), COMPARE(a->line, b->line), COMPARE(a->cpu, b->cpu),
-		COMPARE(a->pid, b->pid), COMPARE(a->tid, b->tid));
+		COMPARE(a->pid, b->pid), COMPARE(a->tid, b->tid), compare_texts(a->task, b->task));
 }
 
-static const struct tcs_count *count_at(const struct tcs_profile *profile,
-					const struct tcs_call_graph *graph, size_t index)
+static struct tcs_error *add_counts(struct builder *builder, struct tcs_decoder *decoder,
+				    const struct tcs_call_graph *graph)
 {
-	if (!graph)
-		return tcs_decoder_count_at(profile->decoder, index);
-	return index < graph->ranges.count ? &graph->ranges.items[index].count : NULL;
-}
-
-static bool make_rows(struct tcs_profile *profile, const struct tcs_call_graph *graph)
-{
-	struct table groups = TABLE_OF(struct group, struct tcs_profile_row);
 	const struct tcs_count *count;
-	struct stretch last = { 0 };
-	bool ok = true;
+	struct tcs_error *error;
 
-	for (size_t i = 0; ok && (count = count_at(profile, graph, i)); i++)
-		ok = add_count(profile, &groups, count, &last);
-	profile->rows = ok ? calloc(groups.count + 1, sizeof(*profile->rows)) : NULL;
-	for (; profile->rows && profile->row_count < groups.count; profile->row_count++) {
-		const struct group *group = table_entry(&groups, profile->row_count);
+	for (size_t i = 0; graph && i < graph->ranges.count; i++)
+		if (!add_count(builder, &graph->ranges.items[i].count,
+			       graph->ranges.items[i].stack->public.task))
+			return tcsi_error_memory();
+	if (graph)
+		return NULL;
+	if (profile_has_key(&builder->profile, TCS_KEY_THREAD) && tcsi_pass_can_give_order(decoder))
+		return tcsi_count_by_task(decoder, add_count, builder);
+	error = tcs_decoder_count(decoder);
+	for (size_t i = 0; !error && (count = tcs_decoder_count_at(decoder, i)); i++)
+		if (!add_count(builder, count, NULL))
+			error = tcsi_error_memory();
+	return error;
+}
+
+static bool make_rows(struct tcs_profile *profile, const struct table *groups)
+{
+	profile->rows = calloc(groups->count + 1, sizeof(*profile->rows));
+	for (; profile->rows && profile->row_count < groups->count; profile->row_count++) {
+		const struct group *group = table_entry(groups, profile->row_count);
 		struct tcs_profile_row *row = &profile->rows[profile->row_count];
 
 		*row = group->key;
 		row->instructions = group->instructions;
 		row->suspect = group->suspect;
 	}
-	tcsi_table_clear(&groups);
 	if (profile->rows)
 		qsort(profile->rows, profile->row_count, sizeof(*profile->rows), compare_rows);
 	return profile->rows != NULL;
@@ -168,7 +184,9 @@ struct tcs_error *tcsi_profile_new(struct tcs_decoder *decoder, const struct tcs
 				   struct tcs_profile **result)
 {
 	static const enum tcs_key usual[] = { TCS_KEY_COMMAND, TCS_KEY_OBJECT, TCS_KEY_SYMBOL };
-	struct tcs_profile profile = { .decoder = decoder }, *copy;
+	struct builder builder = { .profile.decoder = decoder,
+				   .groups = TABLE_OF(struct group, struct tcs_profile_row) };
+	struct tcs_profile *profile = &builder.profile, *copy;
 	struct tcs_error *error;
 
 	if (!key_count) {
@@ -178,18 +196,17 @@ struct tcs_error *tcsi_profile_new(struct tcs_decoder *decoder, const struct tcs
 	for (size_t i = 0; i < key_count; i++) {
 		if ((unsigned)keys[i] >= KEY_COUNT)
 			return tcsi_error(TCS_ERROR_ARGUMENT, "unknown sort key %d", keys[i]);
-		if (!profile_has_key(&profile, keys[i]))
-			profile.keys[profile.key_count++] = keys[i];
+		if (!profile_has_key(profile, keys[i]))
+			profile->keys[profile->key_count++] = keys[i];
 	}
-	error = graph ? NULL : tcs_decoder_count(decoder);
-	if (error)
-		return error;
-	copy = make_rows(&profile, graph) ? malloc(sizeof(*copy)) : NULL;
+	error = add_counts(&builder, decoder, graph);
+	copy = !error && make_rows(profile, &builder.groups) ? malloc(sizeof(*copy)) : NULL;
+	tcsi_table_clear(&builder.groups);
 	if (!copy) {
-		free(profile.rows);
-		return tcsi_error_memory();
+		free(profile->rows);
+		return error ? error : tcsi_error_memory();
 	}
-	*copy = profile;
+	*copy = *profile;
 	*result = copy;
 	return NULL;
 }

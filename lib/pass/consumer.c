@@ -49,13 +49,26 @@ static struct tcs_error *feed(struct tcs_decoder *decoder, const struct consumer
 	return error;
 }
 
+static bool lacks_rest_of_stream(const struct tcs_capture *capture)
+{
+	return capture->is_live && !capture->stream->reader && !capture->stream->ended;
+}
+
+bool tcsi_pass_can_give_order(const struct tcs_decoder *decoder)
+{
+	const struct tcs_capture *capture = decoder->trace.capture;
+
+	return decoder->state == PASS_NOT_BEGUN && !decoder->live.in_reader &&
+	       !decoder->merges_counts && !capture->saved.count && !lacks_rest_of_stream(capture);
+}
+
 struct tcs_error *tcsi_pass_run(struct tcs_decoder *decoder, const struct consumer *consumers,
 				size_t count)
 {
 	const struct tcs_capture *capture = decoder->trace.capture;
 	struct tcs_error *error = tcsi_refuse_if_begun(decoder);
 
-	if (!error && capture->is_live && !capture->stream->reader && !capture->stream->ended)
+	if (!error && lacks_rest_of_stream(capture))
 		error = tcsi_error(
 			TCS_ERROR_ARGUMENT,
 			"%s: this needs all of the stream; end it first, or give it a reader",

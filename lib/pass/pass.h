@@ -15,6 +15,9 @@ struct tcs_error *tcsi_refuse_if_begun(const struct tcs_decoder *decoder);
 /* What saved counts cannot do. NULL if the capture has none. */
 struct tcs_error *tcsi_refuse_saved(const struct tcs_decoder *decoder, bool needs_order);
 
+/* Whether a pass over all the ordered events could be made now. */
+bool tcsi_pass_can_give_order(const struct tcs_decoder *decoder);
+
 struct tcs_capture *tcsi_pass_capture(const struct tcs_decoder *decoder);
 const struct trace *tcsi_pass_trace(const struct tcs_decoder *decoder);
 const struct diagnostics *tcsi_pass_diagnostics(const struct tcs_decoder *decoder);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /*
- * linuxcalls RUN WORKLOAD FUNCTION: from QEMU's list, each call of a kernel function that begins
- * and ends in the workload, as JSON. Its length is its own thread's instructions, less those of
- * interrupts.
+ * linuxcalls RUN WORKLOAD FUNCTION [stacks]: from QEMU's list, each call of a kernel function that
+ * begins and ends in the workload, as JSON. Its length is its own thread's instructions, less those
+ * of interrupts. A thread begins where its ID is written; with "stacks", where its stack is.
  */
 #include "../sim/linux_run.h"
 
@@ -41,17 +41,38 @@ static void measure(const step_list *steps, size_t first, const uint64_t text[2]
 		       in_module ? "true" : "false");
 }
 
+/* Linux writes the next thread's ID a little before cpu_switch_to() returns on its stack. */
+static void delay_thread_ids(step_list *steps, uint64_t switch_to)
+{
+	uint32_t id = steps->items[0].thread_id;
+	bool switching = false;
+
+	for (size_t i = 0; i < steps->count; i++) {
+		struct step *step = &steps->items[i];
+		uint32_t written = step->thread_id;
+
+		step->thread_id = id;
+		switching |= step->place.address == switch_to;
+		if (switching && (step->word & A64_RET_MASK) == A64_RET) {
+			id = written;
+			switching = false;
+		}
+	}
+}
+
 int main(int argc, char **argv)
 {
 	step_list steps;
 	uint64_t entry, text[2];
 
-	if (argc != 4)
-		fail("usage: linuxcalls RUN WORKLOAD FUNCTION");
+	if (argc != 4 && argc != 5)
+		fail("usage: linuxcalls RUN WORKLOAD FUNCTION [stacks]");
 	entry = linux_symbol(argv[1], argv[3]);
 	text[0] = linux_symbol(argv[1], "_stext");
 	text[1] = linux_symbol(argv[1], "_etext");
 	steps = linux_steps_read(argv[1], argv[2]);
+	if (argc == 5)
+		delay_thread_ids(&steps, linux_symbol(argv[1], "cpu_switch_to"));
 	for (size_t i = 0; i < steps.count; i++)
 		if (steps.items[i].kind == STEP_INSTRUCTION &&
 		    steps.items[i].place.address == entry)

@@ -7,6 +7,8 @@
 #define VECTOR_FROM_AARCH64 0x400
 #define VECTOR_FROM_AARCH32 0x600
 #define VECTOR_IRQ 0x80
+/* The stacks of two tasks must be further apart. */
+#define LARGEST_FRAME 256
 
 struct flow {
 	const struct program *program;
@@ -46,10 +48,11 @@ static void take_exception(struct flow *flow, uint16_t exception)
 
 /*
  * The place that follows `entry` in its own flow, or NULL. QEMU does not log the return address
- * of a Cortex-M exception, so that is looked for after the matching return.
+ * of a Cortex-M exception, so that is looked for after the matching return, on the same stack.
  */
 static const struct place *successor(const struct flow *flow, const struct entry *entry)
 {
+	uint64_t stack = entry->stack_pointer;
 	bool interrupted = false;
 	size_t depth = 0;
 
@@ -60,7 +63,9 @@ static const struct place *successor(const struct flow *flow, const struct entry
 		} else if (entry->kind == ENTRY_EXCEPTION_RETURN) {
 			depth -= depth > 0;
 		} else if (!depth &&
-			   !(interrupted && entry->place.address == M_TAIL_CHAIN_ADDRESS)) {
+			   !(interrupted &&
+			     (entry->place.address == M_TAIL_CHAIN_ADDRESS ||
+			      entry->stack_pointer - stack + LARGEST_FRAME > 2 * LARGEST_FRAME))) {
 			return &entry->place;
 		}
 	}

@@ -4,6 +4,7 @@
 #include "block_sizes.h"
 #include "words.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -140,6 +141,16 @@ static bool read_registers(struct reader *reader, const char *line)
 		*reader->id_register = '\0';
 	}
 	return true;
+}
+
+static bool read_stack_pointer(struct log *log, const char *line)
+{
+	struct entry *last = log->threads.count ? LAST(&log->threads.items[0].entries) : NULL;
+
+	if (!last || (line[0] != 'X' && line[0] != 'R'))
+		return false;
+	number_after(line, line[0] == 'X' ? "X30=" : "R14=", 16, &last->link_register);
+	return number_after(line, line[0] == 'X' ? " SP=" : "R13=", 16, &last->stack_pointer);
 }
 
 /* QEMU logs an instruction before it runs it, and says so if it then does not. */
@@ -285,7 +296,8 @@ void log_read(struct log *log, FILE *file, const struct options *options,
 	*log = (struct log){ 0 };
 	while (reader.instructions < options->max_instructions &&
 	       getline(&line, &capacity, file) > 0) {
-		if ((reader.blocks && block_sizes_read(reader.blocks, line)) ||
+		if ((options->stack_pointers && read_stack_pointer(log, line)) ||
+		    (reader.blocks && block_sizes_read(reader.blocks, line)) ||
 		    (reader.words &&
 		     (read_registers(&reader, line) || words_read(reader.words, line))))
 			continue;
@@ -306,6 +318,23 @@ void log_read(struct log *log, FILE *file, const struct options *options,
 	if (reader.words)
 		words_free(reader.words);
 	free(reader.words);
+}
+
+void log_write_stack_pointers(const struct log *log, const char *directory)
+{
+	FILE *file = create_file(directory, "stack-pointers.txt");
+
+	for (size_t i = 0; i < log->threads.items[0].entries.count; i++) {
+		const struct entry *entry = &log->threads.items[0].entries.items[i];
+
+		if (entry->kind == ENTRY_RAN)
+			fprintf(file, "%016" PRIx64 " %016" PRIx64 " %016" PRIx64 "\n",
+				entry->place.address, entry->stack_pointer,
+				entry->link_register & ~UINT64_C(1));
+		else if (entry->kind != ENTRY_REACHED)
+			fputs(entry->kind == ENTRY_EXCEPTION ? "exception\n" : "return\n", file);
+	}
+	finish_file(file);
 }
 
 void log_free(struct log *log)

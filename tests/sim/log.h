@@ -20,6 +20,7 @@ struct entry {
 	uint32_t word; /* of a booted Linux only */
 	uint32_t context_id; /* likewise: what CONTEXTIDR holds, or is about to */
 	uint16_t exception; /* as numbered in trace */
+	uint64_t stack_pointer, link_register; /* before it ran; 0 unless they are logged */
 	struct lead lead;
 	uint16_t mapping;
 	uint16_t new_mapping;
@@ -42,6 +43,9 @@ struct log {
 /* Reads QEMU's log to its end, or to the instruction limit. `mappings` may be NULL. */
 void log_read(struct log *log, FILE *file, const struct options *options,
 	      const struct program *program, struct mappings *mappings);
+/* For the main thread: each instruction's address, stack pointer and link register, and exceptions.
+ */
+void log_write_stack_pointers(const struct log *log, const char *directory);
 void log_free(struct log *log);
 
 #endif

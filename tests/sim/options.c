@@ -25,6 +25,7 @@ static const char usage[] =
 	"  --max-instructions=N    stop the program after about N (20000000)\n"
 	"  --fast                  for long traces: run by blocks, and write no truth\n"
 	"  --self-modifying        for bare-metal A64: take the code from QEMU, not the file\n"
+	"  --stack-pointers        for programs that switch tasks: also write stack-pointers.txt\n"
 	"  --cpus=N                spread threads over N CPUs, and migrate them (1)\n"
 	"  --slice=N               preempt about every N instructions; 0 never (10000)\n"
 	"  --ete                   ETE in place of ETMv4\n"
@@ -123,6 +124,9 @@ static void apply(struct options *options, int key, const char *name)
 	case '7':
 		options->speculation = true;
 		break;
+	case '8':
+		options->stack_pointers = true;
+		break;
 	case 'M':
 		options->self_modifying = true;
 		break;
@@ -205,6 +209,7 @@ struct options parse_options(int argc, char **argv)
 		{ "max-instructions", required_argument, NULL, 'n' },
 		{ "fast", no_argument, NULL, 'f' },
 		{ "self-modifying", no_argument, NULL, 'M' },
+		{ "stack-pointers", no_argument, NULL, '8' },
 		{ "speculation", no_argument, NULL, '7' },
 		{ "cpus", required_argument, NULL, 'c' },
 		{ "slice", required_argument, NULL, 'l' },

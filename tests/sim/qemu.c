@@ -110,7 +110,8 @@ static void add_system_words(word_list *words, const struct options *options,
 	/* Time follows the instruction count, so interrupts land in the same places in every run.
 	 */
 	add_words(words, "-icount shift=5,sleep=off -d");
-	add_word(words, options->self_modifying ? "exec,int,nochain,in_asm" : "exec,int,nochain");
+	APPEND(words, format_text("exec,int,nochain%s%s", options->self_modifying ? ",in_asm" : "",
+				  options->stack_pointers ? ",cpu" : ""));
 	add_word(words, "-kernel");
 	add_word(words, program->path);
 }
@@ -133,7 +134,8 @@ static void add_user_words(word_list *words, const struct options *options,
 		add_word(words, options->sysroot);
 	}
 	add_word(words, "-d");
-	APPEND(words, format_text("exec,nochain,page,strace%s", options->fast ? ",in_asm" : ""));
+	APPEND(words, format_text("exec,nochain,page,strace%s%s", options->fast ? ",in_asm" : "",
+				  options->stack_pointers ? ",cpu" : ""));
 	add_word(words, "-0");
 	add_word(words, program->name);
 	for (char **word = options->command; *word; word++)

@@ -38,6 +38,8 @@ static void run(struct workload *workload, struct thread thread, const struct op
 		workload->failed = program->path;
 	if (!log.threads.count)
 		fail("QEMU ran no instruction of %s", program->path);
+	if (options->stack_pointers)
+		log_write_stack_pointers(&log, options->directory);
 	if (program->position_independent && !options->bare_metal)
 		program->bias = log.code_start - program->segments.items[0].address;
 	for (size_t i = 0; i < log.threads.count; i++) {

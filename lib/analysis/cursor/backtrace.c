@@ -10,6 +10,7 @@
 
 struct backtrace_thread {
 	const struct tcs_context *context;
+	const char *task;
 	size_t first, count; /* of the frames */
 };
 
@@ -63,7 +64,8 @@ static bool add_frames(struct tcs_backtrace *backtrace, const struct walker *wal
 
 static bool add_thread(struct tcs_backtrace *backtrace, const struct walker *walker)
 {
-	struct backtrace_thread thread = { walker->thread.context, backtrace->frames.count, 0 };
+	struct backtrace_thread thread = { walker->thread.context, walker->thread.task,
+					   backtrace->frames.count, 0 };
 
 	for (size_t i = walker->thread.frames.count; i--;)
 		if (!add_frames(backtrace, walker, &walker->thread.frames.items[i]))
@@ -115,6 +117,11 @@ const struct tcs_context *tcs_backtrace_thread_at(const struct tcs_backtrace *ba
 						  size_t index)
 {
 	return index < backtrace->threads.count ? backtrace->threads.items[index].context : NULL;
+}
+
+const char *tcs_backtrace_task_at(const struct tcs_backtrace *backtrace, size_t index)
+{
+	return index < backtrace->threads.count ? backtrace->threads.items[index].task : NULL;
 }
 
 const struct tcs_backtrace_frame *tcs_backtrace_frame_at(const struct tcs_backtrace *backtrace,

@@ -85,9 +85,9 @@ static struct tcs_error *add_entry(struct tcs_cursor *cursor)
 	return tcsi_error_memory();
 }
 
-static struct tcs_error *make_index(struct tcs_cursor *cursor, uint64_t spacing)
+static struct tcs_error *index_from_start(struct tcs_cursor *cursor, uint64_t spacing)
 {
-	struct tcs_error *error = add_entry(cursor);
+	struct tcs_error *error = NULL;
 	uint64_t events = 0;
 
 	while (!error && !(error = fill(cursor)) && cursor->rest.count) {
@@ -118,6 +118,33 @@ static struct tcs_error *go_to_entry(struct tcs_cursor *cursor, const struct ind
 	return tcsi_stacks_restore(cursor->stacks, entry->stacks)
 		       ? tcsi_pass_seek(cursor->decoder, entry->pass)
 		       : tcsi_error_memory();
+}
+
+static void cut_index(struct tcs_cursor *cursor, size_t count)
+{
+	while (cursor->index.count > count) {
+		free(cursor->index.items[--cursor->index.count].pass);
+		tcsi_stacks_snapshot_free(cursor->index.items[cursor->index.count].stacks);
+	}
+}
+
+/* After a task switch the stacks lag behind the pass, so it is then made again with what they
+ * found. */
+static struct tcs_error *make_index(struct tcs_cursor *cursor, uint64_t spacing)
+{
+	struct tcs_error *error = add_entry(cursor);
+
+	tcsi_stacks_keep_evidence(cursor->stacks);
+	if (!error)
+		error = index_from_start(cursor, spacing);
+	if (!error && !tcsi_stacks_flush(cursor->stacks))
+		error = tcsi_error_memory();
+	if (error || !tcsi_stacks_reuse_evidence(cursor->stacks))
+		return error;
+	cut_index(cursor, 1);
+	cursor->latest = 0;
+	error = go_to_entry(cursor, cursor->index.items);
+	return error ? error : index_from_start(cursor, spacing);
 }
 
 /* The last one whose position, or time, is below `value`; or else the first. */
@@ -277,10 +304,7 @@ void tcs_cursor_free(struct tcs_cursor *cursor)
 {
 	if (!cursor)
 		return;
-	for (size_t i = 0; i < cursor->index.count; i++) {
-		free(cursor->index.items[i].pass);
-		tcsi_stacks_snapshot_free(cursor->index.items[i].stacks);
-	}
+	cut_index(cursor, 0);
 	free(cursor->index.items);
 	tcsi_stacks_free(cursor->stacks);
 	free(cursor);

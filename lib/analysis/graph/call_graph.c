@@ -226,8 +226,9 @@ static struct graph_frame *graph_frame(struct builder *builder, const struct tre
 static bool open_stack(struct builder *builder, uint32_t index, uint32_t thread)
 {
 	const struct table *nodes = &builder->tree.nodes;
-	const struct tcs_context *context =
-		builder->tree.threads.items[node_at(nodes, thread)->key.frame];
+	const struct tree_thread *owner =
+		&builder->tree.threads.items[node_at(nodes, thread)->key.frame];
+	const struct tcs_context *context = owner->context;
 	const struct tree_node *node = node_at(nodes, index);
 	struct graph_frame *frame = graph_frame(builder, node);
 	struct tcs_call_graph *graph = builder->graph;
@@ -242,7 +243,8 @@ static bool open_stack(struct builder *builder, uint32_t index, uint32_t thread)
 	sum->stack = (uint32_t)graph->stacks.count++;
 	graph->stacks.items[sum->stack] = (struct graph_stack){
 		.public = { caller ? &caller->public : NULL, &frame->public, context->command,
-			    context->pid, context->tid, sum->self, sum->total, sum->calls },
+			    context->pid, context->tid, sum->self, sum->total, sum->calls,
+			    owner->task },
 		.index = sum->stack,
 		.depth = caller ? caller->depth + 1 : 0,
 		.thread = graph->thread_count,

@@ -295,12 +295,13 @@ static uint32_t node_of_thread(struct call_tree *tree, const struct thread *thre
 	const struct tcs_context *context =
 		same_command(thread->context, stretch->named) ? thread->context : stretch->named;
 
-	if (!stretch->thread || !same_command(tree->threads.items[stretch->thread - 1], context)) {
-		if (!ARRAY_PUSH(&tree->threads, context))
+	if (!stretch->thread ||
+	    !same_command(tree->threads.items[stretch->thread - 1].context, context)) {
+		if (!ARRAY_RESERVE(&tree->threads, 1))
 			return NO_NODE;
-		stretch->thread = (uint32_t)tree->threads.count;
+		stretch->thread = (uint32_t)++tree->threads.count;
 	}
-	tree->threads.items[stretch->thread - 1] = context;
+	tree->threads.items[stretch->thread - 1] = (struct tree_thread){ context, thread->task };
 	return child(&tree->nodes, NO_NODE, stretch->thread - 1, NULL);
 }
 

@@ -43,10 +43,15 @@ struct tree_range {
 	uint64_t times;
 };
 
+struct tree_thread {
+	const struct tcs_context *context; /* where it last ran */
+	const char *task;
+};
+
 struct call_tree {
 	struct table frames; /* struct known_frame */
 	struct table nodes, sites, ranges;
-	ARRAY(const struct tcs_context *) threads; /* where each last ran, for each of its names */
+	ARRAY(struct tree_thread) threads; /* one for each command that a thread has run */
 	bool inlines;
 	size_t most_nodes; /* from then on, recursion is folded */
 	bool folded;

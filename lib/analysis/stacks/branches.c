@@ -14,9 +14,17 @@ static void pop_down_to(struct walker *walker, size_t count, enum frame_exit how
 		stack_pop(walker, how);
 }
 
+static void drop_all(struct walker *walker)
+{
+	if (walker->root_returns && walker->thread.frames.count)
+		walker->root_returns->broken = true;
+	pop_down_to(walker, 0, EXIT_UNSEEN);
+}
+
 void tcsi_stack_lose(struct walker *walker)
 {
-	pop_down_to(walker, 0, EXIT_UNSEEN);
+	walker->unknown_task = walker->thread.task || walker->root_returns;
+	drop_all(walker);
 	walker->last.count = 0;
 	walker->pause = PAUSE_NONE;
 }
@@ -28,7 +36,7 @@ static const struct routine *routine_or_untraced(struct walker *walker, const st
 
 void tcsi_stack_start(struct walker *walker, const struct spot *spot)
 {
-	pop_down_to(walker, 0, EXIT_UNSEEN);
+	drop_all(walker);
 	if (spot->routine)
 		stack_push(walker, spot->routine, ENTRY_UNSEEN, 0, 0);
 }
@@ -40,14 +48,6 @@ static bool is_entry(const struct spot *spot)
 	/* A stub for both instruction sets has two entries. */
 	return routine && routine->role != ROLE_PART &&
 	       (routine->start == spot->address || routine_is_stub(routine));
-}
-
-/* The frame that was called, and that those up to `index` have jumped on from. */
-static size_t chain_base(const struct thread *thread, size_t index)
-{
-	while (index && frame_is_chained(&thread->frames.items[index]))
-		index--;
-	return index;
 }
 
 void tcsi_stack_return_through(struct walker *walker, size_t index)
@@ -103,8 +103,12 @@ static size_t find_landing(const struct thread *thread, const struct routine *ro
 
 static void jump_on(struct walker *walker, const struct routine *routine, enum frame_entry entry)
 {
-	stack_push(walker, routine, entry, thread_top(&walker->thread)->return_address,
-		   last_instruction(walker));
+	const struct stack_frame *jumper = thread_top(&walker->thread);
+	uint8_t switched = jumper->marks & MARK_SWITCHED;
+
+	stack_push(walker, routine, entry, jumper->return_address, last_instruction(walker));
+	if (!*walker->failed)
+		thread_top(&walker->thread)->marks |= switched;
 }
 
 static bool unwind_to(struct walker *walker, const struct spot *spot)
@@ -120,6 +124,17 @@ static bool unwind_to(struct walker *walker, const struct spot *spot)
 		stack_push(walker, spot->routine, ENTRY_SIDEWAYS,
 			   thread_top(&walker->thread)->return_address, 0);
 	return true;
+}
+
+bool tcsi_stack_has_landing(const struct walker *walker, const struct spot *spot)
+{
+	const struct thread *thread = &walker->thread;
+	size_t index =
+		spot->routine && !is_entry(spot) ? find_landing(thread, spot->routine) : NOWHERE;
+
+	/* Another task can wait at another call in the function that has just switched. */
+	return index != NOWHERE && (index + 1 < chain_base(thread, thread->frames.count - 1) ||
+				    (thread->frames.items[index].marks & MARK_SET_JUMP));
 }
 
 static size_t find_in_chain(const struct thread *thread, const struct routine *routine)
@@ -216,16 +231,25 @@ static void call(struct walker *walker, const struct spot *spot)
 		thread_top(&walker->thread)->marks |= MARK_TRAMPOLINE;
 }
 
-/* A root returns: to its caller, if there is a call before the address. */
-static void grow(struct walker *walker, const struct spot *spot)
+/* It is a caller only if there is a call before the address. */
+void tcsi_stack_start_in_caller(struct walker *walker, const struct spot *spot, bool from_exception)
 {
+	struct returns *returns = walker->root_returns;
 	struct thread *thread = &walker->thread;
 
-	pop_down_to(walker, 0, EXIT_RETURNED);
+	if (returns && !returns->broken) {
+		*walker->failed |=
+			!ARRAY_PUSH(&returns->points,
+				    (struct return_point){ .address = spot->address,
+							   .from_exception = from_exception });
+		returns->broken = !spot->routine || returns->points.count == MOST_RETURNS;
+	}
+	pop_down_to(walker, 0, from_exception ? EXIT_UNSEEN : EXIT_RETURNED);
 	if (!spot->routine)
 		return;
-	thread->grown_site =
-		is_entry(spot) ? 0 : tcsi_call_before(thread->context, spot->address, spot->isa);
+	thread->grown_site = from_exception || is_entry(spot)
+				     ? 0
+				     : tcsi_call_before(thread->context, spot->address, spot->isa);
 	stack_push(walker, spot->routine, thread->grown_site ? ENTRY_GROWN : ENTRY_UNSEEN, 0, 0);
 }
 
@@ -247,7 +271,7 @@ static void come_back(struct walker *walker, const struct spot *spot)
 	size_t base = chain_base(thread, thread->frames.count - 1);
 
 	if (!base && !thread_top(thread)->return_address)
-		grow(walker, spot);
+		tcsi_stack_start_in_caller(walker, spot, false);
 	else if (base && thread_top(thread)->routine->role == ROLE_CASE &&
 		 thread->frames.items[base - 1].routine == spot->routine)
 		pop_down_to(walker, base, EXIT_RETURNED);
@@ -282,14 +306,6 @@ static void jump_indirectly(struct walker *walker, const struct spot *spot)
 	jump(walker, spot);
 }
 
-static bool switches_stacks(const struct walker *walker)
-{
-	enum routine_role role = thread_top(&walker->thread)->routine->role;
-
-	return role == ROLE_SWITCH_STACK ||
-	       (role == ROLE_SWITCH_TASK && walker->thread.context->tid < 0);
-}
-
 static enum tcs_branch taken_branch(const struct walker *walker)
 {
 	const struct tcs_range *last = &walker->last;
@@ -318,8 +334,6 @@ void tcsi_stack_branch(struct walker *walker, const struct spot *spot)
 	} else if (branch == TCS_BRANCH_NONE || branch == TCS_BRANCH_JUMP) {
 		if (spot->routine != top)
 			jump(walker, spot);
-	} else if (switches_stacks(walker)) {
-		tcsi_stack_start(walker, spot);
 	} else if (branch == TCS_BRANCH_RETURN) {
 		come_back(walker, spot);
 	} else {
@@ -335,6 +349,8 @@ void tcsi_stack_branch_away(struct walker *walker)
 		pop_down_to(walker, chain_base(thread, thread->frames.count - 1), EXIT_RETURNED);
 	else
 		tcsi_stack_branch(walker, &(struct spot){ .address = UINT64_MAX });
+	if (walker->root_returns && !thread->frames.count)
+		walker->root_returns->broken = true;
 }
 
 void tcsi_stack_come_back(struct walker *walker, const struct spot *spot)

@@ -13,6 +13,7 @@ static void tell(struct visitor *visitor, const struct strand *strand, const str
 		 struct tcs_call_event event)
 {
 	event.context = strand->context;
+	event.task = strand->thread->task;
 	event.name = span->name;
 	event.kind = span->kind;
 	event.image = span_image(span);

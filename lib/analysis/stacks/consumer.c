@@ -1,15 +1,53 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* The stacks and their observer as a consumer of a pass. */
-#include "analysis/stacks/threads.h"
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "analysis/stacks/lookahead.h"
+#include "analysis/stacks/tasks.h"
 #include "pass/pass.h"
+
+struct whole_stacks {
+	struct stacks stacks; /* first, so that the rest can be found */
+	struct lookahead lookahead;
+	struct notes *notes;
+	struct routines routines;
+};
+
+struct stacks *tcsi_stacks_new(struct tcs_capture *capture, const struct stack_observer *observer)
+{
+	struct whole_stacks *whole = calloc(1, sizeof(*whole));
+
+	if (!whole)
+		return NULL;
+	tcsi_routines_init(&whole->routines, capture, observer && observer->inlines);
+	tcsi_stacks_init(&whole->stacks, &whole->routines, observer);
+	whole->stacks.lookahead = &whole->lookahead;
+	whole->stacks.switch_task = tcsi_tasks_switch;
+	return &whole->stacks;
+}
+
+void tcsi_stacks_free(struct stacks *stacks)
+{
+	if (!stacks)
+		return;
+	tcsi_lookahead_clear(stacks->lookahead);
+	tcsi_stacks_forget_threads(stacks);
+	tcsi_routines_clear(stacks->routines);
+	free(stacks);
+}
 
 /* A function whose last traced instruction is its return has returned. */
 static void leave_all(struct walker *walker)
 {
 	const struct tcs_range *last = &walker->last;
 
-	if (walker->thread.frames.count && walker->pause <= PAUSE_FILTERED &&
-	    last->branch == TCS_BRANCH_RETURN && (last->flags & TCS_RANGE_TAKEN))
+	if (walker->thread.task)
+		tcsi_task_rename(walker);
+	/* A task that is suspended has returned to another. */
+	if (walker->thread.frames.count && !(thread_top(&walker->thread)->marks & MARK_SWITCHED) &&
+	    walker->pause <= PAUSE_FILTERED && last->branch == TCS_BRANCH_RETURN &&
+	    (last->flags & TCS_RANGE_TAKEN))
 		tcsi_stack_branch_away(walker);
 	tcsi_stack_lose(walker);
 }
@@ -26,6 +64,12 @@ static struct tcs_error *finish(void *data, struct tcs_error *error)
 	struct stacks *stacks = data;
 	const struct stack_observer observer = stacks->observer;
 
+	if (tcsi_stacks_flush(stacks) && stacks->ambiguous)
+		tcsi_note(((struct whole_stacks *)stacks)->notes,
+			  "after %" PRIu64
+			  " of %zu task switches, the trace does not show for sure which "
+			  "task ran; the calls that were in progress have no duration",
+			  stacks->ambiguous, stacks->switches);
 	for (size_t i = 0; !stacks->failed && i < stacks->threads.count; i++)
 		leave_all(walker_at(stacks, i));
 	if (!error && stacks->failed)
@@ -40,6 +84,8 @@ struct consumer tcsi_stacks_consumer(struct tcs_decoder *decoder,
 	struct stacks *stacks =
 		observer->data ? tcsi_stacks_new(tcsi_pass_capture(decoder), observer) : NULL;
 
+	if (stacks)
+		((struct whole_stacks *)stacks)->notes = tcsi_pass_notes(decoder);
 	if (!stacks && observer->data && observer->finish)
 		tcs_error_free(observer->finish(observer->data, tcsi_error_memory()));
 	return (struct consumer){ .data = stacks,

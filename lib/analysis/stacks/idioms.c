@@ -73,3 +73,16 @@ bool tcsi_jump_is_return(const struct tcs_context *context, uint64_t address, en
 		return a32_returns(word_at(context, address));
 	return isa == TCS_ISA_T32 && t32_returns(context, address);
 }
+
+bool tcsi_jump_ends_exception(const struct tcs_context *context, uint64_t address, enum tcs_isa isa)
+{
+	uint32_t word = word_at(context, address);
+
+	if (isa == TCS_ISA_T32) /* RFEDB, RFEIA, SUBS PC, LR */
+		return (word & 0xffd0) == 0xe810 || (word & 0xffd0) == 0xe990 ||
+		       (word & 0xff00ffff) == 0x8f00f3de;
+	if (word >> 28 == 15) /* RFE */
+		return (word & 0x0e500000) == 0x08100000;
+	/* LDM {..., PC}^, and MOVS PC or SUBS PC */
+	return (word & 0x0e508000) == 0x08508000 || (word & 0x0c10f000) == 0x0010f000;
+}

@@ -11,7 +11,32 @@ enum pause {
 	PAUSE_UNTRACED, /* it has, and code ran unseen since */
 	PAUSE_ENTERING, /* an exception's frame is on top, and its handler comes next */
 	PAUSE_RETURNING, /* from an exception */
+	PAUSE_PREEMPTED, /* another task runs; this one goes on at `last.end` */
 };
+
+/* Where a frame returns to, or where one did. */
+struct return_point {
+	uint64_t address; /* 0 if the trace did not give it: then it is anywhere in `routine` */
+	const struct routine
+		*routine; /* of the frame below; for a switch, the one whose label it went to */
+	uint32_t frame; /* the index of the frame that returns */
+	bool from_exception;
+	bool resumable; /* a task switch can come back here */
+};
+
+/* Innermost first. */
+struct returns {
+	ARRAY(struct return_point) points;
+	bool broken; /* what lies below the last cannot be followed */
+};
+
+#define MOST_RETURNS 64
+
+/* A system call may be restarted, and an instruction that faulted may be emulated. */
+static inline bool is_within_an_instruction(uint64_t address, uint64_t return_address)
+{
+	return address + 4 - return_address <= 8;
+}
 
 /* A thread as observers see it, and what else it takes to keep its stack up to date. */
 struct walker {
@@ -23,6 +48,10 @@ struct walker {
 	uint64_t handler; /* of PAUSE_ENTERING */
 	uint64_t first_work; /* when the stack was last empty */
 	uint64_t losses; /* those of its capture, when it last ran */
+	bool has_last_name; /* it is a task, and no caller that turns up can rename it */
+	bool stands_in; /* it is one of several tasks that could not be told apart */
+	bool unknown_task; /* it ran a task before a loss, and any may be running now */
+	struct returns *root_returns; /* if set, gets each return into a caller that was not seen */
 	bool *failed;
 	struct routines *routines;
 	const struct stack_observer *observer;
@@ -62,6 +91,7 @@ static inline void stack_push(struct walker *walker, const struct routine *routi
 		.site = site,
 		.work = entry == ENTRY_GROWN ? walker->first_work : thread_work(thread),
 		.entry = entry,
+		.may_switch = routine->may_switch,
 	};
 	if (observer->enter && !*walker->failed && !observer->enter(observer->data, thread))
 		*walker->failed = true;
@@ -97,6 +127,24 @@ static inline uint64_t last_instruction(const struct walker *walker)
 	return walker->last.end - walker->last.last_size;
 }
 
+/* The frame that was called, and that those up to `index` have jumped on from. */
+static inline size_t chain_base(const struct thread *thread, size_t index)
+{
+	while (index && frame_is_chained(&thread->frames.items[index]))
+		index--;
+	return index;
+}
+
+/* The number of frames up to and including the innermost exception's; 0 if there is none. */
+static inline size_t frames_to_exception(const struct thread *thread)
+{
+	size_t count = thread->frames.count;
+
+	while (count && !frame_is_exception(&thread->frames.items[count - 1]))
+		count--;
+	return count;
+}
+
 /* Leaves the frame at `index` and all above. They count as unwound if one above awaited a return.
  */
 void tcsi_stack_return_through(struct walker *walker, size_t index);
@@ -115,6 +163,20 @@ void tcsi_stack_come_back(struct walker *walker, const struct spot *spot);
 
 /* Starts a new stack. */
 void tcsi_stack_start(struct walker *walker, const struct spot *spot);
+
+/* The same for the caller of the stack's root, or for what an exception that was not seen
+ * interrupted. */
+void tcsi_stack_start_in_caller(struct walker *walker, const struct spot *spot,
+				bool from_exception);
+
+/* Whether a longjmp or an unwinder that goes to the spot would land on this stack. */
+bool tcsi_stack_has_landing(const struct walker *walker, const struct spot *spot);
+
+/*
+ * Whether the last branch can have gone to another task. `spot` is its target; NULL if that is not
+ * known. This must be asked before the branch is followed, as it also finds exception returns.
+ */
+bool tcsi_stack_may_switch(struct walker *walker, const struct spot *spot);
 
 /* Brings the stack to the spot, whatever the pause. A known spot's routine is then on top. */
 void tcsi_stack_arrive(struct walker *walker, const struct spot *spot);

@@ -4,26 +4,14 @@
 
 #include <string.h>
 
+#include "analysis/stacks/idioms.h"
 #include "flow/context.h"
 #include "flow/pieces.h"
-
-/* A system call may be restarted, and an instruction that faulted may be emulated. */
-#define LONGEST_INSTRUCTION 4
 
 static bool is_m_profile(const struct walker *walker)
 {
 	return config_is_m_profile(
 		&((const struct source *)walker->thread.context->source)->config);
-}
-
-/* The number of frames up to and including the innermost exception's; 0 if there is none. */
-static size_t frames_to_exception(const struct thread *thread)
-{
-	size_t count = thread->frames.count;
-
-	while (count && !frame_is_exception(&thread->frames.items[count - 1]))
-		count--;
-	return count;
 }
 
 /* Where the last range must lead, or 0 if only the trace could tell. */
@@ -42,7 +30,7 @@ static uint64_t foreseen_address(const struct walker *walker)
 static bool is_near(const struct stack_frame *frame, uint64_t address)
 {
 	return frame->routine->kind != TCS_FRAME_INTERRUPT && frame->return_address &&
-	       address + LONGEST_INSTRUCTION - frame->return_address <= 2 * LONGEST_INSTRUCTION;
+	       is_within_an_instruction(address, frame->return_address);
 }
 
 /* A new program starts at a function's first instruction, as a signal's handler does. */
@@ -83,22 +71,21 @@ static bool may_be_handler(const struct spot *spot)
 		tcsi_image_machine(routine->mapping->image) != IMAGE_MACHINE_UNKNOWN);
 }
 
-/* Where the level is not traced, the core may still be one that runs no Linux, or have been halted.
- */
-static bool may_get_signal(const struct walker *walker, const struct stack_frame *exception)
+/* Where the level is not traced, the core may still be one that runs no Linux. */
+static bool may_get_signal(const struct walker *walker)
 {
 	const struct tcs_context *context = walker->thread.context;
 
 	return context->exception_level <= 0 &&
-	       ((const struct source *)context->source)->config.profile == PROFILE_A &&
-	       strcmp(exception->routine->name, "[debug-halt]") != 0;
+	       ((const struct source *)context->source)->config.profile == PROFILE_A;
 }
 
 static bool deliver_signal(struct walker *walker, size_t index, const struct spot *spot)
 {
 	uint64_t return_address;
 
-	if (!may_be_handler(spot) || !may_get_signal(walker, &walker->thread.frames.items[index]) ||
+	if (!may_be_handler(spot) || !may_get_signal(walker) ||
+	    strcmp(walker->thread.frames.items[index].routine->name, "[debug-halt]") == 0 ||
 	    is_new_program(walker, index, spot))
 		return false;
 	index = finished_signal(&walker->thread, index);
@@ -167,7 +154,10 @@ static void end_exception(struct walker *walker, const struct spot *spot)
 	}
 	if (count)
 		tcsi_stack_return_through(walker, count - 1);
-	tcsi_stack_start(walker, spot);
+	if (count || (may_be_handler(spot) && may_get_signal(walker)))
+		tcsi_stack_start(walker, spot);
+	else
+		tcsi_stack_start_in_caller(walker, spot, true);
 }
 
 /* An exception's frame is on top, and its handler ran unseen. */
@@ -221,6 +211,42 @@ static void enter_handler(struct walker *walker, const struct spot *spot)
 		stack_push(walker, spot->routine, ENTRY_CALL, 0, 0);
 }
 
+/* The trace has no packet for these in A32 and T32, unless the core is a Cortex-M. */
+static bool jumped_out_of_exception(const struct walker *walker)
+{
+	return walker->last.branch == TCS_BRANCH_INDIRECT_JUMP && walker->last.isa != TCS_ISA_A64 &&
+	       !is_m_profile(walker) &&
+	       tcsi_jump_ends_exception(walker->thread.context, last_instruction(walker),
+					walker->last.isa);
+}
+
+static bool handler_has_switched(const struct thread *thread)
+{
+	for (size_t i = thread->frames.count; i--;)
+		if ((thread->frames.items[i].marks & MARK_SWITCHED) ||
+		    frame_is_exception(&thread->frames.items[i]))
+			return thread->frames.items[i].marks & MARK_SWITCHED;
+	return false;
+}
+
+bool tcsi_stack_may_switch(struct walker *walker, const struct spot *spot)
+{
+	const struct tcs_range *last = &walker->last;
+	const struct thread *thread = &walker->thread;
+	bool branched = walker->pause == PAUSE_NONE && (last->flags & TCS_RANGE_TAKEN);
+
+	if (!thread->frames.count)
+		return false;
+	if (branched && jumped_out_of_exception(walker))
+		walker->pause = PAUSE_RETURNING;
+	if (walker->pause == PAUSE_RETURNING)
+		return handler_has_switched(thread);
+	return branched && (thread_top(thread)->marks & MARK_SWITCHED) &&
+	       (last->branch == TCS_BRANCH_RETURN ||
+		(last->branch == TCS_BRANCH_INDIRECT_JUMP &&
+		 (!spot || spot->routine != thread_top(thread)->routine)));
+}
+
 void tcsi_stack_arrive(struct walker *walker, const struct spot *spot)
 {
 	const struct thread *thread = &walker->thread;
@@ -230,6 +256,8 @@ void tcsi_stack_arrive(struct walker *walker, const struct spot *spot)
 		after_untraced(walker, spot);
 	else if (!thread->frames.count)
 		tcsi_stack_start(walker, spot);
+	else if (walker->pause == PAUSE_PREEMPTED)
+		settle(walker, spot);
 	else if (walker->pause == PAUSE_ENTERING)
 		enter_handler(walker, spot);
 	else if (walker->pause == PAUSE_RETURNING)
@@ -260,14 +288,16 @@ static uint64_t infer_return(struct walker *walker)
 	const struct tcs_mapping *mapping;
 
 	if (walker->pause == PAUSE_RETURNING && !count) {
-		tcsi_stack_lose(walker);
+		tcsi_stack_start(walker, &spot);
 	} else if (walker->pause == PAUSE_RETURNING) {
 		spot.address = thread->frames.items[count - 1].return_address;
 		tcsi_stack_return_through(walker, count - 1);
 	} else if (walker->pause == PAUSE_NONE && thread->frames.count) {
 		spot.address = foreseen_address(walker);
 		mapping = spot.address ? tcs_context_mapping(thread->context, spot.address) : NULL;
-		spot.routine = mapping ? routine_at(walker->routines, mapping, spot.address) : NULL;
+		spot.routine =
+			mapping ? routine_at(walker->routines, mapping, spot.address, spot.isa)
+				: NULL;
 		if (spot.routine)
 			tcsi_stack_arrive(walker, &spot);
 	}
@@ -279,6 +309,8 @@ void tcsi_stack_exception(struct walker *walker, const struct tcs_event *event,
 {
 	const struct thread *thread = &walker->thread;
 	const struct routine *interrupted = NULL, *routine;
+	/* Which task it interrupted shows only when it returns. */
+	uint8_t switched = !spot && tcsi_stack_may_switch(walker, NULL) ? MARK_SWITCHED : 0;
 	uint64_t return_address = spot ? spot->address : infer_return(walker);
 	/* The address after a function's last instruction, such as an svc, is not in the next. */
 	bool in_sequence = walker->pause == PAUSE_NONE && thread->frames.count &&
@@ -297,6 +329,8 @@ void tcsi_stack_exception(struct walker *walker, const struct tcs_event *event,
 		site = return_address;
 	stack_push(walker, routine, ENTRY_CALL, return_address,
 		   interrupted && routine_holds(interrupted, site) ? site : 0);
+	if (!*walker->failed)
+		thread_top(thread)->marks |= switched;
 	walker->pause = PAUSE_ENTERING;
 	walker->has_handler = event->exception.has_target;
 	walker->handler = event->exception.target;
@@ -304,6 +338,9 @@ void tcsi_stack_exception(struct walker *walker, const struct tcs_event *event,
 
 void tcsi_stack_filtered(struct walker *walker)
 {
+	if (walker->root_returns && walker->pause == PAUSE_RETURNING &&
+	    !frames_to_exception(&walker->thread))
+		walker->root_returns->broken = true;
 	if (walker->pause == PAUSE_NONE && walker->thread.frames.count)
 		walker->pause = PAUSE_FILTERED;
 	else if (walker->pause == PAUSE_ENTERING || !walker->thread.frames.count)

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/stacks/stack_loads.h"
 #include "analysis/stacks/syscalls.h"
 #include "flow/context.h"
 #include "image/instructions/isa.h"
@@ -16,6 +17,8 @@
 
 #define A64_PUSH_X16_X30 0xa9bf7bf0
 #define A32_PUSH_LR_LOAD_LR UINT64_C(0xe59fe004e52de004)
+/* In bytes. Code that switches tasks is short, and longer functions need not be read. */
+#define LONGEST_SWITCH 2048
 
 enum label {
 	LABEL_NONE, /* a function, with its bias as the detail */
@@ -107,11 +110,9 @@ static enum routine_role role_of(const struct routine *routine)
 		{ "* [[]clone .cold*", ROLE_PART },
 		{ "*+0x*", ROLE_PART },
 		{ "__gnu_thumb1_case_*", ROLE_CASE },
-		{ "cpu_switch_to", ROLE_SWITCH_TASK },
+		{ "cpu_switch_to", ROLE_SWITCH_AWAY },
 		{ "tramp_vectors", ROLE_VECTORS },
 		{ "__bp_harden_el1_vectors", ROLE_VECTORS },
-		{ "*swapcontext", ROLE_SWITCH_STACK },
-		{ "*setcontext", ROLE_SWITCH_STACK },
 	};
 
 	if (routine->function->origin != TCS_FUNCTION_SYMBOL || !strcmp(routine->name, ".plt"))
@@ -132,7 +133,7 @@ static uint8_t marks_of(const char *name)
 	for (size_t i = 0; i < COUNT_OF(resumes); i++)
 		if (length == strlen(resumes[i]) && memcmp(name, resumes[i], length) == 0)
 			return MARK_FINISHED;
-	return strstr(name, "setjmp") ? MARK_SET_JUMP : 0;
+	return strstr(name, "setjmp") || strstr(name, "getcontext") ? MARK_SET_JUMP : 0;
 }
 
 static bool has_inlines(struct tcs_image *image, const struct tcs_function *function)
@@ -143,7 +144,7 @@ static bool has_inlines(struct tcs_image *image, const struct tcs_function *func
 }
 
 struct routine *tcsi_routine_find(struct routines *routines, const struct tcs_mapping *mapping,
-				  uint64_t address)
+				  uint64_t address, enum tcs_isa isa)
 {
 	const struct tcs_function *function = tcs_mapping_function(mapping, address);
 	struct routine *routine =
@@ -159,6 +160,9 @@ struct routine *tcsi_routine_find(struct routines *routines, const struct tcs_ma
 		routine->role = role_of(routine);
 		routine->marks = marks_of(routine->name);
 		routine->has_inlines = routines->inlines && has_inlines(mapping->image, function);
+		routine->may_switch = routine->size <= LONGEST_SWITCH &&
+				      tcsi_loads_stack_pointer(mapping, routine->start,
+							       routine->start + routine->size, isa);
 	}
 	return routine;
 }

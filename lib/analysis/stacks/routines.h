@@ -25,18 +25,20 @@ void tcsi_routines_clear(struct routines *routines);
 
 /* These return NULL when memory runs out. */
 struct routine *tcsi_routine_find(struct routines *routines, const struct tcs_mapping *mapping,
-				  uint64_t address);
+				  uint64_t address, enum tcs_isa isa);
 
 static inline struct routine *routine_at(struct routines *routines,
-					 const struct tcs_mapping *mapping, uint64_t address)
+					 const struct tcs_mapping *mapping, uint64_t address,
+					 enum tcs_isa isa)
 {
 	struct cached_routine *cached =
 		&routines->cache[(address * UINT64_C(0x9e3779b97f4a7c15) >> 32) %
 				 ROUTINE_CACHE_SIZE];
 
 	if (cached->address != address || cached->mapping != mapping || !cached->routine)
-		*cached = (struct cached_routine){ address, mapping,
-						   tcsi_routine_find(routines, mapping, address) };
+		*cached = (struct cached_routine){
+			address, mapping, tcsi_routine_find(routines, mapping, address, isa)
+		};
 	return cached->routine;
 }
 

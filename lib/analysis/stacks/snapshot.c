@@ -4,11 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/stacks/threads.h"
+#include "analysis/stacks/tasks.h"
 
 struct saved_thread {
 	size_t users;
 	struct thread_key key;
+	size_t running;
 	struct walker walker;
 	struct stack_frame frames[];
 };
@@ -25,7 +26,10 @@ struct stacks_snapshot {
 	ARRAY(struct saved_thread *) threads;
 	const struct tcs_context *context;
 	size_t walker;
+	struct table groups;
 	uint64_t position;
+	size_t switches;
+	bool has_thread_ids, several_cpus;
 };
 
 static size_t number_of(const struct walker *walker)
@@ -59,7 +63,7 @@ static struct saved_thread *save_thread(const struct thread_entry *entry,
 	const struct walker *walker = entry->walker;
 	struct saved_thread *saved;
 
-	if (earlier && is_unchanged(earlier, walker)) {
+	if (earlier && earlier->running == entry->running && is_unchanged(earlier, walker)) {
 		earlier->users++;
 		return earlier;
 	}
@@ -68,6 +72,7 @@ static struct saved_thread *save_thread(const struct thread_entry *entry,
 		return NULL;
 	saved->users = 1;
 	saved->key = entry->key;
+	saved->running = entry->running;
 	memcpy(&saved->walker, walker, sizeof(*walker));
 	if (frames_size(walker))
 		memcpy(saved->frames, walker->thread.frames.items, frames_size(walker));
@@ -103,7 +108,10 @@ static bool save(struct stacks_snapshot *snapshot, const struct stacks *stacks,
 	snapshot->context = stacks->context;
 	snapshot->walker = number_of(stacks->walker);
 	snapshot->position = stacks->position;
-	return true;
+	snapshot->switches = stacks->switches;
+	snapshot->has_thread_ids = stacks->has_thread_ids;
+	snapshot->several_cpus = stacks->several_cpus;
+	return tcsi_task_groups_copy(&snapshot->groups, &stacks->groups);
 }
 
 struct stacks_snapshot *tcsi_stacks_save(const struct stacks *stacks,
@@ -125,6 +133,7 @@ void tcsi_stacks_snapshot_free(struct stacks_snapshot *snapshot)
 		if (!--snapshot->threads.items[i]->users)
 			free(snapshot->threads.items[i]);
 	free(snapshot->threads.items);
+	tcsi_task_groups_clear(&snapshot->groups);
 	free(snapshot->cores.items);
 	free(snapshot->inputs.items);
 	free(snapshot);
@@ -138,6 +147,7 @@ static bool restore_thread(struct stacks *stacks, const struct saved_thread *sav
 
 	if (!entry || !(entry->walker = malloc(sizeof(*entry->walker))))
 		return false;
+	entry->running = saved->running;
 	*entry->walker = saved->walker;
 	thread = &entry->walker->thread;
 	memset(&thread->frames, 0, sizeof(thread->frames));
@@ -173,6 +183,9 @@ bool tcsi_stacks_restore(struct stacks *stacks, const struct stacks_snapshot *sn
 	stacks->context = snapshot->context;
 	stacks->walker = numbered(stacks, snapshot->walker);
 	stacks->position = snapshot->position;
-	stacks->failed = false;
-	return true;
+	stacks->switches = snapshot->switches;
+	stacks->has_thread_ids = snapshot->has_thread_ids;
+	stacks->several_cpus = snapshot->several_cpus;
+	stacks->failed = !tcsi_task_groups_copy(&stacks->groups, &snapshot->groups);
+	return !stacks->failed;
 }

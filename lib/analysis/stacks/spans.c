@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "analysis/stacks/seats.h"
 #include "flow/clock.h"
 #include "flow/pieces.h"
 #include "pass/pass.h"
@@ -11,17 +12,14 @@
 
 #define CACHED_SCOPES 4096
 
-struct seat {
-	const struct tcs_source *source;
-	struct strand *strand; /* that last ran there */
-};
-
 struct follower {
 	struct span_observer observer;
 	struct notes *notes;
 	uint64_t position;
 	struct table seats;
 	const struct tcs_context *context; /* of the last event that showed a thread running */
+	struct seat *seat; /* where that was */
+	const struct strand *running;
 	bool ran, stopped;
 	struct cached_scope {
 		const struct tcs_image *image;
@@ -57,29 +55,16 @@ static struct strand *strand_of(const struct follower *follower, struct thread *
 	return strand;
 }
 
-static void pause_strand(struct strand *strand)
-{
-	strand->pauses += !strand->paused;
-	strand->paused = true;
-}
-
 static bool take_seat(struct follower *follower, struct strand *strand,
 		      const struct tcs_context *context)
 {
-	struct seat *seat;
-
-	if (context == follower->context)
+	if (context == follower->context && strand == follower->running)
 		return true;
-	seat = tcsi_table_get(&follower->seats, &context->source);
-	if (!seat)
-		return false;
-	if (seat->strand != strand || strand->context->source != context->source) {
-		strand->switches++;
-		pause_strand(strand);
-	}
-	seat->strand = strand;
-	strand->context = follower->context = context;
-	return true;
+	follower->seat = tcsi_table_get(&follower->seats, &context->source);
+	follower->context = follower->seat ? context : NULL;
+	follower->running = strand;
+	return follower->seat &&
+	       tcsi_seat_take(follower->seat, strand, context, &follower->observer);
 }
 
 static void count_hole(struct strand *strand)
@@ -160,7 +145,7 @@ static inline struct strand *running_strand(struct follower *follower, struct th
 {
 	struct strand *strand = thread->data;
 
-	if (strand && thread->context == follower->context) {
+	if (strand && strand == follower->running && thread->context == follower->context) {
 		strand->position = follower->position;
 		return strand;
 	}
@@ -205,6 +190,8 @@ static bool on_leave(void *data, struct thread *thread, enum frame_exit how)
 		strand->late = true;
 		count_hole(strand);
 	}
+	if (thread_top(thread)->marks & MARK_AMBIGUOUS)
+		how = EXIT_UNSEEN;
 	while (top_span(strand)->scope)
 		if (!close_span(data, strand, how))
 			return false;
@@ -286,13 +273,17 @@ static bool on_run(void *data, struct thread *thread, const struct frame_run *ru
 	return true;
 }
 
-/* A source's events keep their last context until the next, which may come much later. */
-static bool has_left(const struct follower *follower, const struct strand *strand,
-		     const struct tcs_context *context)
+/* NULL if it has left: a source's events keep their last context until the next, which may come
+ * much later. */
+static struct seat *seat_of(const struct follower *follower, const struct strand *strand,
+			    const struct tcs_context *context)
 {
-	const struct seat *seat = tcsi_table_find(&follower->seats, &context->source);
+	struct seat *seat = context == follower->context
+				    ? follower->seat
+				    : tcsi_table_find(&follower->seats, &context->source);
 
-	return !seat || seat->strand != strand || strand->context->source != context->source;
+	return seat && seat->strand == strand && strand->context->source == context->source ? seat
+											    : NULL;
 }
 
 static bool on_event(void *data, struct thread *thread, const struct tcs_event *event)
@@ -304,10 +295,12 @@ static bool on_event(void *data, struct thread *thread, const struct tcs_event *
 	bool missing = gap && event->gap.reason == TCS_GAP_MISSING_CODE;
 	bool runs =
 		missing || event->type == TCS_EVENT_CONTEXT || event->type == TCS_EVENT_EXCEPTION;
+	struct seat *seat;
 
 	if (!strand || (runs && !take_seat(follower, strand, event->context)))
 		return false;
-	if (event->context != follower->context && has_left(follower, strand, event->context)) {
+	seat = seat_of(follower, strand, event->context);
+	if (!seat) {
 		if (!gap || event->gap.reason == TCS_GAP_FILTERED)
 			return true;
 	} else if (gap || event->type == TCS_EVENT_TRIGGER) {
@@ -315,7 +308,8 @@ static bool on_event(void *data, struct thread *thread, const struct tcs_event *
 		pause_strand(strand);
 		strand->in_hole |= missing;
 	}
-	return observer->event(observer->data, strand, event);
+	return observer->event(observer->data, strand, event) &&
+	       (!seat || tcsi_seat_read_clocks(seat, event, observer));
 }
 
 static bool on_stop(void *data)
@@ -349,6 +343,8 @@ static struct tcs_error *on_finish(void *data, struct tcs_error *error)
 		error = tcsi_error_never_ran(observer->function);
 	if (observer->finish)
 		error = observer->finish(observer->data, error);
+	for (size_t i = 0; i < follower->seats.count; i++)
+		tcsi_seat_clear(table_entry(&follower->seats, i));
 	tcsi_table_clear(&follower->seats);
 	free(follower);
 	return error;

@@ -21,6 +21,11 @@ struct call_span {
 	bool kept;
 };
 
+/* Of one CPU, so far. */
+struct clock_counts {
+	uint64_t cycles, lost_counts, timestamps;
+};
+
 /* A thread. A waypoint is what the trace can time: the end of a range, or an exception. */
 struct strand {
 	const struct thread *thread;
@@ -33,6 +38,9 @@ struct strand {
 	uint64_t waypoints;
 	uint64_t pauses; /* gaps, and switches */
 	uint64_t switches; /* times it took a CPU */
+	uint64_t cycle_breaks; /* times that its next cycle count did not follow on from its last */
+	struct clock_counts clocks; /* of its CPU, as far as it has been told */
+	unsigned awaits; /* a bit for each clock of which it is to get another task's reading */
 	uint64_t holes; /* stretches of its own code that were filtered out or are missing */
 	uint64_t interrupts;
 	bool paused; /* since its last waypoint */
@@ -54,6 +62,9 @@ struct span_observer {
 		      enum frame_exit how);
 	/* Any event but a range, kept or not; but no time from a CPU that the thread has left. */
 	bool (*event)(void *data, struct strand *strand, const struct tcs_event *event);
+	/* A cycle count or a timestamp from another task's time on the CPU, while this one is
+	 * paused. */
+	bool (*reading)(void *data, struct strand *strand, const struct tcs_event *event);
 	/* A pause ends: its next waypoint follows. */
 	bool (*resume)(void *data, struct strand *strand);
 	bool (*stop)(void *data);
@@ -69,6 +80,12 @@ struct consumer tcsi_spans_consumer(struct tcs_decoder *decoder,
 /* The same in a pass of its own. */
 struct tcs_error *tcsi_spans_follow(struct tcs_decoder *decoder,
 				    const struct span_observer *observer);
+
+static inline void pause_strand(struct strand *strand)
+{
+	strand->pauses += !strand->paused;
+	strand->paused = true;
+}
 
 static inline const struct tcs_image *span_image(const struct call_span *span)
 {

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/stacks/stack_loads.h"
+#include "analysis/stacks/tasks.h"
 #include "flow/pieces.h"
 #include "trace/source.h"
 #include "util/hints.h"
@@ -25,7 +27,7 @@ static const struct buffer *buffer_of(const struct tcs_source *source)
 	return ((const struct source *)source)->index->buffer;
 }
 
-static const void *input_key(const struct tcs_source *source)
+const void *tcsi_input_key(const struct tcs_source *source)
 {
 	const struct buffer *buffer = buffer_of(source);
 
@@ -47,28 +49,39 @@ static void *entry_of(struct stacks *stacks, struct table *table, const void *ke
 	return entry;
 }
 
-static struct walker *walker_of(struct stacks *stacks, const struct tcs_context *context)
+struct thread_entry *tcsi_stacks_thread(struct stacks *stacks, const struct tcs_context *context,
+					uint64_t task)
 {
 	struct thread_entry *entry;
 	struct thread_key key;
 
 	memset(&key, 0, sizeof(key));
 	/* Every CPU has an idle thread with the ID 0. */
-	key.owner = context->tid > 0 ? input_key(context->source) : context->source;
+	key.owner = context->tid > 0 ? tcsi_input_key(context->source) : context->source;
 	key.pid = context->pid;
 	key.tid = context->tid;
+	key.task = task;
 	entry = tcsi_table_get(&stacks->threads, &key);
-	if (entry && !entry->walker && (entry->walker = malloc(sizeof(*entry->walker))))
+	if (entry && !entry->walker && (entry->walker = malloc(sizeof(*entry->walker)))) {
+		entry->running = stacks->threads.count - 1;
 		*entry->walker = (struct walker){
-			.thread = { .number = (uint32_t)stacks->threads.count - 1,
-				    .context = context },
+			.thread = { .number = (uint32_t)entry->running, .context = context },
 			.pause = PAUSE_UNTRACED,
 			.failed = &stacks->failed,
-			.routines = &stacks->routines,
+			.routines = stacks->routines,
 			.observer = &no_observer,
 		};
+	}
+	stacks->has_thread_ids |= context->tid > 0;
 	stacks->failed |= !entry || !entry->walker;
-	return entry ? entry->walker : NULL;
+	return entry && entry->walker ? entry : NULL;
+}
+
+static struct walker *walker_of(struct stacks *stacks, const struct tcs_context *context)
+{
+	const struct thread_entry *entry = tcsi_stacks_thread(stacks, context, 0);
+
+	return entry ? walker_at(stacks, entry->running) : NULL;
 }
 
 /*
@@ -97,7 +110,7 @@ static struct walker *activate(struct stacks *stacks, const struct tcs_context *
 	if (context == stacks->context)
 		return stacks->walker;
 	walker = walker_of(stacks, context);
-	input = entry_of(stacks, &stacks->inputs, input_key(context->source));
+	input = entry_of(stacks, &stacks->inputs, tcsi_input_key(context->source));
 	core = entry_of(stacks, &stacks->cores, context->source);
 	if (!walker || !input || !core)
 		return NULL;
@@ -106,7 +119,24 @@ static struct walker *activate(struct stacks *stacks, const struct tcs_context *
 	else if (walker->pause == PAUSE_ENTERING && walker->thread.context->source != core->key)
 		tcsi_stack_filtered(walker);
 	walker->losses = input->losses;
+	stacks->several_cpus |= input->source && input->source != core->key;
+	input->source = core->key;
 	walker->thread.context = stacks->context = context;
+	return stacks->walker = core->walker = walker;
+}
+
+struct walker *tcsi_stacks_run_task(struct stacks *stacks, const struct tcs_context *context,
+				    size_t number)
+{
+	struct thread_entry *entry = tcsi_stacks_thread(stacks, context, 0);
+	struct core *core = entry_of(stacks, &stacks->cores, context->source);
+	struct walker *walker = walker_at(stacks, number);
+
+	if (!entry || !core)
+		return NULL;
+	entry->running = number;
+	walker->losses = stacks->walker->losses;
+	walker->thread.context = context;
 	return stacks->walker = core->walker = walker;
 }
 
@@ -114,10 +144,32 @@ static bool find_spot(struct stacks *stacks, const struct tcs_mapping *mapping, 
 		      enum tcs_isa isa, struct spot *spot)
 {
 	*spot = (struct spot){ address,
-			       mapping ? routine_at(&stacks->routines, mapping, address) : NULL,
+			       mapping ? routine_at(stacks->routines, mapping, address, isa) : NULL,
 			       isa };
 	stacks->failed |= mapping && !spot->routine;
 	return !stacks->failed;
+}
+
+/* A kernel's switch needs no following where thread IDs tell of it. */
+static bool is_told_by_ids(const struct stacks *stacks)
+{
+	return stacks->context->exception_level > 0 &&
+	       stacks->context->tid >= !stacks->has_thread_ids;
+}
+
+/* Before the running thread goes to an address. False if its event has to wait. */
+static NEVER_INLINE bool choose_task(struct stacks *stacks, const struct tcs_mapping *mapping,
+				     uint64_t address, enum tcs_isa isa)
+{
+	struct walker *walker = stacks->walker;
+	struct spot spot;
+
+	if (!find_spot(stacks, mapping, address, isa, &spot))
+		return false;
+	if (!walker->unknown_task &&
+	    (!tcsi_stack_may_switch(walker, &spot) || is_told_by_ids(stacks)))
+		return true;
+	return stacks->switch_task(stacks, stacks->context, &spot) && !stacks->failed;
 }
 
 static void advance(struct stacks *stacks, struct walker *walker, uint64_t instructions)
@@ -170,14 +222,26 @@ static void arrive_in_part(struct stacks *stacks, struct walker *walker, const s
 	}
 }
 
+static NEVER_INLINE void look_for_switch(struct stack_frame *frame, const struct frame_run *run)
+{
+	for (unsigned i = 0; i < run->range_count; i++) {
+		struct tcs_range range = run_range(run, i);
+
+		if (tcsi_loads_stack_pointer(range.mapping, range.start, range.end, range.isa))
+			frame->marks |= MARK_SWITCHED;
+	}
+}
+
 /* The top frame is the one that runs. */
 static ALWAYS_INLINE void run_in_top(struct stacks *stacks, struct walker *walker,
 				     const struct frame_run *run)
 {
 	const struct stack_observer *observer = &stacks->observer;
+	struct stack_frame *top = thread_top(&walker->thread);
 
-	if (thread_top(&walker->thread)->watched &&
-	    !observer->run(observer->data, &walker->thread, run))
+	if (top->may_switch)
+		look_for_switch(top, run);
+	if (top->watched && !observer->run(observer->data, &walker->thread, run))
 		stacks->failed = true;
 	advance(stacks, walker, run->range.count);
 	/* Member by member, as they were just written: a wider load would have to wait for them. */
@@ -246,7 +310,7 @@ static ALWAYS_INLINE bool arrive_plainly(struct stacks *stacks, struct walker *w
 
 	if (!may_leave(last))
 		return holds_all(top->routine, low, high);
-	if (top->routine->role != ROLE_PLAIN)
+	if (top->routine->role != ROLE_PLAIN || (top->marks & MARK_SWITCHED))
 		return false;
 	if (last->branch == TCS_BRANCH_RETURN) {
 		const struct stack_frame *frames = walker->thread.frames.items, *called = top;
@@ -266,7 +330,7 @@ static ALWAYS_INLINE bool arrive_plainly(struct stacks *stacks, struct walker *w
 	if (last->branch == TCS_BRANCH_INDIRECT_JUMP)
 		return last->isa == TCS_ISA_A64 && holds_all(top->routine, low, high) &&
 		       range->start != top->routine->start;
-	routine = routine_at(&stacks->routines, range->mapping, range->start);
+	routine = routine_at(stacks->routines, range->mapping, range->start, range->isa);
 	if (!routine || routine->start != range->start || !holds_all(routine, low, high))
 		return false;
 	stack_push(walker, routine, ENTRY_CALL, last->end, last->end - last->last_size);
@@ -280,7 +344,8 @@ static bool is_running(const struct stacks *stacks, const struct walker *walker)
 	       !awaits_announcement(stacks, walker);
 }
 
-static void take_range(struct stacks *stacks, struct walker *walker, const struct frame_run *run)
+/* These three return false if the event has to wait. */
+static bool take_range(struct stacks *stacks, struct walker *walker, const struct frame_run *run)
 {
 	const struct tcs_range *range = &run->range;
 
@@ -288,8 +353,11 @@ static void take_range(struct stacks *stacks, struct walker *walker, const struc
 	    range->end <= range->mapping->end && range->branch != TCS_BRANCH_EXCEPTION_RETURN &&
 	    arrive_plainly(stacks, walker, range, range->start, range->end))
 		run_in_top(stacks, walker, run);
+	else if (choose_task(stacks, range->mapping, range->start, range->isa))
+		run_in_pieces(stacks, stacks->walker, run);
 	else
-		run_in_pieces(stacks, walker, run);
+		return false;
+	return true;
 }
 
 /* Goes on to the next function at each jump that leaves one. */
@@ -322,7 +390,7 @@ static void take_joined_slowly(struct stacks *stacks, struct walker *walker,
 	}
 }
 
-static ALWAYS_INLINE void take_path(struct stacks *stacks, struct walker *walker,
+static ALWAYS_INLINE bool take_path(struct stacks *stacks, struct walker *walker,
 				    const struct tcs_event *event)
 {
 	const struct tcs_mapping *mapping = event->range.mapping;
@@ -336,18 +404,26 @@ static ALWAYS_INLINE void take_path(struct stacks *stacks, struct walker *walker
 		fill_range(&run.range, joined, mapping, base);
 		run.range_count = joined->ranges;
 		if (running && arrive_plainly(stacks, walker, &run.range, base + joined->low,
-					      base + joined->high))
+					      base + joined->high)) {
 			run_in_top(stacks, walker, &run);
-		else
-			take_joined_slowly(stacks, walker, &run);
+			continue;
+		}
+		/* Only the first can follow an indirect branch. */
+		if (joined == path->joined &&
+		    !choose_task(stacks, mapping, run.range.start, run.range.isa))
+			return false;
+		walker = stacks->walker;
+		take_joined_slowly(stacks, walker, &run);
 	}
+	return true;
 }
 
 static void take_loss(struct stacks *stacks, const struct tcs_event *event, struct walker *walker,
 		      struct core *core)
 {
-	struct input *input = entry_of(stacks, &stacks->inputs, input_key(core->key));
+	struct input *input = entry_of(stacks, &stacks->inputs, tcsi_input_key(core->key));
 
+	tcsi_tasks_lose(stacks, tcsi_input_key(core->key));
 	if (walker->thread.context->source == core->key || follows_one_thread(core->key))
 		tcsi_stack_lose(walker);
 	if (core->walker && core->walker->thread.context->source == core->key &&
@@ -410,22 +486,41 @@ static void report_event(struct stacks *stacks, struct walker *walker,
 	thread->frames.count = count;
 }
 
-static void take_other(struct stacks *stacks, const struct tcs_event *event)
+/* An exception and missing code also show where the last branch went. */
+static bool choose_task_of(struct stacks *stacks, const struct tcs_event *event)
 {
-	struct walker *walker = shows_thread_running(event) || event->context == stacks->context
+	bool exception = event->type == TCS_EVENT_EXCEPTION;
+	uint64_t address = exception ? event->exception.return_address : event->gap.address;
+
+	if (exception ? !event->exception.has_return_address : event->type != TCS_EVENT_GAP)
+		return true;
+	return choose_task(stacks, exception ? tcs_context_mapping(event->context, address) : NULL,
+			   address, stacks->walker->last.isa);
+}
+
+static bool take_other(struct stacks *stacks, const struct tcs_event *event)
+{
+	bool runs = shows_thread_running(event);
+	struct walker *walker = runs || event->context == stacks->context
 					? activate(stacks, event->context)
 					: walker_of(stacks, event->context);
 
+	if (walker && runs) {
+		if (!choose_task_of(stacks, event))
+			return false;
+		walker = stacks->walker;
+	}
 	if (walker)
 		report_event(stacks, walker, event);
 	if (!walker || stacks->failed)
-		return;
+		return false;
 	if (event->type == TCS_EVENT_GAP)
 		take_gap(stacks, event, walker);
 	else if (event->type == TCS_EVENT_EXCEPTION)
 		take_exception(stacks, event, walker);
 	else if (event->type == TCS_EVENT_EXCEPTION_RETURN)
 		walker->pause = PAUSE_RETURNING;
+	return true;
 }
 
 static ALWAYS_INLINE void fetch_path(const struct tcs_event *event)
@@ -436,8 +531,9 @@ static ALWAYS_INLINE void fetch_path(const struct tcs_event *event)
 	__builtin_prefetch((const char *)event_path(event) + 64);
 }
 
-static void take_events(struct stacks *stacks, const struct tcs_event *event,
-			const struct tcs_event *end)
+/* Returns the first event that it did not take. */
+static const struct tcs_event *take_events(struct stacks *stacks, const struct tcs_event *event,
+					   const struct tcs_event *end)
 {
 	for (ptrdiff_t i = 0; i < MIN(end - event, PATHS_AHEAD); i++)
 		fetch_path(event + i);
@@ -447,22 +543,25 @@ static void take_events(struct stacks *stacks, const struct tcs_event *event,
 		if (end - event > PATHS_AHEAD)
 			fetch_path(event + PATHS_AHEAD);
 		if (!event_runs_code(event)) {
-			take_other(stacks, event);
+			if (!take_other(stacks, event))
+				break;
 			continue;
 		}
 		if (event->context != stacks->context &&
 		    !(walker = activate(stacks, event->context)))
-			return;
-		if (event->type == EVENT_PATH)
-			take_path(stacks, walker, event);
-		else
-			take_range(stacks, walker,
-				   &(struct frame_run){ event->range, NULL, 1, event->offset });
+			break;
+		if (event->type == EVENT_PATH
+			    ? !take_path(stacks, walker, event)
+			    : !take_range(
+				      stacks, walker,
+				      &(struct frame_run){ event->range, NULL, 1, event->offset }))
+			break;
 	}
+	return event;
 }
 
 /* Stacks are followed up to a part in silence, so that its first instruction has its callers. */
-bool tcsi_stacks_take(struct stacks *stacks, const struct batch *batch)
+size_t tcsi_stacks_follow_batch(struct stacks *stacks, const struct batch *batch)
 {
 	const struct stack_observer *observer = &stacks->observer;
 
@@ -471,22 +570,19 @@ bool tcsi_stacks_take(struct stacks *stacks, const struct batch *batch)
 	stacks->before_part = batch->before_part;
 	if (observer->position)
 		*observer->position = stacks->skipped + stacks->position;
-	take_events(stacks, batch->events, batch->events + batch->count);
-	return !stacks->failed;
+	return (size_t)(take_events(stacks, batch->events, batch->events + batch->count) -
+			batch->events);
 }
 
-struct stacks *tcsi_stacks_new(struct tcs_capture *capture, const struct stack_observer *observer)
+void tcsi_stacks_init(struct stacks *stacks, struct routines *routines,
+		      const struct stack_observer *observer)
 {
-	struct stacks *stacks = calloc(1, sizeof(*stacks));
-
-	if (!stacks)
-		return NULL;
 	stacks->observer = observer ? *observer : no_observer;
 	stacks->inputs = TABLE_OF(struct input, const void *);
 	stacks->cores = TABLE_OF(struct core, const void *);
 	stacks->threads = TABLE_OF(struct thread_entry, struct thread_key);
-	tcsi_routines_init(&stacks->routines, capture, stacks->observer.inlines);
-	return stacks;
+	stacks->groups = TABLE_OF(struct task_group, struct thread_key);
+	stacks->routines = routines;
 }
 
 void tcsi_stacks_forget_threads(struct stacks *stacks)
@@ -503,18 +599,10 @@ void tcsi_stacks_forget_threads(struct stacks *stacks)
 		free(walker->thread.frames.items);
 		free(walker);
 	}
+	tcsi_task_groups_clear(&stacks->groups);
 	tcsi_table_clear(&stacks->inputs);
 	tcsi_table_clear(&stacks->cores);
 	tcsi_table_clear(&stacks->threads);
 	stacks->context = NULL;
 	stacks->walker = NULL;
-}
-
-void tcsi_stacks_free(struct stacks *stacks)
-{
-	if (!stacks)
-		return;
-	tcsi_stacks_forget_threads(stacks);
-	tcsi_routines_clear(&stacks->routines);
-	free(stacks);
 }

@@ -16,8 +16,7 @@ enum routine_role {
 	ROLE_BINDER, /* the head of a PLT, which jumps to the loader's unnamed resolver */
 	ROLE_PART, /* the cold or the remaining part of a function, whose start is no entry */
 	ROLE_CASE, /* does a switch statement by returning to the case */
-	ROLE_SWITCH_TASK, /* returns on another thread's stack */
-	ROLE_SWITCH_STACK, /* likewise, within one thread */
+	ROLE_SWITCH_AWAY, /* switches tasks, and is never asked to resume the one that calls it */
 	ROLE_VECTORS, /* Linux's first exception vectors, which jump to the real ones with a return
 		       */
 };
@@ -27,6 +26,8 @@ enum frame_mark {
 	MARK_FINISHED = 1 << 1, /* it has cleaned up, and asked the unwinder to go on */
 	MARK_TRAMPOLINE = 1 << 2, /* a call is only passing through, as through a stub */
 	MARK_DISPATCHES = 1 << 3, /* the tail calls from here on go round among many functions */
+	MARK_SWITCHED = 1 << 4, /* it has loaded the stack pointer, so it may end in another task */
+	MARK_AMBIGUOUS = 1 << 5, /* what ran in it since a task switch may be another task's */
 };
 
 /* A function where it was loaded, or what stands for an exception or for untraced code. */
@@ -40,6 +41,7 @@ struct routine {
 	uint8_t marks; /* those that a call of it, or of its stub, gives the caller's frame */
 	uint32_t number; /* routines are numbered from 0 as they are met */
 	bool has_inlines; /* always false unless the observer asks for `inlines` */
+	bool may_switch; /* it has an instruction that loads the stack pointer */
 };
 
 static inline const struct tcs_image *routine_image(const struct routine *routine)
@@ -70,14 +72,16 @@ struct stack_frame {
 	uint64_t work; /* the thread's, when it was entered */
 	enum frame_entry entry;
 	bool watched; /* set this in enter() to get the frame's runs */
+	bool may_switch; /* as in its routine */
 	uint8_t marks;
 	uint32_t tags[2]; /* the observer's */
 };
 
-/* Where the trace does not tell threads apart, all of one source is one thread. */
+/* Without thread IDs, all of one source is one thread. Each task in a thread is one too. */
 struct thread {
 	uint32_t number; /* from 0, as they are met */
 	const struct tcs_context *context; /* in which it last ran */
+	const char *task; /* its entry function, as far as is known yet; NULL unless it is a task */
 	ARRAY(struct stack_frame) frames; /* innermost last */
 	uint64_t instructions;
 	uint64_t interrupted; /* how many of those were in interrupts and signals that have ended */
@@ -173,7 +177,22 @@ struct stacks;
 struct stacks *tcsi_stacks_new(struct tcs_capture *capture, const struct stack_observer *observer);
 void tcsi_stacks_free(struct stacks *stacks);
 
-/* False if memory has run out, now or before. */
+/*
+ * The events after a task switch are held back until they show which task ran. False if memory has
+ * run out, now or before.
+ */
 bool tcsi_stacks_take(struct stacks *stacks, const struct batch *batch);
+
+/* No more batches will come: follows the events that are held back. */
+bool tcsi_stacks_flush(struct stacks *stacks);
+
+/* From now on, keeps what was found out about each task switch. */
+void tcsi_stacks_keep_evidence(struct stacks *stacks);
+
+/*
+ * After a flush: the same events will come again, and none is to be held back. False if there was
+ * no task switch, so that none ever was.
+ */
+bool tcsi_stacks_reuse_evidence(struct stacks *stacks);
 
 #endif

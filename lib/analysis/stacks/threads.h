@@ -10,6 +10,7 @@
 struct input {
 	const void *key;
 	uint64_t losses;
+	const struct tcs_source *source; /* that last ran */
 };
 
 struct core {
@@ -21,25 +22,55 @@ struct thread_key {
 	const void *owner; /* the input; or the source, for a thread without an ID of its own */
 	int64_t pid;
 	int64_t tid;
+	uint64_t task; /* 0 for the thread itself */
 };
 
 struct thread_entry {
 	struct thread_key key;
 	struct walker *walker;
+	size_t running; /* the number of the task that runs in it: at first its own */
+};
+
+/* A task that waits to be resumed. */
+struct suspended {
+	size_t task; /* NO_TASK if only its returns are still known */
+	struct returns returns;
+	size_t depth; /* how many of those lead back to its entry function */
+	bool is_leaving; /* it is making this switch, which cannot resume it */
+};
+
+#define NO_TASK SIZE_MAX
+
+/* The tasks that can take each other's place: those of a process, or of a CPU. */
+struct task_group {
+	struct thread_key key;
+	const void *input;
+	ARRAY(struct suspended) suspended; /* oldest first */
+	ARRAY(size_t) lost; /* the next task of the same name carries one of these on */
 };
 
 struct stacks {
 	struct stack_observer observer;
 
-	struct table inputs, cores, threads;
+	struct table inputs, cores, threads, groups;
 	const struct tcs_context *context; /* in which `walker` is running; or NULL */
 	struct walker *walker;
 	uint64_t position; /* instructions so far */
 	uint64_t skipped; /* and those that came in no batch */
 	bool before_part;
 	bool timed; /* the CPUs' events come in the order of their timestamps */
+	bool has_thread_ids; /* so the ID 0 is Linux's idle thread, and no register that nobody
+				writes */
+	bool several_cpus; /* of one input have run */
 	bool failed;
-	struct routines routines;
+	struct routines *routines;
+
+	size_t switches; /* how many needed evidence */
+	uint64_t ambiguous; /* how many of those it did not decide */
+	struct lookahead *lookahead; /* NULL in the stacks that the look-ahead itself follows */
+	/* False leaves the event that goes to the spot untaken, for later. */
+	bool (*switch_task)(struct stacks *stacks, const struct tcs_context *context,
+			    const struct spot *spot);
 };
 
 /* By the thread's number. */
@@ -48,6 +79,22 @@ static inline struct walker *walker_at(const struct stacks *stacks, size_t index
 	return ((struct thread_entry *)table_entry(&stacks->threads, index))->walker;
 }
 
+/* The struct must be all zeros. It switches no tasks yet. */
+void tcsi_stacks_init(struct stacks *stacks, struct routines *routines,
+		      const struct stack_observer *observer);
 void tcsi_stacks_forget_threads(struct stacks *stacks);
+
+/* Returns how many of the events it took. */
+size_t tcsi_stacks_follow_batch(struct stacks *stacks, const struct batch *batch);
+
+/* These two are NULL when memory runs out. Task 0 is the context's thread itself. */
+struct thread_entry *tcsi_stacks_thread(struct stacks *stacks, const struct tcs_context *context,
+					uint64_t task);
+
+/* Makes the task with a number the one that runs in the context's thread. */
+struct walker *tcsi_stacks_run_task(struct stacks *stacks, const struct tcs_context *context,
+				    size_t number);
+
+const void *tcsi_input_key(const struct tcs_source *source);
 
 #endif

@@ -127,10 +127,11 @@ static void count_step(struct resolution *resolution, struct dial *dial,
 	dial->pauses = strand->pauses;
 }
 
-static bool on_event(void *data, struct strand *strand, const struct tcs_event *event)
+/* `resolutions` is NULL if another thread has counted the reading. */
+static bool read_clocks(struct resolution *resolutions, struct strand *strand,
+			const struct tcs_event *event)
 {
 	struct timed_thread *thread = strand->data;
-	struct pass *pass = data;
 
 	for (unsigned clock = 0; clock < CLOCK_COUNT; clock++) {
 		struct dial *dial = &thread->dials[clock];
@@ -139,12 +140,23 @@ static bool on_event(void *data, struct strand *strand, const struct tcs_event *
 		if (clock == CLOCK_CYCLES ? !tcsi_stopwatch_read_cycles(&dial->watch, strand, event)
 					  : !tcsi_stopwatch_read_time(&dial->watch, strand, event))
 			continue;
-		count_step(&pass->latency->resolutions[measure_of(dial, clock)], dial, strand,
-			   previous);
+		if (resolutions)
+			count_step(&resolutions[measure_of(dial, clock)], dial, strand, previous);
 		if (!settle(thread, clock, previous))
 			return false;
 	}
 	return true;
+}
+
+static bool on_event(void *data, struct strand *strand, const struct tcs_event *event)
+{
+	return read_clocks(((struct pass *)data)->latency->resolutions, strand, event);
+}
+
+static bool on_reading(void *data, struct strand *strand, const struct tcs_event *event)
+{
+	(void)data;
+	return read_clocks(NULL, strand, event);
 }
 
 static const struct known_routine *know(struct pass *pass, const struct routine *routine)
@@ -227,7 +239,8 @@ static bool on_leave(void *data, struct strand *strand, const struct call_span *
 {
 	struct timed_thread *thread = strand->data;
 	const struct call *call = &thread->calls.items[--thread->calls.count];
-	struct instance instance = { span_positions(strand, span), strand->context->tid };
+	struct instance instance = { span_positions(strand, span), strand->context->tid,
+				     strand->thread->task };
 	uint64_t instructions = span_instructions(strand, span);
 	struct latency_row *row = call->row;
 
@@ -285,6 +298,7 @@ struct tcs_error *tcsi_latency_new(struct tcs_decoder *decoder, const char *func
 		.enter = on_enter,
 		.leave = on_leave,
 		.event = on_event,
+		.reading = on_reading,
 		.forget = on_forget,
 	};
 	struct tcs_error *error =

@@ -44,6 +44,7 @@ struct tcs_error *tcsi_latency_new(struct tcs_decoder *decoder, const char *func
 struct instance {
 	struct positions extent;
 	int64_t tid;
+	const char *task;
 };
 
 /* NULL when memory runs out. */

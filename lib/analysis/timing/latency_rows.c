@@ -107,6 +107,7 @@ bool tcsi_latency_add(struct latency_row *row, enum tcs_measure measure, struct 
 		durations->from = instance->extent.from;
 		durations->to = instance->extent.to;
 		durations->tid = instance->tid;
+		durations->task = instance->task;
 	}
 	durations->calls += times;
 	return tcsi_histogram_add(&measured->least, bounds.least, times) &&

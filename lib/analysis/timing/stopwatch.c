@@ -54,10 +54,10 @@ bool tcsi_stopwatch_read_cycles(struct stopwatch *watch, const struct strand *st
 				const struct tcs_event *event)
 {
 	struct clock_reading reading = watch->last;
-	bool continues = reading.breaks && watch->switches == strand->switches;
+	bool continues = reading.breaks && watch->cycle_breaks == strand->cycle_breaks;
 
 	if (event->type == TCS_EVENT_CYCLES) {
-		watch->switches = strand->switches;
+		watch->cycle_breaks = strand->cycle_breaks;
 		watch->count = event->cycles;
 		watch->counted_waypoint = strand->waypoints;
 		if (continues && event->cycles) {

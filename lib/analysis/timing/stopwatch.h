@@ -23,7 +23,7 @@ struct stopwatch {
 	bool stopped;
 
 	/* What the trace last said, for the next step. */
-	uint64_t raw, raw_blocked, switches;
+	uint64_t raw, raw_blocked, cycle_breaks;
 	uint64_t count, counted_waypoint; /* the last cycle count, and the waypoint before it */
 	bool converts, knows_blocked;
 };

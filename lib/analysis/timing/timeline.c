@@ -289,6 +289,7 @@ static bool finish_thread(struct collector *collector, struct strand *strand)
 
 	if (!thread)
 		return false;
+	timeline->tracks.items[strand->thread->number].task = strand->thread->task;
 	if (!strand->paused) {
 		thread->stopped = place_of(strand);
 		thread->stopped_end = strand->end;
@@ -420,6 +421,7 @@ struct consumer tcsi_timeline_consumer(struct tcs_decoder *decoder,
 		.enter = on_enter,
 		.leave = on_leave,
 		.event = on_event,
+		.reading = on_event,
 		.resume = on_resume,
 		.forget = on_forget,
 		.finish = on_finish,

@@ -11,6 +11,7 @@
 struct timeline_track {
 	bool is_cpu;
 	const struct tcs_context *context; /* a thread's last; for a CPU, only `source` counts */
+	const char *task; /* NULL unless it is one */
 	uint32_t depth; /* one more than that of its deepest slice */
 	size_t first, count; /* its slices; there may be none */
 };

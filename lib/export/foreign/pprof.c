@@ -190,6 +190,9 @@ static void put_sample(struct exporter *exporter, const struct sample *sample)
 	if (thread->command)
 		put_label(exporter, "command", LABEL_TEXT,
 			  tcsi_pprof_string(&exporter->tables, thread->command));
+	if (thread->task)
+		put_label(exporter, "task", LABEL_TEXT,
+			  tcsi_pprof_string(&exporter->tables, thread->task));
 	if (thread->pid >= 0)
 		put_label(exporter, "pid", LABEL_NUMBER, (uint64_t)thread->pid);
 	if (thread->tid >= 0)

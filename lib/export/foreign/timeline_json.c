@@ -65,9 +65,13 @@ static void put_cpu_name(struct writer *out, const struct tcs_source *source)
 		tcsi_put_source_name(out, source);
 }
 
-static void put_thread_name(struct writer *out, const struct tcs_context *context)
+static void put_thread_name(struct writer *out, const struct timeline_track *track)
 {
-	tcsi_put_name(out, context->command ? context->command : "thread");
+	const struct tcs_context *context = track->context;
+
+	tcsi_put_name(out, track->task        ? track->task
+			   : context->command ? context->command
+					      : "thread");
 	if (context->tid >= 0)
 		tcsi_put_format(out, " %" PRId64, context->tid);
 	if (context->tid <= 0) {
@@ -141,7 +145,7 @@ static bool name_track(struct document *document, size_t index, struct track_ids
 	if (track->is_cpu)
 		put_cpu_name(document->out, context->source);
 	else
-		put_thread_name(document->out, context);
+		put_thread_name(document->out, track);
 	end_name(document->out);
 	return ok;
 }
@@ -156,7 +160,7 @@ static void begin_slice(struct document *document, const char *phase, struct tra
 	if (slice->name)
 		tcsi_put_name(out, slice->name);
 	else
-		put_thread_name(out, document->timeline->tracks.items[slice->thread].context);
+		put_thread_name(out, &document->timeline->tracks.items[slice->thread]);
 	tcsi_json_end_string(out);
 	tcsi_json_string(out, "cat", slice->name ? tcsi_frame_kind_name(slice->kind) : "thread");
 }

@@ -131,6 +131,8 @@ static void put_threads(struct writer *out, const struct tcs_call_graph *graph)
 		tcsi_json_number(out, "instructions", instructions);
 		if (first->public.command)
 			tcsi_json_string(out, "command", first->public.command);
+		if (first->public.task)
+			tcsi_json_string(out, "task", first->public.task);
 		tcsi_json_known(out, "tid", first->public.tid);
 		tcsi_put_source(out, first->source);
 		tcsi_json_end_object(out);

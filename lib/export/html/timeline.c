@@ -34,6 +34,8 @@ static bool put_track(struct writer *out, const struct timeline *timeline,
 	tcsi_put_source(out, context->source);
 	if (!track->is_cpu && context->command)
 		tcsi_json_string(out, "command", context->command);
+	if (track->task)
+		tcsi_json_string(out, "task", track->task);
 	if (!track->is_cpu)
 		tcsi_json_known(out, "tid", context->tid);
 	tcsi_json_begin_array(out, "slices");

@@ -65,6 +65,8 @@ static void put_json(const struct report *report)
 		tcsi_json_begin_object(out, NULL);
 		tcsi_json_known(out, "tid", context->tid);
 		tcsi_json_known(out, "pid", context->pid);
+		if (tcs_backtrace_task_at(report->backtrace, i))
+			tcsi_json_string(out, "task", tcs_backtrace_task_at(report->backtrace, i));
 		if (context->command)
 			tcsi_json_string(out, "command", context->command);
 		tcsi_put_source(out, context->source);
@@ -111,7 +113,13 @@ static void put_text(const struct report *report)
 	tcsi_put_health(out, report->health);
 	put(out, "\n");
 	for (size_t i = 0; (context = tcs_backtrace_thread_at(report->backtrace, i)); i++) {
-		put(out, "\nThread ");
+		const char *task = tcs_backtrace_task_at(report->backtrace, i);
+
+		put(out, task ? "\nTask " : "\nThread ");
+		if (task) {
+			tcsi_put_name(out, task);
+			put(out, context->tid >= 0 ? " of thread " : " ");
+		}
 		if (context->tid >= 0)
 			tcsi_put_format(out, "%" PRId64 " ", context->tid);
 		if (context->command) {

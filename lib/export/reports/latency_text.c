@@ -324,6 +324,8 @@ static void put_durations(struct writer *out, const struct tcs_durations *durati
 		tcsi_json_number(out, "from", durations->from);
 		tcsi_json_number(out, "to", durations->to);
 		tcsi_json_known(out, "tid", durations->tid);
+		if (durations->task)
+			tcsi_json_string(out, "task", durations->task);
 		tcsi_json_end_object(out);
 	}
 	tcsi_json_end_object(out);

@@ -28,6 +28,10 @@ static void put_cell(struct writer *out, const struct tcs_profile_row *row, enum
 		tcsi_put_name(out, row->command);
 	} else if (key == TCS_KEY_CPU && row->cpu >= 0) {
 		tcsi_put_decimal(out, (uint64_t)row->cpu);
+	} else if (key == TCS_KEY_THREAD && row->task) {
+		if (row->tid > 0)
+			tcsi_put_format(out, "%" PRId64 ":", row->tid);
+		tcsi_put_name(out, row->task);
 	} else if (key == TCS_KEY_THREAD && row->tid >= 0) {
 		tcsi_put_decimal(out, (uint64_t)row->tid);
 	} else if (key == TCS_KEY_LINE && row->file) {
@@ -121,6 +125,8 @@ static void put_json_row(struct writer *out, const struct tcs_profile_row *row)
 	tcsi_json_known(out, "cpu", row->cpu);
 	tcsi_json_known(out, "pid", row->pid);
 	tcsi_json_known(out, "tid", row->tid);
+	if (row->task)
+		tcsi_json_string(out, "task", row->task);
 	if (row->file) {
 		tcsi_json_string(out, "file", row->file);
 		tcsi_json_number(out, "line", row->line);

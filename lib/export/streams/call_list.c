@@ -7,9 +7,11 @@
 
 /* Deeper calls get their depth as a number, or runaway recursion would print mostly blanks. */
 #define DEEPEST_INDENT 40
+#define THREAD_WIDTH 8
 
 struct line {
 	const struct tcs_context *context;
+	const char *task;
 	struct call_span span;
 	uint32_t depth;
 };
@@ -50,10 +52,14 @@ static void put_columns(struct lister *lister, const struct line *line, uint64_t
 	else
 		put(out, "              ");
 	put(out, " ");
-	if (line->context->tid >= 0)
-		put_number(out, (uint64_t)line->context->tid, 8);
-	else
+	if (line->task) {
+		tcsi_put_spaces(out, THREAD_WIDTH - MIN(strlen(line->task), THREAD_WIDTH));
+		tcsi_put_name(out, line->task);
+	} else if (line->context->tid >= 0) {
+		put_number(out, (uint64_t)line->context->tid, THREAD_WIDTH);
+	} else {
 		put(out, "       -");
+	}
 	tcsi_put_spaces(out, 2 + 2 * (size_t)MIN(line->depth, DEEPEST_INDENT));
 	if (line->depth > DEEPEST_INDENT)
 		tcsi_put_format(out, "<%" PRIu32 "> ", line->depth);
@@ -92,6 +98,8 @@ static void begin_json(struct lister *lister, const char *type, const struct str
 	struct writer *out = &lister->writer->out;
 
 	tcsi_begin_line(lister->writer, type, strand->context);
+	if (strand->thread->task)
+		tcsi_json_string(out, "task", strand->thread->task);
 	tcsi_json_number(out, "depth", strand->depth - 1);
 	tcsi_json_string(out, "name", span->name);
 	tcsi_json_string(out, "kind", tcsi_frame_kind_name(span->kind));
@@ -108,7 +116,8 @@ static bool on_enter(void *data, struct strand *strand, const struct call_span *
 
 	if (!out->json) {
 		release(lister);
-		lister->held = (struct line){ strand->context, *span, strand->depth - 1 };
+		lister->held = (struct line){ strand->context, strand->thread->task, *span,
+					      strand->depth - 1 };
 		lister->holder = strand;
 		return true;
 	}
@@ -124,7 +133,7 @@ static void put_exit(struct lister *lister, const struct strand *strand,
 		     const struct call_span *span, enum frame_exit how)
 {
 	static const char *const remarks[] = { "", "  (unwound)", "  (exit not traced)" };
-	struct line line = { strand->context, *span, strand->depth - 1 };
+	struct line line = { strand->context, strand->thread->task, *span, strand->depth - 1 };
 	bool leaf = lister->holder == strand;
 	uint64_t instructions = span_instructions(strand, span);
 	struct writer *out = &lister->writer->out;

@@ -78,6 +78,8 @@ function sourceName(source) {
 }
 
 function threadName(thread) {
+	if (thread.task !== undefined)
+		return thread.task + (thread.tid ? ', thread ' + thread.tid : '');
 	if (thread.tid === undefined)
 		return thread.command ?? sourceName(thread);
 	// Every CPU has a thread 0 of its own.

@@ -30,7 +30,7 @@ function showHeading() {
 	document.title = byId('title').textContent + ' \u2013 trace report';
 	byId('figures').append(figure(graph.instructions, 'instruction'),
 		figure(graph.frames.filter(frame => frame.kind <= INLINED).length, 'function'));
-	if (graph.threads.some(thread => thread.tid !== undefined))
+	if (graph.threads.some(thread => thread.tid !== undefined || thread.task))
 		byId('figures').append(figure(graph.threads.length, 'thread'));
 	byId('credit').textContent = 'Made by libtracecs ' + graph.version;
 }

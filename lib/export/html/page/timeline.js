@@ -16,7 +16,7 @@ const amount = (value, timed) => timed ? duration(value) : counted(Math.round(va
 class Timeline {
 	constructor() {
 		// Without thread IDs, a CPU's row would only repeat the one with its calls.
-		const hasThreads = timeline.tracks.some(track => track.tid !== undefined);
+		const hasThreads = timeline.tracks.some(track => track.tid !== undefined || track.task);
 		const tracks = timeline.tracks.filter(track => track.slices.length && (hasThreads || !track.is_cpu));
 		const work = track => track.work ??= sum(track.slices, slice => slice[DEPTH] ? 0 : slice[INSTRUCTIONS]);
 		const threads = tracks.filter(track => !track.is_cpu).sort((a, b) => work(b) - work(a));

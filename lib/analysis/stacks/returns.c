@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "analysis/stacks/returns.h"
+
+#include <fnmatch.h>
+
+#include "analysis/stacks/idioms.h"
+
+/* A handler that switches tasks has ended, and the task goes on where it was interrupted. */
+static size_t resumed_frame(const struct walker *walker)
+{
+	const struct thread *thread = &walker->thread;
+	size_t exception = frames_to_exception(thread);
+
+	return walker->pause == PAUSE_RETURNING && exception ? exception - 1
+							     : thread->frames.count - 1;
+}
+
+bool tcsi_returns_of_stack(const struct walker *walker, struct returns *returns)
+{
+	const struct thread *thread = &walker->thread;
+	bool in_exception = true;
+
+	returns->points.count = 0;
+	returns->broken = false;
+	for (size_t i = thread->frames.count ? resumed_frame(walker) + 1 : 0;
+	     i-- && !returns->broken;) {
+		bool switched = thread->frames.items[i].marks & MARK_SWITCHED;
+		const struct stack_frame *frame = &thread->frames.items[i = chain_base(thread, i)];
+		struct return_point point = { frame->return_address, i ? frame[-1].routine : NULL,
+					      (uint32_t)i, frame_is_exception(frame),
+					      !returns->points.count ||
+						      (switched && in_exception) };
+
+		in_exception &= !point.from_exception;
+		/* A handler has no return address, and code that was not traced hides its own. */
+		if (!point.address && !(point.from_exception && i))
+			returns->broken = i && !frame_is_exception(frame - 1);
+		else if (returns->points.count == MOST_RETURNS)
+			returns->broken = true;
+		else if (!ARRAY_PUSH(&returns->points, point))
+			return false;
+	}
+	return true;
+}
+
+/* A function that calls a switch can name another place in itself to come back to, as glibc's does.
+ */
+struct return_point tcsi_return_of_switch(const struct walker *walker, const struct spot *spot)
+{
+	bool is_label = walker->pause == PAUSE_NONE && spot->routine &&
+			spot->address != spot->routine->start &&
+			!tcsi_call_before(walker->thread.context, spot->address, spot->isa);
+
+	return (struct return_point){ .address = spot->address,
+				      .routine = is_label ? spot->routine : NULL };
+}
+
+bool tcsi_returns_append(struct returns *to, const struct returns *from, size_t first)
+{
+	for (size_t i = first; i < from->points.count && !to->broken; i++) {
+		to->broken = to->points.count == MOST_RETURNS;
+		if (!to->broken && !ARRAY_PUSH(&to->points, from->points.items[i]))
+			return false;
+	}
+	to->broken |= from->broken;
+	return true;
+}
+
+bool tcsi_returns_equal(const struct returns *a, const struct returns *b)
+{
+	for (size_t i = 0; i < MIN(a->points.count, b->points.count); i++)
+		if (a->points.items[i].address != b->points.items[i].address)
+			return false;
+	return a->points.count == b->points.count;
+}
+
+static bool leads_to(const struct return_point *point, uint64_t address)
+{
+	return point->address ? point->address == address : routine_holds(point->routine, address);
+}
+
+static struct match match_from(const struct returns *stack, size_t first,
+			       const struct returns *seen, size_t count)
+{
+	struct match match = { true, first, first + 1, 1 };
+
+	for (; match.fits && match.explained < count; match.explained++, match.depth++) {
+		const struct return_point *made = &seen->points.items[match.explained], *point;
+
+		/* An exception return can come from any depth in the handler. */
+		while (made->from_exception && match.depth < stack->points.count &&
+		       !stack->points.items[match.depth].from_exception)
+			match.depth++;
+		if (match.depth == stack->points.count)
+			break;
+		point = &stack->points.items[match.depth];
+		match.fits = leads_to(point, made->address) ||
+			     (point->from_exception &&
+			      is_within_an_instruction(made->address, point->address));
+	}
+	return match;
+}
+
+struct match tcsi_returns_match(const struct returns *stack, const struct returns *seen,
+				size_t count)
+{
+	const struct return_point *made = seen->points.items;
+	struct match match = { 0 };
+
+	for (size_t i = 0; !match.fits && i < stack->points.count; i++) {
+		const struct return_point *point = &stack->points.items[i];
+
+		if (point->resumable &&
+		    (leads_to(point, made->address) ||
+		     (made->routine && made->routine == point->routine && !point->from_exception)))
+			match = match_from(stack, i, seen, count);
+	}
+	return match;
+}
+
+bool tcsi_starts_tasks(const struct routine *routine)
+{
+	static const char *const patterns[] = {
+		"_start",        "__libc_start_*", "start_thread",           "thread_start",
+		"*clone",        "*clone3",        "[Rr]eset_[Hh]andler",    "ret_from_fork",
+		"kthread",       "z_thread_entry", "_tx_thread_shell_entry", "vPortTaskWrapper",
+		"make_fcontext", "trampoline",     "runtime.goexit*",        "runtime.main",
+	};
+
+	for (size_t i = 0; i < COUNT_OF(patterns); i++)
+		if (fnmatch(patterns[i], routine->name, 0) == 0)
+			return true;
+	return false;
+}
+
+size_t tcsi_entry_frame(const struct thread *thread)
+{
+	const struct stack_frame *frames = thread->frames.items;
+
+	for (size_t i = 0;
+	     i < thread->frames.count && !kind_is_asynchronous(frames[i].routine->kind); i++)
+		if (frames[i].routine->function && !tcsi_starts_tasks(frames[i].routine))
+			return i;
+	return thread->frames.count;
+}
+
+const char *tcsi_task_name(const struct thread *thread)
+{
+	size_t entry = tcsi_entry_frame(thread);
+
+	if (entry < thread->frames.count)
+		return thread->frames.items[entry].routine->name;
+	return entry && thread->frames.items[0].routine->function
+		       ? thread->frames.items[0].routine->name
+		       : NULL;
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_ANALYSIS_STACKS_TASK_COUNTS_H
+#define TCS_ANALYSIS_STACKS_TASK_COUNTS_H
+
+/* The counts of a pass with the task that each ran in, which only its stacks can tell. */
+
+#include "pass/consumer.h"
+
+/* False when memory runs out. `task` is NULL outside tasks. A range may come several times. */
+typedef bool task_count_function(void *data, const struct tcs_count *count, const char *task);
+
+/* Makes the decoder's pass, after which it has its own counts too. */
+struct tcs_error *tcsi_count_by_task(struct tcs_decoder *decoder, task_count_function *add,
+				     void *data);
+
+#endif
