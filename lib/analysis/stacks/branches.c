@@ -3,6 +3,7 @@
 #include "analysis/stacks/machine.h"
 
 #include "analysis/stacks/idioms.h"
+#include "analysis/stacks/returns.h"
 
 #define NOWHERE SIZE_MAX
 /* A few functions can be ordered in few ways, so their chains of tail calls are all kept. */
@@ -18,6 +19,7 @@ static void drop_all(struct walker *walker)
 {
 	if (walker->root_returns && walker->thread.frames.count)
 		walker->root_returns->broken = true;
+	walker->ended_entry = NULL;
 	pop_down_to(walker, 0, EXIT_UNSEEN);
 }
 
@@ -244,6 +246,9 @@ void tcsi_stack_start_in_caller(struct walker *walker, const struct spot *spot, 
 							   .from_exception = from_exception });
 		returns->broken = !spot->routine || returns->points.count == MOST_RETURNS;
 	}
+	if (!from_exception && !walker->ended_entry && spot->routine &&
+	    tcsi_starts_tasks(spot->routine))
+		walker->ended_entry = tcsi_task_name(walker);
 	pop_down_to(walker, 0, from_exception ? EXIT_UNSEEN : EXIT_RETURNED);
 	if (!spot->routine)
 		return;

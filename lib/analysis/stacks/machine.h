@@ -49,6 +49,7 @@ struct walker {
 	uint64_t first_work; /* when the stack was last empty */
 	uint64_t losses; /* those of its capture, when it last ran */
 	bool has_last_name; /* it is a task, and no caller that turns up can rename it */
+	const char *ended_entry; /* the root that returned into code which starts tasks; or NULL */
 	bool stands_in; /* it is one of several tasks that could not be told apart */
 	bool unknown_task; /* it ran a task before a loss, and any may be running now */
 	struct returns *root_returns; /* if set, gets each return into a caller that was not seen */
@@ -177,6 +178,9 @@ bool tcsi_stack_has_landing(const struct walker *walker, const struct spot *spot
  * known. This must be asked before the branch is followed, as it also finds exception returns.
  */
 bool tcsi_stack_may_switch(struct walker *walker, const struct spot *spot);
+
+/* Whether tracing was off for a while, and the thread is now somewhere else. */
+bool tcsi_stack_ran_unseen(const struct walker *walker, const struct spot *spot);
 
 /* Brings the stack to the spot, whatever the pause. A known spot's routine is then on top. */
 void tcsi_stack_arrive(struct walker *walker, const struct spot *spot);

@@ -80,12 +80,17 @@ static bool may_get_signal(const struct walker *walker)
 	       ((const struct source *)context->source)->config.profile == PROFILE_A;
 }
 
+static bool is_debug_halt(const struct stack_frame *frame)
+{
+	return strcmp(frame->routine->name, "[debug-halt]") == 0;
+}
+
 static bool deliver_signal(struct walker *walker, size_t index, const struct spot *spot)
 {
 	uint64_t return_address;
 
 	if (!may_be_handler(spot) || !may_get_signal(walker) ||
-	    strcmp(walker->thread.frames.items[index].routine->name, "[debug-halt]") == 0 ||
+	    is_debug_halt(&walker->thread.frames.items[index]) ||
 	    is_new_program(walker, index, spot))
 		return false;
 	index = finished_signal(&walker->thread, index);
@@ -245,6 +250,17 @@ bool tcsi_stack_may_switch(struct walker *walker, const struct spot *spot)
 	       (last->branch == TCS_BRANCH_RETURN ||
 		(last->branch == TCS_BRANCH_INDIRECT_JUMP &&
 		 (!spot || spot->routine != thread_top(thread)->routine)));
+}
+
+bool tcsi_stack_ran_unseen(const struct walker *walker, const struct spot *spot)
+{
+	const struct stack_frame *top =
+		walker->thread.frames.count ? thread_top(&walker->thread) : NULL;
+
+	if (walker->pause == PAUSE_FILTERED)
+		return !(walker->last.flags & TCS_RANGE_TAKEN) && walker->last.end != spot->address;
+	return top && walker->pause != PAUSE_NONE && is_debug_halt(top) &&
+	       top->return_address != spot->address;
 }
 
 void tcsi_stack_arrive(struct walker *walker, const struct spot *spot)

@@ -5,6 +5,9 @@
 
 #include "analysis/stacks/idioms.h"
 
+/* Those of cpu_switch_to(), __switch_to(), __schedule() and schedule(). */
+#define RETURNS_FROM_SCHEDULE 4
+
 /* A handler that switches tasks has ended, and the task goes on where it was interrupted. */
 static size_t resumed_frame(const struct walker *walker)
 {
@@ -118,6 +121,18 @@ struct match tcsi_returns_match(const struct returns *stack, const struct return
 	return match;
 }
 
+bool tcsi_returns_are_common(const struct returns *stack)
+{
+	static const char *const loops[] = { "worker_thread", "smpboot_thread_fn",
+					     "kthread_worker_fn", "rescuer_thread" };
+
+	for (size_t i = 0; i < MIN(stack->points.count, RETURNS_FROM_SCHEDULE); i++)
+		for (size_t j = 0; stack->points.items[i].routine && j < COUNT_OF(loops); j++)
+			if (strcmp(stack->points.items[i].routine->name, loops[j]) == 0)
+				return true;
+	return false;
+}
+
 bool tcsi_starts_tasks(const struct routine *routine)
 {
 	static const char *const patterns[] = {
@@ -144,10 +159,13 @@ size_t tcsi_entry_frame(const struct thread *thread)
 	return thread->frames.count;
 }
 
-const char *tcsi_task_name(const struct thread *thread)
+const char *tcsi_task_name(const struct walker *walker)
 {
+	const struct thread *thread = &walker->thread;
 	size_t entry = tcsi_entry_frame(thread);
 
+	if (walker->ended_entry)
+		return walker->ended_entry;
 	if (entry < thread->frames.count)
 		return thread->frames.items[entry].routine->name;
 	return entry && thread->frames.items[0].routine->function

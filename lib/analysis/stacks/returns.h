@@ -28,11 +28,14 @@ struct match {
 struct match tcsi_returns_match(const struct returns *stack, const struct returns *seen,
 				size_t count);
 
+/* Whether it waits where Linux keeps many idle threads, most of which a trace never meets. */
+bool tcsi_returns_are_common(const struct returns *stack);
+
 /* The index of the frame of a task's entry function; the number of frames if none is known. */
 size_t tcsi_entry_frame(const struct thread *thread);
 
 /* That function's name, or else the best that there is; NULL for a stack without functions. */
-const char *tcsi_task_name(const struct thread *thread);
+const char *tcsi_task_name(const struct walker *walker);
 
 /* Whether it is the scheduler's or the C library's code that calls entry functions. */
 bool tcsi_starts_tasks(const struct routine *routine);

@@ -166,6 +166,10 @@ static NEVER_INLINE bool choose_task(struct stacks *stacks, const struct tcs_map
 
 	if (!find_spot(stacks, mapping, address, isa, &spot))
 		return false;
+	if ((walker->thread.task || walker->root_returns) && tcsi_stack_ran_unseen(walker, &spot)) {
+		tcsi_tasks_lose(stacks, tcsi_input_key(stacks->context->source));
+		tcsi_stack_lose(walker);
+	}
 	if (!walker->unknown_task &&
 	    (!tcsi_stack_may_switch(walker, &spot) || is_told_by_ids(stacks)))
 		return true;

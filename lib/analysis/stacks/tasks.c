@@ -51,7 +51,7 @@ void tcsi_task_rename(struct walker *walker)
 	if (root && !walker->has_last_name &&
 	    (thread->task == unnamed || root->entry == ENTRY_GROWN ||
 	     tcsi_starts_tasks(root->routine)))
-		name = tcsi_task_name(thread);
+		name = tcsi_task_name(walker);
 	if (!name)
 		return;
 	thread->task = name;
@@ -302,8 +302,10 @@ static void carry_out(struct stacks *stacks, struct task_group *group,
 	if (choice.score && !choice.resumes) {
 		stacks->ambiguous++;
 		lose_all_chosen(stacks, group, evidence, &choice);
-	} else if (choice.score && (choice.ties || choice.score < choice.count ||
-				    order_is_unknown(stacks, context))) {
+	} else if (choice.score &&
+		   (choice.ties || choice.score < choice.count ||
+		    order_is_unknown(stacks, context) ||
+		    tcsi_returns_are_common(&group->suspended.items[choice.first].returns))) {
 		stacks->ambiguous++;
 		mark_all_chosen(stacks, group, evidence, &choice);
 	}

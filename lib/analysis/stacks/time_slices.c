@@ -52,7 +52,7 @@ static void end_slice(struct time_slices *slices, struct time_slice *slice)
 
 static void take_name(struct time_slice *slice)
 {
-	const char *name = slice->is_entry ? NULL : tcsi_task_name(&slice->walker->thread);
+	const char *name = slice->is_entry ? NULL : tcsi_task_name(slice->walker);
 
 	if (name)
 		slice->name = name;

@@ -61,3 +61,14 @@ for stack in '' --return-stack; do
 		echo "figure: $machine, $function, ${stack:-no return stack}: $(jq -c . out)"
 	done
 done
+
+# Without thread IDs, tasks are told apart by their returns. No call may be made of two tasks' halves.
+linuxcalls "$boot" main schedule stacks | jq .length | sort >lengths
+simulate main --levels=kernel
+run csdecode "$@" --raw-image "$live_text" --format=calls --json --no-inline --function schedule
+jq -rs 'map(select(.name == "schedule")) | map(select(.entry == "call").from) as $called |
+	.[] | select(.exit == "return" and (.from | IN($called[]))).instructions' out | sort >measured
+comm -12 lengths measured >common
+same measured common
+between "calls of schedule" $(($(lines lengths) * 3 / 4)) "$(lines lengths)" "$(lines measured)"
+echo "figure: $machine, no thread IDs: $(lines measured) of $(lines lengths) calls of schedule measured"
