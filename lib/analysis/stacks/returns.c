@@ -139,7 +139,6 @@ bool tcsi_starts_tasks(const struct routine *routine)
 		"_start",        "__libc_start_*", "start_thread",           "thread_start",
 		"*clone",        "*clone3",        "[Rr]eset_[Hh]andler",    "ret_from_fork",
 		"kthread",       "z_thread_entry", "_tx_thread_shell_entry", "vPortTaskWrapper",
-		"make_fcontext", "trampoline",     "runtime.goexit*",        "runtime.main",
 	};
 
 	for (size_t i = 0; i < COUNT_OF(patterns); i++)
