@@ -194,7 +194,8 @@ static void run_to_exception(struct block_engine *engine, uint64_t address, uint
 	/* Without the last branch's target, the start is only OpenCSD's guess. */
 	block.range.flags = engine->needs_address ? TCS_RANGE_SUSPECT : 0;
 	if (block.range.count)
-		tcsi_emit_range(engine->emitter, offset, block.range, RANGE_BY_EXCEPTION);
+		tcsi_emit_range(engine->emitter, offset, block.range,
+				exception_cause(&block.range, address));
 	hole = block.missing ? block.range.end
 			     : tcsi_walk_extent(engine->emitter->state.context->space,
 						block.range.end, address);
@@ -205,12 +206,12 @@ static void run_to_exception(struct block_engine *engine, uint64_t address, uint
 static bool take_exception(struct block_engine *engine, const struct etm4_packet *packet,
 			   uint64_t offset)
 {
-	if (packet->is_branch_target)
-		block_engine_go(engine, packet->address);
-	if (!pop_if_due(engine))
-		return false;
-	if (!etm4_is_tail_chain(engine->parser, packet))
+	/* Before a tail chain, the last branch led to EXC_RETURN, which no call pushes. */
+	if (!packet->is_branch_target && !etm4_is_tail_chain(engine->parser, packet)) {
+		if (!pop_if_due(engine))
+			return false;
 		run_to_exception(engine, packet->address & ~UINT64_C(1), offset);
+	}
 	block_engine_go(engine, packet->address);
 	return true;
 }
@@ -275,8 +276,13 @@ bool tcsi_block_engine_packet(struct block_engine *engine, const struct etm4_pac
 
 	switch (packet->kind) {
 	case ETM4_TRACE_INFO:
+		/* An atom may come before the sync's address, and needs the last return's target.
+		 */
+		pop_if_due(engine);
+		return_stack_empty(&engine->stack, true);
+		break;
 	case ETM4_TRACE_ON:
-		return_stack_empty(&engine->stack, packet->kind == ETM4_TRACE_INFO);
+		return_stack_empty(&engine->stack, false);
 		break;
 	case ETM4_ADDRESS:
 		block_engine_go(engine, packet->address);

@@ -42,7 +42,7 @@ static unsigned check_last_branch(const struct space *space, const struct tcs_ra
 static unsigned check_passed_branches(const struct space *space, const struct tcs_range *range,
 				      enum range_cause cause)
 {
-	uint64_t end = range->end - (cause == RANGE_BY_SOURCE_ADDRESS ? range->last_size : 0);
+	uint64_t end = range->end - (cause == RANGE_BY_EXCEPTION ? 0 : range->last_size);
 	struct instruction instruction;
 	unsigned flags = 0, size = 1;
 
@@ -51,7 +51,7 @@ static unsigned check_passed_branches(const struct space *space, const struct tc
 		if (!branch_can_leave(instruction.branch))
 			continue;
 		flags = TCS_RANGE_PASSES_BRANCHES;
-		if (cause == RANGE_BY_EXCEPTION)
+		if (cause != RANGE_BY_SOURCE_ADDRESS)
 			return flags | TCS_RANGE_SUSPECT;
 		if (!instruction.conditional &&
 		    (range->isa != TCS_ISA_T32 ||

@@ -11,8 +11,16 @@
 enum range_cause {
 	RANGE_BY_ATOM,
 	RANGE_BY_EXCEPTION,
+	RANGE_BY_EXCEPTION_INSIDE, /* its last instruction has begun, and has not finished */
 	RANGE_BY_SOURCE_ADDRESS,
 };
+
+/* For the range that leads up to an exception's return address. */
+static inline enum range_cause exception_cause(const struct tcs_range *range, uint64_t address)
+{
+	return range->isa == TCS_ISA_T32 && range->end > address ? RANGE_BY_EXCEPTION_INSIDE
+								 : RANGE_BY_EXCEPTION;
+}
 
 /*
  * Notices where the code contradicts the trace, whichever engine followed it.

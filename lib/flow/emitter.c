@@ -161,11 +161,19 @@ void tcsi_emit_expect_address(struct emitter *emitter, enum next_address how)
 	update_watching(emitter);
 }
 
-void tcsi_emit_return_stack_emptied(struct emitter *emitter)
+static void empty_return_stack(struct emitter *emitter)
 {
 	check_return_stack_emptied(&emitter->state.check);
 	emitter->state.missed_kernel_code = false;
 	update_watching(emitter);
+}
+
+void tcsi_emit_trace_info(struct emitter *emitter)
+{
+	tcsi_check_step(&emitter->state.check);
+	empty_return_stack(emitter);
+	/* A unit that is enabled again gives its new address before Trace On. */
+	tcsi_emit_expect_address(emitter, ADDRESS_MAY_COME);
 }
 
 static struct tcs_gap *add_gap(struct emitter *emitter, uint64_t offset, enum tcs_gap_reason reason,
@@ -278,7 +286,7 @@ void tcsi_emit_trace_on(struct emitter *emitter, uint64_t offset)
 {
 	if (emitter->state.phase == FLOW_RUNNING || emitter->state.phase == FLOW_IN_MISSING_CODE)
 		tcsi_emit_gap(emitter, offset, TCS_GAP_FILTERED, 0);
-	tcsi_emit_return_stack_emptied(emitter);
+	empty_return_stack(emitter);
 }
 
 /* Code ran. The gap that Trace On makes does not explain why no address came first. */
@@ -452,7 +460,9 @@ void tcsi_emit_exception(struct emitter *emitter, uint64_t offset, uint32_t numb
 	event->exception.has_return_address = has_return_address;
 	event->exception.return_address = has_return_address ? return_address : 0;
 	emitter->held = event == &emitter->discarded ? 0 : emitter->events.count;
-	tcsi_check_step(&emitter->state.check);
+	/* A tail chain takes nothing from the return stack. */
+	if (has_return_address)
+		tcsi_check_step(&emitter->state.check);
 	check_address(&emitter->state.check);
 	emitter->state.next_address = ADDRESS_MAY_COME;
 	set_state(emitter, FLOW_RUNNING);

@@ -134,7 +134,7 @@ static inline uint64_t emitter_next_change(const struct emitter *emitter)
 void tcsi_emit_changes(struct emitter *emitter, uint64_t offset, enum tcs_point kind,
 		       uint64_t point);
 
-void tcsi_emit_return_stack_emptied(struct emitter *emitter);
+void tcsi_emit_trace_info(struct emitter *emitter);
 
 /* The trace gives `address`. If the code has led to another `position`, one of them is wrong. */
 void tcsi_emit_address(struct emitter *emitter, uint64_t offset, uint64_t address,

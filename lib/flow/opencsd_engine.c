@@ -99,13 +99,18 @@ void tcsi_opencsd_engine_pass_over(struct opencsd_engine *engine, const struct e
 		tell_address(engine, packet->address);
 }
 
+static bool may_pop(const struct opencsd_engine *engine)
+{
+	return engine->stack.depth && !emitter_refuses_return(engine->emitter);
+}
+
 static bool pop_if_due(struct opencsd_engine *engine)
 {
 	bool aarch64 = engine->pushed_in_aarch64[engine->stack.top % RETURN_STACK_DEPTH];
 
 	if (!engine->stack.popping)
 		return true;
-	if (!engine->stack.depth || emitter_refuses_return(engine->emitter))
+	if (!may_pop(engine))
 		return false;
 	engine->position = return_stack_pop(&engine->stack);
 	engine->needs_address = false;
@@ -114,6 +119,21 @@ static bool pop_if_due(struct opencsd_engine *engine)
 		tell(engine, (const uint8_t[]){ ETM4_HEADER_ONE_ATOM }, 1);
 		correct_position(engine);
 	}
+	return true;
+}
+
+/* OpenCSD empties its return stack here, and so loses the target of a return just before. */
+static bool take_trace_info(struct opencsd_engine *engine)
+{
+	bool returned = engine->stack.popping && may_pop(engine);
+
+	if (returned)
+		engine->position = return_stack_pop(&engine->stack);
+	engine->spells_out = false;
+	if (!tell_trace_info(engine))
+		return false;
+	if (returned)
+		correct_position(engine);
 	return true;
 }
 
@@ -205,8 +225,8 @@ static void end_at(const struct space *space, struct tcs_range *range, uint64_t 
 static bool take_exception(struct opencsd_engine *engine, const struct etm4_packet *packet,
 			   uint64_t offset)
 {
-	uint64_t limit =
-		etm4_is_tail_chain(engine->parser, packet) ? 0 : packet->address & ~UINT64_C(1);
+	bool tail_chain = etm4_is_tail_chain(engine->parser, packet);
+	uint64_t limit = tail_chain ? 0 : packet->address & ~UINT64_C(1);
 	struct walk walk;
 	struct etm4_packet bare = *packet;
 	bool guesses;
@@ -219,8 +239,8 @@ static bool take_exception(struct opencsd_engine *engine, const struct etm4_pack
 		bare.context_bytes = NULL;
 		engine->spells_out = true;
 	}
-	/* OpenCSD would pop the return stack although this address is the branch's target. */
-	if (packet->is_branch_target && engine->stack.popping)
+	/* OpenCSD would pop the return stack although the branch led here, or to EXC_RETURN. */
+	if ((packet->is_branch_target || tail_chain) && engine->stack.popping)
 		tell_history(engine, &packet->history);
 	if (!pop_if_due(engine))
 		return false;
@@ -229,8 +249,7 @@ static bool take_exception(struct opencsd_engine *engine, const struct etm4_pack
 		correct_position(engine);
 	if (!walk_packet(engine, &bare, limit, &walk))
 		return false;
-	if (!packet->is_branch_target && !guesses && engine->position > (limit | 1) &&
-	    !etm4_is_tail_chain(engine->parser, packet))
+	if (!packet->is_branch_target && !guesses && engine->position > (limit | 1) && !tail_chain)
 		tcsi_emit_overshot(engine->emitter, offset, engine->position & ~UINT64_C(1));
 	/* Old releases walk on from beyond the return address, to the end of memory. */
 	if (walk.range_count && walk.ranges[0].start >= limit)
@@ -241,7 +260,7 @@ static bool take_exception(struct opencsd_engine *engine, const struct etm4_pack
 	walk.ranges[0].branch = TCS_BRANCH_NONE;
 	/* Without the last branch's target, it walks on from behind the branch. */
 	walk.ranges[0].flags = guesses ? TCS_RANGE_SUSPECT : 0;
-	report_walk(engine, &walk, offset, RANGE_BY_EXCEPTION);
+	report_walk(engine, &walk, offset, exception_cause(walk.ranges, limit));
 	/* It stays behind when it could not walk to the return address. */
 	tell_history(engine, &engine->parser->history);
 	return true;
@@ -351,8 +370,7 @@ bool tcsi_opencsd_engine_packet(struct opencsd_engine *engine, const struct etm4
 	case ETM4_Q:
 		return take_q(engine, packet, offset);
 	case ETM4_TRACE_INFO:
-		engine->spells_out = false;
-		return tell_trace_info(engine);
+		return take_trace_info(engine);
 	case ETM4_TRACE_ON:
 		return_stack_empty(&engine->stack, false);
 		break;

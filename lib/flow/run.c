@@ -163,11 +163,6 @@ static void report_side_packet(struct run *run, const struct etm4_packet *packet
 	struct emitter *emitter = run->emitter;
 
 	switch (packet->kind) {
-	case ETM4_TRACE_INFO:
-		tcsi_emit_return_stack_emptied(emitter);
-		/* A unit that is enabled again gives its new address before Trace On. */
-		tcsi_emit_expect_address(emitter, ADDRESS_MAY_COME);
-		break;
 	case ETM4_TRACE_ON:
 		tcsi_emit_trace_on(emitter, run->state.offset);
 		tcsi_emit_expect_address(emitter, ADDRESS_MUST_COME);
@@ -274,6 +269,9 @@ static enum run_status take_packet(struct run *run, const struct etm4_packet *pa
 		followed = tcsi_block_engine_packet(&run->blocks, packet, run->state.offset);
 	if (!followed && !wait_for_address(run, packet))
 		return RUN_ASTRAY;
+	/* Only now, since the engine may have taken one last entry from the return stack. */
+	if (packet->kind == ETM4_TRACE_INFO)
+		tcsi_emit_trace_info(run->emitter);
 	if (packet->kind == ETM4_EXCEPTION && run->state.has_context)
 		tcsi_emit_exception(run->emitter, run->state.offset, (uint32_t)packet->value,
 				    !etm4_is_tail_chain(&run->state.parser, packet), address);

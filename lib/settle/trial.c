@@ -40,6 +40,8 @@ static void take_range(struct trial *trial, const struct tcs_event *event)
 				 !(range->flags & (TCS_RANGE_TAKEN | TCS_RANGE_CONDITIONAL));
 	trial->ranges++;
 	trial->next = tcsi_range_leads_to(context_of(event->context)->space, range);
+	trial->may_be_unfinished = range->isa == TCS_ISA_T32 && range->last_size == 4 &&
+				   range->branch == TCS_BRANCH_NONE;
 	if (!(range->flags & TCS_RANGE_TAKEN))
 		return;
 	if (branch_is_call(range->branch))
@@ -61,6 +63,12 @@ static void digest_event(uint64_t *digest, const struct tcs_event *event)
 			mix(digest, (uint8_t)*name);
 }
 
+static bool may_interrupt_at(const struct trial *trial, uint64_t address)
+{
+	return trial->next == NOWHERE || trial->next == address ||
+	       (trial->may_be_unfinished && trial->next == address + 2);
+}
+
 static void take_event(struct trial *trial, const struct tcs_event *event)
 {
 	digest_event(&trial->event_digest, event);
@@ -75,8 +83,8 @@ static void take_event(struct trial *trial, const struct tcs_event *event)
 			trial->returns_lost += trial->returning;
 		}
 		if (event->type == TCS_EVENT_EXCEPTION && event->exception.has_return_address)
-			trial->troubles += trial->next != NOWHERE &&
-					   trial->next != event->exception.return_address;
+			trial->troubles +=
+				!may_interrupt_at(trial, event->exception.return_address);
 		trial->next = trial->return_site = NOWHERE;
 		trial->returning = false;
 	}

@@ -17,6 +17,7 @@ struct trial {
 
 	uint64_t next; /* where the code says that execution goes on */
 	uint64_t return_site;
+	bool may_be_unfinished; /* an exception's address may lie inside the last instruction */
 	bool returning;
 	bool after_eret;
 };

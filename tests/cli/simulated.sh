@@ -74,14 +74,14 @@ $a32-gcc -static -O2 -marm "$top_srcdir/tests/programs/interpreter.c" -o interpr
 simulate words-O0
 simulate words-O2 --return-stack --timestamps --cycle-counts --context-ids --sync-period=256
 simulate words-O2 --wrap=8192 --sync-period=512 --seed=2
-simulate interpreter-O0 --return-stack --sync-period=128 --slice=500
+simulate interpreter-O0 --return-stack --sync-after-return --sync-period=128 --slice=500
 simulate interpreter-O2 --branch-broadcast --unformatted --sync-period=0
 simulate interpreter-O2 --overflow=3000 --return-stack --timestamps --sync-period=512
 simulate jumps-O0 --ete --return-stack --cycle-counts=16 --timestamps
 simulate jumps-O2 --return-stack --context-ids --slice=300 --seed=3
 simulate workers-O0 --cpus=3 --context-ids --timestamps --slice=1000
 simulate workers-O2 --cpus=2 --ete --unformatted --context-ids --cycle-counts --slice=1000
-simulate words-thumb --return-stack --timestamps --sync-period=512
+simulate words-thumb --return-stack --sync-after-return --timestamps --sync-period=64
 simulate jumps-thumb --context-ids --cycle-counts --overflow=5000
 simulate interpreter-a32 --return-stack --sync-period=256
 

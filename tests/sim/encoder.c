@@ -299,9 +299,10 @@ static void trace_atom(struct encoder *encoder, const struct step *step)
 	bool branch = step->instruction == INSN_DIRECT || step->instruction == INSN_INDIRECT;
 
 	encoder->target = target_of(encoder->options, step);
-	/* Trace Info empties the return stack, which a decoder pops only when it sees this atom. */
+	/* OpenCSD would empty its return stack before it has taken the last return's target. */
 	if (sync_is_due(encoder) && encoder->sync_shape == SYNC_BEFORE_ATOM &&
-	    !encoder->target_was_popped && !step->exception_return)
+	    (!encoder->target_was_popped || encoder->options->sync_after_return) &&
+	    !step->exception_return)
 		begin_sync(encoder);
 	packet_atom(&encoder->writer, step->taken || !branch);
 	if (step->taken && step->link)

@@ -31,6 +31,7 @@ static const char usage[] =
 	"  --ete                   ETE in place of ETMv4\n"
 	"  --speculation           as a real Cortex-M7: each atom is committed late\n"
 	"  --return-stack          leave out the return addresses that a stack predicts\n"
+	"  --sync-after-return     a sync may come between such a return and the next atom\n"
 	"  --context-ids           trace thread IDs\n"
 	"  --timestamps            trace time\n"
 	"  --cycle-counts[=N]      trace cycles, with threshold N (64)\n"
@@ -145,6 +146,9 @@ static void apply(struct options *options, int key, const char *name)
 	case 'r':
 		options->return_stack = true;
 		break;
+	case 'Y':
+		options->sync_after_return = true;
+		break;
 	case 'i':
 		options->context_ids = true;
 		break;
@@ -215,6 +219,7 @@ struct options parse_options(int argc, char **argv)
 		{ "slice", required_argument, NULL, 'l' },
 		{ "ete", no_argument, NULL, 'e' },
 		{ "return-stack", no_argument, NULL, 'r' },
+		{ "sync-after-return", no_argument, NULL, 'Y' },
 		{ "context-ids", no_argument, NULL, 'i' },
 		{ "timestamps", no_argument, NULL, 't' },
 		{ "cycle-counts", optional_argument, NULL, 'y' },

@@ -37,6 +37,7 @@ struct options {
 
 	bool ete;
 	bool return_stack;
+	bool sync_after_return;
 	bool context_ids;
 	bool timestamps;
 	bool branch_broadcast;
