@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "code/dump_kernel.h"
+#include "code/overlays.h"
 #include "code/uses.h"
 #include "image/kernel/trampoline.h"
 
@@ -50,6 +51,7 @@ void tcsi_code_clear(struct code *code)
 		tcsi_patched_text_free(code->texts.items[i]);
 	free(code->patchings.items);
 	free(code->texts.items);
+	free(code->overlays.list.items);
 	for (size_t i = 0; i < code->spaces.count; i++)
 		tcsi_space_free(((struct space_entry *)table_entry(&code->spaces, i))->space);
 	tcsi_table_clear(&code->given);
@@ -272,7 +274,8 @@ struct tcs_error *tcsi_code_prepare(struct code *code, struct source_list *sourc
 	if (!error && !recording)
 		error = tcsi_dump_modules_infer(code, source_list, &entry->listed,
 						&entry->placements);
-
+	if (!error && !tcsi_overlays_find(&code->overlays, &entry->placements))
+		error = tcsi_error_memory();
 	return error;
 }
 
@@ -288,6 +291,7 @@ void tcsi_code_kernel_view(const struct source *source, struct code_view *view)
 	view->recording = source->index->buffer->recording;
 	view->memory = view->recording ? NULL : source->memory;
 	view->layouts[0] = view->recording ? tcsi_recording_kernel(view->recording) : NULL;
+	view->overlays = source->overlays;
 	view->spaces = SPACE_ANY;
 	view->aarch64 = true;
 }
@@ -305,7 +309,7 @@ static bool choose_fitting(struct code *code, const struct code_view *view,
 		    code->capture->ignore_build_id)
 			ok = ARRAY_PUSH(&fitting->list, given->list.items[i]);
 	tcsi_space_free(memory);
-	return ok && tcsi_uses_find_hidden(&code->uses, fitting, view->aarch64);
+	return ok;
 }
 
 /* A guest sees only what the user gave with an address, other than the host's kernel. */
@@ -372,10 +376,32 @@ static bool add_changes(const struct tcs_capture *capture, uint64_t count, struc
 	return true;
 }
 
+/* Once the caller has changed to a file, it is known to be the one that runs. */
+static bool is_changed_to(const struct tcs_capture *capture, uint64_t count,
+			  const struct tcs_image *image)
+{
+	for (size_t i = 0; i < count; i++)
+		if (capture->changes.items[i].image == image)
+			return true;
+	return false;
+}
+
+static bool add_overlays(const struct code *code, const struct code_view *view,
+			 const struct placement *files, size_t count, struct space *space)
+{
+	for (size_t i = 0; code->overlays.list.count && i < count; i++)
+		if (!is_changed_to(code->capture, view->changes, files[i].image) &&
+		    !tcsi_overlays_add(&code->overlays, view->overlays, &files[i], space))
+			return false;
+	return true;
+}
+
 static struct tcs_error *make_space(struct code *code, const struct code_view *view,
 				    struct space **space)
 {
 	struct placements found = { 0 }, given = { 0 };
+	size_t file_count;
+	bool ok;
 	struct tcs_error *error =
 		view->in_guest ? place_wanted(code, view->recording, &guest, &found) : NULL;
 
@@ -384,15 +410,19 @@ static struct tcs_error *make_space(struct code *code, const struct code_view *v
 		     !error && view->layouts[i] && j < layout_shown(view->layouts[i]).count; j++)
 			error = place_wanted(code, view->recording,
 					     layout_shown(view->layouts[i]).maps[j], &found);
-	if (!error && choose_given(code, view, &given) && add_trampolines(&given, &given) &&
-	    add_trampolines(&found, &given) && add_changes(code->capture, view->changes, &given))
+	ok = !error && choose_given(code, view, &given);
+	file_count = given.list.count;
+	if (ok && tcsi_overlays_raise(&code->overlays, view->overlays, &given) &&
+	    add_trampolines(&given, &given) && add_trampolines(&found, &given) &&
+	    add_changes(code->capture, view->changes, &given))
 		*space = tcsi_space_new(view->recording || view->in_guest ? &found : view->memory,
 					&given, view->spaces, view->aarch64);
-	if (*space)
+	ok = *space && add_overlays(code, view, given.list.items, file_count, *space);
+	if (ok)
 		tcsi_patching_apply(view->patching, *space);
 	free(found.list.items);
 	free(given.list.items);
-	return error || *space ? error : tcsi_error_memory();
+	return error || ok ? error : tcsi_error_memory();
 }
 
 struct tcs_error *tcsi_code_space(struct code *code, const struct code_view *view,

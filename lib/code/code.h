@@ -14,6 +14,7 @@ struct code {
 	struct table spaces;
 	struct table sought; /* by mapping: where the finder looked in vain */
 	struct table uses; /* by image: how the user's files fitted the inputs */
+	struct placements overlays; /* those of them that clash */
 	struct loads loads; /* fill in before tcsi_code_prepare() */
 	ARRAY(struct patching *) patchings; /* each version of each input's kernel */
 	ARRAY(struct patched_text *) texts;
@@ -31,6 +32,7 @@ struct code_view {
 	const struct recording *recording;
 	const struct layout *layouts[2]; /* a recording's kernel and process; either may be NULL */
 	const struct patching *patching;
+	struct overlay_choice overlays;
 	uint64_t changes; /* how many of the capture's have been made */
 	int64_t owner; /* for supplied code: the process, or else the context ID */
 	unsigned spaces;

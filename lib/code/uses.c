@@ -27,30 +27,6 @@ bool tcsi_uses_compare(struct table *uses, const struct placement *file, const s
 	return !is_another_build(file->image, likeness);
 }
 
-bool tcsi_uses_find_hidden(struct table *uses, const struct placements *files, bool aarch64)
-{
-	for (size_t i = 1; i < files->list.count; i++) {
-		struct placement *top = &files->list.items[i];
-		struct space *alone =
-			tcsi_space_new(&(struct placements){ 0 },
-				       &(struct placements){ { top, 1, 1 } }, SPACE_ANY, aarch64);
-
-		if (!alone)
-			return false;
-		for (const struct placement *below = files->list.items; below < top; below++) {
-			struct use *use = tcsi_table_find(uses, &below->image);
-
-			/* A copy of memory has no machine, and is meant to lie over a file. */
-			if (use &&
-			    tcsi_image_machine(below->image) == tcsi_image_machine(top->image) &&
-			    tcsi_likeness(below, alone).different)
-				use->hidden_by = top->image;
-		}
-		tcsi_space_free(alone);
-	}
-	return true;
-}
-
 static void note_use(const struct use *use, const struct tcs_capture *capture, struct notes *notes)
 {
 	const char *path = tcs_image_path(use->image);
@@ -72,11 +48,6 @@ static void note_use(const struct use *use, const struct tcs_capture *capture, s
 			  "%s: %" PRIu64 " of %" PRIu64 " words of its code differ from the "
 			  "snapshot's memory; if it is another build, names and lines are wrong",
 			  path, use->best.different, use->best.words);
-	if (use->hidden_by)
-		tcsi_warn(notes,
-			  "%s hides %s, which has other code at the same addresses; give only the "
-			  "one that ran, or their addresses as FILE@0xADDRESS",
-			  tcs_image_path(use->hidden_by), path);
 }
 
 void tcsi_uses_note(const struct table *uses, const struct tcs_capture *capture,

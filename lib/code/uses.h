@@ -12,7 +12,6 @@ struct use {
 	bool placed; /* in some input */
 	bool compared;
 	struct likeness best; /* among the snapshots' memories */
-	const struct tcs_image *hidden_by; /* a later file with other code at its addresses */
 };
 
 #define USES_EMPTY TABLE_OF(struct use, const void *)
@@ -23,9 +22,6 @@ struct use {
  */
 bool tcsi_uses_compare(struct table *uses, const struct placement *file,
 		       const struct space *memory);
-
-/* Finds which of the files hide others. False when memory runs out. */
-bool tcsi_uses_find_hidden(struct table *uses, const struct placements *files, bool aarch64);
 
 /* At the end of a pass. */
 void tcsi_uses_note(const struct table *uses, const struct tcs_capture *capture,

@@ -77,23 +77,11 @@ static bool mark_unverified(struct tcs_coverage *coverage)
 
 /*
  * A range is also suspect if it only follows a kernel's open patch site or a stale return address.
- * That says nothing against the code, and leaving it out can only lower the coverage. So the range
- * is checked again by itself, without those two causes.
+ * That says nothing against the code, and leaving it out can only lower the coverage.
  */
 static bool contradicts_code(const struct tcs_count *count)
 {
-	struct space space = *context_of(count->context)->space;
-	struct tcs_range range = count->range;
-	bool passes = range.flags & TCS_RANGE_PASSES_BRANCHES;
-	struct check check = { 0 };
-
-	if (passes && range.branch == TCS_BRANCH_NONE)
-		return true;
-	space.patching = NULL;
-	range.flags &= (uint8_t)~TCS_RANGE_SUSPECT;
-	tcsi_check_range(&check, &space, &range, passes ? RANGE_BY_SOURCE_ADDRESS : RANGE_BY_ATOM,
-			 false);
-	return range.flags & TCS_RANGE_SUSPECT;
+	return tcsi_range_contradicts(context_of(count->context)->space, count->range);
 }
 
 static const struct tcs_image *find_contradicted(const struct tcs_coverage *coverage)

@@ -99,7 +99,7 @@ static unsigned check_patches(struct check *check, const struct space *space,
 		check->unsure = MAX(check->unsure, reach);
 	}
 	/* What is pushed on a way that may be wrong is no better than that way. */
-	if (check->adrift && space->patching)
+	if (check->adrift && (space->patching || check->overlaid))
 		check->believed = 0;
 	if (!check->unsure)
 		return check->adrift ? TCS_RANGE_SUSPECT : 0;
@@ -118,4 +118,19 @@ void tcsi_check_range(struct check *check, const struct space *space, struct tcs
 	else if (range->branch == TCS_BRANCH_NONE)
 		flags |= check_open_end(space, range);
 	range->flags |= (uint8_t)flags;
+}
+
+bool tcsi_range_contradicts(const struct space *space, struct tcs_range range)
+{
+	struct space unpatched = *space;
+	bool passes = range.flags & TCS_RANGE_PASSES_BRANCHES;
+	struct check check = { 0 };
+
+	if (passes && range.branch == TCS_BRANCH_NONE)
+		return true;
+	unpatched.patching = NULL;
+	range.flags &= (uint8_t)~TCS_RANGE_SUSPECT;
+	tcsi_check_range(&check, &unpatched, &range,
+			 passes ? RANGE_BY_SOURCE_ADDRESS : RANGE_BY_ATOM, false);
+	return range.flags & TCS_RANGE_SUSPECT;
 }

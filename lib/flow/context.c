@@ -251,6 +251,7 @@ struct tcs_error *tcsi_context_get(struct contexts *contexts, const struct sourc
 	} else if (state->security != TCS_SECURITY_UNKNOWN) {
 		consult_recording(&key, source, state, moment, rivals);
 	}
+	key.view.overlays = source->overlays;
 	key.view.changes = moment->changes.given;
 	if (capture_supplies_code(contexts->code->capture))
 		key.view.owner = key.public.pid >= 0 ? key.public.pid : key.public.context_id;

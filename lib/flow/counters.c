@@ -62,6 +62,7 @@ struct binding *tcsi_counters_bind(struct counters *counters, const struct conte
 		(struct code_span){ mapping->bytes + (base - mapping->start),
 				    image_is_kernel(mapping->image) ? context->space->patching
 								    : NULL,
+				    context->space->overlays.count ? context->space : NULL,
 				    (uint32_t)MIN(mapping->end - base, LONGEST_SPAN),
 				    context->public.aarch64, waits_are_branches });
 	entry->binding = table ? malloc(sizeof(*entry->binding)) : NULL;

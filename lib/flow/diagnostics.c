@@ -50,6 +50,9 @@ bool tcsi_diagnostics_add(struct diagnostics *sum, const struct diagnostics *lat
 	if (!sum->ambiguous)
 		sum->ambiguous_command = later->ambiguous_command;
 	sum->ambiguous += later->ambiguous;
+	if (!sum->first_dispute.shown)
+		sum->first_dispute = later->first_dispute;
+	sum->overlaid += later->overlaid;
 	sum->uncommitted += later->uncommitted;
 	sum->synchronised |= later->synchronised;
 	sum->ran |= later->ran;

@@ -4,6 +4,7 @@
 
 #include <tracecs/decoder.h>
 
+#include "code/overlays.h"
 #include "trace/source.h"
 #include "util/table.h"
 
@@ -61,6 +62,8 @@ struct diagnostics {
 	uint64_t uncommitted; /* suspect ranges at the end of speculative trace */
 	uint64_t ambiguous; /* and those at addresses where other code may have been mapped */
 	const char *ambiguous_command;
+	uint64_t overlaid; /* and those that depend on which overlay ran */
+	struct dispute first_dispute;
 	bool synchronised; /* some source did */
 	bool ran; /* there was a range */
 	bool ran_in_state[2]; /* AArch32, AArch64 */

@@ -6,6 +6,7 @@
 #include "code/walk.h"
 #include "flow/clock.h"
 #include "flow/count_table.h"
+#include "image/instructions/isa.h"
 #include "protocol/names.h"
 
 /* How many timestamps and the like may come between an exception and its target. */
@@ -374,6 +375,30 @@ static bool is_contested(struct emitter *emitter, const struct tcs_mapping *mapp
 	return emitter->state.contested;
 }
 
+/* Whether the range is suspect because another overlay may have run, there or on the way. */
+static bool is_overlaid(struct emitter *emitter, const struct tcs_range *range)
+{
+	const struct context *context = emitter->state.context;
+	struct diagnostics *diagnostics = emitter->diagnostics;
+	struct check *check = &emitter->state.check;
+	struct dispute dispute = { 0 };
+
+	if (context->space->overlays.count && !context->view.overlays.on_trial)
+		dispute = tcsi_overlays_dispute(context->space, range->start, range->end);
+	if (dispute.shown && dispute.memory != MEMORY_AGREES)
+		check_overlay_disputed(check, emitter->state.return_stack);
+	if (!check->overlaid || !check->adrift)
+		return false;
+	diagnostics->overlaid++;
+	if (!diagnostics->first_dispute.shown)
+		diagnostics->first_dispute = dispute;
+	/* In ETMv3 and PTM, the emitter is not told of the address that follows. */
+	if (!config_is_etm4(&emitter->source->config) && (range->flags & TCS_RANGE_TAKEN) &&
+	    branch_is_indirect(range->branch))
+		check_address(check);
+	return true;
+}
+
 /* These doubts are no fault of the image. */
 static void judge_range(struct emitter *emitter, struct tcs_range *range)
 {
@@ -384,7 +409,7 @@ static void judge_range(struct emitter *emitter, struct tcs_range *range)
 	if (contested && !diagnostics->ambiguous++)
 		diagnostics->ambiguous_command = emitter->state.context->public.command;
 	diagnostics->uncommitted += emitter->state.uncommitted;
-	if (contested || emitter->state.uncommitted) {
+	if (is_overlaid(emitter, range) || contested || emitter->state.uncommitted) {
 		range->flags |= TCS_RANGE_SUSPECT;
 		count_suspect(emitter, range);
 	} else if (range->flags & TCS_RANGE_SUSPECT) {

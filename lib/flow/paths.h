@@ -22,6 +22,7 @@
 struct code_span {
 	const uint8_t *bytes;
 	const struct patching *patching; /* whose doubts keep some ranges out of paths */
+	const struct space *overlaid; /* if it has overlays, whose disputes do the same */
 	uint32_t size;
 	uint16_t aarch64;
 	uint16_t waits_are_branches;

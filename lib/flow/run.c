@@ -228,9 +228,12 @@ static void pass_over(struct run *run, const struct etm4_packet *packet)
  */
 static bool wait_for_address(struct run *run, const struct etm4_packet *packet)
 {
-	if (!run->emitter->state.check.doubt || !run->source->patching)
+	const struct check *check = &run->emitter->state.check;
+
+	if (!check->doubt || !(run->source->patching || check->overlaid))
 		return false;
-	tcsi_emit_skipped(run->emitter, run->state.offset, TCS_GAP_MISSING_CODE);
+	tcsi_emit_skipped(run->emitter, run->state.offset,
+			  check->overlaid ? TCS_GAP_CORRUPT : TCS_GAP_MISSING_CODE);
 	run->state.has_address = false;
 	if (run->on_opencsd)
 		tcsi_opencsd_engine_pass_over(&run->reference, packet);

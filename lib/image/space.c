@@ -165,6 +165,7 @@ void tcsi_space_free(struct space *space)
 		return;
 	tcsi_supplied_free(space->supplied);
 	free(space->mappings.items);
+	free(space->overlays.items);
 	free(space);
 }
 

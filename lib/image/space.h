@@ -50,9 +50,16 @@ struct mapping {
 		*patched; /* NULL unless its bytes were worked out from the trace */
 };
 
+/* A file that has other code than another at the same addresses. */
+struct overlay {
+	struct placement file;
+	bool refuted; /* the trace contradicts it */
+};
+
 /* All the code that one context can see: sorted, and without overlaps. */
 struct space {
 	ARRAY(struct mapping) mappings;
+	ARRAY(struct overlay) overlays; /* those that are hidden too */
 	const struct patching *patching; /* NULL without a kernel's patches */
 	struct supplied *supplied; /* what fills the holes between the mappings; may be NULL */
 };

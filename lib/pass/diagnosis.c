@@ -336,6 +336,28 @@ static void count_unplaced_losses(struct tcs_decoder *decoder)
 	health->complete &= !losses && !source_list->misreadings;
 }
 
+static void warn_of_overlays(struct tcs_decoder *decoder)
+{
+	const struct dispute *first = &decoder->diagnostics.first_dispute;
+	uint64_t count = decoder->diagnostics.overlaid;
+	const char *cause = "the trace does not tell which ran", *remedy = "give only that one";
+
+	if (first->refuted) {
+		cause = "neither fits all of the trace, as when they are loaded in turn";
+		remedy = "decode each one's part (--from, --to) with that file alone";
+	} else if (decoder->trace.capture->is_live) {
+		cause = "the start of a stream cannot tell which runs later";
+		remedy = "give only one, or decode the trace from a file";
+	}
+	tcsi_warn(&decoder->trace.notes,
+		  "%" PRIu64 " range%s suspect, because %s and %s have different code at the same "
+		  "addresses (first at 0x%" PRIx64
+		  ") and %s; %s, or if they ran elsewhere, give their "
+		  "addresses as FILE@0xADDRESS",
+		  count, count == 1 ? " is" : "s are", tcs_image_path(first->shown),
+		  tcs_image_path(first->hidden), first->address, cause, remedy);
+}
+
 void tcsi_note_diagnostics(struct tcs_decoder *decoder)
 {
 	const struct diagnostics *diagnostics = &decoder->diagnostics;
@@ -366,6 +388,8 @@ void tcsi_note_diagnostics(struct tcs_decoder *decoder)
 	count_unplaced_losses(decoder);
 	for (size_t i = 0; i < suspects->count; i++)
 		warn_of_suspects(decoder, table_entry(suspects, i));
+	if (diagnostics->overlaid && diagnostics->first_dispute.shown)
+		warn_of_overlays(decoder);
 	if (diagnostics->uncommitted)
 		tcsi_warn(&decoder->trace.notes,
 			  "the last %" PRIu64

@@ -288,6 +288,8 @@ struct tcs_error *tcsi_part_conclude(struct part *part, struct tcs_decoder *deco
 	kept->uncommitted = kept->health.suspect ? whole.uncommitted : 0;
 	kept->ambiguous = kept->health.suspect ? whole.ambiguous : 0;
 	kept->ambiguous_command = whole.ambiguous_command;
+	kept->overlaid = MIN(kept->health.suspect, whole.overlaid);
+	kept->first_dispute = whole.first_dispute;
 	/* An event does not say why its range is suspect, so the part blames every image. */
 	for (size_t i = 0; i < kept->suspect_images.count; i++) {
 		struct suspect_image *blamed = table_entry(&kept->suspect_images, i);

@@ -4,6 +4,7 @@
 #include "infer/sources.h"
 #include "patches/patches.h"
 #include "settle/order.h"
+#include "settle/overlays.h"
 #include "settle/registers.h"
 
 void tcsi_trace_init(struct trace *trace, struct tcs_capture *capture,
@@ -19,8 +20,9 @@ void tcsi_trace_init(struct trace *trace, struct tcs_capture *capture,
 void tcsi_trace_forget(struct trace *trace)
 {
 	tcsi_contexts_clear(&trace->contexts);
-	/* Paths are found by their place in the patched copies of a kernel's code. */
-	if (trace->code.patchings.count)
+	/* Paths are found by their place in the patched copies of a kernel's code, and by their
+	 * space if it has overlays. */
+	if (trace->code.patchings.count || trace->code.overlays.list.count)
 		tcsi_path_cache_clear(&trace->paths);
 	tcsi_code_clear(&trace->code);
 	tcsi_source_list_clear(&trace->source_list);
@@ -59,8 +61,12 @@ static struct tcs_error *infer_from_code(struct trace *trace)
 		error = tcsi_code_prepare(&trace->code, list,
 					  list->indexes.items[i]->buffer->recording);
 	if (!error)
+		error = tcsi_overlays_try(trace);
+	if (!error)
 		error = tcsi_patches_infer(&trace->code, list);
-	return error ? error : tcsi_registers_from_code(trace);
+	if (!error)
+		error = tcsi_registers_from_code(trace);
+	return error ? error : tcsi_overlays_try(trace);
 }
 
 /* A seam shows only with the code, and changes all that was inferred before it was known. */
@@ -77,6 +83,8 @@ struct tcs_error *tcsi_trace_settle(struct trace *trace)
 		if (!error)
 			error = infer_from_code(trace);
 	}
+	if (!error)
+		tcsi_overlays_conclude(trace);
 	tcsi_table_clear(&seams);
 	return error;
 }
@@ -87,6 +95,7 @@ static void take_after(struct source *source, const struct source *model)
 		source->config = model->config;
 		source->public.protocol = model->public.protocol;
 	}
+	source->overlays = model->overlays;
 	source->core = model->core;
 	source->kernel_level = model->kernel_level;
 	source->patching = model->patching;

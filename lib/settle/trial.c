@@ -69,7 +69,7 @@ static bool may_interrupt_at(const struct trial *trial, uint64_t address)
 	       (trial->may_be_unfinished && trial->next == address + 2);
 }
 
-static void take_event(struct trial *trial, const struct tcs_event *event)
+void tcsi_trial_take(struct trial *trial, const struct tcs_event *event)
 {
 	digest_event(&trial->event_digest, event);
 	if (event->type == TCS_EVENT_RANGE) {
@@ -103,7 +103,7 @@ struct tcs_error *tcsi_trial_run(struct trace *trace, const struct source *sourc
 	tcsi_scratch_open(&scratch, source, false, &contexts, paths ? paths : &own_paths);
 	while (tcsi_scratch_next(&scratch, BATCH))
 		for (size_t i = 0; i < scratch.count; i++)
-			take_event(trial, &scratch.events[i]);
+			tcsi_trial_take(trial, &scratch.events[i]);
 	error = tcsi_scratch_close(&scratch);
 	tcsi_contexts_clear(&contexts);
 	tcsi_path_cache_clear(&own_paths);

@@ -22,6 +22,9 @@ struct trial {
 	bool after_eret;
 };
 
+/* Scores one more event. */
+void tcsi_trial_take(struct trial *trial, const struct tcs_event *event);
+
 /* It leaves nothing but what it adds to `paths`, which is NULL for registers that may be wrong. */
 struct tcs_error *tcsi_trial_run(struct trace *trace, const struct source *source,
 				 struct path_cache *paths, struct trial *trial);

@@ -19,6 +19,13 @@ struct patch_change {
 	const struct patching *patching;
 };
 
+/* Which overlays (code/overlays.h) a source ran, with a bit for each. It is part of a key. */
+struct overlay_choice {
+	uint64_t raised; /* they hide the others */
+	uint64_t refuted; /* the trace contradicts them */
+	uint64_t on_trial; /* if not 0, no range is suspect for want of a choice */
+};
+
 struct source {
 	struct tcs_source public;
 	const struct frame_index *index;
@@ -28,6 +35,8 @@ struct source {
 	uint64_t clock_hz; /* 0 if unknown */
 	size_t first_window; /* where the pass begins, when only a part is wanted */
 	bool unsynchronised; /* decoding found no place to start */
+	struct overlay_choice overlays;
+	struct registers overlays_tried_with;
 
 	/* These are of trace from Linux, and are found before the pass. */
 	const char *core; /* its name or MIDR; NULL if unknown */

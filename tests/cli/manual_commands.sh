@@ -53,6 +53,7 @@ cp "$fixtures/firmware/trace.bin" etb.bin
 } | unhex >swo.bin
 od -Ax -tx1 etb.bin >etb.txt
 $a32-objcopy -O binary firmware.elf flash.bin
+$a32-objcopy --change-section-address .text+4 firmware.elf boot.elf 2>/dev/null
 cp -r "$fixtures/kernel" var/crash/run
 nm -n vmlinux >var/crash/run/kallsyms
 cp var/crash/run/kallsyms .

@@ -58,13 +58,14 @@ run csreport "$@" --elf patched
 has err 'patched: 1 of [0-9]+ words of its code differ'
 holds '.[0].functions[0].name == "insertion_sort"'
 
-# Two programs at one address: the snapshot's memory chooses, but a dump cannot.
+# Two programs at one address: the snapshot's memory chooses, and in a dump the trace does.
 set -- --json --elf "$fixtures/sort/sort" --elf "$fixtures/threads/threads"
 run csreport "$fixtures/sort" "$@"
-lacks err hides
+lacks err 'same addresses'
 holds '.[0].functions[0].name == "insertion_sort"'
-run csreport "$fixtures/sort/trace.bin" "$@"
-has err 'threads hides .*sort, which has other code at the same addresses'
+run csreport "$fixtures/sort/trace.bin" "$@" --strict
+has err 'agrees with .*sort, so that is used where .*threads has other code'
+holds '.[0] | .instructions == 102906 and .functions[0].name == "insertion_sort"'
 $a64-strip "$fixtures/sort/sort" -o stripped
 run csreport "$fixtures/sort/trace.bin" --elf stripped --elf "$fixtures/sort/sort" --strict
 lacks err warning
