@@ -95,7 +95,7 @@ struct tcs_call_event {
 	enum tcs_frame_kind kind;
 	const struct tcs_image *image; /* NULL unless it is a function or inlined */
 	const struct tcs_function *function; /* NULL unless it is a function */
-	uint32_t depth; /* from 0, in its thread */
+	uint32_t depth; /* from 0, in its stack */
 	enum tcs_call_entry entry;
 	uint64_t from; /* the number of its first instruction, as for TCS_BOUND_FROM */
 	/* These tell of the exit. */
@@ -103,6 +103,7 @@ struct tcs_call_event {
 	uint64_t to;
 	uint64_t instructions; /* with what it called, but without interrupts and other threads */
 	const char *task; /* as for a stack, as far as it is known yet */
+	uint32_t stack; /* threads and tasks are numbered from 0, as they are met */
 };
 
 /* Returns false to end the pass early. */

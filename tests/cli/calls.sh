@@ -73,7 +73,7 @@ by_slice() {
 		return substr($0, RSTART + length(key) + 3, RLENGTH - length(key) - 3)
 	}
 	!index($0, begin) && !index($0, end) { next }
-	{ tid = member("tid", "[0-9]+"); name = substr(member("name", "\"[^\"]*"), 2) }
+	{ tid = member(/"stack":/ ? "stack" : "tid", "[0-9]+"); name = substr(member("name", "\"[^\"]*"), 2) }
 	index($0, begin) { open[tid, signals[tid] += name == "[signal]", name]++; next }
 	!--open[tid, signals[tid], name] { print member("instructions", "[0-9]+"), name }
 	{ signals[tid] -= name == "[signal]" }' out

@@ -23,8 +23,8 @@ same expected found
 equal "the hostile name" "$hostile" "$(jq -r '.frames[].name | select(test("img"))' out)"
 equal "the flame graph's width" "$(cat trace/thread-*.txt | wc -l)" "$(jq '[.costs[][2]] | add' out)"
 for tid in 1000 1001 1002; do
-	equal "thread $tid" "$(wc -l <trace/thread-$tid.txt)" "$(jq "(.threads[] |
-		select(.tid == $tid).number) as \$n | [.costs[] | select(.[1] == \$n)[2]] | add" out)"
+	equal "thread $tid" "$(wc -l <trace/thread-$tid.txt)" "$(jq "[(.threads[] |
+		select(.tid == $tid).number) as \$n | .costs[] | select(.[1] == \$n)[2]] | add" out)"
 done
 
 # shellcheck disable=SC2016
@@ -43,7 +43,8 @@ same ran listed
 
 part timeline
 holds '.[0] | .timed and ([.tracks[] | select(.is_cpu).cpu] | sort) == [0, 1] and
-	([.tracks[].tid // empty] | sort) == [1000, 1001, 1002]'
+	([.tracks[].tid // empty] | sort) == [1000, 1000, 1001, 1002] and
+	[.tracks[].task // empty] == ["main", "coroutine"]'
 # shellcheck disable=SC2016
 equal "slices of fibonacci" \
 	"$(awk '$2 == "fibonacci" { n += $3 } END { print n }' trace/output.txt)" \

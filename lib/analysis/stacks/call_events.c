@@ -14,6 +14,7 @@ static void tell(struct visitor *visitor, const struct strand *strand, const str
 {
 	event.context = strand->context;
 	event.task = strand->thread->task;
+	event.stack = strand->thread->number;
 	event.name = span->name;
 	event.kind = span->kind;
 	event.image = span_image(span);

@@ -111,6 +111,8 @@ static bool add_running(struct task_group *group, const struct walker *walker)
 		free(task.returns.points.items);
 		return false;
 	}
+	task.is_whole = walker->thread.task && task.returns.points.count && !task.returns.broken &&
+			walker->thread.frames.items[0].entry == ENTRY_CALL;
 	task.is_leaving = task.returns.points.count &&
 			  thread_top(&walker->thread)->routine->role == ROLE_SWITCH_AWAY;
 	while (task.depth < task.returns.points.count &&
@@ -146,7 +148,9 @@ static size_t score(const struct suspended *task, const struct evidence *evidenc
 {
 	struct match match = tcsi_returns_match(&task->returns, &evidence->returns, count);
 
-	return match.fits && !task->is_leaving ? match.explained : 0;
+	if (!match.fits || task->is_leaving)
+		return 0;
+	return task->is_whole ? count : match.explained;
 }
 
 struct choice {
@@ -209,6 +213,7 @@ static void lose_all_chosen(struct stacks *stacks, struct task_group *group,
 		if (task->task != NO_TASK)
 			lose_task(stacks, group, task->task);
 		task->task = NO_TASK;
+		task->is_whole = false;
 		task->returns.points.count =
 			tcsi_returns_match(&task->returns, &evidence->returns, choice->count).depth;
 		task->depth = MIN(task->depth, task->returns.points.count);
@@ -354,9 +359,10 @@ static bool copy_group(struct task_group *to, const struct task_group *from)
 	for (size_t i = 0; i < from->suspended.count; i++) {
 		const struct suspended *task = &from->suspended.items[i];
 
-		if (!ARRAY_PUSH(&to->suspended,
-				(struct suspended){ .task = task->task, .depth = task->depth }) ||
-		    !tcsi_returns_append(&to->suspended.items[i].returns, &task->returns, 0))
+		if (!ARRAY_PUSH(&to->suspended, *task))
+			return false;
+		to->suspended.items[i].returns = (struct returns){ 0 };
+		if (!tcsi_returns_append(&to->suspended.items[i].returns, &task->returns, 0))
 			return false;
 	}
 	return true;

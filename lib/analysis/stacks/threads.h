@@ -36,6 +36,7 @@ struct suspended {
 	size_t task; /* NO_TASK if only its returns are still known */
 	struct returns returns;
 	size_t depth; /* how many of those lead back to its entry function */
+	bool is_whole; /* it was seen to start, so no caller is missing */
 	bool is_leaving; /* it is making this switch, which cannot resume it */
 };
 

@@ -100,6 +100,7 @@ static void begin_json(struct lister *lister, const char *type, const struct str
 	tcsi_begin_line(lister->writer, type, strand->context);
 	if (strand->thread->task)
 		tcsi_json_string(out, "task", strand->thread->task);
+	tcsi_json_number(out, "stack", strand->thread->number);
 	tcsi_json_number(out, "depth", strand->depth - 1);
 	tcsi_json_string(out, "name", span->name);
 	tcsi_json_string(out, "kind", tcsi_frame_kind_name(span->kind));
