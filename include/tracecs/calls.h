@@ -37,6 +37,9 @@ struct tcs_frame {
 	uint64_t self;
 	uint64_t total; /* with what it called; recursion counts once */
 	uint64_t calls; /* traced entries, tail calls too; 0 if it is inlined */
+	uint64_t self_cycles; /* shares of the cycle counts; 0 if the trace has none */
+	uint64_t total_cycles;
+	uint64_t starts; /* how often a stack began in it, with no entry traced */
 };
 
 /* One distinct stack of one thread. */
@@ -50,6 +53,8 @@ struct tcs_stack {
 	uint64_t total;
 	uint64_t calls;
 	const char *task; /* the entry function of an RTOS's task or a coroutine; else NULL */
+	uint64_t self_cycles; /* as for a frame */
+	uint64_t total_cycles;
 };
 
 enum tcs_call_graph_flag {

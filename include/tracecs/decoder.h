@@ -120,6 +120,8 @@ struct tcs_count {
 	const struct tcs_context *context;
 	struct tcs_range range;
 	uint64_t times;
+	uint64_t cycles; /* of all those times; 0 unless the pass was for a profile and had cycle
+			    counts */
 };
 
 /* Decodes everything into counts, several times faster than into events. Fails as reading does. */

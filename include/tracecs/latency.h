@@ -37,6 +37,11 @@ enum tcs_measure {
 	TCS_MEASURE_NANOSECONDS = 3,
 	TCS_MEASURE_RUNNING = 4, /* nanoseconds with a CPU; only if switches were recorded */
 	TCS_MEASURE_BLOCKED = 5, /* nanoseconds without one, waiting or preempted */
+	/* Of an interrupt: from one entry to its next on the same CPU. `calls` counts these
+	 * periods. */
+	TCS_MEASURE_PERIOD_CYCLES = 6,
+	TCS_MEASURE_PERIOD_TICKS = 7,
+	TCS_MEASURE_PERIOD_NANOSECONDS = 8,
 };
 
 /* Where the trace sets no upper bound, a member is UINT64_MAX, or infinite. */

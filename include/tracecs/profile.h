@@ -44,12 +44,13 @@ struct tcs_profile_row {
 	int64_t pid;
 	int64_t tid;
 	const char *task; /* the entry function of an RTOS's task or a coroutine */
+	uint64_t cycles; /* their share of the cycle counts; 0 if the trace has none */
 };
 
 /*
  * Makes the decoder's pass, unless tcs_decoder_count() has. There is one row for each
- * combination of the keys; no keys means command, object and symbol. Tasks are told apart
- * only in a pass that this makes.
+ * combination of the keys; no keys means command, object and symbol. Tasks and cycles are
+ * known only in a pass that this makes.
  */
 struct tcs_error *tcs_profile_new(struct tcs_decoder *decoder, const enum tcs_key *keys,
 				  size_t key_count, struct tcs_profile **result);

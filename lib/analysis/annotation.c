@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "flow/cycle_shares.h"
 #include "image/instructions/outline.h"
 #include "util/bytes.h"
 #include "util/error.h"
@@ -39,6 +40,7 @@ static bool count_run(struct lister *lister, const struct counted_run *run)
 			return false;
 		row->size = size ? size : isa == TCS_ISA_T32 ? 2 : 4;
 		row->count += run->times;
+		row->cycles += even_share(run->cycles, i, i + 1, run->key.count);
 		if (run->key.flags & TCS_RANGE_SUSPECT)
 			row->suspect += run->times;
 		tcsi_outline_ran(&lister->outline, isa, address, (unsigned)row->size);

@@ -14,7 +14,7 @@ struct annotator;
 struct hot_function {
 	struct tcs_image *image;
 	const struct tcs_function *function;
-	uint64_t instructions;
+	uint64_t instructions, cycles;
 	uint64_t suspect; /* how many of those lie in suspect ranges */
 };
 
@@ -36,7 +36,7 @@ struct annotated_row {
 	bool conditional; /* a branch that has a condition, whether or not it ran */
 	bool has_target; /* a direct branch */
 	uint64_t target;
-	uint64_t count;
+	uint64_t count, cycles;
 	uint64_t suspect; /* how much of `count` is */
 	uint64_t taken, not_taken; /* of a conditional branch; suspect ranges count for neither */
 };

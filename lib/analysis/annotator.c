@@ -7,6 +7,7 @@
 
 #include "flow/context.h"
 #include "flow/pieces.h"
+#include "pass/pass.h"
 #include "util/error.h"
 
 struct tcs_error *tcsi_annotator_new(struct annotator **result)
@@ -42,7 +43,7 @@ void tcsi_annotator_free(struct annotator *annotator)
 }
 
 static bool add_run(struct annotator *annotator, const struct tcs_count *count,
-		    const struct tcs_mapping *mapping, const struct run_key *key)
+		    const struct tcs_mapping *mapping, const struct run_key *key, uint64_t cycles)
 {
 	struct function_runs *function = tcsi_table_get(&annotator->functions, &key->function);
 	size_t known = annotator->runs.count;
@@ -61,6 +62,8 @@ static bool add_run(struct annotator *annotator, const struct tcs_count *count,
 		function->last = annotator->runs.count;
 	}
 	run->times += count->times;
+	run->cycles += cycles;
+	function->sums.cycles += cycles;
 	function->sums.instructions += key->count * count->times;
 	if (key->flags & TCS_RANGE_SUSPECT)
 		function->sums.suspect += key->count * count->times;
@@ -84,7 +87,8 @@ bool tcsi_annotator_add(struct annotator *annotator, const struct tcs_count *cou
 		key.start = pieces.address - mapping->bias;
 		key.count = tcsi_pieces_take(&pieces, key.function->end + mapping->bias);
 		key.flags = count->range.flags & (pieces.instructions ? TCS_RANGE_SUSPECT : 0xff);
-		if (!add_run(annotator, count, mapping, &key))
+		if (!add_run(annotator, count, mapping, &key,
+			     pieces_cycles(&pieces, count->cycles, key.count)))
 			return false;
 	}
 	return true;
@@ -92,7 +96,7 @@ bool tcsi_annotator_add(struct annotator *annotator, const struct tcs_count *cou
 
 struct tcs_error *tcsi_annotator_add_all(struct annotator *annotator, struct tcs_decoder *decoder)
 {
-	struct tcs_error *error = tcs_decoder_count(decoder);
+	struct tcs_error *error = tcsi_pass_count_with_cycles(decoder);
 	const struct tcs_count *count;
 
 	for (size_t i = 0; !error && (count = tcs_decoder_count_at(decoder, i)); i++)

@@ -19,7 +19,7 @@ struct run_key {
 
 struct counted_run {
 	struct run_key key;
-	uint64_t times;
+	uint64_t times, cycles;
 	size_t previous; /* the function's run before it, plus one */
 };
 

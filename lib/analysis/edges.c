@@ -85,7 +85,7 @@ static bool add_jump(struct edge_counter *counter, const struct tcs_count *branc
 static bool release(struct edge_counter *counter, struct waiting *waiting,
 		    const struct tcs_context *context, uint64_t target)
 {
-	struct tcs_count branch = { waiting->context, waiting->range, 1 };
+	struct tcs_count branch = { waiting->context, waiting->range, 1, 0 };
 
 	waiting->context = NULL;
 	return !branch.context || add_jump(counter, &branch, context, target);

@@ -17,6 +17,7 @@ struct group {
 	struct tcs_profile_row key;
 	uint64_t instructions;
 	uint64_t suspect;
+	uint64_t cycles;
 };
 
 struct tcs_error *tcs_key_parse(const char *name, enum tcs_key *key)
@@ -115,11 +116,16 @@ static bool add_count(void *data, const struct tcs_count *count, const char *tas
 	struct builder *builder = data;
 
 	while (pieces.mapping) {
-		uint64_t instructions;
+		uint64_t instructions, cycles;
+		uint32_t taken;
 
 		if (!find_stretch(builder, &pieces, task))
 			return false;
-		instructions = tcsi_pieces_take(&pieces, builder->last.end) * count->times;
+		taken = tcsi_pieces_take(&pieces, builder->last.end);
+		instructions = taken * count->times;
+		cycles = pieces_cycles(&pieces, count->cycles, taken);
+		builder->last.group->cycles += cycles;
+		builder->profile.cycles += cycles;
 		builder->last.group->instructions += instructions;
 		if (count->range.flags & TCS_RANGE_SUSPECT)
 			builder->last.group->suspect += instructions;
@@ -152,11 +158,14 @@ static struct tcs_error *add_counts(struct builder *builder, struct tcs_decoder 
 		if (!add_count(builder, &graph->ranges.items[i].count,
 			       graph->ranges.items[i].stack->public.task))
 			return tcsi_error_memory();
-	if (graph)
+	if (graph) {
+		builder->profile.shared = graph->shared;
 		return NULL;
+	}
 	if (profile_has_key(&builder->profile, TCS_KEY_THREAD) && tcsi_pass_can_give_order(decoder))
-		return tcsi_count_by_task(decoder, add_count, builder);
-	error = tcs_decoder_count(decoder);
+		return tcsi_count_by_task(decoder, add_count, builder, &builder->profile.shared);
+	error = tcsi_pass_count_with_cycles(decoder);
+	builder->profile.shared = *tcsi_pass_cycles(decoder);
 	for (size_t i = 0; !error && (count = tcs_decoder_count_at(decoder, i)); i++)
 		if (!add_count(builder, count, NULL))
 			error = tcsi_error_memory();
@@ -173,6 +182,7 @@ static bool make_rows(struct tcs_profile *profile, const struct table *groups)
 		*row = group->key;
 		row->instructions = group->instructions;
 		row->suspect = group->suspect;
+		row->cycles = group->cycles;
 	}
 	if (profile->rows)
 		qsort(profile->rows, profile->row_count, sizeof(*profile->rows), compare_rows);

@@ -13,7 +13,8 @@ struct tcs_profile {
 	const struct tcs_decoder *decoder;
 	enum tcs_key keys[KEY_COUNT];
 	size_t key_count;
-	uint64_t instructions;
+	uint64_t instructions, cycles;
+	struct cycle_totals shared; /* in the whole pass */
 	struct tcs_profile_row *rows;
 	size_t row_count;
 };

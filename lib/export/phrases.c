@@ -59,6 +59,44 @@ void tcsi_put_health(struct writer *out, const struct tcs_health *health)
 	}
 }
 
+void tcsi_put_cycles(struct writer *out, uint64_t cycles, const struct cycle_totals *shared)
+{
+	if (!shared->counts)
+		return;
+	if (out->json) {
+		tcsi_json_number(out, "cycles", cycles);
+		tcsi_json_begin_object(out, "cycle_counts");
+		tcsi_json_number(out, "counts", shared->counts);
+		tcsi_json_number(out, "instructions", shared->instructions);
+		tcsi_json_number(out, "uncounted", shared->uncounted);
+		tcsi_json_end_object(out);
+		return;
+	}
+	tcsi_put_format(out,
+			"%" PRIu64 " cycle%s: each count is shared evenly among the instructions "
+			"since the last, %" PRIu64 " on average",
+			cycles, plural(cycles),
+			(shared->instructions + shared->counts / 2) / shared->counts);
+	if (!shared->uncounted)
+		return;
+	put(out, "; ");
+	tcsi_put_share(out, shared->uncounted, shared->instructions + shared->uncounted, 0);
+	put(out, " have no count");
+}
+
+void tcsi_put_cycles_comment(struct writer *out, uint64_t cycles, const struct cycle_totals *shared)
+{
+	if (shared->counts && !out->json)
+		put(out, "\n# ");
+	tcsi_put_cycles(out, cycles, shared);
+}
+
+void tcsi_put_frame_cycles(struct writer *out, const struct tcs_frame *frame)
+{
+	tcsi_json_number(out, "self_cycles", frame->self_cycles);
+	tcsi_json_number(out, "total_cycles", frame->total_cycles);
+}
+
 void tcsi_put_source_name(struct writer *out, const struct tcs_source *source)
 {
 	tcsi_put_name(out, source->buffer);

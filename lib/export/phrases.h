@@ -6,6 +6,7 @@
 
 #include <tracecs/calls.h>
 
+#include "flow/cycle_shares.h"
 #include "util/json.h"
 
 /* Such as "12.50%", padded on the left to a width. */
@@ -16,6 +17,19 @@ const char *tcsi_frame_kind_name(enum tcs_frame_kind kind);
 
 /* The "health" member; or in text, such as "incomplete: 3 lost, 1 suspect range". */
 void tcsi_put_health(struct writer *out, const struct tcs_health *health);
+
+/*
+ * For a report with so many cycles: the members "cycles" and "cycle_counts", or in text how they
+ * were shared out. Nothing if the trace had no counts.
+ */
+void tcsi_put_cycles(struct writer *out, uint64_t cycles, const struct cycle_totals *shared);
+
+/* The same as a comment after a line of text, or else as members. */
+void tcsi_put_cycles_comment(struct writer *out, uint64_t cycles,
+			     const struct cycle_totals *shared);
+
+/* The members "self_cycles" and "total_cycles". */
+void tcsi_put_frame_cycles(struct writer *out, const struct tcs_frame *frame);
 
 /* Its buffer and trace ID, in words. */
 void tcsi_put_source_name(struct writer *out, const struct tcs_source *source);

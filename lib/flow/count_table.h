@@ -8,7 +8,7 @@
 
 #include "flow/diagnostics.h"
 
-/* A table of struct tcs_count, keyed by all but `times`. */
+/* A table of struct tcs_count, keyed by all before `times`. */
 #define COUNT_TABLE_EMPTY                                               \
 	((struct table){ .key_size = offsetof(struct tcs_count, times), \
 			 .entry_size = sizeof(struct tcs_count) })

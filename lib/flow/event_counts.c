@@ -31,9 +31,10 @@ void tcsi_event_counts_clear(struct event_counts *counts)
 	memset(&counts->paths, 0, sizeof(counts->paths));
 }
 
-static bool add_range(struct event_counts *counts, struct table *count_table,
-		      const struct tcs_context *context, const struct tcs_range *range,
-		      uint64_t times)
+/* NULL when memory runs out. */
+static struct tcs_count *add_range(struct event_counts *counts, struct table *count_table,
+				   const struct tcs_context *context, const struct tcs_range *range,
+				   uint64_t times)
 {
 	uint32_t *guess = &counts->guesses[(range->start / 2 ^ (range->flags & TCS_RANGE_TAKEN)) %
 					   COUNT_GUESSES];
@@ -43,11 +44,11 @@ static bool add_range(struct event_counts *counts, struct table *count_table,
 	if (!entry || entry->context != context || !ranges_equal(&entry->range, range)) {
 		entry = tcsi_count_table_get(count_table, context, range);
 		if (!entry)
-			return false;
+			return NULL;
 		*guess = (uint32_t)table_index(count_table, entry);
 	}
 	entry->times += times;
-	return true;
+	return entry;
 }
 
 static bool collect_path(struct event_counts *counts, struct table *count_table,
@@ -140,4 +141,34 @@ bool tcsi_event_counts_take(struct event_counts *counts, struct table *count_tab
 		event++;
 	}
 	return counts->paths.count < MOST_PATHS || tcsi_event_counts_collect(counts, count_table);
+}
+
+bool tcsi_event_counts_take_cycles(struct event_counts *counts, struct table *count_table,
+				   struct cycle_shares *shares, const struct tcs_event *events,
+				   size_t count)
+{
+	for (const struct tcs_event *event = events; event < events + count; event++) {
+		const struct context *context = context_of(event->context)->counted_as;
+		const struct path *path = event->type == EVENT_PATH ? event_path(event) : NULL;
+		unsigned ranges = path ? path->range_count : event->type == TCS_EVENT_RANGE;
+
+		if (!ranges && !tcsi_cycles_take(shares, event))
+			return false;
+		for (unsigned i = 0; context->selected && i < ranges; i++) {
+			struct tcs_range range =
+				path ? range_in(path_ranges(path)[i], event->range.mapping)
+				     : event->range;
+			const struct tcs_count *entry =
+				add_range(counts, count_table, &context->public, &range, 1);
+
+			if (!entry ||
+			    !tcsi_cycles_claim(
+				    shares, event->context->source,
+				    (struct cycle_claim){ count_table,
+							  (uint32_t)table_index(count_table, entry),
+							  range.count }))
+				return false;
+		}
+	}
+	return true;
 }

@@ -5,6 +5,7 @@
 /* Counts ranges from events, for a pass whose engine cannot do that itself. */
 
 #include "flow/count_table.h"
+#include "flow/cycle_shares.h"
 #include "util/array.h"
 
 #define COUNT_GUESSES 32768
@@ -29,5 +30,10 @@ void tcsi_event_counts_clear(struct event_counts *counts);
 bool tcsi_event_counts_take(struct event_counts *counts, struct table *count_table,
 			    const struct tcs_event *events, size_t count);
 bool tcsi_event_counts_collect(struct event_counts *counts, struct table *count_table);
+
+/* In place of the first of those, where the counts are to have cycles. */
+bool tcsi_event_counts_take_cycles(struct event_counts *counts, struct table *count_table,
+				   struct cycle_shares *shares, const struct tcs_event *events,
+				   size_t count);
 
 #endif

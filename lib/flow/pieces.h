@@ -4,6 +4,8 @@
 
 #include <tracecs/event.h>
 
+#include "flow/cycle_shares.h"
+
 /* Cuts a range where its mapping ends, and wherever else the caller says. */
 struct pieces {
 	const struct tcs_context *context;
@@ -24,6 +26,14 @@ uint32_t tcsi_pieces_take(struct pieces *pieces, uint64_t end);
 
 /* The same, as a range of its own. Only the last has the branch. */
 struct tcs_range tcsi_pieces_take_range(struct pieces *pieces, uint64_t end);
+
+/* Of the cycles of the whole range, those of the instructions that have just been taken. */
+static inline uint64_t pieces_cycles(const struct pieces *pieces, uint64_t cycles, uint32_t taken)
+{
+	uint32_t done = pieces->range->count - pieces->instructions;
+
+	return cycles ? even_share(cycles, done - taken, done, pieces->range->count) : 0;
+}
 
 /* Where the direct branch that ends a range goes. False if the range ends otherwise. */
 bool tcsi_range_target(const struct tcs_context *context, const struct tcs_range *range,

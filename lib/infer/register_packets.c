@@ -53,12 +53,27 @@ static void judge_profile(struct traits *traits, const unsigned *seen, enum buil
 	}
 }
 
+/* A Cortex-M7 shows its depth at a sync, and else only by the commit that it sends when it stops.
+ */
+static bool ends_in_only_commit(const struct sample *sample)
+{
+	const struct depth_log *log = &sample->log;
+
+	return sample->seen[SIGN_SPECULATION] == 1 && !sample->broken && log->resolved == 1 &&
+	       log->steps.items[log->steps.count - 1].kind == DEPTH_RESOLVE &&
+	       log->steps.items[log->steps.count - 1].count == 1;
+}
+
 /* Returns how many packets or periods stay unexplained. */
 static unsigned judge_speculation(struct traits *traits, const struct sample *sample)
 {
 	unsigned seen = sample->seen[SIGN_SPECULATION];
 	struct depth_fit fit;
 
+	if (ends_in_only_commit(sample) && sample->periods <= 1 && sample->seen[SIGN_T32]) {
+		trait_set(traits, TRAIT_DEPTH, 1);
+		return 0;
+	}
 	if (!seen || (seen < CONVINCING && !sample->seen[SIGN_IN_FLIGHT] &&
 		      sample->log.resolved < sample->log.added / 2))
 		return seen;

@@ -87,6 +87,16 @@ static inline bool config_is_m_profile(const struct trace_config *config)
 	return config->profile == PROFILE_M_V7 || config->profile == PROFILE_M_V8;
 }
 
+static inline bool config_counts_cycles(const struct trace_config *config)
+{
+	const uint32_t *value = config->registers.value;
+
+	if (config_is_etm4(config))
+		return value[REG_TRCCONFIGR] & TRCCONFIGR_CYCLE_COUNTS;
+	return (config->protocol == TCS_PROTOCOL_ETMV3 || config->protocol == TCS_PROTOCOL_PTM) &&
+	       (value[REG_ETMCR] & ETMCR_CYCLE_COUNTS);
+}
+
 static inline int config_trace_id(const struct trace_config *config)
 {
 	return (int)(config->registers

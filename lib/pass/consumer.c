@@ -18,10 +18,19 @@ static struct pass_needs needs_of(const struct consumer *consumers, size_t count
 		all.lead_up |= consumers[i].needs.lead_up;
 		all.counts |= consumers[i].needs.counts;
 		all.takes_paths &= consumers[i].needs.takes_paths;
+		all.cycles |= consumers[i].needs.cycles;
 		all.itm |= consumers[i].needs.itm;
 		all.times |= consumers[i].needs.times;
 	}
 	return all;
+}
+
+static bool wants(const struct tcs_decoder *decoder, const struct pass_needs *needs,
+		  const struct batch *batch)
+{
+	return (!batch->before_part || needs->lead_up) &&
+	       (batch->events->type != TCS_EVENT_ITM || needs->itm) &&
+	       !(decoder->has_cycles ? needs->only_without_cycles : needs->only_with_cycles);
 }
 
 static struct tcs_error *feed(struct tcs_decoder *decoder, const struct consumer *consumers,
@@ -39,8 +48,7 @@ static struct tcs_error *feed(struct tcs_decoder *decoder, const struct consumer
 			struct batch own = batch;
 
 			own.skipped += consumers[i].needs.lead_up ? 0 : lead_up;
-			if ((!batch.before_part || consumers[i].needs.lead_up) &&
-			    (batch.events->type != TCS_EVENT_ITM || consumers[i].needs.itm))
+			if (wants(decoder, &consumers[i].needs, &batch))
 				wanted = consumers[i].consume(consumers[i].data, &own);
 		}
 		lead_up = decoder->part.lead_up_instructions;

@@ -29,6 +29,8 @@ struct pass_needs {
 	bool counts; /* the decoder is to have its counts afterwards, as from tcs_decoder_count() */
 	bool takes_paths; /* it knows EVENT_PATH, which is much faster */
 	bool itm; /* the batches of ITM sources */
+	bool cycles; /* the counts are to have them, if the trace does */
+	bool only_with_cycles, only_without_cycles; /* for any other trace, it gets no batch */
 };
 
 /*

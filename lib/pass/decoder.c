@@ -43,6 +43,8 @@ void tcs_decoder_reset(struct tcs_decoder *decoder)
 	tcsi_trace_forget(&decoder->trace);
 	tcsi_table_clear(&decoder->count_table);
 	tcsi_event_counts_clear(&decoder->event_counts);
+	tcsi_cycle_shares_clear(&decoder->cycle_shares);
+	decoder->cycle_shares = CYCLE_SHARES_FOR(struct tcs_count, cycles);
 	diagnostics_clear(&decoder->diagnostics);
 	decoder->diagnostics.health.complete = false;
 	tcs_error_free(decoder->deferred);

@@ -37,6 +37,7 @@ struct tcs_decoder {
 	bool skips_itm; /* its consumers have no use for such events; a caller who reads gets them
 			 */
 	bool seekable, counting;
+	bool has_cycles; /* a source counts them */
 	struct live live;
 	struct merge merge;
 	struct part part;
@@ -50,6 +51,7 @@ struct tcs_decoder {
 	struct counters counters;
 	struct table count_table;
 	struct event_counts event_counts;
+	struct cycle_shares cycle_shares;
 	struct restored restored;
 };
 

@@ -63,14 +63,28 @@ static uint64_t bytes_to_decode(const struct source_list *list)
 	return total;
 }
 
+static bool counts_cycles(const struct source_list *list)
+{
+	for (size_t i = 0; i < list->sources.count; i++)
+		if (config_counts_cycles(&list->sources.items[i]->config))
+			return true;
+	return false;
+}
+
+static bool shares_cycles(const struct tcs_decoder *decoder)
+{
+	return decoder->has_cycles && decoder->needs.cycles;
+}
+
 static void begin_merge(struct tcs_decoder *decoder, bool counting)
 {
 	bool whole = !selects_part(&decoder->selection), live = decoder->trace.capture->is_live;
 	struct merge *merge = &decoder->merge;
 
-	/* Only events can be compared or numbered. */
+	/* Only events can be compared, numbered or given cycles. */
 	tcsi_merge_init(merge, &decoder->trace.source_list,
-			&(struct decode_setup){ .mode = counting && whole && !decoder->verify
+			&(struct decode_setup){ .mode = counting && whole && !decoder->verify &&
+									!shares_cycles(decoder)
 								? EMIT_COUNTS
 								: EMIT_EVENTS,
 						.opencsd_only = decoder->trace.opencsd_only,
@@ -113,6 +127,7 @@ struct tcs_error *tcsi_pass_begin(struct tcs_decoder *decoder, bool counting)
 	}
 	progress_begin(&decoder->progress, bytes_to_decode(list));
 	decoder->needs.counts |= decoder->keeps_counts && !counting;
+	decoder->has_cycles = counts_cycles(list);
 	begin_merge(decoder, counting);
 	decoder->diagnostics.health.complete = true;
 	decoder->state = PASS_READING;
@@ -138,6 +153,9 @@ static struct tcs_error *end_pass(struct tcs_decoder *decoder, struct tcs_error 
 		error = tcsi_part_conclude(&decoder->part, decoder);
 	else if (!error && !trace->capture->saved.count && !only_itm)
 		error = tcsi_note_stages(decoder);
+	/* Cycles are shared out within each source. */
+	if (decoder->counting && shares_cycles(decoder) && !selects_part(&decoder->selection))
+		decoder->diagnostics.unordered = false;
 	tcsi_rank_missing_files(&decoder->diagnostics);
 	if (!error && !decoder->diagnostics.ran_selected &&
 	    !(only_itm && decoder->merge.setup.takes_itm && !decoder->seekable))
@@ -224,10 +242,14 @@ static struct tcs_error *collect_counts(struct tcs_decoder *decoder)
 
 static struct tcs_error *count_batch(struct tcs_decoder *decoder, const struct batch *batch)
 {
-	return tcsi_event_counts_take(&decoder->event_counts, &decoder->count_table, batch->events,
-				      batch->count)
-		       ? NULL
-		       : tcsi_error_memory();
+	bool ok = shares_cycles(decoder)
+			  ? tcsi_event_counts_take_cycles(
+				    &decoder->event_counts, &decoder->count_table,
+				    &decoder->cycle_shares, batch->events, batch->count)
+			  : tcsi_event_counts_take(&decoder->event_counts, &decoder->count_table,
+						   batch->events, batch->count);
+
+	return ok ? NULL : tcsi_error_memory();
 }
 
 struct tcs_error *tcsi_pass_next(struct tcs_decoder *decoder, struct batch *batch)
@@ -314,4 +336,15 @@ struct tcs_error *tcs_decoder_count(struct tcs_decoder *decoder)
 		error = tcsi_restore_counts(decoder);
 	tcsi_count_table_total(&decoder->count_table, &decoder->diagnostics);
 	return end_pass(decoder, error, PASS_COUNTED);
+}
+
+struct tcs_error *tcsi_pass_count_with_cycles(struct tcs_decoder *decoder)
+{
+	decoder->needs.cycles |= decoder->state == PASS_NOT_BEGUN && !decoder->live.in_reader;
+	return tcs_decoder_count(decoder);
+}
+
+const struct cycle_totals *tcsi_pass_cycles(const struct tcs_decoder *decoder)
+{
+	return &decoder->cycle_shares.totals;
 }

@@ -6,6 +6,7 @@
 
 #include <tracecs/decoder.h>
 
+#include "flow/cycle_shares.h"
 #include "flow/diagnostics.h"
 #include "pass/consumer.h"
 #include "settle/trace.h"
@@ -17,6 +18,10 @@ struct tcs_error *tcsi_refuse_saved(const struct tcs_decoder *decoder, bool need
 
 /* Whether a pass over all the ordered events could be made now. */
 bool tcsi_pass_can_give_order(const struct tcs_decoder *decoder);
+
+/* As tcs_decoder_count(). If that makes the pass, the counts have the trace's cycles too. */
+struct tcs_error *tcsi_pass_count_with_cycles(struct tcs_decoder *decoder);
+const struct cycle_totals *tcsi_pass_cycles(const struct tcs_decoder *decoder);
 
 struct tcs_capture *tcsi_pass_capture(const struct tcs_decoder *decoder);
 const struct trace *tcsi_pass_trace(const struct tcs_decoder *decoder);

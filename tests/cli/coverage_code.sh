@@ -154,6 +154,8 @@ for _ in 1 2 3; do
 done >>inside.bin
 run cscov inside.bin --core cortex-a53 --framing=none --elf inside --json
 holds '[.[0].files[0].by_function[] | [.name, .count]] == [["straight", 3], ["looping", 1]]'
+run csreport inside.bin --core cortex-a53 --framing=none --elf inside -g
+has out ' 0  straight .inside.  .the trace starts in it 3 times.$'
 
 need_captures
 

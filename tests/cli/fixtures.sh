@@ -27,7 +27,7 @@ fixture() {
 		same "$folder/functions.txt" actual
 	done
 	run csreport --sort=symbol "$folder" --elf "$elf"
-	awk '!/^#/ { print $2, $3 }' out | sort -k1,1nr -k2 >actual
+	awk '!/^#/ { print $2, $NF }' out | sort -k1,1nr -k2 >actual
 	same "$folder/functions.txt" actual
 }
 

@@ -64,6 +64,7 @@ m7='--bare-metal --speculation --cycle-counts' counts='a Cortex-M; cycle counts;
 # shellcheck disable=SC2086
 {
 	simulate firmware.elf "$counts; speculation" $m7 --sync-period=256
+	simulate firmware.elf 'a Cortex-M; speculation' --bare-metal --speculation --sync-period=0
 	simulate firmware.elf 'a Cortex-M; speculation' --bare-metal --speculation --sync-period=512 \
 		--unformatted --wrap=700
 	simulate firmware.elf "$counts" $m7 --sync-period=65536

@@ -87,7 +87,7 @@ holds '.[0].functions | map({(.name): .}) | add |
 
 # Every output knows the tasks, and -j changes none.
 run csreport $input --sort thread
-has out '^ +[0-9.]+% +[0-9]+  flash_task$'
+has out '^ +[0-9.]+% +[0-9]+ .*  flash_task$'
 total=$(sed -n 's/^# \([0-9]*\) instructions.*/\1/p' out)
 equal "instructions of all tasks" "$(lines trace/truth-10.txt)" "$total"
 run csreport $input --format=folded

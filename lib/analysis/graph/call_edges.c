@@ -19,7 +19,8 @@ static int compare_edges(const void *left, const void *right)
 }
 
 static bool add_edge(struct table *edges, const struct tcs_stack *caller,
-		     const struct graph_stack *callee, uint64_t calls, uint64_t instructions)
+		     const struct graph_stack *callee, uint64_t calls, uint64_t instructions,
+		     uint64_t cycles)
 {
 	struct graph_edge key = { .caller = caller->frame, .callee = callee->public.frame };
 	struct graph_edge *edge = tcsi_table_get(edges, &key);
@@ -28,6 +29,7 @@ static bool add_edge(struct table *edges, const struct tcs_stack *caller,
 		return false;
 	edge->calls += calls;
 	edge->instructions += callee->recursion ? 0 : instructions;
+	edge->cycles += callee->recursion ? 0 : cycles;
 	return true;
 }
 
@@ -41,13 +43,14 @@ bool tcsi_call_graph_find_edges(struct tcs_call_graph *graph)
 		const struct graph_site *site = &graph->sites.items[i];
 
 		ok = add_edge(&table, &site->caller->public, site->callee, site->calls,
-			      site->instructions);
+			      site->instructions, site->cycles);
 	}
 	for (size_t i = 0; ok && i < graph->stacks.count; i++) {
 		const struct graph_stack *stack = &graph->stacks.items[i];
 
 		if (stack->scope && stack->depth)
-			ok = add_edge(&table, stack->public.caller, stack, 0, stack->public.total);
+			ok = add_edge(&table, stack->public.caller, stack, 0, stack->public.total,
+				      stack->public.total_cycles);
 	}
 	for (size_t i = 0; ok && i < table.count; i++)
 		ok = ARRAY_PUSH(&graph->edges, *(struct graph_edge *)table_entry(&table, i));

@@ -13,6 +13,8 @@
 /* What is known of each node. */
 struct sum {
 	uint64_t self, total, calls;
+	uint64_t self_cycles, total_cycles;
+	uint64_t sited, sited_cycles; /* of its totals, what its sites have got so far */
 	uint32_t kept; /* its node in the tree that is kept; NO_NODE if it is cut away */
 	uint32_t first_child, next_sibling;
 	uint32_t stack;
@@ -32,13 +34,16 @@ static const struct tcs_frame *frame_of(const struct call_tree *tree, const stru
 	return &known_frame_at(&tree->frames, node->key.frame)->frame;
 }
 
-static bool add_range(struct table *ranges, const struct range_key *key, uint64_t times)
+static bool add_range(struct table *ranges, const struct range_key *key, uint64_t times,
+		      uint64_t cycles)
 {
 	struct tree_range *entry = tcsi_table_get(ranges, key);
 
-	if (entry)
-		entry->times += times;
-	return entry;
+	if (!entry)
+		return false;
+	entry->times += times;
+	entry->cycles += cycles;
+	return true;
 }
 
 static bool split_range(struct call_tree *tree, const struct tree_range *whole, struct table *parts)
@@ -57,7 +62,9 @@ static bool split_range(struct call_tree *tree, const struct tree_range *whole, 
 		key.node = tcsi_call_tree_inlined(tree, &tree->nodes, (uint32_t)key.node,
 						  mapping->image, here.scope);
 		key.range = tcsi_pieces_take_range(&pieces, pieces.address + size);
-		if (key.node == NO_NODE || !add_range(parts, &key, whole->times))
+		if (key.node == NO_NODE ||
+		    !add_range(parts, &key, whole->times,
+			       pieces_cycles(&pieces, whole->cycles, key.range.count)))
 			return false;
 	}
 	return true;
@@ -96,6 +103,7 @@ static bool find_own_costs(struct builder *builder)
 		uint64_t instructions = range->times * range->key.range.count;
 
 		sums[range->key.node].self += instructions;
+		sums[range->key.node].self_cycles += range->cycles;
 		sums[function_node(&tree->nodes, (uint32_t)range->key.node)].self -= instructions;
 	}
 	return sums;
@@ -110,8 +118,11 @@ static void add_up(struct builder *builder)
 		uint32_t parent = node_at(&builder->tree.nodes, i)->key.parent;
 
 		sums[i].total += sums[i].self;
-		if (parent != NO_NODE)
-			sums[parent].total += sums[i].total;
+		sums[i].total_cycles += sums[i].self_cycles;
+		if (parent == NO_NODE)
+			continue;
+		sums[parent].total += sums[i].total;
+		sums[parent].total_cycles += sums[i].total_cycles;
 	}
 }
 
@@ -143,7 +154,7 @@ static bool prune(struct builder *builder)
 		copy->scope = node->scope;
 		sums[i].kept = sums[i].stack = (uint32_t)table_index(&kept, copy);
 		new_sums[sums[i].kept].self += sums[i].self;
-
+		new_sums[sums[i].kept].self_cycles += sums[i].self_cycles;
 		new_sums[sums[i].kept].calls += sums[i].calls;
 	}
 	for (size_t i = 0; ok && i < tree->sites.count; i++) {
@@ -244,7 +255,7 @@ static bool open_stack(struct builder *builder, uint32_t index, uint32_t thread)
 	graph->stacks.items[sum->stack] = (struct graph_stack){
 		.public = { caller ? &caller->public : NULL, &frame->public, context->command,
 			    context->pid, context->tid, sum->self, sum->total, sum->calls,
-			    owner->task },
+			    owner->task, sum->self_cycles, sum->total_cycles },
 		.index = sum->stack,
 		.depth = caller ? caller->depth + 1 : 0,
 		.thread = graph->thread_count,
@@ -255,8 +266,12 @@ static bool open_stack(struct builder *builder, uint32_t index, uint32_t thread)
 	graph->instructions += sum->self;
 	frame->public.self += sum->self;
 	frame->public.calls += sum->calls;
-	if (!builder->depths[node->key.frame]++)
-		frame->public.total += sum->total;
+	graph->cycles += sum->self_cycles;
+	frame->public.self_cycles += sum->self_cycles;
+	if (builder->depths[node->key.frame]++)
+		return true;
+	frame->public.total += sum->total;
+	frame->public.total_cycles += sum->total_cycles;
 	return true;
 }
 
@@ -313,6 +328,20 @@ static const struct graph_stack *stack_of(const struct builder *builder, uint64_
 	return node == NO_NODE ? NULL : &builder->graph->stacks.items[builder->sums[node].stack];
 }
 
+/* The tree keeps cycles by stack, and one stack can be called from several places in its caller. */
+static uint64_t cycles_of_site(struct sum *callee, uint64_t instructions)
+{
+	uint64_t before = callee->sited_cycles;
+
+	callee->sited += instructions;
+	callee->sited_cycles =
+		callee->sited >= callee->total
+			? callee->total_cycles
+			: (uint64_t)((double)callee->total_cycles *
+				     ((double)callee->sited / (double)callee->total));
+	return callee->sited_cycles - before;
+}
+
 static bool add_details(struct builder *builder, unsigned flags)
 {
 	const struct call_tree *tree = &builder->tree;
@@ -325,20 +354,23 @@ static bool add_details(struct builder *builder, unsigned flags)
 
 		if (callee && callee->depth)
 			ok = ARRAY_PUSH(&graph->sites,
-					(struct graph_site){ callee,
-							     stack_of(builder, site->key.caller),
-							     site->key.mapping, site->key.address,
-							     site->calls, site->instructions });
+					(struct graph_site){
+						callee, stack_of(builder, site->key.caller),
+						site->key.mapping, site->key.address, site->calls,
+						site->instructions,
+						cycles_of_site(&builder->sums[site->key.callee],
+							       site->instructions) });
 	}
 	for (size_t i = 0; ok && (flags & CALL_GRAPH_RANGES) && i < tree->ranges.count; i++) {
 		const struct tree_range *range = table_entry(&tree->ranges, i);
 		const struct graph_stack *stack = stack_of(builder, range->key.node);
 
 		if (stack)
-			ok = ARRAY_PUSH(&graph->ranges,
-					(struct graph_range){ stack,
-							      { range->key.context,
-								range->key.range, range->times } });
+			ok = ARRAY_PUSH(
+				&graph->ranges,
+				(struct graph_range){ stack,
+						      { range->key.context, range->key.range,
+							range->times, range->cycles } });
 	}
 	return ok;
 }
@@ -350,6 +382,7 @@ static struct tcs_error *build(struct builder *builder, const char *function, un
 	if ((builder->tree.inlines && !split_ranges(&builder->tree)) || !find_own_costs(builder) ||
 	    (function && !prune(builder)))
 		return tcsi_error_memory();
+	graph->shared = builder->tree.cycle_shares.totals;
 	add_up(builder);
 	if (!add_stacks(builder) || !add_details(builder, flags) ||
 	    !tcsi_call_graph_find_edges(graph))

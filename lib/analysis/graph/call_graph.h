@@ -4,6 +4,7 @@
 
 #include <tracecs/calls.h>
 
+#include "flow/cycle_shares.h"
 #include "image/source/inlines.h"
 #include "pass/consumer.h"
 #include "util/array.h"
@@ -51,6 +52,7 @@ struct graph_site {
 	uint64_t calls; /* 0 if only the return was traced */
 	uint64_t instructions; /* inclusive; without recursion, those of a callee add up to its
 				  total */
+	uint64_t cycles; /* the callee's, divided among its sites as its instructions are */
 };
 
 /* A range, or its part in the stack's innermost frame: then it has no branch unless it is last. */
@@ -64,11 +66,13 @@ struct graph_edge {
 	const struct tcs_frame *caller, *callee;
 	uint64_t calls;
 	uint64_t instructions; /* 0 for the part that is recursion, so edges add up to `total` */
+	uint64_t cycles; /* likewise */
 };
 
 struct tcs_call_graph {
 	const struct tcs_decoder *decoder;
-	uint64_t instructions;
+	uint64_t instructions, cycles;
+	struct cycle_totals shared; /* in the whole pass */
 	uint32_t thread_count;
 	ARRAY(struct graph_frame *) frames;
 	ARRAY(struct graph_edge) edges; /* largest first */

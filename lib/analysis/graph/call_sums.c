@@ -303,7 +303,7 @@ static bool enter_root(struct collector *collector, struct thread *thread)
 	if (grows && !count_returned(collector, thread, frame->routine))
 		return false;
 	sums->root_was_called = frame_was_called(frame);
-	return true;
+	return tcsi_count_start(&collector->frames, frame);
 }
 
 static uint32_t table_level(const struct stack_frame *frame)
@@ -501,7 +501,7 @@ static bool build(const struct collector *collector)
 		if (!ARRAY_PUSH(&graph->edges,
 				(struct graph_edge){ &graph->frames.items[edge->key.caller]->public,
 						     &graph->frames.items[edge->key.callee]->public,
-						     edge->calls, edge->instructions }))
+						     edge->calls, edge->instructions, 0 }))
 			return false;
 	}
 	tcsi_call_graph_sort(graph);
@@ -520,16 +520,28 @@ struct tcs_error *tcsi_call_sums_new(struct tcs_decoder *decoder, bool inlines,
 					   .run = count_run,
 					   .forget = forget,
 					   .inlines = inlines };
-	struct tcs_error *error = tcsi_stacks_follow(decoder, &observer);
+	struct tcs_call_graph *with_cycles;
+	struct consumer consumers[] = {
+		tcsi_stacks_consumer(decoder, &observer),
+		tcsi_call_graph_consumer(decoder, NULL,
+					 CALL_GRAPH_SUMS_ONLY |
+						 (inlines ? 0 : TCS_CALL_GRAPH_NO_INLINE),
+					 &with_cycles),
+	};
+	struct tcs_error *error;
 
+	consumers[0].needs.only_without_cycles = consumers[1].needs.only_with_cycles = true;
+	error = tcsi_pass_run(decoder, consumers, COUNT_OF(consumers));
 	if (!error && (!collector.graph || collector.failed || !build(&collector)))
 		error = tcsi_error_memory();
 	tcsi_table_clear(&collector.frames);
 	tcsi_table_clear(&collector.edges);
-	*result = error ? NULL : collector.graph;
+	*result = error ? NULL : with_cycles->frames.count ? with_cycles : collector.graph;
 	if (*result)
-		collector.graph->decoder = decoder;
-	else
+		(*result)->decoder = decoder;
+	if (*result != collector.graph)
 		tcs_call_graph_free(collector.graph);
+	if (*result != with_cycles)
+		tcs_call_graph_free(with_cycles);
 	return error;
 }

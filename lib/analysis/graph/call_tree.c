@@ -59,7 +59,7 @@ struct stretch {
 
 struct collector {
 	struct call_tree *tree;
-	bool ranges;
+	bool ranges; /* from the start, or since a source with cycles was met */
 	bool failed;
 	ARRAY(uint32_t) places, path; /* scratch for merging */
 	finish_function *finish;
@@ -229,8 +229,10 @@ static bool place_node(struct collector *collector, const struct stretch *stretc
 	return true;
 }
 
-static bool add_range(struct table *ranges, uint32_t node, const struct tcs_context *context,
-		      struct tcs_range range, uint64_t times)
+/* NULL when memory runs out. */
+static struct tree_range *add_range(struct table *ranges, uint32_t node,
+				    const struct tcs_context *context, struct tcs_range range,
+				    uint64_t times)
 {
 	struct tree_range *entry;
 	struct range_key key;
@@ -243,6 +245,27 @@ static bool add_range(struct table *ranges, uint32_t node, const struct tcs_cont
 	if (entry)
 		entry->times += times;
 	return entry;
+}
+
+/* The ranges that wait for their cycles are now in the whole tree. */
+static void move_claims(struct call_tree *tree, const struct stretch *stretch,
+			const uint32_t *places)
+{
+	for (size_t i = 0; i < tree->cycle_shares.sources.count; i++) {
+		const struct source_claims *source = table_entry(&tree->cycle_shares.sources, i);
+
+		for (size_t j = 0; j < source->claims.count; j++) {
+			struct cycle_claim *claim = &source->claims.items[j];
+			struct range_key key;
+
+			if (claim->table != &stretch->ranges)
+				continue;
+			memcpy(&key, table_entry(claim->table, claim->entry), sizeof(key));
+			key.node = places[key.node];
+			claim->table = &tree->ranges;
+			claim->entry = index_in(claim->table, tcsi_table_find(claim->table, &key));
+		}
+	}
 }
 
 static bool merge_counts(struct call_tree *tree, const struct stretch *stretch,
@@ -266,11 +289,15 @@ static bool merge_counts(struct call_tree *tree, const struct stretch *stretch,
 	}
 	for (size_t i = 0; i < stretch->ranges.count; i++) {
 		const struct tree_range *range = table_entry(&stretch->ranges, i);
+		struct tree_range *sum =
+			add_range(&tree->ranges, places[range->key.node], range->key.context,
+				  range->key.range, range->times);
 
-		if (!add_range(&tree->ranges, places[range->key.node], range->key.context,
-			       range->key.range, range->times))
+		if (!sum)
 			return false;
+		sum->cycles += range->cycles;
 	}
+	move_claims(tree, stretch, places);
 	for (size_t i = 0; i < stretch->runs.count; i++) {
 		const struct counted_run *run = table_entry(&stretch->runs, i);
 
@@ -351,6 +378,7 @@ static bool enter_root(struct collector *collector, struct thread *thread, uint3
 		if (!stretch)
 			return false;
 	}
+	collector->ranges |= thread_has_cycles(thread);
 	if (thread_top(thread)->entry == ENTRY_GROWN && stretch->calls.items)
 		ok = grow(collector, thread, index);
 	else
@@ -358,7 +386,7 @@ static bool enter_root(struct collector *collector, struct thread *thread, uint3
 		     (*index = add_call(collector, thread, NO_NODE, 0));
 	stretch->root = *index;
 	stretch->named = thread->context;
-	return ok;
+	return ok && tcsi_count_start(&collector->tree->frames, thread_top(thread));
 }
 
 /* Programs repeat themselves, so a guess mostly saves the search and its cache miss. */
@@ -414,6 +442,25 @@ static bool leave(void *data, struct thread *thread, enum frame_exit how)
 	return thread->frames.count > 1 || how == EXIT_RETURNED || merge(data, thread, stretch);
 }
 
+static bool claim_cycles(struct call_tree *tree, const struct thread *thread,
+			 const struct frame_run *run)
+{
+	struct table *ranges = &((struct stretch *)thread->data)->ranges;
+
+	for (unsigned i = 0; i < run->range_count; i++) {
+		struct tcs_range range = run_range(run, i);
+		const struct tree_range *entry = add_range(
+			ranges, thread_top(thread)->tags[TAG_NODE], thread->context, range, 1);
+
+		if (!entry ||
+		    !tcsi_cycles_claim(
+			    &tree->cycle_shares, thread->context->source,
+			    (struct cycle_claim){ ranges, index_in(ranges, entry), range.count }))
+			return false;
+	}
+	return true;
+}
+
 static bool count_run(void *data, struct thread *thread, const struct frame_run *run)
 {
 	const struct collector *collector = data;
@@ -422,6 +469,8 @@ static bool count_run(void *data, struct thread *thread, const struct frame_run 
 			       collector->ranges ? thread->context : NULL, run->range.mapping };
 	struct counted_run *entry;
 
+	if (collector->ranges && thread_has_cycles(thread))
+		return claim_cycles(collector->tree, thread, run);
 	if (!run->ranges)
 		return add_range(&stretch->ranges, key.node, key.context, run->range, 1);
 	entry = table_get_sized(&stretch->runs, &key, sizeof(key));
@@ -431,15 +480,20 @@ static bool count_run(void *data, struct thread *thread, const struct frame_run 
 }
 
 /* The old program's stack ends only once the new one runs, but a thread may also rename itself. */
-static bool note_name(void *data, struct thread *thread, const struct tcs_event *event)
+static void note_name(struct thread *thread, const struct tcs_event *event)
 {
 	struct stretch *stretch = thread->data;
 
-	(void)data;
 	if (stretch && event->type == TCS_EVENT_EXCEPTION && event->context->exception_level <= 0 &&
 	    thread->frames.count && thread_top(thread)->routine->function)
 		stretch->named = event->context;
-	return true;
+}
+
+static bool take_event(void *data, struct thread *thread, const struct tcs_event *event)
+{
+	note_name(thread, event);
+	return !thread_has_cycles(thread) ||
+	       tcsi_cycles_take(&((struct collector *)data)->tree->cycle_shares, event);
 }
 
 static void forget(void *data, struct thread *thread)
@@ -477,7 +531,7 @@ struct consumer tcsi_call_tree_consumer(struct call_tree *tree, struct tcs_decod
 					   .leave = leave,
 					   .run = count_run,
 					   .inlines = !(flags & TCS_CALL_GRAPH_NO_INLINE),
-					   .event = note_name,
+					   .event = take_event,
 					   .forget = forget,
 					   .finish = finish_collecting };
 
@@ -486,6 +540,7 @@ struct consumer tcsi_call_tree_consumer(struct call_tree *tree, struct tcs_decod
 		.nodes = TABLE_OF(struct tree_node, struct node_key),
 		.sites = TABLE_OF(struct tree_site, struct site_key),
 		.ranges = TREE_RANGES_EMPTY,
+		.cycle_shares = CYCLE_SHARES_FOR(struct tree_range, cycles),
 		.inlines = !(flags & TCS_CALL_GRAPH_NO_INLINE),
 		.most_nodes = flags & CALL_GRAPH_SUMS_ONLY    ? 0
 			      : flags & CALL_GRAPH_FEW_STACKS ? FEW_NODES
@@ -509,5 +564,6 @@ void tcsi_call_tree_clear(struct call_tree *tree)
 	tcsi_table_clear(&tree->nodes);
 	tcsi_table_clear(&tree->sites);
 	tcsi_table_clear(&tree->ranges);
+	tcsi_cycle_shares_clear(&tree->cycle_shares);
 	free(tree->threads.items);
 }

@@ -40,7 +40,7 @@ struct tree_range {
 		const struct tcs_context *context;
 		struct tcs_range range;
 	} key;
-	uint64_t times;
+	uint64_t times, cycles;
 };
 
 struct tree_thread {
@@ -52,6 +52,7 @@ struct call_tree {
 	struct table frames; /* struct known_frame */
 	struct table nodes, sites, ranges;
 	ARRAY(struct tree_thread) threads; /* one for each command that a thread has run */
+	struct cycle_shares cycle_shares;
 	bool inlines;
 	size_t most_nodes; /* from then on, recursion is folded */
 	bool folded;

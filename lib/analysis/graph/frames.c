@@ -30,6 +30,15 @@ uint32_t tcsi_frame_of_scope(struct table *frames, const struct tcs_image *image
 						       .kind = TCS_FRAME_INLINED });
 }
 
+bool tcsi_count_start(struct table *frames, const struct stack_frame *root)
+{
+	uint32_t index = tcsi_frame_of_routine(frames, root->routine);
+
+	if (index != NO_FRAME)
+		known_frame_at(frames, index)->frame.starts += root->entry == ENTRY_UNSEEN;
+	return index != NO_FRAME;
+}
+
 size_t tcsi_list_scopes(const struct inline_scope *scope, const struct inline_scope **scopes)
 {
 	size_t count = 0;

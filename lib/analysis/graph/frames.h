@@ -36,6 +36,9 @@ uint32_t tcsi_frame_of_routine(struct table *frames, const struct routine *routi
 uint32_t tcsi_frame_of_scope(struct table *frames, const struct tcs_image *image,
 			     const struct inline_scope *scope);
 
+/* For a new root. False when memory runs out. */
+bool tcsi_count_start(struct table *frames, const struct stack_frame *root);
+
 /* Lists a scope and those around it, innermost first, up to DEEPEST_INLINING. Returns how many. */
 size_t tcsi_list_scopes(const struct inline_scope *scope, const struct inline_scope **scopes);
 

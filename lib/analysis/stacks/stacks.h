@@ -6,6 +6,7 @@
 
 #include "image/functions/wanted.h"
 #include "pass/consumer.h"
+#include "trace/source.h"
 #include "util/array.h"
 
 /* Rebuilds each thread's call stack from the ordered events, and tells an observer. */
@@ -98,6 +99,11 @@ static inline struct stack_frame *thread_top(const struct thread *thread)
 static inline uint64_t thread_work(const struct thread *thread)
 {
 	return thread->instructions - thread->interrupted;
+}
+
+static inline bool thread_has_cycles(const struct thread *thread)
+{
+	return config_counts_cycles(&((const struct source *)thread->context->source)->config);
 }
 
 static inline bool frame_was_called(const struct stack_frame *frame)

@@ -15,12 +15,13 @@ struct counted_run {
 		uint32_t instructions, flags;
 	} key;
 	struct frame_run run;
-	uint64_t times;
+	uint64_t times, cycles;
 };
 
 struct counter {
 	task_count_function *add;
 	void *data;
+	struct cycle_shares shares;
 	bool failed;
 };
 
@@ -33,7 +34,7 @@ static bool enter(void *data, struct thread *thread)
 	return thread->data;
 }
 
-static bool count_run(void *data, struct thread *thread, const struct frame_run *run)
+static bool add_run(struct cycle_shares *shares, struct thread *thread, const struct frame_run *run)
 {
 	struct run_key key = { thread->context, run->range.mapping,
 			       run->ranges ? (uintptr_t)run->ranges : run->range.start,
@@ -42,10 +43,33 @@ static bool count_run(void *data, struct thread *thread, const struct frame_run 
 					   : (uint32_t)run->range.isa << 8 | run->range.flags };
 	struct counted_run *entry = table_get_sized(thread->data, &key, sizeof(key));
 
-	(void)data;
 	if (entry && !entry->times++)
 		entry->run = *run;
-	return entry;
+	return entry &&
+	       (!shares ||
+		tcsi_cycles_claim(shares, thread->context->source,
+				  (struct cycle_claim){ thread->data,
+							(uint32_t)table_index(thread->data, entry),
+							run->range.count }));
+}
+
+static bool count_run(void *data, struct thread *thread, const struct frame_run *run)
+{
+	struct counter *counter = data;
+
+	if (!thread_has_cycles(thread))
+		return add_run(NULL, thread, run);
+	for (unsigned i = 0; i < run->range_count; i++)
+		if (!add_run(&counter->shares, thread,
+			     &(struct frame_run){ run_range(run, i), NULL, 1, 0 }))
+			return false;
+	return true;
+}
+
+static bool take_event(void *data, struct thread *thread, const struct tcs_event *event)
+{
+	(void)thread;
+	return tcsi_cycles_take(&((struct counter *)data)->shares, event);
 }
 
 /* Only now is the name of a task final. */
@@ -62,7 +86,8 @@ static void forget(void *data, struct thread *thread)
 				counter->data,
 				&(struct tcs_count){ .context = entry->key.context,
 						     .range = run_range(&entry->run, j),
-						     .times = entry->times },
+						     .times = entry->times,
+						     .cycles = entry->cycles },
 				thread->task);
 	}
 	if (runs)
@@ -71,16 +96,20 @@ static void forget(void *data, struct thread *thread)
 }
 
 struct tcs_error *tcsi_count_by_task(struct tcs_decoder *decoder, task_count_function *add,
-				     void *data)
+				     void *data, struct cycle_totals *shared)
 {
-	struct counter counter = { add, data, false };
-	struct consumer consumer = tcsi_stacks_consumer(
-		decoder,
-		&(struct stack_observer){
-			.data = &counter, .enter = enter, .run = count_run, .forget = forget });
+	struct counter counter = { add, data, CYCLE_SHARES_FOR(struct counted_run, cycles), false };
+	struct consumer consumer =
+		tcsi_stacks_consumer(decoder, &(struct stack_observer){ .data = &counter,
+									.enter = enter,
+									.run = count_run,
+									.event = take_event,
+									.forget = forget });
 	struct tcs_error *error;
 
 	consumer.needs.counts = true;
 	error = pass_run_one(decoder, consumer);
+	*shared = counter.shares.totals;
+	tcsi_cycle_shares_clear(&counter.shares);
 	return error || !counter.failed ? error : tcsi_error_memory();
 }

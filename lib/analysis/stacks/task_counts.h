@@ -4,6 +4,7 @@
 
 /* The counts of a pass with the task that each ran in, which only its stacks can tell. */
 
+#include "flow/cycle_shares.h"
 #include "pass/consumer.h"
 
 /* False when memory runs out. `task` is NULL outside tasks. A range may come several times. */
@@ -11,6 +12,6 @@ typedef bool task_count_function(void *data, const struct tcs_count *count, cons
 
 /* Makes the decoder's pass, after which it has its own counts too. */
 struct tcs_error *tcsi_count_by_task(struct tcs_decoder *decoder, task_count_function *add,
-				     void *data);
+				     void *data, struct cycle_totals *shared);
 
 #endif

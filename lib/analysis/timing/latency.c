@@ -5,13 +5,8 @@
 #include <stdlib.h>
 
 #include "analysis/stacks/syscalls.h"
+#include "analysis/timing/periods.h"
 #include "pass/pass.h"
-
-enum {
-	CLOCK_CYCLES,
-	CLOCK_TIME,
-	CLOCK_COUNT
-};
 
 struct call {
 	struct latency_row *row; /* NULL if it has none */
@@ -55,6 +50,7 @@ struct known_routine {
 struct pass {
 	struct tcs_latency *latency;
 	ARRAY(struct known_routine) routines; /* by number */
+	struct periods periods;
 	bool inlined; /* the function that was asked for, somewhere */
 	bool out_of_memory;
 };
@@ -150,7 +146,10 @@ static bool read_clocks(struct resolution *resolutions, struct strand *strand,
 
 static bool on_event(void *data, struct strand *strand, const struct tcs_event *event)
 {
-	return read_clocks(((struct pass *)data)->latency->resolutions, strand, event);
+	struct pass *pass = data;
+
+	return read_clocks(pass->latency->resolutions, strand, event) &&
+	       tcsi_periods_take(&pass->periods, strand, event);
 }
 
 static bool on_reading(void *data, struct strand *strand, const struct tcs_event *event)
@@ -210,7 +209,8 @@ static bool on_enter(void *data, struct strand *strand, const struct call_span *
 	for (unsigned clock = 0; clock < CLOCK_COUNT; clock++)
 		stopwatch_mark(&thread->dials[clock].watch, strand, strand->late,
 			       &call->entry[clock]);
-	return true;
+	return span->kind != TCS_FRAME_INTERRUPT || !span_was_called(span) ||
+	       tcsi_periods_enter(&pass->periods, strand, known->row);
 }
 
 /* For a clock that has been read. */
@@ -305,6 +305,7 @@ struct tcs_error *tcsi_latency_new(struct tcs_decoder *decoder, const char *func
 		pass.latency ? tcsi_spans_follow(decoder, &observer) : tcsi_error_memory();
 
 	free(pass.routines.items);
+	tcsi_periods_clear(&pass.periods);
 	if (!error && pass.out_of_memory)
 		error = tcsi_error_memory();
 	if (error) {

@@ -8,7 +8,7 @@
 #include "analysis/timing/stopwatch.h"
 #include "util/table.h"
 
-#define MEASURE_COUNT (TCS_MEASURE_BLOCKED + 1)
+#define MEASURE_COUNT (TCS_MEASURE_PERIOD_NANOSECONDS + 1)
 
 struct latency_row {
 	struct tcs_latency_row public;
@@ -52,9 +52,12 @@ struct tcs_latency *tcsi_latency_empty(void);
 struct latency_row *tcsi_latency_row_of(struct tcs_latency *latency, const struct routine *routine);
 struct latency_row *tcsi_latency_system_call(struct tcs_latency *latency, const char *name);
 
-/* False when memory runs out. `instance` may be NULL if the least is 0. */
+/* False when memory runs out. `instance` may be NULL for what is no call, or if the least is 0. */
 bool tcsi_latency_add(struct latency_row *row, enum tcs_measure measure, struct bounds bounds,
 		      uint64_t times, const struct instance *instance);
+
+/* The longest period less the shortest. */
+struct bounds tcsi_latency_jitter(const struct tcs_durations *periods);
 
 /* Works out the statistics, and sorts the rows. */
 void tcsi_latency_finish(struct tcs_latency *latency);

@@ -188,3 +188,10 @@ const struct tcs_durations *tcs_latency_durations(const struct tcs_latency_row *
 		return NULL;
 	return &measures[measure].public;
 }
+
+struct bounds tcsi_latency_jitter(const struct tcs_durations *periods)
+{
+	const struct tcs_statistics *least = &periods->at_least, *most = &periods->at_most;
+
+	return (struct bounds){ least->max - MIN(least->max, most->min), most->max - least->min };
+}

@@ -8,6 +8,12 @@
 
 #define UNBOUNDED UINT64_MAX
 
+enum {
+	CLOCK_CYCLES,
+	CLOCK_TIME,
+	CLOCK_COUNT
+};
+
 struct clock_reading {
 	uint64_t value; /* never falls */
 	uint64_t blocked; /* the part of it without a CPU */

@@ -15,7 +15,18 @@ struct printer {
 	struct table objects, files, functions; /* of pointers; a name's number is its place */
 	const struct grind_function *function; /* whose costs are being written */
 	const char *file;
+	bool cycles;
 };
+
+/* A line's events. */
+static void put_events(const struct printer *printer, uint64_t instructions, uint64_t cycles)
+{
+	put(printer->out, " ");
+	tcsi_put_decimal(printer->out, instructions);
+	if (printer->cycles)
+		tcsi_put_format(printer->out, " %" PRIu64, cycles);
+	put(printer->out, "\n");
+}
 
 /* Writes "KEY=(NUMBER)". True if the number is new: then its name must follow. */
 static bool put_number_of(struct printer *printer, const char *key, struct table *names,
@@ -186,9 +197,7 @@ static void put_cost(struct printer *printer, const struct grind_cost *cost)
 	if (cost->key.callee)
 		put_call(printer, cost);
 	put_position(printer->out, &cost->key.position);
-	put(printer->out, " ");
-	tcsi_put_decimal(printer->out, cost->instructions);
-	put(printer->out, "\n");
+	put_events(printer, cost->instructions, cost->cycles);
 	if (cost->taken)
 		put_jump(printer, cost);
 }
@@ -217,23 +226,29 @@ static void put_header(const struct request *request, const struct tcs_call_grap
 		put(out, "\ndesc: Only within: ");
 		put_text(out, request->output.function);
 	}
-	tcsi_put_format(out,
-			"\npositions: instr line\nevent: Ir : Instructions executed\nevents: Ir\n"
-			"summary: %" PRIu64 "\n",
-			graph->instructions);
+	if (graph->shared.counts)
+		put(out, "\ndesc: Cycles: ");
+	tcsi_put_cycles(out, graph->cycles, &graph->shared);
+	put(out, "\npositions: instr line\nevent: Ir : Instructions executed\n");
+	put(out, graph->shared.counts ? "event: Cy : Cycles\nevents: Ir Cy\n" : "events: Ir\n");
 }
 
 static void put_profile(const struct request *request, const struct tcs_call_graph *graph,
 			const struct grind_model *model)
 {
-	struct printer printer = { .out = request->out, .model = model };
+	struct printer printer = { .out = request->out,
+				   .model = model,
+				   .cycles = graph->shared.counts };
 
 	printer.objects = printer.files = printer.functions = TABLE_OF(void *, void *);
 	put_header(request, graph);
+	put(request->out, "summary:");
+	put_events(&printer, graph->instructions, graph->cycles);
 	declare_jump_targets(&printer);
 	for (size_t i = 0; i < model->costs.count && !request->out->failure; i++)
 		put_cost(&printer, table_entry(&model->costs, i));
-	tcsi_put_format(request->out, "\ntotals: %" PRIu64 "\n", graph->instructions);
+	put(request->out, "\ntotals:");
+	put_events(&printer, graph->instructions, graph->cycles);
 	tcsi_table_clear(&printer.objects);
 	tcsi_table_clear(&printer.files);
 	tcsi_table_clear(&printer.functions);

@@ -92,8 +92,10 @@ static bool add_call(struct grind_model *model, const struct graph_site *site,
 	if (!cost)
 		return false;
 	cost->calls += site->calls;
-	if (!site->callee->recursion)
-		cost->instructions += site->instructions;
+	if (site->callee->recursion)
+		return true;
+	cost->instructions += site->instructions;
+	cost->cycles += site->cycles;
 	return true;
 }
 
@@ -113,7 +115,8 @@ static struct grind_position start_of(struct tcs_image *image, uint64_t address)
  * tell those: it is the same for all the places where its caller inlines the function.
  */
 static bool add_inlining(struct grind_model *model, const struct tcs_stack *stack,
-			 const struct tcs_mapping *mapping, uint64_t address, uint64_t instructions)
+			 const struct tcs_mapping *mapping, uint64_t address, uint64_t instructions,
+			 uint64_t cycles)
 {
 	const struct inline_scope *scope = NULL;
 	struct grind_function *function;
@@ -122,7 +125,7 @@ static bool add_inlining(struct grind_model *model, const struct tcs_stack *stac
 		scope = tcsi_image_inline(mapping->image, address - mapping->bias).scope;
 	for (; stack->caller && stack->frame->kind == TCS_FRAME_INLINED; stack = stack->caller) {
 		struct graph_site site = { graph_stack_of(stack), graph_stack_of(stack->caller),
-					   .instructions = instructions };
+					   .instructions = instructions, .cycles = cycles };
 		struct grind_position position = { 0 };
 
 		if (scope) {
@@ -148,15 +151,18 @@ static bool add_range(struct grind_model *model, const struct graph_range *range
 	for (const struct tcs_mapping *mapping; (mapping = pieces.mapping);) {
 		struct grind_cost *cost =
 			instruction_cost(model, function_of(model, stack), mapping, pieces.address);
+		uint32_t taken;
 
 		if (!cost)
 			return false;
-		cost->instructions += count->times * tcsi_pieces_take(&pieces, pieces.address + 1);
+		taken = tcsi_pieces_take(&pieces, pieces.address + 1);
+		cost->instructions += count->times * taken;
+		cost->cycles += pieces_cycles(&pieces, count->cycles, taken);
 		if (!pieces.instructions)
 			add_jump(cost, count, mapping);
 	}
 	return add_inlining(model, stack, count->range.mapping, count->range.start,
-			    count->times * count->range.count);
+			    count->times * count->range.count, count->cycles);
 }
 
 static bool add_site(struct grind_model *model, const struct graph_site *site)
@@ -168,13 +174,15 @@ static bool add_site(struct grind_model *model, const struct graph_site *site)
 	if (mapping && mapping->image == caller->frame->image)
 		position = position_at(mapping->image, site->address - mapping->bias);
 	return add_call(model, site, position) &&
-	       add_inlining(model, caller, mapping, site->address, site->instructions);
+	       add_inlining(model, caller, mapping, site->address, site->instructions,
+			    site->cycles);
 }
 
 static bool add_stack(struct grind_model *model, const struct graph_stack *stack)
 {
 	const struct tcs_stack *sums = &stack->public;
-	struct graph_site site = { stack, .calls = sums->calls, .instructions = sums->total };
+	struct graph_site site = { stack, .calls = sums->calls, .instructions = sums->total,
+				   .cycles = sums->total_cycles };
 
 	if (stack->scope)
 		function_of(model, sums)->start =

@@ -29,6 +29,7 @@ struct grind_cost {
 		struct grind_position position;
 	} key;
 	uint64_t instructions; /* recursive calls have none, so that they count once */
+	uint64_t cycles; /* likewise */
 	uint64_t calls;
 	uint64_t taken; /* if it is a direct jump within its real function */
 	uint64_t target;

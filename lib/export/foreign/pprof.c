@@ -49,7 +49,7 @@ struct sample_key {
 
 struct sample {
 	struct sample_key key;
-	uint64_t instructions;
+	uint64_t instructions, cycles;
 };
 
 struct exporter {
@@ -154,11 +154,13 @@ static bool add_range(struct exporter *exporter, const struct graph_range *range
 		struct sample_key key = { range->stack->index,
 					  locate(exporter, range->stack, spot) };
 		struct sample *sample = tcsi_table_get(&exporter->samples, &key);
+		uint32_t taken;
 
 		if (!sample)
 			return false;
-		sample->instructions +=
-			tcsi_pieces_take(&pieces, pieces.address + size) * range->count.times;
+		taken = tcsi_pieces_take(&pieces, pieces.address + size);
+		sample->instructions += taken * range->count.times;
+		sample->cycles += pieces_cycles(&pieces, range->count.cycles, taken);
 	}
 	return true;
 }
@@ -186,6 +188,8 @@ static void put_sample(struct exporter *exporter, const struct sample *sample)
 		tcsi_put_varint(&exporter->part, node->call);
 	tcsi_proto_move(&exporter->entry, SAMPLE_LOCATIONS, &exporter->part);
 	tcsi_put_varint(&exporter->part, sample->instructions);
+	if (exporter->graph->shared.counts)
+		tcsi_put_varint(&exporter->part, sample->cycles);
 	tcsi_proto_move(&exporter->entry, SAMPLE_VALUES, &exporter->part);
 	if (thread->command)
 		put_label(exporter, "command", LABEL_TEXT,
@@ -202,11 +206,11 @@ static void put_sample(struct exporter *exporter, const struct sample *sample)
 	tcsi_proto_file_move(&exporter->tables.file, PROFILE_SAMPLE, &exporter->entry);
 }
 
-static void put_type(struct exporter *exporter, unsigned field)
+static void put_type(struct exporter *exporter, unsigned field, const char *name)
 {
 	struct pprof_tables *tables = &exporter->tables;
 
-	tcsi_proto_number(&exporter->entry, TYPE_NAME, tcsi_pprof_string(tables, "instructions"));
+	tcsi_proto_number(&exporter->entry, TYPE_NAME, tcsi_pprof_string(tables, name));
 	tcsi_proto_number(&exporter->entry, TYPE_UNIT, tcsi_pprof_string(tables, "count"));
 	tcsi_proto_file_move(&tables->file, field, &exporter->entry);
 }
@@ -217,11 +221,16 @@ static bool put_header(struct exporter *exporter)
 	const struct tcs_frame *frame;
 	uint64_t comment;
 
-	put_type(exporter, PROFILE_SAMPLE_TYPE);
-	put_type(exporter, PROFILE_PERIOD_TYPE);
+	put_type(exporter, PROFILE_SAMPLE_TYPE, "instructions");
+	if (exporter->graph->shared.counts)
+		put_type(exporter, PROFILE_SAMPLE_TYPE, "cycles");
+	put_type(exporter, PROFILE_PERIOD_TYPE, "instructions");
 	tcsi_proto_number(&tables->file.message, PROFILE_PERIOD, 1);
 	put(&exporter->health, "Decode: ");
 	tcsi_put_health(&exporter->health, tcs_decoder_health(exporter->graph->decoder));
+	if (exporter->graph->shared.counts)
+		put(&exporter->health, ". ");
+	tcsi_put_cycles(&exporter->health, exporter->graph->cycles, &exporter->graph->shared);
 	put_bytes(&exporter->health, "", 1);
 	if (exporter->health.failure)
 		return false;

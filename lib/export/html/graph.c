@@ -151,6 +151,8 @@ static void put_frames(struct writer *out, const struct tcs_call_graph *graph)
 		tcsi_put_page_name(out, frame->name, frame->kind, frame->image);
 		tcsi_json_number(out, "self", frame->self);
 		tcsi_json_number(out, "total", frame->total);
+		if (graph->shared.counts)
+			tcsi_put_frame_cycles(out, frame);
 		tcsi_json_number(out, "calls", frame->calls);
 		tcsi_json_end_object(out);
 	}
@@ -191,6 +193,7 @@ struct tcs_error *tcsi_put_page_graph(struct writer *out, const struct request *
 
 	tcsi_json_begin_object(out, NULL);
 	tcsi_json_number(out, "instructions", graph->instructions);
+	tcsi_put_cycles(out, graph->cycles, &graph->shared);
 	tcsi_json_string(out, "version", PACKAGE_VERSION);
 	if (request->output.function)
 		tcsi_json_string(out, "function", request->output.function);

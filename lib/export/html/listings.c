@@ -52,6 +52,8 @@ static void put_row(struct lister *lister, const struct annotated_row *row)
 	struct writer *out = lister->out;
 
 	tcsi_json_number(out, "count", row->count);
+	if (row->cycles)
+		tcsi_json_number(out, "cycles", row->cycles);
 	tcsi_json_address(out, "address", row->address);
 	tcsi_json_string(out, "text", row->text);
 	if (row->file)

@@ -15,6 +15,7 @@ struct report {
 	struct annotator *annotator;
 	struct source_text *sources;
 	uint64_t instructions;
+	const struct cycle_totals *shared;
 	ARRAY(const struct hot_function *) chosen;
 	size_t others; /* that were left out for being colder */
 };
@@ -119,6 +120,11 @@ static void put_heading(const struct report *report, const struct hot_function *
 	tcsi_put_format(out, ": %" PRIu64 " instruction%s, ", function->instructions,
 			plural(function->instructions));
 	tcsi_put_share(out, function->instructions, report->instructions, 0);
+	if (report->shared->counts) {
+		tcsi_put_format(out, "; %" PRIu64 " cycle%s, ", function->cycles,
+				plural(function->cycles));
+		tcsi_put_share(out, function->cycles, report->shared->cycles, 0);
+	}
 	if (function->function->origin == TCS_FUNCTION_GUESS)
 		put(out, "; where it begins and ends is a guess");
 	put(out, "\n");
@@ -131,10 +137,12 @@ static void put_heading(const struct report *report, const struct hot_function *
 	}
 }
 
-static void put_members(struct writer *out, const struct hot_function *function)
+static void put_members(struct writer *out, const struct hot_function *function, bool cycles)
 {
 	tcsi_json_begin_object(out, NULL);
 	tcsi_json_number(out, "self", function->instructions);
+	if (cycles)
+		tcsi_json_number(out, "self_cycles", function->cycles);
 	tcsi_put_function_members(out, function->function);
 	tcsi_put_image_members(out, function->image);
 	if (function->suspect)
@@ -151,10 +159,10 @@ static struct tcs_error *put_function(const struct report *report,
 
 	if (!error) {
 		if (out->json)
-			put_members(out, function);
+			put_members(out, function, report->shared->counts);
 		else
 			put_heading(report, function, &annotation);
-		tcsi_put_annotation(out, report->sources, &annotation);
+		tcsi_put_annotation(out, report->sources, &annotation, report->shared->counts);
 		if (out->json)
 			tcsi_json_end_object(out);
 	}
@@ -175,6 +183,9 @@ static struct tcs_error *put_report(const struct report *report)
 				plural(report->instructions));
 	}
 	tcsi_put_health(out, tcs_decoder_health(report->request->decoder));
+	tcsi_put_cycles_comment(out, report->shared->cycles, report->shared);
+	if (report->shared->counts && !out->json)
+		put(out, "\n# Each instruction has its count, and then its cycles.");
 	if (out->json)
 		tcsi_json_begin_array(out, "functions");
 	else
@@ -200,6 +211,7 @@ static struct tcs_error *put_report(const struct report *report)
 struct tcs_error *tcsi_write_annotate(const struct request *request)
 {
 	struct report report = { .request = request,
+				 .shared = tcsi_pass_cycles(request->decoder),
 				 .sources = tcsi_source_text_new(
 					 tcsi_pass_capture(request->decoder)->finder) };
 	struct tcs_error *error =

@@ -39,13 +39,17 @@ static void put_source(struct writer *out, struct source_text *sources,
 	put(out, "\n");
 }
 
-static void put_text_row(struct writer *out, const struct annotated_row *row)
+static void put_text_row(struct writer *out, const struct annotated_row *row, bool cycles)
 {
 	if (row->count)
 		tcsi_put_format(out, "%*" PRIu64 "  ", COUNT_COLUMN, row->count);
 	else
 		tcsi_put_format(out, "%*s  ", COUNT_COLUMN,
 				row->kind == ROW_INSTRUCTION ? "." : "");
+	if (cycles && row->count)
+		tcsi_put_format(out, "%*" PRIu64 "  ", COUNT_COLUMN, row->cycles);
+	else if (cycles)
+		tcsi_put_spaces(out, COUNT_COLUMN + 2);
 	tcsi_put_hex(out, row->address);
 	put(out, "  ");
 	tcsi_put_name(out, row->text);
@@ -60,7 +64,7 @@ static void put_text_row(struct writer *out, const struct annotated_row *row)
 }
 
 static void put_text(struct writer *out, struct source_text *sources,
-		     const struct annotation *annotation)
+		     const struct annotation *annotation, bool cycles)
 {
 	struct annotated_row shown = { 0 };
 
@@ -73,12 +77,12 @@ static void put_text(struct writer *out, struct source_text *sources,
 			put_source(out, sources, row);
 			shown = *row;
 		}
-		put_text_row(out, row);
+		put_text_row(out, row, cycles);
 	}
 }
 
 static void put_json_row(struct writer *out, struct source_text *sources,
-			 const struct annotated_row *row)
+			 const struct annotated_row *row, bool cycles)
 {
 	static const char *const types[] = { "insn", "data", "unknown" };
 	const char *source = row->file ? source_of(sources, row) : NULL;
@@ -90,6 +94,8 @@ static void put_json_row(struct writer *out, struct source_text *sources,
 	tcsi_json_string(out, "text", row->text);
 	if (row->kind == ROW_INSTRUCTION)
 		tcsi_json_number(out, "count", row->count);
+	if (row->kind == ROW_INSTRUCTION && cycles)
+		tcsi_json_number(out, "cycles", row->cycles);
 	if (row->conditional) {
 		tcsi_json_number(out, "taken", row->taken);
 		tcsi_json_number(out, "not_taken", row->not_taken);
@@ -110,16 +116,16 @@ static void put_json_row(struct writer *out, struct source_text *sources,
 }
 
 void tcsi_put_annotation(struct writer *out, struct source_text *sources,
-			 const struct annotation *annotation)
+			 const struct annotation *annotation, bool cycles)
 {
 	if (!out->json) {
-		put_text(out, sources, annotation);
+		put_text(out, sources, annotation, cycles);
 		return;
 	}
 	tcsi_json_begin_array(out, "listing");
 	for (size_t i = 0; i < annotation->rows.count; i++) {
 		json_break_line(out);
-		put_json_row(out, sources, &annotation->rows.items[i]);
+		put_json_row(out, sources, &annotation->rows.items[i], cycles);
 	}
 	json_break_line(out);
 	tcsi_json_end_array(out);

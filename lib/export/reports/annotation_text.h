@@ -8,6 +8,6 @@
 
 /* The rows with their source lines: as lines of text, or as the JSON member "listing". */
 void tcsi_put_annotation(struct writer *out, struct source_text *sources,
-			 const struct annotation *annotation);
+			 const struct annotation *annotation, bool cycles);
 
 #endif

@@ -59,11 +59,21 @@ static void put_text_edges(const struct report *report, size_t frame, bool calle
 		const struct graph_edge *edge = &report->graph->edges.items[i - 1];
 
 		tcsi_put_format(out, "%8s %12" PRIu64 " %21s", "", edge->instructions, "");
+		if (report->graph->shared.counts)
+			tcsi_put_format(out, " %8s %12" PRIu64 " %21s", "", edge->cycles, "");
 		put_calls(out, edge->callee, edge->calls);
 		put(out, callers ? "    <- " : "    -> ");
 		put_frame(out, callers ? edge->caller : edge->callee);
 		put(out, "\n");
 	}
+}
+
+static void put_costs(struct writer *out, uint64_t total, uint64_t self, uint64_t whole)
+{
+	tcsi_put_share(out, total, whole, 8);
+	tcsi_put_format(out, " %12" PRIu64 " ", total);
+	tcsi_put_share(out, self, whole, 8);
+	tcsi_put_format(out, " %12" PRIu64, self);
 }
 
 static void put_text(const struct report *report)
@@ -74,18 +84,22 @@ static void put_text(const struct report *report)
 	tcsi_put_format(out, "# %" PRIu64 " instruction%s; ", graph->instructions,
 			plural(graph->instructions));
 	tcsi_put_health(out, tcs_decoder_health(graph->decoder));
+	tcsi_put_cycles_comment(out, graph->cycles, &graph->shared);
 	tcsi_put_format(out,
-			"\n# Under each function: <- its callers, -> its callees.\n#\n#%20s %21s "
-			"%10s  %s\n",
-			"Total", "Self", "Calls", "Function [object]");
+			"\n# Under each function: <- its callers, -> its callees.\n#\n#%20s %21s",
+			"Total", "Self");
+	if (graph->shared.counts)
+		tcsi_put_format(out, " %21s %21s", "Total cycles", "Self cycles");
+	tcsi_put_format(out, " %10s  %s\n", "Calls", "Function [object]");
 	for (size_t i = 0; i < graph->frames.count && !out->failure; i++) {
 		const struct tcs_frame *frame = &graph->frames.items[i]->public;
 
 		put(out, i ? "\n" : "");
-		tcsi_put_share(out, frame->total, graph->instructions, 8);
-		tcsi_put_format(out, " %12" PRIu64 " ", frame->total);
-		tcsi_put_share(out, frame->self, graph->instructions, 8);
-		tcsi_put_format(out, " %12" PRIu64, frame->self);
+		put_costs(out, frame->total, frame->self, graph->instructions);
+		if (graph->shared.counts) {
+			put(out, " ");
+			put_costs(out, frame->total_cycles, frame->self_cycles, graph->cycles);
+		}
 		put_calls(out, frame, frame->calls);
 		put_frame(out, frame);
 		if (frame->image) {
@@ -93,6 +107,9 @@ static void put_text(const struct report *report)
 			tcsi_put_name(out, tcs_image_name(frame->image));
 			put(out, "]");
 		}
+		if (frame->starts > 1)
+			tcsi_put_format(out, "  (the trace starts in it %" PRIu64 " times)",
+					frame->starts);
 		put(out, "\n");
 		put_text_edges(report, i, true);
 		put_text_edges(report, i, false);
@@ -114,6 +131,8 @@ static void put_json_edges(const struct report *report, size_t frame, bool calle
 		tcsi_json_string(out, "name", other->name);
 		tcsi_json_number(out, "calls", edge->calls);
 		tcsi_json_number(out, "total", edge->instructions);
+		if (report->graph->shared.counts)
+			tcsi_json_number(out, "total_cycles", edge->cycles);
 		tcsi_json_end_object(out);
 	}
 	tcsi_json_end_array(out);
@@ -127,6 +146,7 @@ static void put_json(const struct report *report)
 	tcsi_json_begin_object(out, NULL);
 	tcsi_json_number(out, "instructions", graph->instructions);
 	tcsi_put_health(out, tcs_decoder_health(graph->decoder));
+	tcsi_put_cycles_comment(out, graph->cycles, &graph->shared);
 	tcsi_json_begin_array(out, "functions");
 	for (size_t i = 0; i < graph->frames.count && !out->failure; i++) {
 		const struct tcs_frame *frame = &graph->frames.items[i]->public;
@@ -135,7 +155,11 @@ static void put_json(const struct report *report)
 		tcsi_json_begin_object(out, NULL);
 		tcsi_json_number(out, "self", frame->self);
 		tcsi_json_number(out, "total", frame->total);
+		if (graph->shared.counts)
+			tcsi_put_frame_cycles(out, frame);
 		tcsi_json_number(out, "calls", frame->calls);
+		if (frame->starts)
+			tcsi_json_number(out, "starts", frame->starts);
 		tcsi_json_string(out, "name", frame->name);
 		tcsi_json_string(out, "kind", tcsi_frame_kind_name(frame->kind));
 		if (frame->function)

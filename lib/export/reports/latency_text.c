@@ -28,6 +28,10 @@ static const struct cells headings = {
 	{ "Calls", "Left out", "Min", "Mean", "P99", "Max", "Slowest, for csdecode" },
 };
 
+static const struct cells period_headings = {
+	{ "Periods", "Left out", "Min", "Mean", "P99", "Max", "Jitter: Max less Min" },
+};
+
 static const struct {
 	const char *key, *title;
 } measures[MEASURE_COUNT] = {
@@ -37,11 +41,20 @@ static const struct {
 	{ "ns", "Time from entry to exit" },
 	{ "running_ns", "Time running, for what was ever blocked" },
 	{ "blocked_ns", "Time blocked: switched out, whether waiting or preempted" },
+	{ "period_cycles", "Cycles from an interrupt's entry to its next" },
+	{ "period_ticks", "Timestamp ticks from an interrupt's entry to its next" },
+	{ "period_ns", "Time from an interrupt's entry to its next" },
 };
+
+static bool is_period(enum tcs_measure measure)
+{
+	return measure >= TCS_MEASURE_PERIOD_CYCLES;
+}
 
 static bool is_time(enum tcs_measure measure)
 {
-	return measure >= TCS_MEASURE_NANOSECONDS;
+	return is_period(measure) ? measure == TCS_MEASURE_PERIOD_NANOSECONDS
+				  : measure >= TCS_MEASURE_NANOSECONDS;
 }
 
 enum rounding {
@@ -114,13 +127,17 @@ static void fill_cells(struct cells *cells, const struct tcs_latency_row *row,
 		snprintf(cells->text[i], CELL_SIZE, "-");
 	snprintf(cells->text[COLUMN_CALLS], CELL_SIZE, "%" PRIu64, calls);
 	snprintf(cells->text[COLUMN_LEFT_OUT], CELL_SIZE, "%" PRIu64,
-		 row->left_out + row->calls - calls);
+		 row->left_out + row->calls - calls - is_period(measure));
 	if (!durations)
 		return;
 	fill_bounds(cells->text[COLUMN_MIN], measure, (double)least->min, (double)most->min, false);
 	fill_bounds(cells->text[COLUMN_MEAN], measure, least->mean, most->mean, true);
 	fill_bounds(cells->text[COLUMN_P99], measure, (double)least->p99, (double)most->p99, false);
 	fill_bounds(cells->text[COLUMN_MAX], measure, (double)least->max, (double)most->max, false);
+	if (is_period(measure))
+		fill_bounds(cells->text[COLUMN_SLOWEST], measure,
+			    (double)tcsi_latency_jitter(durations).least,
+			    (double)tcsi_latency_jitter(durations).most, false);
 	if (durations->to)
 		snprintf(cells->text[COLUMN_SLOWEST], CELL_SIZE,
 			 "--from %" PRIu64 "i --to %" PRIu64 "i", durations->from, durations->to);
@@ -170,7 +187,8 @@ static void put_rows(struct writer *out, struct listed_row *rows, size_t count,
 		     enum tcs_measure measure)
 {
 	int widths[COLUMN_COUNT] = { 0 };
-	struct cells cells = headings;
+	const struct cells *top = is_period(measure) ? &period_headings : &headings;
+	struct cells cells = *top;
 
 	qsort(rows, count, sizeof(*rows), compare_listed);
 	for (size_t i = 0; i <= count; i++) {
@@ -180,7 +198,7 @@ static void put_rows(struct writer *out, struct listed_row *rows, size_t count,
 			widths[j] = MAX(widths[j], (int)strlen(cells.text[j]));
 	}
 	put(out, "#");
-	put_cells(out, &headings, widths);
+	put_cells(out, top, widths);
 	put(out, "Name\n");
 	for (size_t i = 0; i < count; i++) {
 		const struct tcs_latency_row *row = rows[i].row;
@@ -227,7 +245,7 @@ static void put_table(struct writer *out, const struct tcs_latency *latency,
 		const struct tcs_latency_row *row = tcs_latency_row_at(latency, i);
 
 		if (measure == TCS_MEASURE_INSTRUCTIONS ||
-		    longest(row, clock ? measure : TCS_MEASURE_BLOCKED))
+		    longest(row, clock || is_period(measure) ? measure : TCS_MEASURE_BLOCKED))
 			rows[count++] = (struct listed_row){ row, longest(row, measure), i };
 		else
 			brief += row->calls != 0;
@@ -317,6 +335,12 @@ static void put_durations(struct writer *out, const struct tcs_durations *durati
 		put_statistics(out, "at_least", &durations->at_least, ROUND_DOWN);
 		tcsi_json_end_object(out);
 		put_statistics(out, "at_most", &durations->at_most, ROUND_UP);
+		tcsi_json_end_object(out);
+	}
+	if (is_period(measure)) {
+		tcsi_json_begin_object(out, "jitter");
+		tcsi_json_number(out, "at_least", tcsi_latency_jitter(durations).least);
+		tcsi_json_number(out, "at_most", tcsi_latency_jitter(durations).most);
 		tcsi_json_end_object(out);
 	}
 	if (durations->to) {

@@ -97,25 +97,34 @@ static struct tcs_error *put_text(struct writer *out, const struct tcs_profile *
 	tcsi_put_format(out, "# %" PRIu64 " instruction%s; ", profile->instructions,
 			plural(profile->instructions));
 	tcsi_put_health(out, tcs_decoder_health(profile->decoder));
+	tcsi_put_cycles_comment(out, profile->cycles, &profile->shared);
 	if (has_guesses(profile))
 		put(out, "\n# Some code has neither symbols nor unwind tables: where its functions "
 			 "begin is a guess.");
 	tcsi_put_format(out, "\n#\n# %8s  %12s", "Overhead", "Count");
+	if (profile->shared.counts)
+		tcsi_put_format(out, "  %22s", "Cycles");
 	put_cells(out, &layout, profile, NULL);
 	for (size_t i = 0; i < profile->row_count; i++) {
 		const struct tcs_profile_row *row = &profile->rows[i];
 
 		tcsi_put_share(out, row->instructions, profile->instructions, 10);
 		tcsi_put_format(out, "  %12" PRIu64, row->instructions);
+		if (profile->shared.counts) {
+			tcsi_put_share(out, row->cycles, profile->cycles, 10);
+			tcsi_put_format(out, "  %12" PRIu64, row->cycles);
+		}
 		put_cells(out, &layout, profile, row);
 	}
 	return tcsi_writer_close(&layout.cell, NULL);
 }
 
-static void put_json_row(struct writer *out, const struct tcs_profile_row *row)
+static void put_json_row(struct writer *out, const struct tcs_profile_row *row, bool cycles)
 {
 	tcsi_json_begin_object(out, NULL);
 	tcsi_json_number(out, "self", row->instructions);
+	if (cycles)
+		tcsi_json_number(out, "self_cycles", row->cycles);
 	if (row->function)
 		tcsi_put_function_members(out, row->function);
 	if (row->image)
@@ -141,10 +150,11 @@ static void put_json(struct writer *out, const struct tcs_profile *profile)
 	tcsi_json_begin_object(out, NULL);
 	tcsi_json_number(out, "instructions", profile->instructions);
 	tcsi_put_health(out, tcs_decoder_health(profile->decoder));
+	tcsi_put_cycles_comment(out, profile->cycles, &profile->shared);
 	tcsi_json_begin_array(out, "functions");
 	for (size_t i = 0; i < profile->row_count; i++) {
 		json_break_line(out);
-		put_json_row(out, &profile->rows[i]);
+		put_json_row(out, &profile->rows[i], profile->shared.counts);
 	}
 	json_break_line(out);
 	tcsi_json_end_array(out);

@@ -6,6 +6,10 @@ const COLUMNS = [
 	{ heading: 'Calls', member: 'calls' },
 	{ heading: 'Self', member: 'self', span: 2 },
 	{ heading: 'Total', member: 'total', span: 2 },
+	...graph.cycle_counts ? [
+		{ heading: 'Self cycles', member: 'self_cycles', span: 2 },
+		{ heading: 'Total cycles', member: 'total_cycles', span: 2 },
+	] : [],
 ];
 
 // A row that begins with the frame's name and chooses it.
@@ -23,6 +27,8 @@ function frameRow(frame, ...cells) {
 
 const callsCell = (frame, calls) =>
 	frame.kind === INLINED ? element('td', 'number quiet', 'inlined') : numberCell(calls);
+
+const cycleCells = cycles => graph.cycle_counts ? [numberCell(cycles), shareCell(cycles, graph.cycles)] : [];
 
 class FunctionTable {
 	constructor() {
@@ -69,7 +75,8 @@ class FunctionTable {
 		for (const frame of this.found.slice(shown, shown + PAGE_ROWS))
 			this.body.append(frameRow(frame, callsCell(frame, frame.calls),
 				numberCell(frame.self), shareCell(frame.self, graph.instructions),
-				numberCell(frame.total), shareCell(frame.total, graph.instructions)));
+				numberCell(frame.total), shareCell(frame.total, graph.instructions),
+				...cycleCells(frame.self_cycles), ...cycleCells(frame.total_cycles)));
 		byId('table-more').hidden = shown + PAGE_ROWS >= this.found.length;
 		this.mark();
 	}

@@ -30,6 +30,8 @@ function showHeading() {
 	document.title = byId('title').textContent + ' \u2013 trace report';
 	byId('figures').append(figure(graph.instructions, 'instruction'),
 		figure(graph.frames.filter(frame => frame.kind <= INLINED).length, 'function'));
+	if (graph.cycle_counts)
+		byId('figures').append(figure(graph.cycles, 'cycle'));
 	if (graph.threads.some(thread => thread.tid !== undefined || thread.task))
 		byId('figures').append(figure(graph.threads.length, 'thread'));
 	byId('credit').textContent = 'Made by libtracecs ' + graph.version;
@@ -42,6 +44,12 @@ function healthTable(headings, rows) {
 	if (rows.length)
 		byId('health-tables').append(element('div', '',
 			table('', headings, rows.map(row => element('tr', '', ...row.map(cell))))));
+}
+
+function cycleSharing({ counts, instructions, uncounted }) {
+	return 'each cycle count is shared evenly among the instructions since the last, ' +
+		`${number(Math.round(instructions / counts))} on average` +
+		(uncounted ? `; ${percent(uncounted, instructions + uncounted)} have no count` : '');
 }
 
 function showHealth() {
@@ -59,6 +67,7 @@ function showHealth() {
 		`${counted(summary.bytes.total, 'byte')} of trace from ${counted(summary.sources.length, 'source')}`,
 		...Object.entries(gaps).map(([reason, count]) => counted(count, reason + ' gap')),
 		suspect && `${counted(suspect, 'suspect range')}, with ${share} of the instructions`,
+		graph.cycle_counts && cycleSharing(graph.cycle_counts),
 		graph.notes.length && counted(graph.notes.length, 'note'),
 	]);
 	fill(byId('notes'), graph.notes.map(note => element('li', note.warning ? 'bad' : '', note.text)));

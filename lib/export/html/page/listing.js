@@ -26,6 +26,8 @@ function listingRow(count, { total, hottest }, weight, place, ...text) {
 	return row;
 }
 
+const cycleTag = cycles => cycles ? element('span', 'tag', counted(cycles, 'cycle')) : null;
+
 function headingRow(...text) {
 	const cell = element('td', '', ...text);
 
@@ -43,13 +45,14 @@ function sourceView(listing, frame) {
 	let last = null;
 
 	for (const [file, line, text] of listing.source)
-		lines.set(lineKey(file, line), { file, line, text, count: null, weight: 0 });
+		lines.set(lineKey(file, line), { file, line, text, count: null, weight: 0, cycles: 0 });
 	for (const row of listing.rows.filter(row => row.line)) {
 		const { file, line } = row, key = lineKey(file, line);
 
 		if (!lines.has(key))
-			lines.set(key, { file, line, text: '', count: null, weight: 0 });
+			lines.set(key, { file, line, text: '', count: null, weight: 0, cycles: 0 });
 		lines.get(key).count += row.count;
+		lines.get(key).cycles += row.cycles ?? 0;
 		lines.get(key).weight += weightIn(frame, row);
 	}
 	const entries = [...lines.values()].sort((a, b) => a.file - b.file || a.line - b.line);
@@ -63,7 +66,7 @@ function sourceView(listing, frame) {
 				element('span', 'tag', 'not found: try --source-map')));
 		else if (readable && entry.line > last.line + 1)
 			rows.push(listingRow(null, scale, 0, '\u22ee'));
-		rows.push(listingRow(entry.count, scale, entry.weight, entry.line, entry.text));
+		rows.push(listingRow(entry.count, scale, entry.weight, entry.line, entry.text, cycleTag(entry.cycles)));
 		last = entry;
 	}
 	if (lineless)
@@ -89,7 +92,7 @@ function instructionView(listing, frame) {
 			row.inlined ? element('span', 'tag', 'inlined ' + row.inlined) : null));
 		last = place;
 		rows.push(listingRow(row.count, scale, weightIn(frame, row), row.address.slice(2),
-			row.text.replace(`<${listing.name}+`, '<+'),
+			row.text.replace(`<${listing.name}+`, '<+'), cycleTag(row.cycles),
 			row.taken || row.not_taken ? element('span', 'tag',
 				`taken ${number(row.taken)} of ${number(row.taken + row.not_taken)}`) : null,
 			row.suspect ? element('span', 'tag bad', number(row.suspect) + ' suspect') : null));

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_FLOW_CYCLE_SHARES_H
+#define TCS_FLOW_CYCLE_SHARES_H
+
+/* Shares each cycle count evenly among the instructions since the count before it. */
+
+#include <tracecs/event.h>
+
+#include "util/array.h"
+#include "util/table.h"
+
+/* What has been shared out. */
+struct cycle_totals {
+	uint64_t cycles, counts, instructions;
+	uint64_t uncounted; /* instructions that got no share */
+};
+
+/* A range that waits for its cycles. They go to a member of an entry of a table. */
+struct cycle_claim {
+	struct table *table;
+	uint32_t entry, instructions;
+};
+
+struct source_claims {
+	const struct tcs_source *source;
+	const struct tcs_context *context; /* of its last event */
+	ARRAY(struct cycle_claim) claims;
+	uint64_t instructions; /* of those */
+	uint64_t carried; /* counts with no instruction before them */
+	bool whole; /* every instruction since the last count has a claim */
+};
+
+struct cycle_shares {
+	size_t member; /* the offset of the uint64_t in an entry */
+	struct table sources;
+	struct cycle_totals totals;
+};
+
+#define CYCLE_SHARES_FOR(entry_type, name) \
+	((struct cycle_shares){            \
+		offsetof(entry_type, name), TABLE_OF(struct source_claims, const void *), { 0 } })
+
+/* These two are false when memory runs out. The second takes every event that runs no code. */
+bool tcsi_cycles_claim(struct cycle_shares *shares, const struct tcs_source *source,
+		       struct cycle_claim claim);
+bool tcsi_cycles_take(struct cycle_shares *shares, const struct tcs_event *event);
+
+/* It keeps the totals. */
+void tcsi_cycle_shares_clear(struct cycle_shares *shares);
+
+/* What falls to the parts from `first` up to `end`. The shares of all parts add up exactly. */
+static inline uint64_t even_share(uint64_t whole, uint64_t first, uint64_t end, uint64_t parts)
+{
+	uint64_t rest = whole % parts;
+
+	return whole / parts * (end - first) + rest * end / parts - rest * first / parts;
+}
+
+#endif
