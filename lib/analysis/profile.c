@@ -151,8 +151,9 @@ static int compare_rows(const void *left, const void *right)
 static struct tcs_error *add_counts(struct builder *builder, struct tcs_decoder *decoder,
 				    const struct tcs_call_graph *graph)
 {
+	struct tcs_error *error = NULL;
 	const struct tcs_count *count;
-	struct tcs_error *error;
+	bool by_task;
 
 	for (size_t i = 0; graph && i < graph->ranges.count; i++)
 		if (!add_count(builder, &graph->ranges.items[i].count,
@@ -162,9 +163,18 @@ static struct tcs_error *add_counts(struct builder *builder, struct tcs_decoder 
 		builder->profile.shared = graph->shared;
 		return NULL;
 	}
-	if (profile_has_key(&builder->profile, TCS_KEY_THREAD) && tcsi_pass_can_give_order(decoder))
+	by_task = profile_has_key(&builder->profile, TCS_KEY_THREAD) &&
+		  tcsi_pass_can_give_order(decoder);
+	/* Counting is several times as fast, and mostly shows that there are no tasks. A stream
+	 * comes only once. */
+	if (!by_task || !tcsi_pass_capture(decoder)->is_live) {
+		error = tcsi_pass_count_with_cycles(decoder);
+		by_task = by_task && !error && tcsi_counts_may_have_tasks(decoder);
+		if (by_task)
+			tcs_decoder_reset(decoder);
+	}
+	if (by_task)
 		return tcsi_count_by_task(decoder, add_count, builder, &builder->profile.shared);
-	error = tcsi_pass_count_with_cycles(decoder);
 	builder->profile.shared = *tcsi_pass_cycles(decoder);
 	for (size_t i = 0; !error && (count = tcs_decoder_count_at(decoder, i)); i++)
 		if (!add_count(builder, count, NULL))

@@ -17,9 +17,6 @@
 
 #define A64_PUSH_X16_X30 0xa9bf7bf0
 #define A32_PUSH_LR_LOAD_LR UINT64_C(0xe59fe004e52de004)
-/* In bytes. Code that switches tasks is short, and longer functions need not be read. */
-#define LONGEST_SWITCH 2048
-
 enum label {
 	LABEL_NONE, /* a function, with its bias as the detail */
 	LABEL_PLAIN,
@@ -160,9 +157,7 @@ struct routine *tcsi_routine_find(struct routines *routines, const struct tcs_ma
 		routine->role = role_of(routine);
 		routine->marks = marks_of(routine->name);
 		routine->has_inlines = routines->inlines && has_inlines(mapping->image, function);
-		routine->may_switch = routine->size <= LONGEST_SWITCH &&
-				      tcsi_loads_stack_pointer(mapping, routine->start,
-							       routine->start + routine->size, isa);
+		routine->may_switch = tcsi_function_may_switch(mapping, function, isa);
 	}
 	return routine;
 }

@@ -5,6 +5,9 @@
 #include "util/array.h"
 #include "util/bytes.h"
 
+/* In bytes. Code that switches tasks is short, and longer functions need not be read. */
+#define LONGEST_SWITCH 2048
+
 enum effect {
 	EFFECT_NONE = 0,
 	/* Compilers do this too, for alloca(), but only in a function with a frame pointer. */
@@ -85,4 +88,12 @@ bool tcsi_loads_stack_pointer(const struct tcs_mapping *mapping, uint64_t start,
 		effects |= isa == TCS_ISA_A64 ? effect_of(a64, COUNT_OF(a64), load32(bytes + i))
 					      : effect_of(a32, COUNT_OF(a32), load32(bytes + i));
 	return effects == EFFECT_MOVES_TO_SP || (effects & EFFECT_WRITES_BANKED_SP);
+}
+
+bool tcsi_function_may_switch(const struct tcs_mapping *mapping,
+			      const struct tcs_function *function, enum tcs_isa isa)
+{
+	return function && function->end - function->start <= LONGEST_SWITCH &&
+	       tcsi_loads_stack_pointer(mapping, function->start + mapping->bias,
+					function->end + mapping->bias, isa);
 }

@@ -10,4 +10,8 @@
 bool tcsi_loads_stack_pointer(const struct tcs_mapping *mapping, uint64_t start, uint64_t end,
 			      enum tcs_isa isa);
 
+/* The same for a whole function, which may be NULL. */
+bool tcsi_function_may_switch(const struct tcs_mapping *mapping,
+			      const struct tcs_function *function, enum tcs_isa isa);
+
 #endif

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "analysis/stacks/stack_loads.h"
 #include "analysis/stacks/stacks.h"
 #include "util/error.h"
 #include "util/table.h"
@@ -24,6 +25,29 @@ struct counter {
 	struct cycle_shares shares;
 	bool failed;
 };
+
+bool tcsi_counts_may_have_tasks(const struct tcs_decoder *decoder)
+{
+	const struct tcs_count *count;
+	bool has_thread_ids = false, switches_in_thread_0 = false;
+
+	for (size_t i = 0; (count = tcs_decoder_count_at(decoder, i)); i++) {
+		const struct tcs_context *context = count->context;
+		const struct tcs_range *range = &count->range;
+
+		has_thread_ids |= context->tid > 0;
+		if (!tcsi_loads_stack_pointer(range->mapping, range->start, range->end,
+					      range->isa) ||
+		    !tcsi_function_may_switch(range->mapping,
+					      tcs_mapping_function(range->mapping, range->start),
+					      range->isa))
+			continue;
+		if (context->exception_level <= 0 || context->tid < 0)
+			return true;
+		switches_in_thread_0 |= !context->tid;
+	}
+	return switches_in_thread_0 && !has_thread_ids;
+}
 
 static bool enter(void *data, struct thread *thread)
 {
