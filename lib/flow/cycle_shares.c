@@ -48,12 +48,6 @@ static void share_out(struct cycle_shares *shares, const struct source_claims *s
 	shares->totals.uncounted -= done;
 }
 
-/* The same context comes again only after threads that were not selected. */
-static bool changes_thread(const struct tcs_context *from, const struct tcs_context *to)
-{
-	return from && (from == to || from->tid != to->tid);
-}
-
 /* A count across a gap or a change of thread has cycles of code that is not seen here. */
 bool tcsi_cycles_take(struct cycle_shares *shares, const struct tcs_event *event)
 {
@@ -62,8 +56,7 @@ bool tcsi_cycles_take(struct cycle_shares *shares, const struct tcs_event *event
 
 	if (!source)
 		return false;
-	if (event->type == TCS_EVENT_GAP ||
-	    (event->type == TCS_EVENT_CONTEXT && changes_thread(source->context, event->context)))
+	if (event->type == TCS_EVENT_GAP || event_changes_thread(event, source->context))
 		forget_claims(source, false);
 	source->context = event->context;
 	if (event->type != TCS_EVENT_CYCLES)

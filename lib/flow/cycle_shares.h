@@ -48,6 +48,14 @@ bool tcsi_cycles_take(struct cycle_shares *shares, const struct tcs_event *event
 /* It keeps the totals. */
 void tcsi_cycle_shares_clear(struct cycle_shares *shares);
 
+/* A change to the very same context means that threads which are not selected ran in between. */
+static inline bool event_changes_thread(const struct tcs_event *event,
+					const struct tcs_context *before)
+{
+	return event->type == TCS_EVENT_CONTEXT && before &&
+	       (before == event->context || before->tid != event->context->tid);
+}
+
 /* What falls to the parts from `first` up to `end`. The shares of all parts add up exactly. */
 static inline uint64_t even_share(uint64_t whole, uint64_t first, uint64_t end, uint64_t parts)
 {

@@ -69,7 +69,8 @@ static struct tcs_error *restore_lane(struct merge *merge, const struct lane_pos
 		     : tcsi_source_reader_peek(lane->reader, lane->segment.events, &events, &count);
 }
 
-struct tcs_error *tcsi_pass_seek(struct tcs_decoder *decoder, const struct pass_position *position)
+struct tcs_error *tcsi_pass_seek(struct tcs_decoder *decoder, const struct pass_position *position,
+				 bool tells)
 {
 	struct merge *merge = &decoder->merge;
 	struct tcs_error *error;
@@ -77,7 +78,8 @@ struct tcs_error *tcsi_pass_seek(struct tcs_decoder *decoder, const struct pass_
 	decoder->state = PASS_REREADING;
 	merge->setup.diagnostics = NULL;
 	merge->setup.progress = NULL;
-	merge->setup.keeps_positions = merge->verify = false;
+	merge->setup.keeps_positions = tells;
+	merge->verify = false;
 	error = tcsi_merge_stop(merge);
 	merge->next_source = position->next_source;
 	merge->by_time = position->by_time;

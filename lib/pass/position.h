@@ -16,7 +16,9 @@ struct tcs_error *tcsi_pass_next(struct tcs_decoder *decoder, struct batch *batc
 /* Until the pass has first ended. The caller frees the result; NULL when memory runs out. */
 struct pass_position *tcsi_pass_tell(const struct tcs_decoder *decoder);
 
-/* From then on. The health and the notes stay those of the whole pass. */
-struct tcs_error *tcsi_pass_seek(struct tcs_decoder *decoder, const struct pass_position *position);
+/* From then on. The health and the notes stay those of the whole pass. `tells`: for
+ * tcsi_pass_tell(). */
+struct tcs_error *tcsi_pass_seek(struct tcs_decoder *decoder, const struct pass_position *position,
+				 bool tells);
 
 #endif

@@ -148,3 +148,37 @@ for tools in $a64 $a32; do
 	run csreport $input --sort thread
 	has out '  1000:main$'
 done
+
+# longjmp() as the switch, and just after one.
+for variant in JUMPS UNWINDS; do
+	$a64-gcc -O2 -g -static -fno-optimize-sibling-calls -D$variant "$programs/coroutines.c" -o program
+	simulate $a64 --perf=per-thread
+	judged='^(blink|sample|report)$'
+	whole_calls
+	cut -d ' ' -f 1 got | tally >found
+	grep -E '^(blink|sample|report) ' truth | cut -d ' ' -f 1 | tally >expected
+	same expected found
+	has_tasks $jobs
+done
+
+# A cursor's index has several entries here.
+$a64-gcc -O2 -g -static -fno-optimize-sibling-calls -DROUNDS=6000 "$programs/coroutines.c" -o program
+rm -r trace
+run "$TRACESIM" -o trace --fast --perf=per-thread ./program
+for at in 900000 1900000; do
+	run csdecode $input --backtrace --at "${at}i" --json
+	holds '.[0].threads | length == 4 and (map(select(.task != "main").frames[-1].name) | sort) ==
+		["led_task", "log_task", "sensor_task"]'
+done
+
+# A program without tasks gets none from longjmp() or a throw, wherever its trace begins or breaks.
+input='trace --elf program'
+$a32-g++ -O2 -g -static "$programs/throws.cc" -o throws
+$a64-gcc -O2 -g -static "$programs/jumps.c" -o jumps
+for program in throws jumps; do
+	cp $program program
+	rm -r trace
+	run "$TRACESIM" -o trace --overflow=700 --sync-period=128 ./program
+	run csreport $input --sort thread --json
+	holds '.[0].functions | all(.task == null)'
+done

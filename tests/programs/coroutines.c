@@ -1,21 +1,71 @@
 // SPDX-License-Identifier: BSD-3-Clause
-/* Three coroutines that yield in one function, and are resumed in an irregular order. */
+/*
+ * Three coroutines that yield in one function, and are resumed in an irregular order. With JUMPS,
+ * they switch by longjmp(). With UNWINDS, they leave that function by it.
+ */
+#include <setjmp.h>
 #include <ucontext.h>
 
 #define COROUTINES 3
 #define STACK_SIZE 4096
+#ifndef ROUNDS
 #define ROUNDS 60
+#endif
 
 #define WHOLE __attribute__((noinline))
 
 static char stacks[COROUTINES][STACK_SIZE] __attribute__((aligned(STACK_SIZE)));
-static ucontext_t scheduler, contexts[COROUTINES];
+static ucontext_t contexts[COROUTINES];
 static volatile unsigned current, output;
 
+#if defined(JUMPS)
+static jmp_buf places[COROUTINES + 1];
+static volatile unsigned started;
+
+static WHOLE void yield(void)
+{
+	if (!_setjmp(places[current]))
+		_longjmp(places[COROUTINES], 1);
+}
+
+static WHOLE void resume(void)
+{
+	if (_setjmp(places[COROUTINES]))
+		return;
+	if (started >> current & 1)
+		_longjmp(places[current], 1);
+	started |= 1U << current;
+	setcontext(&contexts[current]);
+}
+#else
+static ucontext_t scheduler;
+
+static WHOLE void resume(void)
+{
+	swapcontext(&scheduler, &contexts[current]);
+}
+
+#if defined(UNWINDS)
+static jmp_buf places[COROUTINES];
+
+static WHOLE void wait_and_fail(void)
+{
+	swapcontext(&contexts[current], &scheduler);
+	_longjmp(places[current], 1);
+}
+
+static WHOLE void yield(void)
+{
+	if (!_setjmp(places[current]))
+		wait_and_fail();
+}
+#else
 static WHOLE void yield(void)
 {
 	swapcontext(&contexts[current], &scheduler);
 }
+#endif
+#endif
 
 static WHOLE void crc(unsigned bits)
 {
@@ -67,7 +117,7 @@ int main(void)
 	}
 	for (volatile unsigned round = 0; round < ROUNDS; round++) {
 		current = (round + output % 2) % COROUTINES;
-		swapcontext(&scheduler, &contexts[current]);
+		resume();
 	}
 	return 0;
 }

@@ -111,12 +111,13 @@ static struct tcs_error *index_from_start(struct tcs_cursor *cursor, uint64_t sp
 	return error;
 }
 
-static struct tcs_error *go_to_entry(struct tcs_cursor *cursor, const struct index_entry *entry)
+static struct tcs_error *go_to_entry(struct tcs_cursor *cursor, const struct index_entry *entry,
+				     bool indexes)
 {
 	cursor->rest.count = cursor->inside = 0;
 	cursor->position = entry->position;
 	return tcsi_stacks_restore(cursor->stacks, entry->stacks)
-		       ? tcsi_pass_seek(cursor->decoder, entry->pass)
+		       ? tcsi_pass_seek(cursor->decoder, entry->pass, indexes)
 		       : tcsi_error_memory();
 }
 
@@ -128,8 +129,10 @@ static void cut_index(struct tcs_cursor *cursor, size_t count)
 	}
 }
 
-/* After a task switch the stacks lag behind the pass, so it is then made again with what they
- * found. */
+/*
+ * After a task switch the stacks lag behind the pass, so the index would be wrong. It is then made
+ * a second time, when the stacks know in advance which task each switch resumes.
+ */
 static struct tcs_error *make_index(struct tcs_cursor *cursor, uint64_t spacing)
 {
 	struct tcs_error *error = add_entry(cursor);
@@ -143,7 +146,7 @@ static struct tcs_error *make_index(struct tcs_cursor *cursor, uint64_t spacing)
 		return error;
 	cut_index(cursor, 1);
 	cursor->latest = 0;
-	error = go_to_entry(cursor, cursor->index.items);
+	error = go_to_entry(cursor, cursor->index.items, true);
 	return error ? error : index_from_start(cursor, spacing);
 }
 
@@ -167,7 +170,7 @@ static struct tcs_error *seek_position(struct tcs_cursor *cursor, uint64_t targe
 	const struct index_entry *entry = entry_before(cursor, target, false);
 	bool reads_on =
 		cursor->placed && cursor->position >= entry->position && cursor->position < target;
-	struct tcs_error *error = reads_on ? NULL : go_to_entry(cursor, entry);
+	struct tcs_error *error = reads_on ? NULL : go_to_entry(cursor, entry, false);
 
 	while (!error && cursor->position < target && !(error = fill(cursor)) &&
 	       cursor->rest.count) {
@@ -183,7 +186,7 @@ static struct tcs_error *seek_position(struct tcs_cursor *cursor, uint64_t targe
 static struct tcs_error *seek_time(struct tcs_cursor *cursor, uint64_t offset)
 {
 	uint64_t time = cursor->earliest + MIN(offset, UINT64_MAX - cursor->earliest);
-	struct tcs_error *error = go_to_entry(cursor, entry_before(cursor, time, true));
+	struct tcs_error *error = go_to_entry(cursor, entry_before(cursor, time, true), false);
 
 	while (!error && !(error = fill(cursor)) && cursor->rest.count &&
 	       (cursor->rest.has_time ? cursor->rest.nanoseconds : cursor->earliest) < time)

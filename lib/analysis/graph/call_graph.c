@@ -379,10 +379,15 @@ static struct tcs_error *build(struct builder *builder, const char *function, un
 {
 	struct tcs_call_graph *graph = builder->graph;
 
-	if ((builder->tree.inlines && !split_ranges(&builder->tree)) || !find_own_costs(builder) ||
-	    (function && !prune(builder)))
+	if ((builder->tree.inlines && !split_ranges(&builder->tree)) || !find_own_costs(builder))
 		return tcsi_error_memory();
+	/* Sources without cycle counts have made no claims. */
 	graph->shared = builder->tree.cycle_shares.totals;
+	graph->shared.uncounted = -graph->shared.instructions;
+	for (size_t i = 0; i < builder->tree.nodes.count; i++)
+		graph->shared.uncounted += builder->sums[i].self;
+	if (function && !prune(builder))
+		return tcsi_error_memory();
 	add_up(builder);
 	if (!add_stacks(builder) || !add_details(builder, flags) ||
 	    !tcsi_call_graph_find_edges(graph))

@@ -36,8 +36,25 @@ static const struct routine *routine_or_untraced(struct walker *walker, const st
 	return spot->routine ? spot->routine : tcsi_routine_of_untraced(walker->routines);
 }
 
+static void note_return(struct walker *walker, const struct spot *spot, struct return_point point)
+{
+	struct returns *returns = walker->root_returns;
+
+	if (!returns || returns->broken)
+		return;
+	*walker->failed |= !ARRAY_PUSH(&returns->points, point);
+	returns->broken = !spot->routine || returns->points.count == MOST_RETURNS;
+}
+
 void tcsi_stack_start(struct walker *walker, const struct spot *spot)
 {
+	/* It lands in a caller that was not seen, which is as telling as a return. */
+	if (walker->root_returns && is_unwinding(&walker->thread)) {
+		note_return(walker, spot,
+			    (struct return_point){ .address = spot->address,
+						   .routine = spot->routine });
+		pop_down_to(walker, 0, EXIT_UNWOUND);
+	}
 	drop_all(walker);
 	if (spot->routine)
 		stack_push(walker, spot->routine, ENTRY_UNSEEN, 0, 0);
@@ -236,16 +253,11 @@ static void call(struct walker *walker, const struct spot *spot)
 /* It is a caller only if there is a call before the address. */
 void tcsi_stack_start_in_caller(struct walker *walker, const struct spot *spot, bool from_exception)
 {
-	struct returns *returns = walker->root_returns;
 	struct thread *thread = &walker->thread;
 
-	if (returns && !returns->broken) {
-		*walker->failed |=
-			!ARRAY_PUSH(&returns->points,
-				    (struct return_point){ .address = spot->address,
-							   .from_exception = from_exception });
-		returns->broken = !spot->routine || returns->points.count == MOST_RETURNS;
-	}
+	note_return(walker, spot,
+		    (struct return_point){ .address = spot->address,
+					   .from_exception = from_exception });
 	if (!from_exception && !walker->ended_entry && spot->routine &&
 	    tcsi_starts_tasks(spot->routine))
 		walker->ended_entry = tcsi_task_name(walker);
@@ -292,7 +304,7 @@ static void jump_indirectly(struct walker *walker, const struct spot *spot)
 {
 	const struct stack_frame *top = thread_top(&walker->thread);
 
-	if (spot->routine == top->routine && spot->address != top->routine->start)
+	if (spot->routine && spot->routine == top->routine && spot->address != spot->routine->start)
 		return;
 	if (top->return_address == spot->address) {
 		come_back(walker, spot);

@@ -34,6 +34,17 @@ uint64_t tcsi_call_before(const struct tcs_context *context, uint64_t address, e
 	return isa == TCS_ISA_T32 && is_call(context, address - 2, isa, 2) ? address - 2 : 0;
 }
 
+uint64_t tcsi_callee_before(const struct tcs_context *context, uint64_t address, enum tcs_isa isa)
+{
+	struct instruction instruction;
+
+	return tcsi_instruction_at(context_of(context)->space, isa, address - 4, &instruction) ==
+				       4 &&
+			       instruction.branch == TCS_BRANCH_CALL
+		       ? instruction.target
+		       : 0;
+}
+
 uint64_t tcsi_immediate_jump(const struct tcs_context *context, uint64_t address, enum tcs_isa isa)
 {
 	struct instruction instruction;

@@ -62,7 +62,7 @@ static bool start_slices(struct stacks *stacks)
 	return ok;
 }
 
-/* As far as the evidence goes. */
+/* Stops at the first switch for which more events are needed. */
 static bool follow_held(struct stacks *stacks)
 {
 	struct lookahead *lookahead = stacks->lookahead;

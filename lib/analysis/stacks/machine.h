@@ -16,9 +16,11 @@ enum pause {
 
 /* Where a frame returns to, or where one did. */
 struct return_point {
-	uint64_t address; /* 0 if the trace did not give it: then it is anywhere in `routine` */
-	const struct routine
-		*routine; /* of the frame below; for a switch, the one whose label it went to */
+	uint64_t address; /* 0 if the trace did not give it: then it is anywhere in `routine`, if
+			     any */
+	/* Of the frame below. In a return that was seen, it is set only if any place in it will do.
+	 */
+	const struct routine *routine;
 	uint32_t frame; /* the index of the frame that returns */
 	bool from_exception;
 	bool resumable; /* a task switch can come back here */
@@ -50,7 +52,7 @@ struct walker {
 	uint64_t losses; /* those of its capture, when it last ran */
 	bool has_last_name; /* it is a task, and no caller that turns up can rename it */
 	const char *ended_entry; /* the root that returned into code which starts tasks; or NULL */
-	bool stands_in; /* it is one of several tasks that could not be told apart */
+	bool unidentified; /* it is one of several tasks that could not be told apart */
 	bool unknown_task; /* it ran a task before a loss, and any may be running now */
 	struct returns *root_returns; /* if set, gets each return into a caller that was not seen */
 	bool *failed;
@@ -144,6 +146,26 @@ static inline size_t frames_to_exception(const struct thread *thread)
 	while (count && !frame_is_exception(&thread->frames.items[count - 1]))
 		count--;
 	return count;
+}
+
+/* The innermost frames of longjmp() or an unwinder may have no names. */
+#define UNNAMED_IN_UNWINDER 2
+
+/* How many frames are below the running longjmp() or unwinder; without one, all of them. */
+static inline size_t frames_below_unwinder(const struct thread *thread)
+{
+	size_t count = thread->frames.count, below = count;
+
+	for (size_t i = count;
+	     i-- && (below < count ? below == i + 1 : count - i <= UNNAMED_IN_UNWINDER + 1);)
+		if (thread->frames.items[i].routine->unwinds)
+			below = i;
+	return below;
+}
+
+static inline bool is_unwinding(const struct thread *thread)
+{
+	return frames_below_unwinder(thread) < thread->frames.count;
 }
 
 /* Leaves the frame at `index` and all above. They count as unwound if one above awaited a return.

@@ -234,6 +234,15 @@ static bool handler_has_switched(const struct thread *thread)
 	return false;
 }
 
+/* A coroutine can be made of setjmp() and longjmp(), but then calls both from one function. */
+static bool only_unwinds(const struct thread *thread)
+{
+	size_t below = frames_below_unwinder(thread);
+
+	return below < thread->frames.count &&
+	       !(below && (thread->frames.items[below - 1].marks & MARK_SET_JUMP));
+}
+
 bool tcsi_stack_may_switch(struct walker *walker, const struct spot *spot)
 {
 	const struct tcs_range *last = &walker->last;
@@ -246,7 +255,7 @@ bool tcsi_stack_may_switch(struct walker *walker, const struct spot *spot)
 		walker->pause = PAUSE_RETURNING;
 	if (walker->pause == PAUSE_RETURNING)
 		return handler_has_switched(thread);
-	return branched && (thread_top(thread)->marks & MARK_SWITCHED) &&
+	return branched && (thread_top(thread)->marks & MARK_SWITCHED) && !only_unwinds(thread) &&
 	       (last->branch == TCS_BRANCH_RETURN ||
 		(last->branch == TCS_BRANCH_INDIRECT_JUMP &&
 		 (!spot || spot->routine != thread_top(thread)->routine)));

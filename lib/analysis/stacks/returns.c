@@ -2,11 +2,15 @@
 #include "analysis/stacks/returns.h"
 
 #include <fnmatch.h>
+#include <lzma.h>
 
 #include "analysis/stacks/idioms.h"
 
-/* Those of cpu_switch_to(), __switch_to(), __schedule() and schedule(). */
+/* The frames of cpu_switch_to(), __switch_to(), __schedule() and schedule() return first. */
 #define RETURNS_FROM_SCHEDULE 4
+/* A coroutine that has called setjmp() leaves by longjmp() or setcontext(), in at most so many
+ * frames. */
+#define RETURNS_TO_SET_JUMP 4
 
 /* A handler that switches tasks has ended, and the task goes on where it was interrupted. */
 static size_t resumed_frame(const struct walker *walker)
@@ -35,8 +39,15 @@ bool tcsi_returns_of_stack(const struct walker *walker, struct returns *returns)
 						      (switched && in_exception) };
 
 		in_exception &= !point.from_exception;
-		/* A handler has no return address, and code that was not traced hides its own. */
-		if (!point.address && !(point.from_exception && i))
+		point.resumable |= in_exception && i && (frame[-1].marks & MARK_SET_JUMP) &&
+				   returns->points.count < RETURNS_TO_SET_JUMP;
+		/* A signal's handler returns to code that is not on the stack. */
+		if (!point.address && returns->points.count && i &&
+		    frame[-1].routine->kind == TCS_FRAME_SIGNAL)
+			point = (struct return_point){ .frame = point.frame };
+		/* Other handlers have no return address, and code that was not traced hides its
+		 * own. */
+		if (!point.address && !(i && (point.from_exception || !point.routine)))
 			returns->broken = i && !frame_is_exception(frame - 1);
 		else if (returns->points.count == MOST_RETURNS)
 			returns->broken = true;
@@ -46,16 +57,19 @@ bool tcsi_returns_of_stack(const struct walker *walker, struct returns *returns)
 	return true;
 }
 
-/* A function that calls a switch can name another place in itself to come back to, as glibc's does.
+/*
+ * A task need not go on after its call of the switch, but does in the same function: where it
+ * called setjmp(), or at a label, as in glibc's swapcontext().
  */
 struct return_point tcsi_return_of_switch(const struct walker *walker, const struct spot *spot)
 {
-	bool is_label = walker->pause == PAUSE_NONE && spot->routine &&
-			spot->address != spot->routine->start &&
-			!tcsi_call_before(walker->thread.context, spot->address, spot->isa);
+	bool elsewhere = walker->pause == PAUSE_NONE && spot->routine &&
+			 spot->address != spot->routine->start &&
+			 (is_unwinding(&walker->thread) ||
+			  !tcsi_call_before(walker->thread.context, spot->address, spot->isa));
 
 	return (struct return_point){ .address = spot->address,
-				      .routine = is_label ? spot->routine : NULL };
+				      .routine = elsewhere ? spot->routine : NULL };
 }
 
 bool tcsi_returns_append(struct returns *to, const struct returns *from, size_t first)
@@ -69,17 +83,29 @@ bool tcsi_returns_append(struct returns *to, const struct returns *from, size_t 
 	return true;
 }
 
-bool tcsi_returns_equal(const struct returns *a, const struct returns *b)
+uint64_t tcsi_returns_digest(const struct returns *returns)
 {
-	for (size_t i = 0; i < MIN(a->points.count, b->points.count); i++)
-		if (a->points.items[i].address != b->points.items[i].address)
-			return false;
-	return a->points.count == b->points.count;
+	uint64_t digest = returns->points.count;
+
+	for (size_t i = 0; i < returns->points.count; i++)
+		digest = lzma_crc64((const uint8_t *)&returns->points.items[i].address,
+				    sizeof(uint64_t), digest);
+	return digest;
 }
 
 static bool leads_to(const struct return_point *point, uint64_t address)
 {
-	return point->address ? point->address == address : routine_holds(point->routine, address);
+	return point->address ? point->address == address
+			      : !point->routine || routine_holds(point->routine, address);
+}
+
+/* An exception return can come from any depth in the handler, and so can a throw or a longjmp(). */
+static bool is_passed_over(const struct return_point *point, const struct return_point *made)
+{
+	if (made->routine)
+		return !point->routine ||
+		       !tcsi_routines_belong_together(point->routine, made->routine);
+	return made->from_exception && !point->from_exception;
 }
 
 static struct match match_from(const struct returns *stack, size_t first,
@@ -90,14 +116,13 @@ static struct match match_from(const struct returns *stack, size_t first,
 	for (; match.fits && match.explained < count; match.explained++, match.depth++) {
 		const struct return_point *made = &seen->points.items[match.explained], *point;
 
-		/* An exception return can come from any depth in the handler. */
-		while (made->from_exception && match.depth < stack->points.count &&
-		       !stack->points.items[match.depth].from_exception)
+		while (match.depth < stack->points.count &&
+		       is_passed_over(&stack->points.items[match.depth], made))
 			match.depth++;
 		if (match.depth == stack->points.count)
 			break;
 		point = &stack->points.items[match.depth];
-		match.fits = leads_to(point, made->address) ||
+		match.fits = made->routine || leads_to(point, made->address) ||
 			     (point->from_exception &&
 			      is_within_an_instruction(made->address, point->address));
 	}
@@ -136,9 +161,9 @@ bool tcsi_returns_are_common(const struct returns *stack)
 bool tcsi_starts_tasks(const struct routine *routine)
 {
 	static const char *const patterns[] = {
-		"_start",        "__libc_start_*", "start_thread",           "thread_start",
-		"*clone",        "*clone3",        "[Rr]eset_[Hh]andler",    "ret_from_fork",
-		"kthread",       "z_thread_entry", "_tx_thread_shell_entry", "vPortTaskWrapper",
+		"_start",  "__libc_start_*", "start_thread",           "thread_start",
+		"*clone",  "*clone3",        "[Rr]eset_[Hh]andler",    "ret_from_fork",
+		"kthread", "z_thread_entry", "_tx_thread_shell_entry", "vPortTaskWrapper",
 	};
 
 	for (size_t i = 0; i < COUNT_OF(patterns); i++)

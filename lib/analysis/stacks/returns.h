@@ -15,7 +15,8 @@ struct return_point tcsi_return_of_switch(const struct walker *walker, const str
 /* Appends the points from number `first` on. These two are false when memory runs out. */
 bool tcsi_returns_append(struct returns *to, const struct returns *from, size_t first);
 
-bool tcsi_returns_equal(const struct returns *a, const struct returns *b);
+/* Equal for equal addresses, so that many stacks can be compared quickly. */
+uint64_t tcsi_returns_digest(const struct returns *returns);
 
 struct match {
 	bool fits;

@@ -157,6 +157,9 @@ struct routine *tcsi_routine_find(struct routines *routines, const struct tcs_ma
 		routine->role = role_of(routine);
 		routine->marks = marks_of(routine->name);
 		routine->has_inlines = routines->inlines && has_inlines(mapping->image, function);
+		routine->unwinds = strstr(routine->name, "longjmp") ||
+				   strstr(routine->name, "_Unwind_") ||
+				   strstr(routine->name, "restore_core_regs");
 		routine->may_switch = tcsi_function_may_switch(mapping, function, isa);
 	}
 	return routine;

@@ -48,6 +48,8 @@ static const struct pattern t32[] = {
 	{ 0xff000000, 0xaf000000, EFFECT_SETS_FRAME_POINTER }, /* ADD R7, SP, #n */
 	{ 0xf9ff8f00, 0xf10d0700, EFFECT_SETS_FRAME_POINTER }, /* ADD.W R7, SP, #n */
 	{ 0xffff0000, 0x466f0000, EFFECT_SETS_FRAME_POINTER }, /* MOV R7, SP */
+	{ 0xffe0f0ff, 0xf0200007,
+	  EFFECT_SETS_FRAME_POINTER }, /* BIC Rd, Rn, #7, as in GCC's handlers */
 };
 
 static enum effect effect_of(const struct pattern *patterns, size_t count, uint32_t word)

@@ -81,8 +81,10 @@ static bool count_run(void *data, struct thread *thread, const struct frame_run 
 {
 	struct counter *counter = data;
 
-	if (!thread_has_cycles(thread))
+	if (!thread_has_cycles(thread)) {
+		counter->shares.totals.uncounted += run->range.count;
 		return add_run(NULL, thread, run);
+	}
 	for (unsigned i = 0; i < run->range_count; i++)
 		if (!add_run(&counter->shares, thread,
 			     &(struct frame_run){ run_range(run, i), NULL, 1, 0 }))

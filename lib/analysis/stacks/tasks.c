@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "analysis/stacks/idioms.h"
 #include "analysis/stacks/lookahead.h"
 #include "analysis/stacks/returns.h"
 #include "trace/source.h"
@@ -32,7 +33,7 @@ struct thread_key tcsi_task_group_key(const struct stacks *stacks,
 	return key;
 }
 
-/* Then a kernel's task may have run on another CPU since it was suspended on this one. */
+/* Without timestamps, a kernel's task may have run on another CPU since it was suspended here. */
 static bool order_is_unknown(const struct stacks *stacks, const struct tcs_context *context)
 {
 	return !stacks->timed && stacks->several_cpus && context->tid <= 0 &&
@@ -104,13 +105,15 @@ void tcsi_tasks_lose(struct stacks *stacks, const void *input)
 /* The running task is a candidate too, since a scheduler may choose it again. */
 static bool add_running(struct task_group *group, const struct walker *walker)
 {
-	struct suspended task = { .task = walker->thread.number };
+	struct suspended task = { .task = walker->thread.number,
+				  .tid = walker->thread.context->tid };
 	size_t entry = tcsi_entry_frame(&walker->thread);
 
 	if (!tcsi_returns_of_stack(walker, &task.returns) || !ARRAY_RESERVE(&group->suspended, 1)) {
 		free(task.returns.points.items);
 		return false;
 	}
+	task.digest = tcsi_returns_digest(&task.returns);
 	task.is_whole = walker->thread.task && task.returns.points.count && !task.returns.broken &&
 			walker->thread.frames.items[0].entry == ENTRY_CALL;
 	task.is_leaving = task.returns.points.count &&
@@ -132,56 +135,105 @@ static bool any_resumes_at(const struct task_group *group, struct return_point p
 	return false;
 }
 
-/* A longjmp loads the stack pointer too, and so does the start of a program. */
+/* A task that has not been met yet either starts, or goes on from the same kind of switch. */
+static bool can_be_new_task(const struct returns *own, const struct walker *walker,
+			    const struct spot *spot)
+{
+	const struct tcs_context *context = walker->thread.context;
+	uint64_t callee = tcsi_callee_before(context, spot->address, spot->isa);
+
+	if (!spot->routine || spot->address == spot->routine->start ||
+	    is_unwinding(&walker->thread))
+		return true;
+	for (size_t i = 0; i < own->points.count; i++) {
+		const struct return_point *point = &own->points.items[i];
+
+		if (point->resumable &&
+		    (point->from_exception ||
+		     (callee && callee == tcsi_callee_before(context, point->address, spot->isa))))
+			return true;
+	}
+	return false;
+}
+
+/* A longjmp() that has no name loads the stack pointer too, and so does the start of a program. */
 static bool stays_in_task(const struct task_group *group, const struct walker *walker,
 			  const struct spot *spot)
 {
+	const struct returns *own = &group->suspended.items[group->suspended.count - 1].returns;
+
 	if (walker->unknown_task || any_resumes_at(group, tcsi_return_of_switch(walker, spot)))
 		return false;
-	if (!group->suspended.items[group->suspended.count - 1].returns.points.count)
+	if (!own->points.count)
 		return !walker->thread.task;
-	return walker->pause != PAUSE_RETURNING && tcsi_stack_has_landing(walker, spot);
-}
-
-/* Larger is better, and 0 is no fit. A stack that has all the returns beats one that lacks some. */
-static size_t score(const struct suspended *task, const struct evidence *evidence, size_t count)
-{
-	struct match match = tcsi_returns_match(&task->returns, &evidence->returns, count);
-
-	if (!match.fits || task->is_leaving)
-		return 0;
-	return task->is_whole ? count : match.explained;
+	return walker->pause != PAUSE_RETURNING &&
+	       (tcsi_stack_has_landing(walker, spot) ||
+		(!walker->thread.task && !can_be_new_task(own, walker, spot)));
 }
 
 struct choice {
 	size_t count; /* of the returns that decide */
+	int64_t tid; /* if above 0, only that thread's tasks are candidates */
 	size_t score;
 	size_t first; /* the suspended task with that score that has waited longest */
 	size_t ties;
 	bool resumes; /* its stack is known, and the others with that score have equal ones */
 };
 
-static struct choice choose(const struct stacks *stacks, const struct task_group *group,
-			    const struct evidence *evidence, size_t count)
+/* Larger is better, and 0 is no fit. A stack that has all the returns beats one that lacks some. */
+static size_t score(const struct suspended *task, const struct evidence *evidence,
+		    const struct choice *choice)
+{
+	const struct return_point *seen = evidence->returns.points.items;
+	struct match match;
+
+	if (task->is_leaving || (choice->tid > 0 && task->tid != choice->tid))
+		return 0;
+	match = tcsi_returns_match(&task->returns, &evidence->returns, choice->count);
+	if (!match.fits)
+		return 0;
+	/* A whole stack may end early, but must have the frame that a longjmp() lands in. */
+	if (task->is_whole && !seen[MIN(match.explained, choice->count - 1)].routine)
+		return choice->count;
+	return match.explained;
+}
+
+static struct choice choose_among(const struct stacks *stacks, const struct task_group *group,
+				  const struct evidence *evidence, size_t count, int64_t tid)
 {
 	const struct suspended *tasks = group->suspended.items;
-	struct choice choice = { .count = count };
+	struct choice choice = { .count = count, .tid = tid };
 
 	for (size_t i = 0; i < group->suspended.count; i++) {
-		size_t own = score(&tasks[i], evidence, count);
+		size_t own = score(&tasks[i], evidence, &choice);
 
 		if (!own || own < choice.score)
 			continue;
 		if (own > choice.score)
-			choice = (struct choice){ count, own, i, 0, true };
+			choice = (struct choice){ count, tid, own, i, 0, true };
 		else
 			choice.ties++;
-		/* A stand-in that returns further is known again, and so is another task. */
-		choice.resumes &=
-			tasks[i].task != NO_TASK &&
-			(own == count || !walker_at(stacks, tasks[i].task)->stands_in) &&
-			tcsi_returns_equal(&tasks[i].returns, &tasks[choice.first].returns);
+		/* Once an unidentified task returns far enough to be named, it goes on under that
+		 * name. */
+		choice.resumes &= tasks[i].task != NO_TASK &&
+				  tasks[i].digest == tasks[choice.first].digest &&
+				  (own == count || !walker_at(stacks, tasks[i].task)->unidentified);
 	}
+	return choice;
+}
+
+/* Most coroutines never leave their thread, so its own come first until one has been seen to. */
+static struct choice choose(const struct stacks *stacks, struct task_group *group,
+			    const struct evidence *evidence, size_t count)
+{
+	int64_t tid = stacks->context->tid;
+	struct choice choice =
+		choose_among(stacks, group, evidence, count, group->migrates ? -1 : tid);
+
+	if (choice.tid <= 0 || choice.score == count)
+		return choice;
+	choice = choose_among(stacks, group, evidence, count, -1);
+	group->migrates = choice.score == count;
 	return choice;
 }
 
@@ -197,7 +249,7 @@ static void mark_all_chosen(struct stacks *stacks, const struct task_group *grou
 			    const struct evidence *evidence, const struct choice *choice)
 {
 	for (size_t i = 0; i < group->suspended.count; i++)
-		if (score(&group->suspended.items[i], evidence, choice->count) == choice->score)
+		if (score(&group->suspended.items[i], evidence, choice) == choice->score)
 			mark_ambiguous(&walker_at(stacks, group->suspended.items[i].task)->thread);
 }
 
@@ -208,7 +260,7 @@ static void lose_all_chosen(struct stacks *stacks, struct task_group *group,
 	for (size_t i = 0; i < group->suspended.count; i++) {
 		struct suspended *task = &group->suspended.items[i];
 
-		if (score(task, evidence, choice->count) != choice->score)
+		if (score(task, evidence, choice) != choice->score)
 			continue;
 		if (task->task != NO_TASK)
 			lose_task(stacks, group, task->task);
@@ -216,6 +268,7 @@ static void lose_all_chosen(struct stacks *stacks, struct task_group *group,
 		task->is_whole = false;
 		task->returns.points.count =
 			tcsi_returns_match(&task->returns, &evidence->returns, choice->count).depth;
+		task->digest = tcsi_returns_digest(&task->returns);
 		task->depth = MIN(task->depth, task->returns.points.count);
 	}
 }
@@ -265,10 +318,10 @@ static size_t new_task(struct stacks *stacks, struct task_group *group,
 
 static void start(struct stacks *stacks, struct task_group *group,
 		  const struct tcs_context *context, const struct spot *spot,
-		  const struct evidence *evidence, bool stands_in)
+		  const struct evidence *evidence, bool unidentified)
 {
 	bool at_entry = spot->routine && spot->address == spot->routine->start;
-	const char *name = evidence->name && !stands_in ? evidence->name : unnamed;
+	const char *name = evidence->name && !unidentified ? evidence->name : unnamed;
 	size_t number = new_task(stacks, group, context, name);
 	struct walker *walker =
 		number == NO_TASK ? NULL : tcsi_stacks_run_task(stacks, context, number);
@@ -276,9 +329,9 @@ static void start(struct stacks *stacks, struct task_group *group,
 	if (!walker)
 		return;
 	walker->thread.task = name;
-	walker->stands_in = stands_in;
-	walker->has_last_name = stands_in || evidence->is_entry;
-	/* As from untraced code, which makes an entry a call. */
+	walker->unidentified = unidentified;
+	walker->has_last_name = unidentified || evidence->is_entry;
+	/* With this pause, the arrival at a function's first instruction counts as a call of it. */
 	walker->pause = at_entry ? PAUSE_UNTRACED : PAUSE_NONE;
 }
 
@@ -293,7 +346,7 @@ static void carry_out(struct stacks *stacks, struct task_group *group,
 				  : choose(stacks, group, evidence, evidence->returns.points.count);
 	bool doubted = !choice.score && !old->unknown_task;
 
-	/* The later slices that rule out every task may themselves be those of an unknown one. */
+	/* If only the later slices rule out every task, those may have been misjudged. */
 	if (doubted) {
 		choice = choose(stacks, group, evidence, evidence->certain);
 		choice.resumes = false;
@@ -353,6 +406,7 @@ bool tcsi_tasks_switch(struct stacks *stacks, const struct tcs_context *context,
 static bool copy_group(struct task_group *to, const struct task_group *from)
 {
 	to->input = from->input;
+	to->migrates = from->migrates;
 	for (size_t i = 0; i < from->lost.count; i++)
 		if (!ARRAY_PUSH(&to->lost, from->lost.items[i]))
 			return false;

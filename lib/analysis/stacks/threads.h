@@ -35,6 +35,8 @@ struct thread_entry {
 struct suspended {
 	size_t task; /* NO_TASK if only its returns are still known */
 	struct returns returns;
+	uint64_t digest; /* of those */
+	int64_t tid; /* of the thread in which it last ran */
 	size_t depth; /* how many of those lead back to its entry function */
 	bool is_whole; /* it was seen to start, so no caller is missing */
 	bool is_leaving; /* it is making this switch, which cannot resume it */
@@ -46,6 +48,7 @@ struct suspended {
 struct task_group {
 	struct thread_key key;
 	const void *input;
+	bool migrates; /* one of them has been seen to go on in another thread */
 	ARRAY(struct suspended) suspended; /* oldest first */
 	ARRAY(size_t) lost; /* the next task of the same name carries one of these on */
 };

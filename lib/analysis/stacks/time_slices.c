@@ -11,6 +11,8 @@
 #define MOST_SLICES 1024
 #define MOST_OWN_SLICES 64
 #define SLICES_FOR_A_NAME 16
+/* If one stack fits, it is still checked against a task that has not been met. */
+#define SLICES_TO_CONFIRM 2
 /* So many frames of a scheduler may lie under an entry function. */
 #define DEEPEST_ENTRY 3
 
@@ -122,21 +124,24 @@ static bool begin_slice(struct stacks *stacks, const struct tcs_context *context
 	return true;
 }
 
-/* Another CPU may be in the middle of a switch too. */
-static bool copy_top(struct stacks *stacks, const struct walker *from)
+/*
+ * Copies the frames that decide whether a branch is a switch. Another CPU may be in the middle of
+ * one too. `switches`: this one is known to be.
+ */
+static bool copy_top(struct stacks *stacks, const struct walker *from, bool switches)
 {
 	const struct thread_entry *entry = tcsi_stacks_thread(stacks, from->thread.context, 0);
 	const struct thread *thread = &from->thread;
 	size_t exception = frames_to_exception(thread);
+	size_t below = MIN(frames_below_unwinder(thread), exception ? exception : SIZE_MAX);
 
 	if (!entry)
 		return false;
 	entry->walker->last = from->last;
 	entry->walker->pause = from->pause;
-	entry->walker->unknown_task = from->unknown_task;
+	entry->walker->unknown_task = from->unknown_task || switches;
 	entry->walker->thread.frames.count = 0;
-	for (size_t i = exception ? exception - 1 : thread->frames.count - !!thread->frames.count;
-	     i < thread->frames.count; i++) {
+	for (size_t i = below - !!below; i < thread->frames.count; i++) {
 		if (!ARRAY_PUSH(&entry->walker->thread.frames, thread->frames.items[i]))
 			return false;
 		thread_top(&entry->walker->thread)->watched = false;
@@ -162,9 +167,9 @@ struct time_slices *tcsi_time_slices_new(const struct stacks *stacks)
 
 		if (core->walker && core->walker != stacks->walker &&
 		    core->walker->thread.context->source == core->key)
-			ok = copy_top(&slices->stacks, core->walker);
+			ok = copy_top(&slices->stacks, core->walker, false);
 	}
-	if (ok && copy_top(&slices->stacks, stacks->walker))
+	if (ok && copy_top(&slices->stacks, stacks->walker, true))
 		return slices;
 	tcsi_time_slices_free(slices);
 	return NULL;
@@ -199,7 +204,7 @@ void tcsi_time_slices_free(struct time_slices *slices)
 	free(slices);
 }
 
-/* The look-ahead knows no parts, since their lead-up needs its evidence too. */
+/* The switches before a part must be decided too, so its observer must hear of all batches. */
 bool tcsi_time_slices_take(struct time_slices *slices, const struct batch *batch)
 {
 	struct batch whole = *batch;
@@ -223,7 +228,7 @@ static bool fits(const struct returns *stack, const struct time_slice *slice)
 static bool is_open(const struct task_group *group, const struct evidence *evidence,
 		    size_t followed)
 {
-	const struct returns *found = NULL;
+	const struct suspended *found = NULL;
 
 	for (size_t i = 0; i < group->suspended.count; i++) {
 		const struct suspended *task = &group->suspended.items[i];
@@ -233,10 +238,10 @@ static bool is_open(const struct task_group *group, const struct evidence *evide
 		if (!match.fits || task->is_leaving ||
 		    match.explained < evidence->returns.points.count)
 			continue;
-		if (match.depth < task->depth ||
-		    (found && !tcsi_returns_equal(found, &task->returns)))
+		if ((match.depth < task->depth && followed < SLICES_TO_CONFIRM) ||
+		    (found && found->digest != task->digest))
 			return true;
-		found = &task->returns;
+		found = task;
 	}
 	return !found && !evidence->is_entry && followed < SLICES_FOR_A_NAME;
 }
@@ -245,7 +250,7 @@ static bool is_in_group(const struct time_slice *slice, const struct task_group 
 {
 	const void *a = &slice->group, *b = &group->key;
 
-	/* Both were zeroed first. */
+	/* Keys are zeroed before they are filled, so their padding is equal too. */
 	return memcmp(a, b, sizeof(group->key)) == 0;
 }
 
@@ -255,8 +260,9 @@ static bool waits_at(const struct returns *stack, uint64_t address)
 }
 
 /*
- * Whether the slice at `index` can be that of another task than the one at `own`: one whose stack
- * fits, unless all that stopped at its address have been resumed since.
+ * The slice at `index` fits the stack that slice `own` left. This tells whether it fits another
+ * stack that is still suspended by then. That is known by counting who stopped and went on at its
+ * address.
  */
 static bool has_rival(const struct time_slices *slices, const struct task_group *group,
 		      size_t first, size_t own, size_t index)

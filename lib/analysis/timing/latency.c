@@ -289,7 +289,9 @@ static void on_forget(void *data, struct strand *strand)
 struct tcs_error *tcsi_latency_new(struct tcs_decoder *decoder, const char *function, bool inlines,
 				   struct tcs_latency **result)
 {
-	struct pass pass = { .latency = tcsi_latency_empty() };
+	struct pass pass = { .latency = tcsi_latency_empty(),
+			     .periods.lacks_threads =
+				     selects_by_thread(tcsi_pass_trace(decoder)->selection) };
 	struct span_observer observer = {
 		.data = &pass,
 		.data_size = sizeof(struct timed_thread),

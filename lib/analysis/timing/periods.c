@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "flow/cycle_shares.h"
+
 /* If so many interrupts come without a reading, the clock says nothing useful about them. */
 #define MOST_WAITING 4096
 
@@ -21,7 +23,8 @@ struct cpu {
 	const struct tcs_source *source;
 	struct strand all; /* stands for all its threads, so that a stopwatch can follow them */
 	const struct strand *strand; /* that ran last */
-	uint64_t waypoints; /* its own, by then */
+	uint64_t waypoints; /* of that strand, when it was last seen */
+	const struct tcs_context *context; /* of the last event */
 	struct cpu_clock clocks[CLOCK_COUNT];
 };
 
@@ -80,11 +83,13 @@ bool tcsi_periods_take(struct periods *periods, const struct strand *strand,
 		return false;
 	cycles = &cpu->clocks[CLOCK_CYCLES];
 	time = &cpu->clocks[CLOCK_TIME];
-	/* An interrupt may have come in it. */
-	if (event->type == TCS_EVENT_GAP) {
+	/* A period must not span code that was not seen, where the interrupt may have come too. */
+	if (event->type == TCS_EVENT_GAP ||
+	    (periods->lacks_threads && event_changes_thread(event, cpu->context))) {
 		forget_entries(cycles);
 		forget_entries(time);
 	}
+	cpu->context = event->context;
 	if (tcsi_stopwatch_read_cycles(&cycles->watch, &cpu->all, event) &&
 	    !settle(cycles, TCS_MEASURE_PERIOD_CYCLES))
 		return false;

@@ -10,6 +10,7 @@
 /* All zeros is an empty one. */
 struct periods {
 	struct table cpus;
+	bool lacks_threads; /* some are not selected, and their interrupts are not seen */
 };
 
 /* These two are false when memory runs out. The first takes every event, as a span observer does.
