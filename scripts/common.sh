@@ -76,7 +76,7 @@ need_test_packages() {
 	# shellcheck disable=SC2046
 	need_build_packages check gdb-multiarch jq libopencsd-bin linux-perf qemu-user qemu-system-arm \
 		bzip2 xz-utils zip zstd libdebuginfod1 valgrind lcov libxml2-utils groff-base \
-		clang libclang-rt-dev lld llvm \
+		clang libclang-rt-dev lld llvm dwz \
 		dropbear-bin busybox openssh-client libnss-wrapper parallel rsync $(static_packages) \
 		$(cross_packages arm64 aarch64-linux-gnu) \
 		$(cross_packages armhf arm-linux-gnueabihf) "$@"

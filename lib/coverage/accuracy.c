@@ -125,6 +125,14 @@ static const struct tcs_image *find_unreadable_lines(const struct binaries *obje
 	return NULL;
 }
 
+static const struct tcs_image *find_partial_dwarf(const struct binaries *objects)
+{
+	for (size_t i = 0; i < objects->list.count; i++)
+		if (objects->list.items[i].in_scope && objects->list.items[i].image->lacks_part)
+			return objects->list.items[i].image;
+	return NULL;
+}
+
 static const char *find_missing(const struct tcs_decoder *decoder, const char *const *names)
 {
 	const struct table *files = &tcsi_pass_diagnostics(decoder)->missing_files;
@@ -215,6 +223,7 @@ static bool assess_incomplete(struct tcs_coverage *coverage, const char *const *
 bool tcsi_coverage_assess(struct tcs_coverage *coverage, const char *const *names)
 {
 	const struct tcs_image *unreadable = find_unreadable_lines(&coverage->objects);
+	const struct tcs_image *partial = find_partial_dwarf(&coverage->objects);
 
 	if (!mark_unverified(coverage))
 		return false;
@@ -224,6 +233,12 @@ bool tcsi_coverage_assess(struct tcs_coverage *coverage, const char *const *name
 			"this libelf cannot read the zstd-compressed line tables of %s; "
 			"run objcopy --decompress-debug-sections on their file",
 			tcs_image_name(unreadable));
+	if (partial)
+		return set_uncertain(
+			coverage,
+			"part of the DWARF of %s is missing, so the totals lack inlined "
+			"functions; give its dwz, .dwp or .dwo files",
+			tcs_image_name(partial));
 	return tcs_decoder_health(coverage->decoder)->complete ||
 	       assess_incomplete(coverage, names);
 }

@@ -48,13 +48,19 @@ static bool has_call_sites(Dwarf_Die *die)
 	       version >= 4;
 }
 
+/* Given a skeleton, dwarf_srclang() would seek the rest of the unit on the host. */
+static bool is_assembly(Dwarf_Die *die)
+{
+	return !tcsi_is_skeleton(die) && dwarf_srclang(die) == DW_LANG_Mips_Assembler;
+}
+
 static void judge_unit(struct covered_unit *unit, Dwarf_Die *die)
 {
 	const char *producer = string_of(die, DW_AT_producer);
 	bool gcc = producer && !strncmp(producer, "GNU ", 4);
 
 	unit->optimisation = producer ? from_switches(producer) : OPTIMISATION_UNKNOWN;
-	if (dwarf_srclang(die) == DW_LANG_Mips_Assembler)
+	if (is_assembly(die))
 		unit->optimisation = OPTIMISATION_OFF;
 	else if (unit->optimisation == OPTIMISATION_UNKNOWN && !gcc && has_call_sites(die))
 		dwarf_getfuncs(die, judge_function, &unit->optimisation, 0);
@@ -65,15 +71,12 @@ struct covered_unit *tcsi_covered_unit(struct tcs_coverage *coverage, const stru
 				       Dwarf_Die *die)
 {
 	struct covered_unit *unit = tcsi_table_get(&coverage->units, &die);
-	Dwarf_Die split, *full = die;
 	const char *name;
-	uint8_t type;
+	Dwarf_Die *full;
 
 	if (!unit || unit->object)
 		return unit;
-	if (!dwarf_cu_info(die->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) &&
-	    type == DW_UT_skeleton && split.addr)
-		full = &split;
+	full = &tcsi_image_full_unit(object->image, die)->die;
 	name = string_of(full, DW_AT_name);
 	unit->object = object;
 	/* GCC calls the units of link-time optimisation <artificial>. */

@@ -4,12 +4,14 @@
 
 #include <string.h>
 
+#include "image/debug_part.h"
 #include "image/elf/file.h"
 #include "image/image.h"
 #include "image/source_map.h"
 #include "image/space.h"
 #include "util/array.h"
 #include "util/files.h"
+#include "util/notes.h"
 
 /* A function from a list that lies beside the code: kallsyms, or a JIT's map. */
 struct listed_symbol {
@@ -46,7 +48,11 @@ struct tcs_image {
 	ARRAY(struct listed_symbol) listed;
 	/* Looks for a debug file, once for each need, so that code that never ran costs nothing. */
 	void (*find_names)(void *context, struct tcs_image *image, enum names_need need);
+	struct elf_file *(*find_part)(void *context, const struct tcs_image *image,
+				      struct debug_part *part);
 	void *names_context;
+	struct notes *debug_notes; /* the finder's, or NULL */
+	bool lacks_part; /* some of the DWARF that was read refers to a file that is missing */
 	enum names_need names_sought;
 	char *board_path; /* as recorded, or NULL */
 	struct source_map *source_map; /* the finder's, or NULL */
@@ -78,6 +84,12 @@ bool tcsi_image_list_symbol(struct tcs_image *image, uint64_t start, uint64_t si
 
 /* Brings in the debug file and MiniDebugInfo, if there are any. */
 void tcsi_image_need_names(struct tcs_image *image, enum names_need need);
+
+/* The caller frees the file. NULL if none fits. */
+struct elf_file *tcsi_image_find_part(const struct tcs_image *image, struct debug_part *part);
+
+/* Warns of the first part of an image's DWARF that is missing. */
+void tcsi_image_lacks_part(struct tcs_image *image, const struct debug_part *part);
 
 /* Fills in the machine, addresses and segments from image->code. */
 struct tcs_error *tcsi_image_read_layout(struct tcs_image *image);

@@ -19,6 +19,20 @@ bool tcsi_elf_is_debug_only(const struct elf_file *file)
 	return emptied;
 }
 
+bool tcsi_elf_is_debug_part(const struct elf_file *file)
+{
+	bool has_dwarf = false;
+
+	for (size_t i = 0; i < file->section_count; i++) {
+		const GElf_Shdr *header = &file->sections[i].header;
+
+		if (header->sh_flags & SHF_ALLOC && header->sh_size && header->sh_type != SHT_NOTE)
+			return false;
+		has_dwarf |= strstr(file->sections[i].name, "debug_") != NULL;
+	}
+	return has_dwarf && !file->program_count;
+}
+
 bool tcsi_elf_has_symbols(const struct elf_file *file)
 {
 	return tcsi_elf_section_of_type(file, SHT_SYMTAB);

@@ -123,12 +123,15 @@ static struct tcs_error *read_extent(const struct ini_file *file, const char *se
 
 /* Memory that is not there is no reason to stop: the trace may never have gone near it. */
 /* People name their program's ELF file as a dump at address 0. Memory there has no ELF header. */
-static struct tcs_error *open_image(const char *path, struct opened_dump *dump)
+static struct tcs_error *open_image(struct finder *finder, const char *path,
+				    struct opened_dump *dump)
 {
 	struct tcs_error *error;
 
 	if (!dump->address && !dump->offset) {
 		error = tcsi_image_open_elf(path, &dump->image);
+		if (!error)
+			tcsi_finder_name(finder, dump->image);
 		if (!error || tcs_error_code(error) == TCS_ERROR_MEMORY)
 			return error;
 		tcs_error_free(error);
@@ -160,7 +163,7 @@ static struct tcs_error *open_dump(struct dumps *dumps, const char *path, struct
 			return NULL;
 		}
 	}
-	error = open_image(path, dump);
+	error = open_image(dumps->capture->finder, path, dump);
 	if (error && tcs_error_code(error) != TCS_ERROR_MEMORY) {
 		tcsi_warn(notes, "going on without this memory: %s", tcs_error_message(error));
 		tcs_error_free(error);

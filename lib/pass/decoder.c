@@ -165,8 +165,13 @@ const struct tcs_missing *tcs_decoder_missing_at(const struct tcs_decoder *decod
 
 const struct tcs_note *tcs_decoder_note_at(const struct tcs_decoder *decoder, size_t index)
 {
-	return index < decoder->trace.notes.list.count ? decoder->trace.notes.list.items[index]
-						       : NULL;
+	const struct notes *notes = &decoder->trace.notes;
+
+	if (index >= notes->list.count) {
+		index -= notes->list.count;
+		notes = tcsi_finder_debug_notes(decoder->trace.capture->finder);
+	}
+	return index < notes->list.count ? notes->list.items[index] : NULL;
 }
 
 const char *tcs_decoder_inferred_at(const struct tcs_decoder *decoder, size_t index)

@@ -20,17 +20,6 @@ functions_agree() {
 	same "$truth" counts
 }
 
-# one_thread SNAPSHOT: its trace as that of process 7, whose maps are on standard input.
-one_thread() {
-	cat >maps
-	{
-		etm4 0 "$1/etm_0.ini" | header aarch64 1
-		thread 7 7 program
-		cat maps
-		trace "$1/trace.bin"
-	} >perf.data
-}
-
 # A kernel that ran 2 MiB above where it was linked. Its task at EL0 has no mapping.
 kernel ffff800008000000 | one_thread "$fixtures/kernel"
 grep -v ' user_' "$fixtures/kernel/functions.txt" >in-kernel

@@ -58,11 +58,11 @@ thread() {
 	{ numbers 4 "$(hex "$1")" "$(hex "$2")" && text "$3"; } | record 3 0
 }
 
-# mapping PID START LENGTH PATH [BUILD-ID]
+# mapping PID START LENGTH PATH [BUILD-ID [OFFSET]]
 mapping() {
 	{
 		numbers 4 "$(hex "$1")" "$(hex "$1")"
-		numbers 8 "$2" "$3" 0
+		numbers 8 "$2" "$3" "${6-0}"
 		numbers 4 14
 		numbers 1 "$(printf %-40s "${5-}" | sed 's/ /0/g; s/../& /g')"
 		numbers 4 5 2
@@ -100,4 +100,15 @@ frames() {
 		done
 		numbers 1 "$frame" "$(hex $low_bits)"
 	done
+}
+
+# one_thread SNAPSHOT: its trace as that of process 7, whose maps are on standard input.
+one_thread() {
+	cat >maps
+	{
+		etm4 0 "$1/etm_0.ini" | header aarch64 1
+		thread 7 7 program
+		cat maps
+		trace "$1/trace.bin"
+	} >perf.data
 }

@@ -216,7 +216,8 @@ struct tcs_error *tcsi_elf_from_map(struct file_map map, const char *path, struc
 		return tcsi_error_memory();
 	}
 	opened->map = map;
-	error = read_header(opened, path);
+	opened->path = strdup(path);
+	error = opened->path ? read_header(opened, path) : tcsi_error_memory();
 	if (!error)
 		error = read_programs(opened, path);
 	if (!error)
@@ -237,6 +238,7 @@ void tcsi_elf_free(struct elf_file *file)
 	elf_end(file->elf);
 	tcsi_file_map_close(&file->map);
 	tcs_error_free(file->late_error);
+	free(file->path);
 	free(file->programs);
 	free(file->sections);
 	free(file);

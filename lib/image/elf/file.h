@@ -16,6 +16,7 @@ struct elf_section {
 
 /* An Arm or AArch64 ELF file with its headers read. It need not hold code. */
 struct elf_file {
+	char *path;
 	struct file_map map;
 	Elf *elf;
 	GElf_Ehdr header;
@@ -52,6 +53,8 @@ struct cursor tcsi_elf_section_bytes(const struct elf_file *file,
 
 /* Whether its code was taken out, as from a separate debug file. */
 bool tcsi_elf_is_debug_only(const struct elf_file *file);
+/* Whether it is a supplement, a .dwo or a .dwp file, which only other DWARF refers to. */
+bool tcsi_elf_is_debug_part(const struct elf_file *file);
 bool tcsi_elf_has_symbols(const struct elf_file *file);
 bool tcsi_elf_has_lines(const struct elf_file *file);
 bool tcsi_elf_is_kernel(const struct elf_file *file);

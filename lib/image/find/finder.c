@@ -46,6 +46,8 @@ void tcsi_finder_free(struct finder *finder)
 	tcsi_table_clear(&finder->opened);
 	free(finder->images.items);
 	free(finder->given.items);
+	tcsi_strings_clear(&finder->given_parts);
+	tcsi_notes_clear(&finder->debug_notes);
 	tcsi_strings_clear(&finder->sysroots);
 	free(finder->symdirs.items);
 	free(finder->kallsyms_path);
@@ -105,6 +107,11 @@ struct tcs_error *tcsi_finder_check_files(const struct finder *finder)
 	for (size_t i = 0; !error && i < finder->images.count; i++)
 		error = late_error(finder->images.items[i]);
 	return error ? tcsi_error(tcs_error_code(error), "%s", tcs_error_message(error)) : NULL;
+}
+
+const struct notes *tcsi_finder_debug_notes(const struct finder *finder)
+{
+	return &finder->debug_notes;
 }
 
 static struct tcs_error *check_directory(const char *directory)
@@ -181,6 +188,8 @@ void tcsi_finder_ignore_build_id(struct finder *finder, bool ignore)
 void tcsi_finder_name(struct finder *finder, struct tcs_image *image)
 {
 	image->find_names = tcsi_find_debug_file;
+	image->find_part = tcsi_find_debug_part;
+	image->debug_notes = &finder->debug_notes;
 	image->names_context = finder;
 	image->source_map = &finder->source_map;
 }
@@ -192,6 +201,11 @@ struct tcs_error *tcsi_finder_add_file(struct finder *finder, const char *path,
 	struct tcs_error *error = tcsi_elf_open(path, &given.file);
 
 	*image = NULL;
+	if (!error && tcsi_elf_is_debug_part(given.file)) {
+		tcsi_elf_free(given.file);
+		tcsi_finder_mark(finder, path);
+		return tcsi_strings_add(&finder->given_parts, path) ? NULL : tcsi_error_memory();
+	}
 	if (!error && !elf_is_module(given.file) && !tcsi_elf_is_debug_only(given.file))
 		error = tcsi_image_from_elf(path, given.file, &given.image);
 	if (error)

@@ -96,6 +96,9 @@ struct tcs_error *tcsi_finder_name_jit(struct finder *finder, int64_t pid,
 /* An error if a file changed before its source lines were read, so that they are missing. */
 struct tcs_error *tcsi_finder_check_files(const struct finder *finder);
 
+/* What is wrong with debug information, which is sought only when a report needs it. */
+const struct notes *tcsi_finder_debug_notes(const struct finder *finder);
+
 /* Counts a file among those that it has opened. */
 void tcsi_finder_add_read(struct finder *finder, const char *path);
 

@@ -29,6 +29,8 @@ struct opened_file {
 
 struct finder {
 	ARRAY(struct named_file) given;
+	struct strings given_parts; /* the paths of supplements, .dwp and .dwo files */
+	struct notes debug_notes;
 	struct strings sysroots;
 	ARRAY(struct symdir) symdirs;
 	struct source_map source_map;
@@ -61,5 +63,9 @@ char *tcsi_finder_download(struct finder *finder, const struct build_id *id, boo
 
 /* An image's find_names; the context is the finder. */
 void tcsi_find_debug_file(void *context, struct tcs_image *image, enum names_need need);
+
+/* Likewise its find_part. */
+struct elf_file *tcsi_find_debug_part(void *context, const struct tcs_image *image,
+				      struct debug_part *part);
 
 #endif

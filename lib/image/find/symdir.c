@@ -130,11 +130,53 @@ bool tcsi_symdir_index(struct symdir *symdir)
 	return true;
 }
 
+static int compare_names(const void *left, const void *right)
+{
+	const struct symdir_name *a = left, *b = right;
+
+	return FIRST_ORDER(strcmp(a->name, b->name), strcmp(a->path, b->path));
+}
+
+static bool sort_names(struct symdir *symdir)
+{
+	const struct symdir_file *files = symdir->files.items;
+
+	symdir->names = calloc(symdir->files.count + 1, sizeof(*symdir->names));
+	if (!symdir->names)
+		return false;
+	for (size_t i = 0; i < symdir->files.count; i++)
+		symdir->names[i] = (struct symdir_name){ files[i].name, files[i].path };
+	qsort(symdir->names, symdir->files.count, sizeof(*symdir->names), compare_names);
+	return true;
+}
+
+const struct symdir_name *tcsi_symdir_named(struct symdir *symdir, const char *name, size_t *count)
+{
+	size_t first = 0;
+
+	*count = 0;
+	if (!tcsi_symdir_scan(symdir) || (!symdir->names && !sort_names(symdir)))
+		return NULL;
+	for (size_t end = symdir->files.count; first < end;) {
+		size_t middle = first + (end - first) / 2;
+
+		if (strcmp(symdir->names[middle].name, name) < 0)
+			first = middle + 1;
+		else
+			end = middle;
+	}
+	while (first + *count < symdir->files.count &&
+	       !strcmp(symdir->names[first + *count].name, name))
+		++*count;
+	return symdir->names + first;
+}
+
 void tcsi_symdir_clear(struct symdir *symdir)
 {
 	for (size_t i = 0; i < symdir->files.count; i++)
 		free(symdir->files.items[i].path);
 	free(symdir->files.items);
+	free(symdir->names);
 	free(symdir->root);
 	*symdir = (struct symdir){ 0 };
 }

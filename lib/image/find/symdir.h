@@ -12,12 +12,18 @@ struct symdir_file {
 	struct build_id build_id; /* once the tree is indexed */
 };
 
+struct symdir_name {
+	const char *name;
+	const char *path;
+};
+
 /* A tree of files. All zeros but for `root` is one that has not been read yet. */
 struct symdir {
 	char *root;
 	bool scanned;
 	bool indexed;
 	ARRAY(struct symdir_file) files; /* sorted by path */
+	struct symdir_name *names; /* of the same files, sorted; made on first use */
 };
 
 /* Lists the files, once. Links to directories are not followed. False when memory runs out. */
@@ -25,6 +31,9 @@ bool tcsi_symdir_scan(struct symdir *symdir);
 
 /* Also reads their build IDs, once. */
 bool tcsi_symdir_index(struct symdir *symdir);
+
+/* The files that have that name. None if memory runs out. */
+const struct symdir_name *tcsi_symdir_named(struct symdir *symdir, const char *name, size_t *count);
 
 void tcsi_symdir_clear(struct symdir *symdir);
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "image/image_private.h"
+#include "image/source/supplement.h"
 #include "image/source/units.h"
 #include "util/strings.h"
 
@@ -15,6 +16,7 @@
 struct scope {
 	struct inline_scope public;
 	Dwarf_Die die;
+	Dwarf_Die *skeleton; /* of its unit, if that is split */
 	bool described; /* names are looked up only for the scopes that are asked for */
 	struct scope *outer; /* NULL only for a real function */
 	struct scope *next; /* in the list of all */
@@ -48,6 +50,8 @@ struct inline_index {
 
 struct reader {
 	struct tcs_image *image;
+	struct full_unit *unit;
+	Dwarf_Die *skeleton;
 	ARRAY(struct extent) extents;
 	bool failed;
 };
@@ -56,7 +60,7 @@ static const char *string_of(Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;
 
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+	return dwarf_formstring(tcsi_inherited_attribute(die, name, &attribute));
 }
 
 static unsigned number_of(Dwarf_Attribute *attribute)
@@ -67,7 +71,8 @@ static unsigned number_of(Dwarf_Attribute *attribute)
 }
 
 /* The number counts in the table of the attribute's own unit, which after LTO is another. */
-static const char *file_of(struct tcs_image *image, Dwarf_Attribute *attribute)
+static const char *file_of(struct tcs_image *image, const struct scope *scope,
+			   Dwarf_Attribute *attribute)
 {
 	unsigned number = number_of(attribute);
 	Dwarf_Half version;
@@ -77,16 +82,20 @@ static const char *file_of(struct tcs_image *image, Dwarf_Attribute *attribute)
 
 	if (!attribute ||
 	    !dwarf_cu_die(attribute->cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
-	    (!number && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL))
+	    (!number && version < 5))
+		return NULL;
+	if (scope->skeleton)
+		return tcsi_image_unit_file(image, scope->skeleton, number);
+	if (dwarf_getsrcfiles(&unit, &files, NULL))
 		return NULL;
 	name = dwarf_filesrc(files, number, NULL, NULL);
 	return name ? tcsi_image_source_path(image, &unit, name) : NULL;
 }
 
 /* In C a linkage name is an assembler alias, such as __GI_memcpy, which no reader wants. */
-static void name_scope(struct inline_index *index, Dwarf_Die *die, struct inline_scope *scope)
+static void name_scope(struct inline_index *index, Dwarf_Die *die, const char *nameless,
+		       struct inline_scope *scope)
 {
-	static const char nameless[] = "[inlined]";
 	const char *linkage = string_of(die, DW_AT_linkage_name);
 	const char *plain = string_of(die, DW_AT_name);
 	const char *known;
@@ -102,20 +111,23 @@ static void name_scope(struct inline_index *index, Dwarf_Die *die, struct inline
 	scope->symbol = linkage ? linkage : plain;
 }
 
-static void describe(struct tcs_image *image, struct scope *scope)
+static void describe(struct tcs_image *image, struct scope *scope, uint64_t address)
 {
 	for (; scope && !scope->described; scope = scope->outer) {
 		struct inline_scope *shown = &scope->public;
 		Dwarf_Die *die = &scope->die;
+		const struct tcs_function *real =
+			scope->outer ? NULL : tcsi_image_function(image, address, false);
 		Dwarf_Attribute found;
 
 		scope->described = true;
 		if (scope->outer && scope->outer->outer)
 			shown->outer = &scope->outer->public;
-		name_scope(image->inlines, die, shown);
-		shown->file = file_of(image, dwarf_attr_integrate(die, DW_AT_decl_file, &found));
-		shown->line = number_of(dwarf_attr_integrate(die, DW_AT_decl_line, &found));
-		shown->call_file = file_of(image, dwarf_attr(die, DW_AT_call_file, &found));
+		name_scope(image->inlines, die, real ? real->name : "[inlined]", shown);
+		shown->file = file_of(image, scope,
+				      tcsi_inherited_attribute(die, DW_AT_decl_file, &found));
+		shown->line = number_of(tcsi_inherited_attribute(die, DW_AT_decl_line, &found));
+		shown->call_file = file_of(image, scope, dwarf_attr(die, DW_AT_call_file, &found));
 		shown->call_line = number_of(dwarf_attr(die, DW_AT_call_line, &found));
 	}
 }
@@ -139,7 +151,8 @@ static bool add_extents(struct reader *reader, struct scope *scope)
 	ptrdiff_t next = 0;
 	Dwarf_Addr base;
 
-	while ((next = dwarf_ranges(die, next, &base, &extent.start, &extent.end)) > 0) {
+	while ((next = tcsi_entry_ranges(reader->unit, image->names, die, next, &base,
+					 &extent.start, &extent.end)) > 0) {
 		extent.start = elf_code_address(image->names, extent.start);
 		extent.end = elf_code_address(image->names, extent.end);
 		extent.order = reader->extents.count;
@@ -166,7 +179,9 @@ static struct scope *add_scope(struct reader *reader, Dwarf_Die *die, struct sco
 		reader->failed = true;
 		return NULL;
 	}
-	*scope = (struct scope){ .die = *die, .outer = outer, .next = index->scopes };
+	*scope = (struct scope){
+		.die = *die, .skeleton = reader->skeleton, .outer = outer, .next = index->scopes
+	};
 	if (!add_extents(reader, scope) && !outer) {
 		free(scope);
 		return NULL;
@@ -255,15 +270,12 @@ static bool flatten(const struct extent *extents, size_t count, struct unit_span
 
 static void load_unit(struct tcs_image *image, Dwarf_Die *die, struct unit_spans *unit)
 {
-	struct reader reader = { .image = image };
-	Dwarf_Die split;
-	uint8_t type;
+	struct reader reader = { .image = image,
+				 .unit = tcsi_image_full_unit(image, die),
+				 .skeleton = tcsi_is_skeleton(die) ? die : NULL };
 
 	unit->loaded = true;
-	if (!dwarf_cu_info(die->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) &&
-	    type == DW_UT_skeleton && split.addr)
-		die = &split;
-	read_children(&reader, die, NULL, 0);
+	read_children(&reader, &reader.unit->die, NULL, 0);
 	if (!reader.failed && reader.extents.count) {
 		qsort(reader.extents.items, reader.extents.count, sizeof(struct extent),
 		      compare_extents);
@@ -294,7 +306,7 @@ static struct image_inline find_inline(struct tcs_image *image, uint64_t address
 	if (count < unit->spans.count)
 		found.end = MIN(found.end, unit->spans.items[count].start);
 	scope = count ? unit->spans.items[count - 1].scope : NULL;
-	describe(image, scope);
+	describe(image, scope, address);
 	if (scope && scope->outer)
 		found.scope = &scope->public;
 	for (; scope; scope = scope->outer)

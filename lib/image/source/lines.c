@@ -11,12 +11,14 @@
 #include "image/kernel/module.h"
 #include "image/source/line_program.h"
 #include "image/source/rows.h"
+#include "image/source/supplement.h"
 #include "image/source/units.h"
 #include "image/source_map.h"
 #include "util/strings.h"
 
 struct unit {
-	Dwarf_Die die;
+	Dwarf_Die die; /* first, so that its address leads to the unit */
+	struct full_unit full; /* opened on first use */
 	bool loaded;
 	struct line_rows rows; /* sorted; without the sequences that start at address 0 */
 	Dwarf_Files *files;
@@ -33,6 +35,8 @@ struct unit_range {
 
 struct line_index {
 	Dwarf *dwarf;
+	struct supplement supplement;
+	struct package package;
 	Elf_Data *programs;
 	ARRAY(struct unit) units;
 	ARRAY(struct unit_range) ranges;
@@ -63,9 +67,25 @@ const char *tcsi_image_source_path(struct tcs_image *image, Dwarf_Die *unit, con
 	return tcsi_intern(&image->lines->paths, path);
 }
 
+/* For a skeleton that it takes for a split unit, libdw would read the first table of all. */
+static bool read_files(Dwarf *dwarf, struct unit *unit)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_CU *hint = NULL;
+	Dwarf_Off offset;
+	uint8_t type;
+
+	if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) ||
+	    type != DW_UT_split_compile)
+		return !dwarf_getsrcfiles(&unit->die, &unit->files, &unit->file_count);
+	return !dwarf_formudata(dwarf_attr(&unit->die, DW_AT_stmt_list, &attribute), &offset) &&
+	       !dwarf_next_lines(dwarf, offset, &offset, &hint, &unit->files, &unit->file_count,
+				 NULL, NULL);
+}
+
 static const char *unit_path(struct tcs_image *image, struct unit *unit, uint32_t file)
 {
-	if (!unit->paths && !dwarf_getsrcfiles(&unit->die, &unit->files, &unit->file_count))
+	if (!unit->paths && read_files(image->lines->dwarf, unit))
 		unit->paths = calloc(unit->file_count + 1, sizeof(*unit->paths));
 	if (!unit->paths || file >= unit->file_count)
 		return NULL;
@@ -73,6 +93,20 @@ static const char *unit_path(struct tcs_image *image, struct unit *unit, uint32_
 		unit->paths[file] = tcsi_image_source_path(
 			image, &unit->die, dwarf_filesrc(unit->files, file, NULL, NULL));
 	return unit->paths[file];
+}
+
+const char *tcsi_image_unit_file(struct tcs_image *image, Dwarf_Die *die, uint32_t number)
+{
+	return unit_path(image, (struct unit *)die, number);
+}
+
+struct full_unit *tcsi_image_full_unit(struct tcs_image *image, Dwarf_Die *die)
+{
+	struct full_unit *full = &((struct unit *)die)->full;
+
+	if (!full->die.addr)
+		tcsi_full_unit_open(full, die, image, &image->lines->package);
+	return full;
 }
 
 static bool open_program(const struct tcs_image *image, struct unit *unit,
@@ -171,7 +205,8 @@ struct name_search {
 static int match_function_at_zero(Dwarf_Die *die, void *argument)
 {
 	struct name_search *search = argument;
-	const char *name = dwarf_diename(die);
+	Dwarf_Attribute attribute;
+	const char *name = dwarf_formstring(tcsi_inherited_attribute(die, DW_AT_name, &attribute));
 	const char *place;
 	Dwarf_Addr start;
 
@@ -185,11 +220,12 @@ static int match_function_at_zero(Dwarf_Die *die, void *argument)
 }
 
 /* False if the unit has functions at address 0 and none of them is the symbol that is there. */
-static bool may_define(struct unit *unit, const char *symbol)
+static bool may_define(struct tcs_image *image, struct unit *unit, const char *symbol)
 {
 	struct name_search search = { .symbol = symbol };
 
-	dwarf_getfuncs(&unit->die, match_function_at_zero, &search, 0);
+	dwarf_getfuncs(&tcsi_image_full_unit(image, &unit->die)->die, match_function_at_zero,
+		       &search, 0);
 	return search.found || !search.any;
 }
 
@@ -227,7 +263,8 @@ static void choose_sequence_at_zero(struct tcs_image *image)
 		struct unit *unit = &index->units.items[number];
 		struct line_program program;
 
-		if (!may_define(unit, function->name) || !open_program(image, unit, &program))
+		if (!may_define(image, unit, function->name) ||
+		    !open_program(image, unit, &program))
 			continue;
 		for (rows.count = 0; tcsi_line_program_next(&program, &rows); rows.count = 0) {
 			struct line_rows spare = index->zero_rows;
@@ -297,8 +334,10 @@ static bool index_units(struct tcs_image *image)
 		index->programs = elf_getdata(section->handle, NULL);
 	if (!index->programs)
 		return true;
+	if (!tcsi_supplement_open(&index->supplement, image, index->dwarf))
+		return false;
 	while (!dwarf_get_units(index->dwarf, unit, &unit, NULL, &type, &die, NULL))
-		if ((type == DW_UT_compile || type == DW_UT_skeleton) && !add_unit(image, &die))
+		if ((type == DW_UT_compile || tcsi_is_skeleton(&die)) && !add_unit(image, &die))
 			return false;
 	SORT_BY_ADDRESS(&index->ranges);
 	for (size_t i = 0; i < index->ranges.count; i++) {
@@ -396,9 +435,12 @@ void tcsi_line_index_free(struct line_index *index)
 	for (size_t i = 0; i < index->units.count; i++) {
 		free(index->units.items[i].rows.items);
 		free(index->units.items[i].paths);
+		tcsi_full_unit_close(&index->units.items[i].full);
 	}
 	tcsi_string_set_clear(&index->paths);
 	dwarf_end(index->dwarf);
+	tcsi_supplement_close(&index->supplement);
+	tcsi_package_close(&index->package);
 	free(index->zero_rows.items);
 	free(index->units.items);
 	free(index->ranges.items);

@@ -5,6 +5,8 @@
 #include <elfutils/libdw.h>
 #include <tracecs/image.h>
 
+#include "image/source/split.h"
+
 struct image_unit {
 	Dwarf_Die *die; /* NULL if no unit holds the address; lives as long as the image */
 	size_t number; /* from 0 */
@@ -13,6 +15,12 @@ struct image_unit {
 
 /* The compilation unit of the code at an address in the image. */
 struct image_unit tcsi_image_unit(struct tcs_image *image, uint64_t address);
+
+/* For a `die` that tcsi_image_unit() or a row gave. The result lives as long as the image. */
+struct full_unit *tcsi_image_full_unit(struct tcs_image *image, Dwarf_Die *die);
+
+/* Likewise a file of its line table, as the pointer that lines have; NULL if there is none. */
+const char *tcsi_image_unit_file(struct tcs_image *image, Dwarf_Die *die, uint32_t number);
 
 /* A file name from any unit's table, as the pointer that lines have. NULL without memory. */
 const char *tcsi_image_source_path(struct tcs_image *image, Dwarf_Die *unit, const char *name);
