@@ -10,6 +10,15 @@ part() {
 		sed '1d; $d' >out
 }
 
+# The timeline, with a name for each label.
+named_timeline() {
+	part graph
+	mv out graph
+	part timeline
+	jq --slurpfile graph graph '.labels |= map(.name // $graph[0].frames[.frame - 1].name)' out >named
+	mv named out
+}
+
 trace_hostile_program
 report --format=html -o page
 lacks page '<img|<b id|(src|href)="[^#]|url\(|@import|https?:'
@@ -34,29 +43,31 @@ jq -r '. as $graph | def path: $graph.nodes[. - 1] |
 	select(.[1] > 0 and (.[0] | test("img") | not)) | "\(.[0]) \(.[1])"' out | sort >found
 jq -r '.listings[].rows[] | select(.count > 0) | "\(.count) \(.address[2:])"' out |
 	sort -k1,1nr -k2 >listed
-holds '.[0].listings | any(.[]; .name == "fibonacci" and any(.source[]; .[2] | test("planted")))'
+# shellcheck disable=SC2016
+holds '.[0] | .frames as $frames |
+	any(.listings[]; $frames[.frame - 1].name == "fibonacci" and any(.source[]; .[2] | test("planted")))'
 report --format=folded
 grep -v img out | sort >expected
 same expected found
 cat trace/thread-*.txt | tally | awk 'NR == FNR { listed[$2]; next } $2 in listed' listed - >ran
 same ran listed
 
-part timeline
+named_timeline
 holds '.[0] | .timed and ([.tracks[] | select(.is_cpu).cpu] | sort) == [0, 1] and
 	([.tracks[].tid // empty] | sort) == [1000, 1000, 1001, 1002] and
 	[.tracks[].task // empty] == ["main", "coroutine"]'
 # shellcheck disable=SC2016
 equal "slices of fibonacci" \
 	"$(awk '$2 == "fibonacci" { n += $3 } END { print n }' trace/output.txt)" \
-	"$(jq '(.labels | map(.name) | index("fibonacci")) as $n |
+	"$(jq '(.labels | index("fibonacci")) as $n |
 		[.tracks[] | select(.tid).slices[] | select(.[3] == $n)] | length' out)"
 
 report --format=html --function part_inlining --no-inline --min-duration 100i -o page
 part graph
 holds '.[0] | [.frames[].name] == ["part_inlining", "leaf"] and
 	([.listings[].rows[].count] | add) == .instructions'
-part timeline
-holds '.[0] | [.labels[].name] - ["leaf"] == ["part_inlining"] and .left_out > 0'
+named_timeline
+holds '.[0] | .labels - ["leaf"] == ["part_inlining"] and .left_out > 0'
 
 exits 1 csreport trace/perf.data --sysroot trace/sysroot --format=html --function absent
 [ ! -s out ] || fail "half a page was written"

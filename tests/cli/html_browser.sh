@@ -1,55 +1,46 @@
 #!/bin/sh
 # SPDX-License-Identifier: BSD-3-Clause
-# Zooms, searches and sorts the HTML report in Chromium.
+# Makes HTML reports and what they must agree with, for html_checks.js to try in Chromium.
 # shellcheck source=tests/cli/html_helpers.sh
 . "${top_srcdir:?}/tests/cli/html_helpers.sh"
 
 command -v chromium >/dev/null || skip "chromium is not installed"
+command -v node >/dev/null || skip "nodejs is not installed"
 
-# cost FUNCTION: its total, with commas as the page writes it.
-cost() {
-	jq ".functions[] | select(.name == \"$1\").total" graph | with_commas
-}
-
-with_commas() {
-	sed 's/\([0-9]\)\([0-9]\{3\}\)$/\1,\2/'
+# page NAME ARGUMENT...: NAME.html, and the call graph of the same input as NAME.json.
+page() {
+	name=$1
+	shift
+	run csreport "$@" --format=html -o "$name.html"
+	run csreport "$@" --call-graph --json -o "$name.json"
 }
 
 trace_hostile_program
-report --call-graph --json -o graph
-report --format=html -o page.html
-{
-	echo '<script>'
-	cat "$top_srcdir/tests/cli/html_driver.js"
-	echo '</script>'
-} >>page.html
+page calls trace/perf.data --sysroot trace/sysroot
+page part trace/perf.data --sysroot trace/sysroot --from 20000i --to 30000i --tid 1000
+printf %s "$hostile" >hostile
 
-# Chromium's sandbox does not start as root, which is how containers run tests.
-HOME=$work run chromium --headless --no-sandbox --disable-gpu --user-data-dir="$work/profile" \
-	--disable-background-networking --host-resolver-rules='MAP * ~NOTFOUND' \
-	--window-size=1280,900 --enable-logging=stderr --dump-dom "file://$work/page.html"
-lacks err 'Uncaught|Content Security Policy'
-sed -n 's/^<html[^>]*>\(.*\)<\/html>$/\1/p' out >seen
-mv seen out
+$a64-g++ -O2 -g -static "$top_srcdir/tests/programs/templates.cc" -o templates
+run "$TRACESIM" --perf=per-cpu --cpus=2 --virtual-time --slice=3000 -o cxx ./templates
+page templates cxx/perf.data --sysroot cxx/sysroot
+cat cxx/thread-*.txt | sort -u | sed 's/^/0x/' |
+	llvm-symbolizer --output-style=GNU -a -e templates >templates.lines
+$a64-nm -S templates >templates.symbols
 
-holds '.[0] | .error == null and .verdict == "Complete decode" and .planted == 0'
-holds ".[0].tip | contains(\"Total: $(cost part_recursion) instructions\")"
-holds ".[0].zoomed | startswith(\"part_recursion: $(cost part_recursion) instructions\")"
-holds '.[0] | .chosen == "part_recursion" and .at_the_edge == "fibonacci" and .above == "main" and
-	.reset == ""'
-holds ".[0].matched | startswith(\"Matches: $(cost fibonacci) instructions\")"
-holds '.[0] | .filtered == ["fibonacci"] and .opacities[0] < 100 and .opacities[1] == 255'
-holds '.[0] | .by_pattern == ["first_step", "second_step"] and .bad_pattern'
-holds '.[0] | (.source | contains("<b id=\"planted\">")) and
-	(.instructions | test("taken 23[23] of 465")) and (.calls | test("Callers.*part_recursion"))'
-equal "the hostile name" "$hostile $hostile" "$(jq -r '.hostile | join(" ")' out)"
-holds 'def numbers: map(gsub(","; "") | if . == "inlined" then 0 else tonumber end);
-	.[0] | all(.by_calls, .by_total, (.by_total_again | reverse); numbers |
-		. == (sort | reverse) and first > last)'
-holds ".[0].thread | contains(\"Total: $(wc -l <trace/thread-1001.txt | with_commas) instr\")"
-holds '.[0].span | test("^[0-9.]+ .s of [0-9.]+ ms$")'
+# The code is misplaced, so that the trace contradicts it.
+set -- "$fixtures/sort/trace.bin" --core cortex-a53
+page suspect "$@" --elf "$fixtures/sort/sort@+0x40" --no-inline
+run csreport "$@" --elf "$fixtures/sort/sort@+0x40" --json -o suspect-flat.json
 
-# The command under the timeline lists that call.
-# shellcheck disable=SC2046
-run $(jq -r .command out) trace/perf.data --sysroot trace/sysroot --tid 1000
-has out '^0x.* part_recursion'
+$a64-objcopy --strip-all -R .eh_frame -R .eh_frame_hdr "$fixtures/sort/sort" bare
+page bare "$@" --elf bare
+run csreport "$@" --elf bare
+cat out err >bare.txt
+
+$a32-gcc -O2 -g -mcpu=cortex-m7 -mthumb -mfloat-abi=soft -ffreestanding -nostdlib -static -no-pie -fno-pic \
+	-T "$fixtures/firmware/firmware.ld" -Wl,-z,max-page-size=256,--no-warn-rwx-segments \
+	-fno-optimize-sibling-calls "$top_srcdir/tests/programs/scheduler.c" -o firmware
+run "$TRACESIM" -o rtos --bare-metal --cycle-counts=16 ./firmware
+page tasks rtos --elf firmware
+
+HOME=$work timeout 600 node "$top_srcdir/tests/cli/html_checks.js" || fail "the checks in Chromium"

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: BSD-3-Clause
-/* The page's flame graph and function table. */
+/* The page's flame graph and calls, and what it says of the whole report. */
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "export/html/html.h"
-#include "util/table.h"
+#include "pass/pass.h"
+#include "util/amount.h"
 
 /* More would make the page slow to open; the smallest go. */
 #define MOST_STACKS 100000
@@ -73,7 +74,7 @@ static uint64_t smallest_shown(const struct tree *tree)
 	}
 }
 
-/* "costs" are [node, thread, self, calls], and "nodes" are [caller, frame]. */
+/* "costs" are [node, thread, self, calls, cycles], and "nodes" are [caller, frame]. */
 static bool put_tree(struct writer *out, struct tree *tree)
 {
 	uint64_t smallest = smallest_shown(tree);
@@ -88,7 +89,8 @@ static bool put_tree(struct writer *out, struct tree *tree)
 		if (!add_node(tree, stack, shown ? frame_number(sums->frame) : 0))
 			return false;
 		PUT_PAGE_ROW(out, tree->numbers[i], stack->thread, shown ? sums->self : sums->total,
-			     shown ? sums->calls : 0);
+			     shown ? sums->calls : 0,
+			     shown ? sums->self_cycles : sums->total_cycles);
 		i = shown ? i + 1 : stack->end;
 	}
 	tcsi_json_end_array(out);
@@ -120,15 +122,18 @@ static void put_threads(struct writer *out, const struct tcs_call_graph *graph)
 	tcsi_json_begin_array(out, "threads");
 	for (size_t i = 0; i < graph->stacks.count;) {
 		const struct graph_stack *first = &graph->stacks.items[i];
-		uint64_t instructions = 0;
+		uint64_t instructions = 0, cycles = 0;
 
 		json_break_line(out);
 		tcsi_json_begin_object(out, NULL);
 		tcsi_json_number(out, "number", first->thread);
 		for (; i < graph->stacks.count && graph->stacks.items[i].thread == first->thread;
-		     i = graph->stacks.items[i].end)
+		     i = graph->stacks.items[i].end) {
 			instructions += graph->stacks.items[i].public.total;
+			cycles += graph->stacks.items[i].public.total_cycles;
+		}
 		tcsi_json_number(out, "instructions", instructions);
+		tcsi_json_number(out, "cycles", cycles);
 		if (first->public.command)
 			tcsi_json_string(out, "command", first->public.command);
 		if (first->public.task)
@@ -140,26 +145,7 @@ static void put_threads(struct writer *out, const struct tcs_call_graph *graph)
 	tcsi_json_end_array(out);
 }
 
-static void put_frames(struct writer *out, const struct tcs_call_graph *graph)
-{
-	tcsi_json_begin_array(out, "frames");
-	for (size_t i = 0; i < graph->frames.count; i++) {
-		const struct tcs_frame *frame = &graph->frames.items[i]->public;
-
-		json_break_line(out);
-		tcsi_json_begin_object(out, NULL);
-		tcsi_put_page_name(out, frame->name, frame->kind, frame->image);
-		tcsi_json_number(out, "self", frame->self);
-		tcsi_json_number(out, "total", frame->total);
-		if (graph->shared.counts)
-			tcsi_put_frame_cycles(out, frame);
-		tcsi_json_number(out, "calls", frame->calls);
-		tcsi_json_end_object(out);
-	}
-	tcsi_json_end_array(out);
-}
-
-/* As [caller, callee, calls, instructions]. */
+/* As [caller, callee, calls, instructions, cycles]. */
 static void put_edges(struct writer *out, const struct tcs_call_graph *graph)
 {
 	const struct graph_edge *edges = graph->edges.items;
@@ -167,7 +153,7 @@ static void put_edges(struct writer *out, const struct tcs_call_graph *graph)
 	tcsi_json_begin_array(out, "edges");
 	for (size_t i = 0; i < graph->edges.count; i++)
 		PUT_PAGE_ROW(out, frame_number(edges[i].caller), frame_number(edges[i].callee),
-			     edges[i].calls, edges[i].instructions);
+			     edges[i].calls, edges[i].instructions, edges[i].cycles);
 	tcsi_json_end_array(out);
 }
 
@@ -186,9 +172,44 @@ static void put_notes(struct writer *out, const struct tcs_decoder *decoder)
 	tcsi_json_end_array(out);
 }
 
-struct tcs_error *tcsi_put_page_graph(struct writer *out, const struct request *request,
-				      const struct tcs_call_graph *graph)
+static void put_option(struct writer *out, const char *option, const char *value)
 {
+	tcsi_json_begin_string(out, NULL);
+	tcsi_put_format(out, "%s ", option);
+	tcsi_put_name(out, value);
+	tcsi_json_end_string(out);
+}
+
+/* "selection" has the options that left some of the trace out. */
+static void put_selection(struct writer *out, const struct selection *selection)
+{
+	static const char *const bounds[BOUND_COUNT] = { "--from", "--to", "--last" };
+	static const char *const selectors[SELECTOR_COUNT] = { "--id", "--cpu", "--pid", "--tid" };
+	char number[24];
+
+	tcsi_json_begin_array(out, "selection");
+	for (size_t i = 0; selects_part(selection) && i < BOUND_COUNT; i++)
+		if (selection->bounds[i].given)
+			put_option(out, bounds[i],
+				   tcsi_amount_text(selection->bounds[i].amount).text);
+	for (size_t i = 0; i < selection->buffers.count; i++)
+		put_option(out, "--buffer", selection->buffers.items[i]);
+	for (size_t i = 0; i < SELECTOR_COUNT; i++) {
+		for (size_t j = 0; j < selection->values[i].count; j++) {
+			snprintf(number, sizeof(number),
+				 i == TCS_SELECT_ID ? "0x%" PRIx64 : "%" PRIu64,
+				 (uint64_t)selection->values[i].items[j]);
+			put_option(out, selectors[i], number);
+		}
+	}
+	tcsi_json_end_array(out);
+	tcsi_json_bool(out, "is_part", selects_part(selection));
+}
+
+struct tcs_error *tcsi_put_page_graph(struct writer *out, const struct page *page)
+{
+	const struct request *request = page->request;
+	const struct tcs_call_graph *graph = page->graph;
 	struct tcs_error *error;
 
 	tcsi_json_begin_object(out, NULL);
@@ -197,11 +218,13 @@ struct tcs_error *tcsi_put_page_graph(struct writer *out, const struct request *
 	tcsi_json_string(out, "version", PACKAGE_VERSION);
 	if (request->output.function)
 		tcsi_json_string(out, "function", request->output.function);
+	tcsi_json_bool(out, "inlines", !(request->output.flags & TCS_WRITE_NO_INLINE));
+	put_selection(out, tcsi_pass_trace(request->decoder)->selection);
 	put_threads(out, graph);
-	put_frames(out, graph);
 	put_edges(out, graph);
-	error = put_stacks(out, graph) ? tcsi_put_page_listings(out, request->decoder, graph)
-				       : tcsi_error_memory();
+	error = tcsi_put_page_frames(out, page) && put_stacks(out, graph)
+			? tcsi_put_page_listings(out, page)
+			: tcsi_error_memory();
 	put_notes(out, request->decoder);
 	tcsi_json_end_document(out);
 

@@ -13,13 +13,14 @@ enum part {
 	PART_COUNT
 };
 
-void tcsi_put_page_name(struct writer *out, const char *name, enum tcs_frame_kind kind,
-			const struct tcs_image *image)
+const struct tcs_count *tcsi_page_count_at(const struct page *page, size_t index)
 {
-	tcsi_json_number(out, "kind", kind);
-	tcsi_json_string(out, "name", name);
-	if (image)
-		tcsi_json_string(out, "object", tcs_image_name(image));
+	const struct tcs_call_graph *graph = page->graph;
+
+	/* The graph has ranges only if it is of one function. */
+	if (!graph->ranges.count)
+		return tcs_decoder_count_at(page->request->decoder, index);
+	return index < graph->ranges.count ? &graph->ranges.items[index].count : NULL;
 }
 
 void tcsi_put_page_row(struct writer *out, const uint64_t *numbers, size_t count)
@@ -46,6 +47,19 @@ static void put_data(struct writer *out, const char *id, const struct writer *js
 	put(out, "</script>\n");
 }
 
+static struct tcs_error *put_results(struct page *page, const struct timeline *timeline,
+				     struct writer *parts)
+{
+	struct tcs_error *error =
+		tcsi_page_index_frames(page) &&
+				tcsi_put_page_timeline(&parts[TIMELINE], page, timeline)
+			? tcsi_put_page_graph(&parts[GRAPH], page)
+			: tcsi_error_memory();
+
+	tcsi_table_clear(&page->frames);
+	return error;
+}
+
 /* All three come from one pass. */
 static struct tcs_error *make_parts(const struct request *request, struct writer *parts)
 {
@@ -68,10 +82,9 @@ static struct tcs_error *make_parts(const struct request *request, struct writer
 	summary.out = &parts[SUMMARY];
 	if (!error)
 		error = tcsi_write_summary(&summary);
-	if (!error && !tcsi_put_page_timeline(&parts[TIMELINE], &timeline))
-		error = tcsi_error_memory();
 	if (!error)
-		error = tcsi_put_page_graph(&parts[GRAPH], request, graph);
+		error = put_results(&(struct page){ .request = request, .graph = graph }, &timeline,
+				    parts);
 	tcsi_timeline_clear(&timeline);
 	tcs_call_graph_free(graph);
 	return error;

@@ -8,7 +8,6 @@
 #include "export/html/html.h"
 #include "image/source/text.h"
 #include "pass/pass.h"
-#include "util/table.h"
 
 #define MOST_FUNCTIONS 100
 #define ENOUGH_ROWS 20000
@@ -23,17 +22,18 @@ struct source_line {
 
 struct lister {
 	struct writer *out;
+	const struct page *page;
 	struct source_text *sources;
 	struct annotator *annotator;
-	struct table files, lines; /* of the current listing */
+	struct table files, lines, scopes; /* of the current listing */
 	size_t rows; /* of all listings */
 };
 
 /* Notes the line and its neighbours for put_source(), and writes which it is. */
-static void put_line_members(struct lister *lister, const struct annotated_row *row)
+static void put_line_members(struct lister *lister, const char *path, unsigned number)
 {
-	const char **file = tcsi_table_get(&lister->files, &row->file);
-	struct source_line line = { .number = MAX(row->line, CONTEXT_LINES + 1) - CONTEXT_LINES };
+	const char **file = tcsi_table_get(&lister->files, &path);
+	struct source_line line = { .number = MAX(number, CONTEXT_LINES + 1) - CONTEXT_LINES };
 
 	if (!file) {
 		lister->out->failure = ENOMEM;
@@ -44,7 +44,42 @@ static void put_line_members(struct lister *lister, const struct annotated_row *
 		if (!tcsi_table_get(&lister->lines, &line))
 			lister->out->failure = ENOMEM;
 	tcsi_json_number(lister->out, "file", line.file);
-	tcsi_json_number(lister->out, "line", row->line);
+	tcsi_json_number(lister->out, "line", number);
+}
+
+/* Notes the scope for put_scopes(), and writes its place there. */
+static void put_scope_member(struct lister *lister, const char *key,
+			     const struct inline_scope *scope)
+{
+	const void *entry = tcsi_table_get(&lister->scopes, &scope);
+
+	if (entry)
+		tcsi_json_number(lister->out, key, table_index(&lister->scopes, entry));
+	else
+		lister->out->failure = ENOMEM;
+}
+
+/* Each is a call that was inlined, with the line of that call. The table grows meanwhile. */
+static void put_scopes(struct lister *lister, const struct tcs_image *image)
+{
+	struct writer *out = lister->out;
+
+	tcsi_json_begin_array(out, "scopes");
+	for (size_t i = 0; i < lister->scopes.count; i++) {
+		const struct inline_scope *scope =
+			*(const struct inline_scope **)table_entry(&lister->scopes, i);
+
+		json_break_line(out);
+		tcsi_json_begin_object(out, NULL);
+		tcsi_put_page_label(out, lister->page, scope->name, TCS_FRAME_INLINED, image);
+		if (scope->call_file)
+			put_line_members(lister, scope->call_file, scope->call_line);
+		if (scope->outer)
+			put_scope_member(lister, "outer", scope->outer);
+		tcsi_json_end_object(out);
+	}
+	tcsi_json_end_array(out);
+	tcsi_table_clear(&lister->scopes);
 }
 
 static void put_row(struct lister *lister, const struct annotated_row *row)
@@ -57,9 +92,9 @@ static void put_row(struct lister *lister, const struct annotated_row *row)
 	tcsi_json_address(out, "address", row->address);
 	tcsi_json_string(out, "text", row->text);
 	if (row->file)
-		put_line_members(lister, row);
+		put_line_members(lister, row->file, row->line);
 	if (row->scope)
-		tcsi_json_string(out, "inlined", row->scope->name);
+		put_scope_member(lister, "scope", row->scope);
 	if (row->conditional) {
 		tcsi_json_number(out, "taken", row->taken);
 		tcsi_json_number(out, "not_taken", row->not_taken);
@@ -127,16 +162,7 @@ static void put_source(struct lister *lister, const struct tcs_image *image)
 	tcsi_table_clear(&lister->lines);
 }
 
-/* From 1; 0 if only functions that were inlined into it are in the graph. */
-static size_t frame_of(const struct tcs_call_graph *graph, const struct tcs_function *function)
-{
-	for (size_t i = 0; i < graph->frames.count; i++)
-		if (graph->frames.items[i]->public.function == function)
-			return i + 1;
-	return 0;
-}
-
-static struct tcs_error *put_listings(struct lister *lister, const struct tcs_call_graph *graph)
+static struct tcs_error *put_listings(struct lister *lister)
 {
 	struct tcs_error *error = NULL;
 	struct writer *out = lister->out;
@@ -150,11 +176,12 @@ static struct tcs_error *put_listings(struct lister *lister, const struct tcs_ca
 			break;
 		json_break_line(out);
 		tcsi_json_begin_object(out, NULL);
-		tcsi_put_page_name(out, hot->function->name, TCS_FRAME_FUNCTION, hot->image);
-		tcsi_json_number(out, "frame", frame_of(graph, hot->function));
+		tcsi_put_page_label(out, lister->page, hot->function->name, TCS_FRAME_FUNCTION,
+				    hot->image);
 		error = tcsi_annotate(lister->annotator, hot->image, hot->function, &annotation);
 		if (!error)
 			put_rows(lister, &annotation);
+		put_scopes(lister, hot->image);
 		put_source(lister, hot->image);
 		tcsi_json_end_object(out);
 		tcsi_annotation_clear(&annotation);
@@ -163,25 +190,25 @@ static struct tcs_error *put_listings(struct lister *lister, const struct tcs_ca
 	return error;
 }
 
-struct tcs_error *tcsi_put_page_listings(struct writer *out, struct tcs_decoder *decoder,
-					 const struct tcs_call_graph *graph)
+struct tcs_error *tcsi_put_page_listings(struct writer *out, const struct page *page)
 {
+	struct tcs_decoder *decoder = page->request->decoder;
 	struct lister lister = { .out = out,
+				 .page = page,
+				 .scopes = TABLE_OF(const void *, const void *),
 				 .sources =
 					 tcsi_source_text_new(tcsi_pass_capture(decoder)->finder),
 				 .files = TABLE_OF(const char *, const char *),
 				 .lines = TABLE_OF(struct source_line, struct source_line) };
 	struct tcs_error *error =
 		lister.sources ? tcsi_annotator_new(&lister.annotator) : tcsi_error_memory();
+	const struct tcs_count *count;
 
-	/* The graph has ranges only if it is of one function. */
-	if (!error && !graph->ranges.count)
-		error = tcsi_annotator_add_all(lister.annotator, decoder);
-	for (size_t i = 0; !error && i < graph->ranges.count; i++)
-		if (!tcsi_annotator_add(lister.annotator, &graph->ranges.items[i].count))
+	for (size_t i = 0; !error && (count = tcsi_page_count_at(page, i)); i++)
+		if (!tcsi_annotator_add(lister.annotator, count))
 			error = tcsi_error_memory();
 	if (!error)
-		error = put_listings(&lister, graph);
+		error = put_listings(&lister);
 	if (!error)
 		tcsi_source_text_note(lister.sources, tcsi_pass_notes(decoder));
 	tcsi_annotator_free(lister.annotator);

@@ -54,7 +54,8 @@ static bool put_track(struct writer *out, const struct timeline *timeline,
 	return true;
 }
 
-bool tcsi_put_page_timeline(struct writer *out, const struct timeline *timeline)
+bool tcsi_put_page_timeline(struct writer *out, const struct page *page,
+			    const struct timeline *timeline)
 {
 	struct table labels = TABLE_OF(struct label, struct label);
 	bool good = true;
@@ -77,8 +78,8 @@ bool tcsi_put_page_timeline(struct writer *out, const struct timeline *timeline)
 
 		json_break_line(out);
 		tcsi_json_begin_object(out, NULL);
-		tcsi_put_page_name(out, label->name, (enum tcs_frame_kind)label->kind,
-				   label->image);
+		tcsi_put_page_label(out, page, label->name, (enum tcs_frame_kind)label->kind,
+				    label->image);
 		tcsi_json_end_object(out);
 	}
 	tcsi_json_end_array(out);

@@ -1,17 +1,25 @@
 // Rows of boxes on a canvas that is only as large as what shows of it.
 const ROW = 19;
+const SUSPECT_COLOUR = '#c00000';
+const TALLEST = 22 * ROW;
 
 class Chart {
-	// `owner` has height(), paint(), tip(item) and click(item).
-	constructor(id, tallest, owner) {
-		this.frame = byId(id);
+	/**
+	 * @param {string} name what the IDs of its elements begin with
+	 * @param {{height: Function, paint: Function, tip: Function, click: Function}} owner
+	 */
+	constructor(name, owner) {
+		this.frame = byId(name + '-chart');
+		this.more = byId(name + '-more');
 		this.canvas = this.frame.querySelector('canvas');
 		this.context = this.canvas.getContext('2d');
 		this.owner = owner;
-		this.tallest = tallest;
 		this.boxes = [];
-		this.frame.style.maxHeight = tallest + 'px';
+		this.width = this.canvas.clientWidth;
+		this.frame.style.maxHeight = TALLEST + 'px';
 		this.frame.addEventListener('scroll', () => this.draw());
+		// Many systems hide scroll bars.
+		this.more.addEventListener('click', () => { this.frame.scrollTop += TALLEST - 3 * ROW; });
 		this.canvas.addEventListener('mousemove', event => this.hover(event));
 		this.canvas.addEventListener('mouseleave', () => { byId('tip').hidden = true; });
 		this.canvas.addEventListener('click', event => {
@@ -32,7 +40,7 @@ class Chart {
 		const { canvas, context } = this;
 		const style = getComputedStyle(canvas), full = this.owner.height();
 
-		this.height = Math.min(full, this.tallest);
+		this.height = Math.min(full, TALLEST);
 		canvas.parentNode.style.height = full + 'px';
 		canvas.style.height = this.height + 'px';
 		this.width = canvas.clientWidth;
@@ -47,16 +55,16 @@ class Chart {
 		context.textBaseline = 'middle';
 		this.boxes = [];
 		this.owner.paint();
-		if (this.top + this.height < full - 1)
-			this.hintAtMore();
+		this.more.hidden = full <= TALLEST;
+		this.more.disabled = this.top + this.height >= full - 1;
 	}
 
-	// Many systems hide scroll bars.
-	hintAtMore() {
-		const y = this.top + this.height - ROW;
-
-		this.rectangle(this.width - 62, y, 62, ROW, this.colours.card);
-		this.text('\u25be more', this.width - 54, y, 54, this.colours.quiet);
+	// Scrolls to the row at `y`, unless it shows below the `covered` pixels at the top.
+	reveal(y, covered = 0) {
+		if (y < this.top + covered || y + ROW > this.top + this.height) {
+			this.frame.scrollTop = y - TALLEST / 2;
+			this.draw();
+		}
 	}
 
 	shows(y) {
@@ -68,32 +76,39 @@ class Chart {
 		this.context.fillRect(x, y, width, height);
 	}
 
-	// What does not fit loses its end, but an address its start.
+	// What does not fit loses its scopes and then its end, but an address its start.
 	text(words, x, y, room, colour) {
 		const { context } = this;
-		let shown = words.slice(0, Math.max(room / 2, 20));
+		const longest = Math.max(room / 2, 20), isAddress = /(^|\+)0x[0-9a-f]+$/.test(words);
+		const cut = lastPartOf(words), last = words.slice(cut);
+		let shown = words.slice(0, longest);
 
 		for (let width; shown && (width = context.measureText(shown).width) > room;) {
-			const length = Math.min(shown.length - 2, shown.length * room / width - 1);
+			const length = Math.floor(Math.min(shown.length - 2, shown.length * room / width - 1));
 
 			if (length < 2)
 				return;
-			shown = words.startsWith('0x') ? '\u2026' + words.slice(-length) : words.slice(0, length) + '\u2026';
+			if (isAddress || length >= last.length)
+				shown = '\u2026' + words.slice(-length);
+			else
+				shown = last.slice(0, length) + '\u2026';
 		}
 		context.fillStyle = colour;
 		context.fillText(shown, x, y + ROW / 2);
 	}
 
-	box(item, x, y, width, { label, colour, faint, outlined }) {
+	box(item, x, y, width, { frame, faint, outlined }) {
 		const { context } = this;
 		const inner = width > 3 ? width - 1 : width;
 
 		this.boxes.push({ item, x, y, width });
 		context.globalAlpha = faint ? 0.25 : 1;
-		this.rectangle(x, y, inner, ROW - 1, colour);
+		this.rectangle(x, y, inner, ROW - 1, colourOf(frame));
+		if (frame.suspect)
+			this.rectangle(x, y + ROW - 3, inner, 2, SUSPECT_COLOUR);
 		context.globalAlpha = 1;
 		if (width > 26)
-			this.text(label, x + 4, y, width - 8, faint ? this.colours.quiet : '#14181f');
+			this.text(frame.name, x + 4, y, width - 8, faint ? this.colours.quiet : '#14181f');
 		if (outlined && width > 3) {
 			context.strokeStyle = this.colours.text;
 			context.strokeRect(x + 0.5, y + 0.5, inner - 1, ROW - 2);
@@ -134,13 +149,18 @@ class Chart {
 			event.clientY - tip.offsetHeight - 8 : below) + 'px';
 	}
 
-	// `actions` are by the names of keys.
+	/** @param {Object<string, Function>} actions by the names of keys, which may follow "Shift+" */
 	onKeys(actions) {
 		this.canvas.addEventListener('keydown', event => {
-			if (!actions[event.key] || event.ctrlKey || event.metaKey || event.altKey)
+			const action = (event.shiftKey && actions['Shift+' + event.key]) || actions[event.key];
+
+			if (!action || event.ctrlKey || event.metaKey || event.altKey)
 				return;
 			event.preventDefault();
-			actions[event.key]();
+			action();
 		});
 	}
 }
+
+/** @returns {string[]} The lines with which a frame's tip begins. */
+const tipHeading = frame => [frame.name, frame.full, describe(frame), ...caveats(frame)];

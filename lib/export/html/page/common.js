@@ -10,17 +10,35 @@ const [summary, timeline, graph] =
 const KINDS = ['function', 'inlined', 'system call', 'fault', 'interrupt', 'signal', 'untraced'];
 const INLINED = 1, UNTRACED = 6;
 
-// Frames count from 1 in the data.
-const frames = [{ name: '[small calls]', kind: UNTRACED }, ...graph.frames];
+/**
+ * A function, or what stands for an exception. Only the graph's frames have a number and sums.
+ * @typedef {object} Frame
+ * @property {string} name as it is shown
+ * @property {string} [full] the name, if that is longer
+ * @property {string} [object]
+ * @property {number} kind
+ * @property {number} [number]
+ * @property {number} [suspect] how many of its own instructions are
+ */
 
-// What the parts share. They listen for the names of the members.
-const state = { search: null, chosen: null };
-const changes = new EventTarget();
+/** @type {Frame[]} Frames count from 1 in the data. */
+const allFrames = [{ name: '[small calls]', kind: UNTRACED }, ...graph.frames];
 
-function change(member, value) {
-	state[member] = value;
-	changes.dispatchEvent(new Event(member));
-}
+graph.frames.forEach((frame, i) => { frame.number = i + 1; });
+
+/** @returns {Frame} The data names a function in place only if it is no frame of the graph. */
+const frameOf = label => label.frame ? allFrames[label.frame] : label;
+const fullName = frame => frame.full ?? frame.name;
+
+// The two costs, and the members of a frame that hold them.
+const COSTS = {
+	instructions: { noun: 'instruction', heading: 'Instructions', self: 'self', total: 'total' },
+	cycles: { noun: 'cycle', heading: 'Cycles', self: 'self_cycles', total: 'total_cycles' },
+};
+
+const threadNoun = graph.threads.some(thread => thread.task) ?
+	new Set(graph.threads.map(thread => thread.tid)).size > 1 ? 'thread or task' : 'task' : 'thread';
+const threadsNoun = threadNoun.replace(' or', 's and') + 's';
 
 function element(tag, className, ...children) {
 	const made = document.createElement(tag);
@@ -28,6 +46,13 @@ function element(tag, className, ...children) {
 	if (className)
 		made.className = className;
 	made.append(...children.filter(child => child !== null && child !== undefined));
+	return made;
+}
+
+function button(className, words, action) {
+	const made = element('button', className, words);
+
+	made.addEventListener('click', action);
 	return made;
 }
 
@@ -54,27 +79,51 @@ function percent(part, whole) {
 
 const numberCell = value => element('td', 'number', value === null ? '' : number(value));
 
-// The bar is full at `fullest`.
-function shareCell(part, whole, fullest = whole) {
-	const cell = element('td', 'number share', part ? percent(part, whole) : '');
+// A count and its share. The bar is full at `fullest`.
+function costCell(part, whole, fullest = whole) {
+	const share = element('span', 'share', part ? percent(part, whole) : '');
 
-	cell.style.setProperty('--share', (fullest ? 100 * part / fullest : 0) + '%');
-	return cell;
+	share.style.setProperty('--share', (fullest ? 100 * part / fullest : 0) + '%');
+	return element('td', 'number', element('span', 'count', part === null ? '' : number(part)), share);
 }
 
 // A heading that begins with "#" is over numbers.
 function table(className, headings, rows) {
 	const cells = headings.map(text => text[0] === '#' ?
-		element('th', 'number', text.slice(1)) : element('th', '', text));
+		element('th', 'number', text.slice(1)) : element('th', text === 'Object' ? 'object' : '', text));
 
 	return element('table', className, element('thead', '', element('tr', '', ...cells)),
 		fill(element('tbody'), rows));
 }
 
+/** @returns {number} Where a name's last part begins, after its namespaces and classes; or 0. */
+function lastPartOf(name) {
+	let start = 0, depth = 0;
+
+	for (let i = 0; i < name.length; i++) {
+		depth += '<({['.includes(name[i]) - '>)}]'.includes(name[i]);
+		if (!depth && name.startsWith('::', i))
+			start = i + 2;
+		if (!depth && i === start && /^operator\b/.test(name.slice(i, i + 9)))
+			break;
+	}
+	return start;
+}
+
+// Where room is short, a qualified name loses its scopes first: many functions share those.
+function nameElement(frame) {
+	const cut = lastPartOf(frame.name);
+	const made = element('span', 'qualified', cut ? element('span', 'scopes', frame.name.slice(0, cut)) : null,
+		element('span', '', frame.name.slice(cut)));
+
+	made.title = fullName(frame);
+	return made;
+}
+
 function sourceName(source) {
 	if (source.cpu !== undefined)
 		return 'CPU ' + source.cpu;
-	return source.id ? `${source.buffer}, ID 0x${source.id.toString(16)}` : source.buffer;
+	return source.id ? `ID 0x${source.id.toString(16)} of ${source.buffer}` : source.buffer;
 }
 
 function threadName(thread) {
@@ -123,11 +172,12 @@ function swatch(colour) {
 
 const describe = frame => sentence([frame.object, frame.kind && KINDS[frame.kind]]);
 
-// Tested once for each search, however many boxes bear the name.
-function matches(frame) {
-	if (frame.tested !== state.search) {
-		frame.tested = state.search;
-		frame.found = state.search !== null && frame !== frames[0] && state.search(frame.name);
-	}
-	return frame.found;
-}
+const SUSPECT_MARK = '\u26a0';
+
+/** @returns {string[]} What a reader must know before trusting the frame's figures. */
+const caveats = frame => [
+	frame.suspect && `${SUSPECT_MARK} ${number(frame.suspect)} of this function's ` +
+		`${counted(frame.self, 'instruction')} ${frame.suspect === 1 ? 'is' : 'are'} suspect.`,
+	frame.guessed && 'Where it begins and ends is a guess.',
+	frame.starts && `The trace starts in it ${number(frame.starts)} times.`,
+].filter(Boolean);

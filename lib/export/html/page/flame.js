@@ -3,26 +3,29 @@ const NARROWEST = 0.4; // pixels
 
 class Flame {
 	constructor() {
-		const all = { frame: { name: 'all', kind: UNTRACED }, depth: 0, callees: [] };
+		const all = { frame: { name: 'all', kind: UNTRACED }, number: 0, depth: 0, callees: [] };
 
 		this.nodes = [all];
 		for (const [callerNumber, frame] of graph.nodes) {
 			const caller = this.nodes[callerNumber];
-			const node = { caller, frame: frames[frame], depth: caller.depth + 1, callees: [] };
+			const node = { caller, frame: allFrames[frame], number: this.nodes.length,
+				depth: caller.depth + 1, callees: [] };
 
 			caller.callees.push(node);
 			this.nodes.push(node);
 		}
 		this.all = all;
-		this.chart = new Chart('flame-chart', 22 * ROW, this);
-		this.offerThreads();
+		this.chart = new Chart('flame', this);
 		this.showLegend();
-		this.chooseThread();
-		byId('flame-reset').addEventListener('click', () => this.zoom(all));
-		changes.addEventListener('search', () => this.zoom(this.focus));
-		changes.addEventListener('chosen', () => this.chart.draw());
+		byId('thread').addEventListener('change', event =>
+			setView({ thread: Number(event.target.value), zoom: 0 }));
+		byId('flame-reset').addEventListener('click', () => setView({ zoom: 0 }));
+		onView(['cost'], () => this.showCost());
+		onView(['cost', 'thread'], () => this.addUp());
+		onView(['cost', 'thread', 'zoom', 'search'], () => this.zoom());
+		onView(['function'], () => this.chart.draw());
 		this.chart.onKeys({
-			Escape: () => this.zoom(all),
+			Escape: () => setView({ zoom: 0 }),
 			ArrowUp: () => this.step(this.focus.caller),
 			ArrowDown: () => this.step(this.focus.callees[0]),
 			ArrowLeft: () => this.step(this.sibling(-1)),
@@ -30,15 +33,16 @@ class Flame {
 		});
 	}
 
-	offerThreads() {
-		const menu = byId('thread');
-
-		fill(menu, [new Option('All threads', -1), ...[...graph.threads]
-			.sort((a, b) => b.instructions - a.instructions)
+	showCost() {
+		fill(byId('thread'), [new Option('All ' + threadsNoun, -1), ...[...graph.threads]
+			.sort((a, b) => b[view.cost] - a[view.cost])
 			.map(thread => new Option(`${threadName(thread)} ` +
-				`(${percent(thread.instructions, graph.instructions)})`, thread.number))]);
-		menu.hidden = graph.threads.length < 2;
-		menu.addEventListener('change', () => this.chooseThread());
+				`(${percent(thread[view.cost], graph[view.cost])})`, thread.number))]);
+		byId('thread').hidden = graph.threads.length < 2;
+		byId('flame-note').textContent =
+			`Width is ${view.cost === 'cycles' ? 'cycles' : 'instructions, not time'}. Click to zoom.` +
+			(graph.smallest > 1 ? ` Stacks under ${counted(graph.smallest, 'instruction')} ` +
+				`are joined as ${allFrames[0].name}.` : '');
 	}
 
 	showLegend() {
@@ -51,19 +55,21 @@ class Flame {
 			entries.push([shade(EXCEPTION_HUE), 'system call or exception']);
 		if (has(frame => frame.kind === INLINED))
 			entries.push([shade(HUES[0], 85), 'paler: inlined']);
+		if (has(frame => frame.suspect))
+			entries.push([SUSPECT_COLOUR, 'underlined: has suspect code']);
 		fill(byId('legend'), entries.map(([colour, words]) => element('span', '', swatch(colour), words)));
-		byId('flame-note').textContent = 'Width is instructions, not time. Click to zoom.' +
-			(graph.smallest > 1 ? ` Stacks under ${counted(graph.smallest, 'instruction')} ` +
-				`are joined as ${frames[0].name}.` : '');
 	}
 
-	chooseThread() {
-		const wanted = Number(byId('thread').value), { nodes } = this;
+	addUp() {
+		const { nodes } = this;
 
+		byId('thread').value = view.thread;
 		for (const node of nodes)
 			node.self = node.total = node.calls = node.start = 0;
-		for (const [node, thread, self, calls] of graph.costs) {
-			if (wanted >= 0 && thread !== wanted)
+		for (const [node, thread, instructions, calls, cycles] of graph.costs) {
+			const self = view.cost === 'cycles' ? cycles : instructions;
+
+			if (view.thread >= 0 && thread !== view.thread)
 				continue;
 			nodes[node].self += self;
 			nodes[node].total += self;
@@ -80,7 +86,6 @@ class Flame {
 			}
 		}
 		this.rows = 0;
-		this.zoom(this.all);
 	}
 
 	sibling(direction) {
@@ -91,28 +96,37 @@ class Flame {
 
 	step(node) {
 		if (node?.total)
-			this.click(node);
+			this.click(node, 'flame keys');
 	}
 
-	// Under nested matches, each instruction counts once.
+	/**
+	 * The cost in view that lies under a match, and the depth of the outermost match in view.
+	 * Under nested matches, each instruction counts once.
+	 */
 	matched() {
+		const isMatch = node => node !== this.all && matches(node.frame);
 		const waiting = [this.focus];
-		let total = 0;
+		let total = 0, depth = Infinity;
 
+		for (let node = this.focus; node; node = node.caller)
+			if (isMatch(node))
+				return { total: this.focus.total, depth: this.focus.depth };
 		for (let node; (node = waiting.pop());) {
-			if (node !== this.all && matches(node.frame))
+			if (node.total && isMatch(node)) {
 				total += node.total;
-			else
+				depth = Math.min(depth, node.depth);
+			} else {
 				node.callees.forEach(callee => waiting.push(callee));
+			}
 		}
-		return total;
+		return { total, depth };
 	}
 
-	zoom(focus) {
+	zoom() {
+		const focus = this.focus = this.nodes[view.zoom].total ? this.nodes[view.zoom] : this.all;
 		const least = focus.total * NARROWEST / Math.max(this.chart.canvas.clientWidth, 1);
-		const found = state.search ? this.matched() : 0;
+		const found = search.test && this.matched();
 
-		this.focus = focus;
 		this.visible = [focus];
 		for (const node of this.visible)
 			for (const callee of node.callees)
@@ -122,17 +136,17 @@ class Flame {
 		this.rows = Math.max(this.rows, this.visible[this.visible.length - 1].depth + 1);
 		byId('flame-reset').disabled = focus === this.all;
 		byId('flame-status').textContent = sentence([
-			state.search && `Matches: ${graph.smallest > 1 ? 'at least ' : ''}` +
-				`${counted(found, 'instruction')}, ${percent(found, focus.total)} of the view`,
+			found && `Matches: ${graph.smallest > 1 ? 'at least ' : ''}` +
+				`${counted(found.total, COSTS[view.cost].noun)}, ` +
+				`${percent(found.total, focus.total)} of the view`,
 			focus !== this.all && `${focus.frame.name}: ${this.cost(focus.total)}`,
 		]);
 		this.chart.draw();
-		if (!this.chart.shows(focus.depth * ROW))
-			this.chart.frame.scrollTop = (focus.depth - 2) * ROW;
+		this.chart.reveal((found?.depth < this.rows ? found.depth : focus.depth) * ROW);
 	}
 
-	cost(instructions) {
-		return `${counted(instructions, 'instruction')} (${percent(instructions, this.all.total)})`;
+	cost(value) {
+		return `${counted(value, COSTS[view.cost].noun)} (${percent(value, this.all.total)})`;
 	}
 
 	height() {
@@ -144,10 +158,9 @@ class Flame {
 		const draw = (node, x, width, above) => {
 			if (chart.shows(node.depth * ROW))
 				chart.box(node, x, node.depth * ROW, width, {
-					label: node.frame.name,
-					colour: colourOf(node.frame),
-					faint: state.search ? node === this.all || !matches(node.frame) : above,
-					outlined: node.frame === state.chosen,
+					frame: node.frame,
+					faint: search.test ? node === this.all || !matches(node.frame) : above,
+					outlined: node.frame === allFrames[view.function],
 				});
 		};
 
@@ -157,16 +170,14 @@ class Flame {
 			draw(node, (node.start - focus.start) * scale, node.total * scale, false);
 	}
 
-	tip(node) {
-		const real = node.frame.total !== undefined;
-
-		return [node.frame.name, real && describe(node.frame), 'Total: ' + this.cost(node.total),
-			real && 'Self: ' + this.cost(node.self), node.calls && counted(node.calls, 'call')];
+	tip({ frame, total, self, calls }) {
+		if (!frame.number)
+			return [frame.name, 'Total: ' + this.cost(total)];
+		return [...tipHeading(frame), 'Total: ' + this.cost(total), 'Self: ' + this.cost(self),
+			calls && counted(calls, 'call')];
 	}
 
-	click(node) {
-		this.zoom(node);
-		if (node.frame.total !== undefined)
-			change('chosen', node.frame);
+	click(node, gesture) {
+		setView({ zoom: node.number, function: node.frame.number ?? view.function }, gesture);
 	}
 }

@@ -8,6 +8,7 @@ const GAPS = {
 	'corrupt': 'The trace could not be read.',
 };
 const SUSPECT = 'Ranges that the code contradicts, or that depend on how a kernel patched itself.';
+const GUESSES = 'Some code has neither symbols nor unwind tables: where its functions begin is a guess.';
 const BYTES = {
 	decoded: 'decoded',
 	padding: 'padding',
@@ -15,6 +16,7 @@ const BYTES = {
 	lost: 'lost',
 	stale: 'stale',
 	other: 'of other sources',
+	unread: 'outside the part',
 };
 
 function showHeading() {
@@ -23,17 +25,19 @@ function showHeading() {
 		.map(thread => thread.command).filter(Boolean))];
 	const names = commands.length ? commands : objects.slice(0, 1).map(([name]) => name);
 	const title = names.slice(0, 3).join(', ') + (names.length > 3 ? ', \u2026' : '');
-	const figure = (count, noun) =>
-		element('span', '', element('b', '', number(count)), ` ${noun}${count === 1 ? '' : 's'}`);
+	const figure = (count, noun, plural = noun + 's') =>
+		element('span', '', element('b', '', number(count)), ' ' + (count === 1 ? noun : plural));
 
 	byId('title').textContent = graph.function ? `${graph.function} in ${title}` : title;
 	document.title = byId('title').textContent + ' \u2013 trace report';
-	byId('figures').append(figure(graph.instructions, 'instruction'),
-		figure(graph.frames.filter(frame => frame.kind <= INLINED).length, 'function'));
+	byId('selection').hidden = !graph.selection.length;
+	byId('selection').textContent = 'Only ' + graph.selection.join(' ');
+	byId('figures').append(figure(graph.instructions, 'instruction'));
 	if (graph.cycle_counts)
 		byId('figures').append(figure(graph.cycles, 'cycle'));
+	byId('figures').append(figure(graph.frames.filter(frame => frame.kind <= INLINED).length, 'function'));
 	if (graph.threads.some(thread => thread.tid !== undefined || thread.task))
-		byId('figures').append(figure(graph.threads.length, 'thread'));
+		byId('figures').append(figure(graph.threads.length, threadNoun, threadsNoun));
 	byId('credit').textContent = 'Made by libtracecs ' + graph.version;
 }
 
@@ -56,21 +60,22 @@ function showHealth() {
 	const { complete, gaps, suspect } = summary.health;
 	const share = percent(summary.health.suspect_instructions, summary.instructions);
 	const verdict = byId('verdict');
-	const warnings = graph.notes.filter(note => note.warning).length;
+	const notes = [...graph.notes, ...graph.frames.some(frame => frame.guessed) ? [{ text: GUESSES }] : []];
 
-	verdict.textContent = complete ? 'Complete decode' : 'Incomplete decode';
+	verdict.textContent = (complete ? 'Complete decode' : 'Incomplete decode') +
+		(graph.selection.length ? ' of this part' : '');
 	verdict.className = complete ? '' : 'bad';
-	verdict.addEventListener('click', () => { byId('health').open = true; });
-	byId('health').open = !complete || warnings > 0;
+	verdict.addEventListener('click', () => { byId('health-details').open = true; });
+	byId('health-details').open = !complete;
 	byId('health-line').textContent = sentence([
 		!complete && 'Counts may be wrong or too low, and stacks may lack their callers',
-		`${counted(summary.bytes.total, 'byte')} of trace from ${counted(summary.sources.length, 'source')}`,
+		(graph.is_part ? 'A part of ' : '') +
+			`${counted(summary.bytes.total, 'byte')} of trace from ${counted(summary.sources.length, 'source')}`,
 		...Object.entries(gaps).map(([reason, count]) => counted(count, reason + ' gap')),
 		suspect && `${counted(suspect, 'suspect range')}, with ${share} of the instructions`,
 		graph.cycle_counts && cycleSharing(graph.cycle_counts),
-		graph.notes.length && counted(graph.notes.length, 'note'),
 	]);
-	fill(byId('notes'), graph.notes.map(note => element('li', note.warning ? 'bad' : '', note.text)));
+	fill(byId('notes'), notes.map(note => element('li', note.warning ? 'bad' : '', note.text)));
 
 	healthTable(['#Times', 'Gap', 'Meaning'], [
 		...Object.entries(gaps).map(([reason, count]) => [count, reason, GAPS[reason] ?? '']),

@@ -1,42 +1,21 @@
-// C++ names are full of a pattern's special characters, so a pattern needs its slashes.
-function searchFor(text) {
-	if (/^\/.+\/$/.test(text)) {
-		const pattern = new RegExp(text.slice(1, -1));
+function offerCosts(box) {
+	const buttons = Object.entries(COSTS).map(([cost, { heading }]) => {
+		const made = button('', heading, () => setView({ cost }));
 
-		return name => pattern.test(name);
-	}
-	return text ? name => name.toLowerCase().includes(text.toLowerCase()) : null;
-}
-
-function listenToSearch() {
-	const field = byId('search');
-
-	field.addEventListener('input', () => {
-		let search = () => false;
-
-		field.setCustomValidity('');
-		try {
-			search = searchFor(field.value);
-		} catch (error) {
-			field.setCustomValidity(error.message);
-		}
-		change('search', search);
+		onView(['cost'], () => made.setAttribute('aria-pressed', view.cost === cost));
+		return made;
 	});
-	addEventListener('keydown', event => {
-		if (event.key === '/' && event.target !== field) {
-			event.preventDefault();
-			field.focus();
-		}
-	});
+
+	fill(box, buttons).hidden = !graph.cycle_counts;
 }
 
 showHeading();
 showHealth();
+document.querySelectorAll('.costs').forEach(offerCosts);
+// First, since the other listeners use the search.
+listenToSearch();
 new Flame();
 new Timeline();
+new FunctionTable();
 new Detail();
-const functionTable = new FunctionTable();
-
-listenToSearch();
-if (graph.frames.length)
-	change('chosen', functionTable.sorted[0]);
+followUrl();
