@@ -43,7 +43,7 @@ static uint64_t entries(const struct body *body)
 	return count - MIN(count, body->blocks.items[0].jumps_in);
 }
 
-/* The PLT, whose header has no name; and 32-bit code, whose functions are not guessed. */
+/* The PLT, whose header has no name; and 32-bit code that nothing describes. */
 static bool is_uncounted(const struct tcs_image *image, const struct body *body)
 {
 	const struct tcs_function *function = body->function;

@@ -69,6 +69,17 @@ bool tcsi_image_needs_address(const struct tcs_image *image);
 const struct tcs_function *tcsi_image_function(struct tcs_image *image, uint64_t address,
 					       bool aarch64);
 
+/* Whether its end is a guess, so that it may hold more functions. */
+bool tcsi_function_is_guessed(const struct tcs_function *function);
+
+/*
+ * The rest of such a function, from an address in it that a trace shows to start another. It is
+ * none of those that tile the image, but lasts as long. NULL when memory runs out.
+ */
+const struct tcs_function *tcsi_function_entered_at(struct tcs_image *image,
+						    const struct tcs_function *guessed,
+						    uint64_t address);
+
 struct image_line {
 	const char *file; /* NULL where the code has no line; lives as long as the image */
 	unsigned line;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The linker merges the entries of the two functions that cannot unwind. */
+/* The linker merges the entries of neighbours that unwind alike, or cannot unwind. */
 	.syntax unified
 	.thumb
 
@@ -10,7 +10,7 @@
 \name:
 	.fnstart
 	\directive
-	nop
+	movs r0, #0
 	bx lr
 	.fnend
 	.size \name, . - \name
@@ -18,6 +18,7 @@
 
 	function _start, .save {r4, lr}
 	function second, .save {r4, r5, lr}
+	function alike, .save {r4, r5, lr}
 	function plain, .cantunwind
 	function merged, .cantunwind
 	function last, .save {r4, r5, r6, lr}

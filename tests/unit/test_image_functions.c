@@ -200,7 +200,7 @@ START_TEST(stripped_code_follows_exidx)
 }
 END_TEST
 
-START_TEST(merged_exidx_entries_are_only_a_guess)
+START_TEST(merged_exidx_entries_are_split)
 {
 	struct tcs_image *image;
 
@@ -210,7 +210,9 @@ START_TEST(merged_exidx_entries_are_only_a_guess)
 	image = open_image("a");
 	expect(image, address_of("full", "_start"), 4, TCS_FUNCTION_UNWIND, NULL);
 	expect(image, address_of("full", "second"), 4, TCS_FUNCTION_UNWIND, NULL);
-	expect(image, address_of("full", "plain"), 8, TCS_FUNCTION_GUESS, NULL);
+	expect(image, address_of("full", "alike"), 4, TCS_FUNCTION_GUESS, NULL);
+	expect(image, address_of("full", "plain"), 4, TCS_FUNCTION_GUESS, NULL);
+	expect(image, address_of("full", "merged"), 4, TCS_FUNCTION_GUESS, NULL);
 	expect(image, address_of("full", "last"), 4, TCS_FUNCTION_UNWIND, NULL);
 	tcsi_image_free(image);
 }
@@ -237,8 +239,56 @@ START_TEST(guesses_find_most_functions_of_glibc)
 	ck_assert_uint_gt(functions, 500);
 	ck_assert_uint_gt(100 * found, 88 * functions);
 	ck_assert_uint_gt(100 * found, 90 * check_tiling(image));
-	/* Nothing is guessed about other instruction sets. */
-	ck_assert_uint_eq(tcsi_image_function(image, address_of("a", "qsort"), false)->start, text);
+	fclose(listing);
+	tcsi_image_free(image);
+}
+END_TEST
+
+/* glibc is mostly T32, with some A32 in assembler. */
+static const struct {
+	const char *build;
+	unsigned least;
+	bool raw;
+} aarch32_programs[] = {
+	{ A32 "gcc -O2 -static src/program.c", 500, false },
+	{ A32 "gcc -O2 -static src/program.c", 500, true },
+	{ A32 "gcc -O2 -marm src/switches.c", 10, false },
+	{ A32 "gcc -O2 -marm -fno-pie -no-pie src/switches.c", 10, false },
+	{ A32 "gcc -O2 -mthumb src/switches.c", 10, false },
+	{ "clang --target=arm-linux-gnueabihf -march=armv7-a -O2 -marm src/switches.c", 10, false },
+	{ "clang --target=arm-linux-gnueabihf -march=armv7-a -O2 -mthumb src/switches.c", 10,
+	  false },
+};
+
+START_TEST(guesses_find_the_functions_of_aarch32)
+{
+	size_t functions = 0, right = 0;
+	struct tcs_image *image;
+	char line[256];
+	FILE *listing;
+
+	run("%s -o full && " A32 "strip full -o a", aarch32_programs[_i].build);
+	if (aarch32_programs[_i].raw) {
+		run(A32 "objcopy -O binary -j .text a text");
+		ck_assert_ok(tcsi_image_open_raw(
+			"text", 0, 0,
+			number_from(A32 "objdump -h a | awk '$2 == \".text\" {print $4}'"),
+			&image));
+	} else {
+		image = open_image("a");
+	}
+	listing = output_of(A32 "objdump -t -j .text full | awk '/ F / && $5 !~ /^0*$/ "
+				"{ print $1, $5 }' | sort -u");
+	for (; next_line(listing, line, sizeof(line)); functions++) {
+		char *rest;
+		uint64_t start = strtoull(line, &rest, 16), size = strtoull(rest, NULL, 16);
+		const struct tcs_function *function = tcsi_image_function(image, start, false);
+
+		right += function->start == start && function->end >= start + size;
+	}
+	ck_assert_uint_ge(functions, aarch32_programs[_i].least);
+	ck_assert_uint_ge(100 * right, 97 * functions);
+	check_tiling(image);
 	fclose(listing);
 	tcsi_image_free(image);
 }
@@ -254,6 +304,8 @@ void add_tests(TCase *tests)
 	tcase_add_loop_test(tests, indirect_stubs_take_the_resolvers_name, 0, 4);
 	tcase_add_loop_test(tests, stripped_code_follows_eh_frame, 0, 2);
 	tcase_add_test(tests, stripped_code_follows_exidx);
-	tcase_add_loop_test(tests, merged_exidx_entries_are_only_a_guess, 0, 2);
+	tcase_add_loop_test(tests, merged_exidx_entries_are_split, 0, 2);
 	tcase_add_test(tests, guesses_find_most_functions_of_glibc);
+	tcase_add_loop_test(tests, guesses_find_the_functions_of_aarch32, 0,
+			    COUNT_OF(aarch32_programs));
 }

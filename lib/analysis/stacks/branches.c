@@ -323,7 +323,7 @@ static void jump_indirectly(struct walker *walker, const struct spot *spot)
 	jump(walker, spot);
 }
 
-static enum tcs_branch taken_branch(const struct walker *walker)
+enum tcs_branch tcsi_stack_taken_branch(const struct walker *walker)
 {
 	const struct tcs_range *last = &walker->last;
 
@@ -338,7 +338,7 @@ static enum tcs_branch taken_branch(const struct walker *walker)
 void tcsi_stack_branch(struct walker *walker, const struct spot *spot)
 {
 	struct thread *thread = &walker->thread;
-	enum tcs_branch branch = taken_branch(walker);
+	enum tcs_branch branch = tcsi_stack_taken_branch(walker);
 	const struct routine *top = thread_top(thread)->routine;
 
 	/* A veneer may pop its target, for lack of a register. */
@@ -362,7 +362,7 @@ void tcsi_stack_branch_away(struct walker *walker)
 {
 	const struct thread *thread = &walker->thread;
 
-	if (taken_branch(walker) == TCS_BRANCH_RETURN)
+	if (tcsi_stack_taken_branch(walker) == TCS_BRANCH_RETURN)
 		pop_down_to(walker, chain_base(thread, thread->frames.count - 1), EXIT_RETURNED);
 	else
 		tcsi_stack_branch(walker, &(struct spot){ .address = UINT64_MAX });

@@ -85,6 +85,23 @@ bool tcsi_jump_is_return(const struct tcs_context *context, uint64_t address, en
 	return isa == TCS_ISA_T32 && t32_returns(context, address);
 }
 
+bool tcsi_jump_unwinds(const struct tcs_context *context, uint64_t address, enum tcs_isa isa)
+{
+	unsigned target = word_at(context, address) >> 5 & 31;
+
+	/* X16 and X17 are for tail calls, whose epilogues may restore SP too. */
+	if (isa != TCS_ISA_A64 || target == 16 || target == 17)
+		return false;
+	for (uint64_t back = 4; back <= 16; back += 4) {
+		uint32_t word = word_at(context, address - back);
+
+		/* ADD SP, SP, Xm, and MOV SP, Xn */
+		if ((word & 0xffe0ffff) == 0x8b2063ff || (word & 0xfffffc1f) == 0x9100001f)
+			return true;
+	}
+	return target == 30;
+}
+
 bool tcsi_jump_ends_exception(const struct tcs_context *context, uint64_t address, enum tcs_isa isa)
 {
 	uint32_t word = word_at(context, address);

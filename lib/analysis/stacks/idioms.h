@@ -15,6 +15,9 @@ uint64_t tcsi_immediate_jump(const struct tcs_context *context, uint64_t address
 /* Whether an indirect jump is one of AArch32's returns that a core does not predict as one. */
 bool tcsi_jump_is_return(const struct tcs_context *context, uint64_t address, enum tcs_isa isa);
 
+/* Whether an indirect jump goes to the link register, or follows an unwinder's change of SP. */
+bool tcsi_jump_unwinds(const struct tcs_context *context, uint64_t address, enum tcs_isa isa);
+
 /* Where the direct call before a return address goes; else 0. */
 uint64_t tcsi_callee_before(const struct tcs_context *context, uint64_t address, enum tcs_isa isa);
 

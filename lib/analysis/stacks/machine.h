@@ -175,6 +175,9 @@ void tcsi_stack_return_through(struct walker *walker, size_t index);
 /* Returns through the innermost frame that returns to the address, if there is one. */
 bool tcsi_stack_return_to(struct walker *walker, uint64_t address);
 
+/* What the last range's branch amounts to; none if it was not taken. */
+enum tcs_branch tcsi_stack_taken_branch(const struct walker *walker);
+
 /* Follows the last range's branch, or its lack of one, to a spot. */
 void tcsi_stack_branch(struct walker *walker, const struct spot *spot);
 

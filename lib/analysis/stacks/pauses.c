@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analysis/stacks/idioms.h"
+#include "analysis/stacks/unnamed.h"
 #include "flow/context.h"
 #include "flow/pieces.h"
 
@@ -320,10 +321,7 @@ static uint64_t infer_return(struct walker *walker)
 	} else if (walker->pause == PAUSE_NONE && thread->frames.count) {
 		spot.address = foreseen_address(walker);
 		mapping = spot.address ? tcs_context_mapping(thread->context, spot.address) : NULL;
-		spot.routine =
-			mapping ? routine_at(walker->routines, mapping, spot.address, spot.isa)
-				: NULL;
-		if (spot.routine)
+		if (stack_find_spot(walker, mapping, spot.address, spot.isa, &spot) && spot.routine)
 			tcsi_stack_arrive(walker, &spot);
 	}
 	return spot.address;

@@ -140,10 +140,9 @@ static bool has_inlines(struct tcs_image *image, const struct tcs_function *func
 	return first.scope || first.end < function->end;
 }
 
-struct routine *tcsi_routine_find(struct routines *routines, const struct tcs_mapping *mapping,
-				  uint64_t address, enum tcs_isa isa)
+static struct routine *routine_of(struct routines *routines, const struct tcs_mapping *mapping,
+				  const struct tcs_function *function, enum tcs_isa isa)
 {
-	const struct tcs_function *function = tcs_mapping_function(mapping, address);
 	struct routine *routine =
 		function ? get(routines, LABEL_NONE, function, mapping->bias) : NULL;
 
@@ -154,6 +153,7 @@ struct routine *tcsi_routine_find(struct routines *routines, const struct tcs_ma
 		routine->mapping = mapping;
 		routine->start = function->start + mapping->bias;
 		routine->size = function->end - function->start;
+		routine->guessed = tcsi_function_is_guessed(function) ? routine : NULL;
 		routine->role = role_of(routine);
 		routine->marks = marks_of(routine->name);
 		routine->has_inlines = routines->inlines && has_inlines(mapping->image, function);
@@ -162,6 +162,29 @@ struct routine *tcsi_routine_find(struct routines *routines, const struct tcs_ma
 				   strstr(routine->name, "restore_core_regs");
 		routine->may_switch = tcsi_function_may_switch(mapping, function, isa);
 	}
+	return routine;
+}
+
+struct routine *tcsi_routine_find(struct routines *routines, const struct tcs_mapping *mapping,
+				  uint64_t address, enum tcs_isa isa)
+{
+	return routine_of(routines, mapping, tcs_mapping_function(mapping, address), isa);
+}
+
+struct routine *tcsi_routine_entered_at(struct routines *routines, struct routine *guessed,
+					uint64_t address, enum tcs_isa isa)
+{
+	const struct tcs_mapping *mapping = guessed->mapping;
+	struct routine *routine;
+
+	if (address == guessed->start)
+		return guessed;
+	routine = routine_of(routines, mapping,
+			     tcsi_function_entered_at(mapping->image, guessed->function,
+						      address - mapping->bias),
+			     isa);
+	if (routine)
+		routine->guessed = guessed;
 	return routine;
 }
 

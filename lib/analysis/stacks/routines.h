@@ -27,6 +27,10 @@ void tcsi_routines_clear(struct routines *routines);
 struct routine *tcsi_routine_find(struct routines *routines, const struct tcs_mapping *mapping,
 				  uint64_t address, enum tcs_isa isa);
 
+/* The function that starts at an address within a guessed one. */
+struct routine *tcsi_routine_entered_at(struct routines *routines, struct routine *guessed,
+					uint64_t address, enum tcs_isa isa);
+
 static inline struct routine *routine_at(struct routines *routines,
 					 const struct tcs_mapping *mapping, uint64_t address,
 					 enum tcs_isa isa)

@@ -7,6 +7,7 @@
 
 #include "analysis/stacks/stack_loads.h"
 #include "analysis/stacks/tasks.h"
+#include "analysis/stacks/unnamed.h"
 #include "flow/pieces.h"
 #include "trace/source.h"
 #include "util/hints.h"
@@ -143,10 +144,7 @@ struct walker *tcsi_stacks_run_task(struct stacks *stacks, const struct tcs_cont
 static bool find_spot(struct stacks *stacks, const struct tcs_mapping *mapping, uint64_t address,
 		      enum tcs_isa isa, struct spot *spot)
 {
-	*spot = (struct spot){ address,
-			       mapping ? routine_at(stacks->routines, mapping, address, isa) : NULL,
-			       isa };
-	stacks->failed |= mapping && !spot->routine;
+	stacks->failed |= !stack_find_spot(stacks->walker, mapping, address, isa, spot);
 	return !stacks->failed;
 }
 

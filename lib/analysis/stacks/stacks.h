@@ -38,6 +38,7 @@ struct routine {
 	const struct tcs_function *function; /* NULL unless it is a function */
 	const struct tcs_mapping *mapping;
 	uint64_t start, size; /* at run time */
+	const struct routine *guessed; /* the guessed function that it is, or lies in; or NULL */
 	enum routine_role role;
 	uint8_t marks; /* those that a call of it, or of its stub, gives the caller's frame */
 	uint32_t number; /* routines are numbered from 0 as they are met */

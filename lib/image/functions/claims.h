@@ -10,6 +10,7 @@ enum claim_kind {
 	CLAIM_STUB, /* a PLT entry for `name`, or for the nameless resolver at `resolver` */
 	CLAIM_FDE,
 	CLAIM_EXIDX, /* `end` is only a limit */
+	CLAIM_MERGED_EXIDX, /* the same, but the linker may have made one entry of several */
 	CLAIM_NONE, /* says only that something else starts here */
 };
 

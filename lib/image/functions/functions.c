@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "image/functions/guess.h"
+#include "util/table.h"
 
 /* From libstdc++, whose header is for C++ only. */
 /* NOLINTNEXTLINE(bugprone-reserved-identifier) */
@@ -15,20 +16,35 @@ char *__cxa_demangle(const char *name, char *buffer, size_t *length, int *status
 
 struct function {
 	struct tcs_function public;
+	bool is_guessed;
 	char name[];
+};
+
+/* A tile's guessed functions. */
+struct split {
+	struct addresses starts;
+	struct function **parts; /* one for each start */
 };
 
 /* What has been made of one tile so far. */
 struct detail {
 	struct function *whole;
-	struct addresses starts; /* of the guessed functions in it */
-	struct function **parts; /* one for each start */
+	struct split *splits; /* as AArch32 and as A64, since a copy of memory can be either */
+};
+
+struct entered_function {
+	struct entered_key {
+		uint64_t start, end;
+	} key;
+	struct function *function;
 };
 
 struct function_table {
 	struct tiles tiles;
 	struct detail *details; /* one for each tile */
 	struct guesser *guesser;
+	struct addresses aarch32_starts; /* of the whole image; found on first use */
+	struct table entered;
 	struct claims symbols; /* with all aliases; read on first use */
 };
 
@@ -68,6 +84,7 @@ static struct function *new_function(uint64_t start, uint64_t end, enum tcs_func
 	if (function) {
 		snprintf(function->name, size, "%s%s", name, suffix);
 		function->public = (struct tcs_function){ function->name, start, end, origin };
+		function->is_guessed = origin == TCS_FUNCTION_GUESS;
 	}
 	return function;
 }
@@ -89,7 +106,8 @@ static struct function *function_of(const struct tile *tile)
 
 	if (tile->kind == CLAIM_NONE)
 		return nameless_function(tile->start, tile->end, TCS_FUNCTION_GUESS);
-	if (tile->kind == CLAIM_FDE || tile->kind == CLAIM_EXIDX)
+	if (tile->kind == CLAIM_FDE || tile->kind == CLAIM_EXIDX ||
+	    tile->kind == CLAIM_MERGED_EXIDX)
 		return nameless_function(tile->start, tile->end, TCS_FUNCTION_UNWIND);
 	if (!tile->name) {
 		snprintf(suffix, sizeof(suffix), "+0x%" PRIx64 "@plt", tile->detail);
@@ -107,30 +125,80 @@ static struct function *function_of(const struct tile *tile)
 	return function;
 }
 
-static bool split_tile(struct tcs_image *image, const struct tile *tile, struct detail *detail)
+static bool find_a64_starts(struct tcs_image *image, const struct tile *tile,
+			    struct addresses *starts)
 {
 	struct function_table *table = image->functions;
 
 	if (!table->guesser)
 		table->guesser = tcsi_guesser_new(image);
-	detail->starts.count = 0;
-	if (table->guesser &&
-	    tcsi_guess_starts(table->guesser, tile->start, tile->end, &detail->starts))
-		detail->parts = calloc(detail->starts.count, sizeof(*detail->parts));
-	return detail->parts;
+	return table->guesser && tcsi_guess_starts(table->guesser, tile->start, tile->end, starts);
 }
 
-static struct function *guessed_function(const struct tile *tile, struct detail *detail,
+static bool find_aarch32_starts(struct tcs_image *image, const struct tile *tile,
+				struct addresses *starts)
+{
+	struct addresses *all = &image->functions->aarch32_starts;
+	bool ok = ARRAY_PUSH(starts, tile->start);
+
+	if (!all->items && !(ARRAY_RESERVE(all, 1) &&
+			     tcsi_guess_aarch32_starts(image, &image->functions->tiles, all))) {
+		free(all->items);
+		*all = (struct addresses){ 0 };
+		return false;
+	}
+	for (size_t i = COUNT_UP_TO(all, tile->start);
+	     ok && i < all->count && all->items[i] < tile->end; i++)
+		ok = ARRAY_PUSH(starts, all->items[i]);
+	return ok;
+}
+
+/* NULL when memory runs out. */
+static struct split *split_of(struct tcs_image *image, const struct tile *tile,
+			      struct detail *detail, bool aarch64)
+{
+	struct split *split;
+
+	if (!detail->splits && !(detail->splits = calloc(2, sizeof(*detail->splits))))
+		return NULL;
+	split = &detail->splits[aarch64];
+	if (split->parts)
+		return split;
+	split->starts.count = 0;
+	if (aarch64 ? find_a64_starts(image, tile, &split->starts)
+		    : find_aarch32_starts(image, tile, &split->starts))
+		split->parts = calloc(split->starts.count, sizeof(*split->parts));
+	return split->parts ? split : NULL;
+}
+
+static struct function *guessed_function(const struct tile *tile, struct split *split,
 					 uint64_t address)
 {
-	const struct addresses *starts = &detail->starts;
+	const struct addresses *starts = &split->starts;
 	size_t index = COUNT_UP_TO(starts, address) - 1;
 	uint64_t end = index + 1 < starts->count ? starts->items[index + 1] : tile->end;
+	struct function **part = &split->parts[index];
 
-	if (!detail->parts[index])
-		detail->parts[index] =
-			nameless_function(starts->items[index], end, TCS_FUNCTION_GUESS);
-	return detail->parts[index];
+	if (!*part) {
+		*part = nameless_function(starts->items[index], end, TCS_FUNCTION_GUESS);
+		if (*part && !index && tile->kind == CLAIM_MERGED_EXIDX)
+			(*part)->public.origin = TCS_FUNCTION_UNWIND;
+	}
+	return *part;
+}
+
+/* The head of the PLT runs in most programs, and is no reason to read all their code. */
+static bool needs_guess(const struct tcs_image *image, const struct tile *tile)
+{
+	const struct elf_section *plt;
+
+	if (tile->kind != CLAIM_NONE && tile->kind != CLAIM_MERGED_EXIDX)
+		return false;
+	plt = image->machine == IMAGE_MACHINE_ARM && image->code
+		      ? tcsi_elf_section(image->code, ".plt")
+		      : NULL;
+	return !(plt && tile->start == plt->header.sh_addr) &&
+	       tcsi_image_is_code(image, tile->start);
 }
 
 static struct function_table *new_table(const struct tcs_image *image)
@@ -139,8 +207,10 @@ static struct function_table *new_table(const struct tcs_image *image)
 
 	if (table && tcsi_tile_image(image, &table->tiles))
 		table->details = calloc(table->tiles.count, sizeof(*table->details));
-	if (table && table->details)
+	if (table && table->details) {
+		table->entered = TABLE_OF(struct entered_function, struct entered_key);
 		return table;
+	}
 	tcsi_function_table_free(table);
 	return NULL;
 }
@@ -166,17 +236,33 @@ const struct tcs_function *tcsi_image_function(struct tcs_image *image, uint64_t
 	index = COUNT_UP_TO(&image->functions->tiles, address) - 1;
 	tile = &image->functions->tiles.items[index];
 	detail = &image->functions->details[index];
-	if (tile->kind == CLAIM_NONE && aarch64 &&
-	    (detail->parts || tcsi_image_is_code(image, tile->start))) {
-		if (!detail->parts && !split_tile(image, tile, detail))
-			return NULL;
-		function = guessed_function(tile, detail, address);
+	if (detail->splits || (!detail->whole && needs_guess(image, tile))) {
+		struct split *split = split_of(image, tile, detail, aarch64);
+
+		function = split ? guessed_function(tile, split, address) : NULL;
 	} else {
 		if (!detail->whole)
 			detail->whole = function_of(tile);
 		function = detail->whole;
 	}
 	return function ? &function->public : NULL;
+}
+
+bool tcsi_function_is_guessed(const struct tcs_function *function)
+{
+	return ((const struct function *)function)->is_guessed;
+}
+
+const struct tcs_function *tcsi_function_entered_at(struct tcs_image *image,
+						    const struct tcs_function *guessed,
+						    uint64_t address)
+{
+	struct entered_key key = { address, guessed->end };
+	struct entered_function *entry = tcsi_table_get(&image->functions->entered, &key);
+
+	if (entry && !entry->function)
+		entry->function = nameless_function(key.start, key.end, TCS_FUNCTION_GUESS);
+	return entry && entry->function ? &entry->function->public : NULL;
 }
 
 bool tcsi_function_symbols(const struct tcs_image *image, const struct tcs_function *function,
@@ -198,6 +284,14 @@ bool tcsi_function_symbols(const struct tcs_image *image, const struct tcs_funct
 	return true;
 }
 
+static void free_split(struct split *split)
+{
+	for (size_t i = 0; split->parts && i < split->starts.count; i++)
+		free(split->parts[i]);
+	free(split->parts);
+	free(split->starts.items);
+}
+
 void tcsi_function_table_free(struct function_table *table)
 {
 	if (!table)
@@ -205,13 +299,16 @@ void tcsi_function_table_free(struct function_table *table)
 	for (size_t i = 0; table->details && i < table->tiles.count; i++) {
 		struct detail *detail = &table->details[i];
 
-		for (size_t part = 0; detail->parts && part < detail->starts.count; part++)
-			free(detail->parts[part]);
-		free(detail->parts);
-		free(detail->starts.items);
+		for (size_t state = 0; detail->splits && state < 2; state++)
+			free_split(&detail->splits[state]);
+		free(detail->splits);
 		free(detail->whole);
 	}
+	for (size_t i = 0; i < table->entered.count; i++)
+		free(((struct entered_function *)table_entry(&table->entered, i))->function);
+	tcsi_table_clear(&table->entered);
 	tcsi_guesser_free(table->guesser);
+	free(table->aarch32_starts.items);
 	free(table->symbols.items);
 	free(table->details);
 	free(table->tiles.items);

@@ -209,6 +209,16 @@ static uint64_t next_called(const uint8_t *called, uint64_t base, uint64_t addre
 	return end;
 }
 
+/* Such as lies between a function with an unwind entry and the next one. */
+static bool is_padding(const struct image_segment *segment, const uint8_t *called, uint64_t address,
+		       uint64_t end)
+{
+	uint64_t offset = address - segment->address;
+
+	return end - address >= 4 && load32(segment->bytes + offset) == A64_NOP &&
+	       !(called[offset / 32] >> offset / 4 % 8 & 1);
+}
+
 bool tcsi_guess_starts(const struct guesser *guesser, uint64_t start, uint64_t end,
 		       struct addresses *starts)
 {
@@ -218,7 +228,8 @@ bool tcsi_guess_starts(const struct guesser *guesser, uint64_t start, uint64_t e
 	while (start < end) {
 		uint64_t first = start + MIN(-start & 3, end - start);
 		struct sweep sweep = { starts, starts->count + 1,
-				       .end = next_called(called, segment->address, first, end) };
+				       .end = next_called(called, segment->address, first, end),
+				       .ended = is_padding(segment, called, first, end) };
 
 		if (!ARRAY_PUSH(starts, start) ||
 		    !sweep_code(&sweep, segment->bytes + (first - segment->address), first))

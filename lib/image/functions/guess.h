@@ -2,7 +2,7 @@
 #ifndef TCS_IMAGE_FUNCTIONS_GUESS_H
 #define TCS_IMAGE_FUNCTIONS_GUESS_H
 
-#include "image/image_private.h"
+#include "image/functions/claims.h"
 
 /* Finds likely function starts in A64 code that nothing describes. */
 struct guesser;
@@ -23,5 +23,12 @@ void tcsi_guesser_free(struct guesser *guesser);
  */
 bool tcsi_guess_starts(const struct guesser *guesser, uint64_t start, uint64_t end,
 		       struct addresses *starts);
+
+/*
+ * Fills an empty list with the likely starts in all of an image's A32 and T32 code, in order.
+ * False when memory runs out.
+ */
+bool tcsi_guess_aarch32_starts(const struct tcs_image *image, const struct tiles *tiles,
+			       struct addresses *starts);
 
 #endif

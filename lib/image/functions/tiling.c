@@ -140,7 +140,8 @@ static bool add_layer(const struct sources *sources, const struct claims *claims
 	struct tiles layer = { 0 };
 	bool ok;
 
-	if (kind == CLAIM_LABEL || kind == CLAIM_EXIDX || kind == CLAIM_NONE)
+	if (kind == CLAIM_LABEL || kind == CLAIM_EXIDX || kind == CLAIM_MERGED_EXIDX ||
+	    kind == CLAIM_NONE)
 		ok = extend(sources, claims, kind, tiles, &layer);
 	else
 		ok = flatten(claims, kind, &layer);
@@ -182,6 +183,7 @@ static bool tile_claims(const struct tcs_image *image, struct tiles *tiles)
 		  add_layer(&sources, &sources.symbols, CLAIM_LABEL, tiles) &&
 		  add_layer(&sources, &sources.unwind, CLAIM_FDE, tiles) &&
 		  add_layer(&sources, &sources.unwind, CLAIM_EXIDX, tiles) &&
+		  add_layer(&sources, &sources.unwind, CLAIM_MERGED_EXIDX, tiles) &&
 		  add_layer(&sources, &sources.edges, CLAIM_NONE, tiles) &&
 		  add_layer(&sources, &sources.unwind, CLAIM_NONE, tiles);
 

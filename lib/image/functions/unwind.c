@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define EXIDX_CANTUNWIND 1
+#define EXIDX_INLINE 0x80000000
 
 struct frames {
 	const struct elf_file *file;
@@ -148,7 +149,17 @@ static bool claim_fdes(const struct elf_file *file, struct claims *entries)
 	return true;
 }
 
-/* One CANTUNWIND entry stands for any number of functions, so it marks only a start. */
+/*
+ * Linkers merge neighbouring entries whose second words are equal: those that cannot unwind, and
+ * those that hold their unwind instructions themselves. One that points to .ARM.extab stays.
+ */
+static enum claim_kind exidx_kind(uint64_t word)
+{
+	if (word == EXIDX_CANTUNWIND)
+		return CLAIM_NONE;
+	return word & EXIDX_INLINE ? CLAIM_MERGED_EXIDX : CLAIM_EXIDX;
+}
+
 static bool claim_exidx(const struct elf_file *file, uint64_t address, uint64_t size,
 			struct claims *entries)
 {
@@ -156,12 +167,12 @@ static bool claim_exidx(const struct elf_file *file, uint64_t address, uint64_t 
 
 	for (; table.end - table.next >= 8; address += 8) {
 		uint64_t offset = sign_extend(tcsi_elf_number(file, &table, 4), 31);
-		bool unwinds = tcsi_elf_number(file, &table, 4) != EXIDX_CANTUNWIND;
+		enum claim_kind kind = exidx_kind(tcsi_elf_number(file, &table, 4));
 
 		if (!ARRAY_PUSH(entries,
 				(struct claim){ .start = elf_code_address(file, address + offset),
 						.end = UINT64_MAX,
-						.kind = unwinds ? CLAIM_EXIDX : CLAIM_NONE }))
+						.kind = kind }))
 			return false;
 	}
 	return true;
