@@ -7,18 +7,6 @@
 
 a32=arm-linux-gnueabihf
 
-# unpack ARCHITECTURE PACKAGE...: into the folder "debian".
-unpack() (
-	# shellcheck disable=SC2034
-	architecture=$1
-	shift
-	begin_downloads
-	arm64 apt-get download "$@"
-	for package in *.deb; do
-		dpkg-deb --extract "$package" ../debian
-	done
-)
-
 # join_runs PROGRAM MIB: calls run_PROGRAM with one seed after another, until there is that much.
 join_runs() {
 	seed=0

@@ -23,6 +23,17 @@ begin_downloads() {
 	arm64 apt-get update || echo "fetch: apt-get update failed; trying with the lists there are" >&2
 }
 
+# unpack ARCHITECTURE PACKAGE...: into the folder "debian".
+unpack() (
+	architecture=$1
+	shift
+	begin_downloads
+	arm64 apt-get download "$@"
+	for package in *.deb; do
+		dpkg-deb --extract "$package" ../debian
+	done
+)
+
 # kernel_release 6.1|6.12 FLAVOUR: that of Debian 12's newest such kernel.
 kernel_release() {
 	meta=linux-image-$1-$2
