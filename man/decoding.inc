@@ -126,6 +126,9 @@ trace in it, saved counts or an ELF file.
 .B \-\-json
 JSON in place of text.
 .TP
+.B \-\-full\-names
+Keep template arguments and parameters in the names of functions.
+.TP
 .B \-\-follow
 Decode one input as it comes: a raw dump or perf's pipe form, from a pipe or a growing file.
 A pipe is read to its end, and a file until SIGINT or SIGTERM.

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
+#include <stdlib.h>
+
 #include "tool.h"
 
 enum {
@@ -8,11 +10,13 @@ enum {
 	OPTION_NO_INLINE,
 	OPTION_BACKTRACE,
 	OPTION_AT,
+	OPTION_MAX_DEPTH,
 };
 
 struct settings {
 	struct tcs_output output;
 	struct tcs_amount at;
+	char *functions;
 };
 
 static enum exit_code take_option(void *data, int code, const char *value)
@@ -30,14 +34,16 @@ static enum exit_code take_option(void *data, int code, const char *value)
 		output->at = &settings->at;
 		return report(tcs_amount_parse(value, &settings->at));
 	}
+	if (code == OPTION_FUNCTION)
+		return add_line(&settings->functions, "--function", value);
+	if (code == OPTION_MAX_DEPTH)
+		return take_count("--max-depth", value, 1, &output->max_depth);
 	if (code == OPTION_BACKTRACE)
 		output->format = TCS_FORMAT_BACKTRACE;
 	else if (code == OPTION_SOURCE)
 		output->flags |= TCS_WRITE_SOURCE;
 	else if (code == OPTION_NO_INLINE)
 		output->flags |= TCS_WRITE_NO_INLINE;
-	else if (code == OPTION_FUNCTION)
-		output->function = value;
 	else if (choose_among("--format", value, formats, sizeof(formats) / sizeof(*formats),
 			      &format))
 		return EXIT_USAGE;
@@ -52,6 +58,7 @@ static struct tcs_error *write_trace(void *data, struct tcs_decoder *decoder, un
 	struct tcs_output *output = &((struct settings *)data)->output;
 
 	output->flags |= flags;
+	output->function = ((struct settings *)data)->functions;
 	return tcs_write(decoder, output, stream);
 }
 
@@ -64,6 +71,7 @@ int main(int argc, char **argv)
 		{ "no-inline", no_argument, NULL, OPTION_NO_INLINE },
 		{ "backtrace", no_argument, NULL, OPTION_BACKTRACE },
 		{ "at", required_argument, NULL, OPTION_AT },
+		{ "max-depth", required_argument, NULL, OPTION_MAX_DEPTH },
 		{ 0 },
 	};
 	static const char help[] =
@@ -72,7 +80,9 @@ int main(int argc, char **argv)
 		"  --format=FORMAT           insn (default), ranges, branches, calls, packets\n"
 		"                            or summary\n"
 		"  --source                  show source lines among the instructions\n"
-		"  --function NAME           only what ran between its entries and exits\n"
+		"  --function NAME           only what ran between its entries and exits; it may\n"
+		"                            be a glob, and be repeated\n"
+		"  --max-depth N             only N levels of calls\n"
 		"  --backtrace               each thread's stack at the end of the trace\n"
 		"  --at X                    or at instruction or time X, as for --from\n"
 		"  --no-inline               no inlined functions among the calls or stacks\n";
@@ -92,6 +102,8 @@ int main(int argc, char **argv)
 		.write = write_trace,
 	};
 	struct settings settings = { .output.size = sizeof(settings.output) };
+	int status = tool_main(&tool, &settings, argc, argv);
 
-	return tool_main(&tool, &settings, argc, argv);
+	free(settings.functions);
+	return status;
 }

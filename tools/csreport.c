@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tool.h"
 
@@ -12,6 +14,13 @@ enum {
 	OPTION_NO_INLINE,
 	OPTION_OBJECT,
 	OPTION_MIN_DURATION,
+	OPTION_TOP,
+	OPTION_PERCENT_LIMIT,
+	OPTION_MAX_DEPTH,
+	OPTION_HISTOGRAM,
+	OPTION_SLOWEST,
+	OPTION_PER_CALL,
+	OPTION_EXPLAIN,
 };
 
 static const char *const formats[] = {
@@ -28,6 +37,8 @@ struct settings {
 	enum tcs_key keys[MOST_KEYS];
 	struct tcs_amount min_duration;
 	const char *format; /* NULL until one is chosen */
+	char *functions, *objects;
+	bool has_limit;
 };
 
 static enum exit_code take_keys(struct settings *settings, const char *value)
@@ -62,10 +73,29 @@ static enum exit_code take_format(struct settings *settings, const char *name)
 	return EXIT_DONE;
 }
 
+static enum exit_code take_percentage(const char *value, double *percent)
+{
+	char *end;
+
+	*percent = strtod(value, &end);
+	if (end > value && !end[*end == '%'] && *percent >= 0 && *percent <= 100)
+		return EXIT_DONE;
+	return complain(EXIT_USAGE,
+			"--percent-limit takes a number from 0 to 100, as in 0.5, not '%s'", value);
+}
+
+static enum exit_code take_detail(struct settings *settings, unsigned flag)
+{
+	settings->output.flags |= flag;
+	return take_format(settings, "latency");
+}
+
 static enum exit_code take_option(void *data, int code, const char *value)
 {
 	struct settings *settings = data;
+	struct tcs_output *output = &settings->output;
 
+	settings->has_limit |= code == OPTION_TOP || code == OPTION_PERCENT_LIMIT;
 	switch (code) {
 	case 's':
 		return take_keys(settings, value);
@@ -76,11 +106,25 @@ static enum exit_code take_option(void *data, int code, const char *value)
 	case OPTION_FORMAT:
 		return take_format(settings, value);
 	case OPTION_FUNCTION:
-		settings->output.function = value;
-		return EXIT_DONE;
+		return add_line(&settings->functions, "--function", value);
 	case OPTION_OBJECT:
-		settings->output.object = value;
-		return EXIT_DONE;
+		return add_line(&settings->objects, "--object", value);
+	case OPTION_TOP:
+		return take_count("--top", value, 0, &output->top);
+	case OPTION_PERCENT_LIMIT:
+		return take_percentage(value, &output->percent_limit);
+	case OPTION_MAX_DEPTH:
+		return take_count("--max-depth", value, 1, &output->max_depth);
+	case OPTION_HISTOGRAM:
+		return take_detail(settings, TCS_WRITE_HISTOGRAM);
+	case OPTION_PER_CALL:
+		return take_detail(settings, TCS_WRITE_PER_CALL);
+	case OPTION_EXPLAIN:
+		return take_detail(settings, TCS_WRITE_EXPLAIN);
+	case OPTION_SLOWEST:
+		return take_count("--slowest", value, 1, &output->slowest)
+			       ? EXIT_USAGE
+			       : take_detail(settings, 0);
 	case OPTION_MIN_DURATION:
 		settings->output.min_duration = &settings->min_duration;
 		return report(tcs_amount_parse(value, &settings->min_duration));
@@ -88,6 +132,18 @@ static enum exit_code take_option(void *data, int code, const char *value)
 		settings->output.flags |= TCS_WRITE_NO_INLINE;
 		return EXIT_DONE;
 	}
+}
+
+static enum exit_code prepare(void *data, unsigned flags, const char **output)
+{
+	struct settings *settings = data;
+
+	settings->output.flags |= flags;
+	settings->output.function = settings->functions;
+	settings->output.object = settings->objects;
+	if (!settings->has_limit && (!*output || !strcmp(*output, "-")) && isatty(STDOUT_FILENO))
+		settings->output.flags |= TCS_WRITE_BRIEF;
+	return EXIT_DONE;
 }
 
 static bool merges_counts(const void *data)
@@ -98,10 +154,8 @@ static bool merges_counts(const void *data)
 static struct tcs_error *write_report(void *data, struct tcs_decoder *decoder, unsigned flags,
 				      FILE *stream)
 {
-	struct settings *settings = data;
-
-	settings->output.flags |= flags;
-	return tcs_write(decoder, &settings->output, stream);
+	(void)flags;
+	return tcs_write(decoder, &((struct settings *)data)->output, stream);
 }
 
 static struct tcs_error *preview(void *data, struct tcs_decoder *decoder, FILE *stream)
@@ -109,22 +163,22 @@ static struct tcs_error *preview(void *data, struct tcs_decoder *decoder, FILE *
 	const struct tcs_output *wanted = &((const struct settings *)data)->output;
 	struct tcs_output flat = { .size = sizeof(flat),
 				   .format = TCS_FORMAT_FLAT,
+				   .flags = wanted->flags & TCS_WRITE_FULL_NAMES,
 				   .keys = wanted->keys,
 				   .key_count = wanted->key_count };
 
 	return tcs_write(decoder, &flat, stream);
 }
 
-static struct tcs_error *compare(struct tcs_decoder *baseline, struct tcs_decoder *decoder,
-				 unsigned flags, FILE *stream)
+static struct tcs_error *compare(void *data, struct tcs_decoder *baseline,
+				 struct tcs_decoder *decoder, bool parts, FILE *stream)
 {
-	struct tcs_diff *diff = NULL;
-	struct tcs_error *error = tcs_diff_new(baseline, decoder, &diff);
+	struct settings *settings = data;
 
-	if (!error)
-		error = tcs_diff_write(diff, flags, stream);
-	tcs_diff_free(diff);
-	return error;
+	/* Fewer calls fit into a part when each costs more, so sums alone would mislead. */
+	if (parts && !settings->format)
+		settings->output.format = TCS_FORMAT_CALL_GRAPH;
+	return tcs_write_diff(baseline, decoder, &settings->output, stream);
 }
 
 int main(int argc, char **argv)
@@ -138,6 +192,14 @@ int main(int argc, char **argv)
 		{ "no-inline", no_argument, NULL, OPTION_NO_INLINE },
 		{ "object", required_argument, NULL, OPTION_OBJECT },
 		{ "min-duration", required_argument, NULL, OPTION_MIN_DURATION },
+		{ "dsos", required_argument, NULL, OPTION_OBJECT },
+		{ "top", required_argument, NULL, OPTION_TOP },
+		{ "percent-limit", required_argument, NULL, OPTION_PERCENT_LIMIT },
+		{ "max-depth", required_argument, NULL, OPTION_MAX_DEPTH },
+		{ "histogram", no_argument, NULL, OPTION_HISTOGRAM },
+		{ "slowest", required_argument, NULL, OPTION_SLOWEST },
+		{ "per-call", no_argument, NULL, OPTION_PER_CALL },
+		{ "explain", no_argument, NULL, OPTION_EXPLAIN },
 		{ 0 },
 	};
 	static const char help[] =
@@ -147,17 +209,25 @@ int main(int argc, char **argv)
 		"                            thread and line (default: command,object,symbol)\n"
 		"  -g, --call-graph          self, total and calls, with callers and callees\n"
 		"  --latency                 how long calls and interrupts took\n"
+		"  --explain                 why the slowest call took longer than a typical one\n"
+		"  --histogram, --slowest N, --per-call\n"
+		"                            their spread, the N slowest calls, or every call\n"
 		"  --format=FORMAT           annotate, callgrind, folded, timeline, pprof,\n"
 		"                            autofdo, bolt or html\n"
-		"  --function NAME           only what ran between its entries and exits\n"
+		"  --function NAME           only what ran between its entries and exits; it may\n"
+		"                            be a glob, and be repeated\n"
 		"  --no-inline               no frames for inlined functions\n"
-		"  --object NAME             the binary for autofdo, bolt and annotate\n"
+		"  --object NAME, --dsos     only the rows of that binary; may be repeated\n"
+		"  --top N                   only N rows; 0 shows all on a terminal too\n"
+		"  --percent-limit P         only rows with at least P percent\n"
+		"  --max-depth N             only N levels of calls\n"
 		"  --min-duration X          a timeline's shortest slice, such as 10us or 500i\n";
 	static const char examples[] =
 		"  csreport trace.bin --elf vmlinux             # hot functions of a raw dump\n"
 		"  csreport --sysroot rootfs --symdir build     # of perf.data, stripped\n"
 		"  csreport --format=html -o report.html        # flame graph and timeline\n"
-		"  csreport --diff old.data new.data            # what changed\n";
+		"  csreport --diff old.data new.data            # what changed\n"
+		"  csreport --explain                           # why one call was slow\n";
 	static const struct tool tool = {
 		.name = "csreport",
 		.help = help,
@@ -166,6 +236,7 @@ int main(int argc, char **argv)
 		.options = options,
 		.reports = true,
 		.take_option = take_option,
+		.prepare = prepare,
 		.merges_counts = merges_counts,
 		.write = write_report,
 		.preview = preview,
@@ -174,6 +245,9 @@ int main(int argc, char **argv)
 	struct settings settings = { .output = { .size = sizeof(settings.output),
 						 .format = TCS_FORMAT_FLAT,
 						 .keys = settings.keys } };
+	int status = tool_main(&tool, &settings, argc, argv);
 
-	return tool_main(&tool, &settings, argc, argv);
+	free(settings.functions);
+	free(settings.objects);
+	return status;
 }

@@ -28,6 +28,17 @@ static bool parse_number(const char *text, uint64_t limit, uint64_t *value)
 	return isdigit((unsigned char)text[0]) && !*end && !errno && *value <= limit;
 }
 
+enum exit_code take_count(const char *option, const char *value, unsigned least, unsigned *count)
+{
+	uint64_t number;
+
+	if (!parse_number(value, UINT32_MAX, &number) || number < least)
+		return complain(EXIT_USAGE, "%s takes a whole number from %u, not '%s'", option,
+				least, value);
+	*count = (unsigned)number;
+	return EXIT_DONE;
+}
+
 /* Only a final @0x... or @+0x... is special: file names may hold an @. */
 static enum exit_code add_file(struct options *options, struct file_argument file, const char *text)
 {
@@ -253,6 +264,9 @@ enum exit_code option_apply(struct options *options, int code, const char *value
 		return EXIT_DONE;
 	case OPTION_JSON:
 		options->flags |= TCS_WRITE_JSON;
+		return EXIT_DONE;
+	case OPTION_FULL_NAMES:
+		options->flags |= TCS_WRITE_FULL_NAMES;
 		return EXIT_DONE;
 	case OPTION_FOLLOW:
 		options->follow = true;

@@ -2,6 +2,8 @@
 #include "options.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 
 #include "option_values.h"
 
@@ -47,6 +49,7 @@ static const struct option shared_options[] = {
 	{ "jobs", required_argument, NULL, 'j' },
 	{ "output", required_argument, NULL, 'o' },
 	{ "json", no_argument, NULL, OPTION_JSON },
+	{ "full-names", no_argument, NULL, OPTION_FULL_NAMES },
 	{ "follow", no_argument, NULL, OPTION_FOLLOW },
 	{ "strict", no_argument, NULL, OPTION_STRICT },
 	{ "quiet", no_argument, NULL, 'q' },
@@ -67,6 +70,9 @@ static const struct option baseline_options[] = {
 	{ "baseline-sysroot", required_argument, NULL, BASELINE | OPTION_SYSROOT },
 	{ "baseline-symdir", required_argument, NULL, BASELINE | OPTION_SYMDIR },
 	{ "baseline-kallsyms", required_argument, NULL, BASELINE | OPTION_KALLSYMS },
+	{ "baseline-from", required_argument, NULL, BASELINE | OPTION_FROM },
+	{ "baseline-to", required_argument, NULL, BASELINE | OPTION_TO },
+	{ "baseline-last", required_argument, NULL, BASELINE | OPTION_LAST },
 	{ 0 },
 };
 
@@ -76,7 +82,9 @@ static const char report_help[] =
 static const char baseline_help[] =
 	"  --diff BASELINE           what changed in each function since that input\n"
 	"  --baseline-elf, --baseline-raw-image, --baseline-sysroot, --baseline-symdir,\n"
-	"  --baseline-kallsyms       the baseline's own code\n";
+	"  --baseline-kallsyms       the baseline's own code\n"
+	"  --baseline-from X, --baseline-to X, --baseline-last X\n"
+	"                            its own part; without --diff, of the same input\n";
 
 static const char shared_help[] =
 	"\n"
@@ -119,6 +127,7 @@ static const char shared_help[] =
 	"  -j, --jobs N              use N threads (default: 0, one for each CPU)\n"
 	"  -o, --output FILE         write there, not to standard output\n"
 	"  --json                    JSON in place of text\n"
+	"  --full-names              keep template arguments and parameters in names\n"
 	"  --strict                  exit with 3 if the decode is incomplete\n"
 	"  -q, --quiet               no progress or notes; warnings stay\n"
 	"  -i, --input; -k, --vmlinux; --symfs\n"
@@ -173,32 +182,57 @@ static bool was_given(const struct given_option *given, int code)
 	return given->code;
 }
 
+static bool is_bound(int code)
+{
+	return code >= OPTION_FROM && code <= OPTION_LAST;
+}
+
+static bool baseline_has_bound(const struct given_option *given)
+{
+	for (; given->code; given++)
+		if (given->code & BASELINE && is_bound(given->code & ~BASELINE))
+			return true;
+	return false;
+}
+
 /* Whether an option of the input holds for the baseline too. */
 static bool is_inherited(const struct given_option *given, int code)
 {
+	if (is_bound(code))
+		return !baseline_has_bound(given);
 	/* These two hold for one boot, and nothing in a trace need show that it is another. */
 	if (code == OPTION_INPUT || code == 'i' || code == OPTION_MODULES || code == OPTION_PATCHES)
-		return false;
+		return !was_given(given, OPTION_INPUT | BASELINE);
 	if (code != OPTION_ELF && code != 'k' && code != OPTION_RAW_IMAGE)
 		return !was_given(given, code | BASELINE);
 	/* The input's own files would be taken before any that a search finds. */
 	for (; given->code; given++)
 		if (given->code & BASELINE && given->code != (OPTION_INPUT | BASELINE) &&
-		    given->code != (OPTION_KALLSYMS | BASELINE))
+		    given->code != (OPTION_KALLSYMS | BASELINE) &&
+		    !is_bound(given->code & ~BASELINE))
 			return false;
 	return true;
+}
+
+static bool is_read_once(const char *path)
+{
+	struct stat status;
+
+	return !strcmp(path, "-") || (!stat(path, &status) && S_ISFIFO(status.st_mode));
 }
 
 static enum exit_code make_baseline(struct options *options, const struct tool *tool,
 				    const struct given_option *given, size_t count)
 {
 	struct options *baseline = calloc(1, sizeof(*baseline));
+	bool has_input = was_given(given, OPTION_INPUT | BASELINE);
 	enum exit_code status;
 
 	if (!baseline)
 		return complain(EXIT_FAILED, "out of memory");
 	options->baseline = baseline;
-	if (!was_given(given, OPTION_INPUT | BASELINE))
+	baseline->has_own_part = baseline_has_bound(given);
+	if (!has_input && !baseline->has_own_part)
 		return complain(EXIT_USAGE, "the --baseline options need --diff BASELINE");
 	status = begin(baseline, count);
 	for (size_t i = 0; !status && i < count; i++) {
@@ -208,8 +242,14 @@ static enum exit_code make_baseline(struct options *options, const struct tool *
 			status = take_option(baseline, tool, given[i].code & ~BASELINE,
 					     given[i].value);
 		baseline->shares_files |=
-			!(given[i].code & BASELINE) && baseline->file_count > files;
+			has_input && !(given[i].code & BASELINE) && baseline->file_count > files;
 	}
+	for (size_t i = 0; !status && !has_input && i < baseline->file_count; i++)
+		if (baseline->files[i].kind == FILE_TRACE && is_read_once(baseline->files[i].path))
+			status = complain(EXIT_USAGE,
+					  "%s can be read only once; to compare two of its parts, "
+					  "save it in a file",
+					  baseline->files[i].path);
 	return status;
 }
 
@@ -240,7 +280,7 @@ enum exit_code options_parse(struct options *options, const struct tool *tool, v
 		given ? begin(options, (size_t)argc) : complain(EXIT_FAILED, "out of memory");
 	struct option all[MOST_OPTIONS] = { 0 };
 	char letters[MOST_OPTIONS];
-	bool compares = false, has_own = false;
+	bool compares = false;
 	size_t count = 0;
 	int code;
 
@@ -260,15 +300,13 @@ enum exit_code options_parse(struct options *options, const struct tool *tool, v
 			status = take_option(options, tool, code, optarg);
 		else
 			status = tool->take_option(data, code, optarg);
-		has_own |= !(code & BASELINE) && !is_shared(code);
 	}
-	for (; !status && !options->done && optind < argc; optind++)
+	for (; given && !status && !options->done && optind < argc; optind++) {
+		given[count++] = (struct given_option){ OPTION_INPUT, argv[optind] };
 		status = take_option(options, tool, OPTION_INPUT, argv[optind]);
+	}
 	if (!status && !options->done && compares)
-		status = has_own ? complain(EXIT_USAGE,
-					    "--diff compares flat profiles by function, and takes "
-					    "no other report, --sort or --function")
-				 : make_baseline(options, tool, given, count);
+		status = make_baseline(options, tool, given, count);
 	if (options->baseline)
 		options->baseline->quiet = options->quiet;
 	free(given);

@@ -12,6 +12,7 @@ struct options {
 	const char *save;
 	struct options *baseline; /* with --diff */
 	bool shares_files; /* a baseline that has the input's --elf or --raw-image */
+	bool has_own_part; /* a baseline with --baseline-from, -to or -last */
 	unsigned flags;
 	bool strict;
 	bool follow;

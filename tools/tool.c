@@ -39,6 +39,19 @@ enum exit_code choose(const char *option, const char *value, const char *const *
 	return choose_among(option, value, names, count, index);
 }
 
+enum exit_code add_line(char **lines, const char *option, const char *value)
+{
+	char *more;
+
+	if (!*value)
+		return complain(EXIT_USAGE, "%s needs a name", option);
+	if (asprintf(&more, "%s%s%s", *lines ? *lines : "", *lines ? "\n" : "", value) < 0)
+		return complain(EXIT_FAILED, "out of memory");
+	free(*lines);
+	*lines = more;
+	return EXIT_DONE;
+}
+
 static struct tcs_error *open_file(struct tcs_capture *capture, const struct file_argument *file)
 {
 	if (file->kind == FILE_ELF)
@@ -155,8 +168,8 @@ static enum exit_code write_outputs(const struct tool *tool, void *data,
 
 		meter_attach(options, tool->reports ? NULL : output.stream);
 		error = options->baseline
-				? tool->compare(options->baseline->decoder, options->decoder,
-						options->flags, output.stream)
+				? tool->compare(data, options->baseline->decoder, options->decoder,
+						options->baseline->has_own_part, output.stream)
 				: tool->write(data, options->decoder, options->flags,
 					      output.stream);
 		lacks_code = error && tcs_error_code(error) == TCS_ERROR_NOTHING_DECODED;

@@ -33,12 +33,19 @@ struct tool {
 	enum exit_code (*finish)(void *data);
 	/* Optional: for --follow on a terminal, a report of the counts so far. */
 	struct tcs_error *(*preview)(void *data, struct tcs_decoder *decoder, FILE *stream);
-	/* Optional: gives the tool --diff, which calls this in place of write(). */
-	struct tcs_error *(*compare)(struct tcs_decoder *baseline, struct tcs_decoder *decoder,
-				     unsigned flags, FILE *stream);
+	/* Optional: gives the tool --diff, which calls this in place of write(). `parts`: the
+	 * baseline has bounds of its own. */
+	struct tcs_error *(*compare)(void *data, struct tcs_decoder *baseline,
+				     struct tcs_decoder *decoder, bool parts, FILE *stream);
 };
 
 int tool_main(const struct tool *tool, void *data, int argc, char **argv);
+
+/* For an option that may be repeated: adds a line to `*lines`, which the caller frees. */
+enum exit_code add_line(char **lines, const char *option, const char *value);
+
+/* Reads a whole number of at least `least`. */
+enum exit_code take_count(const char *option, const char *value, unsigned least, unsigned *count);
 
 /* Finds a value among names that end with NULL, and lists them if it is not there. */
 enum exit_code choose(const char *option, const char *value, const char *const *names, int *index);

@@ -63,7 +63,7 @@ enum tcs_call_graph_flag {
 
 /*
  * Makes the decoder's pass. With a `function`, only what ran between its entries and exits is
- * kept, and it is an error if it never ran.
+ * kept, and it is an error if it never ran. It is a name or a glob, or several on a line each.
  */
 struct tcs_error *tcs_call_graph_new(struct tcs_decoder *decoder, const char *function,
 				     unsigned flags, struct tcs_call_graph **result);

@@ -42,6 +42,13 @@ enum tcs_write_flag {
 	TCS_WRITE_JSON = 1 << 0,
 	TCS_WRITE_SOURCE = 1 << 1, /* source lines among the instructions */
 	TCS_WRITE_NO_INLINE = 1 << 2, /* no frames for inlined functions */
+	TCS_WRITE_FULL_NAMES = 1 << 3, /* text and HTML keep template arguments and parameters */
+	/* For a terminal: unless a limit is set, text leaves out stubs and the coldest rows. */
+	TCS_WRITE_BRIEF = 1 << 4,
+	/* These add to a latency report. */
+	TCS_WRITE_HISTOGRAM = 1 << 5,
+	TCS_WRITE_PER_CALL = 1 << 6,
+	TCS_WRITE_EXPLAIN = 1 << 7, /* it resets the decoder for a second pass */
 };
 
 /* Zero it, then set `size` and what you need. A setting that the format cannot use is an error. */
@@ -49,12 +56,18 @@ struct tcs_output {
 	size_t size; /* sizeof(struct tcs_output) */
 	enum tcs_format format;
 	unsigned flags; /* enum tcs_write_flag */
+	/* Each of these two may name several, one on each line. */
 	const char *function; /* only what ran between its entries and exits; what to annotate */
-	const char *object; /* the binary for autofdo, bolt and annotate, by name or path */
+	const char *object; /* the binary to report on, by name or path */
 	const enum tcs_key *keys; /* the columns of a flat profile */
 	size_t key_count;
 	const struct tcs_amount *min_duration; /* of a timeline's slices; NULL to have it chosen */
 	const struct tcs_amount *at; /* the instruction or time of a backtrace; NULL for the end */
+	/* For each of these, 0 is no limit. */
+	double percent_limit; /* the least share of a row that is shown */
+	unsigned top; /* how many rows to show */
+	unsigned max_depth; /* how many levels of calls, with the outermost as 1 */
+	unsigned slowest; /* how many calls a latency report lists */
 };
 
 /*
@@ -64,6 +77,13 @@ struct tcs_output {
  */
 struct tcs_error *tcs_write(struct tcs_decoder *decoder, const struct tcs_output *output,
 			    FILE *stream);
+
+/*
+ * The output of csreport --diff. FLAT compares instructions. CALL_GRAPH, or either with a function,
+ * compares the cost per call, and first resets both decoders.
+ */
+struct tcs_error *tcs_write_diff(struct tcs_decoder *baseline, struct tcs_decoder *decoder,
+				 const struct tcs_output *output, FILE *stream);
 
 /* Whether it is made of counts that need no threads or CPUs, so tcs_decoder_merge_counts() pays. */
 bool tcs_output_can_merge_counts(const struct tcs_output *output);

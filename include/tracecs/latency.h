@@ -42,6 +42,9 @@ enum tcs_measure {
 	TCS_MEASURE_PERIOD_CYCLES = 6,
 	TCS_MEASURE_PERIOD_TICKS = 7,
 	TCS_MEASURE_PERIOD_NANOSECONDS = 8,
+	/* The two parts of the time blocked, in recordings of Linux 4.17 and later. */
+	TCS_MEASURE_WAITING = 9, /* after it gave up its CPU, until it had one again */
+	TCS_MEASURE_PREEMPTED = 10, /* after it had to, although it could have run on */
 };
 
 /* Where the trace sets no upper bound, a member is UINT64_MAX, or infinite. */
@@ -68,6 +71,9 @@ struct tcs_durations {
 	uint64_t to;
 	int64_t tid; /* of that call; -1 if unknown */
 	const char *task; /* the entry function of its task; NULL if it ran in none */
+	/* The least value that half of the calls do not exceed. It is as exact as p99. */
+	uint64_t median_at_least;
+	uint64_t median_at_most;
 };
 
 /*

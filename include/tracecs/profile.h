@@ -87,7 +87,7 @@ void tcs_diff_free(struct tcs_diff *diff);
 /* The largest change first, up or down; NULL past the last. */
 const struct tcs_diff_row *tcs_diff_row_at(const struct tcs_diff *diff, size_t index);
 
-/* The output of csreport --diff. `flags` is 0 or TCS_WRITE_JSON. Flushes the stream. */
+/* As csreport --diff. The flags are TCS_WRITE_JSON and TCS_WRITE_FULL_NAMES. Flushes the stream. */
 struct tcs_error *tcs_diff_write(const struct tcs_diff *diff, unsigned flags, FILE *stream);
 
 #ifdef __cplusplus

@@ -87,6 +87,8 @@ static void name_target(const struct outline *outline, struct annotated_row *row
 	const struct tcs_function *function =
 		mapping ? tcs_mapping_function(mapping, target) : NULL;
 
+	row->target_name = function ? function->name : NULL;
+	row->target_name_at = strlen(text) + strlen(" <");
 	if (!function)
 		set_text(row, "%s", text);
 	else if (target - mapping->bias == function->start)

@@ -29,6 +29,8 @@ struct annotated_row {
 	uint64_t size;
 	enum row_kind kind;
 	char *text; /* "bl 0x4005c0 <main+0x8>", ".word 0x1", "12 bytes"; not escaped */
+	const char *target_name; /* the function that the text names; or NULL */
+	size_t target_name_at; /* in the text */
 	const struct tcs_image *image;
 	const char *file; /* NULL where there is no source line */
 	unsigned line;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "analysis/objects.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -24,11 +25,27 @@ bool tcsi_same_object(const struct tcs_image *a, const struct tcs_image *b)
 	       (a->code && b->code && !strcmp(a->path, b->path));
 }
 
-bool tcsi_object_is_named(const struct tcs_image *image, const char *name)
+static bool has_name(const struct tcs_image *image, const char *start, size_t length)
 {
+	char name[PATH_MAX];
+
+	snprintf(name, sizeof(name), "%.*s", (int)MIN(length, sizeof(name)), start);
 	return !strcmp(name, tcs_image_name(image)) || !strcmp(name, image->path) ||
 	       (image->board_path && !strcmp(name, image->board_path)) ||
 	       (strchr(name, '/') && same_file(name, image->path));
+}
+
+/* Commas part names as they do for perf, but a name may have some too. */
+bool tcsi_object_is_named(const struct tcs_image *image, const char *names)
+{
+	for (const char *name = names;; name++) {
+		if (has_name(image, name, strcspn(name, "\n")) ||
+		    has_name(image, name, strcspn(name, ",\n")))
+			return true;
+		name = strpbrk(name, ",\n");
+		if (!name)
+			return false;
+	}
 }
 
 bool tcsi_objects_add(struct objects *objects, struct tcs_image *image, uint64_t instructions)
@@ -117,13 +134,72 @@ static struct tcs_error *ask(const struct objects *objects, const char *name, co
 	return error;
 }
 
-struct tcs_error *tcsi_objects_check(struct objects *objects, const char *name)
+static bool any_has_name(const struct objects *objects, const char *name, size_t length)
 {
 	for (size_t i = 0; i < objects->list.count; i++)
-		if (tcsi_object_is_named(objects->list.items[i].image, name))
+		if (has_name(objects->list.items[i].image, name, length))
+			return true;
+	return false;
+}
+
+struct tcs_error *tcsi_objects_check(struct objects *objects, const char *names)
+{
+	for (const char *name = names;; name++) {
+		size_t length = strcspn(name, "\n");
+		char unknown[PATH_MAX];
+
+		if (!any_has_name(objects, name, length))
+			length = strcspn(name, ",\n");
+		if (!any_has_name(objects, name, length)) {
+			snprintf(unknown, sizeof(unknown), "%.*s",
+				 (int)MIN(length, sizeof(unknown)), name);
+			reduce(objects, false, NULL);
+			return ask(objects, unknown, "nothing ran in a binary of this name");
+		}
+		name += length;
+		if (!*name)
 			return NULL;
-	reduce(objects, false, NULL);
-	return ask(objects, name, "nothing ran in a binary of this name");
+	}
+}
+
+struct filtered_image {
+	struct object object; /* its image is the key */
+	bool is_named;
+};
+
+bool tcsi_filter_takes(struct object_filter *filter, const struct tcs_image *image,
+		       uint64_t instructions)
+{
+	size_t known = filter->images.count;
+	struct filtered_image *entry;
+
+	if (!filter->names || !image)
+		return !filter->names;
+	if (!filter->images.key_size)
+		filter->images = TABLE_OF(struct filtered_image, void *);
+	entry = tcsi_table_get(&filter->images, &image);
+	filter->failed |= !entry;
+	if (!entry)
+		return false;
+	if (filter->images.count > known)
+		entry->is_named = tcsi_object_is_named(image, filter->names);
+	entry->object.instructions += instructions;
+	return entry->is_named;
+}
+
+struct tcs_error *tcsi_filter_finish(struct object_filter *filter, struct tcs_error *error)
+{
+	struct objects objects = { 0 };
+
+	for (size_t i = 0; i < filter->images.count; i++)
+		filter->failed |= !ARRAY_PUSH(&objects.list,
+					      *(struct object *)table_entry(&filter->images, i));
+	if (!error && filter->names)
+		error = filter->failed ? tcsi_error_memory()
+				       : tcsi_objects_check(&objects, filter->names);
+	free(objects.list.items);
+	tcsi_table_clear(&filter->images);
+	return error;
 }
 
 struct tcs_error *tcsi_objects_choose(struct objects *objects, const char *name,
@@ -136,8 +212,9 @@ struct tcs_error *tcsi_objects_choose(struct objects *objects, const char *name,
 	reduce(objects, true, name);
 	if (objects->list.count > 1)
 		return ask(objects, name,
-			   name ? "several binaries of this name ran"
-				: "several binaries ran, and this format holds one");
+			   name && !strpbrk(name, ",\n")
+				   ? "several binaries of this name ran"
+				   : "several binaries ran, and this format holds one");
 	if (!objects->list.count || !objects->list.items[0].image->code)
 		return tcsi_error(TCS_ERROR_UNSUPPORTED,
 				  "%s is a copy of memory, and this format describes an ELF file; "

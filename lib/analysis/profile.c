@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/objects.h"
 #include "analysis/stacks/task_counts.h"
 #include "flow/pieces.h"
 #include "image/image.h"
@@ -89,6 +90,8 @@ struct stretch {
 struct builder {
 	struct tcs_profile profile;
 	struct table groups;
+	struct object_filter filter;
+	struct group others; /* what the filter does not take */
 	struct stretch last;
 };
 
@@ -106,7 +109,11 @@ static bool find_stretch(struct builder *builder, const struct pieces *pieces, c
 	key_from_context(&builder->profile, pieces->context, &key);
 	key.task = profile_has_key(&builder->profile, TCS_KEY_THREAD) ? task : NULL;
 	stretch->end = key_from_code(&builder->profile, pieces->mapping, pieces->address, &key);
-	stretch->group = stretch->end ? tcsi_table_get(&builder->groups, &key) : NULL;
+	if (!stretch->end)
+		return false;
+	stretch->group = tcsi_filter_takes(&builder->filter, pieces->mapping->image, 1)
+				 ? tcsi_table_get(&builder->groups, &key)
+				 : &builder->others;
 	return stretch->group != NULL;
 }
 
@@ -200,11 +207,12 @@ static bool make_rows(struct tcs_profile *profile, const struct table *groups)
 }
 
 struct tcs_error *tcsi_profile_new(struct tcs_decoder *decoder, const struct tcs_call_graph *graph,
-				   const enum tcs_key *keys, size_t key_count,
+				   const enum tcs_key *keys, size_t key_count, const char *objects,
 				   struct tcs_profile **result)
 {
 	static const enum tcs_key usual[] = { TCS_KEY_COMMAND, TCS_KEY_OBJECT, TCS_KEY_SYMBOL };
 	struct builder builder = { .profile.decoder = decoder,
+				   .filter.names = objects,
 				   .groups = TABLE_OF(struct group, struct tcs_profile_row) };
 	struct tcs_profile *profile = &builder.profile, *copy;
 	struct tcs_error *error;
@@ -219,7 +227,7 @@ struct tcs_error *tcsi_profile_new(struct tcs_decoder *decoder, const struct tcs
 		if (!profile_has_key(profile, keys[i]))
 			profile->keys[profile->key_count++] = keys[i];
 	}
-	error = add_counts(&builder, decoder, graph);
+	error = tcsi_filter_finish(&builder.filter, add_counts(&builder, decoder, graph));
 	copy = !error && make_rows(profile, &builder.groups) ? malloc(sizeof(*copy)) : NULL;
 	tcsi_table_clear(&builder.groups);
 	if (!copy) {
@@ -237,7 +245,7 @@ struct tcs_error *tcs_profile_new(struct tcs_decoder *decoder, const enum tcs_ke
 	struct tcs_error *error;
 
 	*result = NULL;
-	error = tcsi_profile_new(decoder, NULL, keys, key_count, result);
+	error = tcsi_profile_new(decoder, NULL, keys, key_count, NULL, result);
 	if (!error)
 		error = tcsi_finder_check_files(tcsi_pass_capture(decoder)->finder);
 	if (error) {

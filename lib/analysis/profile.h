@@ -19,10 +19,12 @@ struct tcs_profile {
 	size_t row_count;
 };
 
-/* Of the ranges of a call graph, which it does not point into; without one, as tcs_profile_new().
+/*
+ * Of the ranges of a call graph, which it does not point into; without one, as tcs_profile_new().
+ * With `objects`, only those have rows, but the totals are still of all.
  */
 struct tcs_error *tcsi_profile_new(struct tcs_decoder *decoder, const struct tcs_call_graph *graph,
-				   const enum tcs_key *keys, size_t key_count,
+				   const enum tcs_key *keys, size_t key_count, const char *objects,
 				   struct tcs_profile **result);
 
 static inline bool profile_has_key(const struct tcs_profile *profile, enum tcs_key key)

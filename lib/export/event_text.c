@@ -79,7 +79,7 @@ bool tcsi_put_symbol(struct writer *out, const struct tcs_mapping *mapping, uint
 		out->failure = mapping ? ENOMEM : out->failure;
 		return false;
 	}
-	tcsi_put_name(out, function->name);
+	tcsi_put_frame_name(out, function->name, out->json ? NULL : mapping->image);
 	if (address - mapping->bias != function->start) {
 		put(out, "+");
 		tcsi_put_hex(out, address - mapping->bias - function->start);
@@ -99,9 +99,13 @@ void tcsi_put_place(struct writer *out, struct place_keys keys, const struct tcs
 	if (!mapping)
 		return;
 	if (out->json) {
+		const struct tcs_function *function = tcs_mapping_function(mapping, address);
+
 		tcsi_json_begin_string(out, keys.symbol);
 		tcsi_put_symbol(out, mapping, address);
 		tcsi_json_end_string(out);
+		if (function && name_is_address(function->name))
+			tcsi_json_string(out, keys.object, tcs_image_name(mapping->image));
 	} else {
 		put(out, " <");
 		tcsi_put_symbol(out, mapping, address);

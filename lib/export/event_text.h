@@ -42,12 +42,12 @@ void tcsi_put_source_heading(struct writer *out, const struct tcs_source *source
 bool tcsi_put_symbol(struct writer *out, const struct tcs_mapping *mapping, uint64_t address);
 
 struct place_keys {
-	const char *address, *symbol;
+	const char *address, *symbol, *object;
 };
 
-#define PLACE_KEYS(key) ((struct place_keys){ key, key "_symbol" })
+#define PLACE_KEYS(key) ((struct place_keys){ key, key "_symbol", key "_object" })
 
-/* In text "0x400580 <main+0x10>". In JSON two members. */
+/* In text "0x400580 <main+0x10>". In JSON members, with the object if the code has no name. */
 void tcsi_put_place(struct writer *out, struct place_keys keys, const struct tcs_context *context,
 		    uint64_t address);
 

@@ -11,6 +11,7 @@
 /* What tcs_write() was asked for; the settings suit the format. */
 struct request {
 	struct tcs_decoder *decoder;
+	struct tcs_decoder *baseline; /* for a comparison */
 	struct tcs_output output;
 	struct event_writer *writer;
 	struct writer *out; /* the writer's */
@@ -35,6 +36,7 @@ struct tcs_error *tcsi_write_autofdo(const struct request *request);
 struct tcs_error *tcsi_write_bolt(const struct request *request);
 struct tcs_error *tcsi_write_html(const struct request *request);
 struct tcs_error *tcsi_write_backtrace(const struct request *request);
+struct tcs_error *tcsi_write_diff(const struct request *request);
 
 /* The consumer for the call graph that the request's function and flags ask for; `flags` are added.
  */

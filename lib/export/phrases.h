@@ -6,6 +6,7 @@
 
 #include <tracecs/calls.h>
 
+#include "export/names.h"
 #include "flow/cycle_shares.h"
 #include "util/json.h"
 

@@ -21,6 +21,9 @@ static inline unsigned long linux_version(const char *release)
 /* Before this version each CPU has a fixed trace ID, and no record announces it. */
 #define LINUX_ALLOCATES_IDS LINUX(6, 3)
 
+/* From this version on, a switch record says whether the thread was preempted. */
+#define LINUX_TELLS_PREEMPTION LINUX(4, 17)
+
 /* The ID that such a driver starts with. */
 static inline uint32_t first_trace_id(int cpu)
 {

@@ -77,6 +77,7 @@ enum record_type {
 #define MISC_EXEC 0x2000
 #define MISC_SYNTHETIC_FORK 0x2000
 #define MISC_SWITCH_OUT 0x2000
+#define MISC_PREEMPTED 0x4000 /* with that: the thread could have gone on running */
 #define MISC_BUILD_ID 0x4000
 #define MISC_BUILD_ID_SIZE 0x8000
 

@@ -14,6 +14,7 @@ struct writer {
 	FILE *stream;
 	bool json;
 	bool has_value, line_break; /* for util/json.h */
+	struct short_names *short_names; /* for export/names.h; NULL keeps names in full */
 	ARRAY(char) text;
 	int failure; /* an errno value */
 };

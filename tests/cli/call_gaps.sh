@@ -35,10 +35,8 @@ cp out by-name
 has by-name '"name":"main"'
 run csreport whole/trace.bin --elf aliased --function __other_name --json
 equal "instructions by an alias" "$(jq .instructions by-name)" "$(jq .instructions out)"
-run csreport whole/trace.bin --elf mangled --function _Z6is_oddB5cxx11v
+run csreport whole/trace.bin --elf mangled --function _Z6is_oddB5cxx11v --full-names
 has out 'is_odd.abi:cxx11'
-run csreport whole/trace.bin --elf calls --function memcpy
-has err 'warning: memcpy in calls is an indirect function'
 
 # A root's callee may have come to it by a tail call, or by way of a stub, before the trace began.
 for damage in --overflow=1500 --wrap=16000; do

@@ -83,7 +83,7 @@ by_slice() {
 # stacks are left in out, and the call trace in call-lines.
 # shellcheck disable=SC2086,SC2016
 formats_agree() {
-	jq -r '.functions | group_by(.name)[] | select(length == 1)[] | "\(.total) \(.name)"' out |
+	jq -r "$jq_shown"'.functions | group_by(shown)[] | select(length == 1)[] | "\(.total) \(shown)"' out |
 		awk '{ total = $1; sub(/^[^ ]* /, ""); gsub(/ /, "_"); print $0, total }' | sort >totals
 	run csreport $input "$@" --format=callgrind
 	awk 'match($0, /^c?fn=\([0-9]+\)/) {
@@ -101,12 +101,13 @@ formats_agree() {
 	run csreport $input "$@" --format=timeline
 	by_slice '"ph":"B"' '"ph":"E"' | agrees timeline
 	run csdecode $input "$@" --format=calls --json
+	sed -Ei 's/"name":"(0x[^"]*)",(.*"object":"([^"]*)")/"name":"\3+\1",\2/' out
 	by_slice '"type":"call"' '"type":"return"' | agrees call-trace
 	mv out call-lines
 	run csreport $input "$@" --format=html
-	sed -n '/ id="graph-data">$/,/^<\/script>$/p' out | sed '1d; $d' | jq -r '. as $graph |
+	sed -n '/ id="graph-data">$/,/^<\/script>$/p' out | sed '1d; $d' | jq -r "$jq_shown"'. as $graph |
 		def path: $graph.nodes[. - 1] |
-			(if .[0] > 0 then .[0] | path else "" end) + ";" + $graph.frames[.[1] - 1].name;
+			(if .[0] > 0 then .[0] | path else "" end) + ";" + ($graph.frames[.[1] - 1] | shown);
 		.costs[] | "\(.[0] | path) \(.[2])"' | by_frame | agrees html
 	run csreport $input "$@" --format=folded
 	by_frame <out | agrees folded

@@ -113,6 +113,8 @@ has err 'warning: baseline: .* lost'
 has err 'the decode of the baseline is incomplete'
 
 exits 2 csreport v2.counts --baseline-elf v1/app
-exits 2 csreport v2.counts --diff v1.counts --call-graph
+exits 2 csreport v2.counts --diff v1.counts --symdir . --latency
+exits 1 csreport v2.counts --diff v1.counts --symdir . --call-graph
+has err 'saved counts'
 exits 2 csreport v2.counts --diff v1.counts --symdir . -o v1.counts
 exits 1 csreport v2.counts --diff absent

@@ -162,3 +162,6 @@ function hex(text,    i, value) {
 		value = value * 16 + index("0123456789abcdef", substr(text, i, 1)) - 1
 	return value
 }'
+
+# For jq programs: a function's name as it is written where no object stands beside it.
+jq_shown='def shown: if .name | startswith("0x") then "\(.object)+\(.name)" else .name end;'

@@ -7,7 +7,7 @@
 export HOME="$work"
 threads=$fixtures/threads/threads
 
-# Prints "NAME INSTRUCTIONS NANOSECONDS BLOCKED" for each call in trace/order.txt. The program has
+# Prints "NAME INSTRUCTIONS NANOSECONDS BLOCKED PREEMPTED" for each call in trace/order.txt. The program has
 # no tail calls. Switches are as perf reads them.
 shadow() {
 	$a64-objdump -d --no-show-raw-insn "$threads" >code
@@ -16,33 +16,41 @@ shadow() {
 	awk '
 	FILENAME == "code" && /^0/ { name = substr($2, 2, length($2) - 3) }
 	FILENAME == "code" && /^ / { sub(":", "", $1); within[$1] = name; is[$1] = $2 }
-	FILENAME == "switches" && /SWITCH OUT/ { left[$1] = $2 }
+	FILENAME == "switches" && /SWITCH OUT/ { left[$1] = $2; forced[$1] = /preempt/ }
 	FILENAME == "switches" && /SWITCH IN/ && left[$1] {
 		back[$1, ++turns[$1]] = $2
 		away[$1, turns[$1]] = $2 - left[$1]
+		pushed[$1, turns[$1]] = forced[$1] * ($2 - left[$1])
 	}
 	FILENAME != "trace/order.txt" { next }
 	{
 		tid = $2
 		ran[tid]++
-		for (; seen[tid] < turns[tid] && back[tid, seen[tid] + 1] <= $5; seen[tid]++)
+		for (; seen[tid] < turns[tid] && back[tid, seen[tid] + 1] <= $5; seen[tid]++) {
 			blocked[tid] += away[tid, seen[tid] + 1]
+			preempted[tid] += pushed[tid, seen[tid] + 1]
+		}
 	}
 	is[$3] == "ret" && depth[tid] {
 		split(entry[tid, depth[tid]--], began, " ")
-		print within[$3], ran[tid] - began[1], $5 - began[2], blocked[tid] - began[3]
+		print within[$3], ran[tid] - began[1], $5 - began[2], blocked[tid] - began[3],
+			preempted[tid] - began[4], tid
 	}
-	is[$3] ~ /^blr?$/ { entry[tid, ++depth[tid]] = ran[tid] " " $5 " " blocked[tid] + 0 }
+	is[$3] ~ /^blr?$/ {
+		entry[tid, ++depth[tid]] = ran[tid] " " $5 " " blocked[tid] + 0 " " preempted[tid] + 0
+	}
 	' code switches trace/order.txt |
 		jq -Rn '[inputs | split(" ") | {name: .[0]} + (.[1:] | map(tonumber) |
 			{instructions: .[0], ns: .[1], blocked_ns: .[2], running_ns: (.[1] - .[2]),
-			 cycles: (.[1] / 40)})] | group_by(.name)' >truth.json
+			 tid: .[4], preempted_ns: .[3], waiting_ns: (.[2] - .[3]), cycles: (.[1] / 40)})] |
+			group_by(.name)' >truth.json
 }
 
 # agrees JQ-CONDITION: of each function's $row in out, and its true $calls.
 agrees() {
 	jq -r --slurpfile truth truth.json '
 		def figures: sort | {min: .[0], max: .[-1], mean: (add / length),
+				     median: .[(length / 2 | ceil) - 1],
 				     p99: .[(length * 99 / 100 | ceil) - 1]};
 		def bounded($calls; $key): .[$key] as $ours | ($calls | map(.[$key]) | figures) |
 			all(to_entries[]; $ours.at_least[.key] <= .value and
@@ -58,16 +66,17 @@ agrees() {
 for seed in 1 2; do
 	rm -rf trace
 	run "$TRACESIM" --perf=per-cpu --virtual-time --cpus=2 --slice=1500 --cycle-counts=$((seed * seed * 32)) \
-		--seed=$seed -o trace "$threads"
+		--seed=$seed --blocking-calls -o trace "$threads"
 	shadow
 	set -- trace/perf.data --sysroot trace/sysroot
 	run csreport --latency --json --strict "$@"
 	agrees '$row.calls == ($calls | length)'
 	agrees '($calls | map(.instructions) | figures) as $true | $row.instructions |
 		.min == $true.min and .max == $true.max and (.mean - $true.mean | fabs) < 0.001 and
-		.p99 >= $true.p99 and .p99 < $true.p99 * 1.01'
-	agrees '$row.ns.calls == $row.calls and all("ns", "running_ns", "blocked_ns"; . as $key |
-		$row | bounded($calls; $key))'
+		.p99 >= $true.p99 and .p99 < $true.p99 * 1.01 and
+		.median >= $true.median and .median < $true.median * 1.01'
+	agrees '$row.ns.calls == $row.calls and all("ns", "running_ns", "blocked_ns", "waiting_ns",
+		"preempted_ns"; . as $key | $row | bounded($calls; $key))'
 	agrees '$row.cycles.calls != $row.calls or ($row | bounded($calls; "cycles"))'
 	# Bounds that are merely wide would pass all that.
 	holds '.[0] | (2 * .clocks.ns.longest_step) as $slack | [.functions[].ns // empty] |
@@ -76,6 +85,22 @@ for seed in 1 2; do
 		.cycles.at_least.max > 0)) | length > 4) and any(.blocked_ns.at_least.max > 0)'
 	holds '.[0].functions | map(select(.kind == "system-call" and .calls > 0)) | length > 2 and
 		all(.ns.at_least.max == .ns.at_most.max and .ns.at_least.min > 0)'
+	holds '.[0].functions | any(.preempted_ns.at_least.max > 0) and any(.waiting_ns.at_least.max > 0)'
+
+	run csreport --per-call --slowest 7 --histogram --json "$@"
+	holds '.[0] | .slowest == (.per_call | sort_by(-(.ns.at_least // 0), -(.cycles.at_least // 0),
+		-.instructions, .from, -.to) | .[:7]) and (.per_call | length) == .calls'
+	holds '.[0] | .per_call as $all | .functions[] | select(.calls > 0) | .name as $name |
+		.instructions.histogram | map(. as $bin | .calls == ($all | map(select(.name == $name and
+		.instructions >= $bin.min and .instructions <= $bin.max)) | length)) | length > 0 and all'
+	# Within one thread and function, calls end in the order in which the shadow stack lists them.
+	jq -r --slurpfile truth truth.json '.per_call as $all | $truth[0][] | .[0].name as $name |
+		group_by(.tid)[] | .[0].tid as $tid |
+		[., ($all | map(select(.name == $name and .tid == $tid)) | sort_by(.to, -.from))] |
+		transpose[] | .[0] as $true | .[1] as $ours | select($true.instructions != $ours.instructions or
+		any("ns", "waiting_ns", "preempted_ns", "running_ns"; $ours[.].at_least > $true[.] or
+		$ours[.].at_most < $true[.])) | tostring' out >wrong
+	lacks wrong .
 done
 
 # paste NAME TITLE INPUT...: decodes the slowest call in that table of the text report.

@@ -69,8 +69,8 @@ annotated() {
 
 # reported MEMBER: the same from the file "graph".
 reported() {
-	jq -r ".functions[] | select(.$1 > 0) |
-		\"\\(.$1) \\(.name)\\(if .kind == \"inlined\" then \" (inlined)\" else \"\" end)\"" graph | sort
+	jq -r "$jq_shown .functions[] | select(.$1 > 0) |
+		\"\\(.$1) \\(shown)\\(if .kind == \"inlined\" then \" (inlined)\" else \"\" end)\"" graph | sort
 }
 
 annotate_agrees() {
@@ -94,8 +94,8 @@ annotate_agrees() {
 folded_agrees() {
 	equal "repeated stacks" 0 "$(sed 's/ [0-9]*$//' folded | sort | uniq -d | wc -l)"
 	equal "folded instructions" "$(jq .instructions graph)" "$(awk '{ n += $NF } END { print n }' folded)"
-	jq -r '.functions | group_by(.name)[] | select(length == 1)[0] | select(.total > 0) |
-		"\(.name);\(.self);\(.total)"' graph | sort >expected
+	jq -r "$jq_shown"'.functions | group_by(shown)[] | select(length == 1)[0] | select(.total > 0) |
+		"\(shown);\(.self);\(.total)"' graph | sort >expected
 	awk -F ';' 'NR == FNR { unique[$1]; next }
 		{
 			cost = $0; sub(/.* /, "", cost); sub(/ [0-9]*$/, "")

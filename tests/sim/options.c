@@ -28,6 +28,7 @@ static const char usage[] =
 	"  --stack-pointers        for programs that switch tasks: also write stack-pointers.txt\n"
 	"  --cpus=N                spread threads over N CPUs, and migrate them (1)\n"
 	"  --slice=N               preempt about every N instructions; 0 never (10000)\n"
+	"  --blocking-calls        a thread also waits in each system call\n"
 	"  --ete                   ETE in place of ETMv4\n"
 	"  --speculation           as a real Cortex-M7: each atom is committed late\n"
 	"  --return-stack          leave out the return addresses that a stack predicts\n"
@@ -128,6 +129,9 @@ static void apply(struct options *options, int key, const char *name)
 	case '8':
 		options->stack_pointers = true;
 		break;
+	case '9':
+		options->blocking_calls = true;
+		break;
 	case 'M':
 		options->self_modifying = true;
 		break;
@@ -214,6 +218,7 @@ struct options parse_options(int argc, char **argv)
 		{ "fast", no_argument, NULL, 'f' },
 		{ "self-modifying", no_argument, NULL, 'M' },
 		{ "stack-pointers", no_argument, NULL, '8' },
+		{ "blocking-calls", no_argument, NULL, '9' },
 		{ "speculation", no_argument, NULL, '7' },
 		{ "cpus", required_argument, NULL, 'c' },
 		{ "slice", required_argument, NULL, 'l' },

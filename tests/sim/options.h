@@ -22,6 +22,7 @@ struct options {
 	uint64_t max_instructions;
 	bool speculation;
 	bool self_modifying; /* instructions come from QEMU's log */
+	bool blocking_calls;
 	bool stack_pointers; /* QEMU logs the registers too */
 	bool fast; /* a step for each block of instructions, and so no truth */
 

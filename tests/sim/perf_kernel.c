@@ -14,6 +14,7 @@
 
 #define MISC_EXEC 0x2000
 #define MISC_SWITCH_OUT 0x2000
+#define MISC_PREEMPTED 0x4000
 #define MISC_MMAP_BUILD_ID 0x4000
 #define AUX_TRUNCATED 0x1
 #define KSYMBOL_BPF 1
@@ -224,6 +225,15 @@ static void switch_in(struct kernel *kernel)
 		add_trace_start(kernel);
 }
 
+/* A slice that ends in a system call stands for one in which the thread waited. */
+static bool ends_in_interrupt(const struct slice *slice)
+{
+	for (size_t i = slice->count; i--;)
+		if (slice->steps[i].kind == STEP_EXCEPTION)
+			return slice->steps[i].exception == EXCEPTION_IRQ;
+	return false;
+}
+
 static void switch_out(struct kernel *kernel)
 {
 	const struct recording *recording = kernel->recording;
@@ -238,7 +248,8 @@ static void switch_out(struct kernel *kernel)
 		runs_again |= later->thread->tid == slice->thread->tid;
 	kernel->time++;
 	if (runs_again)
-		add_switch(kernel, MISC_SWITCH_OUT);
+		add_switch(kernel,
+			   MISC_SWITCH_OUT | (ends_in_interrupt(slice) ? MISC_PREEMPTED : 0));
 	else
 		add_task(kernel, RECORD_EXIT);
 }

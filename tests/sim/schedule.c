@@ -108,6 +108,8 @@ static void copy_slice(struct scheduler *scheduler, struct task *task, step_list
 	for (uint64_t ran = 0; task->done < task->steps->count; ran++, task->done++) {
 		const struct step *step = &task->steps->items[task->done];
 
+		if (options->blocking_calls && ran && step[-1].kind == STEP_UNTRACED)
+			length = ran;
 		if (ran >= length && step->kind == STEP_INSTRUCTION) {
 			if (step[-1].kind != STEP_UNTRACED)
 				flow_enter_kernel(cpu, step->place, EXCEPTION_IRQ);

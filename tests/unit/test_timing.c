@@ -20,7 +20,8 @@ START_TEST(the_percentile_is_within_a_hundredth)
 	size_t count = counts[_i / 2];
 	uint64_t *values = calloc(count, sizeof(*values)), state = 1, p99;
 	struct histogram histogram = { 0 };
-	struct bucket bounds;
+	struct bucket bounds, bins[MOST_BINS];
+	size_t bin_count, binned = 0;
 	bool ok = true;
 
 	for (size_t i = 0; i < count; i++) {
@@ -31,11 +32,20 @@ START_TEST(the_percentile_is_within_a_hundredth)
 	ck_assert(ok);
 	qsort(values, count, sizeof(*values), compare_values);
 	p99 = values[(count * 99 + 99) / 100 - 1];
-	bounds = tcsi_histogram_p99(&histogram);
+	bounds = tcsi_histogram_rank(&histogram, count / 100);
 	ck_assert_uint_le(bounds.least, p99);
 	ck_assert_uint_ge(bounds.most, p99);
 	ck_assert_uint_le(bounds.most - bounds.least, p99 < 256 || count < 100 ? 0 : p99 / 128);
 	ck_assert_uint_le(histogram.buckets.count, 7424);
+	bin_count = tcsi_histogram_bins(&histogram, bins);
+	for (size_t i = 0; i < bin_count; i++) {
+		size_t first = binned;
+
+		while (binned < count && values[binned] <= bins[i].most)
+			ok &= values[binned++] >= bins[i].least;
+		ck_assert_uint_eq(bins[i].count, binned - first);
+	}
+	ck_assert(ok && binned == count);
 	free(histogram.buckets.items);
 	free(values);
 }

@@ -23,7 +23,7 @@ trap 'code=$?; stop_board; (exit $code) && finish || finish' EXIT
 # answer FIFO: the next line from it. QEMU alone writes there, so its end is the end of the test.
 answer() {
 	read -r reply <&"$1" || {
-		fail "the board has stopped: $(cat "$host/qemu.txt"; tail -n 30 "$host/console.txt")" 2>&3
+		fail "the board has stopped: $(cat "$host/qemu.txt"; tail -n 150 "$host/console.txt")" 2>&3
 		exit 1
 	}
 }

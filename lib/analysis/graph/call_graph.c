@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* Turns the collected tree into the sorted stacks and frames that reports read. */
-#include "analysis/graph/call_tree.h"
+#include "analysis/graph/prune.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,21 +10,12 @@
 #include "pass/pass.h"
 #include "util/sized.h"
 
-/* What is known of each node. */
-struct sum {
-	uint64_t self, total, calls;
-	uint64_t self_cycles, total_cycles;
-	uint64_t sited, sited_cycles; /* of its totals, what its sites have got so far */
-	uint32_t kept; /* its node in the tree that is kept; NO_NODE if it is cut away */
-	uint32_t first_child, next_sibling;
-	uint32_t stack;
-};
-
 struct builder {
 	struct call_tree tree;
 	unsigned flags;
 	struct tcs_call_graph *graph, **result;
 	struct sum *sums;
+	struct table outer_calls;
 	uint32_t *depths; /* by frame: how often it is on the current stack */
 	struct graph_frame **frames; /* by the tree's index */
 };
@@ -107,73 +98,6 @@ static bool find_own_costs(struct builder *builder)
 		sums[function_node(&tree->nodes, (uint32_t)range->key.node)].self -= instructions;
 	}
 	return sums;
-}
-
-/* A node comes after its parent. */
-static void add_up(struct builder *builder)
-{
-	struct sum *sums = builder->sums;
-
-	for (size_t i = builder->tree.nodes.count; i--;) {
-		uint32_t parent = node_at(&builder->tree.nodes, i)->key.parent;
-
-		sums[i].total += sums[i].self;
-		sums[i].total_cycles += sums[i].self_cycles;
-		if (parent == NO_NODE)
-			continue;
-		sums[parent].total += sums[i].total;
-		sums[parent].total_cycles += sums[i].total_cycles;
-	}
-}
-
-/* Makes the outermost frames of a function the roots, and drops all that is not under one. */
-static bool prune(struct builder *builder)
-{
-	struct call_tree *tree = &builder->tree;
-	struct table kept = TABLE_OF(struct tree_node, struct node_key);
-	struct sum *sums = builder->sums, *new_sums = calloc(tree->nodes.count + 1, sizeof(*sums));
-	bool ok = new_sums;
-
-	for (size_t i = 0; ok && i < tree->nodes.count; i++) {
-		const struct tree_node *node = node_at(&tree->nodes, i);
-		struct node_key key = node->key;
-		struct tree_node *copy;
-
-		if (key.parent != NO_NODE) {
-			/* Outside the function, this leads to the thread. */
-			sums[i].stack = key.parent = sums[key.parent].stack;
-			sums[i].kept = NO_NODE;
-			if (node_at(&kept, key.parent)->key.parent == NO_NODE &&
-			    !tcsi_call_tree_wants(tree, node->key.frame))
-				continue;
-		}
-		copy = tcsi_table_get(&kept, &key);
-		ok = copy;
-		if (!ok)
-			break;
-		copy->scope = node->scope;
-		sums[i].kept = sums[i].stack = (uint32_t)table_index(&kept, copy);
-		new_sums[sums[i].kept].self += sums[i].self;
-		new_sums[sums[i].kept].self_cycles += sums[i].self_cycles;
-		new_sums[sums[i].kept].calls += sums[i].calls;
-	}
-	for (size_t i = 0; ok && i < tree->sites.count; i++) {
-		struct tree_site *site = table_entry(&tree->sites, i);
-
-		site->key.callee = sums[site->key.callee].kept;
-		if (site->key.caller != NO_NODE)
-			site->key.caller = sums[site->key.caller].kept;
-	}
-	for (size_t i = 0; ok && i < tree->ranges.count; i++) {
-		struct tree_range *range = table_entry(&tree->ranges, i);
-
-		range->key.node = sums[range->key.node].kept;
-	}
-	tcsi_table_clear(&tree->nodes);
-	tree->nodes = kept;
-	free(sums);
-	builder->sums = new_sums;
-	return ok;
 }
 
 struct ranked_node {
@@ -328,20 +252,6 @@ static const struct graph_stack *stack_of(const struct builder *builder, uint64_
 	return node == NO_NODE ? NULL : &builder->graph->stacks.items[builder->sums[node].stack];
 }
 
-/* The tree keeps cycles by stack, and one stack can be called from several places in its caller. */
-static uint64_t cycles_of_site(struct sum *callee, uint64_t instructions)
-{
-	uint64_t before = callee->sited_cycles;
-
-	callee->sited += instructions;
-	callee->sited_cycles =
-		callee->sited >= callee->total
-			? callee->total_cycles
-			: (uint64_t)((double)callee->total_cycles *
-				     ((double)callee->sited / (double)callee->total));
-	return callee->sited_cycles - before;
-}
-
 static bool add_details(struct builder *builder, unsigned flags)
 {
 	const struct call_tree *tree = &builder->tree;
@@ -375,7 +285,39 @@ static bool add_details(struct builder *builder, unsigned flags)
 	return ok;
 }
 
-static struct tcs_error *build(struct builder *builder, const char *function, unsigned flags)
+static int compare_outer_edges(const void *left, const void *right)
+{
+	const struct outer_edge *a = left, *b = right;
+
+	return FIRST_ORDER(COMPARE(b->edge.instructions, a->edge.instructions),
+			   tcsi_compare_frames(&a->caller, &b->caller),
+			   tcsi_compare_frames(a->edge.callee, b->edge.callee));
+}
+
+static bool add_outer_edges(struct builder *builder)
+{
+	struct tcs_call_graph *graph = builder->graph;
+
+	for (size_t i = 0; i < builder->outer_calls.count; i++) {
+		const struct outer_call *call = table_entry(&builder->outer_calls, i);
+
+		if (!ARRAY_PUSH(
+			    &graph->outer_edges,
+			    (struct outer_edge){
+				    known_frame_at(&builder->tree.frames, call->key.caller)->frame,
+				    { NULL, &builder->frames[call->key.callee]->public, call->calls,
+				      call->instructions, call->cycles } }))
+			return false;
+	}
+	if (graph->outer_edges.count)
+		qsort(graph->outer_edges.items, graph->outer_edges.count, sizeof(struct outer_edge),
+		      compare_outer_edges);
+	for (size_t i = 0; i < graph->outer_edges.count; i++)
+		graph->outer_edges.items[i].edge.caller = &graph->outer_edges.items[i].caller;
+	return true;
+}
+
+static struct tcs_error *build(struct builder *builder, unsigned flags)
 {
 	struct tcs_call_graph *graph = builder->graph;
 
@@ -386,11 +328,12 @@ static struct tcs_error *build(struct builder *builder, const char *function, un
 	graph->shared.uncounted = -graph->shared.instructions;
 	for (size_t i = 0; i < builder->tree.nodes.count; i++)
 		graph->shared.uncounted += builder->sums[i].self;
-	if (function && !prune(builder))
+	if (builder->tree.wanted.text &&
+	    !tcsi_prune(&builder->tree, &builder->sums, &builder->outer_calls))
 		return tcsi_error_memory();
-	add_up(builder);
+	tcsi_add_up(&builder->tree, builder->sums);
 	if (!add_stacks(builder) || !add_details(builder, flags) ||
-	    !tcsi_call_graph_find_edges(graph))
+	    !tcsi_call_graph_find_edges(graph) || !add_outer_edges(builder))
 		return tcsi_error_memory();
 	if (builder->tree.folded && builder->tree.most_nodes)
 		tcsi_note(builder->tree.notes,
@@ -398,10 +341,8 @@ static struct tcs_error *build(struct builder *builder, const char *function, un
 			  "call is shown under an outer frame; the sums for functions are exact. "
 			  "For whole stacks, choose a part with --from and --to",
 			  builder->tree.most_nodes);
-	if (!graph->frames.count)
-		return function ? tcsi_error_never_ran(function) : NULL;
 	tcsi_call_graph_sort(graph);
-	return NULL;
+	return tcsi_wanted_check(&builder->tree.wanted);
 }
 
 static struct tcs_error *finish(void *data, struct tcs_error *error)
@@ -409,12 +350,13 @@ static struct tcs_error *finish(void *data, struct tcs_error *error)
 	struct builder *builder = data;
 
 	if (!error)
-		error = build(builder, builder->tree.function, builder->flags);
+		error = build(builder, builder->flags);
 	if (error)
 		tcs_call_graph_free(builder->graph);
 	else
 		*builder->result = builder->graph;
 	tcsi_call_tree_clear(&builder->tree);
+	tcsi_table_clear(&builder->outer_calls);
 	free(builder->sums);
 	free(builder->depths);
 	free(builder->frames);
@@ -434,7 +376,10 @@ struct consumer tcsi_call_graph_consumer(struct tcs_decoder *decoder, const char
 		return (struct consumer){ 0 };
 	}
 	graph->decoder = decoder;
-	*builder = (struct builder){ .flags = flags, .graph = graph, .result = result };
+	*builder = (struct builder){ .flags = flags,
+				     .graph = graph,
+				     .result = result,
+				     .outer_calls = TABLE_OF(struct outer_call, struct outer_key) };
 	return tcsi_call_tree_consumer(&builder->tree, decoder, function, flags, finish, builder);
 }
 
@@ -457,6 +402,7 @@ void tcs_call_graph_free(struct tcs_call_graph *graph)
 		free(graph->frames.items[i]);
 	free(graph->frames.items);
 	free(graph->edges.items);
+	free(graph->outer_edges.items);
 	free(graph->stacks.items);
 	free(graph->sites.items);
 	free(graph->ranges.items);

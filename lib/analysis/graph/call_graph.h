@@ -69,6 +69,12 @@ struct graph_edge {
 	uint64_t cycles; /* likewise */
 };
 
+/* The calls of a wanted function from one that is not in the graph. */
+struct outer_edge {
+	struct tcs_frame caller; /* without costs */
+	struct graph_edge edge; /* its `caller` is that one */
+};
+
 struct tcs_call_graph {
 	const struct tcs_decoder *decoder;
 	uint64_t instructions, cycles;
@@ -76,6 +82,7 @@ struct tcs_call_graph {
 	uint32_t thread_count;
 	ARRAY(struct graph_frame *) frames;
 	ARRAY(struct graph_edge) edges; /* largest first */
+	ARRAY(struct outer_edge) outer_edges; /* largest first */
 	ARRAY(struct graph_stack) stacks;
 	ARRAY(struct graph_site) sites;
 	ARRAY(struct graph_range) ranges; /* with CALL_GRAPH_RANGES; they add up to each `self` */

@@ -71,17 +71,12 @@ static uint32_t index_in(const struct table *table, const void *entry)
 	return entry ? (uint32_t)table_index(table, entry) : NO_NODE;
 }
 
-bool tcsi_call_tree_wants(const struct call_tree *tree, uint32_t frame)
+bool tcsi_call_tree_wants(struct call_tree *tree, uint32_t frame)
 {
-	struct known_frame *known = known_frame_at(&tree->frames, frame);
+	const struct tcs_frame *known = &known_frame_at(&tree->frames, frame)->frame;
 
-	if (tree->function && known->match == MATCH_UNKNOWN)
-		known->match =
-			tcsi_function_matches(known->frame.name, known->frame.image,
-					      known->frame.function, tree->function, tree->notes)
-				? MATCH_YES
-				: MATCH_NO;
-	return known->match == MATCH_YES;
+	return tree->wanted.text &&
+	       tcsi_is_wanted(&tree->wanted, known->name, known->image, known->function);
 }
 
 static uint32_t child(struct table *nodes, uint32_t parent, uint32_t frame,
@@ -545,7 +540,7 @@ struct consumer tcsi_call_tree_consumer(struct call_tree *tree, struct tcs_decod
 		.most_nodes = flags & CALL_GRAPH_SUMS_ONLY    ? 0
 			      : flags & CALL_GRAPH_FEW_STACKS ? FEW_NODES
 							      : MOST_NODES,
-		.function = function,
+		.wanted = wanted_of(function, tcsi_pass_notes(decoder)),
 		.notes = tcsi_pass_notes(decoder),
 	};
 	if (collector)
@@ -565,5 +560,6 @@ void tcsi_call_tree_clear(struct call_tree *tree)
 	tcsi_table_clear(&tree->sites);
 	tcsi_table_clear(&tree->ranges);
 	tcsi_cycle_shares_clear(&tree->cycle_shares);
+	tcsi_wanted_clear(&tree->wanted);
 	free(tree->threads.items);
 }

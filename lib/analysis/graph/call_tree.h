@@ -56,12 +56,12 @@ struct call_tree {
 	bool inlines;
 	size_t most_nodes; /* from then on, recursion is folded */
 	bool folded;
-	const char *function; /* whose outermost frames are to be the roots; or NULL */
+	struct wanted wanted; /* the functions whose outermost frames are to be the roots */
 	struct notes *notes;
 };
 
-/* Whether a frame is the tree's `function`. */
-bool tcsi_call_tree_wants(const struct call_tree *tree, uint32_t frame);
+/* Whether a frame is one of the tree's `wanted`. */
+bool tcsi_call_tree_wants(struct call_tree *tree, uint32_t frame);
 
 /* Fills the tree. Then `finish` is called with `data`, as a consumer's is, and must clear it. */
 struct consumer tcsi_call_tree_consumer(struct call_tree *tree, struct tcs_decoder *decoder,

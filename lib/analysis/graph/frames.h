@@ -17,11 +17,6 @@ struct known_frame {
 		const struct tcs_image *image;
 	} key;
 	struct tcs_frame frame;
-	enum {
-		MATCH_UNKNOWN,
-		MATCH_NO,
-		MATCH_YES
-	} match; /* with the function that was asked for */
 };
 
 #define KNOWN_FRAMES_EMPTY TABLE_OF(struct known_frame, struct frame_key)

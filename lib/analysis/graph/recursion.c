@@ -6,7 +6,7 @@
 
 /* What lies above the outermost frame of the wanted function will be cut away, and does not count.
  */
-static bool is_recursion(const struct call_tree *tree, const struct table *nodes, uint32_t above,
+static bool is_recursion(struct call_tree *tree, const struct table *nodes, uint32_t above,
 			 uint32_t frame)
 {
 	bool found = false, found_inside = false, inside = tcsi_call_tree_wants(tree, frame);
@@ -17,7 +17,7 @@ static bool is_recursion(const struct call_tree *tree, const struct table *nodes
 		if (i == FARTHEST_SOUGHT)
 			return found_inside;
 		found |= node->key.frame == frame;
-		if (found && !tree->function)
+		if (found && !tree->wanted.text)
 			return true;
 		if (tcsi_call_tree_wants(tree, node->key.frame)) {
 			inside = true;

@@ -89,7 +89,7 @@ static bool is_binder(const struct routine *routine)
 	       load64(bytes) == A32_PUSH_LR_LOAD_LR;
 }
 
-static enum routine_role role_of(const struct routine *routine)
+enum routine_role tcsi_role_by_name(const char *name)
 {
 	static const struct {
 		const char *pattern;
@@ -112,12 +112,17 @@ static enum routine_role role_of(const struct routine *routine)
 		{ "__bp_harden_el1_vectors", ROLE_VECTORS },
 	};
 
-	if (routine->function->origin != TCS_FUNCTION_SYMBOL || !strcmp(routine->name, ".plt"))
-		return is_binder(routine) ? ROLE_BINDER : ROLE_PLAIN;
 	for (size_t i = 0; i < COUNT_OF(known); i++)
-		if (fnmatch(known[i].pattern, routine->name, 0) == 0)
+		if (fnmatch(known[i].pattern, name, 0) == 0)
 			return known[i].role;
 	return ROLE_PLAIN;
+}
+
+static enum routine_role role_of(const struct routine *routine)
+{
+	if (routine->function->origin != TCS_FUNCTION_SYMBOL || !strcmp(routine->name, ".plt"))
+		return is_binder(routine) ? ROLE_BINDER : ROLE_PLAIN;
+	return tcsi_role_by_name(routine->name);
 }
 
 static uint8_t marks_of(const char *name)

@@ -53,6 +53,8 @@ const struct routine *tcsi_routine_of_exception(struct routines *routines,
 const struct routine *tcsi_routine_of_signal(struct routines *routines);
 const struct routine *tcsi_routine_of_untraced(struct routines *routines);
 
+enum routine_role tcsi_role_by_name(const char *name);
+
 static inline bool routine_holds(const struct routine *routine, uint64_t address)
 {
 	return address - routine->start < routine->size;

@@ -14,13 +14,13 @@
 
 struct follower {
 	struct span_observer observer;
-	struct notes *notes;
+	struct wanted wanted;
 	uint64_t position;
 	struct table seats;
 	const struct tcs_context *context; /* of the last event that showed a thread running */
 	struct seat *seat; /* where that was */
 	const struct strand *running;
-	bool ran, stopped;
+	bool stopped;
 	struct cached_scope {
 		const struct tcs_image *image;
 		uint64_t address;
@@ -28,14 +28,13 @@ struct follower {
 	} scopes[CACHED_SCOPES];
 };
 
-bool tcsi_context_blocked(const struct tcs_context *context, uint64_t ticks, uint64_t *blocked)
+bool tcsi_context_blocked(const struct tcs_context *context, uint64_t ticks, struct time_away *away)
 {
 	const struct source *source = (const struct source *)context->source;
 	uint64_t time;
 
 	return tcsi_clock_recorded(source, ticks, &time) &&
-	       tcsi_recording_blocked(source->index->buffer->recording, context->tid, time,
-				      blocked);
+	       tcsi_recording_blocked(source->index->buffer->recording, context->tid, time, away);
 }
 
 /* NULL when memory runs out. */
@@ -107,11 +106,14 @@ static bool open_span(struct follower *follower, struct strand *strand,
 	span->entry = entry;
 	span->from = strand->position;
 	span->work = strand->instructions - strand->interrupted;
-	span->kept =
-		!observer->function ||
-		(strand->spans.count > 1 && span[-1].kept && !kind_is_asynchronous(span->kind)) ||
-		(scope ? tcsi_name_matches(scope->name, observer->function)
-		       : routine_matches(routine, observer->function, follower->notes));
+	span->wanted = observer->function &&
+		       (scope ? tcsi_is_wanted(&follower->wanted, scope->name, NULL, NULL)
+			      : routine_is_wanted(routine, &follower->wanted));
+	if (strand->spans.count > 1 && span[-1].level && !kind_is_asynchronous(span->kind))
+		span->level = span[-1].level + 1;
+	else
+		span->level = span->wanted || !observer->function;
+	span->kept = span->level && (!observer->max_depth || span->level <= observer->max_depth);
 	if (entry == ENTRY_GROWN && strand->left.kept) {
 		span->from = strand->left.from;
 		span->work = strand->left.work;
@@ -120,7 +122,6 @@ static bool open_span(struct follower *follower, struct strand *strand,
 	}
 	if (!span->kept)
 		return true;
-	follower->ran = true;
 	strand->depth++;
 	return observer->enter(observer->data, strand, span);
 }
@@ -339,13 +340,14 @@ static struct tcs_error *on_finish(void *data, struct tcs_error *error)
 	struct follower *follower = data;
 	const struct span_observer *observer = &follower->observer;
 
-	if (!error && observer->function && !follower->ran && !follower->stopped)
-		error = tcsi_error_never_ran(observer->function);
+	if (!error && !follower->stopped)
+		error = tcsi_wanted_check(&follower->wanted);
 	if (observer->finish)
 		error = observer->finish(observer->data, error);
 	for (size_t i = 0; i < follower->seats.count; i++)
 		tcsi_seat_clear(table_entry(&follower->seats, i));
 	tcsi_table_clear(&follower->seats);
+	tcsi_wanted_clear(&follower->wanted);
 	free(follower);
 	return error;
 }
@@ -361,7 +363,7 @@ struct consumer tcsi_spans_consumer(struct tcs_decoder *decoder,
 		return (struct consumer){ 0 };
 	}
 	follower->observer = *observer;
-	follower->notes = tcsi_pass_notes(decoder);
+	follower->wanted = wanted_of(observer->function, tcsi_pass_notes(decoder));
 	follower->seats = TABLE_OF(struct seat, void *);
 	return tcsi_stacks_consumer(decoder, &(struct stack_observer){
 						     .data = follower,

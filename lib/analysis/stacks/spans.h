@@ -4,6 +4,7 @@
 
 #include "analysis/stacks/stacks.h"
 #include "image/source/inlines.h"
+#include "input/recording/recording.h"
 
 /*
  * Single calls in order, for the reports that do not sum them: the frames of the stack machine,
@@ -18,6 +19,8 @@ struct call_span {
 	enum frame_entry entry;
 	uint64_t from; /* the position of its first instruction */
 	uint64_t work;
+	uint32_t level; /* 1 for a root or an outermost wanted function; 0 outside those */
+	bool wanted; /* the observer named it */
 	bool kept;
 };
 
@@ -56,6 +59,7 @@ struct span_observer {
 	void *data;
 	size_t data_size;
 	const char *function; /* NULL to keep all */
+	unsigned max_depth; /* the deepest level that is kept; 0 for all */
 	bool inlines;
 	bool (*enter)(void *data, struct strand *strand, const struct call_span *span);
 	bool (*leave)(void *data, struct strand *strand, const struct call_span *span,
@@ -118,6 +122,7 @@ static inline struct positions span_positions(const struct strand *strand,
 }
 
 /* As tcsi_recording_blocked(), for the thread of a context. */
-bool tcsi_context_blocked(const struct tcs_context *context, uint64_t ticks, uint64_t *blocked);
+bool tcsi_context_blocked(const struct tcs_context *context, uint64_t ticks,
+			  struct time_away *away);
 
 #endif

@@ -52,11 +52,9 @@ static inline const struct tcs_image *routine_image(const struct routine *routin
 	return routine->function ? routine->mapping->image : NULL;
 }
 
-static inline bool routine_matches(const struct routine *routine, const char *wanted,
-				   struct notes *notes)
+static inline bool routine_is_wanted(const struct routine *routine, struct wanted *wanted)
 {
-	return tcsi_function_matches(routine->name, routine_image(routine), routine->function,
-				     wanted, notes);
+	return tcsi_is_wanted(wanted, routine->name, routine_image(routine), routine->function);
 }
 
 enum frame_entry {

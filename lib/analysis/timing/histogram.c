@@ -3,6 +3,14 @@
 
 #include <string.h>
 
+#define MOST_EQUAL_BINS 12
+
+/* A mask of all but a value's leading bits. */
+static uint64_t low_bits(uint64_t value, unsigned kept)
+{
+	return UINT64_MAX >> __builtin_clzll(value | 1) >> kept;
+}
+
 /* Adds the value's bucket if need be. NULL when memory runs out. */
 static struct bucket *find_bucket(struct histogram *histogram, uint64_t value, uint64_t ignored)
 {
@@ -30,7 +38,7 @@ static struct bucket *find_bucket(struct histogram *histogram, uint64_t value, u
 
 bool tcsi_histogram_add(struct histogram *histogram, uint64_t value, uint64_t times)
 {
-	uint64_t ignored = UINT64_MAX >> __builtin_clzll(value | 1) >> 8;
+	uint64_t ignored = low_bits(value, 8);
 	uint16_t *recent =
 		&histogram->recent[(value | ignored) * UINT64_C(0x9e3779b97f4a7c15) >> 60];
 	struct bucket *bucket =
@@ -50,9 +58,8 @@ bool tcsi_histogram_add(struct histogram *histogram, uint64_t value, uint64_t ti
 	return true;
 }
 
-struct bucket tcsi_histogram_p99(const struct histogram *histogram)
+struct bucket tcsi_histogram_rank(const struct histogram *histogram, uint64_t above)
 {
-	uint64_t above = histogram->count / 100;
 	size_t index = histogram->buckets.count - 1;
 	struct bucket bucket;
 
@@ -64,4 +71,24 @@ struct bucket tcsi_histogram_p99(const struct histogram *histogram)
 	else if (above == bucket.count - 1)
 		bucket.most = bucket.least;
 	return bucket;
+}
+
+size_t tcsi_histogram_bins(const struct histogram *histogram, struct bucket *bins)
+{
+	const struct bucket *bucket = histogram->buckets.items;
+	const struct bucket *end = bucket + histogram->buckets.count;
+	uint64_t least = bucket->least, most = end[-1].most, step = low_bits(most, 8);
+	bool equal_steps = most / 8 <= least;
+	size_t count = 0;
+
+	while ((most - least) / MOST_EQUAL_BINS > step)
+		step = 2 * step + 1;
+	for (uint64_t value = least; bucket < end; value = bins[count++].most + 1) {
+		uint64_t bits = equal_steps ? step : low_bits(value, 1);
+
+		bins[count] = (struct bucket){ value & ~bits, value | bits, 0 };
+		for (; bucket < end && bucket->most <= bins[count].most; bucket++)
+			bins[count].count += bucket->count;
+	}
+	return count;
 }

@@ -23,7 +23,13 @@ struct histogram {
 /* False when memory runs out. */
 bool tcsi_histogram_add(struct histogram *histogram, uint64_t value, uint64_t times);
 
-/* Bounds for the least value that 99 in 100 do not exceed. It must not be empty. */
-struct bucket tcsi_histogram_p99(const struct histogram *histogram);
+/* Bounds for the least value that only so many exceed. There must be more than those. */
+struct bucket tcsi_histogram_rank(const struct histogram *histogram, uint64_t above);
+
+/* For drawing: values from `least` to `most`, both included. */
+#define MOST_BINS 65
+
+/* Powers of two, or equal steps if the values lie close. Returns how many. It must not be empty. */
+size_t tcsi_histogram_bins(const struct histogram *histogram, struct bucket *bins);
 
 #endif

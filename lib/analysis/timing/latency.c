@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "analysis/objects.h"
 #include "analysis/stacks/syscalls.h"
 #include "analysis/timing/periods.h"
 #include "pass/pass.h"
@@ -40,6 +41,7 @@ struct dial {
 struct timed_thread {
 	ARRAY(struct call) calls;
 	struct dial dials[CLOCK_COUNT];
+	struct awaiting_calls logged;
 };
 
 struct known_routine {
@@ -51,42 +53,40 @@ struct pass {
 	struct tcs_latency *latency;
 	ARRAY(struct known_routine) routines; /* by number */
 	struct periods periods;
+	const char *function;
+	struct object_filter objects;
 	bool inlined; /* the function that was asked for, somewhere */
 	bool out_of_memory;
 };
-
-static enum tcs_measure measure_of(const struct dial *dial, unsigned clock)
-{
-	if (clock == CLOCK_CYCLES)
-		return TCS_MEASURE_CYCLES;
-	return dial->watch.converts ? TCS_MEASURE_NANOSECONDS : TCS_MEASURE_TICKS;
-}
 
 static bool add_elapsed(const struct dial *dial, unsigned clock, const struct waiting *call,
 			uint64_t times)
 {
 	struct elapsed elapsed = tcsi_stopwatch_between(&call->entry, &call->exit);
+	const struct stopwatch *watch = &dial->watch;
+	const struct instance *instance = &call->instance;
+	struct latency_row *row = call->row;
 
-	/* Before the first reading or after the last. Other breaks fall in the longest calls most.
-	 */
-	if (!elapsed.all.least && (!call->entry.before.breaks || dial->watch.stopped))
+	if (!stopwatch_tells(watch, &call->entry, &elapsed))
 		return true;
-	if (!tcsi_latency_add(call->row, measure_of(dial, clock), elapsed.all, times,
-			      &call->instance))
-		return false;
-	return !dial->watch.knows_blocked ||
-	       (tcsi_latency_add(call->row, TCS_MEASURE_RUNNING, elapsed.running, times,
-				 &call->instance) &&
-		tcsi_latency_add(call->row, TCS_MEASURE_BLOCKED, elapsed.blocked, times,
-				 &call->instance));
+	return tcsi_latency_add(row, measure_of_clock(watch, clock), elapsed.all, times,
+				instance) &&
+	       (!watch->knows_blocked ||
+		(tcsi_latency_add(row, TCS_MEASURE_RUNNING, elapsed.running, times, instance) &&
+		 tcsi_latency_add(row, TCS_MEASURE_BLOCKED, elapsed.blocked, times, instance))) &&
+	       (!watch->knows_preempted ||
+		(tcsi_latency_add(row, TCS_MEASURE_WAITING, elapsed.waiting, times, instance) &&
+		 tcsi_latency_add(row, TCS_MEASURE_PREEMPTED, elapsed.preempted, times, instance)));
 }
 
 /* After a reading; `previous` is the one before it. */
-static bool settle(struct timed_thread *thread, unsigned clock, struct clock_reading previous)
+static bool settle(struct call_log *log, struct timed_thread *thread, unsigned clock,
+		   struct clock_reading previous)
 {
 	struct dial *dial = &thread->dials[clock];
 	struct mark between = { previous, dial->watch.last, 0, true };
-	bool ok = true;
+	bool ok = !thread->logged.list.count ||
+		  tcsi_call_log_settle(log, &thread->logged, clock, &dial->watch);
 
 	for (; dial->settled < thread->calls.count; dial->settled++)
 		tcsi_stopwatch_settle(&dial->watch,
@@ -123,8 +123,8 @@ static void count_step(struct resolution *resolution, struct dial *dial,
 	dial->pauses = strand->pauses;
 }
 
-/* `resolutions` is NULL if another thread has counted the reading. */
-static bool read_clocks(struct resolution *resolutions, struct strand *strand,
+/* `is_own` is false if another thread has counted the reading. */
+static bool read_clocks(struct tcs_latency *latency, bool is_own, struct strand *strand,
 			const struct tcs_event *event)
 {
 	struct timed_thread *thread = strand->data;
@@ -136,9 +136,10 @@ static bool read_clocks(struct resolution *resolutions, struct strand *strand,
 		if (clock == CLOCK_CYCLES ? !tcsi_stopwatch_read_cycles(&dial->watch, strand, event)
 					  : !tcsi_stopwatch_read_time(&dial->watch, strand, event))
 			continue;
-		if (resolutions)
-			count_step(&resolutions[measure_of(dial, clock)], dial, strand, previous);
-		if (!settle(thread, clock, previous))
+		if (is_own)
+			count_step(&latency->resolutions[measure_of_clock(&dial->watch, clock)],
+				   dial, strand, previous);
+		if (!settle(&latency->log, thread, clock, previous))
 			return false;
 	}
 	return true;
@@ -148,14 +149,13 @@ static bool on_event(void *data, struct strand *strand, const struct tcs_event *
 {
 	struct pass *pass = data;
 
-	return read_clocks(pass->latency->resolutions, strand, event) &&
+	return read_clocks(pass->latency, true, strand, event) &&
 	       tcsi_periods_take(&pass->periods, strand, event);
 }
 
 static bool on_reading(void *data, struct strand *strand, const struct tcs_event *event)
 {
-	(void)data;
-	return read_clocks(NULL, strand, event);
+	return read_clocks(((struct pass *)data)->latency, false, strand, event);
 }
 
 static const struct known_routine *know(struct pass *pass, const struct routine *routine)
@@ -234,6 +234,17 @@ static bool time_call(struct dial *dial, unsigned clock, const struct strand *st
 	return brief != NULL;
 }
 
+static bool log_call(struct pass *pass, struct strand *strand, const struct call *call,
+		     const struct timed_call *timed)
+{
+	struct timed_thread *thread = strand->data;
+	const struct stopwatch *watches[] = { &thread->dials[0].watch, &thread->dials[1].watch };
+
+	return !tcsi_filter_takes(&pass->objects, call->row->public.image, 1) ||
+	       tcsi_call_log_add(&pass->latency->log, &thread->logged, watches, strand, timed,
+				 call->entry);
+}
+
 static bool on_leave(void *data, struct strand *strand, const struct call_span *span,
 		     enum frame_exit how)
 {
@@ -243,13 +254,14 @@ static bool on_leave(void *data, struct strand *strand, const struct call_span *
 				     strand->thread->task };
 	uint64_t instructions = span_instructions(strand, span);
 	struct latency_row *row = call->row;
+	struct pass *pass = data;
 
-	(void)data;
 	for (unsigned clock = 0; clock < CLOCK_COUNT; clock++)
 		thread->dials[clock].settled =
 			MIN(thread->dials[clock].settled, thread->calls.count);
 	if (!row)
 		return true;
+	row->is_subject |= span->wanted || !pass->function;
 	if (!span_was_called(span) || how == EXIT_UNSEEN) {
 		row->public.left_out++;
 		return true;
@@ -263,6 +275,10 @@ static bool on_leave(void *data, struct strand *strand, const struct call_span *
 		if (dial->watch.last.breaks && !time_call(dial, clock, strand, call, &instance))
 			return false;
 	}
+	if (log_is_kept(&pass->latency->log) && row->is_subject &&
+	    !log_call(pass, strand, call,
+		      &(struct timed_call){ row, instance, .instructions = instructions }))
+		return false;
 	return tcsi_latency_add(row, TCS_MEASURE_INSTRUCTIONS,
 				(struct bounds){ instructions, instructions }, 1, &instance);
 }
@@ -278,41 +294,52 @@ static void on_forget(void *data, struct strand *strand)
 		struct clock_reading previous = dial->watch.last;
 
 		pass->latency->knows_blocked |= dial->watch.knows_blocked;
+		pass->latency->knows_preempted |= dial->watch.knows_preempted;
 		tcsi_stopwatch_stop(&dial->watch);
-		pass->out_of_memory |= !settle(thread, clock, previous);
+		pass->out_of_memory |= !settle(&pass->latency->log, thread, clock, previous);
 		free(dial->waiting.items);
 		tcsi_table_clear(&dial->briefs);
 	}
 	free(thread->calls.items);
+	free(thread->logged.list.items);
 }
 
-struct tcs_error *tcsi_latency_new(struct tcs_decoder *decoder, const char *function, bool inlines,
+struct tcs_error *tcsi_latency_new(struct tcs_decoder *decoder,
+				   const struct latency_settings *settings,
 				   struct tcs_latency **result)
 {
 	struct pass pass = { .latency = tcsi_latency_empty(),
+			     .function = settings->function,
+			     .objects.names = settings->objects,
 			     .periods.lacks_threads =
 				     selects_by_thread(tcsi_pass_trace(decoder)->selection) };
 	struct span_observer observer = {
 		.data = &pass,
 		.data_size = sizeof(struct timed_thread),
-		.function = function,
-		.inlines = inlines && function,
+		.function = settings->function,
+		.max_depth = settings->max_depth,
+		.inlines = settings->inlines && settings->function,
 		.enter = on_enter,
 		.leave = on_leave,
 		.event = on_event,
 		.reading = on_reading,
 		.forget = on_forget,
 	};
-	struct tcs_error *error =
-		pass.latency ? tcsi_spans_follow(decoder, &observer) : tcsi_error_memory();
+	struct tcs_error *error;
 
+	*result = NULL;
+	if (!pass.latency)
+		return tcsi_error_memory();
+	pass.latency->log = settings->log;
+	error = tcsi_spans_follow(decoder, &observer);
+	pass.out_of_memory |= pass.objects.failed;
+	tcsi_table_clear(&pass.objects.images);
 	free(pass.routines.items);
 	tcsi_periods_clear(&pass.periods);
 	if (!error && pass.out_of_memory)
 		error = tcsi_error_memory();
 	if (error) {
 		tcs_latency_free(pass.latency);
-		*result = NULL;
 		return error;
 	}
 	if (pass.inlined)
@@ -327,5 +354,6 @@ struct tcs_error *tcsi_latency_new(struct tcs_decoder *decoder, const char *func
 struct tcs_error *tcs_latency_new(struct tcs_decoder *decoder, const char *function,
 				  struct tcs_latency **result)
 {
-	return tcsi_latency_new(decoder, function, true, result);
+	return tcsi_latency_new(decoder, &(struct latency_settings){ function, .inlines = true },
+				result);
 }

@@ -4,16 +4,18 @@
 
 #include <tracecs/latency.h>
 
+#include "analysis/timing/call_log.h"
 #include "analysis/timing/histogram.h"
-#include "analysis/timing/stopwatch.h"
 #include "util/table.h"
 
-#define MEASURE_COUNT (TCS_MEASURE_PERIOD_NANOSECONDS + 1)
+#define MEASURE_COUNT (TCS_MEASURE_PREEMPTED + 1)
 
 struct latency_row {
 	struct tcs_latency_row public;
 	size_t number; /* in the order of their first calls */
 	char *own_name; /* or NULL */
+	bool is_subject; /* it was asked for, or none was */
+	struct timed_call slowest; /* if the log is by row */
 	struct measured {
 		struct tcs_durations public;
 		struct histogram least, most;
@@ -32,20 +34,29 @@ struct tcs_latency {
 	struct table functions; /* their rows */
 	ARRAY(struct latency_row *) others;
 	uint64_t instructions, calls, left_out;
-	bool knows_blocked; /* of some thread */
+	bool knows_blocked, knows_preempted; /* of some thread */
+	struct call_log log; /* of the subjects */
 	struct resolution resolutions[TCS_MEASURE_NANOSECONDS + 1];
 };
 
-/* As tcs_latency_new(); `inlines` lets the function be an inlined one. */
-struct tcs_error *tcsi_latency_new(struct tcs_decoder *decoder, const char *function, bool inlines,
+struct latency_settings {
+	const char *function;
+	bool inlines; /* it may be an inlined one */
+	unsigned max_depth;
+	const char *objects; /* whose calls are logged; NULL for all */
+	struct call_log log; /* empty, with what is to be kept */
+};
+
+struct tcs_error *tcsi_latency_new(struct tcs_decoder *decoder,
+				   const struct latency_settings *settings,
 				   struct tcs_latency **result);
 
-/* Where one call was. */
-struct instance {
-	struct positions extent;
-	int64_t tid;
-	const char *task;
-};
+static inline enum tcs_measure measure_of_clock(const struct stopwatch *watch, unsigned clock)
+{
+	if (clock == CLOCK_CYCLES)
+		return TCS_MEASURE_CYCLES;
+	return watch->converts ? TCS_MEASURE_NANOSECONDS : TCS_MEASURE_TICKS;
+}
 
 /* NULL when memory runs out. */
 struct tcs_latency *tcsi_latency_empty(void);

@@ -39,6 +39,8 @@ void tcs_latency_free(struct tcs_latency *latency)
 		free_row(latency->rows.items[i]);
 	free(latency->rows.items);
 	free(latency->others.items);
+	free(latency->log.all.items);
+	free(latency->log.slowest.items);
 	tcsi_table_clear(&latency->functions);
 	free(latency);
 }
@@ -130,9 +132,13 @@ static void summarise(struct measured *measured)
 {
 	const struct histogram *least = &measured->least;
 	const struct histogram *most = measured->most.count ? &measured->most : least;
+	uint64_t count = least->count;
 
-	measured->public.at_least = statistics_of(least, tcsi_histogram_p99(least).least);
-	measured->public.at_most = statistics_of(most, tcsi_histogram_p99(most).most);
+	measured->public.at_least =
+		statistics_of(least, tcsi_histogram_rank(least, count / 100).least);
+	measured->public.at_most = statistics_of(most, tcsi_histogram_rank(most, count / 100).most);
+	measured->public.median_at_least = tcsi_histogram_rank(least, count / 2).least;
+	measured->public.median_at_most = tcsi_histogram_rank(most, count / 2).most;
 	if (!measured->public.to)
 		measured->public.tid = -1;
 }
@@ -153,6 +159,7 @@ void tcsi_latency_finish(struct tcs_latency *latency)
 {
 	size_t kept = 0;
 
+	tcsi_call_log_finish(&latency->log);
 	for (size_t i = 0; i < latency->rows.count; i++) {
 		struct latency_row *row = latency->rows.items[i];
 

@@ -22,29 +22,36 @@ bool tcsi_stopwatch_read_time(struct stopwatch *watch, const struct strand *stra
 {
 	const struct tcs_timestamp *stamp = &event->timestamp;
 	struct clock_reading reading = watch->last;
-	uint64_t raw, blocked = 0;
+	struct time_away away = { 0 };
+	uint64_t raw;
 	bool knows_blocked;
 
 	/* Some hardware gives only zeros. */
 	if (event->type != TCS_EVENT_TIMESTAMP || !stamp->ticks)
 		return false;
 	raw = stamp->has_nanoseconds ? stamp->nanoseconds : stamp->ticks;
-	knows_blocked = tcsi_context_blocked(event->context, stamp->ticks, &blocked);
+	knows_blocked = tcsi_context_blocked(event->context, stamp->ticks, &away);
 	if (!reading.breaks) {
 		watch->converts = stamp->has_nanoseconds;
 		watch->knows_blocked = knows_blocked;
+		watch->knows_preempted = away.knows_preempted;
 	} else if (watch->converts != stamp->has_nanoseconds) {
 		return false;
 	}
 	watch->knows_blocked &= knows_blocked;
+	watch->knows_preempted &= away.knows_preempted;
 	if (!reading.breaks || raw < watch->raw || raw - watch->raw >= UNBOUNDED - reading.value) {
 		reading.breaks++;
 	} else {
+		uint64_t blocked = MIN(excess(away.blocked, watch->raw_blocked), raw - watch->raw);
+
 		reading.value += raw - watch->raw;
-		reading.blocked += MIN(excess(blocked, watch->raw_blocked), raw - watch->raw);
+		reading.blocked += blocked;
+		reading.preempted += MIN(excess(away.preempted, watch->raw_preempted), blocked);
 	}
 	watch->raw = raw;
-	watch->raw_blocked = blocked;
+	watch->raw_blocked = away.blocked;
+	watch->raw_preempted = away.preempted;
 	take(watch, strand, reading);
 	return true;
 }
@@ -106,11 +113,16 @@ struct elapsed tcsi_stopwatch_between(const struct mark *start, const struct mar
 			 excess(end->after.value, start->before.value) },
 		.blocked = { excess(end->before.blocked, start->after.blocked),
 			     excess(end->after.blocked, start->before.blocked) },
+		.preempted = { excess(end->before.preempted, start->after.preempted),
+			       excess(end->after.preempted, start->before.preempted) },
 	};
 
 	elapsed.running = (struct bounds){ elapsed.all.least - elapsed.blocked.least,
 					   elapsed.all.most - elapsed.blocked.most };
+	elapsed.waiting = (struct bounds){ elapsed.blocked.least - elapsed.preempted.least,
+					   elapsed.blocked.most - elapsed.preempted.most };
 	if (start->before.breaks != end->after.breaks)
-		elapsed.all.most = elapsed.running.most = elapsed.blocked.most = UNBOUNDED;
+		elapsed.all.most = elapsed.running.most = elapsed.blocked.most =
+			elapsed.waiting.most = elapsed.preempted.most = UNBOUNDED;
 	return elapsed;
 }

@@ -17,6 +17,7 @@ enum {
 struct clock_reading {
 	uint64_t value; /* never falls */
 	uint64_t blocked; /* the part of it without a CPU */
+	uint64_t preempted; /* and the part of that after a preemption */
 	uint64_t breaks; /* stretches of unknown length, which `value` leaves out */
 };
 
@@ -29,9 +30,9 @@ struct stopwatch {
 	bool stopped;
 
 	/* What the trace last said, for the next step. */
-	uint64_t raw, raw_blocked, cycle_breaks;
+	uint64_t raw, raw_blocked, raw_preempted, cycle_breaks;
 	uint64_t count, counted_waypoint; /* the last cycle count, and the waypoint before it */
-	bool converts, knows_blocked;
+	bool converts, knows_blocked, knows_preempted;
 };
 
 /* A waypoint, between two readings. They are the same one if the trace timed it. */
@@ -46,7 +47,7 @@ struct bounds {
 };
 
 struct elapsed {
-	struct bounds all, running, blocked;
+	struct bounds all, running, blocked, waiting, preempted;
 };
 
 /* Each is false if the event does not read that clock. */
@@ -72,5 +73,15 @@ static inline void stopwatch_mark(const struct stopwatch *watch, const struct st
 void tcsi_stopwatch_settle(const struct stopwatch *watch, struct mark *mark);
 
 struct elapsed tcsi_stopwatch_between(const struct mark *start, const struct mark *end);
+
+/*
+ * False for a call before the first reading or after the last. Calls with other breaks count, since
+ * those fall in the longest calls most.
+ */
+static inline bool stopwatch_tells(const struct stopwatch *watch, const struct mark *start,
+				   const struct elapsed *elapsed)
+{
+	return elapsed->all.least || (start->before.breaks && !watch->stopped);
+}
 
 #endif

@@ -260,7 +260,7 @@ static bool on_event(void *data, struct strand *strand, const struct tcs_event *
 {
 	struct collector *collector = data;
 	struct thread_slices *thread = thread_of(collector, strand);
-	uint64_t blocked;
+	struct time_away away;
 
 	if (!thread || event->type != TCS_EVENT_TIMESTAMP || !event->timestamp.ticks)
 		return thread != NULL;
@@ -269,9 +269,9 @@ static bool on_event(void *data, struct strand *strand, const struct tcs_event *
 		return true;
 	collector->timeline->unit = TCS_UNIT_NANOSECONDS;
 	/* The CPU may have been idle, or have run a thread that was not traced. */
-	if (tcsi_context_blocked(event->context, event->timestamp.ticks, &blocked) &&
-	    blocked != thread->blocked) {
-		thread->blocked = blocked;
+	if (tcsi_context_blocked(event->context, event->timestamp.ticks, &away) &&
+	    away.blocked != thread->blocked) {
+		thread->blocked = away.blocked;
 		thread->was_blocked = strand->paused;
 		if (!strand->paused && thread->paused_in_run && !end_run(collector, strand))
 			return false;
@@ -417,6 +417,7 @@ struct consumer tcsi_timeline_consumer(struct tcs_decoder *decoder,
 		.data = collector,
 		.data_size = sizeof(struct thread_slices),
 		.function = settings->function,
+		.max_depth = settings->max_depth,
 		.inlines = !settings->no_inline,
 		.enter = on_enter,
 		.leave = on_leave,

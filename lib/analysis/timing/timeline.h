@@ -45,6 +45,7 @@ struct timeline {
 
 struct timeline_settings {
 	const char *function; /* NULL for everything */
+	unsigned max_depth; /* 0 for all */
 	bool no_inline;
 	const struct tcs_amount *min_duration; /* NULL for none */
 	size_t most_slices; /* the shortest go until no more are left; 0 for no limit */

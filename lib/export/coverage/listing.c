@@ -40,7 +40,7 @@ void tcsi_put_covered_text(struct writer *out, const struct tcs_coverage *covera
 	if (!target || target->origin != TCS_FUNCTION_SYMBOL || target->start != text.target)
 		return;
 	put(out, " <");
-	tcsi_put_name(out, target->name);
+	tcsi_put_function_name(out, target->name);
 	put(out, ">");
 }
 
@@ -107,7 +107,7 @@ static void put_line(const struct listing *listing, unsigned number, const char 
 static void put_function(struct writer *out, const struct covered_function *function)
 {
 	put(out, function->uncounted ? "code at " : "function ");
-	tcsi_put_name(out, function->name);
+	tcsi_put_function_name(out, function->name);
 	if (function->uncounted)
 		put(out, "\n");
 	else if (function->count)

@@ -214,7 +214,7 @@ static void put_file(const struct columns *columns, const struct covered_file *f
 			continue;
 		put_row(columns, &function->totals, function);
 		put(out, "  ");
-		tcsi_put_name(out, function->name);
+		tcsi_put_function_name(out, function->name);
 		put(out, "\n");
 	}
 }

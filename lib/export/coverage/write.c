@@ -33,7 +33,7 @@ static struct tcs_error *check_format(const struct tcs_coverage *coverage,
 
 	if ((unsigned)format > TCS_COVERAGE_COBERTURA)
 		return tcsi_error(TCS_ERROR_ARGUMENT, "unknown coverage format %d", format);
-	if (flags & ~(foreign ? 0U : TCS_WRITE_JSON))
+	if (flags & ~(TCS_WRITE_FULL_NAMES | (foreign ? 0U : TCS_WRITE_JSON)))
 		return tcsi_error(TCS_ERROR_ARGUMENT,
 				  "output flags 0x%x do not go with this coverage format", flags);
 	if (foreign && !coverage->totals.of[TCS_COVERAGE_LINES].total)
@@ -49,11 +49,16 @@ struct tcs_error *tcs_coverage_write(const struct tcs_coverage *coverage,
 	struct writer out = { .stream = stream, .json = flags & TCS_WRITE_JSON };
 	struct tcs_error *error = check_format(coverage, format, flags);
 	struct disassembler *disassembler = NULL;
+	struct short_names names = { 0 };
 
 	if (!error && format == TCS_COVERAGE_ANNOTATE)
 		error = tcsi_disassembler_new(&disassembler);
 	if (error)
 		return error;
+	if (format <= TCS_COVERAGE_ANNOTATE && !(flags & (TCS_WRITE_JSON | TCS_WRITE_FULL_NAMES)))
+		out.short_names = &names;
+	for (size_t i = 0; i < coverage->functions.count; i++)
+		tcsi_expect_name(&out, coverage->functions.items[i]->name);
 	if (format == TCS_COVERAGE_LCOV)
 		note_absent_sources(coverage);
 	if (out.json)
@@ -67,5 +72,6 @@ struct tcs_error *tcs_coverage_write(const struct tcs_coverage *coverage,
 	else
 		tcsi_put_cobertura(&out, coverage);
 	tcsi_disassembler_free(disassembler);
+	tcsi_short_names_clear(&names);
 	return tcsi_writer_close(&out, NULL);
 }

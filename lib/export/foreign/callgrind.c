@@ -93,7 +93,10 @@ static void put_full_name(struct printer *printer, const struct grind_function *
 	const struct tcs_frame *frame = function->frame;
 	struct writer *out = printer->out;
 
-	put_text(out, function->name);
+	if (frame && name_is_address(frame->name))
+		tcsi_put_frame_name(out, frame->name, frame->image);
+	else
+		put_text(out, function->name);
 	if (frame && frame->kind == TCS_FRAME_INLINED)
 		put(out, " (inlined)");
 	if (!frame || !function->ambiguous)

@@ -33,13 +33,13 @@ static void disarm(char *label)
 		*space = '_';
 }
 
-static const char *label_of(struct folder *folder, const char *name)
+static const char *label_of(struct folder *folder, const char *name, const struct tcs_image *image)
 {
 	struct writer *spelling = &folder->spelling;
 	char *label;
 
 	spelling->text.count = 0;
-	tcsi_put_name(spelling, *name ? name : "?");
+	tcsi_put_frame_name(spelling, *name ? name : "?", image);
 	label = spelling->failure ? NULL : strndup(spelling->text.items, spelling->text.count);
 	if (label)
 		disarm(label);
@@ -58,14 +58,15 @@ static size_t add_node(struct folder *folder, size_t caller, const char *label, 
 	return table_index(&folder->nodes, node) + 1;
 }
 
-static bool fold(struct folder *folder, const struct tcs_call_graph *graph)
+static bool fold(struct folder *folder, const struct tcs_call_graph *graph, unsigned max_depth)
 {
 	const char **labels = calloc(graph->frames.count + 1, sizeof(*labels));
 	size_t *nodes = calloc(graph->stacks.count + 1, sizeof(*nodes));
 	bool good = labels && nodes;
 
 	for (size_t i = 0; good && i < graph->frames.count; i++)
-		labels[i] = label_of(folder, graph->frames.items[i]->public.name);
+		labels[i] = label_of(folder, graph->frames.items[i]->public.name,
+				     graph->frames.items[i]->public.image);
 	for (size_t i = 0; good && i < graph->stacks.count; i++) {
 		const struct tcs_stack *stack = &graph->stacks.items[i].public;
 		size_t caller = 0, depth = graph->stacks.items[i].depth, own;
@@ -73,12 +74,18 @@ static bool fold(struct folder *folder, const struct tcs_call_graph *graph)
 		if (stack->caller) {
 			caller = nodes[graph_stack_of(stack->caller)->index];
 		} else if (stack->command) {
-			caller = add_node(folder, 0, label_of(folder, stack->command), 0);
+			caller = add_node(folder, 0, label_of(folder, stack->command, NULL), 0);
 			good = caller;
 		}
+		if (max_depth && depth >= max_depth) {
+			nodes[i] = caller;
+			((struct node *)table_entry(&folder->nodes, caller - 1))->self +=
+				stack->self;
+			continue;
+		}
 		if (depth == DEEPEST_WRITTEN)
-			good = (caller = add_node(folder, caller, label_of(folder, DEEPER_CALLS),
-						  0));
+			good = (caller = add_node(folder, caller,
+						  label_of(folder, DEEPER_CALLS, NULL), 0));
 		own = add_node(folder, caller, labels[graph_frame_of(stack->frame)->index],
 			       stack->self);
 		nodes[i] = depth >= DEEPEST_WRITTEN ? caller : own;
@@ -123,7 +130,8 @@ struct tcs_error *tcsi_write_folded(const struct request *request)
 	struct tcs_error *error =
 		pass_run_one(request->decoder, tcsi_request_call_graph(request, 0, &graph));
 
-	if (!error && !(fold(&folder, graph) && put_lines(request->out, &folder.nodes)))
+	if (!error && !(fold(&folder, graph, request->output.max_depth) &&
+			put_lines(request->out, &folder.nodes)))
 		error = tcsi_error_memory();
 	tcsi_table_clear(&folder.nodes);
 	tcsi_string_set_clear(&folder.labels);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "export/names.h"
 #include "image/image.h"
 
 enum {
@@ -122,6 +123,22 @@ static const struct inline_scope *declaration(const struct pprof_place *place)
 			       : place->scope;
 }
 
+/* pprof adds up functions of one name, so an address must say in which object it is. */
+static uint64_t name_of(struct pprof_tables *tables, const struct tcs_frame *frame)
+{
+	bool fresh;
+	uint64_t index;
+
+	if (!name_is_address(frame->name))
+		return tcsi_pprof_string(tables, frame->name);
+	index = number(tables, &tables->strings, &frame->name, &fresh);
+	if (fresh) {
+		tcsi_put_frame_name(&tables->text, frame->name, frame->image);
+		tcsi_proto_file_move(&tables->file, PROFILE_STRING, &tables->text);
+	}
+	return index;
+}
+
 /* Without a system name, pprof keeps the name as it is, so overloads stay apart. */
 static uint64_t function_id(struct pprof_tables *tables, const struct pprof_place *place)
 {
@@ -135,7 +152,7 @@ static uint64_t function_id(struct pprof_tables *tables, const struct pprof_plac
 	if (!fresh)
 		return id;
 	tcsi_proto_number(entry, FUNCTION_ID, id);
-	tcsi_proto_number(entry, FUNCTION_NAME, tcsi_pprof_string(tables, place->frame->name));
+	tcsi_proto_number(entry, FUNCTION_NAME, name_of(tables, place->frame));
 	tcsi_proto_number(entry, FUNCTION_FILE, tcsi_pprof_string(tables, key.file));
 	if (declared && declared->file == key.file)
 		tcsi_proto_number(entry, FUNCTION_START_LINE, declared->line);

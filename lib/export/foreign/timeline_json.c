@@ -158,7 +158,7 @@ static void begin_slice(struct document *document, const char *phase, struct tra
 	begin_event(document, phase, ids, at);
 	tcsi_json_begin_string(out, "name");
 	if (slice->name)
-		tcsi_put_name(out, slice->name);
+		tcsi_put_frame_name(out, slice->name, slice->image);
 	else
 		put_thread_name(out, &document->timeline->tracks.items[slice->thread]);
 	tcsi_json_end_string(out);

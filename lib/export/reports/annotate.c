@@ -4,6 +4,7 @@
 
 #include "analysis/objects.h"
 #include "export/formats.h"
+#include "export/limits.h"
 #include "export/reports/annotation_text.h"
 #include "image/functions/wanted.h"
 #include "pass/pass.h"
@@ -17,7 +18,8 @@ struct report {
 	uint64_t instructions;
 	const struct cycle_totals *shared;
 	ARRAY(const struct hot_function *) chosen;
-	size_t others; /* that were left out for being colder */
+	struct wanted wanted;
+	struct row_limit limit;
 };
 
 static bool in_object(const struct report *report, const struct hot_function *function)
@@ -45,64 +47,66 @@ static struct tcs_error *add_up(struct report *report)
 	return error;
 }
 
-static bool is_named(const struct report *report, const struct hot_function *hot)
+static bool is_named(struct report *report, const struct hot_function *hot)
 {
-	const char *name = report->request->output.function;
-
-	return !name || tcsi_function_matches(hot->function->name, hot->image, hot->function, name,
-					      tcsi_pass_notes(report->request->decoder));
+	return !report->wanted.text ||
+	       tcsi_is_wanted(&report->wanted, hot->function->name, hot->image, hot->function);
 }
 
-static bool holds_inlined(const struct report *report, const struct hot_function *function)
+static bool holds_inlined(struct report *report, const struct hot_function *function)
 {
 	struct image_inline place = { .end = function->function->start };
+	bool holds = false;
 
+	if (is_named(report, function))
+		return false;
 	while (place.end < function->function->end) {
 		place = tcsi_image_inline(function->image, place.end);
 		for (const struct inline_scope *scope = place.scope; scope; scope = scope->outer)
-			if (tcsi_name_matches(scope->name, report->request->output.function))
-				return true;
+			holds |= tcsi_is_wanted(&report->wanted, scope->name, NULL, NULL);
 	}
-	return false;
+	return holds;
 }
 
-static bool choose_by(struct report *report, bool (*matches)(const struct report *report,
-							     const struct hot_function *function))
+static bool choose_by(struct report *report,
+		      bool (*matches)(struct report *report, const struct hot_function *function))
 {
-	const char *name = report->request->output.function;
 	const struct hot_function *function;
 
-	for (size_t i = 0; (function = tcsi_annotator_function_at(report->annotator, i)); i++) {
-		if (!in_object(report, function) || !matches(report, function))
-			continue;
-		if (!name && report->chosen.count == HOTTEST)
-			report->others++;
-		else if (!ARRAY_PUSH(&report->chosen, function))
+	for (size_t i = 0; (function = tcsi_annotator_function_at(report->annotator, i)); i++)
+		if (in_object(report, function) && matches(report, function) &&
+		    tcsi_limit_admits(&report->limit, NULL, function->instructions,
+				      function->instructions) &&
+		    !ARRAY_PUSH(&report->chosen, function))
 			return false;
-	}
 	return true;
 }
 
 static struct tcs_error *choose(struct report *report)
 {
 	const struct tcs_output *output = &report->request->output;
+	size_t named;
 
+	report->limit = tcsi_row_limit(output, report->instructions, 0);
+	if (!output->function && !output->top && !output->percent_limit)
+		report->limit.most = HOTTEST;
 	if (!choose_by(report, is_named))
 		return tcsi_error_memory();
-	if (report->chosen.count || !output->function)
+	if (!output->function || tcsi_wanted_all_matched(&report->wanted))
 		return NULL;
+	named = report->chosen.count;
 	if (!choose_by(report, holds_inlined))
 		return tcsi_error_memory();
-	if (!report->chosen.count && output->object)
+	if (!report->chosen.count && !report->limit.left_out && output->object)
 		return tcsi_error(TCS_ERROR_NOTHING_DECODED,
 				  "no function named '%s' ran in %s; csreport lists those that did",
 				  output->function, output->object);
-	if (!report->chosen.count)
-		return tcsi_error_never_ran(output->function);
-	tcsi_note(tcsi_pass_notes(report->request->decoder),
-		  "%s did not run as a function of its own; showing those that it is inlined into",
-		  output->function);
-	return NULL;
+	if (report->chosen.count > named)
+		tcsi_note(report->wanted.notes,
+			  "%s did not run as a function of its own; showing those that it is "
+			  "inlined into",
+			  strchr(output->function, '\n') ? "one of these" : output->function);
+	return tcsi_wanted_check(&report->wanted);
 }
 
 static void put_heading(const struct report *report, const struct hot_function *function,
@@ -114,7 +118,7 @@ static void put_heading(const struct report *report, const struct hot_function *
 	const char *file = first->file;
 
 	put(out, "\n== ");
-	tcsi_put_name(out, function->function->name);
+	tcsi_put_function_name(out, function->function->name);
 	put(out, " in ");
 	tcsi_put_name(out, tcs_image_name(function->image));
 	tcsi_put_format(out, ": %" PRIu64 " instruction%s, ", function->instructions,
@@ -190,10 +194,12 @@ static struct tcs_error *put_report(const struct report *report)
 		tcsi_json_begin_array(out, "functions");
 	else
 		put(out, "\n");
-	if (report->others && !out->json)
-		tcsi_put_format(out,
-				"# The %d hottest of %zu functions; --function names another.\n",
-				HOTTEST, HOTTEST + report->others);
+	if (report->limit.left_out && !out->json)
+		tcsi_put_format(
+			out, "# The %zu hottest of %zu functions; --function names another.\n",
+			report->chosen.count, report->chosen.count + report->limit.left_out);
+	for (size_t i = 0; i < report->chosen.count; i++)
+		tcsi_expect_name(out, report->chosen.items[i]->function->name);
 	for (size_t i = 0; !error && !out->failure && i < report->chosen.count; i++) {
 		if (out->json)
 			json_break_line(out);
@@ -210,10 +216,12 @@ static struct tcs_error *put_report(const struct report *report)
 
 struct tcs_error *tcsi_write_annotate(const struct request *request)
 {
-	struct report report = { .request = request,
-				 .shared = tcsi_pass_cycles(request->decoder),
-				 .sources = tcsi_source_text_new(
-					 tcsi_pass_capture(request->decoder)->finder) };
+	struct report report = {
+		.request = request,
+		.wanted = wanted_of(request->output.function, tcsi_pass_notes(request->decoder)),
+		.shared = tcsi_pass_cycles(request->decoder),
+		.sources = tcsi_source_text_new(tcsi_pass_capture(request->decoder)->finder)
+	};
 	struct tcs_error *error =
 		report.sources ? tcsi_annotator_new(&report.annotator) : tcsi_error_memory();
 
@@ -227,6 +235,7 @@ struct tcs_error *tcsi_write_annotate(const struct request *request)
 		error = put_report(&report);
 	tcsi_annotator_free(report.annotator);
 	tcsi_source_text_free(report.sources);
+	tcsi_wanted_clear(&report.wanted);
 	free(report.chosen.items);
 	return error;
 }

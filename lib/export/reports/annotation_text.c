@@ -29,7 +29,7 @@ static void put_source(struct writer *out, struct source_text *sources,
 	tcsi_put_format(out, ":%u", row->line);
 	if (row->scope) {
 		put(out, " [");
-		tcsi_put_name(out, row->scope->name);
+		tcsi_put_function_name(out, row->scope->name);
 		put(out, "]");
 	}
 	if (text) {
@@ -37,6 +37,18 @@ static void put_source(struct writer *out, struct source_text *sources,
 		tcsi_put_name(out, text);
 	}
 	put(out, "\n");
+}
+
+void tcsi_put_row_text(struct writer *out, const struct annotated_row *row)
+{
+	const char *rest = row->text;
+
+	if (row->target_name) {
+		tcsi_put_name_start(out, rest, row->target_name_at);
+		tcsi_put_function_name(out, row->target_name);
+		rest += row->target_name_at + strlen(row->target_name);
+	}
+	tcsi_put_name(out, rest);
 }
 
 static void put_text_row(struct writer *out, const struct annotated_row *row, bool cycles)
@@ -52,7 +64,7 @@ static void put_text_row(struct writer *out, const struct annotated_row *row, bo
 		tcsi_put_spaces(out, COUNT_COLUMN + 2);
 	tcsi_put_hex(out, row->address);
 	put(out, "  ");
-	tcsi_put_name(out, row->text);
+	tcsi_put_row_text(out, row);
 	if (row->taken || row->not_taken) {
 		tcsi_put_spaces(out, TEXT_COLUMN - MIN(strlen(row->text), TEXT_COLUMN));
 		tcsi_put_format(out, "  taken %" PRIu64 ", not taken %" PRIu64, row->taken,

@@ -87,7 +87,7 @@ static void put_text_frame(struct writer *out, size_t number,
 	tcsi_put_format(out, "#%-3zu ", number);
 	if (frame->address)
 		tcsi_put_format(out, "0x%" PRIx64 " in ", frame->address);
-	tcsi_put_name(out, frame->name);
+	tcsi_put_function_name(out, frame->name);
 	put(out, frame->kind == TCS_FRAME_INLINED ? " (inlined)" : "");
 	if (frame->file) {
 		put(out, " at ");
@@ -117,7 +117,7 @@ static void put_text(const struct report *report)
 
 		put(out, task ? "\nTask " : "\nThread ");
 		if (task) {
-			tcsi_put_name(out, task);
+			tcsi_put_function_name(out, task);
 			put(out, context->tid >= 0 ? " of thread " : " ");
 		}
 		if (context->tid >= 0)

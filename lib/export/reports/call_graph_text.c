@@ -3,36 +3,69 @@
 #include <stdlib.h>
 
 #include "analysis/graph/call_sums.h"
+#include "analysis/graph/neighbours.h"
+#include "analysis/objects.h"
 #include "export/formats.h"
+#include "export/limits.h"
 #include "util/notes.h"
 
-/* Each frame's edges, as lists through two arrays that run beside the edges. */
-struct neighbours {
-	size_t *first; /* by frame: an edge's index plus one, or 0 */
-	size_t *next; /* by edge, likewise */
-};
+#define BRIEF_FUNCTIONS 20
+#define BRIEF_EDGES 4
 
 struct report {
 	struct writer *out;
+	const struct tcs_output *output;
 	const struct tcs_call_graph *graph;
-
 	struct neighbours callers, callees;
+	unsigned *levels; /* by frame; NULL without a limit on them */
+	size_t *places; /* by frame: one more than its index among those that are shown; or 0 */
+	struct row_limit limit;
 };
 
-static bool link_edges(const struct report *report, struct neighbours *lists, bool by_callee)
+static bool is_too_deep(const struct report *report, const struct tcs_frame *frame)
 {
-	lists->first = calloc(report->graph->frames.count + 1, sizeof(size_t));
-	lists->next = calloc(report->graph->edges.count + 1, sizeof(size_t));
-	if (!lists->first || !lists->next)
-		return false;
-	for (size_t i = report->graph->edges.count; i--;) {
-		const struct graph_edge *edge = &report->graph->edges.items[i];
-		size_t frame = graph_frame_of(by_callee ? edge->callee : edge->caller)->index;
+	return report->levels &&
+	       report->levels[graph_frame_of(frame)->index] > report->output->max_depth;
+}
 
-		lists->next[i] = lists->first[frame];
-		lists->first[frame] = i + 1;
+static struct tcs_error *choose_frames(struct report *report)
+{
+	const struct tcs_call_graph *graph = report->graph;
+	struct object_filter filter = { .names = report->output->object };
+
+	report->limit = tcsi_row_limit(report->output, graph->instructions, BRIEF_FUNCTIONS);
+	for (size_t i = 0; i < graph->frames.count; i++) {
+		const struct tcs_frame *frame = &graph->frames.items[i]->public;
+
+		tcsi_expect_name(report->out, frame->name);
+		if (tcsi_filter_takes(&filter, frame->image, frame->self) &&
+		    !is_too_deep(report, frame) &&
+		    tcsi_limit_admits(&report->limit, frame->name, frame->total, frame->self))
+			report->places[i] = report->limit.shown;
 	}
-	return true;
+	for (size_t i = 0; i < graph->outer_edges.count; i++)
+		tcsi_expect_name(report->out, graph->outer_edges.items[i].caller.name);
+	return tcsi_filter_finish(&filter, NULL);
+}
+
+/* Puts those of a frame's edges that are shown, and returns the limit that has counted the rest. */
+static struct row_limit put_edges(const struct report *report, size_t frame, bool callers,
+				  void (*put_edge)(const struct report *report,
+						   const struct graph_edge *edge, bool callers))
+{
+	const struct neighbours *lists = callers ? &report->callers : &report->callees;
+	struct row_limit limit =
+		tcsi_row_limit(report->output, report->graph->instructions, BRIEF_EDGES);
+
+	for (size_t i = lists->starts[frame]; i < lists->starts[frame + 1]; i++) {
+		const struct graph_edge *edge = lists->edges[i];
+
+		if ((callers || !is_too_deep(report, edge->callee)) &&
+		    tcsi_limit_admits(&limit, callers ? NULL : edge->callee->name,
+				      edge->instructions, edge->instructions))
+			put_edge(report, edge, callers);
+	}
+	return limit;
 }
 
 static void put_calls(struct writer *out, const struct tcs_frame *frame, uint64_t calls)
@@ -43,29 +76,37 @@ static void put_calls(struct writer *out, const struct tcs_frame *frame, uint64_
 		tcsi_put_format(out, " %10" PRIu64 "  ", calls);
 }
 
-static void put_frame(struct writer *out, const struct tcs_frame *frame)
+/* `image` is NULL if it is shown beside the name. */
+static void put_frame(struct writer *out, const struct tcs_frame *frame,
+		      const struct tcs_image *image)
 {
-	tcsi_put_name(out, frame->name);
+	tcsi_put_frame_name(out, frame->name, image);
 	if (frame->kind == TCS_FRAME_INLINED)
 		put(out, " (inlined)");
 }
 
-static void put_text_edges(const struct report *report, size_t frame, bool callers)
+static void put_text_edge(const struct report *report, const struct graph_edge *edge, bool callers)
 {
-	const struct neighbours *lists = callers ? &report->callers : &report->callees;
+	const struct tcs_frame *other = callers ? edge->caller : edge->callee;
 	struct writer *out = report->out;
 
-	for (size_t i = lists->first[frame]; i; i = lists->next[i - 1]) {
-		const struct graph_edge *edge = &report->graph->edges.items[i - 1];
+	tcsi_put_format(out, "%8s %12" PRIu64 " %21s", "", edge->instructions, "");
+	if (report->graph->shared.counts)
+		tcsi_put_format(out, " %8s %12" PRIu64 " %21s", "", edge->cycles, "");
+	put_calls(out, edge->callee, edge->calls);
+	put(out, callers ? "    <- " : "    -> ");
+	put_frame(out, other, other->image);
+	put(out, "\n");
+}
 
-		tcsi_put_format(out, "%8s %12" PRIu64 " %21s", "", edge->instructions, "");
-		if (report->graph->shared.counts)
-			tcsi_put_format(out, " %8s %12" PRIu64 " %21s", "", edge->cycles, "");
-		put_calls(out, edge->callee, edge->calls);
-		put(out, callers ? "    <- " : "    -> ");
-		put_frame(out, callers ? edge->caller : edge->callee);
-		put(out, "\n");
-	}
+static void put_text_edges(const struct report *report, size_t frame, bool callers)
+{
+	struct row_limit rest = put_edges(report, frame, callers, put_text_edge);
+
+	if (rest.left_out)
+		tcsi_put_format(report->out, "%8s %12" PRIu64 " %*s%s [%zu more]\n", "",
+				rest.left_out_self, report->graph->shared.counts ? 82 : 38, "",
+				callers ? "<-" : "->", rest.left_out);
 }
 
 static void put_costs(struct writer *out, uint64_t total, uint64_t self, uint64_t whole)
@@ -94,14 +135,16 @@ static void put_text(const struct report *report)
 	for (size_t i = 0; i < graph->frames.count && !out->failure; i++) {
 		const struct tcs_frame *frame = &graph->frames.items[i]->public;
 
-		put(out, i ? "\n" : "");
+		if (!report->places[i])
+			continue;
+		put(out, report->places[i] > 1 ? "\n" : "");
 		put_costs(out, frame->total, frame->self, graph->instructions);
 		if (graph->shared.counts) {
 			put(out, " ");
 			put_costs(out, frame->total_cycles, frame->self_cycles, graph->cycles);
 		}
 		put_calls(out, frame, frame->calls);
-		put_frame(out, frame);
+		put_frame(out, frame, NULL);
 		if (frame->image) {
 			put(out, " [");
 			tcsi_put_name(out, tcs_image_name(frame->image));
@@ -114,28 +157,35 @@ static void put_text(const struct report *report)
 		put_text_edges(report, i, true);
 		put_text_edges(report, i, false);
 	}
+	put(out, report->limit.left_out ? "\n" : "");
+	tcsi_put_left_out(out, &report->limit);
+}
+
+static void put_json_edge(const struct report *report, const struct graph_edge *edge, bool callers)
+{
+	const struct tcs_frame *other = callers ? edge->caller : edge->callee;
+	size_t place = edge_is_outer(report->graph, edge)
+			       ? 0
+			       : report->places[graph_frame_of(other)->index];
+	struct writer *out = report->out;
+
+	tcsi_json_begin_object(out, NULL);
+	tcsi_json_known(out, "index", (int64_t)place - 1);
+	tcsi_json_string(out, "name", other->name);
+	if (other->image && (!place || name_is_address(other->name)))
+		tcsi_json_string(out, "object", tcs_image_name(other->image));
+	tcsi_json_number(out, "calls", edge->calls);
+	tcsi_json_number(out, "total", edge->instructions);
+	if (report->graph->shared.counts)
+		tcsi_json_number(out, "total_cycles", edge->cycles);
+	tcsi_json_end_object(out);
 }
 
 static void put_json_edges(const struct report *report, size_t frame, bool callers)
 {
-	const struct neighbours *lists = callers ? &report->callers : &report->callees;
-	struct writer *out = report->out;
-
-	tcsi_json_begin_array(out, callers ? "callers" : "callees");
-	for (size_t i = lists->first[frame]; i; i = lists->next[i - 1]) {
-		const struct graph_edge *edge = &report->graph->edges.items[i - 1];
-		const struct tcs_frame *other = callers ? edge->caller : edge->callee;
-
-		tcsi_json_begin_object(out, NULL);
-		tcsi_json_number(out, "index", graph_frame_of(other)->index);
-		tcsi_json_string(out, "name", other->name);
-		tcsi_json_number(out, "calls", edge->calls);
-		tcsi_json_number(out, "total", edge->instructions);
-		if (report->graph->shared.counts)
-			tcsi_json_number(out, "total_cycles", edge->cycles);
-		tcsi_json_end_object(out);
-	}
-	tcsi_json_end_array(out);
+	tcsi_json_begin_array(report->out, callers ? "callers" : "callees");
+	put_edges(report, frame, callers, put_json_edge);
+	tcsi_json_end_array(report->out);
 }
 
 static void put_json(const struct report *report)
@@ -147,10 +197,13 @@ static void put_json(const struct report *report)
 	tcsi_json_number(out, "instructions", graph->instructions);
 	tcsi_put_health(out, tcs_decoder_health(graph->decoder));
 	tcsi_put_cycles_comment(out, graph->cycles, &graph->shared);
+	tcsi_put_left_out(out, &report->limit);
 	tcsi_json_begin_array(out, "functions");
 	for (size_t i = 0; i < graph->frames.count && !out->failure; i++) {
 		const struct tcs_frame *frame = &graph->frames.items[i]->public;
 
+		if (!report->places[i])
+			continue;
 		json_break_line(out);
 		tcsi_json_begin_object(out, NULL);
 		tcsi_json_number(out, "self", frame->self);
@@ -175,9 +228,20 @@ static void put_json(const struct report *report)
 	tcsi_json_end_document(out);
 }
 
+static bool prepare(struct report *report)
+{
+	report->places = calloc(report->graph->frames.count + 1, sizeof(*report->places));
+	if (!report->places || !tcsi_find_neighbours(&report->callers, report->graph, true) ||
+	    !tcsi_find_neighbours(&report->callees, report->graph, false))
+		return false;
+	if (report->output->max_depth)
+		report->levels = tcsi_find_levels(report->graph, &report->callees);
+	return report->levels || !report->output->max_depth;
+}
+
 struct tcs_error *tcsi_write_call_graph(const struct request *request)
 {
-	struct report report = { .out = request->out };
+	struct report report = { .out = request->out, .output = &request->output };
 	struct tcs_call_graph *graph;
 	struct tcs_error *error =
 		request->output.function
@@ -191,18 +255,15 @@ struct tcs_error *tcsi_write_call_graph(const struct request *request)
 	if (error)
 		return error;
 	report.graph = graph;
-	if (!link_edges(&report, &report.callers, true) ||
-	    !link_edges(&report, &report.callees, false))
-		error = tcsi_error_memory();
-	else if (request->out->json)
+	error = prepare(&report) ? choose_frames(&report) : tcsi_error_memory();
+	if (!error && request->out->json)
 		put_json(&report);
-	else
+	else if (!error)
 		put_text(&report);
-	free(report.callers.first);
-	free(report.callers.next);
-	free(report.callees.first);
-	free(report.callees.next);
-
+	tcsi_neighbours_clear(&report.callers);
+	tcsi_neighbours_clear(&report.callees);
+	free(report.levels);
+	free(report.places);
 	tcs_call_graph_free(graph);
 	return error;
 }

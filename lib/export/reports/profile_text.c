@@ -5,25 +5,29 @@
 
 #include "analysis/profile.h"
 #include "export/formats.h"
+#include "export/limits.h"
 #include "util/files.h"
 #include "util/notes.h"
 
 /* A longer cell pushes its own row to the right, not the whole column. */
 #define WIDEST_COLUMN 48
+#define BRIEF_ROWS 30
 
 static const char *const headings[KEY_COUNT] = {
 	[TCS_KEY_COMMAND] = "Command", [TCS_KEY_OBJECT] = "Object", [TCS_KEY_SYMBOL] = "Symbol",
 	[TCS_KEY_CPU] = "CPU",         [TCS_KEY_THREAD] = "Thread", [TCS_KEY_LINE] = "Source:Line",
 };
 
-static void put_cell(struct writer *out, const struct tcs_profile_row *row, enum tcs_key key)
+static void put_cell(struct writer *out, const struct tcs_profile *profile,
+		     const struct tcs_profile_row *row, enum tcs_key key)
 {
 	if (!row) {
 		put(out, headings[key]);
 	} else if (key == TCS_KEY_OBJECT) {
 		tcsi_put_name(out, tcs_image_name(row->image));
 	} else if (key == TCS_KEY_SYMBOL) {
-		tcsi_put_name(out, row->function->name);
+		tcsi_put_frame_name(out, row->function->name,
+				    profile_has_key(profile, TCS_KEY_OBJECT) ? NULL : row->image);
 	} else if (key == TCS_KEY_COMMAND && row->command) {
 		tcsi_put_name(out, row->command);
 	} else if (key == TCS_KEY_CPU && row->cpu >= 0) {
@@ -31,7 +35,7 @@ static void put_cell(struct writer *out, const struct tcs_profile_row *row, enum
 	} else if (key == TCS_KEY_THREAD && row->task) {
 		if (row->tid > 0)
 			tcsi_put_format(out, "%" PRId64 ":", row->tid);
-		tcsi_put_name(out, row->task);
+		tcsi_put_function_name(out, row->task);
 	} else if (key == TCS_KEY_THREAD && row->tid >= 0) {
 		tcsi_put_decimal(out, (uint64_t)row->tid);
 	} else if (key == TCS_KEY_LINE && row->file) {
@@ -43,6 +47,7 @@ static void put_cell(struct writer *out, const struct tcs_profile_row *row, enum
 }
 
 struct column_layout {
+	const struct tcs_profile *profile;
 	struct writer cell;
 	size_t widths[KEY_COUNT];
 };
@@ -52,7 +57,7 @@ static size_t make_cell(struct column_layout *layout, const struct tcs_profile_r
 			enum tcs_key key)
 {
 	layout->cell.text.count = 0;
-	put_cell(&layout->cell, row, key);
+	put_cell(&layout->cell, layout->profile, row, key);
 	return layout->cell.text.count;
 }
 
@@ -65,7 +70,7 @@ static void put_cells(struct writer *out, struct column_layout *layout,
 		size_t width = make_cell(layout, row, profile->keys[i]);
 
 		tcsi_put_spaces(out, padding + 2);
-		put_cell(out, row, profile->keys[i]);
+		put_cell(out, profile, row, profile->keys[i]);
 		padding = layout->widths[i] - MIN(width, layout->widths[i]);
 	}
 	if (row && row->suspect)
@@ -84,7 +89,7 @@ static bool has_guesses(const struct tcs_profile *profile)
 
 static struct tcs_error *put_text(struct writer *out, const struct tcs_profile *profile)
 {
-	struct column_layout layout = { 0 };
+	struct column_layout layout = { profile, .cell.short_names = out->short_names };
 
 	for (size_t i = 0; i < profile->key_count; i++) {
 		for (size_t j = 0; j <= profile->row_count; j++) {
@@ -145,12 +150,14 @@ static void put_json_row(struct writer *out, const struct tcs_profile_row *row, 
 	tcsi_json_end_object(out);
 }
 
-static void put_json(struct writer *out, const struct tcs_profile *profile)
+static void put_json(struct writer *out, const struct tcs_profile *profile,
+		     const struct row_limit *limit)
 {
 	tcsi_json_begin_object(out, NULL);
 	tcsi_json_number(out, "instructions", profile->instructions);
 	tcsi_put_health(out, tcs_decoder_health(profile->decoder));
 	tcsi_put_cycles_comment(out, profile->cycles, &profile->shared);
+	tcsi_put_left_out(out, limit);
 	tcsi_json_begin_array(out, "functions");
 	for (size_t i = 0; i < profile->row_count; i++) {
 		json_break_line(out);
@@ -159,6 +166,31 @@ static void put_json(struct writer *out, const struct tcs_profile *profile)
 	json_break_line(out);
 	tcsi_json_end_array(out);
 	tcsi_json_end_document(out);
+}
+
+static struct tcs_error *put_profile(const struct request *request, struct tcs_profile *profile)
+{
+	struct row_limit limit =
+		tcsi_row_limit(&request->output, profile->instructions, BRIEF_ROWS);
+	struct tcs_error *error = NULL;
+
+	for (size_t i = 0; i < profile->row_count; i++) {
+		const struct tcs_profile_row *row = &profile->rows[i];
+		const char *name = row->function ? row->function->name : NULL;
+
+		if (name)
+			tcsi_expect_name(request->out, name);
+		if (tcsi_limit_admits(&limit, name, row->instructions, row->instructions))
+			profile->rows[limit.shown - 1] = *row;
+	}
+	profile->row_count = limit.shown;
+	if (request->out->json) {
+		put_json(request->out, profile, &limit);
+	} else {
+		error = put_text(request->out, profile);
+		tcsi_put_left_out(request->out, &limit);
+	}
+	return error;
 }
 
 struct tcs_error *tcsi_write_flat(const struct request *request)
@@ -175,12 +207,11 @@ struct tcs_error *tcsi_write_flat(const struct request *request)
 
 	if (!error)
 		error = tcsi_profile_new(request->decoder, graph, request->output.keys,
-					 request->output.key_count, &profile);
+					 request->output.key_count, request->output.object,
+					 &profile);
 	tcs_call_graph_free(graph);
-	if (!error && request->out->json)
-		put_json(request->out, profile);
-	else if (!error)
-		error = put_text(request->out, profile);
+	if (!error)
+		error = put_profile(request, profile);
 	tcs_profile_free(profile);
 	return error;
 }

@@ -54,7 +54,7 @@ static void put_columns(struct lister *lister, const struct line *line, uint64_t
 	put(out, " ");
 	if (line->task) {
 		tcsi_put_spaces(out, THREAD_WIDTH - MIN(strlen(line->task), THREAD_WIDTH));
-		tcsi_put_name(out, line->task);
+		tcsi_put_function_name(out, line->task);
 	} else if (line->context->tid >= 0) {
 		put_number(out, (uint64_t)line->context->tid, THREAD_WIDTH);
 	} else {
@@ -86,7 +86,7 @@ static void release(struct lister *lister)
 		return;
 	lister->holder = NULL;
 	put_columns(lister, &lister->held, lister->held.span.from, NULL);
-	tcsi_put_name(out, lister->held.span.name);
+	tcsi_put_frame_name(out, lister->held.span.name, span_image(&lister->held.span));
 	put(out, " {");
 	put(out, entry_remark(&lister->held.span));
 	put(out, "\n");
@@ -144,7 +144,7 @@ static void put_exit(struct lister *lister, const struct strand *strand,
 	lister->holder = NULL;
 	put_columns(lister, &line, leaf ? span->from : MAX(strand->end, span->from), &instructions);
 	put(out, leaf ? "" : "} ");
-	tcsi_put_name(out, span->name);
+	tcsi_put_frame_name(out, span->name, span_image(span));
 	put(out, leaf ? entry_remark(span) : "");
 	put(out, remarks[how]);
 	put(out, "\n");
@@ -177,7 +177,7 @@ static bool on_event(void *data, struct strand *strand, const struct tcs_event *
 		strand->spans.count ? &strand->spans.items[strand->spans.count - 1] : NULL;
 	bool json = lister->writer->out.json;
 
-	if (lister->filtered && !(top && top->kept))
+	if (lister->filtered && !(top && top->level))
 		return true;
 	if (event->type != TCS_EVENT_GAP && !(json && event->type == TCS_EVENT_TIMESTAMP))
 		return true;
@@ -204,6 +204,7 @@ struct tcs_error *tcsi_write_calls(const struct request *request)
 	struct span_observer observer = {
 		.data = &lister,
 		.function = request->output.function,
+		.max_depth = request->output.max_depth,
 		.inlines = !(request->output.flags & TCS_WRITE_NO_INLINE),
 		.enter = on_enter,
 		.leave = on_leave,

@@ -16,28 +16,27 @@ struct filter {
 	void (*visit)(void *data, const struct tcs_event *event);
 	void *data;
 	const struct tcs_context *shown;
-	bool ran;
+	struct wanted wanted;
 };
 
 /* Whether the function is inlined at an address. `end` is how far that holds. */
-static bool is_inlined_at(const struct filter *filter, const struct tcs_mapping *mapping,
+static bool is_inlined_at(struct filter *filter, const struct tcs_mapping *mapping,
 			  uint64_t address, uint64_t *end)
 {
 	struct image_inline here = tcsi_image_inline(mapping->image, address - mapping->bias);
+	bool inside = false;
 
 	*end = address + MIN(here.end - (address - mapping->bias), mapping->end - address);
 	for (const struct inline_scope *scope = here.scope; scope; scope = scope->outer)
-		if (tcsi_name_matches(scope->name, filter->request->output.function))
-			return true;
-	return false;
+		inside |= tcsi_is_wanted(&filter->wanted, scope->name, NULL, NULL);
+	return inside;
 }
 
 static bool enter(void *data, struct thread *thread)
 {
-	const struct filter *filter = data;
+	struct filter *filter = data;
 	struct stack_frame *frame = thread_top(thread);
-	bool inside = routine_matches(frame->routine, filter->request->output.function,
-				      tcsi_pass_notes(filter->request->decoder));
+	bool inside = routine_is_wanted(frame->routine, &filter->wanted);
 
 	if (!inside && thread->frames.count > 1 && !kind_is_asynchronous(frame->routine->kind)) {
 		const struct tcs_mapping *mapping =
@@ -60,7 +59,6 @@ static void show(struct filter *filter, const struct tcs_event *event)
 								 .offset = event->offset,
 								 .context = event->context });
 	filter->shown = event->context;
-	filter->ran = true;
 	filter->visit(filter->data, event);
 }
 
@@ -71,18 +69,18 @@ static bool take_run(void *data, struct thread *thread, const struct frame_run *
 				   .context = thread->context,
 				   .range = run->range };
 	struct pieces pieces = pieces_of(thread->context, &run->range);
+	struct filter *filter = data;
+	bool whole = thread_top(thread)->tags[TAG_INSIDE];
 
-	if (thread_top(thread)->tags[TAG_INSIDE]) {
+	if (whole)
 		show(data, &event);
-		return true;
-	}
-	while (pieces.mapping) {
-
+	/* Another of the wanted functions may be inlined in this one, and has then run too. */
+	while (pieces.mapping && !(whole && tcsi_wanted_all_matched(&filter->wanted))) {
 		uint64_t end;
 		bool inside = is_inlined_at(data, pieces.mapping, pieces.address, &end);
 
 		event.range = tcsi_pieces_take_range(&pieces, end);
-		if (inside)
+		if (inside && !whole)
 			show(data, &event);
 	}
 	return true;
@@ -110,8 +108,10 @@ static struct tcs_error *for_each_event_inside(struct filter *filter)
 					   .stop = output_failed };
 	struct tcs_error *error = tcsi_stacks_follow(filter->request->decoder, &observer);
 
-	return error || filter->ran ? error
-				    : tcsi_error_never_ran(filter->request->output.function);
+	if (!error && !output_failed(filter))
+		error = tcsi_wanted_check(&filter->wanted);
+	tcsi_wanted_clear(&filter->wanted);
+	return error;
 }
 
 static bool take_any(void *data, const struct tcs_event *event)
@@ -126,7 +126,11 @@ struct tcs_error *tcsi_for_each_event(const struct request *request,
 				      void (*visit)(void *data, const struct tcs_event *event),
 				      void *data)
 {
-	struct filter filter = { .request = request, .visit = visit, .data = data };
+	struct filter filter = { .request = request,
+				 .visit = visit,
+				 .data = data,
+				 .wanted = wanted_of(request->output.function,
+						     tcsi_pass_notes(request->decoder)) };
 
 	return request->output.function
 		       ? for_each_event_inside(&filter)

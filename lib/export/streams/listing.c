@@ -234,7 +234,9 @@ struct tcs_error *tcsi_write_listing(const struct request *request)
 			source ? tcsi_source_text_new(tcsi_pass_capture(request->decoder)->finder)
 			       : NULL,
 		.lines = TABLE_OF(struct line, struct line_key),
-		.texts = writer->out.json ? JSON_MEMBERS : (struct writer){ 0 },
+		.texts = writer->out.json
+				 ? JSON_MEMBERS
+				 : (struct writer){ .short_names = writer->out.short_names },
 	};
 	struct tcs_error *error = source && !listing.sources
 					  ? tcsi_error_memory()

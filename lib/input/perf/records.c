@@ -105,7 +105,9 @@ static bool add_cpu_event(struct perf_file *file, const struct perf_record *reco
 	return trailer->cpu < 0 || !trailer->time ||
 	       ARRAY_PUSH(&file->history.cpus,
 			  (struct cpu_event){ trailer->time, file->records, kind, trailer->cpu,
-					      MAX(tid, -1), record->type == RECORD_ITRACE_START });
+					      MAX(tid, -1), record->type == RECORD_ITRACE_START,
+					      kind == CPU_SWITCH_OUT &&
+						      record->misc & MISC_PREEMPTED });
 }
 
 static struct tcs_error *on_lost(struct perf_file *file, struct perf_record *record)

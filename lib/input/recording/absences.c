@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#include "util/linux.h"
+
 static int compare_events(const void *left, const void *right)
 {
 	const struct cpu_event *a = left, *b = right;
@@ -16,7 +18,8 @@ static int compare_events(const void *left, const void *right)
 bool tcsi_recording_find_absences(struct recording *recording, struct history *history)
 {
 	struct cpu_event *events = history->cpus.items;
-	uint64_t total = 0;
+	const char *release = recording->hints.kernel_release;
+	uint64_t total = 0, preempted = 0;
 
 	/* Any call may span all of them, so a stream could never forget one. */
 	if (!history->has_switches || !history->cpus.count || recording->is_live)
@@ -25,24 +28,28 @@ bool tcsi_recording_find_absences(struct recording *recording, struct history *h
 		if (events[i].kind == CPU_RECORDS_LOST)
 			return true;
 	recording->knows_absences = true;
+	recording->knows_preemption = release && linux_version(release) >= LINUX_TELLS_PREEMPTION;
 	qsort(events, history->cpus.count, sizeof(*events), compare_events);
 	for (size_t i = 1; i < history->cpus.count; i++) {
 		const struct cpu_event *out = &events[i - 1], *in = &events[i];
 
 		if (out->tid != in->tid)
-			total = 0;
+			total = preempted = 0;
 		if (out->tid != in->tid || out->kind != CPU_SWITCH_OUT || in->kind != CPU_SWITCH_IN)
 			continue;
 		total += in->time - out->time;
+		preempted += out->is_preemption ? in->time - out->time : 0;
+		recording->knows_preemption |= out->is_preemption;
 		if (!ARRAY_PUSH(&recording->absences,
-				(struct absence){ in->tid, out->time, in->time, total }))
+				(struct absence){ in->tid, out->time, in->time, total, preempted,
+						  out->is_preemption }))
 			return false;
 	}
 	return true;
 }
 
 bool tcsi_recording_blocked(const struct recording *recording, int64_t tid, uint64_t time,
-			    uint64_t *blocked)
+			    struct time_away *away)
 {
 	const struct absence *absences = recording->absences.items;
 	size_t low = 0, count = recording->absences.count;
@@ -59,8 +66,13 @@ bool tcsi_recording_blocked(const struct recording *recording, int64_t tid, uint
 		else
 			count = middle;
 	}
-	*blocked = 0;
-	if (low && absences[low - 1].tid == tid)
-		*blocked = absences[low - 1].total - (MAX(absences[low - 1].end, time) - time);
+	*away = (struct time_away){ .knows_preempted = recording->knows_preemption };
+	if (low && absences[low - 1].tid == tid) {
+		const struct absence *last = &absences[low - 1];
+		uint64_t rest = MAX(last->end, time) - time;
+
+		away->blocked = last->total - rest;
+		away->preempted = last->preempted - (last->is_preemption ? rest : 0);
+	}
 	return true;
 }

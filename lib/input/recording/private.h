@@ -59,7 +59,8 @@ struct process {
 struct absence {
 	int64_t tid;
 	uint64_t start, end;
-	uint64_t total; /* of this and the thread's earlier ones */
+	uint64_t total, preempted; /* of this and the thread's earlier ones */
+	bool is_preemption;
 };
 
 struct clock {
@@ -88,7 +89,7 @@ struct recording {
 	bool has_switches;
 	bool is_live; /* it is a stream, whose future is not known */
 	ARRAY(struct absence) absences; /* by thread, then time */
-	bool knows_absences;
+	bool knows_absences, knows_preemption;
 	bool lacks_records;
 	bool begins_late;
 	int64_t only_thread; /* -1 if there are several */
@@ -129,6 +130,7 @@ struct cpu_event {
 	enum cpu_event_kind kind;
 	int32_t cpu, tid;
 	bool is_start; /* of trace, which stands for a switch in */
+	bool is_preemption;
 };
 
 /* What happened, in any order. */

@@ -77,12 +77,18 @@ int64_t tcsi_recording_thread_on_cpu(const struct recording *recording, int cpu,
 struct thread_view tcsi_recording_any_thread(const struct recording *recording, uint64_t from,
 					     uint64_t to, uint64_t address);
 
+struct time_away {
+	uint64_t blocked;
+	uint64_t preempted; /* the part of that after it had to give up its CPU */
+	bool knows_preempted;
+};
+
 /*
  * How long a thread has been switched out, in all, up to a time. False if switches were not
  * recorded, or some records were lost.
  */
 bool tcsi_recording_blocked(const struct recording *recording, int64_t tid, uint64_t time,
-			    uint64_t *blocked);
+			    struct time_away *away);
 
 /* The kernel and its modules. Never NULL. */
 const struct layout *tcsi_recording_kernel(const struct recording *recording);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
-/* Matches the functions of two profiles by name, since a rebuild changes every address. */
-#include "analysis/diff.h"
+#include "analysis/diff/match.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -26,7 +25,7 @@ struct object {
 };
 
 struct entry {
-	const struct tcs_profile_row *row;
+	struct diff_item *item;
 	const struct object *object;
 	const char *name; /* NULL if it can be matched with nothing */
 	size_t length; /* of the name, without a clone's suffix */
@@ -45,12 +44,11 @@ static struct object *object_at(const struct matcher *matcher, size_t index)
 	return table_entry(&matcher->objects, index);
 }
 
-static struct tcs_error *add_objects(struct matcher *matcher, struct tcs_decoder *decoder,
-				     const struct tcs_profile *profile, bool is_baseline)
+static struct tcs_error *add_objects(struct matcher *matcher, const struct diff_items *items,
+				     bool is_baseline)
 {
-	const struct tcs_profile_row *row;
-
-	for (size_t i = 0; (row = tcs_profile_row_at(profile, i)); i++) {
+	for (size_t i = 0; i < items->list.count; i++) {
+		const struct diff_item *row = &items->list.items[i];
 		struct object *object = tcsi_table_get(
 			&matcher->objects, &(struct object_key){ row->image, is_baseline });
 		/* A row's image is const for the library's callers only. */
@@ -62,9 +60,11 @@ static struct tcs_error *add_objects(struct matcher *matcher, struct tcs_decoder
 			return tcsi_error_memory();
 		if (object->name)
 			continue;
-		object->name = tcs_image_name(image);
+		object->name = image ? tcs_image_name(image) : "-";
 		object->family = matcher->objects.count - 1;
-		error = tcsi_describe_image(decoder, image, &portable);
+		if (!image)
+			continue;
+		error = tcsi_describe_image(items->decoder, image, &portable);
 		if (error)
 			return error;
 		object->build = portable->build;
@@ -90,7 +90,8 @@ static bool are_one_build(const struct object *a, const struct object *b)
 
 static bool is_unmatched(const struct matcher *matcher, const struct object *object)
 {
-	return !object_at(matcher, object->family)->sides[!object->key.is_baseline];
+	return object->key.image &&
+	       !object_at(matcher, object->family)->sides[!object->key.is_baseline];
 }
 
 /*
@@ -170,7 +171,7 @@ static bool join_same_builds(struct matcher *matcher)
 		struct object *object = object_at(matcher, i);
 
 		ok = (build = tcsi_table_get(&builds, &object->build.identity)) != NULL;
-		if (ok && !object->key.is_baseline) {
+		if (ok && !object->key.is_baseline && object->key.image) {
 			object->same_build = build->first;
 			build->first = i + 1;
 		}
@@ -213,22 +214,21 @@ static bool find_families(struct matcher *matcher)
 	return true;
 }
 
-static bool add_entries(struct matcher *matcher, const struct tcs_profile *profile,
-			bool is_baseline)
+static bool add_entries(struct matcher *matcher, const struct diff_items *items, bool is_baseline)
 {
-	const struct tcs_profile_row *row;
-
-	for (size_t i = 0; (row = tcs_profile_row_at(profile, i)); i++) {
+	for (size_t i = 0; i < items->list.count; i++) {
+		struct diff_item *item = &items->list.items[i];
+		const struct tcs_function *function = item->function;
 		const struct object *object = tcsi_table_find(
-			&matcher->objects, &(struct object_key){ row->image, is_baseline });
+			&matcher->objects, &(struct object_key){ item->image, is_baseline });
 		const struct named_function *named =
-			tcsi_namesakes_at(&object->namesakes, row->function->start);
-		struct entry entry = { .row = row, .object = object };
+			function ? tcsi_namesakes_at(&object->namesakes, function->start) : NULL;
+		struct entry entry = { .item = item, .object = object };
 
 		/* An address is a name only within one build. */
-		if (row->function->origin == TCS_FUNCTION_SYMBOL ||
+		if (!function || function->origin == TCS_FUNCTION_SYMBOL ||
 		    object_at(matcher, object->family)->one_build) {
-			entry.name = row->function->name;
+			entry.name = item->name;
 			entry.length = tcsi_uncloned_length(entry.name);
 			entry.unit = named ? named->unit : NULL;
 			entry.has_namesake = named && named->has_namesake;
@@ -262,6 +262,7 @@ static bool add_row(struct matcher *matcher, const struct entry *entry, const st
 	struct tcs_diff_row row = { .object = object_at(matcher, entry->object->family)->name,
 				    .unit = unit };
 	char *name = entry->name ? strndup(entry->name, entry->length) : NULL;
+	bool is_inlined = true;
 
 	if (entry->name && (!name || !ARRAY_PUSH(&matcher->diff->names, name))) {
 		free(name);
@@ -269,17 +270,20 @@ static bool add_row(struct matcher *matcher, const struct entry *entry, const st
 	}
 	row.name = name;
 	for (; entry < end; entry++) {
+		entry->item->row = matcher->diff->rows.count;
+		is_inlined &= entry->item->image && !entry->item->function;
 		if (entry->object->key.is_baseline) {
-			row.baseline_instructions += entry->row->instructions;
-			row.baseline_suspect += entry->row->suspect;
-			row.baseline_functions++;
+			row.baseline_instructions += entry->item->self;
+			row.baseline_suspect += entry->item->suspect;
+			row.baseline_functions += entry->item->function != NULL;
 		} else {
-			row.instructions += entry->row->instructions;
-			row.suspect += entry->row->suspect;
-			row.functions++;
+			row.instructions += entry->item->self;
+			row.suspect += entry->item->suspect;
+			row.functions += entry->item->function != NULL;
 		}
 	}
-	return ARRAY_PUSH(&matcher->diff->rows, row);
+	return ARRAY_PUSH(&matcher->diff->rows,
+			  (struct diff_row){ row, end[-1].item->image, .is_inlined = is_inlined });
 }
 
 /* Namesakes get a row each if both sides can say which is which, and else share one. */
@@ -303,20 +307,9 @@ static bool add_rows_of_name(struct matcher *matcher, const struct entry *first,
 	return true;
 }
 
-static int compare_rows(const void *left, const void *right)
-{
-	const struct tcs_diff_row *a = left, *b = right;
-
-	return FIRST_ORDER(COMPARE(distance(b->instructions, b->baseline_instructions),
-				   distance(a->instructions, a->baseline_instructions)),
-			   COMPARE(b->instructions, a->instructions), strcmp(a->object, b->object),
-			   compare_texts(a->name, b->name), compare_texts(a->unit, b->unit));
-}
-
 static bool add_rows(struct matcher *matcher)
 {
 	struct entry *first = matcher->entries.items, *end = first + matcher->entries.count;
-	struct tcs_diff *diff = matcher->diff;
 
 	if (!first)
 		return true;
@@ -327,64 +320,22 @@ static bool add_rows(struct matcher *matcher)
 		if (!add_rows_of_name(matcher, first, next))
 			return false;
 	}
-	if (diff->rows.count)
-		qsort(diff->rows.items, diff->rows.count, sizeof(*diff->rows.items), compare_rows);
 	return true;
 }
 
-struct tcs_error *tcs_diff_new(struct tcs_decoder *baseline, struct tcs_decoder *decoder,
-			       struct tcs_diff **result)
+struct tcs_error *tcsi_diff_match(struct tcs_diff *diff, struct diff_items *sides)
 {
-	static const enum tcs_key key = TCS_KEY_SYMBOL;
-	struct matcher matcher = { .diff = calloc(1, sizeof(*matcher.diff)),
-				   .objects = TABLE_OF(struct object, struct object_key) };
-	struct tcs_profile *before = NULL, *now = NULL;
-	struct tcs_error *error;
+	struct matcher matcher = { diff, .objects = TABLE_OF(struct object, struct object_key) };
+	struct tcs_error *error = add_objects(&matcher, &sides[CURRENT], false);
 
-	*result = NULL;
-	if (!matcher.diff)
-		return tcsi_error_memory();
-	error = tcs_profile_new(baseline, &key, 1, &before);
 	if (!error)
-		error = tcs_profile_new(decoder, &key, 1, &now);
-	if (!error)
-		error = add_objects(&matcher, decoder, now, false);
-	if (!error)
-		error = add_objects(&matcher, baseline, before, true);
-	if (!error && !(find_families(&matcher) && add_entries(&matcher, now, false) &&
-			add_entries(&matcher, before, true) && add_rows(&matcher)))
+		error = add_objects(&matcher, &sides[BASELINE], true);
+	if (!error && !(find_families(&matcher) && add_entries(&matcher, &sides[CURRENT], false) &&
+			add_entries(&matcher, &sides[BASELINE], true) && add_rows(&matcher)))
 		error = tcsi_error_memory();
-	if (error) {
-		tcs_diff_free(matcher.diff);
-	} else {
-		matcher.diff->baseline =
-			(struct diff_side){ baseline, tcs_profile_instructions(before) };
-		matcher.diff->current =
-			(struct diff_side){ decoder, tcs_profile_instructions(now) };
-		*result = matcher.diff;
-	}
 	for (size_t i = 0; i < matcher.objects.count; i++)
 		free(object_at(&matcher, i)->namesakes.functions.items);
 	tcsi_table_clear(&matcher.objects);
 	free(matcher.entries.items);
-	tcs_profile_free(before);
-	tcs_profile_free(now);
 	return error;
-}
-
-void tcs_diff_free(struct tcs_diff *diff)
-{
-	if (!diff)
-		return;
-	for (size_t i = 0; i < diff->names.count; i++)
-		free(diff->names.items[i]);
-	free(diff->names.items);
-	free(diff->renamings.items);
-	free(diff->rows.items);
-	free(diff);
-}
-
-const struct tcs_diff_row *tcs_diff_row_at(const struct tcs_diff *diff, size_t index)
-{
-	return index < diff->rows.count ? &diff->rows.items[index] : NULL;
 }

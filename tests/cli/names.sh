@@ -1,0 +1,92 @@
+#!/bin/sh
+# SPDX-License-Identifier: BSD-3-Clause
+# Names as people read and type them.
+# shellcheck source=tests/cli/helpers.sh
+. "${top_srcdir:?}/tests/cli/helpers.sh"
+
+export HOME="$work"
+input='trace/perf.data --sysroot trace/sysroot'
+
+# simulate TOOLS: traces ./program.
+simulate() {
+	rm -rf trace
+	run "$TRACESIM" -o trace --sysroot="/usr/$1" --perf=per-thread ./program
+}
+
+# The functions that csreport's arguments select.
+# shellcheck disable=SC2086
+roots() {
+	run csreport $input --format=folded --no-inline "$@"
+	cut -d ';' -f 2 out | sed 's/ [0-9]*$//' | sort -u
+}
+
+$a64-g++ -O1 -g "$top_srcdir/tests/programs/containers.cc" -o program
+simulate $a64
+# shellcheck disable=SC2086
+{
+	run csdecode $input --format=calls --function Box::get --json
+	deep=$(jq -s 'map(select(.name // "" | test("string"))) | last.to - 1' out)
+	for command in csreport 'csreport -g' 'csreport --latency' 'csreport --format=annotate --top 40' \
+		'csreport --baseline-to 900000i' 'csdecode --last 40000i' 'csdecode --format=calls --last 40000i' \
+		"csdecode --backtrace --at ${deep}i" 'cscov --object program'; do
+		run $command $input
+		between "the widest line of $command" 40 320 "$(wc -L <out)"
+		folded=$(wc -c <out)
+		run $command $input --full-names
+		[ "$(wc -c <out)" -gt "$folded" ] || fail "no name is longer in full"
+	done
+	run csreport $input --sort symbol --object program --json
+	jq -r '.functions[] | select(.origin == "symbol").name' out >full
+	between 'the longest name' 600 9000 "$(wc -L <full)"
+	run csreport $input --sort symbol --object program
+	grep -v '^#\|program+0x' out | cut -c 27- >shown
+	equal 'different names' "$(sort -u full | wc -l)" "$(sort -u shown | wc -l)"
+	# A name that is copied from a report selects its function.
+	paste shown full | grep -F ... | grep -v @plt | awk 'NR % 25 == 1 || / #/ && ++digests < 3' >pairs
+	while IFS='	' read -r short long; do
+		roots --function "$short" >got
+		grep -qxF "$long" got || fail "$short selects $(cat got)"
+	done <pairs
+	between 'names tried' 4 20 "$(lines pairs)"
+
+	equal 'both instances' 2 "$(roots --function Box::get | wc -l)"
+	equal 'one instance' 'Box<int>::get() const' "$(roots --function 'Box<int>::get')"
+	equal 'a glob' 2 "$(roots --function 'B?x::g*' | wc -l)"
+	exits 1 csreport $input --function get
+	has err 'did you mean .*Box::get'
+	exits 1 csreport $input --function mian_
+	has err 'lists those that did'
+
+	# Code without a name says where it is.
+	for command in 'csreport --sort symbol' 'csreport -g' 'csreport --format=folded' \
+		'csreport --format=callgrind' 'csreport --format=timeline' 'csdecode --format=calls --to 9000i' \
+		'csdecode --format=ranges --to 9000i' 'csdecode --to 9000i'; do
+		run $command $input
+		has out 'ld-linux-aarch64\.so\.1\+0x'
+	done
+	run csreport $input --format=pprof -o profile.gz
+	gzip -dc profile.gz | strings >out
+	has out 'ld-linux-aarch64\.so\.1\+0x'
+	run csreport $input --sort symbol --object ld-linux-aarch64.so.1
+	nameless=$(grep -om 1 'ld-linux.*+0x.*' out)
+	equal 'its name selects it' "$nameless" "$(roots --function "$nameless")"
+}
+
+# Several functions, and the version of an indirect function that its stub leads to.
+# shellcheck disable=SC2086
+for build in "$a64-gcc" "$a64-gcc -static" "$a32-gcc -static"; do
+	$build -O2 -fno-builtin -DREQUESTS=16 "$top_srcdir/tests/programs/daemon.c" -o program
+	simulate "${build%-gcc*}"
+	run csdecode $input --format=calls --function log_line --max-depth 2 --json
+	version=$(jq -rs 'map(select(.type == "call")) | last.name' out)
+	run csreport $input -g --function memcpy --json
+	holds ".[0].functions | any(.name == \"$version\" and (.callers | any(.name == \"log_line\" and .calls == 16)))"
+	has err 'memcpy has versions'
+done
+equal 'two functions' 'log_line parse' "$(roots --function parse --function log_line | xargs)"
+# shellcheck disable=SC2086
+for command in 'csreport -g' 'csreport --latency' 'csreport --format=annotate' 'csdecode --format=ranges'; do
+	run $command $input --function log_line --function rotate_log --function prase
+	has err "warning: no function named 'prase'.*did you mean parse\?"
+	lacks err "'(log_line|rotate_log)'"
+done
