@@ -25,7 +25,8 @@ run "$TRACESIM" --perf=per-cpu --cpus=2 --virtual-time --slice=3000 -o cxx ./tem
 page templates cxx/perf.data --sysroot cxx/sysroot
 cat cxx/thread-*.txt | sort -u | sed 's/^/0x/' |
 	llvm-symbolizer --output-style=GNU -a -e templates >templates.lines
-$a64-nm -S templates >templates.symbols
+page full cxx/perf.data --sysroot cxx/sysroot --full-names
+$a64-nm -S -C templates >templates.symbols
 
 # The code is misplaced, so that the trace contradicts it.
 set -- "$fixtures/sort/trace.bin" --core cortex-a53

@@ -234,6 +234,34 @@ check('an inlined function and its host each show their own lines', 'templates',
 	match(await browser.text('#detail'), /in busy_host.*in quiet_host/);
 });
 
+check('C++ names are folded, but can be read and sought in full', 'templates', async () => {
+	const full = linesOf('templates.symbols').find(line => line.includes('::restock(')).replace(/^(\S+ ){3}/, '');
+	const short = 'Shelf<...>::restock(...)';
+
+	for (const text of [short, full]) {
+		await search(text);
+		deepEqual(await tableNames(), [short]);
+	}
+	equal(await browser.run(() => document.querySelector('#table .qualified').title), full);
+	await browser.click('#table tbody tr');
+	has(await browser.text('#chosen-notes'), full);
+	await browser.find('flame', short);
+	has(await browser.text('#tip'), full);
+	await choose('main');
+	await browser.click('#tabs button', 'Instructions');
+	has(await browser.text('#detail'), `<${short}>`);
+	await browser.open('full.html');
+	await search('::restock(');
+	deepEqual(await tableNames(), [full]);
+});
+
+check('code without a name has its object', 'bare', async () => {
+	const name = 'bare+' + functionsOf('bare').reduce((a, b) => b.self > a.self ? b : a).address;
+
+	equal(await browser.text('#chosen'), name);
+	await browser.find('flame', name);
+});
+
 check('a part is named, and so is a call in it', 'part', async () => {
 	equal(await browser.text('#verdict'), 'Complete decode of this part');
 	equal(await browser.text('#selection'), 'Only --from 20000i --to 30000i --tid 1000');

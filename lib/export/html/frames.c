@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "export/html/html.h"
+#include "export/names.h"
 #include "flow/pieces.h"
 
 struct numbered_frame {
@@ -24,6 +25,7 @@ bool tcsi_page_index_frames(struct page *page)
 		if (!entry)
 			return false;
 		entry->number = i + 1;
+		tcsi_expect_name(page->request->out, frame->name);
 	}
 	return true;
 }
@@ -41,7 +43,9 @@ static void put_name(struct writer *out, const char *name, enum tcs_frame_kind k
 		     const struct tcs_image *image)
 {
 	tcsi_json_number(out, "kind", kind);
-	tcsi_json_string(out, "name", name);
+	tcsi_json_begin_string(out, "name");
+	tcsi_put_frame_name(out, name, image);
+	tcsi_json_end_string(out);
 	if (image)
 		tcsi_json_string(out, "object", tcs_image_name(image));
 }
@@ -110,6 +114,8 @@ bool tcsi_put_page_frames(struct writer *out, const struct page *page)
 		json_break_line(out);
 		tcsi_json_begin_object(out, NULL);
 		put_name(out, frame->name, frame->kind, frame->image);
+		if (strcmp(tcsi_shown_name(out, frame->name), frame->name) != 0)
+			tcsi_json_string(out, "full", frame->name);
 		tcsi_json_number(out, "self", frame->self);
 		tcsi_json_number(out, "total", frame->total);
 		if (graph->shared.counts)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "export/html/html.h"
+#include "export/names.h"
 #include "pass/pass.h"
 #include "util/amount.h"
 
@@ -137,7 +138,7 @@ static void put_threads(struct writer *out, const struct tcs_call_graph *graph)
 		if (first->public.command)
 			tcsi_json_string(out, "command", first->public.command);
 		if (first->public.task)
-			tcsi_json_string(out, "task", first->public.task);
+			tcsi_json_string(out, "task", tcsi_shown_name(out, first->public.task));
 		tcsi_json_known(out, "tid", first->public.tid);
 		tcsi_put_source(out, first->source);
 		tcsi_json_end_object(out);

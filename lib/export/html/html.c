@@ -94,9 +94,11 @@ struct tcs_error *tcsi_write_html(const struct request *request)
 {
 	static const char *const ids[PART_COUNT] = { "summary", "timeline", "graph" };
 	struct writer parts[PART_COUNT] = { { .json = true }, { .json = true }, { .json = true } };
-	struct tcs_error *error = make_parts(request, parts);
 	struct writer *out = request->out;
+	struct tcs_error *error;
 
+	parts[TIMELINE].short_names = parts[GRAPH].short_names = out->short_names;
+	error = make_parts(request, parts);
 	for (size_t i = 0; !error && i < PART_COUNT; i++)
 		if (parts[i].failure)
 			error = tcsi_error_memory();

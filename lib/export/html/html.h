@@ -17,7 +17,7 @@ struct page {
 	struct table frames; /* by name and image */
 };
 
-/* Fills `frames`, which must be cleared even if memory runs out and this is false. */
+/* Fills `frames`, and announces their names. False when memory runs out; clear it even then. */
 bool tcsi_page_index_frames(struct page *page);
 
 /* The name is the very pointer that a function or an inline scope has. 0 if it is no frame. */

@@ -6,6 +6,7 @@
 
 #include "analysis/annotation.h"
 #include "export/html/html.h"
+#include "export/reports/annotation_text.h"
 #include "image/source/text.h"
 #include "pass/pass.h"
 
@@ -82,7 +83,22 @@ static void put_scopes(struct lister *lister, const struct tcs_image *image)
 	tcsi_table_clear(&lister->scopes);
 }
 
-static void put_row(struct lister *lister, const struct annotated_row *row)
+/* A branch within the function has only its offset there, as in "<+0x1c>". */
+static void put_text(struct writer *out, const struct annotated_row *row,
+		     const struct tcs_function *function)
+{
+	tcsi_json_begin_string(out, "text");
+	if (row->target_name == function->name && row->target != function->start) {
+		tcsi_put_name_start(out, row->text, row->target_name_at);
+		tcsi_put_name(out, row->text + row->target_name_at + strlen(row->target_name));
+	} else {
+		tcsi_put_row_text(out, row);
+	}
+	tcsi_json_end_string(out);
+}
+
+static void put_row(struct lister *lister, const struct annotated_row *row,
+		    const struct tcs_function *function)
 {
 	struct writer *out = lister->out;
 
@@ -90,7 +106,7 @@ static void put_row(struct lister *lister, const struct annotated_row *row)
 	if (row->cycles)
 		tcsi_json_number(out, "cycles", row->cycles);
 	tcsi_json_address(out, "address", row->address);
-	tcsi_json_string(out, "text", row->text);
+	put_text(out, row, function);
 	if (row->file)
 		put_line_members(lister, row->file, row->line);
 	if (row->scope)
@@ -103,7 +119,8 @@ static void put_row(struct lister *lister, const struct annotated_row *row)
 		tcsi_json_number(out, "suspect", row->suspect);
 }
 
-static void put_rows(struct lister *lister, const struct annotation *annotation)
+static void put_rows(struct lister *lister, const struct annotation *annotation,
+		     const struct tcs_function *function)
 {
 	const struct annotated_row *rows = annotation->rows.items;
 	size_t count = annotation->rows.count;
@@ -123,7 +140,7 @@ static void put_rows(struct lister *lister, const struct annotation *annotation)
 						 rows[i].address);
 			i = end;
 		} else {
-			put_row(lister, &rows[i++]);
+			put_row(lister, &rows[i++], function);
 		}
 		tcsi_json_end_object(lister->out);
 	}
@@ -180,7 +197,7 @@ static struct tcs_error *put_listings(struct lister *lister)
 				    hot->image);
 		error = tcsi_annotate(lister->annotator, hot->image, hot->function, &annotation);
 		if (!error)
-			put_rows(lister, &annotation);
+			put_rows(lister, &annotation, hot->function);
 		put_scopes(lister, hot->image);
 		put_source(lister, hot->image);
 		tcsi_json_end_object(out);

@@ -4,7 +4,7 @@
 
 #include "analysis/timing/timeline.h"
 #include "export/html/html.h"
-#include "util/table.h"
+#include "export/names.h"
 
 struct label {
 	const char *name;
@@ -35,7 +35,7 @@ static bool put_track(struct writer *out, const struct timeline *timeline,
 	if (!track->is_cpu && context->command)
 		tcsi_json_string(out, "command", context->command);
 	if (track->task)
-		tcsi_json_string(out, "task", track->task);
+		tcsi_json_string(out, "task", tcsi_shown_name(out, track->task));
 	if (!track->is_cpu)
 		tcsi_json_known(out, "tid", context->tid);
 	tcsi_json_begin_array(out, "slices");

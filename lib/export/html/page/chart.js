@@ -79,7 +79,7 @@ class Chart {
 	// What does not fit loses its scopes and then its end, but an address its start.
 	text(words, x, y, room, colour) {
 		const { context } = this;
-		const longest = Math.max(room / 2, 20), isAddress = /(^|\+)0x[0-9a-f]+$/.test(words);
+		const longest = Math.max(room / 2, 20), isAddress = UNNAMED.test(words);
 		const cut = lastPartOf(words), last = words.slice(cut);
 		let shown = words.slice(0, longest);
 

@@ -96,7 +96,10 @@ function table(className, headings, rows) {
 		fill(element('tbody'), rows));
 }
 
-/** @returns {number} Where a name's last part begins, after its namespaces and classes; or 0. */
+// Code without a name is known by its object and address.
+const UNNAMED = /\+0x[0-9a-f]+$/;
+
+/** @returns {number} Where a name's last part begins, after its namespaces, classes or object; or 0. */
 function lastPartOf(name) {
 	let start = 0, depth = 0;
 
@@ -107,7 +110,7 @@ function lastPartOf(name) {
 		if (!depth && i === start && /^operator\b/.test(name.slice(i, i + 9)))
 			break;
 	}
-	return start;
+	return start || Math.max(name.search(UNNAMED), 0);
 }
 
 // Where room is short, a qualified name loses its scopes first: many functions share those.

@@ -28,7 +28,7 @@ function showHeading() {
 	const figure = (count, noun, plural = noun + 's') =>
 		element('span', '', element('b', '', number(count)), ' ' + (count === 1 ? noun : plural));
 
-	byId('title').textContent = graph.function ? `${graph.function} in ${title}` : title;
+	byId('title').textContent = graph.function ? `${graph.function.replace(/\n/g, ', ')} in ${title}` : title;
 	document.title = byId('title').textContent + ' \u2013 trace report';
 	byId('selection').hidden = !graph.selection.length;
 	byId('selection').textContent = 'Only ' + graph.selection.join(' ');

@@ -38,7 +38,7 @@ const readablePaths = new Set([...sourceLines.values()].map(({ path }) => path))
 function listingRow(sums, { total, hottest }, place, ...text) {
 	const cost = sums.count === null ? null : costOfRow(sums);
 	const row = element('tr', sums.count ? '' : 'cold', costCell(cost, total, hottest),
-		graph.cycle_counts ? numberCell(sums.count ? sums[otherCost().member] ?? 0 : null) : null,
+		graph.cycle_counts ? numberCell(sums.count ? sums[view.cost === 'cycles' ? 'count' : 'cycles'] ?? 0 : null) : null,
 		element('td', 'number quiet', place), element('td', '', ...text));
 
 	row.weight = cost;
@@ -46,11 +46,13 @@ function listingRow(sums, { total, hottest }, place, ...text) {
 }
 
 const NO_CODE = { count: null };
-const otherCost = () => view.cost === 'cycles' ?
-	{ member: 'count', heading: 'Instructions' } : { member: 'cycles', heading: 'Cycles' };
 
-const listingTable = (headings, rows) => table('listing', ['#' + COSTS[view.cost].heading,
-	...graph.cycle_counts ? ['#' + otherCost().heading] : [], ...headings], rows);
+// `counts` is the heading over the counts of instructions.
+function listingTable(counts, headings, rows) {
+	const costs = view.cost === 'cycles' ? ['#Cycles', counts] : [counts, '#Cycles'];
+
+	return table('listing', [...costs.slice(0, graph.cycle_counts ? 2 : 1), ...headings], rows);
+}
 
 function headingRow(...text) {
 	const cell = element('td', '', ...text);
@@ -113,7 +115,7 @@ function sourceView(steps) {
 			suspectTag(entry.suspect), ...[...entry.callees].map(inlinedTag)));
 		last = entry;
 	}
-	return listingTable(['#Line', 'Source'], rows);
+	return listingTable('#Instructions', ['#Line', 'Source'], rows);
 }
 
 function instructionRow(row, scale) {
@@ -145,5 +147,5 @@ function instructionView(steps, frame) {
 		rows.push(instructionRow(row, scale));
 		last = { listing, key, scope };
 	}
-	return listingTable(['#Address', 'Instruction'], rows);
+	return listingTable('#Times', ['#Address', 'Instruction'], rows);
 }

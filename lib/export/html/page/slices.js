@@ -63,8 +63,9 @@ const rootOf = (track, start) => track ? calleeOf({ track, index: -1, slice: { [
 
 /** @param {Call} call */
 function cpusOf({ track, slice }) {
-	if (cpuTracks.length === 1)
-		return cpuTracks[0].name;
+	// Where threads are not known, a track is all that one CPU ran.
+	if (cpuTracks.length === 1 || (track.tid === undefined && !track.task))
+		return sourceName(track);
 	const runs = track.runs.filter(run => run.slice[FROM] < Math.max(slice[TO], slice[FROM] + 1) &&
 		run.slice[TO] > slice[FROM]);
 	const names = [...new Set(runs.map(run => run.cpu.name))];
@@ -84,7 +85,7 @@ function factsOf(call) {
 		timeline.timed && duration(slice[END] - slice[START]) + (slice[MEASURED] ? '' : ', interpolated'),
 		counted(slice[INSTRUCTIONS], 'instruction'),
 		...track.is_cpu ? [track.name] : [
-			track.name,
+			track.name !== sourceName(track) && track.name,
 			cpusOf(call),
 			!slice[WHOLE] && 'its entry or its exit is not in the trace',
 		],
