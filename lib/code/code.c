@@ -69,21 +69,6 @@ static const struct code_hints *hints_of(const struct recording *recording)
 	return recording ? tcsi_recording_hints(recording) : &none;
 }
 
-static bool mark_placed(struct code *code, const struct tcs_image *image)
-{
-	for (size_t i = 0; i < code->capture->given.count; i++) {
-		struct use *use;
-
-		if (code->capture->given.items[i].image != image)
-			continue;
-		use = tcsi_table_get(&code->uses, &image);
-		if (use)
-			use->placed = true;
-		return use != NULL;
-	}
-	return true;
-}
-
 /* Marks the user's files that the recording's new mappings place, and has JIT code named. */
 static struct tcs_error *claim_maps(struct code *code, struct given_entry *entry)
 {
@@ -97,7 +82,7 @@ static struct tcs_error *claim_maps(struct code *code, struct given_entry *entry
 		struct tcs_image *image = NULL;
 
 		error = tcsi_finder_claim(capture->finder, wanted, hints_of(recording), &image);
-		if (!error && image && !mark_placed(code, image))
+		if (!error && image && !tcsi_uses_mark(&code->uses, code->capture, image))
 			error = tcsi_error_memory();
 		for (size_t j = 0;
 		     !error && wanted->kind == CODE_ANONYMOUS && j < capture->given.count; j++) {
@@ -222,11 +207,19 @@ static struct tcs_error *place_wanted(struct code *code, const struct recording 
 	if (!error)
 		error = tcsi_finder_place(code->capture->finder, wanted, hints_of(recording),
 					  placements, &sought, code->notes);
+	if (!error && wanted->kind == CODE_ANONYMOUS && placements->list.count == before &&
+	    !tcsi_uses_place_copy(&code->uses, code->capture, wanted, placements, code->notes))
+		error = tcsi_error_memory();
 	/* A kernel's map may begin at _stext, and its entry code lie before that. */
 	if (!error && wanted->kind == CODE_KERNEL && placements->list.count > before)
 		placements->list.items[before].start = 0;
-	if (error || placements->list.count > before)
+	if (error)
 		return error;
+	if (placements->list.count > before)
+		return tcsi_uses_mark(&code->uses, code->capture,
+				      placements->list.items[before].image)
+			       ? NULL
+			       : tcsi_error_memory();
 	entry = tcsi_table_get(&code->sought, &wanted);
 	if (!entry)
 		return tcsi_error_memory();

@@ -27,6 +27,57 @@ bool tcsi_uses_compare(struct table *uses, const struct placement *file, const s
 	return !is_another_build(file->image, likeness);
 }
 
+bool tcsi_uses_mark(struct table *uses, const struct tcs_capture *capture,
+		    const struct tcs_image *placed)
+{
+	for (size_t i = 0; i < capture->given.count; i++) {
+		const struct tcs_image *image = capture->given.items[i].image;
+		struct use *use;
+
+		if (!image ||
+		    (image != placed &&
+		     !tcsi_build_id_equal(tcsi_image_build_id(image), tcsi_image_build_id(placed))))
+			continue;
+		use = tcsi_table_get(uses, &image);
+		if (!use)
+			return false;
+		use->placed = true;
+	}
+	return true;
+}
+
+static bool has_code_in(const struct tcs_image *image, const struct wanted_code *map)
+{
+	size_t count;
+
+	for (const struct image_segment *segment = tcsi_image_segments(image, &count); count--;
+	     segment++)
+		if (segment->address < map->end && segment->address + segment->size > map->start)
+			return true;
+	return false;
+}
+
+bool tcsi_uses_place_copy(struct table *uses, const struct tcs_capture *capture,
+			  const struct wanted_code *map, struct placements *placements,
+			  struct notes *notes)
+{
+	for (size_t i = 0; i < capture->given.count; i++) {
+		const struct given_file *file = &capture->given.items[i];
+		struct use *use = tcsi_table_find(uses, &file->image);
+
+		if (!use || (use->placed && !use->copied) || file->has_address ||
+		    tcsi_image_needs_address(file->image) || !has_code_in(file->image, map))
+			continue;
+		use->placed = use->copied = true;
+		tcsi_note(notes,
+			  "anonymous pages at the addresses of %s are taken for a copy of its code",
+			  file->path);
+		return ARRAY_PUSH(&placements->list, (struct placement){ file->image, 0, SPACE_ANY,
+									 map->start, map->end });
+	}
+	return true;
+}
+
 static void note_use(const struct use *use, const struct tcs_capture *capture, struct notes *notes)
 {
 	const char *path = tcs_image_path(use->image);

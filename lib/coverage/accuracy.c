@@ -133,7 +133,8 @@ static const struct tcs_image *find_partial_dwarf(const struct binaries *objects
 	return NULL;
 }
 
-static const char *find_missing(const struct tcs_decoder *decoder, const char *const *names)
+static const struct missing_file *find_missing(const struct tcs_decoder *decoder,
+					       const char *const *names)
 {
 	const struct table *files = &tcsi_pass_diagnostics(decoder)->missing_files;
 
@@ -141,7 +142,7 @@ static const char *find_missing(const struct tcs_decoder *decoder, const char *c
 		const struct missing_file *file = table_entry(files, i);
 
 		if (tcsi_missing_may_be_in_scope(file, names))
-			return file->key.path;
+			return file;
 	}
 	return NULL;
 }
@@ -183,7 +184,7 @@ static bool assess_incomplete(struct tcs_coverage *coverage, const char *const *
 {
 	const struct tcs_decoder *decoder = coverage->decoder;
 	const struct tcs_image *contradicted = find_contradicted(coverage);
-	const char *missing = find_missing(decoder, names);
+	const struct missing_file *missing = find_missing(decoder, names);
 	const char *counts = find_counts_that_lacked_code(tcsi_pass_capture(decoder));
 
 	if (contradicted)
@@ -195,10 +196,12 @@ static bool assess_incomplete(struct tcs_coverage *coverage, const char *const *
 					     : "give the build that ran");
 	if (missing)
 		return set_uncertain(coverage,
-				     "%s ran but was not found, so it is in no total; give it with "
+				     "%s ran but %s, so it is in no total; give it with "
 				     "--elf, --sysroot or --symdir, or name only the binaries to "
 				     "measure with --object",
-				     missing);
+				     missing->key.path,
+				     missing->unusable ? "the file that was found cannot be used"
+						       : "was not found");
 	if (tcsi_pass_diagnostics(decoder)->unmapped && is_open_ended(names))
 		return set_uncertain(
 			coverage, "code ran that no file was given for, so it is in no total; give "

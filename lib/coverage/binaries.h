@@ -59,6 +59,9 @@ bool tcsi_same_build(const struct tcs_image *a, const struct tcs_image *b);
 /* Sets `in_scope`, from a list that ends with NULL, or by default if that is NULL or empty. */
 struct tcs_error *tcsi_binaries_choose(struct binaries *objects, const char *const *names);
 
+/* Nearly every program enters these, and they are under test only where --object says so. */
+bool tcsi_is_language_runtime(const char *name);
+
 /* Whether a file that was not found could be in scope if it were. `names` is as above. */
 bool tcsi_missing_may_be_in_scope(const struct missing_file *file, const char *const *names);
 

@@ -69,6 +69,29 @@ static void note_objects(const struct tcs_coverage *coverage)
 			  estimated, estimated_count > 1 ? " and others" : "");
 }
 
+/* By default, a binary is left out for want of line tables, which its debug file would have had. */
+static void note_left_out(const struct tcs_coverage *coverage)
+{
+	char names[200] = "";
+	size_t count = 0;
+
+	for (size_t i = 0;
+	     coverage->objects.rule != SCOPE_NAMED && i < coverage->objects.list.count; i++) {
+		const struct binary *object = &coverage->objects.list.items[i];
+
+		if (object->ran && !object->in_scope && object->image->lacks_debug_file &&
+		    !tcsi_is_language_runtime(tcs_image_name(object->image)) && count++ < 4)
+			tcsi_append(names, sizeof(names), "%s%s", *names ? ", " : "",
+				    tcs_image_name(object->image));
+	}
+	if (count)
+		tcsi_warn(
+			tcsi_pass_notes(coverage->decoder),
+			"the totals leave out %s%s, whose debug information is missing; give that, "
+			"or name the binaries to measure with --object",
+			names, count > 4 ? " and others" : "");
+}
+
 static void note_accuracy(const struct tcs_coverage *coverage)
 {
 	struct notes *notes = tcsi_pass_notes(coverage->decoder);
@@ -130,6 +153,7 @@ static struct tcs_error *build(struct tcs_coverage *coverage,
 	note_unused(coverage, "--include", &coverage->include);
 	note_unused(coverage, "--exclude", &coverage->exclude);
 	note_objects(coverage);
+	note_left_out(coverage);
 	note_accuracy(coverage);
 	return tcsi_pass_notes(coverage->decoder)->out_of_memory ? tcsi_error_memory() : NULL;
 }

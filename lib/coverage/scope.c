@@ -42,8 +42,7 @@ static bool is_named(const struct tcs_image *image, const char *name)
 	       id_matches(name, tcsi_image_build_id(image));
 }
 
-/* Nearly every program enters these, and they are under test only where --object says so. */
-static bool is_language_runtime(const char *name)
+bool tcsi_is_language_runtime(const char *name)
 {
 	static const char *const globs[] = {
 		"ld-linux*.so*",
@@ -76,7 +75,7 @@ bool tcsi_missing_may_be_in_scope(const struct missing_file *file, const char *c
 
 	/* Without the file, nothing tells whether it has line tables. */
 	if (!names || !*names)
-		return (file->kind == CODE_FILE && !is_language_runtime(base_name(path))) ||
+		return (file->kind == CODE_FILE && !tcsi_is_language_runtime(base_name(path))) ||
 		       file->kind == CODE_KERNEL || file->kind == CODE_MODULE;
 	for (; *names; names++)
 		if (!strcmp(*names, path) || path_matches(*names, path) ||

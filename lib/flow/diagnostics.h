@@ -25,7 +25,7 @@ struct suspect_image {
 	uint64_t first_blank;
 };
 
-/* A recorded file that the trace entered, and that was not found. */
+/* A recorded file that the trace entered, and that was not found or cannot be used. */
 struct missing_file {
 	struct missing_key {
 		const char *path;
@@ -33,6 +33,7 @@ struct missing_file {
 	} key;
 	struct tcs_missing public; /* its pointers are set when the pass ends */
 	const char *sought;
+	const char *unusable; /* why a file that was found is not used; set when the pass ends */
 	enum code_kind kind;
 	struct build_id_text build_id;
 };

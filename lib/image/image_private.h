@@ -52,6 +52,7 @@ struct tcs_image {
 				      struct debug_part *part);
 	void *names_context;
 	struct notes *debug_notes; /* the finder's, or NULL */
+	bool lacks_debug_file; /* it names one that was not found, or one was turned down */
 	bool lacks_part; /* some of the DWARF that was read refers to a file that is missing */
 	enum names_need names_sought;
 	char *board_path; /* as recorded, or NULL */

@@ -17,7 +17,7 @@ static int compare_files(const void *left, const void *right)
 	return strcmp(a->key.path, b->key.path);
 }
 
-void tcsi_rank_missing_files(struct diagnostics *diagnostics)
+void tcsi_rank_missing_files(struct diagnostics *diagnostics, const struct finder *finder)
 {
 	struct table *files = &diagnostics->missing_files;
 
@@ -30,6 +30,8 @@ void tcsi_rank_missing_files(struct diagnostics *diagnostics)
 		file->public.path = file->key.path;
 		file->public.build_id = file->key.build_id.size ? file->build_id.text : NULL;
 		file->public.sought = file->sought;
+		if (!file->unusable)
+			file->unusable = tcsi_finder_unusable(finder, file->sought);
 		file->public.anonymous =
 			file->kind == CODE_ANONYMOUS || file->kind == CODE_GENERATED;
 	}
@@ -64,8 +66,9 @@ static bool advise_on_file(const struct loads *loads, const struct given_file *f
 			 file->path);
 	else if (unplaced && !file->image)
 		snprintf(advice, ADVICE_SIZE,
-			 "%s is a module or a debug file: a module that the trace does not place "
-			 "needs @0xADDRESS, --modules or --kallsyms, and a debug file its program",
+			 "%s is a module, a debug file or an archive: a module that the trace does "
+			 "not place needs @0xADDRESS, --modules or --kallsyms, a debug file its "
+			 "program, and an archive unpacking",
 			 file->path);
 	else if (unplaced && tcsi_image_needs_address(file->image))
 		snprintf(advice, ADVICE_SIZE,
@@ -124,6 +127,7 @@ static void advise_on_address(const struct tcs_decoder *decoder, const struct fi
 
 /* Each kind of missing code has a remedy of its own. */
 enum remedy {
+	REMEDY_OTHER_FILE,
 	REMEDY_FILE,
 	REMEDY_COPY,
 	REMEDY_KERNEL_COPY,
@@ -141,7 +145,7 @@ static enum remedy remedy_for(const struct missing_file *file)
 	case CODE_GUEST:
 		return REMEDY_GUEST;
 	default:
-		return REMEDY_FILE;
+		return file->unusable ? REMEDY_OTHER_FILE : REMEDY_FILE;
 	}
 }
 
@@ -178,6 +182,12 @@ static bool describe_files(const struct diagnostics *diagnostics, enum remedy re
 			 "the trace enters JIT or anonymous code %" PRIu64
 			 " time%s; give a copy of it with --raw-image FILE@0xADDRESS",
 			 entered, plural(entered));
+	else if (first && remedy == REMEDY_OTHER_FILE)
+		snprintf(text, ADVICE_SIZE,
+			 "%zu file%s that the trace enters %s found but cannot be used, above all "
+			 "%s: %s; give the build that ran with --sysroot, --symdir or --elf",
+			 count, plural(count), count == 1 ? "was" : "were", first->key.path,
+			 first->unusable);
 	else if (first)
 		snprintf(text, ADVICE_SIZE,
 			 "%zu file%s that the trace enters %s not found, above all %s; give %s "

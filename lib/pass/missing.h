@@ -5,7 +5,7 @@
 #include "pass/decoder.h"
 
 /* At the end of a pass: sorts the missing files, and completes their public structs. */
-void tcsi_rank_missing_files(struct diagnostics *diagnostics);
+void tcsi_rank_missing_files(struct diagnostics *diagnostics, const struct finder *finder);
 
 /* For a pass that found no code at all. */
 struct tcs_error *tcsi_explain_missing_code(const struct tcs_decoder *decoder) NEVER_NULL;

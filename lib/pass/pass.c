@@ -156,7 +156,7 @@ static struct tcs_error *end_pass(struct tcs_decoder *decoder, struct tcs_error 
 	/* Cycles are shared out within each source. */
 	if (decoder->counting && shares_cycles(decoder) && !selects_part(&decoder->selection))
 		decoder->diagnostics.unordered = false;
-	tcsi_rank_missing_files(&decoder->diagnostics);
+	tcsi_rank_missing_files(&decoder->diagnostics, decoder->trace.capture->finder);
 	if (!error && !decoder->diagnostics.ran_selected &&
 	    !(only_itm && decoder->merge.setup.takes_itm && !decoder->seekable))
 		error = tcsi_explain_nothing_decoded(decoder);

@@ -8,6 +8,8 @@
 #include "flow/count_table.h"
 #include "pass/decoder.h"
 
+static const char other_build[] = "found only another build, which saved counts cannot use";
+
 struct context_entry {
 	struct context_key {
 		const struct source *source;
@@ -137,7 +139,7 @@ static struct tcs_error *find_build(struct tcs_decoder *decoder, const struct bu
 	if (!error && image)
 		error = offer(decoder, image);
 	entry = tcsi_table_find(&decoder->restored.builds, &build->identity);
-	entry->sought = image ? "found only another build, which saved counts cannot use" : sought;
+	entry->sought = image ? other_build : sought;
 	return error;
 }
 
@@ -177,6 +179,7 @@ static bool note_missing(struct diagnostics *diagnostics, const struct build *bu
 
 	if (file) {
 		file->sought = sought;
+		file->unusable = sought == other_build ? other_build : NULL;
 		file->public.entered += times;
 	}
 	return file != NULL;
@@ -279,10 +282,15 @@ static struct tcs_error *explain_no_code(const struct tcs_decoder *decoder)
 		return tcsi_error(TCS_ERROR_NOTHING_DECODED,
 				  "%s: no count lies in the code of its binaries; save them again",
 				  name);
-	return tcsi_error(TCS_ERROR_NOTHING_DECODED,
-			  "%s: none of its binaries was found, such as %s (%s); give them with "
-			  "--sysroot, --symdir, --elf or --raw-image",
-			  name, file->key.path, file->sought);
+	return tcsi_error(
+		TCS_ERROR_NOTHING_DECODED,
+		"%s: none of its binaries %s, such as %s (%s); give them with "
+		"--sysroot, --symdir, --elf or --raw-image",
+		name,
+		file->unusable || tcsi_finder_unusable(decoder->trace.capture->finder, file->sought)
+			? "can be used"
+			: "was found",
+		file->key.path, file->sought);
 }
 
 struct tcs_error *tcsi_restore_counts(struct tcs_decoder *decoder)

@@ -17,6 +17,8 @@
 struct unpacker {
 	const struct byte_source *source;
 	const struct unpack_output *output;
+	member_visitor *visit; /* for a list, in place of `output` */
+	void *context;
 	struct archive *archive;
 	struct tcs_error *read_error;
 	uint64_t offset, written;
@@ -168,16 +170,21 @@ static struct tcs_error *copy_member(struct unpacker *unpacker, struct archive_e
 	return error || same_as ? error : copy_data(unpacker);
 }
 
+/* False if the source is neither a tar nor a zip file. */
+static bool open_archive(struct archive *archive)
+{
+	archive_read_support_format_tar(archive);
+	archive_read_support_format_zip(archive);
+	return archive_read_open1(archive) == ARCHIVE_OK;
+}
+
 static struct tcs_error *extract(struct unpacker *unpacker, bool *packed)
 {
 	struct archive *archive = unpacker->archive;
 	struct tcs_error *error = NULL;
 	struct archive_entry *entry;
 
-	archive_read_support_format_tar(archive);
-	archive_read_support_format_zip(archive);
-	/* This fails if the source is neither. */
-	if (archive_read_open1(archive) != ARCHIVE_OK)
+	if (!open_archive(archive))
 		return NULL;
 	for (unsigned count = 0; !error; count++) {
 		int status = archive_read_next_header(archive, &entry);
@@ -198,12 +205,37 @@ static struct tcs_error *extract(struct unpacker *unpacker, bool *packed)
 	return error;
 }
 
+static struct tcs_error *list(struct unpacker *unpacker, bool *packed)
+{
+	struct archive *archive = unpacker->archive;
+	struct archive_entry *entry;
+	int status;
+
+	*packed = open_archive(archive);
+	while (*packed && (status = archive_read_next_header(archive, &entry)) != ARCHIVE_EOF) {
+		struct archive_member member;
+
+		if (status != ARCHIVE_OK && status != ARCHIVE_WARN)
+			return archive_failed(unpacker);
+		member = (struct archive_member){ archive_entry_pathname(entry),
+						  (uint64_t)archive_filter_bytes(archive, 0),
+						  (uint64_t)archive_entry_size(entry) };
+		if (archive_entry_filetype(entry) == AE_IFREG && member.name &&
+		    !unpacker->visit(unpacker->context, &member))
+			break;
+	}
+	return NULL;
+}
+
+typedef struct tcs_error *reader_function(struct unpacker *unpacker, bool *packed);
+
 /* libarchive gives names in the locale's character set, and in "C" loses those beyond ASCII. */
-static struct tcs_error *extract_in_utf8(struct unpacker *unpacker, bool *packed)
+static struct tcs_error *read_in_utf8(struct unpacker *unpacker, reader_function *read,
+				      bool *packed)
 {
 	locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
 	locale_t before = uselocale(utf8);
-	struct tcs_error *error = extract(unpacker, packed);
+	struct tcs_error *error = read(unpacker, packed);
 
 	uselocale(before);
 	if (utf8)
@@ -211,27 +243,55 @@ static struct tcs_error *extract_in_utf8(struct unpacker *unpacker, bool *packed
 	return error;
 }
 
+static struct unpacker *new_unpacker(const struct byte_source *source)
+{
+	struct unpacker *unpacker = malloc(sizeof(*unpacker));
+	struct archive *archive = unpacker ? archive_read_new() : NULL;
+
+	if (!archive) {
+		free(unpacker);
+		return NULL;
+	}
+	memset(unpacker, 0, offsetof(struct unpacker, in));
+	unpacker->source = source;
+	unpacker->archive = archive;
+	archive_read_set_read_callback(archive, read_block);
+	archive_read_set_seek_callback(archive, seek);
+	archive_read_set_callback_data(archive, unpacker);
+	return unpacker;
+}
+
+static struct tcs_error *finish(struct unpacker *unpacker, struct tcs_error *error)
+{
+	error = tcsi_first_error(unpacker->read_error, error);
+	archive_read_free(unpacker->archive);
+	free(unpacker);
+	return error;
+}
+
 struct tcs_error *tcsi_unpack(const struct byte_source *source, enum packing packing,
 			      const struct unpack_output *output, bool *packed)
 {
-	struct unpacker *unpacker = malloc(sizeof(*unpacker));
-	struct archive *archive = archive_read_new();
-	struct tcs_error *error = tcsi_error_memory();
+	struct unpacker *unpacker = new_unpacker(source);
 
 	*packed = false;
-	if (unpacker && archive) {
-		memset(unpacker, 0, offsetof(struct unpacker, in));
-		unpacker->source = source;
-		unpacker->output = output;
-		unpacker->archive = archive;
-		archive_read_set_read_callback(archive, read_block);
-		archive_read_set_seek_callback(archive, seek);
-		archive_read_set_callback_data(archive, unpacker);
-		error = packing == PACKING_COMPRESSED ? decompress(unpacker, packed)
-						      : extract_in_utf8(unpacker, packed);
-		error = tcsi_first_error(unpacker->read_error, error);
-	}
-	archive_read_free(archive);
-	free(unpacker);
-	return error;
+	if (!unpacker)
+		return tcsi_error_memory();
+	unpacker->output = output;
+	return finish(unpacker, packing == PACKING_COMPRESSED
+					? decompress(unpacker, packed)
+					: read_in_utf8(unpacker, extract, packed));
+}
+
+struct tcs_error *tcsi_list_members(const struct byte_source *source, member_visitor *visit,
+				    void *context)
+{
+	struct unpacker *unpacker = new_unpacker(source);
+	bool packed;
+
+	if (!unpacker)
+		return tcsi_error_memory();
+	unpacker->visit = visit;
+	unpacker->context = context;
+	return finish(unpacker, read_in_utf8(unpacker, list, &packed));
 }

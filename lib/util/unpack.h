@@ -28,4 +28,17 @@ struct unpack_output {
 struct tcs_error *tcsi_unpack(const struct byte_source *source, enum packing packing,
 			      const struct unpack_output *output, bool *packed);
 
+/* `offset` is where its data begins, which is not its contents if it is compressed. */
+struct archive_member {
+	const char *name;
+	uint64_t offset, size;
+};
+
+typedef bool member_visitor(void *context, const struct archive_member *member);
+
+/* Visits the regular files of a tar or zip file, until that gives false. Other sources have none.
+ */
+struct tcs_error *tcsi_list_members(const struct byte_source *source, member_visitor *visit,
+				    void *context);
+
 #endif

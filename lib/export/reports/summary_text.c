@@ -108,7 +108,8 @@ static void put_missing_text(struct writer *out, const struct tcs_decoder *decod
 
 	for (size_t i = 0; (missing = tcs_decoder_missing_at(decoder, i)); i++) {
 		if (!i)
-			tcsi_put_format(out, "\n%14s  %s\n", "Times entered", "Not found");
+			tcsi_put_format(out, "\n%14s  %s\n", "Times entered",
+					"Not found, or unusable");
 		tcsi_put_format(out, "%14" PRIu64 "  ", missing->entered);
 		tcsi_put_name(out, missing->path);
 		if (missing->build_id)

@@ -17,6 +17,7 @@ struct elf_section {
 /* An Arm or AArch64 ELF file with its headers read. It need not hold code. */
 struct elf_file {
 	char *path;
+	uint64_t archive_offset; /* where it begins in an archive; else 0 */
 	struct file_map map;
 	Elf *elf;
 	GElf_Ehdr header;

@@ -6,6 +6,13 @@
 #include <unistd.h>
 #include <zlib.h>
 
+/* What speaks for a file, besides a build ID or a debuglink's CRC. */
+enum clue {
+	NAMED = 1, /* it has the name or the place of this code's debug file */
+	FROM_THE_BUILD = 2, /* it was given or is in a symdir, so equal code is proof enough */
+	VOUCHED_FOR = 4, /* the user gave it as a debug file */
+};
+
 struct hunt {
 	struct finder *finder;
 	const struct tcs_image *image;
@@ -13,6 +20,8 @@ struct hunt {
 	const char *link; /* the name in .gnu_debuglink, or NULL */
 	uint32_t crc;
 	struct elf_file *best;
+	bool on_host; /* it has come to the places that the user did not lead to */
+	char refusal[PATH_MAX]; /* why the first file that was NAMED is not used */
 };
 
 static void read_debuglink(struct hunt *hunt)
@@ -45,33 +54,78 @@ static bool same_addresses(const struct elf_file *code, const struct elf_file *f
 	       (code->header.e_type == ET_REL || a->header.sh_addr == b->header.sh_addr);
 }
 
-static bool belongs(const struct hunt *hunt, struct elf_file *file, bool vouched_for)
+/* Constants tell apart programs whose code is alike, for a file that its name does not speak for.
+ */
+static bool same_bytes(const struct elf_file *code, const struct elf_file *file, bool constants)
 {
-	if (!same_addresses(hunt->image->code, file))
+	bool compared = false;
+
+	for (size_t i = 0; file->header.e_type != ET_REL && i < file->section_count; i++) {
+		const struct elf_section *section = &file->sections[i];
+		uint64_t size = section->header.sh_size;
+		struct cursor theirs = tcsi_elf_section_bytes(file, section), ours;
+
+		if (!section_is_code(section) &&
+		    !(constants && size && !strcmp(section->name, ".rodata")))
+			continue;
+		ours = tcsi_elf_bytes_at(code, section->header.sh_addr, size);
+		if (!theirs.next || !ours.next || (uint64_t)(ours.end - ours.next) != size ||
+		    memcmp(ours.next, theirs.next, (size_t)size) != 0)
+			return false;
+		compared = true;
+	}
+	return compared;
+}
+
+static bool belongs(const struct hunt *hunt, struct elf_file *file, unsigned clues)
+{
+	const struct elf_file *code = hunt->image->code;
+
+	if (!same_addresses(code, file))
 		return false;
 	if (hunt->id->size && file->build_id.size)
 		return tcsi_build_id_equal(hunt->id, &file->build_id) ||
-		       (vouched_for && hunt->finder->ignore_build_id);
+		       (clues & VOUCHED_FOR && hunt->finder->ignore_build_id);
+	if (clues & FROM_THE_BUILD && same_bytes(code, file, !(clues & NAMED)))
+		return true;
 	if (hunt->link)
 		return tcsi_elf_load_all(file) &&
 		       crc32_z(0, file->map.bytes, file->map.size) == hunt->crc;
-	return vouched_for;
+	return clues & VOUCHED_FOR;
+}
+
+static void refuse(struct hunt *hunt, unsigned clues, const char *path, const char *reason)
+{
+	if (clues & NAMED && !*hunt->refusal && !hunt->on_host)
+		tcsi_path_format(hunt->refusal, "%s%.*s", path, (int)strcspn(reason, ";"), reason);
 }
 
 /* True when there is no need to look further. A file with only symbols is kept meanwhile. */
-static bool try_file(struct hunt *hunt, const char *path, bool vouched_for)
+static bool try_file(struct hunt *hunt, const char *path, unsigned clues)
 {
 	struct elf_file *file = NULL;
+	struct tcs_error *error = access(path, F_OK) ? NULL : tcsi_elf_open(path, &file);
 	bool lines;
 
-	if (!access(path, F_OK))
-		tcs_error_free(tcsi_elf_open(path, &file));
+	/* A tree may hold scripts and the host's tools under the same name. */
+	if (error && strcmp(base_name(path), tcs_image_name(hunt->image)) != 0)
+		refuse(hunt, clues, "", tcs_error_message(error));
+	tcs_error_free(error);
 	if (!file)
 		return false;
 	lines = tcsi_elf_has_lines(file);
-	if ((!lines && (hunt->best || !tcsi_elf_has_symbols(file) ||
-			tcsi_elf_has_symbols(hunt->image->code))) ||
-	    !belongs(hunt, file, vouched_for)) {
+	if (!lines && (hunt->best || !tcsi_elf_has_symbols(file) ||
+		       tcsi_elf_has_symbols(hunt->image->code))) {
+		tcsi_elf_free(file);
+		return false;
+	}
+	if (!belongs(hunt, file, clues)) {
+		bool comparable = hunt->link || (hunt->id->size && file->build_id.size) ||
+				  (clues & FROM_THE_BUILD && !tcsi_elf_is_debug_only(file));
+
+		refuse(hunt, clues, path,
+		       comparable ? " is of another build"
+				  : " is tied to it by neither a build ID nor a debuglink");
 		tcsi_elf_free(file);
 		return false;
 	}
@@ -97,10 +151,12 @@ static bool try_given(struct hunt *hunt)
 	for (size_t i = 0; i < hunt->finder->given.count; i++) {
 		const struct named_file *given = &hunt->finder->given.items[i];
 
-		if (given->image != hunt->image &&
-		    try_file(hunt, given->path,
-			     tcsi_elf_is_debug_only(given->file) &&
-				     has_debug_name(hunt, base_name(given->path))))
+		unsigned clues = FROM_THE_BUILD;
+
+		if (has_debug_name(hunt, base_name(given->path)) &&
+		    tcsi_elf_is_debug_only(given->file))
+			clues |= NAMED | VOUCHED_FOR;
+		if (given->image != hunt->image && try_file(hunt, given->path, clues))
 			return true;
 	}
 	return false;
@@ -110,7 +166,7 @@ static bool try_in_root(struct hunt *hunt, const char *root, const char *path)
 {
 	char resolved[PATH_MAX];
 
-	return tcsi_path_in_root(root, path, resolved) && try_file(hunt, resolved, false);
+	return tcsi_path_in_root(root, path, resolved) && try_file(hunt, resolved, NAMED);
 }
 
 /* The places that GDB knows, for code at `home` under `root`. */
@@ -153,18 +209,28 @@ static bool try_root(struct hunt *hunt, const char *root)
 	return hunt->image->board_path && try_around(hunt, root, hunt->image->board_path);
 }
 
+/* Without a build ID, only a file with the same outline can have the same code. */
+static bool may_be_twin(const struct hunt *hunt, const struct symdir_file *file, uint64_t outline)
+{
+	if (hunt->id->size && file->build_id.size)
+		return tcsi_build_id_equal(&file->build_id, hunt->id);
+	return outline && file->outline == outline;
+}
+
 static bool try_symdir(struct hunt *hunt, struct symdir *symdir)
 {
+	uint64_t outline = tcsi_code_outline(hunt->image->code);
+
 	tcsi_symdir_scan(symdir);
 	for (size_t i = 0; i < symdir->files.count; i++)
 		if (has_debug_name(hunt, symdir->files.items[i].name) &&
-		    try_file(hunt, symdir->files.items[i].path, false))
+		    try_file(hunt, symdir->files.items[i].path, NAMED | FROM_THE_BUILD))
 			return true;
-	if (!hunt->id->size || !tcsi_symdir_index(symdir))
+	if (!tcsi_symdir_index(symdir))
 		return false;
 	for (size_t i = 0; i < symdir->files.count; i++)
-		if (tcsi_build_id_equal(&symdir->files.items[i].build_id, hunt->id) &&
-		    try_file(hunt, symdir->files.items[i].path, false))
+		if (may_be_twin(hunt, &symdir->files.items[i], outline) &&
+		    try_file(hunt, symdir->files.items[i].path, FROM_THE_BUILD))
 			return true;
 	return false;
 }
@@ -182,8 +248,9 @@ static bool try_local(struct hunt *hunt)
 	for (size_t i = 0; i < finder->symdirs.count; i++)
 		if (try_symdir(hunt, &finder->symdirs.items[i]))
 			return true;
-	return (tcsi_cache_path(hunt->id, "debug", path) && try_file(hunt, path, false)) ||
-	       (tcsi_cache_path(hunt->id, "elf", path) && try_file(hunt, path, false)) ||
+	hunt->on_host = true;
+	return (tcsi_cache_path(hunt->id, "debug", path) && try_file(hunt, path, NAMED)) ||
+	       (tcsi_cache_path(hunt->id, "elf", path) && try_file(hunt, path, NAMED)) ||
 	       try_root(hunt, "");
 }
 
@@ -204,21 +271,44 @@ static void copy_layout(const struct elf_file *code, struct elf_file *names)
 	}
 }
 
+static void note_absence(const struct hunt *hunt, struct tcs_image *image)
+{
+	if (*hunt->refusal)
+		tcsi_warn(
+			&hunt->finder->debug_notes,
+			"%s lacks its debug information: %s; give the debug file of the build that "
+			"ran with --elf",
+			tcs_image_name(image), hunt->refusal);
+	image->lacks_debug_file = hunt->link || *hunt->refusal;
+	/* Most libraries of a distribution have a debuglink, so one note stands for all. */
+	if (hunt->link && !*hunt->refusal && !hunt->finder->noted_debuglink) {
+		tcsi_note(&hunt->finder->debug_notes,
+			  "the debug file of %s was not found (%s); for all names and lines, give "
+			  "such files with --sysroot, --symdir or --elf",
+			  tcs_image_name(image), hunt->link);
+		hunt->finder->noted_debuglink = true;
+	}
+}
+
 void tcsi_find_debug_file(void *context, struct tcs_image *image, enum names_need need)
 {
 	struct hunt hunt = { .finder = context, .image = image, .id = &image->code->build_id };
+	bool is_needed = need == NEED_LINES || !tcsi_elf_has_symbols(image->code);
 
 	read_debuglink(&hunt);
 	/* A download can take minutes, so it waits until something is needed from it. */
-	if (!try_local(&hunt) && (need == NEED_LINES || !tcsi_elf_has_symbols(image->code))) {
+	if (!try_local(&hunt) && is_needed) {
 		char *path = tcsi_finder_download(hunt.finder, hunt.id, true);
 
 		if (path)
-			try_file(&hunt, path, false);
+			try_file(&hunt, path, NAMED);
 		free(path);
 	}
-	if (!hunt.best)
+	if (!hunt.best) {
+		if (is_needed)
+			note_absence(&hunt, image);
 		return;
+	}
 	if (hunt.best->header.e_type == ET_REL)
 		copy_layout(image->code, hunt.best);
 	image->names = hunt.best;

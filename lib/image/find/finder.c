@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "image/elf/member.h"
 #include "image/find/debuginfod.h"
 #include "image/find/kernel.h"
 
@@ -47,6 +48,7 @@ void tcsi_finder_free(struct finder *finder)
 	free(finder->images.items);
 	free(finder->given.items);
 	tcsi_strings_clear(&finder->given_parts);
+	tcsi_strings_clear(&finder->given_archives);
 	tcsi_notes_clear(&finder->debug_notes);
 	tcsi_strings_clear(&finder->sysroots);
 	free(finder->symdirs.items);
@@ -194,6 +196,14 @@ void tcsi_finder_name(struct finder *finder, struct tcs_image *image)
 	image->source_map = &finder->source_map;
 }
 
+/* For a file that is opened only if something leads to it. */
+static struct tcs_error *add_path(struct finder *finder, struct strings *paths, const char *path)
+{
+	finder->generation++;
+	tcsi_finder_mark(finder, path);
+	return tcsi_strings_add(paths, path) ? NULL : tcsi_error_memory();
+}
+
 struct tcs_error *tcsi_finder_add_file(struct finder *finder, const char *path,
 				       struct tcs_image **image)
 {
@@ -201,10 +211,13 @@ struct tcs_error *tcsi_finder_add_file(struct finder *finder, const char *path,
 	struct tcs_error *error = tcsi_elf_open(path, &given.file);
 
 	*image = NULL;
+	if (error && tcsi_is_archive(path)) {
+		tcs_error_free(error);
+		return add_path(finder, &finder->given_archives, path);
+	}
 	if (!error && tcsi_elf_is_debug_part(given.file)) {
 		tcsi_elf_free(given.file);
-		tcsi_finder_mark(finder, path);
-		return tcsi_strings_add(&finder->given_parts, path) ? NULL : tcsi_error_memory();
+		return add_path(finder, &finder->given_parts, path);
 	}
 	if (!error && !elf_is_module(given.file) && !tcsi_elf_is_debug_only(given.file))
 		error = tcsi_image_from_elf(path, given.file, &given.image);

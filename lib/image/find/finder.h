@@ -5,6 +5,9 @@
 #include "image/space.h"
 #include "util/notes.h"
 
+/* How the name of a file from memfd_create() begins. */
+#define MEMFD_PREFIX "/memfd:"
+
 enum code_kind {
 	CODE_FILE,
 	CODE_VDSO,
@@ -27,6 +30,7 @@ struct wanted_code {
 	uint64_t anchor_address; /* where that was at run time */
 	int64_t pid;
 	bool packed; /* a module that was never loaded: its code sections follow one another */
+	bool copied; /* anonymous pages that are taken to hold a copy of this part of the file */
 };
 
 static inline bool in_kernel(const struct wanted_code *wanted)
@@ -59,7 +63,7 @@ struct tcs_error *tcsi_finder_set_modules(struct finder *finder, const char *pat
 void tcsi_finder_ignore_build_id(struct finder *finder, bool ignore);
 
 /*
- * A file that the user named: a program, a library, vmlinux, a module, or a debug file for one.
+ * A file that the user named: a program, a library, vmlinux, a module, a debug file or an archive.
  * `image` gets its code at its own addresses, or NULL if it has none that can be placed alone.
  */
 struct tcs_error *tcsi_finder_add_file(struct finder *finder, const char *path,
@@ -88,6 +92,9 @@ void tcsi_finder_name(struct finder *finder, struct tcs_image *image);
 struct tcs_error *tcsi_finder_place(struct finder *finder, const struct wanted_code *wanted,
 				    const struct code_hints *hints, struct placements *placements,
 				    const char **sought, struct notes *notes);
+
+/* For a `sought` of its own: why a file that it found cannot be used. NULL if it found none. */
+const char *tcsi_finder_unusable(const struct finder *finder, const char *sought);
 
 /* Names the functions of a copy of memory from the process's perf-PID.map, if there is one. */
 struct tcs_error *tcsi_finder_name_jit(struct finder *finder, int64_t pid,

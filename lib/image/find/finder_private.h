@@ -30,7 +30,9 @@ struct opened_file {
 struct finder {
 	ARRAY(struct named_file) given;
 	struct strings given_parts; /* the paths of supplements, .dwp and .dwo files */
+	struct strings given_archives;
 	struct notes debug_notes;
+	bool noted_debuglink;
 	struct strings sysroots;
 	ARRAY(struct symdir) symdirs;
 	struct source_map source_map;

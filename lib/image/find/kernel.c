@@ -317,6 +317,7 @@ static struct elf_file *vdso_in(const struct tcs_image *kernel, bool compat)
 
 static bool take_vdso(struct search *search, const struct tcs_image *kernel)
 {
+	char text[PATH_MAX];
 	const struct wanted_code *wanted = search->wanted;
 	struct elf_file *file = vdso_in(kernel, kernel->machine == IMAGE_MACHINE_AARCH64 &&
 							wanted->start <= UINT32_MAX);
@@ -328,7 +329,8 @@ static bool take_vdso(struct search *search, const struct tcs_image *kernel)
 		tcsi_path_format(search->path, "%s", kernel->path);
 		return true;
 	}
-	tcsi_search_refuse(search, "%s has %s vDSO", kernel->path, file ? "another" : "no");
+	tcsi_path_format(text, "%s has %s vDSO", kernel->path, file ? "another" : "no");
+	tcsi_search_remark(search, text);
 	tcsi_elf_free(file);
 	return false;
 }

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "image/elf/member.h"
+
 static bool is_kernel(const struct elf_file *file, const char *path)
 {
 	return tcsi_elf_is_kernel(file) ||
@@ -28,6 +30,19 @@ const char *tcsi_misfit(const struct elf_file *file, const struct wanted_code *w
 	return file->header.e_type == ET_REL ? "is not a linked program" : NULL;
 }
 
+/* The name of the file, with or without the mark of a deleted one, or that of its archive. */
+static bool is_file_name(const char *name, const char *path)
+{
+	const char *own = base_name(path), *member = strstr(path, MEMBER_MARK);
+	size_t length = strlen(name);
+
+	if (starts_with(name, own) &&
+	    (!name[strlen(own)] || !strcmp(name + strlen(own), DELETED_MARK)))
+		return true;
+	return member && (size_t)(member - path) > length && *(member - length - 1) == '/' &&
+	       !strncmp(member - length, name, length);
+}
+
 bool tcsi_has_wanted_name(const char *path, const struct wanted_code *wanted,
 			  const struct code_hints *hints)
 {
@@ -35,7 +50,7 @@ bool tcsi_has_wanted_name(const char *path, const struct wanted_code *wanted,
 
 	switch (wanted->kind) {
 	case CODE_FILE:
-		return !strcmp(name, base_name(wanted->path));
+		return is_file_name(name, wanted->path);
 	case CODE_VDSO:
 		return !strcmp(name, "vdso.so") || !strcmp(name, "vdso.so.dbg") ||
 		       !strcmp(name, "vdso32.so");

@@ -127,7 +127,7 @@ struct tcs_error *tcsi_find_module(struct search *search, struct tcs_image **ima
 	*image = NULL;
 	*bias = 0;
 	if (!error && (!wanted->start || wanted->end <= wanted->start)) {
-		tcsi_search_refuse(search, "the recording hides the module's address");
+		tcsi_search_remark(search, "the recording hides the module's address");
 		return NULL;
 	}
 	if (!error)

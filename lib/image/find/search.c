@@ -2,95 +2,16 @@
 /* The places where a mapping's code may be, in the order of trust. */
 #include "image/find/search.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
+#include "image/elf/member.h"
 #include "image/find/debuginfod.h"
-
-#define MOST_REFUSALS 4
-
-static void append(struct search *search, char **list, const char *separator, const char *item)
-{
-	char *longer;
-
-	if (asprintf(&longer, "%s%s%s", *list ? *list : "", *list ? separator : "", item) < 0) {
-		search->out_of_memory = true;
-		return;
-	}
-	free(*list);
-	*list = longer;
-}
-
-static void looked_in(struct search *search, const char *place)
-{
-	append(search, &search->places, ", ", place);
-}
-
-void tcsi_search_refuse(struct search *search, const char *format, ...)
-{
-	char text[2 * PATH_MAX];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	if (!search->refusals || !strstr(search->refusals, text))
-		append(search, &search->refusals, "; ", text);
-}
-
-void tcsi_search_refuse_error(struct search *search, struct tcs_error *error)
-{
-	const char *message = tcs_error_message(error);
-
-	search->out_of_memory |= tcs_error_code(error) == TCS_ERROR_MEMORY;
-	/* The remedy is for a file that the user named. */
-	if (search->refusal_count++ < MOST_REFUSALS)
-		tcsi_search_refuse(search, "%.*s", (int)strcspn(message, ";"), message);
-	tcs_error_free(error);
-}
-
-static bool id_recorded(const struct search *search)
-{
-	return tcsi_build_id_known(&search->wanted->build_id);
-}
-
-/* The file, if it is there and fits. `lax` lets another build ID pass. */
-static struct elf_file *open_fitting(struct search *search, const char *path, bool lax)
-{
-	struct elf_file *file = NULL;
-	struct tcs_error *error;
-	const char *misfit;
-
-	if (access(path, F_OK))
-		return NULL;
-	error = tcsi_elf_open(path, &file);
-	if (error) {
-		tcsi_search_refuse_error(search, error);
-		return NULL;
-	}
-	misfit = tcsi_misfit(file, search->wanted, search->hints);
-	if (!misfit && !lax && id_recorded(search) &&
-	    !tcsi_build_id_equal(&file->build_id, &search->wanted->build_id)) {
-		if (search->refusal_count++ < MOST_REFUSALS)
-			tcsi_search_refuse(search, "%s has build ID %s", path,
-					   tcsi_build_id_text(&file->build_id).text);
-	} else if (misfit || tcsi_elf_is_debug_only(file)) {
-		if (search->refusal_count++ < MOST_REFUSALS)
-			tcsi_search_refuse(search, "%s %s", path,
-					   misfit ? misfit : "has debug information but no code");
-	} else {
-		return file;
-	}
-	tcsi_elf_free(file);
-	return NULL;
-}
+#include "image/find/segments.h"
 
 static bool try_path(struct search *search, const char *path, bool lax)
 {
-	search->file = open_fitting(search, path, lax);
-	return search->file && tcsi_path_format(search->path, "%s", path);
+	search->file = tcsi_search_open(search, path, lax);
+	return search->file && tcsi_path_format(search->path, "%s", search->file->path);
 }
 
 /* A root of "" is the host. */
@@ -176,13 +97,35 @@ static bool try_module_paths(struct search *search, const char *root, bool lax)
 	return false;
 }
 
+/*
+ * Without a build ID, the file at a deleted one's path may be its successor. On the host it must
+ * be, but a sysroot is what the user says ran.
+ */
+static bool try_recorded_path(struct search *search, const char *root, bool lax)
+{
+	const struct recorded_name *name = search->name;
+	const char *member = strstr(name->path, MEMBER_MARK);
+	char path[PATH_MAX];
+
+	if (name->in_memory)
+		return false;
+	if (name->deleted && tcsi_path_format(path, "%s" DELETED_MARK, name->path) &&
+	    try_merged(search, root, path, lax))
+		return true;
+	if (name->deleted && !*root && !id_recorded(search))
+		return false;
+	return try_merged(search, root, name->path, lax) ||
+	       (member && tcsi_path_format(path, "%.*s", (int)(member - name->path), name->path) &&
+		try_merged(search, root, path, lax));
+}
+
 static bool try_root(struct search *search, const char *root, bool lax)
 {
 	const struct wanted_code *wanted = search->wanted;
 	bool found;
 
 	if (wanted->kind == CODE_FILE)
-		found = try_merged(search, root, wanted->path, lax);
+		found = try_recorded_path(search, root, lax);
 	else if (wanted->kind == CODE_MODULE)
 		found = try_module_paths(search, root, lax);
 	else
@@ -220,7 +163,7 @@ struct choice {
 static void consider(struct search *search, const char *path, bool lax, struct choice *choice)
 {
 	unsigned score = 1 + tcsi_path_shared_suffix(path, search->wanted->path);
-	struct elf_file *file = score >= choice->score ? open_fitting(search, path, lax) : NULL;
+	struct elf_file *file = score >= choice->score ? tcsi_search_open(search, path, lax) : NULL;
 
 	if (!file)
 		return;
@@ -259,7 +202,7 @@ static bool try_symdirs_by_name(struct search *search, bool lax)
 		tcsi_elf_free(search->file);
 		search->file = NULL;
 	}
-	return search->file && tcsi_path_format(search->path, "%s", choice.path);
+	return search->file && tcsi_path_format(search->path, "%s", search->file->path);
 }
 
 static bool try_symdirs_by_id(struct search *search)
@@ -277,18 +220,52 @@ static bool try_symdirs_by_id(struct search *search)
 	return false;
 }
 
+/*
+ * A device calls every APK base.apk. Under another name, an archive must have a segment just where
+ * the mapping is, or the member that is named.
+ */
+static bool try_renamed_archive(struct search *search, const char *path)
+{
+	const char *recorded = search->wanted->path, *suffix = strrchr(base_name(path), '.');
+	const char *own = strrchr(base_name(recorded), '.');
+	bool is_named = strstr(recorded, MEMBER_MARK);
+
+	if (!is_named && (!own || !suffix || strcmp(own, suffix) != 0))
+		return false;
+	search->guessing = true;
+	if (try_path(search, path, false) && !is_named &&
+	    !tcsi_is_whole_segment(search->file, search->wanted)) {
+		tcsi_elf_free(search->file);
+		search->file = NULL;
+	}
+	search->guessing = false;
+	return search->file;
+}
+
+static bool try_given_archives(struct search *search)
+{
+	const struct strings *given = &search->finder->given_archives;
+
+	for (size_t i = 0; search->wanted->kind == CODE_FILE && i < given->count; i++)
+		if (tcsi_has_wanted_name(given->items[i], search->wanted, search->hints)
+			    ? try_path(search, given->items[i], false)
+			    : try_renamed_archive(search, given->items[i]))
+			return true;
+	return false;
+}
+
 static bool try_trees(struct search *search, bool lax)
 {
 	struct finder *finder = search->finder;
 
 	for (size_t i = 0; i < finder->sysroots.count; i++) {
 		if (!lax)
-			looked_in(search, finder->sysroots.items[i]);
+			tcsi_search_looked_in(search, finder->sysroots.items[i]);
 		if (try_root(search, finder->sysroots.items[i], lax))
 			return true;
 	}
 	for (size_t i = 0; !lax && i < finder->symdirs.count; i++)
-		looked_in(search, finder->symdirs.items[i].root);
+		tcsi_search_looked_in(search, finder->symdirs.items[i].root);
 	return try_symdirs_by_name(search, lax) || try_symdirs_by_id(search);
 }
 
@@ -299,17 +276,22 @@ static bool try_cache(struct search *search)
 
 	if (!id_recorded(search))
 		return false;
-	looked_in(search, "perf's build-ID cache");
+	tcsi_search_looked_in(search, "perf's build-ID cache");
 	return tcsi_cache_path(&search->wanted->build_id, name, path) &&
 	       try_path(search, path, false);
 }
 
 static bool try_host(struct search *search)
 {
+	bool found;
+
 	if (!id_recorded(search) && search->finder->sysroots.count + search->finder->symdirs.count)
 		return false;
-	looked_in(search, "this host's own files");
-	if (!try_root(search, "", false))
+	tcsi_search_looked_in(search, "this host's own files");
+	search->guessing = true;
+	found = try_root(search, "", false);
+	search->guessing = false;
+	if (!found)
 		return false;
 	if (!id_recorded(search))
 		tcsi_note(search->notes,
@@ -333,9 +315,9 @@ static bool try_debuginfod(struct search *search)
 		free(path);
 	}
 	if (search->finder->debuginfod)
-		looked_in(search, "debuginfod");
+		tcsi_search_looked_in(search, "debuginfod");
 	else
-		tcsi_search_refuse(search, "DEBUGINFOD_URLS is set, but libdebuginfod is missing");
+		tcsi_search_remark(search, "DEBUGINFOD_URLS is set, but libdebuginfod is missing");
 	return found;
 }
 
@@ -351,8 +333,8 @@ struct tcs_error *tcsi_search_run(struct search *search)
 	if (given && !tcsi_elf_is_debug_only(given->file)) {
 		search->given = given;
 		tcsi_path_format(search->path, "%s", given->path);
-	} else if (!try_trees(search, false) && !try_cache(search) && !try_host(search) &&
-		   !try_debuginfod(search)) {
+	} else if (!try_given_archives(search) && !try_trees(search, false) && !try_cache(search) &&
+		   !try_host(search) && !try_debuginfod(search)) {
 		if (search->finder->ignore_build_id && id_recorded(search))
 			try_trees(search, true);
 		if (given)
@@ -366,5 +348,12 @@ struct tcs_error *tcsi_search_run(struct search *search)
 			  "the results are wrong",
 			  search->path, tcsi_build_id_text(&file->build_id).text, wanted->path,
 			  tcsi_build_id_text(&wanted->build_id).text);
+	if (search->file && wanted->kind == CODE_FILE && search->name->deleted &&
+	    !id_recorded(search))
+		tcsi_note(
+			search->notes,
+			"using %s for %s, which had no path any more and has no recorded build ID; "
+			"make sure that it is the build that ran",
+			search->path, wanted->path);
 	return search->out_of_memory ? tcsi_error_memory() : NULL;
 }

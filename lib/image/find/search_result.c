@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "image/elf/member.h"
+
 struct tcs_error *tcsi_search_take(struct search *search, struct elf_file **file)
 {
 	*file = search->file;
@@ -13,9 +15,9 @@ struct tcs_error *tcsi_search_take(struct search *search, struct elf_file **file
 }
 
 /* The file's own name may be "elf" or "executable". */
-static void name_for(const struct wanted_code *wanted, char name[PATH_MAX])
+static void name_for(const struct wanted_code *wanted, const char *path, char name[PATH_MAX])
 {
-	const char *recorded = base_name(wanted->path);
+	const char *recorded = base_name(path);
 
 	if (wanted->kind == CODE_KERNEL) {
 		tcsi_path_format(name, "vmlinux");
@@ -29,6 +31,16 @@ static void name_for(const struct wanted_code *wanted, char name[PATH_MAX])
 	}
 }
 
+static char *board_path_of(const struct search *search, const struct tcs_image *image)
+{
+	const char *member = strstr(image->path, MEMBER_MARK), *recorded = search->wanted->path;
+	char *path;
+
+	if (!member || !search->by_offset)
+		return strdup(recorded);
+	return asprintf(&path, "%s%s", recorded, member) < 0 ? NULL : path;
+}
+
 struct tcs_error *tcsi_search_adopt(struct search *search, struct tcs_image *image)
 {
 	char name[PATH_MAX];
@@ -36,9 +48,11 @@ struct tcs_error *tcsi_search_adopt(struct search *search, struct tcs_image *ima
 	if (!tcsi_finder_keep(search->finder, image))
 		return tcsi_error_memory();
 	tcsi_finder_mark(search->finder, image->path);
-	name_for(search->wanted, name);
-	image->board_path = strdup(search->wanted->path);
-	if (!image->board_path || !tcsi_image_rename(image, name))
+	image->board_path = board_path_of(search, image);
+	if (!image->board_path)
+		return tcsi_error_memory();
+	name_for(search->wanted, image->board_path, name);
+	if (!tcsi_image_rename(image, name))
 		return tcsi_error_memory();
 	tcsi_finder_name(search->finder, image);
 	return NULL;
@@ -59,6 +73,7 @@ char *tcsi_search_report(const struct search *search)
 void tcsi_search_clear(struct search *search)
 {
 	tcsi_elf_free(search->file);
+	free(search->unusable);
 	free(search->places);
 	free(search->refusals);
 }

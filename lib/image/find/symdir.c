@@ -9,6 +9,7 @@
 #include "image/image_private.h"
 #include "image/paths.h"
 #include "util/strings.h"
+#include "util/table.h"
 
 /* Most of a build tree is these, and none of them ran. */
 static bool is_build_litter(const char *name)
@@ -107,6 +108,19 @@ bool tcsi_symdir_scan(struct symdir *symdir)
 	return ok;
 }
 
+uint64_t tcsi_code_outline(const struct elf_file *file)
+{
+	uint64_t hash = 0;
+
+	for (size_t i = 0; i < file->program_count; i++) {
+		const GElf_Phdr *program = &file->programs[i];
+
+		if (program->p_type == PT_LOAD && program->p_flags & PF_X)
+			hash = table_mix(table_mix(hash, program->p_vaddr), program->p_memsz);
+	}
+	return hash ? table_mix(hash, file->header.e_entry) : 0;
+}
+
 bool tcsi_symdir_index(struct symdir *symdir)
 {
 	if (!tcsi_symdir_scan(symdir))
@@ -121,8 +135,10 @@ bool tcsi_symdir_index(struct symdir *symdir)
 		error = tcsi_file_map_open(&map, entry->path);
 		if (!error)
 			error = tcsi_elf_from_map(map, entry->path, &file);
-		if (!error)
+		if (!error) {
 			entry->build_id = file->build_id;
+			entry->outline = tcsi_code_outline(file);
+		}
 		tcs_error_free(error);
 		tcsi_elf_free(file);
 	}

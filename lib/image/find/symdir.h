@@ -2,6 +2,7 @@
 #ifndef TCS_IMAGE_FIND_SYMDIR_H
 #define TCS_IMAGE_FIND_SYMDIR_H
 
+#include "image/elf/file.h"
 #include "util/array.h"
 #include "util/build_id.h"
 
@@ -10,6 +11,7 @@ struct symdir_file {
 	const char *name;
 	bool leads_outside; /* a link out of the tree, perhaps to one of the host's own files */
 	struct build_id build_id; /* once the tree is indexed */
+	uint64_t outline; /* likewise */
 };
 
 struct symdir_name {
@@ -29,7 +31,10 @@ struct symdir {
 /* Lists the files, once. Links to directories are not followed. False when memory runs out. */
 bool tcsi_symdir_scan(struct symdir *symdir);
 
-/* Also reads their build IDs, once. */
+/* A hash of the entry point and of where code is loaded, which stripping keeps. 0 without code. */
+uint64_t tcsi_code_outline(const struct elf_file *file);
+
+/* Also reads their build IDs and outlines, once. */
 bool tcsi_symdir_index(struct symdir *symdir);
 
 /* The files that have that name. None if memory runs out. */

@@ -34,7 +34,7 @@ static size_t unpadded_size(const uint8_t *bytes)
 static enum code_kind kind_of_user_map(const char *path)
 {
 	static const char *const without_file[] = { "//anon",      "/anon_hugepage", "/dev/zero",
-						    "/dev/ashmem", "/memfd:",        "/SYSV" };
+						    "/dev/ashmem", MEMFD_PREFIX,     "/SYSV" };
 
 	if (strcmp(path, "[vdso]") == 0)
 		return CODE_VDSO;
@@ -157,5 +157,8 @@ void tcsi_perf_apply_build_ids(struct perf_file *file)
 
 		if (entry && !entry->conflicting && !map->build_id.size)
 			map->build_id = entry->id;
+		/* A build ID shows that a memfd holds a program or library. */
+		if (map->build_id.size && starts_with(map->path, MEMFD_PREFIX))
+			map->kind = CODE_FILE;
 	}
 }

@@ -92,6 +92,25 @@ static bool cover(void **tree, const struct wanted_code *map, bool *replaces)
 	return show(tree, whole);
 }
 
+static const struct wanted_code *map_at(void *const *tree, uint64_t address)
+{
+	struct visible **found =
+		tfind(&(struct visible){ address, address + 1, NULL }, tree, compare_visible);
+
+	return found && address != UINT64_MAX ? (*found)->map : NULL;
+}
+
+static bool cover_own(void **tree, const struct program *program, const struct wanted_code *map,
+		      bool *replaces)
+{
+	struct neighbours around = { map_at(tree, map->start), map_at(tree, map->start - 1), NULL };
+
+	if (around.before)
+		around.earlier = map_at(tree, around.before->start - 1);
+	tcsi_find_copied_text(program, map, &around);
+	return cover(tree, map, replaces);
+}
+
 /* Only those that the program's own maps could hide: a child adds few to a great many. */
 static bool cover_inherited(void **tree, const struct program *program)
 {
@@ -173,7 +192,7 @@ bool tcsi_recording_find_epochs(struct recording *recording, struct program *pro
 		uint64_t time = program->times.items[i];
 		bool replaces;
 
-		ok = cover(&tree, program->maps.items[epoch.layout.count], &replaces);
+		ok = cover_own(&tree, program, program->maps.items[epoch.layout.count], &replaces);
 		if (ok && replaces && time > epoch.time) {
 			ok = ARRAY_PUSH(&program->epochs, epoch);
 			epoch.time = time;

@@ -157,4 +157,16 @@ bool tcsi_recording_find_epochs(struct recording *recording, struct program *pro
 bool tcsi_recording_find_turns(struct recording *recording, struct history *history);
 bool tcsi_recording_find_absences(struct recording *recording, struct history *history);
 
+/* The maps that a new one meets. Each may be NULL. */
+struct neighbours {
+	const struct wanted_code *under; /* at its start */
+	const struct wanted_code *before; /* just below that */
+	const struct wanted_code *earlier; /* just below the start of `before` */
+};
+
+/* Makes the new map, or the one before it, a file's if it is an anonymous copy of that file's code.
+ */
+void tcsi_find_copied_text(const struct program *program, const struct wanted_code *map,
+			   const struct neighbours *around);
+
 #endif
