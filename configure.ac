@@ -52,6 +52,7 @@ AC_ARG_VAR([OPENCSD_LIBS], [linker flags for OpenCSD and its C API])
 : "${OPENCSD_LIBS:=-lopencsd_c_api -lopencsd}"
 saved_CPPFLAGS=$CPPFLAGS saved_LIBS=$LIBS
 AC_CHECK_LIB([stdc++], [__cxa_demangle], [:], [TCS_MISSING([libstdc++], [g++])])
+AC_CHECK_LIB([iberty], [rust_demangle], [:], [TCS_MISSING([libiberty], [libiberty-dev])])
 CPPFLAGS="$OPENCSD_CFLAGS $CPPFLAGS" LIBS="$OPENCSD_LIBS -lstdc++ $LIBS"
 AC_MSG_CHECKING([for OpenCSD 1.3.3 or later])
 AC_LINK_IFELSE([AC_LANG_PROGRAM([[

@@ -63,7 +63,7 @@ need_build_packages() {
 	command -v pkg-config >/dev/null || set -- pkg-config "$@"
 	need autoconf automake libtool make gcc g++ libc6-dev \
 		libopencsd-dev libelf-dev libdw-dev libcapstone-dev libinih-dev libzstd-dev \
-		libarchive-dev liblzma-dev zlib1g-dev "$@"
+		libarchive-dev libiberty-dev liblzma-dev zlib1g-dev "$@"
 }
 
 # The compilers for the other machine's programs; on that machine, the native ones serve.
@@ -76,7 +76,7 @@ need_test_packages() {
 	# shellcheck disable=SC2046
 	need_build_packages check gdb-multiarch jq libopencsd-bin linux-perf qemu-user qemu-system-arm \
 		bzip2 xz-utils zip zstd libdebuginfod1 valgrind lcov libxml2-utils groff-base \
-		clang libclang-rt-dev lld llvm dwz \
+		clang libclang-rt-dev lld llvm dwz golang-go \
 		dropbear-bin busybox openssh-client libnss-wrapper parallel rsync $(static_packages) \
 		$(cross_packages arm64 aarch64-linux-gnu) \
 		$(cross_packages armhf arm-linux-gnueabihf) "$@"

@@ -91,7 +91,7 @@ static struct covered_function *function_of(struct builder *builder,
 		return known ? known->function : NULL;
 	if (scope)
 		wanted.name = scope->name;
-	wanted.symbol = scope && !strncmp(scope->symbol, "_Z", 2) ? scope->symbol : wanted.name;
+	wanted.symbol = scope && is_mangled(scope->symbol) ? scope->symbol : wanted.name;
 	if (scope && scope->file && scope->line) {
 		file = scope->file;
 		wanted.line = wanted.declared = scope->line;

@@ -114,7 +114,13 @@ void tcsi_module_links_free(struct module_links *links);
 void tcsi_line_index_free(struct line_index *index);
 void tcsi_inline_index_free(struct inline_index *index);
 
-/* A C++ symbol as the source spells it, for the caller to free; NULL for any other. */
+/* Whether a symbol begins as those of C++ and of Rust's two schemes do. */
+static inline bool is_mangled(const char *name)
+{
+	return starts_with(name, "_Z") || starts_with(name, "_R");
+}
+
+/* A C++ or Rust symbol as the source spells it, for the caller to free; NULL for any other. */
 char *tcsi_demangle(const char *name);
 
 #endif

@@ -238,6 +238,7 @@ void tcsi_elf_free(struct elf_file *file)
 	elf_end(file->elf);
 	tcsi_file_map_close(&file->map);
 	tcs_error_free(file->late_error);
+	tcsi_string_set_clear(&file->plain_names);
 	free(file->path);
 	free(file->programs);
 	free(file->sections);

@@ -7,6 +7,7 @@
 #include "image/elf/file_map.h"
 #include "util/build_id.h"
 #include "util/bytes.h"
+#include "util/strings.h"
 
 struct elf_section {
 	Elf_Scn *handle;
@@ -26,6 +27,7 @@ struct elf_file {
 	struct elf_section *sections; /* by index; none if the section headers were removed */
 	size_t section_count;
 	struct build_id build_id;
+	struct string_set plain_names; /* of its symbols, without their versions */
 	struct tcs_error *late_error; /* why its debug sections could not be read */
 };
 

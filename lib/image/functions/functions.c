@@ -10,10 +10,6 @@
 #include "image/functions/guess.h"
 #include "util/table.h"
 
-/* From libstdc++, whose header is for C++ only. */
-/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
-char *__cxa_demangle(const char *name, char *buffer, size_t *length, int *status);
-
 struct function {
 	struct tcs_function public;
 	bool is_guessed;
@@ -47,33 +43,6 @@ struct function_table {
 	struct table entered;
 	struct claims symbols; /* with all aliases; read on first use */
 };
-
-/* Demangles up to the first of `stops` and keeps the rest. NULL if the name is not C++. */
-static char *demangle_before(const char *name, const char *stops)
-{
-	size_t length = strcspn(name, stops);
-	char *mangled = strndup(name, length);
-	int status;
-	char *plain = mangled ? __cxa_demangle(mangled, NULL, NULL, &status) : NULL;
-	char *whole;
-
-	if (!plain || asprintf(&whole, "%s%s", plain, name + length) < 0)
-		whole = NULL;
-	free(mangled);
-	free(plain);
-	return whole;
-}
-
-char *tcsi_demangle(const char *name)
-{
-	char *plain;
-
-	/* The demangler also takes types, and would turn a C function f into "float". */
-	if (strncmp(name, "_Z", 2) != 0)
-		return NULL;
-	plain = demangle_before(name, "@");
-	return plain ? plain : demangle_before(name, ".@");
-}
 
 static struct function *new_function(uint64_t start, uint64_t end, enum tcs_function_origin origin,
 				     const char *name, const char *suffix)

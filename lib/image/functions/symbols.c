@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "image/elf/go_table.h"
 #include "image/elf/tables.h"
+#include "image/functions/aliases.h"
 
 /* $x, $d.1, .L3 and the like, also behind a prefix, as in the kernel's __kvm_nvhe_$x. */
 static bool is_assembler_mark(const char *name)
@@ -52,87 +54,90 @@ static bool make_claim(const struct elf_file *file, const GElf_Sym *symbol, cons
 	return true;
 }
 
-/* perf's order: typed, not weak, global, fewer leading underscores, longer. */
-static int compare_aliases(const struct claim *a, const struct claim *b)
-{
-	int order =
-		COMPARE(GELF_ST_TYPE(a->info) == STT_NOTYPE, GELF_ST_TYPE(b->info) == STT_NOTYPE);
+/* A symbol's version has this bit if new programs cannot link with it. */
+#define VERSION_HIDDEN 0x8000
 
-	if (!order)
-		order = COMPARE(GELF_ST_BIND(a->info) == STB_WEAK,
-				GELF_ST_BIND(b->info) == STB_WEAK);
-	if (!order)
-		order = COMPARE(GELF_ST_BIND(a->info) != STB_GLOBAL,
-				GELF_ST_BIND(b->info) != STB_GLOBAL);
-	if (!order)
-		order = COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
-	if (!order)
-		order = COMPARE(strlen(b->name), strlen(a->name));
-	return order ? order : strcmp(a->name, b->name);
-}
-
-static int compare_symbols(const void *left, const void *right)
-{
-	const struct claim *a = left;
-	const struct claim *b = right;
-
-	if (a->start != b->start)
-		return COMPARE(a->start, b->start);
-	if (a->kind != b->kind)
-		return COMPARE(a->kind, b->kind);
-	if (a->end != b->end)
-		return COMPARE(b->end, a->end);
-	return compare_aliases(a, b);
-}
-
-static bool claim_table(const struct elf_file *file, uint32_t type, struct claims *symbols)
+static bool claim_table(struct elf_file *file, uint32_t type, struct aliases *symbols)
 {
 	struct elf_symbols table = tcsi_elf_symbols(file, type);
+	uint64_t address = type == SHT_DYNSYM ? tcsi_elf_dynamic(file, DT_VERSYM) : 0;
+	struct cursor versions = tcsi_elf_bytes_at(file, address, address ? UINT64_MAX : 0);
 	const char *name;
 	GElf_Sym symbol;
 
 	for (size_t i = 0; (name = tcsi_elf_symbol(&table, i, &symbol)); i++) {
-		struct claim claim;
+		struct alias alias = { .standing = type == SHT_DYNSYM ? STANDING_EXPORTED
+								      : STANDING_ORDINARY };
 
+		if (tcsi_elf_number(file, &versions, 2) & VERSION_HIDDEN)
+			alias.standing = STANDING_OLD_VERSION;
 		if (file->header.e_type == ET_REL && symbol.st_shndx < file->section_count)
 			symbol.st_value += file->sections[symbol.st_shndx].header.sh_addr;
-		if (make_claim(file, &symbol, name, &claim) && !ARRAY_PUSH(symbols, claim))
+		if (make_claim(file, &symbol, name, &alias.claim) &&
+		    !tcsi_add_alias(symbols, alias, &file->plain_names))
 			return false;
 	}
 	return true;
 }
 
-static bool claim_listed(const struct tcs_image *image, struct claims *symbols)
+/* A `size` of 0 runs up to the next. */
+static bool claim_function(struct aliases *symbols, uint64_t start, uint64_t size, const char *name,
+			   bool global)
+{
+	struct claim claim = {
+		.start = start,
+		.end = saturating_end(start, size ? size : UINT64_MAX),
+		.name = name,
+		.kind = size ? CLAIM_SIZED : CLAIM_LABEL,
+		.info = (uint8_t)GELF_ST_INFO(global ? STB_GLOBAL : STB_LOCAL, STT_FUNC),
+	};
+
+	return ARRAY_PUSH(symbols, (struct alias){ claim, STANDING_ORDINARY });
+}
+
+static bool claim_listed(const struct tcs_image *image, struct aliases *symbols)
 {
 	for (size_t i = 0; i < image->listed.count; i++) {
 		const struct listed_symbol *symbol = &image->listed.items[i];
-		struct claim claim = {
-			.start = symbol->start,
-			.end = saturating_end(symbol->start,
-					      symbol->size ? symbol->size : UINT64_MAX),
-			.name = symbol->name,
-			.kind = symbol->size ? CLAIM_SIZED : CLAIM_LABEL,
-			.info = (uint8_t)GELF_ST_INFO(symbol->global ? STB_GLOBAL : STB_LOCAL,
-						      STT_FUNC),
-		};
 
-		if (!is_assembler_mark(symbol->name) && !ARRAY_PUSH(symbols, claim))
+		if (!is_assembler_mark(symbol->name) &&
+		    !claim_function(symbols, symbol->start, symbol->size, symbol->name,
+				    symbol->global))
 			return false;
 	}
 	return true;
 }
 
-static bool claim_tables(const struct tcs_image *image, struct claims *symbols)
+static bool claim_go_functions(const struct elf_file *file, struct aliases *symbols)
+{
+	struct go_table table;
+
+	if (!tcsi_go_table_open(&table, file))
+		return true;
+	for (size_t i = 0; i < table.count; i++) {
+		struct go_function function = tcsi_go_function(&table, i);
+
+		if (function.name && *function.name && function.start < function.end &&
+		    !claim_function(symbols, function.start, function.end - function.start,
+				    function.name, true))
+			return false;
+	}
+	return true;
+}
+
+/* .dynsym is read in any case, since it tells which names are public. */
+static bool claim_tables(const struct tcs_image *image, struct aliases *symbols)
 {
 	if (!image->code)
 		return true;
+	if (!claim_table(image->code, SHT_DYNSYM, symbols))
+		return false;
 	if (tcsi_elf_has_symbols(image->names))
 		return claim_table(image->names, SHT_SYMTAB, symbols);
 	if (tcsi_elf_has_symbols(image->code))
 		return claim_table(image->code, SHT_SYMTAB, symbols);
-	/* MiniDebugInfo leaves out what .dynsym has. */
-	return claim_table(image->code, SHT_DYNSYM, symbols) &&
-	       (!image->mini || claim_table(image->mini, SHT_SYMTAB, symbols));
+	return (!image->mini || claim_table(image->mini, SHT_SYMTAB, symbols)) &&
+	       claim_go_functions(image->code, symbols);
 }
 
 /* In assembly without .size, the labels of a function's loops would each end it. */
@@ -158,10 +163,16 @@ static void drop_inner_labels(struct claims *symbols)
 
 bool tcsi_claim_symbols(const struct tcs_image *image, struct claims *symbols)
 {
-	if (!claim_tables(image, symbols) || !claim_listed(image, symbols))
-		return false;
-	if (symbols->count)
-		qsort(symbols->items, symbols->count, sizeof(*symbols->items), compare_symbols);
-	drop_inner_labels(symbols);
-	return true;
+	struct aliases aliases = { 0 };
+	bool ok = claim_tables(image, &aliases) && claim_listed(image, &aliases) &&
+		  ARRAY_RESERVE(symbols, aliases.count);
+
+	if (ok) {
+		tcsi_sort_aliases(&aliases);
+		for (size_t i = 0; i < aliases.count; i++)
+			symbols->items[symbols->count++] = aliases.items[i].claim;
+		drop_inner_labels(symbols);
+	}
+	free(aliases.items);
+	return ok;
 }

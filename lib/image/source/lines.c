@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "image/kernel/module.h"
+#include "image/source/go_lines.h"
 #include "image/source/line_program.h"
 #include "image/source/rows.h"
 #include "image/source/supplement.h"
@@ -37,6 +38,7 @@ struct line_index {
 	Dwarf *dwarf;
 	struct supplement supplement;
 	struct package package;
+	struct go_lines *go; /* NULL unless it is a Go program without DWARF */
 	Elf_Data *programs;
 	ARRAY(struct unit) units;
 	ARRAY(struct unit_range) ranges;
@@ -358,14 +360,18 @@ static bool need_index(struct tcs_image *image)
 			tcsi_line_index_free(image->lines);
 			image->lines = NULL;
 		}
+		if (image->lines && !image->lines->ranges.count)
+			image->lines->go = tcsi_go_lines_new(image, &image->lines->paths);
 	}
 	return image->lines;
 }
 
 struct image_line tcsi_image_line(struct tcs_image *image, uint64_t address)
 {
-	return need_index(image) ? find_line(image, address).line
-				 : (struct image_line){ .end = UINT64_MAX };
+	if (!need_index(image))
+		return (struct image_line){ .end = UINT64_MAX };
+	return image->lines->go ? tcsi_go_line(image->lines->go, address)
+				: find_line(image, address).line;
 }
 
 bool tcsi_image_has_lines(struct tcs_image *image)
@@ -437,6 +443,7 @@ void tcsi_line_index_free(struct line_index *index)
 		free(index->units.items[i].paths);
 		tcsi_full_unit_close(&index->units.items[i].full);
 	}
+	tcsi_go_lines_free(index->go);
 	tcsi_string_set_clear(&index->paths);
 	dwarf_end(index->dwarf);
 	tcsi_supplement_close(&index->supplement);

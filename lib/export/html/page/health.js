@@ -81,7 +81,7 @@ function showHealth() {
 		...Object.entries(gaps).map(([reason, count]) => [count, reason, GAPS[reason] ?? '']),
 		...suspect ? [[suspect, 'suspect', SUSPECT]] : [],
 	]);
-	healthTable(['#Entered', 'File not found', 'Search'],
+	healthTable(['#Entered', 'File not found, or unusable', 'Search'],
 		summary.missing.map(file => [file.entered, file.path, file.sought]));
 	healthTable(['#Bytes', 'Of the trace'], Object.entries(BYTES)
 		.map(([key, words]) => [summary.bytes[key], words]).filter(([bytes]) => bytes));

@@ -18,7 +18,7 @@ inherit autotools bash-completion pkgconfig ptest systemd
 
 # opencsd is in meta-arm, and libinih in meta-oe. Neither has capstone.
 PACKAGECONFIG ??= ""
-PACKAGECONFIG[decoder] = "--enable-decoder,--disable-decoder,elfutils libarchive libinih opencsd xz zlib zstd"
+PACKAGECONFIG[decoder] = "--enable-decoder,--disable-decoder,binutils elfutils libarchive libinih opencsd xz zlib zstd"
 PACKAGECONFIG[capstone] = "--with-capstone,--without-capstone,capstone"
 
 EXTRA_OECONF = "--disable-tests --with-systemdsystemunitdir=${systemd_system_unitdir}"
