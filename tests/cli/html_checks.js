@@ -5,7 +5,7 @@
 const { deepEqual, doesNotMatch, equal, match, notEqual, ok } = require('assert/strict');
 const { execFileSync } = require('child_process');
 const { readFileSync } = require('fs');
-const { after, before, test } = require('node:test');
+const { test } = require('node:test');
 const { Browser } = require('./html_driver.js');
 
 const browser = new Browser('profile');
@@ -22,8 +22,8 @@ const tableNames = () => browser.texts('#table .qualified');
 const clickBox = async (chart, name) => browser.clickAt(await browser.find(chart, name));
 const scrollOf = chart => browser.run(id => document.getElementById(id).scrollTop, chart + '-chart');
 
-before(() => browser.start());
-after(() => browser.close());
+// Tests run one after the other. Older versions of Node.js would call after() only once Chromium had ended.
+test('Chromium starts', () => browser.start());
 
 /** A test of a page, which must raise no error meanwhile. */
 function check(title, page, action) {
@@ -400,3 +400,5 @@ for (const page of ['templates', 'tasks', 'part', 'suspect']) {
 		}
 	});
 }
+
+test('Chromium ends', () => browser.close());
