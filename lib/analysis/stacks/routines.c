@@ -184,6 +184,7 @@ struct routine *tcsi_routine_entered_at(struct routines *routines, struct routin
 
 	if (address == guessed->start)
 		return guessed;
+	guessed->holds_others = true;
 	routine = routine_of(routines, mapping,
 			     tcsi_function_entered_at(mapping->image, guessed->function,
 						      address - mapping->bias),

@@ -42,6 +42,7 @@ struct routine {
 	enum routine_role role;
 	uint8_t marks; /* those that a call of it, or of its stub, gives the caller's frame */
 	uint32_t number; /* routines are numbered from 0 as they are met */
+	bool holds_others; /* it is guessed, and a function within it has been entered */
 	bool has_inlines; /* always false unless the observer asks for `inlines` */
 	bool unwinds; /* it is part of longjmp() or of the C++ unwinder */
 	bool may_switch; /* it has an instruction that loads the stack pointer */

@@ -41,7 +41,7 @@ static bool enters_function(const struct walker *walker, const struct spot *spot
 	const struct thread *thread = &walker->thread;
 
 	if (branch_is_call(branch))
-		return spot->address != walker->last.end || spot->address == spot->routine->start;
+		return spot->address != walker->last.end;
 	if (branch == TCS_BRANCH_INDIRECT_JUMP)
 		return !is_in_chain(thread, spot->routine) && !may_resume_caller(walker, spot);
 	return branch == TCS_BRANCH_JUMP && !thread_top(thread)->routine->guessed &&
@@ -66,14 +66,17 @@ struct routine *tcsi_stack_unnamed_routine(const struct walker *walker, const st
 {
 	const struct thread *thread = &walker->thread;
 	size_t count = thread->frames.count;
-	enum tcs_branch branch = count && walker->pause == PAUSE_NONE
-					 ? tcsi_stack_taken_branch(walker)
-					 : TCS_BRANCH_NONE;
+	enum tcs_branch branch;
 
+	if (!count || spot->address == spot->routine->start ||
+	    (!spot->routine->holds_others && thread_top(thread)->routine == spot->routine &&
+	     !branch_is_call(walker->last.branch)))
+		return spot->routine;
+	branch = walker->pause == PAUSE_NONE ? tcsi_stack_taken_branch(walker) : TCS_BRANCH_NONE;
 	if (branch && enters_function(walker, spot, branch))
 		return tcsi_routine_entered_at(walker->routines, spot->routine, spot->address,
 					       spot->isa);
 	if (branch_is_indirect(branch) && thread_top(thread)->return_address == spot->address)
 		count = chain_base(thread, count - 1);
-	return routine_on_stack(walker, count, spot);
+	return spot->routine->holds_others ? routine_on_stack(walker, count, spot) : spot->routine;
 }

@@ -248,7 +248,7 @@ static void take_instruction(struct sweep *sweep, uint32_t word, bool in_it_bloc
 {
 	struct instruction instruction =
 		tcsi_classify(sweep->isa, bytes_at(sweep, sweep->address), sweep->address, false);
-	bool has_table = take_role(sweep, word);
+	bool has_table = !branch_is_direct(instruction.branch) && take_role(sweep, word);
 
 	if (!branch_can_leave(instruction.branch)) {
 		if (sweep->isa == TCS_ISA_T32 && word >> 8 == 0xbf && word & 15)
@@ -271,7 +271,7 @@ static void take_instruction(struct sweep *sweep, uint32_t word, bool in_it_bloc
 }
 
 /* Returns its size, or 0 if it does not fit. */
-static unsigned read_word(const struct sweep *sweep, enum tcs_isa isa, uint32_t *word)
+static inline unsigned read_word(const struct sweep *sweep, enum tcs_isa isa, uint32_t *word)
 {
 	const uint8_t *bytes = bytes_at(sweep, sweep->address);
 	unsigned size = isa == TCS_ISA_T32 ? t32_size(load16(bytes)) : 4;
@@ -330,6 +330,25 @@ static bool add_candidate(struct sweep *sweep)
 	return true;
 }
 
+/* Most of the time goes here. `references` are those of the segment. */
+static void skip_plain_t32(struct sweep *sweep, const uint8_t *references)
+{
+	const uint8_t *bytes = sweep->segment->bytes;
+	uint64_t at = sweep->address - sweep->segment->address;
+	uint64_t end = sweep->end - sweep->segment->address;
+
+	while (end - at >= 4 && !(references[at / 2] & REFERENCE_LOAD)) {
+		uint16_t first = load16(bytes + at);
+
+		if (t32_size(first) == 2
+			    ? !t32_narrow_is_plain(first)
+			    : !t32_wide_is_plain((uint32_t)first << 16 | load16(bytes + at + 2)))
+			break;
+		at += t32_size(first);
+	}
+	sweep->address = sweep->segment->address + at;
+}
+
 static bool sweep_tile(struct sweep *sweep, const struct tile *tile)
 {
 	const struct tcs_image *image = sweep->references.image;
@@ -370,6 +389,8 @@ static bool sweep_tile(struct sweep *sweep, const struct tile *tile)
 		if (!aarch32_is_plain(sweep->isa, word))
 			take_instruction(sweep, word, in_it_block);
 		sweep->address += size;
+		if (sweep->isa == TCS_ISA_T32 && sweep->flow == FLOW_GOES_ON && !sweep->it_left)
+			skip_plain_t32(sweep, references);
 	}
 	return true;
 }

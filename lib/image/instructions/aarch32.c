@@ -47,6 +47,7 @@ static const struct pattern t32_wide[] = {
 
 static inline enum aarch32_role match(const struct pattern *patterns, size_t count, uint32_t word)
 {
+#pragma GCC unroll 16
 	for (size_t i = 0; i < count; i++)
 		if ((word & patterns[i].mask) == patterns[i].value)
 			return patterns[i].role;

@@ -22,18 +22,40 @@ enum aarch32_role {
 /* The word of a 32-bit T32 instruction has its first halfword on top. */
 enum aarch32_role tcsi_aarch32_role(enum tcs_isa isa, uint32_t word);
 
-/* A quick test: such an instruction has no role, is no branch or IT, and names no literal. */
+static inline bool t32_narrow_is_plain(uint16_t half)
+{
+	/* A bit for each top byte from 0xa0: ADR, CBZ, CBNZ, PUSH, POP, IT, B and UDF. */
+	const uint64_t others = UINT64_C(0x7fff0000ba3a00ff);
+	unsigned top = half >> 8;
+
+	if (top >= 0xa0)
+		return top < 0xe0 && !(others >> (top - 0xa0) & 1);
+	if (top == 0x46) /* MOV PC */
+		return (half & 0x87) != 0x87;
+	return top != 0x44 && (top < 0x47 || top > 0x4f); /* ADD, BX, BLX, LDR from a literal */
+}
+
+static inline bool t32_wide_is_plain(uint32_t word)
+{
+	if ((word >> 16 & 15) == 15 || (word & 0xf8008000) == 0xf0008000) /* literals, branches */
+		return false;
+	if ((word & 0xfe400000) == 0xe8000000 || word >> 20 == 0xe8d) /* LDM, STM, TBB */
+		return false;
+	/* LDR PC, and PUSH or POP of one register */
+	return (word & 0xff70f000) != 0xf850f000 && (word & 0xffef0000) != 0xf84d0000;
+}
+
+/*
+ * A quick test that most instructions pass. Those are no branch or IT, name no literal, and have
+ * no role, unless as padding.
+ */
 static inline bool aarch32_is_plain(enum tcs_isa isa, uint32_t word)
 {
-	/* A bit for each value of the top five bits: 01000, 01001, 10100, 1011x, 1101x, 11100. */
-	const uint32_t narrow = 0x1cd00300;
 	unsigned base = word >> 16 & 15;
 
 	if (isa == TCS_ISA_A32)
 		return (word >> 26 & 3) < 2 && base != 13 && base != 15 && (word >> 12 & 15) != 15;
-	if (word >> 16)
-		return base != 13 && base != 15 && !(word & 0x8000);
-	return !(narrow >> (word >> 11) & 1);
+	return word >> 16 ? t32_wide_is_plain(word) : t32_narrow_is_plain((uint16_t)word);
 }
 
 /* Which of the two sets the code at a function's start looks like. `before` settles a doubt. */
