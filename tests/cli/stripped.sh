@@ -40,6 +40,9 @@ for target in "$a64 -fno-asynchronous-unwind-tables -fno-unwind-tables" "$a32 -m
 	has named '^_start;late;last; 2$'
 	folded stripped >guessed
 	same named guessed
+	late=$("$tools-nm" full | awk '$3 == "late" { print $1 }')
+	run csreport --function "$(printf 0x%x $((0x$late & ~1)))" --json trace/trace.bin --elf stripped
+	holds '.[0].instructions == 13'
 
 	for program in "gcc calls.c" "g++ throws.cc"; do
 		"$tools-${program% *}" "$@" -O2 -DROUNDS=30 -c "$programs/${program#* }" -o own.o

@@ -43,7 +43,9 @@ static bool enters_function(const struct walker *walker, const struct spot *spot
 	if (branch_is_call(branch))
 		return spot->address != walker->last.end;
 	if (branch == TCS_BRANCH_INDIRECT_JUMP)
-		return !is_in_chain(thread, spot->routine) && !may_resume_caller(walker, spot);
+		return !(thread_top(thread)->routine->guessed &&
+			 is_in_chain(thread, spot->routine)) &&
+		       !may_resume_caller(walker, spot);
 	return branch == TCS_BRANCH_JUMP && !thread_top(thread)->routine->guessed &&
 	       !(walker->last.flags & TCS_RANGE_CONDITIONAL) && !is_in_chain(thread, spot->routine);
 }
