@@ -10,7 +10,7 @@ programs=$top_srcdir/tests/programs
 folded() {
 	run csreport --format=folded --strict trace/trace.bin --elf "$1"
 	"$tools-nm" full | awk "$awk_hex"'
-		NR == FNR { name[sprintf("0x%x", hex($1) - hex($1) % 2)] = $3; next }
+		NR == FNR { name[sprintf("stripped+0x%x", hex($1) - hex($1) % 2)] = $3; next }
 		{
 			count = split($1, frames, ";")
 			for (i = 1; i <= count; i++)
