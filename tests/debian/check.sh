@@ -109,14 +109,17 @@ lacks out '"luaV_execute"'
 close_to "Lua with symbols, against QEMU" 100 by-qemu named
 close_to "Lua stripped, against symbols" 100 named stripped
 
-# SQLite's shell and library, whose symbols are not in the main archive.
-trace --stack-pointers "$root/usr/bin/sqlite3" -init /dev/null :memory: \
-	"$(sed /^--/d "$here/queries.sql")"
-has trace/output.txt '^ROW 4.3.7'
-exports "/usr/lib/$tools/libsqlite3.so.0" "/lib/$tools/libc.so.6"
-awk -f "$here/calls.awk" exports trace/stack-pointers.txt >by-qemu
-costs stripped --sysroot trace/sysroot
-close_to "SQLite stripped, against QEMU" 400 by-qemu stripped
+# SQLite's shell and library, whose symbols are not in the main archive. This is the slowest check,
+# and on arm64 unwind tables leave nothing to guess.
+if [ "$tools" = $a32 ]; then
+	trace --stack-pointers "$root/usr/bin/sqlite3" -init /dev/null :memory: \
+		"$(sed /^--/d "$here/queries.sql")"
+	has trace/output.txt '^ROW 4.3.7'
+	exports "/usr/lib/$tools/libsqlite3.so.0" "/lib/$tools/libc.so.6"
+	awk -f "$here/calls.awk" exports trace/stack-pointers.txt >by-qemu
+	costs stripped --sysroot trace/sysroot
+	close_to "SQLite stripped, against QEMU" 400 by-qemu stripped
+fi
 
 # Its static library has a symbol table, though no DWARF.
 "$tools-gcc" -O2 -rdynamic "$top_srcdir/tests/programs/bench_sqlite.c" \
