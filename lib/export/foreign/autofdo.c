@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* The text that create_llvm_prof and create_gcov read with --profiler=text, in file offsets. */
+#include <dwarf.h>
 #include <inttypes.h>
 
 #include "analysis/edges.h"
@@ -36,6 +37,16 @@ static void to_offsets(const struct elf_file *file, struct edges *edges, bool br
 	tcsi_edges_merge(edges);
 }
 
+/* Given a skeleton, dwarf_diename() would seek the rest of the unit on the host. */
+static const char *unit_name(struct tcs_image *image, Dwarf_Die *unit)
+{
+	Dwarf_Die *full = &tcsi_image_full_unit(image, unit)->die;
+	Dwarf_Attribute attribute;
+	const char *name = dwarf_formstring(dwarf_attr(full, DW_AT_name, &attribute));
+
+	return name ? name : "a unit";
+}
+
 static void check_dwarf(const struct edge_profile *profile, struct notes *notes)
 {
 	struct tcs_image *image = profile->image;
@@ -50,7 +61,7 @@ static void check_dwarf(const struct edge_profile *profile, struct notes *notes)
 		if (unit &&
 		    !dwarf_cu_info(unit->cu, &version, NULL, NULL, NULL, NULL, NULL, NULL) &&
 		    version >= 5)
-			newer = dwarf_diename(unit) ? dwarf_diename(unit) : "a unit";
+			newer = unit_name(image, unit);
 	}
 	if (!any)
 		tcsi_warn(
