@@ -13,6 +13,7 @@
 #include <tracecs/error.h>
 #include <tracecs/event.h>
 #include <tracecs/export.h>
+#include <tracecs/gdb.h>
 #include <tracecs/image.h>
 #include <tracecs/latency.h>
 #include <tracecs/profile.h>

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "tool.h"
 
@@ -11,12 +14,14 @@ enum {
 	OPTION_BACKTRACE,
 	OPTION_AT,
 	OPTION_MAX_DEPTH,
+	OPTION_GDB,
 };
 
 struct settings {
 	struct tcs_output output;
 	struct tcs_amount at;
 	char *functions;
+	bool serves_gdb, shapes_output;
 };
 
 static enum exit_code take_option(void *data, int code, const char *value)
@@ -30,6 +35,9 @@ static enum exit_code take_option(void *data, int code, const char *value)
 	struct tcs_output *output = &settings->output;
 	int format;
 
+	*(code == OPTION_GDB ? &settings->serves_gdb : &settings->shapes_output) = true;
+	if (code == OPTION_GDB)
+		return EXIT_DONE;
 	if (code == OPTION_AT) {
 		output->at = &settings->at;
 		return report(tcs_amount_parse(value, &settings->at));
@@ -52,11 +60,44 @@ static enum exit_code take_option(void *data, int code, const char *value)
 	return EXIT_DONE;
 }
 
+static enum exit_code check_gdb(void *data, unsigned flags, const char **output)
+{
+	const struct settings *settings = data;
+
+	if (!settings->serves_gdb)
+		return EXIT_DONE;
+	if (settings->shapes_output || (flags & TCS_WRITE_JSON) || *output)
+		return complain(EXIT_USAGE, "--gdb prints nothing itself, so it takes no -o and no "
+					    "option for a format");
+	if (isatty(STDIN_FILENO))
+		return complain(EXIT_USAGE, "--gdb is for gdb to run: gdb-multiarch PROGRAM -ex "
+					    "'target remote | csdecode --gdb INPUT'");
+	return EXIT_DONE;
+}
+
+/* While its socket for errors is open, gdb polls it after each byte that it reads from us. */
+static void close_errors(void *data)
+{
+	struct stat status;
+	int null;
+
+	(void)data;
+	if (fstat(STDERR_FILENO, &status) != 0 || !S_ISSOCK(status.st_mode))
+		return;
+	null = open("/dev/null", O_WRONLY);
+	if (null >= 0) {
+		dup2(null, STDERR_FILENO);
+		close(null);
+	}
+}
+
 static struct tcs_error *write_trace(void *data, struct tcs_decoder *decoder, unsigned flags,
 				     FILE *stream)
 {
 	struct tcs_output *output = &((struct settings *)data)->output;
 
+	if (((struct settings *)data)->serves_gdb)
+		return tcs_serve_gdb(decoder, STDIN_FILENO, STDOUT_FILENO, close_errors, NULL);
 	output->flags |= flags;
 	output->function = ((struct settings *)data)->functions;
 	return tcs_write(decoder, output, stream);
@@ -72,6 +113,7 @@ int main(int argc, char **argv)
 		{ "backtrace", no_argument, NULL, OPTION_BACKTRACE },
 		{ "at", required_argument, NULL, OPTION_AT },
 		{ "max-depth", required_argument, NULL, OPTION_MAX_DEPTH },
+		{ "gdb", no_argument, NULL, OPTION_GDB },
 		{ 0 },
 	};
 	static const char help[] =
@@ -85,13 +127,15 @@ int main(int argc, char **argv)
 		"  --max-depth N             only N levels of calls\n"
 		"  --backtrace               each thread's stack at the end of the trace\n"
 		"  --at X                    or at instruction or time X, as for --from\n"
-		"  --no-inline               no inlined functions among the calls or stacks\n";
+		"  --no-inline               no inlined functions among the calls or stacks\n"
+		"  --gdb                     let gdb run the trace, forwards and backwards\n";
 	static const char examples[] =
 		"  csdecode trace.bin --elf vmlinux             # every instruction of a raw dump\n"
 		"  csdecode --last 200i --source                # how perf.data ends\n"
 		"  csdecode --format=calls --function main      # the calls, as a tree\n"
 		"  csdecode --backtrace --at 1.5ms              # the stacks at that time\n"
-		"  csdecode --format=summary                    # sources, and files not found\n";
+		"  csdecode --format=summary                    # sources, and files not found\n"
+		"  gdb-multiarch app -ex 'target remote | csdecode --gdb perf.data'\n";
 	static const struct tool tool = {
 		.name = "csdecode",
 		.help = help,
@@ -100,6 +144,7 @@ int main(int argc, char **argv)
 		.options = options,
 		.take_option = take_option,
 		.write = write_trace,
+		.prepare = check_gdb,
 	};
 	struct settings settings = { .output.size = sizeof(settings.output) };
 	int status = tool_main(&tool, &settings, argc, argv);

@@ -3,6 +3,8 @@
 # check.sh ARCHITECTURE: the checks of tests/debian/run, on the packages in $root.
 # shellcheck source=tests/cli/pprof_helpers.sh
 . "${top_srcdir:?run this through tests/debian/run}/tests/cli/pprof_helpers.sh"
+# shellcheck source=tests/cli/gdb_helpers.sh
+. "$top_srcdir/tests/cli/gdb_helpers.sh"
 
 here=$top_srcdir/tests/debian
 root=${root:?}
@@ -108,6 +110,32 @@ costs stripped --sysroot trace/sysroot
 lacks out '"luaV_execute"'
 close_to "Lua with symbols, against QEMU" 100 by-qemu named
 close_to "Lua stripped, against symbols" 100 named stripped
+
+# gdb on Lua's trace, against gdb on the live Lua. That seeds its hashes from the time, so a library
+# with a clock that stands still takes the place of readline, which a script does not need.
+mkdir still
+cp -R "$root/lib" "$root/usr" still
+rm "still/lib/$tools/libreadline.so.8"
+echo 'char *rl_readline_name; void readline(void) {} void add_history(void) {}
+	long time(long *now) { return 1; }' >time.c
+"$tools-gcc" -g -shared -fPIC time.c -o "still/lib/$tools/libreadline.so.8"
+set -- "$work/still" "$work/still/usr/bin/lua5.4" "$here/script.lua"
+rm -rf trace
+run "$top_builddir/tests/tracesim" --perf=per-thread --slice=0 -o trace --sysroot "$@"
+random_places trace/thread-1000.txt 240 >places
+on_qemu "${tools%%-*}" "$@" <places
+backtraces >live
+printf 'monitor goto start\nstepi\n' | cat - places | on_trace '' 'trace/perf.data --sysroot still'
+backtraces >traced
+equal backtraces '240 240' "$(lines live) $(lines traced)"
+# In some hand-written code, gdb cannot unwind the live program.
+outermost=' (main|_start) \([^#]*$'
+grep -nE "$outermost" live | grep -v _dl_runtime_resolve >expected
+grep -n '' traced | awk -F : 'NR == FNR { intact[$1]; next } $1 in intact' expected - >got
+between 'whole live backtraces' 200 240 "$(lines expected)"
+same expected got
+equal 'whole backtraces' 240 "$(grep -cE "$outermost" traced)"
+echo "figure: gdb: $(lines got) backtraces in Lua equal the live ones, with $(grep -o '#' got | wc -l) frames"
 
 # SQLite's shell and library, whose symbols are not in the main archive. This is the slowest check,
 # and on arm64 unwind tables leave nothing to guess.

@@ -74,7 +74,7 @@ static bool add_thread(struct tcs_backtrace *backtrace, const struct walker *wal
 	return !thread.count || ARRAY_PUSH(&backtrace->threads, thread);
 }
 
-static bool has_exited(const struct thread *thread)
+bool tcsi_thread_has_exited(const struct thread *thread)
 {
 	for (size_t i = 0; i < thread->frames.count; i++) {
 		const struct routine *routine = thread->frames.items[i].routine;
@@ -95,7 +95,7 @@ struct tcs_backtrace *tcsi_backtrace_new(const struct stacks *stacks)
 	for (size_t i = 0; ok && i < stacks->threads.count; i++) {
 		const struct walker *walker = walker_at(stacks, i);
 
-		if (walker != stacks->walker && !has_exited(&walker->thread))
+		if (walker != stacks->walker && !tcsi_thread_has_exited(&walker->thread))
 			ok = add_thread(backtrace, walker);
 	}
 	if (ok)

@@ -9,4 +9,7 @@
 /* Of the stacks as they are now. NULL when memory runs out. */
 struct tcs_backtrace *tcsi_backtrace_new(const struct stacks *stacks);
 
+/* Whether it is in the system call that ends it. */
+bool tcsi_thread_has_exited(const struct thread *thread);
+
 #endif

@@ -9,12 +9,10 @@
 #include "pass/pass.h"
 #include "pass/position.h"
 
-/* So many events take a few milliseconds to decode and follow. */
-#define USUAL_SPACING 262144
-
 /* A place between two batches. */
 struct index_entry {
 	uint64_t position;
+	uint64_t events; /* from here to the next entry */
 	uint64_t latest; /* the latest time before it, since a clock may go back; or 0 */
 	struct pass_position *pass;
 	struct stacks_snapshot *stacks;
@@ -27,17 +25,13 @@ struct tcs_cursor {
 	uint64_t length;
 	uint64_t earliest, latest; /* times */
 	const struct tcs_source *untimed; /* one with code that has no time */
+	struct batch_visitor watcher; /* of the indexing */
 
 	bool placed; /* the members below hold */
 	struct batch rest; /* of the current batch */
 	uint32_t inside; /* instructions of its first event that lie before the cursor */
 	uint64_t position;
 };
-
-static uint32_t instructions_of(const struct tcs_event *event)
-{
-	return event->type == TCS_EVENT_RANGE ? event->range.count : 0;
-}
 
 /* Over whole events of the batch: no more than `most`, and only up to position `end`. */
 static struct tcs_error *advance(struct tcs_cursor *cursor, size_t most, uint64_t end)
@@ -47,7 +41,7 @@ static struct tcs_error *advance(struct tcs_cursor *cursor, size_t most, uint64_
 
 	most = MIN(most, passed.count);
 	for (passed.count = 0; passed.count < most && position < end; passed.count++) {
-		uint32_t size = instructions_of(&passed.events[passed.count]);
+		uint32_t size = event_instructions(&passed.events[passed.count]);
 
 		if (size > end - position)
 			break;
@@ -71,7 +65,7 @@ static struct tcs_error *fill(struct tcs_cursor *cursor)
 static struct tcs_error *add_entry(struct tcs_cursor *cursor)
 {
 	struct index_entry entry = {
-		cursor->position, cursor->latest, tcsi_pass_tell(cursor->decoder),
+		cursor->position, 0, cursor->latest, tcsi_pass_tell(cursor->decoder),
 		tcsi_stacks_save(cursor->stacks,
 				 cursor->index.count
 					 ? cursor->index.items[cursor->index.count - 1].stacks
@@ -88,9 +82,10 @@ static struct tcs_error *add_entry(struct tcs_cursor *cursor)
 static struct tcs_error *index_from_start(struct tcs_cursor *cursor, uint64_t spacing)
 {
 	struct tcs_error *error = NULL;
-	uint64_t events = 0;
 
+	cursor->index.items->events = 0;
 	while (!error && !(error = fill(cursor)) && cursor->rest.count) {
+		struct index_entry *last = &cursor->index.items[cursor->index.count - 1];
 		const struct batch batch = cursor->rest;
 		uint64_t before = cursor->position;
 
@@ -101,11 +96,11 @@ static struct tcs_error *index_from_start(struct tcs_cursor *cursor, uint64_t sp
 		} else if (cursor->position > before) {
 			cursor->untimed = batch.events->context->source;
 		}
-		events += batch.count;
-		if (!error && events >= spacing) {
+		if (cursor->watcher.visit)
+			cursor->watcher.visit(cursor->watcher.data, &batch);
+		last->events += batch.count;
+		if (!error && last->events >= spacing)
 			error = add_entry(cursor);
-			events = 0;
-		}
 	}
 	cursor->length = cursor->position;
 	return error;
@@ -273,8 +268,8 @@ struct tcs_error *tcs_cursor_backtrace(struct tcs_cursor *cursor, struct tcs_bac
 	return *result ? NULL : tcsi_error_memory();
 }
 
-struct tcs_error *tcsi_cursor_new(struct tcs_decoder *decoder, uint64_t spacing,
-				  struct tcs_cursor **result)
+struct tcs_error *tcsi_cursor_new_watched(struct tcs_decoder *decoder, uint64_t spacing,
+					  struct batch_visitor watcher, struct tcs_cursor **result)
 {
 	struct tcs_error *error = tcsi_pass_begin_seekable(decoder);
 	struct tcs_cursor *cursor;
@@ -286,6 +281,7 @@ struct tcs_error *tcsi_cursor_new(struct tcs_decoder *decoder, uint64_t spacing,
 	if (!cursor)
 		return tcsi_error_memory();
 	cursor->decoder = decoder;
+	cursor->watcher = watcher;
 	cursor->earliest = UINT64_MAX;
 	cursor->stacks = tcsi_stacks_new(tcsi_pass_capture(decoder), NULL);
 	error = cursor->stacks ? make_index(cursor, spacing) : tcsi_error_memory();
@@ -296,6 +292,12 @@ struct tcs_error *tcsi_cursor_new(struct tcs_decoder *decoder, uint64_t spacing,
 	else
 		*result = cursor;
 	return error;
+}
+
+struct tcs_error *tcsi_cursor_new(struct tcs_decoder *decoder, uint64_t spacing,
+				  struct tcs_cursor **result)
+{
+	return tcsi_cursor_new_watched(decoder, spacing, (struct batch_visitor){ 0 }, result);
 }
 
 struct tcs_error *tcs_cursor_new(struct tcs_decoder *decoder, struct tcs_cursor **result)
@@ -326,4 +328,51 @@ uint64_t tcs_cursor_tell(const struct tcs_cursor *cursor)
 uint64_t tcsi_cursor_duration(const struct tcs_cursor *cursor)
 {
 	return cursor->latest - MIN(cursor->earliest, cursor->latest);
+}
+
+bool tcsi_cursor_time_of(const struct tcs_cursor *cursor, const struct batch *batch, uint64_t *time)
+{
+	*time = batch->nanoseconds - cursor->earliest;
+	return batch->has_time && !cursor->untimed;
+}
+
+size_t tcsi_cursor_intervals(const struct tcs_cursor *cursor)
+{
+	return cursor->index.count;
+}
+
+size_t tcsi_cursor_interval_of(const struct tcs_cursor *cursor, uint64_t position)
+{
+	return COUNT_UP_TO(&cursor->index, position) - 1;
+}
+
+struct interval_start tcsi_cursor_interval_start(const struct tcs_cursor *cursor, size_t number)
+{
+	const struct index_entry *entry = &cursor->index.items[number];
+
+	return (struct interval_start){ entry->position, entry->stacks };
+}
+
+struct tcs_error *tcsi_cursor_visit_interval(struct tcs_cursor *cursor, size_t number,
+					     struct batch_visitor visitor)
+{
+	const struct index_entry *entry = &cursor->index.items[number];
+	struct tcs_error *error = tcsi_pass_seek(cursor->decoder, entry->pass, false);
+	struct batch batch;
+
+	cursor->placed = false;
+	for (uint64_t left = entry->events;
+	     !error && left && !(error = tcsi_pass_next(cursor->decoder, &batch)) && batch.count;
+	     left -= batch.count) {
+		batch.count = (size_t)MIN(batch.count, left);
+		if (!visitor.visit(visitor.data, &batch))
+			break;
+	}
+	return error;
+}
+
+struct stacks *tcsi_cursor_take_stacks(struct tcs_cursor *cursor)
+{
+	cursor->placed = false;
+	return cursor->stacks;
 }

@@ -85,6 +85,15 @@ static bool open_view(struct supplement *supplement, const struct elf_file *like
 				    sections, COUNT_OF(sections));
 }
 
+struct elf_file *tcsi_supplement_find(const struct tcs_image *image)
+{
+	struct debug_part part = { .kind = PART_SUPPLEMENT, .misfit = misfit };
+
+	return tcsi_elf_load_dwarf(image->names) && read_altlink(image->names, &part)
+		       ? tcsi_image_find_part(image, &part)
+		       : NULL;
+}
+
 bool tcsi_supplement_open(struct supplement *supplement, struct tcs_image *image, Dwarf *dwarf)
 {
 	struct debug_part part = { .kind = PART_SUPPLEMENT, .misfit = misfit };

@@ -15,6 +15,9 @@ struct supplement {
 /* Joins it to the image's DWARF, if that refers to one. False when memory runs out. */
 bool tcsi_supplement_open(struct supplement *supplement, struct tcs_image *image, Dwarf *dwarf);
 
+/* The file alone that .gnu_debugaltlink names, for the caller to free; or NULL. */
+struct elf_file *tcsi_supplement_find(const struct tcs_image *image);
+
 /* Accepts all zeros. */
 void tcsi_supplement_close(struct supplement *supplement);
 
