@@ -21,6 +21,7 @@ enum {
 	OPTION_SLOWEST,
 	OPTION_PER_CALL,
 	OPTION_EXPLAIN,
+	OPTION_CRASH,
 };
 
 static const char *const formats[] = {
@@ -29,7 +30,7 @@ static const char *const formats[] = {
 	[TCS_FORMAT_CALLGRIND] = "callgrind", [TCS_FORMAT_FOLDED] = "folded",
 	[TCS_FORMAT_TIMELINE] = "timeline",   [TCS_FORMAT_PPROF] = "pprof",
 	[TCS_FORMAT_AUTOFDO] = "autofdo",     [TCS_FORMAT_BOLT] = "bolt",
-	[TCS_FORMAT_HTML] = "html",
+	[TCS_FORMAT_HTML] = "html",           [TCS_FORMAT_CRASH] = "crash",
 };
 
 struct settings {
@@ -103,6 +104,8 @@ static enum exit_code take_option(void *data, int code, const char *value)
 		return take_format(settings, "call-graph");
 	case OPTION_LATENCY:
 		return take_format(settings, "latency");
+	case OPTION_CRASH:
+		return take_format(settings, "crash");
 	case OPTION_FORMAT:
 		return take_format(settings, value);
 	case OPTION_FUNCTION:
@@ -200,6 +203,7 @@ int main(int argc, char **argv)
 		{ "slowest", required_argument, NULL, OPTION_SLOWEST },
 		{ "per-call", no_argument, NULL, OPTION_PER_CALL },
 		{ "explain", no_argument, NULL, OPTION_EXPLAIN },
+		{ "crash", no_argument, NULL, OPTION_CRASH },
 		{ 0 },
 	};
 	static const char help[] =
@@ -212,6 +216,7 @@ int main(int argc, char **argv)
 		"  --explain                 why the slowest call took longer than a typical one\n"
 		"  --histogram, --slowest N, --per-call\n"
 		"                            their spread, the N slowest calls, or every call\n"
+		"  --crash                   the fault, the stacks and the returns that led to it\n"
 		"  --format=FORMAT           annotate, callgrind, folded, timeline, pprof,\n"
 		"                            autofdo, bolt or html\n"
 		"  --function NAME           only what ran between its entries and exits; it may\n"

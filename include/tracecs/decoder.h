@@ -196,6 +196,8 @@ struct tcs_health {
 	uint64_t gaps[16]; /* by enum tcs_gap_reason */
 	uint64_t instructions; /* that were selected; 0 unless some are suspect */
 	uint64_t suspect_instructions; /* how many of them lie in suspect ranges */
+	bool crashed; /* a thread never came back from a fault; a profile also sees aborts and
+			 oopses */
 };
 
 /* Of the selected sources; final when the pass has ended, and not complete if it failed. */

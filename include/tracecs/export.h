@@ -36,6 +36,7 @@ enum tcs_format {
 	TCS_FORMAT_BOLT = 15,
 	TCS_FORMAT_HTML = 16,
 	TCS_FORMAT_BACKTRACE = 17,
+	TCS_FORMAT_CRASH = 18,
 };
 
 enum tcs_write_flag {

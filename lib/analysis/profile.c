@@ -8,6 +8,7 @@
 #include "analysis/stacks/task_counts.h"
 #include "flow/pieces.h"
 #include "image/image.h"
+#include "pass/crash_signs.h"
 #include "pass/pass.h"
 #include "util/array.h"
 #include "util/error.h"
@@ -234,6 +235,10 @@ struct tcs_error *tcsi_profile_new(struct tcs_decoder *decoder, const struct tcs
 		free(profile->rows);
 		return error ? error : tcsi_error_memory();
 	}
+	for (size_t i = 0; i < profile->row_count; i++)
+		if (profile->rows[i].function)
+			tcsi_note_function_that_ran(decoder, profile->rows[i].image,
+						    profile->rows[i].function->name);
 	*copy = *profile;
 	*result = copy;
 	return NULL;

@@ -104,7 +104,7 @@ void tcsi_put_place(struct writer *out, struct place_keys keys, const struct tcs
 		tcsi_json_begin_string(out, keys.symbol);
 		tcsi_put_symbol(out, mapping, address);
 		tcsi_json_end_string(out);
-		if (function && name_is_address(function->name))
+		if (keys.object && function && name_is_address(function->name))
 			tcsi_json_string(out, keys.object, tcs_image_name(mapping->image));
 	} else {
 		put(out, " <");

@@ -42,7 +42,8 @@ void tcsi_put_source_heading(struct writer *out, const struct tcs_source *source
 bool tcsi_put_symbol(struct writer *out, const struct tcs_mapping *mapping, uint64_t address);
 
 struct place_keys {
-	const char *address, *symbol, *object;
+	const char *address, *symbol;
+	const char *object; /* NULL if the caller writes it */
 };
 
 #define PLACE_KEYS(key) ((struct place_keys){ key, key "_symbol", key "_object" })

@@ -36,6 +36,7 @@ struct tcs_error *tcsi_write_autofdo(const struct request *request);
 struct tcs_error *tcsi_write_bolt(const struct request *request);
 struct tcs_error *tcsi_write_html(const struct request *request);
 struct tcs_error *tcsi_write_backtrace(const struct request *request);
+struct tcs_error *tcsi_write_crash(const struct request *request);
 struct tcs_error *tcsi_write_diff(const struct request *request);
 
 /* The consumer for the call graph that the request's function and flags ask for; `flags` are added.

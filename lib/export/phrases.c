@@ -32,6 +32,8 @@ static void put_health_member(struct writer *out, const struct tcs_health *healt
 	tcsi_json_end_object(out);
 	tcsi_json_number(out, "suspect", health->suspect);
 	tcsi_json_number(out, "suspect_instructions", health->suspect_instructions);
+	if (health->crashed)
+		tcsi_json_bool(out, "crashed", true);
 	tcsi_json_end_object(out);
 }
 
@@ -57,6 +59,8 @@ void tcsi_put_health(struct writer *out, const struct tcs_health *health)
 		tcsi_put_share(out, health->suspect_instructions, health->instructions, 0);
 		put(out, " of the instructions");
 	}
+	if (health->crashed)
+		put(out, "; it ends in a crash");
 }
 
 void tcsi_put_cycles(struct writer *out, uint64_t cycles, const struct cycle_totals *shared)

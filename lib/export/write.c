@@ -61,6 +61,7 @@ static const struct format {
 	[TCS_FORMAT_BOLT] = { "bolt", tcsi_write_bolt, OBJECT },
 	[TCS_FORMAT_HTML] = { "html", tcsi_write_html, STACKS | DURATION },
 	[TCS_FORMAT_BACKTRACE] = { "backtrace", tcsi_write_backtrace, JSON | NO_INLINE | AT },
+	[TCS_FORMAT_CRASH] = { "crash", tcsi_write_crash, JSON | NO_INLINE },
 };
 
 struct consumer tcsi_request_call_graph(const struct request *request, unsigned flags,

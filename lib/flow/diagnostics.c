@@ -33,6 +33,19 @@ static bool add_missing(struct diagnostics *sum, const struct diagnostics *later
 	return true;
 }
 
+static bool add_endings(struct diagnostics *sum, const struct diagnostics *later)
+{
+	for (size_t i = 0; i < later->endings.count; i++) {
+		const struct ending *more = table_entry(&later->endings, i);
+		struct ending *entry = tcsi_table_get(&sum->endings, &more->key);
+
+		if (!entry)
+			return false;
+		*entry = *more;
+	}
+	return true;
+}
+
 bool tcsi_diagnostics_add(struct diagnostics *sum, const struct diagnostics *later)
 {
 	for (size_t reason = 0; reason < GAP_REASON_COUNT; reason++)
@@ -59,7 +72,8 @@ bool tcsi_diagnostics_add(struct diagnostics *sum, const struct diagnostics *lat
 	sum->ran_in_state[0] |= later->ran_in_state[0];
 	sum->ran_in_state[1] |= later->ran_in_state[1];
 	sum->ran_selected |= later->ran_selected;
-	return add_suspects(sum, later) && add_missing(sum, later);
+	sum->ran_privileged |= later->ran_privileged;
+	return add_endings(sum, later) && add_suspects(sum, later) && add_missing(sum, later);
 }
 
 struct missing_file *tcsi_diagnostics_missing(struct diagnostics *diagnostics, const char *path,

@@ -38,6 +38,18 @@ struct missing_file {
 	struct build_id_text build_id;
 };
 
+/* What a user thread, or a Cortex-M, was last seen to do in one source. */
+struct ending {
+	struct ending_key {
+		uint64_t source; /* its index */
+		int64_t tid;
+	} key;
+	const struct tcs_context *context;
+	const char *exception; /* NULL if it has gone on since its last */
+	uint64_t address; /* that exception's return address */
+	uint64_t time, order, offset; /* when: as in its moment and its fragment */
+};
+
 /* The first is the sum of the others. */
 struct byte_account {
 	uint64_t total;
@@ -58,6 +70,7 @@ struct diagnostics {
 	struct first_gap first[GAP_REASON_COUNT];
 	struct table suspect_images;
 	struct table missing_files;
+	struct table endings;
 	uint64_t unmapped; /* gaps for missing code that no missing file explains */
 	struct first_gap first_unmapped;
 	uint64_t uncommitted; /* suspect ranges at the end of speculative trace */
@@ -68,6 +81,7 @@ struct diagnostics {
 	bool synchronised; /* some source did */
 	bool ran; /* there was a range */
 	bool ran_in_state[2]; /* AArch32, AArch64 */
+	bool ran_privileged; /* there was one above EL0 */
 	bool ran_selected; /* there was one in a selected context */
 	bool unordered; /* several sources were merged without timestamps */
 };
@@ -75,6 +89,7 @@ struct diagnostics {
 #define DIAGNOSTICS_EMPTY                                                                      \
 	((struct diagnostics){ .health.complete = true,                                        \
 			       .suspect_images = TABLE_OF(struct suspect_image, const void *), \
+			       .endings = TABLE_OF(struct ending, struct ending_key),          \
 			       .missing_files =                                                \
 				       TABLE_OF(struct missing_file, struct missing_key) })
 
@@ -96,6 +111,7 @@ static inline void diagnostics_clear(struct diagnostics *diagnostics)
 {
 	tcsi_table_clear(&diagnostics->suspect_images);
 	tcsi_table_clear(&diagnostics->missing_files);
+	tcsi_table_clear(&diagnostics->endings);
 	*diagnostics = DIAGNOSTICS_EMPTY;
 }
 
@@ -104,9 +120,11 @@ static inline void diagnostics_empty(struct diagnostics *diagnostics)
 {
 	tcsi_table_empty(&diagnostics->suspect_images);
 	tcsi_table_empty(&diagnostics->missing_files);
+	tcsi_table_empty(&diagnostics->endings);
 	*diagnostics = (struct diagnostics){ .health.complete = true,
 					     .suspect_images = diagnostics->suspect_images,
-					     .missing_files = diagnostics->missing_files };
+					     .missing_files = diagnostics->missing_files,
+					     .endings = diagnostics->endings };
 }
 
 #endif

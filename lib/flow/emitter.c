@@ -17,6 +17,7 @@ static bool is_first_of_its_kind(const struct context *context,
 				 const struct diagnostics *diagnostics)
 {
 	return !context || (context->selected && !diagnostics->ran_selected) ||
+	       (context->public.exception_level > 0 && !diagnostics->ran_privileged) ||
 	       !diagnostics->ran_in_state[context->public.aarch64];
 }
 
@@ -38,6 +39,28 @@ static void set_state(struct emitter *emitter, enum flow_phase state)
 	update_watching(emitter);
 }
 
+static void note_ending(struct emitter *emitter, uint64_t offset, const char *exception,
+			uint64_t address)
+{
+	const struct moment *moment = &emitter->state.moment;
+	const struct context *context = emitter->state.context;
+	struct ending_key key = { emitter->source->public.index, context->public.tid };
+	struct ending *ending;
+
+	/* A recount must not allocate. */
+	if (!context->selected || emitter->contexts->anonymous ||
+	    (context->public.exception_level && !config_is_m_profile(&emitter->source->config)))
+		return;
+	ending = table_get_sized(&emitter->diagnostics->endings, &key, sizeof(key));
+	emitter->out_of_memory |= !ending;
+	if (ending)
+		*ending = (struct ending){
+			key,     &context->public, exception,
+			address, moment->from,     moment->fragment ? moment->fragment->order : 0,
+			offset
+		};
+}
+
 struct tcs_event *tcsi_emit_event(struct emitter *emitter, enum tcs_event_type type,
 				  uint64_t offset)
 {
@@ -49,6 +72,8 @@ struct tcs_event *tcsi_emit_event(struct emitter *emitter, enum tcs_event_type t
 		emitter->out_of_memory = true;
 	if (emitter->held && emitter->events.count - emitter->held > HOLD_LIMIT)
 		emitter->held = 0;
+	if (type == TCS_EVENT_EXCEPTION_RETURN)
+		note_ending(emitter, offset, NULL, 0);
 	memset(event, 0, sizeof(*event));
 	event->type = type;
 	event->offset = offset;
@@ -467,7 +492,10 @@ bool tcsi_emit_range(struct emitter *emitter, uint64_t offset, struct tcs_range 
 	    (range.flags & TCS_RANGE_TAKEN) && range.branch == TCS_BRANCH_EXCEPTION_RETURN)
 		tcsi_emit_event(emitter, TCS_EVENT_EXCEPTION_RETURN, offset);
 	emitter->state.halted = emitter->state.after_loss = false;
+	if (emitter->state.phase != FLOW_RUNNING && !config_is_m_profile(&emitter->source->config))
+		note_ending(emitter, offset, NULL, 0);
 	emitter->diagnostics->ran = true;
+	emitter->diagnostics->ran_privileged |= emitter->state.context->public.exception_level > 0;
 	emitter->diagnostics->ran_in_state[range.isa == TCS_ISA_A64] = true;
 	emitter->diagnostics->ran_selected |= emitter->state.context->selected;
 	set_state(emitter, FLOW_RUNNING);
@@ -485,6 +513,10 @@ void tcsi_emit_exception(struct emitter *emitter, uint64_t offset, uint32_t numb
 	event->exception.has_return_address = has_return_address;
 	event->exception.return_address = has_return_address ? return_address : 0;
 	emitter->held = event == &emitter->discarded ? 0 : emitter->events.count;
+	/* A debugger stops the core in the handler that a crash has led to. */
+	if (!emitter->state.halted)
+		note_ending(emitter, offset, event->exception.name,
+			    event->exception.return_address);
 	/* A tail chain takes nothing from the return stack. */
 	if (has_return_address)
 		tcsi_check_step(&emitter->state.check);

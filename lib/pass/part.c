@@ -284,6 +284,10 @@ struct tcs_error *tcsi_part_conclude(struct part *part, struct tcs_decoder *deco
 	if (!part->diagnostics.instructions)
 		return explain_empty(part, decoder);
 	*kept = part->diagnostics;
+	/* They are of use only for a part that runs to the end, and then the same. */
+	kept->endings = whole.endings;
+	whole.endings = part->diagnostics.endings;
+	kept->ran_privileged = whole.ran_privileged;
 	kept->bytes = whole.bytes;
 	kept->uncommitted = kept->health.suspect ? whole.uncommitted : 0;
 	kept->ambiguous = kept->health.suspect ? whole.ambiguous : 0;

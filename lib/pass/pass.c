@@ -5,6 +5,7 @@
 #include "flow/clock.h"
 #include "flow/count_table.h"
 #include "input/add/live.h"
+#include "pass/crash_signs.h"
 #include "pass/decoder.h"
 #include "pass/diagnosis.h"
 #include "pass/missing.h"
@@ -163,6 +164,8 @@ static struct tcs_error *end_pass(struct tcs_decoder *decoder, struct tcs_error 
 	else if (!error)
 		tcsi_note_diagnostics(decoder);
 	tcsi_restore_health(decoder);
+	if (!error)
+		tcsi_note_fatal_faults(decoder);
 	diagnostics_conclude(&decoder->diagnostics);
 	if (!error && trace->notes.out_of_memory)
 		error = tcsi_error_memory();

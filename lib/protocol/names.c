@@ -85,6 +85,23 @@ const char *tcsi_exception_name(const struct trace_config *config, uint32_t numb
 	return (number >= 1 && number <= 8) || number >= 24 ? "IRQ" : NAME_IN(etm3_m, number);
 }
 
+enum exception_class tcsi_exception_class(const char *name)
+{
+	static const char *const calls[] = { "call", "SVCall", "SMC", "hypervisor" };
+	static const char *const interrupts[] = {
+		"IRQ",          "FIQ",   "NMI",        "PendSV",       "SysTick",
+		"system-error", "reset", "debug-halt", "DebugMonitor", "asynchronous-abort"
+	};
+
+	for (size_t i = 0; i < COUNT_OF(calls); i++)
+		if (strcmp(name, calls[i]) == 0)
+			return EXCEPTION_IS_CALL;
+	for (size_t i = 0; i < COUNT_OF(interrupts); i++)
+		if (strcmp(name, interrupts[i]) == 0)
+			return EXCEPTION_IS_INTERRUPT;
+	return EXCEPTION_IS_FAULT;
+}
+
 /* Both protocols give the first eight short codes. */
 int tcsi_external_interrupt(const struct trace_config *config, uint32_t number)
 {

@@ -13,4 +13,13 @@ int tcsi_external_interrupt(const struct trace_config *config, uint32_t number);
 const char *tcsi_m_exception_name(uint32_t number);
 const char *tcsi_protocol_name(enum tcs_protocol protocol);
 
+enum exception_class {
+	EXCEPTION_IS_CALL,
+	EXCEPTION_IS_INTERRUPT,
+	EXCEPTION_IS_FAULT
+};
+
+/* `name` is one that tcsi_exception_name() gives. */
+enum exception_class tcsi_exception_class(const char *name);
+
 #endif

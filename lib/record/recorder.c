@@ -99,6 +99,22 @@ void tcs_recorder_free(struct tcs_recorder *recorder)
 	free(recorder);
 }
 
+static void tell_of_signal(const struct tcs_recorder *recorder, int number)
+{
+	const char *path = recorder->settings.output ? recorder->settings.output : DEFAULT_OUTPUT;
+	bool is_crash = number == SIGSEGV || number == SIGBUS || number == SIGILL ||
+			number == SIGABRT || number == SIGTRAP || number == SIGFPE;
+
+	tcsi_notify(recorder, true, "%s was ended by signal %d (%s)%s%s", recorder->command.name,
+		    number, strsignal(number),
+		    is_crash ? "; to see why, run csreport --crash " : "",
+		    !is_crash ? ""
+		    : strcmp(path, "-") != 0 && !recorder->settings.rotate_size &&
+				    !recorder->settings.rotate_period
+			    ? path
+			    : "on its last trace");
+}
+
 static void end_command(struct tcs_recorder *recorder)
 {
 	struct command *command = &recorder->command;
@@ -112,8 +128,7 @@ static void end_command(struct tcs_recorder *recorder)
 	if (status <= 0 || (WIFSIGNALED(status) && WTERMSIG(status) == SIGINT))
 		return;
 	if (WIFSIGNALED(status))
-		tcsi_notify(recorder, true, "%s was ended by signal %d (%s)", command->name,
-			    WTERMSIG(status), strsignal(WTERMSIG(status)));
+		tell_of_signal(recorder, WTERMSIG(status));
 	else
 		tcsi_notify(recorder, true, "%s exited with status %d", command->name,
 			    WEXITSTATUS(status));

@@ -61,6 +61,19 @@ void tcsi_notes_copy(struct notes *notes, const struct notes *from)
 	notes->out_of_memory |= from->out_of_memory;
 }
 
+void tcsi_notes_drop(struct notes *notes, const char *start)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < notes->list.count; i++) {
+		if (starts_with(notes->list.items[i]->text, start))
+			free(notes->list.items[i]);
+		else
+			notes->list.items[kept++] = notes->list.items[i];
+	}
+	notes->list.count = kept;
+}
+
 void tcsi_notes_clear(struct notes *notes)
 {
 	for (size_t i = 0; i < notes->list.count; i++)

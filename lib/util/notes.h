@@ -17,6 +17,9 @@ struct notes {
 void tcsi_note(struct notes *notes, const char *format, ...) PRINTF_LIKE(2, 3);
 void tcsi_warn(struct notes *notes, const char *format, ...) PRINTF_LIKE(2, 3);
 void tcsi_notes_copy(struct notes *notes, const struct notes *from);
+
+/* Takes back those that begin so. */
+void tcsi_notes_drop(struct notes *notes, const char *start);
 void tcsi_notes_clear(struct notes *notes);
 
 #endif

@@ -104,10 +104,10 @@ formats_agree() {
 	sed -Ei 's/"name":"(0x[^"]*)",(.*"object":"([^"]*)")/"name":"\3+\1",\2/' out
 	by_slice '"type":"call"' '"type":"return"' | agrees call-trace
 	mv out call-lines
-	run csreport $input "$@" --format=html
-	sed -n '/ id="graph-data">$/,/^<\/script>$/p' out | sed '1d; $d' | jq -r "$jq_shown"'. as $graph |
+	run csreport $input "$@" --format=html --full-names
+	sed -n '/ id="graph-data">$/,/^<\/script>$/p' out | sed '1d; $d' | jq -r '. as $graph |
 		def path: $graph.nodes[. - 1] |
-			(if .[0] > 0 then .[0] | path else "" end) + ";" + ($graph.frames[.[1] - 1] | shown);
+			(if .[0] > 0 then .[0] | path else "" end) + ";" + $graph.frames[.[1] - 1].name;
 		.costs[] | "\(.[0] | path) \(.[2])"' | by_frame | agrees html
 	run csreport $input "$@" --format=folded
 	by_frame <out | agrees folded

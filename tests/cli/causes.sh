@@ -82,7 +82,7 @@ done
 	lacks out '^[^#]'
 
 	rm -r trace
-	run "$TRACESIM" -o trace --sysroot=/usr/$a64 --perf=per-cpu --virtual-time --timestamps --slice=900000 \
+	run "$TRACESIM" -o trace --sysroot=/usr/$a64 --perf=per-cpu --virtual-time --timestamps --slice=150000 \
 		--blocking-calls ./daemon
 	run csreport $input --explain --function log_line
 	has out '^  \+[0-9.]+ms waiting, longest in \[syscall fsync\] <- fsync <- rotate_log$'

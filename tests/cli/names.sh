@@ -74,7 +74,7 @@ simulate $a64
 
 # Several functions, and the version of an indirect function that its stub leads to.
 # shellcheck disable=SC2086
-for build in "$a64-gcc" "$a64-gcc -static" "$a32-gcc -static"; do
+for build in "$a64-gcc" "$a64-gcc -static" "$a32-gcc" "$a32-gcc -static"; do
 	$build -O2 -fno-builtin -DREQUESTS=16 "$top_srcdir/tests/programs/daemon.c" -o program
 	simulate "${build%-gcc*}"
 	run csdecode $input --format=calls --function log_line --max-depth 2 --json

@@ -82,7 +82,7 @@ while read -r command; do
 done <<END
 $(printf 'csdecode --format=%s\n' insn ranges branches calls packets summary 'packets --json')
 $(printf 'csreport --format=%s\n' flat call-graph latency annotate callgrind folded timeline pprof \
-	autofdo bolt html)
+	autofdo bolt html crash)
 $(printf 'cscov --format=%s\n' summary annotate lcov cobertura)
 END
 head -c 4096 /dev/zero >zeros

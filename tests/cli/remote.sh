@@ -31,9 +31,11 @@ has out '^y$'
 
 # The board's answer and exit code come back.
 run env FAKE_ROOT="$work/tree" "$top_builddir/tests/csrecord-fake" --check --json
-mv out expected
+# How much the trial traces depends on how long the host lets it run.
+jq 'del(.. | .bytes?)' out >expected
 run csrecord --remote $board --check --json
-same expected out
+jq 'del(.. | .bytes?)' out >got
+same expected got
 mkdir empty
 exits 1 csrecord --remote $board --check \
 	--remote-csrecord "FAKE_ROOT='$work/empty' '$top_builddir/tests/csrecord-fake'"

@@ -80,6 +80,13 @@ uint64_t gdb_register(struct gdb_client *client, unsigned number)
 	return value;
 }
 
+void gdb_write_pointer(struct gdb_client *client, uint64_t address, uint64_t value)
+{
+	ask(client, format_text("M%" PRIx64 ",8:%016" PRIx64, address, __builtin_bswap64(value)));
+	if (strcmp(client->reply, "OK") != 0)
+		fail("QEMU cannot write to %#" PRIx64, address);
+}
+
 char *gdb_string(struct gdb_client *client, uint64_t address)
 {
 	char text[LONGEST_STRING + 1] = { 0 };

@@ -19,6 +19,7 @@ void gdb_breakpoint(struct gdb_client *client, uint64_t address, bool set);
 bool gdb_continue(struct gdb_client *client);
 
 uint64_t gdb_register(struct gdb_client *client, unsigned number);
+void gdb_write_pointer(struct gdb_client *client, uint64_t address, uint64_t value);
 
 /* A short string in the machine's memory. The caller frees it. */
 char *gdb_string(struct gdb_client *client, uint64_t address);

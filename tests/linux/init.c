@@ -289,6 +289,38 @@ static void run_guest(void)
 	use_files();
 }
 
+static void run_in_child(void (*function)(void))
+{
+	if (!MUST(fork())) {
+		function();
+		_exit(0);
+	}
+	MUST(wait(NULL));
+}
+
+static __attribute__((noinline)) void load_from_nowhere(void)
+{
+	static volatile int *volatile nowhere;
+
+	(void)*nowhere;
+}
+
+/* linuxrun has broken this system call. */
+static void break_kernel(void)
+{
+	syscall(SYS_acct, 0, 0);
+}
+
+static void run_segfault(void)
+{
+	run_in_child(load_from_nowhere);
+}
+
+static void run_oops(void)
+{
+	run_in_child(break_kernel);
+}
+
 static void trace(const char *name, void (*workload)(void))
 {
 	trace_begin(name);
@@ -334,5 +366,8 @@ int main(void)
 	write_text(TRACING "current_tracer", "nop");
 	write_text(TRACING "set_ftrace_filter", "vfs_*");
 	trace("tracer-start", run_tracer_start);
+	write_text(TRACING "current_tracer", "nop");
+	trace("segfault", run_segfault);
+	trace("oops", run_oops);
 	return reboot(RB_POWER_OFF);
 }

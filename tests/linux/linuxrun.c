@@ -18,6 +18,7 @@
 #include <unistd.h>
 
 #define MOST_INSTRUCTIONS 8000000 /* in one workload */
+#define ACCT 89 /* its number as a system call */
 
 struct machine {
 	const char *directory;
@@ -26,6 +27,7 @@ struct machine {
 	pid_t reader; /* of the log, while a workload runs */
 	struct gdb_client gdb;
 	uint64_t in_kernel; /* a breakpoint that is used once */
+	uint64_t system_calls; /* their table, from _stext; kallsyms lists no data */
 };
 
 static pid_t start_qemu(struct machine *machine, char **argv)
@@ -69,6 +71,9 @@ static void save_text(struct machine *machine)
 	uint64_t start = linux_symbol(machine->directory, "_stext");
 
 	save_memory(machine, start, linux_symbol(machine->directory, "_etext") - start, "text.bin");
+	/* For the workload "oops": d_path() takes the second argument of acct() for a pointer. */
+	gdb_write_pointer(&machine->gdb, start + machine->system_calls + UINT64_C(8) * ACCT,
+			  linux_symbol(machine->directory, "d_path"));
 	gdb_breakpoint(&machine->gdb, machine->in_kernel, false);
 }
 
@@ -173,6 +178,17 @@ static void link_file(const struct machine *machine, const char *target, const c
 	free(path);
 }
 
+static uint64_t find_system_calls(const char *path)
+{
+	struct program vmlinux = { 0 };
+	uint64_t offset;
+
+	program_load(&vmlinux, path);
+	offset = program_symbol(&vmlinux, "sys_call_table") - program_symbol(&vmlinux, "_stext");
+	program_free(&vmlinux);
+	return offset;
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -190,6 +206,7 @@ int main(int argc, char **argv)
 	machine.directory = argv[1];
 	make_directory(machine.directory);
 	program_load(&machine.init, argv[3]);
+	machine.system_calls = find_system_calls(argv[2]);
 	link_file(&machine, argv[2], "vmlinux");
 	link_file(&machine, argv[3], "init");
 	machine.qemu = start_qemu(&machine, argv + 4);

@@ -99,6 +99,19 @@ static bool faulted(const struct flow *flow, const struct entry *entry,
 	       entry[1].place.address != entry->place.address + insn->size;
 }
 
+/* The branch runs, and the fault is at its target. Trace has no room for the lowest bits of that.
+ */
+static void branch_wildly(struct flow *flow, const struct entry *entry, struct step step)
+{
+	uint64_t ignored = entry->place.isa == ISA_T32 ? 1 : 3;
+
+	step.taken = true;
+	APPEND(&flow->steps, step);
+	flow->next.address = entry->wild_target & ~ignored;
+	take_exception(flow, entry->wild_target & ignored ? EXCEPTION_ALIGNMENT
+							  : EXCEPTION_INSTRUCTION_FAULT);
+}
+
 static void run_instruction(struct flow *flow, const struct entry *entry, uint32_t word)
 {
 	uint64_t address = address_after_lead(entry->place, entry->lead);
@@ -121,7 +134,11 @@ static void run_instruction(struct flow *flow, const struct entry *entry, uint32
 	if (entry->maybe_faulted && entry->lead.bytes)
 		fail("the program faulted, and --fast cannot tell at which instruction");
 	if (faulted(flow, entry, &insn)) {
-		take_exception(flow, EXCEPTION_DATA_FAULT);
+		take_exception(flow, entry->fault);
+		return;
+	}
+	if (entry->has_wild_target && insn.kind == INSN_INDIRECT) {
+		branch_wildly(flow, entry, step);
 		return;
 	}
 	flow->next.address = address + insn.size;

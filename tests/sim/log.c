@@ -117,6 +117,7 @@ static bool read_instruction(struct reader *reader, const char *line)
 			 "X%02u=", entry.word & 31);
 	if (reader->mappings)
 		entry.mapping = mappings_find(reader->mappings, entry.place.address);
+	reader->log->last_cpu = cpu;
 	thread = thread_for(reader->log, cpu, entry.place.address);
 	if (thread->entries.count) {
 		struct entry *last = LAST(&thread->entries);
@@ -172,15 +173,30 @@ static void take_back(struct log *log, uint64_t address)
 		candidate->kind = ENTRY_REACHED;
 }
 
+static void read_fault(struct log *log, const char *line, uint16_t exception)
+{
+	for (size_t i = 0; i < log->threads.count; i++) {
+		struct entry *last = LAST(&log->threads.items[i].entries);
+
+		last->maybe_faulted = true;
+		last->fault = exception;
+		last->has_wild_target = exception == EXCEPTION_DATA_FAULT &&
+					log->threads.items[i].qemu_cpu == log->last_cpu &&
+					(strstr(line, "si_addr=NULL") ||
+					 number_after(line, "si_addr=", 16, &last->wild_target));
+	}
+}
+
 static void read_user_line(struct log *log, const char *line)
 {
-	if (strstr(line, "--- SIGSEGV") || strstr(line, "--- SIGBUS") ||
-	    strstr(line, "--- SIGILL") || strstr(line, "--- SIGTRAP")) {
-		for (size_t i = 0; i < log->threads.count; i++)
-			LAST(&log->threads.items[i].entries)->maybe_faulted = true;
-	} else if (!log->threads.count) {
+	if (strstr(line, "--- SIGSEGV") || strstr(line, "--- SIGBUS"))
+		read_fault(log, line, EXCEPTION_DATA_FAULT);
+	else if (strstr(line, "--- SIGILL"))
+		read_fault(log, line, EXCEPTION_TRAP);
+	else if (strstr(line, "--- SIGTRAP"))
+		read_fault(log, line, EXCEPTION_INSTRUCTION_DEBUG);
+	else if (!log->threads.count)
 		number_after(line, "start_code", 16, &log->code_start);
-	}
 }
 
 /* QEMU does not say which thread made a system call, so the main thread is given them all. */
@@ -256,6 +272,9 @@ static void read_system_line(struct reader *reader, const char *line)
 	if (number_after(line, "Taking exception ", 10, &reader->cause)) {
 		if (last->kind == ENTRY_RAN && aborts_instruction(reader->cause))
 			last->kind = ENTRY_REACHED;
+	} else if (reader->cause == QEMU_PREFETCH_ABORT && !reader->aarch64 &&
+		   number_after(line, "...at fault address ", 16, &value)) {
+		add_reached(reader, value & ~UINT64_C(1));
 	} else if (number_after(line, "...with ELR ", 16, &value)) {
 		add_reached(reader, value);
 		add(reader, (struct entry){ .kind = ENTRY_EXCEPTION,

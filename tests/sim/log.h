@@ -28,6 +28,9 @@ struct entry {
 	/* QEMU reports these without naming the thread, so they mark every candidate. */
 	bool maybe_stopped;
 	bool maybe_faulted;
+	uint16_t fault; /* the exception, if a plain instruction did */
+	bool has_wild_target; /* if it is an indirect branch, it went to `wild_target` */
+	uint64_t wild_target;
 };
 
 struct thread_log {
@@ -37,6 +40,7 @@ struct thread_log {
 
 struct log {
 	LIST(struct thread_log) threads; /* the main thread is first */
+	uint64_t last_cpu; /* of the thread that was logged last */
 	uint64_t code_start; /* of the program, under qemu-user */
 };
 

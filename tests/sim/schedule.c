@@ -126,6 +126,7 @@ static void run_slice(struct scheduler *scheduler, struct task *task, step_list 
 	uint64_t time = scheduler->idle_at[number];
 	step_list *cpu = &cpus[number];
 	size_t first = cpu->count;
+	bool is_alone;
 
 	if (time < task->ready_at)
 		time = task->ready_at;
@@ -134,6 +135,11 @@ static void run_slice(struct scheduler *scheduler, struct task *task, step_list 
 		time += KERNEL_CYCLES +
 			random_below(&scheduler->random, 3 * scheduler->options->slice);
 	copy_slice(scheduler, task, cpu);
+	/* Decoders must doubt a shared sink if another CPU comes and goes while a thread exits. */
+	is_alone = scheduler->options->perf == PERF_PER_CPU && task->done == task->steps->count;
+	for (size_t i = 0; is_alone && i < scheduler->options->cpus; i++)
+		if (time < scheduler->idle_at[i] + KERNEL_CYCLES)
+			time = scheduler->idle_at[i] + KERNEL_CYCLES;
 	for (size_t i = first; i < cpu->count; i++) {
 		struct step *step = &cpu->items[i];
 
@@ -146,7 +152,9 @@ static void run_slice(struct scheduler *scheduler, struct task *task, step_list 
 			start_child(scheduler, task->thread->run, step->place.address, time);
 	}
 	task->ready_at = time;
-	scheduler->idle_at[number] = time;
+	for (size_t i = 0; i < scheduler->options->cpus; i++)
+		if (i == number || is_alone)
+			scheduler->idle_at[i] = time;
 	start_exec(scheduler, task->thread->run);
 }
 

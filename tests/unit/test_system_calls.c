@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "../images/workshop.h"
-#include "analysis/stacks/syscalls.h"
 #include "image/space.h"
+#include "image/syscalls/syscalls.h"
 
 START_TEST(tables_are_the_kernels)
 {

@@ -62,7 +62,7 @@ static bool add_frames(struct tcs_backtrace *backtrace, const struct walker *wal
 	return ARRAY_PUSH(&backtrace->frames, frame);
 }
 
-static bool add_thread(struct tcs_backtrace *backtrace, const struct walker *walker)
+bool tcsi_backtrace_add(struct tcs_backtrace *backtrace, const struct walker *walker)
 {
 	struct backtrace_thread thread = { walker->thread.context, walker->thread.task,
 					   backtrace->frames.count, 0 };
@@ -87,16 +87,21 @@ bool tcsi_thread_has_exited(const struct thread *thread)
 	return false;
 }
 
+struct tcs_backtrace *tcsi_backtrace_empty(void)
+{
+	return calloc(1, sizeof(struct tcs_backtrace));
+}
+
 struct tcs_backtrace *tcsi_backtrace_new(const struct stacks *stacks)
 {
-	struct tcs_backtrace *backtrace = stacks->failed ? NULL : calloc(1, sizeof(*backtrace));
-	bool ok = backtrace && (!stacks->walker || add_thread(backtrace, stacks->walker));
+	struct tcs_backtrace *backtrace = stacks->failed ? NULL : tcsi_backtrace_empty();
+	bool ok = backtrace && (!stacks->walker || tcsi_backtrace_add(backtrace, stacks->walker));
 
 	for (size_t i = 0; ok && i < stacks->threads.count; i++) {
 		const struct walker *walker = walker_at(stacks, i);
 
 		if (walker != stacks->walker && !tcsi_thread_has_exited(&walker->thread))
-			ok = add_thread(backtrace, walker);
+			ok = tcsi_backtrace_add(backtrace, walker);
 	}
 	if (ok)
 		return backtrace;

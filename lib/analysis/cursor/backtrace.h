@@ -12,4 +12,9 @@ struct tcs_backtrace *tcsi_backtrace_new(const struct stacks *stacks);
 /* Whether it is in the system call that ends it. */
 bool tcsi_thread_has_exited(const struct thread *thread);
 
+/* For a backtrace that is made thread by thread. NULL, or false, when memory runs out. */
+struct walker;
+struct tcs_backtrace *tcsi_backtrace_empty(void);
+bool tcsi_backtrace_add(struct tcs_backtrace *backtrace, const struct walker *walker);
+
 #endif

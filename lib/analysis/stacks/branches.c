@@ -139,6 +139,10 @@ static bool unwind_to(struct walker *walker, const struct spot *spot)
 	if (index == NOWHERE)
 		return false;
 	pop_down_to(walker, index + 1, EXIT_UNWOUND);
+	for (size_t i = 0; walker->observer->stray && i <= index; i++)
+		if (walker->thread.frames.items[i].routine ==
+		    walker->thread.frames.items[index].routine)
+			walker->thread.frames.items[i].marks |= MARK_LANDING;
 	if (thread_top(&walker->thread)->routine != spot->routine)
 		stack_push(walker, spot->routine, ENTRY_SIDEWAYS,
 			   thread_top(&walker->thread)->return_address, 0);
@@ -282,11 +286,44 @@ static void return_unforeseen(struct walker *walker, size_t base, const struct s
 		tcsi_stack_start(walker, spot);
 }
 
+static bool strays(const struct walker *walker, const struct spot *spot)
+{
+	const struct thread *thread = &walker->thread;
+	const struct stack_frame *top = thread_top(thread);
+	const struct routine *routine = top->routine;
+
+	if (!top->return_address || top->return_address == spot->address || !routine->function ||
+	    (walker->last.flags & TCS_RANGE_SUSPECT) ||
+	    (top->marks & (MARK_SWITCHED | MARK_AMBIGUOUS)) || is_unwinding(thread) ||
+	    (routine->role != ROLE_PLAIN && routine->role != ROLE_PART) ||
+	    tcsi_return_is_jump(thread->context, last_instruction(walker), walker->last.isa))
+		return false;
+	if (!spot->routine)
+		return true;
+	/* The wrong frame of a recursion may have been taken for the landing. */
+	if ((top->marks & MARK_LANDING) || tcsi_hooks_returns(routine) ||
+	    tcsi_hooks_returns(spot->routine))
+		return false;
+	/* A call within a function has no frame. */
+	if (spot->routine == routine &&
+	    tcsi_call_before(thread->context, spot->address, spot->isa) &&
+	    routine_holds(routine, tcsi_callee_before(thread->context, spot->address, spot->isa)))
+		return false;
+	/* Without names, unwinders and switches go unnoticed, and those lead to a call's end too.
+	 */
+	return routine->function->origin == TCS_FUNCTION_SYMBOL ||
+	       (find_landing(thread, spot->routine) == NOWHERE &&
+		!tcsi_call_before(thread->context, spot->address, spot->isa));
+}
+
 static void come_back(struct walker *walker, const struct spot *spot)
 {
 	const struct thread *thread = &walker->thread;
+	const struct stack_observer *observer = walker->observer;
 	size_t base = chain_base(thread, thread->frames.count - 1);
 
+	if (observer->stray && strays(walker, spot))
+		*walker->failed |= !observer->stray(observer->data, &walker->thread, spot->address);
 	if (!base && !thread_top(thread)->return_address)
 		tcsi_stack_start_in_caller(walker, spot, false);
 	else if (base && thread_top(thread)->routine->role == ROLE_CASE &&

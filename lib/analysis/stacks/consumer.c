@@ -5,12 +5,13 @@
 
 #include "analysis/stacks/lookahead.h"
 #include "analysis/stacks/tasks.h"
+#include "pass/crash_signs.h"
 #include "pass/pass.h"
 
 struct whole_stacks {
 	struct stacks stacks; /* first, so that the rest can be found */
 	struct lookahead lookahead;
-	struct notes *notes;
+	struct tcs_decoder *decoder;
 	struct routines routines;
 };
 
@@ -63,15 +64,21 @@ static struct tcs_error *finish(void *data, struct tcs_error *error)
 {
 	struct stacks *stacks = data;
 	const struct stack_observer observer = stacks->observer;
+	struct tcs_decoder *decoder = ((struct whole_stacks *)stacks)->decoder;
+	const struct routine *routine;
 
 	if (tcsi_stacks_flush(stacks) && stacks->ambiguous)
-		tcsi_note(((struct whole_stacks *)stacks)->notes,
+		tcsi_note(tcsi_pass_notes(decoder),
 			  "after %" PRIu64
 			  " of %zu task switches, the trace does not show for sure which "
 			  "task ran; the calls that were in progress have no duration",
 			  stacks->ambiguous, stacks->switches);
 	for (size_t i = 0; !stacks->failed && i < stacks->threads.count; i++)
 		leave_all(walker_at(stacks, i));
+	for (size_t i = 0;
+	     !stacks->failed && (routine = tcsi_routine_numbered(stacks->routines, i)); i++)
+		if (routine->function)
+			tcsi_note_function_that_ran(decoder, routine_image(routine), routine->name);
 	if (!error && stacks->failed)
 		error = tcsi_error_memory();
 	tcsi_stacks_free(stacks);
@@ -85,7 +92,7 @@ struct consumer tcsi_stacks_consumer(struct tcs_decoder *decoder,
 		observer->data ? tcsi_stacks_new(tcsi_pass_capture(decoder), observer) : NULL;
 
 	if (stacks)
-		((struct whole_stacks *)stacks)->notes = tcsi_pass_notes(decoder);
+		((struct whole_stacks *)stacks)->decoder = decoder;
 	if (!stacks && observer->data && observer->finish)
 		tcs_error_free(observer->finish(observer->data, tcsi_error_memory()));
 	return (struct consumer){ .data = stacks,

@@ -102,6 +102,13 @@ bool tcsi_jump_unwinds(const struct tcs_context *context, uint64_t address, enum
 	return target == 30;
 }
 
+bool tcsi_return_is_jump(const struct tcs_context *context, uint64_t address, enum tcs_isa isa)
+{
+	uint32_t word = word_at(context, address);
+
+	return isa == TCS_ISA_A64 && (word & 0xfffffc1f) == 0xd65f0000 && (word >> 5 & 31) != 30;
+}
+
 bool tcsi_jump_ends_exception(const struct tcs_context *context, uint64_t address, enum tcs_isa isa)
 {
 	uint32_t word = word_at(context, address);

@@ -25,4 +25,7 @@ uint64_t tcsi_callee_before(const struct tcs_context *context, uint64_t address,
 bool tcsi_jump_ends_exception(const struct tcs_context *context, uint64_t address,
 			      enum tcs_isa isa);
 
+/* A RET through another register than the link register. */
+bool tcsi_return_is_jump(const struct tcs_context *context, uint64_t address, enum tcs_isa isa);
+
 #endif

@@ -7,13 +7,14 @@
 #include <string.h>
 
 #include "analysis/stacks/stack_loads.h"
-#include "analysis/stacks/syscalls.h"
 #include "flow/context.h"
 #include "image/instructions/isa.h"
 #include "image/source/inlines.h"
+#include "image/syscalls/syscalls.h"
 #include "input/capture.h"
 #include "protocol/names.h"
 #include "util/bytes.h"
+#include "util/text.h"
 
 #define A64_PUSH_X16_X30 0xa9bf7bf0
 #define A32_PUSH_LR_LOAD_LR UINT64_C(0xe59fe004e52de004)
@@ -60,6 +61,14 @@ void tcsi_routines_clear(struct routines *routines)
 		free(((struct routine_entry *)table_entry(&routines->table, i))->routine);
 	tcsi_table_clear(&routines->table);
 	tcsi_table_clear(&routines->system_calls);
+}
+
+const struct routine *tcsi_routine_numbered(const struct routines *routines, size_t number)
+{
+	return number < routines->table.count
+		       ? ((const struct routine_entry *)table_entry(&routines->table, number))
+				 ->routine
+		       : NULL;
 }
 
 /* A new one has no name yet. */
@@ -123,6 +132,13 @@ static enum routine_role role_of(const struct routine *routine)
 	if (routine->function->origin != TCS_FUNCTION_SYMBOL || !strcmp(routine->name, ".plt"))
 		return is_binder(routine) ? ROLE_BINDER : ROLE_PLAIN;
 	return tcsi_role_by_name(routine->name);
+}
+
+bool tcsi_hooks_returns(const struct routine *routine)
+{
+	return strstr(routine->name, "return_to_handler") ||
+	       strstr(routine->name, "kretprobe_trampoline") || strstr(routine->name, "mcount") ||
+	       starts_with(routine->name, "ftrace_") || starts_with(routine->name, "__morestack");
 }
 
 static uint8_t marks_of(const char *name)
@@ -215,19 +231,11 @@ static const struct routine *labelled(struct routines *routines, enum tcs_frame_
 
 static enum tcs_frame_kind kind_of(const char *exception)
 {
-	static const char *const calls[] = { "call", "SVCall", "SMC", "hypervisor" };
-	static const char *const interrupts[] = {
-		"IRQ",          "FIQ",   "NMI",        "PendSV",       "SysTick",
-		"system-error", "reset", "debug-halt", "DebugMonitor", "asynchronous-abort"
-	};
+	static const enum tcs_frame_kind kinds[] = { [EXCEPTION_IS_CALL] = TCS_FRAME_SYSTEM_CALL,
+						     [EXCEPTION_IS_INTERRUPT] = TCS_FRAME_INTERRUPT,
+						     [EXCEPTION_IS_FAULT] = TCS_FRAME_FAULT };
 
-	for (size_t i = 0; i < COUNT_OF(calls); i++)
-		if (strcmp(exception, calls[i]) == 0)
-			return TCS_FRAME_SYSTEM_CALL;
-	for (size_t i = 0; i < COUNT_OF(interrupts); i++)
-		if (strcmp(exception, interrupts[i]) == 0)
-			return TCS_FRAME_INTERRUPT;
-	return TCS_FRAME_FAULT;
+	return kinds[tcsi_exception_class(exception)];
 }
 
 static const struct routine *name_system_call(struct routines *routines,

@@ -53,6 +53,12 @@ const struct routine *tcsi_routine_of_exception(struct routines *routines,
 const struct routine *tcsi_routine_of_signal(struct routines *routines);
 const struct routine *tcsi_routine_of_untraced(struct routines *routines);
 
+/* NULL past the last. */
+const struct routine *tcsi_routine_numbered(const struct routines *routines, size_t number);
+
+/* A tracer puts its address in place of return addresses, and it then goes to the real ones. */
+bool tcsi_hooks_returns(const struct routine *routine);
+
 enum routine_role tcsi_role_by_name(const char *name);
 
 static inline bool routine_holds(const struct routine *routine, uint64_t address)

@@ -29,6 +29,7 @@ enum frame_mark {
 	MARK_DISPATCHES = 1 << 3, /* the tail calls from here on go round among many functions */
 	MARK_SWITCHED = 1 << 4, /* it has loaded the stack pointer, so it may end in another task */
 	MARK_AMBIGUOUS = 1 << 5, /* what ran in it since a task switch may be another task's */
+	MARK_LANDING = 1 << 6, /* an unwinder has landed in this or another frame of its function */
 };
 
 /* A function where it was loaded, or what stands for an exception or for untraced code. */
@@ -156,6 +157,11 @@ struct stack_observer {
 	 * below its own, when enter() is called for that.
 	 */
 	bool (*event)(void *data, struct thread *thread, const struct tcs_event *event);
+	/*
+	 * The top frame returns elsewhere than to its caller, and no idiom of the compiler,
+	 * unwinder or task switch explains that. The stack has not changed yet.
+	 */
+	bool (*stray)(void *data, struct thread *thread, uint64_t target);
 	/* Asked between batches of events; true ends the pass early, without an error. */
 	bool (*stop)(void *data);
 	/* The thread is about to be freed, after the pass or its failure. */

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "analysis/objects.h"
-#include "analysis/stacks/syscalls.h"
 #include "analysis/timing/periods.h"
+#include "image/syscalls/syscalls.h"
 #include "pass/pass.h"
 
 struct call {

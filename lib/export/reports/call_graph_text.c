@@ -7,6 +7,7 @@
 #include "analysis/objects.h"
 #include "export/formats.h"
 #include "export/limits.h"
+#include "pass/crash_signs.h"
 #include "util/notes.h"
 
 #define BRIEF_FUNCTIONS 20
@@ -255,6 +256,9 @@ struct tcs_error *tcsi_write_call_graph(const struct request *request)
 	if (error)
 		return error;
 	report.graph = graph;
+	for (size_t i = 0; i < graph->frames.count; i++)
+		tcsi_note_function_that_ran(request->decoder, graph->frames.items[i]->public.image,
+					    graph->frames.items[i]->public.name);
 	error = prepare(&report) ? choose_frames(&report) : tcsi_error_memory();
 	if (!error && request->out->json)
 		put_json(&report);

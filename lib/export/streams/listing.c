@@ -7,6 +7,7 @@
 #include "image/kernel/patched.h"
 #include "image/source/text.h"
 #include "pass/pass.h"
+#include "protocol/names.h"
 #include "util/bytes.h"
 
 #define SYMBOL_COLUMN 28
@@ -37,6 +38,7 @@ struct listing {
 	struct writer texts;
 	const char *file; /* the source line shown last */
 	unsigned number;
+	uint8_t aarch32_isa; /* of the last range that was not A64; 0 before one */
 };
 
 static void put_instruction(struct writer *out, const struct space *space,
@@ -212,6 +214,27 @@ static void write_range(struct listing *listing, const struct tcs_event *event)
 	}
 }
 
+/* It did not run, so it is no line of its own. */
+static void put_faulted(struct listing *listing, const struct tcs_event *event)
+{
+	uint64_t address = event->exception.return_address;
+	const struct space *space = context_of(event->context)->space;
+	struct tcs_range range = { address, .isa = event->context->aarch64 ? TCS_ISA_A64
+									   : listing->aarch32_isa };
+	struct writer *out = &listing->writer->out;
+	struct instruction_text text;
+
+	if (out->json || !address ||
+	    tcsi_exception_class(event->exception.name) != EXCEPTION_IS_FAULT ||
+	    !tcsi_disassemble_in_range(listing->disassembler, space, &range, address, &text))
+		return;
+	put(out, "-- faulted: ");
+	tcsi_put_place(out, PLACE_KEYS("address"), event->context, address);
+	put(out, "  ");
+	put_instruction(out, space, &text);
+	put(out, "\n");
+}
+
 static void take_event(void *data, const struct tcs_event *event)
 {
 	struct listing *listing = data;
@@ -222,6 +245,10 @@ static void take_event(void *data, const struct tcs_event *event)
 		write_range(listing, event);
 	else
 		tcsi_write_event(listing->writer, event);
+	if (event->type == TCS_EVENT_RANGE && event->range.isa != TCS_ISA_A64)
+		listing->aarch32_isa = event->range.isa;
+	if (event->type == TCS_EVENT_EXCEPTION && (event->context->aarch64 || listing->aarch32_isa))
+		put_faulted(listing, event);
 }
 
 struct tcs_error *tcsi_write_listing(const struct request *request)

@@ -176,6 +176,20 @@ static void narrow(const struct thread_span *spans, size_t *first, size_t *last,
 	*last = high;
 }
 
+uint64_t tcsi_recording_exit_time(const struct recording *recording, int64_t tid)
+{
+	const struct recorded_thread *thread = tcsi_table_find(&recording->threads, &tid);
+
+	return thread && thread->spans.count
+		       ? thread->spans.items[thread->spans.count - 1].exit_time
+		       : TIME_LATEST;
+}
+
+bool tcsi_recording_is_numbered(const struct recording *recording)
+{
+	return recording->numbered;
+}
+
 struct thread_view tcsi_recording_thread(const struct recording *recording, int64_t tid,
 					 uint64_t from, uint64_t to, uint64_t address)
 {

@@ -77,6 +77,12 @@ int64_t tcsi_recording_thread_on_cpu(const struct recording *recording, int cpu,
 struct thread_view tcsi_recording_any_thread(const struct recording *recording, uint64_t from,
 					     uint64_t to, uint64_t address);
 
+/* When the last thread of that ID ended; TIME_LATEST if that was not recorded. */
+uint64_t tcsi_recording_exit_time(const struct recording *recording, int64_t tid);
+
+/* Whether its times only number the records. */
+bool tcsi_recording_is_numbered(const struct recording *recording);
+
 struct time_away {
 	uint64_t blocked;
 	uint64_t preempted; /* the part of that after it had to give up its CPU */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
-#include "analysis/stacks/syscalls.h"
+#include "image/syscalls/syscalls.h"
 
 #include "image/attributes.h"
 #include "image/image_private.h"

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#ifndef TCS_ANALYSIS_STACKS_SYSCALLS_H
-#define TCS_ANALYSIS_STACKS_SYSCALLS_H
+#ifndef TCS_IMAGE_SYSCALLS_SYSCALLS_H
+#define TCS_IMAGE_SYSCALLS_SYSCALLS_H
 
 #include <tracecs/image.h>
 

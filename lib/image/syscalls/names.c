@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include <string.h>
 
-#include "analysis/stacks/syscalls.h"
+#include "image/syscalls/syscalls.h"
 #include "util/array.h"
 
 /* From this number on, all architectures agree. */
