@@ -228,6 +228,10 @@ static struct tcs_error *read_closed(const struct blob *blob, uint64_t offset, v
 
 struct tcs_error *tcsi_blob_read(const struct blob *blob, uint64_t offset, void *bytes, size_t size)
 {
+	/* A piece that marks a loss has no bytes, and its offset may be one that a stream has
+	 * dropped. */
+	if (!size)
+		return NULL;
 	if (offset < blob->dropped || offset > blob->size || size > blob->size - offset)
 		return ends_early(blob, blob->size);
 	if (blob->fd >= 0)

@@ -99,6 +99,8 @@ equal "size of the pipe form's header" 16 "$(od -An -tu8 -j8 -N8 stream | xargs)
 
 run csrecord-fake -q sh -c 'exit 3'
 equal "messages" 'csrecord: warning: sh exited with status 3' "$(cat err)"
+run csrecord-fake -q -o died.data sh -c 'ulimit -c 0; kill -SEGV $$'
+has err 'signal 11 .*; to see why, run csreport --crash died.data$'
 equal "the old recording" precious "$(cat perf.data.old)"
 echo precious >perf.data
 

@@ -272,9 +272,6 @@ static void read_system_line(struct reader *reader, const char *line)
 	if (number_after(line, "Taking exception ", 10, &reader->cause)) {
 		if (last->kind == ENTRY_RAN && aborts_instruction(reader->cause))
 			last->kind = ENTRY_REACHED;
-	} else if (reader->cause == QEMU_PREFETCH_ABORT && !reader->aarch64 &&
-		   number_after(line, "...at fault address ", 16, &value)) {
-		add_reached(reader, value & ~UINT64_C(1));
 	} else if (number_after(line, "...with ELR ", 16, &value)) {
 		add_reached(reader, value);
 		add(reader, (struct entry){ .kind = ENTRY_EXCEPTION,
@@ -290,7 +287,9 @@ static void read_system_line(struct reader *reader, const char *line)
 	} else if (number_after(line, "...loading from element ", 10, &value)) {
 		add(reader, (struct entry){ .kind = ENTRY_EXCEPTION,
 					    .exception = m_profile_exception(value) });
-	} else if (number_after(line, "...loaded new PC ", 16, &value)) {
+	} else if (number_after(line, "...loaded new PC ", 16, &value) ||
+		   (reader->cause == QEMU_PREFETCH_ABORT && !reader->aarch64 &&
+		    number_after(line, "...at fault address ", 16, &value))) {
 		add_reached(reader, value & ~UINT64_C(1));
 	}
 }

@@ -149,7 +149,7 @@ capture "$(once_tracing 'killall -STOP handover; usleep 5000; killall -USR2 csre
 	echo save >fifo; usleep 50000; killall -CONT handover; usleep 5000; killall -SEGV handover')
 	csrecord --flight-recorder=8K --control fifo -- $endless"
 has said 'no new trace to save'
-has said 'handover was ended by signal 11'
+has said 'handover was ended by signal 11.*run csreport --crash perf.data$'
 equal saves 'perf.data perf.data.0001' "$(echo perf.data*)"
 decode perf.data
 is_one_end tail
