@@ -302,7 +302,7 @@ static __attribute__((noinline)) void load_from_nowhere(void)
 {
 	static volatile int *volatile nowhere;
 
-	(void)*nowhere;
+	(void)*nowhere; /* NOLINT(clang-analyzer-core.NullDereference) */
 }
 
 /* linuxrun has broken this system call. */

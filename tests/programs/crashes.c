@@ -31,6 +31,7 @@ static WHOLE void parse_packet(uintptr_t target)
 
 	sum += getpid();
 	slot -= 4;
+	/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult) */
 	while (*slot != (uintptr_t)__builtin_return_address(0))
 		slot++;
 	*slot = target;
@@ -80,8 +81,7 @@ static void jump_back(int number)
 
 static void unprotect(int number)
 {
-	sum += number + mprotect((void *)(uintptr_t)nowhere, PAGE,
-				 PROT_READ); /* NOLINT(bugprone-signal-handler) */
+	sum += number + mprotect(block, PAGE, PROT_READ); /* NOLINT(bugprone-signal-handler) */
 }
 
 static void *work(void *argument)
@@ -112,7 +112,7 @@ static WHOLE void serve(const char *how)
 	if (!strcmp(how, "handler"))
 		signal(SIGSEGV, give_up);
 	if (!strcmp(how, "ok-resume")) {
-		nowhere = mmap(NULL, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		nowhere = block = mmap(NULL, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 		signal(SIGSEGV, unprotect);
 	}
 	if (!strncmp(how, "ok-jump", 7)) {
