@@ -147,3 +147,12 @@ void tcsi_put_frame_name(struct writer *out, const char *name, const struct tcs_
 	}
 	tcsi_put_function_name(out, name);
 }
+
+void tcsi_put_patterns(struct writer *out, const char *lines)
+{
+	for (const char *end; (end = strchr(lines, '\n')); lines = end + 1) {
+		tcsi_put_name_start(out, lines, (size_t)(end - lines));
+		put(out, " or ");
+	}
+	tcsi_put_name(out, lines);
+}

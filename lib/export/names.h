@@ -34,6 +34,9 @@ const char *tcsi_shown_name(struct writer *out, const char *name);
 
 void tcsi_put_function_name(struct writer *out, const char *name);
 
+/* What --function was given, on one line. */
+void tcsi_put_patterns(struct writer *out, const char *lines);
+
 static inline bool name_is_address(const char *name)
 {
 	return name[0] == '0' && name[1] == 'x';

@@ -82,6 +82,8 @@ struct diagnostics {
 	bool ran; /* there was a range */
 	bool ran_in_state[2]; /* AArch32, AArch64 */
 	bool ran_privileged; /* there was one above EL0 */
+	bool exited; /* a report has seen its only process call _exit() */
+	bool only_aborted; /* a call of abort() is the one sign of a crash */
 	bool ran_selected; /* there was one in a selected context */
 	bool unordered; /* several sources were merged without timestamps */
 };

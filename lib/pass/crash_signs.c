@@ -17,25 +17,20 @@
 
 enum fatal_function tcsi_fatal_function(const struct tcs_image *image, const char *name)
 {
+	/* The stubs stand for a C library that was not given. */
+	static const char *const aborts[] = { "abort", "abort@plt", "__assert_fail@plt",
+					      "__stack_chk_fail@plt" };
+
 	if (!image)
 		return FATAL_NOT;
-	if (!strcmp(name, "abort"))
-		return image_is_kernel(image) ? FATAL_NOT : FATAL_ABORT;
+	for (size_t i = 0; i < COUNT_OF(aborts); i++)
+		if (!strcmp(name, aborts[i]))
+			return image_is_kernel(image) ? FATAL_NOT : FATAL_ABORT;
 	if (!strcmp(name, "die"))
 		return image_is_kernel(image) ? FATAL_OOPS : FATAL_NOT;
 	return (!strcmp(name, "panic") || !strcmp(name, "vpanic")) && image_is_kernel(image)
 		       ? FATAL_PANIC
 		       : FATAL_NOT;
-}
-
-void tcsi_note_function_that_ran(struct tcs_decoder *decoder, const struct tcs_image *image,
-				 const char *name)
-{
-	if (decoder->diagnostics.health.crashed || decoder->trace.capture->saved.count ||
-	    !tcsi_fatal_function(image, name))
-		return;
-	decoder->diagnostics.health.crashed = true;
-	tcsi_note(&decoder->trace.notes, LEAD "%s() of %s ran" REMEDY, name, tcs_image_name(image));
 }
 
 void tcsi_settle_crash(struct tcs_decoder *decoder, bool crashed)
@@ -202,4 +197,35 @@ void tcsi_note_fatal_faults(struct tcs_decoder *decoder)
 		}
 	}
 	free(all);
+}
+
+static bool has_one_process(const struct table *endings)
+{
+	for (size_t i = 1; i < endings->count; i++)
+		if (compare_processes(table_entry(endings, 0), table_entry(endings, i)))
+			return false;
+	return endings->count;
+}
+
+void tcsi_note_function_that_ran(struct tcs_decoder *decoder, const struct tcs_image *image,
+				 const char *name)
+{
+	struct diagnostics *diagnostics = &decoder->diagnostics;
+	enum fatal_function fatal = tcsi_fatal_function(image, name);
+
+	/* A program that goes on to exit has caught its abort(). */
+	if (!strcmp(name, "_exit") || !strcmp(name, "_Exit"))
+		diagnostics->exited = has_one_process(&diagnostics->endings);
+	if (diagnostics->exited && diagnostics->only_aborted) {
+		tcsi_settle_crash(decoder, false);
+		diagnostics->only_aborted = false;
+	}
+	if (fatal > FATAL_ABORT)
+		diagnostics->only_aborted = false;
+	if (!fatal || diagnostics->health.crashed || decoder->trace.capture->saved.count ||
+	    (fatal == FATAL_ABORT && diagnostics->exited))
+		return;
+	diagnostics->health.crashed = true;
+	diagnostics->only_aborted = fatal == FATAL_ABORT;
+	tcsi_note(&decoder->trace.notes, LEAD "%s of %s ran" REMEDY, name, tcs_image_name(image));
 }

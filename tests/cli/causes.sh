@@ -87,6 +87,11 @@ done
 	run csreport $input --explain --function log_line
 	has out '^  \+[0-9.]+ms waiting, longest in \[syscall fsync\] <- fsync <- rotate_log$'
 
+	run csreport $input --per-call --function parse --top 3
+	equal 'calls' 3 "$(grep -c -- --from out)"
+	run csreport $input --baseline-to 300000i --function parse --function log_line
+	has out 'each call of parse or log_line: '
+
 	# Limits keep the first rows as they are, and account for the rest.
 	for report in --format=flat -g; do
 		run csreport $input $report --json
@@ -141,3 +146,16 @@ done
 		exits 2 csreport $input $wrong
 	done
 }
+
+# A recursion that goes deeper, beside one that is called only once.
+cat >daemon.c <<'END'
+static volatile int sum;
+static void walk(int depth) { if (depth) walk(depth - 1); sum++; }
+static void once(int depth) { if (depth) once(depth - 1); sum++; }
+int main(void) { for (int i = 0; i < 9; i++) walk(i == 4 ? 200 : 3); once(900); return 0; }
+END
+$a64-gcc -O0 -static daemon.c -o daemon
+rm -r trace
+run "$TRACESIM" -o trace ./daemon
+run csreport trace --elf daemon --explain
+has out '^  \+[0-9,]+ in walk, called 201 times and typically 4$'

@@ -87,9 +87,19 @@ for target in "$a64 aarch64" "$a32 arm"; do
 	has out '^#1 .* in serve at'
 	crash handler
 	holds ".[0].fault | .handler_ran and .line == $(line_of 'bad load')"
-	for how in ok-resume ok-jump ok-jump-null; do
+	crash again
+	holds ".[0] | .fault.line == $(line_of 'bad load') and .threads[0].frames[-1].name == \"_start\""
+	mv trace first
+	crash free
+	run csreport first/perf.data $input --crash --json
+	holds '.[0] | [.fault.kind, .other_faults[].kind] == ["data-fault", "abort"]'
+	crash ok-resume
+	run csreport first/perf.data $input --crash --json
+	holds '.[0] | .fault.kind == "data-fault" and .other_faults == []'
+	rm -r first
+	for how in ok-abort ok-resume ok-jump ok-jump-null; do
 		crash $how
-		holds '.[0] | .fault == null and .bad_returns == [] and .health.crashed == null'
+		holds '.[0] | .fault == null and .doubt == null and .bad_returns == [] and .health.crashed == null'
 		run csreport $input
 		lacks out 'ends in a crash'
 	done
@@ -106,6 +116,17 @@ for target in "$a64 aarch64" "$a32 arm"; do
 	run csreport $input --crash
 	between 'lines about a stack overflow' 50 80 "$(lines out)"
 done
+
+# Without the C library, an abort shows in the call of it, and what cannot be seen is said.
+printf '#include <assert.h>\nint main(int argc, char **argv) { assert(argc > 2); return !argv; }\n' >assert.c
+$a64-gcc -O1 -g assert.c -o program
+crash failing --sysroot=/usr/$a64
+run csreport trace/perf.data --elf program --crash --json
+holds '.[0].fault | .kind == "abort" and .line == 2'
+$a64-gcc -O1 -g -DNDEBUG assert.c -o program
+crash passing --sysroot=/usr/$a64
+run csreport trace/perf.data --elf program --crash
+has out '^No crash was found, but some code is missing'
 
 source=$programs/faulty_firmware.c
 input='trace --elf program'

@@ -74,6 +74,11 @@ static void give_up(int number)
 	_exit(number);
 }
 
+static void restore_default(int number)
+{
+	signal(number, SIG_DFL);
+}
+
 static void jump_back(int number)
 {
 	siglongjmp(recovery, number);
@@ -111,6 +116,14 @@ static WHOLE void serve(const char *how)
 		pthread_join(thread, NULL);
 	if (!strcmp(how, "handler"))
 		signal(SIGSEGV, give_up);
+	if (!strcmp(how, "again"))
+		signal(SIGSEGV, restore_default);
+	if (!strcmp(how, "ok-abort")) {
+		signal(SIGABRT, jump_back);
+		if (!sigsetjmp(recovery, 1))
+			abort();
+		return;
+	}
 	if (!strcmp(how, "ok-resume")) {
 		nowhere = block = mmap(NULL, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 		signal(SIGSEGV, unprotect);

@@ -345,6 +345,13 @@ static bool takes_atom(const struct unit *unit, enum instruction_kind kind)
 	       (kind == INSN_WAIT && unit->waits_take_atoms);
 }
 
+/* As the first instruction after a signal's handler does, if that has not mended the cause. */
+static bool faults_again(const struct encoder *encoder, const struct step *step)
+{
+	return !encoder->options->bare_metal && !encoder->options->linux_run &&
+	       step->kind == STEP_EXCEPTION && step->exception == EXCEPTION_DATA_FAULT;
+}
+
 void encoder_step(struct encoder *encoder, const struct step *step)
 {
 	if (encoder->steps_to_lose) {
@@ -355,7 +362,7 @@ void encoder_step(struct encoder *encoder, const struct step *step)
 	if (step->switched_in && encoder->options->perf)
 		encoder->synchronised = false;
 	if (!encoder->tracing) {
-		if (step->kind != STEP_INSTRUCTION)
+		if (step->kind != STEP_INSTRUCTION && !faults_again(encoder, step))
 			return;
 		start_tracing(encoder, step);
 	}

@@ -137,7 +137,9 @@ static void run_instruction(struct flow *flow, const struct entry *entry, uint32
 		take_exception(flow, entry->fault);
 		return;
 	}
-	if (entry->has_wild_target && insn.kind == INSN_INDIRECT) {
+	if (entry->has_wild_target &&
+	    (insn.kind == INSN_INDIRECT ||
+	     (insn.kind == INSN_DIRECT && insn.target == entry->wild_target))) {
 		branch_wildly(flow, entry, step);
 		return;
 	}

@@ -29,7 +29,7 @@ struct entry {
 	bool maybe_stopped;
 	bool maybe_faulted;
 	uint16_t fault; /* the exception, if a plain instruction did */
-	bool has_wild_target; /* if it is an indirect branch, it went to `wild_target` */
+	bool has_wild_target; /* if it is a branch, it may have gone to `wild_target` */
 	uint64_t wild_target;
 };
 

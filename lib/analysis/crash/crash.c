@@ -3,6 +3,7 @@
 #include "analysis/crash/suspects.h"
 
 #include "analysis/cursor/backtrace.h"
+#include "analysis/stacks/threads.h"
 #include "pass/crash_signs.h"
 #include "pass/pass.h"
 #include "protocol/names.h"
@@ -12,7 +13,7 @@ struct finder {
 	struct crash *crash;
 	ARRAY(struct suspect *) suspects;
 	uint64_t position, losses;
-	bool has_oopsed, has_concluded, failed;
+	bool has_names, has_oopsed, has_concluded, failed;
 };
 
 static struct suspect *suspect_of(struct finder *finder, struct thread *thread)
@@ -159,6 +160,7 @@ static bool on_enter(void *data, struct thread *thread)
 		return false;
 	open = suspect->faults.count ? &suspect->faults.items[suspect->faults.count - 1] : NULL;
 	frame->watched = routine->function;
+	finder->has_names |= routine->function && routine->function->origin == TCS_FUNCTION_SYMBOL;
 	suspect->is_unwinding = false;
 	if (!suspect->is_certain && !finder->has_oopsed && routine != suspect->spins_in &&
 	    routine->kind != TCS_FRAME_INTERRUPT)
@@ -173,6 +175,8 @@ static bool on_enter(void *data, struct thread *thread)
 	}
 	fatal = finder->has_oopsed ? FATAL_NOT
 				   : tcsi_fatal_function(routine_image(routine), routine->name);
+	if (fatal == FATAL_ABORT)
+		suspect->abort_site = frame->site;
 	return fatal < FATAL_OOPS ||
 	       take_oops(finder, suspect, fatal == FATAL_OOPS ? CAUSE_OOPS : CAUSE_PANIC);
 }
@@ -245,7 +249,16 @@ static bool on_stray(void *data, struct thread *thread, uint64_t target)
 
 static bool same_process(const struct tcs_context *a, const struct tcs_context *b)
 {
-	return a->pid >= 0 && a->pid == b->pid;
+	return a->pid >= 0 && a->pid == b->pid &&
+	       tcsi_input_key(a->source) == tcsi_input_key(b->source);
+}
+
+static bool is_in_user_dump(const struct fault *fault)
+{
+	const struct source *source = (const struct source *)fault->context->source;
+
+	return !source->index->buffer->recording && fault->context->exception_level <= 0 &&
+	       source->config.profile == PROFILE_A;
 }
 
 static bool has_crashed(const struct finder *finder, const struct suspect *suspect)
@@ -262,7 +275,7 @@ static bool has_crashed(const struct finder *finder, const struct suspect *suspe
 		return false;
 	if (fault->context->exception_level > 0 || source->config.profile != PROFILE_A)
 		return true;
-	if (suspect->losses != finder->losses && !source->index->buffer->recording)
+	if (suspect->losses != finder->losses && is_in_user_dump(fault))
 		return false;
 	for (size_t i = 0; i < finder->suspects.count; i++) {
 		const struct suspect *other = finder->suspects.items[i];
@@ -275,35 +288,48 @@ static bool has_crashed(const struct finder *finder, const struct suspect *suspe
 				   : tcsi_thread_ended(finder->decoder, fault->context);
 }
 
+static bool add_crash(struct crash *crash, const struct suspect *suspect)
+{
+	struct fault fault = suspect->fault;
+
+	fault.may_be_handled = fault.cause == CAUSE_EXCEPTION && !fault.is_wild &&
+			       !fault.has_handler && !suspect->kernel_ran &&
+			       is_in_user_dump(&fault);
+	if (!crash->fault.cause)
+		crash->fault = fault;
+	else if (!ARRAY_PUSH(&crash->other_faults, fault))
+		return false;
+	return tcsi_backtrace_add(crash->backtrace, &suspect->at_fault.walker);
+}
+
 static bool conclude(struct finder *finder)
 {
-	const struct suspect *crashed = NULL;
+	const struct suspect *first = NULL;
 	struct crash *crash = finder->crash;
+	bool ok;
 
 	for (size_t i = 0; i < finder->suspects.count; i++) {
-		const struct suspect *suspect = finder->suspects.items[i];
+		struct suspect *suspect = finder->suspects.items[i];
 
-		if ((!crashed || suspect->fault.position < crashed->fault.position) &&
-		    has_crashed(finder, suspect))
-			crashed = suspect;
+		suspect->has_crashed = has_crashed(finder, suspect);
+		if (suspect->has_crashed &&
+		    (!first || suspect->fault.position < first->fault.position))
+			first = suspect;
 	}
 	crash->instructions = finder->position;
+	crash->lacks_names = !finder->has_names;
 	crash->backtrace = tcsi_backtrace_empty();
-	if (!crash->backtrace)
-		return false;
-	if (crashed) {
-		crash->fault = crashed->fault;
-		if (!tcsi_backtrace_add(crash->backtrace, &crashed->at_fault.walker))
-			return false;
-	}
-	for (size_t i = 0; i < finder->suspects.count; i++) {
+	ok = crash->backtrace && (!first || add_crash(crash, first));
+	for (size_t i = 0; ok && i < finder->suspects.count; i++)
+		if (finder->suspects.items[i]->has_crashed && finder->suspects.items[i] != first)
+			ok = add_crash(crash, finder->suspects.items[i]);
+	for (size_t i = 0; ok && i < finder->suspects.count; i++) {
 		const struct suspect *suspect = finder->suspects.items[i];
 
-		if (suspect != crashed && !suspect->has_exited &&
-		    !tcsi_backtrace_add(crash->backtrace, &suspect->last.walker))
-			return false;
+		if (!suspect->has_crashed && !suspect->has_exited)
+			ok = tcsi_backtrace_add(crash->backtrace, &suspect->last.walker);
 	}
-	return true;
+	return ok;
 }
 
 /* The first call comes while all threads and routines are still there. */
@@ -345,4 +371,5 @@ void tcsi_crash_clear(struct crash *crash)
 	tcs_backtrace_free(crash->backtrace);
 	tcs_backtrace_free(crash->first_bad_return);
 	free(crash->bad_returns.items);
+	free(crash->other_faults.items);
 }

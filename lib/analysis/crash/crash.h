@@ -50,6 +50,7 @@ struct fault {
 	bool is_wild; /* the latest branch led there, and it is no code to run */
 	bool has_handler; /* one of the program's own ran, and did not resume it */
 	bool is_oops;
+	bool may_be_handled; /* a dump of user code does not show whether the thread died */
 	struct branches branches;
 };
 
@@ -64,12 +65,14 @@ struct bad_return {
 };
 
 struct crash {
-	struct fault fault;
-	struct tcs_backtrace *backtrace; /* the thread that crashed comes first */
+	struct fault fault; /* the first */
+	ARRAY(struct fault) other_faults;
+	struct tcs_backtrace *backtrace; /* the threads that crashed come first */
 	ARRAY(struct bad_return) bad_returns; /* in order */
 	uint64_t more_bad_returns;
 	struct tcs_backtrace *first_bad_return; /* the stack there; or NULL */
 	uint64_t instructions;
+	bool lacks_names; /* no function that ran has one */
 };
 
 /* Makes the decoder's pass. Clear the result either way. */

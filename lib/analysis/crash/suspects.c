@@ -118,7 +118,8 @@ bool tcsi_suspect_lose_stack(struct suspect *suspect, uint64_t position)
 		const struct routine *routine = frames[i].routine;
 
 		if (!aborts &&
-		    tcsi_fatal_function(routine_image(routine), routine->name) == FATAL_ABORT)
+		    ((frames[i].site && frames[i].site == suspect->abort_site) ||
+		     tcsi_fatal_function(routine_image(routine), routine->name) == FATAL_ABORT))
 			aborts = i + 1;
 		calls = routine->kind == TCS_FRAME_SYSTEM_CALL ? i + 1 : calls;
 		suspect->ends_process |= is_call_that(&frames[i], tcsi_call_ends_process);

@@ -26,6 +26,8 @@ struct suspect {
 	struct branches branches;
 	struct branch pending; /* taken, but its target has not shown yet; else its kind is 0 */
 	ARRAY(struct open_fault) faults; /* innermost last */
+	uint64_t
+		abort_site; /* the last call of abort(); lazy binding takes the place of its stub */
 	bool awaits_frame; /* the last of those is about to get it */
 	bool has_ended_fault; /* the frame of the last has just gone */
 
@@ -37,7 +39,7 @@ struct suspect {
 	const struct routine *spins_in; /* a handler that may go on after the loss */
 	bool is_certain; /* an oops, or a fault that a reset followed: nothing can undo it */
 	bool kernel_ran, kernel_killed; /* under that fault */
-	bool has_exited, ends_process;
+	bool has_exited, ends_process, has_crashed;
 	uint64_t losses; /* in the pass, by then */
 };
 

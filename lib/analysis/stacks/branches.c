@@ -8,6 +8,8 @@
 #define NOWHERE SIZE_MAX
 /* A few functions can be ordered in few ways, so their chains of tail calls are all kept. */
 #define LONGEST_CIRCLE 6
+/* So many frames are searched for others that an unwinder could have landed in. */
+#define MOST_LANDINGS 256
 
 static void pop_down_to(struct walker *walker, size_t count, enum frame_exit how)
 {
@@ -130,6 +132,15 @@ static void jump_on(struct walker *walker, const struct routine *routine, enum f
 		thread_top(&walker->thread)->marks |= switched;
 }
 
+static void mark_landings(struct thread *thread)
+{
+	size_t count = thread->frames.count;
+
+	for (size_t i = count - MIN(count, MOST_LANDINGS); i < count; i++)
+		if (thread->frames.items[i].routine == thread_top(thread)->routine)
+			thread->frames.items[i].marks |= MARK_LANDING;
+}
+
 static bool unwind_to(struct walker *walker, const struct spot *spot)
 {
 	size_t index = spot->routine && !is_entry(spot)
@@ -139,10 +150,8 @@ static bool unwind_to(struct walker *walker, const struct spot *spot)
 	if (index == NOWHERE)
 		return false;
 	pop_down_to(walker, index + 1, EXIT_UNWOUND);
-	for (size_t i = 0; walker->observer->stray && i <= index; i++)
-		if (walker->thread.frames.items[i].routine ==
-		    walker->thread.frames.items[index].routine)
-			walker->thread.frames.items[i].marks |= MARK_LANDING;
+	if (walker->observer->stray)
+		mark_landings(&walker->thread);
 	if (thread_top(&walker->thread)->routine != spot->routine)
 		stack_push(walker, spot->routine, ENTRY_SIDEWAYS,
 			   thread_top(&walker->thread)->return_address, 0);

@@ -7,6 +7,8 @@
 #define NOTABLE 20
 /* With fewer calls, none is typical. */
 #define ENOUGH_CALLS 5
+/* Only a pass shows that all calls of a function lie within one. */
+#define MOST_TRIES 4
 
 static uint64_t excess(uint64_t value, uint64_t over)
 {
@@ -20,14 +22,24 @@ static uint64_t spike_of(const struct latency_row *row)
 	return lengths->at_least.max - lengths->median_at_least;
 }
 
-static const struct latency_row *choose_row(const struct tcs_latency *latency)
+static bool is_among(const struct latency_row *const *rows, const struct latency_row *row)
+{
+	while (*rows && *rows != row)
+		rows++;
+	return *rows;
+}
+
+/* `tried` ends with NULL. */
+static const struct latency_row *choose_row(const struct tcs_latency *latency,
+					    const struct latency_row *const *tried)
 {
 	const struct latency_row *best = NULL;
 
 	for (size_t i = 0; i < latency->rows.count; i++) {
 		const struct latency_row *row = latency->rows.items[i];
 
-		if (!row->slowest.row || !row->public.function || row->public.calls < 2)
+		if (!row->slowest.row || !row->public.function || row->public.calls < 2 ||
+		    is_among(tried, row))
 			continue;
 		if (!best || FIRST_ORDER(COMPARE(row->public.calls >= ENOUGH_CALLS,
 						 best->public.calls >= ENOUGH_CALLS),
@@ -185,9 +197,13 @@ static bool compare(const struct call_samples *samples, struct comparison *compa
 	mark_notable(call, pairs);
 	list_differences(comparison, pairs);
 	free(pairs);
-	for (size_t i = 0; i < comparison->count; i++)
-		comparison->differences[i].users =
-			tcsi_calls_that_led_to(samples, comparison->differences[i].slow->key.name);
+	for (size_t i = 0; i < comparison->count; i++) {
+		struct difference *difference = &comparison->differences[i];
+
+		difference->users = tcsi_calls_that_led_to(samples, difference->slow->key.name);
+		/* Its callers may have run fewer elsewhere. */
+		difference->explained = MIN(difference->explained, comparison->differences->excess);
+	}
 	for (size_t i = 0; i < call->callees.count; i++)
 		if (callee_at(call, i)->waiting >
 		    (comparison->waited_in ? comparison->waited_in->waiting : 0))
@@ -211,20 +227,15 @@ static struct tcs_error *sample(struct tcs_decoder *decoder, const struct latenc
 	return tcsi_sample_calls(decoder, samples);
 }
 
-struct tcs_error *tcsi_explain(struct tcs_decoder *decoder, const struct tcs_latency *latency,
-			       bool inlines, struct explanation *explanation)
+static struct tcs_error *explain_row(struct tcs_decoder *decoder, const struct latency_row *row,
+				     bool inlines, struct explanation *explanation)
 {
-	const struct latency_row *row = choose_row(latency);
 	struct call_samples *samples = &explanation->samples;
 	const struct tcs_durations *lengths;
 	struct tcs_error *error;
 
+	tcsi_call_samples_clear(samples);
 	*explanation = (struct explanation){ .row = row };
-	if (!row)
-		return tcsi_error(TCS_ERROR_NOTHING_DECODED,
-				  "--explain needs two calls of one function that were traced from "
-				  "entry to exit; name one that --latency lists with more, or its "
-				  "caller if it was inlined");
 	lengths = &row->measures[TCS_MEASURE_INSTRUCTIONS].public;
 	*samples = (struct call_samples){ row->public.function,
 					  { row->slowest.instance.extent.from, lengths->from },
@@ -248,11 +259,24 @@ struct tcs_error *tcsi_explain(struct tcs_decoder *decoder, const struct tcs_lat
 			return tcsi_error_memory();
 		explanation->count++;
 	}
-	return explanation->count
-		       ? NULL
-		       : tcsi_error(
-				 TCS_ERROR_NOTHING_DECODED,
-				 "the calls of %s lie within one another, so --explain has none to "
-				 "compare with; name another function",
-				 row->public.name);
+	return NULL;
+}
+
+struct tcs_error *tcsi_explain(struct tcs_decoder *decoder, const struct tcs_latency *latency,
+			       bool inlines, struct explanation *explanation)
+{
+	const struct latency_row *tried[MOST_TRIES + 1] = { NULL };
+
+	*explanation = (struct explanation){ 0 };
+	for (size_t i = 0; i < MOST_TRIES && (tried[i] = choose_row(latency, tried)); i++) {
+		struct tcs_error *error = explain_row(decoder, tried[i], inlines, explanation);
+
+		if (error || explanation->count)
+			return error;
+	}
+	return tcsi_error(
+		TCS_ERROR_NOTHING_DECODED,
+		"--explain needs two calls of one function that were traced from entry to "
+		"exit, and not one within the other; name one that --latency lists with "
+		"more, or its caller if it was inlined");
 }

@@ -49,11 +49,18 @@ static bool on_enter(void *data, struct strand *strand, const struct call_span *
 	    span_was_called(span))
 		begin_call(thread, strand);
 	else if (key.parent == NO_CALLEE || kind_is_asynchronous(span->kind) ||
-		 thread->nodes.count - thread->root >= DEEPEST || callees->count >= MOST_CALLEES)
+		 callee_at(&thread->call, key.parent)->depth >= DEEPEST ||
+		 callees->count >= MOST_CALLEES)
 		return ARRAY_PUSH(&thread->nodes, NO_CALLEE);
-	callee = tcsi_table_get(callees, &key);
+	/* A function that calls itself is one node. */
+	callee = key.parent != NO_CALLEE &&
+				 callee_at(&thread->call, key.parent)->key.name == key.name
+			 ? callee_at(&thread->call, key.parent)
+			 : tcsi_table_get(callees, &key);
 	if (!callee)
 		return false;
+	if (callee->key.parent != NO_CALLEE)
+		callee->depth = callee_at(&thread->call, callee->key.parent)->depth + 1;
 	callee->image = span_image(span);
 	callee->kind = span->kind;
 	callee->calls += !span->scope && span_was_called(span);
@@ -119,9 +126,10 @@ static bool on_leave(void *data, struct strand *strand, const struct call_span *
 	struct sample_call *call = &thread->call;
 	uint32_t node = top_node(thread);
 
-	if (node != NO_CALLEE)
+	thread->nodes.count--;
+	if (node != NO_CALLEE && node != top_node(thread))
 		callee_at(call, node)->total += span_instructions(strand, span);
-	if (thread->root != thread->nodes.count--)
+	if (thread->root != thread->nodes.count + 1)
 		return true;
 	thread->root = 0;
 	thread->paused_in = NO_CALLEE;

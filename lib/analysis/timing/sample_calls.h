@@ -19,6 +19,7 @@ struct callee {
 	} key;
 	const struct tcs_image *image;
 	enum tcs_frame_kind kind;
+	unsigned depth;
 	uint64_t calls, total;
 	uint64_t waiting; /* nanoseconds, in pauses that began in this very frame */
 };

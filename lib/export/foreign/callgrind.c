@@ -227,7 +227,7 @@ static void put_header(const struct request *request, const struct tcs_call_grap
 	tcsi_put_health(out, tcs_decoder_health(request->decoder));
 	if (request->output.function) {
 		put(out, "\ndesc: Only within: ");
-		put_text(out, request->output.function);
+		tcsi_put_patterns(out, request->output.function);
 	}
 	if (graph->shared.counts)
 		put(out, "\ndesc: Cycles: ");

@@ -84,13 +84,20 @@ void tcsi_json_call_measures(struct writer *out, const struct timed_call *call)
 			tcsi_json_bounds(out, tcsi_measures[measure].key, bounds);
 }
 
+static bool is_admitted(struct row_limit *limit, const struct timed_call *call)
+{
+	return tcsi_limit_admits(limit, NULL, call->instructions, 0);
+}
+
 static void put_json(struct writer *out, const char *key, const struct timed_call *calls,
-		     size_t count)
+		     size_t count, struct row_limit *limit)
 {
 	tcsi_json_begin_array(out, key);
 	for (size_t i = 0; i < count && !out->failure; i++) {
 		const struct tcs_latency_row *row = &calls[i].row->public;
 
+		if (!is_admitted(limit, &calls[i]))
+			continue;
 		json_break_line(out);
 		tcsi_json_begin_object(out, NULL);
 		tcsi_json_string(out, "name", row->name);
@@ -109,15 +116,18 @@ void tcsi_put_call_list(const struct latency_report *report, const char *title,
 			const struct timed_call *calls, size_t count)
 {
 	struct writer *out = report->out;
+	struct row_limit limit = tcsi_row_limit(report->output, report->latency->instructions, 0);
 	struct columns columns;
 
 	if (out->json) {
-		put_json(out, title, calls, count);
+		put_json(out, title, calls, count, &limit);
 		return;
 	}
 	columns = find_columns(report->latency, calls, count);
 	tcsi_put_format(out, "\n# %s\n", title);
 	put_row(out, &columns, NULL);
 	for (size_t i = 0; i < count && !out->failure; i++)
-		put_row(out, &columns, &calls[i]);
+		if (is_admitted(&limit, &calls[i]))
+			put_row(out, &columns, &calls[i]);
+	tcsi_put_left_out(out, &limit);
 }

@@ -26,6 +26,14 @@ static void put_callee(struct writer *out, const struct callee *callee)
 	tcsi_put_frame_name(out, callee->key.name, callee->image);
 }
 
+static bool recurs(const struct difference *difference)
+{
+	for (const struct difference *caller = difference->caller; caller; caller = caller->caller)
+		if (caller->slow->key.name == difference->slow->key.name)
+			return true;
+	return false;
+}
+
 static void put_reason(struct writer *out, const struct difference *difference, uint64_t calls)
 {
 	put(out, "  +");
@@ -39,6 +47,8 @@ static void put_reason(struct writer *out, const struct difference *difference, 
 	} else if (difference->reason == REASON_MORE_CALLS) {
 		tcsi_put_format(out, ", called %" PRIu64 " times and typically %" PRIu64,
 				difference->slow->calls, difference->typical->calls);
+	} else if (recurs(difference)) {
+		put(out, ", as its recursion went deeper");
 	} else if (difference->users == 1) {
 		put(out, ", called only here");
 	} else if (difference->users < calls) {

@@ -176,6 +176,10 @@ struct tcs_error *tcsi_write_latency(const struct request *request)
 		return tcsi_error(TCS_ERROR_ARGUMENT,
 				  "--explain reads the trace twice, so it cannot follow a stream; "
 				  "leave out --follow");
+	if (settings.log.by_row && (output->max_depth || output->top || output->percent_limit > 0))
+		return tcsi_error(TCS_ERROR_ARGUMENT,
+				  "--explain chooses what to show; leave out --top, "
+				  "--percent-limit and --max-depth");
 	error = tcsi_latency_new(request->decoder, &settings, &latency);
 	report.latency = latency;
 	if (!error)

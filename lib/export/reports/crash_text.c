@@ -9,6 +9,7 @@
 #include "flow/context.h"
 #include "image/instructions/isa.h"
 #include "pass/crash_signs.h"
+#include "pass/pass.h"
 
 /* In text. A stack that overflowed has thousands. */
 #define MOST_FRAMES 48
@@ -148,6 +149,35 @@ static void put_fault_text(const struct report *report)
 	}
 	if (fault->has_handler)
 		put(out, "A signal handler ran, and did not resume it.\n");
+	if (fault->may_be_handled)
+		put(out, "That is the last of this thread. A dump that was stopped while Linux "
+			 "fetched a page "
+			 "would look the same.\n");
+	for (size_t i = 0; i < report->crash->other_faults.count; i++) {
+		const struct fault *other = &report->crash->other_faults.items[i];
+
+		tcsi_put_format(out, "Another crash: %s", kind_of(other));
+		put_who(out, other->context);
+		put(out, ", at ");
+		put_source_place(out, other->context, other->address);
+		put(out, "\n");
+	}
+}
+
+/* Why a crash may have gone unseen; NULL if none can have. */
+static const char *blind_spot(const struct crash *crash, const struct tcs_decoder *decoder)
+{
+	const struct tcs_health *health = tcs_decoder_health(decoder);
+
+	if (!tcsi_sees_ends(decoder) || selects_by_thread(tcsi_pass_trace(decoder)->selection))
+		return "the selection leaves out trace that could show one";
+	if (health->gaps[TCS_GAP_MISSING_CODE])
+		return "some code is missing; give it with --sysroot, --symdir or --elf";
+	if (crash->lacks_names)
+		return "an abort or an oops is known by its function's name; give the symbols with "
+		       "--elf";
+	return health->gaps[TCS_GAP_LOST] || health->gaps[TCS_GAP_CORRUPT] ? "some trace was lost"
+									   : NULL;
 }
 
 static void put_bad_returns_text(const struct report *report)
@@ -225,12 +255,10 @@ static void put_text(const struct report *report, const struct tcs_decoder *deco
 	put(out, "\n");
 	if (crash->fault.cause)
 		put_fault_text(report);
-	else if (!tcsi_sees_ends(decoder))
-		put(out, "\nNo crash was found, but the selection leaves out trace that could show "
-			 "one.\n");
+	else if (blind_spot(crash, decoder))
+		tcsi_put_format(out, "\nNo crash was found, but %s.\n", blind_spot(crash, decoder));
 	else
-		put(out,
-		    "\nNo crash: every fault in the trace was handled, and nothing aborted.\n");
+		put(out, "\nNo crash: no thread ends in a fault or an abort.\n");
 	if (crash->bad_returns.count)
 		put_bad_returns_text(report);
 	tcsi_put_threads(&report->stacks);
@@ -240,12 +268,11 @@ static void put_text(const struct report *report, const struct tcs_decoder *deco
 	put_branches(report);
 }
 
-static void put_fault_json(const struct report *report)
+static void put_fault_json(const struct report *report, const char *key, const struct fault *fault)
 {
-	const struct fault *fault = &report->crash->fault;
 	struct writer *out = report->out;
 
-	tcsi_json_begin_object(out, "fault");
+	tcsi_json_begin_object(out, key);
 	tcsi_json_string(out, "kind", kind_of(fault));
 	put_source_place(out, fault->context, fault->address);
 	put_instruction(report, fault->context, fault->address, fault->isa);
@@ -253,6 +280,7 @@ static void put_fault_json(const struct report *report)
 	tcsi_json_number(out, "instruction", fault->position);
 	tcsi_json_bool(out, "oops", fault->is_oops);
 	tcsi_json_bool(out, "handler_ran", fault->has_handler);
+	tcsi_json_bool(out, "certain", !fault->may_be_handled);
 	if (fault->is_wild) {
 		const struct branch *branch = branch_of_age(&fault->branches, 0);
 
@@ -279,18 +307,24 @@ static void put_bad_return_json(struct writer *out, const struct bad_return *bad
 	tcsi_json_end_object(out);
 }
 
-static void put_json(const struct report *report, const struct tcs_health *health)
+static void put_json(const struct report *report, const struct tcs_decoder *decoder)
 {
 	const struct crash *crash = report->crash;
 	struct writer *out = report->out;
 
 	tcsi_json_begin_object(out, NULL);
 	tcsi_json_number(out, "instructions", crash->instructions);
-	tcsi_put_health(out, health);
+	tcsi_put_health(out, tcs_decoder_health(decoder));
 	if (crash->fault.cause)
-		put_fault_json(report);
+		put_fault_json(report, "fault", &crash->fault);
 	else
 		tcsi_json_string(out, "fault", NULL);
+	tcsi_json_begin_array(out, "other_faults");
+	for (size_t i = 0; i < crash->other_faults.count; i++)
+		put_fault_json(report, NULL, &crash->other_faults.items[i]);
+	tcsi_json_end_array(out);
+	if (!crash->fault.cause && blind_spot(crash, decoder))
+		tcsi_json_string(out, "doubt", blind_spot(crash, decoder));
 	tcsi_json_begin_array(out, "bad_returns");
 	for (size_t i = 0; i < crash->bad_returns.count; i++)
 		put_bad_return_json(out, &crash->bad_returns.items[i]);
@@ -320,7 +354,7 @@ struct tcs_error *tcsi_write_crash(const struct request *request)
 						crash.fault.cause ? "crashed" : "last ran",
 						MOST_FRAMES };
 		if (request->out->json)
-			put_json(&report, tcs_decoder_health(request->decoder));
+			put_json(&report, request->decoder);
 		else
 			put_text(&report, request->decoder);
 	}

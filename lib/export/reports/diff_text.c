@@ -113,7 +113,7 @@ static void put_divisors(const struct report *report)
 			 "that the change accounts for.\n");
 	} else if (now->calls && before->calls) {
 		put(out, "# Costs and calls are for each call of ");
-		tcsi_put_name(out, report->function);
+		tcsi_put_patterns(out, report->function);
 		tcsi_put_format(out,
 				": %s instructions in each of %" PRIu64
 				", and now %s in each of %" PRIu64 ".\n",

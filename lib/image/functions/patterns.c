@@ -95,9 +95,7 @@ static bool is_glob(const char *pattern)
 	const char *limit = pattern + strlen(pattern);
 
 	while ((part = tcsi_next_part(part, limit)).kind != PART_END) {
-		if (starts_with(part.start, "operator "))
-			return false;
-		if (*part.start == '*' || *part.start == '?' ||
+		if (starts_with(part.start, "<*") || *part.start == '*' || *part.start == '?' ||
 		    (*part.start == '[' && part.start > pattern &&
 		     part.end[strcspn(part.end, " .:,]")] == ']'))
 			return true;
@@ -112,13 +110,13 @@ static bool matches_glob(const char *name, const char *pattern, struct writer *s
 	if (strstr(name, "@plt") && !strchr(pattern, '@'))
 		return false;
 	scratch->text.count = 0;
-	tcsi_put_bare(scratch, name);
-	put_bytes(scratch, "", 1);
 	/* Otherwise "*parse*" would match every function that takes a parser. */
-	return !scratch->failure &&
-	       fnmatch(pattern,
-		       strpbrk(pattern, "<(") ? tcsi_skip_return_type(name) : scratch->text.items,
-		       0) == 0;
+	if (strchr(pattern, '('))
+		put(scratch, tcsi_skip_return_type(name));
+	else
+		tcsi_put_bare(scratch, name, strchr(pattern, '<'));
+	put_bytes(scratch, "", 1);
+	return !scratch->failure && fnmatch(pattern, scratch->text.items, 0) == 0;
 }
 
 bool tcsi_name_matches(const char *name, const char *pattern, struct writer *scratch)

@@ -141,7 +141,7 @@ void tcsi_put_folded(struct writer *out, const char *name, struct unfolding unfo
 	fold(out, tcsi_skip_return_type(name), name + strlen(name), unfolding, 0);
 }
 
-void tcsi_put_bare(struct writer *out, const char *name)
+void tcsi_put_bare(struct writer *out, const char *name, bool arguments)
 {
 	struct name_part part = { .end = tcsi_skip_return_type(name) };
 	const char *limit = name + strlen(name);
@@ -149,7 +149,8 @@ void tcsi_put_bare(struct writer *out, const char *name)
 	while ((part = tcsi_next_part(part, limit)).kind != PART_END) {
 		if (part.kind == PART_PARAMETERS && !strstr(part.end, "::") && *part.end != '#')
 			return;
-		if (part.kind == PART_TEXT || part.kind == PART_ENCLOSED)
+		if (part.kind == PART_TEXT || part.kind == PART_ENCLOSED ||
+		    (arguments && part.kind == PART_ARGUMENTS))
 			put_bytes(out, part.start, (size_t)(part.end - part.start));
 	}
 }

@@ -41,8 +41,8 @@ struct unfolding {
 /* Without its return type and hidden parts, and with ELLIPSIS in the deeper brackets. */
 void tcsi_put_folded(struct writer *out, const char *name, struct unfolding unfolding);
 
-/* The same with no arguments or parameters, nor what follows the last: "ns::Box::get". */
-void tcsi_put_bare(struct writer *out, const char *name);
+/* The same with no parameters, nor what follows the last: "ns::Box::get", or with `arguments`. */
+void tcsi_put_bare(struct writer *out, const char *name, bool arguments);
 
 /* Its hexadecimal digits follow " #" in a folded name that another function has too. */
 uint64_t tcsi_name_digest(const char *name);

@@ -193,7 +193,7 @@ static void advise(struct wanted *wanted, const char *pattern, char *advice, siz
 		const struct known_name *known = table_entry(&wanted->known, i);
 
 		bare->text.count = 0;
-		tcsi_put_bare(bare, known->name);
+		tcsi_put_bare(bare, known->name, false);
 		put_bytes(bare, "", 1);
 		if (bare->failure || bare->text.count > LONGEST_SUGGESTED ||
 		    strstr(known->name, "@plt"))
