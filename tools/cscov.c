@@ -42,6 +42,7 @@ struct settings {
 
 	/* What the report came to. */
 	struct tcs_coverage_count totals[METRIC_COUNT];
+	uint64_t hidden;
 	enum tcs_coverage_accuracy accuracy;
 };
 
@@ -162,6 +163,7 @@ static struct tcs_error *write_report(void *data, struct tcs_decoder *decoder, u
 		return error;
 	for (enum tcs_coverage_metric metric = 0; metric < METRIC_COUNT; metric++)
 		settings->totals[metric] = *tcs_coverage_total(coverage, metric);
+	settings->hidden = tcs_coverage_hidden(coverage);
 	settings->accuracy = tcs_coverage_accuracy(coverage);
 	if (settings->format == FORMAT_HTML)
 		error = tcs_coverage_write(coverage, TCS_COVERAGE_LCOV, flags,
@@ -190,6 +192,11 @@ static enum exit_code check_threshold(const struct settings *settings, int metri
 		return complain(
 			EXIT_FAILED,
 			"--fail-under has no functions to measure; give --elf a file with symbols");
+	if (metric == TCS_COVERAGE_BRANCHES && settings->hidden)
+		complain(EXIT_DONE,
+			 "note: the percentage of branches leaves out %" PRIu64 " hidden "
+			 "condition%s; a build at -O0 has the fewest",
+			 settings->hidden, settings->hidden == 1 ? "" : "s");
 	if (total->covered * 100 * PERCENT >= settings->thresholds[metric].value * total->total)
 		return settings->accuracy != TCS_COVERAGE_UNCERTAIN
 			       ? EXIT_DONE
@@ -217,7 +224,13 @@ static enum exit_code finish(void *data)
 	enum exit_code status = EXIT_DONE;
 
 	if (settings->format == FORMAT_HTML) {
-		status = genhtml_run(&settings->genhtml, titles[settings->accuracy]);
+		char title[160];
+		int length = snprintf(title, sizeof(title), "%s", titles[settings->accuracy]);
+
+		if (settings->hidden)
+			snprintf(title + length, sizeof(title) - (size_t)length,
+				 " (hidden conditions: %" PRIu64 ")", settings->hidden);
+		status = genhtml_run(&settings->genhtml, title);
 		if (status)
 			return status;
 		complain(EXIT_DONE, "the pages begin at %s/index.html", settings->genhtml.folder);

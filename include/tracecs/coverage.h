@@ -47,7 +47,7 @@ void tcs_coverage_free(struct tcs_coverage *coverage);
 enum tcs_coverage_metric {
 	TCS_COVERAGE_LINES = 0,
 	TCS_COVERAGE_FUNCTIONS = 1,
-	TCS_COVERAGE_BRANCHES = 2, /* outcomes: two for each conditional branch */
+	TCS_COVERAGE_BRANCHES = 2, /* outcomes: two of a conditional branch, one of a case */
 	TCS_COVERAGE_INSTRUCTIONS = 3,
 };
 
@@ -60,11 +60,18 @@ struct tcs_coverage_count {
 const struct tcs_coverage_count *tcs_coverage_total(const struct tcs_coverage *coverage,
 						    enum tcs_coverage_metric metric);
 
+/*
+ * How many conditions compiled to no branch, or to a jump table that cannot be read. They are in no
+ * total of branches, so show this beside that.
+ */
+uint64_t tcs_coverage_hidden(const struct tcs_coverage *coverage);
+
 enum tcs_coverage_item_kind {
 	TCS_COVERAGE_ITEM_FILE = 0, /* a source file, or all of one binary's code without source */
 	TCS_COVERAGE_ITEM_FUNCTION = 1,
 	TCS_COVERAGE_ITEM_LINE = 2,
 	TCS_COVERAGE_ITEM_BRANCH = 3, /* a conditional one */
+	TCS_COVERAGE_ITEM_CASE = 4, /* as a branch, for each target of a jump table */
 };
 
 /* The struct is valid during the callback, and may gain members at the end. What is unknown is 0.
@@ -80,6 +87,8 @@ struct tcs_coverage_item {
 	uint64_t taken; /* how often a branch was */
 	bool unproven; /* only conditional or hoisted code speaks for the line */
 	const struct tcs_coverage_count *totals; /* of a file or a function, by metric */
+	uint64_t hidden; /* the conditions of a file or a function that are in no total */
+	uint64_t target; /* in the image: of a case */
 };
 
 /* Returns false to stop. */

@@ -218,44 +218,6 @@ static void drop_padding(struct body *body)
 	body->code.count = kept;
 }
 
-bool tcsi_body_read(struct body *body, struct binary *object, const struct code_marks *marks,
-		    const struct tcs_function *function)
-{
-	const struct image_segment *segment = tcsi_image_segment_at(object->image, function->start);
-	struct mapping mapping = { .public = {
-					   segment->address, segment->address + segment->size,
-					   .bytes = tcsi_patched_bytes(object->text, segment) } };
-	struct sweep sweep = {
-		.body = body,
-		.object = object,
-		.segment = &mapping.public,
-		.space.mappings = { &mapping, 1, 1 },
-		.literals = TABLE_OF(uint64_t, uint64_t),
-		.next_level = COUNT_UP_TO(&object->levels, function->start),
-	};
-	bool is_code = tcsi_image_is_code(object->image, function->start), ok = true;
-
-	body->function = function;
-	body->code.count = body->blocks.count = body->rows.count = 0;
-	body->ran = body->has_table = false;
-	for (uint64_t address = function->start; ok && address < function->end;) {
-		struct code_mark mark = tcsi_code_mark_at(marks, address);
-
-		if (!is_code)
-			mark.kind = MARK_DATA;
-		ok = read_stretch(&sweep, mark, &address);
-	}
-	tcsi_table_clear(&sweep.literals);
-	if (!ok || !body->code.count)
-		return ok;
-	if (object->has_lines &&
-	    !tcsi_image_rows(object->image, function->start, function->end, &body->rows))
-		return false;
-	find_targets_and_rows(body);
-	drop_padding(body);
-	return true;
-}
-
 static bool ends_block(const struct body_instruction *instruction)
 {
 	return branch_can_leave(instruction->flow.branch) &&
@@ -279,7 +241,7 @@ static bool cut_into_blocks(struct body *body)
 	return true;
 }
 
-bool tcsi_body_link(struct body *body)
+static bool link_blocks(struct body *body)
 {
 	struct body_block *blocks;
 
@@ -310,6 +272,46 @@ bool tcsi_body_link(struct body *body)
 	return true;
 }
 
+bool tcsi_body_read(struct body *body, struct binary *object, const struct code_marks *marks,
+		    const struct tcs_function *function)
+{
+	const struct image_segment *segment = tcsi_image_segment_at(object->image, function->start);
+	struct mapping mapping = { .public = {
+					   segment->address, segment->address + segment->size,
+					   .bytes = tcsi_patched_bytes(object->text, segment) } };
+	struct sweep sweep = {
+		.body = body,
+		.object = object,
+		.segment = &mapping.public,
+		.space.mappings = { &mapping, 1, 1 },
+		.literals = TABLE_OF(uint64_t, uint64_t),
+		.next_level = COUNT_UP_TO(&object->levels, function->start),
+	};
+	bool is_code = tcsi_image_is_code(object->image, function->start), ok = true;
+
+	body->function = function;
+	body->code.count = body->blocks.count = body->cases.count = body->rows.count = 0;
+	body->ran = body->has_table = false;
+	for (uint64_t address = function->start; ok && address < function->end;) {
+		struct code_mark mark = tcsi_code_mark_at(marks, address);
+
+		if (!is_code)
+			mark.kind = MARK_DATA;
+		ok = read_stretch(&sweep, mark, &address);
+	}
+	tcsi_table_clear(&sweep.literals);
+	if (!ok || !body->code.count)
+		return ok;
+	if (object->has_lines &&
+	    !tcsi_image_rows(object->image, function->start, function->end, &body->rows))
+		return false;
+	find_targets_and_rows(body);
+	drop_padding(body);
+	tcsi_body_find_hidden(body);
+	return !body->code.count || (tcsi_body_read_tables(body, object->image) &&
+				     link_blocks(body) && tcsi_body_count_cases(body));
+}
+
 /* Each run of the first instruction that ran is another call, unless a loop can lead back to it. */
 uint64_t tcsi_body_untraced_entries(const struct body *body)
 {
@@ -333,5 +335,6 @@ void tcsi_body_clear(struct body *body)
 {
 	free(body->code.items);
 	free(body->blocks.items);
+	free(body->cases.items);
 	free(body->rows.items);
 }

@@ -31,12 +31,21 @@ struct body_instruction {
 	const struct inline_scope *scope; /* the innermost inlined function, or NULL */
 	uint32_t block;
 	uint32_t first_mark, mark_count; /* the empty rows at its address */
+	uint32_t first_case, case_count; /* of its jump table */
 	enum tcs_isa isa;
 	bool is_site; /* a kernel may write another word there */
 	enum role role;
 	uint8_t size;
 	int8_t condition; /* from a T32 IT block, or -1 */
 	bool jumped_to;
+	bool hides; /* it stands for a condition whose outcomes are not known */
+};
+
+/* One of the places that a jump table leads to. */
+struct body_case {
+	uint64_t target;
+	uint64_t count;
+	uint32_t entered; /* the instruction there, or the table's own branch to it */
 };
 
 struct block_edge {
@@ -56,6 +65,7 @@ struct body {
 	const struct tcs_function *function;
 	ARRAY(struct body_instruction) code;
 	ARRAY(struct body_block) blocks;
+	ARRAY(struct body_case) cases;
 	struct source_rows rows;
 	bool ran;
 	bool has_table; /* or another indirect jump */
@@ -64,7 +74,15 @@ struct body {
 /* Each of these is false when memory runs out. */
 bool tcsi_body_read(struct body *body, struct binary *object, const struct code_marks *marks,
 		    const struct tcs_function *function);
-bool tcsi_body_link(struct body *body);
+
+/* The steps of that, in their order. */
+void tcsi_body_find_hidden(struct body *body);
+bool tcsi_body_read_tables(struct body *body, struct tcs_image *image);
+bool tcsi_body_count_cases(struct body *body);
+
+/* The condition of the flags that it tests, as Arm encodes it: 14 or 15 for none. */
+unsigned tcsi_condition_code(const struct body_instruction *instruction);
+bool tcsi_sets_flags(const struct body_instruction *instruction);
 
 /* The instruction set that code without mapping symbols is taken for. */
 enum tcs_isa tcsi_object_isa(const struct binary *object, uint64_t address);
@@ -86,6 +104,12 @@ static inline bool falls_through(const struct instruction *flow)
 static inline bool is_conditional_branch(const struct instruction *flow)
 {
 	return flow->conditional && branch_can_leave(flow->branch);
+}
+
+/* CCMP, CCMN and FCCMP. */
+static inline bool a64_is_conditional_compare(uint32_t word)
+{
+	return (word & 0x1fe00000) == 0x1a400000 || (word & 0xff200c00) == 0x1e200400;
 }
 
 /* With the first halfword of a wide T32 instruction on top, as the manuals write it. */

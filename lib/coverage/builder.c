@@ -7,6 +7,24 @@
 #include "image/image_private.h"
 #include "util/error.h"
 
+static bool add_cases(struct builder *builder, const struct body_instruction *jump,
+		      struct covered_instruction *instruction)
+{
+	struct tcs_coverage *coverage = builder->coverage;
+
+	if (jump->case_count)
+		instruction->cases = (uint32_t)coverage->cases.count + 1;
+	for (uint32_t i = 0; i < jump->case_count; i++) {
+		const struct body_case *one = &builder->body.cases.items[jump->first_case + i];
+
+		if (!ARRAY_PUSH(&coverage->cases,
+				(struct covered_case){ one->target, one->count,
+						       i + 1 == jump->case_count }))
+			return false;
+	}
+	return true;
+}
+
 static bool add_instruction(struct builder *builder, const struct body_instruction *from,
 			    struct chain *chain, struct covered_file *file,
 			    struct covered_function *function)
@@ -21,16 +39,18 @@ static bool add_instruction(struct builder *builder, const struct body_instructi
 		.size = from->size,
 		.condition = from->condition,
 		.is_branch = is_conditional_branch(&from->flow),
+		.hides = from->hides,
 	};
 	uint32_t number = (uint32_t)coverage->instructions.count + 1;
 
-	if (!number || !ARRAY_PUSH(&coverage->instructions, instruction))
+	if (!number || !add_cases(builder, from, &instruction) ||
+	    !ARRAY_PUSH(&coverage->instructions, instruction))
 		return false;
 	*(chain->last ? &coverage->instructions.items[chain->last - 1].next : &chain->first) =
 		number;
 	chain->last = number;
-	tcsi_totals_add_instruction(&file->totals, &instruction);
-	tcsi_totals_add_instruction(&function->totals, &instruction);
+	tcsi_totals_add_instruction(coverage, &file->totals, &instruction);
+	tcsi_totals_add_instruction(coverage, &function->totals, &instruction);
 	return true;
 }
 
@@ -249,7 +269,7 @@ static bool add_function(struct builder *builder, const struct code_marks *marks
 	struct body *body = &builder->body;
 	const struct source_row *row;
 
-	if (!tcsi_body_read(body, builder->object, marks, function) || !tcsi_body_link(body))
+	if (!tcsi_body_read(body, builder->object, marks, function))
 		return false;
 	if (!body->code.count)
 		return true;

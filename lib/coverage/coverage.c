@@ -217,6 +217,7 @@ void tcs_coverage_free(struct tcs_coverage *coverage)
 	free(coverage->reported.items);
 	free(coverage->functions.items);
 	free(coverage->instructions.items);
+	free(coverage->cases.items);
 	free(coverage->thunks.items);
 	tcsi_table_clear(&coverage->lines);
 	tcsi_table_clear(&coverage->units);
@@ -231,6 +232,11 @@ void tcs_coverage_free(struct tcs_coverage *coverage)
 enum tcs_coverage_accuracy tcs_coverage_accuracy(const struct tcs_coverage *coverage)
 {
 	return coverage->accuracy;
+}
+
+uint64_t tcs_coverage_hidden(const struct tcs_coverage *coverage)
+{
+	return coverage->totals.hidden;
 }
 
 const struct tcs_coverage_count *tcs_coverage_total(const struct tcs_coverage *coverage,

@@ -29,6 +29,14 @@ static bool visit_branches(const struct visitor *visitor, struct tcs_coverage_it
 
 		if (branch->is_branch && !visitor->visit(visitor->data, &item))
 			return false;
+		item.kind = TCS_COVERAGE_ITEM_CASE;
+		for (const struct covered_case *one = first_case(coverage, branch); one;
+		     one = next_case(one)) {
+			item.taken = one->count;
+			item.target = one->target;
+			if (!visitor->visit(visitor->data, &item))
+				return false;
+		}
 	}
 	return true;
 }
@@ -38,7 +46,8 @@ static bool visit_file(const struct visitor *visitor, const struct covered_file 
 	const struct tcs_coverage_item whole = { .kind = TCS_COVERAGE_ITEM_FILE,
 						 .path = file->path,
 						 .image = file->path ? NULL : file->object->image,
-						 .totals = file->totals.of };
+						 .totals = file->totals.of,
+						 .hidden = file->totals.hidden };
 	bool wanted = visitor->visit(visitor->data, &whole);
 
 	for (size_t i = 0; wanted && i < file->function_count; i++) {
@@ -50,7 +59,8 @@ static bool visit_file(const struct visitor *visitor, const struct covered_file 
 						  .line = function->line,
 						  .address = function->address,
 						  .count = function->count,
-						  .totals = function->totals.of };
+						  .totals = function->totals.of,
+						  .hidden = function->totals.hidden };
 
 		wanted = visitor->visit(visitor->data, &item) &&
 			 visit_branches(visitor, item, function->code);

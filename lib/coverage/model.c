@@ -106,11 +106,19 @@ struct covered_line *tcsi_covered_line(struct tcs_coverage *coverage, struct cov
 	return tcsi_table_get(&coverage->lines, &(struct line_key){ file, number });
 }
 
-void tcsi_totals_add_instruction(struct totals *totals,
+void tcsi_totals_add_instruction(const struct tcs_coverage *coverage, struct totals *totals,
 				 const struct covered_instruction *instruction)
 {
 	totals->of[TCS_COVERAGE_INSTRUCTIONS].total++;
 	totals->of[TCS_COVERAGE_INSTRUCTIONS].covered += instruction->count != 0;
+	totals->hidden += instruction->hides;
+	for (const struct covered_case *one = first_case(coverage, instruction); one;
+	     one = next_case(one)) {
+		totals->cases.total++;
+		totals->cases.covered += one->count != 0;
+		totals->of[TCS_COVERAGE_BRANCHES].total++;
+		totals->of[TCS_COVERAGE_BRANCHES].covered += one->count != 0;
+	}
 	if (!instruction->is_branch)
 		return;
 	totals->branches[outcomes_of(instruction)]++;
@@ -128,6 +136,9 @@ void tcsi_totals_add(struct totals *sum, const struct totals *part)
 	for (size_t i = 0; i < COUNT_OF(sum->branches); i++)
 		sum->branches[i] += part->branches[i];
 	sum->unproven += part->unproven;
+	sum->hidden += part->hidden;
+	sum->cases.total += part->cases.total;
+	sum->cases.covered += part->cases.covered;
 }
 
 static void add_line(const struct tcs_coverage *coverage, struct totals *totals,

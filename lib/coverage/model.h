@@ -23,6 +23,15 @@ struct totals {
 	struct tcs_coverage_count of[METRIC_COUNT];
 	uint64_t unproven; /* lines */
 	uint64_t branches[OUTCOMES_BOTH + 1];
+	uint64_t hidden; /* conditions */
+	struct tcs_coverage_count cases; /* they are among the outcomes of branches */
+};
+
+/* A place that a jump table leads to. Those of one table follow each other. */
+struct covered_case {
+	uint64_t target;
+	uint64_t count;
+	bool is_last;
 };
 
 struct covered_instruction {
@@ -31,10 +40,12 @@ struct covered_instruction {
 	uint64_t taken;
 	uint32_t next; /* in its chain */
 	uint32_t object;
+	uint32_t cases; /* the index of its jump table's first, plus one; or 0 */
 	uint8_t isa; /* enum tcs_isa */
 	uint8_t size;
 	int8_t condition; /* from a T32 IT block, or -1 */
-	bool is_branch; /* a conditional one */
+	bool is_branch : 1; /* a conditional one */
+	bool hides : 1; /* a condition whose outcomes are not known */
 };
 
 /* Instructions by object and address. Each number is an index plus one; 0 is none. */
@@ -116,6 +127,7 @@ struct tcs_coverage {
 	struct binaries objects;
 	struct table units;
 	ARRAY(struct covered_instruction) instructions;
+	ARRAY(struct covered_case) cases;
 
 	/* When it is complete, these are in the order of the source. */
 	ARRAY(struct covered_file *) files;
@@ -156,7 +168,7 @@ bool tcsi_coverage_assess(struct tcs_coverage *coverage, const char *const *name
 bool tcsi_coverage_complete(struct tcs_coverage *coverage);
 
 void tcsi_totals_add(struct totals *sum, const struct totals *part);
-void tcsi_totals_add_instruction(struct totals *totals,
+void tcsi_totals_add_instruction(const struct tcs_coverage *coverage, struct totals *totals,
 				 const struct covered_instruction *instruction);
 
 static inline enum outcomes outcomes_of(const struct covered_instruction *branch)
@@ -191,6 +203,17 @@ static inline const struct covered_instruction *instruction_at(const struct tcs_
 							       uint32_t number)
 {
 	return number ? &coverage->instructions.items[number - 1] : NULL;
+}
+
+static inline const struct covered_case *first_case(const struct tcs_coverage *coverage,
+						    const struct covered_instruction *jump)
+{
+	return jump->cases ? &coverage->cases.items[jump->cases - 1] : NULL;
+}
+
+static inline const struct covered_case *next_case(const struct covered_case *one)
+{
+	return one->is_last ? NULL : one + 1;
 }
 
 #endif

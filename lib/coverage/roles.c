@@ -63,7 +63,7 @@ static const struct role_pattern t32_roles[] = {
 	{ 0, 0, ROLE_PLAIN },
 };
 
-static enum role role_of(const struct body_instruction *instruction)
+static enum role role_by_encoding(const struct body_instruction *instruction)
 {
 	static const struct role_pattern *const lists[] = {
 		[TCS_ISA_A64] = a64_roles,
@@ -71,17 +71,36 @@ static enum role role_of(const struct body_instruction *instruction)
 		[TCS_ISA_T32] = t32_roles,
 	};
 	const struct role_pattern *pattern = lists[instruction->isa];
-	const struct instruction *flow = &instruction->flow;
 	uint32_t word = encoding_of(instruction);
+
+	while ((word & pattern->mask) != pattern->value)
+		pattern++;
+	return pattern->role;
+}
+
+bool tcsi_sets_flags(const struct body_instruction *instruction)
+{
+	uint32_t word = encoding_of(instruction);
+
+	if (branch_is_call(instruction->flow.branch) ||
+	    role_by_encoding(instruction) == ROLE_COMPARE)
+		return true;
+	if (instruction->isa == TCS_ISA_A64) /* or ADCS, SBCS */
+		return a64_is_conditional_compare(word) || (word & 0x3fe0fc00) == 0x3a000000;
+	/* Outside an IT block, all of the 16-bit arithmetic on low registers does. */
+	return instruction->size == 2 && instruction->condition < 0 && word < 0x4400;
+}
+
+static enum role role_of(const struct body_instruction *instruction)
+{
+	const struct instruction *flow = &instruction->flow;
 
 	if (flow->conditional)
 		return flow->branch == TCS_BRANCH_JUMP ? ROLE_DECISION : ROLE_CONDITIONAL;
 	/* A jump that only joins blocks has the line of whatever came before it. */
 	if (branch_can_leave(flow->branch))
 		return flow->branch == TCS_BRANCH_JUMP ? ROLE_PLAIN : ROLE_EFFECT;
-	while ((word & pattern->mask) != pattern->value)
-		pattern++;
-	return pattern->role;
+	return role_by_encoding(instruction);
 }
 
 /* A bit for each register; the floating-point ones are the upper 32. 0 for any other word. */

@@ -7,7 +7,8 @@
 # Leaves "ADDRESS COUNT TAKEN NOT-TAKEN TEXT" in the file code.
 list_code() {
 	run cscov "$@" --format=annotate --json
-	jq -r '([(.instructions, .branches) | .total, .covered] | join(" ")),
+	jq -r '([(.instructions | .total, .covered),
+		(.branches | .total - .cases, .covered - .cases_covered)] | join(" ")),
 		(.files[] | (.by_line[], .by_function[]) | .code[]? |
 		"\(.address[2:]) \(.count) \(.taken // "-") \(.not_taken // "-") \(.text)")' out >listed
 	sed 1d listed | sort >code

@@ -75,7 +75,7 @@ static void put_line(const struct report *report, const struct covered_line *lin
 	for (const struct covered_instruction *instruction =
 		     instruction_at(report->coverage, line->code.first);
 	     instruction; instruction = instruction_at(report->coverage, instruction->next))
-		tcsi_totals_add_instruction(&totals, instruction);
+		tcsi_totals_add_instruction(report->coverage, &totals, instruction);
 	tcsi_put_format(out, "<line number=\"%" PRIuPTR "\" hits=\"%" PRIu64 "\" branch=\"%s\"",
 			line->key.number, line_hits(report->coverage, line),
 			outcomes->total ? "true" : "false");
@@ -202,6 +202,9 @@ static void put_head(struct writer *out, const struct tcs_coverage *coverage)
 		put(out, "<!-- Coverage is uncertain: it may be too high or too low. -->\n");
 	else if (coverage->accuracy == TCS_COVERAGE_LOWER_BOUND)
 		put(out, "<!-- The decode is incomplete, so coverage is a lower bound. -->\n");
+	if (coverage->with_source.hidden)
+		tcsi_put_format(out, "<!-- Hidden conditions, in no branch-rate: %" PRIu64 " -->\n",
+				coverage->with_source.hidden);
 	put(out, "<coverage");
 	put_rates(out, &coverage->with_source);
 	tcsi_put_format(out,

@@ -12,10 +12,19 @@ struct document {
 	struct disassembler *disassembler;
 };
 
-static void put_totals(struct writer *out, const struct totals *totals, bool with_functions)
+static void put_kinds_of_branch(struct writer *out, const struct totals *totals)
 {
 	static const char *const outcomes[] = { "neither", "taken_only", "not_taken_only", "both" };
 
+	for (size_t i = 0; i < COUNT_OF(outcomes); i++)
+		tcsi_json_number(out, outcomes[i], totals->branches[i]);
+	tcsi_json_number(out, "cases", totals->cases.total);
+	tcsi_json_number(out, "cases_covered", totals->cases.covered);
+	tcsi_json_number(out, "hidden", totals->hidden);
+}
+
+static void put_totals(struct writer *out, const struct totals *totals, bool with_functions)
+{
 	for (size_t i = 0; i < METRIC_COUNT; i++) {
 		if (i == TCS_COVERAGE_FUNCTIONS && !with_functions)
 			continue;
@@ -24,10 +33,22 @@ static void put_totals(struct writer *out, const struct totals *totals, bool wit
 		tcsi_json_number(out, "covered", totals->of[i].covered);
 		if (i == TCS_COVERAGE_LINES)
 			tcsi_json_number(out, "unproven", totals->unproven);
-		for (size_t j = 0; i == TCS_COVERAGE_BRANCHES && j < COUNT_OF(outcomes); j++)
-			tcsi_json_number(out, outcomes[j], totals->branches[j]);
+		if (i == TCS_COVERAGE_BRANCHES)
+			put_kinds_of_branch(out, totals);
 		tcsi_json_end_object(out);
 	}
+}
+
+static void put_cases(struct writer *out, const struct covered_case *one)
+{
+	tcsi_json_begin_array(out, "cases");
+	for (; one; one = next_case(one)) {
+		tcsi_json_begin_object(out, NULL);
+		tcsi_json_address(out, "target", one->target);
+		tcsi_json_number(out, "count", one->count);
+		tcsi_json_end_object(out);
+	}
+	tcsi_json_end_array(out);
 }
 
 static void put_code(const struct document *document, struct chain code)
@@ -50,6 +71,10 @@ static void put_code(const struct document *document, struct chain code)
 			tcsi_json_number(out, "taken", instruction->taken);
 			tcsi_json_number(out, "not_taken", instruction->count - instruction->taken);
 		}
+		if (instruction->cases)
+			put_cases(out, first_case(coverage, instruction));
+		if (instruction->hides)
+			tcsi_json_bool(out, "hidden", true);
 		tcsi_json_begin_string(out, "text");
 		tcsi_put_covered_text(out, coverage, document->disassembler, instruction);
 		tcsi_json_end_string(out);

@@ -32,14 +32,16 @@ static void put_found_and_hit(struct writer *out, const char *found, const char 
 			total->covered);
 }
 
-static void put_outcome(struct writer *out, const struct covered_line *line, unsigned index,
-			uint64_t count, bool reached)
+static void put_outcome(struct writer *out, const struct covered_line *line, unsigned block,
+			unsigned outcome, uint64_t count, bool reached)
 {
 	put(out, "BRDA:");
 	tcsi_put_decimal(out, line->key.number);
 	put(out, ",");
-	tcsi_put_decimal(out, index / 2);
-	put(out, index % 2 ? ",1," : ",0,");
+	tcsi_put_decimal(out, block);
+	put(out, ",");
+	tcsi_put_decimal(out, outcome);
+	put(out, ",");
 	if (reached)
 		tcsi_put_decimal(out, count);
 	put(out, reached ? "\n" : "-\n");
@@ -48,14 +50,21 @@ static void put_outcome(struct writer *out, const struct covered_line *line, uns
 static void put_branches(struct writer *out, const struct tcs_coverage *coverage,
 			 const struct covered_line *line)
 {
-	unsigned index = 0;
+	unsigned block = 0;
 
 	for (const struct covered_instruction *branch = instruction_at(coverage, line->code.first);
 	     branch; branch = instruction_at(coverage, branch->next)) {
-		if (!branch->is_branch)
-			continue;
-		put_outcome(out, line, index++, branch->taken, branch->count);
-		put_outcome(out, line, index++, branch->count - branch->taken, branch->count);
+		unsigned outcome = 0;
+
+		if (branch->is_branch) {
+			put_outcome(out, line, block, outcome++, branch->taken, branch->count);
+			put_outcome(out, line, block, outcome++, branch->count - branch->taken,
+				    branch->count);
+		}
+		for (const struct covered_case *one = first_case(coverage, branch); one;
+		     one = next_case(one))
+			put_outcome(out, line, block, outcome++, one->count, branch->count);
+		block += outcome != 0;
 	}
 }
 

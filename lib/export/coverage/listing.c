@@ -83,7 +83,14 @@ static void put_code(const struct listing *listing, struct chain code)
 			put_outcome(out, ", not taken ", instruction->count - instruction->taken);
 			put(out, "]");
 		}
-		put(out, "\n");
+		put(out, instruction->hides ? "  [hidden condition]\n" : "\n");
+		for (const struct covered_case *one = first_case(listing->coverage, instruction);
+		     one; one = next_case(one)) {
+			put_count(out, one->count, MISSED);
+			put(out, "        |         case at ");
+			tcsi_put_hex(out, one->target);
+			put(out, "\n");
+		}
 	}
 }
 

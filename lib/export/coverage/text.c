@@ -124,19 +124,24 @@ void tcsi_put_coverage_totals(struct writer *out, const struct totals *totals)
 	for (size_t i = 0; i < METRIC_COUNT; i++) {
 		const struct tcs_coverage_count *ratio = &totals->of[i];
 
-		if (!ratio->total)
-			continue;
-		tcsi_put_format(out, "%s%s %" PRIu64 "/%" PRIu64 " (%u.%u%%)", separator,
-				tcsi_metric_names[i], ratio->covered, ratio->total,
-				permille(ratio) / 10, permille(ratio) % 10);
-		separator = ", ";
+		if (ratio->total) {
+			tcsi_put_format(out, "%s%s %" PRIu64 "/%" PRIu64 " (%u.%u%%)", separator,
+					tcsi_metric_names[i], ratio->covered, ratio->total,
+					permille(ratio) / 10, permille(ratio) % 10);
+			separator = ", ";
+		}
+		if (i == TCS_COVERAGE_BRANCHES && totals->hidden) {
+			tcsi_put_format(out, "%s%" PRIu64 " hidden condition%s", separator,
+					totals->hidden, plural(totals->hidden));
+			separator = ", ";
+		}
 	}
 }
 
 struct columns {
 	struct writer *out;
 	int widths[METRIC_COUNT]; /* 0 for a column that is left out */
-	bool unproven;
+	bool unproven, hidden;
 };
 
 static int digits(uint64_t value)
@@ -170,13 +175,17 @@ static void put_row(const struct columns *columns, const struct totals *totals,
 			put_ratio(columns, i, &totals->of[i]);
 		if (i == TCS_COVERAGE_LINES && columns->unproven)
 			tcsi_put_format(columns->out, "%8" PRIu64 "  ", totals->unproven);
+		if (i == TCS_COVERAGE_BRANCHES && columns->hidden)
+			tcsi_put_format(columns->out, "%6" PRIu64 "  ", totals->hidden);
 	}
 }
 
 static struct columns put_heading(struct writer *out, const struct tcs_coverage *coverage)
 {
 	static const char *const headings[] = { "Lines", "Functions", "Branches", "Instructions" };
-	struct columns columns = { .out = out, .unproven = coverage->totals.unproven };
+	struct columns columns = { .out = out,
+				   .unproven = coverage->totals.unproven,
+				   .hidden = coverage->totals.hidden };
 	uint64_t most_calls = 0;
 
 	for (size_t i = 0; i < coverage->functions.count; i++)
@@ -184,14 +193,16 @@ static struct columns put_heading(struct writer *out, const struct tcs_coverage 
 	for (size_t i = 0; i < METRIC_COUNT; i++) {
 		const struct tcs_coverage_count *ratio = &coverage->totals.of[i];
 		int width = digits(ratio->covered) + digits(ratio->total) + (int)strlen("/ 100.0%");
+		bool has_hidden = i == TCS_COVERAGE_BRANCHES && columns.hidden;
 
-		if (!ratio->total)
+		if (!ratio->total && !has_hidden)
 			continue;
 		if (i == TCS_COVERAGE_FUNCTIONS)
 			width = MAX(width, digits(most_calls) + (int)strlen(" calls"));
 		columns.widths[i] = MAX(width, (int)strlen(headings[i]));
 		tcsi_put_format(out, "%*s  %s", columns.widths[i], headings[i],
 				i == TCS_COVERAGE_LINES && columns.unproven ? "Unproven  " : "");
+		put(out, has_hidden ? "Hidden  " : "");
 	}
 	put(out, "Name\n");
 	return columns;
@@ -219,6 +230,27 @@ static void put_file(const struct columns *columns, const struct covered_file *f
 	}
 }
 
+static void put_kinds_of_branch(struct writer *out, const struct totals *totals)
+{
+	const uint64_t *branches = totals->branches;
+
+	if (totals->of[TCS_COVERAGE_BRANCHES].total || totals->hidden)
+		tcsi_put_format(out,
+				"\nConditional branches: %" PRIu64 " went both ways, %" PRIu64
+				" only taken, %" PRIu64 " only not taken, %" PRIu64
+				" never reached\n",
+				branches[OUTCOMES_BOTH], branches[OUTCOMES_TAKEN],
+				branches[OUTCOMES_NOT_TAKEN], branches[OUTCOMES_NEITHER]);
+	if (totals->cases.total)
+		tcsi_put_format(out, "Cases of jump tables: %" PRIu64 " of %" PRIu64 " taken\n",
+				totals->cases.covered, totals->cases.total);
+	if (totals->hidden)
+		tcsi_put_format(out,
+				"Hidden: %" PRIu64 " condition%s with unknown outcomes, in no "
+				"percentage of branches\n",
+				totals->hidden, plural(totals->hidden));
+}
+
 void tcsi_put_coverage_summary(struct writer *out, const struct tcs_coverage *coverage)
 {
 	static const char *const total_names[] = {
@@ -227,7 +259,6 @@ void tcsi_put_coverage_summary(struct writer *out, const struct tcs_coverage *co
 		[TCS_COVERAGE_UNCERTAIN] = "Total (uncertain)\n",
 	};
 	const struct covered_file *last = coverage->reported.items[coverage->reported.count - 1];
-	const uint64_t *branches = coverage->totals.branches;
 	struct columns columns;
 
 	tcsi_put_coverage_preamble(out, coverage);
@@ -242,11 +273,5 @@ void tcsi_put_coverage_summary(struct writer *out, const struct tcs_coverage *co
 	}
 	put_row(&columns, &coverage->totals, NULL);
 	put(out, total_names[coverage->accuracy]);
-	if (coverage->totals.of[TCS_COVERAGE_BRANCHES].total)
-		tcsi_put_format(out,
-				"\nConditional branches: %" PRIu64 " went both ways, %" PRIu64
-				" only taken, %" PRIu64 " only not taken, %" PRIu64
-				" never reached\n",
-				branches[OUTCOMES_BOTH], branches[OUTCOMES_TAKEN],
-				branches[OUTCOMES_NOT_TAKEN], branches[OUTCOMES_NEITHER]);
+	put_kinds_of_branch(out, &coverage->totals);
 }
