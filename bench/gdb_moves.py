@@ -39,8 +39,7 @@ for command, seconds in times.items():
     if seconds:
         report(command, seconds)
 
-# The middle of an A64 instruction is never reached, but its range is looked at each time it runs.
-gdb.execute("break *((char *)$pc + 2)", to_string=True)
+gdb.execute("break abort", to_string=True)  # which never runs
 runs = []
 for _ in range(3):
     go_to("end")

@@ -89,3 +89,8 @@ struct tcs_error *tcsi_pass_seek(struct tcs_decoder *decoder, const struct pass_
 		error = restore_lane(merge, &position->lanes[i]);
 	return error;
 }
+
+void tcsi_pass_ignore_times(struct tcs_decoder *decoder)
+{
+	decoder->merge.by_time &= decoder->merge.lanes.count > 1;
+}

@@ -21,4 +21,7 @@ struct pass_position *tcsi_pass_tell(const struct tcs_decoder *decoder);
 struct tcs_error *tcsi_pass_seek(struct tcs_decoder *decoder, const struct pass_position *position,
 				 bool tells);
 
+/* Until the next seek, a lone source's batches need not end at its timestamps, which is faster. */
+void tcsi_pass_ignore_times(struct tcs_decoder *decoder);
+
 #endif

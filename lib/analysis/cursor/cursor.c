@@ -354,13 +354,15 @@ struct interval_start tcsi_cursor_interval_start(const struct tcs_cursor *cursor
 }
 
 struct tcs_error *tcsi_cursor_visit_interval(struct tcs_cursor *cursor, size_t number,
-					     struct batch_visitor visitor)
+					     bool needs_times, struct batch_visitor visitor)
 {
 	const struct index_entry *entry = &cursor->index.items[number];
 	struct tcs_error *error = tcsi_pass_seek(cursor->decoder, entry->pass, false);
 	struct batch batch;
 
 	cursor->placed = false;
+	if (!needs_times)
+		tcsi_pass_ignore_times(cursor->decoder);
 	for (uint64_t left = entry->events;
 	     !error && left && !(error = tcsi_pass_next(cursor->decoder, &batch)) && batch.count;
 	     left -= batch.count) {

@@ -46,7 +46,7 @@ size_t tcsi_cursor_interval_of(const struct tcs_cursor *cursor, uint64_t positio
 
 /* After either of these, only a seek gives the cursor a place again. This one follows no stacks. */
 struct tcs_error *tcsi_cursor_visit_interval(struct tcs_cursor *cursor, size_t number,
-					     struct batch_visitor visitor);
+					     bool needs_times, struct batch_visitor visitor);
 
 /* The only stacks that its snapshots can be restored into. They stay the cursor's. */
 struct stacks *tcsi_cursor_take_stacks(struct tcs_cursor *cursor);

@@ -6,6 +6,7 @@
 #include "export/gdb/search.h"
 
 #include "flow/pieces.h"
+#include "util/hints.h"
 
 /* Most ranges are ruled out by a table with an entry for each block of addresses. */
 #define BLOCK_BITS 6
@@ -53,10 +54,16 @@ bool tcsi_is_breakpoint(const struct breakpoints *breakpoints, uint64_t address)
 	return any_within(breakpoints, address, address);
 }
 
+static ALWAYS_INLINE bool may_hold_breakpoint(const struct search_state *state,
+					      const struct tcs_range *range)
+{
+	return state->blocks[(range->start >> BLOCK_BITS) % BLOCKS] |
+	       (range->end - range->start > 4 << BLOCK_BITS);
+}
+
 static bool holds_breakpoint(const struct search_state *state, const struct tcs_range *range)
 {
-	return (state->blocks[(range->start >> BLOCK_BITS) % BLOCKS] ||
-		range->end - range->start > 4 << BLOCK_BITS) &&
+	return may_hold_breakpoint(state, range) &&
 	       any_within(state->request->breakpoints, range->start, range->end - 1);
 }
 
@@ -106,24 +113,34 @@ static bool takes_any_instruction(const struct search_state *state)
 	       state->result->beyond_exception;
 }
 
+static bool may_match(struct search_state *state, const struct tcs_event *event, bool any)
+{
+	if (event->type == TCS_EVENT_RANGE)
+		return is_sought_thread(state, event->context) &&
+		       (any || state->is_unlisted || holds_breakpoint(state, &event->range));
+	if (event->type == TCS_EVENT_GAP)
+		return is_sought_gap(state, event);
+	return event->type == TCS_EVENT_EXCEPTION && is_sought_exception(state, event);
+}
+
 static bool decode_until_match(void *data, const struct batch *batch)
 {
 	struct search_state *state = data;
-	bool any = takes_any_instruction(state) || state->has_other_loss, matches = false;
+	bool any = takes_any_instruction(state) || state->has_other_loss;
+	const struct tcs_context *passed = NULL; /* only a breakpoint can match in it */
 
 	for (const struct tcs_event *event = batch->events, *end = event + batch->count;
-	     event < end && !matches; event++) {
+	     event < end; event++) {
+		if (event->context == passed && event->type == TCS_EVENT_RANGE &&
+		    !may_hold_breakpoint(state, &event->range))
+			continue;
+		state->may_match = may_match(state, event, any);
+		if (state->may_match)
+			return false;
 		if (event->type == TCS_EVENT_RANGE)
-			matches = is_sought_thread(state, event->context) &&
-				  (any || state->is_unlisted ||
-				   holds_breakpoint(state, &event->range));
-		else if (event->type == TCS_EVENT_GAP)
-			matches = is_sought_gap(state, event);
-		else if (event->type == TCS_EVENT_EXCEPTION)
-			matches = is_sought_exception(state, event);
+			passed = event->context;
 	}
-	state->may_match = matches;
-	return !matches;
+	return true;
 }
 
 static void pass_gap(struct search_state *state, const struct tcs_event *event)
@@ -221,10 +238,10 @@ static bool search_loaded(struct search_state *state, size_t number, uint64_t st
 static struct tcs_error *search_interval(struct search_state *state, size_t number, bool *found)
 {
 	struct kept_interval *interval = &state->history->interval;
-	struct tcs_error *error = NULL;
+	struct tcs_error *error;
 
 	state->may_match = false;
-	error = tcsi_cursor_visit_interval(interval->cursor, number,
+	error = tcsi_cursor_visit_interval(interval->cursor, number, false,
 					   (struct batch_visitor){ decode_until_match, state });
 	if (error || !state->may_match)
 		return error;
