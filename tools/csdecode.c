@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -21,7 +22,8 @@ struct settings {
 	struct tcs_output output;
 	struct tcs_amount at;
 	char *functions;
-	bool serves_gdb, shapes_output;
+	bool serves_gdb, shapes_output, reads_standard_input;
+	unsigned gdb_flags;
 };
 
 static enum exit_code take_option(void *data, int code, const char *value)
@@ -36,8 +38,12 @@ static enum exit_code take_option(void *data, int code, const char *value)
 	int format;
 
 	*(code == OPTION_GDB ? &settings->serves_gdb : &settings->shapes_output) = true;
-	if (code == OPTION_GDB)
-		return EXIT_DONE;
+	if (code == OPTION_GDB) {
+		settings->gdb_flags = value ? TCS_GDB_KERNEL : 0;
+		return value ? choose("--gdb", value, (const char *const[]){ "kernel", NULL },
+				      &format)
+			     : EXIT_DONE;
+	}
 	if (code == OPTION_AT) {
 		output->at = &settings->at;
 		return report(tcs_amount_parse(value, &settings->at));
@@ -69,6 +75,9 @@ static enum exit_code check_gdb(void *data, unsigned flags, const char **output)
 	if (settings->shapes_output || (flags & TCS_WRITE_JSON) || *output)
 		return complain(EXIT_USAGE, "--gdb prints nothing itself, so it takes no -o and no "
 					    "option for a format");
+	if (settings->reads_standard_input)
+		return complain(EXIT_USAGE, "--gdb talks to gdb on standard input, so the trace "
+					    "must be a file");
 	if (isatty(STDIN_FILENO))
 		return complain(EXIT_USAGE, "--gdb is for gdb to run: gdb-multiarch PROGRAM -ex "
 					    "'target remote | csdecode --gdb INPUT'");
@@ -94,12 +103,14 @@ static void close_errors(void *data)
 static struct tcs_error *write_trace(void *data, struct tcs_decoder *decoder, unsigned flags,
 				     FILE *stream)
 {
-	struct tcs_output *output = &((struct settings *)data)->output;
+	struct settings *settings = data;
+	struct tcs_output *output = &settings->output;
 
-	if (((struct settings *)data)->serves_gdb)
-		return tcs_serve_gdb(decoder, STDIN_FILENO, STDOUT_FILENO, close_errors, NULL);
+	if (settings->serves_gdb)
+		return tcs_serve_gdb(decoder, settings->gdb_flags, STDIN_FILENO, STDOUT_FILENO,
+				     close_errors, NULL);
 	output->flags |= flags;
-	output->function = ((struct settings *)data)->functions;
+	output->function = settings->functions;
 	return tcs_write(decoder, output, stream);
 }
 
@@ -113,7 +124,7 @@ int main(int argc, char **argv)
 		{ "backtrace", no_argument, NULL, OPTION_BACKTRACE },
 		{ "at", required_argument, NULL, OPTION_AT },
 		{ "max-depth", required_argument, NULL, OPTION_MAX_DEPTH },
-		{ "gdb", no_argument, NULL, OPTION_GDB },
+		{ "gdb", optional_argument, NULL, OPTION_GDB },
 		{ 0 },
 	};
 	static const char help[] =
@@ -128,7 +139,8 @@ int main(int argc, char **argv)
 		"  --backtrace               each thread's stack at the end of the trace\n"
 		"  --at X                    or at instruction or time X, as for --from\n"
 		"  --no-inline               no inlined functions among the calls or stacks\n"
-		"  --gdb                     let gdb run the trace, forwards and backwards\n";
+		"  --gdb[=kernel]            let gdb run the last program, or the kernel,\n"
+		"                            forwards and backwards\n";
 	static const char examples[] =
 		"  csdecode trace.bin --elf vmlinux             # every instruction of a raw dump\n"
 		"  csdecode --last 200i --source                # how perf.data ends\n"
@@ -147,8 +159,11 @@ int main(int argc, char **argv)
 		.prepare = check_gdb,
 	};
 	struct settings settings = { .output.size = sizeof(settings.output) };
-	int status = tool_main(&tool, &settings, argc, argv);
+	int status;
 
+	for (int i = 1; i < argc; i++)
+		settings.reads_standard_input |= strcmp(argv[i], "-") == 0;
+	status = tool_main(&tool, &settings, argc, argv);
 	free(settings.functions);
 	return status;
 }

@@ -88,6 +88,7 @@ for target in "$a32 0" "$a64 7"; do
 		next
 		next  1
 	END
+	for name in app trace out; do cp -R $name "$name-$1"; done
 	says frame '^#0 .* main .* at app\.c:49 '
 	says 'monitor where' 'thread 1000 took a \[data-fault\] at 0x[0-9a-f]+ <main\+'
 	says bt '^#0 +on_signal .*#1 +<signal handler called> #2 .* kill .*#3 .* main .*app\.c:42 $'
@@ -97,6 +98,13 @@ for target in "$a32 0" "$a64 7"; do
 	says 'next 1' '^44 +if'
 	says 'next  1' ' main .*app\.c:44 '
 done
+
+# gdb unwinds a stripped AArch32 program by the rules in the file that csdecode has.
+$a32-strip app-$a32 -o stripped
+entry=$(sed -n 's/.*Temporary breakpoint 2 at \(0x[0-9a-f]*\).*/\1/p' out-$a32)
+printf 'tbreak *%s\nreverse-continue\nbt\n' "$entry" |
+	on_trace stripped "trace-$a32/perf.data --sysroot trace-$a32/sysroot"
+says bt '^#0 .*#2 .* in __libc_start_main '
 
 # Threads change every few instructions, and no hit is lost or counted twice in either direction.
 on_trace app 'trace/perf.data --sysroot trace/sysroot' <<'END'
@@ -254,5 +262,9 @@ tr -d '\n' <out | sed 's/#..//g; s/\$O[0-9a-f]\{2,\}//' >got
 equal replies '-+$OK$F-1,2$F-1,9$E01$l$$T05thread:7777;replaylog:end;' "$(cat got)"
 exits 2 csdecode "$@" --format=calls
 has err 'no option for a format'
+exits 2 csdecode --gdb -
+has err 'must be a file'
+exits 1 csdecode "$@" --gdb=kernel
+has err "none of a kernel's code"
 exits 2 csdecode "$@" --last 5i
 has err 'monitor goto'

@@ -44,14 +44,12 @@ static const char *on_target(const char *name)
 	return starts_with(name, ON_TARGET) ? name + strlen(ON_TARGET) : name;
 }
 
-/* Empty unless they are in a debug file. */
+/* The user may have given gdb a stripped copy of the executable. */
 static struct cursor separate_rules(const struct debugged_program *program)
 {
-	struct loaded_object *object = program->executable;
+	const struct frame_rules *rules = tcsi_own_frame_rules(program, program->executable);
 
-	if (!object || tcsi_elf_section(object->file, ".debug_frame"))
-		return (struct cursor){ 0 };
-	return tcsi_own_frame_rules(program, object)->debug_frame;
+	return rules ? rules->debug_frame : (struct cursor){ 0 };
 }
 
 /* gdb asks for a debug file, and for the supplement that dwz makes, by its build ID. */

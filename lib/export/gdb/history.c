@@ -14,7 +14,8 @@ struct known_thread {
 	uint32_t id;
 };
 
-struct tcs_error *tcsi_history_open(struct history *history, struct tcs_decoder *decoder)
+struct tcs_error *tcsi_history_open(struct history *history, struct tcs_decoder *decoder,
+				    bool kernel)
 {
 	struct tcs_error *error;
 
@@ -29,7 +30,7 @@ struct tcs_error *tcsi_history_open(struct history *history, struct tcs_decoder 
 	if (error)
 		return error;
 	history->length = tcs_cursor_length(history->interval.cursor);
-	return tcsi_program_choose(&history->program);
+	return tcsi_program_choose(&history->program, kernel);
 }
 
 void tcsi_history_close(struct history *history)

@@ -40,7 +40,8 @@ struct traced_instruction {
 };
 
 /* Makes the decoder's pass, but sets no place. Close it even if this fails. */
-struct tcs_error *tcsi_history_open(struct history *history, struct tcs_decoder *decoder);
+struct tcs_error *tcsi_history_open(struct history *history, struct tcs_decoder *decoder,
+				    bool kernel);
 void tcsi_history_close(struct history *history);
 
 /* The thread of a context, and whether it is the program's there. */

@@ -99,16 +99,26 @@ static bool is_user_context(const struct tcs_context *context)
 	return context->exception_level <= 0 && !tcsi_architecture_of(context)->is_m_profile;
 }
 
+static bool is_user_program(const struct context_entry *entry)
+{
+	return is_user_context(entry->key) && executable_of(entry);
+}
+
+static bool is_privileged(const struct context_entry *entry)
+{
+	return !is_user_context(entry->key) || image_is_kernel(entry->mapping->image);
+}
+
+/* `fits` may be NULL. */
 static const struct context_entry *last_context(const struct debugged_program *program,
-						bool of_user_program)
+						bool (*fits)(const struct context_entry *entry))
 {
 	const struct context_entry *last = NULL;
 
 	for (size_t i = 0; i < program->contexts.count; i++) {
 		const struct context_entry *entry = table_entry(&program->contexts, i);
 
-		if ((!last || entry->order > last->order) &&
-		    (!of_user_program || (is_user_context(entry->key) && executable_of(entry))))
+		if ((!last || entry->order > last->order) && (!fits || fits(entry)))
 			last = entry;
 	}
 	return last;
@@ -351,29 +361,50 @@ static bool gather_objects(struct debugged_program *program, const struct tcs_ma
 	return ok && (!program->executable || rename_loader(program));
 }
 
-struct tcs_error *tcsi_program_choose(struct debugged_program *program)
+/* The kernel's contexts do not have a process's code, so they go by its ID. */
+static bool mark_owned(struct debugged_program *program, const struct tcs_mapping *main_code)
 {
-	const struct context_entry *user = last_context(program, true);
-	const struct context_entry *last = user ? user : last_context(program, false);
-	const struct tcs_mapping *main_code;
+	struct table processes = TABLE_OF(int64_t, int64_t);
+	bool has_processes = program->is_user && program->context->pid >= 0, ok = true;
 
-	if (program->failed)
-		return tcsi_error_memory();
-	if (!last)
-		return tcsi_error(TCS_ERROR_NOTHING_DECODED,
-				  "the trace has no instructions for gdb to run");
-	main_code = user ? executable_of(user) : last->mapping;
-	program->context = last->key;
-	program->architecture = tcsi_architecture_of(last->key);
-	program->is_user = user;
+	for (size_t i = 0; ok && has_processes && i < program->contexts.count; i++) {
+		const struct context_entry *entry = table_entry(&program->contexts, i);
+
+		if (has_executable(entry->key, main_code))
+			ok = tcsi_table_get(&processes, &entry->key->pid);
+	}
 	for (size_t i = 0; i < program->contexts.count; i++) {
 		struct context_entry *entry = table_entry(&program->contexts, i);
 
 		entry->is_owned =
 			tcsi_architecture_of(entry->key) == program->architecture &&
-			(!user || last->key->pid < 0 || has_executable(entry->key, main_code));
+			(!has_processes || has_executable(entry->key, main_code) ||
+			 (is_privileged(entry) && tcsi_table_find(&processes, &entry->key->pid)));
 	}
-	if (!gather_objects(program, main_code))
+	tcsi_table_clear(&processes);
+	return ok;
+}
+
+struct tcs_error *tcsi_program_choose(struct debugged_program *program, bool kernel)
+{
+	const struct context_entry *user = kernel ? NULL : last_context(program, is_user_program);
+	const struct context_entry *last = user ? user : last_context(program, is_privileged);
+	const struct tcs_mapping *main_code;
+
+	if (program->failed)
+		return tcsi_error_memory();
+	if (!last && !kernel)
+		last = last_context(program, NULL);
+	if (!last)
+		return tcsi_error(TCS_ERROR_NOTHING_DECODED,
+				  kernel ? "none of a kernel's code was decoded; trace it too, and "
+					   "give its vmlinux with --elf"
+					 : "the trace has no instructions for gdb to run");
+	main_code = user ? executable_of(user) : last->mapping;
+	program->context = last->key;
+	program->architecture = tcsi_architecture_of(last->key);
+	program->is_user = user;
+	if (!mark_owned(program, main_code) || !gather_objects(program, main_code))
 		return tcsi_error_memory();
 	program->spare = find_spare(program);
 	return NULL;
@@ -387,10 +418,14 @@ bool tcsi_program_owns(const struct debugged_program *program, const struct tcs_
 }
 
 struct loaded_object *tcsi_program_object(const struct debugged_program *program,
-					  const struct tcs_mapping *mapping)
+					  const struct tcs_context *context, uint64_t address)
 {
-	struct loaded_object *object = mapping ? object_of(program, mapping) : NULL;
+	const struct tcs_mapping *mapping = tcs_context_mapping(context, address);
+	struct loaded_object *object;
 
+	if (!mapping)
+		mapping = tcs_context_mapping(program->context, address);
+	object = mapping ? object_of(program, mapping) : NULL;
 	return object && object->is_listed && object->bias == mapping->bias ? object : NULL;
 }
 

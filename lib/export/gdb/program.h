@@ -49,8 +49,8 @@ void tcsi_program_clear(struct debugged_program *program);
 /* A batch visitor, for all of the trace. */
 bool tcsi_program_watch(void *program, const struct batch *batch);
 
-/* Afterwards, chooses the user program that ran last; without one, whatever did. */
-struct tcs_error *tcsi_program_choose(struct debugged_program *program);
+/* Afterwards, chooses the user program that ran last; without one, or if asked, the kernel. */
+struct tcs_error *tcsi_program_choose(struct debugged_program *program, bool kernel);
 
 /* Whether code in the context is the program's, or the kernel's on its behalf. */
 bool tcsi_program_owns(const struct debugged_program *program, const struct tcs_context *context);
@@ -61,9 +61,9 @@ bool tcsi_program_lists(const struct debugged_program *program, const struct tcs
 /* Lists them, in place of their rivals. gdb must then be told to read the list again. */
 void tcsi_program_list(struct debugged_program *program, const struct tcs_context *context);
 
-/* NULL if gdb knows no file there. */
+/* For code that a thread in the context is in, or came from. NULL if gdb knows no file there. */
 struct loaded_object *tcsi_program_object(const struct debugged_program *program,
-					  const struct tcs_mapping *mapping);
+					  const struct tcs_context *context, uint64_t address);
 
 /* Copies code or constants, as many of `size` bytes as lie together, and returns that number. */
 size_t tcsi_program_read(const struct debugged_program *program, const struct tcs_context *context,

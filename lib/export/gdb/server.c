@@ -455,12 +455,14 @@ static struct tcs_error *serve(struct server *server)
 	return NULL;
 }
 
-struct tcs_error *tcs_serve_gdb(struct tcs_decoder *decoder, int input, int output,
+struct tcs_error *tcs_serve_gdb(struct tcs_decoder *decoder, unsigned flags, int input, int output,
 				void (*ready)(void *data), void *data)
 {
 	struct server *server;
 	struct tcs_error *error;
 
+	if (flags & ~(unsigned)TCS_GDB_KERNEL)
+		return tcsi_error(TCS_ERROR_ARGUMENT, "unknown flags 0x%x", flags);
 	if (selects_part(tcsi_pass_trace(decoder)->selection))
 		return tcsi_error(TCS_ERROR_ARGUMENT,
 				  "gdb is given all of the trace; leave out --from, --to and "
@@ -476,7 +478,7 @@ struct tcs_error *tcs_serve_gdb(struct tcs_decoder *decoder, int input, int outp
 	server->registers_read = TABLE_OF(uint32_t, uint32_t);
 	tcsi_stack_layout_init(&server->layout);
 	tcsi_gdb_open(&server->connection, input, output);
-	error = tcsi_history_open(&server->history, decoder);
+	error = tcsi_history_open(&server->history, decoder, flags & TCS_GDB_KERNEL);
 	if (!error)
 		error = tcsi_motion_begin(&server->motion);
 	if (!error && ready)

@@ -92,8 +92,8 @@ static void find_rule(struct builder *builder, uint64_t pc, bool has_called,
 {
 	const struct architecture *architecture = builder->architecture;
 	uint64_t address = pc - has_called;
-	struct loaded_object *object = tcsi_program_object(
-		builder->program, tcs_context_mapping(builder->layout->context, address));
+	struct loaded_object *object =
+		tcsi_program_object(builder->program, builder->layout->context, address);
 	const struct frame_rules *own = tcsi_own_frame_rules(builder->program, object);
 	uint8_t code[4];
 

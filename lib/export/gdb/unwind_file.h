@@ -25,7 +25,7 @@ void tcsi_standard_frame_rule(const struct architecture *architecture, struct fr
 /* A file that gives that rule to all addresses. */
 void tcsi_put_standard_rules(struct writer *out, const struct debugged_program *program);
 
-/* A file with nothing but a .debug_frame section, in case gdb has not found the debug file. */
+/* A file with nothing but a .debug_frame section, in case gdb's own files lack it. */
 void tcsi_put_debug_frame(struct writer *out, const struct debugged_program *program,
 			  struct cursor debug_frame);
 
