@@ -90,7 +90,7 @@ for target in "$a32 0" "$a64 7"; do
 	END
 	for name in app trace out; do cp -R $name "$name-$1"; done
 	says frame '^#0 .* main .* at app\.c:49 '
-	says 'monitor where' 'thread 1000 took a \[data-fault\] at 0x[0-9a-f]+ <main\+'
+	says 'monitor where' 'thread 1000 ends in \[data-fault\] at 0x[0-9a-f]+ <main\+'
 	says bt '^#0 +on_signal .*#1 +<signal handler called> #2 .* kill .*#3 .* main .*app\.c:42 $'
 	says finish ' in kill '
 	# Over a signal's handler, over a longjmp within the call, and out by one.
@@ -147,6 +147,25 @@ printf 'tbreak main\nmonitor gaps pass\nreverse-continue\nmonitor gaps stop\ncon
 has out '^This is a trace \(INCOMPLETE'
 says reverse-continue 'Temporary breakpoint 1, main '
 says continue '^Gap in the trace: the code at 0x[0-9a-f]+ is missing, in /lib/libc\.so\.6\. .* stopped\.'
+
+# A call through a null pointer, and a smashed return.
+cat >wild.c <<'END'
+#include <string.h>
+void (*hook)(void);
+void fill(char *bytes, int size) { memset(bytes, 0x41, size); }
+void parse(int size) { char bytes[8]; fill(bytes, size); }
+void serve(int null) { if (null) hook(); else parse(64); }
+int main(int argc, char **argv) { serve(argc > 1); return 0; }
+END
+$a64-gcc -g -static -fno-stack-protector wild.c -o wild
+exits 1 "$TRACESIM" -o null ./wild null
+echo bt | on_trace wild 'null --elf wild'
+says bt '^#0 +0x0+ in .*#1 .* serve .*#2 .* main '
+exits 1 "$TRACESIM" -o smashed ./wild
+printf 'frame\nreverse-stepi\nx/i $pc\nbt\n' | on_trace wild 'smashed --elf wild'
+says frame '^#0 +0x.*4141414140 in '
+says 'x/i $pc' ' ret $'
+says bt '^#0 .* serve .*#1 .* main '
 
 # Two libraries that had the same addresses, one after the other.
 cat >host.c <<'END'

@@ -22,13 +22,13 @@ static struct tcs_error *put_fault(struct writer *out, struct history *history, 
 
 	if (error || !walker)
 		return error;
-	tcsi_put_format(out, "After all %" PRIu64 " instructions, thread %" PRIu32 " took a ",
+	tcsi_put_format(out, "After all %" PRIu64 " instructions, thread %" PRIu32 " ends in ",
 			history->length, thread);
 	tcsi_put_name(out, thread_top(&walker->thread)->routine->name);
 	put(out, " at ");
 	tcsi_put_place(out, PLACE_KEYS("address"), walker->thread.context,
 		       tcsi_shown_address(&history->program, walker));
-	put(out, "\n");
+	put(out, "; `reverse-stepi` goes to its last instruction\n");
 	return NULL;
 }
 
