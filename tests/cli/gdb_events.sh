@@ -198,8 +198,11 @@ break first
 break second
 reverse-continue
 output $pc
+disable 2
 reverse-continue
 bt
+enable 2
+disable 1
 continue
 bt 2
 END
@@ -245,16 +248,17 @@ says stepi 'user_[a-z]+ \(\) at '
 firmware=$fixtures/firmware/firmware.elf
 {
 	printf 'tbreak read_sensor\nreverse-continue\nbt\nmonitor goto start\nstepi\n'
-	seq 700 | sed 's/.*/stepi\noutput\/x $pc/'
-	seq 700 | sed 's/.*/reverse-stepi\noutput\/x $pc/'
+	seq 900 | sed 's/.*/stepi\noutput\/x $pc/'
+	seq 900 | sed 's/.*/reverse-stepi\noutput\/x $pc/'
 } | on_trace "$firmware" "$fixtures/firmware --elf $firmware"
 says bt '^#0 +read_sensor .*#1 .* systick_handler .*#2 +<signal handler called> #3 +reset_handler '
 sed -n 's/^\(0x[0-9a-f]*\)\(> .*\)\{0,1\}$/\1/p' out >got
 run csdecode --json "$fixtures/firmware" --elf "$firmware"
-jq -r 'select(.type == "insn") | "\(.address) \(.symbol)"' out | head -n 1000 >ran
-has ran systick_handler
-grep -Ev ' (systick_handler|pendsv_handler|read_sensor)' ran | cut -d ' ' -f 1 | head -n 701 >steps
-{ tail -n 700 steps && head -n 700 steps | tac; } >expected
+jq -r 'select(.type == "insn") | "\(.address) \(.symbol)"' out | head -n 1200 >ran
+head -n 900 ran >passed
+has passed systick_handler
+grep -Ev ' (systick_handler|pendsv_handler|read_sensor)' ran | cut -d ' ' -f 1 | head -n 901 >steps
+{ tail -n 900 steps && head -n 900 steps | tac; } >expected
 same expected got
 
 # packet TEXT

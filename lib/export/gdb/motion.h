@@ -4,7 +4,7 @@
 
 /* Steps and runs the program through its history, in either direction. */
 
-#include "export/gdb/finish.h"
+#include "export/gdb/awaited_call.h"
 
 struct motion {
 	struct history *history;

@@ -65,6 +65,9 @@ void tcsi_program_list(struct debugged_program *program, const struct tcs_contex
 struct loaded_object *tcsi_program_object(const struct debugged_program *program,
 					  const struct tcs_context *context, uint64_t address);
 
+/* For `spare`, once the objects are known. */
+uint64_t tcsi_find_spare(const struct debugged_program *program);
+
 /* Copies code or constants, as many of `size` bytes as lie together, and returns that number. */
 size_t tcsi_program_read(const struct debugged_program *program, const struct tcs_context *context,
 			 uint64_t address, uint8_t *bytes, size_t size);

@@ -278,3 +278,13 @@ struct tcs_error *tcsi_history_search(struct history *history, const struct sear
 	result->outcome = found ? FOUND_INSTRUCTION : FOUND_NOTHING;
 	return error || !history->failed ? error : tcsi_error_memory();
 }
+
+struct tcs_error *tcsi_next_instruction(struct history *history, uint64_t from, bool backwards,
+					uint32_t thread, struct search_result *result)
+{
+	struct search_request request = {
+		.from = from, .backwards = backwards, .thread = thread, .any_instruction = true
+	};
+
+	return tcsi_history_search(history, &request, result);
+}

@@ -46,4 +46,13 @@ struct search_result {
 struct tcs_error *tcsi_history_search(struct history *history, const struct search_request *request,
 				      struct search_result *result);
 
+/* Whatever gaps lie between. */
+struct tcs_error *tcsi_next_instruction(struct history *history, uint64_t from, bool backwards,
+					uint32_t thread, struct search_result *result);
+
+static inline bool is_plain_find(const struct search_result *result)
+{
+	return result->outcome == FOUND_INSTRUCTION && !result->beyond_gap;
+}
+
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
-#include "export/gdb/finish.h"
+#include "export/gdb/awaited_call.h"
 
 /* gdb does not say which frame it means. Of several with one return address, this takes the last.
  */
@@ -80,7 +80,6 @@ static struct tcs_error *progress_at(const struct awaited_call *call, struct his
 struct tcs_error *tcsi_find_call_end(const struct awaited_call *call, struct history *history,
 				     uint64_t from, struct history_place *place, bool *ends)
 {
-	struct search_request next = { .thread = call->thread, .any_instruction = true };
 	enum call_progress progress = CALL_RUNS;
 	uint64_t over = place->position;
 	struct search_result result;
@@ -97,9 +96,8 @@ struct tcs_error *tcsi_find_call_end(const struct awaited_call *call, struct his
 		error = progress_at(call, history, middle, &progress);
 		*(progress == CALL_RUNS ? &from : &over) = middle;
 	}
-	next.from = from;
 	if (!error)
-		error = tcsi_history_search(history, &next, &result);
+		error = tcsi_next_instruction(history, from, false, call->thread, &result);
 	if (!error && result.outcome == FOUND_INSTRUCTION &&
 	    result.place.position <= place->position) {
 		*place = result.place;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#ifndef TCS_EXPORT_GDB_FINISH_H
-#define TCS_EXPORT_GDB_FINISH_H
+#ifndef TCS_EXPORT_GDB_AWAITED_CALL_H
+#define TCS_EXPORT_GDB_AWAITED_CALL_H
 
 /*
  * For `finish`, and for `next` over a call, gdb sets a breakpoint on a return address and
