@@ -21,6 +21,8 @@ enum {
 	OPTION_FORMAT,
 	OPTION_FAIL_UNDER,
 	OPTION_ACCEPT_UNPROVEN,
+	OPTION_NO_MARKERS,
+	OPTION_CHANGED,
 };
 
 /* In the order of their enums; html comes after the library's formats. */
@@ -34,6 +36,8 @@ struct settings {
 	const char **lists[3];
 	unsigned flags;
 	int format;
+	const char *diff;
+	struct tcs_changes *changes;
 	struct {
 		const char *text; /* NULL if none was given */
 		uint64_t value;
@@ -95,6 +99,14 @@ static enum exit_code take_option(void *data, int code, const char *value)
 	case OPTION_ACCEPT_UNPROVEN:
 		settings->flags |= TCS_COVERAGE_ACCEPT_UNPROVEN;
 		return EXIT_DONE;
+	case OPTION_NO_MARKERS:
+		settings->flags |= TCS_COVERAGE_NO_MARKERS;
+		return EXIT_DONE;
+	case OPTION_CHANGED:
+		if (settings->diff)
+			return complain(EXIT_USAGE, "--changed takes one diff; join them with cat");
+		settings->diff = strcmp(value, "-") == 0 ? "/dev/stdin" : value;
+		return EXIT_DONE;
 	default:
 		for (list = settings->lists[code - OPTION_OBJECT]; *list;)
 			list++;
@@ -107,14 +119,17 @@ static enum exit_code prepare(void *data, unsigned flags, const char **output)
 {
 	struct settings *settings = data;
 	const char *folder = *output ? *output : DEFAULT_FOLDER;
+	enum exit_code status = EXIT_DONE;
 
 	if (flags & TCS_WRITE_JSON && settings->format > TCS_COVERAGE_ANNOTATE)
 		return complain(EXIT_USAGE,
 				"--json does not go with the format %s; leave it out, or change "
 				"--format",
 				formats[settings->format]);
-	if (settings->format != FORMAT_HTML)
-		return EXIT_DONE;
+	if (settings->diff)
+		status = report(tcs_changes_read(settings->diff, &settings->changes));
+	if (status || settings->format != FORMAT_HTML)
+		return status;
 	if (strcmp(folder, "-") == 0)
 		return complain(EXIT_USAGE, "html is a folder of pages; give -o a name for it");
 	*output = NULL;
@@ -130,6 +145,7 @@ static struct tcs_error *make_coverage(const struct settings *settings, struct t
 		.objects = settings->lists[0],
 		.include = settings->lists[1],
 		.exclude = settings->lists[2],
+		.changes = settings->changes,
 	};
 
 	return tcs_coverage_new(decoder, &wanted, coverage);
@@ -183,12 +199,12 @@ static enum exit_code check_threshold(const struct settings *settings, int metri
 
 	if (!text)
 		return EXIT_DONE;
-	if (metric == TCS_COVERAGE_LINES && !total->total)
+	if (metric == TCS_COVERAGE_LINES && !total->total && !settings->changes)
 		return complain(EXIT_FAILED,
 				"--fail-under has no source lines to measure; give --elf a build "
 				"with -g, or name a metric, as in functions=%s",
 				text);
-	if (metric == TCS_COVERAGE_FUNCTIONS && !total->total)
+	if (metric == TCS_COVERAGE_FUNCTIONS && !total->total && !settings->changes)
 		return complain(
 			EXIT_FAILED,
 			"--fail-under has no functions to measure; give --elf a file with symbols");
@@ -223,7 +239,8 @@ static enum exit_code finish(void *data)
 	struct settings *settings = data;
 	enum exit_code status = EXIT_DONE;
 
-	if (settings->format == FORMAT_HTML) {
+	/* genhtml refuses an empty tracefile. */
+	if (settings->format == FORMAT_HTML && settings->totals[TCS_COVERAGE_LINES].total) {
 		char title[160];
 		int length = snprintf(title, sizeof(title), "%s", titles[settings->accuracy]);
 
@@ -252,6 +269,8 @@ int main(int argc, char **argv)
 		{ "exclude", required_argument, NULL, OPTION_EXCLUDE },
 		{ "fail-under", required_argument, NULL, OPTION_FAIL_UNDER },
 		{ "accept-unproven", no_argument, NULL, OPTION_ACCEPT_UNPROVEN },
+		{ "no-markers", no_argument, NULL, OPTION_NO_MARKERS },
+		{ "changed", required_argument, NULL, OPTION_CHANGED },
 		{ 0 },
 	};
 	static const char help[] =
@@ -264,6 +283,9 @@ int main(int argc, char **argv)
 		"                            with line tables, or else the main program)\n"
 		"  --include GLOB            only these source files, such as 'src/*.c'\n"
 		"  --exclude GLOB            not these; all three are repeatable\n"
+		"  --changed FILE            only the lines that this unified diff adds; - is\n"
+		"                            standard input\n"
+		"  --no-markers              ignore LCOV_EXCL_LINE and its kin in the sources\n"
 		"  --fail-under [METRIC=]PERCENT\n"
 		"                            exit with 4 below that; METRIC is lines (default),\n"
 		"                            functions, branches or instructions\n"
@@ -298,6 +320,7 @@ int main(int argc, char **argv)
 		settings.lists[i] = lists + i * (size_t)argc;
 	status = tool_main(&tool, &settings, argc, argv);
 	genhtml_close(&settings.genhtml);
+	tcs_changes_free(settings.changes);
 	free(lists);
 	return status;
 }

@@ -24,7 +24,15 @@ struct tcs_coverage;
 enum tcs_coverage_flag {
 	/* A line is covered even if only conditional or hoisted code speaks for it. */
 	TCS_COVERAGE_ACCEPT_UNPROVEN = 1 << 0,
+	TCS_COVERAGE_NO_MARKERS = 1 << 2, /* LCOV_EXCL_LINE and its kin exclude nothing */
 };
+
+/* The lines that a change adds or alters. */
+struct tcs_changes;
+
+/* From a unified diff in a file or a pipe. An empty one changes nothing. */
+struct tcs_error *tcs_changes_read(const char *path, struct tcs_changes **result);
+void tcs_changes_free(struct tcs_changes *changes);
 
 /* Zero it, then set `size` and what you need. Each list is NULL, or ends with NULL. */
 struct tcs_coverage_settings {
@@ -33,6 +41,7 @@ struct tcs_coverage_settings {
 	const char *const *objects; /* globs for paths or names, or build IDs */
 	const char *const *include; /* globs for source files */
 	const char *const *exclude;
+	const struct tcs_changes *changes; /* only these lines count, so all totals may be 0 */
 };
 
 /*

@@ -118,7 +118,8 @@ static const struct tcs_image *find_unreadable_lines(const struct binaries *obje
 	for (size_t i = 0; i < objects->list.count; i++) {
 		const struct binary *object = &objects->list.items[i];
 
-		if ((object->in_scope || (object->ran && objects->rule != SCOPE_NAMED)) &&
+		if ((object->in_scope || (object->ran && objects->rule != SCOPE_NAMED &&
+					  !tcsi_is_system_library(object))) &&
 		    tcsi_has_zstd_lines(object->image))
 			return object->image;
 	}

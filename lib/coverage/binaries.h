@@ -29,6 +29,7 @@ struct binary {
 	bool ran;
 	bool given; /* the user named its file */
 	bool in_scope;
+	bool is_system; /* left out by default, though it has line tables */
 	bool has_lines;
 	bool estimated; /* nothing tells some of its code from data */
 	bool unverified; /* some input has neither its build ID nor a copy of its code */
@@ -61,6 +62,9 @@ struct tcs_error *tcsi_binaries_choose(struct binaries *objects, const char *con
 
 /* Nearly every program enters these, and they are under test only where --object says so. */
 bool tcsi_is_language_runtime(const char *name);
+
+/* A language's runtime, or a library whose debug file is a distribution's; unless it was given. */
+bool tcsi_is_system_library(const struct binary *object);
 
 /* Whether a file that was not found could be in scope if it were. `names` is as above. */
 bool tcsi_missing_may_be_in_scope(const struct missing_file *file, const char *const *names);

@@ -165,8 +165,9 @@ static bool add_marks(struct builder *builder, const struct body_instruction *in
 		struct covered_file *file =
 			row->file ? tcsi_covered_file(builder->coverage, row->file) : NULL;
 
-		if (row->file && (!file || (file->wanted && !tcsi_covered_line(builder->coverage,
-									       file, row->line))))
+		if (row->file &&
+		    (!file || (tcsi_takes_line(builder->coverage, file, row->line) &&
+			       !tcsi_covered_line(builder->coverage, file, row->line))))
 			return false;
 	}
 	return true;
@@ -180,7 +181,7 @@ static bool add_block(struct builder *builder, const struct body_block *block,
 	if (own)
 		row = own;
 	for (uint32_t i = block->first; i < block->end; i++) {
-		struct body_instruction *instruction = &builder->body.code.items[i];
+		struct body_instruction *instruction = &builder->body.code.items[i], counted;
 		struct covered_function *function;
 		struct covered_file *file;
 		struct covered_line *line;
@@ -191,10 +192,15 @@ static bool add_block(struct builder *builder, const struct body_block *block,
 		function = add_inlined(builder, instruction, row, real);
 		if (!file || !function || !add_marks(builder, instruction))
 			return false;
-		if (!file->wanted)
+		if (!tcsi_takes_line(builder->coverage, file, row->line))
 			continue;
+		counted = *instruction;
+		if (line_flags(file, row->line) & LINE_BRANCHES_EXCLUDED) {
+			counted.flow.conditional = counted.hides = false;
+			counted.case_count = 0;
+		}
 		line = tcsi_covered_line(builder->coverage, file, row->line);
-		if (!line || !add_instruction(builder, instruction, &line->code, file, function))
+		if (!line || !add_instruction(builder, &counted, &line->code, file, function))
 			return false;
 		if (!line->function && function->file == file && function->line <= row->line)
 			line->function = function;

@@ -116,6 +116,9 @@ static struct tcs_error *explain_empty(const struct tcs_coverage *coverage)
 {
 	const char *example = coverage->files.count ? coverage->files.items[0]->path : NULL;
 
+	if (coverage->excluded_lines)
+		return tcsi_error(TCS_ERROR_ARGUMENT,
+				  "LCOV_EXCL markers exclude every line; give --no-markers");
 	if (example)
 		return tcsi_error(TCS_ERROR_ARGUMENT,
 				  "--include and --exclude leave no source file; they are matched "
@@ -130,6 +133,21 @@ static struct tcs_error *explain_empty(const struct tcs_coverage *coverage)
 			  "the objects in scope hold no instructions; choose others with --object");
 }
 
+static struct tcs_error *check_changes(struct tcs_coverage *coverage)
+{
+	struct tcs_error *error = tcsi_changes_check(coverage);
+
+	if (!error && (!coverage->files.count || !coverage->files.items[0]->path))
+		return tcsi_error(
+			TCS_ERROR_ARGUMENT,
+			"--changed chooses source lines, and the objects in scope have no "
+			"line tables; give --elf a build with -g");
+	if (!error && !coverage->reported.count)
+		tcsi_note(tcsi_pass_notes(coverage->decoder),
+			  "no changed line has code in the binaries in scope");
+	return error;
+}
+
 static struct tcs_error *build(struct tcs_coverage *coverage,
 			       const struct tcs_coverage_settings *settings)
 {
@@ -138,6 +156,7 @@ static struct tcs_error *build(struct tcs_coverage *coverage,
 
 	if (!copy_globs(&coverage->include, settings->include) ||
 	    !copy_globs(&coverage->exclude, settings->exclude) ||
+	    (settings->changes && !tcsi_changes_begin(coverage, settings->changes)) ||
 	    !tcsi_binaries_collect(objects, coverage->decoder))
 		return tcsi_error_memory();
 	error = tcsi_binaries_choose(objects, settings->objects);
@@ -148,8 +167,12 @@ static struct tcs_error *build(struct tcs_coverage *coverage,
 		return error;
 	if (!tcsi_coverage_complete(coverage) || !tcsi_coverage_assess(coverage, settings->objects))
 		return tcsi_error_memory();
-	if (!coverage->reported.count)
-		return explain_empty(coverage);
+	if (coverage->only_changed)
+		error = check_changes(coverage);
+	else if (!coverage->reported.count)
+		error = explain_empty(coverage);
+	if (error)
+		return error;
 	note_unused(coverage, "--include", &coverage->include);
 	note_unused(coverage, "--exclude", &coverage->exclude);
 	note_objects(coverage);
@@ -171,7 +194,9 @@ struct tcs_error *tcs_coverage_new(struct tcs_decoder *decoder,
 		error = tcsi_copy_sized(&copy, sizeof(copy), settings, SMALLEST_SETTINGS,
 					"tcs_coverage_settings");
 	if (!error)
-		error = tcsi_check_flags(copy.flags, TCS_COVERAGE_ACCEPT_UNPROVEN, __func__);
+		error = tcsi_check_flags(copy.flags,
+					 TCS_COVERAGE_ACCEPT_UNPROVEN | TCS_COVERAGE_NO_MARKERS,
+					 __func__);
 	if (!error)
 		error = tcs_decoder_count(decoder);
 	if (error)
@@ -209,6 +234,7 @@ void tcs_coverage_free(struct tcs_coverage *coverage)
 	tdestroy(coverage->function_tree, keep);
 	for (size_t i = 0; i < coverage->files.count; i++) {
 		free(coverage->files.items[i]->path);
+		free(coverage->files.items[i]->line_flags.items);
 		free(coverage->files.items[i]);
 	}
 	for (size_t i = 0; i < coverage->functions.count; i++)
@@ -225,6 +251,8 @@ void tcs_coverage_free(struct tcs_coverage *coverage)
 	tcsi_binaries_clear(&coverage->objects);
 	tcsi_strings_clear(&coverage->include);
 	tcsi_strings_clear(&coverage->exclude);
+	tcsi_strings_clear(&coverage->unmeasured);
+	free(coverage->matches);
 	free(coverage->doubt);
 	free(coverage);
 }

@@ -38,10 +38,12 @@ static struct covered_file *find_file(struct tcs_coverage *coverage, struct cove
 		return known ? *known : NULL;
 	}
 	*file = wanted;
-	file->wanted = !coverage->include.count;
+	file->wanted = !coverage->include.count && (file->path || !coverage->changes);
 	if (file->path) {
 		file->wanted |= matches_any(&coverage->include, file->path);
 		file->wanted &= !matches_any(&coverage->exclude, file->path);
+		if (file->wanted && !tcsi_choose_lines(coverage, file))
+			return NULL;
 	}
 	return tsearch(file, &coverage->file_tree, compare_files) ? file : NULL;
 }
@@ -195,7 +197,7 @@ static bool settle_function(struct tcs_coverage *coverage, struct covered_functi
 	/* The trace may begin inside it. */
 	if (!function->count)
 		function->count = function->ran;
-	if (!function->declared || !function->file->wanted)
+	if (!function->declared || !tcsi_takes_line(coverage, function->file, function->declared))
 		return true;
 	line = tcsi_covered_line(coverage, function->file, function->declared);
 	if (!line)
@@ -257,21 +259,44 @@ static void sort_functions(struct tcs_coverage *coverage)
 			functions[i]->file->functions = &functions[i];
 }
 
-static void sum_file(const struct tcs_coverage *coverage, struct covered_file *file)
+static bool is_left_out(const struct tcs_coverage *coverage,
+			const struct covered_function *function)
 {
-	struct covered_function *above = NULL;
-	size_t next = 0;
+	unsigned flags = line_flags(function->file, function->line);
+	const struct tcs_coverage_count *of = function->totals.of;
 
-	for (size_t i = 0; i < file->function_count; i++) {
+	return flags & LINE_EXCLUDED ||
+	       (coverage->only_changed && !(flags & LINE_CHANGED) &&
+		!of[TCS_COVERAGE_LINES].total && !of[TCS_COVERAGE_INSTRUCTIONS].total);
+}
+
+/* Those that are left out move behind the file's count. */
+static void sum_functions(const struct tcs_coverage *coverage, struct covered_file *file)
+{
+	size_t count = file->function_count;
+
+	file->function_count = 0;
+	for (size_t i = 0; i < count; i++) {
 		struct covered_function *function = file->functions[i];
 		struct tcs_coverage_count itself = { 1, function->count != 0 };
 
+		if (is_left_out(coverage, function))
+			continue;
+		file->functions[i] = file->functions[file->function_count];
+		file->functions[file->function_count++] = function;
 		if (function->uncounted)
 			continue;
 		function->totals.of[TCS_COVERAGE_FUNCTIONS] = itself;
 		file->totals.of[TCS_COVERAGE_FUNCTIONS].total++;
 		file->totals.of[TCS_COVERAGE_FUNCTIONS].covered += itself.covered;
 	}
+}
+
+static void sum_lines(const struct tcs_coverage *coverage, struct covered_file *file)
+{
+	struct covered_function *above = NULL;
+	size_t next = 0;
+
 	for (size_t i = 0; i < file->line_count; i++) {
 		struct covered_line *line = &file->lines[i];
 
@@ -312,11 +337,14 @@ bool tcsi_coverage_complete(struct tcs_coverage *coverage)
 	for (size_t i = 0; i < coverage->files.count; i++) {
 		struct covered_file *file = files[i];
 
-		if (!file->wanted || (!file->line_count && !file->function_count))
+		if (!file->wanted)
+			continue;
+		sum_lines(coverage, file);
+		sum_functions(coverage, file);
+		if (!file->line_count && !file->function_count)
 			continue;
 		if (!ARRAY_PUSH(&coverage->reported, file))
 			return false;
-		sum_file(coverage, file);
 		tcsi_totals_add(&coverage->totals, &file->totals);
 		if (file->path)
 			tcsi_totals_add(&coverage->with_source, &file->totals);

@@ -87,11 +87,19 @@ struct covered_line {
 	struct chain code;
 };
 
+enum line_flag {
+	LINE_CHANGED = 1 << 0,
+	LINE_EXCLUDED = 1 << 1,
+	LINE_BRANCHES_EXCLUDED = 1 << 2,
+	LINE_TALLIED = 1 << 3, /* among the excluded lines that have code */
+};
+
 /* A source file, or all of one object's code that has no source. */
 struct covered_file {
 	char *path; /* NULL for the latter */
 	const struct binary *object; /* NULL for the former */
-	bool wanted; /* by the globs */
+	bool wanted; /* by the globs and the diff */
+	ARRAY(uint8_t) line_flags; /* by number, as far as any are set */
 	size_t rank; /* its place in the list of files */
 	struct covered_line *lines;
 	size_t line_count;
@@ -124,6 +132,9 @@ struct tcs_coverage {
 	struct tcs_decoder *decoder;
 	unsigned flags;
 	struct strings include, exclude;
+	bool only_changed;
+	struct strings unmeasured; /* the files of the diff that have no changed line with code */
+	uint64_t excluded_lines;
 	struct binaries objects;
 	struct table units;
 	ARRAY(struct covered_instruction) instructions;
@@ -140,6 +151,8 @@ struct tcs_coverage {
 	char *doubt; /* why it is uncertain, and the remedy; else NULL */
 
 	/* For look-ups until then. */
+	const struct tcs_changes *changes;
+	struct change_match *matches; /* one for each of its files */
 	void *file_tree, *function_tree;
 	struct table files_by_pointer;
 	ARRAY(struct thunk) thunks; /* those that ran */
@@ -154,6 +167,16 @@ struct covered_line *tcsi_covered_line(struct tcs_coverage *coverage, struct cov
 				       unsigned number);
 struct covered_unit *tcsi_covered_unit(struct tcs_coverage *coverage, const struct binary *object,
 				       Dwarf_Die *die);
+
+/* Sets a new file's line flags, from its markers and the diff. False when memory runs out. */
+bool tcsi_choose_lines(struct tcs_coverage *coverage, struct covered_file *file);
+
+/* Whether a line that has code counts. */
+bool tcsi_takes_line(struct tcs_coverage *coverage, struct covered_file *file, unsigned line);
+
+/* Before the first file is added, and once the coverage is complete. */
+bool tcsi_changes_begin(struct tcs_coverage *coverage, const struct tcs_changes *changes);
+struct tcs_error *tcsi_changes_check(struct tcs_coverage *coverage);
 
 /* Adds all of an object's code. */
 struct tcs_error *tcsi_coverage_add_object(struct tcs_coverage *coverage, struct binary *object);
@@ -170,6 +193,11 @@ bool tcsi_coverage_complete(struct tcs_coverage *coverage);
 void tcsi_totals_add(struct totals *sum, const struct totals *part);
 void tcsi_totals_add_instruction(const struct tcs_coverage *coverage, struct totals *totals,
 				 const struct covered_instruction *instruction);
+
+static inline unsigned line_flags(const struct covered_file *file, unsigned line)
+{
+	return line < file->line_flags.count ? file->line_flags.items[line] : 0;
+}
 
 static inline enum outcomes outcomes_of(const struct covered_instruction *branch)
 {

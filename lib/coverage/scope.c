@@ -126,6 +126,21 @@ static bool is_program(const struct tcs_image *image)
 	       (tcsi_elf_program(file, PT_INTERP) && !tcsi_elf_dynamic(file, DT_SONAME));
 }
 
+bool tcsi_is_system_library(const struct binary *object)
+{
+	struct tcs_image *image = object->image;
+
+	if (object->given || !image->code || image->code->header.e_type != ET_DYN ||
+	    tcsi_elf_is_kernel(image->code) || is_program(image))
+		return false;
+	if (tcsi_is_language_runtime(tcs_image_name(image)))
+		return true;
+	/* The last is what debuginfod's client calls the files in its cache. */
+	return image->names && image->names != image->code &&
+	       (strstr(image->names->path, "/usr/lib/debug/") ||
+		!strcmp(base_name(image->names->path), "debuginfo"));
+}
+
 static bool follows_rule(const struct binary *object, enum scope_rule rule)
 {
 	if (rule == SCOPE_LINE_TABLES)
@@ -143,6 +158,10 @@ static void choose_by_default(struct binaries *objects)
 			struct binary *object = &objects->list.items[i];
 
 			object->in_scope = follows_rule(object, objects->rule);
+			if (object->in_scope && objects->rule == SCOPE_LINE_TABLES) {
+				object->is_system = tcsi_is_system_library(object);
+				object->in_scope = !object->is_system;
+			}
 			found |= object->in_scope;
 		}
 	}

@@ -60,6 +60,7 @@ cp var/crash/run/kallsyms .
 for name in long.bin panic.bin; do cp trace.bin $name; done
 $a64-objcopy -O binary vmlinux text.bin
 $a64-gcc -c "$top_srcdir/tests/images/module.S" -DALIGNMENT=4 -o driver.ko
+diff -u /dev/null src/app.c >change.diff || :
 ln -s "$fixtures" fixtures
 cd ..
 

@@ -238,18 +238,19 @@ static void choose_root(struct report *report, struct covered_file *const *files
 void tcsi_put_cobertura(struct writer *out, const struct tcs_coverage *coverage)
 {
 	size_t count = coverage->reported.count;
-	struct covered_file **files = calloc(count, sizeof(struct covered_file *));
-	struct report report = { .out = out, .coverage = coverage };
+	struct covered_file **files = calloc(count + 1, sizeof(struct covered_file *));
+	struct report report = { .out = out, .coverage = coverage, .root = "" };
 	char here[PATH_MAX];
 
 	if (!files) {
 		out->failure = ENOMEM;
 		return;
 	}
-	memcpy(files, coverage->reported.items, count * sizeof(struct covered_file *));
-	while (!files[count - 1]->path)
-		count--;
-	choose_root(&report, files, count, getcwd(here, sizeof(here)) ? here : "");
+	for (count = 0; count < coverage->reported.count && coverage->reported.items[count]->path;
+	     count++)
+		files[count] = coverage->reported.items[count];
+	if (count)
+		choose_root(&report, files, count, getcwd(here, sizeof(here)) ? here : "");
 	put_head(out, coverage);
 	put(out, "<sources>\n<source>");
 	put_escaped(&report, report.root_length ? report.root : ".",

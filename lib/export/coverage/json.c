@@ -147,6 +147,8 @@ static void put_objects(struct writer *out, const char *key, const struct binari
 			tcsi_json_string(out, "build_id", tcsi_build_id_text(id).text);
 		if (object->estimated)
 			tcsi_json_bool(out, "estimated", true);
+		if (object->is_system && !in_scope)
+			tcsi_json_bool(out, "system", true);
 		if (object->unverified)
 			tcsi_json_bool(out, "unverified", true);
 		tcsi_json_end_object(out);
@@ -154,12 +156,31 @@ static void put_objects(struct writer *out, const char *key, const struct binari
 	tcsi_json_end_array(out);
 }
 
-static void put_globs(struct writer *out, const char *key, const struct strings *globs)
+static void put_strings(struct writer *out, const char *key, const struct strings *list)
 {
 	tcsi_json_begin_array(out, key);
-	for (size_t i = 0; i < globs->count; i++)
-		tcsi_json_string(out, NULL, globs->items[i]);
+	for (size_t i = 0; i < list->count; i++)
+		tcsi_json_string(out, NULL, list->items[i]);
 	tcsi_json_end_array(out);
+}
+
+static void put_changed(struct writer *out, const struct tcs_coverage *coverage)
+{
+	tcsi_json_begin_object(out, "changed");
+	tcsi_json_begin_array(out, "missed");
+	for (size_t i = 0; i < coverage->lines.count; i++) {
+		const struct covered_line *line = table_entry(&coverage->lines, i);
+
+		if (line_hits(coverage, line))
+			continue;
+		tcsi_json_begin_object(out, NULL);
+		tcsi_json_string(out, "path", line->key.file->path);
+		tcsi_json_number(out, "line", line->key.number);
+		tcsi_json_end_object(out);
+	}
+	tcsi_json_end_array(out);
+	put_strings(out, "unmeasured", &coverage->unmeasured);
+	tcsi_json_end_object(out);
 }
 
 static void put_units(struct writer *out, const struct tcs_coverage *coverage)
@@ -210,9 +231,12 @@ void tcsi_put_coverage_json(struct writer *out, const struct tcs_coverage *cover
 	tcsi_json_string(out, "rule", rules[coverage->objects.rule]);
 	put_objects(out, "objects", &coverage->objects, true);
 	put_objects(out, "left_out", &coverage->objects, false);
-	put_globs(out, "include", &coverage->include);
-	put_globs(out, "exclude", &coverage->exclude);
+	put_strings(out, "include", &coverage->include);
+	put_strings(out, "exclude", &coverage->exclude);
+	tcsi_json_number(out, "excluded_lines", coverage->excluded_lines);
 	tcsi_json_end_object(out);
+	if (coverage->only_changed)
+		put_changed(out, coverage);
 	put_units(out, coverage);
 	tcsi_json_begin_array(out, "files");
 	for (size_t i = 0; i < coverage->reported.count; i++)

@@ -157,7 +157,8 @@ static void put_source(const struct listing *listing, const struct covered_file 
 			put_function(listing->out, file->functions[next_function++]);
 		if (line && line->key.number != number)
 			line = NULL;
-		put_line(listing, number, text, line);
+		if (!listing->coverage->only_changed || line_flags(file, number) & LINE_CHANGED)
+			put_line(listing, number, text, line);
 		next_line += line != NULL;
 	}
 }

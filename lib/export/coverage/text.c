@@ -36,20 +36,26 @@ static void put_objects(struct writer *out, const struct binaries *objects)
 	static const char *const reasons[] = {
 		[SCOPE_NAMED] = " (chosen by name)",
 		[SCOPE_LINE_TABLES] = " (all that has line tables)",
-		[SCOPE_MAIN_PROGRAM] = " (the main program, as nothing has line tables)",
+		[SCOPE_MAIN_PROGRAM] = " (the main program, as it has no line tables)",
 		[SCOPE_ALL_THAT_RAN] = " (all that ran, as nothing has line tables)",
 	};
 	struct name_list scope = { out, "Scope: ", 0 }, others = { out, "Ran, but left out: ", 0 };
 	struct name_list unverified = { out, "Unverified: ", 0 };
+	struct name_list system = { out, "System libraries, left out: ", 0 };
 
 	for (size_t i = 0; i < objects->list.count; i++)
 		if (objects->list.items[i].in_scope)
 			list_name(&scope, tcs_image_name(objects->list.items[i].image));
 	end_list(&scope, reasons[objects->rule]);
 	for (size_t i = 0; i < objects->list.count; i++)
-		if (!objects->list.items[i].in_scope && objects->list.items[i].ran)
+		if (!objects->list.items[i].in_scope && objects->list.items[i].ran &&
+		    !objects->list.items[i].is_system)
 			list_name(&others, tcs_image_name(objects->list.items[i].image));
 	end_list(&others, " (see --object)");
+	for (size_t i = 0; i < objects->list.count; i++)
+		if (!objects->list.items[i].in_scope && objects->list.items[i].is_system)
+			list_name(&system, tcs_image_name(objects->list.items[i].image));
+	end_list(&system, " (they have line tables; see --object)");
 	for (size_t i = 0; i < objects->list.count; i++)
 		if (objects->list.items[i].unverified)
 			list_name(&unverified, tcs_image_name(objects->list.items[i].image));
@@ -87,6 +93,12 @@ void tcsi_put_coverage_preamble(struct writer *out, const struct tcs_coverage *c
 	put_objects(out, &coverage->objects);
 	put_globs(out, "Included: ", &coverage->include);
 	put_globs(out, "Excluded: ", &coverage->exclude);
+	if (coverage->excluded_lines)
+		tcsi_put_format(out, "Excluded by markers: %" PRIu64 " line%s (see --no-markers)\n",
+				coverage->excluded_lines, plural(coverage->excluded_lines));
+	if (coverage->only_changed)
+		put(out, "Only changed lines count\n");
+	put_globs(out, "Changed, with no code in scope: ", &coverage->unmeasured);
 	put_units(out, coverage, "Optimised units: ", OPTIMISATION_ON);
 	put_units(out, coverage, "Units that may be optimised: ", OPTIMISATION_UNKNOWN);
 	if (unproven)
@@ -251,6 +263,31 @@ static void put_kinds_of_branch(struct writer *out, const struct totals *totals)
 				totals->hidden, plural(totals->hidden));
 }
 
+static void put_missed_lines(struct writer *out, const struct tcs_coverage *coverage)
+{
+	const struct covered_line *lines = table_entry(&coverage->lines, 0);
+	const char *heading = "\nChanged lines that did not run:\n";
+
+	for (size_t first = 0, end = 1; first < coverage->lines.count; first = end++) {
+		const struct covered_line *line = &lines[first];
+
+		if (line_hits(coverage, line))
+			continue;
+		while (end < coverage->lines.count && lines[end].key.file == line->key.file &&
+		       lines[end].key.number == line->key.number + (end - first) &&
+		       !line_hits(coverage, &lines[end]) &&
+		       line_is_unproven(&lines[end]) == line_is_unproven(line))
+			end++;
+		tcsi_put_format(out, "%s  ", heading);
+		heading = "";
+		tcsi_put_name(out, line->key.file->path);
+		tcsi_put_format(out, ":%" PRIuPTR, line->key.number);
+		if (end - first > 1)
+			tcsi_put_format(out, "-%" PRIuPTR, lines[end - 1].key.number);
+		put(out, line_is_unproven(line) ? " (unproven)\n" : "\n");
+	}
+}
+
 void tcsi_put_coverage_summary(struct writer *out, const struct tcs_coverage *coverage)
 {
 	static const char *const total_names[] = {
@@ -258,20 +295,24 @@ void tcsi_put_coverage_summary(struct writer *out, const struct tcs_coverage *co
 		[TCS_COVERAGE_LOWER_BOUND] = "Total (a lower bound)\n",
 		[TCS_COVERAGE_UNCERTAIN] = "Total (uncertain)\n",
 	};
-	const struct covered_file *last = coverage->reported.items[coverage->reported.count - 1];
 	struct columns columns;
 
 	tcsi_put_coverage_preamble(out, coverage);
+	if (!coverage->reported.count)
+		return;
 	put(out, "\n");
 	columns = put_heading(out, coverage);
 	for (size_t i = 0; i < coverage->reported.count; i++)
 		put_file(&columns, coverage->reported.items[i]);
 	put(out, "\n");
-	if (coverage->reported.items[0]->path && !last->path) {
+	if (coverage->reported.items[0]->path &&
+	    !coverage->reported.items[coverage->reported.count - 1]->path) {
 		put_row(&columns, &coverage->with_source, NULL);
 		put(out, "Total with source (as --include '*' gives)\n");
 	}
 	put_row(&columns, &coverage->totals, NULL);
 	put(out, total_names[coverage->accuracy]);
 	put_kinds_of_branch(out, &coverage->totals);
+	if (coverage->only_changed && coverage->lines.count)
+		put_missed_lines(out, coverage);
 }

@@ -36,7 +36,7 @@ static struct tcs_error *check_format(const struct tcs_coverage *coverage,
 	if (flags & ~(TCS_WRITE_FULL_NAMES | (foreign ? 0U : TCS_WRITE_JSON)))
 		return tcsi_error(TCS_ERROR_ARGUMENT,
 				  "output flags 0x%x do not go with this coverage format", flags);
-	if (foreign && !coverage->totals.of[TCS_COVERAGE_LINES].total)
+	if (foreign && !coverage->only_changed && !coverage->totals.of[TCS_COVERAGE_LINES].total)
 		return tcsi_error(TCS_ERROR_UNSUPPORTED,
 				  "this format needs source lines, and the code in scope has none; "
 				  "give --elf a build with -g, or use --format=annotate");
