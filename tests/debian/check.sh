@@ -122,19 +122,18 @@ echo 'char *rl_readline_name; void readline(void) {} void add_history(void) {}
 set -- "$work/still" "$work/still/usr/bin/lua5.4" "$here/script.lua"
 rm -rf trace
 run "$top_builddir/tests/tracesim" --perf=per-thread --slice=0 -o trace --sysroot "$@"
-random_places trace/thread-1000.txt 240 >places
+random_places trace/thread-1000.txt 320 >places
 on_qemu "${tools%%-*}" "$@" <places
 backtraces >live
 printf 'monitor goto start\nstepi\n' | cat - places | on_trace '' 'trace/perf.data --sysroot still'
 backtraces >traced
-equal backtraces '240 240' "$(lines live) $(lines traced)"
-# In some hand-written code, gdb cannot unwind the live program.
-outermost=' (main|_start) \([^#]*$'
-grep -nE "$outermost" live | grep -v _dl_runtime_resolve >expected
+equal backtraces '320 320' "$(lines live) $(lines traced)"
+# Only places under main() count. gdb cannot unwind the live program in some hand-written code, and
+# before main() it finds other tail calls there, since it has fewer libraries.
+grep -nE ' main \([^#]*$' live | grep -v _dl_runtime_resolve >expected
 grep -n '' traced | awk -F : 'NR == FNR { intact[$1]; next } $1 in intact' expected - >got
-between 'whole live backtraces' 200 240 "$(lines expected)"
+between 'whole live backtraces' 200 320 "$(lines expected)"
 same expected got
-equal 'whole backtraces' 240 "$(grep -cE "$outermost" traced)"
 echo "figure: gdb: $(lines got) backtraces in Lua equal the live ones, with $(grep -o '#' got | wc -l) frames"
 
 # SQLite's shell and library, whose symbols are not in the main archive. This is the slowest check,
