@@ -23,20 +23,23 @@ enum {
 	OPTION_ACCEPT_UNPROVEN,
 	OPTION_NO_MARKERS,
 	OPTION_CHANGED,
+	OPTION_MCDC,
+	OPTION_TEST,
 };
 
 /* In the order of their enums; html comes after the library's formats. */
 static const char *const formats[] = { "summary", "annotate", "lcov", "cobertura", "html", NULL };
-static const char *const metrics[] = { "lines", "functions", "branches", "instructions", NULL };
+static const char *const metrics[] = { "lines",      "functions", "branches", "instructions",
+				       "conditions", "mcdc",      NULL };
 
 #define FORMAT_HTML (TCS_COVERAGE_COBERTURA + 1)
-#define METRIC_COUNT (TCS_COVERAGE_INSTRUCTIONS + 1)
+#define METRIC_COUNT (TCS_COVERAGE_MCDC + 1)
 
 struct settings {
 	const char **lists[3];
 	unsigned flags;
 	int format;
-	const char *diff;
+	const char *diff, *test;
 	struct tcs_changes *changes;
 	struct {
 		const char *text; /* NULL if none was given */
@@ -83,6 +86,8 @@ static enum exit_code take_threshold(struct settings *settings, const char *text
 				"branches=62.5, not '%s'",
 				text);
 	settings->thresholds[metric].text = number;
+	if (metric >= TCS_COVERAGE_CONDITIONS)
+		settings->flags |= TCS_COVERAGE_MCDC_PATHS;
 	return EXIT_DONE;
 }
 
@@ -101,6 +106,12 @@ static enum exit_code take_option(void *data, int code, const char *value)
 		return EXIT_DONE;
 	case OPTION_NO_MARKERS:
 		settings->flags |= TCS_COVERAGE_NO_MARKERS;
+		return EXIT_DONE;
+	case OPTION_MCDC:
+		settings->flags |= TCS_COVERAGE_MCDC_PATHS;
+		return EXIT_DONE;
+	case OPTION_TEST:
+		settings->test = value;
 		return EXIT_DONE;
 	case OPTION_CHANGED:
 		if (settings->diff)
@@ -126,6 +137,9 @@ static enum exit_code prepare(void *data, unsigned flags, const char **output)
 				"--json does not go with the format %s; leave it out, or change "
 				"--format",
 				formats[settings->format]);
+	if (settings->flags & TCS_COVERAGE_MCDC_PATHS && settings->format == FORMAT_HTML)
+		return complain(EXIT_USAGE, "html has no MC/DC; use --format=annotate, or give "
+					    "--format=lcov to genhtml --mcdc-coverage");
 	if (settings->diff)
 		status = report(tcs_changes_read(settings->diff, &settings->changes));
 	if (status || settings->format != FORMAT_HTML)
@@ -154,8 +168,12 @@ static struct tcs_error *make_coverage(const struct settings *settings, struct t
 static struct tcs_error *preview(void *data, struct tcs_decoder *decoder, FILE *stream)
 {
 	struct tcs_coverage *coverage = NULL;
-	struct tcs_error *error = make_coverage(data, decoder, &coverage);
+	struct settings so_far = *(struct settings *)data;
+	struct tcs_error *error;
 
+	/* MC/DC needs the whole pass. */
+	so_far.flags &= ~(unsigned)TCS_COVERAGE_MCDC_PATHS;
+	error = make_coverage(&so_far, decoder, &coverage);
 	if (!error)
 		error = tcs_coverage_write(coverage, TCS_COVERAGE_SUMMARY, 0, stream);
 	tcs_coverage_free(coverage);
@@ -164,8 +182,7 @@ static struct tcs_error *preview(void *data, struct tcs_decoder *decoder, FILE *
 
 static bool merges_counts(const void *data)
 {
-	(void)data;
-	return true;
+	return !(((const struct settings *)data)->flags & TCS_COVERAGE_MCDC_PATHS);
 }
 
 static struct tcs_error *write_report(void *data, struct tcs_decoder *decoder, unsigned flags,
@@ -173,11 +190,15 @@ static struct tcs_error *write_report(void *data, struct tcs_decoder *decoder, u
 {
 	struct settings *settings = data;
 	struct tcs_coverage *coverage;
-	struct tcs_error *error = make_coverage(settings, decoder, &coverage);
+	struct tcs_error *error =
+		settings->test ? tcs_coverage_set_test(decoder, settings->test) : NULL;
 
+	if (!error)
+		error = make_coverage(settings, decoder, &coverage);
 	if (error)
 		return error;
-	for (enum tcs_coverage_metric metric = 0; metric < METRIC_COUNT; metric++)
+	for (enum tcs_coverage_metric metric = 0;
+	     metric < METRIC_COUNT && tcs_coverage_total(coverage, metric); metric++)
 		settings->totals[metric] = *tcs_coverage_total(coverage, metric);
 	settings->hidden = tcs_coverage_hidden(coverage);
 	settings->accuracy = tcs_coverage_accuracy(coverage);
@@ -199,7 +220,8 @@ static enum exit_code check_threshold(const struct settings *settings, int metri
 
 	if (!text)
 		return EXIT_DONE;
-	if (metric == TCS_COVERAGE_LINES && !total->total && !settings->changes)
+	if ((metric == TCS_COVERAGE_LINES || metric >= TCS_COVERAGE_CONDITIONS) &&
+	    !settings->totals[TCS_COVERAGE_LINES].total && !settings->changes)
 		return complain(EXIT_FAILED,
 				"--fail-under has no source lines to measure; give --elf a build "
 				"with -g, or name a metric, as in functions=%s",
@@ -225,8 +247,9 @@ static enum exit_code check_threshold(const struct settings *settings, int metri
 	return complain(EXIT_BELOW,
 			"%" PRIu64 " of %" PRIu64 " %s are covered: %" PRIu64 ".%02" PRIu64
 			"%%, which is under %.*s%%",
-			total->covered, total->total, metrics[metric], hundredths / 100,
-			hundredths % 100, (int)strcspn(text, "%"), text);
+			total->covered, total->total,
+			metric == TCS_COVERAGE_MCDC ? "conditions of MC/DC" : metrics[metric],
+			hundredths / 100, hundredths % 100, (int)strcspn(text, "%"), text);
 }
 
 static enum exit_code finish(void *data)
@@ -271,6 +294,8 @@ int main(int argc, char **argv)
 		{ "accept-unproven", no_argument, NULL, OPTION_ACCEPT_UNPROVEN },
 		{ "no-markers", no_argument, NULL, OPTION_NO_MARKERS },
 		{ "changed", required_argument, NULL, OPTION_CHANGED },
+		{ "mcdc", no_argument, NULL, OPTION_MCDC },
+		{ "test", required_argument, NULL, OPTION_TEST },
 		{ 0 },
 	};
 	static const char help[] =
@@ -288,7 +313,10 @@ int main(int argc, char **argv)
 		"  --no-markers              ignore LCOV_EXCL_LINE and its kin in the sources\n"
 		"  --fail-under [METRIC=]PERCENT\n"
 		"                            exit with 4 below that; METRIC is lines (default),\n"
-		"                            functions, branches or instructions\n"
+		"                            functions, branches, instructions, conditions\n"
+		"                            or mcdc\n"
+		"  --mcdc                    conditions and masking MC/DC, of code built at -O0\n"
+		"  --test NAME               name this run, in saved counts and for lcov\n"
 		"  --accept-unproven         count optimised lines that may not have run\n";
 	static const char examples[] =
 		"  cscov etb.bin --elf firmware.elf --format=annotate\n"

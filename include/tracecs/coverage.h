@@ -24,7 +24,12 @@ struct tcs_coverage;
 enum tcs_coverage_flag {
 	/* A line is covered even if only conditional or hoisted code speaks for it. */
 	TCS_COVERAGE_ACCEPT_UNPROVEN = 1 << 0,
-	TCS_COVERAGE_NO_MARKERS = 1 << 2, /* LCOV_EXCL_LINE and its kin exclude nothing */
+	TCS_COVERAGE_NO_MARKERS = 1 << 1, /* LCOV_EXCL_LINE and its kin exclude nothing */
+	/*
+	 * Conditions and MC/DC. The decoder must not have made its pass for anything else, and
+	 * tcs_decoder_save() then keeps the paths through the decisions.
+	 */
+	TCS_COVERAGE_MCDC_PATHS = 1 << 2,
 };
 
 /* The lines that a change adds or alters. */
@@ -53,11 +58,19 @@ struct tcs_error *tcs_coverage_new(struct tcs_decoder *decoder,
 				   struct tcs_coverage **result);
 void tcs_coverage_free(struct tcs_coverage *coverage);
 
+/*
+ * Names the test that the decoder's traces, and its saved counts without a name, are runs of, for
+ * coverage and for tcs_decoder_save(). Call it before the pass.
+ */
+struct tcs_error *tcs_coverage_set_test(struct tcs_decoder *decoder, const char *name);
+
 enum tcs_coverage_metric {
 	TCS_COVERAGE_LINES = 0,
 	TCS_COVERAGE_FUNCTIONS = 1,
 	TCS_COVERAGE_BRANCHES = 2, /* outcomes: two of a conditional branch, one of a case */
 	TCS_COVERAGE_INSTRUCTIONS = 3,
+	TCS_COVERAGE_CONDITIONS = 4, /* covered if it went both ways */
+	TCS_COVERAGE_MCDC = 5, /* conditions: covered if both ways have decided the result */
 };
 
 struct tcs_coverage_count {
@@ -65,7 +78,7 @@ struct tcs_coverage_count {
 	uint64_t covered;
 };
 
-/* The coverage owns the result. NULL for an unknown metric. */
+/* The coverage owns the result. NULL for a metric that is unknown, or was not asked for. */
 const struct tcs_coverage_count *tcs_coverage_total(const struct tcs_coverage *coverage,
 						    enum tcs_coverage_metric metric);
 

@@ -9,6 +9,7 @@
 #include "image/image_private.h"
 #include "image/kernel/patched.h"
 #include "pass/pass.h"
+#include "pass/restore.h"
 
 struct known_image {
 	const struct tcs_image *image;
@@ -18,6 +19,7 @@ struct known_image {
 struct collector {
 	struct binaries *objects;
 	struct table images;
+	const struct tcs_decoder *decoder;
 };
 
 bool tcsi_same_build(const struct tcs_image *a, const struct tcs_image *b)
@@ -98,6 +100,7 @@ static bool add_count(struct collector *collector, const struct tcs_count *count
 {
 	const struct tcs_range *range = &count->range;
 	struct pieces pieces = pieces_of(count->context, range);
+	const char *test = tcsi_test_of(collector->decoder, count->context);
 
 	while (pieces.mapping) {
 		struct binary *object = object_of(collector, pieces.mapping->image);
@@ -115,6 +118,10 @@ static bool add_count(struct collector *collector, const struct tcs_count *count
 				(struct level){ start, count->times, range->isa }) ||
 		    !ARRAY_PUSH(&object->levels,
 				(struct level){ pieces.address - bias, -count->times, range->isa }))
+			return false;
+		if (test &&
+		    !ARRAY_PUSH(&object->tested,
+				(struct tested_range){ start, pieces.address - bias, test }))
 			return false;
 		if (pieces.instructions || !(range->flags & TCS_RANGE_TAKEN))
 			continue;
@@ -186,7 +193,8 @@ static int compare_objects(const void *left, const void *right)
 
 bool tcsi_binaries_collect(struct binaries *objects, const struct tcs_decoder *decoder)
 {
-	struct collector collector = { objects, TABLE_OF(struct known_image, const void *) };
+	struct collector collector = { objects, TABLE_OF(struct known_image, const void *),
+				       decoder };
 	const struct tcs_count *count;
 	bool ok = add_idle_code(&collector, decoder);
 
@@ -207,6 +215,7 @@ void tcsi_binaries_clear(struct binaries *objects)
 {
 	for (size_t i = 0; i < objects->list.count; i++) {
 		free(objects->list.items[i].levels.items);
+		free(objects->list.items[i].tested.items);
 		tcsi_table_clear(&objects->list.items[i].taken);
 		tcsi_patched_text_free(objects->list.items[i].own_text);
 	}

@@ -21,6 +21,11 @@ struct taken_branch {
 	uint64_t count;
 };
 
+struct tested_range {
+	uint64_t start, end;
+	const char *test;
+};
+
 /* One build of a binary, however often and wherever it was loaded. Addresses are its own. */
 struct binary {
 	struct tcs_image *image;
@@ -35,6 +40,7 @@ struct binary {
 	bool unverified; /* some input has neither its build ID nor a copy of its code */
 	ARRAY(struct level) levels;
 	struct table taken;
+	ARRAY(struct tested_range) tested; /* of the runs that have a name */
 };
 
 enum scope_rule {

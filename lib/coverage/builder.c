@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "image/image_private.h"
+#include "pass/pass.h"
 #include "util/error.h"
 
 static bool add_cases(struct builder *builder, const struct body_instruction *jump,
@@ -252,6 +253,8 @@ static bool add_with_source(struct builder *builder, const struct source_row *ro
 		if (!add_block(builder, &body->blocks.items[i], row, real))
 			return false;
 	*unit = builder->unit;
+	if (builder->sources && unit->in_scope && !tcsi_add_decisions(builder))
+		return false;
 	return !body->ran || (tcsi_count_lines(builder) && tcsi_count_inlined(builder));
 }
 
@@ -314,6 +317,11 @@ struct tcs_error *tcsi_coverage_add_object(struct tcs_coverage *coverage, struct
 	struct tcs_error *error = tcsi_disassembler_new(&builder.disassembler);
 	struct code_marks marks = { 0 };
 
+	if (!error && coverage->flags & TCS_COVERAGE_MCDC_PATHS) {
+		builder.sources = tcsi_source_text_new(NULL);
+		if (!builder.sources || !tcsi_gather_paths(&builder))
+			error = tcsi_error_memory();
+	}
 	if (!error &&
 	    (!tcsi_code_marks_read(object->image, &marks) || !add_functions(&builder, &marks)))
 		error = tcsi_error_memory();
@@ -325,5 +333,9 @@ struct tcs_error *tcsi_coverage_add_object(struct tcs_coverage *coverage, struct
 	free(builder.clues.items);
 	free(builder.inlined.items);
 	free(builder.set.items);
+	free(builder.paths.items);
+	if (builder.sources)
+		tcsi_source_text_note(builder.sources, tcsi_pass_notes(coverage->decoder));
+	tcsi_source_text_free(builder.sources);
 	return error;
 }

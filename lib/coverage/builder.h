@@ -5,6 +5,7 @@
 #include "coverage/body.h"
 #include "coverage/model.h"
 #include "coverage/visits.h"
+#include "pass/restore.h"
 
 /* A sign that a line ran: one of its instructions, or a mark where one of its statements begins. */
 struct clue {
@@ -48,6 +49,8 @@ struct builder {
 	ARRAY(struct clue) clues;
 	ARRAY(struct inlined_clue) inlined;
 	struct block_set set;
+	struct source_text *sources; /* these two are for MC/DC; else NULL and empty */
+	ARRAY(struct decision_path) paths; /* of the object, by address */
 };
 
 struct known_scope {
@@ -59,5 +62,9 @@ struct known_scope {
 bool tcsi_count_lines(struct builder *builder);
 bool tcsi_add_inlined_clue(struct builder *builder, struct inlined_clue clue);
 bool tcsi_count_inlined(struct builder *builder);
+
+/* For MC/DC: once for the object, and then for each body after its lines. */
+bool tcsi_gather_paths(struct builder *builder);
+bool tcsi_add_decisions(struct builder *builder);
 
 #endif

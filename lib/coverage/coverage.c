@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: BSD-3-Clause
+#include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
 
 #include "coverage/model.h"
 #include "image/image_private.h"
 #include "pass/pass.h"
+#include "pass/restore.h"
 #include "util/sized.h"
 
 /* The size of the first release's settings: no caller can have smaller ones. */
@@ -106,6 +108,11 @@ static void note_accuracy(const struct tcs_coverage *coverage)
 			  "only the trace vouches for %s%s: the input has neither its build ID nor "
 			  "its code, so make sure that it is the build that ran",
 			  unverified, count > 1 ? " and others" : "");
+	if (coverage->untold_paths)
+		tcsi_warn(notes,
+			  "MC/DC is a lower bound: %" PRIu64 " path%s through decisions had a gap, "
+			  "or the sources could not be read when the counts were saved",
+			  coverage->untold_paths, plural(coverage->untold_paths));
 	if (coverage->accuracy == TCS_COVERAGE_UNCERTAIN)
 		tcsi_warn(notes, "coverage may be too high or too low: %s", coverage->doubt);
 	else if (coverage->accuracy == TCS_COVERAGE_LOWER_BOUND)
@@ -165,7 +172,8 @@ static struct tcs_error *build(struct tcs_coverage *coverage,
 			error = tcsi_coverage_add_object(coverage, &objects->list.items[i]);
 	if (error)
 		return error;
-	if (!tcsi_coverage_complete(coverage) || !tcsi_coverage_assess(coverage, settings->objects))
+	if (!tcsi_coverage_complete(coverage) || !tcsi_attribute_tests(coverage) ||
+	    !tcsi_coverage_assess(coverage, settings->objects))
 		return tcsi_error_memory();
 	if (coverage->only_changed)
 		error = check_changes(coverage);
@@ -195,8 +203,11 @@ struct tcs_error *tcs_coverage_new(struct tcs_decoder *decoder,
 					"tcs_coverage_settings");
 	if (!error)
 		error = tcsi_check_flags(copy.flags,
-					 TCS_COVERAGE_ACCEPT_UNPROVEN | TCS_COVERAGE_NO_MARKERS,
+					 TCS_COVERAGE_ACCEPT_UNPROVEN | TCS_COVERAGE_NO_MARKERS |
+						 TCS_COVERAGE_MCDC_PATHS,
 					 __func__);
+	if (!error && copy.flags & TCS_COVERAGE_MCDC_PATHS)
+		error = tcsi_trace_decisions(decoder);
 	if (!error)
 		error = tcs_decoder_count(decoder);
 	if (error)
@@ -209,6 +220,7 @@ struct tcs_error *tcs_coverage_new(struct tcs_decoder *decoder,
 		.flags = copy.flags,
 		.units = TABLE_OF(struct covered_unit, const void *),
 		.lines = TABLE_OF(struct covered_line, struct line_key),
+		.test_runs = TABLE_OF(struct test_run, struct test_run),
 		.files_by_pointer = TABLE_OF(struct known_path, const void *),
 	};
 	error = build(coverage, &copy);
@@ -219,6 +231,20 @@ struct tcs_error *tcs_coverage_new(struct tcs_decoder *decoder,
 	else
 		*result = coverage;
 	return error;
+}
+
+struct tcs_error *tcs_coverage_set_test(struct tcs_decoder *decoder, const char *name)
+{
+	struct tcs_error *error = tcsi_refuse_if_begun(decoder);
+	struct restored *restored = tcsi_pass_restored(decoder);
+
+	if (error)
+		return error;
+	if (!*name || strlen(name) > SAVED_LONGEST_TEXT)
+		return tcsi_error(TCS_ERROR_ARGUMENT, "give the test a name of 1 to %d bytes",
+				  SAVED_LONGEST_TEXT);
+	restored->test = tcsi_intern(&tcsi_pass_capture(decoder)->saved_texts, strdup(name));
+	return restored->test ? NULL : tcsi_error_memory();
 }
 
 static void keep(void *node)
@@ -253,6 +279,8 @@ void tcs_coverage_free(struct tcs_coverage *coverage)
 	tcsi_strings_clear(&coverage->exclude);
 	tcsi_strings_clear(&coverage->unmeasured);
 	free(coverage->matches);
+	decisions_clear(&coverage->decisions);
+	tcsi_table_clear(&coverage->test_runs);
 	free(coverage->doubt);
 	free(coverage);
 }
@@ -270,5 +298,5 @@ uint64_t tcs_coverage_hidden(const struct tcs_coverage *coverage)
 const struct tcs_coverage_count *tcs_coverage_total(const struct tcs_coverage *coverage,
 						    enum tcs_coverage_metric metric)
 {
-	return (unsigned)metric < METRIC_COUNT ? &coverage->totals.of[metric] : NULL;
+	return (unsigned)metric < metric_count(coverage) ? &coverage->totals.of[metric] : NULL;
 }

@@ -138,6 +138,7 @@ void tcsi_totals_add(struct totals *sum, const struct totals *part)
 	for (size_t i = 0; i < COUNT_OF(sum->branches); i++)
 		sum->branches[i] += part->branches[i];
 	sum->unproven += part->unproven;
+	sum->unrecovered += part->unrecovered;
 	sum->hidden += part->hidden;
 	sum->cases.total += part->cases.total;
 	sum->cases.covered += part->cases.covered;
@@ -322,6 +323,7 @@ bool tcsi_coverage_complete(struct tcs_coverage *coverage)
 		files[i]->rank = i;
 	sort_functions(coverage);
 	sum_thunks(coverage);
+	tcsi_sort_decisions(coverage);
 	for (size_t i = 0; i < coverage->functions.count; i++)
 		if (!settle_function(coverage, coverage->functions.items[i]))
 			return false;
@@ -340,6 +342,7 @@ bool tcsi_coverage_complete(struct tcs_coverage *coverage)
 		if (!file->wanted)
 			continue;
 		sum_lines(coverage, file);
+		tcsi_sum_decisions(coverage, file);
 		sum_functions(coverage, file);
 		if (!file->line_count && !file->function_count)
 			continue;

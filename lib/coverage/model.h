@@ -8,9 +8,10 @@
 #include <tracecs/coverage.h>
 
 #include "coverage/binaries.h"
+#include "coverage/decisions.h"
 #include "util/strings.h"
 
-#define METRIC_COUNT (TCS_COVERAGE_INSTRUCTIONS + 1)
+#define METRIC_COUNT (TCS_COVERAGE_MCDC + 1)
 
 enum outcomes {
 	OUTCOMES_NEITHER,
@@ -24,6 +25,7 @@ struct totals {
 	uint64_t unproven; /* lines */
 	uint64_t branches[OUTCOMES_BOTH + 1];
 	uint64_t hidden; /* conditions */
+	uint64_t unrecovered; /* conditions of decisions that cannot be covered */
 	struct tcs_coverage_count cases; /* they are among the outcomes of branches */
 };
 
@@ -105,6 +107,8 @@ struct covered_file {
 	size_t line_count;
 	struct covered_function **functions;
 	size_t function_count;
+	const struct decision *decisions;
+	size_t decision_count;
 	struct totals totals;
 };
 
@@ -128,6 +132,11 @@ struct covered_unit {
 	bool in_scope;
 };
 
+struct test_run {
+	uint64_t owner; /* the address of a line, a function or the whole coverage */
+	const char *test;
+};
+
 struct tcs_coverage {
 	struct tcs_decoder *decoder;
 	unsigned flags;
@@ -145,6 +154,10 @@ struct tcs_coverage {
 	ARRAY(struct covered_file *) reported; /* those that are wanted and have something */
 	ARRAY(struct covered_function *) functions;
 	struct table lines;
+	struct decisions decisions;
+	uint64_t untold_paths; /* evaluations of decisions whose path is not known */
+	struct table test_runs;
+	const char *only_test; /* the name of all the runs, if they have one and the same */
 	struct totals totals;
 	struct totals with_source;
 	enum tcs_coverage_accuracy accuracy;
@@ -187,6 +200,18 @@ bool tcsi_has_zstd_lines(const struct tcs_image *image);
 /* Sets the accuracy, and marks the unverified objects. False when memory runs out. */
 bool tcsi_coverage_assess(struct tcs_coverage *coverage, const char *const *names);
 
+/* True also if that is not known. */
+bool tcsi_unit_is_optimised(struct tcs_image *image, Dwarf_Die *die);
+
+void tcsi_sort_decisions(struct tcs_coverage *coverage);
+void tcsi_sum_decisions(const struct tcs_coverage *coverage, struct covered_file *file);
+
+/* Once the coverage is complete. False when memory runs out. */
+bool tcsi_attribute_tests(struct tcs_coverage *coverage);
+
+/* The tests that ran a line, a function or any of the coverage, by name. NULL after the last. */
+const char *tcsi_test_at(const struct tcs_coverage *coverage, const void *owner, size_t index);
+
 /* Sorts and sums. False when memory runs out. */
 bool tcsi_coverage_complete(struct tcs_coverage *coverage);
 
@@ -197,6 +222,17 @@ void tcsi_totals_add_instruction(const struct tcs_coverage *coverage, struct tot
 static inline unsigned line_flags(const struct covered_file *file, unsigned line)
 {
 	return line < file->line_flags.count ? file->line_flags.items[line] : 0;
+}
+
+static inline size_t metric_count(const struct tcs_coverage *coverage)
+{
+	return coverage->flags & TCS_COVERAGE_MCDC_PATHS ? METRIC_COUNT : TCS_COVERAGE_CONDITIONS;
+}
+
+static inline const struct condition *conditions_of(const struct tcs_coverage *coverage,
+						    const struct decision *decision)
+{
+	return &coverage->decisions.conditions.items[decision->first];
 }
 
 static inline enum outcomes outcomes_of(const struct covered_instruction *branch)

@@ -67,6 +67,14 @@ static void judge_unit(struct covered_unit *unit, Dwarf_Die *die)
 	unit->marks_statements = gcc && unit->optimisation == OPTIMISATION_ON;
 }
 
+bool tcsi_unit_is_optimised(struct tcs_image *image, Dwarf_Die *die)
+{
+	struct covered_unit unit = { 0 };
+
+	judge_unit(&unit, &tcsi_image_full_unit(image, die)->die);
+	return unit.optimisation != OPTIMISATION_OFF;
+}
+
 struct covered_unit *tcsi_covered_unit(struct tcs_coverage *coverage, const struct binary *object,
 				       Dwarf_Die *die)
 {

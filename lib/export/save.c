@@ -6,6 +6,7 @@
 
 #include "flow/pieces.h"
 #include "pass/pass.h"
+#include "pass/restore.h"
 #include "util/bytes.h"
 #include "util/writer.h"
 
@@ -17,10 +18,19 @@ struct row {
 	struct saved_count count;
 };
 
+struct counted_path {
+	struct path_key {
+		uint64_t build, address, ways;
+	} key;
+	uint64_t times;
+};
+
 struct saver {
 	struct tcs_health health;
 	struct table builds;
 	ARRAY(struct row) rows;
+	struct table paths; /* struct counted_path */
+	bool has_paths, has_tests;
 };
 
 static int compare_hints(const struct build *a, const struct build *b)
@@ -36,7 +46,8 @@ static int compare_groups(const struct row *a, const struct row *b)
 
 	return FIRST_ORDER(memcmp(&x->build_id, &y->build_id, sizeof(x->build_id)),
 			   COMPARE(x->digest, y->digest),
-			   compare_texts(a->count.command, b->count.command));
+			   compare_texts(a->count.command, b->count.command),
+			   compare_texts(a->count.test, b->count.test));
 }
 
 static unsigned shape_of(const struct tcs_range *range)
@@ -64,6 +75,7 @@ static bool add_row(struct saver *saver, const struct build *build, struct saved
 		return false;
 	if (!known->path || compare_hints(build, known) < 0)
 		*known = *build;
+	saver->has_tests |= count.test != NULL;
 	count.build = table_index(&saver->builds, known);
 	return ARRAY_PUSH(&saver->rows, (struct row){ .count = count });
 }
@@ -104,6 +116,7 @@ static struct tcs_error *add_traced(struct saver *saver, struct tcs_decoder *dec
 
 	while (pieces.mapping) {
 		struct saved_count saved = { .command = count->context->command,
+					     .test = tcsi_test_of(decoder, count->context),
 					     .times = count->times };
 		const struct portable_image *portable;
 		struct tcs_error *error =
@@ -141,12 +154,83 @@ static struct tcs_error *gather(struct saver *saver, struct tcs_decoder *decoder
 		const struct saved *saved = &capture->saved.items[i];
 
 		tcsi_health_add(&saver->health, &saved->health);
-		for (size_t j = 0; j < saved->counts.count; j++)
-			if (!add_row(saver, &saved->builds.items[saved->counts.items[j].build],
-				     saved->counts.items[j]))
+		for (size_t j = 0; j < saved->counts.count; j++) {
+			struct saved_count run = saved->counts.items[j];
+
+			run.test = run.test ? run.test : tcsi_pass_restored(decoder)->test;
+			if (!add_row(saver, &saved->builds.items[run.build], run))
 				return tcsi_error_memory();
+		}
 	}
 	return error;
+}
+
+static bool add_path(struct saver *saver, const struct build *build, struct saved_path from)
+{
+	const struct build *known = tcsi_table_find(&saver->builds, &build->identity);
+	struct counted_path *path;
+
+	if (!known)
+		return true;
+	path = tcsi_table_get(&saver->paths, &(struct path_key){ table_index(&saver->builds, known),
+								 from.address, from.ways });
+	if (path)
+		path->times += from.times;
+	return path;
+}
+
+static int compare_paths(const void *left, const void *right)
+{
+	const struct path_key *a = left, *b = right;
+
+	return FIRST_ORDER(COMPARE(a->build, b->build), COMPARE(a->address, b->address),
+			   COMPARE(a->ways, b->ways));
+}
+
+static struct tcs_error *add_traced_path(struct saver *saver, struct tcs_decoder *decoder,
+					 const struct decision_path *from)
+{
+	struct saved_path path = { 0, from->key.address, from->key.ways, from->times };
+	const struct portable_image *portable;
+	struct tcs_error *error = tcsi_describe_image(decoder, from->image, &portable);
+	const struct portion *portion =
+		error ? NULL : tcsi_portion_at(portable, path.address, false);
+
+	if (!portion)
+		return error;
+	path.address += portion->portable - portion->address;
+	return add_path(saver, &portable->build, path) ? NULL : tcsi_error_memory();
+}
+
+/* The paths of only some runs would not fit the counts of all, so then none are kept. */
+static struct tcs_error *gather_paths(struct saver *saver, struct tcs_decoder *decoder)
+{
+	const struct tcs_capture *capture = tcsi_pass_capture(decoder);
+	const struct restored *restored = tcsi_pass_restored(decoder);
+	struct tcs_error *error = NULL;
+
+	saver->has_paths = restored->traced_paths || !capture->buffers.count;
+	for (size_t i = 0; !error && restored->traced_paths && i < restored->paths.count; i++)
+		error = add_traced_path(saver, decoder, table_entry(&restored->paths, i));
+	for (size_t i = 0; !error && i < capture->saved.count; i++) {
+		const struct saved *saved = &capture->saved.items[i];
+
+		saver->has_paths &= saved->has_paths;
+		for (size_t j = 0; j < saved->paths.count; j++)
+			if (!add_path(saver, &saved->builds.items[saved->paths.items[j].build],
+				      saved->paths.items[j]))
+				return tcsi_error_memory();
+	}
+	if (saver->paths.count)
+		qsort(saver->paths.entries, saver->paths.count, sizeof(struct counted_path),
+		      compare_paths);
+	return error;
+}
+
+/* The first is written wherever it will do, since more readers know it. */
+static unsigned version_of(const struct saver *saver)
+{
+	return saver->has_paths || saver->has_tests ? 2 : 1;
 }
 
 static void sum_rows(struct saver *saver)
@@ -191,11 +275,14 @@ static const struct row *group_end(const struct row *row, const struct row *end)
 	return row;
 }
 
-static void put_group(struct writer *out, const struct row *row, const struct row *end)
+static void put_group(struct writer *out, const struct saver *saver, const struct row *row,
+		      const struct row *end)
 {
 	uint64_t previous = 0;
 
 	put_text(out, row->count.command);
+	if (version_of(saver) > 1)
+		put_text(out, row->count.test);
 	tcsi_put_varint(out, (uint64_t)(end - row));
 	for (; row < end; row++) {
 		const struct tcs_range *range = &row->count.range;
@@ -210,8 +297,27 @@ static void put_group(struct writer *out, const struct row *row, const struct ro
 	}
 }
 
+static void put_paths(struct writer *out, const struct saver *saver, uint64_t build)
+{
+	const struct table *paths = &saver->paths;
+	size_t end = count_up_to(paths->entries, paths->count, paths->entry_size, build);
+	size_t first = build ? count_up_to(paths->entries, end, paths->entry_size, build - 1) : 0;
+	uint64_t previous = 0;
+
+	tcsi_put_varint(out, end - first);
+	for (; first < end; first++) {
+		const struct counted_path *path = table_entry(paths, first);
+
+		tcsi_put_varint(out, path->key.address - previous);
+		tcsi_put_varint(out, path->key.ways);
+		tcsi_put_varint(out, path->times);
+		previous = path->key.address;
+	}
+}
+
 /* Returns the first row of the next build. */
-static const struct row *put_build(struct writer *out, const struct row *row, const struct row *end)
+static const struct row *put_build(struct writer *out, const struct saver *saver,
+				   const struct row *row, const struct row *end)
 {
 	const struct build *build = row->build;
 	const struct build_id *id = &build->identity.build_id;
@@ -233,7 +339,9 @@ static const struct row *put_build(struct writer *out, const struct row *row, co
 		groups++;
 	tcsi_put_varint(out, groups);
 	for (; groups; groups--, row = group_end(row, end))
-		put_group(out, row, group_end(row, end));
+		put_group(out, saver, row, group_end(row, end));
+	if (saver->has_paths)
+		put_paths(out, saver, table_index(&saver->builds, build));
 	return row;
 }
 
@@ -243,13 +351,15 @@ static struct tcs_error *put_file(const struct saver *saver, FILE *stream)
 	struct writer out = { 0 };
 
 	put(&out, SAVED_MAGIC);
-	tcsi_put_varint(&out, SAVED_VERSION);
+	tcsi_put_varint(&out, version_of(saver));
+	if (version_of(saver) > 1)
+		tcsi_put_varint(&out, saver->has_paths);
 	tcsi_put_varint(&out, saver->health.suspect);
 	for (size_t i = 0; i < SAVED_GAP_REASONS; i++)
 		tcsi_put_varint(&out, saver->health.gaps[i]);
 	tcsi_put_varint(&out, saver->builds.count);
 	while (row < end)
-		row = put_build(&out, row, end);
+		row = put_build(&out, saver, row, end);
 	put_fixed(&out, lzma_crc64((const uint8_t *)out.text.items, out.text.count, 0));
 	/* Until now the writer only collected, for the sake of the checksum. */
 	out.stream = stream;
@@ -258,17 +368,21 @@ static struct tcs_error *put_file(const struct saver *saver, FILE *stream)
 
 struct tcs_error *tcs_decoder_save(struct tcs_decoder *decoder, FILE *stream)
 {
-	struct saver saver = { .builds = TABLE_OF(struct build, struct identity) };
+	struct saver saver = { .builds = TABLE_OF(struct build, struct identity),
+			       .paths = TABLE_OF(struct counted_path, struct path_key) };
 	struct tcs_error *error = gather(&saver, decoder);
 
 	if (!error && !saver.rows.count)
 		error = tcsi_error(TCS_ERROR_NOTHING_DECODED,
 				   "no range of the decode is fit to be saved; check the code");
+	if (!error)
+		error = gather_paths(&saver, decoder);
 	if (!error) {
 		sum_rows(&saver);
 		error = put_file(&saver, stream);
 	}
 	tcsi_table_clear(&saver.builds);
+	tcsi_table_clear(&saver.paths);
 	free(saver.rows.items);
 	return error;
 }

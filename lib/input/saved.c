@@ -16,6 +16,7 @@ struct parser {
 	struct tcs_capture *capture;
 	struct saved saved;
 	struct cursor cursor; /* `overrun` stands for any fault */
+	uint64_t version;
 	bool too_heavy;
 	bool out_of_memory;
 };
@@ -35,6 +36,7 @@ void tcsi_saved_clear(struct saved *saved)
 {
 	free(saved->builds.items);
 	free(saved->counts.items);
+	free(saved->paths.items);
 }
 
 bool tcsi_saved_range_is_sound(const struct tcs_range *range)
@@ -116,6 +118,8 @@ static void read_ranges(struct parser *parser)
 				     .command = read_text(parser) };
 	struct tcs_range *range = &count.range;
 
+	if (parser->version > 1)
+		count.test = read_text(parser);
 	for (uint64_t left = read_number(parser, UINT64_MAX); left && is_well(parser); left--) {
 		unsigned shape;
 
@@ -132,6 +136,19 @@ static void read_ranges(struct parser *parser)
 			!count.times || !tcsi_saved_range_is_sound(range) ||
 			(range->flags & TCS_RANGE_SUSPECT && parser->saved.health.complete);
 		parser->out_of_memory |= !ARRAY_PUSH(&parser->saved.counts, count);
+	}
+}
+
+static void read_paths(struct parser *parser)
+{
+	struct saved_path path = { .build = parser->saved.builds.count - 1 };
+
+	for (uint64_t left = read_number(parser, UINT64_MAX); left && is_well(parser); left--) {
+		path.address += read_number(parser, UINT64_MAX - path.address);
+		path.ways = read_number(parser, UINT64_MAX);
+		path.times = read_amount(parser, 1);
+		parser->cursor.overrun |= path.ways < 2 || !path.times;
+		parser->out_of_memory |= !ARRAY_PUSH(&parser->saved.paths, path);
 	}
 }
 
@@ -157,6 +174,8 @@ static void read_build(struct parser *parser)
 	parser->out_of_memory |= !ARRAY_PUSH(&parser->saved.builds, build);
 	for (uint64_t left = read_number(parser, UINT64_MAX); left && is_well(parser); left--)
 		read_ranges(parser);
+	if (parser->saved.has_paths)
+		read_paths(parser);
 }
 
 static struct tcs_error *damaged(const struct blob *blob)
@@ -171,7 +190,6 @@ static struct tcs_error *damaged(const struct blob *blob)
 static struct tcs_error *parse(struct parser *parser, const uint8_t *bytes, size_t size)
 {
 	const struct blob *blob = parser->saved.blob;
-	uint64_t version;
 
 	if (size <= SAVED_MAGIC_SIZE + SAVED_CHECKSUM_SIZE)
 		return damaged(blob);
@@ -179,12 +197,13 @@ static struct tcs_error *parse(struct parser *parser, const uint8_t *bytes, size
 	if (lzma_crc64(bytes, size, 0) != load64(bytes + size))
 		return damaged(blob);
 	parser->cursor = (struct cursor){ bytes + SAVED_MAGIC_SIZE, bytes + size, false };
-	version = read_number(parser, UINT64_MAX);
-	if (version != SAVED_VERSION)
+	parser->version = read_number(parser, UINT64_MAX);
+	if (!parser->version || parser->version > SAVED_VERSION)
 		return tcsi_error(TCS_ERROR_UNSUPPORTED,
 				  "%s: these saved counts have version %" PRIu64
-				  ", and this libtracecs reads version %d; use a later one",
-				  blob->name, version, SAVED_VERSION);
+				  ", and this libtracecs reads up to %d; use a later one",
+				  blob->name, parser->version, SAVED_VERSION);
+	parser->saved.has_paths = parser->version > 1 && read_number(parser, 1);
 	read_health(parser);
 	for (uint64_t left = read_number(parser, UINT64_MAX); left && is_well(parser); left--)
 		read_build(parser);

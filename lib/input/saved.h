@@ -8,7 +8,7 @@
 
 #define SAVED_MAGIC "TCSCOUNT"
 #define SAVED_MAGIC_SIZE 8
-#define SAVED_VERSION 1
+#define SAVED_VERSION 2
 #define SAVED_CHECKSUM_SIZE 8
 #define SAVED_GAP_REASONS 6
 #define SAVED_LONGEST_TEXT 4095
@@ -24,7 +24,16 @@
 struct saved_count {
 	size_t build; /* an index */
 	const char *command; /* NULL if unknown */
+	const char *test; /* NULL if the run has no name */
 	struct tcs_range range; /* at portable addresses, without a mapping */
+	uint64_t times;
+};
+
+/* A path through a decision, as in struct decision_path. */
+struct saved_path {
+	size_t build;
+	uint64_t address; /* portable */
+	uint64_t ways;
 	uint64_t times;
 };
 
@@ -33,6 +42,8 @@ struct saved {
 	struct tcs_health health;
 	ARRAY(struct build) builds;
 	ARRAY(struct saved_count) counts;
+	ARRAY(struct saved_path) paths;
+	bool has_paths; /* those of all its runs, even if that is none */
 	uint64_t weight; /* instructions, gaps and suspects, in this and all earlier files */
 };
 

@@ -13,12 +13,17 @@ static const char other_build[] = "found only another build, which saved counts 
 struct context_entry {
 	struct context_key {
 		const struct source *source;
-		const char *command;
+		const char *command, *test;
 		struct tcs_image *image;
 		uintptr_t aarch64;
 	} key;
 	struct context *context;
 	struct space *space;
+};
+
+struct restored_context {
+	struct context context; /* first, so that its address leads here */
+	const char *test;
 };
 
 struct build_entry {
@@ -40,13 +45,30 @@ void tcsi_restored_clear(struct restored *restored)
 	tcsi_table_clear(&restored->contexts);
 	tcsi_table_clear(&restored->images);
 	tcsi_table_clear(&restored->builds);
+	tcsi_table_clear(&restored->paths);
 	free(restored->sources);
 	*restored = (struct restored){
 		.contexts = TABLE_OF(struct context_entry, struct context_key),
 		.images = TABLE_OF(struct portable_image, const void *),
 		.builds = TABLE_OF(struct build_entry, struct identity),
 		.health.complete = true,
+		.paths = TABLE_OF(struct decision_path, struct decision_path_key),
+		.test = restored->test,
 	};
+}
+
+struct restored *tcsi_pass_restored(struct tcs_decoder *decoder)
+{
+	return &decoder->restored;
+}
+
+const char *tcsi_test_of(const struct tcs_decoder *decoder, const struct tcs_context *context)
+{
+	const struct restored_context *restored = (const void *)context;
+
+	return context->source->protocol == TCS_PROTOCOL_COUNTS && restored->test
+		       ? restored->test
+		       : decoder->restored.test;
 }
 
 struct tcs_error *tcsi_refuse_saved(const struct tcs_decoder *decoder, bool needs_order)
@@ -148,26 +170,29 @@ static const struct context *context_for(struct tcs_decoder *decoder, struct con
 	struct context_entry *entry = tcsi_table_get(&decoder->restored.contexts, &key);
 	struct placement placement = { .image = key.image, .spaces = SPACE_ANY };
 	struct placements image = { .list = { &placement, 1, 1 } }, none = { 0 };
+	struct restored_context *made;
 
 	if (!entry || entry->context)
 		return entry ? entry->context : NULL;
 	entry->space = tcsi_space_new(&image, &none, SPACE_ANY, key.aarch64);
-	entry->context = entry->space ? malloc(sizeof(*entry->context)) : NULL;
-	if (entry->context)
-		*entry->context = (struct context){
-			.public = { .source = &key.source->public,
-				    .command = tcsi_contexts_command(&decoder->trace.contexts,
-								     key.command),
-				    .pid = -1,
-				    .tid = -1,
-				    .context_id = -1,
-				    .vmid = -1,
-				    .exception_level = -1,
-				    .aarch64 = key.aarch64 },
-			.space = entry->space,
-			.counted_as = entry->context,
-			.selected = true,
-		};
+	made = entry->space ? malloc(sizeof(*made)) : NULL;
+	if (!made)
+		return NULL;
+	made->test = key.test;
+	entry->context = &made->context;
+	*entry->context = (struct context){
+		.public = { .source = &key.source->public,
+			    .command = tcsi_contexts_command(&decoder->trace.contexts, key.command),
+			    .pid = -1,
+			    .tid = -1,
+			    .context_id = -1,
+			    .vmid = -1,
+			    .exception_level = -1,
+			    .aarch64 = key.aarch64 },
+		.space = entry->space,
+		.counted_as = entry->context,
+		.selected = true,
+	};
 	return entry->context;
 }
 
@@ -192,9 +217,9 @@ static bool add_count(struct tcs_decoder *decoder, const struct source *source,
 {
 	const struct portion *portion = tcsi_portion_at(portable, count->range.start, true);
 	struct tcs_range range = count->range;
-	const struct context *context =
-		context_for(decoder, (struct context_key){ source, count->command, portable->image,
-							   range.isa == TCS_ISA_A64 });
+	const struct context *context = context_for(
+		decoder, (struct context_key){ source, count->command, count->test, portable->image,
+					       range.isa == TCS_ISA_A64 });
 
 	*placed = false;
 	if (!context || !portion || range.end - portion->portable > portion->size)
@@ -207,6 +232,34 @@ static bool add_count(struct tcs_decoder *decoder, const struct source *source,
 	decoder->diagnostics.ran_selected |= *placed;
 	return !*placed ||
 	       tcsi_count_table_add(&decoder->count_table, &context->public, &range, count->times);
+}
+
+static bool restore_paths(struct tcs_decoder *decoder, const struct saved *saved)
+{
+	struct restored *restored = &decoder->restored;
+
+	for (size_t i = 0; i < saved->paths.count; i++) {
+		const struct saved_path *from = &saved->paths.items[i];
+		const struct build_entry *build = tcsi_table_find(
+			&restored->builds, &saved->builds.items[from->build].identity);
+		const struct portion *portion = NULL;
+		struct decision_path *path;
+
+		if (build && build->image)
+			portion = tcsi_portion_at(tcsi_table_find(&restored->images, &build->image),
+						  from->address, true);
+		if (!portion)
+			continue;
+		path = tcsi_table_get(&restored->paths,
+				      &(struct decision_path_key){
+					      from->address + portion->address - portion->portable,
+					      from->ways, (uintptr_t)build->image });
+		if (!path)
+			return false;
+		path->image = build->image;
+		path->times += from->times;
+	}
+	return true;
 }
 
 /* Takes the counts of one build from `*next` on. */
@@ -318,6 +371,8 @@ struct tcs_error *tcsi_restore_counts(struct tcs_decoder *decoder)
 		tcsi_health_add(&restored->health, &saved->health);
 		for (size_t next = 0; !error && next < saved->counts.count;)
 			error = restore_build(decoder, i, &next);
+		if (!error && !restore_paths(decoder, saved))
+			error = tcsi_error_memory();
 	}
 	return error || decoder->diagnostics.ran_selected ? error : explain_no_code(decoder);
 }

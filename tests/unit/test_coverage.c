@@ -67,7 +67,7 @@ START_TEST(what_this_version_does_not_know_is_refused)
 	ck_assert_fails(tcs_coverage_new(session.decoder, &larger.settings, &coverage),
 			TCS_ERROR_UNSUPPORTED, "later version");
 	larger.later = 0;
-	larger.settings.flags = 2;
+	larger.settings.flags = 1U << 30;
 	ck_assert_fails(tcs_coverage_new(session.decoder, &larger.settings, &coverage),
 			TCS_ERROR_ARGUMENT, "flags");
 	larger.settings.flags = 0;

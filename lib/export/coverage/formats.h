@@ -26,6 +26,13 @@ void tcsi_put_covered_text(struct writer *out, const struct tcs_coverage *covera
 			   struct disassembler *disassembler,
 			   const struct covered_instruction *instruction);
 
+void tcsi_put_decision(struct writer *out, const struct tcs_coverage *coverage,
+		       const struct decision *decision);
+void tcsi_put_json_decisions(struct writer *out, const struct tcs_coverage *coverage,
+			     const struct covered_file *file);
+void tcsi_put_lcov_decisions(struct writer *out, const struct tcs_coverage *coverage,
+			     const struct covered_file *file);
+
 extern const char *const tcsi_metric_names[METRIC_COUNT];
 
 #endif

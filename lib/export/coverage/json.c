@@ -23,9 +23,12 @@ static void put_kinds_of_branch(struct writer *out, const struct totals *totals)
 	tcsi_json_number(out, "hidden", totals->hidden);
 }
 
-static void put_totals(struct writer *out, const struct totals *totals, bool with_functions)
+static void put_totals(const struct document *document, const struct totals *totals,
+		       bool with_functions)
 {
-	for (size_t i = 0; i < METRIC_COUNT; i++) {
+	struct writer *out = document->out;
+
+	for (size_t i = 0; i < metric_count(document->coverage); i++) {
 		if (i == TCS_COVERAGE_FUNCTIONS && !with_functions)
 			continue;
 		tcsi_json_begin_object(out, tcsi_metric_names[i]);
@@ -33,10 +36,24 @@ static void put_totals(struct writer *out, const struct totals *totals, bool wit
 		tcsi_json_number(out, "covered", totals->of[i].covered);
 		if (i == TCS_COVERAGE_LINES)
 			tcsi_json_number(out, "unproven", totals->unproven);
+		if (i >= TCS_COVERAGE_CONDITIONS)
+			tcsi_json_number(out, "unrecovered", totals->unrecovered);
 		if (i == TCS_COVERAGE_BRANCHES)
 			put_kinds_of_branch(out, totals);
 		tcsi_json_end_object(out);
 	}
+}
+
+static void put_tests(const struct document *document, const void *owner)
+{
+	const char *test;
+
+	if (!tcsi_test_at(document->coverage, owner, 0))
+		return;
+	tcsi_json_begin_array(document->out, "tests");
+	for (size_t i = 0; (test = tcsi_test_at(document->coverage, owner, i)); i++)
+		tcsi_json_string(document->out, NULL, test);
+	tcsi_json_end_array(document->out);
 }
 
 static void put_cases(struct writer *out, const struct covered_case *one)
@@ -96,7 +113,8 @@ static void put_function(const struct document *document, const struct covered_f
 	tcsi_json_number(out, "count", function->count);
 	if (function->uncounted)
 		tcsi_json_bool(out, "counted", false);
-	put_totals(out, &function->totals, false);
+	put_totals(document, &function->totals, false);
+	put_tests(document, function);
 	put_code(document, function->code);
 	tcsi_json_end_object(out);
 }
@@ -108,7 +126,9 @@ static void put_file(const struct document *document, const struct covered_file 
 	tcsi_json_begin_object(out, NULL);
 	tcsi_json_string(out, file->path ? "path" : "object",
 			 file->path ? file->path : tcs_image_name(file->object->image));
-	put_totals(out, &file->totals, true);
+	put_totals(document, &file->totals, true);
+	if (document->coverage->flags & TCS_COVERAGE_MCDC_PATHS)
+		tcsi_put_json_decisions(out, document->coverage, file);
 	tcsi_json_begin_array(out, "by_function");
 	for (size_t i = 0; i < file->function_count; i++)
 		put_function(document, file->functions[i]);
@@ -122,6 +142,7 @@ static void put_file(const struct document *document, const struct covered_file 
 		tcsi_json_number(out, "count", line_hits(document->coverage, line));
 		if (line_is_unproven(line))
 			tcsi_json_bool(out, "unproven", true);
+		put_tests(document, line);
 		put_code(document, line->code);
 		tcsi_json_end_object(out);
 	}
@@ -225,7 +246,8 @@ void tcsi_put_coverage_json(struct writer *out, const struct tcs_coverage *cover
 	tcsi_json_bool(out, "lower_bound", coverage->accuracy == TCS_COVERAGE_LOWER_BOUND);
 	if (coverage->accuracy == TCS_COVERAGE_UNCERTAIN)
 		tcsi_json_string(out, "uncertain", coverage->doubt);
-	put_totals(out, &coverage->totals, true);
+	put_totals(&document, &coverage->totals, true);
+	put_tests(&document, coverage);
 	tcsi_put_health(out, health);
 	tcsi_json_begin_object(out, "scope");
 	tcsi_json_string(out, "rule", rules[coverage->objects.rule]);

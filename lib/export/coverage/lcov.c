@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* The tracefile format of geninfo(1), in the form that lcov 1 and 2 both read. */
+#include <ctype.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -68,8 +69,8 @@ static void put_branches(struct writer *out, const struct tcs_coverage *coverage
 	}
 }
 
-static void put_file(struct writer *out, const struct tcs_coverage *coverage,
-		     const struct covered_file *file)
+/* lcov allows only letters, digits and underscores in it. */
+static void put_test_name(struct writer *out, const struct tcs_coverage *coverage)
 {
 	static const char *const test_names[] = {
 		[TCS_COVERAGE_EXACT] = "",
@@ -77,7 +78,20 @@ static void put_file(struct writer *out, const struct tcs_coverage *coverage,
 		[TCS_COVERAGE_UNCERTAIN] = "coverage_uncertain",
 	};
 
-	tcsi_put_format(out, "TN:%s\nSF:", test_names[coverage->accuracy]);
+	put(out, "TN:");
+	for (const char *at = coverage->only_test; at && *at; at++)
+		put_bytes(out, (unsigned char)*at < 0x80 && isalnum((unsigned char)*at) ? at : "_",
+			  1);
+	if (coverage->only_test && coverage->accuracy != TCS_COVERAGE_EXACT)
+		put(out, "_");
+	put(out, test_names[coverage->accuracy]);
+}
+
+static void put_file(struct writer *out, const struct tcs_coverage *coverage,
+		     const struct covered_file *file)
+{
+	put_test_name(out, coverage);
+	put(out, "\nSF:");
 	/* genhtml copies paths into its pages as they are. One that leads to a file must stay true.
 	 */
 	put_without(out, file->path, access(file->path, F_OK) == 0 ? "" : "<>\"");
@@ -91,6 +105,7 @@ static void put_file(struct writer *out, const struct tcs_coverage *coverage,
 		put_branches(out, coverage, &file->lines[i]);
 	if (file->totals.of[TCS_COVERAGE_BRANCHES].total)
 		put_found_and_hit(out, "BRF", "BRH", &file->totals.of[TCS_COVERAGE_BRANCHES]);
+	tcsi_put_lcov_decisions(out, coverage, file);
 	for (size_t i = 0; i < file->line_count; i++) {
 		put(out, "DA:");
 		tcsi_put_decimal(out, file->lines[i].key.number);

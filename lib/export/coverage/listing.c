@@ -140,7 +140,7 @@ static const struct tcs_image *built_from(const struct tcs_coverage *coverage,
 static void put_source(const struct listing *listing, const struct covered_file *file)
 {
 	const struct tcs_image *image = built_from(listing->coverage, file);
-	size_t next_line = 0, next_function = 0;
+	size_t next_line = 0, next_function = 0, next_decision = 0;
 
 	for (unsigned number = 1; number; number++) {
 		const char *text =
@@ -159,6 +159,10 @@ static void put_source(const struct listing *listing, const struct covered_file 
 			line = NULL;
 		if (!listing->coverage->only_changed || line_flags(file, number) & LINE_CHANGED)
 			put_line(listing, number, text, line);
+		while (next_decision < file->decision_count &&
+		       file->decisions[next_decision].line <= number)
+			tcsi_put_decision(listing->out, listing->coverage,
+					  &file->decisions[next_decision++]);
 		next_line += line != NULL;
 	}
 }

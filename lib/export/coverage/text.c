@@ -108,6 +108,11 @@ void tcsi_put_coverage_preamble(struct writer *out, const struct tcs_coverage *c
 			"ran, counted as %s\n",
 			unproven, plural(unproven),
 			coverage->flags & TCS_COVERAGE_ACCEPT_UNPROVEN ? "covered" : "missed");
+	if (coverage->totals.unrecovered)
+		tcsi_put_format(out,
+				"Not recovered: %" PRIu64 " condition%s, counted as missed "
+				"(--format=annotate says why)\n",
+				coverage->totals.unrecovered, plural(coverage->totals.unrecovered));
 	put(out, "Decode: ");
 	tcsi_put_health(out, health);
 	put(out, coverage->accuracy == TCS_COVERAGE_LOWER_BOUND ? "; coverage is a lower bound\n"
@@ -194,7 +199,8 @@ static void put_row(const struct columns *columns, const struct totals *totals,
 
 static struct columns put_heading(struct writer *out, const struct tcs_coverage *coverage)
 {
-	static const char *const headings[] = { "Lines", "Functions", "Branches", "Instructions" };
+	static const char *const headings[] = { "Lines",        "Functions",  "Branches",
+						"Instructions", "Conditions", "MC/DC" };
 	struct columns columns = { .out = out,
 				   .unproven = coverage->totals.unproven,
 				   .hidden = coverage->totals.hidden };
@@ -296,6 +302,7 @@ void tcsi_put_coverage_summary(struct writer *out, const struct tcs_coverage *co
 		[TCS_COVERAGE_UNCERTAIN] = "Total (uncertain)\n",
 	};
 	struct columns columns;
+	const char *test;
 
 	tcsi_put_coverage_preamble(out, coverage);
 	if (!coverage->reported.count)
@@ -315,4 +322,9 @@ void tcsi_put_coverage_summary(struct writer *out, const struct tcs_coverage *co
 	put_kinds_of_branch(out, &coverage->totals);
 	if (coverage->only_changed && coverage->lines.count)
 		put_missed_lines(out, coverage);
+	for (size_t i = 0; (test = tcsi_test_at(coverage, coverage, i)); i++) {
+		put(out, i ? "  " : "\nTests that ran this code:\n  ");
+		tcsi_put_name(out, test);
+		put(out, "\n");
+	}
 }

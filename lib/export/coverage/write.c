@@ -6,10 +6,9 @@
 #include "pass/pass.h"
 
 const char *const tcsi_metric_names[METRIC_COUNT] = {
-	[TCS_COVERAGE_LINES] = "lines",
-	[TCS_COVERAGE_FUNCTIONS] = "functions",
-	[TCS_COVERAGE_BRANCHES] = "branches",
-	[TCS_COVERAGE_INSTRUCTIONS] = "instructions",
+	[TCS_COVERAGE_LINES] = "lines",           [TCS_COVERAGE_FUNCTIONS] = "functions",
+	[TCS_COVERAGE_BRANCHES] = "branches",     [TCS_COVERAGE_INSTRUCTIONS] = "instructions",
+	[TCS_COVERAGE_CONDITIONS] = "conditions", [TCS_COVERAGE_MCDC] = "mcdc",
 };
 
 static void note_absent_sources(const struct tcs_coverage *coverage)
