@@ -123,3 +123,27 @@ total=$(jq .instructions out)
 run csdecode "$@"
 equal "instructions listed" "$total" "$(addresses | wc -l)"
 exits 1 csreport "$@" --call-graph --no-inline
+
+# An interrupt may come just where one function runs on into the next.
+cat >through.S <<'END'
+	.globl _start
+	.type _start, %function; .type first, %function; .type second, %function
+_start:	mov x19, #200
+1:	bl first
+	subs x19, x19, #1
+	b.ne 1b
+	mov x8, #93
+	mov x0, #0
+	svc #0
+	.size _start, . - _start
+first:	add x1, x1, #1
+	add x1, x1, #2
+	.size first, . - first
+second:	add x1, x1, #3
+	ret
+	.size second, . - second
+END
+$a64-gcc -nostdlib -static through.S -o through
+run "$TRACESIM" -o through.trace --slice=5 ./through
+run csreport through.trace --elf through --format=folded
+equal 'the stacks of second' '_start;first;second 400' "$(grep second out)"

@@ -233,6 +233,11 @@ static void jump(struct walker *walker, const struct spot *spot)
 		jump_on(walker, routine, ENTRY_SIDEWAYS);
 }
 
+void tcsi_stack_run_on(struct walker *walker, const struct spot *spot)
+{
+	jump(walker, spot);
+}
+
 /* Such as glibc's way to main(), within _start. In AArch32, functions share unwind entries. */
 static bool is_trampoline(const struct walker *walker, const struct spot *spot)
 {

@@ -181,6 +181,9 @@ enum tcs_branch tcsi_stack_taken_branch(const struct walker *walker);
 /* Follows the last range's branch, or its lack of one, to a spot. */
 void tcsi_stack_branch(struct walker *walker, const struct spot *spot);
 
+/* From the top function's last instruction into the function that follows it. */
+void tcsi_stack_run_on(struct walker *walker, const struct spot *spot);
+
 /* The same, when the target is not known because it was not traced. */
 void tcsi_stack_branch_away(struct walker *walker);
 

@@ -110,6 +110,8 @@ static void settle(struct walker *walker, const struct spot *spot)
 
 	if (top && top->kind == TCS_FRAME_UNTRACED)
 		tcsi_stack_come_back(walker, spot);
+	else if (top && top->function && spot->routine && top->start + top->size == spot->address)
+		tcsi_stack_run_on(walker, spot);
 	else if (top != spot->routine)
 		tcsi_stack_start(walker, spot);
 }
