@@ -50,7 +50,10 @@ static char *unquote(char *name)
 	char *to = name;
 
 	if (*name != '"') {
-		name[strcspn(name, "\t")] = '\0';
+		to += strcspn(name, "\t");
+		while (*to != '\t' && to > name && to[-1] == ' ')
+			*--to = '\0';
+		*to = '\0';
 		return name;
 	}
 	for (const char *from = name + 1; *from && *from != '"'; from++) {

@@ -13,9 +13,9 @@
 /* A conditional branch that is a condition of such a decision. */
 struct site {
 	struct place {
-		struct tcs_image *image;
-		uint64_t address;
+		uint64_t image, address; /* not a pointer, after which a key may have padding */
 	} place;
+	struct tcs_image *image;
 	size_t first; /* its decision's first condition */
 	unsigned index;
 };
@@ -43,7 +43,7 @@ struct evaluation {
 
 struct thread {
 	struct thread_key {
-		const struct tcs_source *source; /* NULL if it can be followed between them */
+		uint64_t source; /* its address; 0 if the thread can be followed between them */
 		int64_t tid, context_id, level;
 	} key;
 	ARRAY(struct evaluation) open;
@@ -87,12 +87,12 @@ static bool add_sites(struct tracker *tracker, struct tcs_image *image)
 		if (decision->problem || tcsi_decision_is_tree(conditions, decision->count))
 			continue;
 		for (unsigned j = 0; j < decision->count; j++) {
-			struct place place = { image, conditions[j].address };
+			struct place place = { (uintptr_t)image, conditions[j].address };
 			struct site *site = tcsi_table_get(&tracker->sites, &place);
 
 			if (!site)
 				return false;
-			*site = (struct site){ place, decision->first, j };
+			*site = (struct site){ place, image, decision->first, j };
 		}
 	}
 	return true;
@@ -135,7 +135,8 @@ static bool read_function(struct tracker *tracker, struct tcs_image *image, uint
 static bool find_step(struct tracker *tracker, const struct tcs_range *range, struct step *step)
 {
 	const struct tcs_mapping *mapping = range->mapping;
-	struct place place = { mapping->image, range->end - range->last_size - mapping->bias };
+	struct place place = { (uintptr_t)mapping->image,
+			       range->end - range->last_size - mapping->bias };
 	const struct site *site;
 
 	if (range->branch != TCS_BRANCH_JUMP || range->end > mapping->end)
@@ -184,10 +185,10 @@ static bool take_step(struct tracker *tracker, struct thread *thread, const stru
 		return ARRAY_PUSH(&thread->open, evaluation);
 	path = table_get_sized(tracker->paths,
 			       &(struct decision_path_key){ conditions->address, evaluation.path,
-							    (uintptr_t)site->place.image },
+							    site->place.image },
 			       sizeof(path->key));
 	if (path) {
-		path->image = site->place.image;
+		path->image = site->image;
 		path->times++;
 	}
 	return path;
@@ -216,8 +217,9 @@ static const struct known_steps *steps_of(struct tracker *tracker, const struct 
 static bool take_steps(struct tracker *tracker, const struct batch *batch,
 		       const struct tcs_context *context, const struct step *steps, size_t count)
 {
-	struct thread_key key = { context->tid >= 0 && batch->in_time_order ? NULL
-									    : context->source,
+	struct thread_key key = { context->tid >= 0 && batch->in_time_order
+					  ? 0
+					  : (uintptr_t)context->source,
 				  context->tid, context->context_id, context->exception_level };
 	struct thread *thread = table_get_sized(&tracker->threads, &key, sizeof(key));
 

@@ -76,6 +76,7 @@ mkdir runs build
 cp program build
 run cscov "$@" --save runs/1.counts
 git update-ref refs/remotes/origin/main HEAD^
+# shellcheck disable=SC2016
 sed -n '/^```sh/,/^```$/{/```/!p}' "$top_srcdir/docs/ci.md" >job
 exits 4 sh job
 has out 'util.c:11-12$'
@@ -95,6 +96,10 @@ git show HEAD^:util.c >before/util.c
 diff -u before/util.c ./util.c | sed 's/$/\r/' >plain.diff
 run cscov "$@" --changed plain.diff --json
 holds '.[0].lines == {total: 3, covered: 1, unproven: 0}'
+sed 's/$/  /' change.diff >padded.diff
+run cscov "$@" --changed padded.diff --json
+listed >actual
+same expected actual
 
 # A change without code passes in every format. What is no diff of this source does not.
 git diff HEAD^ README >text.diff
