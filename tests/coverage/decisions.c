@@ -8,7 +8,7 @@ static int same(int value)
 }
 
 /* Its first condition is still open while other evaluations of the decision come and go. */
-static int nested(int a, int b, int depth)
+static int nested(int a, int b, int depth) /* NOLINT(misc-no-recursion) */
 {
 	if ((a || b) && nested(depth, 0, 0) + depth)
 		return 1;

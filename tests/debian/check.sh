@@ -129,8 +129,9 @@ printf 'monitor goto start\nstepi\n' | cat - places | on_trace '' 'trace/perf.da
 backtraces >traced
 equal backtraces '320 320' "$(lines live) $(lines traced)"
 # Only places under main() count. gdb cannot unwind the live program in some hand-written code, and
-# before main() it finds other tail calls there, since it has fewer libraries.
-grep -nE ' main \([^#]*$' live | grep -v _dl_runtime_resolve >expected
+# before main() it finds other tail calls there, since it has fewer libraries. In longjmp's
+# assembly, the unwind tables give the destination as the caller.
+grep -nE ' main \([^#]*$' live | grep -Ev '_dl_runtime_resolve|_longjmp(_chk)? \(\) ' >expected
 grep -n '' traced | awk -F : 'NR == FNR { intact[$1]; next } $1 in intact' expected - >got
 between 'whole live backtraces' 200 320 "$(lines expected)"
 same expected got
