@@ -90,9 +90,12 @@ static bool is_alike(const struct run_sample *last, const struct run_sample *run
 	if (!compared || memcmp(last->tail + last_length - compared, run->tail + length - compared,
 				compared) != 0)
 		return false;
-	return truncated || (run->size == last->size &&
-			     (begins_with_barrier(last) || begins_with_barrier(run) ||
-			      memcmp(last->first_frame, run->first_frame, FRAME_SIZE) == 0));
+	/* The last frame alone proves nothing, since it may be the padding that ends any run. */
+	if (truncated && compared > FRAME_SIZE)
+		return true;
+	return run->size == last->size &&
+	       (begins_with_barrier(last) || begins_with_barrier(run) ||
+		memcmp(last->first_frame, run->first_frame, FRAME_SIZE) == 0);
 }
 
 enum run_likeness tcsi_sink_take_run(struct sink_watch *watch, struct sink_user *user,

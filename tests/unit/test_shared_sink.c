@@ -5,6 +5,7 @@
 
 #include "../sim/formatter.h"
 #include "perf_builder.h"
+#include "util/sink_watch.h"
 
 #define SWITCH 14
 #define ITRACE_START 12
@@ -72,8 +73,22 @@ START_TEST(losses_are_marked_and_repeats_dropped)
 }
 END_TEST
 
+/* A run of one sync, next to a longer one. Both end in a frame of padding. */
+START_TEST(padding_alone_makes_no_repeat)
+{
+	const struct run_sample runs[] = { { .size = 2 * FRAME_SIZE }, { .size = 9 * FRAME_SIZE } };
+	struct sink_watch watch = { 0 };
+	struct sink_user users[2] = { 0 };
+
+	ck_assert_int_eq(tcsi_sink_take_run(&watch, &users[0], &runs[_i], false), RUN_DIFFERS);
+	ck_assert_int_eq(tcsi_sink_take_run(&watch, &users[1], &runs[!_i], true), RUN_DIFFERS);
+	ck_assert_int_eq(tcsi_sink_take_run(&watch, &users[0], &runs[!_i], true), RUN_REPEATS);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, NULL, end_file);
 	tcase_add_loop_test(tests, losses_are_marked_and_repeats_dropped, 0, COUNT_OF(cases));
+	tcase_add_loop_test(tests, padding_alone_makes_no_repeat, 0, 2);
 }
