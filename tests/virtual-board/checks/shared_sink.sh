@@ -49,7 +49,9 @@ has_each_byte_once() {
 	holds "(.[0].health.complete | not) or .[0].instructions == $(instructions_in traced.txt)"
 	[ "$to_report" = 0 ] || has err 'met at a shared sink|reported lost trace'
 	decoding csdecode --format=summary --json
-	equal "bytes read" "$(jq '.captured - .abandoned - .overwritten' "$host/bytes.json")" \
+	delivered=$(jq '.captured - .abandoned - .overwritten' "$host/bytes.json")
+	# Runs that hold only a sync are all alike, so one may be taken for a repeat of another.
+	between "bytes read" $((delivered - $(jq .sync_only "$host/bytes.json"))) "$delivered" \
 		"$(jq .bytes.total out)"
 }
 

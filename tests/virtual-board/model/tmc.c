@@ -196,6 +196,9 @@ void tmc_read(struct device *device, unsigned offset)
 
 	if (tmc->state != STOPPED || (offset != RWP && offset != RRD))
 		return;
+	/* A-Sync and Trace Info fill one frame, and the stop sequence is another. */
+	if (tmc->uncollected <= 2 * FRAME_SIZE)
+		truth_add_bytes(BYTES_SYNC_ONLY, tmc->uncollected);
 	tmc->uncollected = 0;
 	if (offset == RRD && tmc->unread) {
 		tmc->read_at = (tmc->read_at + 4) % tmc->size;

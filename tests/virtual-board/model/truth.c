@@ -104,11 +104,12 @@ static void write_files(const char *folder, bool with_lists)
 	}
 	fprintf(counters,
 		"{\"captured\": %" PRIu64 ", \"dropped\": %" PRIu64 ", \"overwritten\": %" PRIu64
-		", \"abandoned\": %" PRIu64 "}\n",
+		", \"abandoned\": %" PRIu64 ", \"sync_only\": %" PRIu64 "}\n",
 		atomic_exchange(&bytes[BYTES_CAPTURED], 0),
 		atomic_exchange(&bytes[BYTES_DROPPED], 0),
 		atomic_exchange(&bytes[BYTES_OVERWRITTEN], 0),
-		atomic_exchange(&bytes[BYTES_ABANDONED], 0));
+		atomic_exchange(&bytes[BYTES_ABANDONED], 0),
+		atomic_exchange(&bytes[BYTES_SYNC_ONLY], 0));
 	finish_file(ran);
 	finish_file(traced);
 	finish_file(counters);

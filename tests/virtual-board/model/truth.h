@@ -24,6 +24,7 @@ enum byte_counter {
 	BYTES_DROPPED, /* they found no sink that was running */
 	BYTES_OVERWRITTEN,
 	BYTES_ABANDONED, /* their sink was disabled and not read */
+	BYTES_SYNC_ONLY, /* read from a sink that had too few to tell of an instruction */
 	BYTE_COUNTERS,
 };
 
