@@ -10,6 +10,9 @@
 #define SWITCH 14
 #define ITRACE_START 12
 #define SWITCH_OUT BIT_13
+#define SAMPLE_CPU 0x80U
+#define TRACE_IDS 10
+#define SWITCH_IDS 20
 
 /*
  * A step is a CPU and a letter: "i" enters, "o" leaves, and a capital delivers a run of that name.
@@ -49,27 +52,59 @@ static void deliver(int cpu, char name, uint64_t positions[2])
 	free(frames.items);
 }
 
-START_TEST(losses_are_marked_and_repeats_dropped)
+/* An event with an ID for each of two CPUs. */
+static void add_event(uint32_t type, uint64_t sample_type, uint64_t first_id)
+{
+	byte_list attr = { 0 };
+
+	put_attr(&attr, type, sample_type, 0);
+	put_number(&attr, first_id, 8);
+	put_number(&attr, first_id + 1, 8);
+	record_bytes(64, 0, attr.items, attr.count);
+	free(attr.items);
+}
+
+/* As csrecord writes them, switches name their CPU. As "perf record" does, they do not. */
+static void check_case(int number, uint64_t switch_fields)
 {
 	uint64_t positions[2] = { 0 };
 
 	begin_file(TIMED, 0);
+	add_event(8, TIMED, TRACE_IDS);
+	add_event(1, switch_fields, SWITCH_IDS);
 	etm4_cpus(2);
-	for (const char *step = cases[_i].steps; *step; step += step[2] ? 3 : 2) {
+	for (const char *step = cases[number].steps; *step; step += step[2] ? 3 : 2) {
 		int cpu = step[0] - '0';
 
 		at(perf.time + 10, cpu, 7, 7 + cpu);
+		perf.sample_type = TIMED;
+		perf.id = TRACE_IDS + (unsigned)cpu;
+		if (step[1] != 'i' && step[1] != 'o') {
+			deliver(cpu, step[1], positions);
+			continue;
+		}
 		if (step[1] == 'i')
 			record(ITRACE_START, 0, WORDS(PAIR(7, 7 + cpu)), NULL);
-		if (step[1] == 'i' || step[1] == 'o')
-			record(SWITCH, step[1] == 'o' ? SWITCH_OUT : 0, NULL, 0, NULL);
-		else
-			deliver(cpu, step[1], positions);
+		perf.sample_type = switch_fields;
+		perf.id = SWITCH_IDS + (unsigned)cpu;
+		record(SWITCH, step[1] == 'o' ? SWITCH_OUT : 0, NULL, 0, NULL);
 	}
+	perf.sample_type = TIMED;
 	ck_assert_ok(read_built());
-	ck_assert_str_eq(strchr(outline(), '|') + 2, cases[_i].fragments);
+	ck_assert_str_eq(strchr(outline(), '|') + 2, cases[number].fragments);
 	ck_assert_int_eq(has_note("met at a shared sink"),
-			 strchr(cases[_i].fragments, '!') != NULL);
+			 strchr(cases[number].fragments, '!') != NULL);
+}
+
+START_TEST(losses_are_marked_and_repeats_dropped)
+{
+	check_case(_i, TIMED);
+}
+END_TEST
+
+START_TEST(switches_need_not_name_their_cpu)
+{
+	check_case(_i, TIMED & ~SAMPLE_CPU);
 }
 END_TEST
 
@@ -90,5 +125,6 @@ void add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, NULL, end_file);
 	tcase_add_loop_test(tests, losses_are_marked_and_repeats_dropped, 0, COUNT_OF(cases));
+	tcase_add_loop_test(tests, switches_need_not_name_their_cpu, 0, COUNT_OF(cases));
 	tcase_add_loop_test(tests, padding_alone_makes_no_repeat, 0, 2);
 }

@@ -42,6 +42,13 @@ static inline bool attr_has(const struct perf_attr *attr, enum attr_bit bit)
 struct perf_id {
 	uint64_t id;
 	size_t attr;
+	uint64_t target; /* the same for all events' IDs of one CPU and thread; 0 if not known */
+};
+
+/* The CPU that the records of a target have named last. */
+struct perf_target {
+	uint64_t target;
+	int32_t cpu;
 };
 
 /* The fields that end each record of the kernel's. Absent ones are -1, or 0 for the time. */
@@ -141,7 +148,7 @@ struct perf_file {
 
 	uint64_t records;
 	ARRAY(struct perf_attr) attrs;
-	struct table ids;
+	struct table ids, targets;
 	char event_names[256];
 	struct table build_ids;
 	size_t identified_maps;

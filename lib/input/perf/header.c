@@ -40,12 +40,12 @@ static struct tcs_error *load_section(const struct perf_file *file, struct secti
 	return tcsi_blob_read(file->blob, section.offset, *bytes, (size_t)section.size);
 }
 
-static bool add_id(struct perf_file *file, uint64_t id, size_t attr)
+static bool add_id(struct perf_file *file, uint64_t id, size_t attr, uint64_t target)
 {
 	struct perf_id *entry = tcsi_table_get(&file->ids, &id);
 
 	if (entry)
-		entry->attr = attr;
+		*entry = (struct perf_id){ id, attr, target };
 	return entry != NULL;
 }
 
@@ -56,8 +56,9 @@ static struct tcs_error *add_attr(struct perf_file *file, const uint8_t *bytes, 
 				  load64(bytes + 40) };
 	bool ok = ARRAY_PUSH(&file->attrs, attr);
 
-	for (size_t i = 0; ok && i < ids_size / 8; i++)
-		ok = add_id(file, load64(ids + 8 * i), file->attrs.count - 1);
+	/* perf lists IDs by CPU and then by thread, so lists of one length match place by place. */
+	for (uint64_t i = 0, count = ids_size / 8; ok && i < count; i++)
+		ok = add_id(file, load64(ids + 8 * i), file->attrs.count - 1, count << 32 | i);
 	if (ok && tcsi_perf_trailer_fields(&attr) != tcsi_perf_trailer_fields(file->attrs.items))
 		file->trailers_differ = true;
 	return memory_error_unless(ok);
@@ -78,7 +79,7 @@ struct tcs_error *tcsi_perf_on_event_ids(struct perf_file *file, struct perf_rec
 		uint64_t attr = load64(record->body + at);
 
 		if (attr < file->attrs.count &&
-		    !add_id(file, load64(record->body + at + 8), (size_t)attr))
+		    !add_id(file, load64(record->body + at + 8), (size_t)attr, 0))
 			return tcsi_error_memory();
 	}
 	return NULL;

@@ -188,6 +188,7 @@ struct tcs_error *tcsi_perf_file_init(struct perf_file *file, struct tcs_capture
 				    .recording = tcsi_recording_new(),
 				    .is_pipe = tcsi_perf_is_pipe_form(blob),
 				    .ids = TABLE_OF(struct perf_id, uint64_t),
+				    .targets = TABLE_OF(struct perf_target, uint64_t),
 				    .build_ids = TABLE_OF(struct perf_build_id, const char *),
 				    .cpus = TABLE_OF(struct perf_cpu, int64_t),
 				    .hw_ids = TABLE_OF(struct perf_hw_id, struct perf_hw_id),
@@ -203,7 +204,8 @@ void tcsi_perf_file_clear(struct perf_file *file)
 {
 	struct table *tables[] = { &file->ids,         &file->build_ids, &file->cpus,
 				   &file->hw_ids,      &file->rings,     &file->ring_drains,
-				   &file->sink_drains, &file->groups,    &file->seen_threads };
+				   &file->sink_drains, &file->groups,    &file->seen_threads,
+				   &file->targets };
 
 	for (size_t i = 0; i < COUNT_OF(tables); i++)
 		tcsi_table_clear(tables[i]);

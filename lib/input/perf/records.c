@@ -22,22 +22,20 @@ uint64_t tcsi_perf_trailer_fields(const struct perf_attr *attr)
 }
 
 /* What the recorder made up itself has the ID 0, and the trailer of the first event. */
-static const struct perf_attr *attr_of(const struct perf_file *file,
-				       const struct perf_record *record)
+static const struct perf_id *id_of(const struct perf_file *file, const struct perf_record *record)
 {
-	const struct perf_id *entry = NULL;
+	uint64_t id;
 
-	if (file->trailers_differ && record->size >= 8) {
-		uint64_t id = load64(record->body + record->size - 8);
-
-		entry = tcsi_table_find(&file->ids, &id);
-	}
-	return &file->attrs.items[entry ? entry->attr : 0];
+	if (!file->trailers_differ || record->size < 8)
+		return NULL;
+	id = load64(record->body + record->size - 8);
+	return tcsi_table_find(&file->ids, &id);
 }
 
-static bool read_trailer(struct perf_file *file, struct perf_record *record)
+static bool read_trailer(struct perf_file *file, struct perf_record *record,
+			 const struct perf_id *id)
 {
-	uint64_t fields = tcsi_perf_trailer_fields(attr_of(file, record));
+	uint64_t fields = tcsi_perf_trailer_fields(&file->attrs.items[id ? id->attr : 0]);
 	struct perf_trailer *trailer = &record->trailer;
 
 	*trailer = (struct perf_trailer){ -1, -1, -1, 0, (fields & SAMPLE_TIME) != 0 };
@@ -60,6 +58,26 @@ static bool read_trailer(struct perf_file *file, struct perf_record *record)
 		}
 	}
 	file->latest_time = MAX(file->latest_time, trailer->time);
+	return true;
+}
+
+/*
+ * Without -a or -C, perf asks for the CPU only in the trace event's records. Switches and exits
+ * come from another event, but follow an ITRACE_START of the same target, which names the CPU.
+ */
+static bool settle_cpu(struct perf_file *file, struct perf_record *record, uint64_t key)
+{
+	struct perf_target *target;
+
+	if (record->type == RECORD_ITRACE_START && record->trailer.cpu >= 0) {
+		target = tcsi_table_get(&file->targets, &key);
+		if (target)
+			target->cpu = record->trailer.cpu;
+		return target != NULL;
+	}
+	target = record->trailer.cpu < 0 ? tcsi_table_find(&file->targets, &key) : NULL;
+	if (target)
+		record->trailer.cpu = target->cpu;
 	return true;
 }
 
@@ -250,6 +268,7 @@ static const struct handler {
 struct tcs_error *tcsi_perf_on_record(struct perf_file *file, struct perf_record *record)
 {
 	bool from_kernel = record->type < RECORD_ATTR;
+	const struct perf_id *id = from_kernel ? id_of(file, record) : NULL;
 
 	file->records++;
 	for (size_t i = 0; i < COUNT_OF(handlers); i++) {
@@ -258,10 +277,12 @@ struct tcs_error *tcsi_perf_on_record(struct perf_file *file, struct perf_record
 		if (from_kernel && !file->attrs.count)
 			return tcsi_perf_damaged(file, record->offset,
 						 "a record comes before any event is described");
-		if ((from_kernel && !read_trailer(file, record)) ||
+		if ((from_kernel && !read_trailer(file, record, id)) ||
 		    record->size < handlers[i].smallest_body)
 			return tcsi_perf_damaged(file, record->offset,
 						 "a record is too short for its type");
+		if (id && id->target && !settle_cpu(file, record, id->target))
+			return tcsi_error_memory();
 		return handlers[i].handle(file, record);
 	}
 	return NULL;
