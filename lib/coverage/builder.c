@@ -253,7 +253,8 @@ static bool add_with_source(struct builder *builder, const struct source_row *ro
 		if (!add_block(builder, &body->blocks.items[i], row, real))
 			return false;
 	*unit = builder->unit;
-	if (builder->sources && unit->in_scope && !tcsi_add_decisions(builder))
+	if (builder->coverage->flags & TCS_COVERAGE_MCDC_PATHS && unit->in_scope &&
+	    !tcsi_add_decisions(builder))
 		return false;
 	return !body->ran || (tcsi_count_lines(builder) && tcsi_count_inlined(builder));
 }
@@ -313,18 +314,21 @@ struct tcs_error *tcsi_coverage_add_object(struct tcs_coverage *coverage, struct
 {
 	struct builder builder = { .coverage = coverage,
 				   .object = object,
-				   .scopes = TABLE_OF(struct known_scope, const void *) };
+				   .scopes = TABLE_OF(struct known_scope, const void *),
+				   .sources = tcsi_source_text_new(NULL),
+				   .flows = TABLE_OF(struct known_flow, struct line_key) };
+	bool mcdc = coverage->flags & TCS_COVERAGE_MCDC_PATHS;
 	struct tcs_error *error = tcsi_disassembler_new(&builder.disassembler);
 	struct code_marks marks = { 0 };
 
-	if (!error && coverage->flags & TCS_COVERAGE_MCDC_PATHS) {
-		builder.sources = tcsi_source_text_new(NULL);
-		if (!builder.sources || !tcsi_gather_paths(&builder))
-			error = tcsi_error_memory();
-	}
+	if (!error && (!builder.sources || (mcdc && !tcsi_gather_paths(&builder))))
+		error = tcsi_error_memory();
 	if (!error &&
 	    (!tcsi_code_marks_read(object->image, &marks) || !add_functions(&builder, &marks)))
 		error = tcsi_error_memory();
+	if (!error)
+		tcsi_count_implied(&builder);
+	tcsi_flows_clear(&builder.flows);
 	object->estimated = !marks.list.count;
 	free(marks.list.items);
 	tcsi_disassembler_free(builder.disassembler);

@@ -3,22 +3,9 @@
 #define TCS_COVERAGE_BUILDER_H
 
 #include "coverage/body.h"
-#include "coverage/model.h"
+#include "coverage/clues.h"
 #include "coverage/visits.h"
 #include "pass/restore.h"
-
-/* A sign that a line ran: one of its instructions, or a mark where one of its statements begins. */
-struct clue {
-	struct line_key line;
-	const struct inline_scope *scope; /* which copy of the line it is */
-	uint32_t block;
-	uint32_t order;
-	uint64_t count;
-	const struct body_instruction *instruction; /* NULL for a mark */
-	bool statement;
-	bool on_exit; /* a mark that is passed only when control falls out of the block */
-	bool doubtful; /* a mark that may lie on another path to its address */
-};
 
 /* A sign that one copy of an inlined function ran, in order of trust. */
 enum trust {
@@ -49,8 +36,15 @@ struct builder {
 	ARRAY(struct clue) clues;
 	ARRAY(struct inlined_clue) inlined;
 	struct block_set set;
-	struct source_text *sources; /* these two are for MC/DC; else NULL and empty */
-	ARRAY(struct decision_path) paths; /* of the object, by address */
+	struct source_text *sources;
+	struct table flows; /* struct known_flow, of the optimised functions that ran */
+	uint32_t searches; /* in those, so far */
+	ARRAY(struct decision_path) paths; /* for MC/DC: of the object, by address */
+};
+
+struct known_flow {
+	struct line_key heading;
+	struct source_flow *flow;
 };
 
 struct known_scope {
@@ -62,6 +56,13 @@ struct known_scope {
 bool tcsi_count_lines(struct builder *builder);
 bool tcsi_add_inlined_clue(struct builder *builder, struct inlined_clue clue);
 bool tcsi_count_inlined(struct builder *builder);
+
+/* Sets the `flow` of a body's clues, where its source can be read. False when memory runs out. */
+bool tcsi_find_statements(struct builder *builder);
+
+/* Once the object is added, counts the lines that must have run before those that are proven. */
+void tcsi_count_implied(struct builder *builder);
+void tcsi_flows_clear(struct table *flows);
 
 /* For MC/DC: once for the object, and then for each body after its lines. */
 bool tcsi_gather_paths(struct builder *builder);

@@ -10,17 +10,12 @@
 #include <stdlib.h>
 
 #include "coverage/body.h"
-#include "image/source/text.h"
+#include "coverage/tokens.h"
 
 /* A path is a 1 and then a bit for each way, in 64 bits. */
 #define MOST_CONDITIONS 63
 /* Where a way leads that ends the decision is this, or this plus one. */
 #define FIRST_EXIT 64
-
-struct position {
-	const char *file; /* NULL if unknown */
-	unsigned line, column;
-};
 
 struct condition {
 	uint64_t address; /* of its branch */

@@ -153,10 +153,14 @@ enum belief {
 
 static bool proves(const struct clue *clue, enum belief belief)
 {
-	enum role role = clue->instruction ? clue->instruction->role : ROLE_PLAIN;
+	enum role role = role_of_clue(clue);
 
 	if (belief == BELIEVE_ALL)
 		return true;
+	if (clue->shared || clue->placement == PLACED_AHEAD || clue->placement == PLACED_BY_CHANCE)
+		return false;
+	if (clue->placement == PLACED_ALONE)
+		return clue->confirmed && belief == BELIEVE_EFFECTS;
 	return (clue->statement && !clue->doubtful) || role == ROLE_DECISION ||
 	       (role == ROLE_EFFECT && belief == BELIEVE_EFFECTS);
 }
@@ -201,6 +205,8 @@ static bool count_line(struct builder *builder, const struct clue *clue, const s
 				     (struct visited_block){ .block = clue->block,
 							     .count = proof->count }))
 			return false;
+		if (proof->confirmed)
+			statement_of(proof)->proven = true;
 		if (!credit_function(builder, proof))
 			return false;
 	}
@@ -217,7 +223,7 @@ static enum belief belief_for(const struct covered_unit *unit, const struct clue
 	if (unit->optimisation == OPTIMISATION_OFF)
 		return BELIEVE_ALL;
 	for (; unit->marks_statements && clue < end; clue++)
-		if (clue->statement)
+		if (clue->statement && clue->placement != PLACED_AHEAD)
 			return BELIEVE_STATEMENTS;
 	return BELIEVE_EFFECTS;
 }
@@ -229,6 +235,11 @@ bool tcsi_count_lines(struct builder *builder)
 	if (builder->unit.optimisation != OPTIMISATION_OFF)
 		tcsi_body_assign_roles(&builder->body, builder->disassembler);
 	if (!collect_clues(builder))
+		return false;
+	if (builder->unit.marks_statements && builder->unit.is_c &&
+	    (!tcsi_find_statements(builder) ||
+	     !tcsi_judge_clues(&builder->body, builder->clues.items, builder->clues.count,
+			       &builder->searches)))
 		return false;
 	clue = builder->clues.items;
 	end = clue + builder->clues.count;

@@ -129,6 +129,7 @@ struct covered_unit {
 	const char *name;
 	enum optimisation optimisation;
 	bool marks_statements; /* is_stmt is set where a statement begins, and nowhere else */
+	bool is_c; /* or C++, by GCC */
 	bool in_scope;
 };
 

@@ -64,6 +64,7 @@ static void judge_unit(struct covered_unit *unit, Dwarf_Die *die)
 		unit->optimisation = OPTIMISATION_OFF;
 	else if (unit->optimisation == OPTIMISATION_UNKNOWN && !gcc && has_call_sites(die))
 		dwarf_getfuncs(die, judge_function, &unit->optimisation, 0);
+	unit->is_c = gcc && (starts_with(producer, "GNU C") || starts_with(producer, "GNU GIMPLE"));
 	unit->marks_statements = gcc && unit->optimisation == OPTIMISATION_ON;
 }
 

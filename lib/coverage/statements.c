@@ -1,17 +1,9 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* Reads the source around branches, since `if (a) if (b)` has the same code as `if (a && b)`. */
-#include <ctype.h>
-
 #include "coverage/decisions.h"
 
 /* No expression is taken to have more lines. */
 #define LONGEST_EXPRESSION 200
-
-struct scanner {
-	struct source_text *sources;
-	struct position at;
-	const char *line, *next; /* `next` is NULL where the source ends */
-};
 
 struct position tcsi_position_of(const struct body_instruction *instruction)
 {
@@ -28,69 +20,6 @@ struct position tcsi_position_of(const struct body_instruction *instruction)
 	return (struct position){ row->file, row->line, (unsigned)column };
 }
 
-static struct scanner scanner_at(struct source_text *sources, struct position at)
-{
-	const char *line = tcsi_source_text_line(sources, NULL, at.file, at.line);
-
-	return (struct scanner){ sources, at, line,
-				 line ? line + strnlen(line, MAX(at.column, 1) - 1) : NULL };
-}
-
-static void next_line(struct scanner *scanner)
-{
-	scanner->line = scanner->next =
-		tcsi_source_text_line(scanner->sources, NULL, scanner->at.file, ++scanner->at.line);
-}
-
-static void skip_blanks_and_comments(struct scanner *scanner)
-{
-	while (scanner->next) {
-		const char *text = scanner->next += strspn(scanner->next, " \t\f\\");
-
-		if (!*text || *text == '#' || starts_with(text, "//")) {
-			next_line(scanner);
-		} else if (starts_with(text, "/*")) {
-			for (scanner->next += 2; scanner->next && !strstr(scanner->next, "*/");)
-				next_line(scanner);
-			if (scanner->next)
-				scanner->next = strstr(scanner->next, "*/") + 2;
-		} else {
-			return;
-		}
-	}
-}
-
-static bool is_word_letter(char letter)
-{
-	return isalnum((unsigned char)letter) || letter == '_';
-}
-
-/* A word, a literal or one other character, whose place is left in `at`. NULL at the end. */
-static const char *next_token(struct scanner *scanner)
-{
-	const char *token, *end;
-
-	skip_blanks_and_comments(scanner);
-	token = scanner->next;
-	if (!token)
-		return NULL;
-	scanner->at.column = (unsigned)(token - scanner->line) + 1;
-	for (end = token + 1; is_word_letter(*token) && is_word_letter(*end);)
-		end++;
-	if (*token == '"' || *token == '\'') {
-		while (*end && *end != *token)
-			end += *end == '\\' && end[1] ? 2 : 1;
-		end += *end != '\0';
-	}
-	scanner->next = end;
-	return token;
-}
-
-static bool is_word(const char *token, const char *word)
-{
-	return token && starts_with(token, word) && !is_word_letter(token[strlen(word)]);
-}
-
 static bool is_keyword(const char *token)
 {
 	return is_word(token, "if") || is_word(token, "while") || is_word(token, "for") ||
@@ -99,12 +28,12 @@ static bool is_keyword(const char *token)
 
 bool tcsi_is_no_condition(struct source_text *sources, struct position position)
 {
-	struct scanner scanner = scanner_at(sources, position);
-	const char *token = position.column ? next_token(&scanner) : NULL;
+	struct scanner scanner = tcsi_scanner_at(sources, position);
+	const char *token = position.column ? tcsi_next_token(&scanner) : NULL;
 
 	/* The stack protector's check is at a brace. So is Clang's branch for a do loop. */
 	if (token && *token == '}')
-		return !is_word(next_token(&scanner), "while");
+		return !is_word(tcsi_next_token(&scanner), "while");
 	return is_word(token, "switch") || is_word(token, "va_arg");
 }
 
@@ -117,7 +46,7 @@ bool tcsi_statement_ends_between(struct source_text *sources, struct position a,
 {
 	struct position first = compare_positions(a, b) < 0 ? a : b;
 	struct position last = compare_positions(a, b) < 0 ? b : a;
-	struct scanner scanner = scanner_at(sources, first);
+	struct scanner scanner = tcsi_scanner_at(sources, first);
 	int parentheses = 0, braces = 0;
 	bool closed = false;
 	const char *token;
@@ -125,9 +54,9 @@ bool tcsi_statement_ends_between(struct source_text *sources, struct position a,
 	if (a.file != b.file || last.line - first.line > LONGEST_EXPRESSION)
 		return true;
 	/* GCC puts an if's first branch at the keyword or at its parenthesis. */
-	if (is_keyword(next_token(&scanner)))
-		next_token(&scanner);
-	while ((token = next_token(&scanner)) && compare_positions(scanner.at, last) <= 0) {
+	if (is_keyword(tcsi_next_token(&scanner)))
+		tcsi_next_token(&scanner);
+	while ((token = tcsi_next_token(&scanner)) && compare_positions(scanner.at, last) <= 0) {
 		/* An operator follows the end of an operand, and a statement that of an if's head.
 		 */
 		if (closed && (is_word_letter(*token) || *token == '{'))

@@ -48,3 +48,27 @@ done
 calculate $a64 gcc -O2
 lacks out '^falsely'
 equal 'if-converted' 'result = value / 2 + 7;' "$(lines_with unproven-never-ran)"
+
+# Merged tails, merged conditions and hoisted statements are held against the source.
+for target in $a64 $a32; do
+	compare "$target" gcc -O2 coverage/moved.c
+	lacks out '^falsely'
+	lines_with unproven-never-ran >text
+	has text 'errors\+\+; /\* never'
+	has text 'matches \+= 3; /\* never'
+	between 'lines that ran and are unproven' 0 2 "$(grep -c '^unproven-ran' out)"
+done
+
+# A source that has changed since the build is not used, just as one that is missing.
+mkdir edited
+{
+	printf '\n\n\n'
+	cat "$source"
+} >edited/moved.c
+for folder in edited missing; do
+	run cscov trace-O2 --elf traced-O2 --include '*' --format=lcov \
+		--source-map "${source%/*}=$PWD/$folder"
+	grep '^DA:' out >$folder.lines
+done
+has err 'cannot read 1 source file'
+same missing.lines edited.lines
