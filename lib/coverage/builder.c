@@ -42,14 +42,10 @@ static bool add_instruction(struct builder *builder, const struct body_instructi
 		.is_branch = is_conditional_branch(&from->flow),
 		.hides = from->hides,
 	};
-	uint32_t number = (uint32_t)coverage->instructions.count + 1;
 
-	if (!number || !add_cases(builder, from, &instruction) ||
-	    !ARRAY_PUSH(&coverage->instructions, instruction))
+	if (!add_cases(builder, from, &instruction) ||
+	    !tcsi_store_instruction(coverage, chain, &instruction))
 		return false;
-	*(chain->last ? &coverage->instructions.items[chain->last - 1].next : &chain->first) =
-		number;
-	chain->last = number;
 	tcsi_totals_add_instruction(coverage, &file->totals, &instruction);
 	tcsi_totals_add_instruction(coverage, &function->totals, &instruction);
 	return true;
@@ -128,7 +124,8 @@ static struct covered_function *add_inlined(struct builder *builder,
 					    const struct source_row *row,
 					    struct covered_function *real)
 {
-	struct image_inline found = tcsi_image_inline(builder->object->image, instruction->address);
+	struct image_inline found =
+		tcsi_image_inline_until_trim(builder->object->image, instruction->address);
 	struct covered_function *innermost = NULL;
 	const char *file = row->file;
 	unsigned line = row->line;
@@ -230,7 +227,8 @@ static bool add_with_source(struct builder *builder, const struct source_row *ro
 {
 	const struct body *body = &builder->body;
 	const struct inline_scope *scope =
-		tcsi_image_inline(builder->object->image, body->code.items[0].address).function;
+		tcsi_image_inline_until_trim(builder->object->image, body->code.items[0].address)
+			.function;
 	struct covered_unit *unit =
 		tcsi_covered_unit(builder->coverage, builder->object, row->unit);
 	struct covered_function none = { 0 }, *real = &none;
@@ -305,6 +303,8 @@ static bool add_functions(struct builder *builder, const struct code_marks *mark
 			if (!function || !add_function(builder, marks, function))
 				return false;
 			address = function->end;
+			tcsi_image_trim_rows(image);
+			tcsi_image_trim_inlines(image);
 		}
 	}
 	return true;

@@ -269,6 +269,7 @@ void tcs_coverage_free(struct tcs_coverage *coverage)
 	free(coverage->reported.items);
 	free(coverage->functions.items);
 	free(coverage->instructions.items);
+	free(coverage->stretches.items);
 	free(coverage->cases.items);
 	free(coverage->thunks.items);
 	tcsi_table_clear(&coverage->lines);

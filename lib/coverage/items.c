@@ -14,23 +14,23 @@ static bool visit_branches(const struct visitor *visitor, struct tcs_coverage_it
 {
 	const struct tcs_coverage *coverage = visitor->coverage;
 
-	for (const struct covered_instruction *branch = instruction_at(coverage, code.first);
-	     branch; branch = instruction_at(coverage, branch->next)) {
+	for (struct covered_instruction branch = instruction_at(coverage, code.first);
+	     branch.number; branch = instruction_at(coverage, branch.next)) {
 		struct tcs_coverage_item item = {
 			.kind = TCS_COVERAGE_ITEM_BRANCH,
 			.path = owner.path,
-			.image = coverage->objects.list.items[branch->object].image,
+			.image = coverage->objects.list.items[branch.object].image,
 			.function = owner.function,
 			.line = owner.line,
-			.address = branch->address,
-			.count = branch->count,
-			.taken = branch->taken
+			.address = branch.address,
+			.count = branch.count,
+			.taken = branch.taken
 		};
 
-		if (branch->is_branch && !visitor->visit(visitor->data, &item))
+		if (branch.is_branch && !visitor->visit(visitor->data, &item))
 			return false;
 		item.kind = TCS_COVERAGE_ITEM_CASE;
-		for (const struct covered_case *one = first_case(coverage, branch); one;
+		for (const struct covered_case *one = first_case(coverage, &branch); one;
 		     one = next_case(one)) {
 			item.taken = one->count;
 			item.target = one->target;

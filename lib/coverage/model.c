@@ -108,6 +108,43 @@ struct covered_line *tcsi_covered_line(struct tcs_coverage *coverage, struct cov
 	return tcsi_table_get(&coverage->lines, &(struct line_key){ file, number });
 }
 
+static bool is_in_stretch(const struct covered_stretch *stretch,
+			  const struct covered_instruction *instruction)
+{
+	return instruction->address - stretch->start <= UINT16_MAX &&
+	       instruction->count == stretch->count && instruction->taken == stretch->taken &&
+	       instruction->object == stretch->object && instruction->cases == stretch->cases;
+}
+
+bool tcsi_store_instruction(struct tcs_coverage *coverage, struct chain *chain,
+			    const struct covered_instruction *instruction)
+{
+	uint32_t number = (uint32_t)coverage->instructions.count + 1;
+	size_t last = coverage->stretches.count - 1;
+	struct stored_instruction stored = { .isa = instruction->isa & 7U,
+					     .size = instruction->size & 7U,
+					     .condition = instruction->condition,
+					     .is_branch = instruction->is_branch,
+					     .hides = instruction->hides };
+
+	if ((!coverage->stretches.count ||
+	     !is_in_stretch(&coverage->stretches.items[last], instruction)) &&
+	    !ARRAY_PUSH(&coverage->stretches,
+			(struct covered_stretch){ instruction->address, instruction->count,
+						  instruction->taken, instruction->object,
+						  instruction->cases }))
+		return false;
+	stored.stretch = (uint32_t)coverage->stretches.count - 1;
+	stored.offset =
+		(uint16_t)(instruction->address - coverage->stretches.items[stored.stretch].start);
+	if (!number || !ARRAY_PUSH(&coverage->instructions, stored))
+		return false;
+	*(chain->last ? &coverage->instructions.items[chain->last - 1].next : &chain->first) =
+		number;
+	chain->last = number;
+	return true;
+}
+
 void tcsi_totals_add_instruction(const struct tcs_coverage *coverage, struct totals *totals,
 				 const struct covered_instruction *instruction)
 {

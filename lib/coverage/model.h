@@ -36,18 +36,39 @@ struct covered_case {
 	bool is_last;
 };
 
+/* A kernel has millions of instructions, so those that follow each other share all this. */
+struct covered_stretch {
+	uint64_t start;
+	uint64_t count;
+	uint64_t taken;
+	uint32_t object;
+	uint32_t cases;
+};
+
+struct stored_instruction {
+	uint32_t stretch;
+	uint32_t next;
+	uint16_t offset; /* from the start of the stretch */
+	int8_t condition;
+	unsigned isa : 3;
+	unsigned size : 3;
+	unsigned is_branch : 1;
+	unsigned hides : 1;
+};
+
 struct covered_instruction {
+	uint32_t number; /* as in a chain */
+	uint32_t next; /* in its chain */
 	uint64_t address;
 	uint64_t count;
 	uint64_t taken;
-	uint32_t next; /* in its chain */
 	uint32_t object;
 	uint32_t cases; /* the index of its jump table's first, plus one; or 0 */
 	uint8_t isa; /* enum tcs_isa */
 	uint8_t size;
 	int8_t condition; /* from a T32 IT block, or -1 */
-	bool is_branch : 1; /* a conditional one */
-	bool hides : 1; /* a condition whose outcomes are not known */
+	bool is_branch; /* a conditional one */
+	bool hides; /* a condition whose outcomes are not known */
 };
 
 /* Instructions by object and address. Each number is an index plus one; 0 is none. */
@@ -147,7 +168,8 @@ struct tcs_coverage {
 	uint64_t excluded_lines;
 	struct binaries objects;
 	struct table units;
-	ARRAY(struct covered_instruction) instructions;
+	ARRAY(struct stored_instruction) instructions;
+	ARRAY(struct covered_stretch) stretches;
 	ARRAY(struct covered_case) cases;
 
 	/* When it is complete, these are in the order of the source. */
@@ -181,6 +203,10 @@ struct covered_line *tcsi_covered_line(struct tcs_coverage *coverage, struct cov
 				       unsigned number);
 struct covered_unit *tcsi_covered_unit(struct tcs_coverage *coverage, const struct binary *object,
 				       Dwarf_Die *die);
+
+/* Appends it to the chain. False when memory runs out. */
+bool tcsi_store_instruction(struct tcs_coverage *coverage, struct chain *chain,
+			    const struct covered_instruction *instruction);
 
 /* Sets a new file's line flags, from its markers and the diff. False when memory runs out. */
 bool tcsi_choose_lines(struct tcs_coverage *coverage, struct covered_file *file);
@@ -264,10 +290,29 @@ static inline uint64_t line_hits(const struct tcs_coverage *coverage,
 									      : line->count;
 }
 
-static inline const struct covered_instruction *instruction_at(const struct tcs_coverage *coverage,
-							       uint32_t number)
+/* All zeros for the number 0. */
+static inline struct covered_instruction instruction_at(const struct tcs_coverage *coverage,
+							uint32_t number)
 {
-	return number ? &coverage->instructions.items[number - 1] : NULL;
+	const struct stored_instruction *stored;
+	const struct covered_stretch *stretch;
+
+	if (!number)
+		return (struct covered_instruction){ 0 };
+	stored = &coverage->instructions.items[number - 1];
+	stretch = &coverage->stretches.items[stored->stretch];
+	return (struct covered_instruction){ .number = number,
+					     .next = stored->next,
+					     .address = stretch->start + stored->offset,
+					     .count = stretch->count,
+					     .taken = stretch->taken,
+					     .object = stretch->object,
+					     .cases = stretch->cases,
+					     .isa = stored->isa,
+					     .size = stored->size,
+					     .condition = stored->condition,
+					     .is_branch = stored->is_branch,
+					     .hides = stored->hides };
 }
 
 static inline const struct covered_case *first_case(const struct tcs_coverage *coverage,

@@ -17,9 +17,9 @@ static size_t first_from(const struct tcs_coverage *coverage, size_t object, uin
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
-		const struct covered_instruction *one = &coverage->instructions.items[middle];
+		struct covered_instruction one = instruction_at(coverage, (uint32_t)middle + 1);
 
-		if (one->object < object || (one->object == object && one->address < address))
+		if (one.object < object || (one.object == object && one.address < address))
 			low = middle + 1;
 		else
 			high = middle;
@@ -79,7 +79,7 @@ bool tcsi_attribute_tests(struct tcs_coverage *coverage)
 	for (uint32_t i = 0; i < coverage->lines.count; i++) {
 		const struct covered_line *line = table_entry(&coverage->lines, i);
 
-		for (uint32_t at = line->code.first; at; at = instruction_at(coverage, at)->next)
+		for (uint32_t at = line->code.first; at; at = instruction_at(coverage, at).next)
 			lines[at - 1] = i + 1;
 	}
 	for (size_t i = 0; ok && i < coverage->objects.list.count; i++)

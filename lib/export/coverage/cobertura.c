@@ -72,10 +72,10 @@ static void put_line(const struct report *report, const struct covered_line *lin
 	struct totals totals = { 0 };
 	const struct tcs_coverage_count *outcomes = &totals.of[TCS_COVERAGE_BRANCHES];
 
-	for (const struct covered_instruction *instruction =
+	for (struct covered_instruction instruction =
 		     instruction_at(report->coverage, line->code.first);
-	     instruction; instruction = instruction_at(report->coverage, instruction->next))
-		tcsi_totals_add_instruction(report->coverage, &totals, instruction);
+	     instruction.number; instruction = instruction_at(report->coverage, instruction.next))
+		tcsi_totals_add_instruction(report->coverage, &totals, &instruction);
 	tcsi_put_format(out, "<line number=\"%" PRIuPTR "\" hits=\"%" PRIu64 "\" branch=\"%s\"",
 			line->key.number, line_hits(report->coverage, line),
 			outcomes->total ? "true" : "false");

@@ -76,24 +76,24 @@ static void put_code(const struct document *document, struct chain code)
 	if (!document->disassembler || !code.first)
 		return;
 	tcsi_json_begin_array(out, "code");
-	for (const struct covered_instruction *instruction = instruction_at(coverage, code.first);
-	     instruction; instruction = instruction_at(coverage, instruction->next)) {
+	for (struct covered_instruction instruction = instruction_at(coverage, code.first);
+	     instruction.number; instruction = instruction_at(coverage, instruction.next)) {
 		tcsi_json_begin_object(out, NULL);
 		tcsi_json_string(
 			out, "object",
-			tcs_image_name(coverage->objects.list.items[instruction->object].image));
-		tcsi_json_address(out, "address", instruction->address);
-		tcsi_json_number(out, "count", instruction->count);
-		if (instruction->is_branch) {
-			tcsi_json_number(out, "taken", instruction->taken);
-			tcsi_json_number(out, "not_taken", instruction->count - instruction->taken);
+			tcs_image_name(coverage->objects.list.items[instruction.object].image));
+		tcsi_json_address(out, "address", instruction.address);
+		tcsi_json_number(out, "count", instruction.count);
+		if (instruction.is_branch) {
+			tcsi_json_number(out, "taken", instruction.taken);
+			tcsi_json_number(out, "not_taken", instruction.count - instruction.taken);
 		}
-		if (instruction->cases)
-			put_cases(out, first_case(coverage, instruction));
-		if (instruction->hides)
+		if (instruction.cases)
+			put_cases(out, first_case(coverage, &instruction));
+		if (instruction.hides)
 			tcsi_json_bool(out, "hidden", true);
 		tcsi_json_begin_string(out, "text");
-		tcsi_put_covered_text(out, coverage, document->disassembler, instruction);
+		tcsi_put_covered_text(out, coverage, document->disassembler, &instruction);
 		tcsi_json_end_string(out);
 		tcsi_json_end_object(out);
 	}

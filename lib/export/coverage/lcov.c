@@ -53,18 +53,18 @@ static void put_branches(struct writer *out, const struct tcs_coverage *coverage
 {
 	unsigned block = 0;
 
-	for (const struct covered_instruction *branch = instruction_at(coverage, line->code.first);
-	     branch; branch = instruction_at(coverage, branch->next)) {
+	for (struct covered_instruction branch = instruction_at(coverage, line->code.first);
+	     branch.number; branch = instruction_at(coverage, branch.next)) {
 		unsigned outcome = 0;
 
-		if (branch->is_branch) {
-			put_outcome(out, line, block, outcome++, branch->taken, branch->count);
-			put_outcome(out, line, block, outcome++, branch->count - branch->taken,
-				    branch->count);
+		if (branch.is_branch) {
+			put_outcome(out, line, block, outcome++, branch.taken, branch.count);
+			put_outcome(out, line, block, outcome++, branch.count - branch.taken,
+				    branch.count);
 		}
-		for (const struct covered_case *one = first_case(coverage, branch); one;
+		for (const struct covered_case *one = first_case(coverage, &branch); one;
 		     one = next_case(one))
-			put_outcome(out, line, block, outcome++, one->count, branch->count);
+			put_outcome(out, line, block, outcome++, one->count, branch.count);
 		block += outcome != 0;
 	}
 }

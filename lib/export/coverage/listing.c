@@ -66,25 +66,25 @@ static void put_code(const struct listing *listing, struct chain code)
 	const struct binary *objects = listing->coverage->objects.list.items;
 	struct writer *out = listing->out;
 
-	for (const struct covered_instruction *instruction =
-		     instruction_at(listing->coverage, code.first);
-	     instruction; instruction = instruction_at(listing->coverage, instruction->next)) {
-		put_count(out, instruction->count, MISSED);
+	for (struct covered_instruction instruction = instruction_at(listing->coverage, code.first);
+	     instruction.number;
+	     instruction = instruction_at(listing->coverage, instruction.next)) {
+		put_count(out, instruction.count, MISSED);
 		put(out, "        |     ");
 		if (listing->several_objects) {
-			tcsi_put_name(out, tcs_image_name(objects[instruction->object].image));
+			tcsi_put_name(out, tcs_image_name(objects[instruction.object].image));
 			put(out, " ");
 		}
-		tcsi_put_hex(out, instruction->address);
+		tcsi_put_hex(out, instruction.address);
 		put(out, "  ");
-		tcsi_put_covered_text(out, listing->coverage, listing->disassembler, instruction);
-		if (instruction->is_branch && instruction->count) {
-			put_outcome(out, "  [taken ", instruction->taken);
-			put_outcome(out, ", not taken ", instruction->count - instruction->taken);
+		tcsi_put_covered_text(out, listing->coverage, listing->disassembler, &instruction);
+		if (instruction.is_branch && instruction.count) {
+			put_outcome(out, "  [taken ", instruction.taken);
+			put_outcome(out, ", not taken ", instruction.count - instruction.taken);
 			put(out, "]");
 		}
-		put(out, instruction->hides ? "  [hidden condition]\n" : "\n");
-		for (const struct covered_case *one = first_case(listing->coverage, instruction);
+		put(out, instruction.hides ? "  [hidden condition]\n" : "\n");
+		for (const struct covered_case *one = first_case(listing->coverage, &instruction);
 		     one; one = next_case(one)) {
 			put_count(out, one->count, MISSED);
 			put(out, "        |         case at ");
@@ -128,11 +128,11 @@ static const struct tcs_image *built_from(const struct tcs_coverage *coverage,
 					  const struct covered_file *file)
 {
 	for (size_t i = 0; i < file->line_count; i++) {
-		const struct covered_instruction *code =
+		struct covered_instruction code =
 			instruction_at(coverage, file->lines[i].code.first);
 
-		if (code)
-			return coverage->objects.list.items[code->object].image;
+		if (code.number)
+			return coverage->objects.list.items[code.object].image;
 	}
 	return NULL;
 }

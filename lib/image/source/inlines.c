@@ -12,14 +12,21 @@
 
 /* Far beyond what compilers write; it bounds the recursion on damaged input. */
 #define DEEPEST 400
+/* All of a kernel's spans and scopes would take 60 MiB. */
+#define SPANS_PER_TRIM 100000
 
+/* Names are looked up only for the scopes that are asked for. */
 struct scope {
-	struct inline_scope public;
-	Dwarf_Die die;
-	Dwarf_Die *skeleton; /* of its unit, if that is split */
-	bool described; /* names are looked up only for the scopes that are asked for */
+	union {
+		struct inline_scope public; /* once it is described */
+		struct entry {
+			Dwarf_Die die;
+			Dwarf_Die *unit; /* or the skeleton, if that is split */
+		} entry;
+	};
+	bool described;
 	struct scope *outer; /* NULL only for a real function */
-	struct scope *next; /* in the list of all */
+	struct scope *next; /* of its unit */
 };
 
 /* One address range of a scope. */
@@ -37,21 +44,26 @@ struct span {
 
 struct unit_spans {
 	bool loaded;
+	bool kept; /* someone may hold on to its scopes */
+	bool used; /* since they were last trimmed */
+	struct scope *scopes;
 	ARRAY(struct span) spans;
 };
 
 struct inline_index {
 	ARRAY(struct unit_spans) units; /* by number */
-	struct scope *scopes;
+	size_t new_spans; /* since they were last trimmed */
 	struct string_set names;
 	uint64_t last_address;
 	struct image_inline last;
+	bool last_is_kept;
 };
 
 struct reader {
 	struct tcs_image *image;
 	struct full_unit *unit;
-	Dwarf_Die *skeleton;
+	Dwarf_Die *holder;
+	struct scope *scopes;
 	ARRAY(struct extent) extents;
 	bool failed;
 };
@@ -71,8 +83,7 @@ static unsigned number_of(Dwarf_Attribute *attribute)
 }
 
 /* The number counts in the table of the attribute's own unit, which after LTO is another. */
-static const char *file_of(struct tcs_image *image, const struct scope *scope,
-			   Dwarf_Attribute *attribute)
+static const char *file_of(struct tcs_image *image, Dwarf_Die *holder, Dwarf_Attribute *attribute)
 {
 	unsigned number = number_of(attribute);
 	Dwarf_Half version;
@@ -84,8 +95,8 @@ static const char *file_of(struct tcs_image *image, const struct scope *scope,
 	    !dwarf_cu_die(attribute->cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
 	    (!number && version < 5))
 		return NULL;
-	if (scope->skeleton)
-		return tcsi_image_unit_file(image, scope->skeleton, number);
+	if (attribute->cu == holder->cu || tcsi_is_skeleton(holder))
+		return tcsi_image_unit_file(image, holder, number);
 	if (dwarf_getsrcfiles(&unit, &files, NULL))
 		return NULL;
 	name = dwarf_filesrc(files, number, NULL, NULL);
@@ -115,19 +126,22 @@ static void describe(struct tcs_image *image, struct scope *scope, uint64_t addr
 {
 	for (; scope && !scope->described; scope = scope->outer) {
 		struct inline_scope *shown = &scope->public;
-		Dwarf_Die *die = &scope->die;
+		struct entry entry = scope->entry;
+		Dwarf_Die *die = &entry.die;
 		const struct tcs_function *real =
 			scope->outer ? NULL : tcsi_image_function(image, address, false);
 		Dwarf_Attribute found;
 
 		scope->described = true;
+		*shown = (struct inline_scope){ 0 };
 		if (scope->outer && scope->outer->outer)
 			shown->outer = &scope->outer->public;
 		name_scope(image->inlines, die, real ? real->name : "[inlined]", shown);
-		shown->file = file_of(image, scope,
+		shown->file = file_of(image, entry.unit,
 				      tcsi_inherited_attribute(die, DW_AT_decl_file, &found));
 		shown->line = number_of(tcsi_inherited_attribute(die, DW_AT_decl_line, &found));
-		shown->call_file = file_of(image, scope, dwarf_attr(die, DW_AT_call_file, &found));
+		shown->call_file =
+			file_of(image, entry.unit, dwarf_attr(die, DW_AT_call_file, &found));
 		shown->call_line = number_of(dwarf_attr(die, DW_AT_call_line, &found));
 	}
 }
@@ -144,7 +158,7 @@ static bool is_function_at_zero(struct tcs_image *image, Dwarf_Die *die, uint64_
 /* False if the entry has no code in the image. */
 static bool add_extents(struct reader *reader, struct scope *scope)
 {
-	Dwarf_Die *die = &scope->die;
+	Dwarf_Die *die = &scope->entry.die;
 	struct tcs_image *image = reader->image;
 	size_t before = reader->extents.count;
 	struct extent extent = { .scope = scope };
@@ -172,21 +186,20 @@ static bool add_extents(struct reader *reader, struct scope *scope)
 /* NULL for a real function that has no code. */
 static struct scope *add_scope(struct reader *reader, Dwarf_Die *die, struct scope *outer)
 {
-	struct inline_index *index = reader->image->inlines;
 	struct scope *scope = malloc(sizeof(*scope));
 
 	if (!scope) {
 		reader->failed = true;
 		return NULL;
 	}
-	*scope = (struct scope){
-		.die = *die, .skeleton = reader->skeleton, .outer = outer, .next = index->scopes
-	};
+	*scope = (struct scope){ .entry = { *die, reader->holder },
+				 .outer = outer,
+				 .next = reader->scopes };
 	if (!add_extents(reader, scope) && !outer) {
 		free(scope);
 		return NULL;
 	}
-	index->scopes = scope;
+	reader->scopes = scope;
 	return scope;
 }
 
@@ -272,7 +285,7 @@ static void load_unit(struct tcs_image *image, Dwarf_Die *die, struct unit_spans
 {
 	struct reader reader = { .image = image,
 				 .unit = tcsi_image_full_unit(image, die),
-				 .skeleton = tcsi_is_skeleton(die) ? die : NULL };
+				 .holder = die };
 
 	unit->loaded = true;
 	read_children(&reader, &reader.unit->die, NULL, 0);
@@ -282,10 +295,12 @@ static void load_unit(struct tcs_image *image, Dwarf_Die *die, struct unit_spans
 		if (!flatten(reader.extents.items, reader.extents.count, unit))
 			unit->spans.count = 0;
 	}
+	unit->scopes = reader.scopes;
+	image->inlines->new_spans += unit->spans.count;
 	free(reader.extents.items);
 }
 
-static struct image_inline find_inline(struct tcs_image *image, uint64_t address)
+static struct image_inline find_inline(struct tcs_image *image, uint64_t address, bool keep)
 {
 	struct image_unit holder = tcsi_image_unit(image, address);
 	struct image_inline found = { .end = holder.end };
@@ -302,6 +317,8 @@ static struct image_inline find_inline(struct tcs_image *image, uint64_t address
 	unit = &index->units.items[holder.number];
 	if (!unit->loaded)
 		load_unit(image, holder.die, unit);
+	unit->used = true;
+	unit->kept |= keep;
 	count = COUNT_UP_TO(&unit->spans, address);
 	if (count < unit->spans.count)
 		found.end = MIN(found.end, unit->spans.items[count].start);
@@ -314,7 +331,7 @@ static struct image_inline find_inline(struct tcs_image *image, uint64_t address
 	return found;
 }
 
-struct image_inline tcsi_image_inline(struct tcs_image *image, uint64_t address)
+static struct image_inline look_up(struct tcs_image *image, uint64_t address, bool keep)
 {
 	struct inline_index *index;
 
@@ -323,25 +340,60 @@ struct image_inline tcsi_image_inline(struct tcs_image *image, uint64_t address)
 	index = image->inlines;
 	if (!index)
 		return (struct image_inline){ .end = UINT64_MAX };
-	if (address < index->last_address || address >= index->last.end) {
-		index->last = find_inline(image, address);
+	if (address < index->last_address || address >= index->last.end ||
+	    keep > index->last_is_kept) {
+		index->last = find_inline(image, address, keep);
+		index->last_is_kept = keep;
 		index->last_address = address;
 	}
 	return index->last;
+}
+
+struct image_inline tcsi_image_inline(struct tcs_image *image, uint64_t address)
+{
+	return look_up(image, address, true);
+}
+
+struct image_inline tcsi_image_inline_until_trim(struct tcs_image *image, uint64_t address)
+{
+	return look_up(image, address, false);
+}
+
+static void clear_unit(struct unit_spans *unit)
+{
+	while (unit->scopes) {
+		struct scope *scope = unit->scopes;
+
+		unit->scopes = scope->next;
+		free(scope);
+	}
+	free(unit->spans.items);
+	*unit = (struct unit_spans){ 0 };
+}
+
+void tcsi_image_trim_inlines(struct tcs_image *image)
+{
+	struct inline_index *index = image->inlines;
+
+	if (!index || index->new_spans < SPANS_PER_TRIM)
+		return;
+	index->new_spans = 0;
+	index->last.end = 0;
+	for (size_t i = 0; i < index->units.count; i++) {
+		struct unit_spans *unit = &index->units.items[i];
+
+		if (!unit->used && !unit->kept)
+			clear_unit(unit);
+		unit->used = false;
+	}
 }
 
 void tcsi_inline_index_free(struct inline_index *index)
 {
 	if (!index)
 		return;
-	while (index->scopes) {
-		struct scope *scope = index->scopes;
-
-		index->scopes = scope->next;
-		free(scope);
-	}
 	for (size_t i = 0; i < index->units.count; i++)
-		free(index->units.items[i].spans.items);
+		clear_unit(&index->units.items[i]);
 	free(index->units.items);
 	tcsi_string_set_clear(&index->names);
 	free(index);

@@ -24,4 +24,8 @@ struct image_inline {
 /* At an address in the image. Only the unit that holds the address is read. */
 struct image_inline tcsi_image_inline(struct tcs_image *image, uint64_t address);
 
+/* For a walk through all the code. These scopes may be freed by a trim; their names are not. */
+struct image_inline tcsi_image_inline_until_trim(struct tcs_image *image, uint64_t address);
+void tcsi_image_trim_inlines(struct tcs_image *image);
+
 #endif

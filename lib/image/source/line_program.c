@@ -43,6 +43,8 @@ bool tcsi_line_program_open(struct line_program *program, const struct elf_file 
 		tcsi_read_block(&unit, 2); /* address and segment sizes */
 	header = tcsi_read_block(&unit, tcsi_elf_number(file, &unit, offset_size));
 	program->file = file;
+	program->start = bytes + offset;
+	program->offset_size = (uint8_t)offset_size;
 	program->code = unit;
 	program->instruction_size = cursor_byte(&header);
 	if (version >= 4)

@@ -25,8 +25,10 @@ struct line_rows {
  */
 struct line_program {
 	const struct elf_file *file;
+	const uint8_t *start; /* of its header */
 	struct cursor code;
 	const uint8_t *operand_counts;
+	uint8_t offset_size;
 	uint8_t instruction_size;
 	uint8_t line_range;
 	uint8_t opcode_base;

@@ -10,20 +10,23 @@
 
 #include "image/kernel/module.h"
 #include "image/source/go_lines.h"
-#include "image/source/line_program.h"
+#include "image/source/line_files.h"
 #include "image/source/rows.h"
 #include "image/source/supplement.h"
 #include "image/source/units.h"
 #include "image/source_map.h"
 #include "util/strings.h"
 
+/* All of a kernel's rows would take 150 MiB. */
+#define ROWS_PER_TRIM 200000
+
 struct unit {
 	Dwarf_Die die; /* first, so that its address leads to the unit */
 	struct full_unit full; /* opened on first use */
-	bool loaded;
+	bool loaded, has_paths;
+	bool used; /* its rows, since they were last trimmed */
 	struct line_rows rows; /* sorted; without the sequences that start at address 0 */
-	Dwarf_Files *files;
-	const char **paths; /* one for each file, made on first use */
+	const char **paths; /* one for each file */
 	size_t file_count;
 };
 
@@ -42,6 +45,7 @@ struct line_index {
 	Elf_Data *programs;
 	ARRAY(struct unit) units;
 	ARRAY(struct unit_range) ranges;
+	size_t new_rows; /* since they were last trimmed */
 	struct string_set paths;
 	struct unit *zero_unit; /* the owner of zero_rows */
 	struct line_rows zero_rows; /* the sequence that really is at address 0 */
@@ -54,7 +58,8 @@ static char *full_path(Dwarf_Die *unit, const char *name)
 	size_t length = directory ? strlen(directory) : 0;
 	char *path;
 
-	/* libdw has joined the files of directory 0 already, which shows if that is relative. */
+	/* libdw may have joined the files of directory 0 already, which shows if that is relative.
+	 */
 	if (!length || name[0] == '/' || (!strncmp(name, directory, length) && name[length] == '/'))
 		return strdup(name);
 	if (asprintf(&path, "%s%s%s", directory, directory[length - 1] == '/' ? "" : "/", name) < 0)
@@ -69,32 +74,36 @@ const char *tcsi_image_source_path(struct tcs_image *image, Dwarf_Die *unit, con
 	return tcsi_intern(&image->lines->paths, path);
 }
 
-/* For a skeleton that it takes for a split unit, libdw would read the first table of all. */
-static bool read_files(Dwarf *dwarf, struct unit *unit)
+static bool open_program(const struct tcs_image *image, struct unit *unit,
+			 struct line_program *program)
 {
 	Dwarf_Attribute attribute;
-	Dwarf_CU *hint = NULL;
-	Dwarf_Off offset;
-	uint8_t type;
+	Dwarf_Word offset;
 
-	if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) ||
-	    type != DW_UT_split_compile)
-		return !dwarf_getsrcfiles(&unit->die, &unit->files, &unit->file_count);
 	return !dwarf_formudata(dwarf_attr(&unit->die, DW_AT_stmt_list, &attribute), &offset) &&
-	       !dwarf_next_lines(dwarf, offset, &offset, &hint, &unit->files, &unit->file_count,
-				 NULL, NULL);
+	       tcsi_line_program_open(program, image->names, image->lines->programs, offset);
+}
+
+static void read_paths(struct tcs_image *image, struct unit *unit)
+{
+	struct line_files table = { 0 };
+	struct line_program program;
+
+	unit->has_paths = true;
+	if (open_program(image, unit, &program) && tcsi_line_files_open(&table, &program))
+		unit->paths = calloc(table.count + 1, sizeof(*unit->paths));
+	for (; unit->paths && unit->file_count < table.count; unit->file_count++)
+		unit->paths[unit->file_count] = tcsi_image_source_path(
+			image, &unit->die,
+			dwarf_filesrc(table.files, unit->file_count, NULL, NULL));
+	tcsi_line_files_close(&table);
 }
 
 static const char *unit_path(struct tcs_image *image, struct unit *unit, uint32_t file)
 {
-	if (!unit->paths && read_files(image->lines->dwarf, unit))
-		unit->paths = calloc(unit->file_count + 1, sizeof(*unit->paths));
-	if (!unit->paths || file >= unit->file_count)
-		return NULL;
-	if (!unit->paths[file])
-		unit->paths[file] = tcsi_image_source_path(
-			image, &unit->die, dwarf_filesrc(unit->files, file, NULL, NULL));
-	return unit->paths[file];
+	if (!unit->has_paths)
+		read_paths(image, unit);
+	return file < unit->file_count ? unit->paths[file] : NULL;
 }
 
 const char *tcsi_image_unit_file(struct tcs_image *image, Dwarf_Die *die, uint32_t number)
@@ -109,16 +118,6 @@ struct full_unit *tcsi_image_full_unit(struct tcs_image *image, Dwarf_Die *die)
 	if (!full->die.addr)
 		tcsi_full_unit_open(full, die, image, &image->lines->package);
 	return full;
-}
-
-static bool open_program(const struct tcs_image *image, struct unit *unit,
-			 struct line_program *program)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word offset;
-
-	return !dwarf_formudata(dwarf_attr(&unit->die, DW_AT_stmt_list, &attribute), &offset) &&
-	       tcsi_line_program_open(program, image->names, image->lines->programs, offset);
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -142,6 +141,7 @@ static void load_unit(const struct tcs_image *image, struct unit *unit)
 		if (rows->count > first && (!rows->items[first].start ||
 					    !tcsi_image_is_code(image, rows->items[first].start)))
 			rows->count = first;
+	image->lines->new_rows += rows->count;
 	if (rows->count)
 		qsort(rows->items, rows->count, sizeof(*rows->items), compare_rows);
 }
@@ -192,6 +192,7 @@ static struct found_line find_line(struct tcs_image *image, uint64_t address)
 			continue;
 		if (!unit->loaded)
 			load_unit(image, unit);
+		unit->used = true;
 		found.line.end = MIN(found.line.end, range->end);
 		consult(image, unit, &unit->rows, address, &found);
 	}
@@ -409,6 +410,23 @@ bool tcsi_image_rows(struct tcs_image *image, uint64_t start, uint64_t end,
 		start = found.line.end;
 	}
 	return true;
+}
+
+void tcsi_image_trim_rows(struct tcs_image *image)
+{
+	if (!image->lines || image->lines->new_rows < ROWS_PER_TRIM)
+		return;
+	image->lines->new_rows = 0;
+	for (size_t i = 0; i < image->lines->units.count; i++) {
+		struct unit *unit = &image->lines->units.items[i];
+
+		if (!unit->used) {
+			free(unit->rows.items);
+			unit->rows = (struct line_rows){ 0 };
+			unit->loaded = false;
+		}
+		unit->used = false;
+	}
 }
 
 struct image_unit tcsi_image_unit(struct tcs_image *image, uint64_t address)

@@ -29,6 +29,9 @@ struct source_rows {
 bool tcsi_image_rows(struct tcs_image *image, uint64_t start, uint64_t end,
 		     struct source_rows *rows);
 
+/* For a walk through all the code: now and then, frees the tables of the units that it has left. */
+void tcsi_image_trim_rows(struct tcs_image *image);
+
 /* Whether any of its code is described by a line table. */
 bool tcsi_image_has_lines(struct tcs_image *image);
 
