@@ -79,6 +79,9 @@ enum tcs_range_flag {
 	TCS_RANGE_CONDITIONAL = 1 << 1, /* the branch has a condition */
 	TCS_RANGE_SUSPECT = 1 << 2, /* this may not have run: the code is wrong, or not certain */
 	TCS_RANGE_PASSES_BRANCHES = 1 << 3, /* branches before the last were passed, not taken */
+	/* ETMv3 traces each instruction by itself. These are for one that is no branch. */
+	TCS_RANGE_OUTCOME_TRACED = 1 << 4, /* the next flag tells whether its condition held */
+	TCS_RANGE_CONDITION_FAILED = 1 << 5,
 };
 
 /* Instructions that ran one after the other. It can run on into the mapping that follows. */

@@ -7,6 +7,7 @@
 #include "coverage/kernel_text.h"
 #include "flow/pieces.h"
 #include "image/image_private.h"
+#include "image/instructions/isa.h"
 #include "image/kernel/patched.h"
 #include "pass/pass.h"
 #include "pass/restore.h"
@@ -123,7 +124,12 @@ static bool add_count(struct collector *collector, const struct tcs_count *count
 		    !ARRAY_PUSH(&object->tested,
 				(struct tested_range){ start, pieces.address - bias, test }))
 			return false;
-		if (pieces.instructions || !(range->flags & TCS_RANGE_TAKEN))
+		if (range->flags & TCS_RANGE_OUTCOME_TRACED)
+			object->outcomes_traced = true;
+		else if (range->count > 1 || !branch_can_leave(range->branch))
+			object->outcomes_untraced = true;
+		if (pieces.instructions ||
+		    !(range->flags & (TCS_RANGE_TAKEN | TCS_RANGE_CONDITION_FAILED)))
 			continue;
 		taken = tcsi_table_get(&object->taken, &last);
 		if (!taken)

@@ -16,6 +16,7 @@ struct level {
 	enum tcs_isa isa;
 };
 
+/* Or another instruction, and how often its condition failed. */
 struct taken_branch {
 	uint64_t address;
 	uint64_t count;
@@ -32,6 +33,7 @@ struct binary {
 	const struct patched_text *text; /* NULL unless it is a kernel's */
 	struct patched_text *own_text;
 	bool ran;
+	bool outcomes_traced, outcomes_untraced; /* of some instructions that are no branches */
 	bool given; /* the user named its file */
 	bool in_scope;
 	bool is_system; /* left out by default, though it has line tables */

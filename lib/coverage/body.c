@@ -84,6 +84,16 @@ static struct level level_at(struct sweep *sweep, uint64_t address, uint64_t *en
 	return sweep->next_level ? levels[sweep->next_level - 1] : (struct level){ 0 };
 }
 
+/* Until now, `taken` is how often its condition failed. */
+static void settle_outcomes(const struct binary *object, struct body_instruction *instruction)
+{
+	instruction->has_outcomes = object->outcomes_traced && !object->outcomes_untraced &&
+				    tcsi_condition_code(instruction) < ALWAYS;
+	instruction->passed =
+		instruction->has_outcomes ? instruction->count - instruction->taken : 0;
+	instruction->taken = 0;
+}
+
 /* Reads from `*address`, for as far as one count and one mapping symbol hold. */
 static bool read_stretch(struct sweep *sweep, struct code_mark mark, uint64_t *address)
 {
@@ -125,6 +135,8 @@ static bool read_stretch(struct sweep *sweep, struct code_mark mark, uint64_t *a
 
 		if (isa == TCS_ISA_T32)
 			follow_it_block(sweep, &new);
+		if (!branch_can_leave(new.flow.branch))
+			settle_outcomes(sweep->object, &new);
 		if ((unmarked && !note_literal(sweep, &new)) || !ARRAY_PUSH(&body->code, new))
 			return false;
 		body->ran |= new.count != 0;

@@ -25,6 +25,7 @@ struct body_instruction {
 	uint64_t address;
 	uint64_t count;
 	uint64_t taken;
+	uint64_t passed; /* if it has a condition and is no branch, as far as the trace tells */
 	struct instruction flow;
 	const uint8_t *bytes;
 	const struct source_row *row; /* NULL if it belongs to no line */
@@ -38,7 +39,9 @@ struct body_instruction {
 	uint8_t size;
 	int8_t condition; /* from a T32 IT block, or -1 */
 	bool jumped_to;
-	bool hides; /* it stands for a condition whose outcomes are not known */
+	bool is_shared; /* it has run only for other lines than its own */
+	bool hides; /* it stands for a condition that compiled to no branch */
+	bool has_outcomes; /* `passed` is exact */
 };
 
 /* One of the places that a jump table leads to. */

@@ -31,16 +31,17 @@ static bool add_instruction(struct builder *builder, const struct body_instructi
 			    struct covered_function *function)
 {
 	struct tcs_coverage *coverage = builder->coverage;
+	bool is_traced = from->hides && from->has_outcomes;
 	struct covered_instruction instruction = {
 		.address = from->address,
 		.count = from->count,
-		.taken = from->taken,
+		.taken = is_traced ? from->passed : from->taken,
 		.object = (uint32_t)(builder->object - coverage->objects.list.items),
 		.isa = (uint8_t)from->isa,
 		.size = from->size,
 		.condition = from->condition,
-		.is_branch = is_conditional_branch(&from->flow),
-		.hides = from->hides,
+		.is_branch = is_traced || is_conditional_branch(&from->flow),
+		.hides = from->hides && !is_traced,
 	};
 
 	if (!add_cases(builder, from, &instruction) ||
@@ -338,8 +339,13 @@ struct tcs_error *tcsi_coverage_add_object(struct tcs_coverage *coverage, struct
 	free(builder.inlined.items);
 	free(builder.set.items);
 	free(builder.paths.items);
-	if (builder.sources)
+	if (builder.sources && mcdc)
 		tcsi_source_text_note(builder.sources, tcsi_pass_notes(coverage->decoder));
+	else if (builder.unread_source)
+		tcsi_note(tcsi_pass_notes(coverage->decoder),
+			  "without sources such as %s, optimised code that several lines share may "
+			  "count for the wrong one; give --source-map OLD=NEW",
+			  builder.unread_source);
 	tcsi_source_text_free(builder.sources);
 	return error;
 }

@@ -11,6 +11,8 @@
 enum trust {
 	TRUST_NONE,
 	TRUST_GUESS, /* an instruction that may have been hoisted */
+	TRUST_MARK, /* GCC's, of a statement; it counts only as a proof, but it does away with
+		       guesses */
 	TRUST_EXIT, /* a proof on the way out of a block */
 	TRUST_PROOF, /* what proves one of its lines */
 };
@@ -38,6 +40,7 @@ struct builder {
 	struct block_set set;
 	struct source_text *sources;
 	struct table flows; /* struct known_flow, of the optimised functions that ran */
+	const char *unread_source; /* the first that any of those lacks */
 	uint32_t searches; /* in those, so far */
 	ARRAY(struct decision_path) paths; /* for MC/DC: of the object, by address */
 };

@@ -180,7 +180,7 @@ static bool credit_function(struct builder *builder, const struct clue *proof)
 static bool count_line(struct builder *builder, const struct clue *clue, const struct clue *end,
 		       enum belief belief, uint64_t *count)
 {
-	uint64_t most = 0, exits = 0;
+	uint64_t most = 0, exits = 0, passes = 0;
 
 	builder->set.count = 0;
 	for (const struct clue *next = clue; clue < end; clue = next) {
@@ -188,8 +188,12 @@ static bool count_line(struct builder *builder, const struct clue *clue, const s
 
 		while (next < end && next->block == clue->block)
 			next++;
-		if (belief != BELIEVE_ALL && is_if_converted(clue, next))
+		if (belief != BELIEVE_ALL && is_if_converted(clue, next)) {
+			for (; clue < next; clue++)
+				passes = MAX(passes,
+					     clue->instruction ? clue->instruction->passed : 0);
 			continue;
+		}
 		for (const struct clue *one = clue; one < next; one++) {
 			if (!proves(one, belief))
 				continue;
@@ -213,7 +217,7 @@ static bool count_line(struct builder *builder, const struct clue *clue, const s
 	*count = most ? exits + tcsi_count_visits(&builder->body, &builder->set, true) : 0;
 	/* A jump table or the start of the trace can lead into the middle of a line. */
 	if (!*count)
-		*count = most;
+		*count = MAX(most, passes);
 	return true;
 }
 
@@ -243,6 +247,10 @@ bool tcsi_count_lines(struct builder *builder)
 		return false;
 	clue = builder->clues.items;
 	end = clue + builder->clues.count;
+	for (const struct clue *one = clue; one < end; one++)
+		if (one->shared && one->instruction)
+			builder->body.code.items[one->instruction - builder->body.code.items]
+				.is_shared = true;
 	qsort(clue, builder->clues.count, sizeof(*clue), compare_clues);
 	for (struct clue *next = clue; clue < end; clue = next) {
 		struct covered_line *line = tcsi_table_find(&builder->coverage->lines, &clue->line);

@@ -12,6 +12,9 @@ static struct source_flow *flow_of(struct builder *builder, const struct inline_
 
 	if (!known || known->flow)
 		return known ? known->flow : NULL;
+	if (!builder->unread_source && heading.file->wanted &&
+	    !tcsi_source_text_line(builder->sources, NULL, function->file, 1))
+		builder->unread_source = function->file;
 	known->flow = calloc(1, sizeof(*known->flow));
 	if (known->flow && heading.file->wanted &&
 	    !tcsi_source_flow_read(known->flow, builder->sources,

@@ -38,9 +38,24 @@ static bool add_instructions(struct builder *builder)
 			.ends_block = i + 1 == body->blocks.items[instruction->block].end,
 		};
 
-		if (instruction->role == ROLE_EFFECT)
+		if (instruction->role == ROLE_EFFECT && !instruction->is_shared)
 			clue.trust = TRUST_PROOF;
 		if (!tcsi_add_inlined_clue(builder, clue))
+			return false;
+	}
+	return true;
+}
+
+static bool add_marks(struct builder *builder)
+{
+	for (size_t i = 0; builder->unit.marks_statements && i < builder->clues.count; i++) {
+		const struct clue *mark = &builder->clues.items[i];
+
+		if (mark->statement &&
+		    !tcsi_add_inlined_clue(builder, (struct inlined_clue){ .scope = mark->scope,
+									   .block = mark->block,
+									   .order = mark->order,
+									   .trust = TRUST_MARK }))
 			return false;
 	}
 	return true;
@@ -87,7 +102,7 @@ bool tcsi_count_inlined(struct builder *builder)
 {
 	struct inlined_clue *clue, *end;
 
-	if (!add_instructions(builder))
+	if (!add_instructions(builder) || !add_marks(builder))
 		return false;
 	if (!builder->inlined.count)
 		return true;

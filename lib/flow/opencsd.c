@@ -151,6 +151,10 @@ static void report_range(struct opencsd *opencsd, uint64_t offset,
 {
 	struct tcs_range range = range_of(opencsd, element);
 
+	if (opencsd->emitter->source->config.protocol == TCS_PROTOCOL_ETMV3 && range.count == 1 &&
+	    !branch_can_leave(range.branch))
+		range.flags |= TCS_RANGE_OUTCOME_TRACED |
+			       (element->last_instr_exec ? 0 : TCS_RANGE_CONDITION_FAILED);
 	opencsd->ranges++;
 	opencsd->last = range;
 	opencsd->place = is_cancelled(opencsd) ? PLACE_AT_START : PLACE_AFTER;

@@ -12,8 +12,9 @@
 #define SAVED_CHECKSUM_SIZE 8
 #define SAVED_GAP_REASONS 6
 #define SAVED_LONGEST_TEXT 4095
-#define SAVED_FLAGS \
-	(TCS_RANGE_TAKEN | TCS_RANGE_CONDITIONAL | TCS_RANGE_SUSPECT | TCS_RANGE_PASSES_BRANCHES)
+#define SAVED_FLAGS                                                                                \
+	(TCS_RANGE_TAKEN | TCS_RANGE_CONDITIONAL | TCS_RANGE_SUSPECT | TCS_RANGE_PASSES_BRANCHES | \
+	 TCS_RANGE_OUTCOME_TRACED | TCS_RANGE_CONDITION_FAILED)
 
 /* The byte that holds a range's instruction set, its branch and its last instruction's size. */
 #define SHAPE_ISA_MASK 3U

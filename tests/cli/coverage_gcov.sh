@@ -70,5 +70,5 @@ for folder in edited missing; do
 		--source-map "${source%/*}=$PWD/$folder"
 	grep '^DA:' out >$folder.lines
 done
-has err 'cannot read 1 source file'
+has err 'without sources such as .*missing/moved.c'
 same missing.lines edited.lines

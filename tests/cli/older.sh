@@ -106,3 +106,32 @@ printf '%s\n' '[trace_buffers]' buffers=b '[b]' name=ETB file=trace.bin format=s
 	'[source_buffers]' etm=ETB '[core_trace_sources]' cpu=etm >snapshot/trace.ini
 run csreport snapshot --json
 holds '.[0].functions | map([.name, .self]) == [["fill", 3]]'
+
+# ETMv3 tells whether a conditional instruction passed, so coverage has no condition hidden.
+cat >select.s <<'END'
+	.syntax unified
+	.thumb
+	.globl _start
+	.type _start, %function
+_start:	cmp r0, #1
+	it eq
+	moveq r1, #1
+	cmp r0, #2
+	it eq
+	moveq r1, #2
+	b _start
+	cmp r0, #3
+	it eq
+	moveq r1, #3
+	.size _start, . - _start
+END
+run "$a32-gcc" -nostdlib -static -Wl,-Ttext=0x1000 -o select select.s
+# Two rounds. 84 is an instruction that passed, and c0 one that failed.
+dump "$at_1000" 84 84 84 84 84 c0 84 84 84 c0 84 84 c0 84
+run cscov trace.bin --elf select --core cortex-m3 --framing=none --json --save select.counts
+holds '.[0].branches | [.total, .covered, .both, .not_taken_only, .neither, .hidden] ==
+	[6, 3, 1, 1, 1, 0]'
+jq -c .branches out >traced
+run cscov select.counts --elf select --json
+jq -c .branches out >saved
+same traced saved

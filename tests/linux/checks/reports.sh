@@ -23,6 +23,11 @@ jq -ec '.lines, .functions, .branches, .instructions' out >saved
 same settled saved
 has err 'incomplete'
 
+# Of 6.12, the DWARF alone takes 280 MiB.
+run "$top_builddir/bench/measure" report cscov counts --elf "$vmlinux" --elf "$module"
+case $machine in 6.1-*) most=512 ;; *) most=640 ;; esac
+between "MiB for the report" 1 $most "$(awk '{ print int($2) }' out)"
+
 run csreport "$@"
 has out '[0-9]+ suspect ranges, with 0\.[0-9]{2}% of the instructions'
 
