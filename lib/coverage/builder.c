@@ -245,9 +245,13 @@ static bool add_with_source(struct builder *builder, const struct source_row *ro
 	    (thunk.target && thunk.count && !ARRAY_PUSH(&builder->coverage->thunks, thunk)))
 		return false;
 	builder->unit = *unit;
-	real->ran |= body->ran;
+	builder->calls = (struct own_calls){ entries(body), true };
+	if (scope && body->ran &&
+	    !tcsi_folding_own_calls(&builder->folding, body->function, scope, &builder->calls))
+		return false;
+	real->ran |= body->ran && builder->calls.proves_lines;
 	if (!scope || !is_part(body->function))
-		*calls_of(real, scope ? scope->symbol : "") += entries(body);
+		*calls_of(real, scope ? scope->symbol : "") += builder->calls.count;
 	for (size_t i = 0; i < body->blocks.count; i++)
 		if (!add_block(builder, &body->blocks.items[i], row, real))
 			return false;
@@ -255,7 +259,8 @@ static bool add_with_source(struct builder *builder, const struct source_row *ro
 	if (builder->coverage->flags & TCS_COVERAGE_MCDC_PATHS && unit->in_scope &&
 	    !tcsi_add_decisions(builder))
 		return false;
-	return !body->ran || (tcsi_count_lines(builder) && tcsi_count_inlined(builder));
+	return !body->ran || (tcsi_count_lines(builder) &&
+			      (!builder->calls.proves_lines || tcsi_count_inlined(builder)));
 }
 
 /*
@@ -324,8 +329,9 @@ struct tcs_error *tcsi_coverage_add_object(struct tcs_coverage *coverage, struct
 
 	if (!error && (!builder.sources || (mcdc && !tcsi_gather_paths(&builder))))
 		error = tcsi_error_memory();
-	if (!error &&
-	    (!tcsi_code_marks_read(object->image, &marks) || !add_functions(&builder, &marks)))
+	if (!error && (!tcsi_code_marks_read(object->image, &marks) ||
+		       !tcsi_folding_begin(&builder.folding, object, &builder.body, &marks) ||
+		       !add_functions(&builder, &marks)))
 		error = tcsi_error_memory();
 	if (!error)
 		tcsi_count_implied(&builder);
@@ -333,6 +339,7 @@ struct tcs_error *tcsi_coverage_add_object(struct tcs_coverage *coverage, struct
 	object->estimated = !marks.list.count;
 	free(marks.list.items);
 	tcsi_disassembler_free(builder.disassembler);
+	tcsi_folding_clear(&builder.folding);
 	tcsi_body_clear(&builder.body);
 	tcsi_table_clear(&builder.scopes);
 	free(builder.clues.items);

@@ -4,6 +4,7 @@
 
 #include "coverage/body.h"
 #include "coverage/clues.h"
+#include "coverage/folding.h"
 #include "coverage/visits.h"
 #include "pass/restore.h"
 
@@ -33,6 +34,8 @@ struct builder {
 	struct disassembler *disassembler;
 	struct body body;
 	const struct inline_scope *real; /* the body's own function; may be NULL */
+	struct folding folding;
+	struct own_calls calls; /* of the body */
 	struct covered_unit unit; /* of the body */
 	struct table scopes; /* struct known_scope, of the body */
 	ARRAY(struct clue) clues;

@@ -254,13 +254,14 @@ bool tcsi_count_lines(struct builder *builder)
 	qsort(clue, builder->clues.count, sizeof(*clue), compare_clues);
 	for (struct clue *next = clue; clue < end; clue = next) {
 		struct covered_line *line = tcsi_table_find(&builder->coverage->lines, &clue->line);
-		uint64_t count, apparent = 0;
+		uint64_t count = 0, apparent = 0;
 
 		for (; next < end && next->line.file == clue->line.file &&
 		       next->line.number == clue->line.number && next->scope == clue->scope;
 		     next++)
 			apparent = MAX(apparent, next->count);
-		if (!count_line(builder, clue, next, belief_for(&builder->unit, clue, next),
+		if (builder->calls.proves_lines &&
+		    !count_line(builder, clue, next, belief_for(&builder->unit, clue, next),
 				&count))
 			return false;
 		if (!line)

@@ -49,6 +49,25 @@ calculate $a64 gcc -O2
 lacks out '^falsely'
 equal 'if-converted' 'result = value / 2 + 7;' "$(lines_with unproven-never-ran)"
 
+# A folded function gets only the calls that are its own.
+only_own_calls() {
+	lacks out '^falsely-covered'
+	has cscov.txt '^function folded.c:busy_first 1$'
+	has cscov.txt '^function folded.c:named_twice 1$'
+}
+
+for target in $a64 $a32; do
+	compare "$target" gcc -O2 coverage/folded.c
+	only_own_calls
+	has cscov.txt '^function folded.c:idle_(static|public) 0$'
+done
+mkdir "$work/linker"
+cd "$work/linker"
+run "$top_srcdir/tests/coverage/compare-gcov" $a64 gcc -O1 \
+	"$source -ffunction-sections -fuse-ld=gold -Wl,--icf=all"
+only_own_calls
+equal "addresses of a pair" 1 "$("$a64-nm" traced-O1 | awk '/_public$/ { print $1 }' | uniq | wc -l)"
+
 # Merged tails, merged conditions and hoisted statements are held against the source.
 for target in $a64 $a32; do
 	compare "$target" gcc -O2 coverage/moved.c

@@ -452,6 +452,13 @@ struct image_unit tcsi_image_unit(struct tcs_image *image, uint64_t address)
 	return found;
 }
 
+Dwarf_Die *tcsi_image_unit_at(struct tcs_image *image, size_t number)
+{
+	return need_index(image) && number < image->lines->units.count
+		       ? &image->lines->units.items[number].die
+		       : NULL;
+}
+
 void tcsi_line_index_free(struct line_index *index)
 {
 	if (!index)

@@ -16,6 +16,9 @@ struct image_unit {
 /* The compilation unit of the code at an address in the image. */
 struct image_unit tcsi_image_unit(struct tcs_image *image, uint64_t address);
 
+/* The `die` of the unit with that number; NULL after the last. */
+Dwarf_Die *tcsi_image_unit_at(struct tcs_image *image, size_t number);
+
 /* For a `die` that tcsi_image_unit() or a row gave. The result lives as long as the image. */
 struct full_unit *tcsi_image_full_unit(struct tcs_image *image, Dwarf_Die *die);
 
