@@ -150,6 +150,17 @@ static void skip_empty_blocks(struct graph *graph, struct node *test, unsigned w
 	}
 }
 
+/* GCC may lead one condition straight to the top of a loop, and the next through a shared jump. */
+static void skip_shared_jump(const struct graph *graph, struct node *test, unsigned way)
+{
+	const struct node *next = &graph->nodes[test->exits[way]];
+	const struct body_block *block = &graph->body->blocks.items[test->exits[way]];
+
+	if (next->kind == NODE_PLAIN && block->end - block->first == 1 &&
+	    block->jump.to != NO_BLOCK && next->exits[0] != test->exits[!way])
+		test->exits[way] = next->exits[0];
+}
+
 /* Leads a short circuit of Clang's straight to where the branch on its value goes. */
 static void skip_forced_branch(struct graph *graph, uint32_t index, unsigned way)
 {
@@ -343,6 +354,9 @@ bool tcsi_find_decisions(const struct decision_finder *finder, const struct body
 	for (uint32_t i = 0; i < 2 * count; i++)
 		if (nodes[i / 2].kind == NODE_TEST)
 			skip_empty_blocks(&graph, &nodes[i / 2], i % 2);
+	for (uint32_t i = 0; i < 2 * count; i++)
+		if (nodes[i / 2].kind == NODE_TEST)
+			skip_shared_jump(&graph, &nodes[i / 2], i % 2);
 	for (uint32_t i = 0; i < 2 * count; i++)
 		if (nodes[i / 2].kind == NODE_TEST)
 			skip_forced_branch(&graph, i / 2, i % 2);

@@ -42,6 +42,14 @@ static int compare_positions(struct position a, struct position b)
 	return FIRST_ORDER(COMPARE(a.line, b.line), COMPARE(a.column, b.column));
 }
 
+/* So that a parenthesis there is a cast's or an operand's. */
+static bool follows_operator(const char *line, const char *token)
+{
+	while (token > line && isspace((unsigned char)token[-1]))
+		token--;
+	return token > line && !is_word_letter(token[-1]);
+}
+
 bool tcsi_statement_ends_between(struct source_text *sources, struct position a, struct position b)
 {
 	struct position first = compare_positions(a, b) < 0 ? a : b;
@@ -54,8 +62,11 @@ bool tcsi_statement_ends_between(struct source_text *sources, struct position a,
 	if (a.file != b.file || last.line - first.line > LONGEST_EXPRESSION)
 		return true;
 	/* GCC puts an if's first branch at the keyword or at its parenthesis. */
-	if (is_keyword(tcsi_next_token(&scanner)))
+	token = tcsi_next_token(&scanner);
+	if (is_keyword(token))
 		tcsi_next_token(&scanner);
+	else if (token && *token == '(' && follows_operator(scanner.line, token))
+		parentheses++;
 	while ((token = tcsi_next_token(&scanner)) && compare_positions(scanner.at, last) <= 0) {
 		/* An operator follows the end of an operand, and a statement that of an if's head.
 		 */

@@ -30,7 +30,7 @@ struct saver {
 	struct table builds;
 	ARRAY(struct row) rows;
 	struct table paths; /* struct counted_path */
-	bool has_paths, has_tests;
+	bool has_paths, has_tests, has_outcomes;
 };
 
 static int compare_hints(const struct build *a, const struct build *b)
@@ -230,7 +230,7 @@ static struct tcs_error *gather_paths(struct saver *saver, struct tcs_decoder *d
 /* The first is written wherever it will do, since more readers know it. */
 static unsigned version_of(const struct saver *saver)
 {
-	return saver->has_paths || saver->has_tests ? 2 : 1;
+	return saver->has_paths || saver->has_tests || saver->has_outcomes ? 2 : 1;
 }
 
 static void sum_rows(struct saver *saver)
@@ -238,8 +238,10 @@ static void sum_rows(struct saver *saver)
 	struct row *rows = saver->rows.items;
 	size_t kept = 0;
 
-	for (size_t i = 0; i < saver->rows.count; i++)
+	for (size_t i = 0; i < saver->rows.count; i++) {
 		rows[i].build = table_entry(&saver->builds, rows[i].count.build);
+		saver->has_outcomes |= (rows[i].count.range.flags & TCS_RANGE_OUTCOME_TRACED) != 0;
+	}
 	qsort(rows, saver->rows.count, sizeof(*rows), compare_rows);
 	for (size_t i = 1; i < saver->rows.count; i++) {
 		if (compare_rows(&rows[kept], &rows[i]))

@@ -102,6 +102,36 @@ trace switch
 run cscov switch --elf program --mcdc --json
 holds '.[0].mcdc.total == 1'
 
+# Neither a cast nor a jump that others share cuts a decision in two.
+cat >whole.c <<'END'
+#define DISTANCE(p, q) (((p) && (q)) ? (p) - (q) : 0)
+int main(int n, char **v)
+{
+	int d
+		= (int)DISTANCE(v[0], v[1]);
+	while (1) {
+		if (n > 9)
+			continue;
+		if (d || (v[0] == 0 && n == 3))
+			break;
+		d = 1;
+	}
+	while (1) {
+		if (n++ < 3) {
+			d++;
+			continue;
+		}
+		if (d > 70 || (v[0] != 0 && n == 6))
+			break;
+	}
+	return 0;
+}
+END
+$a64-gcc -g -static whole.c -o program
+trace shapes
+run cscov shapes --elf program --mcdc --json
+holds '.[0].files[0].decisions | map(.size) == [2, 1, 3, 1, 3]'
+
 command -v llvm-cov-19 >/dev/null || skip 'clang-19 and llvm-19 are not installed'
 
 # Clang wants pairs of vectors, which is stricter than masking, but not for these.
