@@ -132,7 +132,7 @@ run cscov trace.bin --elf select --core cortex-m3 --framing=none --json --save s
 holds '.[0].branches | [.total, .covered, .both, .not_taken_only, .neither, .hidden] ==
 	[6, 3, 1, 1, 1, 0]'
 jq -c .branches out >traced
-equal "the version" 2 "$(od -A n -j 9 -N 1 -t u1 select.counts | xargs)"
+equal "the version" 2 "$(od -A n -j 8 -N 1 -t u1 select.counts | xargs)"
 run cscov select.counts --elf select --json
 jq -c .branches out >saved
 same traced saved
