@@ -56,7 +56,8 @@ static bool settle_from_counts(struct patched_text *text, const struct tcs_decod
 		const struct patch_site *site = &table->sites.items[i];
 
 		if (site->cause == PATCH_ALTERNATIVE || site->cause == PATCH_STATIC_KEY)
-			text->applied[i] = truth_of(values[site->variable] == truth_of(site->when));
+			text->applied[i] =
+				(uint8_t)truth_of(values[site->variable] == truth_of(site->when));
 	}
 	free(values);
 	return true;

@@ -165,8 +165,8 @@ static void note(struct tcs_decoder *decoder, const struct ending *ending)
 	decoder->diagnostics.health.crashed = true;
 	if (is_fault(ending))
 		tcsi_note(&decoder->trace.notes,
-			  LEAD "%s does not come back from the %s at 0x%" PRIx64 REMEDY, who,
-			  ending->exception, ending->address);
+			  LEAD "%s does not come back from an exception (%s) at 0x%" PRIx64 REMEDY,
+			  who, ending->exception, ending->address);
 	else
 		tcsi_note(&decoder->trace.notes, LEAD "%s ends in sending a signal" REMEDY, who);
 }

@@ -91,13 +91,20 @@ void tcsi_stacks_forget_threads(struct stacks *stacks);
 /* Returns how many of the events it took. */
 size_t tcsi_stacks_follow_batch(struct stacks *stacks, const struct batch *batch);
 
-/* These two are NULL when memory runs out. Task 0 is the context's thread itself. */
+/* These four are NULL when memory runs out. Task 0 is the context's thread itself. */
 struct thread_entry *tcsi_stacks_thread(struct stacks *stacks, const struct tcs_context *context,
 					uint64_t task);
+
+/* The task that runs in the context's thread. The second is for when that is about to run. */
+struct walker *tcsi_stacks_walker(struct stacks *stacks, const struct tcs_context *context);
+struct walker *tcsi_stacks_activate(struct stacks *stacks, const struct tcs_context *context);
 
 /* Makes the task with a number the one that runs in the context's thread. */
 struct walker *tcsi_stacks_run_task(struct stacks *stacks, const struct tcs_context *context,
 				    size_t number);
+
+void tcsi_stacks_take_gap(struct stacks *stacks, const struct tcs_event *event,
+			  struct walker *walker);
 
 const void *tcsi_input_key(const struct tcs_source *source);
 
