@@ -86,7 +86,7 @@ struct tcs_error *tcs_write(struct tcs_decoder *decoder, const struct tcs_output
 struct tcs_error *tcs_write_diff(struct tcs_decoder *baseline, struct tcs_decoder *decoder,
 				 const struct tcs_output *output, FILE *stream);
 
-/* Whether it is made of counts that need no threads or CPUs, so tcs_decoder_merge_counts() pays. */
+/* Whether it is right with merged counts too, so that tcs_decoder_merge_counts() pays. */
 bool tcs_output_can_merge_counts(const struct tcs_output *output);
 
 enum tcs_content {

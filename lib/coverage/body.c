@@ -146,8 +146,12 @@ static bool read_stretch(struct sweep *sweep, struct code_mark mark, uint64_t *a
 
 struct body_instruction *tcsi_body_at(const struct body *body, uint64_t address)
 {
-	size_t count = COUNT_UP_TO(&body->code, address);
+	uint64_t guess = body->code.count ? (address - body->code.items->address) / 4 : 0;
+	size_t count;
 
+	if (guess < body->code.count && body->code.items[guess].address == address)
+		return &body->code.items[guess];
+	count = COUNT_UP_TO(&body->code, address);
 	return count && body->code.items[count - 1].address == address
 		       ? &body->code.items[count - 1]
 		       : NULL;

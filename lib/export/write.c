@@ -119,6 +119,8 @@ bool tcs_output_can_merge_counts(const struct tcs_output *output)
 	struct tcs_error *error = copy_settings(&copy, output);
 	bool merges = !error && copy.format == TCS_FORMAT_FLAT && !copy.function;
 
+	if (!error && copy.format == TCS_FORMAT_HTML)
+		return true;
 	tcs_error_free(error);
 	for (size_t i = 0; merges && i < copy.key_count; i++)
 		merges = copy.keys[i] != TCS_KEY_CPU && copy.keys[i] != TCS_KEY_THREAD;

@@ -176,7 +176,9 @@ static struct tcs_error *intern_merged(struct contexts *contexts, struct context
 	first = tcsi_table_get(&contexts->first_sources, &input);
 	if (!first)
 		return tcsi_error_memory();
-	first->source = merged.public.source = first->source ? first->source : key->public.source;
+	first->source = first->source ? first->source : key->public.source;
+	if (contexts->merges_sources)
+		merged.public.source = first->source;
 	merged.public.pid = merged.public.tid = merged.public.context_id = merged.public.vmid = -1;
 	error = intern(contexts, &merged, &found);
 	if (!error)

@@ -36,7 +36,7 @@ struct contexts {
 	bool anonymous; /* IDs are left out unless selected, so that new processes add no contexts
 			 */
 
-	bool merges_counts;
+	bool merges_counts, merges_sources;
 	struct table first_sources; /* of each input, for merged counts */
 	/* These are set for one thread's, which only remember what the owner's have told them. */
 	struct contexts *owner;

@@ -63,7 +63,6 @@ void tcsi_image_free(struct tcs_image *image)
 		tcsi_elf_free(image->names);
 	tcsi_elf_free(image->code);
 	tcsi_elf_free(image->mini);
-	tcsi_elf_free(image->live);
 	tcsi_file_map_close(&image->raw);
 	for (size_t i = 0; i < image->listed.count; i++)
 		free(image->listed.items[i].name);

@@ -40,7 +40,7 @@ struct tcs_image {
 	struct elf_file
 		*names; /* symbols and DWARF: `code` or another file at the same addresses */
 	struct elf_file *mini; /* MiniDebugInfo */
-	struct elf_file *live; /* the kcore behind the segments */
+	bool is_live; /* a kcore is behind the segments */
 	struct module_links *links; /* of a module whose code is its file's */
 	struct patch_table *patches; /* read on first use */
 	struct placement trampoline; /* of vmlinux; without an image if it has none */

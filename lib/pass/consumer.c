@@ -17,6 +17,7 @@ static struct pass_needs needs_of(const struct consumer *consumers, size_t count
 		all.numbers |= consumers[i].needs.numbers;
 		all.lead_up |= consumers[i].needs.lead_up;
 		all.counts |= consumers[i].needs.counts;
+		all.by_source |= consumers[i].needs.by_source;
 		all.takes_paths &= consumers[i].needs.takes_paths;
 		all.cycles |= consumers[i].needs.cycles;
 		all.itm |= consumers[i].needs.itm;

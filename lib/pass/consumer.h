@@ -27,6 +27,7 @@ struct pass_needs {
 	bool lead_up; /* the batches before the part; this implies `numbers` */
 	bool times; /* a batch must end at each timestamp, even where there is only one source */
 	bool counts; /* the decoder is to have its counts afterwards, as from tcs_decoder_count() */
+	bool by_source; /* even merged ones are to say which source ran the code */
 	bool takes_paths; /* it knows EVENT_PATH, which is much faster */
 	bool itm; /* the batches of ITM sources */
 	bool cycles; /* the counts are to have them, if the trace does */

@@ -120,6 +120,7 @@ struct tcs_error *tcsi_pass_begin(struct tcs_decoder *decoder, bool counting)
 	decoder->counting = counting;
 	decoder->trace.contexts.merges_counts =
 		decoder->merges_counts && !selects_by_thread(&decoder->selection);
+	decoder->trace.contexts.merges_sources = !decoder->needs.by_source;
 	progress_begin(&decoder->progress, bytes_to_decode(list));
 	error = tcsi_part_locate(&decoder->part, decoder);
 	if (error) {

@@ -266,7 +266,7 @@ START_TEST(merged_counts_are_fewer_and_add_up_to_the_same)
 }
 END_TEST
 
-START_TEST(only_a_profile_without_threads_merges_counts)
+START_TEST(only_outputs_that_need_no_threads_merge_counts)
 {
 	static const enum tcs_key keys[] = { TCS_KEY_OBJECT, TCS_KEY_THREAD };
 	struct tcs_output output = { sizeof(output), .format = TCS_FORMAT_FLAT, .keys = keys };
@@ -275,12 +275,14 @@ START_TEST(only_a_profile_without_threads_merges_counts)
 		ck_assert(tcs_output_can_merge_counts(&output) == (output.key_count < 2));
 	output = (struct tcs_output){ sizeof(output), .format = TCS_FORMAT_SUMMARY };
 	ck_assert(!tcs_output_can_merge_counts(&output));
+	output.format = TCS_FORMAT_HTML;
+	ck_assert(tcs_output_can_merge_counts(&output));
 }
 END_TEST
 
 void add_tests(TCase *tests)
 {
-	tcase_add_test(tests, only_a_profile_without_threads_merges_counts);
+	tcase_add_test(tests, only_outputs_that_need_no_threads_merge_counts);
 	tcase_add_test(tests, calls_and_counts_come_from_one_pass);
 	tcase_add_loop_test(tests, ranges_disassemble, 0, 2);
 	tcase_add_loop_test(tests, merged_counts_are_fewer_and_add_up_to_the_same, 0, 2);

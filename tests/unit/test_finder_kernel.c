@@ -233,6 +233,28 @@ START_TEST(kcore_gives_bytes_and_files_give_names)
 }
 END_TEST
 
+/* Where the file that its first segment comes from lies in memory. */
+static const uint8_t *copy_behind(const struct tcs_image *image)
+{
+	size_t count;
+	const struct image_segment *segment = tcsi_image_segments(image, &count);
+
+	return segment->bytes - segment->file_offset;
+}
+
+START_TEST(kcore_is_read_once_for_all_modules)
+{
+	const uint8_t *copy;
+
+	make_kcore();
+	ck_assert_ok(tcsi_finder_add_sysroot(finder, "k"));
+	ck_assert(find(kernel));
+	copy = copy_behind(found.image);
+	ck_assert(find(module));
+	ck_assert_ptr_eq(copy_behind(found.image), copy);
+}
+END_TEST
+
 START_TEST(kcore_alone_is_named_by_kallsyms)
 {
 	make_kcore();
@@ -261,5 +283,6 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, code_after_the_plt_needs_kallsyms);
 	tcase_add_test(tests, page_aligned_code_needs_no_kallsyms);
 	tcase_add_test(tests, kcore_gives_bytes_and_files_give_names);
+	tcase_add_test(tests, kcore_is_read_once_for_all_modules);
 	tcase_add_test(tests, kcore_alone_is_named_by_kallsyms);
 }

@@ -3,7 +3,8 @@
 
 #include <stdlib.h>
 
-uint64_t tcsi_next_round_number(uint64_t value)
+/* The next that has two significant digits at most. */
+static uint64_t next_round_number(uint64_t value)
 {
 	uint64_t step = 1;
 
@@ -12,30 +13,46 @@ uint64_t tcsi_next_round_number(uint64_t value)
 	return value < UINT64_MAX - step ? (value / step + 1) * step : UINT64_MAX;
 }
 
-static bool is_long_enough(const struct timeline *timeline, const struct slice *slice)
+uint64_t tcsi_least_duration(uint64_t *durations, size_t count, size_t most)
 {
-	const struct tcs_amount *least = &timeline->min_duration;
-
-	return least->value <=
-	       (least->unit == TCS_UNIT_NANOSECONDS ? slice->end - slice->start : slice->elapsed);
+	tcsi_sort_by_address(durations, count, sizeof(*durations));
+	return next_round_number(durations[count - most - 1]);
 }
 
-static void thin_out(struct timeline *timeline, size_t most_slices)
+static uint64_t duration_of(const struct timeline *timeline, const struct slice *slice)
 {
-	struct tcs_amount *least = &timeline->min_duration;
+	return timeline->min_duration.unit == TCS_UNIT_NANOSECONDS ? slice->end - slice->start
+								   : slice->elapsed;
+}
 
-	while (most_slices && timeline->slices.count > most_slices && least->value < UINT64_MAX) {
-		size_t kept = 0;
+static bool is_long_enough(const struct timeline *timeline, const struct slice *slice)
+{
+	return timeline->min_duration.value <= duration_of(timeline, slice);
+}
 
-		if (!least->value)
-			least->unit = timeline->unit;
-		least->value = tcsi_next_round_number(least->value);
-		for (size_t i = 0; i < timeline->slices.count; i++)
-			if (is_long_enough(timeline, &timeline->slices.items[i]))
-				timeline->slices.items[kept++] = timeline->slices.items[i];
-		timeline->left_out += timeline->slices.count - kept;
-		timeline->slices.count = kept;
-	}
+bool tcsi_timeline_thin_out(struct timeline *timeline, size_t most_slices)
+{
+	size_t count = timeline->slices.count, kept = 0;
+	struct slice *slices = timeline->slices.items;
+	uint64_t *durations;
+
+	if (!most_slices || count <= most_slices)
+		return true;
+	durations = malloc(count * sizeof(*durations));
+	if (!durations)
+		return false;
+	if (!timeline->min_duration.value)
+		timeline->min_duration.unit = timeline->unit;
+	for (size_t i = 0; i < count; i++)
+		durations[i] = duration_of(timeline, &slices[i]);
+	timeline->min_duration.value = tcsi_least_duration(durations, count, most_slices);
+	free(durations);
+	for (size_t i = 0; i < count; i++)
+		if (is_long_enough(timeline, &slices[i]))
+			slices[kept++] = slices[i];
+	timeline->left_out += count - kept;
+	timeline->slices.count = kept;
+	return true;
 }
 
 bool tcsi_timeline_add(struct timeline *timeline, const struct slice *slice, size_t most_slices)
@@ -44,10 +61,9 @@ bool tcsi_timeline_add(struct timeline *timeline, const struct slice *slice, siz
 		timeline->left_out++;
 		return true;
 	}
-	if (!ARRAY_PUSH(&timeline->slices, *slice))
-		return false;
-	thin_out(timeline, most_slices);
-	return true;
+	return ARRAY_PUSH(&timeline->slices, *slice) &&
+	       (timeline->slices.count <= most_slices + most_slices / 2 ||
+		tcsi_timeline_thin_out(timeline, most_slices));
 }
 
 static int compare_slices(const void *left, const void *right)

@@ -5,6 +5,7 @@
  */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/timing/pace.h"
 #include "analysis/timing/slices.h"
@@ -12,6 +13,7 @@
 
 /* So many may wait whatever the limit, since timestamps are often this far apart. */
 #define FEWEST_WAITING 100000
+#define KEPT_ROOM 64
 
 struct beginning {
 	struct place place;
@@ -61,9 +63,30 @@ static bool add(struct collector *collector, const struct slice *slice)
 	return tcsi_timeline_add(collector->timeline, slice, collector->settings.most_slices);
 }
 
-static void thin_out_waiting(struct collector *collector)
+/* Where far fewer slices will be shown, half go at once, so that this is seldom needed. */
+static bool raise_minimum(struct collector *collector)
 {
-	collector->fewest_instructions = tcsi_next_round_number(collector->fewest_instructions);
+	size_t shown = collector->settings.most_slices, most = collector->most_waiting, count = 0;
+	uint64_t *durations = malloc(collector->waiting * sizeof(*durations));
+
+	if (!durations)
+		return false;
+	for (size_t i = 0; i < collector->threads.count; i++) {
+		const struct thread_slices *thread = collector->threads.items[i];
+
+		for (size_t j = 0; thread && j < thread->waiting.count; j++)
+			durations[count++] = thread->waiting.items[j].slice.elapsed;
+	}
+	collector->fewest_instructions =
+		tcsi_least_duration(durations, count, shown ? MAX(shown, most / 2) : most);
+	free(durations);
+	return true;
+}
+
+static bool thin_out_waiting(struct collector *collector)
+{
+	if (!raise_minimum(collector))
+		return false;
 	for (size_t i = 0; i < collector->threads.count; i++) {
 		struct thread_slices *thread = collector->threads.items[i];
 		size_t kept = 0;
@@ -78,6 +101,7 @@ static void thin_out_waiting(struct collector *collector)
 		collector->waiting -= thread->waiting.count - kept;
 		thread->waiting.count = kept;
 	}
+	return true;
 }
 
 static bool end_slice(struct collector *collector, struct thread_slices *thread, struct slice slice,
@@ -94,9 +118,7 @@ static bool end_slice(struct collector *collector, struct thread_slices *thread,
 	slice.closed = collector->serial++;
 	if (!ARRAY_PUSH(&thread->waiting, (struct waiting){ slice, start->place, end }))
 		return false;
-	for (collector->waiting++; collector->waiting > collector->most_waiting;)
-		thin_out_waiting(collector);
-	return true;
+	return ++collector->waiting <= collector->most_waiting || thin_out_waiting(collector);
 }
 
 /* Also notes where the thread was when tracing paused. NULL when memory runs out. */
@@ -253,6 +275,11 @@ static bool place_all(struct collector *collector, struct thread_slices *thread)
 	}
 	collector->waiting -= thread->waiting.count;
 	thread->waiting.count = 0;
+	/* Thousands of threads must not each keep the room that they once needed. */
+	if (thread->waiting.capacity > KEPT_ROOM) {
+		free(thread->waiting.items);
+		memset(&thread->waiting, 0, sizeof(thread->waiting));
+	}
 	return ok;
 }
 
@@ -380,6 +407,8 @@ static struct tcs_error *finish(struct collector *collector)
 			collector->has_ticks
 				? "the rate of the timestamps is unknown without --clock-hz"
 				: "the trace has no timestamps");
+	collector->out_of_memory |=
+		!tcsi_timeline_thin_out(timeline, collector->settings.most_slices);
 	if (!timeline->min_duration.value)
 		timeline->min_duration.unit = timeline->unit;
 	timeline->origin = MIN(collector->first, collector->last);

@@ -77,7 +77,7 @@ static struct tcs_error *make_parts(const struct request *request, struct writer
 	};
 	struct tcs_error *error;
 
-	consumers->needs.counts = consumers->needs.cycles = true;
+	consumers->needs.counts = consumers->needs.cycles = consumers->needs.by_source = true;
 	error = tcsi_pass_run(request->decoder, consumers, COUNT_OF(consumers));
 	summary.out = &parts[SUMMARY];
 	if (!error)

@@ -39,6 +39,8 @@ void tcsi_finder_free(struct finder *finder)
 	tcsi_debuginfod_free(finder->debuginfod);
 	for (size_t i = 0; i < finder->images.count; i++)
 		tcsi_image_free(finder->images.items[i]);
+	for (size_t i = 0; i < finder->kcores.count; i++)
+		tcsi_elf_free(finder->kcores.items[i]);
 	for (size_t i = 0; i < finder->given.count; i++)
 		clear_given(&finder->given.items[i]);
 	for (size_t i = 0; i < finder->symdirs.count; i++)
@@ -46,6 +48,7 @@ void tcsi_finder_free(struct finder *finder)
 	tcsi_source_map_clear(&finder->source_map);
 	tcsi_table_clear(&finder->opened);
 	free(finder->images.items);
+	free(finder->kcores.items);
 	free(finder->given.items);
 	tcsi_strings_clear(&finder->given_parts);
 	tcsi_strings_clear(&finder->given_archives);

@@ -43,6 +43,7 @@ struct finder {
 	struct debuginfod *debuginfod;
 	struct kernel *kernel; /* of the recording last asked about */
 	ARRAY(struct tcs_image *) images;
+	ARRAY(struct elf_file *) kcores;
 	struct table opened;
 	struct table answers;
 	uint32_t generation; /* of the options; answers hold for one */

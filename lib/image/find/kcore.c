@@ -4,18 +4,27 @@
 
 #include <unistd.h>
 
-struct elf_file *tcsi_kcore_open(struct search *search, char path[PATH_MAX])
+const struct elf_file *tcsi_kcore_open(struct search *search, char path[PATH_MAX])
 {
 	const char *directory = search->hints->kcore_directory;
+	struct finder *finder = search->finder;
 	struct elf_file *kcore = NULL;
 	struct tcs_error *error;
 
-	if (!directory || !tcsi_path_format(path, "%s/kcore", directory) || access(path, F_OK))
+	if (!directory || !tcsi_path_format(path, "%s/kcore", directory))
 		return NULL;
-	error = tcsi_elf_open(path, &kcore);
+	for (size_t i = 0; i < finder->kcores.count; i++)
+		if (!strcmp(finder->kcores.items[i]->path, path))
+			return finder->kcores.items[i];
+	if (access(path, F_OK))
+		return NULL;
+	error = ARRAY_RESERVE(&finder->kcores, 1) ? tcsi_elf_open(path, &kcore)
+						  : tcsi_error_memory();
 	if (error)
 		tcsi_search_refuse_error(search, error);
-	tcsi_finder_mark(search->finder, path);
+	else
+		finder->kcores.items[finder->kcores.count++] = kcore;
+	tcsi_finder_mark(finder, path);
 	return kcore;
 }
 
@@ -43,13 +52,13 @@ bool tcsi_kcore_covers(const struct elf_file *kcore, uint64_t start, uint64_t en
 	return false;
 }
 
-bool tcsi_kcore_lend(struct elf_file *kcore, struct tcs_image *image, uint64_t bias, uint64_t start,
-		     uint64_t end)
+bool tcsi_kcore_lend(const struct elf_file *kcore, struct tcs_image *image, uint64_t bias,
+		     uint64_t start, uint64_t end)
 {
 	uint64_t reached = 0;
 	size_t kept = 0;
 
-	image->live = kcore;
+	image->is_live = true;
 	image->unpatched_kernel = false;
 	image->segments.count = 0;
 	for (size_t i = 0; i < kcore->program_count; i++) {
@@ -110,7 +119,7 @@ struct tcs_error *tcsi_kcore_image(struct search *search, const struct kallsyms 
 {
 	uint64_t start = search->wanted->start;
 	char path[PATH_MAX];
-	struct elf_file *kcore = tcsi_kcore_open(search, path);
+	const struct elf_file *kcore = tcsi_kcore_open(search, path);
 	uint64_t end = kcore ? tcsi_end_of_own_code(search->wanted, table) : start;
 	struct tcs_image *made;
 
@@ -119,14 +128,11 @@ struct tcs_error *tcsi_kcore_image(struct search *search, const struct kallsyms 
 		return NULL;
 	if (!tcsi_kcore_covers(kcore, start, end)) {
 		tcsi_search_refuse(search, "%s has nothing at these addresses", path);
-		tcsi_elf_free(kcore);
 		return NULL;
 	}
 	made = tcsi_image_new(path, NULL);
-	if (!made) {
-		tcsi_elf_free(kcore);
+	if (!made)
 		return tcsi_error_memory();
-	}
 	made->machine = elf_machine(kcore);
 	made->base = start;
 	if (!tcsi_kcore_lend(kcore, made, 0, start, end) || !tcsi_list_kallsyms(table, made, 0)) {

@@ -5,18 +5,21 @@
 #include "image/find/search.h"
 #include "image/kernel/kallsyms.h"
 
-/* The kcore that the recording brought along, or NULL; a refusal says why one cannot be used. */
-struct elf_file *tcsi_kcore_open(struct search *search, char path[PATH_MAX]);
+/*
+ * The kcore that the recording brought along, or NULL; a refusal says why one cannot be used. The
+ * finder owns it, since the kernel and all its modules have their code in the one file.
+ */
+const struct elf_file *tcsi_kcore_open(struct search *search, char path[PATH_MAX]);
 
 /* Whether it has any bytes between these run-time addresses. */
 bool tcsi_kcore_covers(const struct elf_file *kcore, uint64_t start, uint64_t end);
 
 /*
- * Replaces an image's code with what kcore has between these run-time addresses. The image takes
- * kcore over. False when memory runs out.
+ * Replaces an image's code with what kcore has between these run-time addresses. False when memory
+ * runs out.
  */
-bool tcsi_kcore_lend(struct elf_file *kcore, struct tcs_image *image, uint64_t bias, uint64_t start,
-		     uint64_t end);
+bool tcsi_kcore_lend(const struct elf_file *kcore, struct tcs_image *image, uint64_t bias,
+		     uint64_t start, uint64_t end);
 
 /* Names an image's functions from a table, which may be NULL. False when memory runs out. */
 bool tcsi_list_kallsyms(const struct kallsyms *table, struct tcs_image *image, uint64_t bias);

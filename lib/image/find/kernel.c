@@ -208,7 +208,7 @@ static struct tcs_error *image_of_vmlinux(struct search *search, uint64_t slide,
 					  struct tcs_image **image)
 {
 	char path[PATH_MAX];
-	struct elf_file *kcore = tcsi_kcore_open(search, path);
+	const struct elf_file *kcore = tcsi_kcore_open(search, path);
 	const struct image_segment *last;
 	struct tcs_error *error;
 	struct elf_file *file;
@@ -228,16 +228,14 @@ static struct tcs_error *image_of_vmlinux(struct search *search, uint64_t slide,
 		error = tcsi_image_from_elf(search->path, file, image);
 	if (error) {
 		tcsi_search_refuse_error(search, error);
-		tcsi_elf_free(kcore);
 		return NULL;
 	}
 	(*image)->unpatched_kernel = true;
 	last = &(*image)->segments.items[(*image)->segments.count - 1];
 	start = (*image)->segments.items[0].address + slide;
 	end = last->address + last->size + slide;
-	if (!tcsi_kcore_covers(kcore, start, end))
-		tcsi_elf_free(kcore);
-	else if (!tcsi_kcore_lend(kcore, *image, slide, start, end) || !keep_trampoline(*image))
+	if (tcsi_kcore_covers(kcore, start, end) &&
+	    (!tcsi_kcore_lend(kcore, *image, slide, start, end) || !keep_trampoline(*image)))
 		search->out_of_memory = true;
 	return tcsi_search_adopt(search, *image);
 }

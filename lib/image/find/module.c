@@ -66,12 +66,10 @@ static bool use_kcore(struct search *search, const struct module *module, struct
 {
 	uint64_t end = tcsi_end_of_own_code(search->wanted, module->loaded);
 	char path[PATH_MAX];
-	struct elf_file *kcore = tcsi_kcore_open(search, path);
+	const struct elf_file *kcore = tcsi_kcore_open(search, path);
 
-	if (!tcsi_kcore_covers(kcore, module->start, end)) {
-		tcsi_elf_free(kcore);
+	if (!tcsi_kcore_covers(kcore, module->start, end))
 		return false;
-	}
 	search->out_of_memory |= !tcsi_kcore_lend(kcore, image, module->start, module->start, end);
 	return true;
 }

@@ -185,7 +185,7 @@ bool tcsi_code_word(const struct tcs_image *image, uint64_t address, uint32_t *w
 	struct cursor bytes = { 0 };
 
 	/* The segments of a vmlinux may be those of kcore. */
-	if (image->live)
+	if (image->is_live)
 		bytes = tcsi_elf_bytes_at(image->code, address, 4);
 	else if (segment)
 		bytes = (struct cursor){ segment->bytes + (address - segment->address),
