@@ -122,7 +122,7 @@ static void judge(struct clue_graph *graph, struct clue *clues, struct clue *end
 		;
 	/* The mark of a statement without code is left wherever the code around it ends up. */
 	for (struct clue *clue = clues; clue < end; clue++)
-		if (clue->confirmed && !(facts_of(graph, flow_line_of(clue)) & LINE_CODE_RAN))
+		if (clue->flow && !(facts_of(graph, flow_line_of(clue)) & LINE_CODE_RAN))
 			clue->confirmed = false;
 }
 

@@ -91,8 +91,8 @@ bool tcsi_find_statements(struct builder *builder)
 		if (!function)
 			continue;
 		clue->flow = flow_of(builder, function);
-		ok = clue->flow;
-		line = ok ? flow_line_of(clue) : NULL;
+		ok = clue->flow != NULL;
+		line = clue->flow ? flow_line_of(clue) : NULL;
 		/* Code on an empty line shows that this is not the source that was compiled. */
 		if (line && !line->has_text)
 			tcsi_source_flow_clear(clue->flow);

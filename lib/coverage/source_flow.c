@@ -39,14 +39,16 @@ static void advance(struct parser *parser)
 
 	parser->last_line = parser->scanner.at.line;
 	parser->token = parser->failed ? NULL : tcsi_next_token(&parser->scanner);
-	while (parser->token && !flow_line_at(flow, parser->scanner.at.line))
-		if (!stored(parser, ARRAY_PUSH(&flow->lines,
-					       (struct flow_line){
-						       .has_text = conditionals !=
-								   parser->scanner.conditionals })))
+	while (parser->token && flow->lines.count <= parser->scanner.at.line - flow->first_line) {
+		/* The scanner may have passed over one side of an #if. */
+		struct flow_line line = { .has_text =
+						  conditionals != parser->scanner.conditionals };
+
+		if (!stored(parser, ARRAY_PUSH(&flow->lines, line)))
 			parser->token = NULL;
-	if (parser->token) {
-		flow_line_at(flow, parser->scanner.at.line)->has_text = true;
+	}
+	if (parser->token && flow->lines.items) {
+		flow->lines.items[flow->lines.count - 1].has_text = true;
 	} else {
 		parser->token = "";
 		parser->failed = true;
@@ -169,12 +171,12 @@ static void skip_part(struct parser *parser)
 	} while (depth > 0 && !parser->failed);
 }
 
-static char peek(const struct parser *parser)
+static int peek(const struct parser *parser)
 {
 	struct scanner scanner = parser->scanner;
 	const char *token = tcsi_next_token(&scanner);
 
-	return token && !starts_with(token, "::") ? *token : '\0';
+	return token && !starts_with(token, "::") ? *token : 0;
 }
 
 /* The keyword is in hand. */

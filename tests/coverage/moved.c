@@ -8,6 +8,7 @@ struct parser {
 	long total;
 };
 
+/* NOLINTNEXTLINE(clang-diagnostic-unknown-attributes): this is for GCC */
 #define OPAQUE __attribute__((noipa))
 
 OPAQUE static int note(struct parser *parser, int what)
