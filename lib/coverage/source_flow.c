@@ -281,10 +281,11 @@ static void read_labels(struct parser *parser, struct targets targets)
 }
 
 /* After a name and its arguments, these show a macro that is a label or the head of a loop. */
-static bool ends_macro(const struct parser *parser)
+static bool ends_macro(const struct parser *parser, bool has_arguments)
 {
 	return *parser->token == '{' || (*parser->token == ':' && parser->token[1] != ':') ||
-	       (is_word_letter(*parser->token) && parser->scanner.at.line > parser->last_line);
+	       (is_word_letter(*parser->token) &&
+		(has_arguments || parser->scanner.at.line > parser->last_line));
 }
 
 static void read_simple(struct parser *parser, struct targets targets, unsigned depth)
@@ -293,12 +294,14 @@ static void read_simple(struct parser *parser, struct targets targets, unsigned 
 	bool jumps = is_word(first, "return") || is_word(first, "goto") ||
 		     is_word(first, "throw") || is_word(first, "break") ||
 		     is_word(first, "continue");
+	bool has_arguments;
 
 	begin_statement(parser, STATEMENT_SIMPLE);
 	skip_part(parser);
-	if (*parser->token == '(')
+	has_arguments = *parser->token == '(';
+	if (has_arguments)
 		skip_part(parser);
-	if (!jumps && is_word_letter(*first) && ends_macro(parser)) {
+	if (!jumps && is_word_letter(*first) && ends_macro(parser, has_arguments)) {
 		add_edge(parser, ANYWHERE, parser->now);
 		in_hand(parser)->last_sure_line = 0;
 		in_hand(parser)->kind = STATEMENT_LOOP_OR_SWITCH;

@@ -28,6 +28,7 @@ static const struct {
 	/* Macros that are loops or labels. */
 	{ "f() {|a();|for_each(p) {|b();|}|c();|}", "^^2-2-" },
 	{ "f() {|switch (a) {|case 1: b();|CASES(2)|c();|}|}", "^1^3--" },
+	{ "f() {|a();|LABEL(x) b();|c();|}", "^^2-" },
 	/* Either side of an #if may be missing from the build. */
 	{ "f() {|a();|#if X|b();|#else|c();|#endif|d();|}", "^-^-^-^-" },
 	{ "f() {|#if X|if (a) {|#else|if (b) {|#endif|c();|}|d();|}", "-^---^-^-" },
