@@ -268,11 +268,39 @@ static bool leads_to(const struct node *test, uint32_t index)
 	return test->exits[0] == index || test->exits[1] == index;
 }
 
+/* In `(a && (f(), 1)) || b`, a way out of one test has an effect before it meets one of the other.
+ */
+static void skip_effect(struct graph *graph, struct node *test, unsigned way,
+			const struct node *other)
+{
+	uint32_t index = test->exits[way];
+	struct node *arm = &graph->nodes[index];
+
+	if (!is_private(graph, index, NODE_PLAIN) || !leads_to(other, arm->exits[0]) ||
+	    leads_to(test, arm->exits[0]) ||
+	    tcsi_statement_ends_between(
+		    graph->finder->sources, graph->nodes[test->last].condition.position,
+		    position_before(graph->body, last_of(graph->body, arm->last) + 1)))
+		return;
+	test->exits[way] = arm->exits[0];
+	arm->kind = NODE_OTHER;
+	for (uint32_t i = test->first; i != NO_BLOCK; i = graph->nodes[i].following)
+		for (unsigned j = 0; j < 2; j++)
+			if (graph->nodes[i].targets[j] == index)
+				graph->nodes[i].targets[j] = test->exits[way];
+}
+
 static bool join_short_circuit(struct graph *graph, struct node *test, unsigned way)
 {
-	uint32_t next = test->exits[way], shared = test->exits[!way];
+	uint32_t next = test->exits[way], shared;
 
-	if (!leads_to(&graph->nodes[next], shared) || !continues(graph, test, next))
+	if (!continues(graph, test, next))
+		return false;
+	skip_effect(graph, test, !way, &graph->nodes[next]);
+	for (unsigned i = 0; i < 2; i++)
+		skip_effect(graph, &graph->nodes[next], i, test);
+	shared = test->exits[!way];
+	if (!leads_to(&graph->nodes[next], shared))
 		return false;
 	append_test(graph, test, next);
 	graph->nodes[shared].entries--;

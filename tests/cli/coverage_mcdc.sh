@@ -132,6 +132,23 @@ trace shapes
 run cscov shapes --elf program --mcdc --json
 holds '.[0].files[0].decisions | map(.size) == [2, 1, 3, 1, 3]'
 
+# Nor does a constant with an effect. GCC's own measure has half of these outcomes covered.
+cat >effect.c <<'END'
+static void f(void) {}
+static void decide(int a, int b)
+{
+	if ((a && (f(), 1)) || b)
+		f();
+	if (b || (a && (f(), 1)))
+		f();
+}
+int main(void) { decide(1, 0); decide(0, 1); }
+END
+$a64-gcc -g -static effect.c -o program
+trace shapes
+run cscov shapes --elf program --mcdc --json
+holds '.[0] | .mcdc.covered == 0 and (.files[0].decisions | map(.size) == [2, 2])'
+
 command -v llvm-cov-19 >/dev/null || skip 'clang-19 and llvm-19 are not installed'
 
 # Clang wants pairs of vectors, which is stricter than masking, but not for these.
