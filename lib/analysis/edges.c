@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "analysis/objects.h"
+#include "code/walk.h"
+#include "flow/context.h"
 #include "flow/count_table.h"
 #include "flow/pieces.h"
 #include "image/instructions/isa.h"
@@ -205,7 +207,7 @@ static bool add_direct_jump(struct edge_counter *counter, const struct tcs_count
 
 	if (!(range->flags & TCS_RANGE_TAKEN) || !branch_is_direct(range->branch))
 		return true;
-	known = tcsi_range_target(count->context, range, &target);
+	known = tcsi_range_target(context_of(count->context)->space, range, &target);
 	return add_jump(counter, count, known ? count->context : NULL, target);
 }
 

@@ -289,22 +289,6 @@ void tcsi_code_kernel_view(const struct source *source, struct code_view *view)
 	view->aarch64 = true;
 }
 
-/* Those of the user's files that may name the code in a snapshot's memory. False without memory. */
-static bool choose_fitting(struct code *code, const struct code_view *view,
-			   struct placements *fitting)
-{
-	const struct placements *given = &entry_of(code, NULL)->placements;
-	struct space *memory = tcsi_space_new(view->memory, fitting, view->spaces, view->aarch64);
-	bool ok = memory != NULL;
-
-	for (size_t i = 0; ok && i < given->list.count; i++)
-		if (tcsi_uses_compare(&code->uses, &given->list.items[i], memory) ||
-		    code->capture->ignore_build_id)
-			ok = ARRAY_PUSH(&fitting->list, given->list.items[i]);
-	tcsi_space_free(memory);
-	return ok;
-}
-
 /* A guest sees only what the user gave with an address, other than the host's kernel. */
 static bool choose_for_guest(const struct code *code, struct placements *chosen)
 {
@@ -319,18 +303,21 @@ static bool choose_for_guest(const struct code *code, struct placements *chosen)
 	return true;
 }
 
+/* Beside a snapshot's memory, only those of the user's files count that may name the code in it. */
 static bool choose_given(struct code *code, const struct code_view *view, struct placements *chosen)
 {
 	const struct placements *given = &entry_of(code, view->recording)->placements;
+	struct space *memory =
+		view->recording ? NULL
+				: tcsi_space_new(view->memory, chosen, view->spaces, view->aarch64);
+	bool ok = view->recording || memory;
 
-	if (view->in_guest)
-		return choose_for_guest(code, chosen);
-	if (!view->recording)
-		return choose_fitting(code, view, chosen);
-	for (size_t i = 0; i < given->list.count; i++)
-		if (!ARRAY_PUSH(&chosen->list, given->list.items[i]))
-			return false;
-	return true;
+	for (size_t i = 0; ok && i < given->list.count; i++)
+		if (!memory || tcsi_uses_compare(&code->uses, &given->list.items[i], memory) ||
+		    code->capture->ignore_build_id)
+			ok = ARRAY_PUSH(&chosen->list, given->list.items[i]);
+	tcsi_space_free(memory);
+	return ok;
 }
 
 /* `files` may be `aliases` itself. */
@@ -403,7 +390,8 @@ static struct tcs_error *make_space(struct code *code, const struct code_view *v
 		     !error && view->layouts[i] && j < layout_shown(view->layouts[i]).count; j++)
 			error = place_wanted(code, view->recording,
 					     layout_shown(view->layouts[i]).maps[j], &found);
-	ok = !error && choose_given(code, view, &given);
+	ok = !error &&
+	     (view->in_guest ? choose_for_guest(code, &given) : choose_given(code, view, &given));
 	file_count = given.list.count;
 	if (ok && tcsi_overlays_raise(&code->overlays, view->overlays, &given) &&
 	    add_trampolines(&given, &given) && add_trampolines(&found, &given) &&

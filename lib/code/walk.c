@@ -45,13 +45,21 @@ const struct tcs_mapping *tcsi_walk_blank(const struct space *space, uint64_t ad
 	return got < sizeof(bytes) ? tcsi_space_find(space, address + got) : NULL;
 }
 
-uint64_t tcsi_range_leads_to(const struct space *space, const struct tcs_range *range)
+bool tcsi_range_target(const struct space *space, const struct tcs_range *range, uint64_t *target)
 {
 	struct instruction last = { 0 };
 
-	if (!(range->flags & TCS_RANGE_TAKEN))
-		return range->end;
 	if (branch_is_direct(range->branch))
 		tcsi_instruction_at(space, range->isa, range->end - range->last_size, &last);
-	return branch_is_direct(last.branch) ? last.target : 0;
+	*target = last.target;
+	return branch_is_direct(last.branch);
+}
+
+uint64_t tcsi_range_leads_to(const struct space *space, const struct tcs_range *range)
+{
+	uint64_t target;
+
+	if (!(range->flags & TCS_RANGE_TAKEN))
+		return range->end;
+	return tcsi_range_target(space, range, &target) ? target : 0;
 }

@@ -31,6 +31,9 @@ size_t tcsi_walk_read(const struct space *space, uint64_t address, uint8_t *byte
 /* The mapping whose blank piece hides the instruction at `address`, or NULL. */
 const struct tcs_mapping *tcsi_walk_blank(const struct space *space, uint64_t address);
 
+/* Where the direct branch that ends a range goes. False if the range ends otherwise. */
+bool tcsi_range_target(const struct space *space, const struct tcs_range *range, uint64_t *target);
+
 /* The address of the next instruction; 0 if only the trace can tell. */
 uint64_t tcsi_range_leads_to(const struct space *space, const struct tcs_range *range);
 

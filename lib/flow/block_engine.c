@@ -19,18 +19,10 @@ enum walk_stop {
 	STOP_AT_LIMIT,
 };
 
-void tcsi_block_engine_start(struct block_engine *engine, struct emitter *emitter,
-			     struct counters *counters, const struct etm4_parser *parser)
-{
-	*engine = (struct block_engine){
-		.emitter = emitter, .counters = counters, .parser = parser, .needs_address = true
-	};
-}
-
 struct binding *tcsi_block_engine_bind(struct block_engine *engine, const struct context *context,
 				       struct binding **recent)
 {
-	const struct tcs_mapping *mapping = tcsi_space_find(context->space, engine->pc);
+	const struct tcs_mapping *mapping = tcsi_space_find(context->space, engine->pc->address);
 
 	if (!mapping)
 		return NULL;
@@ -42,14 +34,14 @@ struct binding *tcsi_block_engine_bind(struct block_engine *engine, const struct
 
 static uint64_t position(const struct block_engine *engine)
 {
-	return engine->pc & ~UINT64_C(1);
+	return engine->pc->address & ~UINT64_C(1);
 }
 
 static enum tcs_isa running_isa(const struct block_engine *engine)
 {
 	if (engine->emitter->state.context->public.aarch64)
 		return TCS_ISA_A64;
-	return engine->pc & 1 ? TCS_ISA_T32 : TCS_ISA_A32;
+	return engine->pc->address & 1 ? TCS_ISA_T32 : TCS_ISA_A32;
 }
 
 /* Takes at most `most` instructions, and none that begins at or after `limit`. */
@@ -95,17 +87,6 @@ static struct block walk(const struct block_engine *engine, uint64_t start, uint
 	return block;
 }
 
-static bool pop_if_due(struct block_engine *engine)
-{
-	if (!engine->stack.popping)
-		return true;
-	if (!engine->stack.depth || emitter_refuses_return(engine->emitter))
-		return false;
-	engine->pc = return_stack_pop(&engine->stack);
-	engine->needs_address = false;
-	return true;
-}
-
 /* Reports the range, and does what its last instruction does. Returns as tcsi_emit_range(). */
 static bool take_branch(struct block_engine *engine, struct block *block, bool taken,
 			uint64_t offset, enum range_cause cause)
@@ -114,15 +95,9 @@ static bool take_branch(struct block_engine *engine, struct block *block, bool t
 	bool thumb = range->isa == TCS_ISA_T32;
 
 	range->flags |= range_flags(&block->last, taken);
-	engine->pc = range->end | thumb;
-	engine->needs_address = taken && branch_is_indirect(range->branch);
-	if (taken && engine->parser->return_stack) {
-		if (branch_is_call(range->branch))
-			return_stack_push(&engine->stack, engine->pc);
-		engine->stack.popping = engine->needs_address;
-	}
+	pc_pass(engine->pc, range, engine->parser->return_stack);
 	if (taken && branch_is_direct(range->branch))
-		engine->pc = block->last.target | (thumb != block->exchanges);
+		engine->pc->address = block->last.target | (thumb != block->exchanges);
 	return tcsi_emit_range(engine->emitter, offset, *range, cause);
 }
 
@@ -131,18 +106,18 @@ static bool take_branch(struct block_engine *engine, struct block *block, bool t
 static void keep_as_path(const struct block_engine *engine, const struct binding *binding,
 			 uint64_t pc, const struct tcs_range *range, bool taken)
 {
-	uint64_t base = span_base(binding->mapping), next = engine->pc - base;
+	uint64_t base = span_base(binding->mapping), next = engine->pc->address - base;
 	struct path_range kept = {
 		(uint32_t)(range->start - base), (uint32_t)(range->end - base), range->count,
 		.ending = { range->isa, range->branch, range->flags, range->last_size }
 	};
 
 	if (pc < base || range->end - base > binding->table->size ||
-	    (next >= binding->table->size && !engine->needs_address) ||
+	    (next >= binding->table->size && !engine->pc->needs_address) ||
 	    range->branch == TCS_BRANCH_EXCEPTION_RETURN)
 		return;
 	tcsi_path_add_range(binding->table, (uint32_t)(pc - base), taken, &kept,
-			    (uint32_t)next | (engine->needs_address ? AFTER_INDIRECT : 0));
+			    (uint32_t)next | (engine->pc->needs_address ? AFTER_INDIRECT : 0));
 }
 
 bool tcsi_block_engine_atom(struct block_engine *engine, bool taken, uint64_t offset)
@@ -151,13 +126,13 @@ bool tcsi_block_engine_atom(struct block_engine *engine, bool taken, uint64_t of
 	struct block block;
 	uint64_t pc;
 
-	if (!pop_if_due(engine))
+	if (!pc_pop_if_due(engine->pc, engine->emitter))
 		return false;
-	if (engine->needs_address) {
+	if (engine->pc->needs_address) {
 		tcsi_emit_skipped(engine->emitter, offset, TCS_GAP_CORRUPT);
 		return true;
 	}
-	pc = engine->pc;
+	pc = engine->pc->address;
 	binding = block_engine_binding(engine);
 	block = walk(engine, position(engine), UINT64_MAX, UINT32_MAX, STOP_AT_ATOM);
 	if (block.range.branch) {
@@ -168,8 +143,8 @@ bool tcsi_block_engine_atom(struct block_engine *engine, bool taken, uint64_t of
 	if (block.range.count)
 		tcsi_emit_range(engine->emitter, offset, block.range, RANGE_BY_ATOM);
 	tcsi_emit_missing(engine->emitter, offset, block.range.end);
-	engine->pc = block.range.end | (pc & 1);
-	engine->needs_address = true;
+	engine->pc->address = block.range.end | (pc & 1);
+	engine->pc->needs_address = true;
 	return true;
 }
 
@@ -186,13 +161,13 @@ static void run_to_exception(struct block_engine *engine, uint64_t address, uint
 	uint64_t start = position(engine), hole;
 	struct block block;
 
-	if (start > address && !engine->needs_address)
+	if (start > address && !engine->pc->needs_address)
 		tcsi_emit_overshot(engine->emitter, offset, start);
 	if (start >= address)
 		return;
 	block = walk_up_to(engine, start, address);
 	/* Without the last branch's target, the start is only OpenCSD's guess. */
-	block.range.flags = engine->needs_address ? TCS_RANGE_SUSPECT : 0;
+	block.range.flags = engine->pc->needs_address ? TCS_RANGE_SUSPECT : 0;
 	if (block.range.count)
 		tcsi_emit_range(engine->emitter, offset, block.range,
 				exception_cause(&block.range, address));
@@ -208,11 +183,11 @@ static bool take_exception(struct block_engine *engine, const struct etm4_packet
 {
 	/* Before a tail chain, the last branch led to EXC_RETURN, which no call pushes. */
 	if (!packet->is_branch_target && !etm4_is_tail_chain(engine->parser, packet)) {
-		if (!pop_if_due(engine))
+		if (!pc_pop_if_due(engine->pc, engine->emitter))
 			return false;
 		run_to_exception(engine, packet->address & ~UINT64_C(1), offset);
 	}
-	block_engine_go(engine, packet->address);
+	pc_go(engine->pc, packet->address);
 	return true;
 }
 
@@ -224,14 +199,14 @@ static bool take_source_address(struct block_engine *engine, uint64_t address, u
 	struct block block;
 	bool thumb;
 
-	if (!pop_if_due(engine))
+	if (!pc_pop_if_due(engine->pc, engine->emitter))
 		return false;
 	thumb = running_isa(engine) == TCS_ISA_T32;
 	if (!thumb && (address & 3) == 3)
 		return false;
 	block = walk(engine, last, UINT64_MAX, 1, STOP_AT_ATOM);
 	block.range.flags = thumb != (address & 1) ? TCS_RANGE_SUSPECT : 0;
-	if (engine->needs_address || position(engine) > last) {
+	if (engine->pc->needs_address || position(engine) > last) {
 		tcsi_emit_skipped(engine->emitter, offset, TCS_GAP_CORRUPT);
 	} else {
 		block.range.start = position(engine);
@@ -240,7 +215,7 @@ static bool take_source_address(struct block_engine *engine, uint64_t address, u
 	}
 	if (block.missing) {
 		tcsi_emit_missing(engine->emitter, offset, last);
-		engine->needs_address = true;
+		engine->pc->needs_address = true;
 	} else {
 		take_branch(engine, &block, true, offset, RANGE_BY_SOURCE_ADDRESS);
 	}
@@ -251,11 +226,11 @@ static bool take_source_address(struct block_engine *engine, uint64_t address, u
 static bool take_q(struct block_engine *engine, const struct etm4_packet *packet, uint64_t offset)
 {
 	uint64_t next = packet->address & ~UINT64_C(1),
-		 most = engine->needs_address ? 0 : packet->value;
+		 most = engine->pc->needs_address ? 0 : packet->value;
 	struct block block;
 	bool branches;
 
-	if (!pop_if_due(engine))
+	if (!pc_pop_if_due(engine->pc, engine->emitter))
 		return false;
 	block = walk(engine, position(engine), UINT64_MAX, most, STOP_AT_BRANCH);
 	branches = branch_can_leave(block.range.branch);
@@ -265,7 +240,7 @@ static bool take_q(struct block_engine *engine, const struct etm4_packet *packet
 		tcsi_emit_range(engine->emitter, offset, block.range, RANGE_BY_ATOM);
 	else
 		tcsi_emit_no_path(engine->emitter, offset, block.range.start, packet->value);
-	block_engine_go(engine, packet->address);
+	pc_go(engine->pc, packet->address);
 	return true;
 }
 
@@ -278,14 +253,8 @@ bool tcsi_block_engine_packet(struct block_engine *engine, const struct etm4_pac
 	case ETM4_TRACE_INFO:
 		/* An atom may come before the sync's address, and needs the last return's target.
 		 */
-		pop_if_due(engine);
-		return_stack_empty(&engine->stack, true);
-		break;
-	case ETM4_TRACE_ON:
-		return_stack_empty(&engine->stack, false);
-		break;
-	case ETM4_ADDRESS:
-		block_engine_go(engine, packet->address);
+		pc_pop_if_due(engine->pc, engine->emitter);
+		return_stack_empty(&engine->pc->stack, true);
 		break;
 	case ETM4_ATOMS:
 		for (unsigned i = 0; ok && i < atom_count(packet->value); i++)

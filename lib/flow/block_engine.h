@@ -3,8 +3,7 @@
 #define TCS_FLOW_BLOCK_ENGINE_H
 
 #include "flow/counters.h"
-#include "flow/emitter.h"
-#include "flow/return_stack.h"
+#include "flow/program_counter.h"
 #include "protocol/packet.h"
 #include "trace/stream.h"
 
@@ -18,22 +17,9 @@ struct block_engine {
 	struct emitter *emitter;
 	struct counters *counters;
 	const struct etm4_parser *parser;
-
-	uint64_t pc; /* with bit 0 set for T32 */
-	bool needs_address; /* `pc` is only behind an indirect branch, or where code was missing */
-	struct return_stack stack;
+	struct program_counter *pc;
 	struct binding *recent[RECENT_BINDINGS];
 };
-
-void tcsi_block_engine_start(struct block_engine *engine, struct emitter *emitter,
-			     struct counters *counters, const struct etm4_parser *parser);
-
-/* The trace says that execution is at `address`. */
-static inline void block_engine_go(struct block_engine *engine, uint64_t address)
-{
-	engine->pc = address;
-	engine->needs_address = engine->stack.popping = engine->stack.closed = false;
-}
 
 struct binding *tcsi_block_engine_bind(struct block_engine *engine, const struct context *context,
 				       struct binding **recent);
@@ -45,11 +31,13 @@ static inline struct binding *block_engine_binding(struct block_engine *engine)
 	const struct context *context = emitter->mode == EMIT_COUNTS
 						? emitter->state.context->counted_as
 						: emitter->state.context;
-	uint64_t hash = ((engine->pc >> 16) + (uintptr_t)context) * UINT64_C(0x9e3779b97f4a7c15);
+	uint64_t hash =
+		((engine->pc->address >> 16) + (uintptr_t)context) * UINT64_C(0x9e3779b97f4a7c15);
 	struct binding **recent = &engine->recent[(hash >> 32) % RECENT_BINDINGS];
 
-	if (*recent && (*recent)->context == context && engine->pc >= (*recent)->mapping->start &&
-	    engine->pc < (*recent)->mapping->end)
+	if (*recent && (*recent)->context == context &&
+	    engine->pc->address >= (*recent)->mapping->start &&
+	    engine->pc->address < (*recent)->mapping->end)
 		return *recent;
 	return tcsi_block_engine_bind(engine, context, recent);
 }

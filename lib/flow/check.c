@@ -28,14 +28,14 @@ static unsigned check_return_stack(struct check *check, const struct tcs_range *
 
 static unsigned check_last_branch(const struct space *space, const struct tcs_range *range)
 {
-	struct instruction last;
+	uint64_t target;
 
 	if (!branch_can_leave(range->branch) ||
 	    (range->flags & (TCS_RANGE_TAKEN | TCS_RANGE_CONDITIONAL)))
 		return 0;
 	/* Some cores trace a branch to the next instruction as not taken. */
-	tcsi_instruction_at(space, range->isa, range->end - range->last_size, &last);
-	return branch_is_direct(last.branch) && last.target == range->end ? 0 : TCS_RANGE_SUSPECT;
+	return tcsi_range_target(space, range, &target) && target == range->end ? 0
+										: TCS_RANGE_SUSPECT;
 }
 
 /* Only a source address may pass branches, and only those that have a condition. */

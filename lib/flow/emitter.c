@@ -108,11 +108,6 @@ void tcsi_emit_doubt_rest(struct emitter *emitter)
 	update_watching(emitter);
 }
 
-void tcsi_emit_stop(struct emitter *emitter)
-{
-	emitter->held = 0;
-}
-
 void tcsi_emit_context(struct emitter *emitter, uint64_t offset, struct processor_state state)
 {
 	const struct context *reported;

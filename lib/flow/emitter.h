@@ -82,7 +82,6 @@ struct emitter {
 
 /* Decoding starts again, knowing nothing. */
 void tcsi_emit_restart(struct emitter *emitter, bool return_stack);
-void tcsi_emit_stop(struct emitter *emitter);
 
 /* What follows, up to the next start, was neither committed nor cancelled. */
 void tcsi_emit_doubt_rest(struct emitter *emitter);

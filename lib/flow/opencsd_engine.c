@@ -7,15 +7,6 @@
 #include "image/instructions/isa.h"
 #include "protocol/speculation.h"
 
-void tcsi_opencsd_engine_start(struct opencsd_engine *engine, struct opencsd *opencsd,
-			       struct emitter *emitter, const struct etm4_parser *parser)
-{
-	*engine = (struct opencsd_engine){
-		.opencsd = opencsd, .emitter = emitter, .parser = parser, .needs_address = true
-	};
-	tcsi_opencsd_start(opencsd, 0);
-}
-
 static bool tell(struct opencsd_engine *engine, const uint8_t *bytes, size_t size)
 {
 	struct walk walk;
@@ -39,14 +30,8 @@ static bool tell_trace_info(struct opencsd_engine *engine)
 {
 	static const uint8_t plain_info[] = { ETM4_HEADER_TRACE_INFO, 0 };
 
-	return_stack_empty(&engine->stack, true);
+	return_stack_empty(&engine->pc->stack, true);
 	return tell(engine, plain_info, sizeof(plain_info));
-}
-
-static void took_address(struct opencsd_engine *engine, uint64_t address)
-{
-	engine->needs_address = engine->stack.popping = engine->stack.closed = false;
-	engine->position = address;
 }
 
 static void tell_address(struct opencsd_engine *engine, uint64_t address)
@@ -55,7 +40,7 @@ static void tell_address(struct opencsd_engine *engine, uint64_t address)
 
 	etm4_store_address(bytes, ETM4_HEADER_ADDRESS_64, address);
 	tell(engine, bytes, sizeof(bytes));
-	took_address(engine, address);
+	pc_go(engine->pc, address);
 }
 
 /* Moves OpenCSD to the newest address, in a way that leaves its own history the same as this. */
@@ -68,9 +53,9 @@ static void tell_history(struct opencsd_engine *engine, const struct etm4_histor
 /* Moves OpenCSD to where it should be, by an address that the trace does not have. */
 static void correct_position(struct opencsd_engine *engine)
 {
-	bool closed = engine->stack.closed;
+	bool closed = engine->pc->stack.closed;
 
-	tell_address(engine, engine->position);
+	tell_address(engine, engine->pc->address);
 	engine->spells_out = true;
 	if (closed)
 		tell_trace_info(engine);
@@ -91,7 +76,7 @@ void tcsi_opencsd_engine_pass_over(struct opencsd_engine *engine, const struct e
 		memcpy(context + 1, packet->context_bytes, packet->context_size);
 		tell(engine, context, 1 + packet->context_size);
 		/* It goes back to the instruction set of the last address, even after a BLX. */
-		if (!engine->needs_address && !engine->emitter->state.context->public.aarch64 &&
+		if (!engine->pc->needs_address && !engine->emitter->state.context->public.aarch64 &&
 		    !packet->has_address)
 			correct_position(engine);
 	}
@@ -99,21 +84,14 @@ void tcsi_opencsd_engine_pass_over(struct opencsd_engine *engine, const struct e
 		tell_address(engine, packet->address);
 }
 
-static bool may_pop(const struct opencsd_engine *engine)
-{
-	return engine->stack.depth && !emitter_refuses_return(engine->emitter);
-}
-
 static bool pop_if_due(struct opencsd_engine *engine)
 {
-	bool aarch64 = engine->pushed_in_aarch64[engine->stack.top % RETURN_STACK_DEPTH];
+	bool aarch64 = engine->pushed_in_aarch64[engine->pc->stack.top % RETURN_STACK_DEPTH];
 
-	if (!engine->stack.popping)
+	if (!engine->pc->stack.popping)
 		return true;
-	if (!may_pop(engine))
+	if (!pc_pop_if_due(engine->pc, engine->emitter))
 		return false;
-	engine->position = return_stack_pop(&engine->stack);
-	engine->needs_address = false;
 	/* OpenCSD would go on in the state of the call. An atom makes it pop its own stack. */
 	if (aarch64 != engine->emitter->state.context->public.aarch64) {
 		tell(engine, (const uint8_t[]){ ETM4_HEADER_ONE_ATOM }, 1);
@@ -125,10 +103,8 @@ static bool pop_if_due(struct opencsd_engine *engine)
 /* OpenCSD empties its return stack here, and so loses the target of a return just before. */
 static bool take_trace_info(struct opencsd_engine *engine)
 {
-	bool returned = engine->stack.popping && may_pop(engine);
+	bool returned = engine->pc->stack.popping && pc_pop_if_due(engine->pc, engine->emitter);
 
-	if (returned)
-		engine->position = return_stack_pop(&engine->stack);
 	engine->spells_out = false;
 	if (!tell_trace_info(engine))
 		return false;
@@ -137,15 +113,14 @@ static bool take_trace_info(struct opencsd_engine *engine)
 	return true;
 }
 
-static uint64_t position_after(const struct space *space, const struct tcs_range *range)
+/* With bit 0 set for T32; 0 if the code has no direct branch there. */
+static uint64_t branch_target(const struct space *space, const struct tcs_range *range)
 {
 	uint64_t address = range->end - range->last_size;
 	bool thumb = range->isa == TCS_ISA_T32;
 	struct instruction last;
 	uint8_t bytes[4] = { 0 };
 
-	if (!(range->flags & TCS_RANGE_TAKEN) || !branch_is_direct(range->branch))
-		return range->end | thumb;
 	tcsi_space_read(space, address, bytes, sizeof(bytes));
 	last = tcsi_classify(range->isa, bytes, address, false);
 	if (!branch_is_direct(last.branch))
@@ -159,22 +134,22 @@ static void report_walk(struct opencsd_engine *engine, const struct walk *walk, 
 {
 	for (unsigned i = 0; i < walk->range_count; i++) {
 		const struct tcs_range *range = &walk->ranges[i];
-		bool taken = range->flags & TCS_RANGE_TAKEN;
 
 		tcsi_emit_range(engine->emitter, offset, *range, cause);
-		if (taken && branch_is_call(range->branch)) {
-			return_stack_push(&engine->stack, range->end | (range->isa == TCS_ISA_T32));
-			engine->pushed_in_aarch64[engine->stack.top % RETURN_STACK_DEPTH] =
+		pc_pass(engine->pc, range, engine->parser->return_stack);
+		if (!(range->flags & TCS_RANGE_TAKEN))
+			continue;
+		if (branch_is_call(range->branch))
+			engine->pushed_in_aarch64[engine->pc->stack.top % RETURN_STACK_DEPTH] =
 				range->isa == TCS_ISA_A64;
-		}
-		engine->position = position_after(engine->emitter->state.context->space, range);
-		engine->needs_address = taken && branch_is_indirect(range->branch);
-		engine->stack.popping = engine->needs_address && engine->parser->return_stack;
+		if (branch_is_direct(range->branch))
+			engine->pc->address =
+				branch_target(engine->emitter->state.context->space, range);
 	}
 	if (walk->missing) {
 		tcsi_emit_missing(engine->emitter, offset, walk->address);
-		engine->position = walk->address | (engine->position & 1);
-		engine->needs_address = true;
+		engine->pc->address = walk->address | (engine->pc->address & 1);
+		engine->pc->needs_address = true;
 	} else if (walk->no_path) {
 		tcsi_emit_no_path(engine->emitter, offset, walk->address, walk->instructions);
 	}
@@ -240,17 +215,18 @@ static bool take_exception(struct opencsd_engine *engine, const struct etm4_pack
 		engine->spells_out = true;
 	}
 	/* OpenCSD would pop the return stack although the branch led here, or to EXC_RETURN. */
-	if ((packet->is_branch_target || tail_chain) && engine->stack.popping)
+	if ((packet->is_branch_target || tail_chain) && engine->pc->stack.popping)
 		tell_history(engine, &packet->history);
 	if (!pop_if_due(engine))
 		return false;
-	guesses = engine->needs_address && !packet->is_branch_target;
+	guesses = engine->pc->needs_address && !packet->is_branch_target;
 	if (guesses)
 		correct_position(engine);
 	if (!walk_packet(engine, &bare, limit, &walk))
 		return false;
-	if (!packet->is_branch_target && !guesses && engine->position > (limit | 1) && !tail_chain)
-		tcsi_emit_overshot(engine->emitter, offset, engine->position & ~UINT64_C(1));
+	if (!packet->is_branch_target && !guesses && engine->pc->address > (limit | 1) &&
+	    !tail_chain)
+		tcsi_emit_overshot(engine->emitter, offset, engine->pc->address & ~UINT64_C(1));
 	/* Old releases walk on from beyond the return address, to the end of memory. */
 	if (walk.range_count && walk.ranges[0].start >= limit)
 		walk.range_count = 0;
@@ -266,18 +242,12 @@ static bool take_exception(struct opencsd_engine *engine, const struct etm4_pack
 	return true;
 }
 
-static uint32_t count_instructions(const struct space *space, const struct tcs_range *range)
+static uint32_t count_instructions(const struct space *space, struct tcs_range range)
 {
-	struct instruction instruction;
-	uint32_t count = 0;
-	unsigned size = 1;
-
-	if (range->isa != TCS_ISA_T32 || range->end - range->start > LONGEST_RANGE)
-		return (uint32_t)((range->end - range->start) / 4);
-	for (uint64_t address = range->start; size && address < range->end;
-	     address += size, count++)
-		size = tcsi_instruction_at(space, TCS_ISA_T32, address, &instruction);
-	return count;
+	if (range.isa != TCS_ISA_T32 || range.end - range.start > LONGEST_RANGE)
+		return (uint32_t)((range.end - range.start) / 4);
+	end_at(space, &range, range.end);
+	return range.count;
 }
 
 /*
@@ -299,7 +269,7 @@ static bool find_position(struct opencsd_engine *engine, uint64_t *position)
 static bool take_source_address(struct opencsd_engine *engine, const struct etm4_packet *packet,
 				uint64_t offset)
 {
-	bool known = engine->stack.popping || !engine->needs_address;
+	bool known = engine->pc->stack.popping || !engine->pc->needs_address;
 	struct walk walk;
 	struct tcs_range *range = &walk.ranges[0];
 	uint64_t start = 0;
@@ -318,7 +288,7 @@ static bool take_source_address(struct opencsd_engine *engine, const struct etm4
 		tcsi_emit_skipped(engine->emitter, offset, TCS_GAP_CORRUPT);
 	} else if (walk.range_count) {
 		range->start = start;
-		range->count = count_instructions(engine->emitter->state.context->space, range);
+		range->count = count_instructions(engine->emitter->state.context->space, *range);
 	}
 	/* The emitter finds holes on the way. */
 	walk.missing &= !walk.range_count;
@@ -329,8 +299,8 @@ static bool take_source_address(struct opencsd_engine *engine, const struct etm4
 static bool take_q(struct opencsd_engine *engine, const struct etm4_packet *packet, uint64_t offset)
 {
 	/* Without a target for the last branch, OpenCSD would walk on from behind it. */
-	uint64_t limit = engine->needs_address ? 0 : UINT64_MAX, start = 0;
-	bool popping = engine->stack.popping;
+	uint64_t limit = engine->pc->needs_address ? 0 : UINT64_MAX, start = 0;
+	bool popping = engine->pc->stack.popping;
 	struct walk walk;
 
 	if ((popping && !find_position(engine, &start)) ||
@@ -371,19 +341,14 @@ bool tcsi_opencsd_engine_packet(struct opencsd_engine *engine, const struct etm4
 		return take_q(engine, packet, offset);
 	case ETM4_TRACE_INFO:
 		return take_trace_info(engine);
-	case ETM4_TRACE_ON:
-		return_stack_empty(&engine->stack, false);
-		break;
-	case ETM4_ADDRESS:
-		took_address(engine, packet->address);
-		break;
 	case ETM4_CONTEXT:
 		tcsi_opencsd_engine_pass_over(engine, packet);
 		return true;
+	case ETM4_TRACE_ON:
+	case ETM4_ADDRESS:
 	case ETM4_TRANSACTION:
-		break;
+		return walk_packet(engine, packet, UINT64_MAX, &walk);
 	default:
 		return true;
 	}
-	return walk_packet(engine, packet, UINT64_MAX, &walk);
 }

@@ -3,7 +3,7 @@
 #define TCS_FLOW_OPENCSD_ENGINE_H
 
 #include "flow/opencsd.h"
-#include "flow/return_stack.h"
+#include "flow/program_counter.h"
 #include "protocol/packet.h"
 
 /*
@@ -16,18 +16,13 @@ struct opencsd_engine {
 	const struct etm4_parser *parser;
 
 	/* A copy of what OpenCSD knows, because some releases crash on an empty return stack. */
-	bool needs_address;
-	struct return_stack stack;
+	struct program_counter *pc;
 	bool pushed_in_aarch64[RETURN_STACK_DEPTH];
-	uint64_t position; /* with bit 0 set for T32; 0 if unknown */
 
 	bool spells_out; /* its history of addresses is no longer the trace's */
 };
 
-void tcsi_opencsd_engine_start(struct opencsd_engine *engine, struct opencsd *opencsd,
-			       struct emitter *emitter, const struct etm4_parser *parser);
-
-/* After that, takes it to a cut point. `context` is the first byte of the context there. */
+/* Takes a new one to a cut point. `context` is the first byte of the context there. */
 void tcsi_opencsd_engine_resume(struct opencsd_engine *engine, uint8_t context);
 
 /* False if decoding cannot go on. */

@@ -67,8 +67,9 @@ static void take_state(struct loop *loop)
 
 	loop->binding = binding;
 	loop->base = binding ? span_base(binding->mapping) : 0;
-	if (!binding || engine->pc - loop->base >= binding->table->size ||
-	    (engine->needs_address && engine->stack.popping != engine->parser->return_stack)) {
+	if (!binding || engine->pc->address - loop->base >= binding->table->size ||
+	    (engine->pc->needs_address &&
+	     engine->pc->stack.popping != engine->parser->return_stack)) {
 		loop->at = NOWHERE;
 		loop->size = 0;
 		loop->slots = no_slots;
@@ -76,8 +77,8 @@ static void take_state(struct loop *loop)
 		return;
 	}
 	loop->size = binding->table->size;
-	loop->at =
-		(uint32_t)(engine->pc - loop->base) | (engine->needs_address ? AFTER_INDIRECT : 0);
+	loop->at = (uint32_t)(engine->pc->address - loop->base) |
+		   (engine->pc->needs_address ? AFTER_INDIRECT : 0);
 	load_table(loop);
 }
 
@@ -101,9 +102,9 @@ static void give_state(struct loop *loop)
 	if (loop->at == NOWHERE)
 		return;
 	put_steps(loop);
-	engine->pc = loop->base + (loop->at & ~AFTER_INDIRECT);
-	engine->needs_address = loop->at >= AFTER_INDIRECT;
-	engine->stack.popping = engine->needs_address && engine->parser->return_stack;
+	engine->pc->address = loop->base + (loop->at & ~AFTER_INDIRECT);
+	engine->pc->needs_address = loop->at >= AFTER_INDIRECT;
+	engine->pc->stack.popping = engine->pc->needs_address && engine->parser->return_stack;
 }
 
 /* Only the last of a path's joined ranges may end in something other than a call. */
@@ -112,7 +113,7 @@ static void push_returns(const struct loop *loop, const struct path_slot *slot)
 	const struct path_range *joined = slot->path->joined;
 
 	for (unsigned calls = slot->summary.calls; calls; calls--, joined++)
-		return_stack_push(&loop->engine->stack,
+		return_stack_push(&loop->engine->pc->stack,
 				  loop->base + joined->end + (joined->ending.isa == TCS_ISA_T32));
 }
 
@@ -127,7 +128,7 @@ static ALWAYS_INLINE void take_slot(struct loop *loop, const struct path_slot *s
 
 static bool pop_within_span(struct loop *loop)
 {
-	struct return_stack *stack = &loop->engine->stack;
+	struct return_stack *stack = &loop->engine->pc->stack;
 	uint64_t at = stack->addresses[stack->top % RETURN_STACK_DEPTH] - loop->base;
 
 	if (!stack->depth || at >= loop->size)
@@ -166,7 +167,7 @@ static bool take_atom_slowly(struct loop *loop, const uint8_t *packet, struct gr
 	bool nowhere;
 
 	give_state(loop);
-	nowhere = engine->needs_address && !engine->stack.popping;
+	nowhere = engine->pc->needs_address && !engine->pc->stack.popping;
 	*loop->offset = stream_offset(loop->stream, packet);
 	if (!tcsi_block_engine_atom(engine, group->atoms & 1, *loop->offset))
 		return false;
@@ -226,12 +227,13 @@ static NEVER_INLINE void take_address(struct loop *loop, const struct parsed_gro
 	struct block_engine *engine = loop->engine;
 
 	give_state(loop);
-	if (engine->emitter->watching || !engine->needs_address)
+	if (engine->emitter->watching || !engine->pc->needs_address)
 		tcsi_emit_address(engine->emitter,
 				  stream_offset(loop->stream, group->address_packet),
 				  *group->address & ~UINT64_C(1),
-				  engine->needs_address ? NO_POSITION : engine->pc & ~UINT64_C(1));
-	block_engine_go(engine, *group->address);
+				  engine->pc->needs_address ? NO_POSITION
+							    : engine->pc->address & ~UINT64_C(1));
+	pc_go(engine->pc, *group->address);
 	take_state(loop);
 }
 
@@ -292,7 +294,7 @@ static const uint8_t *follow_batch(struct loop *loop, struct parsed_batch *batch
 			astray = take_group(loop, group);
 			if (astray)
 				break;
-			loop->engine->stack.closed &= !group->address;
+			loop->engine->pc->stack.closed &= !group->address;
 			at = loop->at;
 			step = loop->step;
 		} else {

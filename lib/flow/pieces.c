@@ -59,15 +59,3 @@ struct tcs_range tcsi_pieces_take_range(struct pieces *pieces, uint64_t end)
 	}
 	return piece;
 }
-
-bool tcsi_range_target(const struct tcs_context *context, const struct tcs_range *range,
-		       uint64_t *target)
-{
-	struct instruction last = { 0 };
-
-	if (branch_is_direct(range->branch))
-		tcsi_instruction_at(context_of(context)->space, range->isa,
-				    range->end - range->last_size, &last);
-	*target = last.target;
-	return branch_is_direct(last.branch);
-}

@@ -35,8 +35,4 @@ static inline uint64_t pieces_cycles(const struct pieces *pieces, uint64_t cycle
 	return cycles ? even_share(cycles, done - taken, done, pieces->range->count) : 0;
 }
 
-/* Where the direct branch that ends a range goes. False if the range ends otherwise. */
-bool tcsi_range_target(const struct tcs_context *context, const struct tcs_range *range,
-		       uint64_t *target);
-
 #endif

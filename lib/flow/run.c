@@ -11,8 +11,10 @@ static enum run_status start_engine(struct run *run)
 {
 	const struct etm4_parser *parser = &run->state.parser;
 
+	run->pc = (struct program_counter){ .needs_address = true };
 	if (!run->on_opencsd) {
-		tcsi_block_engine_start(&run->blocks, run->emitter, run->counters, parser);
+		run->blocks = (struct block_engine){ run->emitter, run->counters, parser,
+						     .pc = &run->pc };
 		return RUN_GOING;
 	}
 	if (!run->opencsd)
@@ -20,8 +22,11 @@ static enum run_status start_engine(struct run *run)
 	if (run->error)
 		return RUN_ERROR;
 	if (config_is_etm4(&run->source->config)) {
-		tcsi_opencsd_engine_start(&run->reference, run->opencsd, run->emitter,
-					  parser->speculation_depth ? &run->committed : parser);
+		run->reference = (struct opencsd_engine){
+			run->opencsd, run->emitter,
+			parser->speculation_depth ? &run->speculation.committed_parser : parser,
+			.pc = &run->pc
+		};
 	} else if (run->emitter->contexts->code->capture->changes.count) {
 		run->error = tcsi_error(TCS_ERROR_UNSUPPORTED,
 					"%s: code can change only in ETMv4 and ETE trace; decode "
@@ -30,16 +35,15 @@ static enum run_status start_engine(struct run *run)
 		return RUN_ERROR;
 	} else {
 		tcsi_older_parser_init(&run->older, &run->source->config);
-		tcsi_opencsd_start(run->opencsd, run->state.offset);
 	}
+	tcsi_opencsd_start(run->opencsd, run->state.offset);
 	return RUN_GOING;
 }
 
 enum run_status tcsi_run_start(struct run *run)
 {
 	tcsi_etm4_parser_init(&run->state.parser, &run->source->config);
-	run->committed = run->state.parser;
-	tcsi_speculation_start(&run->speculation, &run->source->config);
+	tcsi_speculation_start(&run->speculation, &run->source->config, &run->state.parser);
 	tcsi_emit_restart(run->emitter,
 			  run->state.parser.return_stack && config_is_etm4(&run->source->config));
 	run->state.offset = stream_offset(run->stream, run->stream->next);
@@ -59,7 +63,7 @@ enum run_status tcsi_run_resume(struct run *run)
 	if (run->on_opencsd)
 		tcsi_opencsd_engine_resume(&run->reference, run->state.context_info);
 	else
-		block_engine_go(&run->blocks, run->state.parser.history.recent[0]);
+		pc_go(&run->pc, run->state.parser.history.recent[0]);
 	return RUN_GOING;
 }
 
@@ -158,12 +162,16 @@ static void take_context(struct run *run, const struct etm4_packet *packet)
 	run->state.has_context = true;
 }
 
-static void report_side_packet(struct run *run, const struct etm4_packet *packet)
+static void take_side_packet(struct run *run, const struct etm4_packet *packet)
 {
 	struct emitter *emitter = run->emitter;
 
 	switch (packet->kind) {
+	case ETM4_ADDRESS:
+		pc_go(&run->pc, packet->address);
+		break;
 	case ETM4_TRACE_ON:
+		return_stack_empty(&run->pc.stack, false);
 		tcsi_emit_trace_on(emitter, run->state.offset);
 		tcsi_emit_expect_address(emitter, ADDRESS_MUST_COME);
 		break;
@@ -219,7 +227,7 @@ static void pass_over(struct run *run, const struct etm4_packet *packet)
 	if (run->on_opencsd)
 		tcsi_opencsd_engine_pass_over(&run->reference, packet);
 	else if (packet->has_address)
-		block_engine_go(&run->blocks, packet->address);
+		pc_go(&run->pc, packet->address);
 }
 
 /*
@@ -242,10 +250,9 @@ static bool wait_for_address(struct run *run, const struct etm4_packet *packet)
 
 static uint64_t known_position(const struct run *run)
 {
-	if (!run->state.has_context || !run->state.has_address ||
-	    (run->on_opencsd ? run->reference.needs_address : run->blocks.needs_address))
+	if (!run->state.has_context || !run->state.has_address || run->pc.needs_address)
 		return NO_POSITION;
-	return (run->on_opencsd ? run->reference.position : run->blocks.pc) & ~UINT64_C(1);
+	return run->pc.address & ~UINT64_C(1);
 }
 
 static enum run_status take_packet(struct run *run, const struct etm4_packet *packet)
@@ -262,7 +269,7 @@ static enum run_status take_packet(struct run *run, const struct etm4_packet *pa
 	}
 	if (packet->context_bytes)
 		take_context(run, packet);
-	report_side_packet(run, packet);
+	take_side_packet(run, packet);
 	if (etm4_runs_code(packet->kind) &&
 	    (!run->state.has_context || !run->state.has_address || source_is_missing(run, packet)))
 		pass_over(run, packet);
@@ -301,7 +308,6 @@ static size_t bytes_before_change(const struct run *run, size_t size)
 /* For packets that are certain, of which the block engine's loop may take `size` bytes. */
 static enum run_status step_committed(struct run *run, size_t size)
 {
-
 	enum run_status status;
 	struct etm4_packet packet;
 
@@ -328,14 +334,11 @@ static enum run_status take_committed(struct run *run)
 {
 	enum run_status status = RUN_GOING;
 	uint64_t offset = run->state.offset;
-	const struct element *element;
 	struct etm4_packet packet;
 
-	while (status == RUN_GOING && (element = tcsi_speculation_take(&run->speculation))) {
-		tcsi_etm4_parse(&run->committed, element->bytes, element->size, &packet);
-		run->state.offset = element->offset;
+	while (status == RUN_GOING &&
+	       tcsi_speculation_take(&run->speculation, &packet, &run->state.offset))
 		status = take_packet(run, &packet);
-	}
 	run->state.offset = offset;
 	return status;
 }
@@ -370,7 +373,7 @@ static enum run_status step_speculative(struct run *run)
 
 	if (taken < run->certain) {
 		status = step_committed(run, (size_t)(run->certain - taken));
-		run->committed = run->state.parser;
+		run->speculation.committed_parser = run->state.parser;
 		return status;
 	}
 	/* With a return stack the engine may stop at any packet, and must do so where the queue
@@ -394,7 +397,7 @@ void tcsi_run_finish(struct run *run)
 {
 	if (!config_is_etm4(&run->source->config) && run->opencsd)
 		tcsi_opencsd_finish(run->opencsd);
-	tcsi_emit_stop(run->emitter);
+	run->emitter->held = 0;
 }
 
 enum run_status tcsi_run_step(struct run *run)

@@ -33,7 +33,7 @@ struct run {
 	/* At a checkpoint, all of these follow from the state. */
 	struct opencsd *opencsd; /* made when first needed */
 	struct speculation speculation;
-	struct etm4_parser committed; /* reads what comes out of `speculation` */
+	struct program_counter pc;
 	struct block_engine blocks;
 	struct opencsd_engine reference;
 	struct older_parser older;

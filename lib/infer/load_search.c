@@ -44,13 +44,6 @@ static bool is_taken(const struct load_search *search, struct extent extent)
 	return false;
 }
 
-static int compare_sites(const void *left, const void *right)
-{
-	const struct site *const *a = left, *const *b = right;
-
-	return COMPARE((*a)->address, (*b)->address);
-}
-
 bool tcsi_load_search_restart(struct load_search *search)
 {
 	search->sites.count = search->fits.count = 0;
@@ -58,12 +51,10 @@ bool tcsi_load_search_restart(struct load_search *search)
 		const struct site *site = table_entry(&search->sample->sites, i);
 
 		if (!is_taken(search, (struct extent){ site->address, site->address }) &&
-		    !ARRAY_PUSH(&search->sites, site))
+		    !ARRAY_PUSH(&search->sites, (struct open_site){ site->address, site }))
 			return false;
 	}
-	if (search->sites.count)
-		qsort(search->sites.items, search->sites.count, sizeof(const struct site *),
-		      compare_sites);
+	SORT_BY_ADDRESS(&search->sites);
 	return true;
 }
 
@@ -76,17 +67,7 @@ void tcsi_load_search_clear(struct load_search *search)
 
 static size_t sites_below(const struct load_search *search, uint64_t address)
 {
-	size_t low = 0, high = search->sites.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (search->sites.items[middle]->address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return address ? COUNT_UP_TO(&search->sites, address - 1) : 0;
 }
 
 size_t tcsi_load_search_count(const struct load_search *search, struct extent extent)
@@ -118,7 +99,7 @@ static bool try_fit(const struct load_search *search, struct fit *fit)
 
 	trial.segments = tcsi_image_segments(image, &trial.segment_count);
 	for (uint64_t i = 0; i < count; i++) {
-		const struct site *site = search->sites.items[first + i * SCATTER % count];
+		const struct site *site = search->sites.items[first + i * SCATTER % count].site;
 		struct testimony says = tcsi_load_walk(&trial, site);
 		uint8_t *best = &best_of_shape[shape_of(&site->hops[0])];
 
@@ -181,8 +162,8 @@ static bool try_everywhere(struct load_search *search, const struct given_file *
 	int64_t needed = CONVINCING_BITS;
 
 	for (size_t i = 0; i + FEWEST_SITES <= search->sites.count; i++) {
-		uint64_t lowest = search->sites.items[i]->address;
-		uint64_t highest = search->sites.items[i + FEWEST_SITES - 1]->address;
+		uint64_t lowest = search->sites.items[i].address;
+		uint64_t highest = search->sites.items[i + FEWEST_SITES - 1].address;
 		uint64_t from = MAX(untried, highest - MIN(highest, reach));
 
 		if (from > lowest)

@@ -22,10 +22,15 @@ struct fit {
 	bool convincing;
 };
 
+struct open_site {
+	uint64_t address;
+	const struct site *site;
+};
+
 struct load_search {
 	const struct load_sample *sample;
 	ARRAY(struct extent) taken; /* by files whose address is known */
-	ARRAY(const struct site *) sites; /* the others, by address */
+	ARRAY(struct open_site) sites; /* the others, by address */
 	ARRAY(struct fit) fits;
 };
 

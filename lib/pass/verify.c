@@ -13,10 +13,7 @@ static bool events_equal(const struct tcs_event *a, const struct tcs_event *b)
 	if (a->type == TCS_EVENT_RANGE)
 		return ranges_equal(&a->range, &b->range);
 	/* The emitter zeroes the other payloads before it fills them in. */
-	for (size_t i = 0; i < COUNT_OF(a->reserved_payload); i++)
-		if (a->reserved_payload[i] != b->reserved_payload[i])
-			return false;
-	return true;
+	return !memcmp(a->reserved_payload, b->reserved_payload, sizeof(a->reserved_payload));
 }
 
 static void describe(const struct tcs_event *event, char *text, size_t size)

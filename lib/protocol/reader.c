@@ -35,8 +35,8 @@ static bool synchronise(struct packet_reader *reader)
 		reader->in_stretch = reader->in_step =
 			tcsi_sync_find(reader->stream, config, &skipped);
 	}
-	reader->committed = reader->parser = reader->initial;
-	tcsi_speculation_start(&reader->speculation, config);
+	reader->parser = reader->initial;
+	tcsi_speculation_start(&reader->speculation, config, &reader->parser);
 	return true;
 }
 
@@ -67,15 +67,9 @@ static bool read_packet(struct packet_reader *reader, struct etm4_packet *packet
 bool tcsi_reader_next(struct packet_reader *reader, struct etm4_packet *packet)
 {
 	for (;;) {
-		const struct element *element =
-			reader->waits_for_commits ? tcsi_speculation_take(&reader->speculation)
-						  : NULL;
-
-		if (element) {
-			tcsi_etm4_parse(&reader->committed, element->bytes, element->size, packet);
-			reader->offset = element->offset;
+		if (reader->waits_for_commits &&
+		    tcsi_speculation_take(&reader->speculation, packet, &reader->offset))
 			return true;
-		}
 		if (reader->loss_is_due) {
 			reader->loss_is_due = false;
 			*packet = (struct etm4_packet){ .kind = ETM4_OVERFLOW };

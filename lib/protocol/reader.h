@@ -17,7 +17,6 @@ struct packet_reader {
 
 	struct etm4_parser parser;
 	struct speculation speculation;
-	struct etm4_parser committed; /* reads what comes out of `speculation` */
 	uint64_t offset; /* of the latest packet */
 	bool in_stretch;
 	bool in_step;
@@ -36,7 +35,7 @@ bool tcsi_reader_next(struct packet_reader *reader, struct etm4_packet *packet);
 /* The parser as it was after the latest packet. */
 static inline const struct etm4_parser *reader_parser(const struct packet_reader *reader)
 {
-	return reader->waits_for_commits ? &reader->committed : &reader->parser;
+	return reader->waits_for_commits ? &reader->speculation.committed_parser : &reader->parser;
 }
 
 /*

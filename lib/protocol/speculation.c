@@ -10,9 +10,12 @@
 #define LONGEST_QUEUE 65536
 #define TRCIDR0_TRANSACTIONS_UNCOUNTED (UINT32_C(1) << 30)
 
-void tcsi_speculation_start(struct speculation *speculation, const struct trace_config *config)
+void tcsi_speculation_start(struct speculation *speculation, const struct trace_config *config,
+			    const struct etm4_parser *parser)
 {
-	*speculation = (struct speculation){ .queue = speculation->queue, .config = config };
+	*speculation = (struct speculation){ .queue = speculation->queue,
+					     .committed_parser = *parser,
+					     .config = config };
 	speculation->queue.count = 0;
 }
 
@@ -290,16 +293,19 @@ bool tcsi_speculation_commit_rest(struct speculation *speculation)
 	return speculation->depth && commit(speculation, speculation->depth);
 }
 
-const struct element *tcsi_speculation_take(struct speculation *speculation)
+bool tcsi_speculation_take(struct speculation *speculation, struct etm4_packet *packet,
+			   uint64_t *offset)
 {
 	const struct element *element;
 
 	if (speculation->unseen || speculation->head == speculation->queue.count)
-		return NULL;
+		return false;
 	element = &speculation->queue.items[speculation->head];
 	if (element->counted && !speculation->committed)
-		return NULL;
+		return false;
 	speculation->committed -= element->counted;
 	speculation->head++;
-	return element;
+	*offset = element->offset;
+	tcsi_etm4_parse(&speculation->committed_parser, element->bytes, element->size, packet);
+	return true;
 }

@@ -28,13 +28,15 @@ struct speculation {
 	uint64_t depth; /* counted elements that are neither committed nor cancelled */
 	uint64_t unseen; /* the oldest of those, which came before the sync */
 	uint64_t committed; /* counted elements from `head` on that can be taken */
+	struct etm4_parser committed_parser; /* reads the elements that are taken */
 	bool begun;
 	bool out_of_memory;
 	const struct trace_config *config;
 };
 
 /* The first time, the struct must be all zeros. */
-void tcsi_speculation_start(struct speculation *speculation, const struct trace_config *config);
+void tcsi_speculation_start(struct speculation *speculation, const struct trace_config *config,
+			    const struct etm4_parser *parser);
 void tcsi_speculation_free(struct speculation *speculation);
 
 /* False if the packet contradicts those before it, or memory runs out. */
@@ -62,7 +64,8 @@ void tcsi_speculation_skip(struct speculation *speculation, const struct certain
 /* Cancels what is not committed. */
 void tcsi_speculation_end(struct speculation *speculation);
 
-/* The next element that is certain, or NULL. It lasts until a packet is added. */
-const struct element *tcsi_speculation_take(struct speculation *speculation);
+/* The next packet that is certain, if there is one. Its bytes last until a packet is added. */
+bool tcsi_speculation_take(struct speculation *speculation, struct etm4_packet *packet,
+			   uint64_t *offset);
 
 #endif

@@ -18,10 +18,7 @@
 #define JOIN_SAMPLE UINT64_C(65536)
 #define BATCH 256
 
-struct offsets {
-	uint64_t *items;
-	size_t count, capacity;
-};
+typedef ARRAY(uint64_t) offset_list;
 
 /* Somewhere in these bytes of the file, which may wrap, the trace does not follow on. */
 struct trace_break {
@@ -29,19 +26,16 @@ struct trace_break {
 	uint64_t length;
 };
 
-struct breaks {
-	struct trace_break *items;
-	size_t count, capacity;
-};
+typedef ARRAY(struct trace_break) break_list;
 
 struct search {
 	struct trace *trace;
 	struct frame_index *index;
 	uint64_t size;
-	struct breaks breaks;
+	break_list breaks;
 	/* Where missing code begins. A trace that ends at an exception's vector seems to go on
 	 * there. */
-	struct breaks strays;
+	break_list strays;
 };
 
 /* One source's trace, as far as it has been followed. */
@@ -88,8 +82,7 @@ static bool breaks_off(struct follower *follower, const struct tcs_event *event)
 	}
 }
 
-static bool add_break(const struct search *search, struct breaks *breaks, uint64_t from,
-		      uint64_t to)
+static bool add_break(const struct search *search, break_list *breaks, uint64_t from, uint64_t to)
 {
 	return ARRAY_PUSH(breaks, (struct trace_break){ (from + search->index->layout.rotation) %
 								search->size,
@@ -157,7 +150,7 @@ static bool holds(const struct search *search, const struct trace_break *at, uin
 }
 
 /* The offsets at which trace goes on after frames that ended in padding. */
-static struct tcs_error *find_flushes(const struct frame_index *index, struct offsets *flushes)
+static struct tcs_error *find_flushes(const struct frame_index *index, offset_list *flushes)
 {
 	const struct blob *blob = index->buffer->blob;
 	uint8_t bytes[WINDOW_SIZE], id = TRACE_ID_LAST;
@@ -185,7 +178,7 @@ static struct tcs_error *find_flushes(const struct frame_index *index, struct of
 
 /* The one flush in a break; 0 if there are several or none. */
 static uint64_t flush_in(const struct search *search, const struct trace_break *at,
-			 const struct offsets *flushes)
+			 const offset_list *flushes)
 {
 	uint64_t found = 0;
 	size_t count = 0;
@@ -199,7 +192,7 @@ static uint64_t flush_in(const struct search *search, const struct trace_break *
 	return count == 1 ? found : 0;
 }
 
-static bool breaks_at_start(const struct search *search, const struct breaks *breaks, bool flushed)
+static bool breaks_at_start(const struct search *search, const break_list *breaks, bool flushed)
 {
 	for (size_t i = 0; i < breaks->count; i++) {
 		const struct trace_break *at = &breaks->items[i];
@@ -212,8 +205,8 @@ static bool breaks_at_start(const struct search *search, const struct breaks *br
 }
 
 /* The one flush that all the breaks point to; or 0. */
-static uint64_t find_seam(const struct search *search, const struct breaks *breaks,
-			  const struct offsets *flushes)
+static uint64_t find_seam(const struct search *search, const break_list *breaks,
+			  const offset_list *flushes)
 {
 	uint64_t seam = 0;
 
@@ -229,7 +222,7 @@ static uint64_t find_seam(const struct search *search, const struct breaks *brea
 	return seam;
 }
 
-static struct tcs_error *judge(struct search *search, const struct offsets *flushes, uint64_t *seam)
+static struct tcs_error *judge(struct search *search, const offset_list *flushes, uint64_t *seam)
 {
 	struct frame_index *index = search->index;
 	bool flushed = index->framing == TCS_FRAMING_FRAMES && !ends_unflushed(index);
@@ -262,7 +255,7 @@ static struct tcs_error *infer(struct trace *trace, struct frame_index *index, u
 	struct search search = { .trace = trace,
 				 .index = index,
 				 .size = index->buffer->blob->size };
-	struct offsets flushes = { 0 };
+	offset_list flushes = { 0 };
 	struct tcs_error *error =
 		index->framing == TCS_FRAMING_FRAMES ? find_flushes(index, &flushes) : NULL;
 

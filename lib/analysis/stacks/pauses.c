@@ -6,8 +6,8 @@
 
 #include "analysis/stacks/idioms.h"
 #include "analysis/stacks/unnamed.h"
+#include "code/walk.h"
 #include "flow/context.h"
-#include "flow/pieces.h"
 
 static bool is_m_profile(const struct walker *walker)
 {
@@ -25,7 +25,8 @@ static uint64_t foreseen_address(const struct walker *walker)
 		return last->end;
 	if (last->branch == TCS_BRANCH_RETURN)
 		return thread_top(&walker->thread)->return_address;
-	return tcsi_range_target(walker->thread.context, last, &target) ? target : 0;
+	return tcsi_range_target(context_of(walker->thread.context)->space, last, &target) ? target
+											   : 0;
 }
 
 static bool is_near(const struct stack_frame *frame, uint64_t address)

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "code/walk.h"
+#include "flow/context.h"
 #include "flow/pieces.h"
 #include "image/image.h"
 #include "util/text.h"
@@ -72,7 +74,7 @@ static void add_jump(struct grind_cost *cost, const struct tcs_count *count,
 	    range->flags & TCS_RANGE_SUSPECT)
 		return;
 	if (!cost->taken) {
-		if (!tcsi_range_target(count->context, range, &target) ||
+		if (!tcsi_range_target(context_of(count->context)->space, range, &target) ||
 		    tcs_mapping_function(mapping, target) != tcs_mapping_function(mapping, address))
 			return;
 		cost->target = target - mapping->bias;

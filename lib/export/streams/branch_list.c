@@ -3,8 +3,9 @@
 #include <stdlib.h>
 
 #include "analysis/edges.h"
+#include "code/walk.h"
 #include "export/formats.h"
-#include "flow/pieces.h"
+#include "flow/context.h"
 #include "image/instructions/isa.h"
 #include "util/table.h"
 
@@ -72,7 +73,7 @@ static bool take_range(struct event_writer *writer, struct waiting *waiting,
 		return true;
 	if (!branch_is_direct(range->branch))
 		return ARRAY_PUSH(&waiting->events, *event);
-	known = tcsi_range_target(event->context, range, &target);
+	known = tcsi_range_target(context_of(event->context)->space, range, &target);
 	write_branch(writer, event, known ? event->context : NULL, target);
 	return true;
 }
