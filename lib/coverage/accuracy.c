@@ -224,10 +224,29 @@ static bool assess_incomplete(struct tcs_coverage *coverage, const char *const *
 	return true;
 }
 
+/* A kernel patches itself, and its copy is what is decoded. */
+static const struct tcs_image *find_other_build(const struct tcs_coverage *coverage)
+{
+	const struct table *uses = &tcsi_pass_trace(coverage->decoder)->code.uses;
+
+	for (size_t i = 0;
+	     !tcsi_pass_capture(coverage->decoder)->ignore_build_id && i < uses->count; i++) {
+		const struct use *use = table_entry(uses, i);
+
+		if (use->best.different && !image_is_kernel(use->image) &&
+		    in_scope(coverage, use->image))
+			return use->image;
+	}
+	return NULL;
+}
+
 bool tcsi_coverage_assess(struct tcs_coverage *coverage, const char *const *names)
 {
 	const struct tcs_image *unreadable = find_unreadable_lines(&coverage->objects);
 	const struct tcs_image *partial = find_partial_dwarf(&coverage->objects);
+	const struct tcs_image *other = find_other_build(coverage);
+	const struct covered_file *merged = tcsi_find_merged_file(coverage);
+	const struct covered_file *stale = tcsi_find_stale_file(coverage, true);
 
 	if (!mark_unverified(coverage))
 		return false;
@@ -243,6 +262,20 @@ bool tcsi_coverage_assess(struct tcs_coverage *coverage, const char *const *name
 			"part of the DWARF of %s is missing, so the totals lack inlined "
 			"functions; give its dwz, .dwp or .dwo files",
 			tcs_image_name(partial));
+	if (other)
+		return set_uncertain(
+			coverage,
+			"the code of %s differs from the snapshot's memory; give the build that "
+			"ran, or --ignore-build-id if a debugger changed it",
+			tcs_image_name(other));
+	if (merged)
+		return set_uncertain(coverage,
+				     "different functions have the same lines of %s, which may be "
+				     "several files; build with a prefix map that keeps folders "
+				     "apart, or if it is one file, give --source-map",
+				     merged->path);
+	if (stale)
+		return set_uncertain(coverage, STALE_SOURCE, stale->path, stale->misfit_line);
 	return tcs_decoder_health(coverage->decoder)->complete ||
 	       assess_incomplete(coverage, names);
 }

@@ -107,7 +107,10 @@ static struct covered_function *function_of(struct builder *builder,
 
 	if (!known || known->function)
 		return known ? known->function : NULL;
-	if (scope)
+	/* What the compiler makes for a local class has no line, and only its symbol tells it
+	 * apart. */
+	if (scope &&
+	    (scope->line || scope != builder->real || strcmp(scope->name, scope->symbol) != 0))
 		wanted.name = scope->name;
 	wanted.symbol = scope && is_mangled(scope->symbol) ? scope->symbol : wanted.name;
 	if (scope && scope->file && scope->line) {
@@ -191,6 +194,7 @@ static bool add_block(struct builder *builder, const struct body_block *block,
 		function = add_inlined(builder, instruction, row, real);
 		if (!file || !function || !add_marks(builder, instruction))
 			return false;
+		tcsi_check_row(file, row);
 		if (!tcsi_takes_line(builder->coverage, file, row->line))
 			continue;
 		counted = *instruction;
@@ -201,9 +205,10 @@ static bool add_block(struct builder *builder, const struct body_block *block,
 		line = tcsi_covered_line(builder->coverage, file, row->line);
 		if (!line || !add_instruction(builder, &counted, &line->code, file, function))
 			return false;
+		tcsi_check_owner(line, function);
 		if (!line->function && function->file == file && function->line <= row->line)
 			line->function = function;
-		builder->unit.in_scope = true;
+		builder->unit->in_scope = true;
 	}
 	return true;
 }
@@ -244,18 +249,20 @@ static bool add_with_source(struct builder *builder, const struct source_row *ro
 	if (!unit || !real ||
 	    (thunk.target && thunk.count && !ARRAY_PUSH(&builder->coverage->thunks, thunk)))
 		return false;
-	builder->unit = *unit;
+	builder->unit = unit;
+	builder->compilation = tcsi_compilation_of(unit, body);
 	builder->calls = (struct own_calls){ entries(body), true };
 	if (scope && body->ran &&
 	    !tcsi_folding_own_calls(&builder->folding, body->function, scope, &builder->calls))
 		return false;
+	if (!real->unit && scope && scope->file == unit->name)
+		real->unit = unit->die;
 	real->ran |= body->ran && builder->calls.proves_lines;
 	if (!scope || !is_part(body->function))
 		*calls_of(real, scope ? scope->symbol : "") += builder->calls.count;
 	for (size_t i = 0; i < body->blocks.count; i++)
 		if (!add_block(builder, &body->blocks.items[i], row, real))
 			return false;
-	*unit = builder->unit;
 	if (builder->coverage->flags & TCS_COVERAGE_MCDC_PATHS && unit->in_scope &&
 	    !tcsi_add_decisions(builder))
 		return false;

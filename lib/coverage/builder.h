@@ -12,8 +12,7 @@
 enum trust {
 	TRUST_NONE,
 	TRUST_GUESS, /* an instruction that may have been hoisted */
-	TRUST_MARK, /* GCC's, of a statement; it counts only as a proof, but it does away with
-		       guesses */
+	TRUST_MARK, /* it proves nothing, but shows that the guesses cannot be believed */
 	TRUST_EXIT, /* a proof on the way out of a block */
 	TRUST_PROOF, /* what proves one of its lines */
 };
@@ -27,6 +26,20 @@ struct inlined_clue {
 	bool ends_block;
 };
 
+/* What is_stmt tells. */
+enum statements {
+	STATEMENTS_BY_ROW, /* the row's code is a good place to stop at its line */
+	STATEMENTS_MARKED, /* a statement begins where the row does */
+	STATEMENTS_UNTOLD, /* nothing: GCC before 8, or with -g1, sets it everywhere */
+};
+
+/* How one function was compiled. */
+struct compilation {
+	enum optimisation optimisation;
+	enum statements statements;
+	bool follows_source; /* its clues can be held against the source's control flow */
+};
+
 /* Adds one object to a coverage, a function at a time. */
 struct builder {
 	struct tcs_coverage *coverage;
@@ -36,7 +49,8 @@ struct builder {
 	const struct inline_scope *real; /* the body's own function; may be NULL */
 	struct folding folding;
 	struct own_calls calls; /* of the body */
-	struct covered_unit unit; /* of the body */
+	struct covered_unit *unit; /* of the body */
+	struct compilation compilation; /* likewise */
 	struct table scopes; /* struct known_scope, of the body */
 	ARRAY(struct clue) clues;
 	ARRAY(struct inlined_clue) inlined;
@@ -57,6 +71,13 @@ struct known_scope {
 	const struct inline_scope *scope;
 	struct covered_function *function;
 };
+
+/* These note in a file what speaks against its text, and against its being one file. */
+void tcsi_check_row(struct covered_file *file, const struct source_row *row);
+void tcsi_check_owner(const struct covered_line *line, const struct covered_function *function);
+
+/* Marks the unit as optimised if the function is. */
+struct compilation tcsi_compilation_of(struct covered_unit *unit, const struct body *body);
 
 /* For a body that ran. Each is false when memory runs out. Lines give clues, and so come first. */
 bool tcsi_count_lines(struct builder *builder);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "image/paths.h"
+#include "util/files.h"
 #include "util/text.h"
 #include "util/text_reader.h"
 
@@ -17,7 +18,7 @@ struct parser {
 	const char *path;
 	char *next, *end;
 	size_t number; /* of the line that was read last */
-	const char *git_names; /* of the present file's "diff --git" line, or NULL */
+	char *git_names; /* of the present file's "diff --git" line, or NULL */
 	bool has_header;
 };
 
@@ -108,6 +109,25 @@ static struct tcs_error *add_file(struct parser *parser, char *old, char *new)
 	return tcsi_error_memory();
 }
 
+/* `names` ends in the new one. */
+static struct tcs_error *add_binary_file(struct parser *parser, char *names, size_t length)
+{
+	struct changed_file file = { .is_binary = true };
+	char *start = names + length;
+
+	*start = '\0';
+	if (length > 1 && start[-1] == '"' && (start = memrchr(names, '"', length - 1)))
+		names = unquote(start);
+	else if (!strchr(names, '/') && strchr(names, ' '))
+		names = strrchr(names, ' ') + 1;
+	file.name = strdup(base_name(names));
+	parser->has_header = true;
+	if (file.name && ARRAY_PUSH(&parser->changes->files, file))
+		return NULL;
+	free(file.name);
+	return tcsi_error_memory();
+}
+
 /* Such as " +12,3", where a count of 1 may be left out. */
 static bool read_range(char **text, const char *sign, unsigned long *first, unsigned long *count)
 {
@@ -162,6 +182,11 @@ static struct tcs_error *parse(struct parser *parser)
 			parser->has_header = true;
 		} else if (previous && starts_with(previous, "--- ") && starts_with(line, "+++ ")) {
 			error = add_file(parser, previous + 4, line + 4);
+		} else if (starts_with(line, "Binary files ")) {
+			error = add_binary_file(parser, line, strlen(line) - strlen(" differ"));
+		} else if (parser->git_names && !strcmp(line, "GIT binary patch")) {
+			error = add_binary_file(parser, parser->git_names,
+						strlen(parser->git_names));
 		} else if (starts_with(line, "@@")) {
 			error = read_hunk(parser, line);
 		}

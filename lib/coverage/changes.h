@@ -14,6 +14,7 @@ struct added_line {
 struct changed_file {
 	char *name; /* without a prefix such as b/ */
 	ARRAY(struct added_line) lines;
+	bool is_binary; /* the diff does not show its lines, and `name` has no folder */
 };
 
 struct tcs_changes {

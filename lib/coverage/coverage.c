@@ -97,16 +97,19 @@ static void note_left_out(const struct tcs_coverage *coverage)
 static void note_accuracy(const struct tcs_coverage *coverage)
 {
 	struct notes *notes = tcsi_pass_notes(coverage->decoder);
+	const struct covered_file *stale = tcsi_find_stale_file(coverage, false);
 	const char *unverified = NULL;
 	size_t count = 0;
 
 	for (size_t i = 0; i < coverage->objects.list.count; i++)
 		if (coverage->objects.list.items[i].unverified && !count++)
 			unverified = tcs_image_name(coverage->objects.list.items[i].image);
+	if (stale && coverage->accuracy != TCS_COVERAGE_UNCERTAIN)
+		tcsi_warn(notes, STALE_SOURCE, stale->path, stale->misfit_line);
 	if (unverified)
 		tcsi_note(notes,
 			  "only the trace vouches for %s%s: the input has neither its build ID nor "
-			  "its code, so make sure that it is the build that ran",
+			  "an equal copy of its code, so make sure that it is the build that ran",
 			  unverified, count > 1 ? " and others" : "");
 	if (coverage->untold_paths)
 		tcsi_warn(notes,
@@ -261,6 +264,7 @@ void tcs_coverage_free(struct tcs_coverage *coverage)
 	for (size_t i = 0; i < coverage->files.count; i++) {
 		free(coverage->files.items[i]->path);
 		free(coverage->files.items[i]->line_flags.items);
+		free(coverage->files.items[i]->indents.items);
 		free(coverage->files.items[i]);
 	}
 	for (size_t i = 0; i < coverage->functions.count; i++)

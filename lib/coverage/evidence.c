@@ -95,6 +95,17 @@ static bool add_marks(struct builder *builder, const struct body_instruction *in
 	return true;
 }
 
+/* Without marks, what cannot be hoisted stands in for them. */
+static bool shows_statement(const struct body_instruction *instruction, enum statements statements)
+{
+	const struct source_row *row = instruction->row;
+
+	if (statements == STATEMENTS_UNTOLD)
+		return instruction->role == ROLE_DECISION || instruction->role == ROLE_EFFECT;
+	return row->statement &&
+	       (statements == STATEMENTS_BY_ROW || row->start == instruction->address);
+}
+
 static bool collect_clues(struct builder *builder)
 {
 	builder->clues.count = 0;
@@ -106,8 +117,7 @@ static bool collect_clues(struct builder *builder)
 				     .instruction = instruction };
 
 		clue.statement =
-			row && row->statement &&
-			(!builder->unit.marks_statements || row->start == instruction->address);
+			row && shows_statement(instruction, builder->compilation.statements);
 		if (!add_marks(builder, instruction) || !add_clue(builder, row, instruction, clue))
 			return false;
 	}
@@ -221,12 +231,12 @@ static bool count_line(struct builder *builder, const struct clue *clue, const s
 	return true;
 }
 
-static enum belief belief_for(const struct covered_unit *unit, const struct clue *clue,
+static enum belief belief_for(struct compilation compilation, const struct clue *clue,
 			      const struct clue *end)
 {
-	if (unit->optimisation == OPTIMISATION_OFF)
+	if (compilation.optimisation == OPTIMISATION_OFF)
 		return BELIEVE_ALL;
-	for (; unit->marks_statements && clue < end; clue++)
+	for (; compilation.statements == STATEMENTS_MARKED && clue < end; clue++)
 		if (clue->statement && clue->placement != PLACED_AHEAD)
 			return BELIEVE_STATEMENTS;
 	return BELIEVE_EFFECTS;
@@ -236,11 +246,11 @@ bool tcsi_count_lines(struct builder *builder)
 {
 	struct clue *clue, *end;
 
-	if (builder->unit.optimisation != OPTIMISATION_OFF)
+	if (builder->compilation.optimisation != OPTIMISATION_OFF)
 		tcsi_body_assign_roles(&builder->body, builder->disassembler);
 	if (!collect_clues(builder))
 		return false;
-	if (builder->unit.marks_statements && builder->unit.is_c &&
+	if (builder->compilation.follows_source &&
 	    (!tcsi_find_statements(builder) ||
 	     !tcsi_judge_clues(&builder->body, builder->clues.items, builder->clues.count,
 			       &builder->searches)))
@@ -261,7 +271,7 @@ bool tcsi_count_lines(struct builder *builder)
 		     next++)
 			apparent = MAX(apparent, next->count);
 		if (builder->calls.proves_lines &&
-		    !count_line(builder, clue, next, belief_for(&builder->unit, clue, next),
+		    !count_line(builder, clue, next, belief_for(builder->compilation, clue, next),
 				&count))
 			return false;
 		if (!line)

@@ -23,6 +23,16 @@ bool tcsi_add_inlined_clue(struct builder *builder, struct inlined_clue clue)
 	return true;
 }
 
+/* GCC drops the marks of a call that it turns into a select, and may lend it the compare. */
+static enum trust trust_in(const struct body_instruction *instruction, enum statements statements)
+{
+	if (instruction->role == ROLE_EFFECT && !instruction->is_shared)
+		return TRUST_PROOF;
+	if (instruction->role == ROLE_CONDITIONAL)
+		return statements == STATEMENTS_BY_ROW ? TRUST_NONE : TRUST_MARK;
+	return statements == STATEMENTS_UNTOLD ? TRUST_NONE : TRUST_GUESS;
+}
+
 static bool add_instructions(struct builder *builder)
 {
 	const struct body *body = &builder->body;
@@ -33,13 +43,11 @@ static bool add_instructions(struct builder *builder)
 			.scope = instruction->scope,
 			.block = instruction->block,
 			.order = (uint32_t)builder->clues.count + i,
-			.count = instruction->count,
-			.trust = instruction->role == ROLE_CONDITIONAL ? TRUST_NONE : TRUST_GUESS,
+			.trust = trust_in(instruction, builder->compilation.statements),
 			.ends_block = i + 1 == body->blocks.items[instruction->block].end,
 		};
 
-		if (instruction->role == ROLE_EFFECT && !instruction->is_shared)
-			clue.trust = TRUST_PROOF;
+		clue.count = clue.trust == TRUST_MARK ? 0 : instruction->count;
 		if (!tcsi_add_inlined_clue(builder, clue))
 			return false;
 	}
@@ -48,7 +56,9 @@ static bool add_instructions(struct builder *builder)
 
 static bool add_marks(struct builder *builder)
 {
-	for (size_t i = 0; builder->unit.marks_statements && i < builder->clues.count; i++) {
+	for (size_t i = 0;
+	     builder->compilation.statements == STATEMENTS_MARKED && i < builder->clues.count;
+	     i++) {
 		const struct clue *mark = &builder->clues.items[i];
 
 		if (mark->statement &&

@@ -113,7 +113,11 @@ static bool is_changed_file(const struct changed_file *change, const struct cove
 	bool same;
 	unsigned line;
 
-	if (!change->lines.count || strcmp(base_name(change->name), base_name(file->path)) != 0)
+	if (strcmp(base_name(change->name), base_name(file->path)) != 0)
+		return false;
+	if (change->is_binary)
+		match->file = file;
+	if (!change->lines.count)
 		return false;
 	if (!compare_here(change->name, file->path, &same)) {
 		same = ends_with_path(file->path, change->name);
@@ -158,6 +162,8 @@ bool tcsi_choose_lines(struct tcs_coverage *coverage, struct covered_file *file)
 		file->wanted = false;
 	if (ok && file->wanted && !(coverage->flags & TCS_COVERAGE_NO_MARKERS))
 		ok = read_markers(coverage, file, source);
+	if (ok && file->wanted)
+		ok = tcsi_read_indents(file, source);
 	tcsi_source_text_free(source);
 	return ok;
 }
@@ -189,6 +195,11 @@ struct tcs_error *tcsi_changes_check(struct tcs_coverage *coverage)
 		const struct changed_file *change = &coverage->changes->files.items[i];
 		const struct change_match *match = &coverage->matches[i];
 
+		if (change->is_binary && match->file)
+			return tcsi_error(TCS_ERROR_ARGUMENT,
+					  "the diff takes %s for a binary file, and does not show "
+					  "its lines; make the diff with --text",
+					  change->name);
 		if (match->unread[1])
 			return tcsi_error(TCS_ERROR_ARGUMENT,
 					  "%s of the diff may be %s or %s, which cannot be read; "

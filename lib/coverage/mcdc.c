@@ -86,7 +86,7 @@ bool tcsi_add_decisions(struct builder *builder)
 	struct decisions *decisions = &builder->coverage->decisions;
 	size_t kept = decisions->list.count;
 
-	if (builder->unit.optimisation != OPTIMISATION_OFF)
+	if (builder->compilation.optimisation != OPTIMISATION_OFF)
 		return add_optimised(builder);
 	if (!tcsi_find_decisions(
 		    &(struct decision_finder){ builder->sources, builder->disassembler },

@@ -13,6 +13,10 @@
 
 #define METRIC_COUNT (TCS_COVERAGE_MCDC + 1)
 
+#define STALE_SOURCE                                                                             \
+	"%s is not the text that was compiled, as its line %u shows; build and trace again, or " \
+	"give the sources of that build with --source-map"
+
 enum outcomes {
 	OUTCOMES_NEITHER,
 	OUTCOMES_TAKEN,
@@ -83,6 +87,7 @@ struct covered_function {
 	unsigned declared; /* its line, if DWARF says */
 	unsigned line; /* else the lowest that its code begins at */
 	uint64_t address; /* of code without source; else 0 */
+	const Dwarf_Die *unit; /* the first that defines it in its own source; or NULL */
 	uint64_t count;
 	uint64_t deletions; /* calls of a deleting destructor, which may go on to the plain one */
 	bool ran;
@@ -123,6 +128,9 @@ struct covered_file {
 	const struct binary *object; /* NULL for the former */
 	bool wanted; /* by the globs and the diff */
 	ARRAY(uint8_t) line_flags; /* by number, as far as any are set */
+	ARRAY(uint8_t) indents; /* of each line, if it is C or C++ and can be read */
+	unsigned misfit_line; /* the first at which code was found where the text has none; or 0 */
+	bool has_two_units; /* that were compiled from its path, with other functions on one line */
 	size_t rank; /* its place in the list of files */
 	struct covered_line *lines;
 	size_t line_count;
@@ -148,8 +156,9 @@ struct covered_unit {
 	Dwarf_Die *die;
 	const struct binary *object;
 	const char *name;
-	enum optimisation optimisation;
-	bool marks_statements; /* is_stmt is set where a statement begins, and nowhere else */
+	enum optimisation declared; /* by its switches or its entries */
+	enum optimisation optimisation; /* which any one function can turn on */
+	bool is_gcc;
 	bool is_c; /* or C++, by GCC */
 	bool in_scope;
 };
@@ -210,6 +219,15 @@ bool tcsi_store_instruction(struct tcs_coverage *coverage, struct chain *chain,
 
 /* Sets a new file's line flags, from its markers and the diff. False when memory runs out. */
 bool tcsi_choose_lines(struct tcs_coverage *coverage, struct covered_file *file);
+
+/* False when memory runs out. */
+bool tcsi_read_indents(struct covered_file *file, struct source_text *source);
+
+/* A path that stands for several files; NULL if there is none. */
+const struct covered_file *tcsi_find_merged_file(const struct tcs_coverage *coverage);
+
+/* A file that has changed since the build, and if `chooses`, whose text chooses lines. Or NULL. */
+const struct covered_file *tcsi_find_stale_file(const struct tcs_coverage *coverage, bool chooses);
 
 /* Whether a line that has code counts. */
 bool tcsi_takes_line(struct tcs_coverage *coverage, struct covered_file *file, unsigned line);

@@ -3,7 +3,7 @@
 #include <dwarf.h>
 #include <string.h>
 
-#include "coverage/model.h"
+#include "coverage/builder.h"
 #include "image/source/units.h"
 
 static const char *string_of(Dwarf_Die *die, unsigned name)
@@ -65,7 +65,8 @@ static void judge_unit(struct covered_unit *unit, Dwarf_Die *die)
 	else if (unit->optimisation == OPTIMISATION_UNKNOWN && !gcc && has_call_sites(die))
 		dwarf_getfuncs(die, judge_function, &unit->optimisation, 0);
 	unit->is_c = gcc && (starts_with(producer, "GNU C") || starts_with(producer, "GNU GIMPLE"));
-	unit->marks_statements = gcc && unit->optimisation == OPTIMISATION_ON;
+	unit->is_gcc = gcc;
+	unit->declared = unit->optimisation;
 }
 
 bool tcsi_unit_is_optimised(struct tcs_image *image, Dwarf_Die *die)
@@ -95,4 +96,22 @@ struct covered_unit *tcsi_covered_unit(struct tcs_coverage *coverage, const stru
 		unit->name = name ? name : "<unnamed>";
 	judge_unit(unit, full);
 	return unit;
+}
+
+/*
+ * GCC clears is_stmt only in code that it optimises. That shows a function which a pragma or an
+ * attribute has optimised, and a unit whose switches were not recorded.
+ */
+struct compilation tcsi_compilation_of(struct covered_unit *unit, const struct body *body)
+{
+	struct compilation result = { .optimisation = unit->declared };
+
+	for (size_t i = 0; unit->is_gcc && i < body->rows.count; i++)
+		if (!body->rows.items[i].statement)
+			result.optimisation = unit->optimisation = OPTIMISATION_ON;
+	if (unit->is_gcc && result.optimisation == OPTIMISATION_ON)
+		result.statements = tcsi_unit_singles_out_statements(unit->die) ? STATEMENTS_MARKED
+										: STATEMENTS_UNTOLD;
+	result.follows_source = unit->is_c && result.statements != STATEMENTS_BY_ROW;
+	return result;
 }

@@ -8,16 +8,9 @@
 struct position tcsi_position_of(const struct body_instruction *instruction)
 {
 	const struct source_row *row = instruction->row;
-	Dwarf_Line *line = row ? dwarf_getsrc_die(row->unit, instruction->address) : NULL;
-	int number, column;
 
-	if (!row)
-		return (struct position){ 0 };
-	/* At a low address, libdw may give a row of code that the linker discarded. */
-	if (!line || dwarf_lineno(line, &number) || (unsigned)number != row->line ||
-	    dwarf_linecol(line, &column))
-		column = 0;
-	return (struct position){ row->file, row->line, (unsigned)column };
+	return row ? (struct position){ row->file, row->line, row->column }
+		   : (struct position){ 0 };
 }
 
 static bool is_keyword(const char *token)

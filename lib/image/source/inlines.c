@@ -3,11 +3,13 @@
 #include "image/source/inlines.h"
 
 #include <dwarf.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "image/image_private.h"
 #include "image/source/supplement.h"
 #include "image/source/units.h"
+#include "util/files.h"
 #include "util/strings.h"
 
 /* Far beyond what compilers write; it bounds the recursion on damaged input. */
@@ -103,10 +105,42 @@ static const char *file_of(struct tcs_image *image, Dwarf_Die *holder, Dwarf_Att
 	return name ? tcsi_image_source_path(image, &unit, name) : NULL;
 }
 
+static bool follow(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formref_die(tcsi_inherited_attribute(die, name, &attribute), die);
+}
+
+/*
+ * GCC gives a lambda that no other unit can see neither a line nor a linkage name, so all would be
+ * "operator()". The class that its `this` points to has a place. NULL for other functions.
+ */
+static char *name_lambda(struct tcs_image *image, struct entry entry, const char *method)
+{
+	Dwarf_Die *die = &entry.die;
+	Dwarf_Attribute found;
+	const char *file;
+	char *name;
+
+	if (!starts_with(method, "operator()") ||
+	    tcsi_inherited_attribute(die, DW_AT_decl_line, &found) ||
+	    !follow(die, DW_AT_object_pointer) || !follow(die, DW_AT_type) ||
+	    dwarf_peel_type(die, die) || !follow(die, DW_AT_type) || dwarf_peel_type(die, die))
+		return NULL;
+	file = file_of(image, entry.unit, dwarf_attr(die, DW_AT_decl_file, &found));
+	if (!file || asprintf(&name, "{lambda at %s:%u:%u}::%s", base_name(file),
+			      number_of(dwarf_attr(die, DW_AT_decl_line, &found)),
+			      number_of(dwarf_attr(die, DW_AT_decl_column, &found)), method) < 0)
+		return NULL;
+	return name;
+}
+
 /* In C a linkage name is an assembler alias, such as __GI_memcpy, which no reader wants. */
-static void name_scope(struct inline_index *index, Dwarf_Die *die, const char *nameless,
+static void name_scope(struct tcs_image *image, struct entry entry, const char *nameless,
 		       struct inline_scope *scope)
 {
+	Dwarf_Die *die = &entry.die;
 	const char *linkage = string_of(die, DW_AT_linkage_name);
 	const char *plain = string_of(die, DW_AT_name);
 	const char *known;
@@ -116,8 +150,8 @@ static void name_scope(struct inline_index *index, Dwarf_Die *die, const char *n
 		linkage = string_of(die, DW_AT_MIPS_linkage_name);
 	if (!plain)
 		plain = linkage ? linkage : nameless;
-	name = linkage ? tcsi_demangle(linkage) : NULL;
-	known = tcsi_intern(&index->names, name ? name : strdup(plain));
+	name = linkage ? tcsi_demangle(linkage) : name_lambda(image, entry, plain);
+	known = tcsi_intern(&image->inlines->names, name ? name : strdup(plain));
 	scope->name = known ? known : nameless;
 	scope->symbol = linkage ? linkage : plain;
 }
@@ -136,7 +170,7 @@ static void describe(struct tcs_image *image, struct scope *scope, uint64_t addr
 		*shown = (struct inline_scope){ 0 };
 		if (scope->outer && scope->outer->outer)
 			shown->outer = &scope->outer->public;
-		name_scope(image->inlines, die, real ? real->name : "[inlined]", shown);
+		name_scope(image, entry, real ? real->name : "[inlined]", shown);
 		shown->file = file_of(image, entry.unit,
 				      tcsi_inherited_attribute(die, DW_AT_decl_file, &found));
 		shown->line = number_of(tcsi_inherited_attribute(die, DW_AT_decl_line, &found));

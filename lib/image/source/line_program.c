@@ -9,6 +9,7 @@ struct registers {
 	uint64_t address;
 	uint32_t file;
 	uint32_t line;
+	uint16_t column;
 	bool statement;
 };
 
@@ -70,6 +71,11 @@ static enum step extended_step(struct line_program *program, struct registers *n
 	return STEP_ADDRESS;
 }
 
+static uint16_t column_of(uint64_t number)
+{
+	return number <= UINT16_MAX ? (uint16_t)number : 0;
+}
+
 static enum step step(struct line_program *program, struct registers *now)
 {
 	struct cursor *code = &program->code;
@@ -95,6 +101,9 @@ static enum step step(struct line_program *program, struct registers *now)
 		break;
 	case DW_LNS_set_file:
 		now->file = (uint32_t)tcsi_read_uleb128(code);
+		break;
+	case DW_LNS_set_column:
+		now->column = column_of(tcsi_read_uleb128(code));
 		break;
 	case DW_LNS_negate_stmt:
 		now->statement = !now->statement;
@@ -143,7 +152,8 @@ bool tcsi_line_program_next(struct line_program *program, struct line_rows *rows
 			rows->count = first;
 		else if (started && (!empty || last.statement) &&
 			 !ARRAY_PUSH(rows, (struct line_row){ last.address, now.address, last.file,
-							      last.line, order, last.statement }))
+							      last.line, order, last.column,
+							      last.statement }))
 			break;
 		/* Setting the same address again parts a function from marks left by the last. */
 		if (restarted || result == STEP_END)

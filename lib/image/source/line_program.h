@@ -10,6 +10,7 @@ struct line_row {
 	uint32_t file; /* an index in the unit's file table */
 	uint32_t line; /* 0 for code that belongs to no line */
 	uint32_t order; /* in the program, which matters among the marks at one address */
+	uint16_t column; /* in bytes, from 1; 0 if unknown */
 	bool statement;
 };
 

@@ -24,6 +24,7 @@ struct unit {
 	Dwarf_Die die; /* first, so that its address leads to the unit */
 	struct full_unit full; /* opened on first use */
 	bool loaded, has_paths;
+	bool singles_out_statements;
 	bool used; /* its rows, since they were last trimmed */
 	struct line_rows rows; /* sorted; without the sequences that start at address 0 */
 	const char **paths; /* one for each file */
@@ -142,6 +143,8 @@ static void load_unit(const struct tcs_image *image, struct unit *unit)
 					    !tcsi_image_is_code(image, rows->items[first].start)))
 			rows->count = first;
 	image->lines->new_rows += rows->count;
+	for (size_t i = 0; i < rows->count; i++)
+		unit->singles_out_statements |= !rows->items[i].statement;
 	if (rows->count)
 		qsort(rows->items, rows->count, sizeof(*rows->items), compare_rows);
 }
@@ -393,7 +396,7 @@ static bool add_rows(struct tcs_image *image, const struct found_line *found, ui
 
 		if (!ARRAY_PUSH(rows, (struct source_row){ address, MIN(row->end, end), file,
 							   &found->unit->die, row->line,
-							   row->statement }))
+							   row->column, row->statement }))
 			return false;
 	}
 	return true;
@@ -410,6 +413,11 @@ bool tcsi_image_rows(struct tcs_image *image, uint64_t start, uint64_t end,
 		start = found.line.end;
 	}
 	return true;
+}
+
+bool tcsi_unit_singles_out_statements(const Dwarf_Die *die)
+{
+	return ((const struct unit *)die)->singles_out_statements;
 }
 
 void tcsi_image_trim_rows(struct tcs_image *image)

@@ -13,6 +13,7 @@ struct source_row {
 	const char *file; /* as in struct image_line; NULL if the code belongs to no line */
 	Dwarf_Die *unit; /* lives as long as the image */
 	unsigned line;
+	uint16_t column; /* in bytes, from 1; 0 if unknown */
 	bool statement; /* is_stmt */
 };
 
@@ -28,6 +29,9 @@ struct source_rows {
  */
 bool tcsi_image_rows(struct tcs_image *image, uint64_t start, uint64_t end,
 		     struct source_rows *rows);
+
+/* For the unit of a row: whether is_stmt is set on only some of its rows. */
+bool tcsi_unit_singles_out_statements(const Dwarf_Die *die);
 
 /* For a walk through all the code: now and then, frees the tables of the units that it has left. */
 void tcsi_image_trim_rows(struct tcs_image *image);
