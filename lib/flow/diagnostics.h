@@ -78,6 +78,8 @@ struct diagnostics {
 	const char *ambiguous_command;
 	uint64_t overlaid; /* and those that depend on which overlay ran */
 	struct dispute first_dispute;
+	const struct tcs_context
+		*crashed_in; /* if a thread was seen to die; set when the pass ends */
 	bool synchronised; /* some source did */
 	bool ran; /* there was a range */
 	bool ran_in_state[2]; /* AArch32, AArch64 */

@@ -74,6 +74,11 @@ bool tcsi_call_sends_signal(const char *name)
 	return name && (!strcmp(name, "tgkill") || !strcmp(name, "tkill") || !strcmp(name, "kill"));
 }
 
+bool tcsi_call_unblocks_signals(const char *name)
+{
+	return name && (strstr(name, "sigreturn") || strstr(name, "sigprocmask"));
+}
+
 bool tcsi_call_ends_process(const char *name)
 {
 	return name && (!strcmp(name, "exit_group") || starts_with(name, "execve"));
@@ -134,8 +139,10 @@ static bool is_fatal(const struct tcs_decoder *decoder, const struct ending *end
 	/* A dump can end while the kernel is fetching a page. */
 	if (!buffer_of(ending->context)->recording && decoder->diagnostics.ran_privileged)
 		return false;
-	if (!is_fault(ending) &&
-	    (!ending->exception || !tcsi_call_sends_signal(system_call_of(ending))))
+	/* A dump can end at any system call, and unblocking is too common to take for a sign. */
+	if (!is_fault(ending) && !tcsi_call_sends_signal(system_call_of(ending)) &&
+	    !(buffer_of(ending->context)->recording &&
+	      tcsi_call_unblocks_signals(system_call_of(ending))))
 		return false;
 	return tcsi_thread_ended(decoder, ending->context);
 }
@@ -163,12 +170,13 @@ static void note(struct tcs_decoder *decoder, const struct ending *ending)
 	if (ending->context->tid >= 0)
 		snprintf(who, sizeof(who), "thread %" PRId64, ending->context->tid);
 	decoder->diagnostics.health.crashed = true;
+	decoder->diagnostics.crashed_in = ending->context;
 	if (is_fault(ending))
 		tcsi_note(&decoder->trace.notes,
 			  LEAD "%s does not come back from an exception (%s) at 0x%" PRIx64 REMEDY,
 			  who, ending->exception, ending->address);
 	else
-		tcsi_note(&decoder->trace.notes, LEAD "%s ends in sending a signal" REMEDY, who);
+		tcsi_note(&decoder->trace.notes, LEAD "%s ends in a signal" REMEDY, who);
 }
 
 void tcsi_note_fatal_faults(struct tcs_decoder *decoder)

@@ -36,6 +36,7 @@ bool tcsi_thread_ended(const struct tcs_decoder *decoder, const struct tcs_conte
 
 /* `name` is that of a system call, or NULL. */
 bool tcsi_call_sends_signal(const char *name);
+bool tcsi_call_unblocks_signals(const char *name);
 bool tcsi_call_ends_process(const char *name);
 
 #endif

@@ -87,6 +87,15 @@ for target in "$a64 aarch64" "$a32 arm"; do
 	has out '^#1 .* in serve at'
 	crash handler
 	holds ".[0].fault | .handler_ran and .line == $(line_of 'bad load')"
+	# A signal that is sent while it is blocked ends the program only later.
+	crash reraise
+	holds ".[0] | .fault.kind == \"signal\" and .fault.handler_ran and any(.threads[0].frames[]; .line == $(line_of raised))"
+	crash blocked
+	holds ".[0] | .fault.kind == \"signal\" and any(.threads[0].frames[]; .line == $(line_of unblocked))"
+	# In AArch32, only the stack tells which system call glibc makes.
+	[ "$qemu" = qemu-arm ] || says_so
+	crash joined
+	holds '.[0].threads | map(.tid) == [1000]'
 	crash again
 	holds ".[0] | .fault.line == $(line_of 'bad load') and .threads[0].frames[-1].name == \"_start\""
 	mv trace first
@@ -127,6 +136,26 @@ $a64-gcc -O1 -g -DNDEBUG assert.c -o program
 crash passing --sysroot=/usr/$a64
 run csreport trace/perf.data --elf program --crash
 has out '^No crash was found, but some code is missing'
+
+# Nor does a crash show in code that an address filter leaves out.
+printf '#include <string.h>\nchar *volatile text;\nint main(void) { return (int)strlen(text); }\n' >length.c
+$a64-gcc -O1 -g length.c -o program
+rm -rf trace
+"$TRACESIM" -o trace --sysroot=/usr/$a64 ./program >/dev/null 2>&1 || :
+run csreport trace --elf program@0x5500000000 --crash
+has out '^No crash was found, but some of the code was not traced'
+
+# This makes GCC call through a stub that lies within the caller.
+$a64-gcc -O2 -static -mharden-sls=all -x c - -o program <<'END'
+static volatile int count;
+static void leaf(void) { count++; }
+void (*volatile pointer)(void) = leaf;
+int main(void) { pointer(); return !count; }
+END
+crash hardened
+holds '.[0] | .fault == null and .bad_returns == []'
+run csreport $input --format=folded
+has out ';main;leaf '
 
 source=$programs/faulty_firmware.c
 input='trace --elf program'

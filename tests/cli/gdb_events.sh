@@ -99,6 +99,53 @@ for target in "$a32 0" "$a64 7"; do
 	says 'next  1' ' main .*app\.c:44 '
 done
 
+# What a handler returns to, with either kind of signal frame; and a handler that skips an instruction.
+cat >skip.c <<'END'
+#include <signal.h>
+#include <ucontext.h>
+
+static void plain(int number) {}
+
+static void skip(int number, siginfo_t *info, void *context)
+{
+	((ucontext_t *)context)->uc_mcontext.arm_pc += 2;
+}
+
+int main(void)
+{
+	signal(SIGUSR1, plain);
+	raise(SIGUSR1);
+	sigaction(SIGILL, &(struct sigaction){ .sa_sigaction = skip, .sa_flags = SA_SIGINFO }, 0);
+	__asm__("udf.n #0");
+	return 0;
+}
+END
+$a32-gcc -g -static skip.c -o skip
+"$TRACESIM" -o skip.trace --perf=per-thread ./skip
+on_trace skip 'skip.trace/perf.data --sysroot skip.trace/sysroot' <<'END'
+break __default_rt_sa_restorer
+break __default_sa_restorer
+reverse-continue
+bt 2
+reverse-continue
+bt -1
+delete
+tbreak skip
+continue
+finish
+END
+says 'bt 2' '^#0 +<signal handler called> #1 .*main .*skip\.c:16'
+says 'bt -1' ' main .*skip\.c:14'
+says finish '<signal handler called>'
+
+# Of two programs, gdb is given the one that crashed, though the other ran on.
+echo 'int main(void) { for (volatile int i = 0; i < 200000; i++); }' | $a64-gcc -static -x c - -o healthy
+exits 1 "$TRACESIM" -o two --perf=per-cpu --sysroot="/usr/$a64" ./healthy --and ./app
+on_trace '' 'two/perf.data --sysroot two/sysroot' <<'END'
+frame
+END
+says frame ' main .* at app\.c:49 '
+
 # gdb unwinds a stripped AArch32 program by the rules in the file that csdecode has.
 $a32-strip app-$a32 -o stripped
 entry=$(sed -n 's/.*Temporary breakpoint 2 at \(0x[0-9a-f]*\).*/\1/p' out-$a32)

@@ -149,6 +149,13 @@ for tools in $a64 $a32; do
 	has out '  1000:main$'
 done
 
+# A distribution's loader and C library have no names for their start-up code.
+$a64-gcc -O2 -g "$programs/coroutines.c" -o program
+rm -rf trace
+run "$TRACESIM" -o trace --perf=per-thread --sysroot="/usr/$a64" ./program
+run csreport $input --sort thread
+has out '  1000:main$'
+
 # longjmp() as the switch, and just after one.
 for variant in JUMPS UNWINDS; do
 	$a64-gcc -O2 -g -static -fno-optimize-sibling-calls -D$variant "$programs/coroutines.c" -o program

@@ -79,6 +79,23 @@ static void restore_default(int number)
 	signal(number, SIG_DFL);
 }
 
+static void raise_again(int number)
+{
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+static WHOLE void raise_blocked(void)
+{
+	sigset_t all, before;
+
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &before);
+	raise(SIGFPE);
+	sigprocmask(SIG_SETMASK, &before, NULL); /* unblocked */
+	sum++;
+}
+
 static void jump_back(int number)
 {
 	siglongjmp(recovery, number);
@@ -87,6 +104,11 @@ static void jump_back(int number)
 static void unprotect(int number)
 {
 	sum += number + mprotect(block, PAGE, PROT_READ); /* NOLINT(bugprone-signal-handler) */
+}
+
+static void *leave(void *argument)
+{
+	return argument;
 }
 
 static void *work(void *argument)
@@ -114,10 +136,18 @@ static WHOLE void serve(const char *how)
 		sum += descend(0);
 	if (!strcmp(how, "thread") && !pthread_create(&thread, NULL, work, NULL))
 		pthread_join(thread, NULL);
+	if (!strcmp(how, "joined") && !pthread_create(&thread, NULL, leave, NULL))
+		pthread_join(thread, NULL);
 	if (!strcmp(how, "handler"))
 		signal(SIGSEGV, give_up);
 	if (!strcmp(how, "again"))
 		signal(SIGSEGV, restore_default);
+	if (!strcmp(how, "reraise")) {
+		signal(SIGFPE, raise_again);
+		sum += raise(SIGFPE); /* raised */
+	}
+	if (!strcmp(how, "blocked"))
+		raise_blocked();
 	if (!strcmp(how, "ok-abort")) {
 		signal(SIGABRT, jump_back);
 		if (!sigsetjmp(recovery, 1))

@@ -13,7 +13,7 @@ struct finder {
 	struct crash *crash;
 	ARRAY(struct suspect *) suspects;
 	uint64_t position, losses;
-	bool has_names, has_oopsed, has_concluded, failed;
+	bool has_names, has_untraced, has_oopsed, has_concluded, failed;
 };
 
 static struct suspect *suspect_of(struct finder *finder, struct thread *thread)
@@ -161,7 +161,10 @@ static bool on_enter(void *data, struct thread *thread)
 	open = suspect->faults.count ? &suspect->faults.items[suspect->faults.count - 1] : NULL;
 	frame->watched = routine->function;
 	finder->has_names |= routine->function && routine->function->origin == TCS_FUNCTION_SYMBOL;
+	finder->has_untraced |= routine->kind == TCS_FRAME_UNTRACED;
 	suspect->is_unwinding = false;
+	if (routine->kind == TCS_FRAME_SYSTEM_CALL)
+		tcsi_suspect_take_system_call(suspect);
 	if (!suspect->is_certain && !finder->has_oopsed && routine != suspect->spins_in &&
 	    routine->kind != TCS_FRAME_INTERRUPT)
 		suspect->fault.cause = CAUSE_NONE;
@@ -302,21 +305,30 @@ static bool add_crash(struct crash *crash, const struct suspect *suspect)
 	return tcsi_backtrace_add(crash->backtrace, &suspect->at_fault.walker);
 }
 
+/* The stack of a task is lost when it has no way back. */
+static bool has_ended(const struct finder *finder, const struct suspect *suspect)
+{
+	return suspect->has_exited || (suspect->thread->task && !finder->has_oopsed &&
+				       suspect->position < finder->position);
+}
+
 static bool conclude(struct finder *finder)
 {
 	const struct suspect *first = NULL;
 	struct crash *crash = finder->crash;
-	bool ok;
+	bool ok, exits = false;
 
 	for (size_t i = 0; i < finder->suspects.count; i++) {
 		struct suspect *suspect = finder->suspects.items[i];
 
 		suspect->has_crashed = has_crashed(finder, suspect);
+		exits |= suspect->ends_process;
 		if (suspect->has_crashed &&
 		    (!first || suspect->fault.position < first->fault.position))
 			first = suspect;
 	}
 	crash->instructions = finder->position;
+	crash->may_end_untraced = finder->has_untraced && !exits;
 	crash->lacks_names = !finder->has_names;
 	crash->backtrace = tcsi_backtrace_empty();
 	ok = crash->backtrace && (!first || add_crash(crash, first));
@@ -326,7 +338,7 @@ static bool conclude(struct finder *finder)
 	for (size_t i = 0; ok && i < finder->suspects.count; i++) {
 		const struct suspect *suspect = finder->suspects.items[i];
 
-		if (!suspect->has_crashed && !suspect->has_exited)
+		if (!suspect->has_crashed && !has_ended(finder, suspect))
 			ok = tcsi_backtrace_add(crash->backtrace, &suspect->last.walker);
 	}
 	return ok;

@@ -72,6 +72,7 @@ struct crash {
 	uint64_t more_bad_returns;
 	struct tcs_backtrace *first_bad_return; /* the stack there; or NULL */
 	uint64_t instructions;
+	bool may_end_untraced; /* code ran unseen, and no exit was seen */
 	bool lacks_names; /* no function that ran has one */
 };
 

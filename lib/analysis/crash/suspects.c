@@ -66,6 +66,12 @@ static bool take_fault(struct suspect *suspect, const struct open_fault *open)
 	return ok;
 }
 
+/* A signal has no call site, only the place that it interrupted. */
+static uint64_t fatal_place(const struct stack_frame *frame)
+{
+	return frame->routine->kind == TCS_FRAME_SIGNAL ? frame->return_address : frame->site;
+}
+
 /* The frame at `index` is the fatal call. The stack is kept up to `count` frames. */
 static bool take_call(struct suspect *suspect, enum fault_cause cause, size_t index, size_t count,
 		      uint64_t position)
@@ -73,17 +79,19 @@ static bool take_call(struct suspect *suspect, enum fault_cause cause, size_t in
 	const struct thread *thread = suspect->thread;
 	const struct stack_frame *frames = thread->frames.items;
 
-	suspect->fault = (struct fault){ .cause = cause,
-					 .context = thread->context,
-					 .address = frames[index].site,
-					 .position = position,
-					 .branches = suspect->branches };
+	suspect->fault =
+		(struct fault){ .cause = cause,
+				.context = thread->context,
+				.address = fatal_place(&frames[index]),
+				.has_handler = frames[index].routine->kind == TCS_FRAME_SIGNAL,
+				.position = position,
+				.branches = suspect->branches };
 	for (size_t age = 0; age < MIN(suspect->branches.count, LAST_BRANCHES); age++)
 		if (branch_of_age(&suspect->branches, age)->from == frames[index].site)
 			suspect->fault.isa = branch_of_age(&suspect->branches, age)->isa;
 	suspect->kernel_ran = false;
 	return tcsi_stack_copy(&suspect->at_fault, thread, count,
-			       count < thread->frames.count ? frames[count].site
+			       count < thread->frames.count ? fatal_place(&frames[count])
 							    : address_of(thread));
 }
 
@@ -103,6 +111,37 @@ static const struct open_fault *fatal_fault(const struct suspect *suspect)
 	return NULL;
 }
 
+void tcsi_suspect_take_system_call(struct suspect *suspect)
+{
+	const struct stack_frame *call = thread_top(suspect->thread);
+
+	if (is_call_that(call, tcsi_call_sends_signal))
+		suspect->has_sent_signal = true;
+	else if (!is_call_that(call, tcsi_call_unblocks_signals))
+		suspect->has_sent_signal = false;
+}
+
+/*
+ * A signal that is sent while it is blocked arrives when the handler returns, or at sigprocmask(),
+ * as in the raise() of musl and older glibc. Returns the number of frames up to that one; or else
+ * 0.
+ */
+static size_t frames_to_unblocking(const struct thread *thread)
+{
+	const struct stack_frame *frames = thread->frames.items;
+	size_t count = thread->frames.count, call = frames_to_exception(thread);
+	bool unblocks = call && is_call_that(&frames[call - 1], tcsi_call_unblocks_signals);
+
+	count = unblocks ? call - 1 : count;
+	/* What a handler returns to may not have been traced. */
+	if (count > 1 && (frames[count - 1].entry == ENTRY_UNSEEN ||
+			  frames[count - 1].routine->kind == TCS_FRAME_UNTRACED))
+		count--;
+	if (count && frames[count - 1].routine->kind == TCS_FRAME_SIGNAL)
+		return count;
+	return unblocks ? call : 0;
+}
+
 bool tcsi_suspect_lose_stack(struct suspect *suspect, uint64_t position)
 {
 	const struct thread *thread = suspect->thread;
@@ -112,6 +151,7 @@ bool tcsi_suspect_lose_stack(struct suspect *suspect, uint64_t position)
 
 	if (!tcsi_stack_copy(&suspect->last, thread, count, address_of(thread)))
 		return false;
+	suspect->position = position;
 	suspect->has_exited = tcsi_thread_has_exited(thread);
 	suspect->ends_process = false;
 	for (size_t i = 0; i < count; i++) {
@@ -136,7 +176,8 @@ bool tcsi_suspect_lose_stack(struct suspect *suspect, uint64_t position)
 				 calls > aborts ? calls - 1 : count, position);
 	if (calls && is_call_that(&frames[calls - 1], tcsi_call_sends_signal))
 		return take_call(suspect, CAUSE_SIGNAL, calls - 1, calls - 1, position);
-	return true;
+	calls = suspect->has_sent_signal ? frames_to_unblocking(thread) : 0;
+	return !calls || take_call(suspect, CAUSE_SIGNAL, calls - 1, calls - 1, position);
 }
 
 bool tcsi_suspect_take_oops(struct suspect *suspect, enum fault_cause cause, uint64_t position)

@@ -28,6 +28,7 @@ struct suspect {
 	ARRAY(struct open_fault) faults; /* innermost last */
 	uint64_t
 		abort_site; /* the last call of abort(); lazy binding takes the place of its stub */
+	bool has_sent_signal; /* and no other system call has come since, but to unblock signals */
 	bool awaits_frame; /* the last of those is about to get it */
 	bool has_ended_fault; /* the frame of the last has just gone */
 
@@ -40,7 +41,7 @@ struct suspect {
 	bool is_certain; /* an oops, or a fault that a reset followed: nothing can undo it */
 	bool kernel_ran, kernel_killed; /* under that fault */
 	bool has_exited, ends_process, has_crashed;
-	uint64_t losses; /* in the pass, by then */
+	uint64_t losses, position; /* in the pass, by then */
 };
 
 /* The `count` outermost frames, with the innermost at `address`. False when memory runs out. */
@@ -52,6 +53,9 @@ static inline void stack_copy_clear(struct stack_copy *copy)
 	free(copy->walker.thread.frames.items);
 	*copy = (struct stack_copy){ 0 };
 }
+
+/* The top frame is a new system call. */
+void tcsi_suspect_take_system_call(struct suspect *suspect);
 
 /* These two look at the thread's whole stack. They are false when memory runs out. */
 bool tcsi_suspect_lose_stack(struct suspect *suspect, uint64_t position);

@@ -255,10 +255,13 @@ static bool is_trampoline(const struct walker *walker, const struct spot *spot)
 static void call(struct walker *walker, const struct spot *spot)
 {
 	const struct routine *top = thread_top(&walker->thread)->routine;
-	bool trampoline = is_trampoline(walker, spot);
+	bool inside = spot->routine && spot->routine == top && spot->address != top->start;
+	bool has_stub =
+		inside && tcsi_is_call_stub(walker->thread.context, spot->address, spot->isa);
+	bool trampoline = has_stub || is_trampoline(walker, spot);
 
 	/* To read the PC, or as a far jump in Thumb. Nameless code may hold several functions. */
-	if (spot->routine && spot->routine == top && spot->address != top->start &&
+	if (inside && !has_stub &&
 	    (top->function->origin == TCS_FUNCTION_SYMBOL || spot->address == walker->last.end))
 		return;
 	stack_push(walker, routine_or_untraced(walker, spot),

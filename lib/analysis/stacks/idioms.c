@@ -58,6 +58,16 @@ uint64_t tcsi_immediate_jump(const struct tcs_context *context, uint64_t address
 		       : 0;
 }
 
+bool tcsi_is_call_stub(const struct tcs_context *context, uint64_t address, enum tcs_isa isa)
+{
+	uint32_t word = word_at(context, address);
+
+	if (isa == TCS_ISA_A64) /* MOV X16, Xm; BR X16 */
+		return (word & 0xffe0ffff) == 0xaa0003f0 &&
+		       word_at(context, address + 4) == 0xd61f0200;
+	return isa == TCS_ISA_T32 && (word & 0xff87) == 0x4700 && (word >> 3 & 15) < SP; /* BX Rm */
+}
+
 static bool a32_returns(uint32_t word)
 {
 	unsigned base = word >> 16 & 15;

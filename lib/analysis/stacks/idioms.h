@@ -28,4 +28,8 @@ bool tcsi_jump_ends_exception(const struct tcs_context *context, uint64_t addres
 /* A RET through another register than the link register. */
 bool tcsi_return_is_jump(const struct tcs_context *context, uint64_t address, enum tcs_isa isa);
 
+/* Whether it only jumps to a register, as GCC's indirect calls do with -mharden-sls or in Armv4T.
+ */
+bool tcsi_is_call_stub(const struct tcs_context *context, uint64_t address, enum tcs_isa isa);
+
 #endif

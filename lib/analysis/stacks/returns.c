@@ -172,13 +172,24 @@ bool tcsi_starts_tasks(const struct routine *routine)
 	return false;
 }
 
+/* Distributions strip the loader and the C library of the names that tcsi_starts_tasks() knows. */
+static bool is_unnamed_start_up(const struct routine *routine)
+{
+	const char *object = tcs_image_name(routine_image(routine));
+
+	return routine->function->origin != TCS_FUNCTION_SYMBOL &&
+	       (!fnmatch("ld-*.so*", object, 0) || !fnmatch("libc[.-]*so*", object, 0) ||
+		!fnmatch("libpthread[.-]*so*", object, 0));
+}
+
 size_t tcsi_entry_frame(const struct thread *thread)
 {
 	const struct stack_frame *frames = thread->frames.items;
 
 	for (size_t i = 0;
 	     i < thread->frames.count && !kind_is_asynchronous(frames[i].routine->kind); i++)
-		if (frames[i].routine->function && !tcsi_starts_tasks(frames[i].routine))
+		if (frames[i].routine->function && !tcsi_starts_tasks(frames[i].routine) &&
+		    !is_unnamed_start_up(frames[i].routine))
 			return i;
 	return thread->frames.count;
 }

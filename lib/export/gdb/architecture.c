@@ -26,8 +26,9 @@ static const struct architecture aarch64 = {
 static const struct architecture aarch32 = {
 	AARCH32,
 	.trampoline = { 0xe3a07077, 0xef000000 },
-	.context_size = 128,
+	.context_size = 256,
 	.context_registers = 12,
+	.rt_context_registers = 160,
 };
 
 static const struct architecture cortex_m = { AARCH32, .is_m_profile = true, .context_size = 32 };

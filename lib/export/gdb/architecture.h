@@ -27,6 +27,7 @@ struct architecture {
 	uint32_t trampoline[2];
 	unsigned context_size;
 	unsigned context_registers; /* the offset of the first, unless it is a Cortex-M */
+	unsigned rt_context_registers; /* where AArch32 has them for rt_sigreturn; else 0 */
 };
 
 const struct architecture *tcsi_architecture_of(const struct tcs_context *context);

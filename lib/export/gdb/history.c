@@ -30,7 +30,8 @@ struct tcs_error *tcsi_history_open(struct history *history, struct tcs_decoder 
 	if (error)
 		return error;
 	history->length = tcs_cursor_length(history->interval.cursor);
-	return tcsi_program_choose(&history->program, kernel);
+	return tcsi_program_choose(&history->program, kernel,
+				   tcsi_pass_diagnostics(decoder)->crashed_in);
 }
 
 void tcsi_history_close(struct history *history)

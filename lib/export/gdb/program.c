@@ -349,9 +349,18 @@ static bool mark_owned(struct debugged_program *program, const struct tcs_mappin
 	return ok;
 }
 
-struct tcs_error *tcsi_program_choose(struct debugged_program *program, bool kernel)
+static const struct context_entry *choose_user_program(const struct debugged_program *program,
+						       const struct tcs_context *crashed)
 {
-	const struct context_entry *user = kernel ? NULL : last_context(program, is_user_program);
+	const struct context_entry *entry = tcsi_table_find(&program->contexts, &crashed);
+
+	return entry && is_user_program(entry) ? entry : last_context(program, is_user_program);
+}
+
+struct tcs_error *tcsi_program_choose(struct debugged_program *program, bool kernel,
+				      const struct tcs_context *crashed)
+{
+	const struct context_entry *user = kernel ? NULL : choose_user_program(program, crashed);
 	const struct context_entry *last = user ? user : last_context(program, is_privileged);
 	const struct tcs_mapping *main_code;
 

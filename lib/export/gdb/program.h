@@ -49,8 +49,10 @@ void tcsi_program_clear(struct debugged_program *program);
 /* A batch visitor, for all of the trace. */
 bool tcsi_program_watch(void *program, const struct batch *batch);
 
-/* Afterwards, chooses the user program that ran last; without one, or if asked, the kernel. */
-struct tcs_error *tcsi_program_choose(struct debugged_program *program, bool kernel);
+/* Afterwards, chooses the user program that `crashed`, which may be NULL, or else ran last; without
+ * one, or if asked, the kernel. */
+struct tcs_error *tcsi_program_choose(struct debugged_program *program, bool kernel,
+				      const struct tcs_context *crashed);
 
 /* Whether code in the context is the program's, or the kernel's on its behalf. */
 bool tcsi_program_owns(const struct debugged_program *program, const struct tcs_context *context);

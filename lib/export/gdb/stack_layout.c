@@ -130,6 +130,15 @@ static void save_registers(struct builder *builder, const struct frame_rule *rul
 	}
 }
 
+static void set_place(struct builder *builder, uint64_t pc, bool is_thumb)
+{
+	const struct architecture *architecture = builder->architecture;
+
+	set_register(builder->registers, architecture->pc, pc);
+	if (architecture->word == 4 && !architecture->is_m_profile)
+		set_register(builder->registers, architecture->status, is_thumb ? CPSR_THUMB : 0);
+}
+
 static void add_function(struct builder *builder, uint64_t pc, bool is_thumb, bool has_called)
 {
 	const struct architecture *architecture = builder->architecture;
@@ -152,9 +161,7 @@ static void add_function(struct builder *builder, uint64_t pc, bool is_thumb, bo
 		registers->known = 0;
 	}
 	set_register(registers, architecture->sp, sp);
-	set_register(registers, architecture->pc, pc);
-	if (architecture->word == 4 && !architecture->is_m_profile)
-		set_register(registers, architecture->status, is_thumb ? CPSR_THUMB : 0);
+	set_place(builder, pc, is_thumb);
 }
 
 static void add_exception(struct builder *builder, uint64_t pc)
@@ -175,6 +182,10 @@ static void add_exception(struct builder *builder, uint64_t pc)
 		if (offset < 0 || !(registers->known & REGISTER_BIT(i)))
 			continue;
 		store(builder, sp + (unsigned)offset, registers->values[i]);
+		if (architecture->rt_context_registers)
+			store(builder,
+			      sp + architecture->rt_context_registers + i * architecture->word,
+			      registers->values[i]);
 		registers->known &= ~REGISTER_BIT(i);
 	}
 	builder->is_thumb = false;
@@ -258,6 +269,21 @@ static size_t first_frame(const struct architecture *architecture, size_t count)
 	return count > most ? (count - most / 2) / (most / 2) * (most / 2) : 0;
 }
 
+/* For what a signal's handler returns to: whether gdb will look for a signal's frame there. */
+static bool is_known_trampoline(const struct builder *builder, uint64_t pc)
+{
+	/* MOV R7, #sigreturn and #rt_sigreturn, in A32 and T32. An SVC follows. */
+	static const uint32_t moves[] = { 0xe3a07077, 0xe3a070ad, 0x0777f04f, 0x07adf04f };
+	uint8_t here[4] = { 0 }, before[4] = { 0 };
+
+	read_code(builder, pc, here);
+	read_code(builder, pc - 4, before);
+	for (size_t i = 0; i < COUNT_OF(moves); i++)
+		if (load32(here) == moves[i] || load32(before) == moves[i])
+			return true;
+	return builder->architecture->word == 8;
+}
+
 bool tcsi_lay_out_stack(struct stack_layout *layout, struct debugged_program *program,
 			const struct walker *walker, bool in_trampoline)
 {
@@ -281,10 +307,9 @@ bool tcsi_lay_out_stack(struct stack_layout *layout, struct debugged_program *pr
 	top -= top && frame_is_exception(&frames[top]);
 	for (size_t i = first_frame(architecture, top); i < top; i++)
 		add_caller(&builder, frames, i);
-	/* What a signal's handler returns to is the real trampoline, which gdb knows too. */
 	if (top && frames[top - 1].routine->kind == TCS_FRAME_SIGNAL &&
-	    frames[top].entry == ENTRY_UNSEEN && architecture->word == 8)
-		set_register(&layout->registers, architecture->pc, pc);
+	    frames[top].entry == ENTRY_UNSEEN && is_known_trampoline(&builder, pc))
+		set_place(&builder, pc, is_thumb);
 	else
 		add_function(&builder, pc, is_thumb, false);
 	if (in_trampoline)

@@ -33,16 +33,22 @@ static struct tcs_error *summarise(struct motion *motion, uint64_t position, uin
 	return NULL;
 }
 
-/* The same search, but also for the instruction at an address. */
+/* The same search, but also for where an exception returns: its instruction may be skipped or
+ * redone. */
 static struct tcs_error *search_with(struct motion *motion, struct search_request request,
 				     uint64_t address, struct search_result *result)
 {
+	uint64_t next = address - 4;
 	struct tcs_error *error;
 
-	if (!tcsi_breakpoint_add(&motion->breakpoints, address))
-		return tcsi_error_memory();
-	error = tcsi_history_search(motion->history, &request, result);
-	tcsi_breakpoint_remove(&motion->breakpoints, address);
+	while (is_within_an_instruction(next, address) &&
+	       tcsi_breakpoint_add(&motion->breakpoints, next))
+		next += 2;
+	error = is_within_an_instruction(next, address)
+			? tcsi_error_memory()
+			: tcsi_history_search(motion->history, &request, result);
+	while (next != address - 4)
+		tcsi_breakpoint_remove(&motion->breakpoints, next -= 2);
 	return error;
 }
 

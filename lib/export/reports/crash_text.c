@@ -126,7 +126,7 @@ static void put_fault_text(const struct report *report)
 	static const char *const leads[] = {
 		[CAUSE_EXCEPTION] = "The instruction that faulted is",
 		[CAUSE_ABORT] = "abort() was called from",
-		[CAUSE_SIGNAL] = "It ended in sending a signal, from",
+		[CAUSE_SIGNAL] = "It ended in a signal that it had sent itself, at",
 		[CAUSE_OOPS] = "die() was called from",
 		[CAUSE_PANIC] = "panic() was called from",
 	};
@@ -173,6 +173,8 @@ static const char *blind_spot(const struct crash *crash, const struct tcs_decode
 		return "the selection leaves out trace that could show one";
 	if (health->gaps[TCS_GAP_MISSING_CODE])
 		return "some code is missing; give it with --sysroot, --symdir or --elf";
+	if (crash->may_end_untraced)
+		return "some of the code was not traced; record it without an address filter";
 	if (crash->lacks_names)
 		return "an abort or an oops is known by its function's name; give the symbols with "
 		       "--elf";

@@ -173,8 +173,10 @@ static bool read_function(struct search *search, enum tcs_isa isa, uint64_t star
 			read_narrow(&operation, load16(bytes));
 		else
 			read_wide(&operation, load16(bytes), load16(bytes + 2));
+		/* Code that uses IP after a call knows that it was kept, as by __libc_do_syscall().
+		 */
 		if (isa != TCS_ISA_A64 && branch_is_call(operation.flow.branch))
-			operation.writes = 0x500f;
+			operation.writes = 0x400f;
 		operation.flow.conditional |= block != 0;
 		block = isa == TCS_ISA_T32 && bytes[1] == 0xbf && bytes[0] & 15 ? bytes[0] & 15U
 										: block << 1 & 15;
