@@ -4,6 +4,7 @@
 #include "code/walk.h"
 #include "flow/clock.h"
 #include "image/instructions/isa.h"
+#include "protocol/quick.h"
 
 #define CONTEXT_WITHOUT_IDS 0x3f
 
@@ -96,8 +97,12 @@ static bool has_whole_packet(const struct run *run, size_t size)
 static enum run_status next_packet(struct run *run, struct etm4_packet *packet)
 {
 	struct stream *stream = run->stream;
-	size_t size = stream_need(stream, STREAM_LOOKAHEAD);
+	size_t size = stream_need(stream, ETM4_LONGEST_PACKET);
 
+	/* Only a context looks further. Where a source has little of each window, that is costly.
+	 */
+	if (size && *stream->next < ETM4_HEADER_FIRST_ATOM && !is_plain_address(*stream->next))
+		size = stream_need(stream, STREAM_LOOKAHEAD);
 	if (size < ETM4_LONGEST_PACKET && stream_may_go_on(stream) && !has_whole_packet(run, size))
 		return RUN_STARVED;
 	run->state.offset = stream_offset(stream, stream->next);

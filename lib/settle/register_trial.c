@@ -15,6 +15,7 @@ struct inquiry {
 	struct trace *trace;
 	const struct source *source;
 	struct traits *traits;
+	struct path_cache *guesses; /* for registers that may be wrong; all sources share it */
 	size_t windows;
 	struct trial best; /* with the traits found so far */
 };
@@ -55,7 +56,7 @@ static struct tcs_error *try_with(const struct inquiry *inquiry, enum trait trai
 	struct traits traits = *inquiry->traits;
 
 	trait_set(&traits, trait, true);
-	return run_trial(inquiry, &traits, NULL, trial);
+	return run_trial(inquiry, &traits, inquiry->guesses, trial);
 }
 
 /* With the return stack on, the trace leaves out where such returns lead. */
@@ -147,6 +148,7 @@ static struct tcs_error *inquire(struct inquiry *inquiry)
 struct tcs_error *tcsi_registers_from_code(struct trace *trace)
 {
 	struct source_list *source_list = &trace->source_list;
+	struct path_cache guesses = PATH_CACHE_EMPTY;
 	struct traits *traits = calloc(source_list->sources.count + 1, sizeof(*traits));
 	struct tcs_error *error = NULL;
 
@@ -156,7 +158,8 @@ struct tcs_error *tcsi_registers_from_code(struct trace *trace)
 	     i++) {
 		struct inquiry inquiry = { .trace = trace,
 					   .source = source_list->sources.items[i],
-					   .traits = &traits[i] };
+					   .traits = &traits[i],
+					   .guesses = &guesses };
 
 		if (source_is_inferred(inquiry.source))
 			error = inquire(&inquiry);
@@ -168,6 +171,7 @@ struct tcs_error *tcsi_registers_from_code(struct trace *trace)
 	}
 	if (!error)
 		error = tcsi_traits_settle(traits, source_list, trace->capture);
+	tcsi_path_cache_clear(&guesses);
 	free(traits);
 	if (!error)
 		error = tcsi_doubts_try(trace);

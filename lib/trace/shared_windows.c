@@ -2,25 +2,23 @@
 #include "trace/shared_windows.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-#define NO_BURST UINT16_MAX
-
-/* Bytes of one trace ID that follow each other in one frame. */
-struct burst {
-	uint16_t position;
-	uint16_t size;
-	uint16_t next; /* of the same ID */
+struct window_bytes {
+	uint8_t bytes[WINDOW_SIZE + FRAME_SIZE];
+	uint16_t positions[WINDOW_SIZE + FRAME_SIZE];
 };
 
 struct shared_window {
-	uint16_t first[TRACE_ID_COUNT];
-	struct burst bursts[WINDOW_SIZE / FRAME_SIZE * FRAME_DATA + 1];
-	uint8_t bytes[WINDOW_SIZE + FRAME_SIZE]; /* the frames, with their data's bit 0 put back */
+	const struct window *window; /* NULL if it holds none */
+	uint16_t starts[TRACE_ID_COUNT + 1];
+	struct window_bytes sorted; /* by trace ID */
 };
 
 struct shared_windows {
-	const struct window *held[SHARED_WINDOWS]; /* NULL where none is */
 	struct shared_window windows[SHARED_WINDOWS];
+	/* Any one ID may have all of a window. Pages are touched only as far as IDs have bytes. */
+	struct window_bytes apart[TRACE_ID_COUNT + 1];
 };
 
 struct shared_windows *tcsi_shared_windows_new(void)
@@ -31,52 +29,29 @@ struct shared_windows *tcsi_shared_windows_new(void)
 void tcsi_shared_windows_empty(struct shared_windows *shared)
 {
 	for (size_t i = 0; i < SHARED_WINDOWS; i++)
-		shared->held[i] = NULL;
+		shared->windows[i].window = NULL;
 }
 
-/* The bursts of a window while they are listed. */
-struct burst_list {
-	struct burst *bursts;
-	uint16_t count;
-	uint16_t *last[TRACE_ID_COUNT]; /* where each ID's next is to be linked */
-};
-
-static inline void add_burst(struct burst_list *list, unsigned id, unsigned position, unsigned size)
+/* `kept` has the window's own bytes, and then those of its IDs. */
+static void sort_by_id(struct shared_windows *shared, struct shared_window *kept)
 {
-	struct burst *burst = &list->bursts[list->count];
+	struct deformatted outputs[TRACE_ID_COUNT];
+	size_t used = 0, start = 0;
 
-	*burst = (struct burst){ (uint16_t)position, (uint16_t)size, NO_BURST };
-	/* An empty one is written over, since a branch would be mispredicted. */
-	*list->last[id] = size ? list->count : NO_BURST;
-	list->last[id] = size ? &burst->next : list->last[id];
-	list->count = (uint16_t)(list->count + (size != 0));
-}
+	for (unsigned id = 0; id < TRACE_ID_COUNT; id++) {
+		struct window_bytes *own =
+			&shared->apart[window_has_id(kept->window, id) ? ++used : 0];
 
-static void list_bursts(struct shared_window *shared, const struct window *window)
-{
-	struct burst_list list = { .bursts = shared->bursts };
-	unsigned id = window->first_id;
-
-	for (unsigned i = 0; i < TRACE_ID_COUNT; i++) {
-		shared->first[i] = NO_BURST;
-		list.last[i] = &shared->first[i];
+		outputs[id] = (struct deformatted){ own->bytes, own->positions, 0 };
 	}
-	for (unsigned at = 0; at < window->size; at += FRAME_SIZE) {
-		uint8_t *frame = shared->bytes + at;
-		byte_vector restored = restore_bits(frame);
-		unsigned start = 0;
+	tcsi_deformat_all(outputs, kept->window, kept->sorted.bytes);
+	for (unsigned id = 0; id < TRACE_ID_COUNT; id++) {
+		size_t size = outputs[id].size;
 
-		for (unsigned places = frame_id_places(frame); places; places &= places - 1) {
-			unsigned place = (unsigned)__builtin_ctz(places);
-			unsigned delay = frame_delays_id(frame, place);
-
-			add_burst(&list, id, at + start, place - start);
-			add_burst(&list, id, at + place + 1, delay);
-			id = frame[place] >> 1;
-			start = place + 1 + delay;
-		}
-		add_burst(&list, id, at + start, FRAME_DATA - start);
-		memcpy(frame, &restored, FRAME_SIZE);
+		memcpy(kept->sorted.bytes + start, outputs[id].bytes, size);
+		memcpy(kept->sorted.positions + start, outputs[id].positions,
+		       size * sizeof(uint16_t));
+		kept->starts[id + 1] = (uint16_t)(start += size);
 	}
 }
 
@@ -85,23 +60,22 @@ struct tcs_error *tcsi_shared_windows_take(struct shared_windows *shared,
 					   const struct frame_index *index,
 					   const struct window *window, unsigned id)
 {
-	size_t place = (size_t)(window - index->windows.items) % SHARED_WINDOWS;
-	struct shared_window *kept = &shared->windows[place];
-	struct deformatted output = *result;
+	struct shared_window *kept =
+		&shared->windows[(size_t)(window - index->windows.items) % SHARED_WINDOWS];
 
-	if (shared->held[place] != window) {
+	if (kept->window != window) {
 		struct tcs_error *error =
 			tcsi_layout_read(&index->layout, index->buffer->blob, window->offset,
-					 kept->bytes, window->size);
+					 kept->sorted.bytes, window->size);
 
-		shared->held[place] = error ? NULL : window;
+		kept->window = error ? NULL : window;
 		if (error)
 			return error;
-		list_bursts(kept, window);
+		sort_by_id(shared, kept);
 	}
-	for (unsigned i = kept->first[id]; i != NO_BURST; i = kept->bursts[i].next)
-		put_run(&output, kept->bytes + kept->bursts[i].position, kept->bursts[i].position,
-			kept->bursts[i].size);
-	*result = output;
+	result->size = kept->starts[id + 1] - kept->starts[id];
+	memcpy(result->bytes, kept->sorted.bytes + kept->starts[id], result->size);
+	memcpy(result->positions, kept->sorted.positions + kept->starts[id],
+	       result->size * sizeof(uint16_t));
 	return NULL;
 }
