@@ -28,7 +28,7 @@ static inline void pc_pass(struct program_counter *pc, const struct tcs_range *r
 	pc->address = range->end | (range->isa == TCS_ISA_T32);
 	pc->needs_address = taken && branch_is_indirect(range->branch);
 	pc->stack.popping = pc->needs_address && has_return_stack;
-	if (taken && branch_is_call(range->branch))
+	if (has_return_stack && taken && branch_is_call(range->branch))
 		return_stack_push(&pc->stack, pc->address);
 }
 
