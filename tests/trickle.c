@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /*
  * trickle SEED FORMAT FILE CODE [SYMDIR]: prints what a tool would with --json, but from a stream
- * that gets the file in random pieces, begins on a small sample, and is never flushed. CODE is an
- * ELF file or a sysroot. Notes go to standard error.
+ * that gets the file in random pieces, and begins on a small sample. A recording's flat profile,
+ * which no order changes, is flushed after each piece. CODE is an ELF file or a sysroot. Notes go
+ * to standard error.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +20,7 @@ struct source {
 	byte_list bytes;
 	size_t sent;
 	uint64_t random, largest;
+	bool flushes;
 };
 
 static struct tcs_error *send_piece(void *data, struct tcs_stream *stream)
@@ -28,6 +30,8 @@ static struct tcs_error *send_piece(void *data, struct tcs_stream *stream)
 
 	size = MIN(size, source->bytes.count - source->sent);
 	source->sent += size;
+	if (source->flushes)
+		tcs_stream_flush(stream);
 	if (!size)
 		tcs_stream_end(stream);
 	return size ? tcs_stream_append(stream, source->bytes.items + source->sent - size, size)
@@ -58,6 +62,7 @@ int main(int argc, char **argv)
 	output.format = !strcmp(argv[2], "ranges")  ? TCS_FORMAT_RANGES
 			: !strcmp(argv[2], "calls") ? TCS_FORMAT_CALLS
 						    : TCS_FORMAT_FLAT;
+	source.flushes = output.format == TCS_FORMAT_FLAT && S_ISDIR(code.st_mode);
 	check(tcs_capture_new(&capture));
 	check(S_ISDIR(code.st_mode) ? tcs_capture_add_sysroot(capture, argv[4])
 				    : tcs_capture_add_elf(capture, argv[4], TCS_PLACE_AUTO, 0));

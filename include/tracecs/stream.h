@@ -33,9 +33,10 @@ struct tcs_error *tcs_capture_add_stream(struct tcs_capture *capture, const char
 struct tcs_error *tcs_stream_append(struct tcs_stream *stream, const void *bytes, size_t size);
 
 /*
- * Says that no more will come soon, so that the decoder holds nothing back. Otherwise it waits for
- * 256 KiB to infer from, and lets up to 16 MiB wait for a quiet source whose events may belong
+ * Says that no more will come soon, so that the decoder gives out what it can. Otherwise it waits
+ * for 256 KiB to infer from, and lets up to 16 MiB wait for a quiet source whose events may belong
  * first. After a flush, sources may interleave otherwise than in a file; each keeps its own order.
+ * A recording's latest round still waits for the next.
  */
 void tcs_stream_flush(struct tcs_stream *stream);
 

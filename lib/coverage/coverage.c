@@ -220,15 +220,18 @@ struct tcs_error *tcs_coverage_new(struct tcs_decoder *decoder,
 		return tcsi_error_memory();
 	*coverage = (struct tcs_coverage){
 		.decoder = decoder,
+		.capture = tcsi_pass_capture(decoder),
+		.health = *tcs_decoder_health(decoder),
+		.notes = tcsi_notes_link(tcsi_pass_notes(decoder)),
 		.flags = copy.flags,
 		.units = TABLE_OF(struct covered_unit, const void *),
 		.lines = TABLE_OF(struct covered_line, struct line_key),
 		.test_runs = TABLE_OF(struct test_run, struct test_run),
 		.files_by_pointer = TABLE_OF(struct known_path, const void *),
 	};
-	error = build(coverage, &copy);
-	error = tcsi_first_error(tcsi_finder_check_files(tcsi_pass_capture(decoder)->finder),
-				 error);
+	error = coverage->notes ? build(coverage, &copy) : tcsi_error_memory();
+	coverage->decoder = NULL;
+	error = tcsi_first_error(tcsi_finder_check_files(coverage->capture->finder), error);
 	if (error)
 		tcs_coverage_free(coverage);
 	else
@@ -287,6 +290,7 @@ void tcs_coverage_free(struct tcs_coverage *coverage)
 	decisions_clear(&coverage->decisions);
 	tcsi_table_clear(&coverage->test_runs);
 	free(coverage->doubt);
+	tcsi_notes_unlink(coverage->notes);
 	free(coverage);
 }
 

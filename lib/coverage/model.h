@@ -169,7 +169,10 @@ struct test_run {
 };
 
 struct tcs_coverage {
-	struct tcs_decoder *decoder;
+	struct tcs_decoder *decoder; /* NULL once this is made */
+	struct tcs_capture *capture;
+	struct tcs_health health;
+	struct notes_link *notes; /* to the decoder's, for what writing finds */
 	unsigned flags;
 	struct strings include, exclude;
 	bool only_changed;

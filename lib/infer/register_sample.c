@@ -61,6 +61,7 @@ static void look_at(struct sampler *sampler, const struct etm4_packet *packet)
 	sight(sampler, SIGN_LONG_CYCLE_COUNT, header >> 1 == ETM4_HEADER_LONG_CYCLE_COUNT >> 1);
 	sight(sampler, SIGN_SPECULATION,
 	      (kind == ETM4_SPECULATION && header != ETM4_HEADER_FUNCTION_RETURN) ||
+		      (kind == ETM4_CYCLES && packet->commits) ||
 		      (kind == ETM4_TRACE_INFO && packet->value));
 	sight(sampler, SIGN_IN_FLIGHT, kind == ETM4_TRACE_INFO && packet->value);
 	sight(sampler, SIGN_COUNT_AFTER_COUNT,

@@ -144,7 +144,7 @@ struct tcs_error *tcsi_live_settle(struct tcs_decoder *decoder, bool needs_order
 		live->hurry = stream->flushed || size >= LARGEST_BACKLOG;
 		stream->has_news = stream->flushed = false;
 		if (enough || stream->ended)
-			error = tcsi_live_take(stream, live->hurry);
+			error = tcsi_live_take(stream);
 		if (!error && enough && capture->is_live && capture->buffers.count)
 			error = try_sample(decoder, needs_order, begun);
 	}
@@ -199,7 +199,7 @@ static struct tcs_error *take_news(struct tcs_decoder *decoder)
 	live->hurry = stream->flushed || live->seen - stream->blob->dropped >= LARGEST_BACKLOG;
 	live->untrimmed += stream->blob->size - live->seen + sizeof(struct window);
 	live->seen = stream->blob->size;
-	error = tcsi_live_take(stream, live->hurry);
+	error = tcsi_live_take(stream);
 	if (!error)
 		error = grow_indexes(trace);
 	if (!error)

@@ -12,6 +12,7 @@ struct listing {
 	tcs_packet_function visit;
 	void *data;
 	struct interval offsets; /* of the packets to list; `to` is inclusive */
+	const struct progress *progress;
 	bool stopped;
 	bool synchronised;
 };
@@ -34,15 +35,18 @@ static bool take_packet(void *data, uint64_t offset, const uint8_t *bytes, size_
 		listing->stopped = !listing->visit(
 			listing->data, &(struct tcs_packet){ &listing->source->public, offset,
 							     bytes, size, name, description });
-	return !listing->stopped;
+	return !listing->stopped && !listing->progress->cancelled;
 }
 
 /* An ITM's packets are its events. */
 static struct tcs_error *list_source(struct listing *listing)
 {
-	return source_is_itm(listing->source)
-		       ? NULL
-		       : tcsi_opencsd_list(listing->source, take_packet, listing);
+	struct tcs_error *error =
+		source_is_itm(listing->source) || listing->progress->cancelled
+			? NULL
+			: tcsi_opencsd_list(listing->source, take_packet, listing);
+
+	return error || !listing->progress->cancelled ? error : error_cancelled();
 }
 
 struct extent {
@@ -89,7 +93,10 @@ static struct tcs_error *list_part(struct tcs_decoder *decoder, struct listing *
 struct tcs_error *tcs_decoder_packets(struct tcs_decoder *decoder, tcs_packet_function visit,
 				      void *data)
 {
-	struct listing listing = { .visit = visit, .data = data, .offsets.to = UINT64_MAX };
+	struct listing listing = { .visit = visit,
+				   .data = data,
+				   .offsets.to = UINT64_MAX,
+				   .progress = &decoder->progress };
 	struct tcs_error *error;
 
 	if (selects_by_thread(&decoder->selection))

@@ -145,6 +145,8 @@ struct tcs_error *tcs_decoder_recount(struct tcs_decoder *decoder, const void *b
 {
 	struct tcs_error *error = decoder->recount ? NULL : refuse(decoder);
 
+	if (!error && decoder->progress.cancelled)
+		error = error_cancelled();
 	if (!error && !decoder->recount)
 		error = begin(decoder);
 	if (error)

@@ -74,8 +74,30 @@ void tcsi_notes_drop(struct notes *notes, const char *start)
 	notes->list.count = kept;
 }
 
+struct notes_link *tcsi_notes_link(struct notes *notes)
+{
+	if (!notes->link) {
+		notes->link = malloc(sizeof(*notes->link));
+		if (!notes->link)
+			return NULL;
+		notes->link->notes = notes;
+		atomic_init(&notes->link->holders, 1);
+	}
+	notes->link->holders++;
+	return notes->link;
+}
+
+void tcsi_notes_unlink(struct notes_link *link)
+{
+	if (link && !--link->holders)
+		free(link);
+}
+
 void tcsi_notes_clear(struct notes *notes)
 {
+	if (notes->link)
+		notes->link->notes = NULL;
+	tcsi_notes_unlink(notes->link);
 	for (size_t i = 0; i < notes->list.count; i++)
 		free(notes->list.items[i]);
 	free(notes->list.items);

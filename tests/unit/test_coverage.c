@@ -12,13 +12,13 @@ static struct session open_sort(void)
 	return session_open(source_path("fixtures/sort/trace.bin"), "fixtures/sort/sort");
 }
 
-static char *summary_of(const struct tcs_coverage *coverage)
+static char *text_of(const struct tcs_coverage *coverage, enum tcs_coverage_format format)
 {
 	char *text;
 	size_t size;
 	FILE *stream = open_memstream(&text, &size);
 
-	ck_assert_ok(tcs_coverage_write(coverage, TCS_COVERAGE_SUMMARY, 0, stream));
+	ck_assert_ok(tcs_coverage_write(coverage, format, 0, stream));
 	fclose(stream);
 	return text;
 }
@@ -43,11 +43,32 @@ START_TEST(one_pass_serves_several_scopes)
 
 	/* The settings need not outlive the call. */
 	glob[0] = 'X';
-	text = summary_of(some);
+	text = text_of(some, TCS_COVERAGE_SUMMARY);
 	ck_assert_ptr_nonnull(strstr(text, "Included: sort.c\n"));
 	free(text);
 	tcs_coverage_free(some);
 	tcs_coverage_free(NULL);
+	session_close(&session);
+}
+END_TEST
+
+START_TEST(it_is_written_alike_when_its_decoder_has_gone)
+{
+	struct session session = open_sort();
+	struct tcs_coverage *coverage;
+	char *texts[3];
+
+	ck_assert_ok(tcs_coverage_new(session.decoder, NULL, &coverage));
+	texts[0] = text_of(coverage, (enum tcs_coverage_format)_i);
+	tcs_decoder_reset(session.decoder);
+	texts[1] = text_of(coverage, (enum tcs_coverage_format)_i);
+	tcs_decoder_free(session.decoder);
+	session.decoder = NULL;
+	texts[2] = text_of(coverage, (enum tcs_coverage_format)_i);
+	ck_assert(!strcmp(texts[0], texts[1]) && !strcmp(texts[0], texts[2]));
+	for (int i = 0; i < 3; i++)
+		free(texts[i]);
+	tcs_coverage_free(coverage);
 	session_close(&session);
 }
 END_TEST
@@ -99,6 +120,8 @@ END_TEST
 void add_tests(TCase *tests)
 {
 	tcase_add_test(tests, one_pass_serves_several_scopes);
+	tcase_add_loop_test(tests, it_is_written_alike_when_its_decoder_has_gone, 0,
+			    TCS_COVERAGE_LCOV + 1);
 	tcase_add_test(tests, what_this_version_does_not_know_is_refused);
 	tcase_add_loop_test(tests, a_full_disk_is_an_error, 0, TCS_COVERAGE_COBERTURA + 1);
 }

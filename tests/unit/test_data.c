@@ -189,6 +189,29 @@ START_TEST(a_pass_can_be_cancelled)
 }
 END_TEST
 
+static bool cancel_at_packet(void *decoder, const struct tcs_packet *packet)
+{
+	ck_assert_uint_lt(packet->offset, 32);
+	tcs_decoder_cancel(decoder);
+	return true;
+}
+
+START_TEST(packets_and_recounts_can_be_cancelled)
+{
+	struct session session =
+		session_open(source_path("fixtures/sort/trace.bin"), "fixtures/sort/sort");
+
+	ck_assert_fails(tcs_decoder_packets(session.decoder, cancel_at_packet, session.decoder),
+			TCS_ERROR_CANCELLED, "cancelled");
+	tcs_decoder_reset(session.decoder);
+	ck_assert_ok(tcs_decoder_count(session.decoder));
+	tcs_decoder_cancel(session.decoder);
+	ck_assert_fails(tcs_decoder_recount(session.decoder, "", 0), TCS_ERROR_CANCELLED,
+			"cancelled");
+	session_close(&session);
+}
+END_TEST
+
 /* Under AddressSanitizer, this fails if a result points into its decoder. */
 START_TEST(results_outlive_their_decoder)
 {
@@ -288,6 +311,7 @@ void add_tests(TCase *tests)
 	tcase_add_loop_test(tests, merged_counts_are_fewer_and_add_up_to_the_same, 0, 2);
 	tcase_add_test(tests, packets_add_up_and_inferences_are_listed);
 	tcase_add_test(tests, coverage_items_add_up_to_the_totals);
+	tcase_add_test(tests, packets_and_recounts_can_be_cancelled);
 	tcase_add_test(tests, results_outlive_their_decoder);
 	tcase_add_loop_test(tests, a_pass_can_be_cancelled, 0, 2);
 }

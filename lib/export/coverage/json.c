@@ -239,7 +239,7 @@ void tcsi_put_coverage_json(struct writer *out, const struct tcs_coverage *cover
 		[SCOPE_MAIN_PROGRAM] = "main-program",
 		[SCOPE_ALL_THAT_RAN] = "all-that-ran",
 	};
-	const struct tcs_health *health = tcs_decoder_health(coverage->decoder);
+	const struct tcs_health *health = &coverage->health;
 	struct document document = { out, coverage, disassembler };
 
 	tcsi_json_begin_object(out, NULL);

@@ -7,7 +7,7 @@
 #include "image/image_private.h"
 #include "image/kernel/patched.h"
 #include "image/source/text.h"
-#include "pass/pass.h"
+#include "input/capture.h"
 
 #define MISSED "#####"
 #define UNPROVEN "?????"
@@ -170,10 +170,8 @@ static void put_source(const struct listing *listing, const struct covered_file 
 void tcsi_put_coverage_listing(struct writer *out, const struct tcs_coverage *coverage,
 			       struct disassembler *disassembler)
 {
-	struct listing listing = {
-		out, coverage, disassembler,
-		tcsi_source_text_new(tcsi_pass_capture(coverage->decoder)->finder), false
-	};
+	struct listing listing = { out, coverage, disassembler,
+				   tcsi_source_text_new(coverage->capture->finder), false };
 	size_t objects = 0;
 
 	if (!listing.sources) {
@@ -202,6 +200,7 @@ void tcsi_put_coverage_listing(struct writer *out, const struct tcs_coverage *co
 	put(out, "\nTotal: ");
 	tcsi_put_coverage_totals(out, &coverage->totals);
 	put(out, "\n");
-	tcsi_source_text_note(listing.sources, tcsi_pass_notes(coverage->decoder));
+	if (coverage->notes->notes)
+		tcsi_source_text_note(listing.sources, coverage->notes->notes);
 	tcsi_source_text_free(listing.sources);
 }

@@ -87,7 +87,7 @@ static void put_units(struct writer *out, const struct tcs_coverage *coverage, c
 
 void tcsi_put_coverage_preamble(struct writer *out, const struct tcs_coverage *coverage)
 {
-	const struct tcs_health *health = tcs_decoder_health(coverage->decoder);
+	const struct tcs_health *health = &coverage->health;
 	uint64_t unproven = coverage->totals.unproven;
 
 	put_objects(out, &coverage->objects);

@@ -3,7 +3,6 @@
 
 #include "export/coverage/formats.h"
 #include "image/source/text.h"
-#include "pass/pass.h"
 
 const char *const tcsi_metric_names[METRIC_COUNT] = {
 	[TCS_COVERAGE_LINES] = "lines",           [TCS_COVERAGE_FUNCTIONS] = "functions",
@@ -22,7 +21,7 @@ static void note_absent_sources(const struct tcs_coverage *coverage)
 		if (path && access(path, R_OK) != 0 && !count++)
 			example = path;
 	}
-	tcsi_note_missing_sources(tcsi_pass_notes(coverage->decoder), count, example);
+	tcsi_note_missing_sources(coverage->notes->notes, count, example);
 }
 
 static struct tcs_error *check_format(const struct tcs_coverage *coverage,
@@ -58,7 +57,7 @@ struct tcs_error *tcs_coverage_write(const struct tcs_coverage *coverage,
 		out.short_names = &names;
 	for (size_t i = 0; i < coverage->functions.count; i++)
 		tcsi_expect_name(&out, coverage->functions.items[i]->name);
-	if (format == TCS_COVERAGE_LCOV)
+	if (format == TCS_COVERAGE_LCOV && coverage->notes->notes)
 		note_absent_sources(coverage);
 	if (out.json)
 		tcsi_put_coverage_json(&out, coverage, disassembler);

@@ -156,7 +156,7 @@ static struct tcs_error *take_raw(struct tcs_stream *stream)
 		       : tcsi_error_memory();
 }
 
-struct tcs_error *tcsi_live_take(struct tcs_stream *stream, bool hurry)
+struct tcs_error *tcsi_live_take(struct tcs_stream *stream)
 {
 	struct tcs_capture *capture = stream->capture;
 	struct tcs_error *error = NULL;
@@ -169,7 +169,7 @@ struct tcs_error *tcsi_live_take(struct tcs_stream *stream, bool hurry)
 	if (!stream->perf && !capture->buffers.count && tcsi_perf_has_magic(stream->blob))
 		error = tcsi_perf_reader_new(capture, stream->blob, &stream->perf);
 	if (!error)
-		error = stream->perf ? tcsi_perf_read_more(stream->perf, hurry, stream->ended)
+		error = stream->perf ? tcsi_perf_read_more(stream->perf, stream->ended)
 				     : take_raw(stream);
 	for (size_t i = 0; i < capture->buffers.count; i++)
 		capture->buffers.items[i]->growing = !stream->ended;

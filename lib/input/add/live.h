@@ -23,11 +23,10 @@ struct tcs_stream {
 };
 
 /*
- * Brings the capture's buffers up to date with what was appended. With `hurry`, nothing is held
- * back for the sake of its order. If it has ended before a pass began, the capture no longer counts
- * as live.
+ * Brings the capture's buffers up to date with what was appended. If it has ended before a pass
+ * began, the capture no longer counts as live.
  */
-struct tcs_error *tcsi_live_take(struct tcs_stream *stream, bool hurry);
+struct tcs_error *tcsi_live_take(struct tcs_stream *stream);
 
 /* The bytes before `offset` are no longer needed for decoding. */
 void tcsi_live_drop(struct tcs_stream *stream, uint64_t offset);

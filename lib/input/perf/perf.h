@@ -19,9 +19,8 @@ struct tcs_error *tcsi_perf_reader_new(struct tcs_capture *capture, const struct
 				       struct perf_reader **result);
 void tcsi_perf_reader_free(struct perf_reader *reader);
 
-/* Adds the buffers and fragments whose turn has come. With `hurry`, it waits for no further round.
- */
-struct tcs_error *tcsi_perf_read_more(struct perf_reader *reader, bool hurry, bool ended);
+/* Adds the buffers and fragments whose turn has come. */
+struct tcs_error *tcsi_perf_read_more(struct perf_reader *reader, bool ended);
 
 /* The first offset that it may still read, or make a fragment of. */
 uint64_t tcsi_perf_reader_needs(const struct perf_reader *reader);

@@ -125,14 +125,11 @@ static bool awaits_trace(const struct perf_file *file, const struct perf_run *ru
 }
 
 /* Returns whether the cut has moved. */
-static bool move_cut(struct perf_reader *reader, bool hurry)
+static bool move_cut(struct perf_reader *reader)
 {
 	const struct perf_file *file = &reader->file;
-	struct round_end cut = file->rounds[!hurry];
+	struct round_end cut = file->rounds[1];
 
-	/* Some writers never end a round. */
-	if (hurry && !cut.number)
-		cut = (struct round_end){ file->records, file->latest_time };
 	reader->by_number = !file->latest_time || file->untimed_tasks || file->untimed_runs ||
 			    file->recording->numbered;
 	for (size_t i = 0; i < file->runs.count; i++) {
@@ -149,7 +146,7 @@ static bool move_cut(struct perf_reader *reader, bool hurry)
 	return true;
 }
 
-struct tcs_error *tcsi_perf_read_more(struct perf_reader *reader, bool hurry, bool ended)
+struct tcs_error *tcsi_perf_read_more(struct perf_reader *reader, bool ended)
 {
 	struct perf_file *file = &reader->file;
 	struct tcs_error *error;
@@ -159,7 +156,7 @@ struct tcs_error *tcsi_perf_read_more(struct perf_reader *reader, bool hurry, bo
 	if (error || ended)
 		return error ? error : tcsi_perf_digest(file, NULL);
 	/* A flight recorder sends the trace of any earlier run when it is asked to. */
-	if (file->snapshot || !file->has_chunks || !move_cut(reader, hurry))
+	if (file->snapshot || !file->has_chunks || !move_cut(reader))
 		return NULL;
 	if (!hold_back(reader))
 		return tcsi_error_memory();

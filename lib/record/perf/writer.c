@@ -239,8 +239,9 @@ struct tcs_error *tcsi_perf_writer_put(struct perf_writer *writer, const record_
 	struct tcs_error *error = NULL;
 	size_t taken = 0;
 
-	if (!records->count || writer->full)
+	if ((!records->count && !writer->holds_reader) || writer->full)
 		return NULL;
+	writer->holds_reader = records->count && writer->output.stream;
 	for (; taken < records->count; taken++) {
 		struct record *record = records->items[taken];
 		struct aux_record *run = record_run(record), placed;

@@ -24,6 +24,7 @@ struct perf_writer {
 	struct code_watch watch;
 	struct tcs_record_result counts; /* of those rounds; trace counts once it shows code */
 	uint64_t interruptions; /* in all files */
+	bool holds_reader; /* a pipe's reader waits for another round before it takes the last */
 	bool damaged; /* a write failed */
 	bool full; /* the size limit left something out */
 };
