@@ -99,15 +99,17 @@ struct covered_unit *tcsi_covered_unit(struct tcs_coverage *coverage, const stru
 }
 
 /*
- * GCC clears is_stmt only in code that it optimises. That shows a function which a pragma or an
- * attribute has optimised, and a unit whose switches were not recorded.
+ * Only in code that it optimises does GCC go on to another line without is_stmt. That shows a
+ * function which a pragma or an attribute has optimised, and a unit whose switches were not
+ * recorded.
  */
 struct compilation tcsi_compilation_of(struct covered_unit *unit, const struct body *body)
 {
 	struct compilation result = { .optimisation = unit->declared };
 
-	for (size_t i = 0; unit->is_gcc && i < body->rows.count; i++)
-		if (!body->rows.items[i].statement)
+	for (size_t i = 1; unit->is_gcc && i < body->rows.count; i++)
+		if (!body->rows.items[i].statement &&
+		    body->rows.items[i].line != body->rows.items[i - 1].line)
 			result.optimisation = unit->optimisation = OPTIMISATION_ON;
 	if (unit->is_gcc && result.optimisation == OPTIMISATION_ON)
 		result.statements = tcsi_unit_singles_out_statements(unit->die) ? STATEMENTS_MARKED
