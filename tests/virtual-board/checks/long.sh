@@ -53,18 +53,19 @@ has said 'warning: tmc_etr0 got only 4 KiB, not 64 MiB.*cma='
 lacks said 'larger --buffer-size,'
 run board "echo 0x100000 >$size"
 
+# On a busy CPU, the recorder may wait for two ticks of 4 ms before it can end a window.
 for way in --per-task ''; do
 	[ -n "$way" ] || use_cpus 0-7
 	record $way --duration 10ms -- "$endless"
 	decode perf.data
 	is_what_its_threads_traced
-	between milliseconds 8 14 "$(milliseconds_traced)"
+	between milliseconds 8 19 "$(milliseconds_traced)"
 
 	record $way --window 3ms --every 20ms --duration 70ms -- "$endless"
 	decode perf.data
 	is_what_its_threads_traced
 	is_incomplete 'the trace was off [3-7] times'
-	between 'milliseconds from the first window to the last' 60 68 "$(milliseconds_traced)"
+	between 'milliseconds from the first window to the last' 60 72 "$(milliseconds_traced)"
 	ran=$(grep -E "$(decoded_threads)" "$host/ran.txt" | awk '{ sum += $4 } END { print sum }')
 	between 'instructions in the windows' $((ran / 20)) $((ran / 2)) "$(instructions)"
 
