@@ -118,3 +118,47 @@ exits 1 csreport v2.counts --diff v1.counts --symdir . --call-graph
 has err 'saved counts'
 exits 2 csreport v2.counts --diff v1.counts --symdir . -o v1.counts
 exits 1 csreport v2.counts --diff absent
+
+# After LTO no static function has a file, and either name of the program selects all its rows.
+$a64-gcc -O3 -g -flto -nostdlib -static -DVERSION=1 main.c other.c -o linked
+"$TRACESIM" -o lto --perf=per-thread ./linked
+for name in app linked; do
+	run csreport --diff v1/trace/perf.data lto/perf.data --symdir . --object $name --json
+	holds '.[0].functions | map(select(.name == "step")) | length == 1 and .[0].change == 0'
+	holds '.[0] | .instructions == (.functions | map(.self) | add) and
+		.baseline.instructions == (.functions | map(.baseline.self) | add)'
+done
+
+# A lambda that has only moved has not changed.
+cat >lambda.cc <<'END'
+extern "C" void _start()
+{
+	[] { __asm__ volatile("nop; nop"); }();
+	__asm__ volatile("mov x0, #0; mov x8, #93; svc #0");
+}
+END
+for version in 1 2; do
+	$a64-g++ -O2 -g -nostdlib -static lambda.cc -o v$version/lambda
+	"$TRACESIM" -o v$version/moved --perf=per-thread v$version/lambda
+	sed -i '1i // A new line.' lambda.cc
+done
+run csreport --diff v1/moved/perf.data v2/moved/perf.data --elf v2/lambda --baseline-elf v1/lambda -g --json
+holds '.[0].functions | all(.change == 0) and any(.name == "{lambdas in lambda.cc}")'
+
+# Two versions of a library that both sides have are not taken for each other.
+cat >loader.c <<'END'
+#include <dlfcn.h>
+int main(void)
+{
+	((void (*)(void))dlsym(dlopen("./libp.so.1", RTLD_NOW), "entry"))();
+	((void (*)(void))dlsym(dlopen("./libp.so.2", RTLD_NOW), "entry"))();
+}
+END
+for version in 1 2; do
+	echo "void entry(void) { __asm__(\".rept $version; nop; .endr\"); }" |
+		$a64-gcc -O2 -shared -fPIC -xc - -o libp.so.$version
+done
+$a64-gcc loader.c -o loader
+run "$TRACESIM" -o loaded --sysroot="/usr/$a64" --perf=per-thread ./loader
+run csreport --diff loaded/perf.data loaded/perf.data --sysroot loaded/sysroot --json
+holds '[.[0].functions[] | select(.name == "entry") | "\(.object) \(.self)"] | sort == ["libp.so.1 2", "libp.so.2 3"]'

@@ -21,7 +21,7 @@ struct call_costs {
 
 struct diff_row {
 	struct tcs_diff_row public;
-	const struct tcs_image *image; /* of one of its functions; NULL if it is no code */
+	const struct tcs_image *images[SIDES]; /* its object on each side; NULL without one */
 	bool is_inlined; /* on every side where it ran */
 	struct call_costs costs[SIDES];
 	double effect; /* how many current instructions the change per call accounts for */

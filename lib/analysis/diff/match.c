@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "analysis/diff/match.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,6 +20,8 @@ struct object {
 	struct build build;
 	struct namesakes namesakes;
 	size_t same_build; /* the next current object of it, by index plus one */
+	const struct tcs_image *images[SIDES]; /* of a family's first member: one of each side */
+	bool is_left; /* the other side has none of its exact name */
 	bool one_build; /* all of its family is */
 	bool sides[2]; /* of a family's first member: whether it has a current one, and a baseline
 			*/
@@ -31,12 +34,14 @@ struct entry {
 	size_t length; /* of the name, without a clone's suffix */
 	const char *unit;
 	bool has_namesake;
+	bool lacks_unit; /* it is static, and after LTO no file is recorded for it */
 };
 
 struct matcher {
 	struct tcs_diff *diff;
 	struct table objects;
 	ARRAY(struct entry) entries;
+	struct string_set names; /* those that no function has */
 };
 
 static struct object *object_at(const struct matcher *matcher, size_t index)
@@ -128,8 +133,8 @@ static const struct object *lone_program(const struct matcher *matcher, bool is_
 	return found;
 }
 
-/* Objects are of one family if they have one name, but for a library's version. */
-static bool group_by_name(struct matcher *matcher)
+/* Objects are of one family if they have one name; those left, but for a library's version. */
+static bool group_by_name(struct matcher *matcher, bool exactly)
 {
 	struct named_family {
 		const char *name;
@@ -141,10 +146,13 @@ static bool group_by_name(struct matcher *matcher)
 
 	for (i = 0; i < matcher->objects.count; i++) {
 		struct object *object = object_at(matcher, i);
-		size_t length = library_length(object->name);
-		const char *name = tcsi_intern(
-			&names, strndup(object->name, length ? length : strlen(object->name)));
+		size_t length = exactly ? 0 : library_length(object->name);
+		const char *name;
 
+		if (!exactly && !object->is_left)
+			continue;
+		name = tcsi_intern(&names,
+				   strndup(object->name, length ? length : strlen(object->name)));
 		family = name ? tcsi_table_get(&families, &name) : NULL;
 		if (!family)
 			break;
@@ -152,6 +160,8 @@ static bool group_by_name(struct matcher *matcher)
 		object->family = family->first - 1;
 		object_at(matcher, object->family)->sides[object->key.is_baseline] = true;
 	}
+	for (size_t j = 0; exactly && j < i; j++)
+		object_at(matcher, j)->is_left = is_unmatched(matcher, object_at(matcher, j));
 	tcsi_table_clear(&families);
 	tcsi_string_set_clear(&names);
 	return i == matcher->objects.count;
@@ -195,7 +205,8 @@ static bool find_families(struct matcher *matcher)
 	size_t count = matcher->objects.count;
 	const struct object *current, *baseline;
 
-	if (!group_by_name(matcher) || !join_same_builds(matcher))
+	if (!group_by_name(matcher, true) || !group_by_name(matcher, false) ||
+	    !join_same_builds(matcher))
 		return false;
 	current = lone_program(matcher, false);
 	baseline = lone_program(matcher, true);
@@ -208,10 +219,28 @@ static bool find_families(struct matcher *matcher)
 
 		object->family = object_at(matcher, object->family)->family;
 		first = object_at(matcher, object->family);
+		if (!first->images[object->key.is_baseline])
+			first->images[object->key.is_baseline] = object->key.image;
 		first->one_build =
 			(first == object || first->one_build) && are_one_build(first, object);
 	}
 	return true;
+}
+
+/* A lambda that is named by its place moves with every edit, so those of a file are matched as one.
+ */
+static const char *matching_name(struct matcher *matcher, const char *name)
+{
+	static const char lead[] = "{lambda at ";
+	const char *file;
+	char *all;
+
+	if (!starts_with(name, lead))
+		return name;
+	file = name + strlen(lead);
+	if (asprintf(&all, "{lambdas in %.*s}", (int)strcspn(file, ":"), file) < 0)
+		return NULL;
+	return tcsi_intern(&matcher->names, all);
 }
 
 static bool add_entries(struct matcher *matcher, const struct diff_items *items, bool is_baseline)
@@ -228,9 +257,12 @@ static bool add_entries(struct matcher *matcher, const struct diff_items *items,
 		/* An address is a name only within one build. */
 		if (!function || function->origin == TCS_FUNCTION_SYMBOL ||
 		    object_at(matcher, object->family)->one_build) {
-			entry.name = item->name;
+			entry.name = matching_name(matcher, item->name);
+			if (!entry.name)
+				return false;
 			entry.length = tcsi_uncloned_length(entry.name);
 			entry.unit = named ? named->unit : NULL;
+			entry.lacks_unit = named && named->is_local && !named->unit;
 			entry.has_namesake = named && named->has_namesake;
 		}
 		if (!ARRAY_PUSH(&matcher->entries, entry))
@@ -259,8 +291,10 @@ static int compare_entries(const void *left, const void *right)
 static bool add_row(struct matcher *matcher, const struct entry *entry, const struct entry *end,
 		    const char *unit)
 {
-	struct tcs_diff_row row = { .object = object_at(matcher, entry->object->family)->name,
-				    .unit = unit };
+	const struct object *family = object_at(matcher, entry->object->family);
+	struct tcs_diff_row row = { .object = family->name, .unit = unit };
+	const struct tcs_image *images[SIDES] = { family->images[CURRENT],
+						  family->images[BASELINE] };
 	char *name = entry->name ? strndup(entry->name, entry->length) : NULL;
 	bool is_inlined = true;
 
@@ -271,6 +305,7 @@ static bool add_row(struct matcher *matcher, const struct entry *entry, const st
 	row.name = name;
 	for (; entry < end; entry++) {
 		entry->item->row = matcher->diff->rows.count;
+		images[entry->object->key.is_baseline] = entry->item->image;
 		is_inlined &= entry->item->image && !entry->item->function;
 		if (entry->object->key.is_baseline) {
 			row.baseline_instructions += entry->item->self;
@@ -283,7 +318,9 @@ static bool add_row(struct matcher *matcher, const struct entry *entry, const st
 		}
 	}
 	return ARRAY_PUSH(&matcher->diff->rows,
-			  (struct diff_row){ row, end[-1].item->image, .is_inlined = is_inlined });
+			  (struct diff_row){ row,
+					     { images[CURRENT], images[BASELINE] },
+					     .is_inlined = is_inlined });
 }
 
 /* Namesakes get a row each if both sides can say which is which, and else share one. */
@@ -294,7 +331,7 @@ static bool add_rows_of_name(struct matcher *matcher, const struct entry *first,
 
 	for (const struct entry *entry = first; entry < end; entry++) {
 		namesakes |= entry->has_namesake;
-		units &= entry->object->namesakes.has_units;
+		units &= entry->object->namesakes.has_units && !entry->lacks_unit;
 	}
 	if (!namesakes || !units)
 		return add_row(matcher, first, end, NULL);
@@ -336,6 +373,7 @@ struct tcs_error *tcsi_diff_match(struct tcs_diff *diff, struct diff_items *side
 	for (size_t i = 0; i < matcher.objects.count; i++)
 		free(object_at(&matcher, i)->namesakes.functions.items);
 	tcsi_table_clear(&matcher.objects);
+	tcsi_string_set_clear(&matcher.names);
 	free(matcher.entries.items);
 	return error;
 }

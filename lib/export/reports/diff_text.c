@@ -334,10 +334,13 @@ static struct tcs_error *put_report(struct writer *out, const struct tcs_diff *d
 
 	for (size_t i = 0; !error && i < diff->rows.count; i++) {
 		const struct diff_row *row = &diff->rows.items[i];
+		bool is_named;
 
 		if (row->public.name)
 			tcsi_expect_name(out, row->public.name);
-		if (!tcsi_filter_takes(&filter, row->image, row->public.instructions))
+		is_named =
+			tcsi_filter_takes(&filter, row->images[CURRENT], row->public.instructions);
+		if (!tcsi_filter_takes(&filter, row->images[BASELINE], 0) && !is_named)
 			continue;
 		if (!out->json && !weight_of(diff, row))
 			report.same++;

@@ -86,7 +86,9 @@ bool tcsi_namesakes_read(struct namesakes *namesakes, struct tcs_image *image)
 	symbols = tcsi_elf_symbols(image->names, SHT_SYMTAB);
 	for (size_t i = 0; (name = tcsi_elf_symbol(&symbols, i, &symbol)); i++) {
 		struct named_function function = { elf_code_address(image->names, symbol.st_value),
-						   name, NULL, false };
+						   name,
+						   .is_local = GELF_ST_BIND(symbol.st_info) ==
+							       STB_LOCAL };
 
 		/* A file's static symbols follow its name. The linker's own follow an empty one. */
 		if (GELF_ST_TYPE(symbol.st_info) == STT_FILE)
@@ -94,7 +96,7 @@ bool tcsi_namesakes_read(struct namesakes *namesakes, struct tcs_image *image)
 		namesakes->has_units |= unit != NULL;
 		if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF)
 			continue;
-		if (GELF_ST_BIND(symbol.st_info) == STB_LOCAL)
+		if (function.is_local)
 			function.unit = unit;
 		if (image->names->header.e_type == ET_REL &&
 		    symbol.st_shndx < image->names->section_count)

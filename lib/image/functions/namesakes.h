@@ -13,6 +13,7 @@ struct named_function {
 	uint64_t start;
 	const char *name; /* as in the symbol table */
 	const char *unit; /* the source file of a static function; else NULL */
+	bool is_local;
 	bool has_namesake; /* a different function of the image has its name */
 };
 
