@@ -14,8 +14,8 @@
 #define LONGEST 160
 
 /* In the order in which they are tried. */
-static const struct unfolding unfoldings[] = { { 0, 0 }, { 0, 1 }, { 1, 0 },
-					       { 1, 1 }, { 2, 0 }, { 2, 2 } };
+static const struct unfolding unfoldings[] = { { 0, 0, false }, { 0, 1, false }, { 1, 0, false },
+					       { 1, 1, false }, { 2, 0, false }, { 2, 2, false } };
 
 struct function {
 	uint64_t digest;
@@ -55,10 +55,10 @@ static const struct spelling *claim_spelling(struct short_names *names, uint64_t
 	return spelling;
 }
 
-static void spell(struct short_names *names, const char *name, size_t unfolding)
+static void spell(struct short_names *names, const char *name, struct unfolding unfolding)
 {
 	names->scratch.text.count = 0;
-	tcsi_put_folded(&names->scratch, name, unfoldings[unfolding]);
+	tcsi_put_folded(&names->scratch, name, unfolding);
 }
 
 /* NULL if the name stays as it is. */
@@ -76,9 +76,11 @@ static struct function *function_of(struct writer *out, const char *name)
 	}
 	known = names->functions.count;
 	function = tcsi_table_get(&names->functions, &(uint64_t){ tcsi_name_digest(name) });
-	for (size_t i = 0; function && known < names->functions.count && i < COUNT_OF(unfoldings);
+	for (size_t i = 0; function && known < names->functions.count && i <= COUNT_OF(unfoldings);
 	     i++) {
-		spell(names, name, i);
+		/* Beside "f(int)", "f(...)" would read as if it stood for that too. */
+		spell(names, name,
+		      i < COUNT_OF(unfoldings) ? unfoldings[i] : (struct unfolding){ 0, 0, true });
 		if (!claim_spelling(names, function->digest))
 			function = NULL;
 	}
@@ -99,7 +101,7 @@ static bool choose_spelling(struct short_names *names, const char *name, uint64_
 	const struct spelling *spelling;
 
 	for (size_t i = 0; i < COUNT_OF(unfoldings); i++) {
-		spell(names, name, i);
+		spell(names, name, unfoldings[i]);
 		if (scratch->text.count > (i ? LONGEST_UNFOLDED : LONGEST))
 			continue;
 		spelling = claim_spelling(names, digest);
@@ -107,7 +109,7 @@ static bool choose_spelling(struct short_names *names, const char *name, uint64_
 			return spelling;
 	}
 	for (int digits = 4;; digits += 4) {
-		spell(names, name, 0);
+		spell(names, name, unfoldings[0]);
 		if (scratch->text.count > LONGEST) {
 			scratch->text.count = LONGEST;
 			put(scratch, ELLIPSIS);

@@ -90,3 +90,60 @@ for command in 'csreport -g' 'csreport --latency' 'csreport --format=annotate' '
 	has err "warning: no function named 'prase'.*did you mean parse\?"
 	lacks err "'(log_line|rotate_log)'"
 done
+
+# GCC gives no linkage name to what other units cannot see. Each function has its own count of NOPs.
+cat >local.cc <<'END'
+#define NOPS(count) __asm__ volatile(".rept " #count "; nop; .endr")
+#define APART __attribute__((noipa))
+namespace { struct A { void run() { NOPS(3); } }; struct B { void run() { NOPS(5); } }; }
+namespace p { static inline void go() { NOPS(7); } }
+static inline void same(int) { NOPS(11); }
+static inline void same(long) { NOPS(13); }
+static inline __attribute__((always_inline)) void both(int) { NOPS(17); }
+void (*volatile pointer)(int) = both;
+APART void overloaded(int) { NOPS(1); }
+APART void overloaded(double) { NOPS(1); }
+extern "C" void _start()
+{
+	A().run(), B().run(), p::go(), same(1), same(1L), both(1), overloaded(1), overloaded(1.0);
+	__asm__ volatile("mov x0, #0; mov x8, #93; svc #0");
+}
+END
+$a64-g++ -O2 -g -nostdlib -static local.cc -o program
+simulate $a64
+# shellcheck disable=SC2086
+{
+	run csreport $input -g --json
+	holds '[.[0].functions[] | select(.kind == "inlined") | "\(.name) \(.self)"] | sort ==
+		["(anonymous namespace)::A::run 3", "(anonymous namespace)::B::run 5", "both(int) 17",
+		 "p::go 7", "same 11", "same 13"]'
+	run csreport $input --function B::run --json
+	holds '.[0].instructions == 5'
+	run csreport $input
+	has out ' overloaded\(double\)$'
+}
+
+# Start-up code as vendors write it, with a default handler that has no type.
+cat >start.S <<'END'
+	.syntax unified
+	.thumb
+	.section .vectors, "a"
+	.word stack_top, reset_handler
+	.text
+	.global reset_handler
+	.thumb_func
+reset_handler:
+	b Default_Handler
+Default_Handler:
+	b Default_Handler
+	.size Default_Handler, . - Default_Handler
+	.irp name, NMI_Handler, UsageFault_Handler
+	.weak \name
+	.thumb_set \name, Default_Handler
+	.endr
+END
+$a32-gcc -mcpu=cortex-m7 -mthumb -mfloat-abi=soft -nostdlib -static -no-pie -T "$fixtures/firmware/firmware.ld" \
+	-Wl,-z,max-page-size=256,--no-warn-rwx-segments,-z,noexecstack start.S -o program
+run "$TRACESIM" -o spins --bare-metal --max-instructions=100 ./program
+run csreport spins --elf program --json
+holds '.[0].functions[0].name == "Default_Handler"'

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "analysis/graph/frames.h"
 
-static uint32_t frame_index(struct table *frames, struct tcs_frame frame)
+static uint32_t frame_index(struct table *frames, struct tcs_frame frame,
+			    const struct inline_scope *scope)
 {
 	struct frame_key key = { frame.function ? (const void *)frame.function : frame.name,
-				 frame.image };
+				 frame.image, scope ? scope->file : NULL, scope ? scope->line : 0 };
 	struct known_frame *entry = tcsi_table_get(frames, &key);
 
 	if (!entry)
@@ -16,18 +17,21 @@ static uint32_t frame_index(struct table *frames, struct tcs_frame frame)
 
 uint32_t tcsi_frame_of_routine(struct table *frames, const struct routine *routine)
 {
-	return frame_index(frames, (struct tcs_frame){ .name = routine->name,
-						       .image = routine_image(routine),
-						       .function = routine->function,
-						       .kind = routine->kind });
+	return frame_index(frames,
+			   (struct tcs_frame){ .name = routine->name,
+					       .image = routine_image(routine),
+					       .function = routine->function,
+					       .kind = routine->kind },
+			   NULL);
 }
 
 uint32_t tcsi_frame_of_scope(struct table *frames, const struct tcs_image *image,
 			     const struct inline_scope *scope)
 {
-	return frame_index(frames, (struct tcs_frame){ .name = scope->name,
-						       .image = image,
-						       .kind = TCS_FRAME_INLINED });
+	return frame_index(frames,
+			   (struct tcs_frame){
+				   .name = scope->name, .image = image, .kind = TCS_FRAME_INLINED },
+			   scope);
 }
 
 bool tcsi_count_start(struct table *frames, const struct stack_frame *root)

@@ -15,6 +15,8 @@ struct known_frame {
 	struct frame_key {
 		const void *identity; /* the function, or else the name */
 		const struct tcs_image *image;
+		const char *file; /* of an inlined function, since static ones may share a name */
+		uintptr_t line;
 	} key;
 	struct tcs_frame frame;
 };

@@ -94,6 +94,26 @@ static void prefer_contained_name(struct alias *first, struct alias *end)
 	*best = leader;
 }
 
+/* Start-up code often gives its default handler no type, and the weak names that it stands for one.
+ */
+static void prefer_default_handler(struct alias *first, struct alias *end)
+{
+	struct alias leader = *first;
+
+	if (end - first < 3 || leader.standing != STANDING_ORDINARY ||
+	    GELF_ST_BIND(leader.claim.info) != STB_WEAK)
+		return;
+	for (struct alias *next = first + 1; next < end; next++) {
+		if (next->standing != STANDING_ORDINARY ||
+		    GELF_ST_TYPE(next->claim.info) != STT_NOTYPE ||
+		    GELF_ST_BIND(next->claim.info) == STB_WEAK)
+			continue;
+		first->claim.name = next->claim.name;
+		next->claim.name = leader.claim.name;
+		return;
+	}
+}
+
 void tcsi_sort_aliases(struct aliases *aliases)
 {
 	struct alias *items = aliases->items;
@@ -104,6 +124,7 @@ void tcsi_sort_aliases(struct aliases *aliases)
 		while (end < aliases->count &&
 		       !compare_places(&items[first].claim, &items[end].claim))
 			end++;
+		prefer_default_handler(items + first, items + end);
 		prefer_contained_name(items + first, items + end);
 	}
 }

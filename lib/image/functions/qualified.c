@@ -119,7 +119,8 @@ static void fold(struct writer *out, const char *text, const char *limit,
 
 		if (part.kind == PART_HIDDEN)
 			continue;
-		if (part.kind == PART_TEXT || !is_worth_folding(&part)) {
+		if (part.kind == PART_TEXT ||
+		    !(unfolding.folds_short ? length > 2 : is_worth_folding(&part))) {
 			put_bytes(out, part.start, length);
 			continue;
 		}
@@ -128,7 +129,7 @@ static void fold(struct writer *out, const char *text, const char *limit,
 			fold(out, part.start + 1, part.end - 1 - (part.end[-2] == ' '),
 			     part.kind == PART_ENCLOSED
 				     ? unfolding
-				     : (struct unfolding){ levels - 1, levels - 1 },
+				     : (struct unfolding){ levels - 1, levels - 1, false },
 			     depth + 1);
 		else
 			put(out, ELLIPSIS);

@@ -36,6 +36,8 @@ const char *tcsi_skip_return_type(const char *name);
 /* How many levels of each kind of bracket are written out. */
 struct unfolding {
 	unsigned arguments, parameters;
+	bool folds_short; /* also brackets that the ELLIPSIS makes no shorter, unless they are empty
+			   */
 };
 
 /* Without its return type and hidden parts, and with ELLIPSIS in the deeper brackets. */

@@ -3,14 +3,12 @@
 #include "image/source/inlines.h"
 
 #include <dwarf.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "image/image_private.h"
+#include "image/source/scope_names.h"
 #include "image/source/supplement.h"
 #include "image/source/units.h"
-#include "util/files.h"
-#include "util/strings.h"
 
 /* Far beyond what compilers write; it bounds the recursion on damaged input. */
 #define DEEPEST 400
@@ -55,7 +53,7 @@ struct unit_spans {
 struct inline_index {
 	ARRAY(struct unit_spans) units; /* by number */
 	size_t new_spans; /* since they were last trimmed */
-	struct string_set names;
+	struct scope_names names;
 	uint64_t last_address;
 	struct image_inline last;
 	bool last_is_kept;
@@ -67,116 +65,26 @@ struct reader {
 	Dwarf_Die *holder;
 	struct scope *scopes;
 	ARRAY(struct extent) extents;
+	const struct container *container; /* around the entry that is being read */
+	bool is_cplusplus;
 	bool failed;
 };
-
-static const char *string_of(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formstring(tcsi_inherited_attribute(die, name, &attribute));
-}
-
-static unsigned number_of(Dwarf_Attribute *attribute)
-{
-	Dwarf_Word value;
-
-	return dwarf_formudata(attribute, &value) || value > UINT32_MAX ? 0 : (unsigned)value;
-}
-
-/* The number counts in the table of the attribute's own unit, which after LTO is another. */
-static const char *file_of(struct tcs_image *image, Dwarf_Die *holder, Dwarf_Attribute *attribute)
-{
-	unsigned number = number_of(attribute);
-	Dwarf_Half version;
-	Dwarf_Files *files;
-	const char *name;
-	Dwarf_Die unit;
-
-	if (!attribute ||
-	    !dwarf_cu_die(attribute->cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
-	    (!number && version < 5))
-		return NULL;
-	if (attribute->cu == holder->cu || tcsi_is_skeleton(holder))
-		return tcsi_image_unit_file(image, holder, number);
-	if (dwarf_getsrcfiles(&unit, &files, NULL))
-		return NULL;
-	name = dwarf_filesrc(files, number, NULL, NULL);
-	return name ? tcsi_image_source_path(image, &unit, name) : NULL;
-}
-
-static bool follow(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formref_die(tcsi_inherited_attribute(die, name, &attribute), die);
-}
-
-/*
- * GCC gives a lambda that no other unit can see neither a line nor a linkage name, so all would be
- * "operator()". The class that its `this` points to has a place. NULL for other functions.
- */
-static char *name_lambda(struct tcs_image *image, struct entry entry, const char *method)
-{
-	Dwarf_Die *die = &entry.die;
-	Dwarf_Attribute found;
-	const char *file;
-	char *name;
-
-	if (!starts_with(method, "operator()") ||
-	    tcsi_inherited_attribute(die, DW_AT_decl_line, &found) ||
-	    !follow(die, DW_AT_object_pointer) || !follow(die, DW_AT_type) ||
-	    dwarf_peel_type(die, die) || !follow(die, DW_AT_type) || dwarf_peel_type(die, die))
-		return NULL;
-	file = file_of(image, entry.unit, dwarf_attr(die, DW_AT_decl_file, &found));
-	if (!file || asprintf(&name, "{lambda at %s:%u:%u}::%s", base_name(file),
-			      number_of(dwarf_attr(die, DW_AT_decl_line, &found)),
-			      number_of(dwarf_attr(die, DW_AT_decl_column, &found)), method) < 0)
-		return NULL;
-	return name;
-}
-
-/* In C a linkage name is an assembler alias, such as __GI_memcpy, which no reader wants. */
-static void name_scope(struct tcs_image *image, struct entry entry, const char *nameless,
-		       struct inline_scope *scope)
-{
-	Dwarf_Die *die = &entry.die;
-	const char *linkage = string_of(die, DW_AT_linkage_name);
-	const char *plain = string_of(die, DW_AT_name);
-	const char *known;
-	char *name;
-
-	if (!linkage)
-		linkage = string_of(die, DW_AT_MIPS_linkage_name);
-	if (!plain)
-		plain = linkage ? linkage : nameless;
-	name = linkage ? tcsi_demangle(linkage) : name_lambda(image, entry, plain);
-	known = tcsi_intern(&image->inlines->names, name ? name : strdup(plain));
-	scope->name = known ? known : nameless;
-	scope->symbol = linkage ? linkage : plain;
-}
 
 static void describe(struct tcs_image *image, struct scope *scope, uint64_t address)
 {
 	for (; scope && !scope->described; scope = scope->outer) {
 		struct inline_scope *shown = &scope->public;
 		struct entry entry = scope->entry;
-		Dwarf_Die *die = &entry.die;
 		const struct tcs_function *real =
 			scope->outer ? NULL : tcsi_image_function(image, address, false);
-		Dwarf_Attribute found;
 
 		scope->described = true;
 		*shown = (struct inline_scope){ 0 };
 		if (scope->outer && scope->outer->outer)
 			shown->outer = &scope->outer->public;
-		name_scope(image, entry, real ? real->name : "[inlined]", shown);
-		shown->file = file_of(image, entry.unit,
-				      tcsi_inherited_attribute(die, DW_AT_decl_file, &found));
-		shown->line = number_of(tcsi_inherited_attribute(die, DW_AT_decl_line, &found));
-		shown->call_file =
-			file_of(image, entry.unit, dwarf_attr(die, DW_AT_call_file, &found));
-		shown->call_line = number_of(dwarf_attr(die, DW_AT_call_line, &found));
+		tcsi_scope_name(&image->inlines->names, image, entry.unit, &entry.die,
+				real ? real->name : "[inlined]", shown);
+		tcsi_scope_locate_call(image, entry.unit, &entry.die, shown);
 	}
 }
 
@@ -184,7 +92,8 @@ static void describe(struct tcs_image *image, struct scope *scope, uint64_t addr
 static bool is_function_at_zero(struct tcs_image *image, Dwarf_Die *die, uint64_t end)
 {
 	const struct tcs_function *function = tcsi_image_function(image, 0, false);
-	const char *name = string_of(die, DW_AT_name);
+	Dwarf_Attribute found;
+	const char *name = dwarf_formstring(tcsi_inherited_attribute(die, DW_AT_name, &found));
 
 	return function && name && function->end == end && strstr(function->name, name);
 }
@@ -237,21 +146,40 @@ static struct scope *add_scope(struct reader *reader, Dwarf_Die *die, struct sco
 	return scope;
 }
 
+/* NULL if it has no code. */
+static struct scope *add_function(struct reader *reader, Dwarf_Die *die, bool is_declaration)
+{
+	size_t first = reader->extents.count;
+	struct scope *scope = is_declaration ? NULL : add_scope(reader, die, NULL);
+
+	if (reader->is_cplusplus)
+		tcsi_scope_names_meet(&reader->image->inlines->names, die, reader->container,
+				      scope ? reader->extents.items[first].start : 0);
+	return scope;
+}
+
 /* `outer` is NULL outside the functions that have code in the image. */
 /* NOLINTNEXTLINE(misc-no-recursion): DEEPEST bounds it */
 static void read_children(struct reader *reader, Dwarf_Die *parent, struct scope *outer,
 			  unsigned depth)
 {
+	const struct container *around = reader->container;
 	Dwarf_Die die;
+	struct container container = { &die, around };
 
 	if (++depth > DEEPEST || dwarf_child(parent, &die))
 		return;
 	do {
+		struct scope *function;
+		bool is_declaration;
+
 		switch (dwarf_tag(&die)) {
 		case DW_TAG_subprogram:
+			is_declaration = dwarf_hasattr(&die, DW_AT_declaration);
+			function = add_function(reader, &die, is_declaration);
 			/* One without code may still hold a lambda or nested function that has. */
-			if (!dwarf_hasattr(&die, DW_AT_declaration))
-				read_children(reader, &die, add_scope(reader, &die, NULL), depth);
+			if (!is_declaration)
+				read_children(reader, &die, function, depth);
 			break;
 		case DW_TAG_inlined_subroutine:
 			if (outer)
@@ -260,13 +188,17 @@ static void read_children(struct reader *reader, Dwarf_Die *parent, struct scope
 		case DW_TAG_lexical_block:
 		case DW_TAG_try_block:
 		case DW_TAG_catch_block:
-		case DW_TAG_namespace:
 		case DW_TAG_module:
+			read_children(reader, &die, outer, depth);
+			break;
+		case DW_TAG_namespace:
 		case DW_TAG_class_type:
 		case DW_TAG_structure_type:
 		case DW_TAG_union_type:
 		case DW_TAG_enumeration_type:
+			reader->container = &container;
 			read_children(reader, &die, outer, depth);
+			reader->container = around;
 			break;
 		default:
 			break;
@@ -320,7 +252,11 @@ static void load_unit(struct tcs_image *image, Dwarf_Die *die, struct unit_spans
 	struct reader reader = { .image = image,
 				 .unit = tcsi_image_full_unit(image, die),
 				 .holder = die };
+	int language = dwarf_srclang(&reader.unit->die);
 
+	reader.is_cplusplus = language == DW_LANG_C_plus_plus ||
+			      language == DW_LANG_C_plus_plus_11 ||
+			      language == DW_LANG_C_plus_plus_14;
 	unit->loaded = true;
 	read_children(&reader, &reader.unit->die, NULL, 0);
 	if (!reader.failed && reader.extents.count) {
@@ -429,7 +365,7 @@ void tcsi_inline_index_free(struct inline_index *index)
 	for (size_t i = 0; i < index->units.count; i++)
 		clear_unit(&index->units.items[i]);
 	free(index->units.items);
-	tcsi_string_set_clear(&index->names);
+	tcsi_scope_names_clear(&index->names);
 	free(index);
 }
 
