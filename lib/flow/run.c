@@ -263,6 +263,11 @@ static uint64_t known_position(const struct run *run)
 static enum run_status take_packet(struct run *run, const struct etm4_packet *packet)
 {
 	uint64_t address = packet->address & ~UINT64_C(1);
+	/* Without an exception return before it, a branch has really gone to erased flash. */
+	bool tail_chain = packet->kind == ETM4_EXCEPTION &&
+			  etm4_is_tail_chain(&run->state.parser, packet) &&
+			  (!packet->is_branch_target ||
+			   run->emitter->state.next_address != ADDRESS_FOLLOWS_FROM_CODE);
 	bool followed = true;
 
 	if (run->state.offset >= emitter_next_change(run->emitter))
@@ -289,7 +294,7 @@ static enum run_status take_packet(struct run *run, const struct etm4_packet *pa
 		tcsi_emit_trace_info(run->emitter);
 	if (packet->kind == ETM4_EXCEPTION && run->state.has_context)
 		tcsi_emit_exception(run->emitter, run->state.offset, (uint32_t)packet->value,
-				    !etm4_is_tail_chain(&run->state.parser, packet), address);
+				    !tail_chain, address);
 	return RUN_GOING;
 }
 

@@ -361,6 +361,13 @@ static struct tcs_error *index_raw(struct dump *dump, const struct dump_settings
 	if (error)
 		return error;
 	dump->index->unflushed = find_end && ends_unflushed(dump->index);
+	if (dump->layout.has_slipped)
+		tcsi_warn(
+			notes,
+			"%s: its first frames begin at byte 0 and the rest do not, so bytes were "
+			"dropped or "
+			"added early on, and the trace before that is lost; read the buffer again",
+			dump->buffer->name);
 	tcsi_framing_report(&given, &dump->layout, inferred);
 	if (!settings->trace_size && !dump->buffer->growing)
 		report_end(dump, !wrapped, inferred, notes);

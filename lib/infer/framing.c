@@ -18,6 +18,8 @@
 #define CONVINCING 256
 /* Swapped words show at the first sync. */
 #define SAMPLES_FOR_ORDER 4
+/* The valid bytes that show a sync in the first frame to be no header. */
+#define ALIGNED_START 32
 #define LEAST_RATIO 4
 
 static const struct {
@@ -38,6 +40,7 @@ struct contest {
 	uint64_t score;
 	unsigned oddities;
 	bool has_bursts, is_plain_itm;
+	bool begins_aligned;
 	struct tcs_error *swapped; /* it holds unless another order of the bytes explains them */
 	uint64_t swapped_score;
 };
@@ -55,6 +58,8 @@ static void try_framing(struct contest *contest, enum tcs_framing framing, unsig
 	    (!close && contest->score > sample->size - sample->size / 8))
 		return;
 	score = tcsi_framing_score(contest->sample, framing, offset);
+	contest->begins_aligned |= framing == TCS_FRAMING_FRAMES && !offset && score.begins &&
+				   score.valid >= ALIGNED_START;
 	/* With no evidence, take frames if they look sane. */
 	if (score.valid > contest->score + margin ||
 	    (framing == TCS_FRAMING_FRAMES && contest->best->framing == TCS_FRAMING_NONE &&
@@ -189,6 +194,8 @@ struct tcs_error *tcsi_framing_detect(const struct buffer *buffer, struct framin
 			   layout->framing == TCS_FRAMING_FRAMES;
 	if (layout->framing != TCS_FRAMING_FRAMES)
 		layout->frame_offset = 0;
+	layout->has_slipped = contest.begins_aligned && layout->frame_offset && !layout->may_slip &&
+			      !layout->saved_as;
 	free(contest.sample);
 	return tcsi_first_error(error, contest.swapped);
 }

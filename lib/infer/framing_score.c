@@ -131,6 +131,16 @@ static size_t unpack_port(struct dump_sample *sample, bool footers, unsigned *sy
 	return count;
 }
 
+static bool begins_with_sync(const struct frame_byte *bytes, size_t count)
+{
+	size_t zeros = 0;
+
+	while (zeros < count && !bytes[zeros].value && bytes[zeros].id == bytes[0].id)
+		zeros++;
+	return zeros >= OLDER_SYNC_ZEROS && zeros < count && bytes[zeros].value == 0x80 &&
+	       bytes[0].id != TRACE_ID_NONE && !trace_id_is_reserved(bytes[0].id);
+}
+
 struct score tcsi_framing_score(struct dump_sample *sample, enum tcs_framing framing,
 				unsigned frame_offset)
 {
@@ -152,6 +162,7 @@ struct score tcsi_framing_score(struct dump_sample *sample, enum tcs_framing fra
 	score.flushed = count && sample->unpacked[0].id != TRACE_ID_NONE && !reserved &&
 			sample->unpacked[count - 1].id == TRACE_ID_NONE &&
 			sample->size % FRAME_SIZE == 0;
+	score.begins = !sample->offset && begins_with_sync(sample->unpacked, count);
 	/* Read as frames, most other data spends a good part of its time in the reserved IDs. */
 	score.sane_ids = reserved <= (count - ends[TRACE_ID_NONE + 1]) / 32;
 	for (unsigned id = 0; id < TRACE_ID_COUNT; id++) {

@@ -23,6 +23,7 @@ struct score {
 	uint64_t older; /* those of them that are of ETMv3 or PTM */
 	unsigned oddities; /* trace IDs, and places where a port is out of step */
 	bool sane_ids;
+	bool begins; /* its first bytes are a trace ID and an A-sync, as when a sink starts */
 	bool flushed; /* it is whole frames, from a trace ID to padding */
 };
 

@@ -208,6 +208,7 @@ static struct tcs_error *add_buffer(struct search *search, const struct buffer *
 					 "are used, and --reg overrides them");
 	error = tcsi_dump_index(index, search->capture, buffer, seam ? seam->offset : 0,
 				&search->source_list->inferred, search->notes);
+	search->source_list->misreadings += index->layout.has_slipped;
 	if (!error)
 		error = add_new_ids(search, index);
 	if (!error && buffer->units.count && !buffer->growing)

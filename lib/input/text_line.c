@@ -64,6 +64,9 @@ static const char *take_address(const char *text, bool expected, struct text_lin
 		next = symbol_end + 2;
 	else if (*after == ':' && (!after[1] || strchr(SPACE, after[1])))
 		next = after + 1;
+	else if (first.length >= WORD_DIGITS &&
+		 (starts_with(after, " = ") || starts_with(after, " : ")))
+		next = after + strlen(" = ");
 	else if (first.length < SHORTEST_BARE_ADDRESS || !stands_alone(second) ||
 		 (second.length == first.length && !expected) ||
 		 !(second.length == 2 || second.length == 4 || second.length == WORD_DIGITS ||

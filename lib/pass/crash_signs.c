@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "image/attributes.h"
 #include "image/syscalls/syscalls.h"
 #include "pass/decoder.h"
 #include "pass/pass.h"
@@ -26,6 +27,9 @@ enum fatal_function tcsi_fatal_function(const struct tcs_image *image, const cha
 	for (size_t i = 0; i < COUNT_OF(aborts); i++)
 		if (!strcmp(name, aborts[i]))
 			return image_is_kernel(image) ? FATAL_NOT : FATAL_ABORT;
+	/* Firmware's own versions of these spin, and call no abort(). */
+	if (!strcmp(name, "__assert_func") || !strcmp(name, "__stack_chk_fail"))
+		return tcsi_image_built_for(image) >= BUILT_FOR_R ? FATAL_ABORT : FATAL_NOT;
 	if (!strcmp(name, "die"))
 		return image_is_kernel(image) ? FATAL_OOPS : FATAL_NOT;
 	return (!strcmp(name, "panic") || !strcmp(name, "vpanic")) && image_is_kernel(image)

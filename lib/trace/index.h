@@ -43,6 +43,7 @@ struct trace_layout {
 	uint64_t fill; /* no frame begins from here on */
 	uint64_t last_sync; /* unless 0: after it, a trace ID not seen before ends the trace */
 	bool may_slip; /* its frames come in bursts, and need not all have one alignment */
+	bool has_slipped; /* its first frames have another alignment than the rest */
 	bool checks_ids; /* a frame with a reserved ID is a loss */
 	size_t window_size; /* 0 for WINDOW_SIZE */
 };

@@ -35,13 +35,15 @@ words 4 16 '0x%x:' '\t0x%s' >gdb
 words 4 16 '0x%x <ring<int>::bytes+%d>:' '\t0x%s' >gdb-symbols
 { echo '> mdw 0x10000 3148' && words 8 32 '0x%08x: ' '%s ' && printf '> '; } >openocd
 { echo 'xsct% mrd 0x10000 3148' && words 1 4 '%8X:' '   %s' | tr a-f A-F; } >xsct
+words 4 16 '%08X =' ' %s' | tr a-f A-F >j-link
+words 4 16 '0x%08X :' ' %s' >cube
 words 1 0 '0x%08x: ' '%s' >register
 words 1 0 '' '%s' >bare
 { printf '\357\273\277ETB contents\n' && words 4 0 '' '0x%s, '; } | sed 's/$/\r/' >windows
 { printf '\377\376' && iconv -t UTF-16LE gdb; } >wide
 { cat trace.bin && head -c 4096 /dev/zero; } >padded
 od -Ax -tx1 padded >repeats
-texts='gdb gdb-symbols openocd xsct register bare windows wide repeats'
+texts='gdb gdb-symbols openocd xsct j-link cube register bare windows wide repeats'
 if command -v xxd >/dev/null; then
 	for option in -g1 -g2 -g4 -e -p -a -u; do
 		xxd "$option" padded >"xxd$option"
@@ -92,3 +94,8 @@ for command in csreport 'csdecode --format=ranges'; do
 	run $command late --elf sort --framing=frames --core cortex-a53
 	has err ' packets -> 1029060 instructions; most of the trace comes before'
 done
+
+# A reader that drops a word leaves two alignments, and the trace of only one can be decoded.
+{ head -c 1000 trace.bin && tail -c +1005 trace.bin; } >dropped
+exits 3 csreport dropped --elf sort --strict
+has err 'bytes were dropped or added early on'

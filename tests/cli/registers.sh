@@ -67,7 +67,7 @@ m7='--bare-metal --speculation --cycle-counts' counts='a Cortex-M; cycle counts;
 	simulate firmware.elf 'a Cortex-M; speculation' --bare-metal --speculation --sync-period=0
 	simulate firmware.elf 'a Cortex-M; speculation' --bare-metal --speculation --sync-period=512 \
 		--unformatted --wrap=700
-	simulate firmware.elf "$counts" $m7 --sync-period=65536
+	simulate firmware.elf "$counts; speculation" $m7 --sync-period=65536
 }
 
 # Here the branches after the WFE tell.

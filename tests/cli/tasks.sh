@@ -66,7 +66,7 @@ has_tasks() {
 
 jobs='blink:led_task sample:sensor_task report:log_task'
 
-for period in 613 331 1009; do
+for period in '613 -DPSP_IN_HELPER' 613 331 1009; do
 	firmware -DTICK_PERIOD=$period
 	simulate $a32 --bare-metal --cycle-counts=16 --timestamps
 	for engine in auto opencsd; do

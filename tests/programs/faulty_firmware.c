@@ -21,12 +21,26 @@ static WHOLE void notify(void)
 	sum++;
 }
 
+/* As firmware often has it, without abort(). It waits for the debugger as the handler does. */
+static void hard_fault_handler(void);
+static WHOLE void failed_assertion(void) __asm__("__assert_func");
+
+static void failed_assertion(void)
+{
+	hard_fault_handler();
+	sum++;
+}
+
 static WHOLE void control_loop(int fault)
 {
 	for (int i = 0; i < 10; i++)
 		sum += 3;
 	if (fault == 2) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 		callback = (void (*)(void))0xe0100001;
+	if (fault == 3) /* NOLINTNEXTLINE(performance-no-int-to-ptr): erased flash */
+		callback = (void (*)(void))0xffffffff;
+	if (fault == 4)
+		failed_assertion(); /* bad assertion */
 	if (fault)
 		notify();
 	read_sensor();

@@ -58,13 +58,25 @@ uint32_t *choose_task(uint32_t *stack_pointer)
 	return tasks[current].stack_pointer;
 }
 
+#ifdef PSP_IN_HELPER
+static __attribute__((naked, used)) void set_process_stack(void)
+{
+	__asm__("msr psp, r0\n\t"
+		"bx lr");
+}
+#endif
+
 static __attribute__((naked)) void pendsv_handler(void)
 {
 	__asm__("mrs r0, psp\n\t"
 		"stmdb r0!, {r4-r11}\n\t"
 		"bl choose_task\n\t"
 		"ldmia r0!, {r4-r11}\n\t"
+#ifdef PSP_IN_HELPER
+		"bl set_process_stack\n\t"
+#else
 		"msr psp, r0\n\t"
+#endif
 		"mvn lr, #2\n\t"
 		"bx lr");
 }

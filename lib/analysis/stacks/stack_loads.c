@@ -13,7 +13,8 @@ enum effect {
 	/* Compilers do this too, for alloca(), but only in a function with a frame pointer. */
 	EFFECT_MOVES_TO_SP = 1 << 0,
 	EFFECT_SETS_FRAME_POINTER = 1 << 1,
-	EFFECT_WRITES_BANKED_SP = 1 << 2,
+	EFFECT_WRITES_MSP = 1 << 2,
+	EFFECT_WRITES_PSP = 1 << 3,
 };
 
 /* The first that matches holds. */
@@ -44,7 +45,8 @@ static const struct pattern t32[] = {
 	{ 0xfffffff0, 0xea4f0d00, EFFECT_MOVES_TO_SP }, /* MOV.W SP, Rm */
 	{ 0xff7ff000, 0xf85fd000, EFFECT_NONE }, /* LDR SP, =constant */
 	{ 0xff70f000, 0xf850d000, EFFECT_MOVES_TO_SP }, /* LDR SP, [Rn] */
-	{ 0xfff0ff7e, 0xf3808808, EFFECT_WRITES_BANKED_SP }, /* MSR MSP, MSR PSP */
+	{ 0xfff0ff7f, 0xf3808808, EFFECT_WRITES_MSP },
+	{ 0xfff0ff7f, 0xf3808809, EFFECT_WRITES_PSP },
 	{ 0xff000000, 0xaf000000, EFFECT_SETS_FRAME_POINTER }, /* ADD R7, SP, #n */
 	{ 0xf9ff8f00, 0xf10d0700, EFFECT_SETS_FRAME_POINTER }, /* ADD.W R7, SP, #n */
 	{ 0xffff0000, 0x466f0000, EFFECT_SETS_FRAME_POINTER }, /* MOV R7, SP */
@@ -71,8 +73,8 @@ static unsigned t32_effects(const uint8_t *bytes, size_t size)
 	return effects;
 }
 
-bool tcsi_loads_stack_pointer(const struct tcs_mapping *mapping, uint64_t start, uint64_t end,
-			      enum tcs_isa isa)
+static unsigned effects_of(const struct tcs_mapping *mapping, uint64_t start, uint64_t end,
+			   enum tcs_isa isa)
 {
 	const uint8_t *bytes;
 	unsigned effects = 0;
@@ -81,7 +83,7 @@ bool tcsi_loads_stack_pointer(const struct tcs_mapping *mapping, uint64_t start,
 	start = MAX(start, mapping->start);
 	end = MIN(end, mapping->end);
 	if (start >= end)
-		return false;
+		return EFFECT_NONE;
 	bytes = mapping->bytes + (start - mapping->start);
 	size = (size_t)(end - start);
 	if (isa == TCS_ISA_T32)
@@ -89,13 +91,23 @@ bool tcsi_loads_stack_pointer(const struct tcs_mapping *mapping, uint64_t start,
 	for (size_t i = 0; isa != TCS_ISA_T32 && i + 4 <= size; i += 4)
 		effects |= isa == TCS_ISA_A64 ? effect_of(a64, COUNT_OF(a64), load32(bytes + i))
 					      : effect_of(a32, COUNT_OF(a32), load32(bytes + i));
-	return effects == EFFECT_MOVES_TO_SP || (effects & EFFECT_WRITES_BANKED_SP);
+	return effects;
+}
+
+enum stack_load tcsi_stack_load(const struct tcs_mapping *mapping, uint64_t start, uint64_t end,
+				enum tcs_isa isa)
+{
+	unsigned effects = effects_of(mapping, start, end, isa);
+
+	if (effects == EFFECT_MOVES_TO_SP || (effects & EFFECT_WRITES_MSP))
+		return LOADS_SP;
+	return effects & EFFECT_WRITES_PSP ? LOADS_PSP : LOADS_NO_STACK;
 }
 
 bool tcsi_function_may_switch(const struct tcs_mapping *mapping,
 			      const struct tcs_function *function, enum tcs_isa isa)
 {
 	return function && function->end - function->start <= LONGEST_SWITCH &&
-	       tcsi_loads_stack_pointer(mapping, function->start + mapping->bias,
-					function->end + mapping->bias, isa);
+	       tcsi_stack_load(mapping, function->start + mapping->bias,
+			       function->end + mapping->bias, isa);
 }

@@ -6,11 +6,17 @@
 
 #include <tracecs/event.h>
 
-/* Whether the code from `start` up to `end` does so. What lies outside the mapping is left out. */
-bool tcsi_loads_stack_pointer(const struct tcs_mapping *mapping, uint64_t start, uint64_t end,
-			      enum tcs_isa isa);
+enum stack_load {
+	LOADS_NO_STACK,
+	LOADS_SP,
+	LOADS_PSP, /* which a Cortex-M's handler does not run on */
+};
 
-/* The same for a whole function, which may be NULL. */
+/* What the code from `start` up to `end` does. What lies outside the mapping is left out. */
+enum stack_load tcsi_stack_load(const struct tcs_mapping *mapping, uint64_t start, uint64_t end,
+				enum tcs_isa isa);
+
+/* Whether a whole function, which may be NULL, loads one. */
 bool tcsi_function_may_switch(const struct tcs_mapping *mapping,
 			      const struct tcs_function *function, enum tcs_isa isa);
 

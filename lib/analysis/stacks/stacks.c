@@ -101,13 +101,29 @@ static void arrive_in_part(struct stacks *stacks, struct walker *walker, const s
 	}
 }
 
-static NEVER_INLINE void look_for_switch(struct stack_frame *frame, const struct frame_run *run)
+/* The frame that will return from the innermost exception; without one, the top. */
+static struct stack_frame *handler_frame(struct thread *thread)
+{
+	size_t index = frames_to_exception(thread);
+
+	if (!index || index == thread->frames.count)
+		return thread_top(thread);
+	while (index + 1 < thread->frames.count &&
+	       frame_is_chained(&thread->frames.items[index + 1]))
+		index++;
+	return &thread->frames.items[index];
+}
+
+static NEVER_INLINE void look_for_switch(struct thread *thread, const struct frame_run *run)
 {
 	for (unsigned i = 0; i < run->range_count; i++) {
 		struct tcs_range range = run_range(run, i);
+		enum stack_load load =
+			tcsi_stack_load(range.mapping, range.start, range.end, range.isa);
 
-		if (tcsi_loads_stack_pointer(range.mapping, range.start, range.end, range.isa))
-			frame->marks |= MARK_SWITCHED;
+		if (load)
+			(load == LOADS_PSP ? handler_frame(thread) : thread_top(thread))->marks |=
+				MARK_SWITCHED;
 	}
 }
 
@@ -119,7 +135,7 @@ static ALWAYS_INLINE void run_in_top(struct stacks *stacks, struct walker *walke
 	struct stack_frame *top = thread_top(&walker->thread);
 
 	if (top->may_switch)
-		look_for_switch(top, run);
+		look_for_switch(&walker->thread, run);
 	if (top->watched && !observer->run(observer->data, &walker->thread, run))
 		stacks->failed = true;
 	advance(stacks, walker, run->range.count);

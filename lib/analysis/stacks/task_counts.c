@@ -36,8 +36,7 @@ bool tcsi_counts_may_have_tasks(const struct tcs_decoder *decoder)
 		const struct tcs_range *range = &count->range;
 
 		has_thread_ids |= context->tid > 0;
-		if (!tcsi_loads_stack_pointer(range->mapping, range->start, range->end,
-					      range->isa) ||
+		if (!tcsi_stack_load(range->mapping, range->start, range->end, range->isa) ||
 		    !tcsi_function_may_switch(range->mapping,
 					      tcs_mapping_function(range->mapping, range->start),
 					      range->isa))
