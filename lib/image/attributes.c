@@ -3,6 +3,8 @@
 
 #include "image/image_private.h"
 
+#define FIRST_VECTORS UINT64_C(4)
+
 enum {
 	TAG_FILE = 1,
 	TAG_CPU_RAW_NAME = 4,
@@ -44,14 +46,38 @@ static enum built_for read_tags(struct cursor *tags)
 	return profile ? BUILT_FOR_A : BUILT_FOR_UNKNOWN;
 }
 
+/*
+ * A Cortex-M's flash begins with a stack pointer, and then the T32 addresses of the handlers for
+ * reset, NMI and HardFault. Other cores have instructions there.
+ */
+static bool begins_with_m_vectors(const struct tcs_image *image)
+{
+	const struct image_segment *first = image->segments.items, *last;
+
+	if (!image->segments.count || first->size < 4 * FIRST_VECTORS || !first->bytes ||
+	    !load32(first->bytes) || load32(first->bytes) % 4)
+		return false;
+	last = first + image->segments.count - 1;
+	for (size_t i = 1; i < FIRST_VECTORS; i++) {
+		uint64_t handler = load32(first->bytes + 4 * i);
+
+		if (!(handler & 1) || handler < first->address + 4 * FIRST_VECTORS ||
+		    handler >= last->address + last->size)
+			return false;
+	}
+	return true;
+}
+
 enum built_for tcsi_image_built_for(const struct tcs_image *image)
 {
 	static const char vendor[] = "aeabi";
 	const struct elf_file *file = image->code;
 	struct cursor section;
 
-	if (!file || image->machine != IMAGE_MACHINE_ARM)
-		return file ? BUILT_FOR_A : BUILT_FOR_UNKNOWN;
+	if (!file)
+		return begins_with_m_vectors(image) ? BUILT_FOR_M_V8 : BUILT_FOR_UNKNOWN;
+	if (image->machine != IMAGE_MACHINE_ARM)
+		return BUILT_FOR_A;
 	section = tcsi_elf_section_bytes(file, tcsi_elf_section_of_type(file, SHT_ARM_ATTRIBUTES));
 	if (cursor_byte(&section) != 'A')
 		return BUILT_FOR_UNKNOWN;

@@ -12,7 +12,8 @@ enum built_for {
 	BUILT_FOR_M_V8,
 };
 
-/* The kind of processor that an ELF file's build attributes name. */
+/* The kind of processor that an ELF file's build attributes name, or a raw image's vector table
+ * shows. */
 enum built_for tcsi_image_built_for(const struct tcs_image *image);
 
 #endif

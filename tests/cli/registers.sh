@@ -98,6 +98,13 @@ lacks err warning
 exits 3 csdecode thumb.bin --raw-image loop.bin@0x1000 --framing=none --strict
 has err 'does not tell whether the core is a Cortex-M'
 
+# A copy of flash shows it by its vector table.
+printf '\0\200\0\040\001\020\0\0\001\020\0\0\001\020\0\0' >flash.bin
+truncate -s 4096 flash.bin
+cat loop.bin >>flash.bin
+run csdecode thumb.bin --raw-image flash.bin@0x0 --framing=none --strict
+has err 'inferred: a Cortex-M'
+
 # A given register is not corrected, and the warning names it.
 exits 3 csdecode --strict "$threads/trace.bin" --elf threads --reg TRCCONFIGR=1
 lacks err "inferred:.*$stack"
