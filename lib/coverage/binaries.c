@@ -223,7 +223,7 @@ void tcsi_binaries_clear(struct binaries *objects)
 		free(objects->list.items[i].levels.items);
 		free(objects->list.items[i].tested.items);
 		tcsi_table_clear(&objects->list.items[i].taken);
-		tcsi_patched_text_free(objects->list.items[i].own_text);
+		tcsi_patched_text_free(objects->list.items[i].text);
 	}
 	free(objects->list.items);
 }

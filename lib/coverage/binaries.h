@@ -30,8 +30,7 @@ struct tested_range {
 /* One build of a binary, however often and wherever it was loaded. Addresses are its own. */
 struct binary {
 	struct tcs_image *image;
-	const struct patched_text *text; /* NULL unless it is a kernel's */
-	struct patched_text *own_text;
+	struct patched_text *text; /* NULL unless it is a kernel's */
 	bool ran;
 	bool outcomes_traced, outcomes_untraced; /* of some instructions that are no branches */
 	bool given; /* the user named its file */

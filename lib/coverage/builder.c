@@ -194,7 +194,8 @@ static bool add_block(struct builder *builder, const struct body_block *block,
 		function = add_inlined(builder, instruction, row, real);
 		if (!file || !function || !add_marks(builder, instruction))
 			return false;
-		tcsi_check_row(file, row);
+		tcsi_check_row(file, row,
+			       instruction->flow.branch == TCS_BRANCH_RETURN && instruction->row);
 		if (!tcsi_takes_line(builder->coverage, file, row->line))
 			continue;
 		counted = *instruction;

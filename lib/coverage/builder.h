@@ -73,7 +73,7 @@ struct known_scope {
 };
 
 /* These note in a file what speaks against its text, and against its being one file. */
-void tcsi_check_row(struct covered_file *file, const struct source_row *row);
+void tcsi_check_row(struct covered_file *file, const struct source_row *row, bool returns);
 void tcsi_check_owner(const struct covered_line *line, const struct covered_function *function);
 
 /* Marks the unit as optimised if the function is. */

@@ -118,9 +118,12 @@ static struct tcs_error *add_binary_file(struct parser *parser, char *names, siz
 	*start = '\0';
 	if (length > 1 && start[-1] == '"' && (start = memrchr(names, '"', length - 1)))
 		names = unquote(start);
-	else if (!strchr(names, '/') && strchr(names, ' '))
+	else if (strchr(names, ' ') && (!strchr(names, '/') || strchr(strrchr(names, ' '), '/')))
 		names = strrchr(names, ' ') + 1;
-	file.name = strdup(base_name(names));
+	else
+		names += base_name(names) - names;
+	/* Its first folder stands for the new tree. */
+	file.name = strdup(strchr(names, '/') ? strchr(names, '/') + 1 : names);
 	parser->has_header = true;
 	if (file.name && ARRAY_PUSH(&parser->changes->files, file))
 		return NULL;

@@ -64,10 +64,10 @@ static bool settle_from_counts(struct patched_text *text, const struct tcs_decod
 }
 
 /* NULL unless all the image's counts ran in one text. */
-static const struct patched_text *only_text(const struct tcs_image *image,
-					    const struct tcs_decoder *decoder)
+static struct patched_text *only_text(const struct tcs_image *image,
+				      const struct tcs_decoder *decoder)
 {
-	const struct patched_text *text = NULL;
+	struct patched_text *text = NULL;
 	const struct tcs_count *count;
 
 	for (size_t i = 0; (count = tcs_decoder_count_at(decoder, i)); i++) {
@@ -87,9 +87,11 @@ bool tcsi_binary_patch(struct binary *object, const struct tcs_decoder *decoder)
 	if (!tcsi_has_patches(object->image))
 		return true;
 	object->text = only_text(object->image, decoder);
-	if (object->text)
+	if (object->text) {
+		object->text->sharers++;
 		return true;
-	object->text = object->own_text = tcsi_patched_text_new(object->image);
-	return object->text && settle_from_counts(object->own_text, decoder) &&
-	       tcsi_patched_text_write(object->own_text);
+	}
+	object->text = tcsi_patched_text_new(object->image);
+	return object->text && settle_from_counts(object->text, decoder) &&
+	       tcsi_patched_text_write(object->text);
 }

@@ -115,7 +115,7 @@ static bool is_changed_file(const struct changed_file *change, const struct cove
 
 	if (strcmp(base_name(change->name), base_name(file->path)) != 0)
 		return false;
-	if (change->is_binary)
+	if (change->is_binary && ends_with_path(file->path, change->name))
 		match->file = file;
 	if (!change->lines.count)
 		return false;

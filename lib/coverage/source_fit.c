@@ -40,13 +40,14 @@ bool tcsi_read_indents(struct covered_file *file, struct source_text *source)
 	return true;
 }
 
-void tcsi_check_row(struct covered_file *file, const struct source_row *row)
+/* Such a build also moves a system header's macro one column to the left, but no closing brace. */
+void tcsi_check_row(struct covered_file *file, const struct source_row *row, bool returns)
 {
 	unsigned indent =
 		row->line <= file->indents.count ? file->indents.items[row->line - 1] : BLANK_LINE;
 
 	if (!file->misfit_line && file->indents.count && row->column &&
-	    (indent == BLANK_LINE || row->column <= indent))
+	    (indent == BLANK_LINE || row->column < indent + returns))
 		file->misfit_line = row->line;
 }
 

@@ -99,9 +99,10 @@ static enum run_status next_packet(struct run *run, struct etm4_packet *packet)
 	struct stream *stream = run->stream;
 	size_t size = stream_need(stream, ETM4_LONGEST_PACKET);
 
-	/* Only a context looks further. Where a source has little of each window, that is costly.
-	 */
-	if (size && *stream->next < ETM4_HEADER_FIRST_ATOM && !is_plain_address(*stream->next))
+	/* Only a context looks further, which is costly in a shared buffer. Any packet may commit
+	 * one. */
+	if (size && (run->state.parser.speculation_depth ||
+		     (*stream->next < ETM4_HEADER_FIRST_ATOM && !is_plain_address(*stream->next))))
 		size = stream_need(stream, STREAM_LOOKAHEAD);
 	if (size < ETM4_LONGEST_PACKET && stream_may_go_on(stream) && !has_whole_packet(run, size))
 		return RUN_STARVED;

@@ -20,15 +20,18 @@ struct verdict {
 
 static enum built_for code_built_for(const struct tcs_capture *capture)
 {
-	enum built_for newest = BUILT_FOR_UNKNOWN;
+	enum built_for newest = BUILT_FOR_UNKNOWN, guessed = BUILT_FOR_UNKNOWN;
 
 	for (size_t i = 0; i < capture->given.count; i++) {
 		const struct tcs_image *image = capture->given.items[i].image;
 		enum built_for built = image ? tcsi_image_built_for(image) : BUILT_FOR_UNKNOWN;
 
-		newest = MAX(newest, built);
+		if (capture->given.items[i].is_memory)
+			guessed = MAX(guessed, built);
+		else
+			newest = MAX(newest, built);
 	}
-	return newest;
+	return newest ? newest : guessed;
 }
 
 static void judge_profile(struct traits *traits, const unsigned *seen, enum built_for built)

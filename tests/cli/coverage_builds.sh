@@ -95,6 +95,7 @@ cover 0 --include edited.c --fail-under 100
 has err 'warning: .*edited.c is not the text that was compiled'
 # As under distcc, whose columns are those of the preprocessor's output.
 printf '#define ADD(x) ((x) + (x) + (x))\nint main(int n, char **v)\n{\n\tn   =   ADD(n)   +   !v;\n\treturn !n;\n}\n' >macro.c
+printf '#include <assert.h>\nint checked(int x)\n{\n\tassert(x);\n\treturn x;\n}\n' >>macro.c
 $a64-gcc -E macro.c -o macro.i
 trace $a64-gcc -g macro.i
 cover 0 --include macro.c
@@ -107,8 +108,10 @@ for entry in 'Binary files a/macro.c and b/macro.c differ' 'Binary files old.c a
 	cover 2 --changed change.diff
 	has err 'macro.c for a binary file.*--text'
 done
-echo 'Binary files a/logo.png and b/logo.png differ' >change.diff
-cover 0 --changed change.diff --fail-under 100
+for name in logo.png testdata/macro.c; do
+	echo "Binary files a/$name and b/$name differ" >change.diff
+	cover 0 --changed change.diff --fail-under 100
+done
 
 echo "two sources with one relative path"
 for name in used unused; do

@@ -27,6 +27,12 @@ for stack in '' --return-stack; do
 	done
 done
 
+# The patched text belongs to the decoder, which a coverage may outlive.
+run cscov whole/trace.bin --elf vmlinux --format=annotate
+mv out expected
+run "$top_builddir/tests/late_coverage" whole/trace.bin vmlinux
+same expected out
+
 # The listing has the words that ran. It gives both where the trace cannot tell.
 run csdecode whole/trace.bin --elf live
 grep -v 'x1, x1' out >ran

@@ -104,6 +104,8 @@ truncate -s 4096 flash.bin
 cat loop.bin >>flash.bin
 run csdecode thumb.bin --raw-image flash.bin@0x0 --framing=none --strict
 has err 'inferred: a Cortex-M'
+run csdecode --format=summary "$firmware/trace.bin" --raw-image flash.bin@0x0 --elf firmware.elf
+has out 'core=cortex-m7'
 
 # A given register is not corrected, and the warning names it.
 exits 3 csdecode --strict "$threads/trace.bin" --elf threads --reg TRCCONFIGR=1

@@ -10,7 +10,7 @@ struct patched_text *tcsi_patched_text_new(struct tcs_image *image)
 
 	if (!text)
 		return NULL;
-	*text = (struct patched_text){ image, table, calloc(table->sites.count + 1, 1), NULL };
+	*text = (struct patched_text){ image, table, .applied = calloc(table->sites.count + 1, 1) };
 	if (text->applied)
 		return text;
 	free(text);
@@ -52,7 +52,7 @@ bool tcsi_patched_text_write(struct patched_text *text)
 
 void tcsi_patched_text_free(struct patched_text *text)
 {
-	if (!text)
+	if (!text || text->sharers--)
 		return;
 	for (size_t i = 0; text->copies && i < text->image->segments.count; i++)
 		tcsi_file_map_close(&text->copies[i]);

@@ -4,6 +4,8 @@
 
 /* A kernel's code as it ran in one input, or in a part of it, and what is not known of it. */
 
+#include <stdatomic.h>
+
 #include "image/kernel/capabilities.h"
 #include "image/space.h"
 
@@ -13,6 +15,7 @@ struct patched_text {
 	const struct patch_table *table;
 	uint8_t *applied; /* an enum truth for each site: open if it matters to no input */
 	struct file_map *copies; /* for each of the image's segments; empty if it has no site */
+	atomic_uint sharers; /* beside its maker; each of them frees it */
 };
 
 /* vmlinux or a module. */
