@@ -159,7 +159,7 @@ has out ';main;leaf '
 
 source=$programs/faulty_firmware.c
 input='trace --elf program'
-for fault in 0 1 2 3 4; do
+for fault in 0 1 2 3 4 5; do
 	$a32-gcc -O2 -g -mcpu=cortex-m7 -mthumb -mfloat-abi=soft -ffreestanding -nostdlib -static -no-pie -fno-pic \
 		-T "$fixtures/firmware/firmware.ld" -Wl,-z,max-page-size=256,--no-warn-rwx-segments \
 		-DFAULT=$fault "$source" -o program
@@ -171,6 +171,9 @@ for fault in 0 1 2 3 4; do
 		qemu-system-arm -M mps2-an500 -display none -serial none -monitor none -nic none -kernel program \
 			-S -gdb unix:socket,server=on,wait=off 2>/dev/null &
 		as_gdb -ex 'break hard_fault_handler'
+	elif [ $fault = 5 ]; then
+		holds ".[0] | .fault.kind == \"HardFault\" and (.fault.text | startswith(\"svc\")) and
+			[.fault.line, .threads[0].frames[0].line] - [$(line_of 'bad service call')] == []"
 	elif [ $fault = 4 ]; then
 		holds ".[0].fault | .kind == \"abort\" and .line == $(line_of 'bad assertion')"
 	else

@@ -31,6 +31,13 @@ static void failed_assertion(void)
 	sum++;
 }
 
+/* The core cannot take the call while interrupts are masked. */
+static WHOLE void start_scheduler(void)
+{
+	__asm__ volatile("cpsid i; svc #0" : : : "memory"); /* bad service call */
+	sum++;
+}
+
 static WHOLE void control_loop(int fault)
 {
 	for (int i = 0; i < 10; i++)
@@ -41,6 +48,8 @@ static WHOLE void control_loop(int fault)
 		callback = (void (*)(void))0xffffffff;
 	if (fault == 4)
 		failed_assertion(); /* bad assertion */
+	if (fault == 5)
+		start_scheduler();
 	if (fault)
 		notify();
 	read_sensor();

@@ -8,6 +8,9 @@
 #include "pass/pass.h"
 #include "protocol/names.h"
 
+/* The upper byte of the instruction. */
+#define T32_SVC 0xdf
+
 struct finder {
 	struct tcs_decoder *decoder;
 	struct crash *crash;
@@ -77,6 +80,18 @@ static bool is_no_code(const struct tcs_context *context, uint64_t address)
 	return !address || !tcs_context_mapping(context, address);
 }
 
+/* A Cortex-M that cannot take an SVC now takes a HardFault, which returns to the next instruction.
+ */
+static bool is_escalated_call(const struct walker *walker, const struct tcs_exception *exception)
+{
+	const struct tcs_range *last = &walker->last;
+
+	return !strcmp(exception->name, "HardFault") && walker->pause == PAUSE_NONE &&
+	       last->count && last->last_size == 2 && last->end == exception->return_address &&
+	       last->end - last->mapping->start <= last->mapping->end - last->mapping->start &&
+	       last->mapping->bytes[last->end - 1 - last->mapping->start] == T32_SVC;
+}
+
 static bool open_fault(struct finder *finder, struct suspect *suspect,
 		       const struct tcs_event *event, bool follows_branch)
 {
@@ -90,6 +105,7 @@ static bool open_fault(struct finder *finder, struct suspect *suspect,
 					      .position = finder->position,
 					      .branches = suspect->branches } };
 
+	open.is_after_it = is_escalated_call(walker, &event->exception);
 	open.fault.is_wild = follows_branch && is_no_code(event->context, open.fault.address);
 	if (!ARRAY_RESERVE(&suspect->faults, 1) ||
 	    (open.fault.is_wild && !tcsi_stack_copy(&open.at_branch, thread, thread->frames.count,
@@ -170,7 +186,7 @@ static bool on_enter(void *data, struct thread *thread)
 		suspect->fault.cause = CAUSE_NONE;
 	if (open && suspect->awaits_frame && routine->kind == TCS_FRAME_FAULT) {
 		open->frame = thread->frames.count - 1;
-		open->fault.address = frame->return_address;
+		open->fault.address = frame->return_address - (open->is_after_it ? 2 : 0);
 		suspect->awaits_frame = false;
 	} else if (open && suspect->has_ended_fault && routine->kind == TCS_FRAME_SIGNAL) {
 		open->fault.has_handler = true;
