@@ -26,15 +26,15 @@ static bool is_elided(const struct name_part *part, const char *pattern)
 }
 
 /* Steps over a pattern's copy of the text. Returns where the text goes on, or NULL. */
-static const char *after_pattern(const char *text, const char **pattern)
+static const char *after_pattern(struct name_span text, const char **pattern)
 {
-	const char *limit = text + strlen(text), *wanted = *pattern;
-	struct name_part part = { .end = text };
+	struct name_part part = { .end = text.start };
+	const char *wanted = *pattern;
 
 	while (*wanted && !starts_with(wanted, " #") && strncmp(wanted, ELLIPSIS " #", 5) != 0) {
 		size_t length;
 
-		part = tcsi_next_part(part, limit);
+		part = tcsi_next_part(part, text.end);
 		length = (size_t)(part.end - part.start);
 		if (part.kind == PART_END)
 			return NULL;
@@ -59,19 +59,17 @@ static const char *after_pattern(const char *text, const char **pattern)
 }
 
 /* Whether the rest of a name, after what the pattern has, still belongs to the same function. */
-static bool is_optional(const char *name, const char *rest, const char *pattern)
+static bool is_optional(const char *name, struct name_span rest, const char *pattern)
 {
-	struct name_part part = { .end = rest, .takes_brackets = true };
-	const char *limit = rest + strlen(rest);
+	struct name_part part = { .end = rest.start, .takes_brackets = true };
 
 	do
-		part = tcsi_next_part(part, limit);
+		part = tcsi_next_part(part, rest.end);
 	while (part.kind == PART_HIDDEN || part.kind == PART_ARGUMENTS);
-	if (strstr(rest, "@plt"))
+	if (strstr(rest.start, "@plt"))
 		return false;
-	/* What follows the parameters of an enclosing function is a lambda or a local class. */
 	if (part.kind == PART_PARAMETERS)
-		return !strstr(part.end, "::");
+		return !has_scope_after(&part, rest.end);
 	/* Go numbers closures as GCC does static functions: "main.run.func1.2" is no clone. */
 	if (*part.start == '.')
 		return name + tcsi_uncloned_length(name) <= part.start &&
@@ -81,11 +79,12 @@ static bool is_optional(const char *name, const char *rest, const char *pattern)
 	       starts_with(part.start, " [clone");
 }
 
-static bool matches_from(const char *name, const char *start, const char *pattern)
+static bool matches_from(const char *name, struct name_span span, const char *pattern)
 {
-	const char *unread = pattern, *rest = after_pattern(start, &unread);
+	const char *unread = pattern;
 
-	return rest && !*unread && is_optional(name, rest, pattern);
+	span.start = after_pattern(span, &unread);
+	return span.start && !*unread && is_optional(name, span, pattern);
 }
 
 /* The stars in "f(char*)" and "operator*" are no wildcards, and "[IRQ]" is a name. */
@@ -105,6 +104,8 @@ static bool is_glob(const char *pattern)
 
 static bool matches_glob(const char *name, const char *pattern, struct writer *scratch)
 {
+	struct name_span span = tcsi_without_return_type(name);
+
 	if (*pattern == '[' && *name == '[')
 		return fnmatch(pattern + 1, name + 1, 0) == 0;
 	if (strstr(name, "@plt") && !strchr(pattern, '@'))
@@ -112,7 +113,7 @@ static bool matches_glob(const char *name, const char *pattern, struct writer *s
 	scratch->text.count = 0;
 	/* Otherwise "*parse*" would match every function that takes a parser. */
 	if (strchr(pattern, '('))
-		put(scratch, tcsi_skip_return_type(name));
+		put_bytes(scratch, span.start, (size_t)(span.end - span.start));
 	else
 		tcsi_put_bare(scratch, name, strchr(pattern, '<'));
 	put_bytes(scratch, "", 1);
@@ -127,9 +128,10 @@ bool tcsi_name_matches(const char *name, const char *pattern, struct writer *scr
 		return false;
 	if (digest && digest > pattern && is_digest_of(digest - 1, name))
 		return strstr(pattern, ELLIPSIS " #") ||
-		       after_pattern(tcsi_skip_return_type(name), &unread);
-	return !strcmp(name, pattern) || matches_from(name, name, pattern) ||
-	       matches_from(name, tcsi_skip_return_type(name), pattern) ||
+		       after_pattern(tcsi_without_return_type(name), &unread);
+	return !strcmp(name, pattern) ||
+	       matches_from(name, (struct name_span){ name, name + strlen(name) }, pattern) ||
+	       matches_from(name, tcsi_without_return_type(name), pattern) ||
 	       (is_glob(pattern) && matches_glob(name, pattern, scratch));
 }
 

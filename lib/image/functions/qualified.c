@@ -88,21 +88,37 @@ struct name_part tcsi_next_part(struct name_part part, const char *limit)
 	return next;
 }
 
-const char *tcsi_skip_return_type(const char *name)
+/* As in "int (*pick<long>(long))(int)", which returns a pointer to a function, or to an array. */
+static bool holds_declarator(const struct name_part *part)
 {
-	const char *limit = name + strlen(name), *start = name;
+	return part->kind == PART_ENCLOSED && *part->start == '(' &&
+	       (*part->end == '(' || starts_with(part->end, " ["));
+}
+
+struct name_span tcsi_without_return_type(const char *name)
+{
+	const struct name_span whole = { name, name + strlen(name) };
 	struct name_part part = { .end = name };
 	bool is_template = false, is_operator = false;
+	struct name_span span = whole;
 
-	while ((part = tcsi_next_part(part, limit)).kind != PART_END) {
+	while ((part = tcsi_next_part(part, span.end)).kind != PART_END) {
 		if (part.kind == PART_PARAMETERS)
-			return is_template ? start : name;
+			return is_template ? span : whole;
 		is_template = part.kind == PART_ARGUMENTS;
 		is_operator |= starts_with(part.start, "operator") && !word_length(part.start + 8);
-		if (*part.start == ' ' && !is_operator)
-			start = part.end;
+		if (is_operator)
+			continue;
+		if (holds_declarator(&part)) {
+			span = (struct name_span){ part.start + 1, part.end - 1 };
+			part = (struct name_part){ .end = span.start };
+		} else if (*part.start == ' ' ||
+			   (span.end != whole.end && strchr("*&", *part.start))) {
+			span.start = part.end;
+			part.takes_brackets = false;
+		}
 	}
-	return name;
+	return whole;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): to DEEPEST */
@@ -139,16 +155,19 @@ static void fold(struct writer *out, const char *text, const char *limit,
 
 void tcsi_put_folded(struct writer *out, const char *name, struct unfolding unfolding)
 {
-	fold(out, tcsi_skip_return_type(name), name + strlen(name), unfolding, 0);
+	struct name_span span = tcsi_without_return_type(name);
+
+	fold(out, span.start, span.end, unfolding, 0);
 }
 
 void tcsi_put_bare(struct writer *out, const char *name, bool arguments)
 {
-	struct name_part part = { .end = tcsi_skip_return_type(name) };
-	const char *limit = name + strlen(name);
+	struct name_span span = tcsi_without_return_type(name);
+	struct name_part part = { .end = span.start };
 
-	while ((part = tcsi_next_part(part, limit)).kind != PART_END) {
-		if (part.kind == PART_PARAMETERS && !strstr(part.end, "::") && *part.end != '#')
+	while ((part = tcsi_next_part(part, span.end)).kind != PART_END) {
+		if (part.kind == PART_PARAMETERS && !has_scope_after(&part, span.end) &&
+		    *part.end != '#')
 			return;
 		if (part.kind == PART_TEXT || part.kind == PART_ENCLOSED ||
 		    (arguments && part.kind == PART_ARGUMENTS))

@@ -30,8 +30,18 @@ static inline bool is_worth_folding(const struct name_part *brackets)
 	return (size_t)(brackets->end - brackets->start) > strlen("<" ELLIPSIS ">");
 }
 
+/* What follows the parameters of an enclosing function is a lambda or a local class. */
+static inline bool has_scope_after(const struct name_part *part, const char *limit)
+{
+	return memmem(part->end, (size_t)(limit - part->end), "::", 2);
+}
+
+struct name_span {
+	const char *start, *end;
+};
+
 /* Only a function template's name has a return type. */
-const char *tcsi_skip_return_type(const char *name);
+struct name_span tcsi_without_return_type(const char *name);
 
 /* How many levels of each kind of bracket are written out. */
 struct unfolding {
