@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "analysis/graph/call_graph.h"
 #include "export/formats.h"
+#include "export/namesake_labels.h"
 #include "pass/pass.h"
 #include "util/sized.h"
 
@@ -137,6 +138,7 @@ static struct tcs_error *write_request(struct request request, FILE *stream,
 {
 	struct event_writer writer = { .out = { .stream = stream }, .members = JSON_MEMBERS };
 	struct tcs_decoder *decoder = request.decoder;
+	struct namesake_labels labels = { 0 };
 	struct short_names names = { 0 };
 	struct tcs_error *error;
 
@@ -146,10 +148,12 @@ static struct tcs_error *write_request(struct request request, FILE *stream,
 	if (!(request.output.flags & (JSON | TCS_WRITE_FULL_NAMES)) &&
 	    !formats[request.output.format].foreign)
 		writer.out.short_names = &names;
+	writer.out.namesake_labels = writer.out.json ? NULL : &labels;
 	tcsi_pass_before_waiting(decoder, flush_output, &writer.out);
 	error = tcsi_event_writer_close(&writer, write(&request));
 	tcsi_pass_before_waiting(decoder, NULL, NULL);
 	tcsi_short_names_clear(&names);
+	tcsi_namesake_labels_clear(&labels);
 	return tcsi_first_error(tcsi_finder_check_files(tcsi_pass_capture(decoder)->finder), error);
 }
 

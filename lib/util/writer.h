@@ -15,6 +15,7 @@ struct writer {
 	bool json;
 	bool has_value, line_break; /* for util/json.h */
 	struct short_names *short_names; /* for export/names.h; NULL keeps names in full */
+	struct namesake_labels *namesake_labels; /* for export/namesake_labels.h; NULL for none */
 	ARRAY(char) text;
 	int failure; /* an errno value */
 };

@@ -123,6 +123,34 @@ simulate $a64
 	has out ' overloaded\(double\)$'
 }
 
+# Functions of one name. Each has its own count of NOPs, and two of their files have one name too.
+mkdir disk net
+for unit in uart:10 spi:20 disk/core:30 net/core:40; do
+	echo "static __attribute__((noipa)) void init(void) { __asm__(\".rept ${unit#*:} - 1; nop; .endr\"); }
+		void unit${unit#*:}(void) { init(); }" >"${unit%:*}.c"
+done
+cat >start.c <<'END'
+void unit10(void), unit20(void), unit30(void), unit40(void);
+__attribute__((noipa)) void init(void) { __asm__(".rept 49; nop; .endr"); }
+void _start(void)
+{
+	unit10(), unit20(), unit30(), unit40(), init();
+	__asm__ volatile("mov x0, #0; mov x8, #93; svc #0");
+}
+END
+$a64-gcc -O2 -nostdlib -static start.c uart.c spi.c disk/core.c net/core.c -o program
+simulate $a64
+disk=$($a64-nm -nS program | awk '$4 == "init" && $2 ~ /078$/ { sub(/^0*/, "0x", $1); print $1 }')
+# shellcheck disable=SC2086
+for report in --format=flat --full-names -g --latency; do
+	run csreport $input $report
+	has out ' 10 .* init \(uart\.c\)'
+	has out ' 20 .* init \(spi\.c\)'
+	has out " 30 .* init \($disk\)"
+	has out ' 50 .* init( \[program\]|  \(program\))?$'
+	lacks out 'unit10 \(uart'
+done
+
 # Start-up code as vendors write it, with a default handler that has no type.
 cat >start.S <<'END'
 	.syntax unified

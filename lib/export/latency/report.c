@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "analysis/objects.h"
+#include "export/namesake_labels.h"
 #include "pass/pass.h"
 
 #define BRIEF_HISTOGRAMS 3
@@ -47,6 +48,7 @@ struct row_limit tcsi_limit_latency_rows(const struct latency_report *report,
 void tcsi_put_latency_row_name(struct writer *out, const struct latency_row *row)
 {
 	tcsi_put_function_name(out, row->public.name);
+	tcsi_put_namesake_label(out, row->public.image, row->public.function);
 	if (!row->public.image)
 		return;
 	put(out, "  (");
@@ -123,7 +125,8 @@ static struct tcs_error *choose_rows(struct latency_report *report)
 	for (size_t i = 0; i < report->latency->rows.count; i++) {
 		const struct latency_row *row = report->latency->rows.items[i];
 
-		tcsi_expect_name(report->out, row->public.name);
+		tcsi_expect_function(report->out, row->public.name, row->public.image,
+				     row->public.function);
 		if (tcsi_filter_takes(&filter, row->public.image, row->public.calls) &&
 		    !ARRAY_PUSH(&report->rows, row))
 			return tcsi_filter_finish(&filter, tcsi_error_memory());

@@ -7,6 +7,7 @@
 #include "analysis/objects.h"
 #include "export/formats.h"
 #include "export/limits.h"
+#include "export/namesake_labels.h"
 #include "pass/crash_signs.h"
 #include "util/notes.h"
 
@@ -29,6 +30,11 @@ static bool is_too_deep(const struct report *report, const struct tcs_frame *fra
 	       report->levels[graph_frame_of(frame)->index] > report->output->max_depth;
 }
 
+static void expect_frame(struct writer *out, const struct tcs_frame *frame)
+{
+	tcsi_expect_function(out, frame->name, frame->image, frame->function);
+}
+
 static struct tcs_error *choose_frames(struct report *report)
 {
 	const struct tcs_call_graph *graph = report->graph;
@@ -38,14 +44,14 @@ static struct tcs_error *choose_frames(struct report *report)
 	for (size_t i = 0; i < graph->frames.count; i++) {
 		const struct tcs_frame *frame = &graph->frames.items[i]->public;
 
-		tcsi_expect_name(report->out, frame->name);
+		expect_frame(report->out, frame);
 		if (tcsi_filter_takes(&filter, frame->image, frame->self) &&
 		    !is_too_deep(report, frame) &&
 		    tcsi_limit_admits(&report->limit, frame->name, frame->total, frame->self))
 			report->places[i] = report->limit.shown;
 	}
 	for (size_t i = 0; i < graph->outer_edges.count; i++)
-		tcsi_expect_name(report->out, graph->outer_edges.items[i].caller.name);
+		expect_frame(report->out, &graph->outer_edges.items[i].caller);
 	return tcsi_filter_finish(&filter, NULL);
 }
 
@@ -82,6 +88,7 @@ static void put_frame(struct writer *out, const struct tcs_frame *frame,
 		      const struct tcs_image *image)
 {
 	tcsi_put_frame_name(out, frame->name, image);
+	tcsi_put_namesake_label(out, frame->image, frame->function);
 	if (frame->kind == TCS_FRAME_INLINED)
 		put(out, " (inlined)");
 }

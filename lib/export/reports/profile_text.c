@@ -6,6 +6,7 @@
 #include "analysis/profile.h"
 #include "export/formats.h"
 #include "export/limits.h"
+#include "export/namesake_labels.h"
 #include "util/files.h"
 #include "util/notes.h"
 
@@ -28,6 +29,7 @@ static void put_cell(struct writer *out, const struct tcs_profile *profile,
 	} else if (key == TCS_KEY_SYMBOL) {
 		tcsi_put_frame_name(out, row->function->name,
 				    profile_has_key(profile, TCS_KEY_OBJECT) ? NULL : row->image);
+		tcsi_put_namesake_label(out, row->image, row->function);
 	} else if (key == TCS_KEY_COMMAND && row->command) {
 		tcsi_put_name(out, row->command);
 	} else if (key == TCS_KEY_CPU && row->cpu >= 0) {
@@ -89,7 +91,8 @@ static bool has_guesses(const struct tcs_profile *profile)
 
 static struct tcs_error *put_text(struct writer *out, const struct tcs_profile *profile)
 {
-	struct column_layout layout = { profile, .cell.short_names = out->short_names };
+	struct column_layout layout = { profile, .cell.short_names = out->short_names,
+					.cell.namesake_labels = out->namesake_labels };
 
 	for (size_t i = 0; i < profile->key_count; i++) {
 		for (size_t j = 0; j <= profile->row_count; j++) {
@@ -179,7 +182,7 @@ static struct tcs_error *put_profile(const struct request *request, struct tcs_p
 		const char *name = row->function ? row->function->name : NULL;
 
 		if (name)
-			tcsi_expect_name(request->out, name);
+			tcsi_expect_function(request->out, name, row->image, row->function);
 		if (tcsi_limit_admits(&limit, name, row->instructions, row->instructions))
 			profile->rows[limit.shown - 1] = *row;
 	}

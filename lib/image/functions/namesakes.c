@@ -74,13 +74,12 @@ static void mark_namesakes(struct named_function *functions, size_t count)
 	}
 }
 
-bool tcsi_namesakes_read(struct namesakes *namesakes, struct tcs_image *image)
+bool tcsi_namesakes_list(struct namesakes *namesakes, const struct tcs_image *image)
 {
 	const char *name, *unit = NULL;
 	struct elf_symbols symbols;
 	GElf_Sym symbol;
 
-	tcsi_image_need_names(image, NEED_SYMBOLS);
 	if (!image->names)
 		return true;
 	symbols = tcsi_elf_symbols(image->names, SHT_SYMTAB);
@@ -104,6 +103,14 @@ bool tcsi_namesakes_read(struct namesakes *namesakes, struct tcs_image *image)
 		if (!ARRAY_PUSH(&namesakes->functions, function))
 			return false;
 	}
+	return true;
+}
+
+bool tcsi_namesakes_read(struct namesakes *namesakes, struct tcs_image *image)
+{
+	tcsi_image_need_names(image, NEED_SYMBOLS);
+	if (!tcsi_namesakes_list(namesakes, image))
+		return false;
 	mark_namesakes(namesakes->functions.items, namesakes->functions.count);
 	SORT_BY_ADDRESS(&namesakes->functions);
 	return true;

@@ -26,6 +26,9 @@ struct namesakes {
 /* False when memory runs out. Free functions.items either way. */
 bool tcsi_namesakes_read(struct namesakes *namesakes, struct tcs_image *image);
 
+/* The same for an image whose names have been read, but unsorted and without `has_namesake`. */
+bool tcsi_namesakes_list(struct namesakes *namesakes, const struct tcs_image *image);
+
 /* NULL if no symbol begins there. */
 const struct named_function *tcsi_namesakes_at(const struct namesakes *namesakes, uint64_t start);
 
