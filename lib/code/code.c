@@ -139,8 +139,7 @@ static struct tcs_error *place_inferred(struct code *code, const struct given_fi
 			load->verdict == LOAD_PLACED || !tcsi_image_needs_address(file->image);
 
 		if (load->file == file && placed &&
-		    !ARRAY_PUSH(&placements->list,
-				(struct placement){ file->image, load->bias, SPACE_ANY, 0, 0 }))
+		    !place_image(placements, file->image, load->bias))
 			return tcsi_error_memory();
 	}
 	tcsi_finder_name(code->capture->finder, file->image);
@@ -165,8 +164,7 @@ static struct tcs_error *place_given(struct code *code, const struct recording *
 	use->placed = true;
 	if (tcsi_loads_find(&code->loads, file))
 		return place_inferred(code, file, placements);
-	if (!ARRAY_PUSH(&placements->list,
-			(struct placement){ file->image, file->bias, SPACE_ANY, 0, 0 }))
+	if (!place_image(placements, file->image, file->bias))
 		return tcsi_error_memory();
 	if (!file->is_memory)
 		tcsi_finder_name(code->capture->finder, file->image);
@@ -194,14 +192,13 @@ static struct tcs_error *place_wanted(struct code *code, const struct recording 
 				      const struct wanted_code *wanted,
 				      struct placements *placements)
 {
-	/* What was mapped there before is gone, even if the new file cannot be found. */
-	struct placement hole = { NULL, 0, SPACE_ANY, wanted->start, wanted->end };
 	size_t before = placements->list.count + 1;
 	struct sought_entry *entry;
 	const char *sought = NULL;
 	struct tcs_error *error;
 
-	if (!ARRAY_PUSH(&placements->list, hole))
+	/* What was mapped there before is gone, even if the new file cannot be found. */
+	if (!place_hole(placements, wanted->start, wanted->end))
 		return tcsi_error_memory();
 	error = wanted->kind == CODE_VDSO ? find_kernel(code, recording) : NULL;
 	if (!error)
@@ -272,12 +269,6 @@ struct tcs_error *tcsi_code_prepare(struct code *code, struct source_list *sourc
 	return error;
 }
 
-static const struct given_entry *entry_of(const struct code *code,
-					  const struct recording *recording)
-{
-	return tcsi_table_find(&code->given, &recording);
-}
-
 void tcsi_code_kernel_view(const struct source *source, struct code_view *view)
 {
 	memset(view, 0, sizeof(*view));
@@ -296,8 +287,7 @@ static bool choose_for_guest(const struct code *code, struct placements *chosen)
 		const struct given_file *file = &code->capture->given.items[i];
 
 		if (file->image && file->has_address && !image_is_kernel(file->image) &&
-		    !ARRAY_PUSH(&chosen->list,
-				(struct placement){ file->image, file->bias, SPACE_ANY, 0, 0 }))
+		    !place_image(chosen, file->image, file->bias))
 			return false;
 	}
 	return true;
@@ -306,7 +296,8 @@ static bool choose_for_guest(const struct code *code, struct placements *chosen)
 /* Beside a snapshot's memory, only those of the user's files count that may name the code in it. */
 static bool choose_given(struct code *code, const struct code_view *view, struct placements *chosen)
 {
-	const struct placements *given = &entry_of(code, view->recording)->placements;
+	const struct given_entry *entry = tcsi_table_find(&code->given, &view->recording);
+	const struct placements *given = &entry->placements;
 	struct space *memory =
 		view->recording ? NULL
 				: tcsi_space_new(view->memory, chosen, view->spaces, view->aarch64);
@@ -344,13 +335,10 @@ static bool add_changes(const struct tcs_capture *capture, uint64_t count, struc
 
 		for (; tcsi_image_machine(change->image) != IMAGE_MACHINE_UNKNOWN && segments--;
 		     segment++)
-			if (!ARRAY_PUSH(&given->list,
-					(struct placement){
-						NULL, 0, SPACE_ANY, segment->address + change->bias,
-						segment->address + change->bias + segment->size }))
+			if (!place_hole(given, segment->address + change->bias,
+					segment->address + change->bias + segment->size))
 				return false;
-		if (!ARRAY_PUSH(&given->list,
-				(struct placement){ change->image, change->bias, SPACE_ANY, 0, 0 }))
+		if (!place_image(given, change->image, change->bias))
 			return false;
 	}
 	return true;
@@ -426,7 +414,8 @@ struct tcs_error *tcsi_code_space(struct code *code, const struct code_view *vie
 const struct wanted_code *tcsi_code_wanted(const struct code *code, const struct code_view *view,
 					   uint64_t address)
 {
-	const struct code_list *listed = &entry_of(code, view->recording)->listed;
+	const struct given_entry *entry = tcsi_table_find(&code->given, &view->recording);
+	const struct code_list *listed = &entry->listed;
 
 	if (view->in_guest)
 		return &guest;

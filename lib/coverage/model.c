@@ -93,11 +93,9 @@ struct covered_function *tcsi_covered_function(struct tcs_coverage *coverage,
 			(*known)->symbol = wanted->symbol;
 		return *known;
 	}
-	function = malloc(sizeof(*function));
-	if (!function || !ARRAY_PUSH(&coverage->functions, function)) {
-		free(function);
+	function = ARRAY_ADD_NEW(&coverage->functions);
+	if (!function)
 		return NULL;
-	}
 	*function = *wanted;
 	return tsearch(function, &coverage->function_tree, compare_identities) ? function : NULL;
 }

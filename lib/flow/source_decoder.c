@@ -88,7 +88,7 @@ struct tcs_error *tcsi_source_decoder_open(const struct source *source,
 	return tcsi_error(TCS_ERROR_IO,
 			  "%s: it no longer reads as it did; let it be written in full, then try "
 			  "again",
-			  source->index->buffer->blob->name);
+			  source_file_name(source));
 }
 
 void tcsi_source_decoder_free(struct source_decoder *decoder)

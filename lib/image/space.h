@@ -40,6 +40,18 @@ struct placements {
 	ARRAY(struct placement) list;
 };
 
+/* These add all of an image, or addresses that have no code. False when memory runs out. */
+static inline bool place_image(struct placements *placements, struct tcs_image *image,
+			       uint64_t bias)
+{
+	return ARRAY_PUSH(&placements->list, (struct placement){ image, bias, SPACE_ANY, 0, 0 });
+}
+
+static inline bool place_hole(struct placements *placements, uint64_t start, uint64_t end)
+{
+	return ARRAY_PUSH(&placements->list, (struct placement){ NULL, 0, SPACE_ANY, start, end });
+}
+
 /* Whether two may give different images for one address, so that their order matters. No holes. */
 bool tcsi_placements_overlap(const struct placements *placements);
 

@@ -32,11 +32,9 @@ struct tcs_error *tcsi_load_sample_init(struct load_sample *sample,
 
 		if (source->index->buffer->recording || !config_is_etm4(&source->config))
 			continue;
-		reader = calloc(1, sizeof(*reader));
-		if (!reader || !ARRAY_PUSH(&sample->readers, reader)) {
-			free(reader);
+		reader = ARRAY_ADD_NEW(&sample->readers);
+		if (!reader)
 			return tcsi_error_memory();
-		}
 		if (!tcsi_reader_open(&reader->packets, source))
 			return tcsi_error_memory();
 		sample->total += source->public.bytes;

@@ -121,8 +121,8 @@ void tcsi_warn_of_doubt(const struct register_doubt *doubt, struct notes *notes)
 	if (trait == TRAIT_OLDER_SETUP)
 		tcsi_warn(notes,
 			  "%s: the trace does not tell which trace unit wrote it, or how that was "
-			  "set "
-			  "up; assuming --core %s --reg ETMCR=0x%" PRIx32 ", so give the real ones",
+			  "set up; assuming --core %s --reg ETMCR=0x%" PRIx32
+			  ", so give the real ones",
 			  source->public.buffer, source->config.core,
 			  source->config.registers.value[holder]);
 	else if (trait == TRAIT_PROFILE)

@@ -195,13 +195,11 @@ static struct tcs_error *add_new_ids(struct search *search, struct frame_index *
 static struct tcs_error *add_buffer(struct search *search, const struct buffer *buffer)
 {
 	const struct ring_seam *seam = tcsi_table_find(search->seams, &buffer);
-	struct frame_index *index = calloc(1, sizeof(*index));
+	struct frame_index *index = ARRAY_ADD_NEW(&search->source_list->indexes);
 	struct tcs_error *error;
 
-	if (!index || !ARRAY_PUSH(&search->source_list->indexes, index)) {
-		free(index);
+	if (!index)
 		return tcsi_error_memory();
-	}
 	index->threads = search->threads;
 	if (!buffer->raw && search->capture->core_given)
 		tcsi_note(search->notes, "--core is for raw dumps: the capture's own registers "

@@ -9,7 +9,6 @@
 #include "pass/part.h"
 #include "pass/pass.h"
 #include "pass/position.h"
-#include "pass/recount.h"
 #include "pass/restore.h"
 
 enum pass_state {

@@ -21,8 +21,7 @@ static const char *advice_on_corruption(const struct source *source)
 	if (source->index->buffer->raw && !config_is_etm4(&source->config))
 		return "the dump is damaged, or other code ran, or it needs --core and --reg ETMCR "
 		       "(context IDs, cycle counts, return stack); if it is circular or holds "
-		       "older "
-		       "trace, give --write-pointer";
+		       "older trace, give --write-pointer";
 	if (source->index->buffer->raw)
 		return "the dump is damaged, or other code ran, or it needs --core or --reg: "
 		       "TRCCONFIGR (return stack), TRCIDR0 (Q elements), TRCIDR2 (VMIDs, WFI), "
@@ -84,7 +83,7 @@ static struct tcs_error *explain_no_sync(const struct tcs_decoder *decoder)
 		"%s: %s has %" PRIu64 " byte%s and no %s synchronisation packet, so decoding "
 		"cannot start; if it is such trace, capture more trace, or shorten the "
 		"synchronisation period (%s)",
-		largest->index->buffer->blob->name, which, largest->public.bytes,
+		source_file_name(largest), which, largest->public.bytes,
 		plural(largest->public.bytes), tcsi_protocol_name(largest->config.protocol),
 		config_is_etm4(&largest->config) ? "TRCSYNCPR" : "ETMSYNCFR");
 }
@@ -107,7 +106,7 @@ struct tcs_error *tcsi_explain_nothing_decoded(const struct tcs_decoder *decoder
 
 	if (!decoder->trace.source_list.sources.count)
 		return explain_no_sources(decoder);
-	name = decoder->trace.source_list.sources.items[0]->index->buffer->blob->name;
+	name = source_file_name(decoder->trace.source_list.sources.items[0]);
 	if (tcsi_has_only_itm(&decoder->trace.source_list))
 		return tcsi_error(TCS_ERROR_NOTHING_DECODED,
 				  "%s: " ONLY_ITM
@@ -135,7 +134,7 @@ struct tcs_error *tcsi_explain_nothing_decoded(const struct tcs_decoder *decoder
 		return tcsi_error(TCS_ERROR_NOTHING_DECODED,
 				  "%s: the packets stop making sense at offset %" PRIu64
 				  ", before any instruction; %s",
-				  corrupt->source->index->buffer->blob->name, corrupt->offset,
+				  source_file_name(corrupt->source), corrupt->offset,
 				  advice_on_corruption(corrupt->source));
 	return tcsi_error(TCS_ERROR_NOTHING_DECODED,
 			  "%s: the trace synchronises, but never gives an address, a context and a "
@@ -152,8 +151,8 @@ static void warn_of_gaps(struct tcs_decoder *decoder, enum tcs_gap_reason reason
 	if (count)
 		tcsi_warn(&decoder->trace.notes,
 			  "%" PRIu64 " gap%s %s, first at offset %" PRIu64 " of %s; %s", count,
-			  plural(count), what, first->offset,
-			  first->source->index->buffer->blob->name, advice);
+			  plural(count), what, first->offset, source_file_name(first->source),
+			  advice);
 }
 
 /* The first gap for lost trace may be only the end of a dump, and that has another remedy. */
@@ -379,7 +378,7 @@ void tcsi_note_diagnostics(struct tcs_decoder *decoder)
 	}
 	if (tcsi_has_only_itm(&decoder->trace.source_list)) {
 		tcsi_note(&decoder->trace.notes, "%s: " ONLY_ITM,
-			  decoder->trace.source_list.sources.items[0]->index->buffer->blob->name);
+			  source_file_name(decoder->trace.source_list.sources.items[0]));
 		return;
 	}
 	tcsi_note_missing_code(decoder);

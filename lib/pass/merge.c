@@ -271,7 +271,7 @@ static struct tcs_error *add_live_source(struct merge *merge)
 		return tcsi_error(TCS_ERROR_UNSUPPORTED,
 				  "%s: a stream can have %d sources at most; select fewer, or save "
 				  "it to a file first",
-				  source->index->buffer->blob->name, MOST_LIVE_SOURCES);
+				  source_file_name(source), MOST_LIVE_SOURCES);
 	if (!merge->source_count && !ARRAY_RESERVE(&merge->readers, 2 * (size_t)MOST_LIVE_SOURCES))
 		return tcsi_error_memory();
 	memset(merge->readers.items + merge->readers.count, 0, 2 * sizeof(*merge->readers.items));

@@ -201,7 +201,7 @@ struct tcs_error *tcsi_explain_missing_code(const struct tcs_decoder *decoder)
 {
 	const struct diagnostics *diagnostics = &decoder->diagnostics;
 	const struct first_gap *gap = &diagnostics->first[TCS_GAP_MISSING_CODE];
-	const char *name = gap->source->index->buffer->blob->name;
+	const char *name = source_file_name(gap->source);
 	char advice[ADVICE_SIZE];
 
 	for (enum remedy remedy = 0; remedy < REMEDY_COUNT; remedy++)

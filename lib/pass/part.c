@@ -255,7 +255,7 @@ struct tcs_error *tcsi_part_sift(struct part *part, struct tcs_decoder *decoder,
 
 static struct tcs_error *explain_empty(const struct part *part, const struct tcs_decoder *decoder)
 {
-	const char *name = decoder->trace.source_list.sources.items[0]->index->buffer->blob->name;
+	const char *name = source_file_name(decoder->trace.source_list.sources.items[0]);
 	struct tcs_amount length = { part->latest - MIN(part->origin, part->latest),
 				     TCS_UNIT_NANOSECONDS };
 

@@ -11,7 +11,7 @@ struct tcs_error *tcsi_error_untimed(const struct source *source)
 		"%s: trace ID 0x%x has no timestamps, or too few, so a time cannot choose "
 		"a part of it; count instructions instead, as in 12000i, or capture with "
 		"timestamps",
-		source->index->buffer->blob->name, (unsigned)source->public.id);
+		source_file_name(source), (unsigned)source->public.id);
 }
 
 static struct interval *interval_of(struct part *part, const struct bound *bound)

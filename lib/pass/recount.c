@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* Counts one trace after another in what a whole pass has set up, without allocating. */
-#include "pass/recount.h"
-
 #include <stdlib.h>
 
 #include "flow/count_table.h"

@@ -148,7 +148,7 @@ struct tcs_error *tcsi_skip_see_times(struct tcs_decoder *decoder, struct source
 				  "%s: it does not say how fast its timestamps count, so a time "
 				  "cannot choose a part of it; give --clock-hz, or count "
 				  "instructions instead, as in 12000i",
-				  source->index->buffer->blob->name);
+				  source_file_name(source));
 	if (error || !probe.timed)
 		return error || !probe.ran ? error : tcsi_error_untimed(source);
 	seen->from = MIN(seen->from, probe.times.from);

@@ -21,7 +21,7 @@ static void note_settlement(const struct settlement *settlement, struct inferred
 			    struct notes *notes)
 {
 	const struct evidence *evidence = &settlement->evidence;
-	const char *name = settlement->sources[0]->index->buffer->blob->name;
+	const char *name = source_file_name(settlement->sources[0]);
 
 	for (size_t i = 0; i < settlement->code.files.count; i++) {
 		const struct kernel_file *file = &settlement->code.files.items[i];
@@ -29,8 +29,8 @@ static void note_settlement(const struct settlement *settlement, struct inferred
 		if (file->table->unread)
 			tcsi_warn(notes,
 				  "%s: its table of %s has a layout that is not understood, so all "
-				  "of "
-				  "its code is suspect; give a copy of the running kernel's memory",
+				  "of its code is suspect; give a copy of the running kernel's "
+				  "memory",
 				  tcs_image_path(file->image), file->table->unread);
 	}
 	if (met_sites(settlement))
@@ -40,19 +40,17 @@ static void note_settlement(const struct settlement *settlement, struct inferred
 	if (evidence->regime.changing)
 		tcsi_note(&inferred->phrases, "kernel code that changes during the trace");
 	if (settlement->has_given_hints && !evidence->regime.uses_hints)
-		tcsi_warn(
-			notes,
-			"%s: the trace contradicts the pinned patches or the CPU's name, so they "
-			"were "
-			"not used to settle the kernel's patches; give only those of its own boot",
-			name);
+		tcsi_warn(notes,
+			  "%s: the trace contradicts the pinned patches or the CPU's name, so they "
+			  "were not used to settle the kernel's patches; give only those of "
+			  "its own boot",
+			  name);
 	if (evidence->failures)
 		tcsi_warn(notes,
 			  "%s: %" PRIu64
 			  " stretch%s of its kernel trace fit%s no way of patching the "
 			  "code: the trace is damaged, another build ran, or code was changed by "
-			  "other "
-			  "means, as by a BPF trampoline",
+			  "other means, as by a BPF trampoline",
 			  name, evidence->failures, evidence->failures == 1 ? "" : "es",
 			  evidence->failures == 1 ? "s" : "");
 }
@@ -184,9 +182,8 @@ struct tcs_error *tcsi_patches_infer(struct code *code, struct source_list *sour
 		if (!inference.pins_used[i])
 			tcsi_warn(code->notes,
 				  "the pinned patches %.*s were not used: they are of a kernel or "
-				  "module "
-				  "that is not in this decode; give the file that they were "
-				  "settled with",
+				  "module that is not in this decode; give the file that they "
+				  "were settled with",
 				  PIN_DIGITS, pins->items[i]);
 	free(inference.sources.items);
 	free(inference.pins_used);

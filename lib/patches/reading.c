@@ -40,7 +40,7 @@ struct waypoint {
 struct evidence_reader {
 	struct evidence *evidence;
 	struct walks *walks;
-	struct epochs *epochs;
+	struct reading reading;
 	struct table stretches, effects;
 	ARRAY(uint64_t) pushes;
 	uint8_t *open_values; /* for trials under the loosest regime */
@@ -50,15 +50,13 @@ struct evidence_reader {
 	struct stretch_reader trace;
 };
 
-struct unit_variables tcsi_unit_variables(const struct kernel_code *code,
-					  struct source *const *sources, size_t index,
-					  const struct tcs_capture *capture)
+struct unit_variables tcsi_unit_variables(const struct settlement *settlement, size_t source)
 {
-	uint32_t first = code->variable_count + 2 * (uint32_t)index;
+	uint32_t first = settlement->code.variable_count + 2 * (uint32_t)source;
+	bool is_open = source_is_inferred(settlement->sources[source]) &&
+		       tcsi_trait_is_open(settlement->capture, TRAIT_RETURN_STACK);
 
-	return (struct unit_variables){ first, first + 1,
-					!source_is_inferred(sources[index]) ||
-						!tcsi_trait_is_open(capture, TRAIT_RETURN_STACK) };
+	return (struct unit_variables){ first, first + 1, !is_open };
 }
 
 static struct stretch_key key_of(const struct evidence_reader *reader,
@@ -189,8 +187,8 @@ static size_t explore(struct evidence_reader *reader, size_t index, const struct
 	    key->state >> 6 == key_of(reader, stretches).state >> 6)
 		evidence->out_of_memory |= !remember(reader, key, start.stack);
 	/* A stretch that has been met before fits only the epoch in which it was. */
-	if (reader->epochs &&
-	    tcsi_epochs_take(reader->epochs, reader->walks,
+	if (reader->reading.epochs &&
+	    tcsi_epochs_take(reader->reading.epochs, reader->walks,
 			     &(struct explored){ outcome, start, reader->trace.starts[index],
 						 stretches, used }))
 		forget_effects(reader);
@@ -231,17 +229,16 @@ static void take_batch(struct evidence_reader *reader)
 					   reader->walks->stacks.out_of_memory || !tidy(reader);
 }
 
-static bool may_go_on(const struct evidence_reader *reader, struct reading_limits limits)
+static bool may_go_on(const struct evidence_reader *reader)
 {
 	const struct evidence *evidence = reader->evidence;
 
-	return !evidence->out_of_memory && evidence->failures < limits.failures &&
-	       evidence->explicable < limits.explicable &&
+	return !evidence->out_of_memory && evidence->failures < reader->reading.failures &&
+	       evidence->explicable < reader->reading.explicable &&
 	       (!reader->walks->saw_key_writer || evidence->regime.changing);
 }
 
-static struct tcs_error *read_source(struct evidence_reader *reader, struct source *source,
-				     struct reading_limits limits)
+static struct tcs_error *read_source(struct evidence_reader *reader, struct source *source)
 {
 	struct stretch_reader *trace = &reader->trace;
 
@@ -252,21 +249,21 @@ static struct tcs_error *read_source(struct evidence_reader *reader, struct sour
 		reader->walks->unit.given
 			? reader->evidence->known[reader->walks->unit.return_stack]
 			: TRUTH_OPEN;
-	if (reader->epochs) {
-		tcsi_epochs_begin(reader->epochs, source, (struct packet_place){ 0 });
+	if (reader->reading.epochs) {
+		tcsi_epochs_begin(reader->reading.epochs, source, (struct packet_place){ 0 });
 		forget_effects(reader);
 	}
 	if (tcsi_reader_open(&trace->packets, source))
-		while (may_go_on(reader, limits) && tcsi_stretches_read(trace))
+		while (may_go_on(reader) && tcsi_stretches_read(trace))
 			take_batch(reader);
-	if (reader->epochs)
-		tcsi_epochs_end(reader->epochs);
+	if (reader->reading.epochs)
+		tcsi_epochs_end(reader->reading.epochs);
 	reader->evidence->unchecked |= trace->has_other_elements;
 	return tcsi_reader_close(&trace->packets);
 }
 
-struct tcs_error *tcsi_read_evidence(struct evidence *evidence, struct walks *walks,
-				     const struct reading *reading, bool *whole)
+struct tcs_error *tcsi_read_evidence(const struct settlement *settlement, struct evidence *evidence,
+				     struct walks *walks, struct reading reading, bool *whole)
 {
 	struct evidence_reader *reader = calloc(1, sizeof(*reader));
 	struct tcs_error *error = NULL;
@@ -275,20 +272,18 @@ struct tcs_error *tcsi_read_evidence(struct evidence *evidence, struct walks *wa
 		return tcsi_error_memory();
 	reader->evidence = evidence;
 	reader->walks = walks;
-	reader->epochs = reading->epochs;
+	reader->reading = reading;
 	reader->stretches = TABLE_OF(struct known_stretch, struct stretch_key);
 	reader->effects = TABLE_OF(struct effect, struct effect_key);
 	reader->open_values = calloc(evidence->variable_count, 1);
 	evidence->out_of_memory |= !reader->open_values || !call_stacks_reset(&walks->stacks);
 	walks->regime = evidence->regime;
 	walks->values = evidence->known;
-	for (size_t i = 0;
-	     !error && i < reading->source_count && may_go_on(reader, reading->limits); i++) {
-		walks->unit =
-			tcsi_unit_variables(walks->code, reading->sources, i, reading->capture);
-		error = read_source(reader, reading->sources[i], reading->limits);
+	for (size_t i = 0; !error && i < settlement->source_count && may_go_on(reader); i++) {
+		walks->unit = tcsi_unit_variables(settlement, i);
+		error = read_source(reader, settlement->sources[i]);
 	}
-	*whole = may_go_on(reader, reading->limits);
+	*whole = may_go_on(reader);
 	tcsi_table_clear(&reader->stretches);
 	tcsi_table_clear(&reader->effects);
 	free(reader->pushes.items);

@@ -39,8 +39,7 @@ static void take_facts(const struct settlement *settlement, struct evidence *evi
 
 	for (size_t i = 0; i < settlement->source_count; i++) {
 		const struct source *source = settlement->sources[i];
-		struct unit_variables unit =
-			tcsi_unit_variables(&settlement->code, settlement->sources, i, capture);
+		struct unit_variables unit = tcsi_unit_variables(settlement, i);
 		struct etm4_parser parser;
 
 		tcsi_etm4_parser_init(&parser, &source->config);
@@ -54,19 +53,9 @@ static void take_facts(const struct settlement *settlement, struct evidence *evi
 	}
 }
 
-static struct tcs_error *read_all(const struct settlement *settlement, struct walks *walks,
-				  struct evidence *evidence, struct reading reading, bool *whole)
-{
-	reading.sources = settlement->sources;
-	reading.source_count = settlement->source_count;
-	reading.capture = settlement->capture;
-	return tcsi_read_evidence(evidence, walks, &reading, whole);
-}
-
 /* `whole` is false if the regime was given up. */
 static struct tcs_error *try_regime(struct settlement *settlement, struct walks *walks,
-				    struct evidence *evidence, struct reading_limits limits,
-				    bool *whole)
+				    struct evidence *evidence, struct reading limits, bool *whole)
 {
 	const struct patch_table *vmlinux = settlement->code.files.items[0].table;
 	struct tcs_error *error = NULL;
@@ -78,8 +67,7 @@ static struct tcs_error *try_regime(struct settlement *settlement, struct walks 
 		size_t before = evidence->learned;
 
 		tcsi_evidence_restart(evidence);
-		error = read_all(settlement, walks, evidence, (struct reading){ .limits = limits },
-				 whole);
+		error = tcsi_read_evidence(settlement, evidence, walks, limits, whole);
 		if (error || !*whole)
 			break;
 		do
@@ -110,8 +98,8 @@ static struct tcs_error *try_regimes(struct settlement *settlement, struct walks
 	for (size_t i = 0; !error && i < COUNT_OF(regimes) && (!best->known || best->explicable);
 	     i++) {
 		bool is_last = i + 1 == COUNT_OF(regimes), whole = false;
-		struct reading_limits limits = { best->known ? best->failures : UINT64_MAX,
-						 is_last ? UINT64_MAX : ENOUGH_EXPLICABLE };
+		struct reading limits = { best->known ? best->failures : UINT64_MAX,
+					  is_last ? UINT64_MAX : ENOUGH_EXPLICABLE, NULL };
 		bool has_hints = settlement->has_given_hints ||
 				 settlement->code.files.items[0].table->required;
 		struct evidence trial;
@@ -138,8 +126,7 @@ static struct tcs_error *try_regimes(struct settlement *settlement, struct walks
 static struct tcs_error *find_epochs(struct settlement *settlement, struct walks *walks)
 {
 	struct evidence *settled = &settlement->evidence;
-	struct reading reading = { .limits = { UINT64_MAX, UINT64_MAX },
-				   .epochs = &settlement->epochs };
+	struct reading reading = { UINT64_MAX, UINT64_MAX, &settlement->epochs };
 	struct tcs_error *error = NULL;
 	struct evidence evidence;
 	bool whole;
@@ -150,7 +137,7 @@ static struct tcs_error *find_epochs(struct settlement *settlement, struct walks
 		return NULL;
 	if (tcsi_evidence_init(&evidence, settled->regime, settled->variable_count)) {
 		memcpy(evidence.known, settled->known, settled->variable_count);
-		error = read_all(settlement, walks, &evidence, reading, &whole);
+		error = tcsi_read_evidence(settlement, &evidence, walks, reading, &whole);
 	} else {
 		error = tcsi_error_memory();
 	}
@@ -166,8 +153,7 @@ struct tcs_error *tcsi_settle(struct settlement *settlement)
 	if (!error)
 		error = find_epochs(settlement, &walks);
 	for (size_t i = 0; !error && i < settlement->source_count; i++) {
-		struct unit_variables unit = tcsi_unit_variables(
-			&settlement->code, settlement->sources, i, settlement->capture);
+		struct unit_variables unit = tcsi_unit_variables(settlement, i);
 
 		settlement->sources[i]->shows_return_stack =
 			settlement->evidence.chosen[unit.return_stack];

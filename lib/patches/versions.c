@@ -139,12 +139,10 @@ static bool add_version(struct code *code, const struct settlement *settlement,
 {
 	const struct evidence *evidence = &settlement->evidence;
 	struct version version = { evidence, values };
-	struct patching *patching = calloc(1, sizeof(*patching));
+	struct patching *patching = ARRAY_ADD_NEW(&code->patchings);
 
-	if (!patching || !ARRAY_PUSH(&code->patchings, patching)) {
-		free(patching);
+	if (!patching)
 		return false;
-	}
 	patching->doubts_open_sites = evidence->unchecked;
 	patching->has_tracer = evidence->regime.has_tracer;
 	for (size_t i = 0; i < settlement->code.files.count; i++)

@@ -58,6 +58,12 @@ static inline size_t source_window_after(const struct source *source, size_t win
 	return window;
 }
 
+/* For messages. */
+static inline const char *source_file_name(const struct source *source)
+{
+	return source->index->buffer->blob->name;
+}
+
 static inline bool source_is_itm(const struct source *source)
 {
 	return source->config.protocol == TCS_PROTOCOL_ITM;

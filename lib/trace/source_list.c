@@ -5,12 +5,10 @@
 
 bool tcsi_source_list_add(struct source_list *source_list, const struct source *source)
 {
-	struct source *copy = malloc(sizeof(*copy));
+	struct source *copy = ARRAY_ADD_NEW(&source_list->sources);
 
-	if (!copy || !ARRAY_PUSH(&source_list->sources, copy)) {
-		free(copy);
+	if (!copy)
 		return false;
-	}
 	*copy = *source;
 	copy->guests = (struct table){ 0 };
 	memset(&copy->patch_changes, 0, sizeof(copy->patch_changes));

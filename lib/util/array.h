@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
@@ -41,6 +42,14 @@ static inline int first_order(const int *orders, size_t count)
 /* Appends a value, which may be a compound literal. False when memory runs out. */
 #define ARRAY_PUSH(array, ...) \
 	(ARRAY_RESERVE(array, 1) && ((array)->items[(array)->count++] = (__VA_ARGS__), true))
+
+/* For an array of pointers: appends a new item of zeros, and gives it. NULL when memory runs out.
+ */
+#define ARRAY_ADD_NEW(array)                                                                    \
+	(ARRAY_RESERVE(array, 1) &&                                                             \
+			 ((array)->items[(array)->count] = calloc(1, sizeof(**(array)->items))) \
+		 ? (array)->items[(array)->count++]                                             \
+		 : NULL)
 
 bool tcsi_array_grow(void *items_pointer, size_t *capacity, size_t needed, size_t item_size);
 

@@ -63,12 +63,10 @@ const char *tcsi_recording_string(struct recording *recording, const char *text,
 struct wanted_code *tcsi_recording_add_map(struct recording *recording,
 					   const struct wanted_code *map)
 {
-	struct wanted_code *copy = malloc(sizeof(*copy));
+	struct wanted_code *copy = ARRAY_ADD_NEW(&recording->maps);
 
-	if (!copy || !ARRAY_PUSH(&recording->maps, copy)) {
-		free(copy);
+	if (!copy)
 		return NULL;
-	}
 	*copy = *map;
 	return copy;
 }
