@@ -103,6 +103,9 @@ static bool collect_binding(struct table *count_table, struct binding *binding)
 {
 	uint64_t *counts = binding->counts.items;
 
+	/* The first is mostly the only large one, and most paths are of one range. */
+	if (!count_table->count && !tcsi_table_reserve(count_table, binding->table->paths.count))
+		return false;
 	for (size_t number = binding->counts.count; number--;) {
 		uint64_t times = counts[number];
 		const struct path *path = times ? binding->table->paths.items[number] : NULL;

@@ -180,7 +180,7 @@ static bool take_atom_slowly(struct loop *loop, const uint8_t *packet, struct gr
 
 /* Returns where the stream goes on if the engine went astray, and else NULL. */
 static const uint8_t *take_in_short_paths(struct loop *loop, const uint8_t *packet,
-					  const uint8_t *end)
+					  const uint8_t *end, bool singly)
 {
 	while (packet < end) {
 		struct group group = read_packets(packet, (unsigned)(end - packet));
@@ -189,7 +189,8 @@ static const uint8_t *take_in_short_paths(struct loop *loop, const uint8_t *pack
 		if (loop->step - loop->steps >= MOST_STEPS)
 			put_steps(loop);
 		while (group.atoms != 1) {
-			const struct path_slot *slot = find_short_path(loop, group.atoms);
+			const struct path_slot *slot =
+				find_short_path(loop, singly ? 2 | (group.atoms & 1) : group.atoms);
 			unsigned taken = slot ? slot->summary.range_count : 1;
 
 			if (slot)
@@ -210,14 +211,18 @@ static const uint8_t *take_in_short_paths(struct loop *loop, const uint8_t *pack
 static NEVER_INLINE const uint8_t *take_group(struct loop *loop, const struct parsed_group *group)
 {
 	const struct path_slot *slot = NULL;
+	bool is_new_code = false;
 
 	if (loop->size && loop->at < AFTER_INDIRECT && group->key && !loop->skips_keys) {
-		slot = tcsi_path_get(loop->binding->table, loop->at, group->key, group->packets);
+		slot = tcsi_path_get(loop->binding->table, loop->at, group->key, group->packets,
+				     &is_new_code);
 		load_table(loop);
 	}
 	loop->skips_keys = !slot && !group->address;
+	/* New code gets no short paths, since it will have a long one when it comes again. */
 	if (!slot)
-		return take_in_short_paths(loop, group->packets, group->address_packet);
+		return take_in_short_paths(loop, group->packets, group->address_packet,
+					   is_new_code);
 	take_slot(loop, slot, group->packets, 0);
 	return NULL;
 }

@@ -7,11 +7,62 @@
 #include "image/instructions/isa.h"
 #include "protocol/quick.h"
 
-#define POOL_SIZE 65536
+#define SMALL_POOL 65536
+#define SMALL_POOLS 6
 #define HUGE_PAGE (2U << 20)
+#define CACHE_LINE 64
 #define FIRST_SLOT_BITS 6
 /* A loop over random data would fill the table with paths that never come again. */
 #define MOST_LONGER 96
+
+static size_t slot_count(const struct path_table *table)
+{
+	return table->slots ? (size_t)1 << (64 - table->shift) : 0;
+}
+
+/* With small pages, page faults and misses in the TLB would cost more than making the paths. */
+static void *new_memory(struct path_cache *cache, size_t size)
+{
+	void *memory = aligned_alloc(size < HUGE_PAGE ? CACHE_LINE : HUGE_PAGE, size);
+
+	if (memory && size >= HUGE_PAGE)
+		madvise(memory, size, MADV_HUGEPAGE);
+	cache->size += memory ? size : 0;
+	return memory;
+}
+
+/* The size is less than a huge page, and a multiple of the alignment. */
+static void *take_from_pool(struct path_cache *cache, size_t size, size_t alignment)
+{
+	if (size > cache->pool_left) {
+		size_t pool_size = cache->pools.count < SMALL_POOLS && size <= SMALL_POOL
+					   ? SMALL_POOL
+					   : HUGE_PAGE;
+		uint8_t *pool =
+			ARRAY_RESERVE(&cache->pools, 1) ? new_memory(cache, pool_size) : NULL;
+
+		if (!pool)
+			return NULL;
+		cache->pools.items[cache->pools.count++] = pool;
+		cache->pool_end = pool + pool_size;
+		cache->pool_left = pool_size;
+	}
+	cache->pool_left = (cache->pool_left & ~(alignment - 1)) - size;
+	return cache->pool_end - cache->pool_left - size;
+}
+
+static bool slots_are_pooled(size_t count)
+{
+	return count * sizeof(struct path_slot) < HUGE_PAGE;
+}
+
+static void free_slots(struct path_cache *cache, struct path_slot *slots, size_t count)
+{
+	if (slots_are_pooled(count))
+		return;
+	cache->size -= count * sizeof(*slots);
+	free(slots);
+}
 
 void tcsi_path_cache_clear(struct path_cache *cache)
 {
@@ -20,7 +71,7 @@ void tcsi_path_cache_clear(struct path_cache *cache)
 			((struct path_cache_entry *)table_entry(&cache->tables, i))->table;
 
 		if (table) {
-			free(table->slots);
+			free_slots(cache, table->slots, slot_count(table));
 			free(table->paths.items);
 			free(table->compact.items);
 			free(table->first_compact.items);
@@ -32,11 +83,6 @@ void tcsi_path_cache_clear(struct path_cache *cache)
 	free(cache->pools.items);
 	tcsi_table_clear(&cache->tables);
 	*cache = PATH_CACHE_EMPTY;
-}
-
-static size_t slot_count(const struct path_table *table)
-{
-	return table->slots ? (size_t)1 << (64 - table->shift) : 0;
 }
 
 /* The slot that has the key, or the free one where it belongs. */
@@ -61,20 +107,17 @@ static bool resize(struct path_table *table, unsigned shift)
 {
 	size_t before = slot_count(table), size = sizeof(struct path_slot) << (64 - shift);
 	struct path_slot *old = table->slots,
-			 *slots = aligned_alloc(size < HUGE_PAGE ? 64 : HUGE_PAGE, size);
+			 *slots = size < HUGE_PAGE ? take_from_pool(table->cache, size, CACHE_LINE)
+						   : new_memory(table->cache, size);
 
 	if (!slots)
 		return false;
-	/* Look-ups go all over the table, and with small pages most would miss in the TLB. */
-	if (size >= HUGE_PAGE)
-		madvise(slots, size, MADV_HUGEPAGE);
 	table->slots = memset(slots, 0xff, size);
 	table->shift = shift;
-	table->cache->size += size - before * sizeof(*old);
 	for (size_t i = 0; i < before; i++)
 		if (old[i].atoms != FREE_SLOT)
 			*probe(table, old[i].start, old[i].atoms) = old[i];
-	free(old);
+	free_slots(table->cache, old, before);
 	return true;
 }
 
@@ -111,9 +154,12 @@ static const struct path_slot *find(struct path_table *table, uint32_t start, ui
 static const struct path_slot *add_slot(struct path_table *table, uint32_t start, uint64_t atoms,
 					struct path *path)
 {
+	/* Slots in a pool are not freed, so they grow in larger steps. */
+	unsigned growth = slots_are_pooled(slot_count(table)) ? 2 : 1;
 	struct path_slot *slot;
 
-	if (!path || (2 * table->used >= slot_count(table) && !resize(table, table->shift - 1)))
+	if (!path ||
+	    (2 * table->used >= slot_count(table) && !resize(table, table->shift - growth)))
 		return NULL;
 	table->used++;
 	slot = probe(table, start, atoms);
@@ -145,41 +191,58 @@ static struct path *allocate(struct path_table *table, unsigned joined, unsigned
 	size_t size = sizeof(struct path) + joined * sizeof(struct path_range) +
 		      ranges * sizeof(struct path_range *) +
 		      (ranges == 1 ? sizeof(struct links) : 0);
-	struct path_cache *cache = table->cache;
-	struct path *path;
+	struct path *path = take_from_pool(table->cache, (size + 7) & ~(size_t)7, 8);
 
-	if (size > cache->pool_left) {
-		uint8_t *pool = ARRAY_RESERVE(&cache->pools, 1) ? malloc(POOL_SIZE) : NULL;
-
-		if (!pool)
-			return NULL;
-		cache->pools.items[cache->pools.count++] = pool;
-		cache->pool_left = POOL_SIZE;
-		cache->size += POOL_SIZE;
-	}
-	path = (void *)(cache->pools.items[cache->pools.count - 1] + POOL_SIZE - cache->pool_left);
-	cache->pool_left -= (size + 7) & ~(size_t)7;
+	if (!path)
+		return NULL;
 	*path = (struct path){ .range_count = (uint8_t)ranges, .joined_count = (uint8_t)joined };
 	if (ranges == 1)
 		*links_of(path) = (struct links){ 0 };
 	return ARRAY_PUSH(&table->paths, path) ? path : NULL;
 }
 
-static bool is_taken(const struct path_range *range)
+static unsigned taken_bit(const struct path_range *range)
 {
-	return range->ending.flags & TCS_RANGE_TAKEN;
+	return !!(range->ending.flags & TCS_RANGE_TAKEN);
 }
 
-static bool ends_joining(const struct path_range *range)
+static unsigned ends_joining(const struct path_range *range)
 {
-	return is_taken(range) && range->ending.branch != TCS_BRANCH_JUMP;
+	return taken_bit(range) & (range->ending.branch != TCS_BRANCH_JUMP);
+}
+
+/* It has no branch on how a range ends, since the processor could not predict that. */
+static void join_ranges(struct path *path, const struct path_range *const *ranges, uint32_t number)
+{
+	struct path_range *joined = path->joined, sum = { .number = number };
+	uint32_t kept = 0,
+		 instructions = 0; /* a mask for what the sum has from the ranges before */
+	unsigned calls = 0;
+
+	for (unsigned i = 0, count = path->range_count; i < count; i++) {
+		const struct path_range *range = ranges[i];
+
+		sum.first = (sum.first & kept) | (range->first & ~kept);
+		sum.end = range->end;
+		sum.instructions = (sum.instructions & kept) + range->instructions;
+		sum.ending = range->ending;
+		sum.low = MIN(sum.low | ~kept, range->first);
+		sum.high = MAX(sum.high & kept, range->end);
+		sum.ranges = (sum.ranges & kept) + 1;
+		*joined = sum;
+		joined += ends_joining(range);
+		kept = ends_joining(range) - 1;
+		instructions += range->instructions;
+		calls += taken_bit(range) & branch_is_call(range->ending.branch);
+	}
+	path->instructions = instructions;
+	path->calls = (uint8_t)calls;
 }
 
 static struct path *make_path(struct path_table *table, const struct path_range *const *ranges,
 			      unsigned count, uint32_t next)
 {
 	unsigned joined_count = 1;
-	struct path_range *joined;
 	struct path *path;
 
 	for (unsigned i = 0; i + 1 < count; i++)
@@ -188,28 +251,10 @@ static struct path *make_path(struct path_table *table, const struct path_range 
 	if (!path)
 		return NULL;
 	path->next = next;
-	joined = path->joined;
-	for (unsigned i = 0; i < count; i++) {
-		const struct path_range *range = ranges[i];
-
-		if (!i || ends_joining(ranges[i - 1])) {
-			joined += i != 0;
-			*joined = (struct path_range){ .first = range->first,
-						       .low = range->first,
-						       .number = (uint32_t)table->paths.count - 1 };
-		}
-		joined->end = range->end;
-		joined->instructions += range->instructions;
-		joined->ending = range->ending;
-		joined->low = MIN(joined->low, range->first);
-		joined->high = MAX(joined->high, range->end);
-		joined->ranges++;
-		path->instructions += range->instructions;
-		if (is_taken(range) && branch_is_call(range->ending.branch))
-			path->calls++;
-	}
+	join_ranges(path, ranges, (uint32_t)table->paths.count - 1);
 	/* The one range of a path is also its one joined range, and longer paths point to that. */
-	memcpy(joined + 1, count > 1 ? ranges : (const struct path_range *[]){ joined },
+	memcpy(path->joined + joined_count,
+	       count > 1 ? ranges : (const struct path_range *[]){ path->joined },
 	       count * sizeof(struct path_range *));
 	return path;
 }
@@ -231,12 +276,14 @@ struct chain {
 static bool follow(const struct path_table *table, struct path *path, uint64_t atoms,
 		   struct chain *chain)
 {
-	for (chain->count = 0; path; path = links_of(path)->after[atoms & 1]) {
-		chain->ranges[chain->count++] = path->joined;
-		chain->next = path->next;
+	for (unsigned count = 0; path; path = links_of(path)->after[atoms & 1]) {
+		chain->ranges[count++] = path->joined;
 		atoms >>= 1;
-		if (atoms == 1 || path->next >= AFTER_INDIRECT)
+		if (atoms == 1 || path->next >= AFTER_INDIRECT) {
+			chain->count = count;
+			chain->next = path->next;
 			return true;
+		}
 		if (!links_of(path)->after[atoms & 1])
 			links_of(path)->after[atoms & 1] =
 				path_at(table, path->next, 2 | (atoms & 1));
@@ -250,7 +297,7 @@ static bool has_room(const struct path_table *table)
 }
 
 const struct path_slot *tcsi_path_get(struct path_table *table, uint32_t start, uint64_t key,
-				      const uint8_t *packets)
+				      const uint8_t *packets, bool *is_new_code)
 {
 	const struct path_slot *slot = find(table, start, key);
 	struct path *first, *path;
@@ -260,10 +307,11 @@ const struct path_slot *tcsi_path_get(struct path_table *table, uint32_t start, 
 	if (slot || !has_room(table))
 		return slot;
 	first = path_at(table, start, 2 | (tcsi_atom_tables.outcomes[*packets] & 1));
-	if (!first || links_of(first)->longer == MOST_LONGER)
+	if (first && links_of(first)->longer == MOST_LONGER)
 		return NULL;
 	group = read_group(packets);
-	if (key != packet_key(packets, group.size) || !follow(table, first, group.atoms, &chain) ||
+	*is_new_code = !follow(table, first, group.atoms, &chain);
+	if (*is_new_code || key != packet_key(packets, group.size) ||
 	    group.atoms >> chain.count != 1)
 		return NULL;
 	links_of(first)->longer++;

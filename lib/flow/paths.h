@@ -69,7 +69,8 @@ struct path_table {
 
 struct path_cache {
 	struct table tables;
-	ARRAY(uint8_t *) pools; /* which paths are cut from */
+	ARRAY(uint8_t *) pools; /* which paths and small tables are cut from */
+	uint8_t *pool_end;
 	size_t pool_left;
 	size_t size; /* about how many bytes the paths and their slots take */
 	size_t limit; /* from this size on, only paths of one atom are added */
@@ -101,10 +102,10 @@ void tcsi_path_add_range(struct path_table *table, uint32_t start, bool taken,
 /*
  * These find a path, or make it of those of single atoms if all are there and there is room. They
  * leave it in the slot where its hash leads. NULL if there is none; but the second then gives the
- * path of the first atom, if it can.
+ * path of the first atom, if it can. `is_new_code` is set if the first fails for want of one.
  */
 const struct path_slot *tcsi_path_get(struct path_table *table, uint32_t start, uint64_t key,
-				      const uint8_t *packets);
+				      const uint8_t *packets, bool *is_new_code);
 const struct path_slot *tcsi_path_get_short(struct path_table *table, uint32_t start,
 					    uint64_t atoms);
 

@@ -215,9 +215,12 @@ static struct tcs_error *read_from(struct guest_search *search, size_t window, u
 		return tcsi_reader_close(&reader);
 	reader.stream->window = window;
 	while (reader.stream->loaded < size) {
-		if (reader_take_plain(&reader, &atoms, &address)) {
+		bool seeks_kernel = !search->source->kernel_level && search->level > 0;
+
+		if (seeks_kernel ? reader_take_plain(&reader, &atoms, &address)
+				 : tcsi_reader_skip_plain(&reader)) {
 			search->exception.kind = ETM4_IGNORED;
-			if (!search->source->kernel_level)
+			if (seeks_kernel)
 				take_address(search, search->level, address);
 		} else if (tcsi_reader_next(&reader, &packet)) {
 			take_packet(search, &packet, reader.offset);

@@ -81,3 +81,29 @@ bool tcsi_reader_next(struct packet_reader *reader, struct etm4_packet *packet)
 			return true;
 	}
 }
+
+bool tcsi_reader_skip_plain(struct packet_reader *reader)
+{
+	const struct address_forms *forms = &tcsi_address_forms[reader->parser.aarch64];
+	const uint8_t *first = reader->stream->next, *next = first, *end = reader->stream->end;
+	struct etm4_history history = reader->parser.history;
+	uint64_t address;
+
+	if (!reader->in_step || reader->waits_for_commits)
+		return false;
+	while (end - next > QUICK_LOOKAHEAD) {
+		unsigned atoms = atom_packets(next);
+
+		if (read_address_after(next + atoms, forms, history.recent, 1, &address)) {
+			history_push(&history, address);
+			next += atoms + address_size_after(next, atoms);
+		} else if (atoms) {
+			next += atoms;
+		} else {
+			break;
+		}
+	}
+	reader->parser.history = history;
+	reader->stream->next = next;
+	return next != first;
+}

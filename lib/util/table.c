@@ -32,11 +32,14 @@ static void *entry_in(const struct table *table, uint32_t slot)
 	return slot ? table_entry(table, (slot & (table->slot_count - 1)) - 1) : NULL;
 }
 
-static bool grow_slots(struct table *table)
+static bool grow_slots(struct table *table, size_t entries)
 {
 	size_t count = MAX(table->slot_count * (table->slot_count < 65536 ? 4 : 2), 16);
-	uint32_t *slots = count <= UINT32_MAX / 2 ? calloc(count, sizeof(*slots)) : NULL;
+	uint32_t *slots;
 
+	while (count / 2 < entries && count <= UINT32_MAX / 2)
+		count *= 2;
+	slots = count <= UINT32_MAX / 2 ? calloc(count, sizeof(*slots)) : NULL;
 	if (!slots)
 		return false;
 	free(table->slots);
@@ -56,6 +59,15 @@ void *tcsi_table_find(const struct table *table, const void *key)
 			    : NULL;
 }
 
+bool tcsi_table_reserve(struct table *table, size_t more)
+{
+	size_t count = table->count + more;
+
+	return (count <= table->slot_count / 2 || grow_slots(table, count)) &&
+	       (count <= table->capacity ||
+		tcsi_array_grow(&table->entries, &table->capacity, count, table->entry_size));
+}
+
 void *tcsi_table_get(struct table *table, const void *key)
 {
 	uint32_t hash = table_hash(key, table->key_size);
@@ -63,11 +75,7 @@ void *tcsi_table_get(struct table *table, const void *key)
 
 	if (entry)
 		return entry;
-	if (table->count * 2 >= table->slot_count && !grow_slots(table))
-		return NULL;
-	if (table->count == table->capacity &&
-	    !tcsi_array_grow(&table->entries, &table->capacity, table->count + 1,
-			     table->entry_size))
+	if (!tcsi_table_reserve(table, 1))
 		return NULL;
 	entry = table_entry(table, table->count);
 	memset(entry, 0, table->entry_size);

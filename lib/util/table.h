@@ -72,6 +72,9 @@ static inline size_t table_index(const struct table *table, const void *entry)
 	return (size_t)((const uint8_t *)entry - table->entries) / table->entry_size;
 }
 
+/* Makes room for further entries at once, which is quicker than growing. False without memory. */
+bool tcsi_table_reserve(struct table *table, size_t more);
+
 /* Removes the entries and keeps their memory. */
 void tcsi_table_empty(struct table *table);
 

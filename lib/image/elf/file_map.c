@@ -125,6 +125,9 @@ struct tcs_error *tcsi_file_map_load(struct file_map *map, uint64_t offset, uint
 		/* Page faults are most of the cost of a large copy. */
 		if ((next - first) * PAGE >= HUGE_PAGE)
 			madvise(map->bytes, map->size, MADV_HUGEPAGE);
+#ifdef MADV_POPULATE_WRITE
+		madvise(map->bytes + first * PAGE, (next - first) * PAGE, MADV_POPULATE_WRITE);
+#endif
 		error = read_file(file, first * PAGE, map->bytes + first * PAGE,
 				  MIN(next * PAGE, map->size) - first * PAGE);
 		if (error)
