@@ -23,6 +23,16 @@ struct path_range {
 	uint32_t number; /* of its path */
 };
 
+static inline unsigned taken_bit(const struct path_range *range)
+{
+	return !!(range->ending.flags & TCS_RANGE_TAKEN);
+}
+
+static inline unsigned ends_joining(const struct path_range *range)
+{
+	return taken_bit(range) & (range->ending.branch != TCS_BRANCH_JUMP);
+}
+
 /* In an offset where execution goes on: the trace or the return stack must give the address. */
 #define AFTER_INDIRECT UINT32_C(0x80000000)
 

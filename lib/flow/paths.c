@@ -1,16 +1,12 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "flow/paths.h"
 
-#include <stdlib.h>
-#include <sys/mman.h>
-
 #include "image/instructions/isa.h"
 #include "protocol/quick.h"
+#include "util/pages.h"
 
 #define SMALL_POOL 65536
 #define SMALL_POOLS 6
-#define HUGE_PAGE (2U << 20)
-#define CACHE_LINE 64
 #define FIRST_SLOT_BITS 6
 /* A loop over random data would fill the table with paths that never come again. */
 #define MOST_LONGER 96
@@ -20,13 +16,10 @@ static size_t slot_count(const struct path_table *table)
 	return table->slots ? (size_t)1 << (64 - table->shift) : 0;
 }
 
-/* With small pages, page faults and misses in the TLB would cost more than making the paths. */
 static void *new_memory(struct path_cache *cache, size_t size)
 {
-	void *memory = aligned_alloc(size < HUGE_PAGE ? CACHE_LINE : HUGE_PAGE, size);
+	void *memory = allocate_pages(size);
 
-	if (memory && size >= HUGE_PAGE)
-		madvise(memory, size, MADV_HUGEPAGE);
 	cache->size += memory ? size : 0;
 	return memory;
 }
@@ -199,16 +192,6 @@ static struct path *allocate(struct path_table *table, unsigned joined, unsigned
 	if (ranges == 1)
 		*links_of(path) = (struct links){ 0 };
 	return ARRAY_PUSH(&table->paths, path) ? path : NULL;
-}
-
-static unsigned taken_bit(const struct path_range *range)
-{
-	return !!(range->ending.flags & TCS_RANGE_TAKEN);
-}
-
-static unsigned ends_joining(const struct path_range *range)
-{
-	return taken_bit(range) & (range->ending.branch != TCS_BRANCH_JUMP);
 }
 
 /* It has no branch on how a range ends, since the processor could not predict that. */

@@ -16,6 +16,7 @@
 #include "util/hints.h"
 
 #define NO_ROUTINE UINT32_MAX
+#define GUESS_BITS 15
 
 enum {
 	TAG_CALL,
@@ -96,6 +97,9 @@ struct collector {
 	struct tcs_call_graph *graph;
 	struct table frames, edges;
 	bool failed;
+	/* By site and callee: the index of the last such call. A wrong guess only costs a look-up.
+	 */
+	uint32_t *guesses;
 };
 
 static struct presence *presence_at(const struct thread_sums *sums, uint32_t index)
@@ -192,13 +196,19 @@ static bool make_call(struct collector *collector, struct thread *thread, struct
 	return true;
 }
 
-static ALWAYS_INLINE struct call *find_call(struct collector *collector, struct thread *thread,
-					    const struct routine *caller, uint64_t site,
-					    const struct routine *callee, uint32_t level)
+/* Without inlined functions, all sites in a caller are alike. */
+static inline struct call_key key_of_call(const struct routine *caller, uint64_t site,
+					  const struct routine *callee, uint32_t level)
 {
-	/* Without inlined functions, all sites in a caller are alike. */
-	struct call_key key = { caller && caller->has_inlines ? site : 0,
-				caller ? caller->number : NO_ROUTINE, callee->number, level };
+	return (struct call_key){ caller && caller->has_inlines ? site : 0,
+				  caller ? caller->number : NO_ROUTINE, callee->number, level };
+}
+
+static struct call *find_call(struct collector *collector, struct thread *thread,
+			      const struct routine *caller, uint64_t site,
+			      const struct routine *callee, uint32_t level)
+{
+	struct call_key key = key_of_call(caller, site, callee, level);
 	struct call *call =
 		table_get_sized(&((struct thread_sums *)thread->data)->calls, &key, sizeof(key));
 
@@ -227,13 +237,15 @@ static inline void begin_call(const struct thread_sums *sums, struct call *call,
 		presence_at(sums, sums->links.items[call->chain.first + i].presence)->depth++;
 }
 
-static inline void end_call(const struct thread_sums *sums, struct call *call,
-			    uint64_t instructions)
+static ALWAYS_INLINE void end_call(const struct thread_sums *sums, struct call *call,
+				   uint64_t instructions)
 {
+	uint32_t inlined = call->chain.count - 1;
+
 	call->chain.amount += instructions;
 	presence_at(sums, call->presence)->depth--;
 	charge(sums, call->edge, call->presence, instructions);
-	for (uint32_t i = call->chain.count - 1; i--;) {
+	for (uint32_t i = inlined; i--;) {
 		const struct link *link = &sums->links.items[call->chain.first + i];
 
 		presence_at(sums, link->presence)->depth--;
@@ -326,13 +338,19 @@ static NEVER_INLINE void count_interrupted(const struct thread *thread, int32_t 
 	}
 }
 
-static bool enter(void *data, struct thread *thread)
+static uint32_t *guess_for(struct collector *collector, const struct stack_frame *frame)
+{
+	return &collector->guesses[(frame->site ^ (uintptr_t)frame->routine << 16) *
+					   UINT64_C(0x9e3779b97f4a7c15) >>
+				   (64 - GUESS_BITS)];
+}
+
+static NEVER_INLINE bool enter_slowly(void *data, struct thread *thread)
 {
 	struct stack_frame *frame = thread_top(thread);
 	bool root = kind_is_asynchronous(frame->routine->kind);
 	struct call *call;
 
-	frame->watched = frame->routine->has_inlines;
 	if (thread->frames.count == 1)
 		return enter_root(data, thread);
 	frame->tags[TAG_LEVEL] = frame[-1].tags[TAG_LEVEL] + root;
@@ -342,12 +360,36 @@ static bool enter(void *data, struct thread *thread)
 		return false;
 	if (root)
 		count_interrupted(thread, -1);
-	frame->tags[TAG_CALL] = (uint32_t)(call - call_at(thread->data, 0));
+	*guess_for(data, frame) = frame->tags[TAG_CALL] =
+		(uint32_t)(call - call_at(thread->data, 0));
 	begin_call(thread->data, call, frame_was_called(frame));
 	return true;
 }
 
-static bool leave(void *data, struct thread *thread, enum frame_exit how)
+/* No call with a caller has an interrupt or a signal as its callee, so those match no guess. */
+static bool enter(void *data, struct thread *thread)
+{
+	struct stack_frame *frame = thread_top(thread);
+	const struct thread_sums *sums = thread->data;
+	uint32_t index = *guess_for(data, frame);
+	struct call_key key;
+	struct call *call;
+
+	frame->watched = frame->routine->has_inlines;
+	if (UNLIKELY(thread->frames.count == 1 || index >= sums->calls.count))
+		return enter_slowly(data, thread);
+	call = call_at(sums, index);
+	key = key_of_call(frame[-1].routine, frame->site, frame->routine, table_level(frame - 1));
+	if (UNLIKELY(call->key.callee != key.callee || call->key.caller != key.caller ||
+		     call->key.site != key.site || call->key.level != key.level))
+		return enter_slowly(data, thread);
+	frame->tags[TAG_CALL] = index;
+	frame->tags[TAG_LEVEL] = frame[-1].tags[TAG_LEVEL];
+	begin_call(sums, call, frame_was_called(frame));
+	return true;
+}
+
+static NEVER_INLINE bool leave_slowly(void *data, struct thread *thread, enum frame_exit how)
 {
 	const struct stack_frame *frame = thread_top(thread);
 	uint64_t instructions = thread_work(thread) - frame->work;
@@ -363,6 +405,18 @@ static bool leave(void *data, struct thread *thread, enum frame_exit how)
 	sums->returned = frame->routine;
 	sums->returned_instructions = instructions;
 	return how == EXIT_RETURNED || count_returned(data, thread, NULL);
+}
+
+static bool leave(void *data, struct thread *thread, enum frame_exit how)
+{
+	const struct stack_frame *frame = thread_top(thread);
+	const struct thread_sums *sums = thread->data;
+	struct call *call = call_at(sums, frame->tags[TAG_CALL]);
+
+	if (UNLIKELY(call->key.caller == NO_ROUTINE || call->chain.count != 1))
+		return leave_slowly(data, thread, how);
+	end_call(sums, call, thread_work(thread) - frame->work);
+	return true;
 }
 
 static bool make_run(struct collector *collector, struct thread *thread, struct run *entry,
@@ -512,9 +566,11 @@ struct tcs_error *tcsi_call_sums_new(struct tcs_decoder *decoder, bool inlines,
 				     struct tcs_call_graph **result)
 {
 	struct collector collector = { .graph = calloc(1, sizeof(*collector.graph)),
+				       .guesses = calloc((size_t)1 << GUESS_BITS, sizeof(uint32_t)),
 				       .frames = KNOWN_FRAMES_EMPTY,
 				       .edges = TABLE_OF(struct total_edge, struct edge_key) };
-	struct stack_observer observer = { .data = collector.graph ? &collector : NULL,
+	struct stack_observer observer = { .data = collector.graph && collector.guesses ? &collector
+											: NULL,
 					   .enter = enter,
 					   .leave = leave,
 					   .run = count_run,
@@ -534,6 +590,7 @@ struct tcs_error *tcsi_call_sums_new(struct tcs_decoder *decoder, bool inlines,
 	error = tcsi_pass_run(decoder, consumers, COUNT_OF(consumers));
 	if (!error && (!collector.graph || collector.failed || !build(&collector)))
 		error = tcsi_error_memory();
+	free(collector.guesses);
 	tcsi_table_clear(&collector.frames);
 	tcsi_table_clear(&collector.edges);
 	*result = error ? NULL : with_cycles->frames.count ? with_cycles : collector.graph;

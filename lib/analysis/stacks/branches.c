@@ -217,6 +217,14 @@ static bool passes_call_on(const struct stack_frame *frame)
 	return (frame->marks & MARK_TRAMPOLINE) || routine_is_stub(frame->routine);
 }
 
+void tcsi_stack_jump_to_entry(struct walker *walker, struct routine *routine)
+{
+	if (passes_call_on(thread_top(&walker->thread)) && walker->thread.frames.count > 1)
+		replace_stub(walker, routine);
+	else
+		tail_call(walker, routine);
+}
+
 static void jump(struct walker *walker, const struct spot *spot)
 {
 	const struct thread *thread = &walker->thread;
@@ -225,10 +233,10 @@ static void jump(struct walker *walker, const struct spot *spot)
 
 	if (earlier != NOWHERE)
 		pop_down_to(walker, earlier + 1, EXIT_RETURNED);
+	else if (is_entry(spot))
+		tcsi_stack_jump_to_entry(walker, spot->routine);
 	else if (spot->routine && passes_call_on(thread_top(thread)) && thread->frames.count > 1)
 		replace_stub(walker, spot->routine);
-	else if (is_entry(spot))
-		tail_call(walker, routine);
 	else
 		jump_on(walker, routine, ENTRY_SIDEWAYS);
 }

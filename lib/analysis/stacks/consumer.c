@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/stacks/lookahead.h"
+#include "analysis/stacks/segments.h"
 #include "analysis/stacks/tasks.h"
 #include "pass/crash_signs.h"
 #include "pass/pass.h"
@@ -13,6 +14,7 @@ struct whole_stacks {
 	struct lookahead lookahead;
 	struct tcs_decoder *decoder;
 	struct routines routines;
+	struct segments segments;
 };
 
 struct stacks *tcsi_stacks_new(struct tcs_capture *capture, const struct stack_observer *observer)
@@ -22,7 +24,7 @@ struct stacks *tcsi_stacks_new(struct tcs_capture *capture, const struct stack_o
 	if (!whole)
 		return NULL;
 	tcsi_routines_init(&whole->routines, capture, observer && observer->inlines);
-	tcsi_stacks_init(&whole->stacks, &whole->routines, observer);
+	tcsi_stacks_init(&whole->stacks, &whole->routines, &whole->segments, observer);
 	whole->stacks.lookahead = &whole->lookahead;
 	whole->stacks.switch_task = tcsi_tasks_switch;
 	return &whole->stacks;
@@ -35,6 +37,7 @@ void tcsi_stacks_free(struct stacks *stacks)
 	tcsi_lookahead_clear(stacks->lookahead);
 	tcsi_stacks_forget_threads(stacks);
 	tcsi_routines_clear(stacks->routines);
+	free(stacks->segments->items);
 	free(stacks);
 }
 

@@ -168,6 +168,31 @@ static inline bool is_unwinding(const struct thread *thread)
 	return frames_below_unwinder(thread) < thread->frames.count;
 }
 
+/* Ranges of these kinds, if taken, can change the stack even where they stay in a function. */
+#define LEAVING_BRANCHES                                                                           \
+	(1U << TCS_BRANCH_CALL | 1U << TCS_BRANCH_INDIRECT_JUMP | 1U << TCS_BRANCH_INDIRECT_CALL | \
+	 1U << TCS_BRANCH_RETURN | 1U << TCS_BRANCH_EXCEPTION_RETURN)
+
+static inline bool range_may_leave(const struct tcs_range *range)
+{
+	return (LEAVING_BRANCHES >> range->branch & range->flags & TCS_RANGE_TAKEN) != 0;
+}
+
+/* The lowest frame that a return to the address leaves; NULL unless it goes to the top's caller. */
+static inline const struct stack_frame *plain_return(const struct thread *thread, uint64_t address)
+{
+	const struct stack_frame *frames = thread->frames.items, *called = thread_top(thread);
+
+	if (called->return_address != address)
+		return NULL;
+	while (called > frames && frame_is_chained(called))
+		called--;
+	return called == frames || (called[-1].marks & MARK_FINISHED) ? NULL : called;
+}
+
+/* A tail call, or a stub's jump. The top frame has jumped to the start of the routine. */
+void tcsi_stack_jump_to_entry(struct walker *walker, struct routine *routine);
+
 /* Leaves the frame at `index` and all above. They count as unwound if one above awaited a return.
  */
 void tcsi_stack_return_through(struct walker *walker, size_t index);

@@ -66,6 +66,11 @@ static inline bool routine_holds(const struct routine *routine, uint64_t address
 	return address - routine->start < routine->size;
 }
 
+static inline bool routine_holds_all(const struct routine *routine, uint64_t low, uint64_t high)
+{
+	return routine_holds(routine, low) && high - routine->start <= routine->size;
+}
+
 static inline bool routine_is_stub(const struct routine *routine)
 {
 	return routine->role == ROLE_STUB || routine->role == ROLE_BINDER;

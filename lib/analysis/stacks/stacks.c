@@ -4,19 +4,12 @@
 
 #include <string.h>
 
+#include "analysis/stacks/plain_paths.h"
 #include "analysis/stacks/stack_loads.h"
 #include "analysis/stacks/tasks.h"
 #include "analysis/stacks/unnamed.h"
 #include "flow/pieces.h"
 #include "util/hints.h"
-
-/* Ranges of these kinds, if taken, can change the stack even where they stay in a function. */
-#define LEAVING_BRANCHES                                                                           \
-	(1U << TCS_BRANCH_CALL | 1U << TCS_BRANCH_INDIRECT_JUMP | 1U << TCS_BRANCH_INDIRECT_CALL | \
-	 1U << TCS_BRANCH_RETURN | 1U << TCS_BRANCH_EXCEPTION_RETURN)
-
-/* Events. Paths lie all over memory, so each is fetched this long before it is needed. */
-#define PATHS_AHEAD 6
 
 static bool find_spot(struct stacks *stacks, const struct tcs_mapping *mapping, uint64_t address,
 		      enum tcs_isa isa, struct spot *spot)
@@ -49,14 +42,6 @@ static NEVER_INLINE bool choose_task(struct stacks *stacks, const struct tcs_map
 	    (!tcsi_stack_may_switch(walker, &spot) || is_told_by_ids(stacks)))
 		return true;
 	return stacks->switch_task(stacks, stacks->context, &spot) && !stacks->failed;
-}
-
-static void advance(struct stacks *stacks, struct walker *walker, uint64_t instructions)
-{
-	walker->thread.instructions += instructions;
-	stacks->position += instructions;
-	if (stacks->observer.position)
-		*stacks->observer.position = stacks->skipped + stacks->position;
 }
 
 static bool awaits_announcement(const struct stacks *stacks, const struct walker *walker)
@@ -114,7 +99,7 @@ static struct stack_frame *handler_frame(struct thread *thread)
 	return &thread->frames.items[index];
 }
 
-static NEVER_INLINE void look_for_switch(struct thread *thread, const struct frame_run *run)
+void tcsi_stack_look_for_switch(struct thread *thread, const struct frame_run *run)
 {
 	for (unsigned i = 0; i < run->range_count; i++) {
 		struct tcs_range range = run_range(run, i);
@@ -131,14 +116,8 @@ static NEVER_INLINE void look_for_switch(struct thread *thread, const struct fra
 static ALWAYS_INLINE void run_in_top(struct stacks *stacks, struct walker *walker,
 				     const struct frame_run *run)
 {
-	const struct stack_observer *observer = &stacks->observer;
-	struct stack_frame *top = thread_top(&walker->thread);
-
-	if (top->may_switch)
-		look_for_switch(&walker->thread, run);
-	if (top->watched && !observer->run(observer->data, &walker->thread, run))
-		stacks->failed = true;
-	advance(stacks, walker, run->range.count);
+	stacks_watch_run(stacks, walker, run);
+	stacks_advance(stacks, walker, run->range.count);
 	/* Member by member, as they were just written: a wider load would have to wait for them. */
 	walker->last.end = run->range.end;
 	walker->last.mapping = run->range.mapping;
@@ -182,16 +161,6 @@ static void run_in_pieces(struct stacks *stacks, struct walker *walker, const st
 	}
 }
 
-static bool may_leave(const struct tcs_range *range)
-{
-	return (LEAVING_BRANCHES >> range->branch & range->flags & TCS_RANGE_TAKEN) != 0;
-}
-
-static bool holds_all(const struct routine *routine, uint64_t low, uint64_t high)
-{
-	return routine_holds(routine, low) && high - routine->start <= routine->size;
-}
-
 /*
  * Follows the last branch to code from `low` up to `high`, as tcsi_stack_arrive() would, if it is a
  * plain call, return or jump and all that code is in one function.
@@ -203,18 +172,14 @@ static ALWAYS_INLINE bool arrive_plainly(struct stacks *stacks, struct walker *w
 	const struct stack_frame *top = thread_top(&walker->thread);
 	const struct routine *routine;
 
-	if (!may_leave(last))
-		return holds_all(top->routine, low, high);
+	if (!range_may_leave(last))
+		return routine_holds_all(top->routine, low, high);
 	if (top->routine->role != ROLE_PLAIN || (top->marks & MARK_SWITCHED))
 		return false;
 	if (last->branch == TCS_BRANCH_RETURN) {
-		const struct stack_frame *frames = walker->thread.frames.items, *called = top;
+		const struct stack_frame *called = plain_return(&walker->thread, range->start);
 
-		while (called > frames && frame_is_chained(called))
-			called--;
-		if (top->return_address != range->start || called == frames ||
-		    (called[-1].marks & MARK_FINISHED) ||
-		    !holds_all(called[-1].routine, low, high) ||
+		if (!called || !routine_holds_all(called[-1].routine, low, high) ||
 		    called[-1].routine->mapping->image != range->mapping->image)
 			return false;
 		do
@@ -223,10 +188,10 @@ static ALWAYS_INLINE bool arrive_plainly(struct stacks *stacks, struct walker *w
 		return true;
 	}
 	if (last->branch == TCS_BRANCH_INDIRECT_JUMP)
-		return last->isa == TCS_ISA_A64 && holds_all(top->routine, low, high) &&
+		return last->isa == TCS_ISA_A64 && routine_holds_all(top->routine, low, high) &&
 		       range->start != top->routine->start;
 	routine = routine_at(stacks->routines, range->mapping, range->start, range->isa);
-	if (!routine || routine->start != range->start || !holds_all(routine, low, high))
+	if (!routine || routine->start != range->start || !routine_holds_all(routine, low, high))
 		return false;
 	stack_push(walker, routine, ENTRY_CALL, last->end, last->end - last->last_size);
 	return !stacks->failed;
@@ -269,8 +234,9 @@ static void take_joined_slowly(struct stacks *stacks, struct walker *walker,
 
 		if (!find_spot(stacks, mapping, run.range.start, run.range.isa, &spot))
 			return;
-		for (; i < all->range_count && holds_all(spot.routine, base + all->ranges[i]->first,
-							 base + all->ranges[i]->end);
+		for (; i < all->range_count &&
+		       routine_holds_all(spot.routine, base + all->ranges[i]->first,
+					 base + all->ranges[i]->end);
 		     i++, run.range_count++)
 			instructions += all->ranges[i]->instructions;
 		if (!run.range_count) {
@@ -386,25 +352,18 @@ static bool take_other(struct stacks *stacks, const struct tcs_event *event)
 	return true;
 }
 
-static ALWAYS_INLINE void fetch_path(const struct tcs_event *event)
-{
-	if (event->type != EVENT_PATH)
-		return;
-	__builtin_prefetch(event_path(event));
-	__builtin_prefetch((const char *)event_path(event) + 64);
-}
-
 /* Returns the first event that it did not take. */
 static const struct tcs_event *take_events(struct stacks *stacks, const struct tcs_event *event,
 					   const struct tcs_event *end)
 {
-	for (ptrdiff_t i = 0; i < MIN(end - event, PATHS_AHEAD); i++)
-		fetch_path(event + i);
 	for (; event < end && !stacks->failed; event++) {
 		struct walker *walker = stacks->walker;
 
-		if (end - event > PATHS_AHEAD)
-			fetch_path(event + PATHS_AHEAD);
+		if (event->type == EVENT_PATH && event->context == stacks->context &&
+		    is_running(stacks, walker))
+			event = tcsi_stacks_take_plain(stacks, event, end);
+		if (event == end || stacks->failed)
+			break;
 		if (!event_runs_code(event)) {
 			if (!take_other(stacks, event))
 				break;

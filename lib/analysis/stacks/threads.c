@@ -161,7 +161,7 @@ void tcsi_stacks_take_gap(struct stacks *stacks, const struct tcs_event *event,
 	stacks->context = NULL;
 }
 
-void tcsi_stacks_init(struct stacks *stacks, struct routines *routines,
+void tcsi_stacks_init(struct stacks *stacks, struct routines *routines, struct segments *segments,
 		      const struct stack_observer *observer)
 {
 	stacks->observer = observer ? *observer : no_observer;
@@ -170,6 +170,7 @@ void tcsi_stacks_init(struct stacks *stacks, struct routines *routines,
 	stacks->threads = TABLE_OF(struct thread_entry, struct thread_key);
 	stacks->groups = TABLE_OF(struct task_group, struct thread_key);
 	stacks->routines = routines;
+	stacks->segments = segments;
 }
 
 void tcsi_stacks_forget_threads(struct stacks *stacks)

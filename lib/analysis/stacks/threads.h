@@ -68,6 +68,7 @@ struct stacks {
 	bool several_cpus; /* of one input have run */
 	bool failed;
 	struct routines *routines;
+	struct segments *segments;
 
 	size_t switches; /* how many needed evidence */
 	uint64_t ambiguous; /* how many of those it did not decide */
@@ -83,8 +84,33 @@ static inline struct walker *walker_at(const struct stacks *stacks, size_t index
 	return ((struct thread_entry *)table_entry(&stacks->threads, index))->walker;
 }
 
+static inline void stacks_advance(struct stacks *stacks, struct walker *walker,
+				  uint64_t instructions)
+{
+	walker->thread.instructions += instructions;
+	stacks->position += instructions;
+	if (stacks->observer.position)
+		*stacks->observer.position = stacks->skipped + stacks->position;
+}
+
+/* Marks the frame that will go on in another task, if the run loads a stack pointer. */
+void tcsi_stack_look_for_switch(struct thread *thread, const struct frame_run *run);
+
+/* Before the thread advances by a run of its top frame. */
+static inline void stacks_watch_run(struct stacks *stacks, struct walker *walker,
+				    const struct frame_run *run)
+{
+	const struct stack_observer *observer = &stacks->observer;
+	const struct stack_frame *top = thread_top(&walker->thread);
+
+	if (top->may_switch)
+		tcsi_stack_look_for_switch(&walker->thread, run);
+	if (top->watched && !observer->run(observer->data, &walker->thread, run))
+		stacks->failed = true;
+}
+
 /* The struct must be all zeros. It switches no tasks yet. */
-void tcsi_stacks_init(struct stacks *stacks, struct routines *routines,
+void tcsi_stacks_init(struct stacks *stacks, struct routines *routines, struct segments *segments,
 		      const struct stack_observer *observer);
 void tcsi_stacks_forget_threads(struct stacks *stacks);
 

@@ -157,7 +157,7 @@ struct time_slices *tcsi_time_slices_new(const struct stacks *stacks)
 	if (!slices)
 		return NULL;
 	tcsi_stacks_init(
-		&slices->stacks, stacks->routines,
+		&slices->stacks, stacks->routines, stacks->segments,
 		&(struct stack_observer){ .data = slices, .enter = on_enter, .leave = on_leave });
 	slices->stacks.switch_task = begin_slice;
 	slices->stacks.position = stacks->position;

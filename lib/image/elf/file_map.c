@@ -11,10 +11,10 @@
 
 #include "util/array.h"
 #include "util/files.h"
+#include "util/pages.h"
 #include "util/temporary.h"
 
 #define PAGE 4096
-#define HUGE_PAGE (2 << 20)
 /* Dumps of RAM can have gigabytes, of which the trace touches little. */
 #define MEMORY_BUDGET ((size_t)256 << 20)
 /* A multiple of any page size. */

@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* The stacks' inner loop. It does what tcsi_stack_arrive() would, without finding anything out. */
+#include "analysis/stacks/plain_paths.h"
+
+#include "analysis/stacks/segments.h"
+#include "util/hints.h"
+
+/* Events. Segments lie all over memory, so each is fetched this long before it is needed. */
+#define PATHS_AHEAD 8
+
+static ALWAYS_INLINE void call(struct walker *walker, const struct routine *routine)
+{
+	stack_push(walker, routine, ENTRY_CALL, walker->last.end, last_instruction(walker));
+}
+
+static ALWAYS_INLINE bool return_to(struct walker *walker, const struct path_segment *first)
+{
+	const struct stack_frame *top = thread_top(&walker->thread),
+				 *called = plain_return(&walker->thread, first->range.start);
+
+	if (!called || called[-1].routine != first->routine)
+		return false;
+	do
+		stack_pop(walker, EXIT_RETURNED);
+	while (top-- != called);
+	return true;
+}
+
+/* False, with nothing changed, if it takes more than this to follow the last branch. */
+static ALWAYS_INLINE bool arrive_at_first(struct walker *walker, const struct path_segment *first)
+{
+	const struct stack_frame *top = thread_top(&walker->thread);
+	const struct tcs_range *last = &walker->last;
+
+	if (UNLIKELY(first->arrival == FIRST_UNCUT))
+		return false;
+	if (!range_may_leave(last))
+		return top->routine == first->routine;
+	if (UNLIKELY(top->marks & MARK_SWITCHED))
+		return false;
+	if (last->branch == TCS_BRANCH_RETURN)
+		return top->routine->role == ROLE_PLAIN && return_to(walker, first);
+	if (last->branch != TCS_BRANCH_INDIRECT_JUMP) {
+		if (first->arrival != FIRST_AT_ENTRY)
+			return false;
+		call(walker, first->routine);
+		return true;
+	}
+	if (last->isa != TCS_ISA_A64 || walker->unknown_task)
+		return false;
+	if (first->arrival == FIRST_INSIDE)
+		return top->routine == first->routine && top->routine->role == ROLE_PLAIN;
+	if (top->return_address == first->range.start)
+		return false;
+	tcsi_stack_jump_to_entry(walker, first->routine);
+	return true;
+}
+
+static ALWAYS_INLINE void arrive(struct walker *walker, const struct path_segment *segment)
+{
+	if (segment->arrival == ARRIVAL_CALL)
+		call(walker, segment->routine);
+	else if (segment->arrival == ARRIVAL_JUMP)
+		tcsi_stack_jump_to_entry(walker, segment->routine);
+	else if (segment->arrival == ARRIVAL_OTHER)
+		tcsi_stack_arrive(walker, &(struct spot){ segment->range.start, segment->routine,
+							  segment->range.isa });
+}
+
+static ALWAYS_INLINE void run(struct stacks *stacks, struct walker *walker,
+			      const struct path_segment *segment, uint64_t offset)
+{
+	const struct stack_frame *top = thread_top(&walker->thread);
+
+	if (top->watched | top->may_switch)
+		stacks_watch_run(stacks, walker,
+				 &(struct frame_run){ segment->range, segment->ranges,
+						      segment->range_count, offset });
+	stacks_advance(stacks, walker, segment->range.count);
+	walker->last = segment->range;
+}
+
+static ALWAYS_INLINE const struct path_segment *first_segment(struct stacks *stacks,
+							      const struct tcs_event *event)
+{
+	struct segments *segments = stacks->segments;
+	uint32_t index = *segment_list(segments, event);
+
+	if (index && segments->items[index].path == event_path(event) &&
+	    segments->items[index].range.mapping == event->range.mapping)
+		return &segments->items[index];
+	return tcsi_segments_get(segments, stacks->routines, event);
+}
+
+static ALWAYS_INLINE void fetch(struct segments *segments, const struct tcs_event *event)
+{
+	/* Any other event gives some list too, and there may be no items yet. */
+	uintptr_t first = (uintptr_t)segments->items +
+			  *segment_list(segments, event) * sizeof(*segments->items);
+
+	__builtin_prefetch((const void *)first);
+	__builtin_prefetch((const void *)(first + sizeof(*segments->items)));
+}
+
+const struct tcs_event *tcsi_stacks_take_plain(struct stacks *stacks, const struct tcs_event *event,
+					       const struct tcs_event *end)
+{
+	struct walker *walker = stacks->walker;
+
+	for (; event < end && event->type == EVENT_PATH && event->context == stacks->context;
+	     event++) {
+		const struct path_segment *segment = first_segment(stacks, event);
+
+		if (end - event > PATHS_AHEAD)
+			fetch(stacks->segments, event + PATHS_AHEAD);
+		if (!segment || !arrive_at_first(walker, segment))
+			break;
+		for (; !stacks->failed; arrive(walker, ++segment)) {
+			run(stacks, walker, segment, event->offset);
+			if (segment->is_last)
+				break;
+		}
+		if (stacks->failed)
+			break;
+	}
+	return event;
+}
