@@ -263,7 +263,7 @@ static const uint8_t *parse_batch(const struct loop *loop, struct parsed_batch *
 		__builtin_prefetch(&slots[path_hash((uint32_t)(*newest - base), key, shift)]);
 		*group = (struct parsed_group){ key, next, next + atoms, newest + 1 };
 		if (read_address_after(next + atoms, forms, newest, -1, newest + 1)) {
-			next += atoms + address_size_after(next, atoms);
+			next = after_address(next);
 			newest++;
 			continue;
 		}

@@ -70,14 +70,18 @@ static ALWAYS_INLINE unsigned join_packets(struct group *group, uint64_t headers
 	return total;
 }
 
+/* The place of bit 7 of the first byte that is no atom header, or else of the eighth. */
+static ALWAYS_INLINE unsigned end_of_atoms(uint64_t headers)
+{
+	const uint64_t tops = UINT64_C(0x8080808080808080);
+
+	return (unsigned)__builtin_ctzll((headers & tops << 8 >> 8 & headers << 1) ^ tops);
+}
+
 /* How many packets of atoms come first, up to GROUP_PACKETS. */
 static ALWAYS_INLINE unsigned atom_packets(const uint8_t *bytes)
 {
-	uint64_t headers = load64(bytes);
-	/* Bit 7 of each byte that is no atom header, and of the eighth. */
-	uint64_t others = ~(headers & headers << 1 & INT64_MAX) & UINT64_C(0x8080808080808080);
-
-	return (unsigned)__builtin_ctzll(others) / 8;
+	return end_of_atoms(load64(bytes)) / 8;
 }
 
 /* That many packets in the upper bytes of a number, and zeros below them. */
@@ -129,17 +133,27 @@ static ALWAYS_INLINE unsigned read_address_after(const uint8_t *bytes,
 	return form->size;
 }
 
-/*
- * The size that read_address_after() gives for an address after that many packets. The next packet
- * cannot be read until this is known, so it waits for no table.
- */
-static ALWAYS_INLINE unsigned address_size_after(const uint8_t *bytes, unsigned packets)
+static ALWAYS_INLINE uint64_t rotate64(uint64_t value, unsigned bits)
 {
-	const uint64_t sizes = UINT64_C(0x0990550002200111), short_forms = 0x01100000;
-	unsigned form = (load64(bytes) >> 8 * packets & 15) * 4;
+	return value >> bits % 64 | value << -bits % 64;
+}
 
-	return (unsigned)((sizes >> form & 15) +
-			  (short_forms >> form & load64(bytes + 1) >> 7 >> 8 * packets & 1));
+/*
+ * Past the atoms that come first, and an address that read_address_after() has taken after them.
+ * The next packet cannot be read until this is known, so it takes no table and as few steps as can
+ * be.
+ */
+static ALWAYS_INLINE const uint8_t *after_address(const uint8_t *bytes)
+{
+	/* Four bits for each form. The two bits of an atom's header below the form add 3 to a
+	 * shift. */
+	const uint64_t sizes = UINT64_C(0x0990550002200111) << 3, short_forms = 0x01100000 << 3;
+	uint64_t headers = load64(bytes);
+	unsigned end = end_of_atoms(headers);
+	unsigned form = rotate64(rotate64(headers << 2 | 3, 64 - 7), end) % 64;
+
+	return bytes + end / 8 + (sizes >> form & 15) +
+	       (short_forms >> form & (load64(bytes + 1) >> end & 1));
 }
 
 static inline unsigned read_plain_address(const uint8_t *bytes, const struct etm4_parser *parser,

@@ -96,7 +96,7 @@ bool tcsi_reader_skip_plain(struct packet_reader *reader)
 
 		if (read_address_after(next + atoms, forms, history.recent, 1, &address)) {
 			history_push(&history, address);
-			next += atoms + address_size_after(next, atoms);
+			next = after_address(next);
 		} else if (atoms) {
 			next += atoms;
 		} else {
