@@ -70,6 +70,7 @@ struct tcs_event *tcsi_emit_event(struct emitter *emitter, enum tcs_event_type t
 		event = &emitter->events.items[emitter->events.count++];
 	else if (emitter->mode != EMIT_COUNTS)
 		emitter->out_of_memory = true;
+	emitter->last_ranges = 0;
 	if (emitter->held && emitter->events.count - emitter->held > HOLD_LIMIT)
 		emitter->held = 0;
 	if (type == TCS_EVENT_EXCEPTION_RETURN)

@@ -192,6 +192,7 @@ bool tcsi_steps_report(struct emitter *emitter, const struct binding *binding,
 	(whole ? write_paths : write_ranges)(events->items + events->count, binding, stream, step,
 					     end);
 	events->count += count;
+	emitter->last_ranges += whole ? 0 : count;
 	for (; binding->context->selected && step < end; step++)
 		instructions += instructions_of(step);
 	emitter->diagnostics->instructions += instructions;

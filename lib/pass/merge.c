@@ -355,6 +355,8 @@ static struct tcs_error *find_segment(struct lane *lane)
 					 first + LONGEST_SEGMENT - 1 -
 						 MIN(segment.ranges, LONGEST_SEGMENT - 1));
 
+			if (source_reader_ends_in_ranges(lane->reader, count - first))
+				segment.events = end;
 			while (segment.events < end &&
 			       events[segment.events].type == TCS_EVENT_RANGE)
 				segment.events++;

@@ -33,6 +33,13 @@ static inline void source_reader_take(struct source_reader *reader, size_t count
 	reader->left -= count;
 }
 
+/* Whether it is known without a look that so many of the last events of a peek are all ranges. */
+static inline bool source_reader_ends_in_ranges(const struct source_reader *reader, size_t count)
+{
+	return reader->decoder && !reader->decoder->emitter.held &&
+	       reader->decoder->emitter.last_ranges >= count;
+}
+
 static inline bool source_reader_is_starved(const struct source_reader *reader)
 {
 	return reader->decoder && reader->decoder->starved;

@@ -4,6 +4,7 @@
 
 #include "analysis/stacks/idioms.h"
 #include "analysis/stacks/returns.h"
+#include "util/hints.h"
 
 #define NOWHERE SIZE_MAX
 /* A few functions can be ordered in few ways, so their chains of tail calls are all kept. */
@@ -122,7 +123,8 @@ static size_t find_landing(const struct thread *thread, const struct routine *ro
 	return found;
 }
 
-static void jump_on(struct walker *walker, const struct routine *routine, enum frame_entry entry)
+static ALWAYS_INLINE void jump_on(struct walker *walker, const struct routine *routine,
+				  enum frame_entry entry)
 {
 	const struct stack_frame *jumper = thread_top(&walker->thread);
 	uint8_t switched = jumper->marks & MARK_SWITCHED;

@@ -27,7 +27,8 @@ static ALWAYS_INLINE bool return_to(struct walker *walker, const struct path_seg
 }
 
 /* False, with nothing changed, if it takes more than this to follow the last branch. */
-static ALWAYS_INLINE bool arrive_at_first(struct walker *walker, const struct path_segment *first)
+static ALWAYS_INLINE bool arrive_at_first(struct walker *walker, const struct path_segment *first,
+					  bool ended_plainly)
 {
 	const struct stack_frame *top = thread_top(&walker->thread);
 	const struct tcs_range *last = &walker->last;
@@ -46,7 +47,7 @@ static ALWAYS_INLINE bool arrive_at_first(struct walker *walker, const struct pa
 		call(walker, first->routine);
 		return true;
 	}
-	if (last->isa != TCS_ISA_A64 || walker->unknown_task)
+	if (!ended_plainly || walker->unknown_task)
 		return false;
 	if (first->arrival == FIRST_INSIDE)
 		return top->routine == first->routine && top->routine->role == ROLE_PLAIN;
@@ -106,6 +107,7 @@ const struct tcs_event *tcsi_stacks_take_plain(struct stacks *stacks, const stru
 					       const struct tcs_event *end)
 {
 	struct walker *walker = stacks->walker;
+	bool ended_plainly = walker->last.isa == TCS_ISA_A64;
 
 	for (; event < end && event->type == EVENT_PATH && event->context == stacks->context;
 	     event++) {
@@ -113,7 +115,7 @@ const struct tcs_event *tcsi_stacks_take_plain(struct stacks *stacks, const stru
 
 		if (end - event > PATHS_AHEAD)
 			fetch(stacks->segments, event + PATHS_AHEAD);
-		if (!segment || !arrive_at_first(walker, segment))
+		if (!segment || !arrive_at_first(walker, segment, ended_plainly))
 			break;
 		for (; !stacks->failed; arrive(walker, ++segment)) {
 			run(stacks, walker, segment, event->offset);
@@ -122,6 +124,7 @@ const struct tcs_event *tcsi_stacks_take_plain(struct stacks *stacks, const stru
 		}
 		if (stacks->failed)
 			break;
+		ended_plainly = segment->ends_plainly;
 	}
 	return event;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "analysis/stacks/segments.h"
 
+#include "analysis/stacks/idioms.h"
 #include "image/instructions/isa.h"
 
 #define MOST_SEGMENTS (1U << 18)
@@ -43,10 +44,21 @@ static unsigned fill(struct path_segment *segment, const struct tcs_mapping *map
 	return count;
 }
 
-/* Returns how many segments it has written, or 0 when memory runs out. */
-static unsigned cut(struct path_segment *first, struct routines *routines, const struct path *path,
-		    const struct tcs_mapping *mapping)
+static bool ends_plainly(const struct tcs_context *context, const struct tcs_range *range)
 {
+	uint64_t last = range->end - range->last_size;
+
+	return range->isa == TCS_ISA_A64 || range->branch != TCS_BRANCH_INDIRECT_JUMP ||
+	       !(tcsi_jump_is_return(context, last, range->isa) ||
+		 tcsi_jump_ends_exception(context, last, range->isa));
+}
+
+/* Returns how many segments it has written, or 0 when memory runs out. */
+static unsigned cut(struct path_segment *first, struct routines *routines,
+		    const struct tcs_event *event)
+{
+	const struct tcs_mapping *mapping = event->range.mapping;
+	const struct path *path = event_path(event);
 	const struct path_range *const *ranges = path_ranges(path);
 	struct path_segment *segment = first;
 
@@ -72,6 +84,7 @@ static unsigned cut(struct path_segment *first, struct routines *routines, const
 		}
 		left -= segment->range_count;
 		segment->is_last = !left;
+		segment->ends_plainly = ends_plainly(event->context, &segment->range);
 	}
 	return (unsigned)(segment - first);
 }
@@ -97,7 +110,7 @@ const struct path_segment *tcsi_segments_get(struct segments *segments, struct r
 		segments->count = 0;
 	}
 	first = &segments->items[segments->count + 1];
-	count = cut(first, routines, path, event->range.mapping);
+	count = cut(first, routines, event);
 	if (!count)
 		return NULL;
 	first->next = *list;

@@ -30,6 +30,7 @@ struct path_segment {
 	uint8_t range_count;
 	uint8_t arrival;
 	bool is_last;
+	bool ends_plainly; /* an indirect jump at its end is no return, as it can be in AArch32 */
 };
 
 /* All zeros is an empty one. When it is full, it starts over. */

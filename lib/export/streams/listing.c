@@ -11,6 +11,8 @@
 #include "util/bytes.h"
 
 #define SYMBOL_COLUMN 28
+/* Ranges overlap, so keeping the text of long ones could take the square of their length. */
+#define LONGEST_KEPT 64
 
 struct line_key {
 	const struct space *space;
@@ -28,6 +30,9 @@ struct line {
 	const char *file;
 	const struct tcs_image *image;
 	size_t next; /* the index of the line after it, plus one; or 0 */
+	/* All the lines of the first range that began here, in `range_texts`. */
+	size_t range_start, range_length;
+	uint32_t range_count;
 };
 
 struct listing {
@@ -35,7 +40,7 @@ struct listing {
 	struct disassembler *disassembler;
 	struct source_text *sources; /* NULL without source lines */
 	struct table lines;
-	struct writer texts;
+	struct writer texts, range_texts;
 	const char *file; /* the source line shown last */
 	unsigned number;
 	uint8_t aarch32_isa; /* of the last range that was not A64; 0 before one */
@@ -170,7 +175,7 @@ static struct line *find_line(struct listing *listing, const struct line_key *ke
 		*number = lines[before - 1].next;
 		return &lines[*number - 1];
 	}
-	line = tcsi_table_get(&listing->lines, key);
+	line = table_get_sized(&listing->lines, key, sizeof(*key));
 	if (!line)
 		return NULL;
 	lines = (void *)listing->lines.entries;
@@ -180,20 +185,38 @@ static struct line *find_line(struct listing *listing, const struct line_key *ke
 	return line;
 }
 
+/* For a range whose lines have all been made. */
+static void keep_range(struct listing *listing, struct line *first, uint32_t count)
+{
+	struct writer *out = &listing->range_texts;
+	const struct line *line = first;
+
+	first->range_start = out->text.count;
+	for (uint32_t i = 0; i < count; i++) {
+		line = i ? table_entry(&listing->lines, line->next - 1) : line;
+		put_bytes(out, listing->texts.text.items + line->start, line->length);
+		put(out, "\n");
+	}
+	first->range_length = out->text.count - first->range_start;
+	first->range_count = out->failure ? 0 : count;
+}
+
 static void write_range(struct listing *listing, const struct tcs_event *event)
 {
 	const struct tcs_range *range = &event->range;
 	struct writer *out = &listing->writer->out;
+	bool is_plain = !out->json && !listing->sources && !(range->flags & TCS_RANGE_SUSPECT);
+	size_t number = 0, first = 0;
 	struct line_key key;
-	size_t number = 0;
+	struct line *line;
 
 	memset(&key, 0, sizeof(key));
 	key.space = context_of(event->context)->space;
 	key.address = range->start;
 	key.isa = range->isa;
 	for (uint32_t i = 0; i < range->count; i++) {
-		struct line *line = find_line(listing, &key, &number);
-
+		line = find_line(listing, &key, &number);
+		first = i ? first : number;
 		if (line && !line->size)
 			make_line(listing, range, line);
 		if (!line || listing->texts.failure) {
@@ -204,6 +227,11 @@ static void write_range(struct listing *listing, const struct tcs_event *event)
 			return;
 		if (out->json || !i)
 			tcsi_begin_line(listing->writer, "insn", event->context);
+		if (!i && is_plain && line->range_count == range->count) {
+			put_bytes(out, listing->range_texts.text.items + line->range_start,
+				  line->range_length);
+			return;
+		}
 		if (!out->json && listing->sources)
 			show_source(listing, line);
 		put_bytes(out, listing->texts.text.items + line->start, line->length);
@@ -212,6 +240,9 @@ static void write_range(struct listing *listing, const struct tcs_event *event)
 		end_line(out);
 		key.address += line->size;
 	}
+	line = is_plain && first ? table_entry(&listing->lines, first - 1) : NULL;
+	if (line && !line->range_count && range->count <= LONGEST_KEPT)
+		keep_range(listing, line, range->count);
 }
 
 /* It did not run, so it is no line of its own. */
@@ -276,5 +307,5 @@ struct tcs_error *tcsi_write_listing(const struct request *request)
 	tcsi_disassembler_free(listing.disassembler);
 	tcsi_source_text_free(listing.sources);
 	tcsi_table_clear(&listing.lines);
-	return tcsi_writer_close(&listing.texts, error);
+	return tcsi_writer_close(&listing.texts, tcsi_writer_close(&listing.range_texts, error));
 }
