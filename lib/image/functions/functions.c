@@ -20,6 +20,7 @@ struct function {
 struct split {
 	struct addresses starts;
 	struct function **parts; /* one for each start */
+	struct split *pieces; /* in A64 instead: each is split further when it is first asked for */
 };
 
 /* What has been made of one tile so far. */
@@ -101,7 +102,7 @@ static bool find_a64_starts(struct tcs_image *image, const struct tile *tile,
 
 	if (!table->guesser)
 		table->guesser = tcsi_guesser_new(image);
-	return table->guesser && tcsi_guess_starts(table->guesser, tile->start, tile->end, starts);
+	return table->guesser && tcsi_called_starts(table->guesser, tile->start, tile->end, starts);
 }
 
 static bool find_aarch32_starts(struct tcs_image *image, const struct tile *tile,
@@ -131,13 +132,31 @@ static struct split *split_of(struct tcs_image *image, const struct tile *tile,
 	if (!detail->splits && !(detail->splits = calloc(2, sizeof(*detail->splits))))
 		return NULL;
 	split = &detail->splits[aarch64];
-	if (split->parts)
+	if (split->parts || split->pieces)
 		return split;
 	split->starts.count = 0;
-	if (aarch64 ? find_a64_starts(image, tile, &split->starts)
-		    : find_aarch32_starts(image, tile, &split->starts))
+	if (aarch64 && find_a64_starts(image, tile, &split->starts))
+		split->pieces = calloc(split->starts.count, sizeof(*split->pieces));
+	else if (!aarch64 && find_aarch32_starts(image, tile, &split->starts))
 		split->parts = calloc(split->starts.count, sizeof(*split->parts));
-	return split->parts ? split : NULL;
+	return split->parts || split->pieces ? split : NULL;
+}
+
+/* Narrows the tile to the piece that has the address. NULL when memory runs out. */
+static struct split *piece_of(const struct guesser *guesser, const struct split *split,
+			      struct tile *tile, uint64_t address)
+{
+	size_t index = COUNT_UP_TO(&split->starts, address) - 1;
+	struct split *piece = &split->pieces[index];
+
+	tile->start = split->starts.items[index];
+	tile->end = index + 1 < split->starts.count ? split->starts.items[index + 1] : tile->end;
+	if (piece->parts)
+		return piece;
+	piece->starts.count = 0;
+	if (tcsi_guess_starts(guesser, tile->start, tile->end, &piece->starts))
+		piece->parts = calloc(piece->starts.count, sizeof(*piece->parts));
+	return piece->parts ? piece : NULL;
 }
 
 static struct function *guessed_function(const struct tile *tile, struct split *split,
@@ -207,8 +226,11 @@ const struct tcs_function *tcsi_image_function(struct tcs_image *image, uint64_t
 	detail = &image->functions->details[index];
 	if (detail->splits || (!detail->whole && needs_guess(image, tile))) {
 		struct split *split = split_of(image, tile, detail, aarch64);
+		struct tile piece = *tile;
 
-		function = split ? guessed_function(tile, split, address) : NULL;
+		if (split && split->pieces)
+			split = piece_of(image->functions->guesser, split, &piece, address);
+		function = split ? guessed_function(&piece, split, address) : NULL;
 	} else {
 		if (!detail->whole)
 			detail->whole = function_of(tile);
@@ -253,12 +275,20 @@ bool tcsi_function_symbols(const struct tcs_image *image, const struct tcs_funct
 	return true;
 }
 
-static void free_split(struct split *split)
+static void free_parts(struct split *split)
 {
 	for (size_t i = 0; split->parts && i < split->starts.count; i++)
 		free(split->parts[i]);
 	free(split->parts);
 	free(split->starts.items);
+}
+
+static void free_split(struct split *split)
+{
+	for (size_t i = 0; split->pieces && i < split->starts.count; i++)
+		free_parts(&split->pieces[i]);
+	free(split->pieces);
+	free_parts(split);
 }
 
 void tcsi_function_table_free(struct function_table *table)

@@ -17,7 +17,6 @@ struct guesser {
 /* The state of a walk from one certain start to the next. */
 struct sweep {
 	struct addresses *starts;
-	size_t certain; /* how many of `starts` are beyond doubt */
 	uint64_t end;
 	uint64_t reach; /* the furthest target of a forward branch */
 	bool ended; /* the last instruction but padding cannot fall through */
@@ -134,7 +133,7 @@ static void follow_branch(struct sweep *sweep, uint64_t address, uint64_t target
 	struct addresses *starts = sweep->starts;
 	size_t count;
 
-	if (target >= sweep->end || target < starts->items[sweep->certain - 1])
+	if (target >= sweep->end || target < starts->items[0])
 		return;
 	if (target > address) {
 		sweep->reach = MAX(sweep->reach, target);
@@ -219,22 +218,32 @@ static bool is_padding(const struct image_segment *segment, const uint8_t *calle
 	       !(called[offset / 32] >> offset / 4 % 8 & 1);
 }
 
+static uint64_t first_word(uint64_t start, uint64_t end)
+{
+	return start + MIN(-start & 3, end - start);
+}
+
+bool tcsi_called_starts(const struct guesser *guesser, uint64_t start, uint64_t end,
+			struct addresses *starts)
+{
+	const struct image_segment *segment = tcsi_image_segment_at(guesser->image, start);
+	const uint8_t *called = guesser->called[segment - guesser->image->segments.items];
+
+	for (; start < end;
+	     start = next_called(called, segment->address, first_word(start, end), end))
+		if (!ARRAY_PUSH(starts, start))
+			return false;
+	return true;
+}
+
 bool tcsi_guess_starts(const struct guesser *guesser, uint64_t start, uint64_t end,
 		       struct addresses *starts)
 {
 	const struct image_segment *segment = tcsi_image_segment_at(guesser->image, start);
 	const uint8_t *called = guesser->called[segment - guesser->image->segments.items];
+	uint64_t first = first_word(start, end);
+	struct sweep sweep = { starts, end, .ended = is_padding(segment, called, first, end) };
 
-	while (start < end) {
-		uint64_t first = start + MIN(-start & 3, end - start);
-		struct sweep sweep = { starts, starts->count + 1,
-				       .end = next_called(called, segment->address, first, end),
-				       .ended = is_padding(segment, called, first, end) };
-
-		if (!ARRAY_PUSH(starts, start) ||
-		    !sweep_code(&sweep, segment->bytes + (first - segment->address), first))
-			return false;
-		start = sweep.end;
-	}
-	return true;
+	return ARRAY_PUSH(starts, start) &&
+	       sweep_code(&sweep, segment->bytes + (first - segment->address), first);
 }

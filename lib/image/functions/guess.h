@@ -18,9 +18,11 @@ struct guesser *tcsi_guesser_new(const struct tcs_image *image);
 void tcsi_guesser_free(struct guesser *guesser);
 
 /*
- * Fills an empty list with `start` and the later starts below `end`, in order. The range lies
- * within one segment. False when memory runs out.
+ * These fill an empty list with `start` and later starts below `end`, in order: the targets of
+ * calls within one segment, and the likely starts between two of those. False when memory runs out.
  */
+bool tcsi_called_starts(const struct guesser *guesser, uint64_t start, uint64_t end,
+			struct addresses *starts);
 bool tcsi_guess_starts(const struct guesser *guesser, uint64_t start, uint64_t end,
 		       struct addresses *starts);
 
