@@ -4,20 +4,12 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "image/image_private.h"
 #include "util/error.h"
+#include "util/files.h"
 
 #define MOST_LISTED 12
-
-static bool same_file(const char *a, const char *b)
-{
-	struct stat first, second;
-
-	return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
-}
 
 bool tcsi_same_object(const struct tcs_image *a, const struct tcs_image *b)
 {
@@ -32,7 +24,7 @@ static bool has_name(const struct tcs_image *image, const char *start, size_t le
 	snprintf(name, sizeof(name), "%.*s", (int)MIN(length, sizeof(name)), start);
 	return !strcmp(name, tcs_image_name(image)) || !strcmp(name, image->path) ||
 	       (image->board_path && !strcmp(name, image->board_path)) ||
-	       (strchr(name, '/') && same_file(name, image->path));
+	       (strchr(name, '/') && tcsi_same_file(name, image->path));
 }
 
 /* Commas part names as they do for perf, but a name may have some too. */

@@ -98,32 +98,43 @@ void tcsi_counters_zero(struct counters *counters)
 	}
 }
 
-/* A path comes after those of its single ranges, so it can hand its count down to them. */
+/* Moves the counts of longer paths to their single ranges, which come before them. Returns how many
+ * ran. */
+static size_t hand_down(struct binding *binding)
+{
+	uint64_t *counts = binding->counts.items;
+	size_t ranges = 0;
+
+	for (size_t number = binding->counts.count; number--;) {
+		const struct path *path =
+			counts[number] ? binding->table->paths.items[number] : NULL;
+
+		ranges += path && path->range_count == 1;
+		if (!path || path->range_count == 1)
+			continue;
+		for (unsigned i = 0; i < path->range_count; i++)
+			counts[path_ranges(path)[i]->number] += counts[number];
+		counts[number] = 0;
+	}
+	return ranges;
+}
+
 static bool collect_binding(struct table *count_table, struct binding *binding)
 {
 	uint64_t *counts = binding->counts.items;
+	bool ok = tcsi_table_reserve(count_table, hand_down(binding));
 
-	/* The first is mostly the only large one, and most paths are of one range. */
-	if (!count_table->count && !tcsi_table_reserve(count_table, binding->table->paths.count))
-		return false;
-	for (size_t number = binding->counts.count; number--;) {
-		uint64_t times = counts[number];
-		const struct path *path = times ? binding->table->paths.items[number] : NULL;
+	for (size_t number = binding->counts.count; ok && number--;) {
 		struct tcs_range range;
 
-		if (!path)
+		if (!counts[number])
 			continue;
+		range = range_in(binding->table->paths.items[number]->joined, binding->mapping);
+		ok = tcsi_count_table_add(count_table, &binding->context->public, &range,
+					  counts[number]);
 		counts[number] = 0;
-		if (path->range_count > 1) {
-			for (unsigned i = 0; i < path->range_count; i++)
-				counts[path_ranges(path)[i]->number] += times;
-			continue;
-		}
-		range = range_in(path->joined, binding->mapping);
-		if (!tcsi_count_table_add(count_table, &binding->context->public, &range, times))
-			return false;
 	}
-	return true;
+	return ok;
 }
 
 bool tcsi_counters_collect(struct counters *counters)

@@ -11,6 +11,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+bool tcsi_same_file(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
 bool tcsi_path_format(char path[PATH_MAX], const char *format, ...)
 {
 	va_list arguments;

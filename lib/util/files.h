@@ -27,6 +27,8 @@ static inline int trimmed_length(const char *path)
 	return (int)length;
 }
 
+bool tcsi_same_file(const char *a, const char *b);
+
 /* False, with errno set, if the result is too long. */
 bool tcsi_path_format(char path[PATH_MAX], const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -104,9 +104,13 @@ static void refuse(struct hunt *hunt, unsigned clues, const char *path, const ch
 static bool try_file(struct hunt *hunt, const char *path, unsigned clues)
 {
 	struct elf_file *file = NULL;
-	struct tcs_error *error = access(path, F_OK) ? NULL : tcsi_elf_open(path, &file);
+	struct tcs_error *error;
 	bool lines;
 
+	/* Several of the usual places are that of the code itself. */
+	if (access(path, F_OK) || tcsi_same_file(path, hunt->image->code->path))
+		return false;
+	error = tcsi_elf_open(path, &file);
 	/* A tree may hold scripts and the host's tools under the same name. */
 	if (error && strcmp(base_name(path), tcs_image_name(hunt->image)) != 0)
 		refuse(hunt, clues, "", tcs_error_message(error));
