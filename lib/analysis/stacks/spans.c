@@ -8,6 +8,7 @@
 #include "flow/pieces.h"
 #include "pass/pass.h"
 #include "util/error.h"
+#include "util/hints.h"
 #include "util/table.h"
 
 #define CACHED_SCOPES 4096
@@ -38,7 +39,7 @@ bool tcsi_context_blocked(const struct tcs_context *context, uint64_t ticks, str
 }
 
 /* NULL when memory runs out. */
-static struct strand *strand_of(const struct follower *follower, struct thread *thread)
+static NEVER_INLINE struct strand *strand_of(const struct follower *follower, struct thread *thread)
 {
 	struct strand *strand = thread->data;
 
@@ -54,8 +55,8 @@ static struct strand *strand_of(const struct follower *follower, struct thread *
 	return strand;
 }
 
-static bool take_seat(struct follower *follower, struct strand *strand,
-		      const struct tcs_context *context)
+static NEVER_INLINE bool take_seat(struct follower *follower, struct strand *strand,
+				   const struct tcs_context *context)
 {
 	if (context == follower->context && strand == follower->running)
 		return true;
@@ -89,9 +90,9 @@ static struct call_span *top_span(const struct strand *strand)
 }
 
 /* It is written in place, since copying what has just been written member by member is slow. */
-static bool open_span(struct follower *follower, struct strand *strand,
-		      const struct routine *routine, const struct inline_scope *scope,
-		      enum frame_entry entry)
+static ALWAYS_INLINE bool open_span(struct follower *follower, struct strand *strand,
+				    const struct routine *routine, const struct inline_scope *scope,
+				    enum frame_entry entry)
 {
 	const struct span_observer *observer = &follower->observer;
 	struct call_span *span;
@@ -126,7 +127,8 @@ static bool open_span(struct follower *follower, struct strand *strand,
 	return observer->enter(observer->data, strand, span);
 }
 
-static bool close_span(const struct follower *follower, struct strand *strand, enum frame_exit how)
+static ALWAYS_INLINE bool close_span(const struct follower *follower, struct strand *strand,
+				     enum frame_exit how)
 {
 	const struct span_observer *observer = &follower->observer;
 	const struct call_span *span = &strand->spans.items[--strand->spans.count];
@@ -232,7 +234,8 @@ static void advance(struct strand *strand, uint32_t instructions)
 	strand->end = strand->position += instructions;
 }
 
-static bool run_inlined(struct follower *follower, struct strand *strand, struct tcs_range range)
+static NEVER_INLINE bool run_inlined(struct follower *follower, struct strand *strand,
+				     struct tcs_range range)
 {
 	struct pieces pieces = pieces_of(strand->context, &range);
 

@@ -3,20 +3,29 @@
 
 #include <stdlib.h>
 
-/* The next that has two significant digits at most. */
-static uint64_t next_round_number(uint64_t value)
-{
-	uint64_t step = 1;
+#define MOST_DIGITS 20
 
-	while (value / step >= 100)
-		step *= 10;
-	return value < UINT64_MAX - step ? (value / step + 1) * step : UINT64_MAX;
-}
-
-uint64_t tcsi_least_duration(uint64_t *durations, size_t count, size_t most)
+/* Round numbers have two significant digits at most, so a count for each takes the place of a sort.
+ */
+uint64_t tcsi_least_duration(const uint64_t *durations, size_t count, size_t most)
 {
-	tcsi_sort_by_address(durations, count, sizeof(*durations));
-	return next_round_number(durations[count - most - 1]);
+	size_t counts[MOST_DIGITS * 100] = { 0 }, index = COUNT_OF(counts);
+	uint64_t least;
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t leading = durations[i];
+		size_t zeros = 0;
+
+		for (; leading >= 100; leading /= 10)
+			zeros++;
+		counts[zeros * 100 + leading]++;
+	}
+	while (counts[--index] <= most)
+		most -= counts[index];
+	least = index % 100 + 1;
+	for (size_t zeros = index / 100; zeros--;)
+		least = least > UINT64_MAX / 10 ? UINT64_MAX : 10 * least;
+	return least;
 }
 
 static uint64_t duration_of(const struct timeline *timeline, const struct slice *slice)

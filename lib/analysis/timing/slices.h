@@ -6,8 +6,8 @@
 
 /* Keeps the longest of the slices that are added to a timeline, and puts them in order. */
 
-/* The least round number that at most `most` of them reach. There must be more. It sorts them. */
-uint64_t tcsi_least_duration(uint64_t *durations, size_t count, size_t most);
+/* The least round number that at most `most` of them reach. There must be more. */
+uint64_t tcsi_least_duration(const uint64_t *durations, size_t count, size_t most);
 
 /*
  * The first counts a slice as left out if it is too short. It lets more than the limit gather, so

@@ -10,6 +10,7 @@
 #include "analysis/timing/pace.h"
 #include "analysis/timing/slices.h"
 #include "pass/pass.h"
+#include "util/hints.h"
 
 /* So many may wait whatever the limit, since timestamps are often this far apart. */
 #define FEWEST_WAITING 100000
@@ -26,6 +27,7 @@ struct waiting {
 };
 
 struct thread_slices {
+	const struct tcs_context *context; /* as in its track; NULL before it has one */
 	struct pace pace;
 	ARRAY(struct beginning) open;
 	size_t placed; /* how many of those, outermost first, have their time */
@@ -121,23 +123,19 @@ static bool end_slice(struct collector *collector, struct thread_slices *thread,
 	return ++collector->waiting <= collector->most_waiting || thin_out_waiting(collector);
 }
 
-/* Also notes where the thread was when tracing paused. NULL when memory runs out. */
-static struct thread_slices *thread_of(struct collector *collector, const struct strand *strand)
+static NEVER_INLINE struct thread_slices *update_thread(struct collector *collector,
+							const struct strand *strand)
 {
 	struct thread_slices *thread = strand->data;
 	uint32_t number = strand->thread->number;
 
-	if (number < collector->threads.count && collector->threads.items[number] &&
-	    thread->pauses == strand->pauses &&
-	    collector->timeline->tracks.items[number].context == strand->context)
-		return thread;
 	while (collector->threads.count <= number)
 		if (!ARRAY_PUSH(&collector->threads, NULL) ||
 		    !ARRAY_PUSH(&collector->timeline->tracks,
 				(struct timeline_track){ .context = strand->context }))
 			return NULL;
 	collector->threads.items[number] = thread;
-	collector->timeline->tracks.items[number].context = strand->context;
+	collector->timeline->tracks.items[number].context = thread->context = strand->context;
 	if (thread->pauses != strand->pauses) {
 		thread->stopped = place_of(strand);
 		thread->stopped.pauses = thread->pauses;
@@ -145,6 +143,16 @@ static struct thread_slices *thread_of(struct collector *collector, const struct
 		thread->pauses = strand->pauses;
 	}
 	return thread;
+}
+
+/* Also notes where the thread was when tracing paused. NULL when memory runs out. */
+static struct thread_slices *thread_of(struct collector *collector, const struct strand *strand)
+{
+	struct thread_slices *thread = strand->data;
+
+	return thread->context == strand->context && thread->pauses == strand->pauses
+		       ? thread
+		       : update_thread(collector, strand);
 }
 
 static struct place boundary(const struct thread_slices *thread, const struct strand *strand)
