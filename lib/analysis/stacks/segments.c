@@ -4,8 +4,6 @@
 #include "analysis/stacks/idioms.h"
 #include "image/instructions/isa.h"
 
-#define MOST_SEGMENTS (1U << 18)
-
 static enum arrival arrival_of(const struct path_segment *before, const struct routine *routine,
 			       uint64_t address)
 {

@@ -7,6 +7,7 @@
 #include "analysis/stacks/routines.h"
 #include "util/pages.h"
 
+#define MOST_SEGMENTS (1U << 18)
 #define SEGMENT_LIST_BITS 17
 
 /* How a segment follows the one before it. */
