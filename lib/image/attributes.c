@@ -4,6 +4,9 @@
 #include "image/image_private.h"
 
 #define FIRST_VECTORS UINT64_C(4)
+/* Vendors keep checksums and signatures in those of these that are reserved. */
+#define CORE_VECTORS 16
+#define MOST_VECTORS 512
 
 enum {
 	TAG_FILE = 1,
@@ -66,6 +69,28 @@ static bool begins_with_m_vectors(const struct tcs_image *image)
 			return false;
 	}
 	return true;
+}
+
+size_t tcsi_image_vectors(const struct tcs_image *image)
+{
+	const struct image_segment *first = image->segments.items;
+	uint64_t room;
+	size_t count;
+
+	if (!begins_with_m_vectors(image))
+		return 0;
+	room = first->size;
+	for (count = 1; count < MIN(room / 4, MOST_VECTORS); count++) {
+		uint32_t handler = load32(first->bytes + 4 * count);
+		uint64_t offset = (handler & ~1U) - first->address;
+
+		if (handler & 1 && offset >= 4 * (count + 1) &&
+		    tcsi_image_segment_at(image, handler))
+			room = MIN(room, offset);
+		else if (handler && count >= CORE_VECTORS)
+			break;
+	}
+	return count;
 }
 
 enum built_for tcsi_image_built_for(const struct tcs_image *image)

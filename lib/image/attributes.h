@@ -16,4 +16,7 @@ enum built_for {
  * shows. */
 enum built_for tcsi_image_built_for(const struct tcs_image *image);
 
+/* How many words of a Cortex-M's vector table the image begins with, if any. */
+size_t tcsi_image_vectors(const struct tcs_image *image);
+
 #endif

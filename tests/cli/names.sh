@@ -175,3 +175,12 @@ $a32-gcc -mcpu=cortex-m7 -mthumb -mfloat-abi=soft -nostdlib -static -no-pie -T "
 run "$TRACESIM" -o spins --bare-metal --max-instructions=100 ./program
 run csreport spins --elf program --json
 holds '.[0].functions[0].name == "Default_Handler"'
+
+# In a copy of flash, the first function begins after the vector table.
+firmware=$fixtures/firmware
+starts='[.[0].functions[] | [.address, .self]] | sort'
+$a32-objcopy -O binary "$firmware/firmware.elf" flash.bin
+run csreport "$firmware/trace.bin" --elf "$firmware/firmware.elf" --json
+expected=$(jq -cs "$starts" out)
+run csreport "$firmware/trace.bin" --raw-image flash.bin@0x0 --json
+holds "($starts) == $expected"

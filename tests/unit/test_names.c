@@ -90,6 +90,7 @@ static const struct {
 	{ "parse.part.0", "parse", true },
 	{ "parse.part.0.cold", "parse.part.0", true },
 	{ "parse.1", "parse", true },
+	{ "runtime.memmove.abi0", "runtime.memmove", true },
 	{ "parse@plt", "parse", false },
 	{ "main.main.func1", "main.main", false },
 	{ "main.main", "main", false },

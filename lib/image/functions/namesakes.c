@@ -12,7 +12,7 @@ static bool is_clone_suffix(const char *text)
 	static const char *const words[] = { "constprop", "isra",        "part",   "cold",
 					     "lto_priv",  "localalias",  "clone",  "llvm",
 					     "__uniq",    "specialized", "__part", "cfi",
-					     "argprom",   "argelim" };
+					     "argprom",   "argelim",     "abi0" };
 	size_t length = strcspn(text, ".");
 
 	for (size_t i = 0; i < COUNT_OF(words); i++)

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "image/attributes.h"
 #include "image/instructions/aarch32.h"
 
 static uint8_t *bits_at(const struct references *references, uint64_t address)
@@ -57,6 +58,22 @@ static void read_pointers(struct references *references, const struct elf_file *
 	}
 }
 
+/* The table is no code, and each of its handlers is a function. */
+static void read_vectors(struct references *references)
+{
+	const struct image_segment *first = references->image->segments.items;
+	size_t count = tcsi_image_vectors(references->image);
+
+	for (size_t i = 0; i < count; i++) {
+		uint32_t handler = load32(first->bytes + 4 * i);
+
+		tcsi_refer_to(references, first->address + 4 * i, REFERENCE_LOAD);
+		tcsi_refer_to(references, first->address + 4 * i + 2, REFERENCE_LOAD);
+		if (handler & 1)
+			tcsi_refer_to(references, handler - 1, REFERENCE_CALL);
+	}
+}
+
 bool tcsi_references_init(struct references *references, const struct tcs_image *image)
 {
 	references->image = image;
@@ -68,6 +85,7 @@ bool tcsi_references_init(struct references *references, const struct tcs_image 
 		if (!references->bits[i])
 			return false;
 	}
+	read_vectors(references);
 	if (image->code)
 		read_pointers(references, image->code);
 	return true;
