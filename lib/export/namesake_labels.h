@@ -9,7 +9,7 @@
 #include "util/table.h"
 #include "util/writer.h"
 
-/* A writer that points to one of these labels functions. All zeros is an empty one. */
+/* Functions get labels only if their writer points to one of these. All zeros is an empty one. */
 struct namesake_labels {
 	struct table functions; /* by image and start */
 	struct table names; /* how many of them have each name, and each name with a source file */

@@ -122,7 +122,10 @@ static size_t hand_down(struct binding *binding)
 static bool collect_binding(struct table *count_table, struct binding *binding)
 {
 	uint64_t *counts = binding->counts.items;
-	bool ok = tcsi_table_reserve(count_table, hand_down(binding));
+	size_t ranges = hand_down(binding);
+	/* The table may have them already, so this asks only for what it is sure to need. */
+	bool ok = !binding->context->selected || ranges <= count_table->count ||
+		  tcsi_table_reserve(count_table, ranges - count_table->count);
 
 	for (size_t number = binding->counts.count; ok && number--;) {
 		struct tcs_range range;

@@ -219,7 +219,7 @@ static NEVER_INLINE const uint8_t *take_group(struct loop *loop, const struct pa
 		load_table(loop);
 	}
 	loop->skips_keys = !slot && !group->address;
-	/* New code gets no short paths, since it will have a long one when it comes again. */
+	/* New code gets no short paths, since it mostly gets a long one when it comes again. */
 	if (!slot)
 		return take_in_short_paths(loop, group->packets, group->address_packet,
 					   is_new_code);

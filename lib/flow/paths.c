@@ -198,8 +198,8 @@ static struct path *allocate(struct path_table *table, unsigned joined, unsigned
 static void join_ranges(struct path *path, const struct path_range *const *ranges, uint32_t number)
 {
 	struct path_range *joined = path->joined, sum = { .number = number };
-	uint32_t kept = 0,
-		 instructions = 0; /* a mask for what the sum has from the ranges before */
+	uint32_t kept = 0; /* a mask: all ones if the next range joins the sum */
+	uint32_t instructions = 0;
 	unsigned calls = 0;
 
 	for (unsigned i = 0, count = path->range_count; i < count; i++) {

@@ -102,7 +102,7 @@ void tcsi_path_add_range(struct path_table *table, uint32_t start, bool taken,
 /*
  * These find a path, or make it of those of single atoms if all are there and there is room. They
  * leave it in the slot where its hash leads. NULL if there is none; but the second then gives the
- * path of the first atom, if it can. `is_new_code` is set if the first fails for want of one.
+ * path of the first atom, if it can. `is_new_code` is set if some atom has no path of its own.
  */
 const struct path_slot *tcsi_path_get(struct path_table *table, uint32_t start, uint64_t key,
 				      const uint8_t *packets, bool *is_new_code);

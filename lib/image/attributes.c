@@ -4,7 +4,7 @@
 #include "image/image_private.h"
 
 #define FIRST_VECTORS UINT64_C(4)
-/* Vendors keep checksums and signatures in those of these that are reserved. */
+/* Some of the core's own vectors are reserved, and vendors keep checksums and signatures there. */
 #define CORE_VECTORS 16
 #define MOST_VECTORS 512
 

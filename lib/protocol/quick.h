@@ -139,14 +139,12 @@ static ALWAYS_INLINE uint64_t rotate64(uint64_t value, unsigned bits)
 }
 
 /*
- * Past the atoms that come first, and an address that read_address_after() has taken after them.
- * The next packet cannot be read until this is known, so it takes no table and as few steps as can
- * be.
+ * The byte after the atoms that come first, and the address that read_address_after() took there.
+ * The next packet cannot be read until this is known, so it takes few steps and no table.
  */
 static ALWAYS_INLINE const uint8_t *after_address(const uint8_t *bytes)
 {
-	/* Four bits for each form. The two bits of an atom's header below the form add 3 to a
-	 * shift. */
+	/* Four bits for each form, shifted by 3, since `form` is 4 * the header's low half + 3. */
 	const uint64_t sizes = UINT64_C(0x0990550002200111) << 3, short_forms = 0x01100000 << 3;
 	uint64_t headers = load64(bytes);
 	unsigned end = end_of_atoms(headers);

@@ -65,7 +65,7 @@ static ALWAYS_INLINE bool reader_take_plain(struct packet_reader *reader, uint64
 	return group.size + size;
 }
 
-/* The same for all such packets in view, where only the last address matters. */
+/* Passes over all the atoms and plain addresses that come next in the window. False if none do. */
 bool tcsi_reader_skip_plain(struct packet_reader *reader);
 
 #endif

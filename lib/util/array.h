@@ -43,8 +43,7 @@ static inline int first_order(const int *orders, size_t count)
 #define ARRAY_PUSH(array, ...) \
 	(ARRAY_RESERVE(array, 1) && ((array)->items[(array)->count++] = (__VA_ARGS__), true))
 
-/* For an array of pointers: appends a new item of zeros, and gives it. NULL when memory runs out.
- */
+/* For an array of pointers: appends a new item of zeros, and gives it. NULL without memory. */
 #define ARRAY_ADD_NEW(array)                                                                    \
 	(ARRAY_RESERVE(array, 1) &&                                                             \
 			 ((array)->items[(array)->count] = calloc(1, sizeof(**(array)->items))) \

@@ -80,8 +80,7 @@ static bool is_no_code(const struct tcs_context *context, uint64_t address)
 	return !address || !tcs_context_mapping(context, address);
 }
 
-/* A Cortex-M that cannot take an SVC now takes a HardFault, which returns to the next instruction.
- */
+/* A Cortex-M that cannot take an SVC takes a HardFault, which returns to the next instruction. */
 static bool is_escalated_call(const struct walker *walker, const struct tcs_exception *exception)
 {
 	const struct tcs_range *last = &walker->last;
@@ -105,7 +104,7 @@ static bool open_fault(struct finder *finder, struct suspect *suspect,
 					      .position = finder->position,
 					      .branches = suspect->branches } };
 
-	open.is_after_it = is_escalated_call(walker, &event->exception);
+	open.returns_past_fault = is_escalated_call(walker, &event->exception);
 	open.fault.is_wild = follows_branch && is_no_code(event->context, open.fault.address);
 	if (!ARRAY_RESERVE(&suspect->faults, 1) ||
 	    (open.fault.is_wild && !tcsi_stack_copy(&open.at_branch, thread, thread->frames.count,
@@ -186,7 +185,7 @@ static bool on_enter(void *data, struct thread *thread)
 		suspect->fault.cause = CAUSE_NONE;
 	if (open && suspect->awaits_frame && routine->kind == TCS_FRAME_FAULT) {
 		open->frame = thread->frames.count - 1;
-		open->fault.address = frame->return_address - (open->is_after_it ? 2 : 0);
+		open->fault.address = frame->return_address - (open->returns_past_fault ? 2 : 0);
 		suspect->awaits_frame = false;
 	} else if (open && suspect->has_ended_fault && routine->kind == TCS_FRAME_SIGNAL) {
 		open->fault.has_handler = true;

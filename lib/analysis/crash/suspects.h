@@ -18,7 +18,7 @@ struct stack_copy {
 struct open_fault {
 	struct fault fault;
 	size_t frame; /* its index */
-	bool is_after_it; /* its return address is that of the next instruction */
+	bool returns_past_fault; /* to the instruction after the one at fault */
 	struct stack_copy at_branch; /* for a wild one, which may have taken the stack with it */
 };
 

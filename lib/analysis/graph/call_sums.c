@@ -366,7 +366,7 @@ static NEVER_INLINE bool enter_slowly(void *data, struct thread *thread)
 	return true;
 }
 
-/* No call with a caller has an interrupt or a signal as its callee, so those match no guess. */
+/* Interrupts and signals are stored without a caller, so they never match a guess. */
 static bool enter(void *data, struct thread *thread)
 {
 	struct stack_frame *frame = thread_top(thread);

@@ -95,7 +95,7 @@ static ALWAYS_INLINE const struct path_segment *first_segment(struct stacks *sta
 
 static ALWAYS_INLINE void fetch(struct segments *segments, const struct tcs_event *event)
 {
-	/* Any other event gives some list too, and there may be no items yet. */
+	/* The event may be no path, and there may be no items yet: a wrong prefetch is harmless. */
 	uintptr_t first = (uintptr_t)segments->items +
 			  *segment_list(segments, event) * sizeof(*segments->items);
 

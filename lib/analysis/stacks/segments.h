@@ -31,7 +31,7 @@ struct path_segment {
 	uint8_t range_count;
 	uint8_t arrival;
 	bool is_last;
-	bool ends_plainly; /* an indirect jump at its end is no return, as it can be in AArch32 */
+	bool ends_plainly; /* false if it ends in an AArch32 jump that is really a return */
 };
 
 /* All zeros is an empty one. When it is full, it starts over. */
@@ -52,7 +52,9 @@ static inline uint32_t *segment_list(struct segments *segments, const struct tcs
 				COUNT_OF(segments->lists)];
 }
 
-/* The first of a path's event, with the others behind it, until the next call. NULL without memory.
+/*
+ * The first segment of an event's path, which the others follow. They are valid until this is used
+ * again. NULL when memory runs out.
  */
 const struct path_segment *tcsi_segments_get(struct segments *segments, struct routines *routines,
 					     const struct tcs_event *event);

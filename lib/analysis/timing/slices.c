@@ -5,8 +5,7 @@
 
 #define MOST_DIGITS 20
 
-/* Round numbers have two significant digits at most, so a count for each takes the place of a sort.
- */
+/* A round number has two significant digits at most, so counting by those replaces a sort. */
 uint64_t tcsi_least_duration(const uint64_t *durations, size_t count, size_t most)
 {
 	size_t counts[MOST_DIGITS * 100] = { 0 }, index = COUNT_OF(counts);

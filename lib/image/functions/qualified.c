@@ -101,6 +101,7 @@ struct name_span tcsi_without_return_type(const char *name)
 	struct name_part part = { .end = name };
 	bool is_template = false, is_operator = false;
 	struct name_span span = whole;
+	unsigned depth = 0;
 
 	while ((part = tcsi_next_part(part, span.end)).kind != PART_END) {
 		if (part.kind == PART_PARAMETERS)
@@ -109,7 +110,7 @@ struct name_span tcsi_without_return_type(const char *name)
 		is_operator |= starts_with(part.start, "operator") && !word_length(part.start + 8);
 		if (is_operator)
 			continue;
-		if (holds_declarator(&part)) {
+		if (holds_declarator(&part) && depth++ < DEEPEST) {
 			span = (struct name_span){ part.start + 1, part.end - 1 };
 			part = (struct name_part){ .end = span.start };
 		} else if (*part.start == ' ' ||
