@@ -195,14 +195,15 @@ static struct path *allocate(struct path_table *table, unsigned joined, unsigned
 }
 
 /* It has no branch on how a range ends, since the processor could not predict that. */
-static void join_ranges(struct path *path, const struct path_range *const *ranges, uint32_t number)
+static void join_ranges(struct path *path, const struct path_range *const *ranges, unsigned count,
+			uint32_t number)
 {
 	struct path_range *joined = path->joined, sum = { .number = number };
 	uint32_t kept = 0; /* a mask: all ones if the next range joins the sum */
 	uint32_t instructions = 0;
 	unsigned calls = 0;
 
-	for (unsigned i = 0, count = path->range_count; i < count; i++) {
+	for (unsigned i = 0; i < count; i++) {
 		const struct path_range *range = ranges[i];
 
 		sum.first = (sum.first & kept) | (range->first & ~kept);
@@ -234,7 +235,7 @@ static struct path *make_path(struct path_table *table, const struct path_range 
 	if (!path)
 		return NULL;
 	path->next = next;
-	join_ranges(path, ranges, (uint32_t)table->paths.count - 1);
+	join_ranges(path, ranges, count, (uint32_t)table->paths.count - 1);
 	/* The one range of a path is also its one joined range, and longer paths point to that. */
 	memcpy(path->joined + joined_count,
 	       count > 1 ? ranges : (const struct path_range *[]){ path->joined },

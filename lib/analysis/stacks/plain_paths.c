@@ -95,12 +95,13 @@ static ALWAYS_INLINE const struct path_segment *first_segment(struct stacks *sta
 
 static ALWAYS_INLINE void fetch(struct segments *segments, const struct tcs_event *event)
 {
-	/* The event may be no path, and there may be no items yet: a wrong prefetch is harmless. */
-	uintptr_t first = (uintptr_t)segments->items +
-			  *segment_list(segments, event) * sizeof(*segments->items);
+	/* The event may be no path: a wrong prefetch is harmless. */
+	uint32_t index = *segment_list(segments, event);
 
-	__builtin_prefetch((const void *)first);
-	__builtin_prefetch((const void *)(first + sizeof(*segments->items)));
+	if (!segments->items)
+		return;
+	__builtin_prefetch(&segments->items[index]);
+	__builtin_prefetch(&segments->items[index + 1]);
 }
 
 const struct tcs_event *tcsi_stacks_take_plain(struct stacks *stacks, const struct tcs_event *event,

@@ -46,7 +46,7 @@ bool tcsi_timeline_thin_out(struct timeline *timeline, size_t most_slices)
 
 	if (!most_slices || count <= most_slices)
 		return true;
-	durations = malloc(count * sizeof(*durations));
+	durations = calloc(count, sizeof(*durations));
 	if (!durations)
 		return false;
 	if (!timeline->min_duration.value)

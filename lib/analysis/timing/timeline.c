@@ -69,7 +69,7 @@ static bool add(struct collector *collector, const struct slice *slice)
 static bool raise_minimum(struct collector *collector)
 {
 	size_t shown = collector->settings.most_slices, most = collector->most_waiting, count = 0;
-	uint64_t *durations = malloc(collector->waiting * sizeof(*durations));
+	uint64_t *durations = calloc(collector->waiting, sizeof(*durations));
 
 	if (!durations)
 		return false;
