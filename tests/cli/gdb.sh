@@ -182,7 +182,7 @@ done
 "$a64-gcc" -O2 -g "$top_srcdir/tests/programs/words.c" -o words
 rm -rf trace
 run "$TRACESIM" --perf=per-thread --sysroot="/usr/$a64" -o trace ./words
-random_places trace/thread-1000.txt 40 >places
+random_places trace 40 >places
 on_qemu aarch64 "/usr/$a64" ./words <places
 backtraces >expected
 equal backtraces 40 "$(lines expected)"

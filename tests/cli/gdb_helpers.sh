@@ -59,12 +59,21 @@ after() {
 		on { text = text $0 "\n" } END { printf "%s", text }' out >said
 }
 
-# random_places ADDRESSES COUNT: commands that go to so many of the instructions in a list, in turn,
-# and print the backtrace there.
+# random_places FOLDER COUNT: commands that go to so many of the instructions that tracesim listed
+# there, in turn, and print the backtrace. None is just after an exclusive load: a stop there makes
+# the live program's store fail, so that it goes round once more than the traced one.
 random_places() {
-	awk -v count="$2" -v total="$(lines "$1")" 'BEGIN { srand(1); print "echo" }
+	csdecode -q "$1/perf.data" --sysroot "$1/sysroot" |
+		grep -E -A 7 ' (lda?x[rp]|ldrex|ldaex)[bhd]? ' | cut -d ' ' -f 1 | sort -u >exclusive
+	[ -s exclusive ] || fail "the C library's locks have no exclusive loads"
+	set -- "$1/thread-1000.txt" "$2"
+	awk -v count="$2" -v total="$(lines "$1")" 'BEGIN {
+			while ((getline address <"exclusive") > 0) exclusive[address]
+			srand(1)
+			print "echo"
+		}
 		NR > 1 { hits[$1]++ }
-		NR > 1 && rand() * (total - NR + 1) < count {
+		NR > 1 && !(("0x" $1) in exclusive) && rand() * (total - NR + 1) < count {
 			printf "tbreak *0x%s\nignore $bpnum %d\ncontinue\nbt\n", $1, hits[$1] - 1
 			count--
 			split("", hits)

@@ -122,7 +122,7 @@ echo 'char *rl_readline_name; void readline(void) {} void add_history(void) {}
 set -- "$work/still" "$work/still/usr/bin/lua5.4" "$here/script.lua"
 rm -rf trace
 run "$top_builddir/tests/tracesim" --perf=per-thread --slice=0 -o trace --sysroot "$@"
-random_places trace/thread-1000.txt 320 >places
+random_places trace 320 >places
 on_qemu "${tools%%-*}" "$@" <places
 backtraces >live
 printf 'monitor goto start\nstepi\n' | cat - places | on_trace '' 'trace/perf.data --sysroot still'
