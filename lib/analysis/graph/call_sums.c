@@ -46,8 +46,8 @@ struct edge {
 /* One edge that a call or a run goes along. */
 struct link {
 	uint32_t edge, presence;
-	uint32_t instructions; /* of a run: in this inlined function, without those where it recurs
-				*/
+	/* Of a run: in this inlined function, without those where it recurs. */
+	uint32_t instructions;
 	uint32_t own; /* and not in any that is inlined into it */
 };
 
@@ -97,8 +97,7 @@ struct collector {
 	struct tcs_call_graph *graph;
 	struct table frames, edges;
 	bool failed;
-	/* By site and callee: the index of the last such call. A wrong guess only costs a look-up.
-	 */
+	/* The index of the last call with a site and callee. A wrong guess costs a look-up. */
 	uint32_t *guesses;
 };
 
