@@ -4,6 +4,7 @@
 
 #include "flow/counters.h"
 #include "flow/program_counter.h"
+#include "protocol/group_sizes.h"
 #include "protocol/packet.h"
 #include "trace/stream.h"
 
@@ -19,6 +20,10 @@ struct block_engine {
 	const struct etm4_parser *parser;
 	struct program_counter *pc;
 	struct binding *recent[RECENT_BINDINGS];
+
+	/* Of the groups in a part of the stream, whose bounds count as stream_taken() does. */
+	uint64_t measured_from, measured_to;
+	uint8_t group_sizes[MOST_MEASURED + MEASURE_SLACK];
 };
 
 struct binding *tcsi_block_engine_bind(struct block_engine *engine, const struct context *context,

@@ -2,10 +2,6 @@
 /*
  * The block engine's inner loop: one look-up in the table of paths for all the atoms between two
  * addresses. Whatever is out of the ordinary goes to block_engine.c.
- *
- * Its cost is in cache misses, so it works on a batch in three short loops whose misses overlap: it
- * reads the packets and prefetches their slots, then looks up the paths, then counts or reports
- * them.
  */
 #include "flow/block_engine.h"
 
@@ -13,31 +9,21 @@
 #include "image/instructions/isa.h"
 #include "protocol/quick.h"
 
-#define BATCH_GROUPS 32
+/* How much trace is taken at once. */
+#define MOST_BYTES 512
+#define BYTES_FOR_RANGES 160
 /* Few enough to stay in the first-level cache. */
 #define EVENT_BATCH 128
 #define MOST_STEPS 128
 /* No path begins or ends here. */
 #define NOWHERE UINT32_MAX
 
-/* Atom packets, and the address packet after them. Either may be missing. */
-struct parsed_group {
-	uint64_t key; /* from packet_key() */
-	const uint8_t *packets, *address_packet;
-	const uint64_t *address; /* NULL if there is none */
-};
-
-struct parsed_batch {
-	struct parsed_group groups[BATCH_GROUPS];
-	size_t count;
-	uint64_t addresses[3 + BATCH_GROUPS]; /* the history before the batch comes first */
-	const uint64_t *newest;
-	bool ends_at_packet;
-};
+_Static_assert(MEASURE_SLACK <= STREAM_SLACK, "groups are measured up to a stream's end");
 
 struct loop {
 	struct block_engine *engine;
-	const struct stream *stream;
+	struct etm4_history *history;
+	struct stream *stream;
 	uint64_t *offset;
 	bool skips_keys; /* the last group had no path, and no address has come since */
 
@@ -49,7 +35,7 @@ struct loop {
 	unsigned shift;
 
 	struct step *step;
-	struct step steps[MOST_STEPS + GROUP_ATOMS + BATCH_GROUPS];
+	struct step steps[MOST_STEPS + GROUP_ATOMS + MOST_BYTES];
 };
 
 static void load_table(struct loop *loop)
@@ -60,8 +46,6 @@ static void load_table(struct loop *loop)
 
 static void take_state(struct loop *loop)
 {
-	static const struct path_slot no_slots[2] = { { .atoms = FREE_SLOT },
-						      { .atoms = FREE_SLOT } };
 	struct block_engine *engine = loop->engine;
 	struct binding *binding = engine->emitter->watching ? NULL : block_engine_binding(engine);
 
@@ -72,8 +56,6 @@ static void take_state(struct loop *loop)
 	     engine->pc->stack.popping != engine->parser->return_stack)) {
 		loop->at = NOWHERE;
 		loop->size = 0;
-		loop->slots = no_slots;
-		loop->shift = 63;
 		return;
 	}
 	loop->size = binding->table->size;
@@ -207,135 +189,170 @@ static const uint8_t *take_in_short_paths(struct loop *loop, const uint8_t *pack
 	return NULL;
 }
 
-/* For a group whose key is not in the slot where its hash leads. Returns as the function above. */
-static NEVER_INLINE const uint8_t *take_group(struct loop *loop, const struct parsed_group *group)
+/* Returns as the function above. */
+static const uint8_t *take_atoms(struct loop *loop, const uint8_t *packets, unsigned count,
+				 bool has_address)
 {
 	const struct path_slot *slot = NULL;
 	bool is_new_code = false;
 
-	if (loop->size && loop->at < AFTER_INDIRECT && group->key && !loop->skips_keys) {
-		slot = tcsi_path_get(loop->binding->table, loop->at, group->key, group->packets,
-				     &is_new_code);
+	if (loop->size && loop->at < AFTER_INDIRECT && !loop->skips_keys) {
+		slot = tcsi_path_get(loop->binding->table, loop->at, packet_key(packets, count),
+				     packets, &is_new_code);
 		load_table(loop);
 	}
-	loop->skips_keys = !slot && !group->address;
+	loop->skips_keys = !slot && !has_address;
 	/* New code gets no short paths, since it mostly gets a long one when it comes again. */
 	if (!slot)
-		return take_in_short_paths(loop, group->packets, group->address_packet,
-					   is_new_code);
-	take_slot(loop, slot, group->packets, 0);
+		return take_in_short_paths(loop, packets, packets + count, is_new_code);
+	take_slot(loop, slot, packets, 0);
 	return NULL;
 }
 
-static NEVER_INLINE void take_address(struct loop *loop, const struct parsed_group *group)
+/* An address that no indirect branch waits for must be where the code has led. */
+static ALWAYS_INLINE bool is_plain_target(const struct loop *loop, uint32_t at, uint64_t target)
+{
+	return target < loop->size && (at >= AFTER_INDIRECT || at == target);
+}
+
+static void take_address(struct loop *loop, const uint8_t *packet, uint64_t address)
 {
 	struct block_engine *engine = loop->engine;
 
+	history_push(loop->history, address);
+	loop->skips_keys = engine->pc->stack.closed = false;
+	if (is_plain_target(loop, loop->at, address - loop->base)) {
+		loop->at = (uint32_t)(address - loop->base);
+		return;
+	}
 	give_state(loop);
 	if (engine->emitter->watching || !engine->pc->needs_address)
-		tcsi_emit_address(engine->emitter,
-				  stream_offset(loop->stream, group->address_packet),
-				  *group->address & ~UINT64_C(1),
+		tcsi_emit_address(engine->emitter, stream_offset(loop->stream, packet),
+				  address & ~UINT64_C(1),
 				  engine->pc->needs_address ? NO_POSITION
 							    : engine->pc->address & ~UINT64_C(1));
-	pc_go(engine->pc, *group->address);
+	pc_go(engine->pc, address);
 	take_state(loop);
 }
 
-/* Returns the first byte that it has not read. */
-static const uint8_t *parse_batch(const struct loop *loop, struct parsed_batch *batch,
-				  const struct etm4_history *history, const uint8_t *next,
-				  const uint8_t *stop)
+/* Takes any packets of atoms, and any address after them. */
+static enum loop_end take_group(struct loop *loop)
 {
-	const struct address_forms *forms = &tcsi_address_forms[loop->engine->parser->aarch64];
-	struct parsed_group *group = batch->groups;
-	const struct path_slot *slots = loop->slots;
-	uint64_t *newest = batch->addresses + 2, base = loop->base;
-	unsigned shift = loop->shift;
+	const uint8_t *packets = loop->stream->next, *astray = NULL;
+	unsigned count = atom_packets(packets);
+	uint64_t address;
+	unsigned size = read_plain_address(packets + count, loop->engine->parser, &address);
 
-	for (int i = 0; i < 3; i++)
-		newest[-i] = history->recent[i];
-	batch->ends_at_packet = false;
-	for (; group < batch->groups + BATCH_GROUPS && next < stop; group++) {
-		unsigned atoms = atom_packets(next);
-		uint64_t key = packet_key(next, atoms);
-
-		__builtin_prefetch(&slots[path_hash((uint32_t)(*newest - base), key, shift)]);
-		*group = (struct parsed_group){ key, next, next + atoms, newest + 1 };
-		if (read_address_after(next + atoms, forms, newest, -1, newest + 1)) {
-			next = after_address(next);
-			newest++;
-			continue;
-		}
-		next += atoms;
-		group->address = NULL;
-		if (*next < ETM4_HEADER_FIRST_ATOM) {
-			batch->ends_at_packet = true;
-			group++;
-			break;
-		}
-	}
-	batch->count = (size_t)(group - batch->groups);
-	batch->newest = newest;
-	return next;
+	if (loop->step - loop->steps >= MOST_STEPS)
+		put_steps(loop);
+	if (count)
+		astray = take_atoms(loop, packets, count, size);
+	loop->stream->next = astray ? astray : packets + count + size;
+	if (astray)
+		return LOOP_ASTRAY;
+	if (size)
+		take_address(loop, packets + count, address);
+	return size || packets[count] >= ETM4_HEADER_FIRST_ATOM ? LOOP_FULL : LOOP_AT_PACKET;
 }
 
-/* Returns as take_in_short_paths(), and leaves in `newest` the last address that it took. */
-static const uint8_t *follow_batch(struct loop *loop, struct parsed_batch *batch)
+/* Those from the stream's next byte on. Lowers `most` to how many there are. */
+static const uint8_t *group_sizes(const struct loop *loop, size_t *most)
 {
-	const struct parsed_group *group = batch->groups, *end = group + batch->count;
-	bool has_return_stack = loop->engine->parser->return_stack;
-	const uint8_t *astray = NULL;
+	struct block_engine *engine = loop->engine;
+	const struct stream *stream = loop->stream;
+	uint64_t taken = stream_taken(stream);
+
+	if (taken < engine->measured_from || taken >= engine->measured_to) {
+		size_t count =
+			MIN((size_t)(stream->end - stream->next) - QUICK_LOOKAHEAD, MOST_MEASURED);
+
+		tcsi_measure_groups(stream->next, count, engine->group_sizes);
+		engine->measured_from = taken;
+		engine->measured_to = taken + count;
+	}
+	*most = (size_t)MIN(*most, engine->measured_to - taken);
+	return engine->group_sizes + (taken - engine->measured_from);
+}
+
+/*
+ * Takes the groups that begin in the next `most` bytes, into `counts` or else into steps. False if
+ * it stops early, at something for take_group().
+ *
+ * Where a path ends is only checked here, and the next address says where to go on. So the
+ * processor can run ahead of a look-up that misses the cache.
+ */
+static ALWAYS_INLINE bool take_known_groups(struct loop *loop, size_t most, uint64_t *counts,
+					    bool counting)
+{
+	const struct address_forms *forms = &tcsi_address_forms[loop->engine->parser->aarch64];
+	const uint8_t *sizes = group_sizes(loop, &most), *bytes = loop->stream->next + most;
+	uint64_t addresses[3 + MOST_BYTES], *newest = addresses + 2;
+	const struct path_slot *slots = loop->slots;
 	struct step *step = loop->step;
+	ptrdiff_t i = -(ptrdiff_t)most;
+	unsigned shift = loop->shift;
 	uint32_t at = loop->at;
 
-	for (; group < end; group++) {
-		const struct path_slot *slot = &loop->slots[path_hash(at, group->key, loop->shift)];
-		uint64_t target;
+	for (int back = 0; back < 3; back++)
+		newest[-back] = loop->history->recent[back];
+	for (sizes += most; i < 0;) {
+		size_t size = sizes[i], packets = measured_atom_packets(size);
+		uint64_t key = packet_key(bytes + i, packets), address;
+		const struct path_slot *slot = &slots[path_hash(at, key, shift)];
 
-		if (UNLIKELY(slot->atoms != group->key || slot->start != at || has_return_stack)) {
-			loop->at = at;
-			loop->step = step;
-			astray = take_group(loop, group);
-			if (astray)
-				break;
-			loop->engine->pc->stack.closed &= !group->address;
-			at = loop->at;
-			step = loop->step;
-		} else {
-			*step++ = step_of(slot, group->packets, 0);
+		if (UNLIKELY(slot->atoms != key || slot->start != at))
+			break;
+		if (counting)
+			counts[slot->summary.number]++;
+		else
+			*step++ = step_of(slot, bytes + i, 0);
+		if (UNLIKELY(
+			    !read_address_after(bytes + i + packets, forms, newest, -1, &address) ||
+			    !is_plain_target(loop, slot->next, address - loop->base))) {
 			at = slot->next;
-		}
-		if (UNLIKELY(!group->address))
+			i += (ptrdiff_t)packets;
+			if (bytes[i] < ETM4_HEADER_FIRST_ATOM)
+				break;
 			continue;
-		target = *group->address - loop->base;
-		/* An address that no indirect branch waits for must be where the code has led. */
-		if (UNLIKELY(target >= loop->size || (at < AFTER_INDIRECT && at != target))) {
-			loop->at = at;
-			loop->step = step;
-			take_address(loop, group);
-			target = loop->at;
-			step = loop->step;
 		}
-		at = (uint32_t)target;
+		*++newest = address;
+		at = (uint32_t)(address - loop->base);
+		i += (ptrdiff_t)measured_bytes(size);
 	}
-	for (; group < end; group++)
-		batch->newest -= group->address != NULL;
-	if (!astray) {
-		loop->at = at;
-		loop->step = step;
+	for (int back = 0; back < 3; back++)
+		loop->history->recent[back] = newest[-back];
+	loop->stream->next = bytes + i;
+	loop->step = step;
+	loop->at = at;
+	return i >= 0;
+}
+
+static NEVER_INLINE bool count_known_groups(struct loop *loop, size_t most)
+{
+	if (counters_cover(loop->engine->counters, loop->binding))
+		return take_known_groups(loop, MIN(most, MOST_BYTES), loop->binding->counts.items,
+					 true);
+	loop->engine->emitter->out_of_memory = true;
+	return false;
+}
+
+static NEVER_INLINE bool list_known_groups(struct loop *loop, size_t most)
+{
+	size_t batch = loop->engine->emitter->mode == EMIT_PATHS ? MOST_BYTES : BYTES_FOR_RANGES;
+	bool took_all = take_known_groups(loop, MIN(most, batch), NULL, false);
+
+	if (took_all)
 		put_steps(loop);
-	}
-	return astray;
+	return took_all;
 }
 
 enum loop_end tcsi_block_engine_run(struct block_engine *engine, struct etm4_history *history,
 				    struct stream *stream, size_t size, uint64_t *offset)
 {
-	const struct event_list *events = &engine->emitter->events;
-	size_t full = events->count + EVENT_BATCH;
-	const uint8_t *stop, *astray = NULL;
-	struct parsed_batch batch;
+	const struct emitter *emitter = engine->emitter;
+	size_t full = emitter->events.count + EVENT_BATCH;
+	enum loop_end end = LOOP_FULL;
+	const uint8_t *stop;
 	struct loop loop;
 
 	if (size <= QUICK_LOOKAHEAD ||
@@ -343,21 +360,21 @@ enum loop_end tcsi_block_engine_run(struct block_engine *engine, struct etm4_his
 		return LOOP_AT_PACKET;
 	stop = stream->next + size - QUICK_LOOKAHEAD;
 	loop.engine = engine;
+	loop.history = history;
 	loop.stream = stream;
 	loop.offset = offset;
 	loop.skips_keys = false;
 	loop.step = loop.steps;
 	take_state(&loop);
-	do {
-		stream->next = parse_batch(&loop, &batch, history, stream->next, stop);
-		astray = follow_batch(&loop, &batch);
-		for (int i = 0; i < 3; i++)
-			history->recent[i] = batch.newest[-i];
-	} while (!astray && !batch.ends_at_packet && stream->next < stop && events->count < full);
-	if (astray) {
-		stream->next = astray;
-		return LOOP_ASTRAY;
+	while (end == LOOP_FULL && emitter->events.count < full) {
+		if (stream->next >= stop)
+			end = LOOP_AT_PACKET;
+		else if (!loop.size || engine->parser->return_stack || loop.skips_keys ||
+			 !(emitter->mode == EMIT_COUNTS ? count_known_groups : list_known_groups)(
+				 &loop, (size_t)(stop - stream->next)))
+			end = take_group(&loop);
 	}
-	give_state(&loop);
-	return batch.ends_at_packet || stream->next >= stop ? LOOP_AT_PACKET : LOOP_FULL;
+	if (end != LOOP_ASTRAY)
+		give_state(&loop);
+	return end;
 }

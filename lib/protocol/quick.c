@@ -24,27 +24,34 @@
 #define OUTCOMES(count, outcomes) (outcomes)
 #define END(count, outcomes) (1U << (count) >> 1)
 
+#define BYTES_UP(count) (UINT64_C(1) << 8 * (count))
+
 const struct atom_tables tcsi_atom_tables = {
-	ATOM_PACKETS(COUNT), ATOM_PACKETS(OUTCOMES), ATOM_PACKETS(END)
+	ATOM_PACKETS(COUNT), ATOM_PACKETS(OUTCOMES), ATOM_PACKETS(END),
+	{ 0, BYTES_UP(7), BYTES_UP(6), BYTES_UP(5), BYTES_UP(4), BYTES_UP(3), BYTES_UP(2),
+	  BYTES_UP(1) }
 };
 
-#define BOTH(...) { { __VA_ARGS__ }, { __VA_ARGS__ } }
+/* The payload's bits in `upper` stay in place, those in `middle` move up by one, the rest by two. */
+#define FORM(kept, upper, middle, lower, ...) \
+	{ kept, (upper) | (middle) | (lower), (middle) | (lower), lower, __VA_ARGS__ }
+#define BOTH(...) FORM(__VA_ARGS__), FORM(__VA_ARGS__)
 
 #define ABOVE(bits) (UINT64_MAX << (bits))
 
 /* Each form for A64 and A32 is followed by that for T32. */
-#define FORMS(kept_by_32_bits) { {                                                      \
-	BOTH(UINT64_MAX, 0, 0, 0, 0, 0, 1),                                             \
-	BOTH(UINT64_MAX, 0, 0, 0, 0, 1, 1),                                             \
-	BOTH(UINT64_MAX, 0, 0, 0, 0, 2, 1),                                             \
-	[ETM4_HEADER_SHORT_ADDRESS & 15] =                                              \
-	{ { ABOVE(9), 0, 0, 0x7f, 0, 0, 2 }, { ABOVE(17), 0, 0xff00, 0x7f, 0, 0, 3 } }, \
-	{ { ABOVE(8), 0, 0x7f, 0, 1, 0, 2 }, { ABOVE(16), 0xff00, 0x7f, 0, 1, 0, 3 } }, \
-	[ETM4_HEADER_ADDRESS_32 & 15] =                                                 \
-	BOTH(kept_by_32_bits, 0xffff0000, 0x7f00, 0x7f, 0, 0, 5),                       \
-	BOTH(kept_by_32_bits, 0xffffff00, 0x7f, 0, 1, 0, 5),                            \
-	[ETM4_HEADER_ADDRESS_64 & 15] =                                                 \
-	BOTH(0, ABOVE(16), 0x7f00, 0x7f, 0, 0, 9),                                      \
+#define FORMS(kept_by_32_bits) { {                                                              \
+	BOTH(UINT64_MAX, 0, 0, 0, 0, 0, 1),                                                     \
+	BOTH(UINT64_MAX, 0, 0, 0, 0, 1, 1),                                                     \
+	BOTH(UINT64_MAX, 0, 0, 0, 0, 2, 1),                                                     \
+	[2 * (ETM4_HEADER_SHORT_ADDRESS & 15)] =                                                \
+	FORM(ABOVE(9), 0, 0, 0x7f, 0, 0, 2), FORM(ABOVE(17), 0, 0xff00, 0x7f, 0, 0, 3),         \
+	FORM(ABOVE(8), 0, 0x7f, 0, 1, 0, 2), FORM(ABOVE(16), 0xff00, 0x7f, 0, 1, 0, 3),         \
+	[2 * (ETM4_HEADER_ADDRESS_32 & 15)] =                                                   \
+	BOTH(kept_by_32_bits, 0xffff0000, 0x7f00, 0x7f, 0, 0, 5),                               \
+	BOTH(kept_by_32_bits, 0xffffff00, 0x7f, 0, 1, 0, 5),                                    \
+	[2 * (ETM4_HEADER_ADDRESS_64 & 15)] =                                                   \
+	BOTH(0, ABOVE(16), 0x7f00, 0x7f, 0, 0, 9),                                              \
 	BOTH(0, ABOVE(8), 0x7f, 0, 1, 0, 9) } }
 
 const struct address_forms tcsi_address_forms[2] = { FORMS(0), FORMS(ABOVE(32)) };

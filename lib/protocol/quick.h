@@ -5,6 +5,7 @@
 /* Reads the packets that make up nearly all trace, without a branch that the data decides. */
 
 #include "protocol/packet.h"
+#include "util/array.h"
 #include "util/hints.h"
 
 #define GROUP_PACKETS 7
@@ -24,6 +25,7 @@ struct atom_tables {
 	uint8_t count[256];
 	uint64_t outcomes[256];
 	uint64_t end[256]; /* the bit of the last */
+	uint64_t key_factors[GROUP_PACKETS + 1]; /* by the number of packets */
 };
 
 extern const struct atom_tables tcsi_atom_tables;
@@ -31,17 +33,17 @@ extern const struct atom_tables tcsi_atom_tables;
 /* How an address is made of a packet's payload and an earlier address. */
 struct address_form {
 	_Alignas(32) uint64_t kept;
-	uint64_t upper; /* payload bits that stay in place */
-	uint16_t middle; /* those that move up by one */
-	uint8_t lower; /* by two */
-	uint8_t thumb;
+	uint64_t given; /* the payload's bits */
+	uint32_t moved; /* those of them that move up, by one at least */
+	uint32_t lower; /* by two */
+	uint32_t thumb;
 	uint8_t earlier;
 	uint8_t size; /* 0 for a packet that must go the long way */
 };
 
-/* By the header's low half, then bit 7 of the byte after it. */
+/* By the header's low half, times two, plus bit 7 of the byte after it. */
 struct address_forms {
-	struct address_form forms[16][2];
+	struct address_form forms[32];
 };
 
 /* For AArch32, and for AArch64. */
@@ -85,9 +87,9 @@ static ALWAYS_INLINE unsigned atom_packets(const uint8_t *bytes)
 }
 
 /* That many packets in the upper bytes of a number, and zeros below them. */
-static ALWAYS_INLINE uint64_t packet_key(const uint8_t *bytes, unsigned packets)
+static ALWAYS_INLINE uint64_t packet_key(const uint8_t *bytes, size_t packets)
 {
-	return load64(bytes) << 8 << (56 - 8 * packets);
+	return load64(bytes) * tcsi_atom_tables.key_factors[packets];
 }
 
 /* Of that many packets of atoms it takes all, or the first two if all have too many. */
@@ -123,13 +125,19 @@ static ALWAYS_INLINE unsigned read_address_after(const uint8_t *bytes,
 						 const uint64_t *newest, ptrdiff_t step,
 						 uint64_t *address)
 {
-	const struct address_form *form = &forms->forms[bytes[0] & 15][bytes[1] >> 7];
+	uint16_t first = load16(bytes);
+	size_t index = ((uint16_t)(first << 1 | first >> 15) & 511U) - 2 * ETM4_HEADER_EXACT_MATCH;
 	uint64_t payload = load64(bytes + 1);
+	const struct address_form *form;
 
-	if (!is_plain_address(bytes[0]))
+	if (UNLIKELY(index >= COUNT_OF(forms->forms)))
 		return 0;
-	*address = (newest[step * form->earlier] & form->kept) | (payload & form->upper) |
-		   (payload & form->middle) << 1 | (payload & form->lower) << 2 | form->thumb;
+	form = &forms->forms[index];
+	/* To add a bit to itself moves it up. */
+	*address = (payload & form->given) +
+		   (((uint32_t)payload & form->moved) + 2 * ((uint32_t)payload & form->lower) +
+		    form->thumb) +
+		   (newest[step * form->earlier] & form->kept);
 	return form->size;
 }
 
