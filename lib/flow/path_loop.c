@@ -14,6 +14,8 @@
 #define BYTES_FOR_RANGES 160
 /* Few enough to stay in the first-level cache. */
 #define EVENT_BATCH 128
+/* Calls that return in another batch take longer to follow. */
+#define PATH_BATCH 1024
 #define MOST_STEPS 128
 /* No path begins or ends here. */
 #define NOWHERE UINT32_MAX
@@ -350,7 +352,8 @@ enum loop_end tcsi_block_engine_run(struct block_engine *engine, struct etm4_his
 				    struct stream *stream, size_t size, uint64_t *offset)
 {
 	const struct emitter *emitter = engine->emitter;
-	size_t full = emitter->events.count + EVENT_BATCH;
+	size_t full =
+		emitter->events.count + (emitter->mode == EMIT_PATHS ? PATH_BATCH : EVENT_BATCH);
 	enum loop_end end = LOOP_FULL;
 	const uint8_t *stop;
 	struct loop loop;

@@ -4,14 +4,25 @@
 
 /* A piece of one source from a checkpoint on, which any thread can decode, a turn at a time. */
 
+#include <stdlib.h>
+
 #include "flow/source_decoder.h"
+#include "pass/preview.h"
 
 /* Events of one fragment, or of several where the order of fragments does not matter. */
 struct event_batch {
 	struct event_batch *next;
 	struct event_list events;
 	const struct fragment *fragment;
+	void *preview;
 };
+
+static inline void event_batch_clear(struct event_batch *batch, const struct previewer *previewer)
+{
+	free(batch->events.items);
+	if (batch->preview)
+		previewer->free(batch->preview);
+}
 
 /* What decoding needs that no two threads can share. Its caches stay warm from chunk to chunk. */
 struct worker {

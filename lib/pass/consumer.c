@@ -43,11 +43,16 @@ static struct tcs_error *feed(struct tcs_decoder *decoder, const struct consumer
 	bool wanted = true;
 
 	decoder->needs = needs_of(consumers, count);
+	for (size_t i = count; i--;)
+		if (consumers[i].previewer.data)
+			decoder->previewer = consumers[i].previewer;
 	decoder->skips_itm = !decoder->needs.itm;
 	while (wanted && !(error = tcsi_pass_next(decoder, &batch)) && batch.count) {
 		for (size_t i = 0; wanted && i < count; i++) {
 			struct batch own = batch;
 
+			if (consumers[i].previewer.data != decoder->previewer.data)
+				own.preview = NULL;
 			own.skipped += consumers[i].needs.lead_up ? 0 : lead_up;
 			if (wants(decoder, &consumers[i].needs, &batch))
 				wanted = consumers[i].consume(consumers[i].data, &own);
@@ -55,6 +60,7 @@ static struct tcs_error *feed(struct tcs_decoder *decoder, const struct consumer
 		lead_up = decoder->part.lead_up_instructions;
 	}
 	tcsi_pass_give_up(decoder);
+	decoder->previewer = (struct previewer){ 0 };
 	return error;
 }
 

@@ -8,6 +8,7 @@
 #include <tracecs/decoder.h>
 
 #include "flow/path.h"
+#include "pass/preview.h"
 
 /* Events of one source, which stay valid until the next batch comes. */
 struct batch {
@@ -19,6 +20,7 @@ struct batch {
 			     part */
 	bool has_time;
 	uint64_t nanoseconds; /* of the timestamp after them */
+	const void *preview; /* the consumer's, of these events and perhaps more; often NULL */
 };
 
 struct pass_needs {
@@ -46,6 +48,7 @@ struct consumer {
 	bool (*consume)(void *data, const struct batch *batch);
 	finish_function *finish; /* may be NULL */
 	struct pass_needs needs;
+	struct previewer previewer; /* that of one consumer in a pass is used */
 };
 
 /* Makes the decoder's pass, until it ends or one of the consumers wants no more. */

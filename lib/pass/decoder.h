@@ -32,6 +32,7 @@ struct tcs_decoder {
 
 	/* Of the current pass. */
 	enum pass_state state;
+	struct previewer previewer;
 	struct pass_needs needs;
 	bool skips_itm; /* its consumers have no use for such events; a caller who reads gets them
 			 */

@@ -39,7 +39,7 @@ static struct source *source_at(const struct merge *merge, size_t index)
 
 static void close_reader(struct merge *merge, struct source_reader *reader)
 {
-	struct source_decoder *decoder = tcsi_source_reader_close(reader);
+	struct source_decoder *decoder = tcsi_source_reader_close(reader, &merge->previewer);
 
 	if (decoder && merge->keeps_decoders)
 		merge->kept.items[reader->source->public.index] = decoder;
@@ -154,7 +154,7 @@ static struct tcs_error *schedule(struct merge *merge, struct source_reader *rea
 	if (!merge->scheduler)
 		merge->scheduler = tcsi_scheduler_new(
 			events ? MIN(merge->threads, MOST_THREADS_FOR_EVENTS) : merge->threads,
-			setup->contexts, merge->division);
+			setup->contexts, merge->division, merge->previewer);
 	if (merge->scheduler)
 		reader->scheduled =
 			tcsi_scheduler_add(merge->scheduler, reader->source, setup,
@@ -502,6 +502,7 @@ struct tcs_error *tcsi_merge_next(struct merge *merge, const struct tcs_event **
 		++*count;
 	lane->segment.events = lane->segment.ranges = 0;
 	merge->ticks = lane->segment.ticks;
+	merge->preview = source_reader_preview(lane->reader);
 	if (merge->is_live && merge->by_time && merge->lanes.count > 1 &&
 	    tells_time(&(*events)[*count - 1])) {
 		merge->out_of_order |= merge->ticks < merge->latest_ticks;

@@ -35,6 +35,7 @@ struct merge {
 	bool takes_paths; /* there are events for paths wherever that changes no order */
 	unsigned threads;
 	struct division *division; /* for more than one thread */
+	struct previewer previewer;
 	bool is_live; /* of a stream: all its sources go together, even those that come later */
 	bool keeps_decoders; /* for the next time that it is rewound */
 
@@ -48,6 +49,7 @@ struct merge {
 	struct scheduler *scheduler;
 	ARRAY(struct source_decoder *) kept; /* by source */
 	uint64_t ticks; /* the time of the latest batch; 0 if unknown */
+	const void *preview; /* likewise; NULL if it has none */
 
 	/* Of the sources that are being merged, which end before `next_source`. */
 	size_t next_source, source_count;

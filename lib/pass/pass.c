@@ -101,6 +101,7 @@ static void begin_merge(struct tcs_decoder *decoder, bool counting)
 	merge->needs_time = decoder->part.timed || decoder->needs.times;
 	merge->takes_paths = (counting || decoder->needs.takes_paths) && !decoder->verify && !live;
 	merge->division = &decoder->division;
+	merge->previewer = decoder->previewer;
 	/* Threads would read on past the end of a part, and what they met there would show. */
 	merge->threads = decoder->selection.bounds[TCS_BOUND_TO].given || decoder->seekable ||
 					 live || capture_supplies_code(decoder->trace.capture)
@@ -188,6 +189,7 @@ static struct tcs_error *next_events(struct tcs_decoder *decoder, struct batch *
 		if (!error && fed)
 			error = tcsi_merge_next(merge, &batch->events, &batch->count);
 	} while (!error && fed && merge->starved);
+	batch->preview = merge->preview;
 	return error;
 }
 
@@ -208,6 +210,7 @@ static struct tcs_error *next_in_part(struct tcs_decoder *decoder, struct batch 
 		if (error || !batch->count || part->verdict != BATCH_SIFTED)
 			return error;
 	}
+	batch->preview = NULL;
 	batch->before_part = part->lead_up.count;
 	batch->events = batch->before_part ? part->lead_up.items : part->kept.items;
 	batch->count = batch->before_part ? part->lead_up.count : part->kept.count;

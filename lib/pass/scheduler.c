@@ -30,6 +30,7 @@ struct scheduler {
 	unsigned thread_count;
 	struct contexts *contexts;
 	struct division *division;
+	struct previewer previewer;
 	struct threads threads;
 	struct gate gate;
 	pthread_mutex_t lock; /* for all below, and for the sources */
@@ -304,6 +305,7 @@ static void run_chunk(struct scheduled_source *source, struct chunk *chunk)
 	struct scheduler *scheduler = source->scheduler;
 	struct event_batch *batch =
 		scheduler->batches ? scheduler->batches : calloc(1, sizeof(*batch));
+	const struct previewer *previewer = &scheduler->previewer;
 	struct turn turn = { source->unit / 16, NULL, source->by_fragment };
 	struct trace_place limit;
 	bool waiting;
@@ -316,6 +318,10 @@ static void run_chunk(struct scheduled_source *source, struct chunk *chunk)
 		}
 		pthread_mutex_unlock(&scheduler->lock);
 		waiting = tcsi_chunk_run(chunk, &turn, batch);
+		if (previewer->data && batch->events.count)
+			batch->preview =
+				previewer->preview(previewer->data, batch->preview,
+						   batch->events.items, batch->events.count);
 		pthread_mutex_lock(&scheduler->lock);
 		chunk->waiting = waiting;
 		queue_batch(source, chunk, batch);
@@ -364,7 +370,7 @@ static void *work(void *data)
 }
 
 struct scheduler *tcsi_scheduler_new(unsigned threads, struct contexts *contexts,
-				     struct division *division)
+				     struct division *division, struct previewer previewer)
 {
 	struct scheduler *scheduler = malloc(sizeof(*scheduler));
 
@@ -373,6 +379,7 @@ struct scheduler *tcsi_scheduler_new(unsigned threads, struct contexts *contexts
 	*scheduler = (struct scheduler){ .thread_count = threads,
 					 .contexts = contexts,
 					 .division = division,
+					 .previewer = previewer,
 					 .gate = GATE_CLOSED,
 					 .lock = PTHREAD_MUTEX_INITIALIZER,
 					 .work = PTHREAD_COND_INITIALIZER,
@@ -406,7 +413,7 @@ void tcsi_scheduler_stop(struct scheduler *scheduler)
 		tcsi_worker_stop(worker);
 	for (struct event_batch *batch; (batch = scheduler->batches); free(batch)) {
 		scheduler->batches = batch->next;
-		free(batch->events.items);
+		event_batch_clear(batch, &scheduler->previewer);
 	}
 }
 
@@ -507,12 +514,12 @@ static void hand_out(struct scheduled_source *source, struct event_batch *batch)
 {
 	struct chunk *chunk = source->front;
 	struct event_batch *first = chunk->first;
-	struct event_list used = batch->events;
+	struct event_batch used = *batch;
 
 	*batch = *first;
 	chunk->first = first->next;
 	chunk->queued -= weight_of(source, batch);
-	first->events = used;
+	*first = used;
 	keep_batch(source->scheduler, first);
 	/* Waking a thread takes a while, so it should have much to do. */
 	if (chunk->queued < source->unit / 2)

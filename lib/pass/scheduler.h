@@ -26,7 +26,7 @@ struct division {
 
 /* `threads` includes the reader's. NULL when memory runs out. */
 struct scheduler *tcsi_scheduler_new(unsigned threads, struct contexts *contexts,
-				     struct division *division);
+				     struct division *division, struct previewer previewer);
 
 /* Stops the threads, and frees the scheduled sources. The paths in their events last until it is
  * freed. */

@@ -4,13 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct source_decoder *tcsi_source_reader_close(struct source_reader *reader)
+struct source_decoder *tcsi_source_reader_close(struct source_reader *reader,
+						const struct previewer *previewer)
 {
 	struct source_decoder *decoder = reader->decoder;
 
 	if (decoder)
 		tcsi_source_decoder_account(decoder);
-	free(reader->batch.events.items);
+	event_batch_clear(&reader->batch, previewer);
 	free(reader->gathered.items);
 	*reader = (struct source_reader){ .source = reader->source,
 					  .diagnostics = reader->diagnostics };

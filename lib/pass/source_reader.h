@@ -17,7 +17,8 @@ struct source_reader {
 };
 
 /* Frees all but the diagnostics, and returns any decoder for the caller to free or to use again. */
-struct source_decoder *tcsi_source_reader_close(struct source_reader *reader);
+struct source_decoder *tcsi_source_reader_close(struct source_reader *reader,
+						const struct previewer *previewer);
 
 /* As tcsi_source_decoder_peek(). */
 struct tcs_error *tcsi_source_reader_peek(struct source_reader *reader, size_t wanted,
@@ -31,6 +32,12 @@ static inline void source_reader_take(struct source_reader *reader, size_t count
 	}
 	reader->next += count;
 	reader->left -= count;
+}
+
+/* That of the batch which holds the last peek's events; NULL if they were not in one. */
+static inline const void *source_reader_preview(const struct source_reader *reader)
+{
+	return reader->gathered.count ? NULL : reader->batch.preview;
 }
 
 /* Whether it is known without a look that so many of the last events of a peek are all ranges. */

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 
 #include "analysis/graph/frames.h"
+#include "analysis/stacks/matched_calls.h"
 #include "flow/pieces.h"
 #include "util/error.h"
 #include "util/hints.h"
@@ -28,6 +29,7 @@ struct presence {
 		uint32_t frame, level;
 	} key;
 	uint32_t depth; /* how often it is on the stack */
+	uint64_t left; /* the thread's instructions at the end of its last outermost matched call */
 	uint32_t edges; /* a list of those into it, by index plus one */
 };
 
@@ -418,6 +420,42 @@ static bool leave(void *data, struct thread *thread, enum frame_exit how)
 	return true;
 }
 
+static bool count_calls(void *data, struct thread *thread, const struct matched_calls *calls)
+{
+	uint64_t origin = thread->instructions - calls->from.instructions;
+	uint32_t level = table_level(thread_top(thread));
+	const struct thread_sums *sums = thread->data;
+	struct collector *collector = data;
+
+	for (const struct matched_call *next = calls->all + calls->first;
+	     next < calls->all + calls->end; next++) {
+		uint32_t *guess =
+			&collector->guesses[((uint64_t)next->callee << 32 | next->caller) *
+						    UINT64_C(0x9e3779b97f4a7c15) >>
+					    (64 - GUESS_BITS)];
+		uint64_t instructions = matched_instructions(calls, next),
+			 from = origin + next->from.instructions, outermost;
+		struct call *call = call_at(sums, *guess < sums->calls.count ? *guess : 0);
+		struct presence *presence;
+
+		if (UNLIKELY(call->key.caller != next->caller || call->key.callee != next->callee ||
+			     call->key.level != level)) {
+			call = find_call(collector, thread, matched_caller(calls, next), 0,
+					 matched_callee(calls, next), level);
+			if (!call)
+				return false;
+			*guess = (uint32_t)(call - call_at(sums, 0));
+		}
+		presence = presence_at(sums, call->presence);
+		outermost = -(uint64_t)(from >= presence->left);
+		presence->left += (from + instructions - presence->left) & outermost;
+		call->calls++;
+		call->chain.amount += instructions;
+		charge(sums, call->edge, call->presence, instructions & outermost);
+	}
+	return true;
+}
+
 static bool make_run(struct collector *collector, struct thread *thread, struct run *entry,
 		     const struct frame_run *run)
 {
@@ -573,6 +611,7 @@ struct tcs_error *tcsi_call_sums_new(struct tcs_decoder *decoder, bool inlines,
 					   .enter = enter,
 					   .leave = leave,
 					   .run = count_run,
+					   .calls = count_calls,
 					   .forget = forget,
 					   .inlines = inlines };
 	struct tcs_call_graph *with_cycles;

@@ -179,15 +179,15 @@ static size_t find_in_chain(const struct thread *thread, const struct routine *r
 	return NOWHERE;
 }
 
-static void replace_stub(struct walker *walker, struct routine *routine)
+static void replace_stub(struct walker *walker, const struct routine *routine)
 {
 	struct stack_frame stub = *thread_top(&walker->thread);
 
-	if (stub.routine->role == ROLE_BINDER)
-		routine->role = ROLE_STUB;
 	stack_pop(walker, EXIT_RETURNED);
 	stack_push(walker, routine, stub.marks & MARK_TRAMPOLINE ? ENTRY_CALL : stub.entry,
 		   stub.return_address, stub.site);
+	if (stub.routine->role == ROLE_BINDER && !*walker->failed)
+		thread_top(&walker->thread)->marks |= MARK_RESOLVES;
 }
 
 /*
@@ -216,10 +216,10 @@ static void tail_call(struct walker *walker, const struct routine *routine)
 
 static bool passes_call_on(const struct stack_frame *frame)
 {
-	return (frame->marks & MARK_TRAMPOLINE) || routine_is_stub(frame->routine);
+	return (frame->marks & MARK_TRAMPOLINE) || frame_is_stub(frame);
 }
 
-void tcsi_stack_jump_to_entry(struct walker *walker, struct routine *routine)
+void tcsi_stack_jump_to_entry(struct walker *walker, const struct routine *routine)
 {
 	if (passes_call_on(thread_top(&walker->thread)) && walker->thread.frames.count > 1)
 		replace_stub(walker, routine);
@@ -321,8 +321,8 @@ static bool strays(const struct walker *walker, const struct spot *spot)
 
 	if (!top->return_address || top->return_address == spot->address || !routine->function ||
 	    (walker->last.flags & TCS_RANGE_SUSPECT) ||
-	    (top->marks & (MARK_SWITCHED | MARK_AMBIGUOUS)) || is_unwinding(thread) ||
-	    (routine->role != ROLE_PLAIN && routine->role != ROLE_PART) ||
+	    (top->marks & (MARK_SWITCHED | MARK_AMBIGUOUS | MARK_RESOLVES)) ||
+	    is_unwinding(thread) || (routine->role != ROLE_PLAIN && routine->role != ROLE_PART) ||
 	    tcsi_return_is_jump(thread->context, last_instruction(walker), walker->last.isa))
 		return false;
 	if (!spot->routine)
@@ -374,7 +374,7 @@ static void jump_indirectly(struct walker *walker, const struct spot *spot)
 		come_back(walker, spot);
 		return;
 	}
-	if (spot->routine && !is_entry(spot) && !routine_is_stub(top->routine) &&
+	if (spot->routine && !is_entry(spot) && !frame_is_stub(top) &&
 	    !tcsi_routines_belong_together(spot->routine, top->routine)) {
 		if (unwind_to(walker, spot))
 			return;
@@ -406,7 +406,7 @@ void tcsi_stack_branch(struct walker *walker, const struct spot *spot)
 	const struct routine *top = thread_top(thread)->routine;
 
 	/* A veneer may pop its target, for lack of a register. */
-	if (branch == TCS_BRANCH_RETURN && routine_is_stub(top) && is_entry(spot))
+	if (branch == TCS_BRANCH_RETURN && frame_is_stub(thread_top(thread)) && is_entry(spot))
 		branch = TCS_BRANCH_INDIRECT_JUMP;
 	if (branch == TCS_BRANCH_RETURN && top->role == ROLE_VECTORS)
 		branch = TCS_BRANCH_JUMP;

@@ -23,6 +23,10 @@ struct stacks *tcsi_stacks_new(struct tcs_capture *capture, const struct stack_o
 
 	if (!whole)
 		return NULL;
+	if (observer && observer->calls && !(whole->segments.compact = tcsi_compact_paths_new())) {
+		free(whole);
+		return NULL;
+	}
 	tcsi_routines_init(&whole->routines, capture, observer && observer->inlines);
 	tcsi_stacks_init(&whole->stacks, &whole->routines, &whole->segments, observer);
 	whole->stacks.lookahead = &whole->lookahead;
@@ -37,6 +41,8 @@ void tcsi_stacks_free(struct stacks *stacks)
 	tcsi_lookahead_clear(stacks->lookahead);
 	tcsi_stacks_forget_threads(stacks);
 	tcsi_routines_clear(stacks->routines);
+	matches_clear(&stacks->runs.own);
+	tcsi_compact_paths_free(stacks->segments->compact);
 	free(stacks->segments->items);
 	free(stacks);
 }
@@ -98,11 +104,13 @@ struct consumer tcsi_stacks_consumer(struct tcs_decoder *decoder,
 		((struct whole_stacks *)stacks)->decoder = decoder;
 	if (!stacks && observer->data && observer->finish)
 		tcs_error_free(observer->finish(observer->data, tcsi_error_memory()));
-	return (struct consumer){ .data = stacks,
-				  .consume = consume,
-				  .finish = finish,
-				  .needs = { .lead_up = true,
-					     .takes_paths = !observer->single_ranges } };
+	return (struct consumer){
+		.data = stacks,
+		.consume = consume,
+		.finish = finish,
+		.previewer = tcsi_matching_previewer(stacks ? stacks->segments->compact : NULL),
+		.needs = { .lead_up = true, .takes_paths = !observer->single_ranges }
+	};
 }
 
 struct tcs_error *tcsi_stacks_follow(struct tcs_decoder *decoder,

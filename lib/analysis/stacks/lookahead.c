@@ -18,6 +18,7 @@ static bool hold(struct lookahead *lookahead, struct batch batch)
 
 	if (!events)
 		return false;
+	batch.preview = NULL;
 	batch.events = memcpy(events, batch.events, batch.count * sizeof(*events));
 	if (ARRAY_PUSH(&lookahead->held, (struct held_batch){ batch, events }))
 		return true;

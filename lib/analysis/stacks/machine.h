@@ -119,6 +119,11 @@ static inline bool frame_is_chained(const struct stack_frame *frame)
 	       (frame->entry == ENTRY_SIDEWAYS && !(frame->marks & MARK_TRAMPOLINE));
 }
 
+static inline bool frame_is_stub(const struct stack_frame *frame)
+{
+	return routine_is_stub(frame->routine) || (frame->marks & MARK_RESOLVES);
+}
+
 static inline bool frame_is_exception(const struct stack_frame *frame)
 {
 	return frame->routine->kind != TCS_FRAME_FUNCTION &&
@@ -191,7 +196,7 @@ static inline const struct stack_frame *plain_return(const struct thread *thread
 }
 
 /* A tail call, or a stub's jump. The top frame has jumped to the start of the routine. */
-void tcsi_stack_jump_to_entry(struct walker *walker, struct routine *routine);
+void tcsi_stack_jump_to_entry(struct walker *walker, const struct routine *routine);
 
 /* Leaves the frame at `index` and all above. They count as unwound if one above awaited a return.
  */

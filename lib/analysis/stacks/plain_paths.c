@@ -2,8 +2,7 @@
 /* The stacks' inner loop. It does what tcsi_stack_arrive() would, without finding anything out. */
 #include "analysis/stacks/plain_paths.h"
 
-#include "analysis/stacks/segments.h"
-#include "util/hints.h"
+#include "analysis/stacks/balanced_runs.h"
 
 /* Events. Segments lie all over memory, so each is fetched this long before it is needed. */
 #define PATHS_AHEAD 8
@@ -37,7 +36,7 @@ static ALWAYS_INLINE bool arrive_at_first(struct walker *walker, const struct pa
 		return false;
 	if (!range_may_leave(last))
 		return top->routine == first->routine;
-	if (UNLIKELY(top->marks & MARK_SWITCHED))
+	if (UNLIKELY(top->marks & (MARK_SWITCHED | MARK_RESOLVES)))
 		return false;
 	if (last->branch == TCS_BRANCH_RETURN)
 		return top->routine->role == ROLE_PLAIN && return_to(walker, first);
@@ -85,7 +84,7 @@ static ALWAYS_INLINE const struct path_segment *first_segment(struct stacks *sta
 							      const struct tcs_event *event)
 {
 	struct segments *segments = stacks->segments;
-	uint32_t index = *segment_list(segments, event);
+	uint32_t index = segments->lists[segment_list_of(event)];
 
 	if (index && segments->items[index].path == event_path(event) &&
 	    segments->items[index].range.mapping == event->range.mapping)
@@ -96,12 +95,32 @@ static ALWAYS_INLINE const struct path_segment *first_segment(struct stacks *sta
 static ALWAYS_INLINE void fetch(struct segments *segments, const struct tcs_event *event)
 {
 	/* The event may be no path: a wrong prefetch is harmless. */
-	uint32_t index = *segment_list(segments, event);
+	uint32_t index = segments->lists[segment_list_of(event)];
 
 	if (!segments->items)
 		return;
 	__builtin_prefetch(&segments->items[index]);
 	__builtin_prefetch(&segments->items[index + 1]);
+}
+
+/* Takes the rest of the event's path, and any runs that begin in it. Returns their last segment. */
+static ALWAYS_INLINE const struct path_segment *take_rest(struct stacks *stacks,
+							  struct walker *walker,
+							  const struct tcs_event **event,
+							  const struct path_segment *segment)
+{
+	for (;;) {
+		if (run_begins_in(stacks, *event)) {
+			segment = tcsi_runs_take(stacks, event, segment);
+			stacks->failed |= !segment;
+		}
+		if (stacks->failed || segment->is_last)
+			return segment;
+		arrive(walker, ++segment);
+		if (stacks->failed)
+			return segment;
+		run(stacks, walker, segment, (*event)->offset);
+	}
 }
 
 const struct tcs_event *tcsi_stacks_take_plain(struct stacks *stacks, const struct tcs_event *event,
@@ -114,18 +133,28 @@ const struct tcs_event *tcsi_stacks_take_plain(struct stacks *stacks, const stru
 	     event++) {
 		const struct path_segment *segment = first_segment(stacks, event);
 
-		if (end - event > PATHS_AHEAD)
+		if (end - event > PATHS_AHEAD && event + PATHS_AHEAD < stacks->runs.next_event)
 			fetch(stacks->segments, event + PATHS_AHEAD);
-		if (!segment || !arrive_at_first(walker, segment, ended_plainly))
+		if (!segment || !arrive_at_first(walker, segment, ended_plainly) || stacks->failed)
 			break;
-		for (; !stacks->failed; arrive(walker, ++segment)) {
-			run(stacks, walker, segment, event->offset);
-			if (segment->is_last)
-				break;
-		}
+		run(stacks, walker, segment, event->offset);
+		segment = take_rest(stacks, walker, &event, segment);
 		if (stacks->failed)
 			break;
 		ended_plainly = segment->ends_plainly;
 	}
 	return event;
+}
+
+const struct tcs_event *tcsi_stacks_take_rest(struct stacks *stacks, const struct tcs_event *event,
+					      unsigned ranges_taken)
+{
+	const struct path_segment *first =
+		run_begins_in(stacks, event) ? first_segment(stacks, event) : NULL;
+
+	if (!first || first->arrival == FIRST_UNCUT || first->range_count != ranges_taken ||
+	    first->routine != thread_top(&stacks->walker->thread)->routine)
+		return NULL;
+	take_rest(stacks, stacks->walker, &event, first);
+	return event + 1;
 }

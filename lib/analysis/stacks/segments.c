@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "analysis/stacks/segments.h"
 
+#include "analysis/stacks/compact_paths.h"
 #include "analysis/stacks/idioms.h"
 #include "image/instructions/isa.h"
 
@@ -71,6 +72,7 @@ static unsigned cut(struct path_segment *first, struct routines *routines,
 						  .ranges = ranges,
 						  .routine = routine,
 						  .path = path,
+						  .index = (uint8_t)(segment - first),
 						  .arrival = arrival_of(
 							  segment == first ? NULL : segment - 1,
 							  routine, address) };
@@ -91,7 +93,7 @@ const struct path_segment *tcsi_segments_get(struct segments *segments, struct r
 					     const struct tcs_event *event)
 {
 	const struct path *path = event_path(event);
-	uint32_t *list = segment_list(segments, event);
+	uint32_t *list = &segments->lists[segment_list_of(event)];
 	struct path_segment *first;
 	unsigned count;
 
@@ -106,6 +108,8 @@ const struct path_segment *tcsi_segments_get(struct segments *segments, struct r
 	if (segments->count + path->range_count >= MOST_SEGMENTS) {
 		memset(segments->lists, 0, sizeof(segments->lists));
 		segments->count = 0;
+		if (segments->compact)
+			tcsi_compact_paths_empty(segments->compact);
 	}
 	first = &segments->items[segments->count + 1];
 	count = cut(first, routines, event);
@@ -114,5 +118,7 @@ const struct path_segment *tcsi_segments_get(struct segments *segments, struct r
 	first->next = *list;
 	*list = segments->count + 1;
 	segments->count += count;
+	if (segments->compact)
+		tcsi_compact_paths_add(segments->compact, event, first);
 	return first;
 }

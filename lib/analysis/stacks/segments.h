@@ -5,6 +5,7 @@
 /* Each path cut where it calls or goes into another function, worked out once for each mapping. */
 
 #include "analysis/stacks/routines.h"
+#include "util/hints.h"
 #include "util/pages.h"
 
 #define MOST_SEGMENTS (1U << 18)
@@ -29,27 +30,28 @@ struct path_segment {
 	const struct path *path;
 	uint32_t next; /* of a path's first: that of the next path in its list, or 0 */
 	uint8_t range_count;
+	uint8_t index; /* in its path */
 	uint8_t arrival;
-	bool is_last;
-	bool ends_plainly; /* false if it ends in an AArch32 jump that is really a return */
+	bool is_last : 1;
+	bool ends_plainly : 1; /* false if it ends in an AArch32 jump that is really a return */
 };
 
 /* All zeros is an empty one. When it is full, it starts over. */
 struct segments {
 	struct path_segment *items; /* free these; the first stands for none */
+	struct compact_paths *compact; /* if set, it gets the same paths */
 	uint32_t count;
 	uint32_t lists[1 << SEGMENT_LIST_BITS];
 };
 
 /* The paths of one table have their lists side by side, so that these share cache lines. */
-static inline uint32_t *segment_list(struct segments *segments, const struct tcs_event *event)
+static inline size_t segment_list_of(const struct tcs_event *event)
 {
 	uint32_t mixed =
 		(uint32_t)((uintptr_t)event_path_table(event) + (uintptr_t)event->range.mapping) *
 		0x9e3779b1U;
 
-	return &segments->lists[((mixed >> (32 - SEGMENT_LIST_BITS)) + event->reserved) %
-				COUNT_OF(segments->lists)];
+	return ((mixed >> (32 - SEGMENT_LIST_BITS)) + event->reserved) % (1U << SEGMENT_LIST_BITS);
 }
 
 /*

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "analysis/stacks/balanced_runs.h"
 #include "analysis/stacks/plain_paths.h"
 #include "analysis/stacks/stack_loads.h"
 #include "analysis/stacks/tasks.h"
@@ -174,7 +175,7 @@ static ALWAYS_INLINE bool arrive_plainly(struct stacks *stacks, struct walker *w
 
 	if (!range_may_leave(last))
 		return routine_holds_all(top->routine, low, high);
-	if (top->routine->role != ROLE_PLAIN || (top->marks & MARK_SWITCHED))
+	if (top->routine->role != ROLE_PLAIN || (top->marks & (MARK_SWITCHED | MARK_RESOLVES)))
 		return false;
 	if (last->branch == TCS_BRANCH_RETURN) {
 		const struct stack_frame *called = plain_return(&walker->thread, range->start);
@@ -204,7 +205,7 @@ static bool is_running(const struct stacks *stacks, const struct walker *walker)
 	       !awaits_announcement(stacks, walker);
 }
 
-/* These three return false if the event has to wait. */
+/* These return false if the event has to wait. */
 static bool take_range(struct stacks *stacks, struct walker *walker, const struct frame_run *run)
 {
 	const struct tcs_range *range = &run->range;
@@ -251,9 +252,11 @@ static void take_joined_slowly(struct stacks *stacks, struct walker *walker,
 	}
 }
 
-static ALWAYS_INLINE bool take_path(struct stacks *stacks, struct walker *walker,
-				    const struct tcs_event *event)
+/* Returns the next event to take; its own if that has to wait. */
+static ALWAYS_INLINE const struct tcs_event *take_path(struct stacks *stacks, struct walker *walker,
+						       const struct tcs_event *event)
 {
+	const struct tcs_event *next = NULL;
 	const struct tcs_mapping *mapping = event->range.mapping;
 	const struct path *path = event_path(event);
 	const struct path_range *joined = path->joined, *end = joined + path->joined_count;
@@ -261,22 +264,25 @@ static ALWAYS_INLINE bool take_path(struct stacks *stacks, struct walker *walker
 	bool running = is_running(stacks, walker);
 	uint64_t base = span_base(mapping);
 
-	for (; joined < end && !stacks->failed; run.ranges += joined++->ranges, running = true) {
+	for (; joined < end && !next && !stacks->failed;
+	     run.ranges += joined++->ranges, running = true) {
 		fill_range(&run.range, joined, mapping, base);
 		run.range_count = joined->ranges;
 		if (running && arrive_plainly(stacks, walker, &run.range, base + joined->low,
 					      base + joined->high)) {
 			run_in_top(stacks, walker, &run);
-			continue;
+		} else {
+			/* Only the first can follow an indirect branch. */
+			if (joined == path->joined &&
+			    !choose_task(stacks, mapping, run.range.start, run.range.isa))
+				return event;
+			walker = stacks->walker;
+			take_joined_slowly(stacks, walker, &run);
 		}
-		/* Only the first can follow an indirect branch. */
-		if (joined == path->joined &&
-		    !choose_task(stacks, mapping, run.range.start, run.range.isa))
-			return false;
-		walker = stacks->walker;
-		take_joined_slowly(stacks, walker, &run);
+		if (joined == path->joined && !stacks->failed && is_running(stacks, walker))
+			next = tcsi_stacks_take_rest(stacks, event, joined->ranges);
 	}
-	return true;
+	return next ? next : event + 1;
 }
 
 static void take_exception(struct stacks *stacks, const struct tcs_event *event,
@@ -352,31 +358,31 @@ static bool take_other(struct stacks *stacks, const struct tcs_event *event)
 	return true;
 }
 
+/* Returns as take_path(). */
+static const struct tcs_event *take_event(struct stacks *stacks, const struct tcs_event *event)
+{
+	struct walker *walker = stacks->walker;
+
+	if (!event_runs_code(event))
+		return event + take_other(stacks, event);
+	if (event->context != stacks->context &&
+	    !(walker = tcsi_stacks_activate(stacks, event->context)))
+		return event;
+	if (event->type == EVENT_PATH)
+		return take_path(stacks, walker, event);
+	return event + take_range(stacks, walker,
+				  &(struct frame_run){ event->range, NULL, 1, event->offset });
+}
+
 /* Returns the first event that it did not take. */
 static const struct tcs_event *take_events(struct stacks *stacks, const struct tcs_event *event,
 					   const struct tcs_event *end)
 {
-	for (; event < end && !stacks->failed; event++) {
-		struct walker *walker = stacks->walker;
-
+	for (const struct tcs_event *next; event < end && !stacks->failed; event = next) {
 		if (event->type == EVENT_PATH && event->context == stacks->context &&
-		    is_running(stacks, walker))
+		    is_running(stacks, stacks->walker))
 			event = tcsi_stacks_take_plain(stacks, event, end);
-		if (event == end || stacks->failed)
-			break;
-		if (!event_runs_code(event)) {
-			if (!take_other(stacks, event))
-				break;
-			continue;
-		}
-		if (event->context != stacks->context &&
-		    !(walker = tcsi_stacks_activate(stacks, event->context)))
-			break;
-		if (event->type == EVENT_PATH
-			    ? !take_path(stacks, walker, event)
-			    : !take_range(
-				      stacks, walker,
-				      &(struct frame_run){ event->range, NULL, 1, event->offset }))
+		if (event == end || stacks->failed || (next = take_event(stacks, event)) == event)
 			break;
 	}
 	return event;
@@ -392,6 +398,9 @@ size_t tcsi_stacks_follow_batch(struct stacks *stacks, const struct batch *batch
 	stacks->before_part = batch->before_part;
 	if (observer->position)
 		*observer->position = stacks->skipped + stacks->position;
+	if (!batch->count)
+		return 0;
+	tcsi_runs_begin_batch(stacks, batch);
 	return (size_t)(take_events(stacks, batch->events, batch->events + batch->count) -
 			batch->events);
 }

@@ -30,6 +30,7 @@ enum frame_mark {
 	MARK_SWITCHED = 1 << 4, /* it has loaded the stack pointer, so it may end in another task */
 	MARK_AMBIGUOUS = 1 << 5, /* what ran in it since a task switch may be another task's */
 	MARK_LANDING = 1 << 6, /* an unwinder has landed in this or another frame of its function */
+	MARK_RESOLVES = 1 << 7, /* the head of a PLT has jumped here, so it acts as a stub too */
 };
 
 /* A function where it was loaded, or what stands for an exception or for untraced code. */
@@ -138,6 +139,8 @@ static inline struct tcs_range run_range(const struct frame_run *run, unsigned i
 	return run->ranges ? range_in(run->ranges[index], run->range.mapping) : run->range;
 }
 
+struct matched_calls;
+
 /*
  * Any function may be NULL; one that returns false ends the pass as out of memory. A branch's
  * target shows only in the thread's next range, so enter() and leave() come just before that:
@@ -151,6 +154,11 @@ struct stack_observer {
 	bool (*leave)(void *data, struct thread *thread, enum frame_exit how);
 	/* Instructions of a watched top frame. */
 	bool (*run)(void *data, struct thread *thread, const struct frame_run *run);
+	/*
+	 * In place of those three, for whole calls between two runs of the top frame. The thread
+	 * has not advanced by them yet. Giving this makes the pass much faster.
+	 */
+	bool (*calls)(void *data, struct thread *thread, const struct matched_calls *calls);
 	/*
 	 * Any event but a range, before it changes the stack. The stack may be empty, and does not
 	 * show the last range's call or return yet. What an exception interrupted is the frame

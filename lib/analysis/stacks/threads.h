@@ -5,6 +5,7 @@
 /* The stacks of all threads. What can change a later stack must also be saved in snapshot.c. */
 
 #include "analysis/stacks/machine.h"
+#include "analysis/stacks/matching.h"
 
 /* A recording, or a buffer outside one: thread IDs mean nothing beyond it. */
 struct input {
@@ -53,6 +54,17 @@ struct task_group {
 	ARRAY(size_t) lost; /* the next task of the same name carries one of these on */
 };
 
+/* The balanced runs in the rest of the batch that is being followed. */
+struct runs_ahead {
+	const struct matches *matches; /* the batch's preview, or else `own` */
+	struct matches own;
+	size_t next;
+	const struct tcs_event *next_event; /* no run begins before it */
+	const struct tcs_event *sought,
+		*end; /* up to where they were sought, and the batch's end */
+	ptrdiff_t unmatched; /* grows while matching gets nowhere */
+};
+
 struct stacks {
 	struct stack_observer observer;
 
@@ -69,6 +81,7 @@ struct stacks {
 	bool failed;
 	struct routines *routines;
 	struct segments *segments;
+	struct runs_ahead runs;
 
 	size_t switches; /* how many needed evidence */
 	uint64_t ambiguous; /* how many of those it did not decide */

@@ -61,7 +61,8 @@ static struct tcs_error *finish(void *data, struct tcs_error *error)
 
 struct consumer tcsi_marks_consumer(struct timeline_marks *marks)
 {
-	return (struct consumer){ marks, consume, finish, { .takes_paths = true, .itm = true } };
+	return (struct consumer){ marks, consume, finish,
+				  .needs = { .takes_paths = true, .itm = true } };
 }
 
 struct tcs_error *tcsi_marks_clear(struct timeline_marks *marks, struct tcs_error *error)

@@ -67,7 +67,7 @@ static struct tcs_error *progress_at(const struct awaited_call *call, struct his
 	/* A stub gives way to its target, and an interrupt may come straight after the return. */
 	if (frame && frame->return_address == call->frame.return_address &&
 	    (frame->work == call->frame.work || call->frame.routine->role != ROLE_PLAIN ||
-	     call->frame.marks & MARK_TRAMPOLINE || frame_is_exception(frame)))
+	     call->frame.marks & (MARK_TRAMPOLINE | MARK_RESOLVES) || frame_is_exception(frame)))
 		*progress = CALL_RUNS;
 	else
 		*progress = walker == stacks->walker && walker->last.count &&

@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "analysis/stacks/balanced_runs.h"
+
+/* Where hardly any path can be matched, as in code with inlined functions, it is tried rarely. */
+#define FEW_EVENTS 4
+#define MOST_UNMATCHED 255
+#define ROOM_FOR_CALLS 1024
+
+static void use_matches(struct runs_ahead *runs, const struct matches *matches)
+{
+	runs->matches = matches;
+	runs->next = 0;
+}
+
+static void note_next_event(struct runs_ahead *runs)
+{
+	runs->next_event = runs->next < runs->matches->runs.count
+				   ? runs->matches->runs.items[runs->next].first.event
+				   : runs->sought;
+}
+
+void tcsi_runs_begin_batch(struct stacks *stacks, const struct batch *batch)
+{
+	struct runs_ahead *runs = &stacks->runs;
+	bool matches = stacks->observer.calls, has_preview = matches && batch->preview;
+
+	matches_empty(&runs->own);
+	use_matches(runs, has_preview ? batch->preview : &runs->own);
+	runs->end = batch->events + batch->count;
+	runs->sought = matches && !has_preview ? batch->events : runs->end;
+	for (size_t after = runs->matches->runs.count; runs->next < after;) {
+		size_t middle = runs->next + (after - runs->next) / 2;
+
+		if (runs->matches->runs.items[middle].first.event < batch->events)
+			runs->next = middle + 1;
+		else
+			after = middle;
+	}
+	note_next_event(runs);
+}
+
+bool tcsi_runs_advance(struct stacks *stacks, const struct tcs_event *event)
+{
+	struct runs_ahead *runs = &stacks->runs;
+
+	if (event >= runs->sought) {
+		const struct tcs_event *next;
+
+		matches_empty(&runs->own);
+		use_matches(runs, &runs->own);
+		next = tcsi_match_calls(&runs->own, stacks->segments->compact, event, runs->end);
+		runs->unmatched = next - event < FEW_EVENTS
+					  ? MIN(2 * runs->unmatched + 1, MOST_UNMATCHED)
+					  : 0;
+		runs->sought = next + MIN(runs->end - next, 1 + runs->unmatched / FEW_EVENTS);
+	}
+	while (runs->next < runs->matches->runs.count &&
+	       runs->matches->runs.items[runs->next].first.event < event)
+		runs->next++;
+	note_next_event(runs);
+	return event == runs->next_event;
+}
+
+/* Whether the stack would do with the run's calls and returns only what the matching has assumed.
+ */
+static bool is_ordinary(const struct walker *walker, const struct path_segment *segment)
+{
+	const struct thread *thread = &walker->thread;
+	const struct stack_frame *top = thread_top(thread);
+
+	return top->routine == segment->routine && !top->may_switch &&
+	       !(top->marks & (MARK_FINISHED | MARK_SWITCHED | MARK_RESOLVES)) &&
+	       walker->pause == PAUSE_NONE && !walker->unknown_task && !thread_has_cycles(thread) &&
+	       thread->frames.count < DEEPEST_STACK - ROOM_FOR_CALLS;
+}
+
+/* The last segment of a run, and its event. NULL when memory runs out. */
+static const struct path_segment *find_last(struct stacks *stacks, const struct balanced_run *run,
+					    const struct tcs_event **event)
+{
+	const struct path_segment *last;
+
+	*event = run->end.event - !run->end.segment;
+	last = tcsi_segments_get(stacks->segments, stacks->routines, *event);
+	if (last && run->end.segment)
+		return last + run->end.segment - 1;
+	while (last && !last->is_last)
+		last++;
+	return last;
+}
+
+const struct path_segment *tcsi_runs_take(struct stacks *stacks, const struct tcs_event **event,
+					  const struct path_segment *segment)
+{
+	struct runs_ahead *runs = &stacks->runs;
+	const struct balanced_run *run = &runs->matches->runs.items[runs->next];
+	struct walker *walker = stacks->walker;
+	const struct stack_observer *observer = walker->observer;
+	struct matched_calls calls;
+
+	if (run->first.segment != segment->index)
+		return segment;
+	runs->next++;
+	note_next_event(runs);
+	if (!is_ordinary(walker, segment) || run->end.event - !run->end.segment >= runs->end)
+		return segment;
+	calls = (struct matched_calls){ runs->matches->calls.items + run->origin,
+					run->first_call,
+					run->end_call,
+					{ run->from.instructions + segment->range.count,
+					  run->from.ranges + segment->range_count },
+					run->to,
+					.routines = stacks->routines };
+	segment = find_last(stacks, run, event);
+	if (!segment)
+		return NULL;
+	if (segment->routine->role == ROLE_STUB) {
+		calls.to = calls.all[--calls.end].from;
+		segment--;
+	}
+	calls.last = &segment->range;
+	if (observer->calls && !observer->calls(observer->data, &walker->thread, &calls))
+		return NULL;
+	stacks_advance(stacks, walker, calls.to.instructions - calls.from.instructions);
+	walker->last = segment->range;
+	return segment;
+}

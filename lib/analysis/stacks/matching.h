@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_ANALYSIS_STACKS_MATCHING_H
+#define TCS_ANALYSIS_STACKS_MATCHING_H
+
+/*
+ * Most calls return soon, and leave the stack as it was. Those can be matched with their returns
+ * without knowing the stack, and so on any thread. The stack then follows only what lies between.
+ */
+
+#include "analysis/stacks/compact_paths.h"
+#include "analysis/stacks/matched_calls.h"
+
+/*
+ * A frame's code from one segment to a later one, with calls that all return. It ends before the
+ * segment `end`, and the thread is then in the frame again, or in a stub that it has just called.
+ */
+struct balanced_run {
+	struct segment_place {
+		const struct tcs_event *event;
+		size_t segment;
+	} first, end;
+	struct run_length from, to; /* before those two segments */
+	size_t origin; /* the index that its calls count from */
+	uint16_t first_call, end_call;
+};
+
+/* All zeros is an empty one. */
+struct matches {
+	ARRAY(struct balanced_run) runs; /* in order */
+	ARRAY(struct matched_call) calls;
+};
+
+/*
+ * Adds the runs in the first events, as far as those are paths in the table and of one context.
+ * Returns the first that it did not take. If memory runs out, it only takes fewer.
+ */
+const struct tcs_event *tcsi_match_calls(struct matches *matches, struct compact_paths *paths,
+					 const struct tcs_event *event,
+					 const struct tcs_event *end);
+
+/* A consumer's preview, which gives the matches in all events that it can take. */
+struct previewer tcsi_matching_previewer(struct compact_paths *paths);
+
+static inline void matches_empty(struct matches *matches)
+{
+	matches->runs.count = matches->calls.count = 0;
+}
+
+static inline void matches_clear(struct matches *matches)
+{
+	free(matches->runs.items);
+	free(matches->calls.items);
+}
+
+#endif
