@@ -18,6 +18,7 @@
 
 #define NO_ROUTINE UINT32_MAX
 #define GUESS_BITS 15
+#define KNOWN_BITS 15
 
 enum {
 	TAG_CALL,
@@ -29,7 +30,7 @@ struct presence {
 		uint32_t frame, level;
 	} key;
 	uint32_t depth; /* how often it is on the stack */
-	uint64_t left; /* the thread's instructions at the end of its last outermost matched call */
+	uint64_t left; /* the thread's instructions at the end of its latest matched call */
 	uint32_t edges; /* a list of those into it, by index plus one */
 };
 
@@ -95,12 +96,20 @@ struct total_edge {
 	uint64_t calls, instructions;
 };
 
+/* What a matched call with some site and callee counts in. */
+struct known_call {
+	uint64_t key;
+	uint32_t owner; /* for a thread and a level; never 0 */
+	uint32_t call, edge, presence;
+};
+
 struct collector {
 	struct tcs_call_graph *graph;
 	struct table frames, edges;
 	bool failed;
 	/* The index of the last call with a site and callee. A wrong guess costs a look-up. */
 	uint32_t *guesses;
+	struct known_call *known_calls; /* by a hash */
 };
 
 static struct presence *presence_at(const struct thread_sums *sums, uint32_t index)
@@ -420,38 +429,53 @@ static bool leave(void *data, struct thread *thread, enum frame_exit how)
 	return true;
 }
 
-static bool count_calls(void *data, struct thread *thread, const struct matched_calls *calls)
+static NEVER_INLINE bool learn_call(struct collector *collector, struct thread *thread,
+				    const struct matched_calls *run, size_t index,
+				    struct known_call *known)
 {
-	uint64_t origin = thread->instructions - calls->from.instructions;
+	const struct matched_call *matched = &run->calls[index];
 	uint32_t level = table_level(thread_top(thread));
 	const struct thread_sums *sums = thread->data;
-	struct collector *collector = data;
+	uint64_t site;
+	const struct call *call =
+		find_call(collector, thread, matched_caller(run, matched, &site), 0,
+			  tcsi_routine_numbered(run->routines, matched->callee), level);
 
-	for (const struct matched_call *next = calls->all + calls->first;
-	     next < calls->all + calls->end; next++) {
-		uint32_t *guess =
-			&collector->guesses[((uint64_t)next->callee << 32 | next->caller) *
-						    UINT64_C(0x9e3779b97f4a7c15) >>
-					    (64 - GUESS_BITS)];
-		uint64_t instructions = matched_instructions(calls, next),
-			 from = origin + next->from.instructions, outermost;
-		struct call *call = call_at(sums, *guess < sums->calls.count ? *guess : 0);
-		struct presence *presence;
+	if (call)
+		*known = (struct known_call){ matched_key(matched), 2 * thread->number + level + 1,
+					      (uint32_t)(call - call_at(sums, 0)), call->edge,
+					      call->presence };
+	return call;
+}
 
-		if (UNLIKELY(call->key.caller != next->caller || call->key.callee != next->callee ||
-			     call->key.level != level)) {
-			call = find_call(collector, thread, matched_caller(calls, next), 0,
-					 matched_callee(calls, next), level);
-			if (!call)
-				return false;
-			*guess = (uint32_t)(call - call_at(sums, 0));
-		}
-		presence = presence_at(sums, call->presence);
-		outermost = -(uint64_t)(from >= presence->left);
-		presence->left += (from + instructions - presence->left) & outermost;
+static bool count_calls(void *data, struct thread *thread, const struct matched_calls *matched)
+{
+	const struct matched_calls run = *matched;
+	uint32_t owner = 2 * thread->number + table_level(thread_top(thread)) + 1;
+	struct known_call *all_known = ((struct collector *)data)->known_calls;
+	uint64_t origin = thread->instructions - point_instructions(run.from);
+	const struct thread_sums *sums = thread->data;
+
+	for (size_t i = 0; i < run.count; i++) {
+		uint64_t key = matched_key(&run.calls[i]),
+			 instructions = matched_instructions(&run, i);
+		struct known_call *known =
+			&all_known[(key + owner) * UINT64_C(0x9e3779b97f4a7c15) >>
+				   (64 - KNOWN_BITS)];
+		uint64_t from = origin + point_instructions(run.calls[i].entry), left;
+		struct call *call;
+
+		if (UNLIKELY(known->key != key || known->owner != owner) &&
+		    !learn_call(data, thread, matched, i, known))
+			return false;
+		call = call_at(sums, known->call);
 		call->calls++;
 		call->chain.amount += instructions;
-		charge(sums, call->edge, call->presence, instructions & outermost);
+		/* A call that lies inside another of its function ends no later than that. */
+		left = presence_at(sums, known->presence)->left;
+		presence_at(sums, known->presence)->left = MAX(left, from + instructions);
+		charge(sums, known->edge, known->presence,
+		       instructions & -(uint64_t)(from >= left));
 	}
 	return true;
 }
@@ -604,10 +628,14 @@ struct tcs_error *tcsi_call_sums_new(struct tcs_decoder *decoder, bool inlines,
 {
 	struct collector collector = { .graph = calloc(1, sizeof(*collector.graph)),
 				       .guesses = calloc((size_t)1 << GUESS_BITS, sizeof(uint32_t)),
+				       .known_calls = calloc((size_t)1 << KNOWN_BITS,
+							     sizeof(struct known_call)),
 				       .frames = KNOWN_FRAMES_EMPTY,
 				       .edges = TABLE_OF(struct total_edge, struct edge_key) };
-	struct stack_observer observer = { .data = collector.graph && collector.guesses ? &collector
-											: NULL,
+	struct stack_observer observer = { .data = collector.graph && collector.guesses &&
+								   collector.known_calls
+							   ? &collector
+							   : NULL,
 					   .enter = enter,
 					   .leave = leave,
 					   .run = count_run,
@@ -629,6 +657,7 @@ struct tcs_error *tcsi_call_sums_new(struct tcs_decoder *decoder, bool inlines,
 	if (!error && (!collector.graph || collector.failed || !build(&collector)))
 		error = tcsi_error_memory();
 	free(collector.guesses);
+	free(collector.known_calls);
 	tcsi_table_clear(&collector.frames);
 	tcsi_table_clear(&collector.edges);
 	*result = error ? NULL : with_cycles->frames.count ? with_cycles : collector.graph;

@@ -4,7 +4,6 @@
 /* Where hardly any path can be matched, as in code with inlined functions, it is tried rarely. */
 #define FEW_EVENTS 4
 #define MOST_UNMATCHED 255
-#define ROOM_FOR_CALLS 1024
 
 static void use_matches(struct runs_ahead *runs, const struct matches *matches)
 {
@@ -71,7 +70,12 @@ static bool is_ordinary(const struct walker *walker, const struct path_segment *
 	return top->routine == segment->routine && !top->may_switch &&
 	       !(top->marks & (MARK_FINISHED | MARK_SWITCHED | MARK_RESOLVES)) &&
 	       walker->pause == PAUSE_NONE && !walker->unknown_task && !thread_has_cycles(thread) &&
-	       thread->frames.count < DEEPEST_STACK - ROOM_FOR_CALLS;
+	       thread->frames.count < DEEPEST_STACK - MOST_MATCHED;
+}
+
+static const struct tcs_event *last_event(const struct balanced_run *run)
+{
+	return run->end.event - !run->end.ranges_before;
 }
 
 /* The last segment of a run, and its event. NULL when memory runs out. */
@@ -80,11 +84,9 @@ static const struct path_segment *find_last(struct stacks *stacks, const struct 
 {
 	const struct path_segment *last;
 
-	*event = run->end.event - !run->end.segment;
+	*event = last_event(run);
 	last = tcsi_segments_get(stacks->segments, stacks->routines, *event);
-	if (last && run->end.segment)
-		return last + run->end.segment - 1;
-	while (last && !last->is_last)
+	while (last && !last->is_last && last[1].ranges_before != run->end.ranges_before)
 		last++;
 	return last;
 }
@@ -98,30 +100,26 @@ const struct path_segment *tcsi_runs_take(struct stacks *stacks, const struct tc
 	const struct stack_observer *observer = walker->observer;
 	struct matched_calls calls;
 
-	if (run->first.segment != segment->index)
+	if (run->first.ranges_before != segment->ranges_before)
 		return segment;
 	runs->next++;
 	note_next_event(runs);
-	if (!is_ordinary(walker, segment) || run->end.event - !run->end.segment >= runs->end)
+	if (!is_ordinary(walker, segment) || last_event(run) >= runs->end)
 		return segment;
-	calls = (struct matched_calls){ runs->matches->calls.items + run->origin,
-					run->first_call,
-					run->end_call,
-					{ run->from.instructions + segment->range.count,
-					  run->from.ranges + segment->range_count },
+	calls = (struct matched_calls){ runs->matches->calls.items + run->first_call,
+					runs->matches->exits.items + run->first_call,
+					run->call_count,
+					run->from + segment->range.count +
+						segment->range_count * ONE_RANGE,
 					run->to,
 					.routines = stacks->routines };
 	segment = find_last(stacks, run, event);
 	if (!segment)
 		return NULL;
-	if (segment->routine->role == ROLE_STUB) {
-		calls.to = calls.all[--calls.end].from;
-		segment--;
-	}
 	calls.last = &segment->range;
 	if (observer->calls && !observer->calls(observer->data, &walker->thread, &calls))
 		return NULL;
-	stacks_advance(stacks, walker, calls.to.instructions - calls.from.instructions);
+	stacks_advance(stacks, walker, point_instructions(calls.to - calls.from));
 	walker->last = segment->range;
 	return segment;
 }

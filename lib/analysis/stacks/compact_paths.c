@@ -4,16 +4,25 @@
 #include "analysis/stacks/machine.h"
 #include "image/instructions/isa.h"
 
+#define TABLE_SIZE ((size_t)MOST_SEGMENTS * 64)
+#define TABLE_END (TABLE_SIZE - USUAL_CALLS * sizeof(struct matched_call))
+/* In instructions. The points in a run of longer ones could overflow. */
+#define LONGEST_PATH (1U << 20)
+
+_Static_assert(sizeof(struct compact_path) < 64 && sizeof(struct compact_path) % COMPACT_UNIT == 0,
+	       "a path of one segment fits its share of the table, and a link can give its offset");
+
 struct compact_paths *tcsi_compact_paths_new(void)
 {
 	struct compact_paths *paths = calloc(1, sizeof(*paths));
 
 	if (!paths)
 		return NULL;
-	paths->items = allocate_pages((size_t)MOST_SEGMENTS * CACHE_LINE);
-	if (paths->items && !pthread_rwlock_init(&paths->lock, NULL))
+	paths->bytes = allocate_pages(TABLE_SIZE);
+	paths->first = TABLE_END;
+	if (paths->bytes && !pthread_rwlock_init(&paths->lock, NULL))
 		return paths;
-	free(paths->items);
+	free(paths->bytes);
 	free(paths);
 	return NULL;
 }
@@ -23,7 +32,7 @@ void tcsi_compact_paths_free(struct compact_paths *paths)
 	if (!paths)
 		return;
 	pthread_rwlock_destroy(&paths->lock);
-	free(paths->items);
+	free(paths->bytes);
 	free(paths);
 }
 
@@ -33,98 +42,114 @@ void tcsi_compact_paths_empty(struct compact_paths *paths)
 		atomic_store_explicit(&paths->lists[i], 0, memory_order_relaxed);
 	/* Waits for the readers that may have found a line before that. */
 	pthread_rwlock_wrlock(&paths->lock);
-	paths->lines = 0;
+	paths->first = TABLE_END;
 	pthread_rwlock_unlock(&paths->lock);
 }
 
-static enum tcs_branch taken_branch(const struct path_segment *segment)
+static bool is_stub(const struct path_segment *segment)
 {
-	return segment->range.flags & TCS_RANGE_TAKEN ? segment->range.branch : TCS_BRANCH_NONE;
+	return segment->routine->role == ROLE_STUB;
 }
 
-static enum departure departure_of(const struct path_segment *segment)
+static enum departure departure_of(const struct path_segment *last)
 {
-	enum tcs_branch branch = taken_branch(segment);
+	enum tcs_branch branch =
+		range_may_leave(&last->range) ? last->range.branch : TCS_BRANCH_NONE;
 
-	if (!segment->is_last && segment[1].arrival == ARRIVAL_OTHER)
-		return DEPARTS_OTHERWISE;
-	if (branch_is_call(branch))
-		return routine_holds(segment->routine, segment->range.end) ? DEPARTS_BY_CALL
-									   : DEPARTS_OTHERWISE;
-	if (!segment->is_last && segment[1].arrival == ARRIVAL_JUMP)
+	if (branch == TCS_BRANCH_INDIRECT_JUMP && last->ends_plainly && is_stub(last))
+		return last->arrival == ARRIVAL_CALL ? DEPARTS_BY_CALLED_STUB
+						     : DEPARTS_BY_JUMPED_STUB;
+	if (branch == TCS_BRANCH_INDIRECT_JUMP && last->ends_plainly)
 		return DEPARTS_BY_JUMP;
+	if (is_stub(last))
+		return DEPARTS_OTHERWISE;
+	if (branch_is_call(branch) && routine_holds(last->routine, last->range.end))
+		return DEPARTS_BY_CALL;
 	if (branch == TCS_BRANCH_RETURN)
 		return DEPARTS_BY_RETURN;
-	if (branch == TCS_BRANCH_INDIRECT_JUMP && segment->ends_plainly)
-		return DEPARTS_BY_ANY_JUMP;
-	return range_may_leave(&segment->range) ? DEPARTS_OTHERWISE : DEPARTS_WITHIN;
+	return branch == TCS_BRANCH_NONE ? DEPARTS_WITHIN : DEPARTS_OTHERWISE;
 }
 
-static struct compact_segment compact(const struct path_segment *segment)
+static bool is_entered(const struct path_segment *segment)
+{
+	return segment->arrival == ARRIVAL_CALL || segment->arrival == ARRIVAL_JUMP;
+}
+
+/* Whether the stack does nothing special for the segment, and no observer needs its ranges. */
+static bool is_ordinary(const struct path_segment *segment)
 {
 	const struct routine *routine = segment->routine;
 
-	return (struct compact_segment){ routine->number,
-					 (uint32_t)(segment->range.start - routine->start),
-					 (uint32_t)(segment->range.end - routine->start) |
-						 (segment->range.last_size == 2),
-					 (uint16_t)segment->range.count,
-					 segment->range_count,
-					 (uint8_t)departure_of(segment) };
+	if (segment->arrival == FIRST_UNCUT || segment->arrival == ARRIVAL_OTHER ||
+	    (segment->arrival == ARRIVAL_CALL && departure_of(segment - 1) != DEPARTS_BY_CALL))
+		return false;
+	for (const struct path_segment *earlier = segment;
+	     segment->arrival == ARRIVAL_JUMP &&
+	     (earlier->arrival == ARRIVAL_JUMP || earlier->arrival == ARRIVAL_WITHIN);)
+		if ((--earlier)->routine == routine)
+			return false;
+	return routine->has_places && !routine->marks && !routine->has_inlines &&
+	       !routine->may_switch &&
+	       (routine->role == ROLE_PLAIN ||
+		(is_stub(segment) && segment->is_last && is_entered(segment)));
 }
 
-static bool is_passing_stub(const struct path_segment *segment)
+static uint32_t place_of(const struct path_segment *segment, uint64_t address)
 {
-	return segment->routine->role == ROLE_STUB && segment->is_last &&
-	       (segment->arrival == ARRIVAL_CALL || segment->arrival == ARRIVAL_JUMP) &&
-	       departure_of(segment) == DEPARTS_BY_ANY_JUMP;
+	return segment->routine->place + (uint32_t)(address - segment->routine->start);
 }
 
-/* Returns how many segments it has, or 0 if the matching cannot follow one of them. */
-static unsigned count_segments(const struct path_segment *first)
+static uint32_t site_of(const struct path_segment *segment)
 {
-	for (const struct path_segment *segment = first;; segment++) {
-		if (segment->arrival == FIRST_UNCUT || !routine_is_ordinary(segment->routine) ||
-		    segment->range.count > UINT16_MAX || segment->routine->start & 1)
-			return 0;
-		if (segment->routine->role != ROLE_PLAIN &&
-		    (!is_passing_stub(segment) || departure_of(segment - 1) == DEPARTS_OTHERWISE))
-			return 0;
-		if (segment->is_last)
-			return (unsigned)(segment - first) + 1;
-	}
+	return place_of(segment, segment->range.end) + (segment->range.last_size == 2);
 }
 
-/*
- * What a stub jumps to takes its place. That is the same as if the stub were called and returned,
- * and the caller then branched once more, in a segment without instructions.
- */
-static void return_from_stub(union compact_item *stub)
+static void add_call(struct compact_path *path, unsigned index, const struct path_segment *segment)
 {
-	struct compact_segment *caller = &stub[-1].segment;
+	bool opens = segment->arrival == ARRIVAL_CALL || is_stub(segment);
+	size_t shift;
 
-	stub[1].segment = (struct compact_segment){ caller->routine, caller->end & ~1U, caller->end,
-						    .departure = caller->departure };
-	caller->departure = DEPARTS_BY_CALL;
-	stub->segment.departure = DEPARTS_BY_RETURN;
+	path->length += opens ? ONE_CALL : 0;
+	path->calls[index] = (struct matched_call){ site_of(segment - 1), segment->routine->number,
+						    path->length | (opens ? 0 : BY_TAIL_CALL) };
+	shift = 16 * point_depth(path->length);
+	if (shift < 64 && opens)
+		path->opens |= (uint64_t)OPEN_CALL(index, 1) << shift;
+	else if (shift < 64 && (path->opens >> shift & 7) < LONGEST_CHAIN)
+		path->opens += UINT64_C(1) << shift;
 }
 
 void tcsi_compact_paths_add(struct compact_paths *paths, const struct tcs_event *event,
 			    const struct path_segment *first)
 {
 	_Atomic uint32_t *list = &paths->lists[segment_list_of(event)];
-	uint32_t line = paths->lines + 1, count = count_segments(first);
-	union compact_item *item = paths->items + line * SEGMENTS_IN_LINE;
+	const struct path_segment *last = first, *caller;
+	struct compact_path *path;
+	unsigned calls = 0;
 
-	if (!count)
+	for (; is_ordinary(last) && !last->is_last; last++)
+		calls += is_entered(last + 1);
+	if (!is_ordinary(last) || event->range.count > LONGEST_PATH)
 		return;
-	item->key.path = first->path;
-	item->key.mapping = first->range.mapping;
-	for (uint32_t i = 0; i < count; i++)
-		item[1 + i].segment = compact(first + i);
-	if (first[count - 1].routine->role == ROLE_STUB)
-		return_from_stub(item + count++);
-	paths->lines += (uint32_t)(count / SEGMENTS_IN_LINE + 1);
-	paths->next[line] = atomic_load_explicit(list, memory_order_relaxed);
-	atomic_store_explicit(list, line << 8 | count, memory_order_release);
+	caller = last - is_stub(last);
+	paths->first -= sizeof(*path) + calls * sizeof(struct matched_call);
+	path = (void *)(paths->bytes + paths->first);
+	*path = (struct compact_path){ .path = first->path,
+				       .mapping = first->range.mapping,
+				       .first_place = place_of(first, first->range.start),
+				       .first_routine = first->routine->number,
+				       .last_site = site_of(caller),
+				       .last_routine = caller->routine->number,
+				       .next = atomic_load_explicit(list, memory_order_relaxed) };
+	calls = 0;
+	for (const struct path_segment *segment = first; segment <= last; segment++) {
+		if (is_entered(segment))
+			add_call(path, calls++, segment);
+		path->length += segment->range.count + segment->range_count * ONE_RANGE;
+	}
+	atomic_store_explicit(list,
+			      (uint32_t)(paths->first / COMPACT_UNIT) * LINK_OFFSET +
+				      calls * LINK_CALL + departure_of(last) * LINK_DEPARTURE +
+				      (first->arrival == FIRST_AT_ENTRY ? LINK_AT_ENTRY : 0),
+			      memory_order_release);
 }

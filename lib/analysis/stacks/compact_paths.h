@@ -10,47 +10,56 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "analysis/stacks/matched_calls.h"
 #include "analysis/stacks/segments.h"
 
-/* How a segment ends, and so what may come next. */
+/* How a path ends. A stub counts as called, until it jumps on. */
 enum departure {
-	DEPARTS_WITHIN, /* its own function */
+	DEPARTS_WITHIN,
 	DEPARTS_BY_CALL,
 	DEPARTS_BY_RETURN,
-	DEPARTS_BY_JUMP, /* the start of another function */
-	DEPARTS_BY_ANY_JUMP, /* that, or the middle of its own */
+	DEPARTS_BY_JUMP,
+	DEPARTS_BY_CALLED_STUB,
+	DEPARTS_BY_JUMPED_STUB,
 	DEPARTS_OTHERWISE,
 	DEPARTURE_COUNT
 };
 
-/* Offsets count from the start of the routine. */
-struct compact_segment {
-	uint32_t routine;
-	uint32_t start;
-	uint32_t end; /* with bit 0 set if the last instruction has two bytes */
-	uint16_t instructions;
-	uint8_t ranges;
-	uint8_t departure;
+/*
+ * An open call takes 16 bits: its index times 8, plus how many functions are in its chain of tail
+ * calls. A chain that is known to have no function twice is cut down to LONGEST_CHAIN.
+ */
+#define OPEN_CALL(index, chain) ((index) << 3 | (chain))
+#define LONGEST_CHAIN 3
+
+/* So many calls of a path may be read, however few it has. */
+#define USUAL_CALLS 3
+
+struct compact_path {
+	const struct path *path;
+	const struct tcs_mapping *mapping;
+	_Alignas(8) uint64_t length; /* what it adds to a point */
+	/* The tail calls that it adds to the open call before it, then its first open calls. */
+	uint64_t opens;
+	uint32_t first_place, first_routine;
+	uint32_t last_site, last_routine; /* those of the caller, if it ends in a stub */
+	uint32_t next; /* the link after its own in a list, or 0 */
+	struct matched_call calls[]; /* their points count from its start */
 };
 
-#define SEGMENTS_IN_LINE (CACHE_LINE / sizeof(struct compact_segment))
-
-/* A path has whole cache lines: its key, then its segments. */
-union compact_item {
-	struct {
-		const struct path *path;
-		const struct tcs_mapping *mapping;
-	} key;
-	struct compact_segment segment;
-};
+/* A link gives a path's offset in the table, and what is needed of it soonest. */
+#define LINK_AT_ENTRY 2U
+#define LINK_DEPARTURE 4U
+#define LINK_CALL 32U
+#define LINK_OFFSET 2048U
+#define COMPACT_UNIT ((size_t)8)
 
 struct compact_paths {
 	pthread_rwlock_t lock; /* readers hold it, so that the table can start over */
-	union compact_item *items;
-	uint32_t lines;
-	/* A link is the number of a path's first line times 256, plus how many segments it has. */
+	/* It fills from its end, so that what is read beyond a path does not change any more. */
+	uint8_t *bytes;
+	size_t first;
 	_Atomic uint32_t lists[1 << SEGMENT_LIST_BITS];
-	uint32_t next[MOST_SEGMENTS]; /* links, by line */
 };
 
 /* NULL when memory runs out. */
@@ -58,31 +67,28 @@ struct compact_paths *tcsi_compact_paths_new(void);
 void tcsi_compact_paths_free(struct compact_paths *paths);
 void tcsi_compact_paths_empty(struct compact_paths *paths);
 
-/* It takes no more lines than the path has segments. */
+/* There is room for MOST_SEGMENTS in all. */
 void tcsi_compact_paths_add(struct compact_paths *paths, const struct tcs_event *event,
 			    const struct path_segment *first);
 
-/* What the matching can follow, if its frame has no marks. */
-static inline bool routine_is_ordinary(const struct routine *routine)
+static inline size_t link_calls(uint32_t link)
 {
-	return !routine->marks && !routine->has_inlines && !routine->may_switch &&
-	       routine->size < UINT32_MAX;
+	return link % LINK_OFFSET / LINK_CALL;
 }
 
-/* NULL if the path is not there. All of its last line may be read. */
-static ALWAYS_INLINE const union compact_item *
-compact_path_of(struct compact_paths *paths, const struct tcs_event *event, size_t *count)
+/* NULL if the path is not there. */
+static ALWAYS_INLINE const struct compact_path *
+compact_path_of(struct compact_paths *paths, const struct tcs_event *event, uint32_t *link)
 {
-	uint32_t link =
-		atomic_load_explicit(&paths->lists[segment_list_of(event)], memory_order_acquire);
+	*link = atomic_load_explicit(&paths->lists[segment_list_of(event)], memory_order_acquire);
+	while (*link) {
+		const struct compact_path *path =
+			(const void *)(paths->bytes + *link / LINK_OFFSET * COMPACT_UNIT);
 
-	for (; link; link = paths->next[link >> 8]) {
-		const union compact_item *item = paths->items + (link >> 8) * SEGMENTS_IN_LINE;
-
-		*count = link & 255;
-		if (!UNLIKELY(item->key.path != event_path(event) ||
-			      item->key.mapping != event->range.mapping))
-			return item + 1;
+		if (!UNLIKELY(path->path != event_path(event)) &&
+		    !UNLIKELY(path->mapping != event->range.mapping))
+			return path;
+		*link = path->next;
 	}
 	return NULL;
 }

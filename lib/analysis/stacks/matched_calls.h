@@ -6,59 +6,70 @@
 
 #include "analysis/stacks/routines.h"
 
-/* How much has run, from some origin. */
-struct run_length {
-	uint32_t instructions, ranges;
-};
+/*
+ * A *point* tells how far a thread has come from some origin, in one number so that one addition
+ * advances it: instructions from bit 0, ranges from bit 32, and open calls from bit 48. Tail calls
+ * do not count among those.
+ */
+#define ONE_RANGE (UINT64_C(1) << 32)
+#define ONE_CALL (UINT64_C(1) << 48)
+/* In the point of an entry. */
+#define BY_TAIL_CALL (UINT64_C(1) << 63)
+
+static inline uint32_t point_instructions(uint64_t point)
+{
+	return (uint32_t)point;
+}
+
+static inline unsigned point_ranges(uint64_t point)
+{
+	return (uint16_t)(point / ONE_RANGE);
+}
+
+static inline size_t point_depth(uint64_t point)
+{
+	return (size_t)((point & ~BY_TAIL_CALL) / ONE_CALL);
+}
+
+/* No run has more calls, and so none is deeper. */
+#define MOST_MATCHED 2048
 
 /* A call or a tail call, of a function that has nothing inlined, by another such. */
 struct matched_call {
-	struct run_length from;
-	struct run_length to; /* use matched_end() */
-	uint32_t caller, callee; /* routines, by number */
-	uint32_t site_end; /* use matched_site() */
-	uint16_t below; /* the call of its caller; one before `first` or less for the top frame */
-	uint16_t chain; /* the call that it ends with: its own, unless it is a tail call */
+	uint32_t site; /* the place after the instruction, plus 1 if that has two bytes */
+	uint32_t callee; /* a routine's number */
+	uint64_t entry; /* a point, with the call open */
 };
 
 /* What the top frame runs next: its own code, and calls in the order of their entries. */
 struct matched_calls {
-	const struct matched_call *all;
-	size_t first, end; /* indexes */
-	struct run_length from, to;
+	const struct matched_call *calls;
+	const uint64_t *exits; /* a point for each */
+	size_t count;
+	uint64_t from, to; /* points */
 	const struct tcs_range *last;
 	const struct routines *routines;
 };
 
-static inline struct run_length matched_end(const struct matched_calls *calls,
-					    const struct matched_call *call)
+static inline uint32_t matched_instructions(const struct matched_calls *run, size_t index)
 {
-	return calls->all[call->chain].to;
+	return point_instructions(run->exits[index] - run->calls[index].entry);
 }
 
-static inline uint32_t matched_instructions(const struct matched_calls *calls,
-					    const struct matched_call *call)
+/* Both its site and its callee. */
+static inline uint64_t matched_key(const struct matched_call *call)
 {
-	return matched_end(calls, call).instructions - call->from.instructions;
+	return (uint64_t)call->callee << 32 | call->site;
 }
 
-static inline const struct routine *matched_callee(const struct matched_calls *calls,
-						   const struct matched_call *call)
+/* Also gives the address of the instruction. */
+static inline const struct routine *matched_caller(const struct matched_calls *run,
+						   const struct matched_call *call, uint64_t *site)
 {
-	return tcsi_routine_numbered(calls->routines, call->callee);
-}
+	const struct routine *caller = tcsi_routine_before(run->routines, call->site & ~1U);
 
-static inline const struct routine *matched_caller(const struct matched_calls *calls,
-						   const struct matched_call *call)
-{
-	return tcsi_routine_numbered(calls->routines, call->caller);
-}
-
-/* The address of the instruction. */
-static inline uint64_t matched_site(const struct matched_calls *calls,
-				    const struct matched_call *call)
-{
-	return matched_caller(calls, call)->start + call->site_end - (call->site_end & 1 ? 3 : 4);
+	*site = caller->start + (call->site - caller->place) - (call->site & 1 ? 3 : 4);
+	return caller;
 }
 
 #endif

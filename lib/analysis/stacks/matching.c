@@ -1,222 +1,324 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /*
- * Whether a call or a return comes next cannot be predicted, so these loops have no branch on that.
- * The first lists the segments of many paths. The second does for each segment what a call would
- * need, and then counts that or not.
+ * Whether a call or a return comes next cannot be predicted, so the loop has no branch on that. For
+ * each path it writes what calls would need, and then counts as much of that as there was.
  */
 #include "analysis/stacks/matching.h"
 
+#include <endian.h>
+
 #include "protocol/quick.h"
 
-#define MOST_EVENTS 2048
-#define MOST_LISTED 256
-#define LIST_SIZE (MOST_LISTED + GROUP_ATOMS + 1 + SEGMENTS_IN_LINE)
-#define DEEPEST 128
-/* Longer chains of tail calls may go round, and the stack has rules for that. */
-#define LONGEST_CHAIN 3
-/* It takes the stack no longer to follow a shorter run itself. */
-#define FEWEST_SEGMENTS 4
+/* Their ranges must fit a point. */
+#define MOST_EVENTS 1024
+/* Few ranges without a call take the stack no longer to follow itself. */
+#define FEWEST_RANGES 16
+#define CALLS_OF_PATH (GROUP_ATOMS + 1 + USUAL_CALLS)
 
-/* What going from one segment to the next does. Each is a mask. */
+typedef uint64_t call_vector __attribute__((vector_size(sizeof(struct matched_call))));
+
+/* What going from one path to the next does. */
 struct effect {
-	int8_t enters, jumps, returns, is_other;
+	_Alignas(32) uint64_t depth; /* is added to the point */
+	uint64_t kind; /* of the entry: BY_TAIL_CALL or 0 */
+	uint32_t compared; /* the bits in which it must go to the open call's return address */
+	uint32_t is_other; /* it is for the stack to follow */
+	uint32_t entries;
+	uint16_t kept, opened; /* masks for the open call that is on top then: an old one, or new */
 };
 
 /* clang-format off */
-#define STAYS { 0, 0, 0, 0 }
-#define CALLS { -1, 0, 0, 0 }
-#define JUMPS { -1, -1, 0, 0 }
-#define RETURNS { 0, 0, -1, 0 }
-#define OTHER { 0, 0, 0, -1 }
+#define STAYS { .kept = UINT16_MAX }
+#define OTHER { .is_other = true }
+#define RETURNS { -ONE_CALL, .compared = ~1U, .kept = UINT16_MAX }
+#define CALLS(stubs) { (1 - (stubs)) * ONE_CALL, .entries = 1, .opened = UINT16_MAX }
+#define JUMPS(stubs) { (stubs) * -ONE_CALL, BY_TAIL_CALL, .entries = 1, .kept = UINT16_MAX }
 
 /* To the middle of another routine or of the same, and to the start of another or of the same. */
-static const struct effect effects[DEPARTURE_COUNT][4] = {
-	[DEPARTS_WITHIN] =      { OTHER,   STAYS,   OTHER,   STAYS },
-	[DEPARTS_BY_CALL] =     { OTHER,   OTHER,   CALLS,   CALLS },
-	[DEPARTS_BY_RETURN] =   { RETURNS, RETURNS, RETURNS, RETURNS },
-	[DEPARTS_BY_JUMP] =     { OTHER,   OTHER,   JUMPS,   OTHER },
-	[DEPARTS_BY_ANY_JUMP] = { OTHER,   STAYS,   JUMPS,   OTHER },
-	[DEPARTS_OTHERWISE] =   { OTHER,   OTHER,   OTHER,   OTHER },
+static const struct effect effects[DEPARTURE_COUNT * LINK_DEPARTURE] = {
+	/* within */      OTHER,   STAYS,   OTHER,    STAYS,
+	/* call */        OTHER,   OTHER,   CALLS(0), CALLS(0),
+	/* return */      RETURNS, RETURNS, RETURNS,  RETURNS,
+	/* jump */        OTHER,   STAYS,   JUMPS(0), OTHER,
+	/* called stub */ OTHER,   OTHER,   CALLS(1), CALLS(1),
+	/* jumped stub */ OTHER,   OTHER,   JUMPS(1), OTHER,
+	/* otherwise */   OTHER,   OTHER,   OTHER,    OTHER,
 };
 /* clang-format on */
 
-/* Counts of segments and of calls, in one number so that one addition advances both. */
-#define ONE_SEGMENT 0x10000U
-#define MOST_COUNTED (UINT16_MAX - LIST_SIZE)
-
-/* A call that has not returned yet. */
-struct open_call {
-	uint64_t return_place;
-	uint32_t chain; /* its chain's first call times 0x10000, plus the number of calls in it */
-	uint32_t counts; /* at its entry */
-};
-
 struct matcher {
 	struct matches *matches;
+	struct matched_call *calls; /* the first stands for the frame that is not known */
+	uint64_t *exits;
+	struct balanced_run run; /* the one that has begun; its event is NULL until it is needed */
 	const struct tcs_event *events;
-	size_t event_count, origin;
-	uint16_t first_segments[MOST_EVENTS + 1]; /* by event */
-
-	uint32_t counts, run_counts; /* now, and where the present run began */
-	struct run_length now, run_from;
-	struct open_call *top, open[DEEPEST + LIST_SIZE + 2];
-	struct compact_segment list[1 + LIST_SIZE]; /* after the last of those listed before */
+	uint16_t first_ranges[MOST_EVENTS + 1]; /* by event */
+	uint16_t open[MOST_MATCHED + USUAL_CALLS + 1]; /* by depth; little-endian */
 };
 
-static ALWAYS_INLINE uint64_t place_in(uint32_t routine, uint32_t offset)
+/* How far the matching has come: to the start of an event. */
+struct position {
+	size_t event, calls;
+	uint64_t point;
+};
+
+static ALWAYS_INLINE unsigned open_at(const struct matcher *matcher, size_t depth)
 {
-	return (uint64_t)offset << 32 | routine;
+	return le16toh(matcher->open[depth]);
 }
 
-static struct segment_place find_segment(const struct matcher *matcher, uint32_t counts)
+static void find_segment(const struct matcher *matcher, size_t events, uint64_t point,
+			 struct segment_place *place)
 {
-	const uint16_t *found = matcher->first_segments;
-	uint32_t number = counts / ONE_SEGMENT;
+	const uint16_t *found = matcher->first_ranges;
 
-	for (size_t left = matcher->event_count + 1; left > 1; left -= left / 2)
-		found += found[left / 2] <= number ? left / 2 : 0;
-	return (struct segment_place){ matcher->events + (found - matcher->first_segments),
-				       number - *found };
+	if (place->event)
+		return;
+	for (size_t left = events; left > 1; left -= left / 2)
+		found += found[left / 2] <= point_ranges(point) ? left / 2 : 0;
+	*place = (struct segment_place){ matcher->events + (found - matcher->first_ranges),
+					 point_ranges(point) - *found };
 }
 
-/* Ends the present run before a segment, and begins the next with that. */
-static void end_run(struct matcher *matcher, uint32_t counts, struct run_length at, bool is_call)
+/* Ends the run before a call, which then begins the next; or else before `now`. */
+static void end_run(struct matcher *matcher, struct position now, size_t call)
 {
+	struct balanced_run *run = &matcher->run;
 	struct matches *matches = matcher->matches;
+	size_t index = matches->calls.count + call;
+	bool is_call = call < now.calls;
 
-	if (counts / ONE_SEGMENT >= matcher->run_counts / ONE_SEGMENT + FEWEST_SEGMENTS &&
-	    ARRAY_RESERVE(&matches->runs, 1))
-		matches->runs.items[matches->runs.count++] =
-			(struct balanced_run){ find_segment(matcher, matcher->run_counts),
-					       find_segment(matcher, counts),
-					       matcher->run_from,
-					       at,
-					       matcher->origin,
-					       (uint16_t)matcher->run_counts,
-					       (uint16_t)counts };
-	matcher->run_counts = counts + is_call;
-	matcher->run_from = at;
+	run->end = (struct segment_place){ is_call ? NULL : matcher->events + now.event, 0 };
+	run->to = is_call ? matcher->calls[call].entry : now.point;
+	run->call_count = index - run->first_call;
+	if ((run->call_count || point_ranges(run->to - run->from) >= FEWEST_RANGES) &&
+	    ARRAY_RESERVE(&matches->runs, 1)) {
+		find_segment(matcher, now.event, run->from, &run->first);
+		find_segment(matcher, now.event, run->to, &run->end);
+		matches->runs.items[matches->runs.count++] = *run;
+	}
+	run->first = run->end;
+	run->from = is_call ? run->to : run->to % ONE_CALL;
+	run->first_call = index + is_call;
 }
 
-/* Leaves the open calls to the stack, and the way to the next segment too. */
-static NEVER_INLINE void give_up_open_calls(struct matcher *matcher)
+static ALWAYS_INLINE bool is_tail_call_at(const struct matched_call *call, size_t depth)
 {
-	const struct matched_call *calls = matcher->matches->calls.items + matcher->origin;
-
-	for (const struct open_call *open = matcher->open + 1; open <= matcher->top; open++)
-		end_run(matcher, open->counts, calls[(uint16_t)open->counts].from, true);
-	end_run(matcher, matcher->counts, matcher->now, false);
-	matcher->top = matcher->open;
+	return call->entry / ONE_CALL == (BY_TAIL_CALL / ONE_CALL | depth);
 }
 
-static NEVER_INLINE void match_listed(struct matcher *matcher, size_t count)
+/* Leaves the open calls to the stack, and the way to the next path too. */
+static void give_up_open_calls(struct matcher *matcher, struct position now)
 {
-	struct matched_call *calls = matcher->matches->calls.items + matcher->origin;
-	const struct compact_segment *before = matcher->list, *last = before + count;
-	struct open_call *top = matcher->top;
-	uint32_t counts = matcher->counts;
-	struct run_length now = matcher->now;
+	for (size_t depth = 0; depth <= point_depth(now.point); depth++) {
+		size_t end = depth < point_depth(now.point) ? open_at(matcher, depth + 1) / 8
+							    : now.calls;
 
-	for (; before < last; before++) {
-		const struct compact_segment *segment = before + 1;
+		if (depth)
+			end_run(matcher, now, open_at(matcher, depth) / 8);
+		if (open_at(matcher, depth) % 8 == 1)
+			continue;
+		for (size_t i = matcher->run.first_call - matcher->matches->calls.count; i < end;
+		     i++)
+			if (is_tail_call_at(&matcher->calls[i], depth))
+				end_run(matcher, now, i);
+	}
+	end_run(matcher, now, now.calls);
+	matcher->open[0] = htole16(OPEN_CALL(0, 1));
+}
+
+/* Longer chains are rare, and would only make the check slow. */
+struct chain {
+	uint32_t routines[16];
+	size_t count;
+};
+
+static bool extend_chain(struct chain *chain, uint32_t routine)
+{
+	for (size_t i = 0; i < chain->count; i++)
+		if (chain->routines[i] == routine)
+			return false;
+	if (chain->count == COUNT_OF(chain->routines))
+		return false;
+	chain->routines[chain->count++] = routine;
+	return true;
+}
+
+/*
+ * Whether the chain of tail calls that the path goes on with has no function twice. The stack has
+ * rules for those that go round.
+ */
+static bool is_plain_chain(const struct matcher *matcher, struct position now,
+			   const struct effect *effect, const struct compact_path *path,
+			   size_t calls)
+{
+	size_t depth = point_depth(now.point + effect->depth);
+	size_t first = effect->opened ? now.calls : open_at(matcher, depth) / 8;
+	struct chain chain;
+	bool ok = depth;
+
+	chain.count = 0;
+	for (size_t i = first; ok && i < now.calls; i++)
+		if (i == first || is_tail_call_at(&matcher->calls[i], depth))
+			ok = extend_chain(&chain, matcher->calls[i].callee);
+	ok = ok && (!effect->entries || extend_chain(&chain, path->first_routine));
+	for (size_t i = 0; ok && i < calls && is_tail_call_at(&path->calls[i], 0); i++)
+		ok = extend_chain(&chain, path->calls[i].callee);
+	return ok;
+}
+
+static ALWAYS_INLINE bool goes_elsewhere(const struct matcher *matcher, uint64_t point,
+					 const struct effect *effect,
+					 const struct compact_path *path)
+{
+	const struct matched_call *open = &matcher->calls[open_at(matcher, point / ONE_CALL) / 8];
+
+	return ((open->site ^ path->first_place) & effect->compared) | effect->is_other;
+}
+
+/* The open call on top after the effect, and those above it after the path. */
+static ALWAYS_INLINE uint64_t open_after(const struct matcher *matcher, struct position now,
+					 const struct effect *effect,
+					 const struct compact_path *path)
+{
+	uint64_t top = (open_at(matcher, (now.point + effect->depth) / ONE_CALL) & effect->kept) |
+		       (OPEN_CALL(now.calls, 0) & effect->opened);
+
+	return path->opens + top + effect->entries +
+	       (now.calls + effect->entries) * (OPEN_CALL(1, 0) * UINT64_C(0x0001000100010000));
+}
+
+/* The loop has room for the first few calls of a path. */
+static NEVER_INLINE void add_all_calls(struct matcher *matcher, struct position now,
+				       const struct compact_path *path, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct matched_call *call = &matcher->calls[now.calls + i];
+		size_t depth = point_depth(now.point + path->calls[i].entry);
+
+		*call = path->calls[i];
+		call->entry += now.point;
+		if (depth > point_depth(now.point) + USUAL_CALLS)
+			matcher->open[depth] =
+				htole16((uint16_t)(call->entry & BY_TAIL_CALL
+							   ? open_at(matcher, depth) | LONGEST_CHAIN
+							   : OPEN_CALL(now.calls + i, 1)));
+	}
+}
+
+/* For a path that the loop cannot take as it is. False if the open calls had to be given up. */
+static NEVER_INLINE bool keep_open_calls(struct matcher *matcher, struct position now,
+					 const struct effect *effect,
+					 const struct compact_path *path, size_t calls)
+{
+	if (!goes_elsewhere(matcher, now.point, effect, path) &&
+	    is_plain_chain(matcher, now, effect, path, calls))
+		return true;
+	give_up_open_calls(matcher, now);
+	return false;
+}
+
+static NEVER_INLINE struct position match_paths(struct matcher *matcher,
+						struct compact_paths *paths, size_t count)
+{
+	static const struct compact_path no_path;
+	static const struct effect stays = STAYS;
+	const struct tcs_event *event = matcher->events, *end = event + count;
+	const struct tcs_context *context = event->context;
+	const struct compact_path *before = &no_path, *path;
+	struct position now = { .calls = 1 };
+	size_t departure = DEPARTS_OTHERWISE * LINK_DEPARTURE;
+	uint32_t link;
+
+	for (; event < end && event->type == EVENT_PATH && event->context == context &&
+	       now.calls < MOST_MATCHED - CALLS_OF_PATH &&
+	       (path = compact_path_of(paths, event, &link));
+	     event++, now.event++, before = path) {
 		const struct effect *effect =
-			&effects[before->departure]
-				[2 * !segment->start + (segment->routine == before->routine)];
-		uint64_t jumps = (uint64_t)effect->jumps, returns = (uint64_t)effect->returns;
-		uint64_t expected = top->return_place,
-			 own = place_in(before->routine, before->end & ~1U);
-		uint32_t chain = top->chain, length = (uint16_t)chain;
-		struct matched_call *call = &calls[(uint16_t)counts];
+			&effects[departure + (link & LINK_AT_ENTRY) +
+				 (path->first_routine == before->last_routine)];
+		struct matched_call *call = &matcher->calls[now.calls];
+		uint64_t open;
+		call_vector point;
 
+		matcher->first_ranges[now.event] = (uint16_t)point_ranges(now.point);
 		/* The last time is that of its return. */
-		calls[chain >> 16].to = now;
-		if (UNLIKELY((uint64_t)effect->is_other | (jumps & (length >= LONGEST_CHAIN)) |
-			     (returns & (expected ^ place_in(segment->routine, segment->start))))) {
-			matcher->top = top;
-			matcher->counts = counts;
-			matcher->now = now;
-			give_up_open_calls(matcher);
-			top = matcher->open;
-		} else {
-			chain = (counts << 16 ^ ((counts << 16 ^ chain) & (uint32_t)jumps)) + 1;
-			call->from = now;
-			call->caller = before->routine;
-			call->callee = segment->routine;
-			call->site_end = before->end;
-			call->below = (uint16_t)top->counts;
-			call->chain = (uint16_t)(chain >> 16);
-			top[1] = (struct open_call){ own ^ ((own ^ expected) & jumps), chain,
-						     counts };
-			top -= effect->enters + (ptrdiff_t)(length & returns);
-			counts += (uint32_t)-effect->enters;
+		matcher->exits[open_at(matcher, now.point / ONE_CALL) / 8] = now.point;
+		if (UNLIKELY(goes_elsewhere(matcher, now.point, effect, path)) ||
+		    UNLIKELY((open = open_after(matcher, now, effect, path)) &
+			     (LONGEST_CHAIN + 1))) {
+			if (!keep_open_calls(matcher, now, effect, path, link_calls(link))) {
+				now.point %= ONE_CALL;
+				effect = &stays;
+			}
+			open = open_after(matcher, now, effect, path);
+			open = open & (LONGEST_CHAIN + 1) ? (open & ~UINT64_C(7)) | LONGEST_CHAIN
+							  : open;
 		}
-		counts += ONE_SEGMENT;
-		now.instructions += segment->instructions;
-		now.ranges += segment->ranges;
+		now.point += effect->depth;
+		*call = (struct matched_call){ before->last_site, path->first_routine,
+					       now.point | effect->kind };
+		now.calls += effect->entries;
+		open = htole64(open);
+		memcpy(&matcher->open[now.point / ONE_CALL], &open, sizeof(open));
+		point = (call_vector){ 0, now.point };
+#pragma GCC unroll 4
+		for (size_t i = 0; i < USUAL_CALLS; i++) {
+			call_vector one;
+
+			memcpy(&one, &path->calls[i], sizeof(one));
+			one += point;
+			memcpy(&matcher->calls[now.calls + i], &one, sizeof(one));
+		}
+		if (UNLIKELY(link_calls(link) > USUAL_CALLS))
+			add_all_calls(matcher, now, path, link_calls(link));
+		now.calls += link_calls(link);
+		now.point += path->length;
+		departure = link & (LINK_CALL - LINK_DEPARTURE);
 	}
-	matcher->list[0] = *last;
-	matcher->top = top;
-	matcher->counts = counts;
-	matcher->now = now;
+	return now;
 }
 
-/* Returns how many. It sets `end` to the first event that it cannot take. */
-static NEVER_INLINE size_t list_segments(struct matcher *matcher, struct compact_paths *paths,
-					 const struct tcs_event **end)
+/* A tail call ends with the call that it goes on from, which is the last of its depth. */
+static void end_tail_calls(struct matcher *matcher, size_t count)
 {
-	const struct tcs_event *event = matcher->events + matcher->event_count, *stop = *end;
-	uint16_t *first_segment = matcher->first_segments + matcher->event_count;
-	const struct tcs_context *context = matcher->events->context;
-	size_t listed = 0, before = matcher->counts / ONE_SEGMENT;
-	struct compact_segment *list = matcher->list + 1;
+	const struct matched_call *calls = matcher->calls;
+	uint64_t *exits = matcher->exits;
 
-	for (; event < stop && listed < MOST_LISTED; event++) {
-		size_t count;
-		const union compact_item *items =
-			event->type == EVENT_PATH && event->context == context
-				? compact_path_of(paths, event, &count)
-				: NULL;
+	matcher->open[0] = 0;
+	for (size_t i = 1; i < count; i++) {
+		uint16_t *called = &matcher->open[point_depth(calls[i].entry)];
+		size_t kept = (size_t)((int64_t)calls[i].entry >> 63),
+		       index = i ^ ((i ^ *called) & kept);
 
-		if (UNLIKELY(!items)) {
-			*end = event;
-			break;
-		}
-		memcpy(list + listed, items, CACHE_LINE - sizeof(*items));
-		for (size_t i = SEGMENTS_IN_LINE - 1; UNLIKELY(i < count); i += SEGMENTS_IN_LINE)
-			memcpy(list + listed + i, items + i, CACHE_LINE);
-		*first_segment++ = (uint16_t)(before + listed);
-		listed += count;
+		*called = (uint16_t)index;
+		exits[i] = exits[index];
 	}
-	*first_segment = (uint16_t)(before + listed);
-	matcher->event_count = (size_t)(event - matcher->events);
-	return listed;
 }
 
 const struct tcs_event *tcsi_match_calls(struct matches *matches, struct compact_paths *paths,
 					 const struct tcs_event *event, const struct tcs_event *end)
 {
 	struct matcher matcher;
+	struct position now;
 
-	end = event + MIN(end - event, MOST_EVENTS);
+	if (event->type != EVENT_PATH || !ARRAY_RESERVE(&matches->calls, MOST_MATCHED) ||
+	    !ARRAY_RESERVE(&matches->exits, MOST_MATCHED))
+		return event;
 	matcher.matches = matches;
+	matcher.calls = matches->calls.items + matches->calls.count;
+	matcher.exits = matches->exits.items + matches->exits.count;
+	matcher.run = (struct balanced_run){ .first_call = matches->calls.count + 1 };
 	matcher.events = event;
-	matcher.event_count = 0;
-	matcher.origin = matches->calls.count;
-	/* Call 0 stands for the frame that the runs are in. No return or jump can match it. */
-	matcher.counts = matcher.run_counts = 1;
-	matcher.now = matcher.run_from = (struct run_length){ 0 };
-	matcher.top = matcher.open;
-	matcher.open[0] = (struct open_call){ UINT64_MAX, LONGEST_CHAIN, 0 };
-	matcher.list[0] = (struct compact_segment){ .departure = DEPARTS_OTHERWISE };
-	while (event + matcher.event_count < end && matcher.counts / ONE_SEGMENT < MOST_COUNTED &&
-	       matcher.top < matcher.open + DEEPEST &&
-	       ARRAY_RESERVE(&matches->calls, LIST_SIZE + 2)) {
-		match_listed(&matcher, list_segments(&matcher, paths, &end));
-		matches->calls.count = matcher.origin + (uint16_t)matcher.counts;
-	}
-	if (matcher.event_count)
-		give_up_open_calls(&matcher);
-	return event + matcher.event_count;
+	matcher.calls[0] = (struct matched_call){ .site = UINT32_MAX };
+	matcher.open[0] = htole16(OPEN_CALL(0, 1));
+	now = match_paths(&matcher, paths, (size_t)MIN(end - event, MOST_EVENTS));
+	if (!now.event)
+		return event;
+	give_up_open_calls(&matcher, now);
+	end_tail_calls(&matcher, now.calls);
+	matches->exits.count = matches->calls.count += now.calls;
+	return event + now.event;
 }
 
 static void *preview(void *data, void *result, const struct tcs_event *event, size_t count)

@@ -8,26 +8,25 @@
  */
 
 #include "analysis/stacks/compact_paths.h"
-#include "analysis/stacks/matched_calls.h"
 
 /*
- * A frame's code from one segment to a later one, with calls that all return. It ends before the
- * segment `end`, and the thread is then in the frame again, or in a stub that it has just called.
+ * A frame's code from one segment to a later one, with calls that all return. The last segment
+ * that it has is the frame's own, and the one before `end`.
  */
 struct balanced_run {
 	struct segment_place {
 		const struct tcs_event *event;
-		size_t segment;
+		size_t ranges_before;
 	} first, end;
-	struct run_length from, to; /* before those two segments */
-	size_t origin; /* the index that its calls count from */
-	uint16_t first_call, end_call;
+	uint64_t from, to; /* the points before those two segments */
+	size_t first_call, call_count;
 };
 
 /* All zeros is an empty one. */
 struct matches {
 	ARRAY(struct balanced_run) runs; /* in order */
 	ARRAY(struct matched_call) calls;
+	ARRAY(uint64_t) exits; /* one for each call */
 };
 
 /*
@@ -43,13 +42,14 @@ struct previewer tcsi_matching_previewer(struct compact_paths *paths);
 
 static inline void matches_empty(struct matches *matches)
 {
-	matches->runs.count = matches->calls.count = 0;
+	matches->runs.count = matches->calls.count = matches->exits.count = 0;
 }
 
 static inline void matches_clear(struct matches *matches)
 {
 	free(matches->runs.items);
 	free(matches->calls.items);
+	free(matches->exits.items);
 }
 
 #endif

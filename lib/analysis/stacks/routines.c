@@ -71,6 +71,21 @@ const struct routine *tcsi_routine_numbered(const struct routines *routines, siz
 		       : NULL;
 }
 
+const struct routine *tcsi_routine_before(const struct routines *routines, uint32_t place)
+{
+	size_t found = 0;
+
+	for (size_t after = routines->table.count; found + 1 < after;) {
+		size_t middle = found + (after - found) / 2;
+
+		if (tcsi_routine_numbered(routines, middle)->place < place)
+			found = middle;
+		else
+			after = middle;
+	}
+	return tcsi_routine_numbered(routines, found);
+}
+
 /* A new one has no name yet. */
 static struct routine *get(struct routines *routines, enum label label, const void *subject,
 			   uint64_t detail)
@@ -79,9 +94,11 @@ static struct routine *get(struct routines *routines, enum label label, const vo
 	struct routine_entry *entry = tcsi_table_get(&routines->table, &key);
 
 	if (entry && !entry->routine) {
-		entry->routine = calloc(1, sizeof(*entry->routine));
+		entry->routine = malloc(sizeof(*entry->routine));
 		if (entry->routine)
-			entry->routine->number = (uint32_t)routines->table.count - 1;
+			*entry->routine =
+				(struct routine){ .number = (uint32_t)routines->table.count - 1,
+						  .place = routines->places };
 	}
 	return entry ? entry->routine : NULL;
 }
@@ -174,6 +191,9 @@ static struct routine *routine_of(struct routines *routines, const struct tcs_ma
 		routine->mapping = mapping;
 		routine->start = function->start + mapping->bias;
 		routine->size = function->end - function->start;
+		routine->has_places = routine->start % 2 == 0 &&
+				      routine->size < UINT32_MAX - 3 - routines->places;
+		routines->places += routine->has_places ? ((uint32_t)routine->size + 1) & ~1U : 0;
 		routine->guessed = tcsi_function_is_guessed(function) ? routine : NULL;
 		routine->role = role_of(routine);
 		routine->marks = marks_of(routine->name);

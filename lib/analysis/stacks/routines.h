@@ -12,6 +12,7 @@ struct routines {
 	struct tcs_capture *capture;
 	struct table table, system_calls;
 	bool inlines;
+	uint32_t places; /* how many are taken */
 	struct cached_routine {
 		uint64_t address;
 		const struct tcs_mapping *mapping;
@@ -55,6 +56,9 @@ const struct routine *tcsi_routine_of_untraced(struct routines *routines);
 
 /* NULL past the last. */
 const struct routine *tcsi_routine_numbered(const struct routines *routines, size_t number);
+
+/* The one that has the place before this. */
+const struct routine *tcsi_routine_before(const struct routines *routines, uint32_t place);
 
 /* A tracer puts its address in place of return addresses, and it then goes to the real ones. */
 bool tcsi_hooks_returns(const struct routine *routine);

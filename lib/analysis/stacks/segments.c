@@ -68,14 +68,15 @@ static unsigned cut(struct path_segment *first, struct routines *routines,
 
 		if (!routine)
 			return 0;
-		*segment = (struct path_segment){ .range.mapping = mapping,
-						  .ranges = ranges,
-						  .routine = routine,
-						  .path = path,
-						  .index = (uint8_t)(segment - first),
-						  .arrival = arrival_of(
-							  segment == first ? NULL : segment - 1,
-							  routine, address) };
+		*segment = (struct path_segment){
+			.range.mapping = mapping,
+			.ranges = ranges,
+			.routine = routine,
+			.path = path,
+			.ranges_before = (uint8_t)(path->range_count - left),
+			.arrival =
+				arrival_of(segment == first ? NULL : segment - 1, routine, address)
+		};
 		segment->range_count = (uint8_t)fill(segment, mapping, left);
 		if (!segment->range_count ||
 		    (segment->arrival == ARRIVAL_OTHER && routine->guessed)) {

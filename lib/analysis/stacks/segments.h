@@ -30,7 +30,7 @@ struct path_segment {
 	const struct path *path;
 	uint32_t next; /* of a path's first: that of the next path in its list, or 0 */
 	uint8_t range_count;
-	uint8_t index; /* in its path */
+	uint8_t ranges_before; /* in its path */
 	uint8_t arrival;
 	bool is_last : 1;
 	bool ends_plainly : 1; /* false if it ends in an AArch32 jump that is really a return */

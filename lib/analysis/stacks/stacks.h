@@ -44,6 +44,9 @@ struct routine {
 	enum routine_role role;
 	uint8_t marks; /* those that a call of it, or of its stub, gives the caller's frame */
 	uint32_t number; /* routines are numbered from 0 as they are met */
+	/* A *place* is an address in 32 bits: routines lie side by side there, in that order. */
+	uint32_t place; /* of its start */
+	bool has_places; /* false unless it is a function, and there was room */
 	bool holds_others; /* it is guessed, and a function within it has been entered */
 	bool has_inlines; /* always false unless the observer asks for `inlines` */
 	bool unwinds; /* it is part of longjmp() or of the C++ unwinder */
