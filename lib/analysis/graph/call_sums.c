@@ -18,7 +18,7 @@
 
 #define NO_ROUTINE UINT32_MAX
 #define GUESS_BITS 15
-#define KNOWN_BITS 15
+#define KNOWN_BITS 16
 
 enum {
 	TAG_CALL,
@@ -39,7 +39,8 @@ struct edge {
 		uint32_t caller; /* a frame; NO_FRAME for a root */
 		uint32_t callee; /* a presence */
 	} key;
-	uint64_t calls; /* set at the end */
+	uint64_t calls; /* those that were matched; the others are added at the end */
+	uint64_t matched_instructions; /* with recursion */
 	uint64_t instructions;
 	/* Those from before the stack was last lost. Later ones may yet prove to be recursion. */
 	uint64_t certain, losses;
@@ -100,7 +101,7 @@ struct total_edge {
 struct known_call {
 	uint64_t key;
 	uint32_t owner; /* for a thread and a level; never 0 */
-	uint32_t call, edge, presence;
+	uint32_t edge;
 };
 
 struct collector {
@@ -236,7 +237,7 @@ static inline void charge(const struct thread_sums *sums, uint32_t index, uint32
 		edge->losses = sums->losses;
 		edge->certain = edge->instructions;
 	}
-	edge->instructions += presence_at(sums, presence)->depth ? 0 : instructions;
+	edge->instructions += instructions & -(uint64_t)!presence_at(sums, presence)->depth;
 }
 
 static inline void begin_call(const struct thread_sums *sums, struct call *call, bool counts)
@@ -435,7 +436,6 @@ static NEVER_INLINE bool learn_call(struct collector *collector, struct thread *
 {
 	const struct matched_call *matched = &run->calls[index];
 	uint32_t level = table_level(thread_top(thread));
-	const struct thread_sums *sums = thread->data;
 	uint64_t site;
 	const struct call *call =
 		find_call(collector, thread, matched_caller(run, matched, &site), 0,
@@ -443,8 +443,7 @@ static NEVER_INLINE bool learn_call(struct collector *collector, struct thread *
 
 	if (call)
 		*known = (struct known_call){ matched_key(matched), 2 * thread->number + level + 1,
-					      (uint32_t)(call - call_at(sums, 0)), call->edge,
-					      call->presence };
+					      call->edge };
 	return call;
 }
 
@@ -463,18 +462,18 @@ static bool count_calls(void *data, struct thread *thread, const struct matched_
 			&all_known[(key + owner) * UINT64_C(0x9e3779b97f4a7c15) >>
 				   (64 - KNOWN_BITS)];
 		uint64_t from = origin + point_instructions(run.calls[i].entry), left;
-		struct call *call;
+		struct edge *edge;
 
 		if (UNLIKELY(known->key != key || known->owner != owner) &&
 		    !learn_call(data, thread, matched, i, known))
 			return false;
-		call = call_at(sums, known->call);
-		call->calls++;
-		call->chain.amount += instructions;
+		edge = edge_at(sums, known->edge);
+		edge->calls++;
+		edge->matched_instructions += instructions;
 		/* A call that lies inside another of its function ends no later than that. */
-		left = presence_at(sums, known->presence)->left;
-		presence_at(sums, known->presence)->left = MAX(left, from + instructions);
-		charge(sums, known->edge, known->presence,
+		left = presence_at(sums, edge->key.callee)->left;
+		presence_at(sums, edge->key.callee)->left = MAX(left, from + instructions);
+		charge(sums, known->edge, edge->key.callee,
 		       instructions & -(uint64_t)(from >= left));
 	}
 	return true;
@@ -546,6 +545,13 @@ static void add_own_costs(const struct collector *collector, const struct thread
 		callee_of(collector, sums, call->presence)->self += chain->amount;
 		if (chain->function != NO_FRAME)
 			frame_at(collector, chain->function)->self -= chain->amount;
+	}
+	for (uint32_t i = 0; i < sums->edges.count; i++) {
+		const struct edge *edge = edge_at(sums, i);
+
+		callee_of(collector, sums, edge->key.callee)->self += edge->matched_instructions;
+		if (edge->key.caller != NO_FRAME)
+			frame_at(collector, edge->key.caller)->self -= edge->matched_instructions;
 	}
 	for (size_t i = 0; i < sums->runs.count; i++) {
 		const struct chain *chain = &((struct run *)table_entry(&sums->runs, i))->chain;

@@ -9,8 +9,7 @@
 /* In instructions. The points in a run of longer ones could overflow. */
 #define LONGEST_PATH (1U << 20)
 
-_Static_assert(sizeof(struct compact_path) < 64 && sizeof(struct compact_path) % COMPACT_UNIT == 0,
-	       "a path of one segment fits its share of the table, and a link can give its offset");
+_Static_assert(sizeof(struct compact_path) < 64, "a path fits the room for its segments");
 
 struct compact_paths *tcsi_compact_paths_new(void)
 {
@@ -140,16 +139,15 @@ void tcsi_compact_paths_add(struct compact_paths *paths, const struct tcs_event 
 				       .first_routine = first->routine->number,
 				       .last_site = site_of(caller),
 				       .last_routine = caller->routine->number,
-				       .next = atomic_load_explicit(list, memory_order_relaxed) };
+				       .next = atomic_load_explicit(list, memory_order_relaxed),
+				       .departure = (uint8_t)departure_of(last),
+				       .at_entry = first->arrival == FIRST_AT_ENTRY,
+				       .call_count = (uint8_t)calls };
 	calls = 0;
 	for (const struct path_segment *segment = first; segment <= last; segment++) {
 		if (is_entered(segment))
 			add_call(path, calls++, segment);
 		path->length += segment->range.count + segment->range_count * ONE_RANGE;
 	}
-	atomic_store_explicit(list,
-			      (uint32_t)(paths->first / COMPACT_UNIT) * LINK_OFFSET +
-				      calls * LINK_CALL + departure_of(last) * LINK_DEPARTURE +
-				      (first->arrival == FIRST_AT_ENTRY ? LINK_AT_ENTRY : 0),
-			      memory_order_release);
+	atomic_store_explicit(list, (uint32_t)paths->first, memory_order_release);
 }

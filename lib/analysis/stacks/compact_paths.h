@@ -38,21 +38,17 @@ enum departure {
 struct compact_path {
 	const struct path *path;
 	const struct tcs_mapping *mapping;
-	_Alignas(8) uint64_t length; /* what it adds to a point */
+	uint64_t length; /* what it adds to a point */
 	/* The tail calls that it adds to the open call before it, then its first open calls. */
 	uint64_t opens;
 	uint32_t first_place, first_routine;
 	uint32_t last_site, last_routine; /* those of the caller, if it ends in a stub */
-	uint32_t next; /* the link after its own in a list, or 0 */
+	uint32_t next; /* the offset of the next in its list, or 0 */
+	uint8_t departure;
+	bool at_entry; /* it begins where its routine does */
+	uint8_t call_count;
 	struct matched_call calls[]; /* their points count from its start */
 };
-
-/* A link gives a path's offset in the table, and what is needed of it soonest. */
-#define LINK_AT_ENTRY 2U
-#define LINK_DEPARTURE 4U
-#define LINK_CALL 32U
-#define LINK_OFFSET 2048U
-#define COMPACT_UNIT ((size_t)8)
 
 struct compact_paths {
 	pthread_rwlock_t lock; /* readers hold it, so that the table can start over */
@@ -71,24 +67,20 @@ void tcsi_compact_paths_empty(struct compact_paths *paths);
 void tcsi_compact_paths_add(struct compact_paths *paths, const struct tcs_event *event,
 			    const struct path_segment *first);
 
-static inline size_t link_calls(uint32_t link)
-{
-	return link % LINK_OFFSET / LINK_CALL;
-}
-
 /* NULL if the path is not there. */
-static ALWAYS_INLINE const struct compact_path *
-compact_path_of(struct compact_paths *paths, const struct tcs_event *event, uint32_t *link)
+static ALWAYS_INLINE const struct compact_path *compact_path_of(struct compact_paths *paths,
+								const struct tcs_event *event)
 {
-	*link = atomic_load_explicit(&paths->lists[segment_list_of(event)], memory_order_acquire);
-	while (*link) {
-		const struct compact_path *path =
-			(const void *)(paths->bytes + *link / LINK_OFFSET * COMPACT_UNIT);
+	uint32_t offset =
+		atomic_load_explicit(&paths->lists[segment_list_of(event)], memory_order_acquire);
+
+	while (offset) {
+		const struct compact_path *path = (const void *)(paths->bytes + offset);
 
 		if (!UNLIKELY(path->path != event_path(event)) &&
 		    !UNLIKELY(path->mapping != event->range.mapping))
 			return path;
-		*link = path->next;
+		offset = path->next;
 	}
 	return NULL;
 }

@@ -8,12 +8,14 @@
 #include <endian.h>
 
 #include "protocol/quick.h"
+#include "util/bytes.h"
 
 /* Their ranges must fit a point. */
 #define MOST_EVENTS 1024
 /* Few ranges without a call take the stack no longer to follow itself. */
 #define FEWEST_RANGES 16
-#define CALLS_OF_PATH (GROUP_ATOMS + 1 + USUAL_CALLS)
+/* That leaves room for one more path. */
+#define MOST_CALLS (MOST_MATCHED - GROUP_ATOMS - 1 - USUAL_CALLS)
 
 typedef uint64_t call_vector __attribute__((vector_size(sizeof(struct matched_call))));
 
@@ -35,7 +37,7 @@ struct effect {
 #define JUMPS(stubs) { (stubs) * -ONE_CALL, BY_TAIL_CALL, .entries = 1, .kept = UINT16_MAX }
 
 /* To the middle of another routine or of the same, and to the start of another or of the same. */
-static const struct effect effects[DEPARTURE_COUNT * LINK_DEPARTURE] = {
+static const struct effect effects[4 * DEPARTURE_COUNT] = {
 	/* within */      OTHER,   STAYS,   OTHER,    STAYS,
 	/* call */        OTHER,   OTHER,   CALLS(0), CALLS(0),
 	/* return */      RETURNS, RETURNS, RETURNS,  RETURNS,
@@ -52,7 +54,12 @@ struct matcher {
 	uint64_t *exits;
 	struct balanced_run run; /* the one that has begun; its event is NULL until it is needed */
 	const struct tcs_event *events;
-	uint16_t first_ranges[MOST_EVENTS + 1]; /* by event */
+
+	/* By event; but the paths have one before the first. */
+	const struct compact_path *paths[1 + MOST_EVENTS];
+	uint16_t first_ranges[MOST_EVENTS];
+	uint8_t effects[MOST_EVENTS];
+
 	uint16_t open[MOST_MATCHED + USUAL_CALLS + 1]; /* by depth; little-endian */
 };
 
@@ -149,8 +156,7 @@ static bool extend_chain(struct chain *chain, uint32_t routine)
  * rules for those that go round.
  */
 static bool is_plain_chain(const struct matcher *matcher, struct position now,
-			   const struct effect *effect, const struct compact_path *path,
-			   size_t calls)
+			   const struct effect *effect, const struct compact_path *path)
 {
 	size_t depth = point_depth(now.point + effect->depth);
 	size_t first = effect->opened ? now.calls : open_at(matcher, depth) / 8;
@@ -162,17 +168,15 @@ static bool is_plain_chain(const struct matcher *matcher, struct position now,
 		if (i == first || is_tail_call_at(&matcher->calls[i], depth))
 			ok = extend_chain(&chain, matcher->calls[i].callee);
 	ok = ok && (!effect->entries || extend_chain(&chain, path->first_routine));
-	for (size_t i = 0; ok && i < calls && is_tail_call_at(&path->calls[i], 0); i++)
+	for (size_t i = 0; ok && i < path->call_count && is_tail_call_at(&path->calls[i], 0); i++)
 		ok = extend_chain(&chain, path->calls[i].callee);
 	return ok;
 }
 
-static ALWAYS_INLINE bool goes_elsewhere(const struct matcher *matcher, uint64_t point,
+static ALWAYS_INLINE bool goes_elsewhere(const struct matched_call *open,
 					 const struct effect *effect,
 					 const struct compact_path *path)
 {
-	const struct matched_call *open = &matcher->calls[open_at(matcher, point / ONE_CALL) / 8];
-
 	return ((open->site ^ path->first_place) & effect->compared) | effect->is_other;
 }
 
@@ -189,94 +193,120 @@ static ALWAYS_INLINE uint64_t open_after(const struct matcher *matcher, struct p
 }
 
 /* The loop has room for the first few calls of a path. */
-static NEVER_INLINE void add_all_calls(struct matcher *matcher, struct position now,
-				       const struct compact_path *path, size_t count)
+static NEVER_INLINE void add_all_calls(struct matcher *matcher, size_t first, uint64_t point,
+				       const struct compact_path *path)
 {
-	for (size_t i = 0; i < count; i++) {
-		struct matched_call *call = &matcher->calls[now.calls + i];
-		size_t depth = point_depth(now.point + path->calls[i].entry);
+	for (size_t i = 0; i < path->call_count; i++) {
+		struct matched_call *call = &matcher->calls[first + i];
+		size_t depth = point_depth(point + path->calls[i].entry);
 
 		*call = path->calls[i];
-		call->entry += now.point;
-		if (depth > point_depth(now.point) + USUAL_CALLS)
+		call->entry += point;
+		if (depth > point_depth(point) + USUAL_CALLS)
 			matcher->open[depth] =
 				htole16((uint16_t)(call->entry & BY_TAIL_CALL
 							   ? open_at(matcher, depth) | LONGEST_CHAIN
-							   : OPEN_CALL(now.calls + i, 1)));
+							   : OPEN_CALL(first + i, 1)));
 	}
 }
 
-/* For a path that the loop cannot take as it is. False if the open calls had to be given up. */
-static NEVER_INLINE bool keep_open_calls(struct matcher *matcher, struct position now,
-					 const struct effect *effect,
-					 const struct compact_path *path, size_t calls)
+/* Its loop is short, so that many of its cache misses overlap. Returns how many it has found. */
+static NEVER_INLINE size_t look_up(struct matcher *matcher, struct compact_paths *paths,
+				   size_t most)
 {
-	if (!goes_elsewhere(matcher, now.point, effect, path) &&
-	    is_plain_chain(matcher, now, effect, path, calls))
-		return true;
-	give_up_open_calls(matcher, now);
-	return false;
-}
-
-static NEVER_INLINE struct position match_paths(struct matcher *matcher,
-						struct compact_paths *paths, size_t count)
-{
-	static const struct compact_path no_path;
-	static const struct effect stays = STAYS;
-	const struct tcs_event *event = matcher->events, *end = event + count;
-	const struct tcs_context *context = event->context;
+	static const struct compact_path no_path = { .departure = DEPARTS_OTHERWISE };
 	const struct compact_path *before = &no_path, *path;
-	struct position now = { .calls = 1 };
-	size_t departure = DEPARTS_OTHERWISE * LINK_DEPARTURE;
-	uint32_t link;
+	const struct tcs_event *event = matcher->events;
+	const struct tcs_context *context = event->context;
+	size_t count = 0;
+	uint64_t point = 0;
 
-	for (; event < end && event->type == EVENT_PATH && event->context == context &&
-	       now.calls < MOST_MATCHED - CALLS_OF_PATH &&
-	       (path = compact_path_of(paths, event, &link));
-	     event++, now.event++, before = path) {
-		const struct effect *effect =
-			&effects[departure + (link & LINK_AT_ENTRY) +
-				 (path->first_routine == before->last_routine)];
-		struct matched_call *call = &matcher->calls[now.calls];
-		uint64_t open;
-		call_vector point;
-
-		matcher->first_ranges[now.event] = (uint16_t)point_ranges(now.point);
-		/* The last time is that of its return. */
-		matcher->exits[open_at(matcher, now.point / ONE_CALL) / 8] = now.point;
-		if (UNLIKELY(goes_elsewhere(matcher, now.point, effect, path)) ||
-		    UNLIKELY((open = open_after(matcher, now, effect, path)) &
-			     (LONGEST_CHAIN + 1))) {
-			if (!keep_open_calls(matcher, now, effect, path, link_calls(link))) {
-				now.point %= ONE_CALL;
-				effect = &stays;
-			}
-			open = open_after(matcher, now, effect, path);
-			open = open & (LONGEST_CHAIN + 1) ? (open & ~UINT64_C(7)) | LONGEST_CHAIN
-							  : open;
-		}
-		now.point += effect->depth;
-		*call = (struct matched_call){ before->last_site, path->first_routine,
-					       now.point | effect->kind };
-		now.calls += effect->entries;
-		open = htole64(open);
-		memcpy(&matcher->open[now.point / ONE_CALL], &open, sizeof(open));
-		point = (call_vector){ 0, now.point };
-#pragma GCC unroll 4
-		for (size_t i = 0; i < USUAL_CALLS; i++) {
-			call_vector one;
-
-			memcpy(&one, &path->calls[i], sizeof(one));
-			one += point;
-			memcpy(&matcher->calls[now.calls + i], &one, sizeof(one));
-		}
-		if (UNLIKELY(link_calls(link) > USUAL_CALLS))
-			add_all_calls(matcher, now, path, link_calls(link));
-		now.calls += link_calls(link);
-		now.point += path->length;
-		departure = link & (LINK_CALL - LINK_DEPARTURE);
+	matcher->paths[0] = before;
+	for (; count < most && event->type == EVENT_PATH && event->context == context &&
+	       (path = compact_path_of(paths, event));
+	     event++, before = path) {
+		matcher->first_ranges[count] = (uint16_t)point_ranges(point);
+		matcher->effects[count] = (uint8_t)(4 * before->departure + 2 * path->at_entry +
+						    (path->first_routine == before->last_routine));
+		matcher->paths[++count] = path;
+		point += path->length;
 	}
-	return now;
+	return count;
+}
+
+static ALWAYS_INLINE void add_path(struct matcher *matcher, struct matched_call *calls,
+				   struct position *now, const struct effect *effect, uint64_t open)
+{
+	const struct compact_path *path = matcher->paths[now->event + 1];
+	struct matched_call *call = calls + now->calls;
+	call_vector point;
+
+	now->point += effect->depth;
+	call->site = matcher->paths[now->event]->last_site;
+	call->entry = now->point | effect->kind;
+	call->callee = path->first_routine;
+	now->calls += effect->entries;
+	store64((uint8_t *)&matcher->open[now->point / ONE_CALL], open);
+	point = (call_vector){ 0, now->point };
+	call = calls + now->calls;
+#pragma GCC unroll 4
+	for (size_t i = 0; i < USUAL_CALLS; i++) {
+		call_vector one;
+
+		memcpy(&one, &path->calls[i], sizeof(one));
+		one += point;
+		memcpy(call + i, &one, sizeof(one));
+	}
+	if (UNLIKELY(path->call_count > USUAL_CALLS))
+		add_all_calls(matcher, now->calls, now->point, path);
+	now->calls += path->call_count;
+	now->point += path->length;
+	now->event++;
+}
+
+/* For a path that does not simply go on from the open calls, or that makes a chain long. */
+static NEVER_INLINE void add_path_slowly(struct matcher *matcher, struct position *now)
+{
+	static const struct effect stays = STAYS;
+	const struct effect *effect = &effects[matcher->effects[now->event]];
+	const struct compact_path *path = matcher->paths[now->event + 1];
+	uint64_t open;
+
+	if (goes_elsewhere(&matcher->calls[open_at(matcher, now->point / ONE_CALL) / 8], effect,
+			   path) ||
+	    !is_plain_chain(matcher, *now, effect, path)) {
+		give_up_open_calls(matcher, *now);
+		now->point %= ONE_CALL;
+		effect = &stays;
+	}
+	open = open_after(matcher, *now, effect, path);
+	add_path(matcher, matcher->calls, now, effect,
+		 open % 8 > LONGEST_CHAIN ? open - open % 8 + LONGEST_CHAIN : open);
+}
+
+static NEVER_INLINE void add_plain_paths(struct matcher *matcher, struct position *position,
+					 size_t count)
+{
+	struct matched_call *calls = matcher->calls;
+	uint64_t *exits = matcher->exits;
+	struct position now = *position;
+
+	while (now.event < count && now.calls < MOST_CALLS) {
+		const struct effect *effect = &effects[matcher->effects[now.event]];
+		const struct compact_path *path = matcher->paths[now.event + 1];
+		size_t top = open_at(matcher, now.point / ONE_CALL) / 8;
+		uint64_t open;
+
+		/* The last time is that of its return. */
+		exits[top] = now.point;
+		if (UNLIKELY(goes_elsewhere(&calls[top], effect, path)))
+			break;
+		open = open_after(matcher, now, effect, path);
+		if (UNLIKELY(open & (LONGEST_CHAIN + 1)))
+			break;
+		add_path(matcher, calls, &now, effect, open);
+	}
+	*position = now;
 }
 
 /* A tail call ends with the call that it goes on from, which is the last of its depth. */
@@ -300,7 +330,8 @@ const struct tcs_event *tcsi_match_calls(struct matches *matches, struct compact
 					 const struct tcs_event *event, const struct tcs_event *end)
 {
 	struct matcher matcher;
-	struct position now;
+	struct position now = { .calls = 1 };
+	size_t count;
 
 	if (event->type != EVENT_PATH || !ARRAY_RESERVE(&matches->calls, MOST_MATCHED) ||
 	    !ARRAY_RESERVE(&matches->exits, MOST_MATCHED))
@@ -312,9 +343,13 @@ const struct tcs_event *tcsi_match_calls(struct matches *matches, struct compact
 	matcher.events = event;
 	matcher.calls[0] = (struct matched_call){ .site = UINT32_MAX };
 	matcher.open[0] = htole16(OPEN_CALL(0, 1));
-	now = match_paths(&matcher, paths, (size_t)MIN(end - event, MOST_EVENTS));
-	if (!now.event)
+	count = look_up(&matcher, paths, (size_t)MIN(end - event, MOST_EVENTS));
+	if (!count)
 		return event;
+	while (now.event < count && now.calls < MOST_CALLS) {
+		add_path_slowly(&matcher, &now);
+		add_plain_paths(&matcher, &now, count);
+	}
 	give_up_open_calls(&matcher, now);
 	end_tail_calls(&matcher, now.calls);
 	matches->exits.count = matches->calls.count += now.calls;
