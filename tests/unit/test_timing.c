@@ -32,6 +32,7 @@ START_TEST(the_percentile_is_within_a_hundredth)
 	ck_assert(ok);
 	qsort(values, count, sizeof(*values), compare_values);
 	p99 = values[(count * 99 + 99) / 100 - 1];
+	ck_assert(tcsi_histogram_sort(&histogram));
 	bounds = tcsi_histogram_rank(&histogram, count / 100);
 	ck_assert_uint_le(bounds.least, p99);
 	ck_assert_uint_ge(bounds.most, p99);

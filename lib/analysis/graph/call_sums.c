@@ -430,20 +430,22 @@ static bool leave(void *data, struct thread *thread, enum frame_exit how)
 	return true;
 }
 
+static uint64_t key_of_matched(const struct matched_call *call)
+{
+	return (uint64_t)call->callee << 32 | call->site;
+}
+
 static NEVER_INLINE bool learn_call(struct collector *collector, struct thread *thread,
 				    const struct matched_calls *run, size_t index,
 				    struct known_call *known)
 {
-	const struct matched_call *matched = &run->calls[index];
 	uint32_t level = table_level(thread_top(thread));
-	uint64_t site;
-	const struct call *call =
-		find_call(collector, thread, matched_caller(run, matched, &site), 0,
-			  tcsi_routine_numbered(run->routines, matched->callee), level);
+	const struct call *call = find_call(collector, thread, matched_caller(run, index), 0,
+					    matched_callee(run, index), level);
 
 	if (call)
-		*known = (struct known_call){ matched_key(matched), 2 * thread->number + level + 1,
-					      call->edge };
+		*known = (struct known_call){ key_of_matched(&run->calls[index]),
+					      2 * thread->number + level + 1, call->edge };
 	return call;
 }
 
@@ -456,7 +458,7 @@ static bool count_calls(void *data, struct thread *thread, const struct matched_
 	const struct thread_sums *sums = thread->data;
 
 	for (size_t i = 0; i < run.count; i++) {
-		uint64_t key = matched_key(&run.calls[i]),
+		uint64_t key = key_of_matched(&run.calls[i]),
 			 instructions = matched_instructions(&run, i);
 		struct known_call *known =
 			&all_known[(key + owner) * UINT64_C(0x9e3779b97f4a7c15) >>

@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "analysis/graph/recursion.h"
-#include "analysis/stacks/stacks.h"
+#include "analysis/stacks/matched_calls.h"
 #include "pass/pass.h"
 #include "util/error.h"
 
@@ -62,6 +62,7 @@ struct collector {
 	bool ranges; /* from the start, or since a source with cycles was met */
 	bool failed;
 	ARRAY(uint32_t) places, path; /* scratch for merging */
+	uint32_t nodes[MOST_MATCHED]; /* of the matched calls that are open, by depth */
 	finish_function *finish;
 	void *data;
 };
@@ -153,13 +154,11 @@ static bool make_room_for_call(struct stretch *stretch)
 	return stretch->slots;
 }
 
-/* Returns its index plus one, or 0. */
+/* Returns its index plus one, or 0. `below` is the caller's routine; NULL for the bottom frame. */
 static uint32_t add_call(struct collector *collector, struct thread *thread, uint32_t caller,
-			 uint64_t address)
+			 uint64_t address, const struct routine *below,
+			 const struct routine *routine)
 {
-	const struct stack_frame *frame = thread_top(thread);
-	const struct routine *routine = frame->routine;
-	bool bottom = thread->frames.count == 1;
 	struct call_tree *tree = collector->tree;
 	struct stretch *stretch = thread->data;
 	struct call call = {
@@ -167,11 +166,11 @@ static uint32_t add_call(struct collector *collector, struct thread *thread, uin
 	};
 	uint32_t parent = caller, callee = tcsi_frame_of_routine(&tree->frames, routine);
 
-	if (bottom) {
+	if (!below) {
 		/* Its keys change if it gets a caller. Equal ones would pile up in the tables. */
 		parent = call.caller = NO_NODE - 1 - (uint32_t)stretch->nodes.count;
 	} else if (caller != NO_NODE) {
-		call.mapping = tcsi_mapping_of_site(thread, frame[-1].routine, address);
+		call.mapping = tcsi_mapping_of_site(thread, below, address);
 		call.site = node_of_site(tree, stretch, caller, call.mapping, address);
 		if (call.site == NO_NODE || callee == NO_NODE)
 			return 0;
@@ -351,7 +350,7 @@ static bool grow(struct collector *collector, struct thread *thread, uint32_t *i
 	uint32_t old = stretch->root - 1, parent;
 	struct call *call;
 
-	*index = add_call(collector, thread, NO_NODE, 0);
+	*index = add_call(collector, thread, NO_NODE, 0, NULL, routine);
 	if (!*index)
 		return false;
 	call = &stretch->calls.items[old];
@@ -378,26 +377,23 @@ static bool enter_root(struct collector *collector, struct thread *thread, uint3
 		ok = grow(collector, thread, index);
 	else
 		ok = merge(collector, thread, stretch) &&
-		     (*index = add_call(collector, thread, NO_NODE, 0));
+		     (*index = add_call(collector, thread, NO_NODE, 0, NULL,
+					thread_top(thread)->routine));
 	stretch->root = *index;
 	stretch->named = thread->context;
 	return ok && tcsi_count_start(&collector->tree->frames, thread_top(thread));
 }
 
 /* Programs repeat themselves, so a guess mostly saves the search and its cache miss. */
-static uint32_t find_call(struct collector *collector, struct thread *thread, uint32_t caller,
-			  uint64_t address)
+static inline uint32_t find_call(struct stretch *stretch, uint32_t caller, uint64_t address,
+				 uint32_t routine)
 {
-	struct stretch *stretch = thread->data;
-	uint32_t routine = thread_top(thread)->routine->number;
 	uint32_t index = stretch->calls.items[stretch->latest].next;
 
 	if (index && is_call(&stretch->calls.items[index - 1], caller, address, routine))
 		return index;
-	index = *slot_of(stretch, caller, address, routine);
-	if (!index)
-		index = add_call(collector, thread, caller, address);
-	return stretch->calls.items[stretch->latest].next = index;
+	return stretch->calls.items[stretch->latest].next =
+		       *slot_of(stretch, caller, address, routine);
 }
 
 static bool enter(void *data, struct thread *thread)
@@ -409,9 +405,13 @@ static bool enter(void *data, struct thread *thread)
 
 	if (thread->frames.count > 1) {
 		bool root = kind_is_asynchronous(frame->routine->kind);
+		uint32_t caller = root ? NO_NODE : frame[-1].tags[TAG_NODE];
+		uint64_t site = root ? 0 : frame->site;
 
-		index = find_call(data, thread, root ? NO_NODE : frame[-1].tags[TAG_NODE],
-				  root ? 0 : frame->site);
+		index = find_call(thread->data, caller, site, frame->routine->number);
+		if (!index)
+			index = add_call(data, thread, caller, site, frame[-1].routine,
+					 frame->routine);
 	} else if (!enter_root(data, thread, &index)) {
 		return false;
 	}
@@ -435,6 +435,31 @@ static bool leave(void *data, struct thread *thread, enum frame_exit how)
 		thread_work(thread) - frame->work;
 	/* Only a root that returned can get a caller. */
 	return thread->frames.count > 1 || how == EXIT_RETURNED || merge(data, thread, stretch);
+}
+
+static bool count_calls(void *data, struct thread *thread, const struct matched_calls *run)
+{
+	struct collector *collector = data;
+	struct stretch *stretch = thread->data;
+	uint32_t *nodes = collector->nodes;
+
+	nodes[point_depth(run->from)] = thread_top(thread)->tags[TAG_NODE];
+	for (size_t i = 0; i < run->count; i++) {
+		uint64_t entry = run->calls[i].entry, site = matched_site(run, i);
+		uint32_t caller = nodes[point_depth(entry) - !(entry & BY_TAIL_CALL)];
+		uint32_t index = find_call(stretch, caller, site, run->calls[i].callee);
+		struct call *call;
+
+		if (!index && !(index = add_call(collector, thread, caller, site,
+						 matched_caller(run, i), matched_callee(run, i))))
+			return false;
+		stretch->latest = index - 1;
+		call = &stretch->calls.items[index - 1];
+		call->calls++;
+		call->instructions += matched_instructions(run, i);
+		nodes[point_depth(entry)] = call->callee;
+	}
+	return true;
 }
 
 static bool claim_cycles(struct call_tree *tree, const struct thread *thread,
@@ -525,6 +550,7 @@ struct consumer tcsi_call_tree_consumer(struct call_tree *tree, struct tcs_decod
 					   .enter = enter,
 					   .leave = leave,
 					   .run = count_run,
+					   .calls = flags & CALL_GRAPH_RANGES ? NULL : count_calls,
 					   .inlines = !(flags & TCS_CALL_GRAPH_NO_INLINE),
 					   .event = take_event,
 					   .forget = forget,

@@ -48,7 +48,7 @@ struct matched_calls {
 	size_t count;
 	uint64_t from, to; /* points */
 	const struct tcs_range *last;
-	const struct routines *routines;
+	struct routines *routines;
 };
 
 static inline uint32_t matched_instructions(const struct matched_calls *run, size_t index)
@@ -56,20 +56,23 @@ static inline uint32_t matched_instructions(const struct matched_calls *run, siz
 	return point_instructions(run->exits[index] - run->calls[index].entry);
 }
 
-/* Both its site and its callee. */
-static inline uint64_t matched_key(const struct matched_call *call)
+/* The address of the instruction. */
+static inline uint64_t matched_site(const struct matched_calls *run, size_t index)
 {
-	return (uint64_t)call->callee << 32 | call->site;
+	uint32_t site = run->calls[index].site;
+
+	return routine_place(run->routines, site & ~1U)->address - 4 + 2 * (site & 1);
 }
 
-/* Also gives the address of the instruction. */
-static inline const struct routine *matched_caller(const struct matched_calls *run,
-						   const struct matched_call *call, uint64_t *site)
+static inline const struct routine *matched_caller(const struct matched_calls *run, size_t index)
 {
-	const struct routine *caller = tcsi_routine_before(run->routines, call->site & ~1U);
+	return tcsi_routine_numbered(
+		run->routines, routine_place(run->routines, run->calls[index].site & ~1U)->routine);
+}
 
-	*site = caller->start + (call->site - caller->place) - (call->site & 1 ? 3 : 4);
-	return caller;
+static inline const struct routine *matched_callee(const struct matched_calls *run, size_t index)
+{
+	return tcsi_routine_numbered(run->routines, run->calls[index].callee);
 }
 
 #endif

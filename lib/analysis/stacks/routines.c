@@ -71,8 +71,9 @@ const struct routine *tcsi_routine_numbered(const struct routines *routines, siz
 		       : NULL;
 }
 
-const struct routine *tcsi_routine_before(const struct routines *routines, uint32_t place)
+struct cached_place tcsi_routine_find_place(const struct routines *routines, uint32_t place)
 {
+	const struct routine *routine;
 	size_t found = 0;
 
 	for (size_t after = routines->table.count; found + 1 < after;) {
@@ -83,7 +84,9 @@ const struct routine *tcsi_routine_before(const struct routines *routines, uint3
 		else
 			after = middle;
 	}
-	return tcsi_routine_numbered(routines, found);
+	routine = tcsi_routine_numbered(routines, found);
+	return (struct cached_place){ routine->start + (place - routine->place), place,
+				      routine->number };
 }
 
 /* A new one has no name yet. */

@@ -18,6 +18,11 @@ struct routines {
 		const struct tcs_mapping *mapping;
 		struct routine *routine;
 	} cache[ROUTINE_CACHE_SIZE];
+	struct cached_place {
+		uint64_t address;
+		uint32_t place;
+		uint32_t routine;
+	} places_cache[ROUTINE_CACHE_SIZE];
 };
 
 /* The struct must be all zeros. */
@@ -57,8 +62,18 @@ const struct routine *tcsi_routine_of_untraced(struct routines *routines);
 /* NULL past the last. */
 const struct routine *tcsi_routine_numbered(const struct routines *routines, size_t number);
 
-/* The one that has the place before this. */
-const struct routine *tcsi_routine_before(const struct routines *routines, uint32_t place);
+/* For a place after an instruction; so it is never 0, and may be a routine's end. */
+struct cached_place tcsi_routine_find_place(const struct routines *routines, uint32_t place);
+
+static inline const struct cached_place *routine_place(struct routines *routines, uint32_t place)
+{
+	struct cached_place *cached =
+		&routines->places_cache[(place * 0x9e3779b1U >> 16) % ROUTINE_CACHE_SIZE];
+
+	if (cached->place != place)
+		*cached = tcsi_routine_find_place(routines, place);
+	return cached;
+}
 
 /* A tracer puts its address in place of return addresses, and it then goes to the real ones. */
 bool tcsi_hooks_returns(const struct routine *routine);

@@ -256,6 +256,12 @@ static NEVER_INLINE bool run_inlined(struct follower *follower, struct strand *s
 	return true;
 }
 
+static bool range_returns(const struct tcs_range *range)
+{
+	return range->flags & TCS_RANGE_TAKEN &&
+	       (range->branch == TCS_BRANCH_RETURN || range->branch == TCS_BRANCH_EXCEPTION_RETURN);
+}
+
 static bool on_run(void *data, struct thread *thread, const struct frame_run *run)
 {
 	struct follower *follower = data;
@@ -271,9 +277,21 @@ static bool on_run(void *data, struct thread *thread, const struct frame_run *ru
 		if (!run_inlined(follower, strand, run_range(run, i)))
 			return false;
 	strand->waypoints += run->range_count;
-	strand->returned =
-		range->flags & TCS_RANGE_TAKEN && (range->branch == TCS_BRANCH_RETURN ||
-						   range->branch == TCS_BRANCH_EXCEPTION_RETURN);
+	strand->returned = range_returns(range);
+	return true;
+}
+
+static bool on_calls(void *data, struct thread *thread, const struct matched_calls *run)
+{
+	struct follower *follower = data;
+	const struct span_observer *observer = &follower->observer;
+	struct strand *strand = running_strand(follower, thread);
+
+	if (!strand || !observer->calls(observer->data, strand, run))
+		return false;
+	advance(strand, point_instructions(run->to - run->from));
+	strand->waypoints += point_ranges(run->to - run->from);
+	strand->returned = range_returns(run->last);
 	return true;
 }
 
@@ -368,18 +386,23 @@ struct consumer tcsi_spans_consumer(struct tcs_decoder *decoder,
 	follower->observer = *observer;
 	follower->wanted = wanted_of(observer->function, tcsi_pass_notes(decoder));
 	follower->seats = TABLE_OF(struct seat, void *);
-	return tcsi_stacks_consumer(decoder, &(struct stack_observer){
-						     .data = follower,
-						     .enter = on_enter,
-						     .leave = on_leave,
-						     .run = on_run,
-						     .event = on_event,
-						     .stop = on_stop,
-						     .forget = on_forget,
-						     .finish = on_finish,
-						     .inlines = observer->inlines,
-						     .position = &follower->position,
-					     });
+	return tcsi_stacks_consumer(
+		decoder,
+		&(struct stack_observer){
+			.data = follower,
+			.enter = on_enter,
+			.leave = on_leave,
+			.run = on_run,
+			.calls = observer->calls && !observer->function && !observer->max_depth
+					 ? on_calls
+					 : NULL,
+			.event = on_event,
+			.stop = on_stop,
+			.forget = on_forget,
+			.finish = on_finish,
+			.inlines = observer->inlines,
+			.position = &follower->position,
+		});
 }
 
 struct tcs_error *tcsi_spans_follow(struct tcs_decoder *decoder,

@@ -2,7 +2,7 @@
 #ifndef TCS_ANALYSIS_STACKS_SPANS_H
 #define TCS_ANALYSIS_STACKS_SPANS_H
 
-#include "analysis/stacks/stacks.h"
+#include "analysis/stacks/matched_calls.h"
 #include "image/source/inlines.h"
 #include "input/recording/recording.h"
 
@@ -64,6 +64,8 @@ struct span_observer {
 	bool (*enter)(void *data, struct strand *strand, const struct call_span *span);
 	bool (*leave)(void *data, struct strand *strand, const struct call_span *span,
 		      enum frame_exit how);
+	/* Only where all spans are kept. The strand is before them, and not paused. */
+	bool (*calls)(void *data, struct strand *strand, const struct matched_calls *calls);
 	/* Any event but a range, kept or not; but no time from a CPU that the thread has left. */
 	bool (*event)(void *data, struct strand *strand, const struct tcs_event *event);
 	/* A cycle count or a timestamp from another task's time on the CPU, while this one is
@@ -119,6 +121,16 @@ static inline struct positions span_positions(const struct strand *strand,
 		return (struct positions){ span->from, strand->end };
 	return (struct positions){ strand->end ? strand->end - 1 : span->from,
 				   strand->position + 1 };
+}
+
+/* Of a matched call, as the observer is told of it. */
+static inline struct positions matched_positions(const struct strand *strand,
+						 const struct matched_calls *run, size_t index)
+{
+	return (struct positions){
+		strand->position + point_instructions(run->calls[index].entry - run->from),
+		strand->position + point_instructions(run->exits[index] - run->from)
+	};
 }
 
 /* As tcsi_recording_blocked(), for the thread of a context. */

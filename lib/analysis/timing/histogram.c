@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "analysis/timing/histogram.h"
 
-#include <string.h>
+#include <stdlib.h>
 
 #define MOST_EQUAL_BINS 12
 
@@ -11,50 +11,82 @@ static uint64_t low_bits(uint64_t value, unsigned kept)
 	return UINT64_MAX >> __builtin_clzll(value | 1) >> kept;
 }
 
-/* Adds the value's bucket if need be. NULL when memory runs out. */
-static struct bucket *find_bucket(struct histogram *histogram, uint64_t value, uint64_t ignored)
-{
-	size_t low = 0, high = histogram->buckets.count;
-	struct bucket *bucket;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (histogram->buckets.items[middle].most < (value & ~ignored))
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (low < histogram->buckets.count &&
-	    histogram->buckets.items[low].least <= (value | ignored))
-		return &histogram->buckets.items[low];
-	if (!ARRAY_RESERVE(&histogram->buckets, 1))
-		return NULL;
-	bucket = &histogram->buckets.items[low];
-	memmove(bucket + 1, bucket, (histogram->buckets.count++ - low) * sizeof(*bucket));
-	*bucket = (struct bucket){ value, value, 0 };
-	return bucket;
-}
-
-bool tcsi_histogram_add(struct histogram *histogram, uint64_t value, uint64_t times)
+/* The value's own, or the empty one where that belongs. */
+static struct bucket *find_bucket(const struct histogram *histogram, uint64_t value)
 {
 	uint64_t ignored = low_bits(value, 8);
-	uint16_t *recent =
-		&histogram->recent[(value | ignored) * UINT64_C(0x9e3779b97f4a7c15) >> 60];
-	struct bucket *bucket =
-		histogram->buckets.count ? &histogram->buckets.items[*recent] : NULL;
 
-	if (!bucket || (bucket->least | ignored) != (value | ignored)) {
-		bucket = find_bucket(histogram, value, ignored);
-		if (!bucket)
+	for (size_t i = (size_t)((value | ignored) * UINT64_C(0x9e3779b97f4a7c15) >> 50);; i++) {
+		struct bucket *bucket =
+			&histogram->buckets.items[i & (histogram->buckets.capacity - 1)];
+
+		if (!bucket->count || (bucket->least | ignored) == (value | ignored))
+			return bucket;
+	}
+}
+
+static bool grow(struct histogram *histogram)
+{
+	struct histogram grown = *histogram;
+
+	grown.buckets.capacity = MAX(2 * histogram->buckets.capacity, 2);
+	grown.buckets.items = calloc(grown.buckets.capacity, sizeof(struct bucket));
+	if (!grown.buckets.items)
+		return false;
+	for (size_t i = 0; i < histogram->buckets.capacity; i++)
+		if (histogram->buckets.items[i].count)
+			*find_bucket(&grown, histogram->buckets.items[i].least) =
+				histogram->buckets.items[i];
+	free(histogram->buckets.items);
+	*histogram = grown;
+	return true;
+}
+
+static bool add_to_bucket(struct histogram *histogram, uint64_t value, uint64_t times)
+{
+	struct bucket *bucket = histogram->buckets.count ? find_bucket(histogram, value) : NULL;
+
+	if (!bucket || !bucket->count) {
+		if (2 * histogram->buckets.count >= histogram->buckets.capacity && !grow(histogram))
 			return false;
-		*recent = (uint16_t)(bucket - histogram->buckets.items);
+		histogram->buckets.count++;
+		bucket = find_bucket(histogram, value);
+		bucket->least = value;
 	}
 	bucket->least = MIN(bucket->least, value);
 	bucket->most = MAX(bucket->most, value);
 	bucket->count += times;
+	return true;
+}
+
+/* Most lower bounds are 0, so those get their bucket only at the end. */
+bool tcsi_histogram_add(struct histogram *histogram, uint64_t value, uint64_t times)
+{
 	histogram->count += times;
 	histogram->sum += (double)value * (double)times;
+	return !value || add_to_bucket(histogram, value, times);
+}
+
+static int compare_buckets(const void *left, const void *right)
+{
+	return COMPARE(((const struct bucket *)left)->least, ((const struct bucket *)right)->least);
+}
+
+bool tcsi_histogram_sort(struct histogram *histogram)
+{
+	uint64_t zeros = histogram->count;
+	size_t count = 0;
+
+	for (size_t i = 0; i < histogram->buckets.capacity; i++) {
+		zeros -= histogram->buckets.items[i].count;
+		if (histogram->buckets.items[i].count)
+			histogram->buckets.items[count++] = histogram->buckets.items[i];
+	}
+	if (zeros && !ARRAY_PUSH(&histogram->buckets, (struct bucket){ .count = zeros }))
+		return false;
+	if (histogram->count)
+		qsort(histogram->buckets.items, histogram->buckets.count, sizeof(struct bucket),
+		      compare_buckets);
 	return true;
 }
 

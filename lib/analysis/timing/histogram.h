@@ -14,14 +14,16 @@ struct bucket {
 
 /* At most 7,424 buckets, however many values. All zeros is an empty one. */
 struct histogram {
-	ARRAY(struct bucket) buckets; /* in order; free the items */
+	ARRAY(struct bucket) buckets; /* a hash table until they are sorted; free the items */
 	uint64_t count;
 	double sum;
-	uint16_t recent[16]; /* by a hash of the value: a bucket that may be its own */
 };
 
 /* False when memory runs out. */
 bool tcsi_histogram_add(struct histogram *histogram, uint64_t value, uint64_t times);
+
+/* After the last value, and before the functions below. False when memory runs out. */
+bool tcsi_histogram_sort(struct histogram *histogram);
 
 /* Bounds for the least value that only so many exceed. There must be more than those. */
 struct bucket tcsi_histogram_rank(const struct histogram *histogram, uint64_t above);

@@ -8,6 +8,9 @@
 #include "analysis/timing/periods.h"
 #include "image/syscalls/syscalls.h"
 #include "pass/pass.h"
+#include "util/hints.h"
+
+#define REPEAT_BITS 15
 
 struct call {
 	struct latency_row *row; /* NULL if it has none */
@@ -49,9 +52,16 @@ struct known_routine {
 	struct latency_row *serves; /* the system call of a kernel's function */
 };
 
+/* Matched calls that took as many instructions as one that their row has, and are not in it yet. */
+struct repeats {
+	uint64_t key; /* the routine's number, above the instructions; 0 for none */
+	uint64_t calls;
+};
+
 struct pass {
 	struct tcs_latency *latency;
 	ARRAY(struct known_routine) routines; /* by number */
+	struct repeats *repeats; /* by a hash */
 	struct periods periods;
 	const char *function;
 	struct object_filter objects;
@@ -182,6 +192,26 @@ static bool has_row(const struct call_span *span)
 	       span->entry != ENTRY_SIDEWAYS;
 }
 
+/* The system call that the innermost call is in, if a callee may still name it; or NULL. */
+static struct call *unnamed_system_call(const struct timed_thread *thread)
+{
+	size_t unnamed = thread->calls.items[thread->calls.count - 1].unnamed;
+
+	return unnamed && thread->calls.items[unnamed - 1].unnamed
+		       ? &thread->calls.items[unnamed - 1]
+		       : NULL;
+}
+
+static void name_system_call(const struct timed_thread *thread, struct latency_row *row)
+{
+	struct call *call = unnamed_system_call(thread);
+
+	if (!call)
+		return;
+	call->row = row;
+	call->unnamed = 0;
+}
+
 static bool on_enter(void *data, struct strand *strand, const struct call_span *span)
 {
 	struct timed_thread *thread = strand->data;
@@ -202,10 +232,8 @@ static bool on_enter(void *data, struct strand *strand, const struct call_span *
 		call->unnamed = count + 1;
 	else
 		call->unnamed = count && span->routine->function ? calls[count - 1].unnamed : 0;
-	if (known->serves && call->unnamed && calls[call->unnamed - 1].unnamed) {
-		calls[call->unnamed - 1].row = known->serves;
-		calls[call->unnamed - 1].unnamed = 0;
-	}
+	if (known->serves)
+		name_system_call(thread, known->serves);
 	for (unsigned clock = 0; clock < CLOCK_COUNT; clock++)
 		stopwatch_mark(&thread->dials[clock].watch, strand, strand->late,
 			       &call->entry[clock]);
@@ -213,12 +241,23 @@ static bool on_enter(void *data, struct strand *strand, const struct call_span *
 	       tcsi_periods_enter(&pass->periods, strand, known->row);
 }
 
+static inline bool count_brief(struct dial *dial, const struct latency_row *row)
+{
+	struct brief *brief;
+
+	if (!dial->briefs.key_size)
+		dial->briefs = TABLE_OF(struct brief, void *);
+	brief = table_get_sized(&dial->briefs, &row, sizeof(void *));
+	if (brief)
+		brief->calls++;
+	return brief != NULL;
+}
+
 /* For a clock that has been read. */
 static bool time_call(struct dial *dial, unsigned clock, const struct strand *strand,
 		      const struct call *call, const struct instance *instance)
 {
 	struct waiting ended;
-	struct brief *brief;
 
 	if (call->entry[clock].settled) {
 		ended = (struct waiting){ call->row, call->entry[clock], .instance = *instance };
@@ -226,12 +265,7 @@ static bool time_call(struct dial *dial, unsigned clock, const struct strand *st
 		return ended.exit.settled ? add_elapsed(dial, clock, &ended, 1)
 					  : ARRAY_PUSH(&dial->waiting, ended);
 	}
-	if (!dial->briefs.key_size)
-		dial->briefs = TABLE_OF(struct brief, void *);
-	brief = table_get_sized(&dial->briefs, &call->row, sizeof(void *));
-	if (brief)
-		brief->calls++;
-	return brief != NULL;
+	return count_brief(dial, call->row);
 }
 
 static bool log_call(struct pass *pass, struct strand *strand, const struct call *call,
@@ -283,6 +317,68 @@ static bool on_leave(void *data, struct strand *strand, const struct call_span *
 				(struct bounds){ instructions, instructions }, 1, &instance);
 }
 
+static bool add_repeats(const struct pass *pass, const struct repeats *repeats)
+{
+	uint64_t instructions = (uint32_t)repeats->key;
+	struct latency_row *row;
+
+	if (!repeats->calls)
+		return true;
+	row = pass->routines.items[repeats->key >> 32].row;
+	row->public.calls += repeats->calls;
+	return tcsi_latency_add(row, TCS_MEASURE_INSTRUCTIONS,
+				(struct bounds){ instructions, instructions }, repeats->calls,
+				NULL);
+}
+
+static NEVER_INLINE bool add_matched(struct pass *pass, const struct strand *strand,
+				     const struct matched_calls *run, size_t index)
+{
+	const struct known_routine *known = know(pass, matched_callee(run, index));
+	struct instance instance = { matched_positions(strand, run, index), strand->context->tid,
+				     strand->thread->task };
+	uint64_t instructions = matched_instructions(run, index);
+
+	if (!known)
+		return false;
+	known->row->is_subject = true;
+	known->row->public.calls++;
+	return tcsi_latency_add(known->row, TCS_MEASURE_INSTRUCTIONS,
+				(struct bounds){ instructions, instructions }, 1, &instance);
+}
+
+/* No clock is read among them, and the caller has run since the last reading. */
+static bool on_calls(void *data, struct strand *strand, const struct matched_calls *matched)
+{
+	struct timed_thread *thread = strand->data;
+	const struct matched_calls run = *matched;
+	struct pass *pass = data;
+	struct repeats *all = pass->repeats;
+	bool ok = true;
+
+	for (size_t i = 0; i < run.count; i++) {
+		uint64_t key = (uint64_t)run.calls[i].callee << 32 | matched_instructions(&run, i);
+		struct repeats *repeats =
+			&all[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - REPEAT_BITS)];
+
+		if (!UNLIKELY(repeats->key != key))
+			repeats->calls++;
+		else if (add_repeats(pass, repeats) && add_matched(pass, strand, matched, i))
+			*repeats = (struct repeats){ key, 0 };
+		else
+			return false;
+	}
+	for (size_t i = 0; i < run.count && unnamed_system_call(thread); i++)
+		if (pass->routines.items[run.calls[i].callee].serves)
+			name_system_call(thread, pass->routines.items[run.calls[i].callee].serves);
+	for (unsigned clock = 0; clock < CLOCK_COUNT; clock++)
+		for (size_t i = 0; ok && thread->dials[clock].watch.last.breaks && i < run.count;
+		     i++)
+			ok = count_brief(&thread->dials[clock],
+					 pass->routines.items[run.calls[i].callee].row);
+	return ok;
+}
+
 static void on_forget(void *data, struct strand *strand)
 {
 	struct timed_thread *thread = strand->data;
@@ -321,6 +417,7 @@ struct tcs_error *tcsi_latency_new(struct tcs_decoder *decoder,
 		.inlines = settings->inlines && settings->function,
 		.enter = on_enter,
 		.leave = on_leave,
+		.calls = log_is_kept(&settings->log) ? NULL : on_calls,
 		.event = on_event,
 		.reading = on_reading,
 		.forget = on_forget,
@@ -330,13 +427,17 @@ struct tcs_error *tcsi_latency_new(struct tcs_decoder *decoder,
 	*result = NULL;
 	if (!pass.latency)
 		return tcsi_error_memory();
+	pass.repeats = calloc((size_t)1 << REPEAT_BITS, sizeof(*pass.repeats));
 	pass.latency->log = settings->log;
-	error = tcsi_spans_follow(decoder, &observer);
+	error = pass.repeats ? tcsi_spans_follow(decoder, &observer) : tcsi_error_memory();
+	for (size_t i = 0; pass.repeats && !error && i < (size_t)1 << REPEAT_BITS; i++)
+		pass.out_of_memory |= !add_repeats(&pass, &pass.repeats[i]);
+	free(pass.repeats);
 	pass.out_of_memory |= pass.objects.failed;
 	tcsi_table_clear(&pass.objects.images);
 	free(pass.routines.items);
 	tcsi_periods_clear(&pass.periods);
-	if (!error && pass.out_of_memory)
+	if (!error && (pass.out_of_memory || !tcsi_latency_finish(pass.latency)))
 		error = tcsi_error_memory();
 	if (error) {
 		tcs_latency_free(pass.latency);
@@ -346,7 +447,6 @@ struct tcs_error *tcsi_latency_new(struct tcs_decoder *decoder,
 		tcsi_note(tcsi_pass_notes(decoder),
 			  "where the function was inlined it has no calls to "
 			  "measure; those made from there are counted");
-	tcsi_latency_finish(pass.latency);
 	*result = pass.latency;
 	return NULL;
 }

@@ -70,7 +70,7 @@ bool tcsi_latency_add(struct latency_row *row, enum tcs_measure measure, struct 
 /* The longest period less the shortest. */
 struct bounds tcsi_latency_jitter(const struct tcs_durations *periods);
 
-/* Works out the statistics, and sorts the rows. */
-void tcsi_latency_finish(struct tcs_latency *latency);
+/* Works out the statistics, and sorts the rows. False when memory runs out. */
+bool tcsi_latency_finish(struct tcs_latency *latency);
 
 #endif

@@ -128,12 +128,14 @@ static struct tcs_statistics statistics_of(const struct histogram *histogram, ui
 	};
 }
 
-static void summarise(struct measured *measured)
+static bool summarise(struct measured *measured)
 {
 	const struct histogram *least = &measured->least;
 	const struct histogram *most = measured->most.count ? &measured->most : least;
 	uint64_t count = least->count;
 
+	if (!tcsi_histogram_sort(&measured->least) || !tcsi_histogram_sort(&measured->most))
+		return false;
 	measured->public.at_least =
 		statistics_of(least, tcsi_histogram_rank(least, count / 100).least);
 	measured->public.at_most = statistics_of(most, tcsi_histogram_rank(most, count / 100).most);
@@ -141,6 +143,7 @@ static void summarise(struct measured *measured)
 	measured->public.median_at_most = tcsi_histogram_rank(most, count / 2).most;
 	if (!measured->public.to)
 		measured->public.tid = -1;
+	return true;
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -155,9 +158,10 @@ static int compare_rows(const void *left, const void *right)
 	return a_max != b_max ? COMPARE(b_max, a_max) : COMPARE(a->number, b->number);
 }
 
-void tcsi_latency_finish(struct tcs_latency *latency)
+bool tcsi_latency_finish(struct tcs_latency *latency)
 {
 	size_t kept = 0;
+	bool ok = true;
 
 	tcsi_call_log_finish(&latency->log);
 	for (size_t i = 0; i < latency->rows.count; i++) {
@@ -165,7 +169,7 @@ void tcsi_latency_finish(struct tcs_latency *latency)
 
 		for (size_t j = 0; j < MEASURE_COUNT; j++)
 			if (row->measures[j].public.calls)
-				summarise(&row->measures[j]);
+				ok &= summarise(&row->measures[j]);
 		latency->calls += row->public.calls;
 		latency->left_out += row->public.left_out;
 		/* The kernel's functions may have renamed all the calls of a row. */
@@ -179,6 +183,7 @@ void tcsi_latency_finish(struct tcs_latency *latency)
 	tcsi_table_clear(&latency->functions);
 	if (kept)
 		qsort(latency->rows.items, kept, sizeof(struct latency_row *), compare_rows);
+	return ok;
 }
 
 const struct tcs_latency_row *tcs_latency_row_at(const struct tcs_latency *latency, size_t index)

@@ -43,6 +43,12 @@ struct thread_slices {
 	bool was_blocked; /* in the pause that has not ended */
 };
 
+/* A matched call that is long enough for a slice, and has not ended yet. */
+struct long_call {
+	size_t index;
+	uint64_t serial;
+};
+
 struct collector {
 	struct timeline *timeline;
 	struct timeline_settings settings;
@@ -50,6 +56,7 @@ struct collector {
 	uint64_t asked; /* the fewest instructions of a slice that the user wants */
 	ARRAY(struct thread_slices *) threads; /* by number; NULL once forgotten */
 	ARRAY(const struct tcs_context *) cpus;
+	ARRAY(struct long_call) long_calls;
 	uint64_t serial;
 	size_t waiting, most_waiting;
 	uint64_t fewest_instructions; /* of a slice that may wait */
@@ -211,6 +218,69 @@ static bool on_leave(void *data, struct strand *strand, const struct call_span *
 	}
 	return end_slice(collector, thread, slice_of(strand, span, how), start,
 			 boundary(thread, strand));
+}
+
+static struct place place_at(const struct strand *strand, const struct matched_calls *run,
+			     uint64_t point)
+{
+	struct place place = place_of(strand);
+
+	place.instructions += point_instructions(point - run->from);
+	place.waypoints += point_ranges(point - run->from);
+	return place;
+}
+
+/* Makes the slices of those that have ended at a point. */
+static bool end_long_calls(struct collector *collector, const struct strand *strand,
+			   const struct matched_calls *run, uint64_t point)
+{
+	for (; collector->long_calls.count; collector->long_calls.count--) {
+		struct long_call call =
+			collector->long_calls.items[collector->long_calls.count - 1];
+		struct positions extent = matched_positions(strand, run, call.index);
+		const struct routine *routine;
+
+		if (point_instructions(run->exits[call.index]) > point_instructions(point))
+			break;
+		routine = matched_callee(run, call.index);
+		if (!end_slice(collector, strand->data,
+			       (struct slice){ .name = routine->name,
+					       .image = routine_image(routine),
+					       .kind = routine->kind,
+					       .track = strand->thread->number,
+					       .thread = strand->thread->number,
+					       .end = extent.to,
+					       .from = extent.from,
+					       .to = extent.to,
+					       .instructions = extent.to - extent.from,
+					       .whole = true },
+			       &(struct beginning){
+				       place_at(strand, run, run->calls[call.index].entry),
+				       extent.from, call.serial },
+			       place_at(strand, run, run->exits[call.index])))
+			return false;
+	}
+	return true;
+}
+
+static bool on_calls(void *data, struct strand *strand, const struct matched_calls *run)
+{
+	struct collector *collector = data;
+	size_t left_out = run->count;
+
+	if (!thread_of(collector, strand))
+		return false;
+	for (size_t i = 0; i < run->count; i++) {
+		if (matched_instructions(run, i) < collector->fewest_instructions)
+			continue;
+		left_out--;
+		if (!end_long_calls(collector, strand, run, run->calls[i].entry) ||
+		    !ARRAY_PUSH(&collector->long_calls,
+				(struct long_call){ i, collector->serial++ }))
+			return false;
+	}
+	collector->timeline->left_out += left_out;
+	return end_long_calls(collector, strand, run, run->to);
 }
 
 static bool is_same_cpu(const struct tcs_source *a, const struct tcs_source *b)
@@ -438,6 +508,7 @@ static struct tcs_error *on_finish(void *data, struct tcs_error *error)
 		explain(collector, collector->asked, collector->notes);
 	free(collector->threads.items);
 	free(collector->cpus.items);
+	free(collector->long_calls.items);
 	free(collector);
 	return error;
 }
@@ -458,6 +529,7 @@ struct consumer tcsi_timeline_consumer(struct tcs_decoder *decoder,
 		.inlines = !settings->no_inline,
 		.enter = on_enter,
 		.leave = on_leave,
+		.calls = on_calls,
 		.event = on_event,
 		.reading = on_event,
 		.resume = on_resume,
