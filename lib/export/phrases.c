@@ -9,8 +9,11 @@
 void tcsi_put_share(struct writer *out, uint64_t part, uint64_t whole, int width)
 {
 	unsigned share = hundredths_of_percent(part, whole);
+	char decimals[] = ".00%";
 
-	tcsi_put_format(out, "%*u.%02u%%", MAX(width - 4, 0), share / 100, share % 100);
+	tcsi_put_padded_decimal(out, share / 100, (size_t)MAX(width - 4, 0));
+	tcsi_decimal_before(&decimals[3], share % 100);
+	put(out, decimals);
 }
 
 const char *tcsi_frame_kind_name(enum tcs_frame_kind kind)

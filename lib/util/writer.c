@@ -59,15 +59,32 @@ void tcsi_put_format(struct writer *writer, const char *format, ...)
 	free(text);
 }
 
+char *tcsi_decimal_before(char *end, uint64_t value)
+{
+	do
+		*--end = (char)('0' + value % 10);
+	while (value /= 10);
+	return end;
+}
+
 void tcsi_put_decimal(struct writer *writer, uint64_t value)
 {
-	char digits[20];
-	size_t at = sizeof(digits);
+	tcsi_put_padded_decimal(writer, value, 0);
+}
 
-	do
-		digits[--at] = (char)('0' + value % 10);
-	while (value /= 10);
-	put_bytes(writer, digits + at, sizeof(digits) - at);
+void tcsi_put_padded_decimal(struct writer *writer, uint64_t value, size_t width)
+{
+	char digits[DECIMAL_DIGITS], *end = digits + sizeof(digits);
+	const char *start = tcsi_decimal_before(end, value);
+
+	tcsi_put_padded(writer, start, (size_t)(end - start), width);
+}
+
+void tcsi_put_padded(struct writer *writer, const char *text, size_t size, size_t width)
+{
+	if (width > size)
+		tcsi_put_spaces(writer, width - size);
+	put_bytes(writer, text, size);
 }
 
 void tcsi_put_hex(struct writer *writer, uint64_t value)
@@ -96,8 +113,10 @@ void tcsi_put_varint(struct writer *writer, uint64_t value)
 
 void tcsi_put_spaces(struct writer *writer, size_t count)
 {
-	while (count--)
-		put(writer, " ");
+	char *room = put_room(writer, count);
+
+	if (room)
+		memset(room, ' ', count);
 }
 
 /* The length of a well-formed UTF-8 sequence that is not a control character, or 0. */
@@ -125,9 +144,14 @@ void tcsi_put_name(struct writer *writer, const char *name)
 	const char *plain = name;
 
 	while (*name) {
-		size_t length = printable_length((const uint8_t *)name);
 		uint8_t byte = (uint8_t)*name;
+		size_t length;
 
+		if (byte > '"' && byte < 0x7f && byte != '\\') {
+			name++;
+			continue;
+		}
+		length = printable_length((const uint8_t *)name);
 		if (writer->json ? length && byte != '"' && byte != '\\' : length || byte == '\t') {
 			name += MAX(length, 1);
 			continue;

@@ -28,14 +28,23 @@ void tcsi_writer_flush(struct writer *writer);
 /* Flushes and frees. `error`, which may be NULL, goes before a failure of the writer's own. */
 struct tcs_error *tcsi_writer_close(struct writer *writer, struct tcs_error *error);
 
-static inline void put_bytes(struct writer *writer, const char *bytes, size_t size)
+/* Adds bytes for the caller to fill in. NULL after a failure. */
+static inline char *put_room(struct writer *writer, size_t size)
 {
 	if (writer->text.capacity - writer->text.count <= size)
 		tcsi_writer_make_room(writer, size);
 	if (writer->failure || !writer->text.items)
-		return;
-	memcpy(writer->text.items + writer->text.count, bytes, size);
+		return NULL;
 	writer->text.count += size;
+	return writer->text.items + writer->text.count - size;
+}
+
+static inline void put_bytes(struct writer *writer, const char *bytes, size_t size)
+{
+	char *room = put_room(writer, size);
+
+	if (room)
+		memcpy(room, bytes, size);
 }
 
 static inline void put(struct writer *writer, const char *text)
@@ -45,6 +54,15 @@ static inline void put(struct writer *writer, const char *text)
 
 void tcsi_put_format(struct writer *writer, const char *format, ...) PRINTF_LIKE(2, 3);
 void tcsi_put_decimal(struct writer *writer, uint64_t value);
+
+/* With spaces in front, as "%*s" has. For the rows of long tables, where printf() is too slow. */
+void tcsi_put_padded(struct writer *writer, const char *text, size_t size, size_t width);
+void tcsi_put_padded_decimal(struct writer *writer, uint64_t value, size_t width);
+
+#define DECIMAL_DIGITS 20
+
+/* Writes up to DECIMAL_DIGITS digits that end at `end`, and returns where they begin. */
+char *tcsi_decimal_before(char *end, uint64_t value);
 
 /* In binary: unsigned LEB128. */
 void tcsi_put_varint(struct writer *writer, uint64_t value);

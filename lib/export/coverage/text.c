@@ -166,34 +166,55 @@ static int digits(uint64_t value)
 	return snprintf(NULL, 0, "%" PRIu64, value);
 }
 
-static void put_ratio(const struct columns *columns, size_t metric,
-		      const struct tcs_coverage_count *ratio)
+/* As in "12/345   3.5%". */
+static void put_ratio(struct writer *out, const struct tcs_coverage_count *ratio, size_t width)
 {
-	char text[64] = "-";
+	char share[] = "   0.0%", counts[2 * DECIMAL_DIGITS + 1], *end = counts + sizeof(counts);
+	char *start;
+	unsigned tenths;
 
-	if (ratio->total)
-		snprintf(text, sizeof(text), "%" PRIu64 "/%" PRIu64 " %3u.%u%%", ratio->covered,
-			 ratio->total, permille(ratio) / 10, permille(ratio) % 10);
-	tcsi_put_format(columns->out, "%*s  ", columns->widths[metric], text);
+	if (!ratio->total) {
+		tcsi_put_padded(out, "-", 1, width);
+		return;
+	}
+	start = tcsi_decimal_before(end, ratio->total);
+	*--start = '/';
+	start = tcsi_decimal_before(start, ratio->covered);
+	tcsi_put_padded(out, start, (size_t)(end - start), width - (sizeof(share) - 1));
+	tenths = permille(ratio);
+	tcsi_decimal_before(&share[4], tenths / 10);
+	tcsi_decimal_before(&share[6], tenths % 10);
+	put_bytes(out, share, sizeof(share) - 1);
+}
+
+static void put_number(struct writer *out, uint64_t value, size_t width, const char *after)
+{
+	tcsi_put_padded_decimal(out, value, width);
+	put(out, after);
 }
 
 /* A function has its calls where a file has its functions. */
 static void put_row(const struct columns *columns, const struct totals *totals,
 		    const struct covered_function *function)
 {
+	struct writer *out = columns->out;
+
 	for (size_t i = 0; i < METRIC_COUNT; i++) {
-		if (!columns->widths[i])
+		size_t width = (size_t)columns->widths[i];
+
+		if (!width)
 			continue;
-		if (i == TCS_COVERAGE_FUNCTIONS && function)
-			tcsi_put_format(columns->out, "%*" PRIu64 " call%-3s",
-					columns->widths[i] - 6, function->count,
-					plural(function->count));
-		else
-			put_ratio(columns, i, &totals->of[i]);
+		if (i == TCS_COVERAGE_FUNCTIONS && function) {
+			put_number(out, function->count, width - strlen(" calls"),
+				   function->count == 1 ? " call   " : " calls  ");
+		} else {
+			put_ratio(out, &totals->of[i], width);
+			put(out, "  ");
+		}
 		if (i == TCS_COVERAGE_LINES && columns->unproven)
-			tcsi_put_format(columns->out, "%8" PRIu64 "  ", totals->unproven);
+			put_number(out, totals->unproven, 8, "  ");
 		if (i == TCS_COVERAGE_BRANCHES && columns->hidden)
-			tcsi_put_format(columns->out, "%6" PRIu64 "  ", totals->hidden);
+			put_number(out, totals->hidden, 6, "  ");
 	}
 }
 

@@ -117,7 +117,8 @@ static struct tcs_error *put_text(struct writer *out, const struct tcs_profile *
 		const struct tcs_profile_row *row = &profile->rows[i];
 
 		tcsi_put_share(out, row->instructions, profile->instructions, 10);
-		tcsi_put_format(out, "  %12" PRIu64, row->instructions);
+		put(out, "  ");
+		tcsi_put_padded_decimal(out, row->instructions, 12);
 		if (profile->shared.counts) {
 			tcsi_put_share(out, row->cycles, profile->cycles, 10);
 			tcsi_put_format(out, "  %12" PRIu64, row->cycles);
