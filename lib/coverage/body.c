@@ -4,18 +4,15 @@
 
 #include <stdlib.h>
 
-#include "code/walk.h"
 #include "image/image_private.h"
 #include "image/instructions/outline.h"
 #include "image/kernel/patched.h"
 
-#define ALWAYS 14
-
 struct sweep {
 	struct body *body;
 	struct binary *object;
-	const struct tcs_mapping *segment;
-	struct space space; /* of the segment alone */
+	struct image_segment segment; /* with the patched bytes */
+	const struct patch_table *patches; /* may be NULL */
 	struct table literals; /* addresses that unmarked code loads from */
 	size_t next_level;
 	unsigned it_state;
@@ -94,15 +91,35 @@ static void settle_outcomes(const struct binary *object, struct body_instruction
 	instruction->taken = 0;
 }
 
+/* Fills in the rest, once it is known to be code. Only the last of a level can have been taken. */
+static void describe(struct sweep *sweep, struct body_instruction *new, bool may_be_last)
+{
+	const struct patch_table *patches = sweep->patches;
+	const struct taken_branch *taken =
+		may_be_last && new->count ? tcsi_table_find(&sweep->object->taken, &new->address)
+					  : NULL;
+
+	new->flow = tcsi_classify(new->isa, new->bytes, new->address, false);
+	new->taken = taken ? MIN(taken->count, new->count) : 0;
+	new->is_site = patches &&first_site_from(patches, new->address) !=
+		       first_site_from(patches, new->address + new->size);
+	if (new->isa == TCS_ISA_T32)
+		follow_it_block(sweep, new);
+	if (!branch_can_leave(new->flow.branch))
+		settle_outcomes(sweep->object, new);
+}
+
 /* Reads from `*address`, for as far as one count and one mapping symbol hold. */
 static bool read_stretch(struct sweep *sweep, struct code_mark mark, uint64_t *address)
 {
 	struct body *body = sweep->body;
 	uint64_t end = MIN(mark.end, body->function->end), at = *address;
 	struct level level = level_at(sweep, at, &end);
-	const struct patch_table *patches = sweep->object->text ? sweep->object->text->table : NULL;
 	bool unmarked = mark.kind == MARK_NONE;
-	enum tcs_isa isa = (enum tcs_isa)mark.kind;
+	struct body_instruction blank = { .count = level.count,
+					  .isa = (enum tcs_isa)mark.kind,
+					  .condition = -1 };
+	unsigned shortest;
 
 	*address = end;
 	if (mark.kind == MARK_DATA && !level.count) {
@@ -110,36 +127,35 @@ static bool read_stretch(struct sweep *sweep, struct code_mark mark, uint64_t *a
 		return true;
 	}
 	if (level.count || unmarked)
-		isa = level.count ? level.isa : tcsi_object_isa(sweep->object, at);
-	at += -at & (isa == TCS_ISA_T32 ? 1 : 3);
-	while (at < end && at >= sweep->segment->start) {
-		struct body_instruction new = { .address = at, .count = level.count, .isa = isa };
-		const struct taken_branch *taken =
-			level.count ? tcsi_table_find(&sweep->object->taken, &at) : NULL;
+		blank.isa = level.count ? level.isa : tcsi_object_isa(sweep->object, at);
+	shortest = blank.isa == TCS_ISA_T32 ? 2 : 4;
+	at += -at & (shortest - 1);
+	end = MIN(end, sweep->segment.address + sweep->segment.size);
+	while (at < end && end - at >= shortest && at >= sweep->segment.address) {
+		struct body_instruction *new;
 
-		new.size = (uint8_t)tcsi_instruction_at(&sweep->space, isa, at, &new.flow);
-		if (!new.size || new.size > end - at)
+		if (!ARRAY_RESERVE(&body->code, 1))
+			return false;
+		new = &body->code.items[body->code.count];
+		*new = blank;
+		new->address = at;
+		new->bytes = sweep->segment.bytes + (at - sweep->segment.address);
+		new->size = (uint8_t)(blank.isa == TCS_ISA_T32 ? t32_size(load16(new->bytes)) : 4);
+		if (new->size > end - at)
 			break;
-		new.bytes = sweep->segment->bytes + (at - sweep->segment->start);
-		new.taken = taken ? MIN(taken->count, new.count) : 0;
-		new.condition = -1;
-		if (unmarked && !new.count && looks_like_data(sweep, &new)) {
-			at += isa == TCS_ISA_T32 ? 2 : 4;
+		if (unmarked && !new->count && looks_like_data(sweep, new)) {
+			at += shortest;
 			continue;
 		}
-		at += new.size;
-		if (!new.count && patches &&tcsi_is_replacement(patches, new.address))
+		at += new->size;
+		if (!new->count &&
+		    sweep->patches &&tcsi_is_replacement(sweep->patches, new->address))
 			continue;
-		new.is_site = patches &&first_site_from(patches, new.address) !=
-			      first_site_from(patches, at);
-
-		if (isa == TCS_ISA_T32)
-			follow_it_block(sweep, &new);
-		if (!branch_can_leave(new.flow.branch))
-			settle_outcomes(sweep->object, &new);
-		if ((unmarked && !note_literal(sweep, &new)) || !ARRAY_PUSH(&body->code, new))
+		describe(sweep, new, end - new->address <= 4);
+		if (unmarked && !note_literal(sweep, new))
 			return false;
-		body->ran |= new.count != 0;
+		body->code.count++;
+		body->ran |= new->count != 0;
 	}
 	return true;
 }
@@ -183,12 +199,13 @@ static void find_targets_and_rows(struct body *body)
 static bool is_filler(const struct body_instruction *instruction)
 {
 	static const uint32_t nops[][4] = {
-		[TCS_ISA_A64] = { 0xd503201f, 0xd4d4d4d4 },
 		[TCS_ISA_A32] = { 0xe320f000, 0xe1a00000, 0xd4d4d4d4 },
 		[TCS_ISA_T32] = { 0xbf00, 0x46c0, 0xf3af8000, 0xd4d4 },
 	};
 	uint32_t word = encoding_of(instruction);
 
+	if (instruction->isa == TCS_ISA_A64)
+		return a64_is_filler(word);
 	for (size_t i = 0; word && i < COUNT_OF(nops[0]); i++)
 		if (word == nops[instruction->isa][i])
 			return true;
@@ -228,8 +245,9 @@ static void drop_padding(struct body *body)
 			if (!entered || !leads_on)
 				continue;
 		}
-		while (i < end)
-			code[kept++] = code[i++];
+		if (kept != i)
+			memmove(&code[kept], &code[i], (end - i) * sizeof(*code));
+		kept += end - i;
 	}
 	body->code.count = kept;
 }
@@ -288,26 +306,31 @@ static bool link_blocks(struct body *body)
 	return true;
 }
 
-bool tcsi_body_read(struct body *body, struct binary *object, const struct code_marks *marks,
-		    const struct tcs_function *function)
+bool tcsi_body_begin(struct body *body, const struct binary *object,
+		     const struct tcs_function *function)
 {
+	body->function = function;
+	body->code.count = body->blocks.count = body->cases.count = body->rows.count = 0;
+	body->ran = body->has_table = false;
+	return !object->has_lines ||
+	       tcsi_image_rows(object->image, function->start, function->end, &body->rows);
+}
+
+bool tcsi_body_read_code(struct body *body, struct binary *object, const struct code_marks *marks)
+{
+	const struct tcs_function *function = body->function;
 	const struct image_segment *segment = tcsi_image_segment_at(object->image, function->start);
-	struct mapping mapping = { .public = {
-					   segment->address, segment->address + segment->size,
-					   .bytes = tcsi_patched_bytes(object->text, segment) } };
 	struct sweep sweep = {
 		.body = body,
 		.object = object,
-		.segment = &mapping.public,
-		.space.mappings = { &mapping, 1, 1 },
+		.segment = { segment->address, segment->size,
+			     .bytes = tcsi_patched_bytes(object->text, segment) },
+		.patches = object->text ? object->text->table : NULL,
 		.literals = TABLE_OF(uint64_t, uint64_t),
 		.next_level = COUNT_UP_TO(&object->levels, function->start),
 	};
 	bool is_code = tcsi_image_is_code(object->image, function->start), ok = true;
 
-	body->function = function;
-	body->code.count = body->blocks.count = body->cases.count = body->rows.count = 0;
-	body->ran = body->has_table = false;
 	for (uint64_t address = function->start; ok && address < function->end;) {
 		struct code_mark mark = tcsi_code_mark_at(marks, address);
 
@@ -318,9 +341,6 @@ bool tcsi_body_read(struct body *body, struct binary *object, const struct code_
 	tcsi_table_clear(&sweep.literals);
 	if (!ok || !body->code.count)
 		return ok;
-	if (object->has_lines &&
-	    !tcsi_image_rows(object->image, function->start, function->end, &body->rows))
-		return false;
 	find_targets_and_rows(body);
 	drop_padding(body);
 	tcsi_body_find_hidden(body);

@@ -12,6 +12,9 @@
 
 #define NO_BLOCK UINT32_MAX
 
+/* The condition codes below this come in pairs, of a condition and its opposite. */
+#define ALWAYS 14
+
 /* What it shows about its source line that an instruction ran. */
 enum role {
 	ROLE_PLAIN, /* it may have been hoisted */
@@ -74,11 +77,18 @@ struct body {
 	bool has_table; /* or another indirect jump */
 };
 
-/* Each of these is false when memory runs out. */
-bool tcsi_body_read(struct body *body, struct binary *object, const struct code_marks *marks,
-		    const struct tcs_function *function);
+/* Each of these is false when memory runs out. The first reads only the rows. */
+bool tcsi_body_begin(struct body *body, const struct binary *object,
+		     const struct tcs_function *function);
+bool tcsi_body_read_code(struct body *body, struct binary *object, const struct code_marks *marks);
 
-/* The steps of that, in their order. */
+static inline bool body_read(struct body *body, struct binary *object,
+			     const struct code_marks *marks, const struct tcs_function *function)
+{
+	return tcsi_body_begin(body, object, function) && tcsi_body_read_code(body, object, marks);
+}
+
+/* The steps of reading the code, in their order. */
 void tcsi_body_find_hidden(struct body *body);
 bool tcsi_body_read_tables(struct body *body, struct tcs_image *image);
 bool tcsi_body_count_cases(struct body *body);
@@ -86,6 +96,9 @@ bool tcsi_body_count_cases(struct body *body);
 /* The condition of the flags that it tests, as Arm encodes it: 14 or 15 for none. */
 unsigned tcsi_condition_code(const struct body_instruction *instruction);
 bool tcsi_sets_flags(const struct body_instruction *instruction);
+
+/* By itself, and not by calling a function. */
+bool tcsi_a64_sets_flags(uint32_t word);
 
 /* The instruction set that code without mapping symbols is taken for. */
 enum tcs_isa tcsi_object_isa(const struct binary *object, uint64_t address);
@@ -113,6 +126,33 @@ static inline bool is_conditional_branch(const struct instruction *flow)
 static inline bool a64_is_conditional_compare(uint32_t word)
 {
 	return (word & 0x1fe00000) == 0x1a400000 || (word & 0xff200c00) == 0x1e200400;
+}
+
+static inline unsigned a64_condition(uint32_t word)
+{
+	if (word >> 24 == 0x54) /* B.cond */
+		return word & 15;
+	if ((word & 0x1fe00000) == 0x1a800000 || a64_is_conditional_compare(word) ||
+	    (word & 0xff200c00) == 0x1e200c00) /* CSEL and its aliases, FCSEL */
+		return word >> 12 & 15;
+	return ALWAYS;
+}
+
+/* Some versions of Clang write an unoptimised branch as CSET, perhaps AND #1, and then TBNZ. */
+static inline bool a64_masks_flag(uint32_t set, uint32_t word)
+{
+	return word == (0x12000000 | (set & 31) << 5 | (set & 31));
+}
+
+static inline bool a64_branches_on_flag(uint32_t set, uint32_t word)
+{
+	return (set & 0x7fff0fe0) == 0x1a9f07e0 && (word & 0x7c00001f) == (0x34000000 | (set & 31));
+}
+
+/* A NOP, or what linkers put between sections. */
+static inline bool a64_is_filler(uint32_t word)
+{
+	return word == A64_NOP || word == 0xd4d4d4d4 || !word;
 }
 
 /* With the first halfword of a wide T32 instruction on top, as the manuals write it. */

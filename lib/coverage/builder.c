@@ -26,6 +26,11 @@ static bool add_cases(struct builder *builder, const struct body_instruction *ju
 	return true;
 }
 
+static uint32_t object_index(const struct builder *builder)
+{
+	return (uint32_t)(builder->object - builder->coverage->objects.list.items);
+}
+
 static bool add_instruction(struct builder *builder, const struct body_instruction *from,
 			    struct chain *chain, struct covered_file *file,
 			    struct covered_function *function)
@@ -36,7 +41,7 @@ static bool add_instruction(struct builder *builder, const struct body_instructi
 		.address = from->address,
 		.count = from->count,
 		.taken = is_traced ? from->passed : from->taken,
-		.object = (uint32_t)(builder->object - coverage->objects.list.items),
+		.object = object_index(builder),
 		.isa = (uint8_t)from->isa,
 		.size = from->size,
 		.condition = from->condition,
@@ -62,39 +67,86 @@ static uint64_t entries(const struct body *body)
 }
 
 /* The PLT, whose header has no name; and 32-bit code that nothing describes. */
-static bool is_uncounted(const struct tcs_image *image, const struct body *body)
+static bool is_uncounted(const struct builder *builder, enum tcs_isa isa)
 {
-	const struct tcs_function *function = body->function;
-	const struct elf_section *plt = image->code ? tcsi_elf_section(image->code, ".plt") : NULL;
+	const struct tcs_function *function = builder->body.function;
+	const struct elf_section *plt = builder->plt;
 
-	if (function->origin == TCS_FUNCTION_GUESS && body->code.items[0].isa != TCS_ISA_A64)
+	if (function->origin == TCS_FUNCTION_GUESS && isa != TCS_ISA_A64)
 		return true;
 	return strstr(function->name, "@plt") ||
 	       (plt && function->start - plt->header.sh_addr < plt->header.sh_size);
 }
 
+/* Gives NULL if code without source is not wanted. False when memory runs out. */
+static bool begin_without_source(struct builder *builder, enum tcs_isa isa,
+				 struct covered_function **function)
+{
+	struct covered_file *file = tcsi_covered_code(builder->coverage, builder->object);
+	const struct tcs_function *own = builder->body.function;
+
+	*function = NULL;
+	if (!file || !file->wanted)
+		return file;
+	*function = tcsi_add_function(
+		builder->coverage,
+		&(struct covered_function){ .file = file,
+					    .name = own->name,
+					    .symbol = own->name,
+					    .address = own->start,
+					    .uncounted = is_uncounted(builder, isa) });
+	return *function;
+}
+
 static bool add_without_source(struct builder *builder)
 {
 	const struct body *body = &builder->body;
-	struct covered_function wanted = {
-		.file = tcsi_covered_code(builder->coverage, builder->object),
-		.name = body->function->name,
-		.symbol = body->function->name,
-		.address = body->function->start,
-		.count = entries(body),
-		.ran = body->ran,
-		.uncounted = is_uncounted(builder->object->image, body),
-	};
 	struct covered_function *function;
 
-	if (!wanted.file || !wanted.file->wanted)
-		return wanted.file;
-	function = tcsi_covered_function(builder->coverage, &wanted);
-	for (size_t i = 0; function && i < body->code.count; i++)
-		if (!add_instruction(builder, &body->code.items[i], &function->code, wanted.file,
+	if (!begin_without_source(builder, body->code.items[0].isa, &function))
+		return false;
+	if (!function)
+		return true;
+	function->count = entries(body);
+	function->ran = body->ran;
+	for (size_t i = 0; i < body->code.count; i++)
+		if (!add_instruction(builder, &body->code.items[i], &function->code, function->file,
 				     function))
 			return false;
-	return function;
+	return true;
+}
+
+static bool add_scanned(struct builder *builder)
+{
+	const struct a64_scan *scan = &builder->scan;
+	struct covered_function *function = NULL;
+
+	if (scan->pieces.count && !begin_without_source(builder, TCS_ISA_A64, &function))
+		return false;
+	if (!function)
+		return true;
+	function->count = scan->entries;
+	function->ran = scan->ran;
+	for (size_t i = 0; i < scan->pieces.count; i++) {
+		const struct scanned_piece *piece = &scan->pieces.items[i];
+		const uint8_t *traits = scan->traits.items + piece->first;
+		struct covered_instruction first = {
+			.address = function->address + 4 * (uint64_t)piece->first,
+			.count = piece->count,
+			.taken = piece->taken,
+			.object = object_index(builder),
+			.isa = TCS_ISA_A64,
+			.size = 4,
+			.condition = -1,
+		};
+
+		if (!tcsi_store_run(builder->coverage, &function->code, &first, traits,
+				    piece->end - piece->first))
+			return false;
+		tcsi_totals_add_run(&function->totals, &first, traits, piece->end - piece->first);
+	}
+	tcsi_totals_add(&function->file->totals, &function->totals);
+	return true;
 }
 
 /* `file` and `line` are a place in the function, for when DWARF does not say where it begins. */
@@ -291,7 +343,11 @@ static bool add_function(struct builder *builder, const struct code_marks *marks
 	struct body *body = &builder->body;
 	const struct source_row *row;
 
-	if (!tcsi_body_read(body, builder->object, marks, function))
+	if (!tcsi_body_begin(body, builder->object, function))
+		return false;
+	if (!body->rows.count && tcsi_a64_scan(&builder->scan, builder->object, marks, function))
+		return add_scanned(builder);
+	if (!tcsi_body_read_code(body, builder->object, marks))
 		return false;
 	if (!body->code.count)
 		return true;
@@ -326,8 +382,10 @@ static bool add_functions(struct builder *builder, const struct code_marks *mark
 
 struct tcs_error *tcsi_coverage_add_object(struct tcs_coverage *coverage, struct binary *object)
 {
+	const struct elf_file *file = object->image->code;
 	struct builder builder = { .coverage = coverage,
 				   .object = object,
+				   .plt = file ? tcsi_elf_section(file, ".plt") : NULL,
 				   .scopes = TABLE_OF(struct known_scope, const void *),
 				   .sources = tcsi_source_text_new(NULL),
 				   .flows = TABLE_OF(struct known_flow, struct line_key) };
@@ -348,6 +406,7 @@ struct tcs_error *tcsi_coverage_add_object(struct tcs_coverage *coverage, struct
 	free(marks.list.items);
 	tcsi_disassembler_free(builder.disassembler);
 	tcsi_folding_clear(&builder.folding);
+	tcsi_a64_scan_clear(&builder.scan);
 	tcsi_body_clear(&builder.body);
 	tcsi_table_clear(&builder.scopes);
 	free(builder.clues.items);

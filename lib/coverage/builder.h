@@ -2,6 +2,7 @@
 #ifndef TCS_COVERAGE_BUILDER_H
 #define TCS_COVERAGE_BUILDER_H
 
+#include "coverage/a64_scan.h"
 #include "coverage/body.h"
 #include "coverage/clues.h"
 #include "coverage/folding.h"
@@ -45,6 +46,8 @@ struct builder {
 	struct tcs_coverage *coverage;
 	struct binary *object;
 	struct disassembler *disassembler;
+	const struct elf_section *plt; /* may be NULL */
+	struct a64_scan scan;
 	struct body body;
 	const struct inline_scope *real; /* the body's own function; may be NULL */
 	struct folding folding;

@@ -275,7 +275,8 @@ void tcs_coverage_free(struct tcs_coverage *coverage)
 	free(coverage->files.items);
 	free(coverage->reported.items);
 	free(coverage->functions.items);
-	free(coverage->instructions.items);
+	free(coverage->traits.items);
+	free(coverage->runs.items);
 	free(coverage->stretches.items);
 	free(coverage->cases.items);
 	free(coverage->thunks.items);

@@ -128,7 +128,7 @@ static bool read_function(struct tracker *tracker, struct tcs_image *image, uint
 	if (!binary->has_marks && !tcsi_code_marks_read(image, &binary->marks))
 		return false;
 	binary->has_marks = true;
-	return tcsi_body_read(&tracker->body, &object, &binary->marks, function) &&
+	return body_read(&tracker->body, &object, &binary->marks, function) &&
 	       add_sites(tracker, image);
 }
 

@@ -202,7 +202,7 @@ static bool note_jump(struct folding *folding, const struct taken_branch *taken,
 	    tcsi_image_inline_until_trim(image, function->start).function)
 		return true;
 	if (!has_folded_symbol(folding, function, NULL, &folded) ||
-	    (folded && !tcsi_body_read(body, folding->object, marks, function)))
+	    (folded && !body_read(body, folding->object, marks, function)))
 		return false;
 	jump = folded ? tcsi_body_at(body, taken->address) : NULL;
 	if (!jump || jump->flow.branch != TCS_BRANCH_JUMP)

@@ -2,19 +2,6 @@
 /* Finds the conditions that compiled to no branch, whose outcomes the trace does not give. */
 #include "coverage/body.h"
 
-/* The codes below this come in pairs, of a condition and its opposite. */
-#define ALWAYS 14U
-
-static unsigned a64_condition(uint32_t word)
-{
-	if (word >> 24 == 0x54) /* B.cond */
-		return word & 15;
-	if ((word & 0x1fe00000) == 0x1a800000 || a64_is_conditional_compare(word) ||
-	    (word & 0xff200c00) == 0x1e200c00) /* CSEL and its aliases, FCSEL */
-		return word >> 12 & 15;
-	return ALWAYS;
-}
-
 static unsigned t32_condition(uint32_t word)
 {
 	if (word >> 12 == 0xd) /* B<c> */
@@ -40,19 +27,15 @@ unsigned tcsi_condition_code(const struct body_instruction *instruction)
 	return instruction->isa == TCS_ISA_A32 ? word >> 28 : t32_condition(word);
 }
 
-/* Some versions of Clang write an unoptimised branch as CSET, perhaps AND #1, and then TBNZ. */
 static bool only_feeds_branch(const struct body_instruction *set,
 			      const struct body_instruction *end)
 {
-	uint32_t word = encoding_of(set), reg = word & 31;
 	const struct body_instruction *next = set + 1;
 
-	if (set->isa != TCS_ISA_A64 || (word & 0x7fff0fe0) != 0x1a9f07e0)
-		return false;
-	if (next < end && encoding_of(next) == (0x12000000 | reg << 5 | reg))
+	if (next < end && a64_masks_flag(encoding_of(set), encoding_of(next)))
 		next++;
-	return next < end && !next->jumped_to &&
-	       (encoding_of(next) & 0x7c00001f) == (0x34000000 | reg);
+	return set->isa == TCS_ISA_A64 && next < end && !next->jumped_to &&
+	       a64_branches_on_flag(encoding_of(set), encoding_of(next));
 }
 
 /* A condition counts once for each setting of the flags, and not if a branch tests it too. */

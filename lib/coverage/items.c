@@ -14,8 +14,8 @@ static bool visit_branches(const struct visitor *visitor, struct tcs_coverage_it
 {
 	const struct tcs_coverage *coverage = visitor->coverage;
 
-	for (struct covered_instruction branch = instruction_at(coverage, code.first);
-	     branch.number; branch = instruction_at(coverage, branch.next)) {
+	for (struct covered_instruction branch = first_instruction(coverage, code); branch.number;
+	     branch = next_instruction(coverage, &branch)) {
 		struct tcs_coverage_item item = {
 			.kind = TCS_COVERAGE_ITEM_BRANCH,
 			.path = owner.path,

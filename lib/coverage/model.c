@@ -73,10 +73,21 @@ static int compare_identities(const void *left, const void *right)
 
 	if (a->file != b->file)
 		return COMPARE((uintptr_t)a->file, (uintptr_t)b->file);
-	if (a->declared != b->declared)
-		return COMPARE(a->declared, b->declared);
-	return a->address != b->address ? COMPARE(a->address, b->address)
-					: strcmp(a->name, b->name);
+	return a->declared != b->declared ? COMPARE(a->declared, b->declared)
+					  : strcmp(a->name, b->name);
+}
+
+struct covered_function *tcsi_add_function(struct tcs_coverage *coverage,
+					   const struct covered_function *wanted)
+{
+	struct covered_function *function = malloc(sizeof(*function));
+
+	if (!function || !ARRAY_PUSH(&coverage->functions, function)) {
+		free(function);
+		return NULL;
+	}
+	*function = *wanted;
+	return function;
 }
 
 struct covered_function *tcsi_covered_function(struct tcs_coverage *coverage,
@@ -93,11 +104,10 @@ struct covered_function *tcsi_covered_function(struct tcs_coverage *coverage,
 			(*known)->symbol = wanted->symbol;
 		return *known;
 	}
-	function = ARRAY_ADD_NEW(&coverage->functions);
-	if (!function)
-		return NULL;
-	*function = *wanted;
-	return tsearch(function, &coverage->function_tree, compare_identities) ? function : NULL;
+	function = tcsi_add_function(coverage, wanted);
+	return function && tsearch(function, &coverage->function_tree, compare_identities)
+		       ? function
+		       : NULL;
 }
 
 struct covered_line *tcsi_covered_line(struct tcs_coverage *coverage, struct covered_file *file,
@@ -114,41 +124,101 @@ static bool is_in_stretch(const struct covered_stretch *stretch,
 	       instruction->object == stretch->object && instruction->cases == stretch->cases;
 }
 
+static bool extends_last_run(const struct tcs_coverage *coverage, const struct chain *chain,
+			     const struct covered_instruction *instruction)
+{
+	const struct instruction_run *run;
+	const struct covered_stretch *stretch;
+
+	if (!chain->last || chain->last != coverage->runs.count)
+		return false;
+	run = &coverage->runs.items[chain->last - 1];
+	stretch = &coverage->stretches.items[run->stretch];
+	return is_in_stretch(stretch, instruction) && instruction->isa == run->isa &&
+	       instruction->size == run->size && instruction->condition == run->condition &&
+	       instruction->address - stretch->start - run->offset ==
+		       (uint64_t)run_length(coverage, chain->last) * run->size;
+}
+
+static bool begin_run(struct tcs_coverage *coverage, struct chain *chain,
+		      const struct covered_instruction *first)
+{
+	uint32_t number = (uint32_t)coverage->runs.count + 1;
+	size_t last = coverage->stretches.count - 1;
+	struct instruction_run *run;
+
+	if ((!coverage->stretches.count ||
+	     !is_in_stretch(&coverage->stretches.items[last], first)) &&
+	    !ARRAY_PUSH(&coverage->stretches,
+			(struct covered_stretch){ first->address, first->count, first->taken,
+						  first->object, first->cases }))
+		return false;
+	if (!ARRAY_RESERVE(&coverage->runs, 1))
+		return false;
+	last = coverage->stretches.count - 1;
+	run = &coverage->runs.items[coverage->runs.count++];
+	*run = (struct instruction_run){
+		.stretch = (uint32_t)last,
+		.first = (uint32_t)coverage->traits.count,
+		.offset = (uint16_t)(first->address - coverage->stretches.items[last].start),
+		.condition = first->condition,
+		.isa = first->isa & 7U,
+		.size = first->size & 7U,
+	};
+	*(chain->last ? &coverage->runs.items[chain->last - 1].next : &chain->first) = number;
+	chain->last = number;
+	return true;
+}
+
+bool tcsi_store_run(struct tcs_coverage *coverage, struct chain *chain,
+		    const struct covered_instruction *first, const uint8_t *traits, size_t length)
+{
+	if (length >= UINT32_MAX - coverage->traits.count ||
+	    !ARRAY_RESERVE(&coverage->traits, length) ||
+	    (!extends_last_run(coverage, chain, first) && !begin_run(coverage, chain, first)))
+		return false;
+	memcpy(coverage->traits.items + coverage->traits.count, traits, length);
+	coverage->traits.count += length;
+	return true;
+}
+
+static uint8_t traits_of(const struct covered_instruction *instruction)
+{
+	return (instruction->is_branch ? TRAIT_BRANCH : 0) | (instruction->hides ? TRAIT_HIDES : 0);
+}
+
 bool tcsi_store_instruction(struct tcs_coverage *coverage, struct chain *chain,
 			    const struct covered_instruction *instruction)
 {
-	uint32_t number = (uint32_t)coverage->instructions.count + 1;
-	size_t last = coverage->stretches.count - 1;
-	struct stored_instruction stored = { .isa = instruction->isa & 7U,
-					     .size = instruction->size & 7U,
-					     .condition = instruction->condition,
-					     .is_branch = instruction->is_branch,
-					     .hides = instruction->hides };
+	uint8_t traits = traits_of(instruction);
 
-	if ((!coverage->stretches.count ||
-	     !is_in_stretch(&coverage->stretches.items[last], instruction)) &&
-	    !ARRAY_PUSH(&coverage->stretches,
-			(struct covered_stretch){ instruction->address, instruction->count,
-						  instruction->taken, instruction->object,
-						  instruction->cases }))
-		return false;
-	stored.stretch = (uint32_t)coverage->stretches.count - 1;
-	stored.offset =
-		(uint16_t)(instruction->address - coverage->stretches.items[stored.stretch].start);
-	if (!number || !ARRAY_PUSH(&coverage->instructions, stored))
-		return false;
-	*(chain->last ? &coverage->instructions.items[chain->last - 1].next : &chain->first) =
-		number;
-	chain->last = number;
-	return true;
+	return tcsi_store_run(coverage, chain, instruction, &traits, 1);
+}
+
+void tcsi_totals_add_run(struct totals *totals, const struct covered_instruction *first,
+			 const uint8_t *traits, size_t length)
+{
+	uint64_t branches = 0, hidden = 0;
+
+	for (size_t i = 0; i < length; i++) {
+		branches += (traits[i] & TRAIT_BRANCH) != 0;
+		hidden += (traits[i] & TRAIT_HIDES) != 0;
+	}
+	totals->of[TCS_COVERAGE_INSTRUCTIONS].total += length;
+	totals->of[TCS_COVERAGE_INSTRUCTIONS].covered += first->count ? length : 0;
+	totals->hidden += hidden;
+	totals->branches[outcomes_of(first)] += branches;
+	totals->of[TCS_COVERAGE_BRANCHES].total += 2 * branches;
+	totals->of[TCS_COVERAGE_BRANCHES].covered +=
+		branches * ((uint64_t)(first->taken != 0) + (first->count > first->taken));
 }
 
 void tcsi_totals_add_instruction(const struct tcs_coverage *coverage, struct totals *totals,
 				 const struct covered_instruction *instruction)
 {
-	totals->of[TCS_COVERAGE_INSTRUCTIONS].total++;
-	totals->of[TCS_COVERAGE_INSTRUCTIONS].covered += instruction->count != 0;
-	totals->hidden += instruction->hides;
+	uint8_t traits = traits_of(instruction);
+
+	tcsi_totals_add_run(totals, instruction, &traits, 1);
 	for (const struct covered_case *one = first_case(coverage, instruction); one;
 	     one = next_case(one)) {
 		totals->cases.total++;
@@ -156,12 +226,6 @@ void tcsi_totals_add_instruction(const struct tcs_coverage *coverage, struct tot
 		totals->of[TCS_COVERAGE_BRANCHES].total++;
 		totals->of[TCS_COVERAGE_BRANCHES].covered += one->count != 0;
 	}
-	if (!instruction->is_branch)
-		return;
-	totals->branches[outcomes_of(instruction)]++;
-	totals->of[TCS_COVERAGE_BRANCHES].total += 2;
-	totals->of[TCS_COVERAGE_BRANCHES].covered +=
-		(uint64_t)(instruction->taken != 0) + (instruction->count > instruction->taken);
 }
 
 void tcsi_totals_add(struct totals *sum, const struct totals *part)
@@ -265,9 +329,8 @@ static int compare_places(const void *left, const void *right)
 	const struct covered_function *a = *(struct covered_function *const *)left;
 	const struct covered_function *b = *(struct covered_function *const *)right;
 
-	if (a->file != b->file || (a->line == b->line && a->address == b->address))
-		return compare_symbols(left, right);
-	return a->line != b->line ? COMPARE(a->line, b->line) : COMPARE(a->address, b->address);
+	return a->file != b->file || a->line == b->line ? compare_symbols(left, right)
+							: COMPARE(a->line, b->line);
 }
 
 static int compare_lines(const void *left, const void *right)
@@ -278,19 +341,29 @@ static int compare_lines(const void *left, const void *right)
 				  : COMPARE(a->number, b->number);
 }
 
+/* Those without source come last, and stay in their order. */
 static void sort_functions(struct tcs_coverage *coverage)
 {
 	struct covered_function **functions = coverage->functions.items;
-	size_t count = coverage->functions.count;
+	size_t with_source = coverage->functions.count;
 
-	if (!count)
-		return;
-	qsort(functions, count, sizeof(struct covered_function *), compare_symbols);
-	for (size_t i = 1; i < count; i++)
-		if (!compare_symbols(&functions[i - 1], &functions[i]))
-			functions[i - 1]->shares_symbol = functions[i]->shares_symbol = true;
-	qsort(functions, count, sizeof(struct covered_function *), compare_places);
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = with_source; i--;) {
+		struct covered_function *function = functions[i];
+
+		if (function->file->path)
+			continue;
+		functions[i] = functions[--with_source];
+		functions[with_source] = function;
+	}
+	if (with_source) {
+		qsort(functions, with_source, sizeof(struct covered_function *), compare_symbols);
+		for (size_t i = 1; i < with_source; i++)
+			if (!compare_symbols(&functions[i - 1], &functions[i]))
+				functions[i - 1]->shares_symbol = functions[i]->shares_symbol =
+					true;
+		qsort(functions, with_source, sizeof(struct covered_function *), compare_places);
+	}
+	for (size_t i = 0; i < coverage->functions.count; i++)
 		if (!functions[i]->file->function_count++)
 			functions[i]->file->functions = &functions[i];
 }

@@ -49,20 +49,26 @@ struct covered_stretch {
 	uint32_t cases;
 };
 
-struct stored_instruction {
+/* What is stored for each single instruction, as in struct covered_instruction. */
+enum instruction_trait {
+	TRAIT_BRANCH = 1 << 0,
+	TRAIT_HIDES = 1 << 1,
+};
+
+/* Instructions in a row that differ only in their traits. */
+struct instruction_run {
 	uint32_t stretch;
 	uint32_t next;
+	uint32_t first; /* among the traits, where it goes up to the first of the run after it */
 	uint16_t offset; /* from the start of the stretch */
 	int8_t condition;
 	unsigned isa : 3;
 	unsigned size : 3;
-	unsigned is_branch : 1;
-	unsigned hides : 1;
 };
 
 struct covered_instruction {
-	uint32_t number; /* as in a chain */
-	uint32_t next; /* in its chain */
+	uint32_t number; /* of its run, as in a chain */
+	uint32_t index; /* in that run */
 	uint64_t address;
 	uint64_t count;
 	uint64_t taken;
@@ -75,7 +81,7 @@ struct covered_instruction {
 	bool hides; /* a condition whose outcomes are not known */
 };
 
-/* Instructions by object and address. Each number is an index plus one; 0 is none. */
+/* Runs by object and address. Each number is an index plus one; 0 is none. */
 struct chain {
 	uint32_t first, last;
 };
@@ -180,7 +186,8 @@ struct tcs_coverage {
 	uint64_t excluded_lines;
 	struct binaries objects;
 	struct table units;
-	ARRAY(struct stored_instruction) instructions;
+	ARRAY(uint8_t) traits;
+	ARRAY(struct instruction_run) runs;
 	ARRAY(struct covered_stretch) stretches;
 	ARRAY(struct covered_case) cases;
 
@@ -216,9 +223,17 @@ struct covered_line *tcsi_covered_line(struct tcs_coverage *coverage, struct cov
 struct covered_unit *tcsi_covered_unit(struct tcs_coverage *coverage, const struct binary *object,
 				       Dwarf_Die *die);
 
+/* For code without source, in the order of objects and addresses. NULL when memory runs out. */
+struct covered_function *tcsi_add_function(struct tcs_coverage *coverage,
+					   const struct covered_function *wanted);
+
 /* Appends it to the chain. False when memory runs out. */
 bool tcsi_store_instruction(struct tcs_coverage *coverage, struct chain *chain,
 			    const struct covered_instruction *instruction);
+
+/* The same for instructions in a row, which are like `first` but for their traits. */
+bool tcsi_store_run(struct tcs_coverage *coverage, struct chain *chain,
+		    const struct covered_instruction *first, const uint8_t *traits, size_t length);
 
 /* Sets a new file's line flags, from its markers and the diff. False when memory runs out. */
 bool tcsi_choose_lines(struct tcs_coverage *coverage, struct covered_file *file);
@@ -267,6 +282,10 @@ void tcsi_totals_add(struct totals *sum, const struct totals *part);
 void tcsi_totals_add_instruction(const struct tcs_coverage *coverage, struct totals *totals,
 				 const struct covered_instruction *instruction);
 
+/* For a run without cases. */
+void tcsi_totals_add_run(struct totals *totals, const struct covered_instruction *first,
+			 const uint8_t *traits, size_t length);
+
 static inline unsigned line_flags(const struct covered_file *file, unsigned line)
 {
 	return line < file->line_flags.count ? file->line_flags.items[line] : 0;
@@ -311,29 +330,55 @@ static inline uint64_t line_hits(const struct tcs_coverage *coverage,
 									      : line->count;
 }
 
+static inline uint32_t run_length(const struct tcs_coverage *coverage, uint32_t number)
+{
+	const struct instruction_run *run = &coverage->runs.items[number - 1];
+
+	return (number < coverage->runs.count ? run[1].first : (uint32_t)coverage->traits.count) -
+	       run->first;
+}
+
 /* All zeros for the number 0. */
 static inline struct covered_instruction instruction_at(const struct tcs_coverage *coverage,
-							uint32_t number)
+							uint32_t number, uint32_t index)
 {
-	const struct stored_instruction *stored;
+	const struct instruction_run *run;
 	const struct covered_stretch *stretch;
+	unsigned traits;
 
 	if (!number)
 		return (struct covered_instruction){ 0 };
-	stored = &coverage->instructions.items[number - 1];
-	stretch = &coverage->stretches.items[stored->stretch];
+	run = &coverage->runs.items[number - 1];
+	stretch = &coverage->stretches.items[run->stretch];
+	traits = coverage->traits.items[run->first + index];
 	return (struct covered_instruction){ .number = number,
-					     .next = stored->next,
-					     .address = stretch->start + stored->offset,
+					     .index = index,
+					     .address = stretch->start + run->offset +
+							(uint64_t)index * run->size,
 					     .count = stretch->count,
 					     .taken = stretch->taken,
 					     .object = stretch->object,
 					     .cases = stretch->cases,
-					     .isa = stored->isa,
-					     .size = stored->size,
-					     .condition = stored->condition,
-					     .is_branch = stored->is_branch,
-					     .hides = stored->hides };
+					     .isa = run->isa,
+					     .size = run->size,
+					     .condition = run->condition,
+					     .is_branch = traits & TRAIT_BRANCH,
+					     .hides = traits & TRAIT_HIDES };
+}
+
+/* These two go along a chain, and give all zeros at its end. */
+static inline struct covered_instruction first_instruction(const struct tcs_coverage *coverage,
+							   struct chain chain)
+{
+	return instruction_at(coverage, chain.first, 0);
+}
+
+static inline struct covered_instruction next_instruction(const struct tcs_coverage *coverage,
+							  const struct covered_instruction *one)
+{
+	if (one->index + 1 < run_length(coverage, one->number))
+		return instruction_at(coverage, one->number, one->index + 1);
+	return instruction_at(coverage, coverage->runs.items[one->number - 1].next, 0);
 }
 
 static inline const struct covered_case *first_case(const struct tcs_coverage *coverage,

@@ -63,6 +63,13 @@ static const struct role_pattern t32_roles[] = {
 	{ 0, 0, ROLE_PLAIN },
 };
 
+static enum role find_role(const struct role_pattern *pattern, uint32_t word)
+{
+	while ((word & pattern->mask) != pattern->value)
+		pattern++;
+	return pattern->role;
+}
+
 static enum role role_by_encoding(const struct body_instruction *instruction)
 {
 	static const struct role_pattern *const lists[] = {
@@ -70,25 +77,27 @@ static enum role role_by_encoding(const struct body_instruction *instruction)
 		[TCS_ISA_A32] = a32_roles,
 		[TCS_ISA_T32] = t32_roles,
 	};
-	const struct role_pattern *pattern = lists[instruction->isa];
-	uint32_t word = encoding_of(instruction);
 
-	while ((word & pattern->mask) != pattern->value)
-		pattern++;
-	return pattern->role;
+	return find_role(lists[instruction->isa], encoding_of(instruction));
+}
+
+bool tcsi_a64_sets_flags(uint32_t word)
+{
+	return find_role(a64_roles, word) == ROLE_COMPARE || a64_is_conditional_compare(word) ||
+	       (word & 0x3fe0fc00) == 0x3a000000; /* ADCS, SBCS */
 }
 
 bool tcsi_sets_flags(const struct body_instruction *instruction)
 {
 	uint32_t word = encoding_of(instruction);
 
-	if (branch_is_call(instruction->flow.branch) ||
-	    role_by_encoding(instruction) == ROLE_COMPARE)
+	if (branch_is_call(instruction->flow.branch))
 		return true;
-	if (instruction->isa == TCS_ISA_A64) /* or ADCS, SBCS */
-		return a64_is_conditional_compare(word) || (word & 0x3fe0fc00) == 0x3a000000;
+	if (instruction->isa == TCS_ISA_A64)
+		return tcsi_a64_sets_flags(word);
 	/* Outside an IT block, all of the 16-bit arithmetic on low registers does. */
-	return instruction->size == 2 && instruction->condition < 0 && word < 0x4400;
+	return role_by_encoding(instruction) == ROLE_COMPARE ||
+	       (instruction->size == 2 && instruction->condition < 0 && word < 0x4400);
 }
 
 static enum role role_of(const struct body_instruction *instruction)

@@ -10,14 +10,17 @@ static int compare_runs(const void *left, const void *right)
 	return a->owner != b->owner ? COMPARE(a->owner, b->owner) : strcmp(a->test, b->test);
 }
 
-/* Instructions lie in the order of their objects and addresses. */
-static size_t first_from(const struct tcs_coverage *coverage, size_t object, uint64_t address)
+/* How many runs begin below an address, or with `wholly`, lie below it. They are in that order. */
+static size_t runs_below(const struct tcs_coverage *coverage, size_t object, uint64_t address,
+			 bool wholly)
 {
-	size_t low = 0, high = coverage->instructions.count;
+	size_t low = 0, high = coverage->runs.count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
-		struct covered_instruction one = instruction_at(coverage, (uint32_t)middle + 1);
+		struct covered_instruction one =
+			instruction_at(coverage, (uint32_t)middle + 1,
+				       wholly ? run_length(coverage, (uint32_t)middle + 1) - 1 : 0);
 
 		if (one.object < object || (one.object == object && one.address < address))
 			low = middle + 1;
@@ -37,16 +40,16 @@ static bool add_run(struct tcs_coverage *coverage, const void *owner, const char
 	return !owner || tcsi_table_get(&coverage->test_runs, &run);
 }
 
-/* `lines` has the index of each instruction's line, plus one. */
+/* `lines` has the index of the line of each run of instructions, plus one. */
 static bool add_object(struct tcs_coverage *coverage, size_t index, const uint32_t *lines)
 {
 	const struct binary *object = &coverage->objects.list.items[index];
 
 	for (size_t i = 0; i < object->tested.count; i++) {
 		const struct tested_range *range = &object->tested.items[i];
-		size_t end = first_from(coverage, index, range->end);
+		size_t end = runs_below(coverage, index, range->end, false);
 
-		for (size_t j = first_from(coverage, index, range->start); j < end; j++) {
+		for (size_t j = runs_below(coverage, index, range->start, true); j < end; j++) {
 			const struct covered_line *line =
 				lines[j] ? table_entry(&coverage->lines, lines[j] - 1) : NULL;
 
@@ -73,13 +76,13 @@ bool tcsi_attribute_tests(struct tcs_coverage *coverage)
 	}
 	if (!any)
 		return true;
-	lines = calloc(coverage->instructions.count + 1, sizeof(*lines));
+	lines = calloc(coverage->runs.count + 1, sizeof(*lines));
 	if (!lines)
 		return false;
 	for (uint32_t i = 0; i < coverage->lines.count; i++) {
 		const struct covered_line *line = table_entry(&coverage->lines, i);
 
-		for (uint32_t at = line->code.first; at; at = instruction_at(coverage, at).next)
+		for (uint32_t at = line->code.first; at; at = coverage->runs.items[at - 1].next)
 			lines[at - 1] = i + 1;
 	}
 	for (size_t i = 0; ok && i < coverage->objects.list.count; i++)

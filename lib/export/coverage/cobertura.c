@@ -73,8 +73,8 @@ static void put_line(const struct report *report, const struct covered_line *lin
 	const struct tcs_coverage_count *outcomes = &totals.of[TCS_COVERAGE_BRANCHES];
 
 	for (struct covered_instruction instruction =
-		     instruction_at(report->coverage, line->code.first);
-	     instruction.number; instruction = instruction_at(report->coverage, instruction.next))
+		     first_instruction(report->coverage, line->code);
+	     instruction.number; instruction = next_instruction(report->coverage, &instruction))
 		tcsi_totals_add_instruction(report->coverage, &totals, &instruction);
 	tcsi_put_format(out, "<line number=\"%" PRIuPTR "\" hits=\"%" PRIu64 "\" branch=\"%s\"",
 			line->key.number, line_hits(report->coverage, line),

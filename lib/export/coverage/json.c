@@ -76,8 +76,8 @@ static void put_code(const struct document *document, struct chain code)
 	if (!document->disassembler || !code.first)
 		return;
 	tcsi_json_begin_array(out, "code");
-	for (struct covered_instruction instruction = instruction_at(coverage, code.first);
-	     instruction.number; instruction = instruction_at(coverage, instruction.next)) {
+	for (struct covered_instruction instruction = first_instruction(coverage, code);
+	     instruction.number; instruction = next_instruction(coverage, &instruction)) {
 		tcsi_json_begin_object(out, NULL);
 		tcsi_json_string(
 			out, "object",

@@ -53,8 +53,8 @@ static void put_branches(struct writer *out, const struct tcs_coverage *coverage
 {
 	unsigned block = 0;
 
-	for (struct covered_instruction branch = instruction_at(coverage, line->code.first);
-	     branch.number; branch = instruction_at(coverage, branch.next)) {
+	for (struct covered_instruction branch = first_instruction(coverage, line->code);
+	     branch.number; branch = next_instruction(coverage, &branch)) {
 		unsigned outcome = 0;
 
 		if (branch.is_branch) {

@@ -66,9 +66,8 @@ static void put_code(const struct listing *listing, struct chain code)
 	const struct binary *objects = listing->coverage->objects.list.items;
 	struct writer *out = listing->out;
 
-	for (struct covered_instruction instruction = instruction_at(listing->coverage, code.first);
-	     instruction.number;
-	     instruction = instruction_at(listing->coverage, instruction.next)) {
+	for (struct covered_instruction instruction = first_instruction(listing->coverage, code);
+	     instruction.number; instruction = next_instruction(listing->coverage, &instruction)) {
 		put_count(out, instruction.count, MISSED);
 		put(out, "        |     ");
 		if (listing->several_objects) {
@@ -128,8 +127,7 @@ static const struct tcs_image *built_from(const struct tcs_coverage *coverage,
 					  const struct covered_file *file)
 {
 	for (size_t i = 0; i < file->line_count; i++) {
-		struct covered_instruction code =
-			instruction_at(coverage, file->lines[i].code.first);
+		struct covered_instruction code = first_instruction(coverage, file->lines[i].code);
 
 		if (code.number)
 			return coverage->objects.list.items[code.object].image;
