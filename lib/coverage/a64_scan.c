@@ -50,6 +50,16 @@ static bool find_levels(struct a64_scan *scan, const struct binary *object, bool
 	return true;
 }
 
+/* Linkers fill the space between functions with zeros, and only a mapping symbol makes those code.
+ */
+static void drop_final_data(struct a64_scan *scan)
+{
+	struct scanned_piece *last = &scan->levels.items[scan->levels.count - 1];
+
+	while (!last->count && last->end > last->first && a64_is_data(word_at(scan, last->end - 1)))
+		scan->traits.count = --last->end;
+}
+
 /* By their top bytes: all that may be data, a load of it, a jump, a selection, or filler but NOP.
  */
 static bool is_notable_top(unsigned top)
@@ -276,6 +286,8 @@ bool tcsi_a64_scan(struct a64_scan *scan, const struct binary *object,
 	    !tcsi_image_is_code(object->image, function->start) ||
 	    !begin(scan, object->image, function) || !find_levels(scan, object, unmarked))
 		return false;
+	if (unmarked)
+		drop_final_data(scan);
 	list_notable(scan);
 	if (!follow_jumps(scan, unmarked))
 		return false;

@@ -32,8 +32,8 @@ struct a64_scan {
 };
 
 /*
- * False if the function needs a body: it has data, an indirect jump, patches or other code than
- * A64, the trace begins inside it, or memory runs out.
+ * False if the function needs a body: it has data within it, an indirect jump, patches or other
+ * code than A64, the trace begins inside it, or memory runs out.
  */
 bool tcsi_a64_scan(struct a64_scan *scan, const struct binary *object,
 		   const struct code_marks *marks, const struct tcs_function *function);

@@ -71,7 +71,7 @@ static bool is_better_copy(const struct tcs_image *a, const struct tcs_image *b)
 
 static struct binary *object_of(struct collector *collector, struct tcs_image *image)
 {
-	struct known_image *known = tcsi_table_get(&collector->images, &image);
+	struct known_image *known = table_get_sized(&collector->images, &image, sizeof(void *));
 	struct binaries *objects = collector->objects;
 
 	if (!known)
@@ -131,7 +131,7 @@ static bool add_count(struct collector *collector, const struct tcs_count *count
 		if (pieces.instructions ||
 		    !(range->flags & (TCS_RANGE_TAKEN | TCS_RANGE_CONDITION_FAILED)))
 			continue;
-		taken = tcsi_table_get(&object->taken, &last);
+		taken = table_get_sized(&object->taken, &last, sizeof(last));
 		if (!taken)
 			return false;
 		taken->count += count->times;
@@ -175,10 +175,11 @@ static bool add_idle_code(struct collector *collector, const struct tcs_decoder 
 	}
 	for (size_t i = 0; ok && (count = tcs_decoder_count_at(decoder, i)); i++) {
 		const struct space *space = context_of(count->context)->space;
+		size_t known = spaces.count;
 
-		if (tcsi_table_find(&spaces, &space))
+		ok = table_get_sized(&spaces, &space, sizeof(void *));
+		if (spaces.count == known)
 			continue;
-		ok = tcsi_table_get(&spaces, &space);
 		for (size_t j = 0; ok && j < space->mappings.count; j++)
 			ok = object_of(collector, space->mappings.items[j].public.image);
 	}

@@ -82,9 +82,12 @@ static bool is_uncounted(const struct builder *builder, enum tcs_isa isa)
 static bool begin_without_source(struct builder *builder, enum tcs_isa isa,
 				 struct covered_function **function)
 {
-	struct covered_file *file = tcsi_covered_code(builder->coverage, builder->object);
 	const struct tcs_function *own = builder->body.function;
+	struct covered_file *file = builder->without_source;
 
+	if (!file)
+		file = builder->without_source =
+			tcsi_covered_code(builder->coverage, builder->object);
 	*function = NULL;
 	if (!file || !file->wanted)
 		return file;

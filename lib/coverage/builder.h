@@ -47,6 +47,7 @@ struct builder {
 	struct binary *object;
 	struct disassembler *disassembler;
 	const struct elf_section *plt; /* may be NULL */
+	struct covered_file *without_source; /* NULL until some code has none */
 	struct a64_scan scan;
 	struct body body;
 	const struct inline_scope *real; /* the body's own function; may be NULL */
