@@ -3,6 +3,26 @@
 
 #include "image/image_private.h"
 
+#define BLOCK_SIZE 256
+
+/* Byte order does not matter here. With a constant `count`, compilers make vector code of it. */
+static inline void compare_words(const uint8_t *copy, const uint8_t *file, size_t count,
+				 struct likeness *likeness)
+{
+	uint32_t words = 0, different = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		uint32_t live, own;
+
+		memcpy(&live, copy + 4 * i, sizeof(live));
+		memcpy(&own, file + 4 * i, sizeof(own));
+		words += live != 0;
+		different += (uint32_t)(live != 0) & (live != own);
+	}
+	likeness->words += words;
+	likeness->different += different;
+}
+
 static void compare(const struct placement *file, const struct tcs_mapping *copy, uint64_t address,
 		    uint64_t size, struct likeness *likeness)
 {
@@ -13,11 +33,15 @@ static void compare(const struct placement *file, const struct tcs_mapping *copy
 		return;
 	skip = address - segment->address;
 	end = MIN(saturating_end(start, MIN(size, segment->size - skip)), copy->end);
-	for (uint64_t at = MAX(start, copy->start); at < end && end - at >= 4; at += 4) {
-		uint32_t live = load32(copy->bytes + (at - copy->start));
+	for (uint64_t at = MAX(start, copy->start); at < end; at += BLOCK_SIZE) {
+		const uint8_t *live = copy->bytes + (at - copy->start);
+		const uint8_t *own = segment->bytes + skip + (at - start);
 
-		likeness->words += live != 0;
-		likeness->different += live && live != load32(segment->bytes + skip + (at - start));
+		if (end - at <= BLOCK_SIZE) {
+			compare_words(live, own, (size_t)(end - at) / 4, likeness);
+			break;
+		}
+		compare_words(live, own, BLOCK_SIZE / 4, likeness);
 	}
 }
 
