@@ -64,8 +64,7 @@ void tcsi_image_free(struct tcs_image *image)
 	tcsi_elf_free(image->code);
 	tcsi_elf_free(image->mini);
 	tcsi_file_map_close(&image->raw);
-	for (size_t i = 0; i < image->listed.count; i++)
-		free(image->listed.items[i].name);
+	tcsi_pool_clear(&image->listed_names);
 	free(image->listed.items);
 	free(image->board_path);
 	free(image->name);
@@ -100,12 +99,10 @@ bool tcsi_image_rename(struct tcs_image *image, const char *name)
 bool tcsi_image_list_symbol(struct tcs_image *image, uint64_t start, uint64_t size,
 			    const char *name, bool global)
 {
-	char *copy = strdup(name);
+	const char *copy = tcsi_pool_add(&image->listed_names, name);
 
-	if (copy && ARRAY_PUSH(&image->listed, (struct listed_symbol){ start, size, copy, global }))
-		return true;
-	free(copy);
-	return false;
+	return copy &&
+	       ARRAY_PUSH(&image->listed, (struct listed_symbol){ start, size, copy, global });
 }
 
 static void open_mini_debug_info(struct tcs_image *image)

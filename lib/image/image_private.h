@@ -12,12 +12,13 @@
 #include "util/array.h"
 #include "util/files.h"
 #include "util/notes.h"
+#include "util/strings.h"
 
 /* A function from a list that lies beside the code: kallsyms, or a JIT's map. */
 struct listed_symbol {
 	uint64_t start;
 	uint64_t size; /* 0 if it runs up to the next */
-	char *name;
+	const char *name;
 	bool global;
 };
 
@@ -46,6 +47,7 @@ struct tcs_image {
 	struct placement trampoline; /* of vmlinux; without an image if it has none */
 	bool trampoline_sought;
 	ARRAY(struct listed_symbol) listed;
+	struct string_pool listed_names;
 	/* Looks for a debug file, once for each need, so that code that never ran costs nothing. */
 	void (*find_names)(void *context, struct tcs_image *image, enum names_need need);
 	struct elf_file *(*find_part)(void *context, const struct tcs_image *image,

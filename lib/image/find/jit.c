@@ -25,10 +25,8 @@ static void drop_replaced(struct tcs_image *image)
 		size_t below = COUNT_UP_TO(&kept, saturating_end(symbol.start, symbol.size) - 1);
 		const struct listed_symbol *last = below ? &kept.items[below - 1] : NULL;
 
-		if (last && saturating_end(last->start, last->size) > symbol.start) {
-			free(symbol.name);
+		if (last && saturating_end(last->start, last->size) > symbol.start)
 			continue;
-		}
 		memmove(kept.items - 1, kept.items, below * sizeof(symbol));
 		kept.items--;
 		kept.items[below] = symbol;

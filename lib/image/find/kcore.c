@@ -86,10 +86,18 @@ bool tcsi_kcore_lend(const struct elf_file *kcore, struct tcs_image *image, uint
 
 bool tcsi_list_kallsyms(const struct kallsyms *table, struct tcs_image *image, uint64_t bias)
 {
-	for (size_t i = 0; table && i < table->list.count; i++) {
+	const struct image_segment *first = image->segments.items, *last;
+
+	if (!table || !image->segments.count)
+		return true;
+	last = first + image->segments.count - 1;
+	for (size_t i = 0; i < table->list.count; i++) {
 		const struct kernel_symbol *symbol = &table->list.items[i];
 		uint64_t address = (symbol->address & ~UINT64_C(1)) - bias;
 
+		/* This runs for each module, and nearly all symbols are far from it. */
+		if (address < first->address || address >= last->address + last->size)
+			continue;
 		if (tcsi_image_segment_at(image, address) &&
 		    !tcsi_image_list_symbol(image, address, 0, symbol->name, symbol->global))
 			return false;

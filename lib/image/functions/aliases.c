@@ -14,9 +14,10 @@ static const char *version_of(const char *name)
 	return at && at != name && !strpbrk(at, "/ ()[]") ? at : NULL;
 }
 
-bool tcsi_add_alias(struct aliases *aliases, struct alias alias, struct string_set *names)
+bool tcsi_add_alias(struct claims *aliases, struct claim alias, struct string_set *names)
 {
-	const char *name = alias.claim.name, *version = version_of(name);
+	const char *name = alias.name, *version = version_of(name);
+	struct claim decorated = alias;
 
 	if (starts_with(name, INTERNAL_PREFIX) && name[strlen(INTERNAL_PREFIX)]) {
 		name += strlen(INTERNAL_PREFIX);
@@ -27,10 +28,10 @@ bool tcsi_add_alias(struct aliases *aliases, struct alias alias, struct string_s
 			alias.standing = STANDING_OLD_VERSION;
 		name = tcsi_intern(names, strndup(name, (size_t)(version - name)));
 	}
-	if (!name || (name != alias.claim.name &&
-		      !ARRAY_PUSH(aliases, (struct alias){ alias.claim, STANDING_DECORATED })))
+	decorated.standing = STANDING_DECORATED;
+	if (!name || (name != alias.name && !ARRAY_PUSH(aliases, decorated)))
 		return false;
-	alias.claim.name = name;
+	alias.name = name;
 	return ARRAY_PUSH(aliases, alias);
 }
 
@@ -65,30 +66,27 @@ static int compare_names(const struct claim *a, const struct claim *b, bool expo
 
 static int compare_aliases(const void *left, const void *right)
 {
-	const struct alias *x = left, *y = right;
-	const struct claim *a = &x->claim, *b = &y->claim;
+	const struct claim *a = left, *b = right;
 	int order = compare_places(a, b);
 
 	if (!order)
 		order = FIRST_ORDER(COMPARE(GELF_ST_TYPE(a->info) == STT_NOTYPE,
 					    GELF_ST_TYPE(b->info) == STT_NOTYPE),
-				    COMPARE(x->standing, y->standing));
-	return order ? order : compare_names(a, b, x->standing < STANDING_ORDINARY);
+				    COMPARE(a->standing, b->standing));
+	return order ? order : compare_names(a, b, a->standing < STANDING_ORDINARY);
 }
 
 /* A static program exports nothing, but calloc still is the public name of __libc_calloc. */
-static void prefer_contained_name(struct alias *first, struct alias *end)
+static void prefer_contained_name(struct claim *first, struct claim *end)
 {
-	struct alias leader = *first, *best = first;
+	struct claim leader = *first, *best = first;
 
-	if (leader.standing != STANDING_ORDINARY || *leader.claim.name != '_')
+	if (leader.standing != STANDING_ORDINARY || *leader.name != '_')
 		return;
-	for (struct alias *next = first + 1; next < end; next++)
-		if (next->standing == STANDING_ORDINARY &&
-		    GELF_ST_BIND(next->claim.info) != STB_LOCAL &&
-		    GELF_ST_TYPE(next->claim.info) == GELF_ST_TYPE(leader.claim.info) &&
-		    strlen(next->claim.name) < strlen(best->claim.name) &&
-		    strstr(leader.claim.name, next->claim.name))
+	for (struct claim *next = first + 1; next < end; next++)
+		if (next->standing == STANDING_ORDINARY && GELF_ST_BIND(next->info) != STB_LOCAL &&
+		    GELF_ST_TYPE(next->info) == GELF_ST_TYPE(leader.info) &&
+		    strlen(next->name) < strlen(best->name) && strstr(leader.name, next->name))
 			best = next;
 	*first = *best;
 	*best = leader;
@@ -96,35 +94,43 @@ static void prefer_contained_name(struct alias *first, struct alias *end)
 
 /* Start-up code often gives its default handler no type, and the weak names that it stands for one.
  */
-static void prefer_default_handler(struct alias *first, struct alias *end)
+static void prefer_default_handler(struct claim *first, struct claim *end)
 {
-	struct alias leader = *first;
+	struct claim leader = *first;
 
 	if (end - first < 3 || leader.standing != STANDING_ORDINARY ||
-	    GELF_ST_BIND(leader.claim.info) != STB_WEAK)
+	    GELF_ST_BIND(leader.info) != STB_WEAK)
 		return;
-	for (struct alias *next = first + 1; next < end; next++) {
-		if (next->standing != STANDING_ORDINARY ||
-		    GELF_ST_TYPE(next->claim.info) != STT_NOTYPE ||
-		    GELF_ST_BIND(next->claim.info) == STB_WEAK)
+	for (struct claim *next = first + 1; next < end; next++) {
+		if (next->standing != STANDING_ORDINARY || GELF_ST_TYPE(next->info) != STT_NOTYPE ||
+		    GELF_ST_BIND(next->info) == STB_WEAK)
 			continue;
-		first->claim.name = next->claim.name;
-		next->claim.name = leader.claim.name;
+		first->name = next->name;
+		next->name = leader.name;
 		return;
 	}
 }
 
-void tcsi_sort_aliases(struct aliases *aliases)
+static void sort_at_one_start(struct claim *items, size_t count)
 {
-	struct alias *items = aliases->items;
-
-	if (aliases->count)
-		qsort(items, aliases->count, sizeof(*items), compare_aliases);
-	for (size_t first = 0, end = 0; first < aliases->count; first = end) {
-		while (end < aliases->count &&
-		       !compare_places(&items[first].claim, &items[end].claim))
+	qsort(items, count, sizeof(*items), compare_aliases);
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && !compare_places(&items[first], &items[end]))
 			end++;
 		prefer_default_handler(items + first, items + end);
 		prefer_contained_name(items + first, items + end);
+	}
+}
+
+void tcsi_sort_aliases(struct claims *aliases)
+{
+	struct claim *items = aliases->items;
+
+	SORT_BY_ADDRESS(aliases);
+	for (size_t first = 0, end = 0; first < aliases->count; first = end) {
+		while (end < aliases->count && items[end].start == items[first].start)
+			end++;
+		if (end - first > 1)
+			sort_at_one_start(items + first, end - first);
 	}
 }

@@ -15,21 +15,10 @@ enum standing {
 	STANDING_DECORATED, /* as the file spells it, with a version or glibc's __GI_ */
 };
 
-struct alias {
-	struct claim claim;
-	enum standing standing;
-};
-
-struct aliases {
-	struct alias *items;
-	size_t count;
-	size_t capacity;
-};
-
 /* Adds a symbol of an ELF file, and its name without decorations. `names` keeps that. */
-bool tcsi_add_alias(struct aliases *aliases, struct alias alias, struct string_set *names);
+bool tcsi_add_alias(struct claims *aliases, struct claim alias, struct string_set *names);
 
 /* Into the order that tcsi_claim_symbols() promises. */
-void tcsi_sort_aliases(struct aliases *aliases);
+void tcsi_sort_aliases(struct claims *aliases);
 
 #endif

@@ -22,6 +22,7 @@ struct claim {
 	uint64_t resolver;
 	enum claim_kind kind;
 	uint8_t info; /* a symbol's st_info */
+	uint8_t standing; /* of its name: enum standing */
 };
 
 struct claims {

@@ -48,11 +48,10 @@ struct function_table {
 static struct function *new_function(uint64_t start, uint64_t end, enum tcs_function_origin origin,
 				     const char *name, const char *suffix)
 {
-	size_t size = strlen(name) + strlen(suffix) + 1;
-	struct function *function = malloc(sizeof(*function) + size);
+	struct function *function = malloc(sizeof(*function) + strlen(name) + strlen(suffix) + 1);
 
 	if (function) {
-		snprintf(function->name, size, "%s%s", name, suffix);
+		stpcpy(stpcpy(function->name, name), suffix);
 		function->public = (struct tcs_function){ function->name, start, end, origin };
 		function->is_guessed = origin == TCS_FUNCTION_GUESS;
 	}

@@ -19,6 +19,7 @@ static bool is_assembler_mark(const char *name)
 	return !strncmp(name, ".L", 2) || strstr(name, "_.L");
 }
 
+/* Keeps the standing. */
 static bool make_claim(const struct elf_file *file, const GElf_Sym *symbol, const char *name,
 		       struct claim *claim)
 {
@@ -44,7 +45,8 @@ static bool make_claim(const struct elf_file *file, const GElf_Sym *symbol, cons
 	}
 	if (!function && is_assembler_mark(name))
 		return false;
-	*claim = (struct claim){ start, limit, name, 0, CLAIM_LABEL, symbol->st_info };
+	*claim = (struct claim){ start,       limit,           name,           0,
+				 CLAIM_LABEL, symbol->st_info, claim->standing };
 	if (type == STT_OBJECT) {
 		claim->kind = CLAIM_NONE;
 	} else if (symbol->st_size) {
@@ -57,7 +59,7 @@ static bool make_claim(const struct elf_file *file, const GElf_Sym *symbol, cons
 /* A symbol's version has this bit if new programs cannot link with it. */
 #define VERSION_HIDDEN 0x8000
 
-static bool claim_table(struct elf_file *file, uint32_t type, struct aliases *symbols)
+static bool claim_table(struct elf_file *file, uint32_t type, struct claims *symbols)
 {
 	struct elf_symbols table = tcsi_elf_symbols(file, type);
 	uint64_t address = type == SHT_DYNSYM ? tcsi_elf_dynamic(file, DT_VERSYM) : 0;
@@ -66,14 +68,14 @@ static bool claim_table(struct elf_file *file, uint32_t type, struct aliases *sy
 	GElf_Sym symbol;
 
 	for (size_t i = 0; (name = tcsi_elf_symbol(&table, i, &symbol)); i++) {
-		struct alias alias = { .standing = type == SHT_DYNSYM ? STANDING_EXPORTED
+		struct claim alias = { .standing = type == SHT_DYNSYM ? STANDING_EXPORTED
 								      : STANDING_ORDINARY };
 
 		if (tcsi_elf_number(file, &versions, 2) & VERSION_HIDDEN)
 			alias.standing = STANDING_OLD_VERSION;
 		if (file->header.e_type == ET_REL && symbol.st_shndx < file->section_count)
 			symbol.st_value += file->sections[symbol.st_shndx].header.sh_addr;
-		if (make_claim(file, &symbol, name, &alias.claim) &&
+		if (make_claim(file, &symbol, name, &alias) &&
 		    !tcsi_add_alias(symbols, alias, &file->plain_names))
 			return false;
 	}
@@ -81,7 +83,7 @@ static bool claim_table(struct elf_file *file, uint32_t type, struct aliases *sy
 }
 
 /* A `size` of 0 runs up to the next. */
-static bool claim_function(struct aliases *symbols, uint64_t start, uint64_t size, const char *name,
+static bool claim_function(struct claims *symbols, uint64_t start, uint64_t size, const char *name,
 			   bool global)
 {
 	struct claim claim = {
@@ -90,13 +92,16 @@ static bool claim_function(struct aliases *symbols, uint64_t start, uint64_t siz
 		.name = name,
 		.kind = size ? CLAIM_SIZED : CLAIM_LABEL,
 		.info = (uint8_t)GELF_ST_INFO(global ? STB_GLOBAL : STB_LOCAL, STT_FUNC),
+		.standing = STANDING_ORDINARY,
 	};
 
-	return ARRAY_PUSH(symbols, (struct alias){ claim, STANDING_ORDINARY });
+	return ARRAY_PUSH(symbols, claim);
 }
 
-static bool claim_listed(const struct tcs_image *image, struct aliases *symbols)
+static bool claim_listed(const struct tcs_image *image, struct claims *symbols)
 {
+	if (!ARRAY_RESERVE(symbols, image->listed.count))
+		return false;
 	for (size_t i = 0; i < image->listed.count; i++) {
 		const struct listed_symbol *symbol = &image->listed.items[i];
 
@@ -108,7 +113,7 @@ static bool claim_listed(const struct tcs_image *image, struct aliases *symbols)
 	return true;
 }
 
-static bool claim_go_functions(const struct elf_file *file, struct aliases *symbols)
+static bool claim_go_functions(const struct elf_file *file, struct claims *symbols)
 {
 	struct go_table table;
 
@@ -126,7 +131,7 @@ static bool claim_go_functions(const struct elf_file *file, struct aliases *symb
 }
 
 /* .dynsym is read in any case, since it tells which names are public. */
-static bool claim_tables(const struct tcs_image *image, struct aliases *symbols)
+static bool claim_tables(const struct tcs_image *image, struct claims *symbols)
 {
 	if (!image->code)
 		return true;
@@ -163,16 +168,9 @@ static void drop_inner_labels(struct claims *symbols)
 
 bool tcsi_claim_symbols(const struct tcs_image *image, struct claims *symbols)
 {
-	struct aliases aliases = { 0 };
-	bool ok = claim_tables(image, &aliases) && claim_listed(image, &aliases) &&
-		  ARRAY_RESERVE(symbols, aliases.count);
-
-	if (ok) {
-		tcsi_sort_aliases(&aliases);
-		for (size_t i = 0; i < aliases.count; i++)
-			symbols->items[symbols->count++] = aliases.items[i].claim;
-		drop_inner_labels(symbols);
-	}
-	free(aliases.items);
-	return ok;
+	if (!claim_tables(image, symbols) || !claim_listed(image, symbols))
+		return false;
+	tcsi_sort_aliases(symbols);
+	drop_inner_labels(symbols);
+	return true;
 }

@@ -11,20 +11,26 @@ struct sources {
 	struct claims edges; /* of sections */
 };
 
-static uint64_t next_start(const struct claims *claims, uint64_t address)
-{
-	size_t count = COUNT_UP_TO(claims, address);
+/* How many claims of each source start at or below an address, which only ever rises. */
+struct passed_claims {
+	size_t symbols, stubs, unwind, edges;
+};
 
-	return count < claims->count ? claims->items[count].start : UINT64_MAX;
+static uint64_t next_start(const struct claims *claims, size_t *passed, uint64_t address)
+{
+	while (*passed < claims->count && claims->items[*passed].start <= address)
+		++*passed;
+	return *passed < claims->count ? claims->items[*passed].start : UINT64_MAX;
 }
 
 /* Where a claim without a size must end, at the latest. */
-static uint64_t next_boundary(const struct sources *sources, uint64_t address)
+static uint64_t next_boundary(const struct sources *sources, struct passed_claims *passed,
+			      uint64_t address)
 {
-	uint64_t symbol = next_start(&sources->symbols, address);
-	uint64_t stub = next_start(&sources->stubs, address);
-	uint64_t unwind = next_start(&sources->unwind, address);
-	uint64_t edge = next_start(&sources->edges, address);
+	uint64_t symbol = next_start(&sources->symbols, &passed->symbols, address);
+	uint64_t stub = next_start(&sources->stubs, &passed->stubs, address);
+	uint64_t unwind = next_start(&sources->unwind, &passed->unwind, address);
+	uint64_t edge = next_start(&sources->edges, &passed->edges, address);
 
 	return MIN(MIN(symbol, stub), MIN(unwind, edge));
 }
@@ -72,6 +78,7 @@ static bool flatten(const struct claims *claims, enum claim_kind kind, struct ti
 static bool extend(const struct sources *sources, const struct claims *claims, enum claim_kind kind,
 		   const struct tiles *gaps, struct tiles *tiles)
 {
+	struct passed_claims passed = { 0 };
 	uint64_t done = 0;
 
 	for (size_t i = 0; i < claims->count; i++) {
@@ -84,7 +91,7 @@ static bool extend(const struct sources *sources, const struct claims *claims, e
 		if (!count || gaps->items[count - 1].kind != CLAIM_NONE ||
 		    gaps->items[count - 1].end <= claim->start)
 			continue;
-		done = next_boundary(sources, claim->start);
+		done = next_boundary(sources, &passed, claim->start);
 		done = MIN(done, MIN(claim->end, gaps->items[count - 1].end));
 		if (!add_tile(tiles, claim, claim->start, done))
 			return false;
@@ -92,13 +99,14 @@ static bool extend(const struct sources *sources, const struct claims *claims, e
 	return true;
 }
 
-static bool add_part(struct tiles *tiles, struct tile tile, uint64_t start, uint64_t end)
+/* There is room for it. */
+static void add_part(struct tiles *tiles, const struct tile *tile, uint64_t start, uint64_t end)
 {
-	if (tile.kind != CLAIM_STUB)
-		tile.detail += start - tile.start;
-	tile.start = start;
-	tile.end = end;
-	return start >= end || ARRAY_PUSH(tiles, tile);
+	uint64_t skipped = tile->kind == CLAIM_STUB ? 0 : start - tile->start;
+
+	if (start < end)
+		tiles->items[tiles->count++] =
+			(struct tile){ start, end, tile->name, tile->detail + skipped, tile->kind };
 }
 
 /* Puts a layer of sorted, disjoint tiles into the gaps of `tiles`. */
@@ -106,32 +114,34 @@ static bool fill_gaps(struct tiles *tiles, const struct tiles *layer)
 {
 	struct tiles merged = { 0 };
 	size_t next = 0;
-	bool ok = true;
 
 	if (!layer->count)
 		return true;
-	for (size_t i = 0; ok && i < tiles->count; i++) {
-		struct tile tile = tiles->items[i];
-		uint64_t done = tile.start;
+	/* Each end of a filler cuts at most one tile in two. */
+	if (!ARRAY_RESERVE(&merged, tiles->count + 2 * layer->count))
+		return false;
+	for (size_t i = 0; i < tiles->count; i++) {
+		const struct tile *tile = &tiles->items[i];
+		uint64_t done = tile->start;
 
-		while (ok && tile.kind == CLAIM_NONE && next < layer->count &&
-		       layer->items[next].start < tile.end) {
-			struct tile filler = layer->items[next];
-			uint64_t start = MAX(filler.start, done);
-			uint64_t end = MIN(filler.end, tile.end);
+		while (tile->kind == CLAIM_NONE && next < layer->count &&
+		       layer->items[next].start < tile->end) {
+			const struct tile *filler = &layer->items[next];
+			uint64_t start = MAX(filler->start, done);
+			uint64_t end = MIN(filler->end, tile->end);
 
-			ok = add_part(&merged, tile, done, start) &&
-			     add_part(&merged, filler, start, end);
+			add_part(&merged, tile, done, start);
+			add_part(&merged, filler, start, end);
 			done = MAX(done, end);
-			if (filler.end > tile.end)
+			if (filler->end > tile->end)
 				break;
 			next++;
 		}
-		ok = ok && add_part(&merged, tile, done, tile.end);
+		add_part(&merged, tile, done, tile->end);
 	}
 	free(tiles->items);
 	*tiles = merged;
-	return ok;
+	return true;
 }
 
 static bool add_layer(const struct sources *sources, const struct claims *claims,
@@ -140,6 +150,8 @@ static bool add_layer(const struct sources *sources, const struct claims *claims
 	struct tiles layer = { 0 };
 	bool ok;
 
+	if (!ARRAY_RESERVE(&layer, claims->count))
+		return false;
 	if (kind == CLAIM_LABEL || kind == CLAIM_EXIDX || kind == CLAIM_MERGED_EXIDX ||
 	    kind == CLAIM_NONE)
 		ok = extend(sources, claims, kind, tiles, &layer);
