@@ -147,8 +147,10 @@ static int compare_rows(const void *left, const void *right)
 {
 	const struct tcs_profile_row *a = left, *b = right;
 
+	if (a->instructions != b->instructions)
+		return COMPARE(b->instructions, a->instructions);
 	return FIRST_ORDER(
-		COMPARE(b->instructions, a->instructions), compare_texts(a->command, b->command),
+		compare_texts(a->command, b->command),
 		a->image && b->image ? strcmp(tcs_image_path(a->image), tcs_image_path(b->image))
 				     : 0,
 		a->function && b->function ? COMPARE(a->function->start, b->function->start) : 0,

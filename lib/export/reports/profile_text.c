@@ -72,7 +72,8 @@ static void put_cells(struct writer *out, struct column_layout *layout,
 		size_t width = make_cell(layout, row, profile->keys[i]);
 
 		tcsi_put_spaces(out, padding + 2);
-		put_cell(out, profile, row, profile->keys[i]);
+		if (width)
+			put_bytes(out, layout->cell.text.items, width);
 		padding = layout->widths[i] - MIN(width, layout->widths[i]);
 	}
 	if (row && row->suspect)
