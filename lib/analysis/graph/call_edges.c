@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/table.h"
-
 static int compare_edges(const void *left, const void *right)
 {
 	const struct graph_edge *a = left, *b = right;
@@ -23,7 +21,7 @@ static bool add_edge(struct table *edges, const struct tcs_stack *caller,
 		     uint64_t cycles)
 {
 	struct graph_edge key = { .caller = caller->frame, .callee = callee->public.frame };
-	struct graph_edge *edge = tcsi_table_get(edges, &key);
+	struct graph_edge *edge = table_get_sized(edges, &key, offsetof(struct graph_edge, calls));
 
 	if (!edge)
 		return false;
@@ -33,28 +31,25 @@ static bool add_edge(struct table *edges, const struct tcs_stack *caller,
 	return true;
 }
 
-bool tcsi_call_graph_find_edges(struct tcs_call_graph *graph)
+bool tcsi_edges_add_site(struct table *edges, const struct graph_site *site)
 {
-	struct table table = { .key_size = offsetof(struct graph_edge, calls),
-			       .entry_size = sizeof(struct graph_edge) };
+	return add_edge(edges, &site->caller->public, site->callee, site->calls, site->instructions,
+			site->cycles);
+}
+
+bool tcsi_call_graph_set_edges(struct tcs_call_graph *graph, struct table *edges)
+{
 	bool ok = true;
 
-	for (size_t i = 0; ok && i < graph->sites.count; i++) {
-		const struct graph_site *site = &graph->sites.items[i];
-
-		ok = add_edge(&table, &site->caller->public, site->callee, site->calls,
-			      site->instructions, site->cycles);
-	}
 	for (size_t i = 0; ok && i < graph->stacks.count; i++) {
 		const struct graph_stack *stack = &graph->stacks.items[i];
 
 		if (stack->scope && stack->depth)
-			ok = add_edge(&table, stack->public.caller, stack, 0, stack->public.total,
+			ok = add_edge(edges, stack->public.caller, stack, 0, stack->public.total,
 				      stack->public.total_cycles);
 	}
-	for (size_t i = 0; ok && i < table.count; i++)
-		ok = ARRAY_PUSH(&graph->edges, *(struct graph_edge *)table_entry(&table, i));
-	tcsi_table_clear(&table);
+	for (size_t i = 0; ok && i < edges->count; i++)
+		ok = ARRAY_PUSH(&graph->edges, *(struct graph_edge *)table_entry(edges, i));
 	return ok;
 }
 

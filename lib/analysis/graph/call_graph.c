@@ -10,12 +10,19 @@
 #include "pass/pass.h"
 #include "util/sized.h"
 
+struct ranked_node {
+	uint64_t total;
+	const struct tcs_frame *frame; /* NULL for a thread */
+	uint32_t index;
+};
+
 struct builder {
 	struct call_tree tree;
 	unsigned flags;
 	struct tcs_call_graph *graph, **result;
 	struct sum *sums;
 	struct table outer_calls;
+	ARRAY(struct ranked_node) siblings; /* while they are sorted */
 	uint32_t *depths; /* by frame: how often it is on the current stack */
 	struct graph_frame **frames; /* by the tree's index */
 };
@@ -100,12 +107,6 @@ static bool find_own_costs(struct builder *builder)
 	return sums;
 }
 
-struct ranked_node {
-	uint64_t total;
-	const struct tcs_frame *frame; /* NULL for a thread */
-	uint32_t index;
-};
-
 static int compare_nodes(const void *left, const void *right)
 {
 	const struct ranked_node *a = left, *b = right;
@@ -118,35 +119,55 @@ static int compare_nodes(const void *left, const void *right)
 	return order ? order : COMPARE(a->index, b->index);
 }
 
-/* Lists each node's children, largest first. The threads are those of a node after the last. */
+/* Puts the largest first. False when memory runs out. */
+static bool sort_children(struct builder *builder, struct sum *parent)
+{
+	const struct call_tree *tree = &builder->tree;
+	struct sum *sums = builder->sums;
+	uint32_t *link = &parent->first_child;
+
+	if (*link == NO_NODE || sums[*link].next_sibling == NO_NODE)
+		return true;
+	builder->siblings.count = 0;
+	for (uint32_t i = *link; i != NO_NODE; i = sums[i].next_sibling) {
+		const struct tree_node *node = node_at(&tree->nodes, i);
+
+		if (!ARRAY_PUSH(&builder->siblings,
+				(struct ranked_node){
+					sums[i].total,
+					node->key.parent == NO_NODE ? NULL : frame_of(tree, node),
+					i }))
+			return false;
+	}
+	qsort(builder->siblings.items, builder->siblings.count, sizeof(struct ranked_node),
+	      compare_nodes);
+	for (size_t i = 0; i < builder->siblings.count; i++) {
+		*link = builder->siblings.items[i].index;
+		link = &sums[*link].next_sibling;
+	}
+	*link = NO_NODE;
+	return true;
+}
+
+/* Lists each node's children. The threads are those of a node after the last. */
 static bool link_children(struct builder *builder)
 {
 	const struct call_tree *tree = &builder->tree;
 	uint32_t count = (uint32_t)tree->nodes.count;
-	struct ranked_node *ranked = calloc(count + 1, sizeof(*ranked));
 	struct sum *sums = builder->sums;
 
-	if (!ranked)
-		return false;
-	for (uint32_t i = 0; i < count; i++) {
-		const struct tree_node *node = node_at(&tree->nodes, i);
-
-		ranked[i] = (struct ranked_node){
-			sums[i].total, node->key.parent == NO_NODE ? NULL : frame_of(tree, node), i
-		};
+	for (uint32_t i = 0; i <= count; i++)
 		sums[i].first_child = NO_NODE;
-	}
-	sums[count].first_child = NO_NODE;
-	qsort(ranked, count, sizeof(*ranked), compare_nodes);
+	/* A node comes after its parent, so its own list is whole by the time it is reached. */
 	for (uint32_t i = count; i--;) {
-		uint32_t index = ranked[i].index;
-		struct sum *parent = &sums[MIN(node_at(&tree->nodes, index)->key.parent, count)];
+		struct sum *parent = &sums[MIN(node_at(&tree->nodes, i)->key.parent, count)];
 
-		sums[index].next_sibling = parent->first_child;
-		parent->first_child = index;
+		sums[i].next_sibling = parent->first_child;
+		parent->first_child = i;
+		if (!sort_children(builder, &sums[i]))
+			return false;
 	}
-	free(ranked);
-	return true;
+	return sort_children(builder, &sums[count]);
 }
 
 static struct graph_frame *graph_frame(struct builder *builder, const struct tree_node *node)
@@ -252,26 +273,42 @@ static const struct graph_stack *stack_of(const struct builder *builder, uint64_
 	return node == NO_NODE ? NULL : &builder->graph->stacks.items[builder->sums[node].stack];
 }
 
-static bool add_details(struct builder *builder, unsigned flags)
+static bool add_sites(struct builder *builder, unsigned flags)
+{
+	const struct call_tree *tree = &builder->tree;
+	struct table edges = GRAPH_EDGES_EMPTY;
+	bool ok = true;
+
+	for (size_t i = 0; ok && i < tree->sites.count; i++) {
+		const struct tree_site *from = table_entry(&tree->sites, i);
+		const struct graph_stack *callee = stack_of(builder, from->key.callee);
+		struct graph_site site;
+
+		if (!callee || !callee->depth)
+			continue;
+		site = (struct graph_site){ callee,
+					    stack_of(builder, from->key.caller),
+					    from->key.mapping,
+					    from->key.address,
+					    from->calls,
+					    from->instructions,
+					    cycles_of_site(&builder->sums[from->key.callee],
+							   from->instructions) };
+		ok = tcsi_edges_add_site(&edges, &site) &&
+		     (!(flags & CALL_GRAPH_RANGES) || ARRAY_PUSH(&builder->graph->sites, site));
+	}
+	ok = ok && tcsi_call_graph_set_edges(builder->graph, &edges);
+	tcsi_table_clear(&edges);
+	return ok;
+}
+
+static bool add_ranges(struct builder *builder)
 {
 	const struct call_tree *tree = &builder->tree;
 	struct tcs_call_graph *graph = builder->graph;
 	bool ok = true;
 
-	for (size_t i = 0; ok && i < tree->sites.count; i++) {
-		const struct tree_site *site = table_entry(&tree->sites, i);
-		const struct graph_stack *callee = stack_of(builder, site->key.callee);
-
-		if (callee && callee->depth)
-			ok = ARRAY_PUSH(&graph->sites,
-					(struct graph_site){
-						callee, stack_of(builder, site->key.caller),
-						site->key.mapping, site->key.address, site->calls,
-						site->instructions,
-						cycles_of_site(&builder->sums[site->key.callee],
-							       site->instructions) });
-	}
-	for (size_t i = 0; ok && (flags & CALL_GRAPH_RANGES) && i < tree->ranges.count; i++) {
+	for (size_t i = 0; ok && i < tree->ranges.count; i++) {
 		const struct tree_range *range = table_entry(&tree->ranges, i);
 		const struct graph_stack *stack = stack_of(builder, range->key.node);
 
@@ -332,8 +369,8 @@ static struct tcs_error *build(struct builder *builder, unsigned flags)
 	    !tcsi_prune(&builder->tree, &builder->sums, &builder->outer_calls))
 		return tcsi_error_memory();
 	tcsi_add_up(&builder->tree, builder->sums);
-	if (!add_stacks(builder) || !add_details(builder, flags) ||
-	    !tcsi_call_graph_find_edges(graph) || !add_outer_edges(builder))
+	if (!add_stacks(builder) || !add_sites(builder, flags) ||
+	    (flags & CALL_GRAPH_RANGES && !add_ranges(builder)) || !add_outer_edges(builder))
 		return tcsi_error_memory();
 	if (builder->tree.folded && builder->tree.most_nodes)
 		tcsi_note(builder->tree.notes,
@@ -358,6 +395,7 @@ static struct tcs_error *finish(void *data, struct tcs_error *error)
 	tcsi_call_tree_clear(&builder->tree);
 	tcsi_table_clear(&builder->outer_calls);
 	free(builder->sums);
+	free(builder->siblings.items);
 	free(builder->depths);
 	free(builder->frames);
 	free(builder);

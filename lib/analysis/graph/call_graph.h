@@ -8,8 +8,9 @@
 #include "image/source/inlines.h"
 #include "pass/consumer.h"
 #include "util/array.h"
+#include "util/table.h"
 
-/* Beside the public flags: keep which ranges ran in each stack. It takes more time and memory. */
+/* Beside the public flags: keep each stack's ranges and sites. It takes more time and memory. */
 #define CALL_GRAPH_RANGES (1U << 16)
 /*
  * Recursion can make new stacks without end. So once there are too many, a call of a frame that is
@@ -84,8 +85,8 @@ struct tcs_call_graph {
 	ARRAY(struct graph_edge) edges; /* largest first */
 	ARRAY(struct outer_edge) outer_edges; /* largest first */
 	ARRAY(struct graph_stack) stacks;
-	ARRAY(struct graph_site) sites;
-	ARRAY(struct graph_range) ranges; /* with CALL_GRAPH_RANGES; they add up to each `self` */
+	ARRAY(struct graph_site) sites; /* with CALL_GRAPH_RANGES */
+	ARRAY(struct graph_range) ranges; /* likewise; they add up to each `self` */
 };
 
 /* Gives what tcs_call_graph_new() would, and takes private flags too. */
@@ -106,8 +107,15 @@ static inline const struct graph_stack *graph_stack_of(const struct tcs_stack *s
  */
 struct graph_frame *tcsi_call_graph_add_frame(struct tcs_call_graph *graph,
 					      const struct tcs_frame *frame);
-bool tcsi_call_graph_find_edges(struct tcs_call_graph *graph);
 void tcsi_call_graph_sort(struct tcs_call_graph *graph);
 int tcsi_compare_frames(const struct tcs_frame *a, const struct tcs_frame *b);
+
+#define GRAPH_EDGES_EMPTY                                                \
+	((struct table){ .key_size = offsetof(struct graph_edge, calls), \
+			 .entry_size = sizeof(struct graph_edge) })
+
+/* Edges are summed in such a table, site by site. The last step adds those to inlined functions. */
+bool tcsi_edges_add_site(struct table *edges, const struct graph_site *site);
+bool tcsi_call_graph_set_edges(struct tcs_call_graph *graph, struct table *edges);
 
 #endif

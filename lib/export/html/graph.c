@@ -53,6 +53,11 @@ static bool sum_threads(struct tree *tree)
 	const struct graph_stack *stacks = tree->graph->stacks.items;
 	size_t count = tree->graph->stacks.count;
 
+	if (tree->graph->thread_count == 1) {
+		for (size_t i = 0; i < count; i++)
+			tree->totals[i] = stacks[i].public.total;
+		return true;
+	}
 	for (size_t i = 0; i < count; i++)
 		if (!add_node(tree, &stacks[i], frame_number(stacks[i].public.frame)))
 			return false;
