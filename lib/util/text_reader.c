@@ -217,6 +217,14 @@ static struct tcs_error *read_file(FILE *file, const char *path, bool plain,
 	return NULL;
 }
 
+/* Whether decoding would only copy it. No other encoding begins with two characters of ASCII. */
+static bool is_decoded(const struct characters *bytes)
+{
+	return bytes->count >= 2 && begins_with(bytes->items, "aa", 2) &&
+	       !memchr(bytes->items, '\r', bytes->count) &&
+	       bytes->items[bytes->count - 1] != '\x1a';
+}
+
 struct tcs_error *tcsi_text_read(const char *path, char **text, size_t *size)
 {
 	FILE *file = fopen(path, "re");
@@ -231,9 +239,14 @@ struct tcs_error *tcsi_text_read(const char *path, char **text, size_t *size)
 	error = read_file(file, path, !size, &bytes);
 	fclose(file);
 	source = memory_source(path, bytes.items, bytes.count);
-	if (!error)
-		error = tcsi_text_decode(&source, text, &length);
-	free(bytes.items);
+	if (!error && is_decoded(&bytes) && ARRAY_PUSH(&bytes, '\0')) {
+		*text = bytes.items;
+		length = bytes.count - 1;
+	} else {
+		if (!error)
+			error = tcsi_text_decode(&source, text, &length);
+		free(bytes.items);
+	}
 	if (size) {
 		*size = length;
 	} else if (*text && strlen(*text) < length) {

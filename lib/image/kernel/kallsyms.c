@@ -7,33 +7,71 @@
 
 #include "image/elf/tables.h"
 #include "image/paths.h"
+#include "util/text.h"
 #include "util/text_reader.h"
+
+#define ADDRESS_DIGITS 16
+
+static bool is_separator(char c)
+{
+	return c == ' ' || c == '\t' || c == '\r';
+}
+
+/* As strtok_r(), which takes several times as long for such short words. */
+static const char *next_word(char **rest)
+{
+	char *word = *rest, *end;
+
+	while (is_separator(*word))
+		word++;
+	for (end = word; (uint8_t)*end > ' ' || (*end && !is_separator(*end));)
+		end++;
+	*rest = *end ? end + 1 : end;
+	*end = '\0';
+	return *word ? word : NULL;
+}
+
+/* As strtoull(), but quicker for the 16 digits that a 64-bit kernel writes. */
+static uint64_t read_address(char **rest)
+{
+	const char *digits = *rest;
+	uint64_t address = 0;
+
+	for (size_t i = 0; i < ADDRESS_DIGITS; i++) {
+		if (!isxdigit((unsigned char)digits[i]))
+			return strtoull(digits, rest, 16);
+		address = address << 4 | hex_value(digits[i]);
+	}
+	if (digits[ADDRESS_DIGITS] != ' ')
+		return strtoull(digits, rest, 16);
+	*rest += ADDRESS_DIGITS;
+	return address;
+}
 
 /* "ADDRESS TYPE NAME", and perhaps a tab and "[MODULE]". */
 static bool add_line(struct kallsyms *table, char *line)
 {
-	struct kernel_symbol symbol = { .address = strtoull(line, &line, 16) };
-	char *rest;
-	const char *type = symbol.address && isblank((unsigned char)*line)
-				   ? strtok_r(line, " \t\r", &rest)
-				   : NULL;
+	struct kernel_symbol symbol = { .address = read_address(&line) };
+	const char *type =
+		symbol.address && isblank((unsigned char)*line) ? next_word(&line) : NULL;
 
 	if (!type || type[1] || !strchr("tTwW", *type))
 		return true;
 	symbol.global = *type == 'T' || *type == 'W';
-	symbol.name = strtok_r(NULL, " \t\r", &rest);
-	symbol.module = symbol.name ? strtok_r(NULL, " \t\r", &rest) : NULL;
+	symbol.name = next_word(&line);
+	symbol.module = next_word(&line);
 	return !symbol.name || ARRAY_PUSH(&table->list, symbol);
 }
 
 static struct tcs_error *add_lines(struct kallsyms *table)
 {
-	char *rest;
-
-	for (char *line = strtok_r(table->text, "\n", &rest); line;
-	     line = strtok_r(NULL, "\n", &rest))
+	for (char *line = table->text, *end; *line; line = end) {
+		end = strchrnul(line, '\n');
+		if (*end)
+			*end++ = '\0';
 		if (!add_line(table, line))
 			return tcsi_error_memory();
+	}
 	return NULL;
 }
 
