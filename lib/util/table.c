@@ -6,6 +6,9 @@
 
 #include "util/array.h"
 
+/* About so many fit the second-level cache. */
+#define CACHED_SLOTS 65536
+
 /* A slot has an entry's number plus one, and above it the upper bits of the entry's hash. */
 static uint32_t tag_of(const struct table *table, uint32_t hash)
 {
@@ -34,7 +37,7 @@ static void *entry_in(const struct table *table, uint32_t slot)
 
 static bool grow_slots(struct table *table, size_t entries)
 {
-	size_t count = MAX(table->slot_count * (table->slot_count < 65536 ? 4 : 2), 16);
+	size_t count = MAX(table->slot_count * (table->slot_count < CACHED_SLOTS ? 4 : 2), 16);
 	uint32_t *slots;
 
 	while (count / 2 < entries && count <= UINT32_MAX / 2)
@@ -48,6 +51,8 @@ static bool grow_slots(struct table *table, size_t entries)
 	for (size_t i = 0; i < table->count; i++) {
 		uint32_t hash = table_hash(table_entry(table, i), table->key_size);
 
+		if (count > CACHED_SLOTS && i + TABLE_AHEAD < table->count)
+			table_prefetch(table, table_entry(table, i + TABLE_AHEAD), table->key_size);
 		*probe(table, NULL, hash) = tag_of(table, hash) | ((uint32_t)i + 1);
 	}
 	return true;

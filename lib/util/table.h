@@ -56,16 +56,43 @@ static inline uint32_t table_hash(const void *key, size_t size)
 	return (uint32_t)((hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93) >> 32);
 }
 
+/* The key's entry, if that has the slot where its hash leads; or else NULL. */
+static inline void *table_first_try(const struct table *table, const void *key, size_t key_size)
+{
+	uint32_t mask = (uint32_t)table->slot_count - 1, hash = table_hash(key, key_size);
+	uint32_t index = table->count ? (table->slots[hash & mask] ^ (hash & ~mask)) - 1 : mask;
+
+	return index < table->count && !memcmp(table_entry(table, index), key, key_size)
+		       ? table_entry(table, index)
+		       : NULL;
+}
+
 /* As tcsi_table_get(), for inner loops: with a constant `key_size`, the first try needs no call. */
 static inline void *table_get_sized(struct table *table, const void *key, size_t key_size)
 {
-	size_t mask = table->slot_count - 1;
-	size_t number = table->count ? table->slots[table_hash(key, key_size) & mask] & mask : 0;
+	void *entry = table_first_try(table, key, key_size);
 
-	if (number && !memcmp(table_entry(table, number - 1), key, key_size))
-		return table_entry(table, number - 1);
-	return tcsi_table_get(table, key);
+	return entry ? entry : tcsi_table_get(table, key);
 }
+
+/* Likewise tcsi_table_find(). */
+static inline void *table_find_sized(const struct table *table, const void *key, size_t key_size)
+{
+	void *entry = table_first_try(table, key, key_size);
+
+	return entry ? entry : tcsi_table_find(table, key);
+}
+
+/* For a key that will be sought soon, in a table too large for the cache. */
+static inline void table_prefetch(const struct table *table, const void *key, size_t key_size)
+{
+	if (table->slots)
+		__builtin_prefetch(
+			&table->slots[table_hash(key, key_size) & (table->slot_count - 1)]);
+}
+
+/* How many keys ahead that pays. */
+#define TABLE_AHEAD 16
 
 static inline size_t table_index(const struct table *table, const void *entry)
 {

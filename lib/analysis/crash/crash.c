@@ -174,7 +174,7 @@ static bool on_enter(void *data, struct thread *thread)
 	if (!suspect)
 		return false;
 	open = suspect->faults.count ? &suspect->faults.items[suspect->faults.count - 1] : NULL;
-	frame->watched = routine->function;
+	frame->watched = routine->function != NULL;
 	finder->has_names |= routine->function && routine->function->origin == TCS_FUNCTION_SYMBOL;
 	finder->has_untraced |= routine->kind == TCS_FRAME_UNTRACED;
 	suspect->is_unwinding = false;

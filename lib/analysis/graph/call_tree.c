@@ -23,9 +23,11 @@ enum {
 
 /* A site, in the form that a call can find without asking what is inlined there. */
 struct call {
-	uint64_t address;
-	uint32_t caller; /* the node of the function */
-	uint32_t routine;
+	struct call_key {
+		uint64_t address;
+		uint32_t caller; /* the node of the function */
+		uint32_t routine;
+	} key;
 	uint32_t site; /* the innermost node there; NO_NODE for a root */
 	uint32_t callee;
 	uint32_t next; /* the call that came after it last time, plus one */
@@ -47,10 +49,7 @@ struct counted_run {
 };
 
 struct stretch {
-	struct table nodes, ranges, runs;
-	ARRAY(struct call) calls;
-	uint32_t *slots; /* a hash table of the calls: each index plus one */
-	size_t slot_count;
+	struct table nodes, ranges, runs, calls;
 	uint32_t latest; /* the index of the last call */
 	uint32_t root; /* the call of the bottom frame, plus one */
 	const struct tcs_context *named; /* has the command's name from before any exec */
@@ -61,6 +60,7 @@ struct collector {
 	struct call_tree *tree;
 	bool ranges; /* from the start, or since a source with cycles was met */
 	bool failed;
+	ARRAY(uint32_t) frames; /* by routine */
 	ARRAY(uint32_t) places, path; /* scratch for merging */
 	uint32_t nodes[MOST_MATCHED]; /* of the matched calls that are open, by depth */
 	finish_function *finish;
@@ -116,42 +116,20 @@ static uint32_t node_of_site(struct call_tree *tree, struct stretch *stretch, ui
 		tcsi_image_inline(mapping->image, address - mapping->bias).scope);
 }
 
-static bool is_call(const struct call *call, uint32_t caller, uint64_t address, uint32_t routine)
+static struct call *call_at(const struct stretch *stretch, size_t index)
 {
-	return call->address == address && call->caller == caller && call->routine == routine;
+	return (struct call *)(void *)stretch->calls.entries + index;
 }
 
-static uint32_t *slot_of(const struct stretch *stretch, uint32_t caller, uint64_t address,
-			 uint32_t routine)
+static uint32_t frame_of(struct collector *collector, const struct routine *routine)
 {
-	uint64_t hash = (address ^ (uint64_t)caller << 32 ^ (uint64_t)routine << 20) *
-			UINT64_C(0x9e3779b97f4a7c15);
-	size_t mask = stretch->slot_count - 1;
-	size_t i = (size_t)(hash >> 32) & mask;
-
-	while (stretch->slots[i] &&
-	       !is_call(&stretch->calls.items[stretch->slots[i] - 1], caller, address, routine))
-		i = (i + 1) & mask;
-	return &stretch->slots[i];
-}
-
-static bool make_room_for_call(struct stretch *stretch)
-{
-	size_t count = MAX(4 * stretch->slot_count, 16);
-
-	if (!ARRAY_RESERVE(&stretch->calls, 1))
-		return false;
-	if (2 * stretch->calls.count < stretch->slot_count)
-		return true;
-	free(stretch->slots);
-	stretch->slots = count < UINT32_MAX ? calloc(count, sizeof(*stretch->slots)) : NULL;
-	stretch->slot_count = stretch->slots ? count : 0;
-	for (size_t i = 0; stretch->slots && i < stretch->calls.count; i++) {
-		const struct call *call = &stretch->calls.items[i];
-
-		*slot_of(stretch, call->caller, call->address, call->routine) = (uint32_t)i + 1;
-	}
-	return stretch->slots;
+	while (collector->frames.count <= routine->number)
+		if (!ARRAY_PUSH(&collector->frames, NO_FRAME))
+			return NO_FRAME;
+	if (collector->frames.items[routine->number] == NO_FRAME)
+		collector->frames.items[routine->number] =
+			tcsi_frame_of_routine(&collector->tree->frames, routine);
+	return collector->frames.items[routine->number];
 }
 
 /* Returns its index plus one, or 0. `below` is the caller's routine; NULL for the bottom frame. */
@@ -161,14 +139,12 @@ static uint32_t add_call(struct collector *collector, struct thread *thread, uin
 {
 	struct call_tree *tree = collector->tree;
 	struct stretch *stretch = thread->data;
-	struct call call = {
-		.address = address, .caller = caller, .routine = routine->number, .site = NO_NODE
-	};
-	uint32_t parent = caller, callee = tcsi_frame_of_routine(&tree->frames, routine);
+	struct call call = { { address, caller, routine->number }, .site = NO_NODE }, *added;
+	uint32_t parent = caller, callee = frame_of(collector, routine);
 
 	if (!below) {
 		/* Its keys change if it gets a caller. Equal ones would pile up in the tables. */
-		parent = call.caller = NO_NODE - 1 - (uint32_t)stretch->nodes.count;
+		parent = call.key.caller = NO_NODE - 1 - (uint32_t)stretch->nodes.count;
 	} else if (caller != NO_NODE) {
 		call.mapping = tcsi_mapping_of_site(thread, below, address);
 		call.site = node_of_site(tree, stretch, caller, call.mapping, address);
@@ -178,11 +154,11 @@ static uint32_t add_call(struct collector *collector, struct thread *thread, uin
 	}
 	call.callee = child(&stretch->nodes, parent, callee, NULL);
 	call.watched = routine->has_inlines || (routine->function && collector->ranges);
-	if (call.callee == NO_NODE || !make_room_for_call(stretch))
+	added = call.callee == NO_NODE ? NULL : tcsi_table_get(&stretch->calls, &call.key);
+	if (!added)
 		return 0;
-	stretch->calls.items[stretch->calls.count++] = call;
-	return *slot_of(stretch, call.caller, address, call.routine) =
-		       (uint32_t)stretch->calls.count;
+	*added = call;
+	return (uint32_t)stretch->calls.count;
 }
 
 static void stretch_clear(struct stretch *stretch)
@@ -190,11 +166,11 @@ static void stretch_clear(struct stretch *stretch)
 	tcsi_table_clear(&stretch->nodes);
 	tcsi_table_clear(&stretch->ranges);
 	tcsi_table_clear(&stretch->runs);
-	free(stretch->calls.items);
-	free(stretch->slots);
+	tcsi_table_clear(&stretch->calls);
 	*stretch = (struct stretch){ .nodes = TABLE_OF(struct tree_node, struct node_key),
 				     .ranges = TREE_RANGES_EMPTY,
 				     .runs = TABLE_OF(struct counted_run, struct run_key),
+				     .calls = TABLE_OF(struct call, struct call_key),
 				     .thread = stretch->thread };
 }
 
@@ -262,19 +238,28 @@ static void move_claims(struct call_tree *tree, const struct stretch *stretch,
 	}
 }
 
+static void set_site_key(struct site_key *key, const struct call *call, const uint32_t *places)
+{
+	memset(key, 0, sizeof(*key));
+	key->callee = places[call->callee];
+	key->caller = call->site == NO_NODE ? NO_NODE : places[call->site];
+	key->address = call->mapping ? call->key.address : 0;
+	key->mapping = call->mapping;
+}
+
 static bool merge_counts(struct call_tree *tree, const struct stretch *stretch,
 			 const uint32_t *places)
 {
 	for (size_t i = 0; i < stretch->calls.count; i++) {
-		const struct call *call = &stretch->calls.items[i];
+		const struct call *call = call_at(stretch, i);
 		struct site_key key;
 		struct tree_site *site;
 
-		memset(&key, 0, sizeof(key));
-		key.callee = places[call->callee];
-		key.caller = call->site == NO_NODE ? NO_NODE : places[call->site];
-		key.address = call->mapping ? call->address : 0;
-		key.mapping = call->mapping;
+		if (i + TABLE_AHEAD < stretch->calls.count) {
+			set_site_key(&key, call + TABLE_AHEAD, places);
+			table_prefetch(&tree->sites, &key, sizeof(key));
+		}
+		set_site_key(&key, call, places);
 		site = tcsi_table_get(&tree->sites, &key);
 		if (!site)
 			return false;
@@ -335,8 +320,18 @@ static bool merge(struct collector *collector, struct thread *thread, struct str
 
 	for (size_t i = 0; ok && i < count; i++)
 		collector->places.items[i] = NO_NODE;
-	for (size_t i = 0; ok && i < count; i++)
+	for (size_t i = 0; ok && i < count; i++) {
+		struct node_key ahead =
+			node_at(&stretch->nodes, MIN(i + TABLE_AHEAD, count - 1))->key;
+
+		/* A parent that has no place yet is mostly new, and then gets the next number. */
+		if (ahead.parent < count)
+			ahead.parent = ahead.parent < i
+					       ? collector->places.items[ahead.parent]
+					       : (uint32_t)(tree->nodes.count + ahead.parent - i);
+		table_prefetch(&tree->nodes, &ahead, sizeof(ahead));
 		ok = place_node(collector, stretch, top, (uint32_t)i);
+	}
 	ok = ok && (!count || merge_counts(tree, stretch, collector->places.items));
 	stretch_clear(stretch);
 	return ok;
@@ -353,11 +348,11 @@ static bool grow(struct collector *collector, struct thread *thread, uint32_t *i
 	*index = add_call(collector, thread, NO_NODE, 0, NULL, routine);
 	if (!*index)
 		return false;
-	call = &stretch->calls.items[old];
-	call->address = thread->grown_site;
-	call->mapping = tcsi_mapping_of_site(thread, routine, call->address);
-	parent = node_of_site(collector->tree, stretch, stretch->calls.items[*index - 1].callee,
-			      call->mapping, call->address);
+	call = call_at(stretch, old);
+	call->key.address = thread->grown_site;
+	call->mapping = tcsi_mapping_of_site(thread, routine, call->key.address);
+	parent = node_of_site(collector->tree, stretch, call_at(stretch, *index - 1)->callee,
+			      call->mapping, call->key.address);
 	node_at(&stretch->nodes, call->callee)->key.parent = call->site = parent;
 	return parent != NO_NODE;
 }
@@ -373,7 +368,7 @@ static bool enter_root(struct collector *collector, struct thread *thread, uint3
 			return false;
 	}
 	collector->ranges |= thread_has_cycles(thread);
-	if (thread_top(thread)->entry == ENTRY_GROWN && stretch->calls.items)
+	if (thread_top(thread)->entry == ENTRY_GROWN && stretch->calls.count)
 		ok = grow(collector, thread, index);
 	else
 		ok = merge(collector, thread, stretch) &&
@@ -388,12 +383,13 @@ static bool enter_root(struct collector *collector, struct thread *thread, uint3
 static inline uint32_t find_call(struct stretch *stretch, uint32_t caller, uint64_t address,
 				 uint32_t routine)
 {
-	uint32_t index = stretch->calls.items[stretch->latest].next;
+	struct call *latest = call_at(stretch, stretch->latest), *found;
+	struct call_key key = { address, caller, routine };
 
-	if (index && is_call(&stretch->calls.items[index - 1], caller, address, routine))
-		return index;
-	return stretch->calls.items[stretch->latest].next =
-		       *slot_of(stretch, caller, address, routine);
+	if (latest->next && !memcmp(call_at(stretch, latest->next - 1), &key, sizeof(key)))
+		return latest->next;
+	found = table_find_sized(&stretch->calls, &key, sizeof(key));
+	return latest->next = found ? (uint32_t)(found - call_at(stretch, 0)) + 1 : 0;
 }
 
 static bool enter(void *data, struct thread *thread)
@@ -418,7 +414,7 @@ static bool enter(void *data, struct thread *thread)
 	if (!index)
 		return false;
 	stretch = thread->data;
-	call = &stretch->calls.items[index - 1];
+	call = call_at(stretch, index - 1);
 	call->calls += frame_was_called(frame);
 	frame->tags[TAG_NODE] = call->callee;
 	frame->tags[TAG_CALL] = stretch->latest = index - 1;
@@ -431,8 +427,7 @@ static bool leave(void *data, struct thread *thread, enum frame_exit how)
 	const struct stack_frame *frame = thread_top(thread);
 	struct stretch *stretch = thread->data;
 
-	stretch->calls.items[frame->tags[TAG_CALL]].instructions +=
-		thread_work(thread) - frame->work;
+	call_at(stretch, frame->tags[TAG_CALL])->instructions += thread_work(thread) - frame->work;
 	/* Only a root that returned can get a caller. */
 	return thread->frames.count > 1 || how == EXIT_RETURNED || merge(data, thread, stretch);
 }
@@ -454,7 +449,7 @@ static bool count_calls(void *data, struct thread *thread, const struct matched_
 						 matched_caller(run, i), matched_callee(run, i))))
 			return false;
 		stretch->latest = index - 1;
-		call = &stretch->calls.items[index - 1];
+		call = call_at(stretch, index - 1);
 		call->calls++;
 		call->instructions += matched_instructions(run, i);
 		nodes[point_depth(entry)] = call->callee;
@@ -535,6 +530,7 @@ static struct tcs_error *finish_collecting(void *data, struct tcs_error *error)
 	if (!error && collector->failed)
 		error = tcsi_error_memory();
 	error = collector->finish(collector->data, error);
+	free(collector->frames.items);
 	free(collector->places.items);
 	free(collector->path.items);
 	free(collector);

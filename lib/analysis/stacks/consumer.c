@@ -6,6 +6,7 @@
 #include "analysis/stacks/lookahead.h"
 #include "analysis/stacks/segments.h"
 #include "analysis/stacks/tasks.h"
+#include "analysis/stacks/two_observers.h"
 #include "pass/crash_signs.h"
 #include "pass/pass.h"
 
@@ -111,6 +112,18 @@ struct consumer tcsi_stacks_consumer(struct tcs_decoder *decoder,
 		.previewer = tcsi_matching_previewer(stacks ? stacks->segments->compact : NULL),
 		.needs = { .lead_up = true, .takes_paths = !observer->single_ranges }
 	};
+}
+
+size_t tcsi_stacks_share(struct consumer consumers[2])
+{
+	struct stacks *first = consumers[0].data, *second = consumers[1].data;
+
+	if (!first || !second || !tcsi_join_observers(&first->observer, &second->observer))
+		return 2;
+	if (!first->observer.calls)
+		consumers[0].previewer.data = NULL;
+	tcsi_stacks_free(second);
+	return 1;
 }
 
 struct tcs_error *tcsi_stacks_follow(struct tcs_decoder *decoder,

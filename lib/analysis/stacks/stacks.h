@@ -78,7 +78,7 @@ struct stack_frame {
 	uint64_t site; /* the instruction of the frame below that led here; 0 if unknown */
 	uint64_t work; /* the thread's, when it was entered */
 	enum frame_entry entry;
-	bool watched; /* set this in enter() to get the frame's runs */
+	uint8_t watched; /* set this in enter() to get the frame's runs */
 	bool may_switch; /* as in its routine */
 	uint8_t marks;
 	uint32_t tags[2]; /* the observer's */
@@ -94,6 +94,7 @@ struct thread {
 	uint64_t interrupted; /* how many of those were in interrupts and signals that have ended */
 	uint64_t grown_site; /* for ENTRY_GROWN: the call that was returned from */
 	void *data; /* the observer's */
+	void *other_data; /* where there are two observers */
 };
 
 static inline struct stack_frame *thread_top(const struct thread *thread)
@@ -190,7 +191,13 @@ struct stack_observer {
 struct consumer tcsi_stacks_consumer(struct tcs_decoder *decoder,
 				     const struct stack_observer *observer);
 
-/* The same in a pass of its own. */
+/*
+ * For two consumers from that function, whose observers tcsi_join_observers() can take: lets the
+ * first do the work of both. Returns how many consumers are left.
+ */
+size_t tcsi_stacks_share(struct consumer consumers[2]);
+
+/* The same as tcsi_stacks_consumer(), in a pass of its own. */
 struct tcs_error *tcsi_stacks_follow(struct tcs_decoder *decoder,
 				     const struct stack_observer *observer);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* One page: its markup, then the results as JSON, then the script that shows them. */
 #include "export/html/html.h"
+#include "analysis/stacks/stacks.h"
 
 /* Slices take about 50 bytes each. Whoever sets the shortest one has asked for more. */
 #define USUAL_SLICES 30000
@@ -78,7 +79,7 @@ static struct tcs_error *make_parts(const struct request *request, struct writer
 	struct tcs_error *error;
 
 	consumers->needs.counts = consumers->needs.cycles = consumers->needs.by_source = true;
-	error = tcsi_pass_run(request->decoder, consumers, COUNT_OF(consumers));
+	error = tcsi_pass_run(request->decoder, consumers, tcsi_stacks_share(consumers));
 	summary.out = &parts[SUMMARY];
 	if (!error)
 		error = tcsi_write_summary(&summary);

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_ANALYSIS_STACKS_TWO_OBSERVERS_H
+#define TCS_ANALYSIS_STACKS_TWO_OBSERVERS_H
+
+#include "analysis/stacks/stacks.h"
+
+/*
+ * One observer that tells two, so that the stacks are followed once. Each has its own data in a
+ * thread. Both have all functions but `calls`, and none is asked for `stray` or `stop`. Only the
+ * second may use a frame's tags, and the first's settings hold. False when memory runs out.
+ */
+bool tcsi_join_observers(struct stack_observer *first, const struct stack_observer *second);
+
+#endif
