@@ -12,6 +12,8 @@
 
 /* Their ranges must fit a point. */
 #define MOST_EVENTS 1024
+/* In fewer, most calls are left open or return from before. */
+#define FEWEST_EVENTS 16
 /* Few ranges without a call take the stack no longer to follow itself. */
 #define FEWEST_RANGES 16
 /* That leaves room for one more path. */
@@ -25,16 +27,18 @@ struct effect {
 	uint64_t kind; /* of the entry: BY_TAIL_CALL or 0 */
 	uint32_t compared; /* the bits in which it must go to the open call's return address */
 	uint32_t is_other; /* it is for the stack to follow */
-	uint32_t entries;
+	uint8_t entries;
+	bool moves; /* to another frame, perhaps */
 	uint16_t kept, opened; /* masks for the open call that is on top then: an old one, or new */
 };
 
 /* clang-format off */
 #define STAYS { .kept = UINT16_MAX }
-#define OTHER { .is_other = true }
-#define RETURNS { -ONE_CALL, .compared = ~1U, .kept = UINT16_MAX }
-#define CALLS(stubs) { (1 - (stubs)) * ONE_CALL, .entries = 1, .opened = UINT16_MAX }
-#define JUMPS(stubs) { (stubs) * -ONE_CALL, BY_TAIL_CALL, .entries = 1, .kept = UINT16_MAX }
+#define OTHER { .is_other = true, .moves = true }
+#define RETURNS { -ONE_CALL, .compared = ~1U, .moves = true, .kept = UINT16_MAX }
+#define CALLS(stubs) { (1 - (stubs)) * ONE_CALL, .entries = 1, .moves = true, .opened = UINT16_MAX }
+#define JUMPS(stubs) \
+	{ (stubs) * -ONE_CALL, BY_TAIL_CALL, .entries = 1, .moves = true, .kept = UINT16_MAX }
 
 /* To the middle of another routine or of the same, and to the start of another or of the same. */
 static const struct effect effects[4 * DEPARTURE_COUNT] = {
@@ -48,24 +52,28 @@ static const struct effect effects[4 * DEPARTURE_COUNT] = {
 };
 /* clang-format on */
 
+struct listed_path {
+	const struct compact_path *path;
+	uint64_t point; /* the sum of the lengths before it */
+	uint32_t site; /* where the path before it ends */
+	uint16_t event, effect;
+};
+
 struct matcher {
 	struct matches *matches;
 	struct matched_call *calls; /* the first stands for the frame that is not known */
 	uint64_t *exits;
 	struct balanced_run run; /* the one that has begun; its event is NULL until it is needed */
 	const struct tcs_event *events;
-
-	/* By event; but the paths have one before the first. */
-	const struct compact_path *paths[1 + MOST_EVENTS];
-	uint16_t first_ranges[MOST_EVENTS];
-	uint8_t effects[MOST_EVENTS];
-
+	uint16_t first_ranges[MOST_EVENTS]; /* by event */
+	struct listed_path list[MOST_EVENTS + 1];
 	uint16_t open[MOST_MATCHED + USUAL_CALLS + 1]; /* by depth; little-endian */
 };
 
 /* How far the matching has come: to the start of an event. */
 struct position {
-	size_t event, calls;
+	const struct listed_path *next;
+	size_t calls;
 	uint64_t point;
 };
 
@@ -95,13 +103,13 @@ static void end_run(struct matcher *matcher, struct position now, size_t call)
 	size_t index = matches->calls.count + call;
 	bool is_call = call < now.calls;
 
-	run->end = (struct segment_place){ is_call ? NULL : matcher->events + now.event, 0 };
+	run->end = (struct segment_place){ is_call ? NULL : matcher->events + now.next->event, 0 };
 	run->to = is_call ? matcher->calls[call].entry : now.point;
 	run->call_count = index - run->first_call;
 	if ((run->call_count || point_ranges(run->to - run->from) >= FEWEST_RANGES) &&
 	    ARRAY_RESERVE(&matches->runs, 1)) {
-		find_segment(matcher, now.event, run->from, &run->first);
-		find_segment(matcher, now.event, run->to, &run->end);
+		find_segment(matcher, now.next->event, run->from, &run->first);
+		find_segment(matcher, now.next->event, run->to, &run->end);
 		matches->runs.items[matches->runs.count++] = *run;
 	}
 	run->first = run->end;
@@ -210,39 +218,46 @@ static NEVER_INLINE void add_all_calls(struct matcher *matcher, size_t first, ui
 	}
 }
 
-/* Its loop is short, so that many of its cache misses overlap. Returns how many it has found. */
-static NEVER_INLINE size_t look_up(struct matcher *matcher, struct compact_paths *paths,
-				   size_t most)
+/*
+ * Lists the paths that do more than go on in their function, and then the end. Returns that. This
+ * loop is short, so that many of its cache misses overlap.
+ */
+static NEVER_INLINE const struct listed_path *list_paths(struct matcher *matcher,
+							 struct compact_paths *paths, size_t most)
 {
 	static const struct compact_path no_path = { .departure = DEPARTS_OTHERWISE };
 	const struct compact_path *before = &no_path, *path;
 	const struct tcs_event *event = matcher->events;
 	const struct tcs_context *context = event->context;
-	size_t count = 0;
+	struct listed_path *listed = matcher->list;
 	uint64_t point = 0;
+	size_t count = 0;
 
-	matcher->paths[0] = before;
 	for (; count < most && event->type == EVENT_PATH && event->context == context &&
 	       (path = compact_path_of(paths, event));
-	     event++, before = path) {
+	     event++, count++, before = path) {
+		unsigned effect = 4U * before->departure + 2U * path->at_entry +
+				  (path->first_routine == before->last_routine);
+
 		matcher->first_ranges[count] = (uint16_t)point_ranges(point);
-		matcher->effects[count] = (uint8_t)(4 * before->departure + 2 * path->at_entry +
-						    (path->first_routine == before->last_routine));
-		matcher->paths[++count] = path;
+		*listed = (struct listed_path){ path, point, before->last_site, (uint16_t)count,
+						(uint16_t)effect };
+		listed += (effects[effect].moves | path->call_count) != 0;
 		point += path->length;
 	}
-	return count;
+	*listed = (struct listed_path){ .point = point, .event = (uint16_t)count };
+	return listed;
 }
 
 static ALWAYS_INLINE void add_path(struct matcher *matcher, struct matched_call *calls,
 				   struct position *now, const struct effect *effect, uint64_t open)
 {
-	const struct compact_path *path = matcher->paths[now->event + 1];
+	const struct compact_path *path = now->next->path;
 	struct matched_call *call = calls + now->calls;
 	call_vector point;
 
 	now->point += effect->depth;
-	call->site = matcher->paths[now->event]->last_site;
+	call->site = now->next->site;
 	call->entry = now->point | effect->kind;
 	call->callee = path->first_routine;
 	now->calls += effect->entries;
@@ -260,16 +275,16 @@ static ALWAYS_INLINE void add_path(struct matcher *matcher, struct matched_call 
 	if (UNLIKELY(path->call_count > USUAL_CALLS))
 		add_all_calls(matcher, now->calls, now->point, path);
 	now->calls += path->call_count;
-	now->point += path->length;
-	now->event++;
+	now->point += now->next[1].point - now->next->point;
+	now->next++;
 }
 
 /* For a path that does not simply go on from the open calls, or that makes a chain long. */
 static NEVER_INLINE void add_path_slowly(struct matcher *matcher, struct position *now)
 {
 	static const struct effect stays = STAYS;
-	const struct effect *effect = &effects[matcher->effects[now->event]];
-	const struct compact_path *path = matcher->paths[now->event + 1];
+	const struct effect *effect = &effects[now->next->effect];
+	const struct compact_path *path = now->next->path;
 	uint64_t open;
 
 	if (goes_elsewhere(&matcher->calls[open_at(matcher, now->point / ONE_CALL) / 8], effect,
@@ -285,15 +300,15 @@ static NEVER_INLINE void add_path_slowly(struct matcher *matcher, struct positio
 }
 
 static NEVER_INLINE void add_plain_paths(struct matcher *matcher, struct position *position,
-					 size_t count)
+					 const struct listed_path *end)
 {
 	struct matched_call *calls = matcher->calls;
 	uint64_t *exits = matcher->exits;
 	struct position now = *position;
 
-	while (now.event < count && now.calls < MOST_CALLS) {
-		const struct effect *effect = &effects[matcher->effects[now.event]];
-		const struct compact_path *path = matcher->paths[now.event + 1];
+	while (now.next < end && now.calls < MOST_CALLS) {
+		const struct effect *effect = &effects[now.next->effect];
+		const struct compact_path *path = now.next->path;
 		size_t top = open_at(matcher, now.point / ONE_CALL) / 8;
 		uint64_t open;
 
@@ -330,8 +345,8 @@ const struct tcs_event *tcsi_match_calls(struct matches *matches, struct compact
 					 const struct tcs_event *event, const struct tcs_event *end)
 {
 	struct matcher matcher;
-	struct position now = { .calls = 1 };
-	size_t count;
+	struct position now = { matcher.list, .calls = 1 };
+	const struct listed_path *last;
 
 	if (event->type != EVENT_PATH || !ARRAY_RESERVE(&matches->calls, MOST_MATCHED) ||
 	    !ARRAY_RESERVE(&matches->exits, MOST_MATCHED))
@@ -343,17 +358,17 @@ const struct tcs_event *tcsi_match_calls(struct matches *matches, struct compact
 	matcher.events = event;
 	matcher.calls[0] = (struct matched_call){ .site = UINT32_MAX };
 	matcher.open[0] = htole16(OPEN_CALL(0, 1));
-	count = look_up(&matcher, paths, (size_t)MIN(end - event, MOST_EVENTS));
-	if (!count)
-		return event;
-	while (now.event < count && now.calls < MOST_CALLS) {
+	last = list_paths(&matcher, paths, (size_t)MIN(end - event, MOST_EVENTS));
+	if (last->event < FEWEST_EVENTS)
+		return event + last->event;
+	while (now.next < last && now.calls < MOST_CALLS) {
 		add_path_slowly(&matcher, &now);
-		add_plain_paths(&matcher, &now, count);
+		add_plain_paths(&matcher, &now, last);
 	}
 	give_up_open_calls(&matcher, now);
 	end_tail_calls(&matcher, now.calls);
 	matches->exits.count = matches->calls.count += now.calls;
-	return event + now.event;
+	return event + now.next->event;
 }
 
 static void *preview(void *data, void *result, const struct tcs_event *event, size_t count)
