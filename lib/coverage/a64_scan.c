@@ -50,8 +50,7 @@ static bool find_levels(struct a64_scan *scan, const struct binary *object, bool
 	return true;
 }
 
-/* Linkers fill the space between functions with zeros, and only a mapping symbol makes those code.
- */
+/* Linkers put zeros between functions. Without a mapping symbol, those are taken for data. */
 static void drop_final_data(struct a64_scan *scan)
 {
 	struct scanned_piece *last = &scan->levels.items[scan->levels.count - 1];
@@ -60,7 +59,9 @@ static void drop_final_data(struct a64_scan *scan)
 		scan->traits.count = --last->end;
 }
 
-/* By their top bytes: all that may be data, a load of it, a jump, a selection, or filler but NOP.
+/*
+ * Whether a word with this top byte may be data, a load of data, a jump, a selection or a linker's
+ * filler. NOP shares its top byte with many common instructions, and so is tested apart.
  */
 static bool is_notable_top(unsigned top)
 {
@@ -166,8 +167,7 @@ static bool may_be_padding(const struct a64_scan *scan, const struct binary *obj
 	return !level || !object->levels.items[level - 1].count;
 }
 
-/* Padding is filler that nothing falls into, or that falls into nothing. Returns the filler's end.
- */
+/* Marks filler that nothing falls into, or that falls into nothing. Returns its end. */
 static size_t mark_padding(struct a64_scan *scan, const struct binary *object, size_t first)
 {
 	struct instruction before = first ? flow_at(scan, first - 1) : (struct instruction){ 0 };

@@ -118,7 +118,8 @@ static bool fill_gaps(struct tiles *tiles, const struct tiles *layer)
 	if (!layer->count)
 		return true;
 	/* Each end of a filler cuts at most one tile in two. */
-	if (!ARRAY_RESERVE(&merged, tiles->count + 2 * layer->count))
+	if (!tcsi_array_grow(&merged.items, &merged.capacity, tiles->count + 2 * layer->count,
+			     sizeof(*merged.items)))
 		return false;
 	for (size_t i = 0; i < tiles->count; i++) {
 		const struct tile *tile = &tiles->items[i];
