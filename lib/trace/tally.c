@@ -10,7 +10,8 @@ static void count(struct tally *tally, uint64_t bytes)
 size_t tcsi_tally_frames(struct tally *result, const uint8_t *bytes, size_t at, size_t end)
 {
 	struct tally tally = *result;
-	size_t first = at;
+	size_t first = at, repeats = 0; /* the frames that are not counted yet, and their IDs */
+	bool is_named = false;
 
 	for (; at < end; at += FRAME_SIZE) {
 		const uint8_t *frame = bytes + at;
@@ -23,6 +24,10 @@ size_t tcsi_tally_frames(struct tally *result, const uint8_t *bytes, size_t at, 
 			continue;
 		}
 		places = frame_id_places(frame);
+		if (is_named && frame_only_repeats(frame, places, tally.id)) {
+			repeats++;
+			continue;
+		}
 		for (unsigned rest = places; rest; rest &= rest - 1) {
 			unsigned id = frame[__builtin_ctz(rest)] >> 1;
 
@@ -30,7 +35,7 @@ size_t tcsi_tally_frames(struct tally *result, const uint8_t *bytes, size_t at, 
 		}
 		if (!known)
 			break;
-		count(&tally, (at - first) / FRAME_SIZE * FRAME_DATA);
+		count(&tally, (at - first) / FRAME_SIZE * FRAME_DATA - repeats);
 		for (; places; places &= places - 1) {
 			unsigned place = (unsigned)__builtin_ctz(places);
 			unsigned delay = frame_delays_id(frame, place);
@@ -42,8 +47,10 @@ size_t tcsi_tally_frames(struct tally *result, const uint8_t *bytes, size_t at, 
 		}
 		count(&tally, FRAME_DATA - start);
 		first = at + FRAME_SIZE;
+		repeats = 0;
+		is_named = true;
 	}
-	count(&tally, (at - first) / FRAME_SIZE * FRAME_DATA);
+	count(&tally, (at - first) / FRAME_SIZE * FRAME_DATA - repeats);
 	*result = tally;
 	return at;
 }
