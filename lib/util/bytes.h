@@ -2,38 +2,47 @@
 #ifndef TCS_UTIL_BYTES_H
 #define TCS_UTIL_BYTES_H
 
+#include <endian.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* Little-endian access at any alignment. Compilers turn each into one instruction. */
 static inline uint16_t load16(const uint8_t *p)
 {
-	return (uint16_t)(p[0] | p[1] << 8);
+	uint16_t value;
+
+	memcpy(&value, p, sizeof(value));
+	return le16toh(value);
 }
 
 static inline uint32_t load32(const uint8_t *p)
 {
-	return p[0] | (uint32_t)p[1] << 8 | (uint32_t)p[2] << 16 | (uint32_t)p[3] << 24;
+	uint32_t value;
+
+	memcpy(&value, p, sizeof(value));
+	return le32toh(value);
 }
 
 static inline uint64_t load64(const uint8_t *p)
 {
-	return load32(p) | (uint64_t)load32(p + 4) << 32;
+	uint64_t value;
+
+	memcpy(&value, p, sizeof(value));
+	return le64toh(value);
 }
 
 static inline void store32(uint8_t *p, uint32_t value)
 {
-	p[0] = (uint8_t)value;
-	p[1] = (uint8_t)(value >> 8);
-	p[2] = (uint8_t)(value >> 16);
-	p[3] = (uint8_t)(value >> 24);
+	value = htole32(value);
+	memcpy(p, &value, sizeof(value));
 }
 
 static inline void store64(uint8_t *p, uint64_t value)
 {
-	store32(p, (uint32_t)value);
-	store32(p + 4, (uint32_t)(value >> 32));
+	value = htole64(value);
+	memcpy(p, &value, sizeof(value));
 }
 
 /* The low `bits` bits of value as a signed number, in two's complement for address arithmetic. */
