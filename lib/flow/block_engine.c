@@ -44,6 +44,19 @@ static enum tcs_isa running_isa(const struct block_engine *engine)
 	return engine->pc->address & 1 ? TCS_ISA_T32 : TCS_ISA_A32;
 }
 
+static struct instruction classify(const struct block_engine *engine, enum tcs_isa isa,
+				   const uint8_t *bytes, uint64_t address)
+{
+	struct instruction instruction = tcsi_classify(isa, bytes, address, true);
+
+	if (!instruction.branch || branch_can_leave(instruction.branch) ||
+	    engine->parser->waits_are_branches)
+		return instruction;
+	instruction = tcsi_classify(isa, bytes, address, false);
+	engine->counters->paths->passed_wait |= !instruction.branch;
+	return instruction;
+}
+
 /* Takes at most `most` instructions, and none that begins at or after `limit`. */
 static struct block walk(const struct block_engine *engine, uint64_t start, uint64_t limit,
 			 uint64_t most, enum walk_stop stop)
@@ -67,8 +80,7 @@ static struct block walk(const struct block_engine *engine, uint64_t start, uint
 		if (block.missing)
 			break;
 		if (stop != STOP_AT_LIMIT)
-			block.last = tcsi_classify(isa, bytes + at, range->end,
-						   engine->parser->waits_are_branches);
+			block.last = classify(engine, isa, bytes + at, range->end);
 		range->end += length;
 		range->last_size = (uint8_t)length;
 		range->count++;

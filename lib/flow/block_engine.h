@@ -54,7 +54,7 @@ bool tcsi_block_engine_packet(struct block_engine *engine, const struct etm4_pac
 
 enum loop_end {
 	LOOP_AT_PACKET, /* that it does not take */
-	LOOP_FULL, /* the emitter has a batch of events */
+	LOOP_PAUSED, /* the emitter has a batch of events, or more bytes are needed */
 	LOOP_ASTRAY, /* the return stack is empty at `offset` */
 };
 

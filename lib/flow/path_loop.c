@@ -254,7 +254,7 @@ static enum loop_end take_group(struct loop *loop)
 		return LOOP_ASTRAY;
 	if (size)
 		take_address(loop, packets + count, address);
-	return size || packets[count] >= ETM4_HEADER_FIRST_ATOM ? LOOP_FULL : LOOP_AT_PACKET;
+	return size || packets[count] >= ETM4_HEADER_FIRST_ATOM ? LOOP_PAUSED : LOOP_AT_PACKET;
 }
 
 /* Those from the stream's next byte on. Lowers `most` to how many there are. */
@@ -354,7 +354,7 @@ enum loop_end tcsi_block_engine_run(struct block_engine *engine, struct etm4_his
 	const struct emitter *emitter = engine->emitter;
 	size_t full =
 		emitter->events.count + (emitter->mode == EMIT_PATHS ? PATH_BATCH : EVENT_BATCH);
-	enum loop_end end = LOOP_FULL;
+	enum loop_end end = LOOP_PAUSED;
 	const uint8_t *stop;
 	struct loop loop;
 
@@ -369,12 +369,10 @@ enum loop_end tcsi_block_engine_run(struct block_engine *engine, struct etm4_his
 	loop.skips_keys = false;
 	loop.step = loop.steps;
 	take_state(&loop);
-	while (end == LOOP_FULL && emitter->events.count < full) {
-		if (stream->next >= stop)
-			end = LOOP_AT_PACKET;
-		else if (!loop.size || engine->parser->return_stack || loop.skips_keys ||
-			 !(emitter->mode == EMIT_COUNTS ? count_known_groups : list_known_groups)(
-				 &loop, (size_t)(stop - stream->next)))
+	while (end == LOOP_PAUSED && emitter->events.count < full && stream->next < stop) {
+		if (!loop.size || engine->parser->return_stack || loop.skips_keys ||
+		    !(emitter->mode == EMIT_COUNTS ? count_known_groups : list_known_groups)(
+			    &loop, (size_t)(stop - stream->next)))
 			end = take_group(&loop);
 	}
 	if (end != LOOP_ASTRAY)

@@ -74,6 +74,7 @@ struct path_cache {
 	size_t pool_left;
 	size_t size; /* about how many bytes the paths and their slots take */
 	size_t limit; /* from this size on, only paths of one atom are added */
+	bool passed_wait; /* a walk has gone through a WFI or WFE, as one that has no atom */
 };
 
 struct path_cache_entry {

@@ -418,5 +418,5 @@ enum run_status tcsi_run_step(struct run *run)
 					      &run->source->config, &run->state.offset);
 	if (run->state.parser.speculation_depth)
 		return step_speculative(run);
-	return step_committed(run, (size_t)(run->stream->end - run->stream->next));
+	return step_committed(run, stream_need(run->stream, QUICK_LOOKAHEAD + 1));
 }

@@ -235,6 +235,7 @@ static struct tcs_error *infer_source(struct source_list *source_list, struct so
 		*traits = best.traits;
 	if (best.sample.periods)
 		judge_profile(traits, best.sample.seen, built);
+	source->sampled_windows = best.sample.periods ? best.sample.windows : 0;
 	source->unsynchronised = !best.sample.periods && !is_older && !source_is_itm(source);
 	return error;
 }

@@ -33,7 +33,15 @@ static struct tcs_error *run_trial(const struct inquiry *inquiry, const struct t
 	return error ? error : tcsi_trial_run(inquiry->trace, &source, paths, trial);
 }
 
-static struct tcs_error *try_sample(struct inquiry *inquiry, uint64_t size)
+static struct tcs_error *try_windows(struct inquiry *inquiry, size_t windows)
+{
+	if (!windows || windows == inquiry->windows)
+		return NULL;
+	inquiry->windows = windows;
+	return run_trial(inquiry, inquiry->traits, &inquiry->trace->paths, &inquiry->best);
+}
+
+static struct tcs_error *try_larger_sample(struct inquiry *inquiry)
 {
 	struct etm4_parser parser;
 	struct tcs_error *error;
@@ -42,12 +50,10 @@ static struct tcs_error *try_sample(struct inquiry *inquiry, uint64_t size)
 	tcsi_etm4_parser_init(&parser, &inquiry->source->config);
 	error = tcsi_sample_take(
 		&sample, inquiry->source,
-		(struct reading){ parser.vmid_size, parser.cycles_commit, parser.ete }, size);
+		(struct reading){ parser.vmid_size, parser.cycles_commit, parser.ete },
+		LARGER_SAMPLE_SIZE);
 	tcsi_sample_free(&sample);
-	if (error || !sample.periods || sample.windows == inquiry->windows)
-		return error;
-	inquiry->windows = sample.windows;
-	return run_trial(inquiry, inquiry->traits, &inquiry->trace->paths, &inquiry->best);
+	return error || !sample.periods ? error : try_windows(inquiry, sample.windows);
 }
 
 static struct tcs_error *try_with(const struct inquiry *inquiry, enum trait trait,
@@ -67,7 +73,7 @@ static struct tcs_error *find_return_stack(struct inquiry *inquiry)
 	struct trial with;
 
 	if (!best->returns_found && !best->returns_lost)
-		error = try_sample(inquiry, LARGER_SAMPLE_SIZE);
+		error = try_larger_sample(inquiry);
 	if (best->returns_found)
 		trait_set(inquiry->traits, TRAIT_RETURN_STACK, false);
 	/* Damage may lose one return, and wrong code many, but that contradicts the trace too. */
@@ -135,12 +141,12 @@ static struct tcs_error *inquire(struct inquiry *inquiry)
 	struct tcs_error *error = NULL;
 
 	if (stack || waits || protocol)
-		error = try_sample(inquiry, sample_size_for(inquiry->source));
+		error = try_windows(inquiry, inquiry->source->sampled_windows);
 	if (!error && inquiry->windows && stack)
 		error = find_return_stack(inquiry);
 	if (!error && inquiry->windows && protocol)
 		error = find_protocol(inquiry);
-	if (!error && inquiry->windows && waits)
+	if (!error && inquiry->windows && waits && inquiry->best.may_have_waited)
 		error = find_waits(inquiry);
 	return error;
 }

@@ -104,6 +104,7 @@ struct tcs_error *tcsi_trial_run(struct trace *trace, const struct source *sourc
 	while (tcsi_scratch_next(&scratch, BATCH))
 		for (size_t i = 0; i < scratch.count; i++)
 			tcsi_trial_take(trial, &scratch.events[i]);
+	trial->may_have_waited = scratch.counters.paths->passed_wait;
 	error = tcsi_scratch_close(&scratch);
 	tcsi_contexts_clear(&contexts);
 	tcsi_path_cache_clear(&own_paths);

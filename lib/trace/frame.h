@@ -44,12 +44,6 @@ static inline unsigned frame_id_places(const uint8_t *frame)
 	return (unsigned)(marks * UINT64_C(0x0001000400100040) >> 48) & 0x5555;
 }
 
-/* A formatter repeats the current ID every few frames. `places` is not 0. */
-static inline bool frame_only_repeats(const uint8_t *frame, unsigned places, unsigned id)
-{
-	return !(places & (places - 1)) && frame[__builtin_ctz(places)] >> 1 == id;
-}
-
 /* 1 if the byte after the ID at this place still belongs to the ID before. */
 static inline unsigned frame_delays_id(const uint8_t *frame, unsigned place)
 {

@@ -35,6 +35,7 @@ struct source {
 	uint64_t clock_hz; /* 0 if unknown */
 	size_t first_window; /* where the pass begins, when only a part is wanted */
 	bool unsynchronised; /* decoding found no place to start */
+	size_t sampled_windows; /* from which its registers were inferred; 0 if they had no sync */
 	struct overlay_choice overlays;
 	struct registers overlays_tried_with;
 

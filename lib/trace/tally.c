@@ -1,56 +1,73 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "trace/tally.h"
 
-static void count(struct tally *tally, uint64_t bytes)
+#include "util/array.h"
+#include "util/hints.h"
+
+#define FRAMES_AT_ONCE 256
+
+/* Which frames have an ID cannot be predicted, so they are listed without a branch on that. */
+static size_t list_frames(const uint8_t *bytes, size_t *at, size_t end, const uint8_t **list)
 {
-	tally->bytes[tally->id] += bytes;
-	tally->ids[tally->id / 64] |= (uint64_t)(bytes != 0) << tally->id % 64;
+	const uint8_t *frame = bytes + *at;
+	size_t count = 0;
+
+	for (; frame < bytes + end && !UNLIKELY(frame_is_zero(frame)); frame += FRAME_SIZE) {
+		list[count] = frame;
+		count += frame_has_id(frame);
+	}
+	*at = (size_t)(frame - bytes);
+	return count;
 }
 
-size_t tcsi_tally_frames(struct tally *result, const uint8_t *bytes, size_t at, size_t end)
+static bool are_known(const struct tally *tally, const uint8_t *frame, unsigned places)
 {
-	struct tally tally = *result;
-	size_t first = at, repeats = 0; /* the frames that are not counted yet, and their IDs */
-	bool is_named = false;
+	for (; places; places &= places - 1) {
+		unsigned id = frame[__builtin_ctz(places)] >> 1;
 
-	for (; at < end; at += FRAME_SIZE) {
-		const uint8_t *frame = bytes + at;
-		unsigned places, start = 0;
-		bool known = true;
-
-		if (!frame_has_id(frame)) {
-			if (frame_is_zero(frame))
-				break;
-			continue;
-		}
-		places = frame_id_places(frame);
-		if (is_named && frame_only_repeats(frame, places, tally.id)) {
-			repeats++;
-			continue;
-		}
-		for (unsigned rest = places; rest; rest &= rest - 1) {
-			unsigned id = frame[__builtin_ctz(rest)] >> 1;
-
-			known &= id <= TRACE_ID_LAST && tally.known[id];
-		}
-		if (!known)
-			break;
-		count(&tally, (at - first) / FRAME_SIZE * FRAME_DATA - repeats);
-		for (; places; places &= places - 1) {
-			unsigned place = (unsigned)__builtin_ctz(places);
-			unsigned delay = frame_delays_id(frame, place);
-
-			count(&tally, place - start + delay);
-			tally.id = frame[place] >> 1;
-			tally.named[tally.id / 64] |= UINT64_C(1) << tally.id % 64;
-			start = place + 1 + delay;
-		}
-		count(&tally, FRAME_DATA - start);
-		first = at + FRAME_SIZE;
-		repeats = 0;
-		is_named = true;
+		if (id > TRACE_ID_LAST || !tally->known[id])
+			return false;
 	}
-	count(&tally, (at - first) / FRAME_SIZE * FRAME_DATA - repeats);
-	*result = tally;
+	return true;
+}
+
+static void count(struct tally *tally, unsigned id, uint64_t bytes)
+{
+	tally->bytes[id] += bytes;
+	tally->ids[id / 64] |= (uint64_t)(bytes != 0) << id % 64;
+}
+
+size_t tcsi_tally_frames(struct tally *tally, const uint8_t *bytes, size_t at, size_t end)
+{
+	const uint8_t *list[FRAMES_AT_ONCE], *first = bytes + at;
+	size_t counted = 0; /* of the places in all frames, without their last */
+	unsigned id = tally->id;
+
+	for (size_t stop = at; at == stop && at < end;) {
+		size_t listed;
+
+		stop = MIN(end, at + (size_t)FRAMES_AT_ONCE * FRAME_SIZE);
+		listed = list_frames(bytes, &at, stop, list);
+		for (size_t i = 0; i < listed; i++) {
+			size_t before = (size_t)(list[i] - first) / FRAME_SIZE * FRAME_DATA;
+			unsigned places = frame_id_places(list[i]);
+
+			if (!are_known(tally, list[i], places)) {
+				at = (size_t)(list[i] - bytes);
+				break;
+			}
+			for (; places; places &= places - 1) {
+				unsigned place = (unsigned)__builtin_ctz(places);
+				size_t change = before + place + frame_delays_id(list[i], place);
+
+				count(tally, id, change - counted);
+				counted = change + 1;
+				id = list[i][place] >> 1;
+				tally->named[id / 64] |= UINT64_C(1) << id % 64;
+			}
+		}
+	}
+	count(tally, id, (size_t)(bytes + at - first) / FRAME_SIZE * FRAME_DATA - counted);
+	tally->id = (uint8_t)id;
 	return at;
 }

@@ -15,6 +15,6 @@ struct tally {
 };
 
 /* Stops at a frame of zeros, or one with an ID that is not known. Returns where. */
-size_t tcsi_tally_frames(struct tally *result, const uint8_t *bytes, size_t at, size_t end);
+size_t tcsi_tally_frames(struct tally *tally, const uint8_t *bytes, size_t at, size_t end);
 
 #endif
