@@ -93,8 +93,8 @@ static struct record follow(const char *trace, const char *elf, enum way way)
 	if (way == BY_RANGES)
 		ck_assert_ok(tcs_decoder_set_engine(session.decoder, TCS_ENGINE_OPENCSD));
 	if (way == WITHOUT_ROOM)
-		consumer =
-			(struct consumer){ &record, consume_without_room, finish, consumer.needs };
+		consumer = (struct consumer){ &record, consume_without_room, finish,
+					      .needs = consumer.needs };
 	ck_assert_ok(pass_run_one(session.decoder, consumer));
 	session_close(&session);
 	return record;
