@@ -15,7 +15,7 @@
 /* Few enough to stay in the first-level cache. */
 #define EVENT_BATCH 128
 /* Calls that return in another batch take longer to follow. */
-#define PATH_BATCH 1024
+#define PATH_BATCH 850
 #define MOST_STEPS 128
 /* No path begins or ends here. */
 #define NOWHERE UINT32_MAX

@@ -67,7 +67,8 @@ static bool is_ordinary(const struct walker *walker, const struct path_segment *
 	const struct thread *thread = &walker->thread;
 	const struct stack_frame *top = thread_top(thread);
 
-	return top->routine == segment->routine && !top->may_switch &&
+	return top->routine == segment->routine && top->routine->role == ROLE_PLAIN &&
+	       !top->may_switch &&
 	       !(top->marks & (MARK_FINISHED | MARK_SWITCHED | MARK_RESOLVES)) &&
 	       walker->pause == PAUSE_NONE && !walker->unknown_task && !thread_has_cycles(thread) &&
 	       thread->frames.count < DEEPEST_STACK - MOST_MATCHED;
@@ -116,6 +117,11 @@ const struct path_segment *tcsi_runs_take(struct stacks *stacks, const struct tc
 	segment = find_last(stacks, run, event);
 	if (!segment)
 		return NULL;
+	/* What takes a stub's place needs the stub's frame. */
+	if (segment->routine->role == ROLE_STUB) {
+		calls.to = calls.calls[--calls.count].entry;
+		segment--;
+	}
 	calls.last = &segment->range;
 	if (observer->calls && !observer->calls(observer->data, &walker->thread, &calls))
 		return NULL;

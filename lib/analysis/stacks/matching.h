@@ -10,8 +10,8 @@
 #include "analysis/stacks/compact_paths.h"
 
 /*
- * A frame's code from one segment to a later one, with calls that all return. The last segment
- * that it has is the frame's own, and the one before `end`.
+ * A frame's code from one segment to a later one, with calls that all return. Its last segment,
+ * the one before `end`, is the frame's own or that of a stub which the frame has called.
  */
 struct balanced_run {
 	struct segment_place {
