@@ -91,6 +91,18 @@ struct tcs_error *tcsi_source_decoder_open(const struct source *source,
 			  source_file_name(source));
 }
 
+void tcsi_source_decoder_move(struct source_decoder *decoder, struct contexts *contexts,
+			      struct counters *counters)
+{
+	struct run *run = &decoder->run;
+
+	if (run->counters == counters)
+		return;
+	decoder->emitter.contexts = contexts;
+	run->counters = run->blocks.counters = counters;
+	memset(run->blocks.recent, 0, sizeof(run->blocks.recent));
+}
+
 void tcsi_source_decoder_free(struct source_decoder *decoder)
 {
 	if (!decoder)

@@ -65,6 +65,10 @@ struct tcs_error *tcsi_source_decoder_open(const struct source *source,
 					   struct source_decoder **result);
 void tcsi_source_decoder_free(struct source_decoder *decoder);
 
+/* Lets one that makes events go on with another thread's caches. */
+void tcsi_source_decoder_move(struct source_decoder *decoder, struct contexts *contexts,
+			      struct counters *counters);
+
 /* Back to the start of its source, whose index may have been built anew. It keeps its memory. */
 struct tcs_error *tcsi_source_decoder_rewind(struct source_decoder *decoder,
 					     const struct decode_setup *setup);

@@ -27,13 +27,13 @@ void tcsi_worker_free(struct worker *worker)
 	free(worker);
 }
 
-bool tcsi_chunk_start(struct chunk *chunk, const struct source *source, struct decode_setup setup,
-		      bool first)
+bool tcsi_chunk_start(struct chunk *chunk, struct worker *worker, const struct source *source,
+		      struct decode_setup setup, bool first)
 {
-	chunk->worker->counters.count_table = &chunk->count_table;
+	worker->counters.count_table = &chunk->count_table;
 	setup.on_worker = true;
-	setup.contexts = &chunk->worker->contexts;
-	setup.counters = &chunk->worker->counters;
+	setup.contexts = &worker->contexts;
+	setup.counters = &worker->counters;
 	setup.diagnostics = &chunk->diagnostics;
 	chunk->error = first ? tcsi_source_decoder_open(source, &setup, &chunk->decoder)
 			     : tcsi_source_decoder_new(source, &setup, &chunk->decoder);
@@ -56,12 +56,14 @@ static bool is_at_limit(const struct source_decoder *decoder, const struct turn 
 	return turn->limit && !place_is_before(source_decoder_place(decoder), *turn->limit);
 }
 
-bool tcsi_chunk_run(struct chunk *chunk, const struct turn *turn, struct event_batch *batch)
+bool tcsi_chunk_run(struct chunk *chunk, struct worker *worker, const struct turn *turn,
+		    struct event_batch *batch)
 {
 	struct source_decoder *decoder = chunk->decoder;
 	struct emitter *emitter = &decoder->emitter;
 	size_t window = decoder->run.stream->window;
 
+	tcsi_source_decoder_move(decoder, &worker->contexts, &worker->counters);
 	while (!chunk->error && !decoder->ended && !is_at_limit(decoder, turn)) {
 		size_t ready = emitter_ready(emitter);
 
@@ -91,7 +93,7 @@ struct worker *tcsi_chunk_end(struct chunk *chunk)
 
 	if (chunk->decoder)
 		tcsi_source_decoder_account(chunk->decoder);
-	if (!tcsi_counters_collect(&worker->counters) && !chunk->error)
+	if (worker && !tcsi_counters_collect(&worker->counters) && !chunk->error)
 		chunk->error = tcsi_error_memory();
 	tcsi_source_decoder_free(chunk->decoder);
 	chunk->decoder = NULL;

@@ -24,7 +24,10 @@ static inline void event_batch_clear(struct event_batch *batch, const struct pre
 		previewer->free(batch->preview);
 }
 
-/* What decoding needs that no two threads can share. Its caches stay warm from chunk to chunk. */
+/*
+ * What decoding needs that no two threads can share. Its caches stay warm from chunk to chunk. For
+ * events, each thread has one. For counts, each chunk has, since they lie in it until that ends.
+ */
 struct worker {
 	struct worker *next;
 	struct contexts contexts;
@@ -35,7 +38,7 @@ struct worker {
 struct chunk {
 	/* For the thread whose turn it is. The first two are NULL before its first and after its
 	 * last. */
-	struct worker *worker;
+	struct worker *worker; /* only for counts */
 	struct source_decoder *decoder;
 	struct checkpoint start; /* unless it is its source's first */
 	struct diagnostics diagnostics;
@@ -60,11 +63,11 @@ void tcsi_worker_stop(struct worker *worker);
 void tcsi_worker_free(struct worker *worker);
 
 /*
- * Gives a chunk that has a worker its decoder, at its start. False if it has no start; a source's
+ * Gives a chunk its decoder, at its start. False if it has no start; a source's
  * `first` one then has an error.
  */
-bool tcsi_chunk_start(struct chunk *chunk, const struct source *source, struct decode_setup setup,
-		      bool first);
+bool tcsi_chunk_start(struct chunk *chunk, struct worker *worker, const struct source *source,
+		      struct decode_setup setup, bool first);
 
 struct turn {
 	size_t events; /* about how many to make */
@@ -73,9 +76,10 @@ struct turn {
 };
 
 /* Fills an empty batch, though perhaps with nothing. Returns whether it stopped at the limit. */
-bool tcsi_chunk_run(struct chunk *chunk, const struct turn *turn, struct event_batch *batch);
+bool tcsi_chunk_run(struct chunk *chunk, struct worker *worker, const struct turn *turn,
+		    struct event_batch *batch);
 
-/* Leaves it only its results, and returns its worker. */
+/* Leaves it only its results, and returns any worker of its own. */
 struct worker *tcsi_chunk_end(struct chunk *chunk);
 
 #endif

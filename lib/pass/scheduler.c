@@ -36,8 +36,9 @@ struct scheduler {
 	pthread_mutex_t lock; /* for all below, and for the sources */
 	pthread_cond_t work, progress;
 	struct scheduled_source *sources, *ended_sources;
-	struct worker *workers; /* that are not in use */
-	struct event_batch *batches; /* likewise */
+	struct worker *workers; /* that no chunk has */
+	struct worker *readers_worker;
+	struct event_batch *batches; /* that are not in use */
 	size_t later_chunks; /* than their sources' fronts */
 	bool stopping;
 };
@@ -63,6 +64,8 @@ static struct chunk *insert_chunk(struct chunk **link, size_t window)
 
 static void keep_worker(struct scheduler *scheduler, struct worker *worker)
 {
+	if (!worker)
+		return;
 	worker->next = scheduler->workers;
 	scheduler->workers = worker;
 }
@@ -76,8 +79,7 @@ static void keep_batch(struct scheduler *scheduler, struct event_batch *batch)
 
 static void chunk_free(struct scheduler *scheduler, struct chunk *chunk)
 {
-	if (chunk->worker)
-		keep_worker(scheduler, tcsi_chunk_end(chunk));
+	keep_worker(scheduler, tcsi_chunk_end(chunk));
 	for (struct event_batch *batch; (batch = chunk->first);) {
 		chunk->first = batch->next;
 		keep_batch(scheduler, batch);
@@ -204,27 +206,42 @@ static void end_chunk(struct scheduler *scheduler, struct chunk *chunk)
 {
 	struct worker *worker;
 
-	if (chunk->worker) {
-		pthread_mutex_unlock(&scheduler->lock);
-		worker = tcsi_chunk_end(chunk);
-		pthread_mutex_lock(&scheduler->lock);
-		keep_worker(scheduler, worker);
-	}
+	pthread_mutex_unlock(&scheduler->lock);
+	worker = tcsi_chunk_end(chunk);
+	pthread_mutex_lock(&scheduler->lock);
+	keep_worker(scheduler, worker);
 	chunk->ended = true;
 }
 
-static void start_chunk(struct scheduled_source *source, struct chunk *chunk)
+/* `own` is the thread's, which is made when it is first needed. NULL when memory runs out. */
+static struct worker *worker_for(struct scheduled_source *source, struct chunk *chunk,
+				 struct worker **own)
+{
+	struct scheduler *scheduler = source->scheduler;
+	struct worker **worker = is_counted(source) ? &chunk->worker : own;
+
+	if (*worker)
+		return *worker;
+	if (is_counted(source) && scheduler->workers) {
+		*worker = scheduler->workers;
+		scheduler->workers = (*worker)->next;
+		return *worker;
+	}
+	*worker = tcsi_worker_new(scheduler->contexts, &scheduler->gate);
+	if (!is_counted(source))
+		keep_worker(scheduler, *worker);
+	return *worker;
+}
+
+static void start_chunk(struct scheduled_source *source, struct chunk *chunk, struct worker *worker)
 {
 	struct scheduler *scheduler = source->scheduler;
 	bool first = chunk == source->front, found = false;
 	struct chunk **link = &source->front;
 
-	chunk->worker = scheduler->workers ? scheduler->workers
-					   : tcsi_worker_new(scheduler->contexts, &scheduler->gate);
-	if (chunk->worker) {
-		scheduler->workers = chunk->worker->next;
+	if (worker) {
 		pthread_mutex_unlock(&scheduler->lock);
-		found = tcsi_chunk_start(chunk, source->source, source->setup, first);
+		found = tcsi_chunk_start(chunk, worker, source->source, source->setup, first);
 		pthread_mutex_lock(&scheduler->lock);
 	} else {
 		chunk->error = tcsi_error_memory();
@@ -300,11 +317,12 @@ static void meet_next_chunk(struct scheduled_source *source, struct chunk *chunk
 	end_chunk(source->scheduler, chunk);
 }
 
-static void run_chunk(struct scheduled_source *source, struct chunk *chunk)
+static void run_chunk(struct scheduled_source *source, struct chunk *chunk, struct worker *worker)
 {
 	struct scheduler *scheduler = source->scheduler;
-	struct event_batch *batch =
-		scheduler->batches ? scheduler->batches : calloc(1, sizeof(*batch));
+	struct event_batch *batch = !worker              ? NULL
+				    : scheduler->batches ? scheduler->batches
+							 : calloc(1, sizeof(*batch));
 	const struct previewer *previewer = &scheduler->previewer;
 	struct turn turn = { source->unit / 16, NULL, source->by_fragment };
 	struct trace_place limit;
@@ -317,7 +335,7 @@ static void run_chunk(struct scheduled_source *source, struct chunk *chunk)
 			turn.limit = &limit;
 		}
 		pthread_mutex_unlock(&scheduler->lock);
-		waiting = tcsi_chunk_run(chunk, &turn, batch);
+		waiting = tcsi_chunk_run(chunk, worker, &turn, batch);
 		if (previewer->data && batch->events.count)
 			batch->preview =
 				previewer->preview(previewer->data, batch->preview,
@@ -333,16 +351,17 @@ static void run_chunk(struct scheduled_source *source, struct chunk *chunk)
 }
 
 /* Gives up the lock meanwhile. */
-static void take_turn(struct scheduled_source *source, struct chunk *chunk)
+static void take_turn(struct scheduled_source *source, struct chunk *chunk, struct worker **own)
 {
+	struct worker *worker = worker_for(source, chunk, own);
 	struct scheduler *scheduler = source->scheduler;
 	bool starts = !chunk->started;
 
 	chunk->busy = true;
 	if (starts)
-		start_chunk(source, chunk);
+		start_chunk(source, chunk, worker);
 	else
-		run_chunk(source, chunk);
+		run_chunk(source, chunk, worker);
 	chunk->busy = false;
 	if (starts || chunk->discarded || chunk->ended || is_counted(source))
 		pthread_cond_broadcast(&scheduler->work);
@@ -354,6 +373,7 @@ static void take_turn(struct scheduled_source *source, struct chunk *chunk)
 static void *work(void *data)
 {
 	struct scheduler *scheduler = data;
+	struct worker *own = NULL;
 
 	pthread_mutex_lock(&scheduler->lock);
 	while (!scheduler->stopping) {
@@ -361,7 +381,7 @@ static void *work(void *data)
 		struct chunk *chunk = pick_chunk(scheduler, &source);
 
 		if (chunk)
-			take_turn(source, chunk);
+			take_turn(source, chunk, &own);
 		else
 			pthread_cond_wait(&scheduler->work, &scheduler->lock);
 	}
@@ -505,7 +525,7 @@ static void work_or_wait(struct scheduled_source *source)
 		chunk = can_run(source, source->front) ? source->front
 						       : pick_chunk(scheduler, &source);
 	if (chunk)
-		take_turn(source, chunk);
+		take_turn(source, chunk, &scheduler->readers_worker);
 	else
 		pthread_cond_wait(&scheduler->progress, &scheduler->lock);
 }
