@@ -331,8 +331,10 @@ static bool consume(void *data, const struct batch *batch)
 	struct segments *segments = ((struct stacks *)shares->stacks.data)->segments;
 
 	shares->previews += batch->preview != NULL;
-	if (shares->cramped && segments->items && segments->count < MOST_SEGMENTS - 1500) {
-		segments->count = MOST_SEGMENTS - 1500;
+	if (shares->cramped && segments->items && segments->count < MOST_SEGMENTS - 1000)
+		segments->count = MOST_SEGMENTS - 1000;
+	if (shares->cramped && segments->compact->first > 50000) {
+		segments->compact->first = 50000;
 		shares->restarts++;
 	}
 	return shares->stacks.consume(shares->stacks.data, batch);

@@ -107,6 +107,7 @@ struct known_call {
 struct collector {
 	struct tcs_call_graph *graph;
 	struct table frames, edges;
+	routine_frames routines;
 	bool failed;
 	/* The index of the last call with a site and callee. A wrong guess costs a look-up. */
 	uint32_t *guesses;
@@ -188,10 +189,13 @@ static bool make_call(struct collector *collector, struct thread *thread, struct
 	const struct tcs_mapping *mapping =
 		caller && caller->has_inlines ? tcsi_mapping_of_site(thread, caller, call->key.site)
 					      : NULL;
-	struct presence_key key = { tcsi_frame_of_routine(&collector->frames, callee),
+	struct presence_key key = { tcsi_remembered_frame(&collector->frames, &collector->routines,
+							  callee),
 				    (uint32_t)call->key.level };
 	struct thread_sums *sums = thread->data;
-	uint32_t frame = caller ? tcsi_frame_of_routine(&collector->frames, caller) : NO_FRAME;
+	uint32_t frame =
+		caller ? tcsi_remembered_frame(&collector->frames, &collector->routines, caller)
+		       : NO_FRAME;
 	const struct link *last;
 
 	call->chain = (struct chain){ .first = (uint32_t)sums->links.count, .function = frame };
@@ -487,8 +491,8 @@ static bool make_run(struct collector *collector, struct thread *thread, struct 
 	struct thread_sums *sums = thread->data;
 
 	entry->chain.first = (uint32_t)sums->links.count;
-	entry->chain.function =
-		tcsi_frame_of_routine(&collector->frames, thread_top(thread)->routine);
+	entry->chain.function = tcsi_remembered_frame(&collector->frames, &collector->routines,
+						      thread_top(thread)->routine);
 	for (unsigned i = 0; i < run->range_count; i++) {
 		struct tcs_range range = run_range(run, i);
 		struct pieces pieces = pieces_of(thread->context, &range);
@@ -666,6 +670,7 @@ struct tcs_error *tcsi_call_sums_new(struct tcs_decoder *decoder, bool inlines,
 		error = tcsi_error_memory();
 	free(collector.guesses);
 	free(collector.known_calls);
+	free(collector.routines.items);
 	tcsi_table_clear(&collector.frames);
 	tcsi_table_clear(&collector.edges);
 	*result = error ? NULL : with_cycles->frames.count ? with_cycles : collector.graph;

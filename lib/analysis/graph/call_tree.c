@@ -60,7 +60,7 @@ struct collector {
 	struct call_tree *tree;
 	bool ranges; /* from the start, or since a source with cycles was met */
 	bool failed;
-	ARRAY(uint32_t) frames; /* by routine */
+	routine_frames frames;
 	ARRAY(uint32_t) places, path; /* scratch for merging */
 	uint32_t nodes[MOST_MATCHED]; /* of the matched calls that are open, by depth */
 	finish_function *finish;
@@ -121,17 +121,6 @@ static struct call *call_at(const struct stretch *stretch, size_t index)
 	return (struct call *)(void *)stretch->calls.entries + index;
 }
 
-static uint32_t frame_of(struct collector *collector, const struct routine *routine)
-{
-	while (collector->frames.count <= routine->number)
-		if (!ARRAY_PUSH(&collector->frames, NO_FRAME))
-			return NO_FRAME;
-	if (collector->frames.items[routine->number] == NO_FRAME)
-		collector->frames.items[routine->number] =
-			tcsi_frame_of_routine(&collector->tree->frames, routine);
-	return collector->frames.items[routine->number];
-}
-
 /* Returns its index plus one, or 0. `below` is the caller's routine; NULL for the bottom frame. */
 static uint32_t add_call(struct collector *collector, struct thread *thread, uint32_t caller,
 			 uint64_t address, const struct routine *below,
@@ -140,7 +129,8 @@ static uint32_t add_call(struct collector *collector, struct thread *thread, uin
 	struct call_tree *tree = collector->tree;
 	struct stretch *stretch = thread->data;
 	struct call call = { { address, caller, routine->number }, .site = NO_NODE }, *added;
-	uint32_t parent = caller, callee = frame_of(collector, routine);
+	uint32_t parent = caller,
+		 callee = tcsi_remembered_frame(&tree->frames, &collector->frames, routine);
 
 	if (!below) {
 		/* Its keys change if it gets a caller. Equal ones would pile up in the tables. */

@@ -25,6 +25,17 @@ uint32_t tcsi_frame_of_routine(struct table *frames, const struct routine *routi
 			   NULL);
 }
 
+uint32_t tcsi_remembered_frame(struct table *frames, routine_frames *known,
+			       const struct routine *routine)
+{
+	while (known->count <= routine->number)
+		if (!ARRAY_PUSH(known, NO_FRAME))
+			return NO_FRAME;
+	if (known->items[routine->number] == NO_FRAME)
+		known->items[routine->number] = tcsi_frame_of_routine(frames, routine);
+	return known->items[routine->number];
+}
+
 uint32_t tcsi_frame_of_scope(struct table *frames, const struct tcs_image *image,
 			     const struct inline_scope *scope)
 {

@@ -33,6 +33,13 @@ uint32_t tcsi_frame_of_routine(struct table *frames, const struct routine *routi
 uint32_t tcsi_frame_of_scope(struct table *frames, const struct tcs_image *image,
 			     const struct inline_scope *scope);
 
+/* The frames of routines, by their numbers. All zeros is empty; free the items. */
+typedef ARRAY(uint32_t) routine_frames;
+
+/* As tcsi_frame_of_routine(), which it asks only once for each. */
+uint32_t tcsi_remembered_frame(struct table *frames, routine_frames *known,
+			       const struct routine *routine);
+
 /* For a new root. False when memory runs out. */
 bool tcsi_count_start(struct table *frames, const struct stack_frame *root);
 

@@ -3,13 +3,12 @@
 
 #include "analysis/stacks/machine.h"
 #include "image/instructions/isa.h"
+#include "protocol/quick.h"
 
-#define TABLE_SIZE ((size_t)MOST_SEGMENTS * 64)
+#define TABLE_SIZE ((size_t)16 << 20)
 #define TABLE_END (TABLE_SIZE - USUAL_CALLS * sizeof(struct matched_call))
 /* In instructions. The points in a run of longer ones could overflow. */
 #define LONGEST_PATH (1U << 20)
-
-_Static_assert(sizeof(struct compact_path) < 64, "a path fits the room for its segments");
 
 struct compact_paths *tcsi_compact_paths_new(void)
 {
@@ -35,14 +34,17 @@ void tcsi_compact_paths_free(struct compact_paths *paths)
 	free(paths);
 }
 
-void tcsi_compact_paths_empty(struct compact_paths *paths)
+bool tcsi_compact_paths_empty_if_full(struct compact_paths *paths)
 {
+	if (paths->first > sizeof(struct compact_path) + GROUP_ATOMS * sizeof(struct matched_call))
+		return false;
 	for (size_t i = 0; i < COUNT_OF(paths->lists); i++)
 		atomic_store_explicit(&paths->lists[i], 0, memory_order_relaxed);
 	/* Waits for the readers that may have found a line before that. */
 	pthread_rwlock_wrlock(&paths->lock);
 	paths->first = TABLE_END;
 	pthread_rwlock_unlock(&paths->lock);
+	return true;
 }
 
 static bool is_stub(const struct path_segment *segment)
@@ -128,7 +130,8 @@ void tcsi_compact_paths_add(struct compact_paths *paths, const struct tcs_event 
 
 	for (; is_ordinary(last) && !last->is_last; last++)
 		calls += is_entered(last + 1);
-	if (!is_ordinary(last) || event->range.count > LONGEST_PATH)
+	if (!is_ordinary(last) || event->range.count > LONGEST_PATH ||
+	    compact_path_of(paths, event))
 		return;
 	caller = last - is_stub(last);
 	paths->first -= sizeof(*path) + calls * sizeof(struct matched_call);

@@ -61,9 +61,11 @@ struct compact_paths {
 /* NULL when memory runs out. */
 struct compact_paths *tcsi_compact_paths_new(void);
 void tcsi_compact_paths_free(struct compact_paths *paths);
-void tcsi_compact_paths_empty(struct compact_paths *paths);
 
-/* There is room for MOST_SEGMENTS in all. */
+/* Makes room for one more path. Returns whether it had to. */
+bool tcsi_compact_paths_empty_if_full(struct compact_paths *paths);
+
+/* It does nothing if the path is there, or is not ordinary. */
 void tcsi_compact_paths_add(struct compact_paths *paths, const struct tcs_event *event,
 			    const struct path_segment *first);
 

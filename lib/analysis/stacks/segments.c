@@ -106,11 +106,11 @@ const struct path_segment *tcsi_segments_get(struct segments *segments, struct r
 		segments->items = allocate_pages(MOST_SEGMENTS * sizeof(*segments->items));
 	if (!segments->items)
 		return NULL;
-	if (segments->count + path->range_count >= MOST_SEGMENTS) {
+	/* A path gets into the compact table only here, so this one must start over with that. */
+	if ((segments->compact && tcsi_compact_paths_empty_if_full(segments->compact)) ||
+	    segments->count + path->range_count >= MOST_SEGMENTS) {
 		memset(segments->lists, 0, sizeof(segments->lists));
 		segments->count = 0;
-		if (segments->compact)
-			tcsi_compact_paths_empty(segments->compact);
 	}
 	first = &segments->items[segments->count + 1];
 	count = cut(first, routines, event);
