@@ -12,6 +12,8 @@
 #define PROBE_EVENTS 16384
 /* About the most ranges to hold while waiting for the timestamp that follows them. */
 #define LONGEST_SEGMENT 262144
+/* Events. The stacks follow longer batches faster. */
+#define LONG_BATCH 768
 /* Each source that is decoded ahead has its own events and blocks in memory. */
 #define MOST_SOURCES_AHEAD 16
 /* In windows: less is decoded before a thread has started. */
@@ -337,7 +339,8 @@ static bool extend_segment(struct segment *segment, const struct tcs_event *even
 	return false;
 }
 
-static struct tcs_error *find_segment(struct lane *lane)
+/* The one after so many events. */
+static struct tcs_error *find_segment(struct lane *lane, size_t skipped)
 {
 	struct segment segment = lane->segment;
 	const struct tcs_event *events = NULL;
@@ -346,9 +349,12 @@ static struct tcs_error *find_segment(struct lane *lane)
 	bool grows = true;
 
 	while (grows) {
-		error = tcsi_source_reader_peek(lane->reader, segment.events + 1, &events, &count);
-		if (error || segment.events >= count)
+		error = tcsi_source_reader_peek(lane->reader, skipped + segment.events + 1, &events,
+						&count);
+		if (error || skipped + segment.events >= count)
 			break;
+		events += skipped;
+		count -= skipped;
 		while (grows && segment.events < count) {
 			size_t first = segment.events,
 			       end = MIN(count - 1,
@@ -391,7 +397,7 @@ static struct tcs_error *find_rank(const struct merge *merge, struct lane *lane,
 				   enum lane_status *status)
 {
 	struct tcs_error *error = merge->by_time && (!lane->segment.events || lane->segment.open)
-					  ? find_segment(lane)
+					  ? find_segment(lane, 0)
 					  : NULL;
 	/* Where code must have its time, a segment waits for its timestamp even in a hurry. */
 	bool waits = merge->by_time && lane->segment.open && (!merge->hurry || merge->needs_time);
@@ -417,8 +423,8 @@ static struct tcs_error *find_rank(const struct merge *merge, struct lane *lane,
 	return error;
 }
 
-/* The lane whose turn it is, and the offset up to which it stays so when bytes decide. */
-static struct tcs_error *find_first(struct merge *merge, struct lane **first, uint64_t *until)
+/* The lane whose turn it is, and the last rank with which it stays so. */
+static struct tcs_error *find_first(struct merge *merge, struct lane **first, struct rank *until)
 {
 	struct rank best = { UINT64_MAX, UINT64_MAX }, second = best;
 	bool second_wins_ties = false, awaits = false;
@@ -449,8 +455,11 @@ static struct tcs_error *find_first(struct merge *merge, struct lane **first, ui
 		}
 	}
 	*first = awaits ? NULL : *first;
-	*until = !merge->by_time && second.major == best.major ? second.offset - second_wins_ties
-							       : UINT64_MAX;
+	if (merge->by_time)
+		*until = second;
+	else
+		until->offset =
+			second.major == best.major ? second.offset - second_wins_ties : UINT64_MAX;
 	return NULL;
 }
 
@@ -462,7 +471,7 @@ void tcsi_merge_health(const struct merge *merge, struct tcs_health *health)
 }
 
 /* `lane` gets NULL at the end, and when it is starved. */
-static struct tcs_error *next_lane(struct merge *merge, struct lane **lane, uint64_t *until)
+static struct tcs_error *next_lane(struct merge *merge, struct lane **lane, struct rank *until)
 {
 	struct tcs_error *error = NULL;
 
@@ -478,13 +487,52 @@ static struct tcs_error *next_lane(struct merge *merge, struct lane **lane, uint
 	return error;
 }
 
+/* The lane's segment; and if batches are joined, those after it that come before `second`. */
+static struct tcs_error *take_segments(const struct merge *merge, struct lane *lane,
+				       struct rank second, const struct tcs_event **events,
+				       size_t *count)
+{
+	struct segment *segment = &lane->segment;
+	size_t taken = 0, ready;
+	struct tcs_error *error = tcsi_source_reader_peek(lane->reader, 1, events, &ready);
+
+	while (!error && segment->events &&
+	       (!taken ||
+		comes_before((struct rank){ segment->ticks, (*events)[taken].offset }, second))) {
+		taken += segment->events;
+		segment->events = segment->ranges = 0;
+		/* To look beyond a batch of another thread's would take a copy. */
+		if (!merge->joins_batches || taken >= LONG_BATCH ||
+		    (lane->reader->scheduled && taken == ready))
+			break;
+		error = find_segment(lane, taken);
+		if (!error)
+			error = tcsi_source_reader_peek(lane->reader, 1, events, &ready);
+	}
+	*count = error ? 0 : taken;
+	return error;
+}
+
+static struct tcs_error *take_up_to(const struct merge *merge, struct lane *lane, uint64_t offset,
+				    const struct tcs_event **events, size_t *count)
+{
+	bool joins = merge->joins_batches && merge->event_sources == 1 && !lane->reader->scheduled;
+	size_t ready;
+	struct tcs_error *error =
+		tcsi_source_reader_peek(lane->reader, joins ? LONG_BATCH : 1, events, &ready);
+
+	for (*count = offset == UINT64_MAX ? ready : 0;
+	     *count < ready && (*events)[*count].offset <= offset;)
+		++*count;
+	return error;
+}
+
 struct tcs_error *tcsi_merge_next(struct merge *merge, const struct tcs_event **events,
 				  size_t *count)
 {
 	struct tcs_error *error;
 	struct lane *lane = NULL;
-	uint64_t until = 0;
-	size_t limit;
+	struct rank until = { 0 };
 
 	*count = 0;
 	merge->starved = false;
@@ -492,16 +540,11 @@ struct tcs_error *tcsi_merge_next(struct merge *merge, const struct tcs_event **
 	if (error || !lane)
 		return error;
 
-	error = tcsi_source_reader_peek(lane->reader, 1, events, &limit);
+	merge->ticks = lane->segment.ticks;
+	error = merge->by_time ? take_segments(merge, lane, until, events, count)
+			       : take_up_to(merge, lane, until.offset, events, count);
 	if (error)
 		return error;
-	if (merge->by_time)
-		limit = lane->segment.events;
-	for (*count = until == UINT64_MAX ? limit : 0;
-	     *count < limit && (*events)[*count].offset <= until;)
-		++*count;
-	lane->segment.events = lane->segment.ranges = 0;
-	merge->ticks = lane->segment.ticks;
 	merge->preview = source_reader_preview(lane->reader);
 	if (merge->is_live && merge->by_time && merge->lanes.count > 1 &&
 	    tells_time(&(*events)[*count - 1])) {

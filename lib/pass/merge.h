@@ -33,6 +33,7 @@ struct merge {
 	bool verify;
 	bool needs_time; /* even a lone source's batches are to end at its timestamps */
 	bool takes_paths; /* there are events for paths wherever that changes no order */
+	bool joins_batches; /* with those, it may read further ahead to make batches long */
 	unsigned threads;
 	struct division *division; /* for more than one thread */
 	struct previewer previewer;

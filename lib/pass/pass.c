@@ -100,6 +100,8 @@ static void begin_merge(struct tcs_decoder *decoder, bool counting)
 	merge->hurry = decoder->live.hurry;
 	merge->needs_time = decoder->part.timed || decoder->needs.times;
 	merge->takes_paths = (counting || decoder->needs.takes_paths) && !decoder->verify && !live;
+	merge->joins_batches = merge->takes_paths && whole && !merge->needs_time &&
+			       !decoder->seekable && !capture_supplies_code(decoder->trace.capture);
 	merge->division = &decoder->division;
 	merge->previewer = decoder->previewer;
 	/* Threads would read on past the end of a part, and what they met there would show. */

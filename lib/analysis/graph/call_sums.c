@@ -652,6 +652,7 @@ struct tcs_error *tcsi_call_sums_new(struct tcs_decoder *decoder, bool inlines,
 					   .leave = leave,
 					   .run = count_run,
 					   .calls = count_calls,
+					   .ignores_time = true,
 					   .forget = forget,
 					   .inlines = inlines };
 	struct tcs_call_graph *with_cycles;

@@ -539,6 +539,7 @@ struct consumer tcsi_call_tree_consumer(struct call_tree *tree, struct tcs_decod
 					   .calls = flags & CALL_GRAPH_RANGES ? NULL : count_calls,
 					   .inlines = !(flags & TCS_CALL_GRAPH_NO_INLINE),
 					   .event = take_event,
+					   .ignores_time = true,
 					   .forget = forget,
 					   .finish = finish_collecting };
 

@@ -76,7 +76,11 @@ static bool is_ordinary(const struct walker *walker, const struct path_segment *
 
 static const struct tcs_event *last_event(const struct balanced_run *run)
 {
-	return run->end.event - !run->end.ranges_before;
+	const struct tcs_event *event = run->end.event - !run->end.ranges_before;
+
+	while (event->type != EVENT_PATH)
+		event--;
+	return event;
 }
 
 /* The last segment of a run, and its event. NULL when memory runs out. */

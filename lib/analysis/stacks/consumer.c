@@ -24,7 +24,8 @@ struct stacks *tcsi_stacks_new(struct tcs_capture *capture, const struct stack_o
 
 	if (!whole)
 		return NULL;
-	if (observer && observer->calls && !(whole->segments.compact = tcsi_compact_paths_new())) {
+	if (observer && observer->calls &&
+	    !(whole->segments.compact = tcsi_compact_paths_new(observer->ignores_time))) {
 		free(whole);
 		return NULL;
 	}

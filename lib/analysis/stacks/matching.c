@@ -233,17 +233,25 @@ static NEVER_INLINE const struct listed_path *list_paths(struct matcher *matcher
 	uint64_t point = 0;
 	size_t count = 0;
 
-	for (; count < most && event->type == EVENT_PATH && event->context == context &&
-	       (path = compact_path_of(paths, event));
-	     event++, count++, before = path) {
-		unsigned effect = 4U * before->departure + 2U * path->at_entry +
-				  (path->first_routine == before->last_routine);
+	for (; count < most && event->context == context; event++, count++) {
+		unsigned effect;
 
 		matcher->first_ranges[count] = (uint16_t)point_ranges(point);
+		if (UNLIKELY(event->type != EVENT_PATH)) {
+			if (event->type == TCS_EVENT_TIMESTAMP && paths->passes_timestamps)
+				continue;
+			break;
+		}
+		path = compact_path_of(paths, event);
+		if (UNLIKELY(!path))
+			break;
+		effect = 4U * before->departure + 2U * path->at_entry +
+			 (path->first_routine == before->last_routine);
 		*listed = (struct listed_path){ path, point, before->last_site, (uint16_t)count,
 						(uint16_t)effect };
 		listed += (effects[effect].moves | path->call_count) != 0;
 		point += path->length;
+		before = path;
 	}
 	*listed = (struct listed_path){ .point = point, .event = (uint16_t)count };
 	return listed;

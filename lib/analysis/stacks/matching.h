@@ -30,8 +30,9 @@ struct matches {
 };
 
 /*
- * Adds the runs in the first events, as far as those are paths in the table and of one context.
- * Returns the first that it did not take. If memory runs out, it only takes fewer.
+ * Adds the runs in the first events, as far as those are of one context, and are paths in the table
+ * or timestamps to pass. Returns the first that it did not take. If memory runs out, it only takes
+ * fewer.
  */
 const struct tcs_event *tcsi_match_calls(struct matches *matches, struct compact_paths *paths,
 					 const struct tcs_event *event,

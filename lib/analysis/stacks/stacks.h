@@ -181,6 +181,7 @@ struct stack_observer {
 	/* As a consumer's. Threads and routines have been freed by then, but their names have not.
 	 */
 	finish_function *finish;
+	bool ignores_time; /* event() need not get the timestamps among matched calls */
 	bool single_ranges; /* no run is to have several, so that each has its own offset */
 	bool inlines; /* routines are to say whether they have any, which takes reading DWARF */
 	/* If set, kept up to date with the instructions of all threads before the callback's. */

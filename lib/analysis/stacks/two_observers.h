@@ -7,7 +7,8 @@
 /*
  * One observer that tells two, so that the stacks are followed once. Each has its own data in a
  * thread. Both have all functions but `calls`, and none is asked for `stray` or `stop`. Only the
- * second may use a frame's tags, and the first's settings hold. False when memory runs out.
+ * second may use a frame's tags, and the first's settings hold: it must not ignore time. False when
+ * memory runs out.
  */
 bool tcsi_join_observers(struct stack_observer *first, const struct stack_observer *second);
 
