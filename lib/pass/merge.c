@@ -158,9 +158,9 @@ static struct tcs_error *schedule(struct merge *merge, struct source_reader *rea
 			events ? MIN(merge->threads, MOST_THREADS_FOR_EVENTS) : merge->threads,
 			setup->contexts, merge->division, merge->previewer);
 	if (merge->scheduler)
-		reader->scheduled =
-			tcsi_scheduler_add(merge->scheduler, reader->source, setup,
-					   events && !merge->by_time && merge->event_sources > 1);
+		reader->scheduled = tcsi_scheduler_add(
+			merge->scheduler, reader->source, setup,
+			events && !merge->by_time && merge->event_sources > 1, merge->by_time);
 	return reader->scheduled ? NULL : tcsi_error_memory();
 }
 
@@ -367,6 +367,10 @@ static struct tcs_error *find_segment(struct lane *lane, size_t skipped)
 			       events[segment.events].type == TCS_EVENT_RANGE)
 				segment.events++;
 			segment.ranges += segment.events - first;
+			while (segment.events < count - 1 &&
+			       events[segment.events].type == EVENT_PATH &&
+			       segment.ranges + UINT8_MAX < LONGEST_SEGMENT)
+				segment.ranges += events[segment.events++].range.last_size;
 			grows = extend_segment(&segment, &events[segment.events]);
 		}
 	}
@@ -487,6 +491,12 @@ static struct tcs_error *next_lane(struct merge *merge, struct lane **lane, stru
 	return error;
 }
 
+/* To look beyond a batch of another thread's would take a copy. */
+static bool joins_batches(const struct merge *merge, const struct lane *lane)
+{
+	return merge->joins_batches && !lane->reader->scheduled;
+}
+
 /* The lane's segment; and if batches are joined, those after it that come before `second`. */
 static struct tcs_error *take_segments(const struct merge *merge, struct lane *lane,
 				       struct rank second, const struct tcs_event **events,
@@ -501,9 +511,7 @@ static struct tcs_error *take_segments(const struct merge *merge, struct lane *l
 		comes_before((struct rank){ segment->ticks, (*events)[taken].offset }, second))) {
 		taken += segment->events;
 		segment->events = segment->ranges = 0;
-		/* To look beyond a batch of another thread's would take a copy. */
-		if (!merge->joins_batches || taken >= LONG_BATCH ||
-		    (lane->reader->scheduled && taken == ready))
+		if (!joins_batches(merge, lane) || taken >= LONG_BATCH)
 			break;
 		error = find_segment(lane, taken);
 		if (!error)
@@ -516,7 +524,7 @@ static struct tcs_error *take_segments(const struct merge *merge, struct lane *l
 static struct tcs_error *take_up_to(const struct merge *merge, struct lane *lane, uint64_t offset,
 				    const struct tcs_event **events, size_t *count)
 {
-	bool joins = merge->joins_batches && merge->event_sources == 1 && !lane->reader->scheduled;
+	bool joins = joins_batches(merge, lane) && merge->event_sources == 1;
 	size_t ready;
 	struct tcs_error *error =
 		tcsi_source_reader_peek(lane->reader, joins ? LONG_BATCH : 1, events, &ready);

@@ -9,8 +9,12 @@
 struct previewer {
 	void *data; /* NULL for no previewer */
 	/* `spare` is an earlier result to use again, or NULL. It may return NULL if that is. */
-	void *(*preview)(void *data, void *spare, const struct tcs_event *events, size_t count);
+	void *(*preview)(const struct previewer *previewer, void *spare,
+			 const struct tcs_event *events, size_t count);
 	void (*free)(void *result);
+	/* Its results may span timestamps. That is turned off where the merge cuts batches there.
+	 */
+	bool passes_timestamps;
 };
 
 #endif

@@ -17,6 +17,7 @@ struct scheduled_source {
 	struct scheduler *scheduler;
 	const struct source *source;
 	struct decode_setup setup;
+	struct previewer previewer;
 	bool by_fragment;
 	struct chunk *front; /* whose results are being read; NULL at the end */
 	size_t unit; /* events: sizes go by that of a window, so that tests can have them small */
@@ -323,7 +324,7 @@ static void run_chunk(struct scheduled_source *source, struct chunk *chunk, stru
 	struct event_batch *batch = !worker              ? NULL
 				    : scheduler->batches ? scheduler->batches
 							 : calloc(1, sizeof(*batch));
-	const struct previewer *previewer = &scheduler->previewer;
+	const struct previewer *previewer = &source->previewer;
 	struct turn turn = { source->unit / 16, NULL, source->by_fragment };
 	struct trace_place limit;
 	bool waiting;
@@ -338,8 +339,8 @@ static void run_chunk(struct scheduled_source *source, struct chunk *chunk, stru
 		waiting = tcsi_chunk_run(chunk, worker, &turn, batch);
 		if (previewer->data && batch->events.count)
 			batch->preview =
-				previewer->preview(previewer->data, batch->preview,
-						   batch->events.items, batch->events.count);
+				previewer->preview(previewer, batch->preview, batch->events.items,
+						   batch->events.count);
 		pthread_mutex_lock(&scheduler->lock);
 		chunk->waiting = waiting;
 		queue_batch(source, chunk, batch);
@@ -453,7 +454,8 @@ void tcsi_scheduler_free(struct scheduler *scheduler)
 
 struct scheduled_source *tcsi_scheduler_add(struct scheduler *scheduler,
 					    const struct source *source,
-					    const struct decode_setup *setup, bool by_fragment)
+					    const struct decode_setup *setup, bool by_fragment,
+					    bool by_time)
 {
 	struct scheduled_source *added = malloc(sizeof(*added)), **link = &scheduler->sources;
 
@@ -468,6 +470,8 @@ struct scheduled_source *tcsi_scheduler_add(struct scheduler *scheduler,
 		free(added);
 		return NULL;
 	}
+	added->previewer = scheduler->previewer;
+	added->previewer.passes_timestamps &= !by_time;
 	pthread_mutex_lock(&scheduler->lock);
 	while (*link)
 		link = &(*link)->next;

@@ -35,11 +35,13 @@ void tcsi_scheduler_free(struct scheduler *scheduler);
 
 /*
  * The setup's diagnostics and its counters' table get the results of each chunk, in order, as the
- * reader passes it. With `by_fragment`, no batch has events of two. NULL when memory runs out.
+ * reader passes it. With `by_fragment`, no batch has events of two; with `by_time`, the reader will
+ * cut them at timestamps. NULL when memory runs out.
  */
 struct scheduled_source *tcsi_scheduler_add(struct scheduler *scheduler,
 					    const struct source *source,
-					    const struct decode_setup *setup, bool by_fragment);
+					    const struct decode_setup *setup, bool by_fragment,
+					    bool by_time);
 
 /* Gives the next events in exchange for the batch's own. There are none at the end. */
 struct tcs_error *tcsi_scheduler_take(struct scheduled_source *source, struct event_batch *batch);

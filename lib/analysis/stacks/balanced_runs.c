@@ -47,7 +47,8 @@ bool tcsi_runs_advance(struct stacks *stacks, const struct tcs_event *event)
 
 		matches_empty(&runs->own);
 		use_matches(runs, &runs->own);
-		next = tcsi_match_calls(&runs->own, stacks->segments->compact, event, runs->end);
+		next = tcsi_match_calls(&runs->own, stacks->segments->compact, event, runs->end,
+					stacks->observer.ignores_time);
 		runs->unmatched = next - event < FEW_EVENTS
 					  ? MIN(2 * runs->unmatched + 1, MOST_UNMATCHED)
 					  : 0;
@@ -105,6 +106,12 @@ const struct path_segment *tcsi_runs_take(struct stacks *stacks, const struct tc
 	const struct stack_observer *observer = walker->observer;
 	struct matched_calls calls;
 
+	for (; run->first.ranges_before < segment->ranges_before; run++) {
+		runs->next++;
+		note_next_event(runs);
+		if (runs->next_event != *event)
+			return segment;
+	}
 	if (run->first.ranges_before != segment->ranges_before)
 		return segment;
 	runs->next++;

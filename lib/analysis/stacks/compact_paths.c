@@ -10,7 +10,7 @@
 /* In instructions. The points in a run of longer ones could overflow. */
 #define LONGEST_PATH (1U << 20)
 
-struct compact_paths *tcsi_compact_paths_new(bool passes_timestamps)
+struct compact_paths *tcsi_compact_paths_new(void)
 {
 	struct compact_paths *paths = calloc(1, sizeof(*paths));
 
@@ -18,7 +18,6 @@ struct compact_paths *tcsi_compact_paths_new(bool passes_timestamps)
 		return NULL;
 	paths->bytes = allocate_pages(TABLE_SIZE);
 	paths->first = TABLE_END;
-	paths->passes_timestamps = passes_timestamps;
 	if (paths->bytes && !pthread_rwlock_init(&paths->lock, NULL))
 		return paths;
 	free(paths->bytes);

@@ -55,12 +55,11 @@ struct compact_paths {
 	/* It fills from its end, so that what is read beyond a path does not change any more. */
 	uint8_t *bytes;
 	size_t first;
-	bool passes_timestamps; /* a setting of the matching */
 	_Atomic uint32_t lists[1 << SEGMENT_LIST_BITS];
 };
 
 /* NULL when memory runs out. */
-struct compact_paths *tcsi_compact_paths_new(bool passes_timestamps);
+struct compact_paths *tcsi_compact_paths_new(void);
 void tcsi_compact_paths_free(struct compact_paths *paths);
 
 /* Makes room for one more path. Returns whether it had to. */

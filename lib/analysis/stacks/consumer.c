@@ -24,8 +24,7 @@ struct stacks *tcsi_stacks_new(struct tcs_capture *capture, const struct stack_o
 
 	if (!whole)
 		return NULL;
-	if (observer && observer->calls &&
-	    !(whole->segments.compact = tcsi_compact_paths_new(observer->ignores_time))) {
+	if (observer && observer->calls && !(whole->segments.compact = tcsi_compact_paths_new())) {
 		free(whole);
 		return NULL;
 	}
@@ -110,7 +109,8 @@ struct consumer tcsi_stacks_consumer(struct tcs_decoder *decoder,
 		.data = stacks,
 		.consume = consume,
 		.finish = finish,
-		.previewer = tcsi_matching_previewer(stacks ? stacks->segments->compact : NULL),
+		.previewer = tcsi_matching_previewer(stacks ? stacks->segments->compact : NULL,
+						     observer->ignores_time),
 		.needs = { .lead_up = true, .takes_paths = !observer->single_ranges }
 	};
 }

@@ -65,6 +65,7 @@ struct matcher {
 	uint64_t *exits;
 	struct balanced_run run; /* the one that has begun; its event is NULL until it is needed */
 	const struct tcs_event *events;
+	bool passes_timestamps;
 	uint16_t first_ranges[MOST_EVENTS]; /* by event */
 	struct listed_path list[MOST_EVENTS + 1];
 	uint16_t open[MOST_MATCHED + USUAL_CALLS + 1]; /* by depth; little-endian */
@@ -238,7 +239,7 @@ static NEVER_INLINE const struct listed_path *list_paths(struct matcher *matcher
 
 		matcher->first_ranges[count] = (uint16_t)point_ranges(point);
 		if (UNLIKELY(event->type != EVENT_PATH)) {
-			if (event->type == TCS_EVENT_TIMESTAMP && paths->passes_timestamps)
+			if (event->type == TCS_EVENT_TIMESTAMP && matcher->passes_timestamps)
 				continue;
 			break;
 		}
@@ -350,7 +351,8 @@ static void end_tail_calls(struct matcher *matcher, size_t count)
 }
 
 const struct tcs_event *tcsi_match_calls(struct matches *matches, struct compact_paths *paths,
-					 const struct tcs_event *event, const struct tcs_event *end)
+					 const struct tcs_event *event, const struct tcs_event *end,
+					 bool passes_timestamps)
 {
 	struct matcher matcher;
 	struct position now = { matcher.list, .calls = 1 };
@@ -364,6 +366,7 @@ const struct tcs_event *tcsi_match_calls(struct matches *matches, struct compact
 	matcher.exits = matches->exits.items + matches->exits.count;
 	matcher.run = (struct balanced_run){ .first_call = matches->calls.count + 1 };
 	matcher.events = event;
+	matcher.passes_timestamps = passes_timestamps;
 	matcher.calls[0] = (struct matched_call){ .site = UINT32_MAX };
 	matcher.open[0] = htole16(OPEN_CALL(0, 1));
 	last = list_paths(&matcher, paths, (size_t)MIN(end - event, MOST_EVENTS));
@@ -379,18 +382,20 @@ const struct tcs_event *tcsi_match_calls(struct matches *matches, struct compact
 	return event + now.next->event;
 }
 
-static void *preview(void *data, void *result, const struct tcs_event *event, size_t count)
+static void *preview(const struct previewer *previewer, void *result, const struct tcs_event *event,
+		     size_t count)
 {
 	struct matches *matches = result ? result : calloc(1, sizeof(*matches));
 	const struct tcs_event *end = event + count;
-	struct compact_paths *paths = data;
+	struct compact_paths *paths = previewer->data;
 
 	if (!matches)
 		return NULL;
 	matches_empty(matches);
 	pthread_rwlock_rdlock(&paths->lock);
 	while (event < end) {
-		const struct tcs_event *next = tcsi_match_calls(matches, paths, event, end);
+		const struct tcs_event *next =
+			tcsi_match_calls(matches, paths, event, end, previewer->passes_timestamps);
 
 		event = next + (next == event);
 	}
@@ -404,7 +409,7 @@ static void free_preview(void *result)
 	free(result);
 }
 
-struct previewer tcsi_matching_previewer(struct compact_paths *paths)
+struct previewer tcsi_matching_previewer(struct compact_paths *paths, bool passes_timestamps)
 {
-	return (struct previewer){ paths, preview, free_preview };
+	return (struct previewer){ paths, preview, free_preview, passes_timestamps };
 }

@@ -35,11 +35,11 @@ struct matches {
  * fewer.
  */
 const struct tcs_event *tcsi_match_calls(struct matches *matches, struct compact_paths *paths,
-					 const struct tcs_event *event,
-					 const struct tcs_event *end);
+					 const struct tcs_event *event, const struct tcs_event *end,
+					 bool passes_timestamps);
 
 /* A consumer's preview, which gives the matches in all events that it can take. */
-struct previewer tcsi_matching_previewer(struct compact_paths *paths);
+struct previewer tcsi_matching_previewer(struct compact_paths *paths, bool passes_timestamps);
 
 static inline void matches_empty(struct matches *matches)
 {

@@ -149,12 +149,15 @@ const struct tcs_event *tcsi_stacks_take_plain(struct stacks *stacks, const stru
 const struct tcs_event *tcsi_stacks_take_rest(struct stacks *stacks, const struct tcs_event *event,
 					      unsigned ranges_taken)
 {
-	const struct path_segment *first =
+	const struct path_segment *segment =
 		run_begins_in(stacks, event) ? first_segment(stacks, event) : NULL;
 
-	if (!first || first->arrival == FIRST_UNCUT || first->range_count != ranges_taken ||
-	    first->routine != thread_top(&stacks->walker->thread)->routine)
+	if (!segment || segment->arrival == FIRST_UNCUT)
 		return NULL;
-	take_rest(stacks, stacks->walker, &event, first);
+	while (segment->ranges_before + segment->range_count < ranges_taken)
+		segment++;
+	if (segment->routine != thread_top(&stacks->walker->thread)->routine)
+		return NULL;
+	take_rest(stacks, stacks->walker, &event, segment);
 	return event + 1;
 }

@@ -12,8 +12,8 @@ const struct tcs_event *tcsi_stacks_take_plain(struct stacks *stacks, const stru
 					       const struct tcs_event *end);
 
 /*
- * After the first ranges of a path: if a balanced run begins in the path, takes the rest with that,
- * and returns the next event. Otherwise NULL, and it has taken nothing.
+ * After the first joined ranges of a path: if a balanced run begins in the path, takes the rest
+ * with that, and returns the next event. Otherwise NULL, and it has taken nothing.
  */
 const struct tcs_event *tcsi_stacks_take_rest(struct stacks *stacks, const struct tcs_event *event,
 					      unsigned ranges_taken);
