@@ -1,16 +1,12 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "flow/steps.h"
 
-#include <endian.h>
-
 #include "protocol/quick.h"
 
 #define RANGES_AT_ONCE 8
 #define LISTED_RANGES 256
 #define LIST_SIZE (LISTED_RANGES + GROUP_ATOMS + RANGES_AT_ONCE)
-#define EVERY_BYTE UINT64_C(0x0101010101010101)
 
-typedef uint8_t eight_bytes __attribute__((vector_size(8)));
 typedef uint32_t four_indexes __attribute__((vector_size(16)));
 typedef uint16_t eight_places __attribute__((vector_size(2 * RANGES_AT_ONCE)));
 
@@ -106,6 +102,19 @@ struct range_list {
 	uint16_t bytes[LIST_SIZE]; /* which of the stream's has its atom */
 };
 
+/* clang-format off */
+#define BITS(n) (((n) & 1) + ((n) >> 1 & 1) + ((n) >> 2 & 1) + ((n) >> 3 & 1) + ((n) >> 4 & 1) + \
+		 ((n) >> 5 & 1) + ((n) >> 6 & 1))
+#define ROW(n) { 0, BITS((n) & 1), BITS((n) & 3), BITS((n) & 7), BITS((n) & 15), BITS((n) & 31), \
+		 BITS((n) & 63), BITS((n) & 127) }
+#define ROWS_4(n) ROW(n), ROW((n) + 1), ROW((n) + 2), ROW((n) + 3)
+#define ROWS_16(n) ROWS_4(n), ROWS_4((n) + 4), ROWS_4((n) + 8), ROWS_4((n) + 12)
+#define ROWS_64(n) ROWS_16(n), ROWS_16((n) + 16), ROWS_16((n) + 32), ROWS_16((n) + 48)
+/* clang-format on */
+
+/* For the bits that say which atoms end a packet: how many packets end before each atom. */
+static const eight_places ends_before[128] = { ROWS_64(0), ROWS_64(64) };
+
 static ALWAYS_INLINE void list_ranges(struct range_list *restrict list, size_t at,
 				      const struct path_table *table, const struct step *step,
 				      size_t byte)
@@ -114,53 +123,59 @@ static ALWAYS_INLINE void list_ranges(struct range_list *restrict list, size_t a
 	uint64_t ends =
 		step->packet_ends ? step->packet_ends : table->compact.items[first - 1].packet_ends;
 	four_indexes ranges = (four_indexes){ 0, 1, 2, 3 } + first;
+	eight_places first_bytes = (eight_places){ 0 } + (uint16_t)byte;
 	size_t end = at + step->summary.range_count;
 
-	do {
-		/* Spreads eight bits over as many bytes, and then sums up those before each. */
-		uint64_t spread = (ends & 0xff) * EVERY_BYTE & UINT64_C(0x8040201008040201);
-		uint64_t sums = ((spread + 0x7f * EVERY_BYTE) >> 7 & EVERY_BYTE) * EVERY_BYTE;
-		eight_places bytes =
-			__builtin_convertvector((eight_bytes)htole64(sums << 8), eight_places) +
-			(uint16_t)byte;
+	for (;; ends >>= RANGES_AT_ONCE) {
+		eight_places bytes = first_bytes + ends_before[ends & 127];
 
 		for (size_t i = 0; i < RANGES_AT_ONCE; i += 4, ranges += 4)
 			memcpy(list->ranges + at + i, &ranges, sizeof(ranges));
 		memcpy(list->bytes + at, &bytes, sizeof(bytes));
-		byte += sums >> 56;
-		ends >>= RANGES_AT_ONCE;
-	} while ((at += RANGES_AT_ONCE) < end);
+		at += RANGES_AT_ONCE;
+		if (at >= end)
+			return;
+		first_bytes += (uint16_t)(ends_before[ends & 127][7] + (ends >> 7 & 1));
+	}
+}
+
+/* `model` has the context, the mapping, and where that starts. */
+static ALWAYS_INLINE void write_range(struct tcs_event *restrict event,
+				      const struct tcs_event *model,
+				      const union compact_range *from, uint64_t offset)
+{
+	event->type = TCS_EVENT_RANGE;
+	event->reserved = 0;
+	event->offset = offset;
+	event->context = model->context;
+	event->reserved_payload[4] = 0;
+	event->range.start = model->range.start + from->range.offsets[0];
+	event->range.end = model->range.start + from->range.offsets[1];
+	event->range.mapping = model->range.mapping;
+	/* The count and the four bytes after it, in one move. */
+	memcpy((uint8_t *)&event->range + offsetof(struct tcs_range, count),
+	       (const uint8_t *)from + sizeof(from->range.offsets),
+	       sizeof(*from) - sizeof(from->range.offsets));
 }
 
 static NEVER_INLINE void write_listed(struct tcs_event *restrict event,
 				      const struct binding *binding, const struct stream *stream,
 				      const struct range_list *list, size_t count)
 {
+	const struct tcs_event model = { .context = &binding->context->public,
+					 .range = { span_base(binding->mapping),
+						    .mapping = binding->mapping } };
 	const union compact_range *ranges = binding->table->compact.items;
-	const struct tcs_context *context = &binding->context->public;
-	const struct tcs_mapping *mapping = binding->mapping;
-	uint64_t base = span_base(mapping), window_offset = stream->window_offset;
-	size_t carried = stream->carried;
+	uint64_t window_offset = stream->window_offset;
+	size_t carried = stream->carried, i = 0;
 
-	for (size_t i = 0; i < count; i++, event++) {
-		const union compact_range *from = &ranges[list->ranges[i]];
-		size_t byte = list->bytes[i];
-
-		event->type = TCS_EVENT_RANGE;
-		event->reserved = 0;
-		event->offset = UNLIKELY(byte < carried)
-					? stream->carried_offsets[byte]
-					: window_offset + stream->positions[byte - carried];
-		event->context = context;
-		event->reserved_payload[4] = 0;
-		event->range.start = base + from->range.offsets[0];
-		event->range.end = base + from->range.offsets[1];
-		event->range.mapping = mapping;
-		/* The count and the four bytes after it, in one move. */
-		memcpy((uint8_t *)&event->range + offsetof(struct tcs_range, count),
-		       (const uint8_t *)from + sizeof(from->range.offsets),
-		       sizeof(*from) - sizeof(from->range.offsets));
-	}
+	for (; i < count && list->bytes[i] < carried; i++)
+		write_range(event + i, &model, &ranges[list->ranges[i]],
+			    stream->carried_offsets[list->bytes[i]]);
+#pragma GCC unroll 4
+	for (; i < count; i++)
+		write_range(event + i, &model, &ranges[list->ranges[i]],
+			    window_offset + stream->positions[list->bytes[i] - carried]);
 }
 
 static void write_ranges(struct tcs_event *event, const struct binding *binding,
