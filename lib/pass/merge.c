@@ -5,13 +5,10 @@
 #include <string.h>
 
 #include "flow/scratch.h"
-#include "image/instructions/isa.h"
 #include "pass/verify.h"
 
 /* Hardware gives a timestamp at every sync, so these few events show whether it gives any. */
 #define PROBE_EVENTS 16384
-/* About the most ranges to hold while waiting for the timestamp that follows them. */
-#define LONGEST_SEGMENT 262144
 /* Events. The stacks follow longer batches faster. */
 #define LONG_BATCH 768
 /* Each source that is decoded ahead has its own events and blocks in memory. */
@@ -297,88 +294,6 @@ static struct tcs_error *close_lane(struct merge *merge, struct lane *lane)
 	return error;
 }
 
-static bool stops_tracing(const struct tcs_event *event)
-{
-	return event->type == TCS_EVENT_GAP && event->gap.reason != TCS_GAP_MISSING_CODE &&
-	       event->gap.reason != TCS_GAP_NO_PATH;
-}
-
-/*
- * Whether a segment that lacks its timestamp ends after this event. Where paths end depends on what
- * has been seen before, but each indirect branch ends one.
- */
-static bool fills_segment(struct segment *segment, const struct tcs_event *event)
-{
-	const struct path *path = event->type == EVENT_PATH ? event_path(event) : NULL;
-
-	segment->ranges += path ? event->range.last_size : 1;
-	if (segment->ranges < LONGEST_SEGMENT)
-		return false;
-	if (path)
-		return path->next >= AFTER_INDIRECT || segment->events >= 2 * LONGEST_SEGMENT;
-	return event->type != TCS_EVENT_RANGE || segment->events >= 2 * LONGEST_SEGMENT ||
-	       (branch_is_indirect(event->range.branch) && event->range.flags & TCS_RANGE_TAKEN);
-}
-
-/*
- * A timestamp follows the code that it times. But what runs between the last one and a stop in
- * tracing is nearer to that than to the next, which may come much later.
- */
-static bool extend_segment(struct segment *segment, const struct tcs_event *event)
-{
-	if (event->type == TCS_EVENT_GAP && segment->timed && stops_tracing(event)) {
-		segment->timed = false;
-		if (segment->events)
-			return false;
-	}
-	segment->events++;
-	if (!tells_time(event))
-		return !fills_segment(segment, event);
-	segment->ticks = event->timestamp.ticks;
-	segment->timed = true;
-	return false;
-}
-
-/* The one after so many events. */
-static struct tcs_error *find_segment(struct lane *lane, size_t skipped)
-{
-	struct segment segment = lane->segment;
-	const struct tcs_event *events = NULL;
-	struct tcs_error *error = NULL;
-	size_t count = 0;
-	bool grows = true;
-
-	while (grows) {
-		error = tcsi_source_reader_peek(lane->reader, skipped + segment.events + 1, &events,
-						&count);
-		if (error || skipped + segment.events >= count)
-			break;
-		events += skipped;
-		count -= skipped;
-		while (grows && segment.events < count) {
-			size_t first = segment.events,
-			       end = MIN(count - 1,
-					 first + LONGEST_SEGMENT - 1 -
-						 MIN(segment.ranges, LONGEST_SEGMENT - 1));
-
-			if (source_reader_ends_in_ranges(lane->reader, count - first))
-				segment.events = end;
-			while (segment.events < end &&
-			       events[segment.events].type == TCS_EVENT_RANGE)
-				segment.events++;
-			segment.ranges += segment.events - first;
-			while (segment.events < count - 1 &&
-			       events[segment.events].type == EVENT_PATH &&
-			       segment.ranges + UINT8_MAX < LONGEST_SEGMENT)
-				segment.ranges += events[segment.events++].range.last_size;
-			grows = extend_segment(&segment, &events[segment.events]);
-		}
-	}
-	segment.open = grows && source_reader_is_starved(lane->reader);
-	lane->segment = segment;
-	return error;
-}
-
 /* Lanes take their turns in the order of these. */
 struct rank {
 	uint64_t major; /* ticks, or the fragment's place in the recording */
@@ -401,7 +316,7 @@ static struct tcs_error *find_rank(const struct merge *merge, struct lane *lane,
 				   enum lane_status *status)
 {
 	struct tcs_error *error = merge->by_time && (!lane->segment.events || lane->segment.open)
-					  ? find_segment(lane, 0)
+					  ? tcsi_segment_find(&lane->segment, lane->reader, 0)
 					  : NULL;
 	/* Where code must have its time, a segment waits for its timestamp even in a hurry. */
 	bool waits = merge->by_time && lane->segment.open && (!merge->hurry || merge->needs_time);
@@ -513,7 +428,7 @@ static struct tcs_error *take_segments(const struct merge *merge, struct lane *l
 		segment->events = segment->ranges = 0;
 		if (!joins_batches(merge, lane) || taken >= LONG_BATCH)
 			break;
-		error = find_segment(lane, taken);
+		error = tcsi_segment_find(&lane->segment, lane->reader, taken);
 		if (!error)
 			error = tcsi_source_reader_peek(lane->reader, 1, events, &ready);
 	}

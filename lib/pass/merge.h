@@ -2,16 +2,8 @@
 #ifndef TCS_PASS_MERGE_H
 #define TCS_PASS_MERGE_H
 
-#include "pass/source_reader.h"
+#include "pass/segment.h"
 #include "trace/source_list.h"
-
-/* In time order: the next events of a source that belong together. */
-struct segment {
-	size_t events, ranges;
-	uint64_t ticks;
-	bool open; /* its end has not come yet */
-	bool timed; /* there has been a timestamp since tracing last stopped */
-};
 
 /* A source that has not ended. */
 struct lane {
@@ -61,12 +53,6 @@ struct merge {
 	bool side_by_side; /* so many share their windows that the caller's thread decodes them all
 			    */
 };
-
-/* Some hardware gives only zeros. */
-static inline bool tells_time(const struct tcs_event *event)
-{
-	return event->type == TCS_EVENT_TIMESTAMP && event->timestamp.ticks;
-}
 
 void tcsi_merge_init(struct merge *merge, const struct source_list *source_list,
 		     const struct decode_setup *setup);

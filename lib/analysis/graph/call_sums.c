@@ -10,7 +10,7 @@
 
 #include <stdlib.h>
 
-#include "analysis/graph/frames.h"
+#include "analysis/graph/call_totals.h"
 #include "analysis/stacks/matched_calls.h"
 #include "flow/pieces.h"
 #include "util/error.h"
@@ -25,78 +25,6 @@ enum {
 	TAG_LEVEL
 };
 
-struct presence {
-	struct presence_key {
-		uint32_t frame, level;
-	} key;
-	uint32_t depth; /* how often it is on the stack */
-	uint64_t left; /* the thread's instructions at the end of its latest matched call */
-	uint32_t edges; /* a list of those into it, by index plus one */
-};
-
-struct edge {
-	struct edge_key {
-		uint32_t caller; /* a frame; NO_FRAME for a root */
-		uint32_t callee; /* a presence */
-	} key;
-	uint64_t calls; /* those that were matched; the others are added at the end */
-	uint64_t matched_instructions; /* with recursion */
-	uint64_t instructions;
-	/* Those from before the stack was last lost. Later ones may yet prove to be recursion. */
-	uint64_t certain, losses;
-	uint32_t next;
-};
-
-/* One edge that a call or a run goes along. */
-struct link {
-	uint32_t edge, presence;
-	/* Of a run: in this inlined function, without those where it recurs. */
-	uint32_t instructions;
-	uint32_t own; /* and not in any that is inlined into it */
-};
-
-/* The links of what is inlined at a call or in a run. A call's last link leads to its callee. */
-struct chain {
-	uint32_t first, count;
-	uint32_t function; /* the frame of the caller, or of the run */
-	uint64_t amount; /* a call's instructions, or how often the run ran */
-};
-
-struct call {
-	struct call_key {
-		uint64_t site;
-		uint32_t caller, callee; /* routines, by number */
-		uint64_t level;
-	} key;
-	struct chain chain;
-	uint32_t edge, presence; /* as in its last link, which is mostly its only one */
-	uint64_t calls;
-};
-
-struct run {
-	struct run_key {
-		uint64_t identity; /* the list of its ranges; or else the address of its one */
-		uint32_t size, level;
-		uint64_t mapping;
-	} key;
-	struct chain chain;
-};
-
-struct thread_sums {
-	struct table presences, edges, calls, runs;
-	ARRAY(struct link) links;
-	uint64_t losses;
-	/* A root that has returned. It gets a caller if the next root is one. */
-	const struct routine *returned;
-	uint64_t returned_instructions;
-	bool root_was_called;
-};
-
-struct total_edge {
-	struct edge_key key; /* of two frames */
-	uint64_t calls, instructions;
-};
-
 /* What a matched call with some site and callee counts in. */
 struct known_call {
 	uint64_t key;
@@ -106,28 +34,13 @@ struct known_call {
 
 struct collector {
 	struct tcs_call_graph *graph;
-	struct table frames, edges;
+	struct call_totals totals;
 	routine_frames routines;
 	bool failed;
 	/* The index of the last call with a site and callee. A wrong guess costs a look-up. */
 	uint32_t *guesses;
 	struct known_call *known_calls; /* by a hash */
 };
-
-static struct presence *presence_at(const struct thread_sums *sums, uint32_t index)
-{
-	return (struct presence *)(void *)sums->presences.entries + index;
-}
-
-static struct edge *edge_at(const struct thread_sums *sums, uint32_t index)
-{
-	return (struct edge *)(void *)sums->edges.entries + index;
-}
-
-static struct call *call_at(const struct thread_sums *sums, uint32_t index)
-{
-	return (struct call *)(void *)sums->calls.entries + index;
-}
 
 /* Finds the edge's link in a chain that is being made, or adds it. NULL when memory runs out. */
 static struct link *link_of(struct thread_sums *sums, struct chain *chain, uint32_t caller,
@@ -166,7 +79,7 @@ static uint32_t link_scopes(struct collector *collector, struct thread_sums *sum
 
 	for (size_t i = count; i--;) {
 		struct presence_key key = {
-			tcsi_frame_of_scope(&collector->frames, image, scopes[i]), level
+			tcsi_frame_of_scope(&collector->totals.frames, image, scopes[i]), level
 		};
 		struct link *link = link_of(sums, chain, frame, key, instructions);
 		bool recurs = false;
@@ -189,13 +102,13 @@ static bool make_call(struct collector *collector, struct thread *thread, struct
 	const struct tcs_mapping *mapping =
 		caller && caller->has_inlines ? tcsi_mapping_of_site(thread, caller, call->key.site)
 					      : NULL;
-	struct presence_key key = { tcsi_remembered_frame(&collector->frames, &collector->routines,
-							  callee),
+	struct presence_key key = { tcsi_remembered_frame(&collector->totals.frames,
+							  &collector->routines, callee),
 				    (uint32_t)call->key.level };
 	struct thread_sums *sums = thread->data;
-	uint32_t frame =
-		caller ? tcsi_remembered_frame(&collector->frames, &collector->routines, caller)
-		       : NO_FRAME;
+	uint32_t frame = caller ? tcsi_remembered_frame(&collector->totals.frames,
+							&collector->routines, caller)
+				: NO_FRAME;
 	const struct link *last;
 
 	call->chain = (struct chain){ .first = (uint32_t)sums->links.count, .function = frame };
@@ -330,7 +243,7 @@ static bool enter_root(struct collector *collector, struct thread *thread)
 	if (grows && !count_returned(collector, thread, frame->routine))
 		return false;
 	sums->root_was_called = frame_was_called(frame);
-	return tcsi_count_start(&collector->frames, frame);
+	return tcsi_count_start(&collector->totals.frames, frame);
 }
 
 static uint32_t table_level(const struct stack_frame *frame)
@@ -491,8 +404,8 @@ static bool make_run(struct collector *collector, struct thread *thread, struct 
 	struct thread_sums *sums = thread->data;
 
 	entry->chain.first = (uint32_t)sums->links.count;
-	entry->chain.function = tcsi_remembered_frame(&collector->frames, &collector->routines,
-						      thread_top(thread)->routine);
+	entry->chain.function = tcsi_remembered_frame(
+		&collector->totals.frames, &collector->routines, thread_top(thread)->routine);
 	for (unsigned i = 0; i < run->range_count; i++) {
 		struct tcs_range range = run_range(run, i);
 		struct pieces pieces = pieces_of(thread->context, &range);
@@ -529,71 +442,6 @@ static bool count_run(void *data, struct thread *thread, const struct frame_run 
 	return true;
 }
 
-static struct tcs_frame *frame_at(const struct collector *collector, uint32_t index)
-{
-	return &known_frame_at(&collector->frames, index)->frame;
-}
-
-static struct tcs_frame *callee_of(const struct collector *collector,
-				   const struct thread_sums *sums, uint32_t presence)
-{
-	return frame_at(collector, presence_at(sums, presence)->key.frame);
-}
-
-/* A function's own cost is what its calls took, less what it called and what is inlined in it. */
-static void add_own_costs(const struct collector *collector, const struct thread_sums *sums)
-{
-	for (uint32_t i = 0; i < sums->calls.count; i++) {
-		const struct call *call = call_at(sums, i);
-		const struct chain *chain = &call->chain;
-
-		edge_at(sums, call->edge)->calls += call->calls;
-		callee_of(collector, sums, call->presence)->self += chain->amount;
-		if (chain->function != NO_FRAME)
-			frame_at(collector, chain->function)->self -= chain->amount;
-	}
-	for (uint32_t i = 0; i < sums->edges.count; i++) {
-		const struct edge *edge = edge_at(sums, i);
-
-		callee_of(collector, sums, edge->key.callee)->self += edge->matched_instructions;
-		if (edge->key.caller != NO_FRAME)
-			frame_at(collector, edge->key.caller)->self -= edge->matched_instructions;
-	}
-	for (size_t i = 0; i < sums->runs.count; i++) {
-		const struct chain *chain = &((struct run *)table_entry(&sums->runs, i))->chain;
-
-		for (uint32_t j = chain->first; j < chain->first + chain->count; j++) {
-			const struct link *link = &sums->links.items[j];
-
-			callee_of(collector, sums, link->presence)->self +=
-				chain->amount * link->own;
-			frame_at(collector, chain->function)->self -= chain->amount * link->own;
-		}
-	}
-}
-
-static bool add_thread(struct collector *collector, const struct thread_sums *sums)
-{
-	add_own_costs(collector, sums);
-	for (uint32_t i = 0; i < sums->edges.count; i++) {
-		const struct edge *edge = edge_at(sums, i);
-		struct edge_key key = { edge->key.caller,
-					presence_at(sums, edge->key.callee)->key.frame };
-		struct total_edge *total;
-
-		frame_at(collector, key.callee)->calls += edge->calls;
-		frame_at(collector, key.callee)->total += edge->instructions;
-		if (key.caller == NO_FRAME)
-			continue;
-		total = tcsi_table_get(&collector->edges, &key);
-		if (!total)
-			return false;
-		total->calls += edge->calls;
-		total->instructions += edge->instructions;
-	}
-	return true;
-}
-
 static void forget(void *data, struct thread *thread)
 {
 	struct thread_sums *sums = thread->data;
@@ -604,35 +452,13 @@ static void forget(void *data, struct thread *thread)
 	/* Frames are left over only if the pass has failed, and an entry may be half made. */
 	collector->failed |= thread->frames.count || collector->failed ||
 			     (sums->returned && !count_returned(collector, thread, NULL)) ||
-			     !add_thread(collector, sums);
+			     !tcsi_call_totals_add(&collector->totals, sums);
 	tcsi_table_clear(&sums->presences);
 	tcsi_table_clear(&sums->edges);
 	tcsi_table_clear(&sums->calls);
 	tcsi_table_clear(&sums->runs);
 	free(sums->links.items);
 	free(sums);
-}
-
-static bool build(const struct collector *collector)
-{
-	struct tcs_call_graph *graph = collector->graph;
-
-	for (uint32_t i = 0; i < collector->frames.count; i++) {
-		if (!tcsi_call_graph_add_frame(graph, frame_at(collector, i)))
-			return false;
-		graph->instructions += frame_at(collector, i)->self;
-	}
-	for (size_t i = 0; i < collector->edges.count; i++) {
-		const struct total_edge *edge = table_entry(&collector->edges, i);
-
-		if (!ARRAY_PUSH(&graph->edges,
-				(struct graph_edge){ &graph->frames.items[edge->key.caller]->public,
-						     &graph->frames.items[edge->key.callee]->public,
-						     edge->calls, edge->instructions, 0 }))
-			return false;
-	}
-	tcsi_call_graph_sort(graph);
-	return true;
 }
 
 struct tcs_error *tcsi_call_sums_new(struct tcs_decoder *decoder, bool inlines,
@@ -642,8 +468,7 @@ struct tcs_error *tcsi_call_sums_new(struct tcs_decoder *decoder, bool inlines,
 				       .guesses = calloc((size_t)1 << GUESS_BITS, sizeof(uint32_t)),
 				       .known_calls = calloc((size_t)1 << KNOWN_BITS,
 							     sizeof(struct known_call)),
-				       .frames = KNOWN_FRAMES_EMPTY,
-				       .edges = TABLE_OF(struct total_edge, struct edge_key) };
+				       .totals = CALL_TOTALS_EMPTY };
 	struct stack_observer observer = { .data = collector.graph && collector.guesses &&
 								   collector.known_calls
 							   ? &collector
@@ -667,13 +492,14 @@ struct tcs_error *tcsi_call_sums_new(struct tcs_decoder *decoder, bool inlines,
 
 	consumers[0].needs.only_without_cycles = consumers[1].needs.only_with_cycles = true;
 	error = tcsi_pass_run(decoder, consumers, COUNT_OF(consumers));
-	if (!error && (!collector.graph || collector.failed || !build(&collector)))
+	if (!error && (!collector.graph || collector.failed ||
+		       !tcsi_call_totals_write(&collector.totals, collector.graph)))
 		error = tcsi_error_memory();
 	free(collector.guesses);
 	free(collector.known_calls);
 	free(collector.routines.items);
-	tcsi_table_clear(&collector.frames);
-	tcsi_table_clear(&collector.edges);
+	tcsi_table_clear(&collector.totals.frames);
+	tcsi_table_clear(&collector.totals.edges);
 	*result = error ? NULL : with_cycles->frames.count ? with_cycles : collector.graph;
 	if (*result)
 		(*result)->decoder = decoder;

@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "analysis/stacks/balanced_runs.h"
 
-/* Where hardly any path can be matched, as in code with inlined functions, it is tried rarely. */
-#define FEW_EVENTS 4
-#define MOST_UNMATCHED 255
-
 static void use_matches(struct runs_ahead *runs, const struct matches *matches)
 {
 	runs->matches = matches;
@@ -43,16 +39,10 @@ bool tcsi_runs_advance(struct stacks *stacks, const struct tcs_event *event)
 	struct runs_ahead *runs = &stacks->runs;
 
 	if (event >= runs->sought) {
-		const struct tcs_event *next;
-
 		matches_empty(&runs->own);
 		use_matches(runs, &runs->own);
-		next = tcsi_match_calls(&runs->own, stacks->segments->compact, event, runs->end,
-					stacks->observer.ignores_time);
-		runs->unmatched = next - event < FEW_EVENTS
-					  ? MIN(2 * runs->unmatched + 1, MOST_UNMATCHED)
-					  : 0;
-		runs->sought = next + MIN(runs->end - next, 1 + runs->unmatched / FEW_EVENTS);
+		runs->sought = tcsi_match_calls(&runs->own, stacks->segments->compact, event,
+						runs->end, stacks->observer.ignores_time);
 	}
 	while (runs->next < runs->matches->runs.count &&
 	       runs->matches->runs.items[runs->next].first.event < event)

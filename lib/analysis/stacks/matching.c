@@ -14,6 +14,9 @@
 #define MOST_EVENTS 1024
 /* In fewer, most calls are left open or return from before. */
 #define FEWEST_EVENTS 16
+/* A try that takes fewer has failed. */
+#define FAILURE_EVENTS 4
+#define MOST_FAILURES 255
 /* Few ranges without a call take the stack no longer to follow itself. */
 #define FEWEST_RANGES 16
 /* That leaves room for one more path. */
@@ -350,9 +353,10 @@ static void end_tail_calls(struct matcher *matcher, size_t count)
 	}
 }
 
-const struct tcs_event *tcsi_match_calls(struct matches *matches, struct compact_paths *paths,
-					 const struct tcs_event *event, const struct tcs_event *end,
-					 bool passes_timestamps)
+/* Returns the first event that it did not take. */
+static const struct tcs_event *match(struct matches *matches, struct compact_paths *paths,
+				     const struct tcs_event *event, const struct tcs_event *end,
+				     bool passes_timestamps)
 {
 	struct matcher matcher;
 	struct position now = { matcher.list, .calls = 1 };
@@ -382,6 +386,18 @@ const struct tcs_event *tcsi_match_calls(struct matches *matches, struct compact
 	return event + now.next->event;
 }
 
+/* Where hardly any path can be matched, as in code with inlined functions, it is tried rarely. */
+const struct tcs_event *tcsi_match_calls(struct matches *matches, struct compact_paths *paths,
+					 const struct tcs_event *event, const struct tcs_event *end,
+					 bool passes_timestamps)
+{
+	const struct tcs_event *next = match(matches, paths, event, end, passes_timestamps);
+
+	matches->failures =
+		next - event < FAILURE_EVENTS ? MIN(2 * matches->failures + 1, MOST_FAILURES) : 0;
+	return next + MIN(end - next, (next == event) + matches->failures / FAILURE_EVENTS);
+}
+
 static void *preview(const struct previewer *previewer, void *result, const struct tcs_event *event,
 		     size_t count)
 {
@@ -393,12 +409,8 @@ static void *preview(const struct previewer *previewer, void *result, const stru
 		return NULL;
 	matches_empty(matches);
 	pthread_rwlock_rdlock(&paths->lock);
-	while (event < end) {
-		const struct tcs_event *next =
-			tcsi_match_calls(matches, paths, event, end, previewer->passes_timestamps);
-
-		event = next + (next == event);
-	}
+	while (event < end)
+		event = tcsi_match_calls(matches, paths, event, end, previewer->passes_timestamps);
 	pthread_rwlock_unlock(&paths->lock);
 	return matches;
 }

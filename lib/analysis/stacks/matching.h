@@ -27,12 +27,13 @@ struct matches {
 	ARRAY(struct balanced_run) runs; /* in order */
 	ARRAY(struct matched_call) calls;
 	ARRAY(uint64_t) exits; /* one for each call */
+	ptrdiff_t failures; /* grows while matching gets nowhere */
 };
 
 /*
  * Adds the runs in the first events, as far as those are of one context, and are paths in the table
- * or timestamps to pass. Returns the first that it did not take. If memory runs out, it only takes
- * fewer.
+ * or timestamps to pass. Returns a later event, at which to try again. If memory runs out, it only
+ * finds fewer.
  */
 const struct tcs_event *tcsi_match_calls(struct matches *matches, struct compact_paths *paths,
 					 const struct tcs_event *event, const struct tcs_event *end,

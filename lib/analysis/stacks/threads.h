@@ -62,7 +62,6 @@ struct runs_ahead {
 	const struct tcs_event *next_event; /* no run begins before it */
 	const struct tcs_event *sought,
 		*end; /* up to where they were sought, and the batch's end */
-	ptrdiff_t unmatched; /* grows while matching gets nowhere */
 };
 
 struct stacks {
