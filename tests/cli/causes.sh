@@ -152,10 +152,10 @@ cat >daemon.c <<'END'
 static volatile int sum;
 static void walk(int depth) { if (depth) walk(depth - 1); sum++; }
 static void once(int depth) { if (depth) once(depth - 1); sum++; }
-int main(void) { for (int i = 0; i < 9; i++) walk(i == 4 ? 200 : 3); once(900); return 0; }
+int main(void) { for (int i = 0; i < 9; i++) walk(i == 4 ? 200 : 2 * i); once(900); return 0; }
 END
 $a64-gcc -O0 -static daemon.c -o daemon
 rm -r trace
 run "$TRACESIM" -o trace ./daemon
 run csreport trace --elf daemon --explain
-has out '^  \+[0-9,]+ in walk, called 201 times and typically 4$'
+has out '^  \+[0-9,]+ in walk, called 201 times and typically 11$'

@@ -220,6 +220,8 @@ static struct tcs_error *sample(struct tcs_decoder *decoder, const struct latenc
 	error = tcsi_sample_calls(decoder, samples);
 	if (error || samples->lengths.count < 2 || samples->lengths.count == row->public.calls)
 		return error;
+	if (!tcsi_histogram_sort(&samples->lengths))
+		return tcsi_error_memory();
 	/* The row's median is that of all levels of a recursion. */
 	samples->median = tcsi_histogram_rank(&samples->lengths, samples->lengths.count / 2).least;
 	tcsi_call_samples_clear(samples);
