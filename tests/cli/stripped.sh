@@ -52,7 +52,8 @@ for target in "$a64 -fno-asynchronous-unwind-tables -fno-unwind-tables" "$a32 -m
 		"$tools-nm" full | awk "$awk_hex"'
 			NR == FNR { if ($2 ~ /^[Tt]$/) own[$3]; next }
 			$3 in own { printf "0x%x\n", hex($1) - hex($1) % 2 }' symbols - >own
-		run "$TRACESIM" -o trace ./full
+		# Without IDs, a thread that preempts main() would end its stack, by the luck of the run.
+		run "$TRACESIM" --context-ids -o trace ./full
 		costs full >named
 		costs stripped >guessed
 		same named guessed
