@@ -26,7 +26,8 @@ static inline void event_batch_clear(struct event_batch *batch, const struct pre
 
 /*
  * What decoding needs that no two threads can share. Its caches stay warm from chunk to chunk. For
- * events, each thread has one. For counts, each chunk has, since they lie in it until that ends.
+ * events, each thread has one. For counts, each chunk has one, since it holds the chunk's counts
+ * until the chunk ends.
  */
 struct worker {
 	struct worker *next;

@@ -37,7 +37,7 @@ struct scheduler {
 	pthread_mutex_t lock; /* for all below, and for the sources */
 	pthread_cond_t work, progress;
 	struct scheduled_source *sources, *ended_sources;
-	struct worker *workers; /* that no chunk has */
+	struct worker *workers; /* for counts, the idle ones; for events, all */
 	struct worker *readers_worker;
 	struct event_batch *batches; /* that are not in use */
 	size_t later_chunks; /* than their sources' fronts */

@@ -12,7 +12,8 @@
 #include <stdint.h>
 
 #define MOST_MEASURED 2048
-/* So many bytes after the last are read, and so many sizes written, to no effect. */
+/* It reads and writes up to this far beyond `count`. A size depends on the 8 bytes after its own.
+ */
 #define MEASURE_SLACK 64
 
 /* `count` is at most MOST_MEASURED. */

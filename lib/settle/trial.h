@@ -14,7 +14,7 @@ struct trial {
 	uint64_t returns_found, returns_lost; /* of functions that called no other */
 	uint64_t erets; /* that code went on from */
 	uint64_t eret_packets;
-	bool may_have_waited; /* false if no WFI or WFE ran */
+	bool may_have_waited; /* if this is false, no WFI or WFE ran */
 
 	uint64_t next; /* where the code says that execution goes on */
 	uint64_t return_site;

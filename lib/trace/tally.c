@@ -40,7 +40,7 @@ static void count(struct tally *tally, unsigned id, uint64_t bytes)
 size_t tcsi_tally_frames(struct tally *tally, const uint8_t *bytes, size_t at, size_t end)
 {
 	const uint8_t *list[FRAMES_AT_ONCE], *first = bytes + at;
-	size_t counted = 0; /* of the places in all frames, without their last */
+	size_t counted = 0; /* bytes so far, with FRAME_DATA to a frame */
 	unsigned id = tally->id;
 
 	for (size_t stop = at; at == stop && at < end;) {

@@ -9,7 +9,7 @@
 /* Takes the batch's runs from its preview, if it has one. */
 void tcsi_runs_begin_batch(struct stacks *stacks, const struct batch *batch);
 
-/* Finds runs if none were sought at the event, and passes those before it. Returns as below. */
+/* For run_begins_in(): matches more events if need be, and drops the runs before the event. */
 bool tcsi_runs_advance(struct stacks *stacks, const struct tcs_event *event);
 
 /* Whether a run begins in the event. */

@@ -39,7 +39,8 @@ struct compact_path {
 	const struct path *path;
 	const struct tcs_mapping *mapping;
 	uint64_t length; /* what it adds to a point */
-	/* The tail calls that it adds to the open call before it, then its first open calls. */
+	/* Four times 16 bits: how many tail calls it adds to the open call before it, then the
+	 * first three calls that it leaves open. */
 	uint64_t opens;
 	uint32_t first_place, first_routine;
 	uint32_t last_site, last_routine; /* those of the caller, if it ends in a stub */

@@ -126,7 +126,7 @@ static ALWAYS_INLINE bool is_tail_call_at(const struct matched_call *call, size_
 	return call->entry / ONE_CALL == (BY_TAIL_CALL / ONE_CALL | depth);
 }
 
-/* Leaves the open calls to the stack, and the way to the next path too. */
+/* Ends a run at each open call and at the next path, so that the stack follows those itself. */
 static void give_up_open_calls(struct matcher *matcher, struct position now)
 {
 	for (size_t depth = 0; depth <= point_depth(now.point); depth++) {
@@ -324,7 +324,8 @@ static NEVER_INLINE void add_plain_paths(struct matcher *matcher, struct positio
 		size_t top = open_at(matcher, now.point / ONE_CALL) / 8;
 		uint64_t open;
 
-		/* The last time is that of its return. */
+		/* This is written before each path of the open call, and for the last time at its
+		 * return. */
 		exits[top] = now.point;
 		if (UNLIKELY(goes_elsewhere(&calls[top], effect, path)))
 			break;

@@ -106,7 +106,8 @@ const struct path_segment *tcsi_segments_get(struct segments *segments, struct r
 		segments->items = allocate_pages(MOST_SEGMENTS * sizeof(*segments->items));
 	if (!segments->items)
 		return NULL;
-	/* A path gets into the compact table only here, so this one must start over with that. */
+	/* Only new paths go into the compact table, so when that is emptied, all must be new again.
+	 */
 	if ((segments->compact && tcsi_compact_paths_empty_if_full(segments->compact)) ||
 	    segments->count + path->range_count >= MOST_SEGMENTS) {
 		memset(segments->lists, 0, sizeof(segments->lists));

@@ -6,9 +6,9 @@
 
 /*
  * One observer that tells two, so that the stacks are followed once. Each has its own data in a
- * thread. Both have all functions but `calls`, and none is asked for `stray` or `stop`. Only the
- * second may use a frame's tags, and the first's settings hold: it must not ignore time. False when
- * memory runs out.
+ * thread. `calls` is optional, `stray` and `stop` are not passed on, and both must have the other
+ * functions. Only the second may use a frame's tags, and the first's settings hold: it must not
+ * ignore time. False when memory runs out.
  */
 bool tcsi_join_observers(struct stack_observer *first, const struct stack_observer *second);
 

@@ -52,7 +52,7 @@ struct known_routine {
 	struct latency_row *serves; /* the system call of a kernel's function */
 };
 
-/* Matched calls that took as many instructions as one that their row has, and are not in it yet. */
+/* Calls of one routine and length. The first is added to its row at once, the rest in one go. */
 struct repeats {
 	uint64_t key; /* the routine's number, above the instructions; 0 for none */
 	uint64_t calls;
