@@ -81,6 +81,19 @@ AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 
 WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes"
 WARNING_CFLAGS="$WARNING_CFLAGS -Wformat=2 -Wundef -Wcast-qual -Wwrite-strings -Wvla"
+AC_ARG_ENABLE([avx512], [AS_HELP_STRING([--disable-avx512],
+	[leave out the loops for x86-64 processors that have AVX-512])])
+AS_IF([test "$enable_avx512" != no], [
+	AC_MSG_CHECKING([whether loops for AVX-512 can be built])
+	AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <immintrin.h>
+		__attribute__((target("avx512bw,avx512vbmi2,bmi2"))) static void pack(__m512i *bytes)
+		{ *bytes = _mm512_maskz_compress_epi8(_bzhi_u64(5, 3), *bytes); }]],
+		[[static __m512i bytes; if (__builtin_cpu_supports("avx512vbmi2")) pack(&bytes);]])],
+		[enable_avx512=yes], [enable_avx512=no])
+	AC_MSG_RESULT([$enable_avx512])])
+AS_IF([test "$enable_avx512" = yes], [AC_DEFINE([HAVE_AVX512], [1], [The loops for AVX-512 are built.])])
+AM_CONDITIONAL([AVX512], [test "$enable_avx512" = yes])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])

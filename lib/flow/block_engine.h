@@ -4,7 +4,7 @@
 
 #include "flow/counters.h"
 #include "flow/program_counter.h"
-#include "protocol/group_sizes.h"
+#include "protocol/groups.h"
 #include "protocol/packet.h"
 #include "trace/stream.h"
 
@@ -21,10 +21,23 @@ struct block_engine {
 	struct program_counter *pc;
 	struct binding *recent[RECENT_BINDINGS];
 
-	/* Of the groups in a part of the stream, whose bounds count as stream_taken() does. */
-	uint64_t measured_from, measured_to;
-	uint8_t group_sizes[MOST_MEASURED + MEASURE_SLACK];
+	uint64_t groups_from; /* where their starts count from, as stream_taken() gives it */
+	size_t next_group, next_address; /* the loop has passed those before */
+	struct group_list groups;
 };
+
+/* The list of groups is too large to clear at every sync. */
+static inline void block_engine_start(struct block_engine *engine, struct emitter *emitter,
+				      struct counters *counters, const struct etm4_parser *parser,
+				      struct program_counter *pc)
+{
+	engine->emitter = emitter;
+	engine->counters = counters;
+	engine->parser = parser;
+	engine->pc = pc;
+	memset(engine->recent, 0, sizeof(engine->recent));
+	engine->groups.count = 0;
+}
 
 struct binding *tcsi_block_engine_bind(struct block_engine *engine, const struct context *context,
 				       struct binding **recent);

@@ -9,9 +9,9 @@
 #include "image/instructions/isa.h"
 #include "protocol/quick.h"
 
-/* How much trace is taken at once. */
-#define MOST_BYTES 512
-#define BYTES_FOR_RANGES 160
+/* How many groups are made into events at once. */
+#define MOST_GROUPS 128
+#define GROUPS_FOR_RANGES 28
 /* Few enough to stay in the first-level cache. */
 #define EVENT_BATCH 128
 /* Calls that return in another batch take longer to follow. */
@@ -20,7 +20,7 @@
 /* No path begins or ends here. */
 #define NOWHERE UINT32_MAX
 
-_Static_assert(MEASURE_SLACK <= STREAM_SLACK, "groups are measured up to a stream's end");
+_Static_assert(GROUP_SLACK <= STREAM_SLACK, "groups are listed up to a stream's end");
 
 struct loop {
 	struct block_engine *engine;
@@ -37,7 +37,7 @@ struct loop {
 	unsigned shift;
 
 	struct step *step;
-	struct step steps[MOST_STEPS + GROUP_ATOMS + MOST_BYTES];
+	struct step steps[MOST_STEPS + GROUP_ATOMS + MOST_GROUPS];
 };
 
 static void load_table(struct loop *loop)
@@ -212,9 +212,9 @@ static const uint8_t *take_atoms(struct loop *loop, const uint8_t *packets, unsi
 }
 
 /* An address that no indirect branch waits for must be where the code has led. */
-static ALWAYS_INLINE bool is_plain_target(const struct loop *loop, uint32_t at, uint64_t target)
+static ALWAYS_INLINE bool is_plain_target(uint64_t size, uint32_t at, uint64_t target)
 {
-	return target < loop->size && (at >= AFTER_INDIRECT || at == target);
+	return target < size && (at >= AFTER_INDIRECT || at == target);
 }
 
 static void take_address(struct loop *loop, const uint8_t *packet, uint64_t address)
@@ -223,7 +223,7 @@ static void take_address(struct loop *loop, const uint8_t *packet, uint64_t addr
 
 	history_push(loop->history, address);
 	loop->skips_keys = engine->pc->stack.closed = false;
-	if (is_plain_target(loop, loop->at, address - loop->base)) {
+	if (is_plain_target(loop->size, loop->at, address - loop->base)) {
 		loop->at = (uint32_t)(address - loop->base);
 		return;
 	}
@@ -257,28 +257,40 @@ static enum loop_end take_group(struct loop *loop)
 	return size || packets[count] >= ETM4_HEADER_FIRST_ATOM ? LOOP_PAUSED : LOOP_AT_PACKET;
 }
 
-/* Those from the stream's next byte on. Lowers `most` to how many there are. */
-static const uint8_t *group_sizes(const struct loop *loop, size_t *most)
+/* Moves on in the engine's list to the group at the stream's next byte. False if it has none. */
+static bool find_listed_group(struct block_engine *engine, uint64_t taken, size_t size)
+{
+	const struct group_list *list = &engine->groups;
+	uint64_t start = taken - engine->groups_from;
+
+	if (engine->next_group >= list->count || start > list->starts[list->count - 1] ||
+	    list->starts[list->count - 1] >= start + size)
+		return false;
+	for (; list->starts[engine->next_group] < start; engine->next_group++)
+		engine->next_address += list->forms[engine->next_group] != NO_ADDRESS;
+	return list->starts[engine->next_group] == start;
+}
+
+/* False if no group begins at the stream's next byte. */
+static bool list_groups(struct loop *loop, size_t size)
 {
 	struct block_engine *engine = loop->engine;
-	const struct stream *stream = loop->stream;
-	uint64_t taken = stream_taken(stream);
+	uint64_t taken = stream_taken(loop->stream);
 
-	if (taken < engine->measured_from || taken >= engine->measured_to) {
-		size_t count =
-			MIN((size_t)(stream->end - stream->next) - QUICK_LOOKAHEAD, MOST_MEASURED);
-
-		tcsi_measure_groups(stream->next, count, engine->group_sizes);
-		engine->measured_from = taken;
-		engine->measured_to = taken + count;
+	if (*loop->stream->next < ETM4_HEADER_FIRST_ATOM)
+		return false;
+	if (!find_listed_group(engine, taken, size)) {
+		tcsi_list_groups(&engine->groups, loop->stream->next, MIN(size, MOST_GROUP_BYTES),
+				 engine->parser);
+		engine->groups_from = taken;
+		engine->next_group = engine->next_address = 0;
 	}
-	*most = (size_t)MIN(*most, engine->measured_to - taken);
-	return engine->group_sizes + (taken - engine->measured_from);
+	return true;
 }
 
 /*
- * Takes the groups that begin in the next `most` bytes, into `counts` or else into steps. False if
- * it stops early, at something for take_group().
+ * Takes up to `most` of the listed groups, into `counts` or else into steps. False if it stops
+ * early, at something for take_group().
  *
  * Where a path ends is only checked here, and the next address says where to go on. So the
  * processor can run ahead of a look-up that misses the cache.
@@ -286,20 +298,19 @@ static const uint8_t *group_sizes(const struct loop *loop, size_t *most)
 static ALWAYS_INLINE bool take_known_groups(struct loop *loop, size_t most, uint64_t *counts,
 					    bool counting)
 {
-	const struct address_forms *forms = &tcsi_address_forms[loop->engine->parser->aarch64];
-	const uint8_t *sizes = group_sizes(loop, &most), *bytes = loop->stream->next + most;
-	uint64_t addresses[3 + MOST_BYTES], *newest = addresses + 2;
+	struct block_engine *engine = loop->engine;
+	const struct group_list *list = &engine->groups;
+	size_t i = engine->next_group, end = MIN(list->count, i + most), passed = 0;
+	const uint8_t *bytes = loop->stream->next - list->starts[i];
+	const uint64_t *address = list->addresses + 3 + engine->next_address;
+	const uint64_t base = loop->base, size = loop->size;
 	const struct path_slot *slots = loop->slots;
 	struct step *step = loop->step;
-	ptrdiff_t i = -(ptrdiff_t)most;
 	unsigned shift = loop->shift;
 	uint32_t at = loop->at;
 
-	for (int back = 0; back < 3; back++)
-		newest[-back] = loop->history->recent[back];
-	for (sizes += most; i < 0;) {
-		size_t size = sizes[i], packets = measured_atom_packets(size);
-		uint64_t key = packet_key(bytes + i, packets), address;
+	for (; i < end; i++) {
+		uint64_t key = list->keys[i], target;
 		const struct path_slot *slot = &slots[path_hash(at, key, shift)];
 
 		if (UNLIKELY(slot->atoms != key || slot->start != at))
@@ -307,41 +318,42 @@ static ALWAYS_INLINE bool take_known_groups(struct loop *loop, size_t most, uint
 		if (counting)
 			counts[slot->summary.number]++;
 		else
-			*step++ = step_of(slot, bytes + i, 0);
-		if (UNLIKELY(
-			    !read_address_after(bytes + i + packets, forms, newest, -1, &address) ||
-			    !is_plain_target(loop, slot->next, address - loop->base))) {
+			*step++ = step_of(slot, bytes + list->starts[i], 0);
+		if (UNLIKELY(list->forms[i] == NO_ADDRESS)) {
 			at = slot->next;
-			i += (ptrdiff_t)packets;
-			if (bytes[i] < ETM4_HEADER_FIRST_ATOM)
-				break;
 			continue;
 		}
-		*++newest = address;
-		at = (uint32_t)(address - loop->base);
-		i += (ptrdiff_t)measured_bytes(size);
+		target = *address - base;
+		if (UNLIKELY(!is_plain_target(size, slot->next, target))) {
+			at = slot->next;
+			passed = atom_packets(bytes + list->starts[i]);
+			break;
+		}
+		address++;
+		at = (uint32_t)target;
 	}
 	for (int back = 0; back < 3; back++)
-		loop->history->recent[back] = newest[-back];
-	loop->stream->next = bytes + i;
+		loop->history->recent[back] = address[-1 - back];
+	engine->next_group = i;
+	engine->next_address = (size_t)(address - list->addresses) - 3;
+	loop->stream->next = bytes + list->starts[i] + passed;
 	loop->step = step;
 	loop->at = at;
-	return i >= 0;
+	return i == end;
 }
 
-static NEVER_INLINE bool count_known_groups(struct loop *loop, size_t most)
+static NEVER_INLINE bool count_known_groups(struct loop *loop)
 {
 	if (counters_cover(loop->engine->counters, loop->binding))
-		return take_known_groups(loop, MIN(most, MOST_BYTES), loop->binding->counts.items,
-					 true);
+		return take_known_groups(loop, GROUP_ROOM, loop->binding->counts.items, true);
 	loop->engine->emitter->out_of_memory = true;
 	return false;
 }
 
-static NEVER_INLINE bool list_known_groups(struct loop *loop, size_t most)
+static NEVER_INLINE bool list_known_groups(struct loop *loop)
 {
-	size_t batch = loop->engine->emitter->mode == EMIT_PATHS ? MOST_BYTES : BYTES_FOR_RANGES;
-	bool took_all = take_known_groups(loop, MIN(most, batch), NULL, false);
+	size_t most = loop->engine->emitter->mode == EMIT_PATHS ? MOST_GROUPS : GROUPS_FOR_RANGES;
+	bool took_all = take_known_groups(loop, most, NULL, false);
 
 	if (took_all)
 		put_steps(loop);
@@ -371,8 +383,8 @@ enum loop_end tcsi_block_engine_run(struct block_engine *engine, struct etm4_his
 	take_state(&loop);
 	while (end == LOOP_PAUSED && emitter->events.count < full && stream->next < stop) {
 		if (!loop.size || engine->parser->return_stack || loop.skips_keys ||
-		    !(emitter->mode == EMIT_COUNTS ? count_known_groups : list_known_groups)(
-			    &loop, (size_t)(stop - stream->next)))
+		    !list_groups(&loop, (size_t)(stop - stream->next)) ||
+		    !(emitter->mode == EMIT_COUNTS ? count_known_groups : list_known_groups)(&loop))
 			end = take_group(&loop);
 	}
 	if (end != LOOP_ASTRAY)

@@ -14,8 +14,7 @@ static enum run_status start_engine(struct run *run)
 
 	run->pc = (struct program_counter){ .needs_address = true };
 	if (!run->on_opencsd) {
-		run->blocks = (struct block_engine){ run->emitter, run->counters, parser,
-						     .pc = &run->pc };
+		block_engine_start(&run->blocks, run->emitter, run->counters, parser, &run->pc);
 		return RUN_GOING;
 	}
 	if (!run->opencsd)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "protocol/quick.h"
 
+#include "protocol/address_forms.h"
+
 /* Format 6: n + 3 taken branches, then one more with the given outcome. */
 #define RUN(X, n, last) X((n) + 4, ((1U + (last)) << ((n) + 3)) - 1)
 #define RUNS_7(X, n, last)                                                                    \
@@ -32,27 +34,16 @@ const struct atom_tables tcsi_atom_tables = {
 	  BYTES_UP(1) }
 };
 
-/* The payload's bits in `upper` stay in place, those in `middle` move up by one, the rest by two. */
-#define FORM(kept, upper, middle, lower, ...) \
-	{ kept, (upper) | (middle) | (lower), (middle) | (lower), lower, __VA_ARGS__ }
-#define BOTH(...) FORM(__VA_ARGS__), FORM(__VA_ARGS__)
+#define FORM(kept, upper, middle, lower, thumb, size) \
+	{ kept, (upper) | (middle) | (lower), (middle) | (lower), lower, thumb, 0, size }
+#define TWICE(...) FORM(__VA_ARGS__), FORM(__VA_ARGS__)
+#define MATCH(earlier) { UINT64_MAX, 0, 0, 0, 0, earlier, 1 }
 
-#define ABOVE(bits) (UINT64_MAX << (bits))
+#define FORMS(aarch64) { {                                                       \
+	MATCH(0), MATCH(0), MATCH(1), MATCH(1), MATCH(2), MATCH(2),              \
+	[2 * (ETM4_HEADER_SHORT_ADDRESS & 15)] = SHORT_ADDRESS_FORMS(FORM),      \
+	[2 * (ETM4_HEADER_ADDRESS_32 & 15)] = ADDRESS_32_FORMS(TWICE, aarch64),  \
+	[2 * (ETM4_HEADER_ADDRESS_64 & 15)] = ADDRESS_64_FORMS(TWICE) } }
 
-/* Each form for A64 and A32 is followed by that for T32. */
-#define FORMS(kept_by_32_bits) { {                                                              \
-	BOTH(UINT64_MAX, 0, 0, 0, 0, 0, 1),                                                     \
-	BOTH(UINT64_MAX, 0, 0, 0, 0, 1, 1),                                                     \
-	BOTH(UINT64_MAX, 0, 0, 0, 0, 2, 1),                                                     \
-	[2 * (ETM4_HEADER_SHORT_ADDRESS & 15)] =                                                \
-	FORM(ABOVE(9), 0, 0, 0x7f, 0, 0, 2), FORM(ABOVE(17), 0, 0xff00, 0x7f, 0, 0, 3),         \
-	FORM(ABOVE(8), 0, 0x7f, 0, 1, 0, 2), FORM(ABOVE(16), 0xff00, 0x7f, 0, 1, 0, 3),         \
-	[2 * (ETM4_HEADER_ADDRESS_32 & 15)] =                                                   \
-	BOTH(kept_by_32_bits, 0xffff0000, 0x7f00, 0x7f, 0, 0, 5),                               \
-	BOTH(kept_by_32_bits, 0xffffff00, 0x7f, 0, 1, 0, 5),                                    \
-	[2 * (ETM4_HEADER_ADDRESS_64 & 15)] =                                                   \
-	BOTH(0, ABOVE(16), 0x7f00, 0x7f, 0, 0, 9),                                              \
-	BOTH(0, ABOVE(8), 0x7f, 0, 1, 0, 9) } }
-
-const struct address_forms tcsi_address_forms[2] = { FORMS(0), FORMS(ABOVE(32)) };
+const struct address_forms tcsi_address_forms[2] = { FORMS(false), FORMS(true) };
 /* clang-format on */

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "trace/frames_avx512.h"
+#include "util/avx512.h"
 #include "util/hints.h"
 
 #define ALL_IDS TRACE_ID_COUNT
@@ -121,7 +123,9 @@ static void take_unformatted(struct deformatted *result, const uint8_t *raw, uns
 void tcsi_deformat(struct deformatted *output, const struct frame_index *index,
 		   const struct window *window, const uint8_t *raw, unsigned id)
 {
-	if (index->framing == TCS_FRAMING_FRAMES)
+	if (index->framing == TCS_FRAMING_FRAMES && has_avx512())
+		tcsi_take_frames_avx512(output, window, raw, (uint8_t)id);
+	else if (index->framing == TCS_FRAMING_FRAMES)
 		take_frames(output, window, raw, (uint8_t)id);
 	else if (index->framing == TCS_FRAMING_NONE)
 		take_unformatted(output, raw, window->size);

@@ -4,7 +4,9 @@
 
 #include "trace/index.h"
 
-/* Both arrays need room for FRAME_SIZE more than the window has. */
+#define DEFORMAT_SLACK 64
+
+/* Both arrays need room for DEFORMAT_SLACK more than the window has; for all IDs, FRAME_SIZE. */
 struct deformatted {
 	uint8_t *bytes;
 	uint16_t *positions; /* of each in the window */

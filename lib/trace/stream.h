@@ -2,12 +2,12 @@
 #ifndef TCS_TRACE_STREAM_H
 #define TCS_TRACE_STREAM_H
 
-#include "trace/index.h"
+#include "trace/deformat.h"
 
 /* The most that a reader may ask to see at once. */
 #define STREAM_LOOKAHEAD 512
 /* Vectors may read and write this far beyond the last byte. */
-#define STREAM_SLACK 64
+#define STREAM_SLACK 128
 
 /*
  * The bytes of one trace ID, a window at a time. They come in stretches, with a boundary between
@@ -30,7 +30,7 @@ struct stream {
 	uint64_t end_offset;
 	size_t carried; /* bytes at the front of `data` that come from earlier windows */
 	uint64_t carried_offsets[STREAM_LOOKAHEAD];
-	uint16_t positions[WINDOW_SIZE + FRAME_SIZE];
+	uint16_t positions[WINDOW_SIZE + DEFORMAT_SLACK];
 	uint8_t data[STREAM_LOOKAHEAD + WINDOW_SIZE + STREAM_SLACK];
 	uint8_t raw[WINDOW_SIZE];
 };

@@ -14,6 +14,12 @@ struct tally {
 	uint8_t id; /* the current one */
 };
 
+static inline void tally_add(struct tally *tally, unsigned id, uint64_t bytes)
+{
+	tally->bytes[id] += bytes;
+	tally->ids[id / 64] |= (uint64_t)(bytes != 0) << id % 64;
+}
+
 /* Stops at a frame of zeros, or one with an ID that is not known. Returns where. */
 size_t tcsi_tally_frames(struct tally *tally, const uint8_t *bytes, size_t at, size_t end);
 

@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: BSD-3-Clause
-#include "protocol/group_sizes.h"
+#include "protocol/groups.h"
 
 #include <string.h>
 
 #include "protocol/quick.h"
+#include "util/avx512.h"
 
+/* A size has a group's packets of atoms times this, plus its bytes if it has an address. */
+#define PACKET 32
 /* What a packet of atoms adds to a size. */
-#define ATOMS (32 + 1)
+#define ATOMS (PACKET + 1)
+/* Few enough that little is lost when another packet ends the list. */
+#define MEASURED 256
 
 /* The compiler makes SSE2 or NEON of these, or else plain code. */
 typedef uint8_t bytes_16 __attribute__((vector_size(16)));
@@ -54,7 +59,11 @@ static ALWAYS_INLINE void extend(uint8_t *sizes, size_t count, uint8_t packets)
 	}
 }
 
-void tcsi_measure_groups(const uint8_t *bytes, size_t count, uint8_t *sizes)
+/*
+ * A packet cannot be read until the size of the one before it is known, and that wait would limit
+ * the loop. So the size of a group is worked out for every byte, as if one began there.
+ */
+static void measure(const uint8_t *bytes, size_t count, uint8_t *sizes)
 {
 	for (size_t i = 0; i < count + 2 * sizeof(bytes_16); i += sizeof(bytes_16)) {
 		bytes_16 own = packet_sizes(bytes + i);
@@ -64,4 +73,47 @@ void tcsi_measure_groups(const uint8_t *bytes, size_t count, uint8_t *sizes)
 	extend(sizes, count + 6, 1);
 	extend(sizes, count + 4, 2);
 	extend(sizes, count, 4);
+}
+
+void tcsi_list_groups_portably(struct group_list *list, const uint8_t *bytes, size_t size,
+			       bool aarch64)
+{
+	const struct address_forms *forms = &tcsi_address_forms[aarch64];
+	uint64_t *newest = list->addresses + 2;
+	size_t at = 0, count = 0;
+
+	while (at < size && bytes[at] >= ETM4_HEADER_FIRST_ATOM) {
+		size_t from = at, to = MIN(size, at + MEASURED);
+		uint8_t sizes[MEASURED + 4 * sizeof(bytes_16)];
+
+		measure(bytes + from, to - from, sizes);
+		for (; at < to && sizes[at - from] >= PACKET; count++) {
+			size_t measured = sizes[at - from], packets = measured / PACKET;
+
+			list->starts[count] = (uint16_t)at;
+			list->keys[count] = packet_key(bytes + at, packets);
+			if (UNLIKELY(!read_address_after(bytes + at + packets, forms, newest, -1,
+							 newest + 1))) {
+				list->forms[count] = NO_ADDRESS;
+				at += packets;
+				continue;
+			}
+			list->forms[count] = 0;
+			newest++;
+			at += measured % PACKET;
+		}
+	}
+	list->starts[count] = (uint16_t)at;
+	list->count = count;
+}
+
+void tcsi_list_groups(struct group_list *list, const uint8_t *bytes, size_t size,
+		      const struct etm4_parser *parser)
+{
+	for (int back = 0; back < 3; back++)
+		list->addresses[2 - back] = parser->history.recent[back];
+	if (has_avx512())
+		tcsi_list_groups_avx512(list, bytes, size, parser->aarch64);
+	else
+		tcsi_list_groups_portably(list, bytes, size, parser->aarch64);
 }
