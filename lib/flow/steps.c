@@ -2,6 +2,7 @@
 #include "flow/steps.h"
 
 #include "protocol/quick.h"
+#include "util/avx512.h"
 
 #define RANGES_AT_ONCE 8
 #define LISTED_RANGES 256
@@ -184,6 +185,10 @@ static void write_ranges(struct tcs_event *event, const struct binding *binding,
 {
 	struct range_list list;
 
+	if (has_avx512() && first_byte(step, stream) >= stream->carried) {
+		tcsi_write_ranges_avx512(event, binding, stream, step, end);
+		return;
+	}
 	while (step < end) {
 		size_t count = 0;
 

@@ -30,4 +30,9 @@ bool tcsi_steps_report(struct emitter *emitter, const struct binding *binding,
 		       const struct stream *stream, const struct step *step,
 		       const struct step *end);
 
+/* Writes the ranges of steps whose packets are in the stream's window, from their compact form. */
+void tcsi_write_ranges_avx512(struct tcs_event *event, const struct binding *binding,
+			      const struct stream *stream, const struct step *step,
+			      const struct step *end);
+
 #endif
