@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "flow/clock.h"
 
+#include "protocol/quick.h"
+
 #define NANOSECONDS UINT64_C(1000000000)
 
 bool tcsi_clock_recorded(const struct source *source, uint64_t ticks, uint64_t *time)
@@ -31,6 +33,7 @@ void tcsi_clock_look_ahead(const struct source *source, const struct etm4_parser
 	uint64_t time;
 
 	for (size_t at = 0; at < size; at += packet.size) {
+		at = (size_t)(skip_groups(bytes + at, bytes + size) - bytes);
 		tcsi_etm4_parse(&ahead, bytes + at, size - at, &packet);
 		if (etm4_loses_sync(packet.kind))
 			return;

@@ -11,9 +11,9 @@
 
 /* How many groups are made into events at once. */
 #define MOST_GROUPS 128
-#define GROUPS_FOR_RANGES 28
+#define GROUPS_FOR_RANGES 48
 /* Few enough to stay in the first-level cache. */
-#define EVENT_BATCH 128
+#define EVENT_BATCH 256
 /* Calls that return in another batch take longer to follow. */
 #define PATH_BATCH 850
 #define MOST_STEPS 128

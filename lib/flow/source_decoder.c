@@ -5,6 +5,10 @@
 #include <string.h>
 
 #include "protocol/packet.h"
+#include "util/pages.h"
+
+/* The queue seldom grows beyond this. */
+#define USUAL_EVENTS 1536
 
 struct tcs_error *tcsi_source_decoder_take_error(struct source_decoder *decoder)
 {
@@ -64,6 +68,11 @@ struct tcs_error *tcsi_source_decoder_new(const struct source *source,
 
 	if (!decoder)
 		return tcsi_error_memory();
+	/* An event fills a cache line, and is written faster if it does not lie in two. */
+	if (setup->mode != EMIT_COUNTS)
+		decoder->emitter.events.items =
+			aligned_alloc(CACHE_LINE, USUAL_EVENTS * sizeof(struct tcs_event));
+	decoder->emitter.events.capacity = decoder->emitter.events.items ? USUAL_EVENTS : 0;
 	decoder->run.source = source;
 	decoder->run.stream = tcsi_stream_new(source->index, source->stream_id);
 	error = decoder->run.stream ? tcsi_source_decoder_rewind(decoder, setup)

@@ -162,6 +162,19 @@ static ALWAYS_INLINE const uint8_t *after_address(const uint8_t *bytes)
 	       (short_forms >> form & (load64(bytes + 1) >> end & 1));
 }
 
+/* Passes over atoms and plain addresses, but stops before the last few bytes. */
+static inline const uint8_t *skip_groups(const uint8_t *bytes, const uint8_t *end)
+{
+	for (const uint8_t *next; end - bytes > QUICK_LOOKAHEAD; bytes = next) {
+		unsigned atoms = atom_packets(bytes);
+
+		next = is_plain_address(bytes[atoms]) ? after_address(bytes) : bytes + atoms;
+		if (next == bytes)
+			break;
+	}
+	return bytes;
+}
+
 static inline unsigned read_plain_address(const uint8_t *bytes, const struct etm4_parser *parser,
 					  uint64_t *address)
 {
