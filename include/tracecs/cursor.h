@@ -21,7 +21,7 @@ extern "C" {
 struct tcs_cursor;
 
 /*
- * Makes the decoder's pass, on one thread, to index the trace, and leaves the cursor at its start.
+ * Makes the decoder's pass to index the trace, and leaves the cursor at its start.
  * The decoder's health and notes are then those of the whole trace. The decoder may have no bounds.
  */
 struct tcs_error *tcs_cursor_new(struct tcs_decoder *decoder, struct tcs_cursor **result);

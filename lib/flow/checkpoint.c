@@ -113,5 +113,6 @@ bool tcsi_checkpoint_find(struct source_decoder *decoder, size_t window,
 	} while (!has_caught_up(decoder) || !tcsi_checkpoint_take(decoder, checkpoint));
 	decoder->progress = progress;
 	drop_results(decoder);
+	tcsi_source_decoder_start_here(decoder);
 	return true;
 }

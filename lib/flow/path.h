@@ -102,6 +102,16 @@ static inline bool event_runs_code(const struct tcs_event *event)
 	return event->type == TCS_EVENT_RANGE || event->type == EVENT_PATH;
 }
 
+/* How many events these would be if each range of a path had its own. */
+static inline uint64_t single_events(const struct tcs_event *events, size_t count)
+{
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < count; i++)
+		sum += events[i].type == EVENT_PATH ? events[i].range.last_size : 1;
+	return sum;
+}
+
 /* One of the ranges of a path's event, with the offset of the first. */
 static inline struct tcs_event path_range_event(const struct tcs_event *event,
 						const struct path_range *range)

@@ -53,7 +53,8 @@ struct tcs_error *tcsi_source_decoder_rewind(struct source_decoder *decoder,
 		.keeps_positions = setup->keeps_positions,
 		.recent = { decoder->recent.items, 0, decoder->recent.capacity },
 	};
-	if (setup->keeps_positions && !ARRAY_PUSH(&decoder->recent, (struct source_position){ 0 }))
+	if (setup->keeps_positions &&
+	    !ARRAY_PUSH(&decoder->recent, (struct recent_checkpoint){ 0 }))
 		return tcsi_error_memory();
 	tcsi_emit_restart(&decoder->emitter, false);
 	return tcsi_source_decoder_take_error(decoder);
@@ -271,24 +272,37 @@ static void drop_taken(struct source_decoder *decoder)
 /* Of the recent checkpoints, only the last before the events that are still to be taken matters. */
 static void drop_old_checkpoints(struct source_decoder *decoder)
 {
-	struct source_position *recent = decoder->recent.items;
+	struct recent_checkpoint *recent = decoder->recent.items;
 	size_t old = 0;
 
 	while (old + 1 < decoder->recent.count &&
-	       recent[old + 1].events <= decoder->dropped + decoder->taken)
+	       recent[old + 1].queued <= decoder->dropped + decoder->taken)
 		old++;
 	decoder->recent.count -= old;
 	memmove(recent, recent + old, decoder->recent.count * sizeof(*recent));
 }
 
+static uint64_t single_events_made(const struct source_decoder *decoder)
+{
+	return decoder->dropped + decoder->emitter.events.count + decoder->emitter.events_saved;
+}
+
 static void keep_checkpoint(struct source_decoder *decoder)
 {
-	struct source_position position = { .events = decoder->dropped +
+	struct recent_checkpoint recent = { .position.events = single_events_made(decoder),
+					    .queued = decoder->dropped +
 						      decoder->emitter.events.count };
 
 	drop_old_checkpoints(decoder);
-	if (tcsi_checkpoint_take(decoder, &position.checkpoint))
-		decoder->emitter.out_of_memory |= !ARRAY_PUSH(&decoder->recent, position);
+	if (tcsi_checkpoint_take(decoder, &recent.position.checkpoint))
+		decoder->emitter.out_of_memory |= !ARRAY_PUSH(&decoder->recent, recent);
+}
+
+void tcsi_source_decoder_start_here(struct source_decoder *decoder)
+{
+	decoder->recent.count = 0;
+	if (decoder->keeps_positions)
+		keep_checkpoint(decoder);
 }
 
 static void step_itm(struct source_decoder *decoder)
@@ -329,12 +343,18 @@ struct tcs_error *tcsi_source_decoder_step(struct source_decoder *decoder)
 	return tcsi_source_decoder_take_error(decoder);
 }
 
-const struct source_position *tcsi_source_decoder_tell(struct source_decoder *decoder)
+struct source_position tcsi_source_decoder_tell(struct source_decoder *decoder)
 {
+	const struct event_list *events = &decoder->emitter.events;
+	struct source_position position;
+
 	drop_old_checkpoints(decoder);
-	decoder->told = decoder->recent.items[0];
-	decoder->told.events = decoder->dropped + decoder->taken - decoder->told.events;
-	return &decoder->told;
+	position = decoder->recent.items[0].position;
+	position.events = single_events_made(decoder) - position.events;
+	if (decoder->taken < events->count)
+		position.events -= single_events(events->items + decoder->taken,
+						 events->count - decoder->taken);
+	return position;
 }
 
 struct tcs_error *tcsi_source_decoder_seek(struct source_decoder *decoder,

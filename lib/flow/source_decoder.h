@@ -23,7 +23,12 @@ struct decode_setup {
 /* A place between two events of a source. */
 struct source_position {
 	struct checkpoint checkpoint; /* without a fragment, it stands for the source's start */
-	uint64_t events; /* from there */
+	uint64_t events; /* from there, as single_events() counts them */
+};
+
+struct recent_checkpoint {
+	struct source_position position; /* with the events before it */
+	uint64_t queued; /* the same, as the queue counts them */
 };
 
 /* The way to the next synchronisation point, which is reported as a gap once it is known. */
@@ -49,9 +54,7 @@ struct source_decoder {
 	bool starved; /* the last look for events came to the end of what a stream has so far */
 	bool at_checkpoint;
 	bool keeps_positions;
-	ARRAY(struct source_position)
-	recent; /* checkpoints, each with the number of events before it */
-	struct source_position told;
+	ARRAY(struct recent_checkpoint) recent;
 };
 
 /* A decoder at the start of the source. */
@@ -83,10 +86,13 @@ static inline void source_decoder_take(struct source_decoder *decoder, size_t co
 	decoder->taken += count;
 }
 
-/* The place after the events that have been taken. It is valid until the next call. */
-const struct source_position *tcsi_source_decoder_tell(struct source_decoder *decoder);
+/* The place after the events that have been taken. */
+struct source_position tcsi_source_decoder_tell(struct source_decoder *decoder);
 
-/* For a new decoder. */
+/* For one that has just come to a checkpoint, and has no events: makes that its start. */
+void tcsi_source_decoder_start_here(struct source_decoder *decoder);
+
+/* For a new decoder that gives each range its own event. */
 struct tcs_error *tcsi_source_decoder_seek(struct source_decoder *decoder,
 					   const struct source_position *position);
 

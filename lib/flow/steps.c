@@ -205,7 +205,7 @@ bool tcsi_steps_report(struct emitter *emitter, const struct binding *binding,
 	struct event_list *events = &emitter->events;
 	bool whole = emitter->mode == EMIT_PATHS;
 	size_t count = whole ? (size_t)(end - step) : fetch_compact(binding->table, step, end);
-	uint64_t instructions = 0;
+	uint64_t instructions = 0, ranges = 0;
 
 	if (!count || !ARRAY_RESERVE(events, count))
 		return false;
@@ -213,8 +213,11 @@ bool tcsi_steps_report(struct emitter *emitter, const struct binding *binding,
 					     end);
 	events->count += count;
 	emitter->last_ranges += whole ? 0 : count;
-	for (; binding->context->selected && step < end; step++)
+	for (; step < end; step++) {
 		instructions += instructions_of(step);
-	emitter->diagnostics->instructions += instructions;
+		ranges += step->summary.range_count;
+	}
+	emitter->events_saved += ranges - count;
+	emitter->diagnostics->instructions += binding->context->selected ? instructions : 0;
 	return true;
 }

@@ -64,6 +64,8 @@ bool tcsi_chunk_run(struct chunk *chunk, struct worker *worker, const struct tur
 	size_t window = decoder->run.stream->window;
 
 	tcsi_source_decoder_move(decoder, &worker->contexts, &worker->counters);
+	if (decoder->keeps_positions)
+		batch->start = tcsi_source_decoder_tell(decoder);
 	while (!chunk->error && !decoder->ended && !is_at_limit(decoder, turn)) {
 		size_t ready = emitter_ready(emitter);
 
@@ -82,6 +84,7 @@ bool tcsi_chunk_run(struct chunk *chunk, struct worker *worker, const struct tur
 
 		batch->events = emitter->events;
 		batch->fragment = decoder->run.stream->fragment;
+		decoder->dropped += batch->events.count;
 		emitter->events = empty;
 	}
 	return is_at_limit(decoder, turn);

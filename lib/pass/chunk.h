@@ -15,6 +15,7 @@ struct event_batch {
 	struct event_list events;
 	const struct fragment *fragment;
 	void *preview;
+	struct source_position start; /* if its decoder keeps positions */
 };
 
 static inline void event_batch_clear(struct event_batch *batch, const struct previewer *previewer)

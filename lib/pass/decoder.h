@@ -78,7 +78,4 @@ struct tcs_error *tcsi_pass_begin(struct tcs_decoder *decoder, bool counting);
 /* Runs the merge to its end, into the count table. */
 struct tcs_error *tcsi_pass_count(struct tcs_decoder *decoder);
 
-/* Ends a pass that is no longer wanted, and its threads. */
-void tcsi_pass_give_up(struct tcs_decoder *decoder);
-
 #endif

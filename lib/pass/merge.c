@@ -166,7 +166,9 @@ static struct tcs_error *open_reader(struct merge *merge, struct source_reader *
 {
 	const struct source *source = source_at(merge, index);
 
-	*reader = (struct source_reader){ .source = source, .diagnostics = DIAGNOSTICS_EMPTY };
+	*reader = (struct source_reader){ .source = source,
+					  .keeps_positions = setup.keeps_positions,
+					  .diagnostics = DIAGNOSTICS_EMPTY };
 	setup.diagnostics = &reader->diagnostics;
 	if (is_decoded_ahead(merge, index))
 		return schedule(merge, reader, &setup);
@@ -413,9 +415,8 @@ static bool joins_batches(const struct merge *merge, const struct lane *lane)
 }
 
 /* The lane's segment; and if batches are joined, those after it that come before `second`. */
-static struct tcs_error *take_segments(const struct merge *merge, struct lane *lane,
-				       struct rank second, const struct tcs_event **events,
-				       size_t *count)
+static struct tcs_error *take_segments(struct merge *merge, struct lane *lane, struct rank second,
+				       const struct tcs_event **events, size_t *count)
 {
 	struct segment *segment = &lane->segment;
 	size_t taken = 0, ready;
@@ -424,6 +425,8 @@ static struct tcs_error *take_segments(const struct merge *merge, struct lane *l
 	while (!error && segment->events &&
 	       (!taken ||
 		comes_before((struct rank){ segment->ticks, (*events)[taken].offset }, second))) {
+		merge->cut_by_length |= segment_is_cut_by_length(segment) &&
+					(segment->ticks || merge->lanes.count > 1);
 		taken += segment->events;
 		segment->events = segment->ranges = 0;
 		if (!joins_batches(merge, lane) || taken >= LONG_BATCH)

@@ -42,6 +42,7 @@ struct merge {
 	struct scheduler *scheduler;
 	ARRAY(struct source_decoder *) kept; /* by source */
 	uint64_t ticks; /* the time of the latest batch; 0 if unknown */
+	bool cut_by_length; /* a segment was, where that can show in the order or the times */
 	const void *preview; /* likewise; NULL if it has none */
 
 	/* Of the sources that are being merged, which end before `next_source`. */

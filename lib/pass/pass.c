@@ -105,8 +105,8 @@ static void begin_merge(struct tcs_decoder *decoder, bool counting)
 	merge->division = &decoder->division;
 	merge->previewer = decoder->previewer;
 	/* Threads would read on past the end of a part, and what they met there would show. */
-	merge->threads = decoder->selection.bounds[TCS_BOUND_TO].given || decoder->seekable ||
-					 live || capture_supplies_code(decoder->trace.capture)
+	merge->threads = decoder->selection.bounds[TCS_BOUND_TO].given || live ||
+					 capture_supplies_code(decoder->trace.capture)
 				 ? 1
 				 : decoder->trace.threads;
 }

@@ -18,7 +18,7 @@ struct pass_position {
 	struct lane_position lanes[];
 };
 
-struct tcs_error *tcsi_pass_begin_seekable(struct tcs_decoder *decoder)
+struct tcs_error *tcsi_pass_begin_seekable(struct tcs_decoder *decoder, struct previewer previewer)
 {
 	struct tcs_error *error = tcsi_refuse_if_begun(decoder);
 
@@ -28,8 +28,29 @@ struct tcs_error *tcsi_pass_begin_seekable(struct tcs_decoder *decoder)
 			"a cursor goes over all of the trace; remove the bounds, and seek instead");
 	if (error)
 		return error;
-	decoder->needs.times = decoder->seekable = true;
-	return tcsi_pass_begin(decoder, false);
+	decoder->needs.times = decoder->needs.takes_paths = decoder->seekable = true;
+	decoder->previewer = previewer;
+	error = tcsi_pass_begin(decoder, false);
+	decoder->previewer = (struct previewer){ 0 };
+	return error;
+}
+
+bool tcsi_pass_paths_are_in_order(const struct tcs_decoder *decoder)
+{
+	return !decoder->merge.takes_paths || !decoder->merge.cut_by_length;
+}
+
+/* The reader has the events of its segment at hand, so the peek cannot fail. */
+static struct lane_position tell_lane(const struct merge *merge, const struct lane *lane)
+{
+	struct lane_position saved = { (size_t)(lane->reader - merge->readers.items) / 2,
+				       tcsi_source_reader_tell(lane->reader), lane->segment };
+	const struct tcs_event *events;
+	size_t count;
+
+	tcs_error_free(tcsi_source_reader_peek(lane->reader, 0, &events, &count));
+	saved.segment.events = (size_t)single_events(events, MIN(count, lane->segment.events));
+	return saved;
 }
 
 struct pass_position *tcsi_pass_tell(const struct tcs_decoder *decoder)
@@ -42,14 +63,8 @@ struct pass_position *tcsi_pass_tell(const struct tcs_decoder *decoder)
 		return NULL;
 	*position = (struct pass_position){ merge->next_source, merge->source_count, merge->by_time,
 					    merge->lanes.count };
-	for (size_t i = 0; i < merge->lanes.count; i++) {
-		const struct lane *lane = &merge->lanes.items[i];
-
-		position->lanes[i] =
-			(struct lane_position){ (size_t)(lane->reader - merge->readers.items) / 2,
-						*tcsi_source_decoder_tell(lane->reader->decoder),
-						lane->segment };
-	}
+	for (size_t i = 0; i < merge->lanes.count; i++)
+		position->lanes[i] = tell_lane(merge, &merge->lanes.items[i]);
 	return position;
 }
 
@@ -79,6 +94,8 @@ struct tcs_error *tcsi_pass_seek(struct tcs_decoder *decoder, const struct pass_
 	merge->setup.diagnostics = NULL;
 	merge->setup.progress = NULL;
 	merge->setup.keeps_positions = tells;
+	merge->takes_paths &= tells && !merge->cut_by_length;
+	merge->threads = 1;
 	merge->verify = false;
 	error = tcsi_merge_stop(merge);
 	merge->next_source = position->next_source;

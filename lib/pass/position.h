@@ -8,16 +8,21 @@
 
 struct pass_position;
 
-/* Begins such a pass. It uses one thread, and takes no bounds. */
-struct tcs_error *tcsi_pass_begin_seekable(struct tcs_decoder *decoder);
+/* Begins such a pass. It takes no bounds. Until the first seek it uses threads, and gives paths. */
+struct tcs_error *tcsi_pass_begin_seekable(struct tcs_decoder *decoder, struct previewer previewer);
+
+/* Whether the paths so far came in the order, and with the times, that their ranges would have. */
+bool tcsi_pass_paths_are_in_order(const struct tcs_decoder *decoder);
 
 struct tcs_error *tcsi_pass_next(struct tcs_decoder *decoder, struct batch *batch);
 
 /* Until the pass has first ended. The caller frees the result; NULL when memory runs out. */
 struct pass_position *tcsi_pass_tell(const struct tcs_decoder *decoder);
 
-/* From then on. The health and the notes stay those of the whole pass. `tells`: for
- * tcsi_pass_tell(). */
+/*
+ * From then on. The health and the notes stay those of the whole pass. With `tells`,
+ * tcsi_pass_tell() works again, and there are paths for as long as they are in order.
+ */
 struct tcs_error *tcsi_pass_seek(struct tcs_decoder *decoder, const struct pass_position *position,
 				 bool tells);
 

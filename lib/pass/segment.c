@@ -3,9 +3,6 @@
 
 #include "image/instructions/isa.h"
 
-/* About the most ranges to hold while waiting for the timestamp that follows them. */
-#define LONGEST_SEGMENT 262144
-
 static bool stops_tracing(const struct tcs_event *event)
 {
 	return event->type == TCS_EVENT_GAP && event->gap.reason != TCS_GAP_MISSING_CODE &&

@@ -4,6 +4,9 @@
 
 #include "pass/source_reader.h"
 
+/* About the most ranges to hold while waiting for the timestamp that follows them. */
+#define LONGEST_SEGMENT 262144
+
 /* In time order: the next events of a source that belong together. */
 struct segment {
 	size_t events, ranges;
@@ -11,6 +14,13 @@ struct segment {
 	bool open; /* its end has not come yet */
 	bool timed; /* there has been a timestamp since tracing last stopped */
 };
+
+/* Whether it found no indirect branch to end at. Then paths and single ranges end it differently.
+ */
+static inline bool segment_is_cut_by_length(const struct segment *segment)
+{
+	return segment->ranges >= 2 * (size_t)LONGEST_SEGMENT;
+}
 
 /* Some hardware gives only zeros. */
 static inline bool tells_time(const struct tcs_event *event)

@@ -33,12 +33,35 @@ static bool gather(struct source_reader *reader, const struct tcs_event *events,
 	return true;
 }
 
+static struct source_position position_after(struct source_position start,
+					     const struct tcs_event *events, size_t count)
+{
+	start.events += single_events(events, count);
+	return start;
+}
+
+/* The latest batch has the nearest checkpoint, unless events from before it are left. */
+struct source_position tcsi_source_reader_tell(const struct source_reader *reader)
+{
+	const struct event_list *batch = &reader->batch.events;
+
+	if (reader->decoder)
+		return tcsi_source_decoder_tell(reader->decoder);
+	if (reader->left <= batch->count && batch->count)
+		return position_after(reader->batch.start, batch->items,
+				      batch->count - reader->left);
+	return position_after(reader->gathered_start, reader->gathered.items,
+			      reader->gathered.count - reader->left);
+}
+
 /* Adds the next batch to the events that are left. */
 static struct tcs_error *extend(struct source_reader *reader, bool *ended)
 {
 	const struct event_list *batch = &reader->batch.events;
 	struct tcs_error *error;
 
+	if (reader->keeps_positions && reader->left)
+		reader->gathered_start = tcsi_source_reader_tell(reader);
 	reader->gathered.count = 0;
 	if (reader->left && !gather(reader, reader->next, reader->left))
 		return tcsi_error_memory();

@@ -13,6 +13,8 @@ struct source_reader {
 	struct event_list gathered; /* from several batches; kept apart, since it can grow large */
 	const struct tcs_event *next; /* in one of those two */
 	size_t left;
+	bool keeps_positions;
+	struct source_position gathered_start; /* that of the first of those */
 	struct diagnostics diagnostics; /* whole once it is closed */
 };
 
@@ -23,6 +25,9 @@ struct source_decoder *tcsi_source_reader_close(struct source_reader *reader,
 /* As tcsi_source_decoder_peek(). */
 struct tcs_error *tcsi_source_reader_peek(struct source_reader *reader, size_t wanted,
 					  const struct tcs_event **events, size_t *count);
+
+/* As tcsi_source_decoder_tell(). */
+struct source_position tcsi_source_reader_tell(const struct source_reader *reader);
 
 static inline void source_reader_take(struct source_reader *reader, size_t count)
 {

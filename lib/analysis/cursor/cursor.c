@@ -98,7 +98,7 @@ static struct tcs_error *index_from_start(struct tcs_cursor *cursor, uint64_t sp
 		}
 		if (cursor->watcher.visit)
 			cursor->watcher.visit(cursor->watcher.data, &batch);
-		last->events += batch.count;
+		last->events += single_events(batch.events, batch.count);
 		if (!error && last->events >= spacing)
 			error = add_entry(cursor);
 	}
@@ -124,25 +124,69 @@ static void cut_index(struct tcs_cursor *cursor, size_t count)
 	}
 }
 
+static struct tcs_error *index_again(struct tcs_cursor *cursor, uint64_t spacing)
+{
+	struct tcs_error *error;
+
+	cut_index(cursor, 1);
+	cursor->latest = 0;
+	error = go_to_entry(cursor, cursor->index.items, true);
+	return error ? error : index_from_start(cursor, spacing);
+}
+
+/* Only the frames that are left on a stack matter, and matched calls leave none. */
+static bool pass_over_calls(void *data, struct thread *thread, const struct matched_calls *calls)
+{
+	(void)data, (void)thread, (void)calls;
+	return true;
+}
+
+static bool renew_stacks(struct tcs_cursor *cursor)
+{
+	cut_index(cursor, 0);
+	tcsi_stacks_free(cursor->stacks);
+	cursor->earliest = UINT64_MAX;
+	cursor->position = cursor->latest = 0;
+	cursor->untimed = NULL;
+	cursor->stacks = tcsi_stacks_new(
+		tcsi_pass_capture(cursor->decoder),
+		&(struct stack_observer){ .calls = pass_over_calls, .ignores_time = true });
+	return cursor->stacks;
+}
+
+static struct tcs_error *index_with_new_stacks(struct tcs_cursor *cursor, uint64_t spacing)
+{
+	struct tcs_error *error = add_entry(cursor);
+
+	tcsi_stacks_keep_evidence(cursor->stacks);
+	return error ? error : index_from_start(cursor, spacing);
+}
+
+/* A seek reads single ranges, so the index must have the order that those come in. */
+static struct tcs_error *index_in_order(struct tcs_cursor *cursor, uint64_t spacing)
+{
+	struct tcs_error *error = index_with_new_stacks(cursor, spacing);
+
+	if (error || tcsi_pass_paths_are_in_order(cursor->decoder))
+		return error;
+	error = tcsi_pass_seek(cursor->decoder, cursor->index.items->pass, true);
+	if (error)
+		return error;
+	return renew_stacks(cursor) ? index_with_new_stacks(cursor, spacing) : tcsi_error_memory();
+}
+
 /*
  * After a task switch the stacks lag behind the pass, so the index would be wrong. It is then made
  * a second time, when the stacks know in advance which task each switch resumes.
  */
 static struct tcs_error *make_index(struct tcs_cursor *cursor, uint64_t spacing)
 {
-	struct tcs_error *error = add_entry(cursor);
+	struct tcs_error *error = index_in_order(cursor, spacing);
 
-	tcsi_stacks_keep_evidence(cursor->stacks);
-	if (!error)
-		error = index_from_start(cursor, spacing);
 	if (!error && !tcsi_stacks_flush(cursor->stacks))
 		error = tcsi_error_memory();
-	if (error || !tcsi_stacks_reuse_evidence(cursor->stacks))
-		return error;
-	cut_index(cursor, 1);
-	cursor->latest = 0;
-	error = go_to_entry(cursor, cursor->index.items, true);
-	return error ? error : index_from_start(cursor, spacing);
+	return error || !tcsi_stacks_reuse_evidence(cursor->stacks) ? error
+								    : index_again(cursor, spacing);
 }
 
 /* The last one whose position, or time, is below `value`; or else the first. */
@@ -271,20 +315,20 @@ struct tcs_error *tcs_cursor_backtrace(struct tcs_cursor *cursor, struct tcs_bac
 struct tcs_error *tcsi_cursor_new_watched(struct tcs_decoder *decoder, uint64_t spacing,
 					  struct batch_visitor watcher, struct tcs_cursor **result)
 {
-	struct tcs_error *error = tcsi_pass_begin_seekable(decoder);
-	struct tcs_cursor *cursor;
+	struct tcs_cursor *cursor = calloc(1, sizeof(*cursor));
+	struct tcs_error *error;
 
 	*result = NULL;
-	if (error)
-		return error;
-	cursor = calloc(1, sizeof(*cursor));
 	if (!cursor)
 		return tcsi_error_memory();
 	cursor->decoder = decoder;
 	cursor->watcher = watcher;
-	cursor->earliest = UINT64_MAX;
-	cursor->stacks = tcsi_stacks_new(tcsi_pass_capture(decoder), NULL);
-	error = cursor->stacks ? make_index(cursor, spacing) : tcsi_error_memory();
+	error = renew_stacks(cursor)
+			? tcsi_pass_begin_seekable(decoder, tcsi_stacks_previewer(cursor->stacks))
+			: tcsi_error_memory();
+	/* Threads that still ran would use the stacks' previewer. */
+	if (!error && (error = make_index(cursor, spacing)))
+		tcsi_pass_give_up(decoder);
 	if (!error)
 		error = tcs_cursor_seek(cursor, &(struct tcs_amount){ 0, TCS_UNIT_INSTRUCTIONS });
 	if (error)

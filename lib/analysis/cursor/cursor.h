@@ -21,7 +21,10 @@ struct batch_visitor {
 struct tcs_error *tcsi_cursor_new(struct tcs_decoder *decoder, uint64_t spacing,
 				  struct tcs_cursor **result);
 
-/* The same, and the watcher sees all of the trace meanwhile, once or twice, whatever it returns. */
+/*
+ * The same, and the watcher sees all of the trace meanwhile, at least once, whatever it returns. It
+ * must know EVENT_PATH.
+ */
 struct tcs_error *tcsi_cursor_new_watched(struct tcs_decoder *decoder, uint64_t spacing,
 					  struct batch_visitor watcher, struct tcs_cursor **result);
 
@@ -53,7 +56,7 @@ struct stacks *tcsi_cursor_take_stacks(struct tcs_cursor *cursor);
 
 static inline uint32_t event_instructions(const struct tcs_event *event)
 {
-	return event->type == TCS_EVENT_RANGE ? event->range.count : 0;
+	return event_runs_code(event) ? event->range.count : 0;
 }
 
 #endif

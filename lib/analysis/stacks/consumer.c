@@ -48,6 +48,11 @@ void tcsi_stacks_free(struct stacks *stacks)
 	free(stacks);
 }
 
+struct previewer tcsi_stacks_previewer(const struct stacks *stacks)
+{
+	return tcsi_matching_previewer(stacks->segments->compact, stacks->observer.ignores_time);
+}
+
 /* A function whose last traced instruction is its return has returned. */
 static void leave_all(struct walker *walker)
 {
@@ -109,8 +114,7 @@ struct consumer tcsi_stacks_consumer(struct tcs_decoder *decoder,
 		.data = stacks,
 		.consume = consume,
 		.finish = finish,
-		.previewer = tcsi_matching_previewer(stacks ? stacks->segments->compact : NULL,
-						     observer->ignores_time),
+		.previewer = stacks ? tcsi_stacks_previewer(stacks) : (struct previewer){ 0 },
 		.needs = { .lead_up = true, .takes_paths = !observer->single_ranges }
 	};
 }

@@ -209,6 +209,9 @@ struct stacks;
 struct stacks *tcsi_stacks_new(struct tcs_capture *capture, const struct stack_observer *observer);
 void tcsi_stacks_free(struct stacks *stacks);
 
+/* For a pass that will give them its batches. */
+struct previewer tcsi_stacks_previewer(const struct stacks *stacks);
+
 /*
  * The events after a task switch are held back until they show which task ran. False if memory has
  * run out, now or before.

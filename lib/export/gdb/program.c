@@ -39,7 +39,7 @@ bool tcsi_program_watch(void *data, const struct batch *batch)
 	     event++) {
 		struct context_entry *entry;
 
-		if (event->context == program->latest || event->type != TCS_EVENT_RANGE)
+		if (event->context == program->latest || !event_runs_code(event))
 			continue;
 		program->latest = event->context;
 		entry = tcsi_table_get(&program->contexts, &event->context);
