@@ -232,7 +232,9 @@ static struct tcs_error *next_batch(struct tcs_decoder *decoder, struct batch *b
 	else
 		error = next_events(decoder, batch);
 	batch->count = error ? 0 : batch->count;
-	batch->in_time_order = merge->by_time && !merge->out_of_order;
+	batch->in_time_order =
+		(merge->by_time || (merge->needs_time && merge->event_sources <= 1)) &&
+		!merge->out_of_order;
 	batch->has_time =
 		decoder->needs.times && batch->count && merge->ticks &&
 		tcsi_clock_nanoseconds((const struct source *)batch->events->context->source,

@@ -109,5 +109,5 @@ struct tcs_error *tcsi_pass_seek(struct tcs_decoder *decoder, const struct pass_
 
 void tcsi_pass_ignore_times(struct tcs_decoder *decoder)
 {
-	decoder->merge.by_time &= decoder->merge.lanes.count > 1;
+	decoder->merge.by_time &= decoder->merge.source_count > 1;
 }

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* Wherever a cursor has been, a seek gives the events and the stacks of one plain pass. */
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "analysis/cursor/cursor.h"
 #include "decoding.h"
+#include "pass/decoder.h"
 
 #define SEEKS 40
 /* In events, so that these short traces have many entries in their indexes. */
@@ -21,6 +23,9 @@ static const struct {
 	{ "fixtures/perf/perf.data", NULL, 0 },
 	{ "fixtures/kernel", NULL, 1500 },
 	{ "fixtures/threads", NULL, 1500 },
+	{ "fixtures/kernel", NULL, UINT_MAX },
+	{ "fixtures/threads", NULL, UINT_MAX },
+	{ "fixtures/sort", NULL, UINT_MAX },
 };
 
 static struct session open_input(size_t index)
@@ -95,13 +100,19 @@ static void check_rest(struct tcs_cursor *cursor, struct tcs_decoder *plain, str
 
 START_TEST(a_seek_gives_what_a_plain_pass_does)
 {
-	struct session seeking = open_input((size_t)_i), forward = open_input((size_t)_i),
-		       plain = open_input((size_t)_i);
+	size_t input = (size_t)_i / 2;
+	bool has_threads = _i % 2;
+	struct session seeking = open_input(input), forward = open_input(input),
+		       plain = open_input(input);
 	uint64_t random = 1 + (uint64_t)_i, positions[SEEKS], position = 0;
 	struct tcs_cursor *cursor, *reference;
 	char *stacks[SEEKS];
 
+	ck_assert_ok(tcs_decoder_set_threads(seeking.decoder, has_threads ? 3 : 1));
+	seeking.decoder->division.eager = true;
 	ck_assert_ok(tcsi_cursor_new(seeking.decoder, SPACING, &cursor));
+	if (has_threads && inputs[input].damage == UINT_MAX)
+		ck_assert_uint_gt(seeking.decoder->division.joined, 0);
 	/* With one entry in its index, and only going forwards, this one restores no checkpoint. */
 	ck_assert_ok(tcsi_cursor_new(forward.decoder, UINT64_MAX, &reference));
 	for (size_t i = 0; i < SEEKS; i++) {
@@ -163,6 +174,6 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-	tcase_add_loop_test(tests, a_seek_gives_what_a_plain_pass_does, 0, COUNT_OF(inputs));
+	tcase_add_loop_test(tests, a_seek_gives_what_a_plain_pass_does, 0, 2 * COUNT_OF(inputs));
 	tcase_add_test(tests, a_time_leads_where_a_bound_does);
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "analysis/cursor/cursor.h"
 #include "decoding.h"
 #include "pass/decoder.h"
 
@@ -156,6 +157,33 @@ START_TEST(rare_timestamps_are_enough)
 }
 END_TEST
 
+/* Paths would hold all of a period, and its ranges are cut in two: the index must be of those. */
+START_TEST(cursor_has_the_times_of_a_long_loop)
+{
+	const struct tcs_amount time = { 1500, TCS_UNIT_NANOSECONDS };
+	struct session session, plain;
+	struct tcs_cursor *cursor;
+	byte_list trace = { 0 };
+
+	for (unsigned i = 1; i <= 4; i++)
+		add_period(&trace, 1000 * i, 200000);
+	session = open_periods(&trace, 0);
+	plain = open_periods(&trace, 0);
+	ck_assert_ok(tcs_decoder_set_threads(session.decoder, 1 + (unsigned)_i));
+	ck_assert_ok(tcsi_cursor_new(session.decoder, 1000, &cursor));
+	ck_assert_uint_eq(tcs_cursor_length(cursor), 4 * 3 * 200000);
+	ck_assert_uint_eq(tcsi_cursor_intervals(cursor), 1 + 4 * 2);
+	ck_assert_ok(tcs_cursor_seek(cursor, &time));
+	ck_assert_ok(tcs_decoder_set_bound(plain.decoder, TCS_BOUND_FROM, &time));
+	ck_assert_uint_eq(tcs_cursor_length(cursor) - tcs_cursor_tell(cursor),
+			  read_all(plain.decoder, 100).instructions);
+	tcs_cursor_free(cursor);
+	session_close(&session);
+	session_close(&plain);
+	free(trace.items);
+}
+END_TEST
+
 /* The trace lies across the 4 GiB mark of a file that is a hole before it. */
 START_TEST(offsets_pass_four_gibibytes)
 {
@@ -200,5 +228,6 @@ void add_tests(TCase *tests)
 	tcase_add_loop_test(tests, clock_that_goes_back_is_not_searched, 0, 2);
 	tcase_add_test(tests, clock_that_goes_back_near_the_end_is_noticed);
 	tcase_add_test(tests, rare_timestamps_are_enough);
+	tcase_add_loop_test(tests, cursor_has_the_times_of_a_long_loop, 0, 2);
 	tcase_add_loop_test(tests, offsets_pass_four_gibibytes, 0, (int)COUNT_OF(snapshots));
 }

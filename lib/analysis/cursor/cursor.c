@@ -96,6 +96,8 @@ static struct tcs_error *index_from_start(struct tcs_cursor *cursor, uint64_t sp
 		} else if (cursor->position > before) {
 			cursor->untimed = batch.events->context->source;
 		}
+		if (cursor->untimed)
+			tcsi_pass_ignore_times(cursor->decoder);
 		if (cursor->watcher.visit)
 			cursor->watcher.visit(cursor->watcher.data, &batch);
 		last->events += single_events(batch.events, batch.count);
@@ -371,7 +373,7 @@ uint64_t tcs_cursor_tell(const struct tcs_cursor *cursor)
 
 uint64_t tcsi_cursor_duration(const struct tcs_cursor *cursor)
 {
-	return cursor->latest - MIN(cursor->earliest, cursor->latest);
+	return cursor->untimed ? 0 : cursor->latest - MIN(cursor->earliest, cursor->latest);
 }
 
 bool tcsi_cursor_time_of(const struct tcs_cursor *cursor, const struct batch *batch, uint64_t *time)

@@ -28,7 +28,7 @@ struct tcs_error *tcsi_cursor_new(struct tcs_decoder *decoder, uint64_t spacing,
 struct tcs_error *tcsi_cursor_new_watched(struct tcs_decoder *decoder, uint64_t spacing,
 					  struct batch_visitor watcher, struct tcs_cursor **result);
 
-/* From the first timestamp to the last, in nanoseconds. */
+/* From the first timestamp to the last, in nanoseconds; 0 if times name no places. */
 uint64_t tcsi_cursor_duration(const struct tcs_cursor *cursor);
 
 /* The time of a batch, as a seek takes it. False if times name no places in this trace. */
