@@ -5,7 +5,9 @@
 #include <string.h>
 
 #include "flow/count_table.h"
+#include "util/pages.h"
 
+#define AHEAD 16
 #define COUNTS_LIMIT ((size_t)64 << 20)
 
 struct binding_key {
@@ -103,12 +105,18 @@ void tcsi_counters_zero(struct counters *counters)
 static size_t hand_down(struct binding *binding)
 {
 	uint64_t *counts = binding->counts.items;
+	struct path *const *paths = binding->table->paths.items;
 	size_t ranges = 0;
 
-	for (size_t number = binding->counts.count; number--;) {
-		const struct path *path =
-			counts[number] ? binding->table->paths.items[number] : NULL;
+	for (size_t number = MIN(binding->counts.count, binding->table->paths.count); number--;) {
+		const struct path *path = counts[number] ? paths[number] : NULL;
 
+		/* Paths lie all over memory. */
+		if (number >= AHEAD && counts[number - AHEAD]) {
+			__builtin_prefetch(paths[number - AHEAD]);
+			__builtin_prefetch((const uint8_t *)paths[number - AHEAD] + CACHE_LINE);
+			__builtin_prefetch((const uint8_t *)paths[number - AHEAD] + 2 * CACHE_LINE);
+		}
 		ranges += path && path->range_count == 1;
 		if (!path || path->range_count == 1)
 			continue;

@@ -130,8 +130,8 @@ static ALWAYS_INLINE const struct path_slot *find_short_path(struct loop *loop, 
 	if (UNLIKELY(loop->at >= AFTER_INDIRECT) && !pop_within_span(loop))
 		return NULL;
 	atoms = atoms > SHORT_PATH ? (atoms & SHORT_PATH) | (SHORT_PATH / 2 + 1) : atoms;
-	slot = &loop->slots[path_hash(loop->at, atoms, loop->shift)];
-	if (slot->atoms == atoms && slot->start == loop->at)
+	slot = &loop->slots[path_hash(loop->at, short_key(atoms), loop->shift)];
+	if (slot->atoms == short_key(atoms) && slot->start == loop->at)
 		return slot;
 	slot = tcsi_path_get_short(loop->binding->table, loop->at, atoms);
 	load_table(loop);
@@ -211,20 +211,16 @@ static const uint8_t *take_atoms(struct loop *loop, const uint8_t *packets, unsi
 	return NULL;
 }
 
-/* An address that no indirect branch waits for must be where the code has led. */
-static ALWAYS_INLINE bool is_plain_target(uint64_t size, uint32_t at, uint64_t target)
-{
-	return target < size && (at >= AFTER_INDIRECT || at == target);
-}
-
 static void take_address(struct loop *loop, const uint8_t *packet, uint64_t address)
 {
 	struct block_engine *engine = loop->engine;
+	uint64_t target = address - loop->base;
 
 	history_push(loop->history, address);
 	loop->skips_keys = engine->pc->stack.closed = false;
-	if (is_plain_target(loop->size, loop->at, address - loop->base)) {
-		loop->at = (uint32_t)(address - loop->base);
+	/* An address that no indirect branch waits for must be where the code has led. */
+	if (target < loop->size && (loop->at >= AFTER_INDIRECT || loop->at == target)) {
+		loop->at = (uint32_t)target;
 		return;
 	}
 	give_state(loop);
@@ -300,45 +296,54 @@ static ALWAYS_INLINE bool take_known_groups(struct loop *loop, size_t most, uint
 {
 	struct block_engine *engine = loop->engine;
 	const struct group_list *list = &engine->groups;
-	size_t i = engine->next_group, end = MIN(list->count, i + most), passed = 0;
+	size_t i = engine->next_group, end = MIN(list->count, i + most);
 	const uint8_t *bytes = loop->stream->next - list->starts[i];
 	const uint64_t *address = list->addresses + 3 + engine->next_address;
-	const uint64_t base = loop->base, size = loop->size;
 	const struct path_slot *slots = loop->slots;
+	uint64_t base = loop->base, at = loop->at;
+	uint32_t after_path = loop->at;
 	struct step *step = loop->step;
 	unsigned shift = loop->shift;
-	uint32_t at = loop->at;
+	bool is_before_address;
 
+#pragma GCC unroll 2
 	for (; i < end; i++) {
-		uint64_t key = list->keys[i], target;
+		uint64_t key = list->keys[i];
 		const struct path_slot *slot = &slots[path_hash(at, key, shift)];
 
-		if (UNLIKELY(slot->atoms != key || slot->start != at))
+		if (UNLIKELY(slot->atoms != key) || UNLIKELY(slot->start != at))
 			break;
+		after_path = slot->next;
 		if (counting)
 			counts[slot->summary.number]++;
 		else
 			*step++ = step_of(slot, bytes + list->starts[i], 0);
 		if (UNLIKELY(list->forms[i] == NO_ADDRESS)) {
-			at = slot->next;
+			at = after_path;
 			continue;
 		}
-		target = *address - base;
-		if (UNLIKELY(!is_plain_target(size, slot->next, target))) {
-			at = slot->next;
-			passed = atom_packets(bytes + list->starts[i]);
+		at = *address++ - base;
+		if (UNLIKELY(after_path < AFTER_INDIRECT) && at != after_path) {
+			i++;
+			at = UINT64_MAX;
 			break;
 		}
-		address++;
-		at = (uint32_t)target;
 	}
+	/* No path begins outside the span, so the loop has stopped at any address that leads there.
+	 */
+	is_before_address =
+		i > engine->next_group && list->forms[i - 1] != NO_ADDRESS && at >= loop->size;
+	i -= is_before_address;
+	address -= is_before_address;
 	for (int back = 0; back < 3; back++)
 		loop->history->recent[back] = address[-1 - back];
 	engine->next_group = i;
 	engine->next_address = (size_t)(address - list->addresses) - 3;
-	loop->stream->next = bytes + list->starts[i] + passed;
+	loop->stream->next = bytes + list->starts[i];
+	if (is_before_address)
+		loop->stream->next += atom_packets(loop->stream->next);
 	loop->step = step;
-	loop->at = at;
+	loop->at = is_before_address ? after_path : (uint32_t)at;
 	return i == end;
 }
 

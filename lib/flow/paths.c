@@ -89,9 +89,9 @@ static struct path_slot *probe(const struct path_table *table, uint32_t start, u
 	return &table->slots[i];
 }
 
-static struct path *path_at(const struct path_table *table, uint32_t start, uint64_t atoms)
+static struct path *short_path_at(const struct path_table *table, uint32_t start, uint64_t atoms)
 {
-	const struct path_slot *slot = probe(table, start, atoms);
+	const struct path_slot *slot = probe(table, start, short_key(atoms));
 
 	return slot->atoms == FREE_SLOT ? NULL : slot->path;
 }
@@ -246,8 +246,8 @@ static struct path *make_path(struct path_table *table, const struct path_range 
 void tcsi_path_add_range(struct path_table *table, uint32_t start, bool taken,
 			 const struct path_range *range, uint32_t next)
 {
-	if (!path_at(table, start, 2U | taken))
-		add_slot(table, start, 2U | taken, make_path(table, &range, 1, next));
+	if (!short_path_at(table, start, 2U | taken))
+		add_slot(table, start, short_key(2U | taken), make_path(table, &range, 1, next));
 }
 
 struct chain {
@@ -270,7 +270,7 @@ static bool follow(const struct path_table *table, struct path *path, uint64_t a
 		}
 		if (!links_of(path)->after[atoms & 1])
 			links_of(path)->after[atoms & 1] =
-				path_at(table, path->next, 2 | (atoms & 1));
+				short_path_at(table, path->next, 2 | (atoms & 1));
 	}
 	return false;
 }
@@ -290,7 +290,7 @@ const struct path_slot *tcsi_path_get(struct path_table *table, uint32_t start, 
 
 	if (slot || !has_room(table))
 		return slot;
-	first = path_at(table, start, 2 | (tcsi_atom_tables.outcomes[*packets] & 1));
+	first = short_path_at(table, start, 2 | (tcsi_atom_tables.outcomes[*packets] & 1));
 	if (first && links_of(first)->longer == MOST_LONGER)
 		return NULL;
 	group = read_group(packets);
@@ -308,23 +308,23 @@ const struct path_slot *tcsi_path_get(struct path_table *table, uint32_t start, 
 const struct path_slot *tcsi_path_get_short(struct path_table *table, uint32_t start,
 					    uint64_t atoms)
 {
-	const struct path_slot *slot = find(table, start, atoms), *first;
+	const struct path_slot *slot = find(table, start, short_key(atoms)), *first;
 	struct chain chain;
 	struct path *path;
 	uint64_t own;
 
 	if (slot)
 		return slot;
-	first = find(table, start, 2 | (atoms & 1));
+	first = find(table, start, short_key(2 | (atoms & 1)));
 	if (!first || !has_room(table) || !follow(table, first->path, atoms, &chain))
 		return first;
 	/* With a return stack, atoms go on after a return. All that differ only there share a path.
 	 */
 	own = (atoms & ~(UINT64_MAX << chain.count)) | UINT64_C(1) << chain.count;
-	path = path_at(table, start, own);
+	path = short_path_at(table, start, own);
 	if (!path) {
 		path = make_path(table, chain.ranges, chain.count, chain.next);
-		slot = add_slot(table, start, own, path);
+		slot = add_slot(table, start, short_key(own), path);
 	}
-	return own == atoms ? slot : add_slot(table, start, atoms, path);
+	return own == atoms ? slot : add_slot(table, start, short_key(atoms), path);
 }

@@ -9,11 +9,17 @@
 
 /*
  * A path's key is its start, and either whole packets of atoms, as packet_key() gives them, or a
- * few atoms from bit 0 with a further 1 above the last. The second kind is at most this value, so a
- * start has few enough of those for all to be kept.
+ * few atoms, as short_key() does. Those are at most this value, so a start has few enough of them
+ * for all to be kept.
  */
 #define SHORT_PATH 511
 #define FREE_SLOT UINT64_MAX
+
+/* For atoms from bit 0, with a further 1 above the last. The hash adds a start to it. */
+static inline uint64_t short_key(uint64_t atoms)
+{
+	return atoms << 32;
+}
 
 /* Offsets must leave room for AFTER_INDIRECT. */
 #define LONGEST_SPAN (AFTER_INDIRECT - 4)
@@ -91,9 +97,9 @@ void tcsi_path_cache_clear(struct path_cache *cache);
 /* NULL when memory runs out. */
 struct path_table *tcsi_path_table(struct path_cache *cache, struct code_span span);
 
-static inline size_t path_hash(uint32_t start, uint64_t atoms, unsigned shift)
+static inline size_t path_hash(uint64_t start, uint64_t atoms, unsigned shift)
 {
-	return (size_t)((atoms ^ (uint64_t)start << 28) * UINT64_C(0x9e3779b97f4a7c15) >> shift);
+	return (size_t)((atoms + start) * UINT64_C(0x9e3779b97f4a7c15) >> shift);
 }
 
 /* Adds the path of one atom, unless it is there or memory runs out. */
