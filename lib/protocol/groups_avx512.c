@@ -108,11 +108,6 @@ static AVX512 ALWAYS_INLINE struct possible_groups possible_groups(const uint8_t
 	};
 }
 
-static AVX512 ALWAYS_INLINE __m256i low_half(__m512i vector)
-{
-	return _mm512_castsi512_si256(vector);
-}
-
 /* Fills in the count, starts and forms, and each group's number of packets of atoms. */
 static AVX512 ALWAYS_INLINE void find_groups(struct group_list *list, uint8_t *packets,
 					     const uint8_t *bytes, size_t size)

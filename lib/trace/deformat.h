@@ -6,7 +6,7 @@
 
 #define DEFORMAT_SLACK 64
 
-/* Both arrays need room for DEFORMAT_SLACK more than the window has; for all IDs, FRAME_SIZE. */
+/* Both arrays need room for DEFORMAT_SLACK more than the window has. */
 struct deformatted {
 	uint8_t *bytes;
 	uint16_t *positions; /* of each in the window */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "trace/frames_avx512.h"
 
+#include "util/array.h"
 #include "util/avx512.h"
 
 /* Each mask has a bit for each byte of four frames. */
@@ -55,63 +56,152 @@ static ALWAYS_INLINE uint64_t between(uint64_t begins, uint64_t ends, uint64_t *
 	return inside | begins;
 }
 
+/* The bytes from `at` on that are in the window, as a mask. */
+static AVX512 ALWAYS_INLINE uint64_t present_bytes(size_t at, size_t size)
+{
+	return _bzhi_u64(UINT64_MAX, (unsigned)MIN(size - at, 64));
+}
+
+/* Adds the bytes in the mask `data` of the frames at position `at`. */
+static AVX512 ALWAYS_INLINE void put_data(struct deformatted *output, __m512i frames, size_t at,
+					  uint64_t flags, uint64_t data)
+{
+	/* Merging spares some processors a wait for the register's last value. */
+	__m512i places = _mm512_mask_compress_epi8(byte_places(), data, byte_places());
+	__m512i restored = _mm512_mask_add_epi8(frames, flags, frames, each_byte(1));
+	__m512i first = _mm512_set1_epi16((short)at);
+
+	_mm512_storeu_si512(output->bytes + output->size,
+			    _mm512_permutexvar_epi8(places, restored));
+	_mm512_storeu_si512(output->positions + output->size,
+			    _mm512_cvtepu8_epi16(low_half(places)) | first);
+	_mm512_storeu_si512(output->positions + output->size + 32,
+			    _mm512_cvtepu8_epi16(_mm512_extracti64x4_epi64(places, 1)) | first);
+	output->size += (size_t)__builtin_popcountll(data);
+}
+
 AVX512 void tcsi_take_frames_avx512(struct deformatted *result, const struct window *window,
 				    const uint8_t *raw, uint8_t wanted)
 {
 	struct deformatted output = *result;
 	uint64_t is_wanted = window->first_id == wanted;
 
-	for (unsigned at = 0, size = window->size; at < size; at += 64) {
-		uint64_t present = _bzhi_u64(UINT64_MAX, size - at < 64 ? size - at : 64);
-		__m512i frames = _mm512_maskz_loadu_epi8(present, raw + at), places;
+	for (size_t at = 0, size = window->size; at < size; at += 64) {
+		uint64_t present = present_bytes(at, size);
+		__m512i frames = _mm512_maskz_loadu_epi8(present, raw + at);
 		uint64_t ids = id_places(frames), own_ids = places_of_id(frames, wanted);
 		uint64_t flags = flagged(frames), delayed = as_integer(flags) & MAY_DELAY;
 		uint64_t own = between(changes(own_ids, delayed), changes(ids & ~own_ids, delayed),
 				       &is_wanted);
-		uint64_t data = as_integer(own & ~ids & DATA_BYTES & present);
-		__m512i first = _mm512_set1_epi16((short)at);
 
-		frames = _mm512_mask_add_epi8(frames, flags, frames, each_byte(1));
-		/* Merging spares some processors a wait for the register's last value. */
-		places = _mm512_mask_compress_epi8(byte_places(), data, byte_places());
-		_mm512_storeu_si512(output.bytes + output.size,
-				    _mm512_permutexvar_epi8(places, frames));
-		_mm512_storeu_si512(output.positions + output.size,
-				    _mm512_cvtepu8_epi16(_mm512_castsi512_si256(places)) | first);
-		_mm512_storeu_si512(output.positions + output.size + 32,
-				    _mm512_cvtepu8_epi16(_mm512_extracti64x4_epi64(places, 1)) |
-					    first);
-		output.size += (size_t)__builtin_popcountll(data);
+		put_data(&output, frames, at, flags, as_integer(own & ~ids & DATA_BYTES & present));
 	}
 	*result = output;
 }
 
-AVX512 size_t tcsi_tally_one_id_avx512(struct tally *tally, const uint8_t *bytes, size_t size)
+/*
+ * Adds an entry for each ID in the frames: as its byte the ID, and as its position the number of
+ * data bytes before it takes effect, of which `before` lie in earlier frames.
+ */
+static AVX512 ALWAYS_INLINE void put_changes(struct deformatted *list, __m512i frames, uint64_t ids,
+					     size_t before)
 {
-	uint64_t may_pad = tally->known[TRACE_ID_NONE] ? UINT64_MAX : 0, named = 0, named_none = 0;
-	size_t at = 0, own_bytes = 0, all_bytes = 0;
-	uint64_t is_own = 1;
+	__m512i named = _mm512_mask_compress_epi8(frames, ids, frames);
+	__m512i places = _mm512_cvtepu8_epi16(low_half(_mm512_mask_compress_epi8(
+		byte_places(), changes(ids, as_integer(flagged(frames)) & MAY_DELAY),
+		byte_places())));
+	/* Its own ID and those before it are no data, and neither is a frame's last byte. */
+	__m512i others = _mm512_add_epi16(_mm512_cvtepu8_epi16(low_half(byte_places())),
+					  _mm512_srli_epi16(places, 4));
 
-	for (; size - at >= 64; at += 64) {
-		__m512i frames = _mm512_loadu_si512(bytes + at);
-		uint64_t ids = id_places(frames), own_ids = places_of_id(frames, tally->id);
-		uint64_t none = places_of_id(frames, TRACE_ID_NONE) & may_pad;
-		uint64_t delayed = as_integer(flagged(frames)) & MAY_DELAY,
-			 data = ~ids & DATA_BYTES, own;
-		uint64_t halves = as_integer(_mm512_test_epi64_mask(frames, frames));
+	_mm256_storeu_si256((void *)(list->bytes + list->size),
+			    low_half(_mm512_srli_epi16(named, 1) & each_byte(0x7f)));
+	_mm512_storeu_si512(list->positions + list->size,
+			    _mm512_add_epi16(_mm512_sub_epi16(places, others),
+					     _mm512_set1_epi16((short)(before - 1))));
+	list->size += (size_t)__builtin_popcountll(ids);
+}
 
-		if (ids != (own_ids | none) || ((halves | halves >> 1) & 0x55) != 0x55)
-			break;
-		own = between(changes(own_ids, delayed), changes(none, delayed), &is_own);
-		own_bytes += (size_t)__builtin_popcountll(own & data);
-		all_bytes += (size_t)__builtin_popcountll(data);
-		named |= own_ids;
-		named_none |= none;
+static AVX512 ALWAYS_INLINE void copy_run(struct deformatted to, size_t at,
+					  const struct deformatted *from, size_t first, size_t end)
+{
+	do {
+		uint64_t present = present_bytes(first, end);
+
+		_mm512_mask_storeu_epi8(to.bytes + at, present,
+					_mm512_loadu_si512(from->bytes + first));
+		_mm512_mask_storeu_epi16(to.positions + at, (uint32_t)present,
+					 _mm512_loadu_si512(from->positions + first));
+		_mm512_mask_storeu_epi16(to.positions + at + 32, (uint32_t)(present >> 32),
+					 _mm512_loadu_si512(from->positions + first + 32));
+		at += 64;
+		first += 64;
+	} while (UNLIKELY(first < end));
+}
+
+AVX512 void tcsi_sort_frames_avx512(struct deformatted sorted, uint16_t starts[TRACE_ID_COUNT + 1],
+				    const struct deformatted scratch[2],
+				    const struct window *window)
+{
+	struct deformatted data = scratch[0], runs = scratch[1];
+	uint16_t next[TRACE_ID_COUNT] = { 0 };
+
+	runs.bytes[0] = window->first_id;
+	runs.positions[runs.size++] = 0;
+	for (size_t at = 0, size = window->size; at < size; at += 64) {
+		uint64_t present = present_bytes(at, size);
+		__m512i frames = _mm512_maskz_loadu_epi8(present, sorted.bytes + at);
+		uint64_t ids = id_places(frames);
+
+		put_changes(&runs, frames, ids, data.size);
+		put_data(&data, frames, at, flagged(frames), ~ids & DATA_BYTES & present);
 	}
-	tally_add(tally, tally->id, own_bytes);
-	tally_add(tally, TRACE_ID_NONE, all_bytes - own_bytes);
-	tally->named[tally->id / 64] |= (uint64_t)(named != 0) << tally->id % 64;
-	tally->named[0] |= (uint64_t)(named_none != 0) << TRACE_ID_NONE;
-	tally->id = is_own ? tally->id : TRACE_ID_NONE;
-	return at;
+	runs.positions[runs.size] = (uint16_t)data.size;
+	for (size_t i = 0; i < runs.size; i++)
+		next[runs.bytes[i]] += (uint16_t)(runs.positions[i + 1] - runs.positions[i]);
+	for (size_t id = 0; id < TRACE_ID_COUNT; id++) {
+		starts[id + 1] = (uint16_t)(starts[id] + next[id]);
+		next[id] = starts[id];
+	}
+	for (size_t i = 0; i < runs.size; i++) {
+		size_t first = runs.positions[i], end = runs.positions[i + 1];
+		uint16_t *at = &next[runs.bytes[i]];
+
+		copy_run(sorted, *at, &data, first, end);
+		*at += (uint16_t)(end - first);
+	}
+}
+
+static AVX512 ALWAYS_INLINE bool has_frame_of_zeros(__m512i frames)
+{
+	uint64_t halves = as_integer(_mm512_test_epi64_mask(frames, frames));
+
+	return ((halves | halves >> 1) & 0x55) != 0x55;
+}
+
+AVX512 bool tcsi_tally_avx512(struct tally *tally, const uint8_t *bytes, size_t size)
+{
+	uint8_t ids[TALLIED_AT_ONCE / 2 + 32];
+	uint16_t positions[TALLIED_AT_ONCE / 2 + 32];
+	struct deformatted list = { ids, positions, 0 };
+	size_t counted = 0, data = 0;
+	struct tally own = *tally;
+
+	for (size_t at = 0; at < size; at += 64) {
+		__m512i frames = _mm512_loadu_si512(bytes + at);
+		uint64_t places = id_places(frames);
+
+		if (UNLIKELY(has_frame_of_zeros(frames)))
+			return false;
+		put_changes(&list, frames, places, data);
+		data += (size_t)(4 * FRAME_DATA - __builtin_popcountll(places));
+	}
+	for (size_t i = 0; i < list.size; i++)
+		if (!tally_knows(tally, ids[i]))
+			return false;
+	for (size_t i = 0; i < list.size; counted = positions[i++])
+		tally_change(&own, ids[i], positions[i] - counted);
+	tally_add(&own, data - counted);
+	*tally = own;
+	return true;
 }

@@ -12,9 +12,16 @@ void tcsi_take_frames_avx512(struct deformatted *result, const struct window *wi
 			     const uint8_t *raw, uint8_t wanted);
 
 /*
- * Tallies frames that are not all zeros, and change only between padding and the current ID, which
- * is a source's. It may stop up to three frames early. Returns their size.
+ * Replaces a window's own bytes in `sorted` with those of each trace ID in turn, from the ID's
+ * entry in `starts`. The first of those must be 0, and `scratch` empty.
  */
-size_t tcsi_tally_one_id_avx512(struct tally *tally, const uint8_t *bytes, size_t size);
+void tcsi_sort_frames_avx512(struct deformatted sorted, uint16_t starts[TRACE_ID_COUNT + 1],
+			     const struct deformatted scratch[2], const struct window *window);
+
+/*
+ * Tallies a multiple of 64 bytes, up to TALLIED_AT_ONCE. False, with nothing changed, if
+ * tcsi_tally_frames() would stop in them.
+ */
+bool tcsi_tally_avx512(struct tally *tally, const uint8_t *bytes, size_t size);
 
 #endif

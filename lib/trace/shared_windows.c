@@ -4,9 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "trace/frames_avx512.h"
+#include "util/avx512.h"
+
 struct window_bytes {
-	uint8_t bytes[WINDOW_SIZE + FRAME_SIZE];
-	uint16_t positions[WINDOW_SIZE + FRAME_SIZE];
+	uint8_t bytes[WINDOW_SIZE + DEFORMAT_SLACK];
+	uint16_t positions[WINDOW_SIZE + DEFORMAT_SLACK];
 };
 
 struct shared_window {
@@ -32,18 +35,27 @@ void tcsi_shared_windows_empty(struct shared_windows *shared)
 		shared->windows[i].window = NULL;
 }
 
+static struct deformatted empty_output(struct window_bytes *room)
+{
+	return (struct deformatted){ room->bytes, room->positions, 0 };
+}
+
 /* `kept` has the window's own bytes, and then those of its IDs. */
 static void sort_by_id(struct shared_windows *shared, struct shared_window *kept)
 {
 	struct deformatted outputs[TRACE_ID_COUNT];
 	size_t used = 0, start = 0;
 
-	for (unsigned id = 0; id < TRACE_ID_COUNT; id++) {
-		struct window_bytes *own =
-			&shared->apart[window_has_id(kept->window, id) ? ++used : 0];
-
-		outputs[id] = (struct deformatted){ own->bytes, own->positions, 0 };
+	if (has_avx512()) {
+		outputs[0] = empty_output(&shared->apart[0]);
+		outputs[1] = empty_output(&shared->apart[1]);
+		tcsi_sort_frames_avx512(empty_output(&kept->sorted), kept->starts, outputs,
+					kept->window);
+		return;
 	}
+	for (unsigned id = 0; id < TRACE_ID_COUNT; id++)
+		outputs[id] =
+			empty_output(&shared->apart[window_has_id(kept->window, id) ? ++used : 0]);
 	tcsi_deformat_all(outputs, kept->window, kept->sorted.bytes);
 	for (unsigned id = 0; id < TRACE_ID_COUNT; id++) {
 		size_t size = outputs[id].size;

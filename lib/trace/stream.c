@@ -42,9 +42,15 @@ struct tcs_error *tcsi_stream_close(struct stream *stream)
 static void carry(struct stream *stream)
 {
 	size_t size = (size_t)(stream->end - stream->next);
+	size_t first = (size_t)(stream->next - stream->data);
+	size_t again = MIN(size, stream->carried - MIN(first, stream->carried));
+	uint64_t window_offset = stream->window_offset;
 
-	for (size_t i = 0; i < size; i++)
-		stream->carried_offsets[i] = stream_offset(stream, stream->next + i);
+	if (again)
+		memmove(stream->carried_offsets, stream->carried_offsets + first,
+			again * sizeof(*stream->carried_offsets));
+	for (size_t i = again, position = first + again - stream->carried; i < size; i++)
+		stream->carried_offsets[i] = window_offset + stream->positions[position++];
 	memmove(stream->data, stream->next, size);
 	stream->carried = size;
 	stream->next = stream->data;

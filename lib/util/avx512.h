@@ -31,6 +31,11 @@ static AVX512 ALWAYS_INLINE __m512i each_byte(uint8_t value)
 	return _mm512_set1_epi8((char)value);
 }
 
+static AVX512 ALWAYS_INLINE __m256i low_half(__m512i vector)
+{
+	return _mm512_castsi512_si256(vector);
+}
+
 /* 0, 1, ... 63 */
 static AVX512 ALWAYS_INLINE __m512i byte_places(void)
 {

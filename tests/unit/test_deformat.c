@@ -5,13 +5,12 @@
 #include "suite.h"
 #include "trace/stream.h"
 
-#define FRAME_COUNT 20000
-#define ID_COUNT 4
+#define FRAME_COUNT 20001
 
 static uint8_t trace[FRAME_COUNT * FRAME_SIZE];
 
-/* One even byte in about every `rarity` is an ID. */
-static void make_frames(unsigned rarity)
+/* One even byte in about every `rarity` is an ID, which is below `id_count`. */
+static void make_frames(unsigned rarity, unsigned id_count)
 {
 	uint64_t random = rarity;
 
@@ -20,7 +19,7 @@ static void make_frames(unsigned rarity)
 		if (i % 2 == 0 && i && random_below(&random, rarity))
 			trace[i] &= 0xfe;
 		else if (i % 2 == 0)
-			trace[i] = (uint8_t)(trace[i] % ID_COUNT << 1 | 1);
+			trace[i] = (uint8_t)(trace[i] % id_count << 1 | 1);
 	}
 }
 
@@ -46,23 +45,28 @@ static void compare_stream(const struct frame_index *index, unsigned wanted)
 		}
 	}
 	ck_assert_uint_eq(stream_need(stream, 1), 0);
-	ck_assert_uint_gt(stream->loaded, FRAME_COUNT);
+	ck_assert_uint_gt(stream->loaded, 0);
 	ck_assert_uint_eq(stream->loaded, index->bytes[wanted]);
 	ck_assert_ok(tcsi_stream_close(stream));
 }
 
 START_TEST(every_byte_and_offset_is_the_same)
 {
+	static const unsigned id_counts[] = { 2, 3, TRACE_ID_LAST + 1 };
+	unsigned id_count = id_counts[_i / 8];
 	struct fragment whole = { .size = sizeof(trace) };
 	struct blob blob = { .fd = -1, .bytes = trace, .size = sizeof(trace) };
 	struct buffer buffer = { .blob = &blob, .fragments = { &whole, 1, 1 } };
 	struct trace_layout layout = LAYOUT_WHOLE;
 	struct frame_index index = { 0 };
 
-	make_frames(1U << _i);
+	make_frames(1U << _i % 8, id_count);
 	layout.framing = TCS_FRAMING_FRAMES;
+	/* Some windows end within a vector. */
+	layout.window_size = _i % 2 ? 0 : 4096 + FRAME_SIZE * (size_t)_i / 2;
 	ck_assert_ok(tcsi_index_build(&index, &buffer, &layout));
-	for (unsigned id = 1; id < ID_COUNT; id++)
+	ck_assert_int_eq(index.shared != NULL, id_count > 3);
+	for (unsigned id = 1; id < id_count; id++)
 		compare_stream(&index, id);
 	tcsi_index_free(&index);
 }
@@ -112,7 +116,7 @@ START_TEST(threads_give_the_same_index)
 	struct frame_index one = { .threads = 1 }, several = { .threads = 3 };
 	struct trace_layout layout = LAYOUT_WHOLE;
 
-	make_frames(1U << _i % 13);
+	make_frames(1U << _i % 13, 4);
 	spoil_frames((uint64_t)_i);
 	layout.framing = TCS_FRAMING_FRAMES;
 	layout.window_size = 64 + (size_t)_i % 5 * 8;
@@ -130,6 +134,6 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-	tcase_add_loop_test(tests, every_byte_and_offset_is_the_same, 0, 8);
+	tcase_add_loop_test(tests, every_byte_and_offset_is_the_same, 0, 24);
 	tcase_add_loop_test(tests, threads_give_the_same_index, 0, 78);
 }
