@@ -94,6 +94,15 @@ AS_IF([test "$enable_avx512" != no], [
 AS_IF([test "$enable_avx512" = yes], [AC_DEFINE([HAVE_AVX512], [1], [The loops for AVX-512 are built.])])
 AM_CONDITIONAL([AVX512], [test "$enable_avx512" = yes])
 
+dnl On x86, GCC clears small structs with "rep stos", which takes longer to start than a call.
+AC_MSG_CHECKING([whether $CC takes -mstringop-strategy=libcall])
+saved_CFLAGS=$CFLAGS TUNING_CFLAGS=-mstringop-strategy=libcall
+CFLAGS="$CFLAGS $TUNING_CFLAGS -Werror"
+AC_COMPILE_IFELSE([AC_LANG_SOURCE([[extern int nothing;]])], [AC_MSG_RESULT([yes])],
+	[AC_MSG_RESULT([no]); TUNING_CFLAGS=])
+CFLAGS=$saved_CFLAGS
+AC_SUBST([TUNING_CFLAGS])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
