@@ -79,8 +79,6 @@ AS_IF([test "$enable_tests" != no],
 		[AS_IF([test "$enable_tests" = yes], [TCS_MISSING([Check], [check])])])])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 
-WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes"
-WARNING_CFLAGS="$WARNING_CFLAGS -Wformat=2 -Wundef -Wcast-qual -Wwrite-strings -Wvla"
 AC_ARG_ENABLE([avx512], [AS_HELP_STRING([--disable-avx512],
 	[leave out the loops for x86-64 processors that have AVX-512])])
 AS_IF([test "$enable_avx512" != no], [
@@ -103,6 +101,8 @@ AC_COMPILE_IFELSE([AC_LANG_SOURCE([[extern int nothing;]])], [AC_MSG_RESULT([yes
 CFLAGS=$saved_CFLAGS
 AC_SUBST([TUNING_CFLAGS])
 
+WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes"
+WARNING_CFLAGS="$WARNING_CFLAGS -Wformat=2 -Wundef -Wcast-qual -Wwrite-strings -Wvla"
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])

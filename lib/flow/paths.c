@@ -67,7 +67,8 @@ void tcsi_path_cache_clear(struct path_cache *cache)
 			free_slots(cache, table->slots, slot_count(table));
 			free(table->paths.items);
 			free(table->compact.items);
-			free(table->first_compact.items);
+			free(table->range_numbers.items);
+			free(table->first_numbers.items);
 		}
 		free(table);
 	}

@@ -50,15 +50,15 @@ struct path_slot {
 	struct path *path;
 };
 
-/* What an event needs of a range. A path's lie side by side, behind a copy of its `packet_ends`. */
-union compact_range {
-	struct {
-		uint32_t offsets[2];
-		uint32_t instructions;
-		struct range_ending ending;
-	} range;
-	uint64_t packet_ends;
+/* What an event needs of a range. */
+struct compact_range {
+	uint32_t offsets[2];
+	uint32_t instructions;
+	struct range_ending ending;
 };
+
+/* Vectors read so many of a path's range numbers, however few it has. */
+#define RANGE_NUMBERS_SLACK 32
 
 struct path_table {
 	struct path_cache *cache;
@@ -69,8 +69,9 @@ struct path_table {
 	ARRAY(struct path *) paths; /* by number */
 
 	/* These are filled only as paths are reported range by range. */
-	ARRAY(union compact_range) compact;
-	ARRAY(uint32_t) first_compact; /* by path; 0 if it has none yet */
+	ARRAY(struct compact_range) compact; /* by the number of the range's own path */
+	ARRAY(uint32_t) range_numbers; /* of each path, behind a copy of its `packet_ends` */
+	ARRAY(uint32_t) first_numbers; /* by path: where they begin, or 0 if it has none yet */
 };
 
 struct path_cache {

@@ -8,7 +8,6 @@
 #define LISTED_RANGES 256
 #define LIST_SIZE (LISTED_RANGES + GROUP_ATOMS + RANGES_AT_ONCE)
 
-typedef uint32_t four_indexes __attribute__((vector_size(16)));
 typedef uint16_t eight_places __attribute__((vector_size(2 * RANGES_AT_ONCE)));
 
 bool tcsi_steps_count(struct counters *counters, struct binding *binding, const struct step *step,
@@ -55,43 +54,43 @@ static void write_paths(struct tcs_event *restrict event, const struct binding *
 
 static NEVER_INLINE bool make_compact(struct path_table *table, const struct path *path)
 {
-	while (table->first_compact.count < table->paths.count)
-		if (!ARRAY_PUSH(&table->first_compact, 0))
+	uint32_t *numbers;
+
+	while (table->first_numbers.count < table->paths.count)
+		if (!ARRAY_PUSH(&table->first_numbers, 0))
 			return false;
-	if (!ARRAY_RESERVE(&table->compact, 1 + (size_t)path->range_count))
+	if (!ARRAY_RESERVE(&table->compact, table->paths.count - table->compact.count) ||
+	    !ARRAY_RESERVE(&table->range_numbers,
+			   2 + (size_t)path->range_count + RANGE_NUMBERS_SLACK))
 		return false;
-	table->compact.items[table->compact.count++].packet_ends = path->packet_ends;
-	table->first_compact.items[path->joined->number] = (uint32_t)table->compact.count;
+	table->compact.count = table->paths.count;
+	numbers = table->range_numbers.items + table->range_numbers.count + 2;
+	memcpy(numbers - 2, &path->packet_ends, sizeof(path->packet_ends));
+	table->first_numbers.items[path->joined->number] = (uint32_t)table->range_numbers.count + 2;
+	table->range_numbers.count += 2 + (size_t)path->range_count;
 	for (unsigned i = 0; i < path->range_count; i++) {
 		const struct path_range *range = path_ranges(path)[i];
 
-		table->compact.items[table->compact.count++] = (union compact_range){
-			{ { range->first, range->end }, range->instructions, range->ending }
+		numbers[i] = range->number;
+		table->compact.items[range->number] = (struct compact_range){
+			{ range->first, range->end }, range->instructions, range->ending
 		};
 	}
 	return true;
 }
 
-/* Returns how many ranges they have, or 0 when memory runs out. */
-static size_t fetch_compact(struct path_table *table, const struct step *step,
-			    const struct step *end)
+static bool fetch_compact(struct path_table *table, const struct step *step, const struct step *end)
 {
-	size_t count = 0;
-
-	for (; step < end; count += step++->summary.range_count) {
+	for (; step < end; step++) {
 		uint32_t number = step->summary.number;
-		const union compact_range *first;
 
-		if (UNLIKELY(number >= table->first_compact.count ||
-			     !table->first_compact.items[number]) &&
+		if (UNLIKELY(number >= table->first_numbers.count ||
+			     !table->first_numbers.items[number]) &&
 		    !make_compact(table, step->path))
-			return 0;
-		first = table->compact.items + table->first_compact.items[number];
-		__builtin_prefetch(first - 1);
-		__builtin_prefetch(first + step->summary.range_count / 2);
-		__builtin_prefetch(first + step->summary.range_count - 1);
+			return false;
+		__builtin_prefetch(step_range_numbers(table, step) - 2);
 	}
-	return count;
+	return true;
 }
 
 /*
@@ -120,18 +119,15 @@ static ALWAYS_INLINE void list_ranges(struct range_list *restrict list, size_t a
 				      const struct path_table *table, const struct step *step,
 				      size_t byte)
 {
-	uint32_t first = table->first_compact.items[step->summary.number];
-	uint64_t ends =
-		step->packet_ends ? step->packet_ends : table->compact.items[first - 1].packet_ends;
-	four_indexes ranges = (four_indexes){ 0, 1, 2, 3 } + first;
+	const uint32_t *numbers = step_range_numbers(table, step);
+	uint64_t ends = step_packet_ends(step, numbers);
 	eight_places first_bytes = (eight_places){ 0 } + (uint16_t)byte;
 	size_t end = at + step->summary.range_count;
 
-	for (;; ends >>= RANGES_AT_ONCE) {
+	for (;; ends >>= RANGES_AT_ONCE, numbers += RANGES_AT_ONCE) {
 		eight_places bytes = first_bytes + ends_before[ends & 127];
 
-		for (size_t i = 0; i < RANGES_AT_ONCE; i += 4, ranges += 4)
-			memcpy(list->ranges + at + i, &ranges, sizeof(ranges));
+		memcpy(list->ranges + at, numbers, RANGES_AT_ONCE * sizeof(*numbers));
 		memcpy(list->bytes + at, &bytes, sizeof(bytes));
 		at += RANGES_AT_ONCE;
 		if (at >= end)
@@ -143,20 +139,20 @@ static ALWAYS_INLINE void list_ranges(struct range_list *restrict list, size_t a
 /* `model` has the context, the mapping, and where that starts. */
 static ALWAYS_INLINE void write_range(struct tcs_event *restrict event,
 				      const struct tcs_event *model,
-				      const union compact_range *from, uint64_t offset)
+				      const struct compact_range *from, uint64_t offset)
 {
 	event->type = TCS_EVENT_RANGE;
 	event->reserved = 0;
 	event->offset = offset;
 	event->context = model->context;
 	event->reserved_payload[4] = 0;
-	event->range.start = model->range.start + from->range.offsets[0];
-	event->range.end = model->range.start + from->range.offsets[1];
+	event->range.start = model->range.start + from->offsets[0];
+	event->range.end = model->range.start + from->offsets[1];
 	event->range.mapping = model->range.mapping;
 	/* The count and the four bytes after it, in one move. */
 	memcpy((uint8_t *)&event->range + offsetof(struct tcs_range, count),
-	       (const uint8_t *)from + sizeof(from->range.offsets),
-	       sizeof(*from) - sizeof(from->range.offsets));
+	       (const uint8_t *)from + sizeof(from->offsets),
+	       sizeof(*from) - sizeof(from->offsets));
 }
 
 static NEVER_INLINE void write_listed(struct tcs_event *restrict event,
@@ -166,7 +162,7 @@ static NEVER_INLINE void write_listed(struct tcs_event *restrict event,
 	const struct tcs_event model = { .context = &binding->context->public,
 					 .range = { span_base(binding->mapping),
 						    .mapping = binding->mapping } };
-	const union compact_range *ranges = binding->table->compact.items;
+	const struct compact_range *ranges = binding->table->compact.items;
 	uint64_t window_offset = stream->window_offset;
 	size_t carried = stream->carried, i = 0;
 
@@ -204,19 +200,20 @@ bool tcsi_steps_report(struct emitter *emitter, const struct binding *binding,
 {
 	struct event_list *events = &emitter->events;
 	bool whole = emitter->mode == EMIT_PATHS;
-	size_t count = whole ? (size_t)(end - step) : fetch_compact(binding->table, step, end);
-	uint64_t instructions = 0, ranges = 0;
+	uint64_t instructions = 0;
+	size_t ranges = 0, count;
 
-	if (!count || !ARRAY_RESERVE(events, count))
+	for (const struct step *each = step; each < end; each++) {
+		instructions += instructions_of(each);
+		ranges += each->summary.range_count;
+	}
+	count = whole ? (size_t)(end - step) : ranges;
+	if (!ARRAY_RESERVE(events, count) || (!whole && !fetch_compact(binding->table, step, end)))
 		return false;
 	(whole ? write_paths : write_ranges)(events->items + events->count, binding, stream, step,
 					     end);
 	events->count += count;
 	emitter->last_ranges += whole ? 0 : count;
-	for (; step < end; step++) {
-		instructions += instructions_of(step);
-		ranges += step->summary.range_count;
-	}
 	emitter->events_saved += ranges - count;
 	emitter->diagnostics->instructions += binding->context->selected ? instructions : 0;
 	return true;

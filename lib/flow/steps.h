@@ -23,6 +23,21 @@ static inline struct step step_of(const struct path_slot *slot, const uint8_t *p
 			      packet_ends };
 }
 
+/* Of a step whose path has them. */
+static inline const uint32_t *step_range_numbers(const struct path_table *table,
+						 const struct step *step)
+{
+	return table->range_numbers.items + table->first_numbers.items[step->summary.number];
+}
+
+static inline uint64_t step_packet_ends(const struct step *step, const uint32_t *range_numbers)
+{
+	uint64_t ends;
+
+	memcpy(&ends, range_numbers - 2, sizeof(ends));
+	return step->packet_ends ? step->packet_ends : ends;
+}
+
 /* These return false when memory runs out. */
 bool tcsi_steps_count(struct counters *counters, struct binding *binding, const struct step *step,
 		      const struct step *end);

@@ -16,8 +16,9 @@ struct range_list {
 };
 
 /* `positions` has those of the packets, and `ends` a bit at each packet's last atom. */
-static AVX512 ALWAYS_INLINE void list_32(struct range_list *list, size_t at, uint32_t first,
-					 uint32_t ends, const uint16_t *positions)
+static AVX512 ALWAYS_INLINE void list_32(struct range_list *list, size_t at,
+					 const uint32_t *numbers, uint32_t ends,
+					 const uint16_t *positions)
 {
 	__m512i atoms = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
 	__m512i packets = _mm512_castsi256_si512(
@@ -29,8 +30,7 @@ static AVX512 ALWAYS_INLINE void list_32(struct range_list *list, size_t at, uin
 		__m512i packet = _mm512_popcnt_epi32(
 			_mm512_andnot_si512(later, _mm512_set1_epi32((int)ends)));
 
-		_mm512_storeu_si512(list->ranges + at + i,
-				    _mm512_add_epi32(atoms, _mm512_set1_epi32((int)first)));
+		_mm512_storeu_si512(list->ranges + at + i, _mm512_loadu_si512(numbers + i));
 		_mm512_storeu_si512(list->positions + at + i,
 				    _mm512_permutexvar_epi32(packet, packets));
 		atoms = _mm512_add_epi32(atoms, _mm512_set1_epi32(16));
@@ -40,7 +40,7 @@ static AVX512 ALWAYS_INLINE void list_32(struct range_list *list, size_t at, uin
 #define WORD_OF(member) (offsetof(struct tcs_event, member) / sizeof(uint32_t))
 
 static AVX512 ALWAYS_INLINE void write_listed(struct tcs_event *event, __m512i model,
-					      const union compact_range *ranges,
+					      const struct compact_range *ranges,
 					      const struct range_list *list, size_t count)
 {
 	/* Where the four words of a compact range go. */
@@ -65,8 +65,7 @@ AVX512 void tcsi_write_ranges_avx512(struct tcs_event *event, const struct bindi
 				     const struct stream *stream, const struct step *step,
 				     const struct step *end)
 {
-	const union compact_range *compact = binding->table->compact.items;
-	const uint32_t *first_compact = binding->table->first_compact.items;
+	const struct compact_range *compact = binding->table->compact.items;
 	const uint32_t window = (uint32_t)(uintptr_t)(stream->data + stream->carried);
 	const long long base = (long long)span_base(binding->mapping);
 	const __m512i model =
@@ -80,13 +79,12 @@ AVX512 void tcsi_write_ranges_avx512(struct tcs_event *event, const struct bindi
 
 		for (; step < end && count < LISTED_RANGES; count += step++->summary.range_count) {
 			const uint16_t *positions = stream->positions + (step->packets - window);
-			uint32_t first = first_compact[step->summary.number];
-			uint64_t ends = step->packet_ends ? step->packet_ends
-							  : compact[first - 1].packet_ends;
+			const uint32_t *numbers = step_range_numbers(binding->table, step);
+			uint64_t ends = step_packet_ends(step, numbers);
 
-			list_32(&list, count, first, (uint32_t)ends, positions);
+			list_32(&list, count, numbers, (uint32_t)ends, positions);
 			if (UNLIKELY(step->summary.range_count > RANGES_AT_ONCE))
-				list_32(&list, count + RANGES_AT_ONCE, first + RANGES_AT_ONCE,
+				list_32(&list, count + RANGES_AT_ONCE, numbers + RANGES_AT_ONCE,
 					(uint32_t)(ends >> RANGES_AT_ONCE),
 					positions + __builtin_popcount((uint32_t)ends));
 		}
