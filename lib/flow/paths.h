@@ -58,7 +58,7 @@ struct compact_range {
 };
 
 /* Vectors read so many of a path's range numbers, however few it has. */
-#define RANGE_NUMBERS_SLACK 32
+#define RANGE_NUMBERS_SLACK 16
 
 struct path_table {
 	struct path_cache *cache;

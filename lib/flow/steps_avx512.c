@@ -4,36 +4,40 @@
 #include "protocol/quick.h"
 #include "util/avx512.h"
 
-#define RANGES_AT_ONCE 32
+#define RANGES_AT_ONCE 16
 #define LISTED_RANGES 256
+#define LIST_SIZE (LISTED_RANGES + GROUP_ATOMS + RANGES_AT_ONCE)
 
 _Static_assert(sizeof(struct tcs_event) == sizeof(__m512i), "an event is written as one vector");
 
 /* As in steps.c. */
 struct range_list {
-	uint32_t ranges[LISTED_RANGES + 2 * RANGES_AT_ONCE];
-	uint32_t positions[LISTED_RANGES + 2 * RANGES_AT_ONCE]; /* of its atom in the window */
+	uint32_t ranges[LIST_SIZE];
+	uint32_t positions[LIST_SIZE]; /* of its atom in the window */
 };
 
-/* `positions` has those of the packets, and `ends` a bit at each packet's last atom. */
-static AVX512 ALWAYS_INLINE void list_32(struct range_list *list, size_t at,
-					 const uint32_t *numbers, uint32_t ends,
-					 const uint16_t *positions)
+/* `positions` has those of the step's packets. */
+static AVX512 ALWAYS_INLINE void list_ranges(struct range_list *list, size_t at,
+					     const struct step *step, const uint32_t *numbers,
+					     const uint16_t *positions)
 {
-	__m512i atoms = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-	__m512i packets = _mm512_castsi256_si512(
-		_mm256_cvtepu16_epi32(_mm_loadu_si128((const void *)positions)));
+	const __m512i later = _mm512_sllv_epi32(
+		_mm512_set1_epi32(-1), _mm512_cvtepu8_epi32(_mm512_castsi512_si128(byte_places())));
+	uint64_t ends = step_packet_ends(step, numbers);
 
-#pragma GCC unroll 2
-	for (size_t i = 0; i < RANGES_AT_ONCE; i += 16) {
-		__m512i later = _mm512_sllv_epi32(_mm512_set1_epi32(-1), atoms);
-		__m512i packet = _mm512_popcnt_epi32(
-			_mm512_andnot_si512(later, _mm512_set1_epi32((int)ends)));
+	for (size_t end = at + step->summary.range_count;; ends >>= RANGES_AT_ONCE) {
+		__m256i packets = _mm256_cvtepu16_epi32(_mm_loadu_si128((const void *)positions));
+		__m512i ended = _mm512_andnot_si512(later, _mm512_set1_epi32((int)ends));
 
-		_mm512_storeu_si512(list->ranges + at + i, _mm512_loadu_si512(numbers + i));
-		_mm512_storeu_si512(list->positions + at + i,
-				    _mm512_permutexvar_epi32(packet, packets));
-		atoms = _mm512_add_epi32(atoms, _mm512_set1_epi32(16));
+		_mm512_storeu_si512(list->ranges + at, _mm512_loadu_si512(numbers));
+		_mm512_storeu_si512(list->positions + at,
+				    _mm512_permutexvar_epi32(_mm512_popcnt_epi32(ended),
+							     _mm512_castsi256_si512(packets)));
+		at += RANGES_AT_ONCE;
+		if (!UNLIKELY(at < end))
+			return;
+		numbers += RANGES_AT_ONCE;
+		positions += __builtin_popcount((uint16_t)ends);
 	}
 }
 
@@ -77,17 +81,9 @@ AVX512 void tcsi_write_ranges_avx512(struct tcs_event *event, const struct bindi
 	while (step < end) {
 		size_t count = 0;
 
-		for (; step < end && count < LISTED_RANGES; count += step++->summary.range_count) {
-			const uint16_t *positions = stream->positions + (step->packets - window);
-			const uint32_t *numbers = step_range_numbers(binding->table, step);
-			uint64_t ends = step_packet_ends(step, numbers);
-
-			list_32(&list, count, numbers, (uint32_t)ends, positions);
-			if (UNLIKELY(step->summary.range_count > RANGES_AT_ONCE))
-				list_32(&list, count + RANGES_AT_ONCE, numbers + RANGES_AT_ONCE,
-					(uint32_t)(ends >> RANGES_AT_ONCE),
-					positions + __builtin_popcount((uint32_t)ends));
-		}
+		for (; step < end && count < LISTED_RANGES; count += step++->summary.range_count)
+			list_ranges(&list, count, step, step_range_numbers(binding->table, step),
+				    stream->positions + (step->packets - window));
 		write_listed(event, model, compact, &list, count);
 		event += count;
 	}

@@ -153,7 +153,7 @@ START_TEST(verify_notices_a_wrong_block)
 	for (size_t i = 0; i < table->paths.count; i++)
 		table->paths.items[i]->joined->ending.flags ^= TCS_RANGE_CONDITIONAL;
 	/* Events are made from copies of the ranges. */
-	table->first_compact.count = 0;
+	table->first_numbers.count = 0;
 	tcs_decoder_reset(session.decoder);
 	ck_assert_fails(tcs_decoder_count(session.decoder), TCS_ERROR_ENGINES_DIFFER,
 			"but OpenCSD gives the range");
