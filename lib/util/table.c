@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "util/array.h"
+#include "util/pages.h"
 
 /* About so many fit the second-level cache. */
 #define CACHED_SLOTS 65536
@@ -15,24 +16,53 @@ static uint32_t tag_of(const struct table *table, uint32_t hash)
 	return hash & ~(uint32_t)(table->slot_count - 1);
 }
 
-/* The slot that holds key, or the free one where it belongs. Without a key, the free one. */
+/* The slot that holds key, or the free one where it belongs. */
 static uint32_t *probe(const struct table *table, const void *key, uint32_t hash)
 {
 	uint32_t mask = (uint32_t)table->slot_count - 1, tag = tag_of(table, hash);
 
+	if (table->is_clustered)
+		return clustered_slot(table, key, hash, table->key_size, table->entry_size);
 	for (uint32_t i = hash & mask;; i = (i + 1) & mask) {
 		uint32_t number = table->slots[i] ^ tag;
 
-		if (!table->slots[i] ||
-		    (number <= mask && key &&
-		     !memcmp(table_entry(table, number - 1), key, table->key_size)))
+		if (!table->slots[i] || (number <= mask && !memcmp(table_entry(table, number - 1),
+								   key, table->key_size)))
 			return &table->slots[i];
 	}
+}
+
+/* Keys are not compared, since their owner may have changed some, and so made them equal. */
+static ALWAYS_INLINE uint32_t *free_slot(const struct table *table, const void *key, uint32_t hash)
+{
+	uint32_t mask = (uint32_t)table->slot_count - 1, i = hash;
+
+	if (table->is_clustered) {
+		i = cluster_start(key, hash);
+		for (unsigned tries = 0; tries < CLUSTER_TRIES; tries++, i++)
+			if (!table->slots[i & mask])
+				return &table->slots[i & mask];
+	}
+	for (i = hash; table->slots[i & mask];)
+		i++;
+	return &table->slots[i & mask];
 }
 
 static void *entry_in(const struct table *table, uint32_t slot)
 {
 	return slot ? table_entry(table, (slot & (table->slot_count - 1)) - 1) : NULL;
+}
+
+static uint32_t *new_slots(const struct table *table, size_t count)
+{
+	uint32_t *slots;
+
+	if (count > MIN(UINT32_MAX, SIZE_MAX / sizeof(*slots)) / 2)
+		return NULL;
+	if (!table->is_clustered || count * sizeof(*slots) < HUGE_PAGE)
+		return calloc(count, sizeof(*slots));
+	slots = allocate_pages(count * sizeof(*slots));
+	return slots ? memset(slots, 0, count * sizeof(*slots)) : NULL;
 }
 
 static bool grow_slots(struct table *table, size_t entries)
@@ -42,7 +72,7 @@ static bool grow_slots(struct table *table, size_t entries)
 
 	while (count / 2 < entries && count <= UINT32_MAX / 2)
 		count *= 2;
-	slots = count <= UINT32_MAX / 2 ? calloc(count, sizeof(*slots)) : NULL;
+	slots = new_slots(table, count);
 	if (!slots)
 		return false;
 	free(table->slots);
@@ -53,7 +83,8 @@ static bool grow_slots(struct table *table, size_t entries)
 
 		if (count > CACHED_SLOTS && i + TABLE_AHEAD < table->count)
 			table_prefetch(table, table_entry(table, i + TABLE_AHEAD), table->key_size);
-		*probe(table, NULL, hash) = tag_of(table, hash) | ((uint32_t)i + 1);
+		*free_slot(table, table_entry(table, i), hash) =
+			tag_of(table, hash) | ((uint32_t)i + 1);
 	}
 	return true;
 }
@@ -86,8 +117,15 @@ void *tcsi_table_get(struct table *table, const void *key)
 	memset(entry, 0, table->entry_size);
 	memcpy(entry, key, table->key_size);
 	table->count++;
-	*probe(table, NULL, hash) = tag_of(table, hash) | (uint32_t)table->count;
+	*free_slot(table, entry, hash) = tag_of(table, hash) | (uint32_t)table->count;
 	return entry;
+}
+
+void tcsi_table_drop_slots(struct table *table)
+{
+	free(table->slots);
+	table->slots = NULL;
+	table->slot_count = 0;
 }
 
 void tcsi_table_empty(struct table *table)
@@ -101,5 +139,7 @@ void tcsi_table_clear(struct table *table)
 {
 	free(table->entries);
 	free(table->slots);
-	*table = (struct table){ .key_size = table->key_size, .entry_size = table->entry_size };
+	*table = (struct table){ .key_size = table->key_size,
+				 .entry_size = table->entry_size,
+				 .is_clustered = table->is_clustered };
 }

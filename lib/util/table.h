@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "util/hints.h"
+
 /*
  * A hash table of fixed-size entries, each of which begins with its key. Keys are compared as
  * bytes, so they must have no padding, or be cleared first. Entries stay in the order in which
@@ -20,10 +22,20 @@ struct table {
 	uint8_t *entries;
 	uint32_t *slots; /* zero is free */
 	size_t slot_count;
+	bool is_clustered;
 };
 
 #define TABLE_OF(entry_type, key_type) \
 	((struct table){ .key_size = sizeof(key_type), .entry_size = sizeof(entry_type) })
+
+/*
+ * For keys that begin with a uint32_t, the index of a parent. Those with close parents get close
+ * slots, so a tree that grows at its newest nodes seldom misses the cache, however large it is.
+ */
+#define CLUSTERED_TABLE_OF(entry_type, key_type)           \
+	((struct table){ .key_size = sizeof(key_type),     \
+			 .entry_size = sizeof(entry_type), \
+			 .is_clustered = true })
 
 void *tcsi_table_find(const struct table *table, const void *key);
 
@@ -75,25 +87,6 @@ static inline void *table_get_sized(struct table *table, const void *key, size_t
 	return entry ? entry : tcsi_table_get(table, key);
 }
 
-/* Likewise tcsi_table_find(). */
-static inline void *table_find_sized(const struct table *table, const void *key, size_t key_size)
-{
-	void *entry = table_first_try(table, key, key_size);
-
-	return entry ? entry : tcsi_table_find(table, key);
-}
-
-/* For a key that will be sought soon, in a table too large for the cache. */
-static inline void table_prefetch(const struct table *table, const void *key, size_t key_size)
-{
-	if (table->slots)
-		__builtin_prefetch(
-			&table->slots[table_hash(key, key_size) & (table->slot_count - 1)]);
-}
-
-/* How many keys ahead that pays. */
-#define TABLE_AHEAD 16
-
 static inline size_t table_index(const struct table *table, const void *entry)
 {
 	return (size_t)((const uint8_t *)entry - table->entries) / table->entry_size;
@@ -101,6 +94,78 @@ static inline size_t table_index(const struct table *table, const void *entry)
 
 /* Makes room for further entries at once, which is quicker than growing. False without memory. */
 bool tcsi_table_reserve(struct table *table, size_t more);
+
+/* A parent's keys spread over so many slots. */
+#define CLUSTER_SLOTS 64
+/* A search that has tried so many goes on where the hash alone leads, since clusters may be full.
+ */
+#define CLUSTER_TRIES 8
+
+static inline uint32_t cluster_start(const void *key, uint32_t hash)
+{
+	uint32_t parent;
+
+	memcpy(&parent, key, sizeof(parent));
+	return 4 * parent + hash % CLUSTER_SLOTS;
+}
+
+/* The slot that holds the key, or the free one where it belongs, in a clustered table. */
+static ALWAYS_INLINE uint32_t *clustered_slot(const struct table *table, const void *key,
+					      uint32_t hash, size_t key_size, size_t entry_size)
+{
+	uint32_t mask = (uint32_t)table->slot_count - 1, i = cluster_start(key, hash);
+
+	for (size_t tries = 1;; i = tries++ == CLUSTER_TRIES ? hash : i + 1) {
+		uint32_t *slot = &table->slots[i & mask], number = *slot ^ (hash & ~mask);
+
+		if (!*slot || (number <= mask &&
+			       !memcmp(table->entries + (number - 1) * entry_size, key, key_size)))
+			return slot;
+	}
+}
+
+/* For a key that will be sought soon, in a table too large for the cache. */
+static inline void table_prefetch(const struct table *table, const void *key, size_t key_size)
+{
+	uint32_t hash = table_hash(key, key_size);
+
+	if (table->slots)
+		__builtin_prefetch(
+			&table->slots[(table->is_clustered ? cluster_start(key, hash) : hash) &
+				      (table->slot_count - 1)]);
+}
+
+/* How many keys ahead that pays. */
+#define TABLE_AHEAD 16
+
+#define TABLE_FAILED UINT32_MAX
+
+/*
+ * As tcsi_table_get(), for a clustered table: with constant sizes it makes no call unless the table
+ * grows. Returns the entry's index, or TABLE_FAILED when memory runs out.
+ */
+static ALWAYS_INLINE uint32_t clustered_get(struct table *table, const void *key, size_t key_size,
+					    size_t entry_size)
+{
+	uint32_t hash = table_hash(key, key_size), mask, *slot;
+
+	if (UNLIKELY(table->count == table->capacity || table->count == table->slot_count / 2) &&
+	    !tcsi_table_reserve(table, 1))
+		return TABLE_FAILED;
+	mask = (uint32_t)table->slot_count - 1;
+	slot = clustered_slot(table, key, hash, key_size, entry_size);
+	if (!*slot) {
+		uint8_t *entry = table->entries + table->count++ * entry_size;
+
+		memset(entry, 0, entry_size);
+		memcpy(entry, key, key_size);
+		*slot = (hash & ~mask) | (uint32_t)table->count;
+	}
+	return (*slot & mask) - 1;
+}
+
+/* Frees the slots, after which the entries can only be read by index, or taken away. */
+void tcsi_table_drop_slots(struct table *table);
 
 /* Removes the entries and keeps their memory. */
 void tcsi_table_empty(struct table *table);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* The frames and edges of a call graph, and their order. */
-#include "analysis/graph/call_graph.h"
+#include "analysis/graph/builder.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,40 +16,70 @@ static int compare_edges(const void *left, const void *right)
 	return COMPARE(graph_frame_of(a->callee)->index, graph_frame_of(b->callee)->index);
 }
 
-static bool add_edge(struct table *edges, const struct tcs_stack *caller,
-		     const struct graph_stack *callee, uint64_t calls, uint64_t instructions,
-		     uint64_t cycles)
+static ALWAYS_INLINE bool add_edge(const struct builder *builder, struct table *edges,
+				   uint32_t caller_node, const struct tree_node *callee,
+				   uint64_t calls, uint64_t instructions, uint64_t cycles)
 {
-	struct graph_edge key = { .caller = caller->frame, .callee = callee->public.frame };
+	const struct tree_node *caller = node_at(&builder->tree.nodes, caller_node);
+	struct graph_edge key = { .caller = &builder->frames[caller->key.frame]->public,
+				  .callee = &builder->frames[callee->key.frame]->public };
 	struct graph_edge *edge = table_get_sized(edges, &key, offsetof(struct graph_edge, calls));
+	bool recurs = callee->recursion == RECURSION_FOUND;
 
 	if (!edge)
 		return false;
 	edge->calls += calls;
-	edge->instructions += callee->recursion ? 0 : instructions;
-	edge->cycles += callee->recursion ? 0 : cycles;
+	edge->instructions += recurs ? 0 : instructions;
+	edge->cycles += recurs ? 0 : cycles;
 	return true;
 }
 
-bool tcsi_edges_add_site(struct table *edges, const struct graph_site *site)
+static bool is_root(const struct call_tree *tree, const struct tree_node *node)
 {
-	return add_edge(edges, &site->caller->public, site->callee, site->calls, site->instructions,
-			site->cycles);
+	return node_at(&tree->nodes, node->key.parent)->key.parent == NO_NODE;
 }
 
-bool tcsi_call_graph_set_edges(struct tcs_call_graph *graph, struct table *edges)
+static bool add_site(struct builder *builder, struct table *edges, const struct tree_site *site)
 {
+	const struct call_tree *tree = &builder->tree;
+	struct site_key key = site->key;
+	uint64_t cycles;
+
+	if (key.callee == NO_NODE || is_root(tree, node_at(&tree->nodes, key.callee)))
+		return true;
+	cycles = builder->graph->cycles
+			 ? cycles_of_site(&builder->sums[key.callee], site->instructions)
+			 : 0;
+	return add_edge(builder, edges, key.caller, node_at(&tree->nodes, key.callee), site->calls,
+			site->instructions, cycles) &&
+	       (!(builder->flags & CALL_GRAPH_RANGES) ||
+		ARRAY_PUSH(&builder->graph->sites,
+			   (struct graph_site){ stack_of(builder, key.callee),
+						stack_of(builder, key.caller), key.mapping,
+						key.address, site->calls, site->instructions,
+						cycles }));
+}
+
+bool tcsi_add_edges(struct builder *builder)
+{
+	const struct call_tree *tree = &builder->tree;
+	struct table edges = { .key_size = offsetof(struct graph_edge, calls),
+			       .entry_size = sizeof(struct graph_edge) };
 	bool ok = true;
 
-	for (size_t i = 0; ok && i < graph->stacks.count; i++) {
-		const struct graph_stack *stack = &graph->stacks.items[i];
+	for (size_t i = 0; ok && i < tree->sites.count; i++)
+		ok = add_site(builder, &edges, &tree->sites.items[i]);
+	for (size_t i = 0; ok && i < tree->nodes.count; i++) {
+		const struct tree_node *node = node_at(&tree->nodes, i);
 
-		if (stack->scope && stack->depth)
-			ok = add_edge(edges, stack->public.caller, stack, 0, stack->public.total,
-				      stack->public.total_cycles);
+		if (node->scope && !is_root(tree, node))
+			ok = add_edge(builder, &edges, node->key.parent, node, 0,
+				      builder->sums[i].total, builder->sums[i].total_cycles);
 	}
-	for (size_t i = 0; ok && i < edges->count; i++)
-		ok = ARRAY_PUSH(&graph->edges, *(struct graph_edge *)table_entry(edges, i));
+	for (size_t i = 0; ok && i < edges.count; i++)
+		ok = ARRAY_PUSH(&builder->graph->edges,
+				*(struct graph_edge *)table_entry(&edges, i));
+	tcsi_table_clear(&edges);
 	return ok;
 }
 

@@ -15,11 +15,14 @@
 /*
  * Recursion can make new stacks without end. So once there are too many, a call of a frame that is
  * on the stack already goes under the innermost frame that is there for the first time. The sums by
- * frame and by site stay exact. These lower that limit: to none, for a report of only those sums,
- * and to a number that is enough for drawing.
+ * frame and by site stay exact. This lowers that limit to none, for a report of only those sums.
  */
 #define CALL_GRAPH_SUMS_ONLY (1U << 17)
-#define CALL_GRAPH_FEW_STACKS (1U << 18)
+/*
+ * This lowers it to a number that is enough for drawing. And a stack that is too narrow to draw
+ * stands for all those under it, which are not listed.
+ */
+#define CALL_GRAPH_DRAWN (1U << 18)
 
 /* For the formats that spell out each stack, and would grow as the square of its depth. */
 #define DEEPEST_WRITTEN 1024
@@ -38,6 +41,7 @@ struct graph_stack {
 	uint32_t thread; /* from 0 */
 	const struct tcs_source *source; /* where the thread last ran */
 	uint32_t recursion; /* how often its frame is among its callers */
+	bool is_narrow; /* with CALL_GRAPH_DRAWN */
 	const struct inline_scope *scope; /* if it is inlined: one of the places where it is */
 };
 
@@ -80,6 +84,8 @@ struct tcs_call_graph {
 	const struct tcs_decoder *decoder;
 	uint64_t instructions, cycles;
 	struct cycle_totals shared; /* in the whole pass */
+	uint64_t narrowest; /* with CALL_GRAPH_DRAWN: the least total, in all threads, that is drawn
+			     */
 	uint32_t thread_count;
 	ARRAY(struct graph_frame *) frames;
 	ARRAY(struct graph_edge) edges; /* largest first */
@@ -109,13 +115,5 @@ struct graph_frame *tcsi_call_graph_add_frame(struct tcs_call_graph *graph,
 					      const struct tcs_frame *frame);
 void tcsi_call_graph_sort(struct tcs_call_graph *graph);
 int tcsi_compare_frames(const struct tcs_frame *a, const struct tcs_frame *b);
-
-#define GRAPH_EDGES_EMPTY                                                \
-	((struct table){ .key_size = offsetof(struct graph_edge, calls), \
-			 .entry_size = sizeof(struct graph_edge) })
-
-/* Edges are summed in such a table, site by site. The last step adds those to inlined functions. */
-bool tcsi_edges_add_site(struct table *edges, const struct graph_site *site);
-bool tcsi_call_graph_set_edges(struct tcs_call_graph *graph, struct table *edges);
 
 #endif

@@ -1,14 +1,10 @@
 // SPDX-License-Identifier: BSD-3-Clause
-/*
- * Collects the tree. A stack's root can turn out to have a caller at any time, so each stretch
- * between two losses of a stack has a tree of its own, which is added to the whole at its end.
- */
+/* Collects the tree: observes the stacks, and counts each thread's calls in its stretch. */
 #include "analysis/graph/call_tree.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-#include "analysis/graph/recursion.h"
+#include "analysis/graph/stretch.h"
 #include "analysis/stacks/matched_calls.h"
 #include "pass/pass.h"
 #include "util/error.h"
@@ -16,61 +12,18 @@
 #define MOST_NODES 1000000
 #define FEW_NODES 200000
 
-enum {
-	TAG_NODE,
-	TAG_CALL
-};
-
-/* A site, in the form that a call can find without asking what is inlined there. */
-struct call {
-	struct call_key {
-		uint64_t address;
-		uint32_t caller; /* the node of the function */
-		uint32_t routine;
-	} key;
-	uint32_t site; /* the innermost node there; NO_NODE for a root */
-	uint32_t callee;
-	uint32_t next; /* the call that came after it last time, plus one */
-	bool watched;
-	uint64_t calls;
-	uint64_t instructions;
-	const struct tcs_mapping *mapping;
-};
-
-/* Ranges of a path that ran in one node. */
-struct counted_run {
-	struct run_key {
-		uint32_t node, count;
-		const struct path_range *const *ranges;
-		const struct tcs_context *context;
-		const struct tcs_mapping *mapping;
-	} key;
-	uint64_t times;
-};
-
-struct stretch {
-	struct table nodes, ranges, runs, calls;
-	uint32_t latest; /* the index of the last call */
-	uint32_t root; /* the call of the bottom frame, plus one */
-	const struct tcs_context *named; /* has the command's name from before any exec */
-	uint32_t thread; /* in the tree's list, plus one; it outlasts the stretch */
-};
-
 struct collector {
 	struct call_tree *tree;
-	bool ranges; /* from the start, or since a source with cycles was met */
+	struct whole_tree whole;
 	bool failed;
-	routine_frames frames;
-	ARRAY(uint32_t) places, path; /* scratch for merging */
-	uint32_t nodes[MOST_MATCHED]; /* of the matched calls that are open, by depth */
+	/* Of the matched calls that are open, by depth. */
+	struct open_call {
+		uint32_t node; /* as in a frame's tag */
+		uint32_t routine;
+	} open[MOST_MATCHED];
 	finish_function *finish;
 	void *data;
 };
-
-static uint32_t index_in(const struct table *table, const void *entry)
-{
-	return entry ? (uint32_t)table_index(table, entry) : NO_NODE;
-}
 
 bool tcsi_call_tree_wants(struct call_tree *tree, uint32_t frame)
 {
@@ -80,370 +33,213 @@ bool tcsi_call_tree_wants(struct call_tree *tree, uint32_t frame)
 	       tcsi_is_wanted(&tree->wanted, known->name, known->image, known->function);
 }
 
-static uint32_t child(struct table *nodes, uint32_t parent, uint32_t frame,
-		      const struct inline_scope *scope)
+/* Gives the stretch a tree unless its list has room for so many more. False without memory. */
+static inline bool prepare_for(struct thread *thread, size_t calls)
 {
-	struct tree_node *node =
-		frame != NO_NODE ? tcsi_table_get(nodes, &(struct node_key){ parent, frame })
-				 : NULL;
-
-	if (node && !node->scope)
-		node->scope = scope;
-	return index_in(nodes, node);
-}
-
-uint32_t tcsi_call_tree_inlined(struct call_tree *tree, struct table *nodes, uint32_t function,
-				const struct tcs_image *image, const struct inline_scope *scope)
-{
-	const struct inline_scope *scopes[DEEPEST_INLINING];
-	uint32_t node = function;
-	size_t count = tcsi_list_scopes(scope, scopes);
-
-	while (node != NO_NODE && count--)
-		node = child(nodes, node, tcsi_frame_of_scope(&tree->frames, image, scopes[count]),
-			     scopes[count]);
-	return node;
-}
-
-/* The innermost node at an instruction of a function. */
-static uint32_t node_of_site(struct call_tree *tree, struct stretch *stretch, uint32_t function,
-			     const struct tcs_mapping *mapping, uint64_t address)
-{
-	if (!tree->inlines || !mapping)
-		return function;
-	return tcsi_call_tree_inlined(
-		tree, &stretch->nodes, function, mapping->image,
-		tcsi_image_inline(mapping->image, address - mapping->bias).scope);
-}
-
-static struct call *call_at(const struct stretch *stretch, size_t index)
-{
-	return (struct call *)(void *)stretch->calls.entries + index;
-}
-
-/* Returns its index plus one, or 0. `below` is the caller's routine; NULL for the bottom frame. */
-static uint32_t add_call(struct collector *collector, struct thread *thread, uint32_t caller,
-			 uint64_t address, const struct routine *below,
-			 const struct routine *routine)
-{
-	struct call_tree *tree = collector->tree;
 	struct stretch *stretch = thread->data;
-	struct call call = { { address, caller, routine->number }, .site = NO_NODE }, *added;
-	uint32_t parent = caller,
-		 callee = tcsi_remembered_frame(&tree->frames, &collector->frames, routine);
 
-	if (!below) {
-		/* Its keys change if it gets a caller. Equal ones would pile up in the tables. */
-		parent = call.key.caller = NO_NODE - 1 - (uint32_t)stretch->nodes.count;
-	} else if (caller != NO_NODE) {
-		call.mapping = tcsi_mapping_of_site(thread, below, address);
-		call.site = node_of_site(tree, stretch, caller, call.mapping, address);
-		if (call.site == NO_NODE || callee == NO_NODE)
-			return 0;
-		parent = tcsi_place_for_callee(tree, &stretch->nodes, call.site, callee);
-	}
-	call.callee = child(&stretch->nodes, parent, callee, NULL);
-	call.watched = routine->has_inlines || (routine->function && collector->ranges);
-	added = call.callee == NO_NODE ? NULL : tcsi_table_get(&stretch->calls, &call.key);
-	if (!added)
-		return 0;
-	*added = call;
-	return (uint32_t)stretch->calls.count;
+	if (stretch->has_tree)
+		return true;
+	return stretch->list.count + calls <= MOST_LISTED ? ARRAY_RESERVE(&stretch->list, calls)
+							  : tcsi_stretch_make_tree(stretch, thread);
 }
 
-static void stretch_clear(struct stretch *stretch)
+/* The same for the top frame, which has no tags yet. `site` is in the routine `caller`, if any. */
+static inline bool prepare_for_top(struct thread *thread, const struct routine *caller,
+				   uint64_t site)
 {
-	tcsi_table_clear(&stretch->nodes);
-	tcsi_table_clear(&stretch->ranges);
-	tcsi_table_clear(&stretch->runs);
-	tcsi_table_clear(&stretch->calls);
-	*stretch = (struct stretch){ .nodes = TABLE_OF(struct tree_node, struct node_key),
-				     .ranges = TREE_RANGES_EMPTY,
-				     .runs = TABLE_OF(struct counted_run, struct run_key),
-				     .calls = TABLE_OF(struct call, struct call_key),
-				     .thread = stretch->thread };
-}
+	const struct stretch *stretch = thread->data;
+	bool needs_tree, ok;
 
-/* Finds the place in the whole tree of a stretch's node, and first those of its callers. */
-static bool place_node(struct collector *collector, const struct stretch *stretch, uint32_t top,
-		       uint32_t index)
-{
-	uint32_t *places = collector->places.items;
-	size_t count = stretch->nodes.count;
-
-	for (collector->path.count = 0; index < count && places[index] == NO_NODE;
-	     index = node_at(&stretch->nodes, index)->key.parent)
-		if (!ARRAY_PUSH(&collector->path, index))
-			return false;
-	while (collector->path.count) {
-		const struct tree_node *node;
-		uint32_t parent = index < count ? places[index] : top;
-
-		index = collector->path.items[--collector->path.count];
-		node = node_at(&stretch->nodes, index);
-		places[index] =
-			child(&collector->tree->nodes, parent, node->key.frame, node->scope);
-		if (places[index] == NO_NODE)
-			return false;
-	}
-	return true;
-}
-
-/* NULL when memory runs out. */
-static struct tree_range *add_range(struct table *ranges, uint32_t node,
-				    const struct tcs_context *context, struct tcs_range range,
-				    uint64_t times)
-{
-	struct tree_range *entry;
-	struct range_key key;
-
-	memset(&key, 0, sizeof(key));
-	key.node = node;
-	key.context = context;
-	key.range = range;
-	entry = tcsi_table_get(ranges, &key);
-	if (entry)
-		entry->times += times;
-	return entry;
-}
-
-/* The ranges that wait for their cycles are now in the whole tree. */
-static void move_claims(struct call_tree *tree, const struct stretch *stretch,
-			const uint32_t *places)
-{
-	for (size_t i = 0; i < tree->cycle_shares.sources.count; i++) {
-		const struct source_claims *source = table_entry(&tree->cycle_shares.sources, i);
-
-		for (size_t j = 0; j < source->claims.count; j++) {
-			struct cycle_claim *claim = &source->claims.items[j];
-			struct range_key key;
-
-			if (claim->table != &stretch->ranges)
-				continue;
-			memcpy(&key, table_entry(claim->table, claim->entry), sizeof(key));
-			key.node = places[key.node];
-			claim->table = &tree->ranges;
-			claim->entry = index_in(claim->table, tcsi_table_find(claim->table, &key));
-		}
-	}
-}
-
-static void set_site_key(struct site_key *key, const struct call *call, const uint32_t *places)
-{
-	memset(key, 0, sizeof(*key));
-	key->callee = places[call->callee];
-	key->caller = call->site == NO_NODE ? NO_NODE : places[call->site];
-	key->address = call->mapping ? call->key.address : 0;
-	key->mapping = call->mapping;
-}
-
-static bool merge_counts(struct call_tree *tree, const struct stretch *stretch,
-			 const uint32_t *places)
-{
-	for (size_t i = 0; i < stretch->calls.count; i++) {
-		const struct call *call = call_at(stretch, i);
-		struct site_key key;
-		struct tree_site *site;
-
-		if (i + TABLE_AHEAD < stretch->calls.count) {
-			set_site_key(&key, call + TABLE_AHEAD, places);
-			table_prefetch(&tree->sites, &key, sizeof(key));
-		}
-		set_site_key(&key, call, places);
-		site = tcsi_table_get(&tree->sites, &key);
-		if (!site)
-			return false;
-		site->calls += call->calls;
-		site->instructions += call->instructions;
-	}
-	for (size_t i = 0; i < stretch->ranges.count; i++) {
-		const struct tree_range *range = table_entry(&stretch->ranges, i);
-		struct tree_range *sum =
-			add_range(&tree->ranges, places[range->key.node], range->key.context,
-				  range->key.range, range->times);
-
-		if (!sum)
-			return false;
-		sum->cycles += range->cycles;
-	}
-	move_claims(tree, stretch, places);
-	for (size_t i = 0; i < stretch->runs.count; i++) {
-		const struct counted_run *run = table_entry(&stretch->runs, i);
-
-		for (unsigned j = 0; j < run->key.count; j++)
-			if (!add_range(&tree->ranges, places[run->key.node], run->key.context,
-				       range_in(run->key.ranges[j], run->key.mapping), run->times))
-				return false;
-	}
-	return true;
-}
-
-static bool same_command(const struct tcs_context *a, const struct tcs_context *b)
-{
-	return a->command && b->command ? strcmp(a->command, b->command) == 0
-					: a->command == b->command;
-}
-
-/* A thread that goes on as another command has another node. */
-static uint32_t node_of_thread(struct call_tree *tree, const struct thread *thread,
-			       struct stretch *stretch)
-{
-	const struct tcs_context *context =
-		same_command(thread->context, stretch->named) ? thread->context : stretch->named;
-
-	if (!stretch->thread ||
-	    !same_command(tree->threads.items[stretch->thread - 1].context, context)) {
-		if (!ARRAY_RESERVE(&tree->threads, 1))
-			return NO_NODE;
-		stretch->thread = (uint32_t)++tree->threads.count;
-	}
-	tree->threads.items[stretch->thread - 1] = (struct tree_thread){ context, thread->task };
-	return child(&tree->nodes, NO_NODE, stretch->thread - 1, NULL);
-}
-
-static bool merge(struct collector *collector, struct thread *thread, struct stretch *stretch)
-{
-	struct call_tree *tree = collector->tree;
-	size_t count = stretch->nodes.count;
-	uint32_t top = count ? node_of_thread(tree, thread, stretch) : NO_NODE;
-	bool ok = !count || (top != NO_NODE && ARRAY_RESERVE(&collector->places, count));
-
-	for (size_t i = 0; ok && i < count; i++)
-		collector->places.items[i] = NO_NODE;
-	for (size_t i = 0; ok && i < count; i++) {
-		struct node_key ahead =
-			node_at(&stretch->nodes, MIN(i + TABLE_AHEAD, count - 1))->key;
-
-		/* A parent that has no place yet is mostly new, and then gets the next number. */
-		if (ahead.parent < count)
-			ahead.parent = ahead.parent < i
-					       ? collector->places.items[ahead.parent]
-					       : (uint32_t)(tree->nodes.count + ahead.parent - i);
-		table_prefetch(&tree->nodes, &ahead, sizeof(ahead));
-		ok = place_node(collector, stretch, top, (uint32_t)i);
-	}
-	ok = ok && (!count || merge_counts(tree, stretch, collector->places.items));
-	stretch_clear(stretch);
+	if (stretch->has_tree)
+		return true;
+	/* Only the thread's present context has the mapping of a site outside the caller's. */
+	needs_tree =
+		stretch->calls.tree->keeps_ranges || thread_top(thread)->routine->has_inlines ||
+		(site && caller->mapping &&
+		 site - caller->mapping->start >= caller->mapping->end - caller->mapping->start);
+	thread->frames.count--;
+	ok = prepare_for(thread, needs_tree ? MOST_LISTED + 1 : 1);
+	thread->frames.count++;
 	return ok;
 }
 
-/* The old root goes under the new one. */
-static bool grow(struct collector *collector, struct thread *thread, uint32_t *index)
+static void list_top(struct thread *thread, uint32_t caller, uint64_t site)
 {
-	const struct routine *routine = thread_top(thread)->routine;
-	struct stretch *stretch = thread->data;
-	uint32_t old = stretch->root - 1, parent;
-	struct call *call;
+	listed_calls *list = &((struct stretch *)thread->data)->list;
+	struct stack_frame *frame = thread_top(thread);
 
-	*index = add_call(collector, thread, NO_NODE, 0, NULL, routine);
-	if (!*index)
+	frame->tags[TAG_NODE] = frame->tags[TAG_CALL] = (uint32_t)list->count;
+	frame->watched = false;
+	list->items[list->count++] = (struct listed_call){ site, caller, frame->routine->number,
+							   .was_called = frame_was_called(frame) };
+}
+
+/* The call is the stretch's latest, or NULL if memory ran out. */
+static bool count_top(struct thread *thread, struct tree_call *call)
+{
+	struct stack_frame *frame = thread_top(thread);
+
+	if (!call)
 		return false;
-	call = call_at(stretch, old);
-	call->key.address = thread->grown_site;
-	call->mapping = tcsi_mapping_of_site(thread, routine, call->key.address);
-	parent = node_of_site(collector->tree, stretch, call_at(stretch, *index - 1)->callee,
-			      call->mapping, call->key.address);
-	node_at(&stretch->nodes, call->callee)->key.parent = call->site = parent;
-	return parent != NO_NODE;
+	call->calls += frame_was_called(frame);
+	frame->tags[TAG_NODE] = call->callee;
+	frame->tags[TAG_CALL] = ((struct stretch *)thread->data)->calls.latest;
+	frame->watched = call->watched;
+	return true;
 }
 
-static bool enter_root(struct collector *collector, struct thread *thread, uint32_t *index)
+/* `parent` is for a tree, and `mark` for a list. */
+static bool add_root(struct thread *thread, uint32_t parent, uint32_t mark)
 {
 	struct stretch *stretch = thread->data;
-	bool ok;
+	struct tree_call_key key = { parent, thread_top(thread)->routine->number, 0 };
 
-	if (!stretch) {
-		stretch = thread->data = calloc(1, sizeof(*stretch));
-		if (!stretch)
-			return false;
-	}
-	collector->ranges |= thread_has_cycles(thread);
-	if (thread_top(thread)->entry == ENTRY_GROWN && stretch->calls.count)
-		ok = grow(collector, thread, index);
-	else
-		ok = merge(collector, thread, stretch) &&
-		     (*index = add_call(collector, thread, NO_NODE, 0, NULL,
-					thread_top(thread)->routine));
-	stretch->root = *index;
-	stretch->named = thread->context;
-	return ok && tcsi_count_start(&collector->tree->frames, thread_top(thread));
+	if (stretch->has_tree)
+		return count_top(thread,
+				 tcsi_tree_find_call(&stretch->calls, thread, key, NO_CALLER));
+	list_top(thread, mark, 0);
+	return true;
 }
 
-/* Programs repeat themselves, so a guess mostly saves the search and its cache miss. */
-static inline uint32_t find_call(struct stretch *stretch, uint32_t caller, uint64_t address,
-				 uint32_t routine)
+/* The old root goes under the new one, which is on top. */
+static bool grow(struct thread *thread)
 {
-	struct call *latest = call_at(stretch, stretch->latest), *found;
-	struct call_key key = { address, caller, routine };
+	const struct stack_frame *top = thread_top(thread);
+	struct stretch *stretch = thread->data;
+	struct tree_call *call;
 
-	if (latest->next && !memcmp(call_at(stretch, latest->next - 1), &key, sizeof(key)))
-		return latest->next;
-	found = table_find_sized(&stretch->calls, &key, sizeof(key));
-	return latest->next = found ? (uint32_t)(found - call_at(stretch, 0)) + 1 : 0;
+	if (!stretch->has_tree) {
+		stretch->list.items[stretch->root].address = thread->grown_site;
+		stretch->list.items[stretch->root].caller = top->tags[TAG_CALL];
+		return true;
+	}
+	call = tree_call_at(&stretch->calls, stretch->root);
+	call->key.address = thread->grown_site;
+	call->mapping = tcsi_mapping_of_site(thread, top->routine, call->key.address);
+	call->site = tcsi_tree_node_of_site(&stretch->calls, top->tags[TAG_NODE], call->mapping,
+					    call->key.address);
+	node_at(&stretch->nodes, call->callee)->key.parent = call->site;
+	return call->site != NO_NODE;
+}
+
+static bool enter_bottom(struct collector *collector, struct thread *thread)
+{
+	const struct stack_frame *top = thread_top(thread);
+	struct stretch *stretch = thread->data;
+	bool grows;
+
+	if (!stretch && !(stretch = thread->data = tcsi_stretch_new(collector->tree)))
+		return false;
+	collector->tree->keeps_ranges |= thread_has_cycles(thread);
+	grows = top->entry == ENTRY_GROWN && (stretch->list.count || stretch->nodes.count);
+	if ((!grows && !tcsi_stretch_end(stretch, thread, &collector->whole, false)) ||
+	    !prepare_for_top(thread, top->routine, grows ? thread->grown_site : 0) ||
+	    !add_root(thread, parent_of_new_root(stretch), LISTED_BOTTOM) ||
+	    (grows && !grow(thread)))
+		return false;
+	stretch->root = top->tags[TAG_CALL];
+	stretch->named = thread->context;
+	return tcsi_count_start(&collector->tree->frames, top);
 }
 
 static bool enter(void *data, struct thread *thread)
 {
-	struct stack_frame *frame = thread_top(thread);
-	struct stretch *stretch;
-	struct call *call;
-	uint32_t index = 0;
+	const struct stack_frame *frame = thread_top(thread);
+	struct stretch *stretch = thread->data;
 
-	if (thread->frames.count > 1) {
-		bool root = kind_is_asynchronous(frame->routine->kind);
-		uint32_t caller = root ? NO_NODE : frame[-1].tags[TAG_NODE];
-		uint64_t site = root ? 0 : frame->site;
-
-		index = find_call(thread->data, caller, site, frame->routine->number);
-		if (!index)
-			index = add_call(data, thread, caller, site, frame[-1].routine,
-					 frame->routine);
-	} else if (!enter_root(data, thread, &index)) {
+	if (thread->frames.count == 1)
+		return enter_bottom(data, thread);
+	if (kind_is_asynchronous(frame->routine->kind))
+		return prepare_for_top(thread, NULL, 0) &&
+		       add_root(thread, NO_NODE, LISTED_INTERRUPT);
+	if (!prepare_for_top(thread, frame[-1].routine, frame->site))
 		return false;
-	}
-	if (!index)
-		return false;
-	stretch = thread->data;
-	call = call_at(stretch, index - 1);
-	call->calls += frame_was_called(frame);
-	frame->tags[TAG_NODE] = call->callee;
-	frame->tags[TAG_CALL] = stretch->latest = index - 1;
-	frame->watched = call->watched;
+	if (stretch->has_tree)
+		return count_top(thread,
+				 tree_next_call(&stretch->calls, thread,
+						(struct tree_call_key){ frame[-1].tags[TAG_NODE],
+									frame->routine->number,
+									frame->site },
+						frame[-1].routine->number));
+	list_top(thread, frame[-1].tags[TAG_CALL], frame->site);
 	return true;
 }
 
 static bool leave(void *data, struct thread *thread, enum frame_exit how)
 {
 	const struct stack_frame *frame = thread_top(thread);
+	uint64_t instructions = thread_work(thread) - frame->work;
 	struct stretch *stretch = thread->data;
 
-	call_at(stretch, frame->tags[TAG_CALL])->instructions += thread_work(thread) - frame->work;
+	if (stretch->has_tree)
+		tree_call_at(&stretch->calls, frame->tags[TAG_CALL])->instructions += instructions;
+	else
+		stretch->list.items[frame->tags[TAG_CALL]].instructions = instructions;
 	/* Only a root that returned can get a caller. */
-	return thread->frames.count > 1 || how == EXIT_RETURNED || merge(data, thread, stretch);
+	return thread->frames.count > 1 || how == EXIT_RETURNED ||
+	       tcsi_stretch_end(stretch, thread, &((struct collector *)data)->whole, false);
+}
+
+static inline const struct open_call *caller_of(const struct open_call *open, uint64_t entry)
+{
+	return &open[point_depth(entry) - !(entry & BY_TAIL_CALL)];
+}
+
+static void list_calls(listed_calls *list, struct open_call *open,
+		       const struct matched_calls *matched)
+{
+	const struct matched_calls run = *matched;
+	struct listed_call *listed = list->items + list->count;
+	uint32_t first = (uint32_t)list->count;
+
+	for (uint32_t i = 0; i < run.count; i++) {
+		listed[i] = (struct listed_call){
+			matched_site(&run, i), caller_of(open, run.calls[i].entry)->node,
+			run.calls[i].callee, matched_instructions(&run, i), .was_called = true
+		};
+		open[point_depth(run.calls[i].entry)].node = first + i;
+	}
+	list->count += run.count;
+}
+
+static bool add_calls(struct thread *thread, struct open_call *open,
+		      const struct matched_calls *matched)
+{
+	struct tree_calls *calls = &((struct stretch *)thread->data)->calls;
+	const struct matched_calls run = *matched;
+
+	for (size_t i = 0; i < run.count; i++) {
+		const struct open_call *caller = caller_of(open, run.calls[i].entry);
+		struct tree_call *call =
+			tree_next_call(calls, thread,
+				       (struct tree_call_key){ caller->node, run.calls[i].callee,
+							       matched_site(&run, i) },
+				       caller->routine);
+
+		if (!call)
+			return false;
+		call->calls++;
+		call->instructions += matched_instructions(&run, i);
+		open[point_depth(run.calls[i].entry)] =
+			(struct open_call){ call->callee, run.calls[i].callee };
+	}
+	return true;
 }
 
 static bool count_calls(void *data, struct thread *thread, const struct matched_calls *run)
 {
-	struct collector *collector = data;
+	struct open_call *open = ((struct collector *)data)->open;
+	const struct stack_frame *top = thread_top(thread);
 	struct stretch *stretch = thread->data;
-	uint32_t *nodes = collector->nodes;
 
-	nodes[point_depth(run->from)] = thread_top(thread)->tags[TAG_NODE];
-	for (size_t i = 0; i < run->count; i++) {
-		uint64_t entry = run->calls[i].entry, site = matched_site(run, i);
-		uint32_t caller = nodes[point_depth(entry) - !(entry & BY_TAIL_CALL)];
-		uint32_t index = find_call(stretch, caller, site, run->calls[i].callee);
-		struct call *call;
-
-		if (!index && !(index = add_call(collector, thread, caller, site,
-						 matched_caller(run, i), matched_callee(run, i))))
-			return false;
-		stretch->latest = index - 1;
-		call = call_at(stretch, index - 1);
-		call->calls++;
-		call->instructions += matched_instructions(run, i);
-		nodes[point_depth(entry)] = call->callee;
-	}
+	if (!prepare_for(thread, run->count))
+		return false;
+	open[point_depth(run->from)] =
+		(struct open_call){ top->tags[TAG_NODE], top->routine->number };
+	if (stretch->has_tree)
+		return add_calls(thread, open, run);
+	list_calls(&stretch->list, open, run);
 	return true;
 }
 
@@ -454,13 +250,14 @@ static bool claim_cycles(struct call_tree *tree, const struct thread *thread,
 
 	for (unsigned i = 0; i < run->range_count; i++) {
 		struct tcs_range range = run_range(run, i);
-		const struct tree_range *entry = add_range(
+		const struct tree_range *entry = tcsi_tree_add_range(
 			ranges, thread_top(thread)->tags[TAG_NODE], thread->context, range, 1);
 
 		if (!entry ||
-		    !tcsi_cycles_claim(
-			    &tree->cycle_shares, thread->context->source,
-			    (struct cycle_claim){ ranges, index_in(ranges, entry), range.count }))
+		    !tcsi_cycles_claim(&tree->cycle_shares, thread->context->source,
+				       (struct cycle_claim){ ranges,
+							     (uint32_t)table_index(ranges, entry),
+							     range.count }))
 			return false;
 	}
 	return true;
@@ -471,13 +268,14 @@ static bool count_run(void *data, struct thread *thread, const struct frame_run 
 	const struct collector *collector = data;
 	struct stretch *stretch = thread->data;
 	struct run_key key = { thread_top(thread)->tags[TAG_NODE], run->range_count, run->ranges,
-			       collector->ranges ? thread->context : NULL, run->range.mapping };
+			       collector->tree->keeps_ranges ? thread->context : NULL,
+			       run->range.mapping };
 	struct counted_run *entry;
 
-	if (collector->ranges && thread_has_cycles(thread))
+	if (collector->tree->keeps_ranges && thread_has_cycles(thread))
 		return claim_cycles(collector->tree, thread, run);
 	if (!run->ranges)
-		return add_range(&stretch->ranges, key.node, key.context, run->range, 1);
+		return tcsi_tree_add_range(&stretch->ranges, key.node, key.context, run->range, 1);
 	entry = table_get_sized(&stretch->runs, &key, sizeof(key));
 	if (entry)
 		entry->times++;
@@ -505,24 +303,22 @@ static void forget(void *data, struct thread *thread)
 {
 	struct collector *collector = data;
 
+	if (!thread->data)
+		return;
 	/* Frames are left over only if the pass has failed, and the stretch may be half made. */
-	if (thread->data && (thread->frames.count || !merge(collector, thread, thread->data))) {
-		stretch_clear(thread->data);
-		collector->failed = true;
-	}
-	free(thread->data);
+	collector->failed |= thread->frames.count || collector->failed ||
+			     !tcsi_stretch_end(thread->data, thread, &collector->whole, true);
+	tcsi_stretch_free(thread->data);
 }
 
 static struct tcs_error *finish_collecting(void *data, struct tcs_error *error)
 {
 	struct collector *collector = data;
 
-	if (!error && collector->failed)
+	if (!error && (collector->failed || !tcsi_whole_tree_finish(&collector->whole)))
 		error = tcsi_error_memory();
+	tcsi_whole_tree_clear(&collector->whole);
 	error = collector->finish(collector->data, error);
-	free(collector->frames.items);
-	free(collector->places.items);
-	free(collector->path.items);
 	free(collector);
 	return error;
 }
@@ -545,20 +341,22 @@ struct consumer tcsi_call_tree_consumer(struct call_tree *tree, struct tcs_decod
 
 	*tree = (struct call_tree){
 		.frames = KNOWN_FRAMES_EMPTY,
-		.nodes = TABLE_OF(struct tree_node, struct node_key),
-		.sites = TABLE_OF(struct tree_site, struct site_key),
+		.nodes = CLUSTERED_TABLE_OF(struct tree_node, struct node_key),
 		.ranges = TREE_RANGES_EMPTY,
 		.cycle_shares = CYCLE_SHARES_FOR(struct tree_range, cycles),
 		.inlines = !(flags & TCS_CALL_GRAPH_NO_INLINE),
-		.most_nodes = flags & CALL_GRAPH_SUMS_ONLY    ? 0
-			      : flags & CALL_GRAPH_FEW_STACKS ? FEW_NODES
-							      : MOST_NODES,
+		.keeps_ranges = flags & CALL_GRAPH_RANGES,
+		.most_nodes = flags & CALL_GRAPH_SUMS_ONLY ? 0
+			      : flags & CALL_GRAPH_DRAWN   ? FEW_NODES
+							   : MOST_NODES,
 		.wanted = wanted_of(function, tcsi_pass_notes(decoder)),
 		.notes = tcsi_pass_notes(decoder),
 	};
 	if (collector)
 		*collector = (struct collector){ .tree = tree,
-						 .ranges = flags & CALL_GRAPH_RANGES,
+						 .whole = { TREE_CALLS_IN(tree, &tree->nodes),
+							    CLUSTERED_TABLE_OF(struct tree_site,
+									       struct site_key) },
 						 .finish = finish,
 						 .data = data };
 	else
@@ -570,9 +368,10 @@ void tcsi_call_tree_clear(struct call_tree *tree)
 {
 	tcsi_table_clear(&tree->frames);
 	tcsi_table_clear(&tree->nodes);
-	tcsi_table_clear(&tree->sites);
+	free(tree->sites.items);
 	tcsi_table_clear(&tree->ranges);
 	tcsi_cycle_shares_clear(&tree->cycle_shares);
 	tcsi_wanted_clear(&tree->wanted);
+	free(tree->routine_frames.items);
 	free(tree->threads.items);
 }

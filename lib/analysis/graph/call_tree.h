@@ -21,7 +21,8 @@ struct tree_node {
 		RECURSION_UNKNOWN,
 		RECURSION_NONE,
 		RECURSION_FOUND
-	} recursion; /* while it is collected */
+	} recursion; /* whether its frame is among its callers; exact only once the graph has its
+			stacks */
 };
 
 struct tree_site {
@@ -33,6 +34,8 @@ struct tree_site {
 	uint64_t calls;
 	uint64_t instructions;
 };
+
+typedef ARRAY(struct tree_site) tree_sites;
 
 struct tree_range {
 	struct range_key {
@@ -50,10 +53,13 @@ struct tree_thread {
 
 struct call_tree {
 	struct table frames; /* struct known_frame */
-	struct table nodes, sites, ranges;
+	routine_frames routine_frames;
+	struct table nodes, ranges;
+	tree_sites sites; /* unless it keeps ranges, several may have the same key */
 	ARRAY(struct tree_thread) threads; /* one for each command that a thread has run */
 	struct cycle_shares cycle_shares;
 	bool inlines;
+	bool keeps_ranges; /* from the start, or since a source with cycles was met */
 	size_t most_nodes; /* from then on, recursion is folded */
 	bool folded;
 	struct wanted wanted; /* the functions whose outermost frames are to be the roots */
@@ -68,10 +74,6 @@ struct consumer tcsi_call_tree_consumer(struct call_tree *tree, struct tcs_decod
 					const char *function, unsigned flags,
 					finish_function *finish, void *data);
 void tcsi_call_tree_clear(struct call_tree *tree);
-
-/* The node in `nodes` for what is inlined at a scope under a function's; NO_NODE without memory. */
-uint32_t tcsi_call_tree_inlined(struct call_tree *tree, struct table *nodes, uint32_t function,
-				const struct tcs_image *image, const struct inline_scope *scope);
 
 /* Without the padding that ends a range on 32-bit hosts. */
 #define TREE_RANGES_EMPTY                                                             \
@@ -90,7 +92,7 @@ static inline uint32_t function_node(const struct table *nodes, uint32_t index)
 
 static inline struct tree_node *node_at(const struct table *nodes, size_t index)
 {
-	return table_entry(nodes, index);
+	return (struct tree_node *)(void *)nodes->entries + index;
 }
 
 #endif

@@ -72,7 +72,7 @@ static bool find_outer_calls(const struct call_tree *tree, struct sum *sums, str
 
 	tcsi_add_up(tree, sums);
 	for (size_t i = 0; ok && i < tree->sites.count; i++)
-		ok = add_outer_call(tree, sums, calls, table_entry(&tree->sites, i));
+		ok = add_outer_call(tree, sums, calls, &tree->sites.items[i]);
 	/* An inlined function has no call site. */
 	for (uint32_t i = 0; ok && i < tree->nodes.count; i++)
 		ok = !node_at(&tree->nodes, i)->scope ||
@@ -85,13 +85,13 @@ static bool find_outer_calls(const struct call_tree *tree, struct sum *sums, str
 
 bool tcsi_prune(struct call_tree *tree, struct sum **all_sums, struct table *outer_calls)
 {
-	struct table kept = TABLE_OF(struct tree_node, struct node_key);
+	struct table kept = CLUSTERED_TABLE_OF(struct tree_node, struct node_key);
 	struct sum *sums = *all_sums, *new_sums = calloc(tree->nodes.count + 1, sizeof(*sums));
 	bool ok = new_sums && keep_nodes(tree, sums, &kept, new_sums) &&
 		  find_outer_calls(tree, sums, outer_calls);
 
 	for (size_t i = 0; ok && i < tree->sites.count; i++) {
-		struct tree_site *site = table_entry(&tree->sites, i);
+		struct tree_site *site = &tree->sites.items[i];
 
 		site->key.callee = sums[site->key.callee].kept;
 		if (site->key.caller != NO_NODE)

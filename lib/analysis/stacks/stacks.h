@@ -102,6 +102,9 @@ static inline struct stack_frame *thread_top(const struct thread *thread)
 	return &thread->frames.items[thread->frames.count - 1];
 }
 
+/* One that any thread of the same stacks has met, by its number. */
+const struct routine *tcsi_thread_routine(const struct thread *thread, uint32_t number);
+
 /* A frame's inclusive cost is how much this grew while it was on the stack. */
 static inline uint64_t thread_work(const struct thread *thread)
 {

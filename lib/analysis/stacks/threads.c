@@ -194,3 +194,8 @@ void tcsi_stacks_forget_threads(struct stacks *stacks)
 	stacks->context = NULL;
 	stacks->walker = NULL;
 }
+
+const struct routine *tcsi_thread_routine(const struct thread *thread, uint32_t number)
+{
+	return tcsi_routine_numbered(((const struct walker *)thread)->routines, number);
+}

@@ -8,23 +8,16 @@
 #include "pass/pass.h"
 #include "util/amount.h"
 
-/* More would make the page slow to open; the smallest go. */
-#define MOST_STACKS 100000
-
 /* A stack of all threads together. Nodes and frames count from 1 here and in the page. */
 struct node {
-	struct node_key {
-		uint32_t caller; /* 0 for a root */
-		uint32_t frame; /* 0 for all the callees that are too small to show */
-	} key;
-	uint64_t total;
+	uint32_t caller; /* 0 for a root */
+	uint32_t frame; /* 0 for all the callees that are too small to show */
 };
 
 struct tree {
 	const struct tcs_call_graph *graph;
 	struct table nodes;
 	uint32_t *numbers; /* of each stack's node */
-	uint64_t *totals; /* likewise */
 };
 
 static uint64_t frame_number(const struct tcs_frame *frame)
@@ -36,75 +29,36 @@ static uint64_t frame_number(const struct tcs_frame *frame)
 static bool add_node(struct tree *tree, const struct graph_stack *stack, uint64_t frame)
 {
 	const struct tcs_stack *caller = stack->public.caller;
-	struct node_key key = { caller ? tree->numbers[graph_stack_of(caller)->index] : 0,
-				(uint32_t)frame };
-	struct node *node = tcsi_table_get(&tree->nodes, &key);
+	struct node key = { caller ? tree->numbers[graph_stack_of(caller)->index] : 0,
+			    (uint32_t)frame };
+	uint32_t index = clustered_get(&tree->nodes, &key, sizeof(key), sizeof(key));
 
-	if (!node)
-		return false;
-	node->total += stack->public.total;
-	tree->numbers[stack->index] = (uint32_t)table_index(&tree->nodes, node) + 1;
-	return true;
-}
-
-/* Judged by all threads together, so that whatever is shown has its exact width. */
-static bool sum_threads(struct tree *tree)
-{
-	const struct graph_stack *stacks = tree->graph->stacks.items;
-	size_t count = tree->graph->stacks.count;
-
-	if (tree->graph->thread_count == 1) {
-		for (size_t i = 0; i < count; i++)
-			tree->totals[i] = stacks[i].public.total;
-		return true;
-	}
-	for (size_t i = 0; i < count; i++)
-		if (!add_node(tree, &stacks[i], frame_number(stacks[i].public.frame)))
-			return false;
-	for (size_t i = 0; i < count; i++)
-		tree->totals[i] =
-			((struct node *)table_entry(&tree->nodes, tree->numbers[i] - 1))->total;
-	tcsi_table_clear(&tree->nodes);
-	return true;
-}
-
-static uint64_t smallest_shown(const struct tree *tree)
-{
-	for (uint64_t smallest = 1;; smallest += smallest / 2 + 1) {
-		size_t shown = 0;
-
-		for (size_t i = 0; i < tree->graph->stacks.count; i++)
-			shown += tree->totals[i] >= smallest;
-		if (shown <= MOST_STACKS)
-			return smallest;
-	}
+	tree->numbers[stack->index] = index + 1;
+	return index != TABLE_FAILED;
 }
 
 /* "costs" are [node, thread, self, calls, cycles], and "nodes" are [caller, frame]. */
 static bool put_tree(struct writer *out, struct tree *tree)
 {
-	uint64_t smallest = smallest_shown(tree);
-
-	tcsi_json_number(out, "smallest", smallest);
+	tcsi_json_number(out, "smallest", tree->graph->narrowest);
 	tcsi_json_begin_array(out, "costs");
-	for (size_t i = 0; i < tree->graph->stacks.count;) {
+	for (size_t i = 0; i < tree->graph->stacks.count; i++) {
 		const struct graph_stack *stack = &tree->graph->stacks.items[i];
 		const struct tcs_stack *sums = &stack->public;
-		bool shown = tree->totals[i] >= smallest;
+		bool shown = !stack->is_narrow;
 
 		if (!add_node(tree, stack, shown ? frame_number(sums->frame) : 0))
 			return false;
 		PUT_PAGE_ROW(out, tree->numbers[i], stack->thread, shown ? sums->self : sums->total,
 			     shown ? sums->calls : 0,
 			     shown ? sums->self_cycles : sums->total_cycles);
-		i = shown ? i + 1 : stack->end;
 	}
 	tcsi_json_end_array(out);
 	tcsi_json_begin_array(out, "nodes");
 	for (size_t i = 0; i < tree->nodes.count; i++) {
 		const struct node *node = table_entry(&tree->nodes, i);
 
-		PUT_PAGE_ROW(out, node->key.caller, node->key.frame);
+		PUT_PAGE_ROW(out, node->caller, node->frame);
 	}
 	tcsi_json_end_array(out);
 	return true;
@@ -112,14 +66,12 @@ static bool put_tree(struct writer *out, struct tree *tree)
 
 static bool put_stacks(struct writer *out, const struct tcs_call_graph *graph)
 {
-	struct tree tree = { graph, TABLE_OF(struct node, struct node_key),
-			     calloc(graph->stacks.count + 1, sizeof(*tree.numbers)),
-			     calloc(graph->stacks.count + 1, sizeof(*tree.totals)) };
-	bool good = tree.numbers && tree.totals && sum_threads(&tree) && put_tree(out, &tree);
+	struct tree tree = { graph, CLUSTERED_TABLE_OF(struct node, struct node),
+			     calloc(graph->stacks.count + 1, sizeof(*tree.numbers)) };
+	bool good = tree.numbers && put_tree(out, &tree);
 
 	tcsi_table_clear(&tree.nodes);
 	free(tree.numbers);
-	free(tree.totals);
 	return good;
 }
 

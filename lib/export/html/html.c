@@ -72,7 +72,7 @@ static struct tcs_error *make_parts(const struct request *request, struct writer
 				      request->output.min_duration ? MOST_SLICES : USUAL_SLICES,
 				      &timeline),
 		tcsi_request_call_graph(request,
-					CALL_GRAPH_FEW_STACKS |
+					CALL_GRAPH_DRAWN |
 						(request->output.function ? CALL_GRAPH_RANGES : 0),
 					&graph),
 	};

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TCS_ANALYSIS_GRAPH_BUILDER_H
+#define TCS_ANALYSIS_GRAPH_BUILDER_H
+
+/* What the steps from a collected tree to a call graph share. Each is false when memory runs out.
+ */
+
+#include "analysis/graph/prune.h"
+
+struct builder {
+	struct call_tree tree;
+	unsigned flags;
+	struct tcs_call_graph *graph, **result;
+	struct sum *sums;
+	struct table outer_calls;
+	bool *narrow; /* by node; NULL if none is */
+	struct graph_frame **frames; /* by the tree's index */
+};
+
+/* Once the sums have their totals: sets `narrow`, and the graph's `narrowest`. */
+bool tcsi_find_narrow_stacks(struct builder *builder);
+
+/* Then: gives the graph its stacks and frames, each sum its stack, and each node its recursion. */
+bool tcsi_add_stacks(struct builder *builder);
+
+/* Then: its edges, and its sites if it is to have them. */
+bool tcsi_add_edges(struct builder *builder);
+
+/* NULL for NO_NODE. */
+static inline const struct graph_stack *stack_of(const struct builder *builder, uint64_t node)
+{
+	return node == NO_NODE ? NULL : &builder->graph->stacks.items[builder->sums[node].stack];
+}
+
+#endif
