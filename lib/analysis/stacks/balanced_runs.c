@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "analysis/stacks/balanced_runs.h"
 
+#define PATHS_AT_END 3
+
 static void use_matches(struct runs_ahead *runs, const struct matches *matches)
 {
 	runs->matches = matches;
@@ -34,6 +36,21 @@ void tcsi_runs_begin_batch(struct stacks *stacks, const struct batch *batch)
 	note_next_event(runs);
 }
 
+/* The stack needs the segments of a run's last path, and of those after it. */
+static void prefetch_end(const struct stacks *stacks, size_t index)
+{
+	const struct runs_ahead *runs = &stacks->runs;
+	const struct segment_place *end;
+
+	if (index >= runs->matches->runs.count)
+		return;
+	end = &runs->matches->runs.items[index].end;
+	if (runs->end - end->event < PATHS_AT_END)
+		return;
+	for (size_t i = 0; i < PATHS_AT_END; i++)
+		segments_prefetch(stacks->segments, end->event - !end->ranges_before + i);
+}
+
 bool tcsi_runs_advance(struct stacks *stacks, const struct tcs_event *event)
 {
 	struct runs_ahead *runs = &stacks->runs;
@@ -43,6 +60,8 @@ bool tcsi_runs_advance(struct stacks *stacks, const struct tcs_event *event)
 		use_matches(runs, &runs->own);
 		runs->sought = tcsi_match_calls(&runs->own, stacks->segments->compact, event,
 						runs->end, stacks->observer.ignores_time);
+		prefetch_end(stacks, 0);
+		prefetch_end(stacks, 1);
 	}
 	while (runs->next < runs->matches->runs.count &&
 	       runs->matches->runs.items[runs->next].first.event < event)
@@ -106,6 +125,7 @@ const struct path_segment *tcsi_runs_take(struct stacks *stacks, const struct tc
 		return segment;
 	runs->next++;
 	note_next_event(runs);
+	prefetch_end(stacks, runs->next + 1);
 	if (!is_ordinary(walker, segment) || last_event(run) >= runs->end)
 		return segment;
 	calls = (struct matched_calls){ runs->matches->calls.items + run->first_call,

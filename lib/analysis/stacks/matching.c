@@ -66,7 +66,10 @@ struct matcher {
 	struct matches *matches;
 	struct matched_call *calls; /* the first stands for the frame that is not known */
 	uint64_t *exits;
-	struct balanced_run run; /* the one that has begun; its event is NULL until it is needed */
+	/* Of the run that has begun. The event is NULL until it is needed. */
+	struct segment_place first;
+	uint64_t from;
+	size_t first_call;
 	const struct tcs_event *events;
 	bool passes_timestamps;
 	uint16_t first_ranges[MOST_EVENTS]; /* by event */
@@ -86,39 +89,46 @@ static ALWAYS_INLINE unsigned open_at(const struct matcher *matcher, size_t dept
 	return le16toh(matcher->open[depth]);
 }
 
-static void find_segment(const struct matcher *matcher, size_t events, uint64_t point,
-			 struct segment_place *place)
+static ALWAYS_INLINE struct segment_place find_segment(const struct matcher *matcher, size_t events,
+						       uint64_t point)
 {
 	const uint16_t *found = matcher->first_ranges;
 
-	if (place->event)
-		return;
 	for (size_t left = events; left > 1; left -= left / 2)
-		found += found[left / 2] <= point_ranges(point) ? left / 2 : 0;
-	*place = (struct segment_place){ matcher->events + (found - matcher->first_ranges),
-					 point_ranges(point) - *found };
+		found += left / 2 & -(size_t)(found[left / 2] <= point_ranges(point));
+	return (struct segment_place){ matcher->events + (found - matcher->first_ranges),
+				       point_ranges(point) - *found };
 }
 
-/* Ends the run before a call, which then begins the next; or else before `now`. */
-static void end_run(struct matcher *matcher, struct position now, size_t call)
+/*
+ * Ends the run before a call, which then begins the next; or else before `now`. It goes member by
+ * member, since copying a struct that has just been written so is slow.
+ */
+static void end_run(struct matcher *matcher, const struct position *now, size_t call)
 {
-	struct balanced_run *run = &matcher->run;
 	struct matches *matches = matcher->matches;
-	size_t index = matches->calls.count + call;
-	bool is_call = call < now.calls;
+	size_t index = matches->calls.count + call, events = now->next->event;
+	bool is_call = call < now->calls;
+	struct segment_place end = { is_call ? NULL : matcher->events + events, 0 };
+	uint64_t from = matcher->from, to = is_call ? matcher->calls[call].entry : now->point;
 
-	run->end = (struct segment_place){ is_call ? NULL : matcher->events + now.next->event, 0 };
-	run->to = is_call ? matcher->calls[call].entry : now.point;
-	run->call_count = index - run->first_call;
-	if ((run->call_count || point_ranges(run->to - run->from) >= FEWEST_RANGES) &&
+	if ((index != matcher->first_call || point_ranges(to - from) >= FEWEST_RANGES) &&
 	    ARRAY_RESERVE(&matches->runs, 1)) {
-		find_segment(matcher, now.next->event, run->from, &run->first);
-		find_segment(matcher, now.next->event, run->to, &run->end);
-		matches->runs.items[matches->runs.count++] = *run;
+		struct balanced_run *run = &matches->runs.items[matches->runs.count++];
+
+		if (is_call)
+			end = find_segment(matcher, events, to);
+		run->first =
+			matcher->first.event ? matcher->first : find_segment(matcher, events, from);
+		run->end = end;
+		run->from = from;
+		run->to = to;
+		run->first_call = matcher->first_call;
+		run->call_count = index - matcher->first_call;
 	}
-	run->first = run->end;
-	run->from = is_call ? run->to : run->to % ONE_CALL;
-	run->first_call = index + is_call;
+	matcher->first = end;
+	matcher->from = is_call ? to : to % ONE_CALL;
+	matcher->first_call = index + is_call;
 }
 
 static ALWAYS_INLINE bool is_tail_call_at(const struct matched_call *call, size_t depth)
@@ -127,22 +137,21 @@ static ALWAYS_INLINE bool is_tail_call_at(const struct matched_call *call, size_
 }
 
 /* Ends a run at each open call and at the next path, so that the stack follows those itself. */
-static void give_up_open_calls(struct matcher *matcher, struct position now)
+static void give_up_open_calls(struct matcher *matcher, const struct position *now)
 {
-	for (size_t depth = 0; depth <= point_depth(now.point); depth++) {
-		size_t end = depth < point_depth(now.point) ? open_at(matcher, depth + 1) / 8
-							    : now.calls;
+	for (size_t depth = 0; depth <= point_depth(now->point); depth++) {
+		size_t end = depth < point_depth(now->point) ? open_at(matcher, depth + 1) / 8
+							     : now->calls;
 
 		if (depth)
 			end_run(matcher, now, open_at(matcher, depth) / 8);
 		if (open_at(matcher, depth) % 8 == 1)
 			continue;
-		for (size_t i = matcher->run.first_call - matcher->matches->calls.count; i < end;
-		     i++)
+		for (size_t i = matcher->first_call - matcher->matches->calls.count; i < end; i++)
 			if (is_tail_call_at(&matcher->calls[i], depth))
 				end_run(matcher, now, i);
 	}
-	end_run(matcher, now, now.calls);
+	end_run(matcher, now, now->calls);
 	matcher->open[0] = htole16(OPEN_CALL(0, 1));
 }
 
@@ -167,16 +176,16 @@ static bool extend_chain(struct chain *chain, uint32_t routine)
  * Whether the chain of tail calls that the path goes on with has no function twice. The stack has
  * rules for those that go round.
  */
-static bool is_plain_chain(const struct matcher *matcher, struct position now,
+static bool is_plain_chain(const struct matcher *matcher, const struct position *now,
 			   const struct effect *effect, const struct compact_path *path)
 {
-	size_t depth = point_depth(now.point + effect->depth);
-	size_t first = effect->opened ? now.calls : open_at(matcher, depth) / 8;
+	size_t depth = point_depth(now->point + effect->depth);
+	size_t first = effect->opened ? now->calls : open_at(matcher, depth) / 8;
 	struct chain chain;
 	bool ok = depth;
 
 	chain.count = 0;
-	for (size_t i = first; ok && i < now.calls; i++)
+	for (size_t i = first; ok && i < now->calls; i++)
 		if (i == first || is_tail_call_at(&matcher->calls[i], depth))
 			ok = extend_chain(&chain, matcher->calls[i].callee);
 	ok = ok && (!effect->entries || extend_chain(&chain, path->first_routine));
@@ -301,8 +310,8 @@ static NEVER_INLINE void add_path_slowly(struct matcher *matcher, struct positio
 
 	if (goes_elsewhere(&matcher->calls[open_at(matcher, now->point / ONE_CALL) / 8], effect,
 			   path) ||
-	    !is_plain_chain(matcher, *now, effect, path)) {
-		give_up_open_calls(matcher, *now);
+	    !is_plain_chain(matcher, now, effect, path)) {
+		give_up_open_calls(matcher, now);
 		now->point %= ONE_CALL;
 		effect = &stays;
 	}
@@ -369,7 +378,9 @@ static const struct tcs_event *match(struct matches *matches, struct compact_pat
 	matcher.matches = matches;
 	matcher.calls = matches->calls.items + matches->calls.count;
 	matcher.exits = matches->exits.items + matches->exits.count;
-	matcher.run = (struct balanced_run){ .first_call = matches->calls.count + 1 };
+	matcher.first = (struct segment_place){ 0 };
+	matcher.from = 0;
+	matcher.first_call = matches->calls.count + 1;
 	matcher.events = event;
 	matcher.passes_timestamps = passes_timestamps;
 	matcher.calls[0] = (struct matched_call){ .site = UINT32_MAX };
@@ -381,7 +392,7 @@ static const struct tcs_event *match(struct matches *matches, struct compact_pat
 		add_path_slowly(&matcher, &now);
 		add_plain_paths(&matcher, &now, last);
 	}
-	give_up_open_calls(&matcher, now);
+	give_up_open_calls(&matcher, &now);
 	end_tail_calls(&matcher, now.calls);
 	matches->exits.count = matches->calls.count += now.calls;
 	return event + now.next->event;

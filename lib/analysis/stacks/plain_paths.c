@@ -4,9 +4,6 @@
 
 #include "analysis/stacks/balanced_runs.h"
 
-/* Events. Segments lie all over memory, so each is fetched this long before it is needed. */
-#define PATHS_AHEAD 8
-
 static ALWAYS_INLINE void call(struct walker *walker, const struct routine *routine)
 {
 	stack_push(walker, routine, ENTRY_CALL, walker->last.end, last_instruction(walker));
@@ -92,17 +89,6 @@ static ALWAYS_INLINE const struct path_segment *first_segment(struct stacks *sta
 	return tcsi_segments_get(segments, stacks->routines, event);
 }
 
-static ALWAYS_INLINE void fetch(struct segments *segments, const struct tcs_event *event)
-{
-	/* The event may be no path: a wrong prefetch is harmless. */
-	uint32_t index = segments->lists[segment_list_of(event)];
-
-	if (!segments->items)
-		return;
-	__builtin_prefetch(&segments->items[index]);
-	__builtin_prefetch(&segments->items[index + 1]);
-}
-
 /* Takes the rest of the event's path, and any runs that begin in it. Returns their last segment. */
 static ALWAYS_INLINE const struct path_segment *take_rest(struct stacks *stacks,
 							  struct walker *walker,
@@ -134,7 +120,7 @@ const struct tcs_event *tcsi_stacks_take_plain(struct stacks *stacks, const stru
 		const struct path_segment *segment = first_segment(stacks, event);
 
 		if (end - event > PATHS_AHEAD && event + PATHS_AHEAD < stacks->runs.next_event)
-			fetch(stacks->segments, event + PATHS_AHEAD);
+			segments_prefetch(stacks->segments, event + PATHS_AHEAD);
 		if (!segment || !arrive_at_first(walker, segment, ended_plainly) || stacks->failed)
 			break;
 		run(stacks, walker, segment, event->offset);

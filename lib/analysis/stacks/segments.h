@@ -54,6 +54,21 @@ static inline size_t segment_list_of(const struct tcs_event *event)
 	return ((mixed >> (32 - SEGMENT_LIST_BITS)) + event->reserved) % (1U << SEGMENT_LIST_BITS);
 }
 
+/* Events. Segments lie all over memory, so each is fetched this long before it is needed. */
+#define PATHS_AHEAD 8
+
+/* The event may be no path: a wrong prefetch is harmless. */
+static ALWAYS_INLINE void segments_prefetch(const struct segments *segments,
+					    const struct tcs_event *event)
+{
+	uint32_t index = segments->lists[segment_list_of(event)];
+
+	if (!segments->items)
+		return;
+	__builtin_prefetch(&segments->items[index]);
+	__builtin_prefetch(&segments->items[index + 1]);
+}
+
 /*
  * The first segment of an event's path, which the others follow. They are valid until this is used
  * again. NULL when memory runs out.

@@ -86,8 +86,7 @@ static bool keep(struct call_log *log, const struct timed_call *call)
 
 static void measure(struct logged_call *logged, unsigned clock, const struct stopwatch *watch)
 {
-	struct elapsed elapsed =
-		tcsi_stopwatch_between(&logged->entry[clock], &logged->exit[clock]);
+	struct elapsed elapsed = stopwatch_between(&logged->entry[clock], &logged->exit[clock]);
 	struct timed_call *call = &logged->call;
 
 	logged->awaited &= ~(1U << clock);
@@ -140,8 +139,8 @@ bool tcsi_call_log_settle(struct call_log *log, struct awaiting_calls *calls, un
 		struct logged_call *logged = &calls->list.items[i];
 
 		if (logged->awaited >> clock & 1) {
-			tcsi_stopwatch_settle(watch, &logged->entry[clock]);
-			tcsi_stopwatch_settle(watch, &logged->exit[clock]);
+			stopwatch_settle(watch, &logged->entry[clock]);
+			stopwatch_settle(watch, &logged->exit[clock]);
 			measure(logged, clock, watch);
 		}
 		if (logged->awaited)

@@ -10,11 +10,6 @@
 /* Only a pass shows that all calls of a function lie within one. */
 #define MOST_TRIES 4
 
-static uint64_t excess(uint64_t value, uint64_t over)
-{
-	return value > over ? value - over : 0;
-}
-
 static uint64_t spike_of(const struct latency_row *row)
 {
 	const struct tcs_durations *lengths = &row->measures[TCS_MEASURE_INSTRUCTIONS].public;

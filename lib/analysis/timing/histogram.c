@@ -3,7 +3,12 @@
 
 #include <stdlib.h>
 
+#include "util/hints.h"
+
 #define MOST_EQUAL_BINS 12
+/* A queued value's bucket is fetched so many values before it is needed, and its histogram twice
+ * that. */
+#define VALUES_AHEAD 16
 
 /* A mask of all but a value's leading bits. */
 static uint64_t low_bits(uint64_t value, unsigned kept)
@@ -11,16 +16,21 @@ static uint64_t low_bits(uint64_t value, unsigned kept)
 	return UINT64_MAX >> __builtin_clzll(value | 1) >> kept;
 }
 
+static size_t hash_of(uint64_t value)
+{
+	return (size_t)((value | low_bits(value, 8)) * UINT64_C(0x9e3779b97f4a7c15) >> 50);
+}
+
 /* The value's own, or the empty one where that belongs. */
-static struct bucket *find_bucket(const struct histogram *histogram, uint64_t value)
+static inline struct bucket *find_bucket(const struct histogram *histogram, uint64_t value)
 {
 	uint64_t ignored = low_bits(value, 8);
 
-	for (size_t i = (size_t)((value | ignored) * UINT64_C(0x9e3779b97f4a7c15) >> 50);; i++) {
+	for (size_t i = hash_of(value);; i++) {
 		struct bucket *bucket =
 			&histogram->buckets.items[i & (histogram->buckets.capacity - 1)];
 
-		if (!bucket->count || (bucket->least | ignored) == (value | ignored))
+		if ((bucket->least | ignored) == (value | ignored) || !bucket->count)
 			return bucket;
 	}
 }
@@ -42,29 +52,66 @@ static bool grow(struct histogram *histogram)
 	return true;
 }
 
-static bool add_to_bucket(struct histogram *histogram, uint64_t value, uint64_t times)
+static NEVER_INLINE bool add_bucket(struct histogram *histogram, uint64_t value, uint64_t times)
 {
-	struct bucket *bucket = histogram->buckets.count ? find_bucket(histogram, value) : NULL;
+	if (2 * histogram->buckets.count >= histogram->buckets.capacity && !grow(histogram))
+		return false;
+	histogram->buckets.count++;
+	*find_bucket(histogram, value) = (struct bucket){ value, value, times };
+	return true;
+}
 
-	if (!bucket || !bucket->count) {
-		if (2 * histogram->buckets.count >= histogram->buckets.capacity && !grow(histogram))
-			return false;
-		histogram->buckets.count++;
-		bucket = find_bucket(histogram, value);
-		bucket->least = value;
-	}
+/* Most lower bounds are 0, so those get their bucket only at the end. */
+static ALWAYS_INLINE bool add(struct histogram *histogram, uint64_t value, uint64_t times)
+{
+	struct bucket *bucket;
+
+	histogram->count += times;
+	if (!value)
+		return true;
+	histogram->sum += (double)value * (double)times;
+	bucket = histogram->buckets.count ? find_bucket(histogram, value) : NULL;
+	if (UNLIKELY(!bucket || !bucket->count))
+		return add_bucket(histogram, value, times);
 	bucket->least = MIN(bucket->least, value);
 	bucket->most = MAX(bucket->most, value);
 	bucket->count += times;
 	return true;
 }
 
-/* Most lower bounds are 0, so those get their bucket only at the end. */
 bool tcsi_histogram_add(struct histogram *histogram, uint64_t value, uint64_t times)
 {
-	histogram->count += times;
-	histogram->sum += (double)value * (double)times;
-	return !value || add_to_bucket(histogram, value, times);
+	return add(histogram, value, times);
+}
+
+static ALWAYS_INLINE void prefetch_bucket(const struct queued_value *queued)
+{
+	const struct histogram *histogram = queued->histogram;
+	const struct bucket *bucket = histogram->buckets.items;
+
+	if (!bucket)
+		return;
+	bucket += hash_of(queued->value) & (histogram->buckets.capacity - 1);
+	__builtin_prefetch(bucket);
+	/* It may end in the next cache line. */
+	__builtin_prefetch(bucket + 1);
+}
+
+bool tcsi_histograms_flush(struct histogram_queue *queue)
+{
+	const struct queued_value *values = queue->values;
+	size_t count = queue->count;
+
+	queue->count = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (i + 2 * (size_t)VALUES_AHEAD < count)
+			__builtin_prefetch(values[i + 2 * (size_t)VALUES_AHEAD].histogram);
+		if (i + VALUES_AHEAD < count)
+			prefetch_bucket(&values[i + VALUES_AHEAD]);
+		if (!add(values[i].histogram, values[i].value, values[i].times))
+			return false;
+	}
+	return true;
 }
 
 static int compare_buckets(const void *left, const void *right)

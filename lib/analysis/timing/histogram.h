@@ -22,6 +22,26 @@ struct histogram {
 /* False when memory runs out. */
 bool tcsi_histogram_add(struct histogram *histogram, uint64_t value, uint64_t times);
 
+/* Values for many histograms, whose cache misses overlap if they are added together. */
+struct histogram_queue {
+	size_t count;
+	struct queued_value {
+		struct histogram *histogram;
+		uint64_t value, times;
+	} values[1024];
+};
+
+/* Adds the values and empties the queue. False when memory runs out. */
+bool tcsi_histograms_flush(struct histogram_queue *queue);
+
+/* As tcsi_histogram_add(), but it may take effect only at the next flush. */
+static inline bool histogram_queue_add(struct histogram_queue *queue, struct histogram *histogram,
+				       uint64_t value, uint64_t times)
+{
+	queue->values[queue->count++] = (struct queued_value){ histogram, value, times };
+	return queue->count < COUNT_OF(queue->values) || tcsi_histograms_flush(queue);
+}
+
 /* After the last value, and before the functions below. False when memory runs out. */
 bool tcsi_histogram_sort(struct histogram *histogram);
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "analysis/objects.h"
+#include "analysis/timing/brief_calls.h"
 #include "analysis/timing/periods.h"
 #include "image/syscalls/syscalls.h"
 #include "pass/pass.h"
@@ -27,16 +28,10 @@ struct waiting {
 	struct instance instance;
 };
 
-/* Calls that lie wholly after the last reading differ only in their rows. */
-struct brief {
-	struct latency_row *row;
-	uint64_t calls;
-};
-
 struct dial {
 	struct stopwatch watch;
 	ARRAY(struct waiting) waiting;
-	struct table briefs;
+	struct brief_calls briefs;
 	size_t settled; /* how many of the open calls, outermost first, have settled entries */
 	uint64_t pauses; /* the thread's, at the last reading */
 };
@@ -49,6 +44,7 @@ struct timed_thread {
 
 struct known_routine {
 	struct latency_row *row;
+	size_t row_number; /* saves a cache miss */
 	struct latency_row *serves; /* the system call of a kernel's function */
 };
 
@@ -62,6 +58,7 @@ struct pass {
 	struct tcs_latency *latency;
 	ARRAY(struct known_routine) routines; /* by number */
 	struct repeats *repeats; /* by a hash */
+	row_counters counters;
 	struct periods periods;
 	const char *function;
 	struct object_filter objects;
@@ -69,54 +66,84 @@ struct pass {
 	bool out_of_memory;
 };
 
-static bool add_elapsed(const struct dial *dial, unsigned clock, const struct waiting *call,
-			uint64_t times)
-{
-	struct elapsed elapsed = tcsi_stopwatch_between(&call->entry, &call->exit);
-	const struct stopwatch *watch = &dial->watch;
-	const struct instance *instance = &call->instance;
-	struct latency_row *row = call->row;
+/* The measures that a clock gives. */
+struct timing {
+	size_t count;
+	enum tcs_measure measures[5];
+	struct bounds bounds[5];
+};
 
-	if (!stopwatch_tells(watch, &call->entry, &elapsed))
-		return true;
-	return tcsi_latency_add(row, measure_of_clock(watch, clock), elapsed.all, times,
-				instance) &&
-	       (!watch->knows_blocked ||
-		(tcsi_latency_add(row, TCS_MEASURE_RUNNING, elapsed.running, times, instance) &&
-		 tcsi_latency_add(row, TCS_MEASURE_BLOCKED, elapsed.blocked, times, instance))) &&
-	       (!watch->knows_preempted ||
-		(tcsi_latency_add(row, TCS_MEASURE_WAITING, elapsed.waiting, times, instance) &&
-		 tcsi_latency_add(row, TCS_MEASURE_PREEMPTED, elapsed.preempted, times, instance)));
+static ALWAYS_INLINE void add_measure(struct timing *timing, enum tcs_measure measure,
+				      struct bounds bounds)
+{
+	timing->measures[timing->count] = measure;
+	timing->bounds[timing->count++] = bounds;
+}
+
+static ALWAYS_INLINE void time_between(const struct stopwatch *watch, unsigned clock,
+				       const struct mark *entry, const struct mark *exit,
+				       struct timing *timing)
+{
+	struct elapsed elapsed = stopwatch_between(entry, exit);
+
+	timing->count = 0;
+	if (!stopwatch_tells(watch, entry, &elapsed))
+		return;
+	add_measure(timing, measure_of_clock(watch, clock), elapsed.all);
+	if (watch->knows_blocked) {
+		add_measure(timing, TCS_MEASURE_RUNNING, elapsed.running);
+		add_measure(timing, TCS_MEASURE_BLOCKED, elapsed.blocked);
+	}
+	if (watch->knows_preempted) {
+		add_measure(timing, TCS_MEASURE_WAITING, elapsed.waiting);
+		add_measure(timing, TCS_MEASURE_PREEMPTED, elapsed.preempted);
+	}
+}
+
+static bool add_elapsed(const struct pass *pass, const struct dial *dial, unsigned clock,
+			const struct waiting *call)
+{
+	struct timing timing;
+	bool ok = true;
+
+	time_between(&dial->watch, clock, &call->entry, &call->exit, &timing);
+	for (size_t i = 0; ok && i < timing.count; i++)
+		ok = tcsi_latency_add(pass->latency, call->row, timing.measures[i],
+				      timing.bounds[i], 1, &call->instance);
+	return ok;
+}
+
+static bool settle_briefs(struct pass *pass, struct dial *dial, unsigned clock,
+			  struct clock_reading previous)
+{
+	struct mark between = { previous, dial->watch.last, 0, true };
+	bool ok = tcsi_briefs_sum(&dial->briefs, pass->latency, &pass->counters);
+	struct timing timing;
+
+	time_between(&dial->watch, clock, &between, &between, &timing);
+	for (size_t i = 0; ok && i < timing.count; i++)
+		ok = tcsi_briefs_add(&dial->briefs, pass->latency, timing.measures[i],
+				     timing.bounds[i].most);
+	tcsi_briefs_empty(&dial->briefs);
+	return ok;
 }
 
 /* After a reading; `previous` is the one before it. */
-static bool settle(struct call_log *log, struct timed_thread *thread, unsigned clock,
+static bool settle(struct pass *pass, struct timed_thread *thread, unsigned clock,
 		   struct clock_reading previous)
 {
 	struct dial *dial = &thread->dials[clock];
-	struct mark between = { previous, dial->watch.last, 0, true };
 	bool ok = !thread->logged.list.count ||
-		  tcsi_call_log_settle(log, &thread->logged, clock, &dial->watch);
+		  tcsi_call_log_settle(&pass->latency->log, &thread->logged, clock, &dial->watch);
 
 	for (; dial->settled < thread->calls.count; dial->settled++)
-		tcsi_stopwatch_settle(&dial->watch,
-				      &thread->calls.items[dial->settled].entry[clock]);
+		stopwatch_settle(&dial->watch, &thread->calls.items[dial->settled].entry[clock]);
 	for (size_t i = 0; ok && i < dial->waiting.count; i++) {
-		tcsi_stopwatch_settle(&dial->watch, &dial->waiting.items[i].exit);
-		ok = add_elapsed(dial, clock, &dial->waiting.items[i], 1);
-	}
-	for (size_t i = 0; ok && i < dial->briefs.count; i++) {
-		const struct brief *brief = table_entry(&dial->briefs, i);
-		struct waiting call = { .row = brief->row, .entry = between, .exit = between };
-
-		ok = add_elapsed(dial, clock, &call, brief->calls);
+		stopwatch_settle(&dial->watch, &dial->waiting.items[i].exit);
+		ok = add_elapsed(pass, dial, clock, &dial->waiting.items[i]);
 	}
 	dial->waiting.count = 0;
-	/* Emptying costs as much as the table has ever held. */
-	if (dial->briefs.slot_count > 1024)
-		tcsi_table_clear(&dial->briefs);
-	tcsi_table_empty(&dial->briefs);
-	return ok;
+	return ok && (!dial->briefs.list.count || settle_briefs(pass, dial, clock, previous));
 }
 
 static void count_step(struct resolution *resolution, struct dial *dial,
@@ -134,7 +161,7 @@ static void count_step(struct resolution *resolution, struct dial *dial,
 }
 
 /* `is_own` is false if another thread has counted the reading. */
-static bool read_clocks(struct tcs_latency *latency, bool is_own, struct strand *strand,
+static bool read_clocks(struct pass *pass, bool is_own, struct strand *strand,
 			const struct tcs_event *event)
 {
 	struct timed_thread *thread = strand->data;
@@ -147,9 +174,10 @@ static bool read_clocks(struct tcs_latency *latency, bool is_own, struct strand 
 					  : !tcsi_stopwatch_read_time(&dial->watch, strand, event))
 			continue;
 		if (is_own)
-			count_step(&latency->resolutions[measure_of_clock(&dial->watch, clock)],
-				   dial, strand, previous);
-		if (!settle(&latency->log, thread, clock, previous))
+			count_step(
+				&pass->latency->resolutions[measure_of_clock(&dial->watch, clock)],
+				dial, strand, previous);
+		if (!settle(pass, thread, clock, previous))
 			return false;
 	}
 	return true;
@@ -159,13 +187,13 @@ static bool on_event(void *data, struct strand *strand, const struct tcs_event *
 {
 	struct pass *pass = data;
 
-	return read_clocks(pass->latency, true, strand, event) &&
+	return read_clocks(pass, true, strand, event) &&
 	       tcsi_periods_take(&pass->periods, strand, event);
 }
 
 static bool on_reading(void *data, struct strand *strand, const struct tcs_event *event)
 {
-	return read_clocks(((struct pass *)data)->latency, false, strand, event);
+	return read_clocks(data, false, strand, event);
 }
 
 static const struct known_routine *know(struct pass *pass, const struct routine *routine)
@@ -180,6 +208,7 @@ static const struct known_routine *know(struct pass *pass, const struct routine 
 	if (known->row)
 		return known;
 	known->row = tcsi_latency_row_of(pass->latency, routine);
+	known->row_number = known->row ? known->row->number : 0;
 	serves = routine->function ? tcsi_system_call_of_function(routine->name) : NULL;
 	if (serves)
 		known->serves = tcsi_latency_system_call(pass->latency, serves);
@@ -241,31 +270,29 @@ static bool on_enter(void *data, struct strand *strand, const struct call_span *
 	       tcsi_periods_enter(&pass->periods, strand, known->row);
 }
 
-static inline bool count_brief(struct dial *dial, const struct latency_row *row)
-{
-	struct brief *brief;
-
-	if (!dial->briefs.key_size)
-		dial->briefs = TABLE_OF(struct brief, void *);
-	brief = table_get_sized(&dial->briefs, &row, sizeof(void *));
-	if (brief)
-		brief->calls++;
-	return brief != NULL;
-}
-
 /* For a clock that has been read. */
-static bool time_call(struct dial *dial, unsigned clock, const struct strand *strand,
-		      const struct call *call, const struct instance *instance)
+static bool time_call(struct pass *pass, struct dial *dial, unsigned clock,
+		      const struct strand *strand, const struct call *call,
+		      const struct instance *instance)
 {
-	struct waiting ended;
+	struct waiting *ended;
 
-	if (call->entry[clock].settled) {
-		ended = (struct waiting){ call->row, call->entry[clock], .instance = *instance };
-		stopwatch_mark(&dial->watch, strand, strand->late, &ended.exit);
-		return ended.exit.settled ? add_elapsed(dial, clock, &ended, 1)
-					  : ARRAY_PUSH(&dial->waiting, ended);
-	}
-	return count_brief(dial, call->row);
+	if (!call->entry[clock].settled)
+		return briefs_reserve(&dial->briefs, pass->latency, &pass->counters, 1) &&
+		       ARRAY_PUSH(&dial->briefs.list, (struct brief){ call->row->number, 1 });
+	if (!ARRAY_RESERVE(&dial->waiting, 1))
+		return false;
+	/* It is written in place, since copying what has just been written member by member is
+	 * slow. */
+	ended = &dial->waiting.items[dial->waiting.count];
+	ended->row = call->row;
+	ended->entry = call->entry[clock];
+	ended->instance = *instance;
+	stopwatch_mark(&dial->watch, strand, strand->late, &ended->exit);
+	if (ended->exit.settled)
+		return add_elapsed(pass, dial, clock, ended);
+	dial->waiting.count++;
+	return true;
 }
 
 static bool log_call(struct pass *pass, struct strand *strand, const struct call *call,
@@ -306,14 +333,15 @@ static bool on_leave(void *data, struct strand *strand, const struct call_span *
 	for (unsigned clock = 0; clock < CLOCK_COUNT; clock++) {
 		struct dial *dial = &thread->dials[clock];
 
-		if (dial->watch.last.breaks && !time_call(dial, clock, strand, call, &instance))
+		if (dial->watch.last.breaks &&
+		    !time_call(pass, dial, clock, strand, call, &instance))
 			return false;
 	}
 	if (log_is_kept(&pass->latency->log) && row->is_subject &&
 	    !log_call(pass, strand, call,
 		      &(struct timed_call){ row, instance, .instructions = instructions }))
 		return false;
-	return tcsi_latency_add(row, TCS_MEASURE_INSTRUCTIONS,
+	return tcsi_latency_add(pass->latency, row, TCS_MEASURE_INSTRUCTIONS,
 				(struct bounds){ instructions, instructions }, 1, &instance);
 }
 
@@ -326,7 +354,7 @@ static bool add_repeats(const struct pass *pass, const struct repeats *repeats)
 		return true;
 	row = pass->routines.items[repeats->key >> 32].row;
 	row->public.calls += repeats->calls;
-	return tcsi_latency_add(row, TCS_MEASURE_INSTRUCTIONS,
+	return tcsi_latency_add(pass->latency, row, TCS_MEASURE_INSTRUCTIONS,
 				(struct bounds){ instructions, instructions }, repeats->calls,
 				NULL);
 }
@@ -343,8 +371,24 @@ static NEVER_INLINE bool add_matched(struct pass *pass, const struct strand *str
 		return false;
 	known->row->is_subject = true;
 	known->row->public.calls++;
-	return tcsi_latency_add(known->row, TCS_MEASURE_INSTRUCTIONS,
+	return tcsi_latency_add(pass->latency, known->row, TCS_MEASURE_INSTRUCTIONS,
 				(struct bounds){ instructions, instructions }, 1, &instance);
+}
+
+static bool list_briefs(struct pass *pass, struct brief_calls *briefs,
+			const struct matched_calls *run)
+{
+	const struct known_routine *routines = pass->routines.items;
+	const struct matched_call *calls = run->calls;
+	size_t count = run->count;
+
+	if (!briefs_reserve(briefs, pass->latency, &pass->counters, count))
+		return false;
+	for (size_t i = 0, first = briefs->list.count; i < count; i++)
+		briefs->list.items[first + i] =
+			(struct brief){ routines[calls[i].callee].row_number, 1 };
+	briefs->list.count += count;
+	return true;
 }
 
 /* No clock is read among them, and the caller has run since the last reading. */
@@ -371,11 +415,9 @@ static bool on_calls(void *data, struct strand *strand, const struct matched_cal
 	for (size_t i = 0; i < run.count && unnamed_system_call(thread); i++)
 		if (pass->routines.items[run.calls[i].callee].serves)
 			name_system_call(thread, pass->routines.items[run.calls[i].callee].serves);
-	for (unsigned clock = 0; clock < CLOCK_COUNT; clock++)
-		for (size_t i = 0; ok && thread->dials[clock].watch.last.breaks && i < run.count;
-		     i++)
-			ok = count_brief(&thread->dials[clock],
-					 pass->routines.items[run.calls[i].callee].row);
+	for (unsigned clock = 0; ok && clock < CLOCK_COUNT; clock++)
+		ok = !thread->dials[clock].watch.last.breaks ||
+		     list_briefs(pass, &thread->dials[clock].briefs, matched);
 	return ok;
 }
 
@@ -392,9 +434,9 @@ static void on_forget(void *data, struct strand *strand)
 		pass->latency->knows_blocked |= dial->watch.knows_blocked;
 		pass->latency->knows_preempted |= dial->watch.knows_preempted;
 		tcsi_stopwatch_stop(&dial->watch);
-		pass->out_of_memory |= !settle(&pass->latency->log, thread, clock, previous);
+		pass->out_of_memory |= !settle(pass, thread, clock, previous);
 		free(dial->waiting.items);
-		tcsi_table_clear(&dial->briefs);
+		free(dial->briefs.list.items);
 	}
 	free(thread->calls.items);
 	free(thread->logged.list.items);
@@ -429,10 +471,12 @@ struct tcs_error *tcsi_latency_new(struct tcs_decoder *decoder,
 		return tcsi_error_memory();
 	pass.repeats = calloc((size_t)1 << REPEAT_BITS, sizeof(*pass.repeats));
 	pass.latency->log = settings->log;
+	pass.periods.latency = pass.latency;
 	error = pass.repeats ? tcsi_spans_follow(decoder, &observer) : tcsi_error_memory();
 	for (size_t i = 0; pass.repeats && !error && i < (size_t)1 << REPEAT_BITS; i++)
 		pass.out_of_memory |= !add_repeats(&pass, &pass.repeats[i]);
 	free(pass.repeats);
+	free(pass.counters.items);
 	pass.out_of_memory |= pass.objects.failed;
 	tcsi_table_clear(&pass.objects.images);
 	free(pass.routines.items);

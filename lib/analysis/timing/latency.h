@@ -37,6 +37,7 @@ struct tcs_latency {
 	bool knows_blocked, knows_preempted; /* of some thread */
 	struct call_log log; /* of the subjects */
 	struct resolution resolutions[TCS_MEASURE_NANOSECONDS + 1];
+	struct histogram_queue queue; /* for the rows' histograms */
 };
 
 struct latency_settings {
@@ -64,8 +65,9 @@ struct latency_row *tcsi_latency_row_of(struct tcs_latency *latency, const struc
 struct latency_row *tcsi_latency_system_call(struct tcs_latency *latency, const char *name);
 
 /* False when memory runs out. `instance` may be NULL for what is no call, or if the least is 0. */
-bool tcsi_latency_add(struct latency_row *row, enum tcs_measure measure, struct bounds bounds,
-		      uint64_t times, const struct instance *instance);
+bool tcsi_latency_add(struct tcs_latency *latency, struct latency_row *row,
+		      enum tcs_measure measure, struct bounds bounds, uint64_t times,
+		      const struct instance *instance);
 
 /* The longest period less the shortest. */
 struct bounds tcsi_latency_jitter(const struct tcs_durations *periods);

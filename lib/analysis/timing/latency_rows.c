@@ -97,8 +97,9 @@ struct latency_row *tcsi_latency_system_call(struct tcs_latency *latency, const 
 	return row_named(latency, TCS_FRAME_SYSTEM_CALL, framed);
 }
 
-bool tcsi_latency_add(struct latency_row *row, enum tcs_measure measure, struct bounds bounds,
-		      uint64_t times, const struct instance *instance)
+bool tcsi_latency_add(struct tcs_latency *latency, struct latency_row *row,
+		      enum tcs_measure measure, struct bounds bounds, uint64_t times,
+		      const struct instance *instance)
 {
 	struct measured *measured = &row->measures[measure];
 	struct tcs_durations *durations = &measured->public;
@@ -111,9 +112,11 @@ bool tcsi_latency_add(struct latency_row *row, enum tcs_measure measure, struct 
 		durations->tid = instance->tid;
 		durations->task = instance->task;
 	}
-	durations->calls += times;
-	return tcsi_histogram_add(&measured->least, bounds.least, times) &&
-	       (exact || tcsi_histogram_add(&measured->most, bounds.most, times));
+	if (exact)
+		durations->calls += times;
+	return ((!exact && !bounds.least) ||
+		histogram_queue_add(&latency->queue, &measured->least, bounds.least, times)) &&
+	       (exact || histogram_queue_add(&latency->queue, &measured->most, bounds.most, times));
 }
 
 static struct tcs_statistics statistics_of(const struct histogram *histogram, uint64_t p99)
@@ -132,8 +135,10 @@ static bool summarise(struct measured *measured)
 {
 	const struct histogram *least = &measured->least;
 	const struct histogram *most = measured->most.count ? &measured->most : least;
-	uint64_t count = least->count;
+	uint64_t count = most->count;
 
+	/* Lower bounds of 0 were left out. */
+	measured->public.calls = measured->least.count = count;
 	if (!tcsi_histogram_sort(&measured->least) || !tcsi_histogram_sort(&measured->most))
 		return false;
 	measured->public.at_least =
@@ -163,12 +168,14 @@ bool tcsi_latency_finish(struct tcs_latency *latency)
 	size_t kept = 0;
 	bool ok = true;
 
+	if (!tcsi_histograms_flush(&latency->queue))
+		return false;
 	tcsi_call_log_finish(&latency->log);
 	for (size_t i = 0; i < latency->rows.count; i++) {
 		struct latency_row *row = latency->rows.items[i];
 
 		for (size_t j = 0; j < MEASURE_COUNT; j++)
-			if (row->measures[j].public.calls)
+			if (row->measures[j].least.count || row->measures[j].most.count)
 				ok &= summarise(&row->measures[j]);
 		latency->calls += row->public.calls;
 		latency->left_out += row->public.left_out;

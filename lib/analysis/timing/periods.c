@@ -53,7 +53,7 @@ static void forget_entries(struct cpu_clock *clock)
 		tcsi_table_empty(&clock->last);
 }
 
-static bool settle(struct cpu_clock *clock, enum tcs_measure measure)
+static bool settle(struct tcs_latency *latency, struct cpu_clock *clock, enum tcs_measure measure)
 {
 	for (size_t i = 0; i < clock->waiting.count; i++) {
 		struct entry *entry = &clock->waiting.items[i];
@@ -62,10 +62,10 @@ static bool settle(struct cpu_clock *clock, enum tcs_measure measure)
 
 		if (!last)
 			return false;
-		tcsi_stopwatch_settle(&clock->watch, &entry->mark);
-		period = tcsi_stopwatch_between(&last->mark, &entry->mark).all;
+		stopwatch_settle(&clock->watch, &entry->mark);
+		period = stopwatch_between(&last->mark, &entry->mark).all;
 		if (last->mark.settled && period.most != UNBOUNDED &&
-		    !tcsi_latency_add(entry->row, measure, period, 1, NULL))
+		    !tcsi_latency_add(latency, entry->row, measure, period, 1, NULL))
 			return false;
 		last->mark = entry->mark;
 	}
@@ -91,11 +91,12 @@ bool tcsi_periods_take(struct periods *periods, const struct strand *strand,
 	}
 	cpu->context = event->context;
 	if (tcsi_stopwatch_read_cycles(&cycles->watch, &cpu->all, event) &&
-	    !settle(cycles, TCS_MEASURE_PERIOD_CYCLES))
+	    !settle(periods->latency, cycles, TCS_MEASURE_PERIOD_CYCLES))
 		return false;
 	return !tcsi_stopwatch_read_time(&time->watch, &cpu->all, event) ||
-	       settle(time, time->watch.converts ? TCS_MEASURE_PERIOD_NANOSECONDS
-						 : TCS_MEASURE_PERIOD_TICKS);
+	       settle(periods->latency, time,
+		      time->watch.converts ? TCS_MEASURE_PERIOD_NANOSECONDS
+					   : TCS_MEASURE_PERIOD_TICKS);
 }
 
 bool tcsi_periods_enter(struct periods *periods, const struct strand *strand,

@@ -9,6 +9,7 @@
 
 /* All zeros is an empty one. */
 struct periods {
+	struct tcs_latency *latency;
 	struct table cpus;
 	bool lacks_threads; /* some are not selected, and their interrupts are not seen */
 };

@@ -1,11 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "analysis/timing/stopwatch.h"
 
-static uint64_t excess(uint64_t value, uint64_t over)
-{
-	return value > over ? value - over : 0;
-}
-
 /* A reading times the waypoint before it, unless an earlier one did or tracing paused between. */
 static void take(struct stopwatch *watch, const struct strand *strand, struct clock_reading reading)
 {
@@ -94,35 +89,4 @@ void tcsi_stopwatch_stop(struct stopwatch *watch)
 	watch->last.breaks++;
 	watch->timed = false;
 	watch->stopped = true;
-}
-
-void tcsi_stopwatch_settle(const struct stopwatch *watch, struct mark *mark)
-{
-	if (mark->settled)
-		return;
-	mark->settled = true;
-	mark->after = watch->last;
-	if (watch->timed && watch->waypoint == mark->waypoint)
-		mark->before = watch->last;
-}
-
-struct elapsed tcsi_stopwatch_between(const struct mark *start, const struct mark *end)
-{
-	struct elapsed elapsed = {
-		.all = { excess(end->before.value, start->after.value),
-			 excess(end->after.value, start->before.value) },
-		.blocked = { excess(end->before.blocked, start->after.blocked),
-			     excess(end->after.blocked, start->before.blocked) },
-		.preempted = { excess(end->before.preempted, start->after.preempted),
-			       excess(end->after.preempted, start->before.preempted) },
-	};
-
-	elapsed.running = (struct bounds){ elapsed.all.least - elapsed.blocked.least,
-					   elapsed.all.most - elapsed.blocked.most };
-	elapsed.waiting = (struct bounds){ elapsed.blocked.least - elapsed.preempted.least,
-					   elapsed.blocked.most - elapsed.preempted.most };
-	if (start->before.breaks != end->after.breaks)
-		elapsed.all.most = elapsed.running.most = elapsed.blocked.most =
-			elapsed.waiting.most = elapsed.preempted.most = UNBOUNDED;
-	return elapsed;
 }

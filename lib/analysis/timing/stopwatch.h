@@ -70,9 +70,41 @@ static inline void stopwatch_mark(const struct stopwatch *watch, const struct st
 }
 
 /* After a reading. */
-void tcsi_stopwatch_settle(const struct stopwatch *watch, struct mark *mark);
+static inline void stopwatch_settle(const struct stopwatch *watch, struct mark *mark)
+{
+	if (mark->settled)
+		return;
+	mark->settled = true;
+	mark->after = watch->last;
+	if (watch->timed && watch->waypoint == mark->waypoint)
+		mark->before = watch->last;
+}
 
-struct elapsed tcsi_stopwatch_between(const struct mark *start, const struct mark *end);
+static inline uint64_t excess(uint64_t value, uint64_t over)
+{
+	return value > over ? value - over : 0;
+}
+
+static inline struct elapsed stopwatch_between(const struct mark *start, const struct mark *end)
+{
+	struct elapsed elapsed = {
+		.all = { excess(end->before.value, start->after.value),
+			 excess(end->after.value, start->before.value) },
+		.blocked = { excess(end->before.blocked, start->after.blocked),
+			     excess(end->after.blocked, start->before.blocked) },
+		.preempted = { excess(end->before.preempted, start->after.preempted),
+			       excess(end->after.preempted, start->before.preempted) },
+	};
+
+	elapsed.running = (struct bounds){ elapsed.all.least - elapsed.blocked.least,
+					   elapsed.all.most - elapsed.blocked.most };
+	elapsed.waiting = (struct bounds){ elapsed.blocked.least - elapsed.preempted.least,
+					   elapsed.blocked.most - elapsed.preempted.most };
+	if (start->before.breaks != end->after.breaks)
+		elapsed.all.most = elapsed.running.most = elapsed.blocked.most =
+			elapsed.waiting.most = elapsed.preempted.most = UNBOUNDED;
+	return elapsed;
+}
 
 /*
  * False for a call before the first reading or after the last. Calls with other breaks count, since
