@@ -10,13 +10,11 @@
 
 #include <stdlib.h>
 
-#include "analysis/graph/call_totals.h"
+#include "analysis/graph/call_chains.h"
 #include "analysis/stacks/matched_calls.h"
-#include "flow/pieces.h"
 #include "util/error.h"
 #include "util/hints.h"
 
-#define NO_ROUTINE UINT32_MAX
 #define GUESS_BITS 15
 #define KNOWN_BITS 16
 
@@ -29,121 +27,20 @@ enum {
 struct known_call {
 	uint64_t key;
 	uint32_t owner; /* for a thread and a level; never 0 */
-	uint32_t edge;
+	uint32_t target; /* an edge's index; or that of a call or a run, with one of these */
 };
+
+#define TARGET_CALL (1U << 31) /* from inlined code */
+#define TARGET_RUN (1U << 30)
 
 struct collector {
 	struct tcs_call_graph *graph;
 	struct call_totals totals;
-	routine_frames routines;
 	bool failed;
 	/* The index of the last call with a site and callee. A wrong guess costs a look-up. */
 	uint32_t *guesses;
 	struct known_call *known_calls; /* by a hash */
 };
-
-/* Finds the edge's link in a chain that is being made, or adds it. NULL when memory runs out. */
-static struct link *link_of(struct thread_sums *sums, struct chain *chain, uint32_t caller,
-			    struct presence_key callee, bool merges)
-{
-	struct presence *presence =
-		callee.frame == NO_FRAME ? NULL : tcsi_table_get(&sums->presences, &callee);
-	struct edge_key key = { caller,
-				presence ? (uint32_t)table_index(&sums->presences, presence) : 0 };
-	size_t known = sums->edges.count;
-	struct edge *edge = presence ? tcsi_table_get(&sums->edges, &key) : NULL;
-	struct link link = { edge ? (uint32_t)table_index(&sums->edges, edge) : 0, key.callee, 0,
-			     0 };
-
-	if (!edge)
-		return NULL;
-	if (sums->edges.count != known) {
-		edge->next = presence->edges;
-		presence->edges = link.edge + 1;
-	}
-	for (uint32_t i = 0; merges && i < chain->count; i++)
-		if (sums->links.items[chain->first + i].edge == link.edge)
-			return &sums->links.items[chain->first + i];
-	return ARRAY_PUSH(&sums->links, link) ? &sums->links.items[chain->first + chain->count++]
-					      : NULL;
-}
-
-/* `instructions` is 0 for a call. Returns the innermost frame, or NO_FRAME when memory runs out. */
-static uint32_t link_scopes(struct collector *collector, struct thread_sums *sums,
-			    struct chain *chain, uint32_t level, const struct tcs_image *image,
-			    const struct inline_scope *scope, uint32_t instructions)
-{
-	const struct inline_scope *scopes[DEEPEST_INLINING];
-	size_t count = tcsi_list_scopes(scope, scopes);
-	uint32_t frame = chain->function;
-
-	for (size_t i = count; i--;) {
-		struct presence_key key = {
-			tcsi_frame_of_scope(&collector->totals.frames, image, scopes[i]), level
-		};
-		struct link *link = link_of(sums, chain, frame, key, instructions);
-		bool recurs = false;
-
-		if (!link)
-			return NO_FRAME;
-		for (size_t outer = i + 1; outer < count; outer++)
-			recurs |= scopes[outer]->name == scopes[i]->name;
-		link->instructions += recurs ? 0 : instructions;
-		link->own += i ? 0 : instructions;
-		frame = key.frame;
-	}
-	return frame;
-}
-
-/* `caller` is NULL for a root. */
-static bool make_call(struct collector *collector, struct thread *thread, struct call *call,
-		      const struct routine *caller, const struct routine *callee)
-{
-	const struct tcs_mapping *mapping =
-		caller && caller->has_inlines ? tcsi_mapping_of_site(thread, caller, call->key.site)
-					      : NULL;
-	struct presence_key key = { tcsi_remembered_frame(&collector->totals.frames,
-							  &collector->routines, callee),
-				    (uint32_t)call->key.level };
-	struct thread_sums *sums = thread->data;
-	uint32_t frame = caller ? tcsi_remembered_frame(&collector->totals.frames,
-							&collector->routines, caller)
-				: NO_FRAME;
-	const struct link *last;
-
-	call->chain = (struct chain){ .first = (uint32_t)sums->links.count, .function = frame };
-	if (mapping && frame != NO_FRAME)
-		frame = link_scopes(
-			collector, sums, &call->chain, key.level, mapping->image,
-			tcsi_image_inline(mapping->image, call->key.site - mapping->bias).scope, 0);
-	last = !caller || frame != NO_FRAME ? link_of(sums, &call->chain, frame, key, false) : NULL;
-	if (!last)
-		return false;
-	call->edge = last->edge;
-	call->presence = last->presence;
-	return true;
-}
-
-/* Without inlined functions, all sites in a caller are alike. */
-static inline struct call_key key_of_call(const struct routine *caller, uint64_t site,
-					  const struct routine *callee, uint32_t level)
-{
-	return (struct call_key){ caller && caller->has_inlines ? site : 0,
-				  caller ? caller->number : NO_ROUTINE, callee->number, level };
-}
-
-static struct call *find_call(struct collector *collector, struct thread *thread,
-			      const struct routine *caller, uint64_t site,
-			      const struct routine *callee, uint32_t level)
-{
-	struct call_key key = key_of_call(caller, site, callee, level);
-	struct call *call =
-		table_get_sized(&((struct thread_sums *)thread->data)->calls, &key, sizeof(key));
-
-	return call && (call->chain.count || make_call(collector, thread, call, caller, callee))
-		       ? call
-		       : NULL;
-}
 
 static inline void charge(const struct thread_sums *sums, uint32_t index, uint32_t presence,
 			  uint64_t instructions)
@@ -200,8 +97,8 @@ static bool count_returned(struct collector *collector, struct thread *thread,
 			   const struct routine *caller)
 {
 	struct thread_sums *sums = thread->data;
-	struct call *call =
-		find_call(collector, thread, caller, thread->grown_site, sums->returned, 0);
+	struct call *call = tcsi_sums_find_call(&collector->totals, thread, caller,
+						thread->grown_site, sums->returned, 0);
 
 	if (!call)
 		return false;
@@ -233,7 +130,7 @@ static bool enter_root(struct collector *collector, struct thread *thread)
 	if (sums->returned && !grows && !count_returned(collector, thread, NULL))
 		return false;
 	sums->losses += !grows;
-	call = find_call(collector, thread, NULL, 0, frame->routine, 0);
+	call = tcsi_sums_find_call(&collector->totals, thread, NULL, 0, frame->routine, 0);
 	if (!call)
 		return false;
 	frame->tags[TAG_CALL] = (uint32_t)(call - call_at(sums, 0));
@@ -282,8 +179,9 @@ static NEVER_INLINE bool enter_slowly(void *data, struct thread *thread)
 	if (thread->frames.count == 1)
 		return enter_root(data, thread);
 	frame->tags[TAG_LEVEL] = frame[-1].tags[TAG_LEVEL] + root;
-	call = find_call(data, thread, root ? NULL : frame[-1].routine, frame->site, frame->routine,
-			 table_level(frame));
+	call = tcsi_sums_find_call(&((struct collector *)data)->totals, thread,
+				   root ? NULL : frame[-1].routine, frame->site, frame->routine,
+				   table_level(frame));
 	if (!call)
 		return false;
 	if (root)
@@ -356,14 +254,68 @@ static NEVER_INLINE bool learn_call(struct collector *collector, struct thread *
 				    const struct matched_calls *run, size_t index,
 				    struct known_call *known)
 {
-	uint32_t level = table_level(thread_top(thread));
-	const struct call *call = find_call(collector, thread, matched_caller(run, index), 0,
-					    matched_callee(run, index), level);
+	uint32_t level = table_level(thread_top(thread)), target;
+	const struct thread_sums *sums = thread->data;
 
-	if (call)
-		*known = (struct known_call){ key_of_matched(&run->calls[index]),
-					      2 * thread->number + level + 1, call->edge };
-	return call;
+	if (matched_is_segment(&run->calls[index])) {
+		const struct inlined_segment *segment = matched_segment(run, index);
+		const struct run *found = tcsi_sums_find_run(
+			&collector->totals, thread, segment->routine,
+			&(struct frame_run){ .range.mapping = segment->key.mapping,
+					     .ranges = segment->key.ranges,
+					     .range_count = (uint32_t)segment->key.range_count },
+			level);
+
+		if (!found)
+			return false;
+		target = TARGET_RUN | (uint32_t)(found - run_at(sums, 0));
+	} else {
+		const struct call *call = tcsi_sums_find_call(
+			&collector->totals, thread, matched_caller(run, index),
+			matched_site(run, index), matched_callee(run, index), level);
+
+		if (!call)
+			return false;
+		target = call->chain.count == 1 ? call->edge
+						: TARGET_CALL | (uint32_t)(call - call_at(sums, 0));
+	}
+	*known = (struct known_call){ key_of_matched(&run->calls[index]),
+				      2 * thread->number + level + 1, target };
+	return true;
+}
+
+/* A call that lies inside another of its function ends no later than that. */
+static ALWAYS_INLINE void charge_matched(const struct thread_sums *sums, uint32_t edge,
+					 uint32_t presence, uint64_t from, uint64_t instructions)
+{
+	uint64_t left = presence_at(sums, presence)->left;
+
+	presence_at(sums, presence)->left = MAX(left, from + instructions);
+	charge(sums, edge, presence, instructions & -(uint64_t)(from >= left));
+}
+
+/* `from` is the thread's instructions before it. */
+static ALWAYS_INLINE void charge_run(const struct thread_sums *sums, struct run *run, uint64_t from)
+{
+	run->chain.amount++;
+	for (uint32_t i = 0, count = run->chain.count; i < count; i++) {
+		const struct link *link = &sums->links.items[run->chain.first + i];
+
+		charge(sums, link->edge, link->presence,
+		       link->instructions &
+			       -(uint64_t)(from >= presence_at(sums, link->presence)->left));
+	}
+}
+
+static ALWAYS_INLINE void charge_inlined_call(const struct thread_sums *sums, struct call *call,
+					      uint64_t from, uint64_t instructions)
+{
+	const struct link *link = &sums->links.items[call->chain.first];
+
+	call->calls++;
+	call->chain.amount += instructions;
+	for (uint32_t left = call->chain.count; left--; link++)
+		charge_matched(sums, link->edge, link->presence, from, instructions);
 }
 
 static bool count_calls(void *data, struct thread *thread, const struct matched_calls *matched)
@@ -374,52 +326,35 @@ static bool count_calls(void *data, struct thread *thread, const struct matched_
 	uint64_t origin = thread->instructions - point_instructions(run.from);
 	const struct thread_sums *sums = thread->data;
 
+	uint32_t targets[MOST_MATCHED];
+
 	for (size_t i = 0; i < run.count; i++) {
-		uint64_t key = key_of_matched(&run.calls[i]),
-			 instructions = matched_instructions(&run, i);
+		uint64_t key = key_of_matched(&run.calls[i]);
 		struct known_call *known =
 			&all_known[(key + owner) * UINT64_C(0x9e3779b97f4a7c15) >>
 				   (64 - KNOWN_BITS)];
-		uint64_t from = origin + point_instructions(run.calls[i].entry), left;
-		struct edge *edge;
 
 		if (UNLIKELY(known->key != key || known->owner != owner) &&
 		    !learn_call(data, thread, matched, i, known))
 			return false;
-		edge = edge_at(sums, known->edge);
-		edge->calls++;
-		edge->matched_instructions += instructions;
-		/* A call that lies inside another of its function ends no later than that. */
-		left = presence_at(sums, edge->key.callee)->left;
-		presence_at(sums, edge->key.callee)->left = MAX(left, from + instructions);
-		charge(sums, known->edge, edge->key.callee,
-		       instructions & -(uint64_t)(from >= left));
+		targets[i] = known->target;
 	}
-	return true;
-}
+	for (size_t i = 0; i < run.count; i++) {
+		uint64_t from = origin + point_instructions(run.calls[i].entry);
+		uint32_t target = targets[i];
 
-static bool make_run(struct collector *collector, struct thread *thread, struct run *entry,
-		     const struct frame_run *run)
-{
-	struct thread_sums *sums = thread->data;
+		if (!UNLIKELY(target >= TARGET_RUN)) {
+			struct edge *edge = edge_at(sums, target);
+			uint64_t instructions = matched_instructions(&run, i);
 
-	entry->chain.first = (uint32_t)sums->links.count;
-	entry->chain.function = tcsi_remembered_frame(
-		&collector->totals.frames, &collector->routines, thread_top(thread)->routine);
-	for (unsigned i = 0; i < run->range_count; i++) {
-		struct tcs_range range = run_range(run, i);
-		struct pieces pieces = pieces_of(thread->context, &range);
-
-		for (const struct tcs_mapping *mapping; (mapping = pieces.mapping);) {
-			uint64_t inside = pieces.address - mapping->bias;
-			struct image_inline here = tcsi_image_inline(mapping->image, inside);
-			uint64_t size = MIN(here.end - inside, range.end - pieces.address);
-
-			if (link_scopes(collector, sums, &entry->chain, entry->key.level,
-					mapping->image, here.scope,
-					tcsi_pieces_take(&pieces, pieces.address + size)) ==
-			    NO_FRAME)
-				return false;
+			edge->calls++;
+			edge->matched_instructions += instructions;
+			charge_matched(sums, target, edge->key.callee, from, instructions);
+		} else if (target >= TARGET_CALL) {
+			charge_inlined_call(sums, call_at(sums, target - TARGET_CALL), from,
+					    matched_instructions(&run, i));
+		} else {
+			charge_run(sums, run_at(sums, target - TARGET_RUN), from);
 		}
 	}
 	return true;
@@ -427,19 +362,13 @@ static bool make_run(struct collector *collector, struct thread *thread, struct 
 
 static bool count_run(void *data, struct thread *thread, const struct frame_run *run)
 {
-	struct run_key key = { run->ranges ? (uintptr_t)run->ranges : run->range.start,
-			       run->ranges ? UINT32_MAX - run->range_count
-					   : (uint32_t)(run->range.end - run->range.start),
-			       table_level(thread_top(thread)), (uintptr_t)run->range.mapping };
-	struct thread_sums *sums = thread->data;
-	struct run *entry = table_get_sized(&sums->runs, &key, sizeof(key));
+	const struct stack_frame *top = thread_top(thread);
+	struct run *entry = tcsi_sums_find_run(&((struct collector *)data)->totals, thread,
+					       top->routine, run, table_level(top));
 
-	if (!entry || (!entry->chain.amount++ && !make_run(data, thread, entry, run)))
-		return false;
-	for (uint32_t i = entry->chain.first; i < entry->chain.first + entry->chain.count; i++)
-		charge(sums, sums->links.items[i].edge, sums->links.items[i].presence,
-		       sums->links.items[i].instructions);
-	return true;
+	if (entry)
+		charge_run(thread->data, entry, thread->instructions);
+	return entry;
 }
 
 static void forget(void *data, struct thread *thread)
@@ -477,6 +406,7 @@ struct tcs_error *tcsi_call_sums_new(struct tcs_decoder *decoder, bool inlines,
 					   .leave = leave,
 					   .run = count_run,
 					   .calls = count_calls,
+					   .matches_inlined = true,
 					   .ignores_time = true,
 					   .forget = forget,
 					   .inlines = inlines };
@@ -497,7 +427,7 @@ struct tcs_error *tcsi_call_sums_new(struct tcs_decoder *decoder, bool inlines,
 		error = tcsi_error_memory();
 	free(collector.guesses);
 	free(collector.known_calls);
-	free(collector.routines.items);
+	free(collector.totals.routines.items);
 	tcsi_table_clear(&collector.totals.frames);
 	tcsi_table_clear(&collector.totals.edges);
 	*result = error ? NULL : with_cycles->frames.count ? with_cycles : collector.graph;

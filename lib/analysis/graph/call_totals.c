@@ -31,8 +31,8 @@ static void add_own_costs(const struct call_totals *totals, const struct thread_
 		if (edge->key.caller != NO_FRAME)
 			frame_at(totals, edge->key.caller)->self -= edge->matched_instructions;
 	}
-	for (size_t i = 0; i < sums->runs.count; i++) {
-		const struct chain *chain = &((struct run *)table_entry(&sums->runs, i))->chain;
+	for (uint32_t i = 0; i < sums->runs.count; i++) {
+		const struct chain *chain = &run_at(sums, i)->chain;
 
 		for (uint32_t j = chain->first; j < chain->first + chain->count; j++) {
 			const struct link *link = &sums->links.items[j];

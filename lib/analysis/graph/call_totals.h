@@ -89,6 +89,11 @@ static inline struct call *call_at(const struct thread_sums *sums, uint32_t inde
 	return (struct call *)(void *)sums->calls.entries + index;
 }
 
+static inline struct run *run_at(const struct thread_sums *sums, uint32_t index)
+{
+	return (struct run *)(void *)sums->runs.entries + index;
+}
+
 struct total_edge {
 	struct edge_key key; /* of two frames */
 	uint64_t calls, instructions;
@@ -96,10 +101,12 @@ struct total_edge {
 
 struct call_totals {
 	struct table frames, edges;
+	routine_frames routines;
 };
 
-#define CALL_TOTALS_EMPTY \
-	((struct call_totals){ KNOWN_FRAMES_EMPTY, TABLE_OF(struct total_edge, struct edge_key) })
+#define CALL_TOTALS_EMPTY      \
+	((struct call_totals){ \
+		KNOWN_FRAMES_EMPTY, TABLE_OF(struct total_edge, struct edge_key), { 0 } })
 
 /* These are false when memory runs out. The first changes the sums. */
 bool tcsi_call_totals_add(struct call_totals *totals, const struct thread_sums *sums);

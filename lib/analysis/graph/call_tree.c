@@ -186,7 +186,8 @@ static inline const struct open_call *caller_of(const struct open_call *open, ui
 	return &open[point_depth(entry) - !(entry & BY_TAIL_CALL)];
 }
 
-static void list_calls(listed_calls *list, struct open_call *open,
+/* False, with the list unchanged, if there is inlined code among them. */
+static bool list_calls(listed_calls *list, struct open_call *open,
 		       const struct matched_calls *matched)
 {
 	const struct matched_calls run = *matched;
@@ -194,6 +195,8 @@ static void list_calls(listed_calls *list, struct open_call *open,
 	uint32_t first = (uint32_t)list->count;
 
 	for (uint32_t i = 0; i < run.count; i++) {
+		if (UNLIKELY(matched_is_segment(&run.calls[i])))
+			return false;
 		listed[i] = (struct listed_call){
 			matched_site(&run, i), caller_of(open, run.calls[i].entry)->node,
 			run.calls[i].callee, matched_instructions(&run, i), .was_called = true
@@ -201,6 +204,33 @@ static void list_calls(listed_calls *list, struct open_call *open,
 		open[point_depth(run.calls[i].entry)].node = first + i;
 	}
 	list->count += run.count;
+	return true;
+}
+
+static ALWAYS_INLINE bool count_ranges(struct stretch *stretch, uint32_t node,
+				       const struct path_range *const *ranges, size_t count,
+				       const struct tcs_context *context,
+				       const struct tcs_mapping *mapping)
+{
+	struct counted_run *entry;
+	struct run_key key;
+
+	memset(&key, 0, sizeof(key));
+	key.node_and_count = (uint64_t)node << 32 | count;
+	key.ranges = ranges;
+	key.context = context;
+	key.mapping = mapping;
+	entry = table_get_sized(&stretch->runs, &key, sizeof(key));
+	if (entry)
+		entry->times++;
+	return entry;
+}
+
+static NEVER_INLINE bool count_segment(struct stretch *stretch, uint32_t node,
+				       const struct inlined_segment *segment)
+{
+	return count_ranges(stretch, node, segment->key.ranges, segment->key.range_count, NULL,
+			    segment->key.mapping);
 }
 
 static bool add_calls(struct thread *thread, struct open_call *open,
@@ -211,12 +241,17 @@ static bool add_calls(struct thread *thread, struct open_call *open,
 
 	for (size_t i = 0; i < run.count; i++) {
 		const struct open_call *caller = caller_of(open, run.calls[i].entry);
-		struct tree_call *call =
-			tree_next_call(calls, thread,
-				       (struct tree_call_key){ caller->node, run.calls[i].callee,
-							       matched_site(&run, i) },
-				       caller->routine);
+		struct tree_call *call;
 
+		if (matched_is_segment(&run.calls[i])) {
+			if (!count_segment(thread->data, caller->node, matched_segment(&run, i)))
+				return false;
+			continue;
+		}
+		call = tree_next_call(calls, thread,
+				      (struct tree_call_key){ caller->node, run.calls[i].callee,
+							      matched_site(&run, i) },
+				      caller->routine);
 		if (!call)
 			return false;
 		call->calls++;
@@ -235,12 +270,16 @@ static bool count_calls(void *data, struct thread *thread, const struct matched_
 
 	if (!prepare_for(thread, run->count))
 		return false;
+	if (!stretch->has_tree) {
+		open[point_depth(run->from)].node = top->tags[TAG_NODE];
+		if (list_calls(&stretch->list, open, run))
+			return true;
+		if (!tcsi_stretch_make_tree(stretch, thread))
+			return false;
+	}
 	open[point_depth(run->from)] =
 		(struct open_call){ top->tags[TAG_NODE], top->routine->number };
-	if (stretch->has_tree)
-		return add_calls(thread, open, run);
-	list_calls(&stretch->list, open, run);
-	return true;
+	return add_calls(thread, open, run);
 }
 
 static bool claim_cycles(struct call_tree *tree, const struct thread *thread,
@@ -265,21 +304,17 @@ static bool claim_cycles(struct call_tree *tree, const struct thread *thread,
 
 static bool count_run(void *data, struct thread *thread, const struct frame_run *run)
 {
-	const struct collector *collector = data;
+	struct call_tree *tree = ((const struct collector *)data)->tree;
+	const struct tcs_context *context = tree->keeps_ranges ? thread->context : NULL;
+	uint32_t node = thread_top(thread)->tags[TAG_NODE];
 	struct stretch *stretch = thread->data;
-	struct run_key key = { thread_top(thread)->tags[TAG_NODE], run->range_count, run->ranges,
-			       collector->tree->keeps_ranges ? thread->context : NULL,
-			       run->range.mapping };
-	struct counted_run *entry;
 
-	if (collector->tree->keeps_ranges && thread_has_cycles(thread))
-		return claim_cycles(collector->tree, thread, run);
+	if (tree->keeps_ranges && thread_has_cycles(thread))
+		return claim_cycles(tree, thread, run);
 	if (!run->ranges)
-		return tcsi_tree_add_range(&stretch->ranges, key.node, key.context, run->range, 1);
-	entry = table_get_sized(&stretch->runs, &key, sizeof(key));
-	if (entry)
-		entry->times++;
-	return entry;
+		return tcsi_tree_add_range(&stretch->ranges, node, context, run->range, 1);
+	return count_ranges(stretch, node, run->ranges, run->range_count, context,
+			    run->range.mapping);
 }
 
 /* The old program's stack ends only once the new one runs, but a thread may also rename itself. */
@@ -335,6 +370,7 @@ struct consumer tcsi_call_tree_consumer(struct call_tree *tree, struct tcs_decod
 					   .calls = flags & CALL_GRAPH_RANGES ? NULL : count_calls,
 					   .inlines = !(flags & TCS_CALL_GRAPH_NO_INLINE),
 					   .event = take_event,
+					   .matches_inlined = true,
 					   .ignores_time = true,
 					   .forget = forget,
 					   .finish = finish_collecting };

@@ -212,9 +212,10 @@ static bool merge_ranges(struct call_tree *tree, const struct stretch *stretch,
 	for (size_t i = 0; i < stretch->runs.count; i++) {
 		const struct counted_run *run = table_entry(&stretch->runs, i);
 
-		for (unsigned j = 0; j < run->key.count; j++)
+		for (unsigned j = 0; j < (uint32_t)run->key.node_and_count; j++)
 			if (!tcsi_tree_add_range(
-				    &tree->ranges, places[run->key.node], run->key.context,
+				    &tree->ranges, places[run->key.node_and_count >> 32],
+				    run->key.context,
 				    range_in(run->key.ranges[j], run->key.mapping), run->times))
 				return false;
 	}

@@ -19,7 +19,7 @@ enum {
 /* Ranges of a path that ran in one node. */
 struct counted_run {
 	struct run_key {
-		uint32_t node, count;
+		uint64_t node_and_count; /* in one, since loading what two stores wrote is slow */
 		const struct path_range *const *ranges;
 		const struct tcs_context *context;
 		const struct tcs_mapping *mapping;

@@ -135,6 +135,13 @@ const struct path_segment *tcsi_runs_take(struct stacks *stacks, const struct tc
 						segment->range_count * ONE_RANGE,
 					run->to,
 					.routines = stacks->routines };
+	/* The stack has run the first segment itself. */
+	if (calls.count && matched_is_segment(calls.calls) &&
+	    point_ranges(calls.calls->entry) == point_ranges(run->from)) {
+		calls.calls++;
+		calls.exits++;
+		calls.count--;
+	}
 	segment = find_last(stacks, run, event);
 	if (!segment)
 		return NULL;

@@ -12,6 +12,7 @@
 
 #include "analysis/stacks/matched_calls.h"
 #include "analysis/stacks/segments.h"
+#include "protocol/quick.h"
 
 /* How a path ends. A stub counts as called, until it jumps on. */
 enum departure {
@@ -35,6 +36,9 @@ enum departure {
 /* So many calls of a path may be read, however few it has. */
 #define USUAL_CALLS 3
 
+/* A path has no more segments than ranges, and each may be a call and have inlined code. */
+#define MOST_PATH_CALLS (2 * GROUP_ATOMS)
+
 struct compact_path {
 	const struct path *path;
 	const struct tcs_mapping *mapping;
@@ -56,6 +60,7 @@ struct compact_paths {
 	/* It fills from its end, so that what is read beyond a path does not change any more. */
 	uint8_t *bytes;
 	size_t first;
+	bool takes_inlined; /* as an observer's `matches_inlined` */
 	_Atomic uint32_t lists[1 << SEGMENT_LIST_BITS];
 };
 
@@ -66,9 +71,9 @@ void tcsi_compact_paths_free(struct compact_paths *paths);
 /* Makes room for one more path. Returns whether it had to. */
 bool tcsi_compact_paths_empty_if_full(struct compact_paths *paths);
 
-/* It does nothing if the path is there, or is not ordinary. */
-void tcsi_compact_paths_add(struct compact_paths *paths, const struct tcs_event *event,
-			    const struct path_segment *first);
+/* It does nothing if the path is there or is not ordinary, or if memory runs out. */
+void tcsi_compact_paths_add(struct compact_paths *paths, struct routines *routines,
+			    const struct tcs_event *event, const struct path_segment *first);
 
 /* NULL if the path is not there. */
 static ALWAYS_INLINE const struct compact_path *compact_path_of(struct compact_paths *paths,

@@ -29,6 +29,8 @@ struct stacks *tcsi_stacks_new(struct tcs_capture *capture, const struct stack_o
 		return NULL;
 	}
 	tcsi_routines_init(&whole->routines, capture, observer && observer->inlines);
+	if (observer && observer->calls)
+		whole->segments.compact->takes_inlined = observer->matches_inlined;
 	tcsi_stacks_init(&whole->stacks, &whole->routines, &whole->segments, observer);
 	whole->stacks.lookahead = &whole->lookahead;
 	whole->stacks.switch_task = tcsi_tasks_switch;
@@ -127,6 +129,8 @@ size_t tcsi_stacks_share(struct consumer consumers[2])
 		return 2;
 	if (!first->observer.calls)
 		consumers[0].previewer.data = NULL;
+	else
+		first->segments->compact->takes_inlined &= second->observer.matches_inlined;
 	tcsi_stacks_free(second);
 	return 1;
 }

@@ -34,12 +34,23 @@ static inline size_t point_depth(uint64_t point)
 /* No run has more calls, and so none is deeper. */
 #define MOST_MATCHED 2048
 
-/* A call or a tail call, of a function that has nothing inlined, by another such. */
+/*
+ * A call or a tail call. Or, if the observer asks for those, a segment with inlined code: that is
+ * listed like a call from its function, with its number as the site, and has no exit.
+ */
 struct matched_call {
 	uint32_t site; /* the place after the instruction, plus 1 if that has two bytes */
 	uint32_t callee; /* a routine's number */
 	uint64_t entry; /* a point, with the call open */
 };
+
+/* In place of a callee. */
+#define INLINED_SEGMENT UINT32_MAX
+
+static inline bool matched_is_segment(const struct matched_call *call)
+{
+	return call->callee == INLINED_SEGMENT;
+}
 
 /* What the top frame runs next: its own code, and calls in the order of their entries. */
 struct matched_calls {
@@ -73,6 +84,14 @@ static inline const struct routine *matched_caller(const struct matched_calls *r
 static inline const struct routine *matched_callee(const struct matched_calls *run, size_t index)
 {
 	return tcsi_routine_numbered(run->routines, run->calls[index].callee);
+}
+
+static inline const struct inlined_segment *matched_segment(const struct matched_calls *run,
+							    size_t index)
+{
+	return (const struct inlined_segment *)(const void *)
+		       run->routines->inlined_segments.entries +
+	       run->calls[index].site;
 }
 
 #endif

@@ -7,7 +7,6 @@
 
 #include <endian.h>
 
-#include "protocol/quick.h"
 #include "util/bytes.h"
 
 /* Their ranges must fit a point. */
@@ -20,7 +19,7 @@
 /* Few ranges without a call take the stack no longer to follow itself. */
 #define FEWEST_RANGES 16
 /* That leaves room for one more path. */
-#define MOST_CALLS (MOST_MATCHED - GROUP_ATOMS - 1 - USUAL_CALLS)
+#define MOST_CALLS (MOST_MATCHED - MOST_PATH_CALLS - 1 - USUAL_CALLS)
 
 typedef uint64_t call_vector __attribute__((vector_size(sizeof(struct matched_call))));
 
@@ -189,8 +188,9 @@ static bool is_plain_chain(const struct matcher *matcher, const struct position 
 		if (i == first || is_tail_call_at(&matcher->calls[i], depth))
 			ok = extend_chain(&chain, matcher->calls[i].callee);
 	ok = ok && (!effect->entries || extend_chain(&chain, path->first_routine));
-	for (size_t i = 0; ok && i < path->call_count && is_tail_call_at(&path->calls[i], 0); i++)
-		ok = extend_chain(&chain, path->calls[i].callee);
+	for (size_t i = 0; ok && i < path->call_count; i++)
+		if (is_tail_call_at(&path->calls[i], 0))
+			ok = extend_chain(&chain, path->calls[i].callee);
 	return ok;
 }
 
@@ -352,14 +352,13 @@ static void end_tail_calls(struct matcher *matcher, size_t count)
 	const struct matched_call *calls = matcher->calls;
 	uint64_t *exits = matcher->exits;
 
-	matcher->open[0] = 0;
-	for (size_t i = 1; i < count; i++) {
-		uint16_t *called = &matcher->open[point_depth(calls[i].entry)];
-		size_t kept = (size_t)((int64_t)calls[i].entry >> 63),
-		       index = i ^ ((i ^ *called) & kept);
+	uint64_t latest[MOST_MATCHED + 1];
 
-		*called = (uint16_t)index;
-		exits[i] = exits[index];
+	for (size_t i = 1; i < count; i++) {
+		if (calls[i].entry & BY_TAIL_CALL)
+			exits[i] = latest[point_depth(calls[i].entry)];
+		else
+			latest[point_depth(calls[i].entry)] = exits[i];
 	}
 }
 
@@ -398,7 +397,8 @@ static const struct tcs_event *match(struct matches *matches, struct compact_pat
 	return event + now.next->event;
 }
 
-/* Where hardly any path can be matched, as in code with inlined functions, it is tried rarely. */
+/* Where hardly any path can be matched, as where the observer needs every inlined call, it is tried
+ * rarely. */
 const struct tcs_event *tcsi_match_calls(struct matches *matches, struct compact_paths *paths,
 					 const struct tcs_event *event, const struct tcs_event *end,
 					 bool passes_timestamps)

@@ -52,6 +52,7 @@ void tcsi_routines_init(struct routines *routines, struct tcs_capture *capture, 
 	routines->inlines = inlines;
 	routines->capture = capture;
 	routines->table = TABLE_OF(struct routine_entry, struct routine_key);
+	routines->inlined_segments = TABLE_OF(struct inlined_segment, struct inlined_segment_key);
 	routines->system_calls = TABLE_OF(struct system_call_entry, struct system_call_key);
 }
 
@@ -61,6 +62,7 @@ void tcsi_routines_clear(struct routines *routines)
 		free(((struct routine_entry *)table_entry(&routines->table, i))->routine);
 	tcsi_table_clear(&routines->table);
 	tcsi_table_clear(&routines->system_calls);
+	tcsi_table_clear(&routines->inlined_segments);
 }
 
 const struct routine *tcsi_routine_numbered(const struct routines *routines, size_t number)

@@ -7,10 +7,21 @@
 
 #define ROUTINE_CACHE_SIZE 16384
 
+/* Ranges of a path that lie in one routine, and not only in its own code. */
+struct inlined_segment {
+	struct inlined_segment_key {
+		const struct path_range *const *ranges;
+		const struct tcs_mapping *mapping;
+		size_t range_count;
+	} key;
+	const struct routine *routine;
+};
+
 /* Every routine that a pass meets, each once. */
 struct routines {
 	struct tcs_capture *capture;
 	struct table table, system_calls;
+	struct table inlined_segments; /* those that can be matched */
 	bool inlines;
 	uint32_t places; /* how many are taken */
 	struct cached_routine {

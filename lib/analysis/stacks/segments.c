@@ -121,6 +121,6 @@ const struct path_segment *tcsi_segments_get(struct segments *segments, struct r
 	*list = segments->count + 1;
 	segments->count += count;
 	if (segments->compact)
-		tcsi_compact_paths_add(segments->compact, event, first);
+		tcsi_compact_paths_add(segments->compact, routines, event, first);
 	return first;
 }

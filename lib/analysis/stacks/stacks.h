@@ -187,6 +187,7 @@ struct stack_observer {
 	bool ignores_time; /* event() need not get the timestamps among matched calls */
 	bool single_ranges; /* no run is to have several, so that each has its own offset */
 	bool inlines; /* routines are to say whether they have any, which takes reading DWARF */
+	bool matches_inlined; /* calls() takes routines that have some, and their segments */
 	/* If set, kept up to date with the instructions of all threads before the callback's. */
 	uint64_t *position;
 };
