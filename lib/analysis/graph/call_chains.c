@@ -3,25 +3,48 @@
 
 #include "flow/pieces.h"
 
+/* NO_EDGE when memory runs out. */
+static uint32_t edge_to(struct thread_sums *sums, uint32_t caller, struct presence_key callee)
+{
+	struct presence *presence =
+		callee.frame == NO_FRAME
+			? NULL
+			: table_get_sized(&sums->presences, &callee, sizeof(callee));
+	struct edge_key key = { caller,
+				presence ? (uint32_t)(presence - presence_at(sums, 0)) : 0 };
+	size_t known = sums->edges.count;
+	struct edge *edge = presence ? table_get_sized(&sums->edges, &key, sizeof(key)) : NULL;
+
+	if (!edge)
+		return NO_EDGE;
+	if (sums->edges.count != known) {
+		edge->next = presence->edges;
+		presence->edges = (uint32_t)known + 1;
+	}
+	return (uint32_t)(edge - edge_at(sums, 0));
+}
+
+uint32_t tcsi_sums_find_edge(struct call_totals *totals, struct thread_sums *sums,
+			     const struct routine *caller, const struct routine *callee,
+			     uint32_t level)
+{
+	uint32_t frame = tcsi_remembered_frame(&totals->frames, &totals->routines, caller);
+	struct presence_key key = {
+		tcsi_remembered_frame(&totals->frames, &totals->routines, callee), level
+	};
+
+	return frame == NO_FRAME ? NO_EDGE : edge_to(sums, frame, key);
+}
+
 /* Finds the edge's link in a chain that is being made, or adds it. NULL when memory runs out. */
 static struct link *link_of(struct thread_sums *sums, struct chain *chain, uint32_t caller,
 			    struct presence_key callee, bool merges)
 {
-	struct presence *presence =
-		callee.frame == NO_FRAME ? NULL : tcsi_table_get(&sums->presences, &callee);
-	struct edge_key key = { caller,
-				presence ? (uint32_t)table_index(&sums->presences, presence) : 0 };
-	size_t known = sums->edges.count;
-	struct edge *edge = presence ? tcsi_table_get(&sums->edges, &key) : NULL;
-	struct link link = { edge ? (uint32_t)table_index(&sums->edges, edge) : 0, key.callee, 0,
-			     0 };
+	struct link link = { .edge = edge_to(sums, caller, callee) };
 
-	if (!edge)
+	if (link.edge == NO_EDGE)
 		return NULL;
-	if (sums->edges.count != known) {
-		edge->next = presence->edges;
-		presence->edges = link.edge + 1;
-	}
+	link.presence = edge_at(sums, link.edge)->key.callee;
 	for (uint32_t i = 0; merges && i < chain->count; i++)
 		if (sums->links.items[chain->first + i].edge == link.edge)
 			return &sums->links.items[chain->first + i];

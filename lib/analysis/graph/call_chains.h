@@ -7,6 +7,7 @@
 #include "analysis/graph/call_totals.h"
 
 #define NO_ROUTINE UINT32_MAX
+#define NO_EDGE UINT32_MAX
 
 /* Without inlined functions, all sites in a caller are alike. */
 static inline struct call_key key_of_call(const struct routine *caller, uint64_t site,
@@ -23,5 +24,10 @@ struct call *tcsi_sums_find_call(struct call_totals *totals, const struct thread
 struct run *tcsi_sums_find_run(struct call_totals *totals, const struct thread *thread,
 			       const struct routine *routine, const struct frame_run *run,
 			       uint32_t level);
+
+/* For a caller without inlined functions. NO_EDGE when memory runs out. */
+uint32_t tcsi_sums_find_edge(struct call_totals *totals, struct thread_sums *sums,
+			     const struct routine *caller, const struct routine *callee,
+			     uint32_t level);
 
 #endif

@@ -250,37 +250,63 @@ static uint64_t key_of_matched(const struct matched_call *call)
 	return (uint64_t)call->callee << 32 | call->site;
 }
 
-static NEVER_INLINE bool learn_call(struct collector *collector, struct thread *thread,
-				    const struct matched_calls *run, size_t index,
-				    struct known_call *known)
+/* These two return NO_EDGE when memory runs out. */
+static NEVER_INLINE uint32_t target_of_segment(struct call_totals *totals,
+					       const struct thread *thread,
+					       const struct inlined_segment *segment)
 {
-	uint32_t level = table_level(thread_top(thread)), target;
-	const struct thread_sums *sums = thread->data;
+	struct frame_run ran = { .range.mapping = segment->key.mapping,
+				 .ranges = segment->key.ranges,
+				 .range_count = (uint32_t)segment->key.range_count };
+	const struct run *run = tcsi_sums_find_run(totals, thread, segment->routine, &ran,
+						   table_level(thread_top(thread)));
 
-	if (matched_is_segment(&run->calls[index])) {
-		const struct inlined_segment *segment = matched_segment(run, index);
-		const struct run *found = tcsi_sums_find_run(
-			&collector->totals, thread, segment->routine,
-			&(struct frame_run){ .range.mapping = segment->key.mapping,
-					     .ranges = segment->key.ranges,
-					     .range_count = (uint32_t)segment->key.range_count },
-			level);
+	return run ? TARGET_RUN | (uint32_t)(run - run_at(thread->data, 0)) : NO_EDGE;
+}
 
-		if (!found)
-			return false;
-		target = TARGET_RUN | (uint32_t)(found - run_at(sums, 0));
-	} else {
-		const struct call *call = tcsi_sums_find_call(
-			&collector->totals, thread, matched_caller(run, index),
-			matched_site(run, index), matched_callee(run, index), level);
+static NEVER_INLINE uint32_t target_of_call(struct call_totals *totals, const struct thread *thread,
+					    const struct matched_calls *run, size_t index)
+{
+	const struct routine *caller = matched_caller(run, index),
+			     *callee = matched_callee(run, index);
+	uint32_t level = table_level(thread_top(thread));
+	const struct call *call;
 
-		if (!call)
-			return false;
-		target = call->chain.count == 1 ? call->edge
-						: TARGET_CALL | (uint32_t)(call - call_at(sums, 0));
+	if (!caller->has_inlines)
+		return tcsi_sums_find_edge(totals, thread->data, caller, callee, level);
+	call = tcsi_sums_find_call(totals, thread, caller, matched_site(run, index), callee, level);
+	if (!call)
+		return NO_EDGE;
+	return call->chain.count == 1 ? call->edge
+				      : TARGET_CALL | (uint32_t)(call - call_at(thread->data, 0));
+}
+
+static bool find_targets(struct collector *collector, const struct thread *thread,
+			 const struct matched_calls *run, uint32_t *targets)
+{
+	uint32_t owner = 2 * thread->number + table_level(thread_top(thread)) + 1;
+	const struct matched_call *calls = run->calls;
+	struct known_call *all_known = collector->known_calls;
+
+	for (size_t i = 0, count = run->count; i < count; i++) {
+		uint64_t key = key_of_matched(&calls[i]);
+		struct known_call *known =
+			&all_known[(key + owner) * UINT64_C(0x9e3779b97f4a7c15) >>
+				   (64 - KNOWN_BITS)];
+
+		if (UNLIKELY(known->key != key || known->owner != owner)) {
+			uint32_t target =
+				matched_is_segment(&calls[i])
+					? target_of_segment(&collector->totals, thread,
+							    matched_segment(run, i))
+					: target_of_call(&collector->totals, thread, run, i);
+
+			if (target == NO_EDGE)
+				return false;
+			*known = (struct known_call){ key, owner, target };
+		}
+		targets[i] = known->target;
 	}
-	*known = (struct known_call){ key_of_matched(&run->calls[index]),
-				      2 * thread->number + level + 1, target };
 	return true;
 }
 
@@ -318,27 +344,16 @@ static ALWAYS_INLINE void charge_inlined_call(const struct thread_sums *sums, st
 		charge_matched(sums, link->edge, link->presence, from, instructions);
 }
 
+/* The targets are found first, since no store holds up the cache misses of that loop. */
 static bool count_calls(void *data, struct thread *thread, const struct matched_calls *matched)
 {
 	const struct matched_calls run = *matched;
-	uint32_t owner = 2 * thread->number + table_level(thread_top(thread)) + 1;
-	struct known_call *all_known = ((struct collector *)data)->known_calls;
 	uint64_t origin = thread->instructions - point_instructions(run.from);
 	const struct thread_sums *sums = thread->data;
-
 	uint32_t targets[MOST_MATCHED];
 
-	for (size_t i = 0; i < run.count; i++) {
-		uint64_t key = key_of_matched(&run.calls[i]);
-		struct known_call *known =
-			&all_known[(key + owner) * UINT64_C(0x9e3779b97f4a7c15) >>
-				   (64 - KNOWN_BITS)];
-
-		if (UNLIKELY(known->key != key || known->owner != owner) &&
-		    !learn_call(data, thread, matched, i, known))
-			return false;
-		targets[i] = known->target;
-	}
+	if (!find_targets(data, thread, matched, targets))
+		return false;
 	for (size_t i = 0; i < run.count; i++) {
 		uint64_t from = origin + point_instructions(run.calls[i].entry);
 		uint32_t target = targets[i];

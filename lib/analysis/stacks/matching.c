@@ -71,7 +71,8 @@ struct matcher {
 	size_t first_call;
 	const struct tcs_event *events;
 	bool passes_timestamps;
-	uint16_t first_ranges[MOST_EVENTS]; /* by event */
+	const struct compact_path *paths[MOST_EVENTS]; /* by event */
+	uint16_t first_ranges[MOST_EVENTS]; /* likewise */
 	struct listed_path list[MOST_EVENTS + 1];
 	uint16_t open[MOST_MATCHED + USUAL_CALLS + 1]; /* by depth; little-endian */
 };
@@ -232,35 +233,50 @@ static NEVER_INLINE void add_all_calls(struct matcher *matcher, size_t first, ui
 }
 
 /*
- * Lists the paths that do more than go on in their function, and then the end. Returns that. This
- * loop is short, so that many of its cache misses overlap.
+ * Gives each event its path, or NULL for a timestamp, as far as that goes. Returns how many. This
+ * loop is short, and no store's address waits for a load, so many of its cache misses overlap.
  */
-static NEVER_INLINE const struct listed_path *list_paths(struct matcher *matcher,
-							 struct compact_paths *paths, size_t most)
+static NEVER_INLINE size_t find_paths(struct matcher *matcher, struct compact_paths *paths,
+				      size_t most)
 {
-	static const struct compact_path no_path = { .departure = DEPARTS_OTHERWISE };
-	const struct compact_path *before = &no_path, *path;
 	const struct tcs_event *event = matcher->events;
 	const struct tcs_context *context = event->context;
-	struct listed_path *listed = matcher->list;
-	uint64_t point = 0;
 	size_t count = 0;
 
 	for (; count < most && event->context == context; event++, count++) {
-		unsigned effect;
+		const struct compact_path *path = NULL;
 
-		matcher->first_ranges[count] = (uint16_t)point_ranges(point);
-		if (UNLIKELY(event->type != EVENT_PATH)) {
-			if (event->type == TCS_EVENT_TIMESTAMP && matcher->passes_timestamps)
-				continue;
+		if (!UNLIKELY(event->type != EVENT_PATH)) {
+			path = compact_path_of(paths, event);
+			if (UNLIKELY(!path))
+				break;
+			__builtin_prefetch(&path->calls[USUAL_CALLS - 1]);
+		} else if (event->type != TCS_EVENT_TIMESTAMP || !matcher->passes_timestamps) {
 			break;
 		}
-		path = compact_path_of(paths, event);
+		matcher->paths[count] = path;
+	}
+	return count;
+}
+
+/* Lists the paths that do more than go on in their function, and then the end. Returns that. */
+static NEVER_INLINE const struct listed_path *list_paths(struct matcher *matcher, size_t count)
+{
+	static const struct compact_path no_path = { .departure = DEPARTS_OTHERWISE };
+	const struct compact_path *before = &no_path;
+	struct listed_path *listed = matcher->list;
+	uint64_t point = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct compact_path *path = matcher->paths[i];
+		unsigned effect;
+
+		matcher->first_ranges[i] = (uint16_t)point_ranges(point);
 		if (UNLIKELY(!path))
-			break;
+			continue;
 		effect = 4U * before->departure + 2U * path->at_entry +
 			 (path->first_routine == before->last_routine);
-		*listed = (struct listed_path){ path, point, before->last_site, (uint16_t)count,
+		*listed = (struct listed_path){ path, point, before->last_site, (uint16_t)i,
 						(uint16_t)effect };
 		listed += (effects[effect].moves | path->call_count) != 0;
 		point += path->length;
@@ -347,13 +363,12 @@ static NEVER_INLINE void add_plain_paths(struct matcher *matcher, struct positio
 }
 
 /* A tail call ends with the call that it goes on from, which is the last of its depth. */
-static void end_tail_calls(struct matcher *matcher, size_t count)
+static void end_tail_calls(const struct matched_call *calls, uint64_t *exits, size_t count)
 {
-	const struct matched_call *calls = matcher->calls;
-	uint64_t *exits = matcher->exits;
-
 	uint64_t latest[MOST_MATCHED + 1];
 
+	/* The frame that is not known has no exit, and the stack follows its tail calls. */
+	latest[0] = 0;
 	for (size_t i = 1; i < count; i++) {
 		if (calls[i].entry & BY_TAIL_CALL)
 			exits[i] = latest[point_depth(calls[i].entry)];
@@ -370,6 +385,7 @@ static const struct tcs_event *match(struct matches *matches, struct compact_pat
 	struct matcher matcher;
 	struct position now = { matcher.list, .calls = 1 };
 	const struct listed_path *last;
+	size_t count;
 
 	if (event->type != EVENT_PATH || !ARRAY_RESERVE(&matches->calls, MOST_MATCHED) ||
 	    !ARRAY_RESERVE(&matches->exits, MOST_MATCHED))
@@ -384,15 +400,16 @@ static const struct tcs_event *match(struct matches *matches, struct compact_pat
 	matcher.passes_timestamps = passes_timestamps;
 	matcher.calls[0] = (struct matched_call){ .site = UINT32_MAX };
 	matcher.open[0] = htole16(OPEN_CALL(0, 1));
-	last = list_paths(&matcher, paths, (size_t)MIN(end - event, MOST_EVENTS));
-	if (last->event < FEWEST_EVENTS)
-		return event + last->event;
+	count = find_paths(&matcher, paths, (size_t)MIN(end - event, MOST_EVENTS));
+	if (count < FEWEST_EVENTS)
+		return event + count;
+	last = list_paths(&matcher, count);
 	while (now.next < last && now.calls < MOST_CALLS) {
 		add_path_slowly(&matcher, &now);
 		add_plain_paths(&matcher, &now, last);
 	}
 	give_up_open_calls(&matcher, &now);
-	end_tail_calls(&matcher, now.calls);
+	end_tail_calls(matcher.calls, matcher.exits, now.calls);
 	matches->exits.count = matches->calls.count += now.calls;
 	return event + now.next->event;
 }

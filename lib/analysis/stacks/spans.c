@@ -3,15 +3,13 @@
 
 #include <stdlib.h>
 
+#include "analysis/stacks/scope_pieces.h"
 #include "analysis/stacks/seats.h"
 #include "flow/clock.h"
-#include "flow/pieces.h"
 #include "pass/pass.h"
 #include "util/error.h"
 #include "util/hints.h"
 #include "util/table.h"
-
-#define CACHED_SCOPES 4096
 
 struct follower {
 	struct span_observer observer;
@@ -22,11 +20,7 @@ struct follower {
 	struct seat *seat; /* where that was */
 	const struct strand *running;
 	bool stopped;
-	struct cached_scope {
-		const struct tcs_image *image;
-		uint64_t address;
-		struct image_inline answer;
-	} scopes[CACHED_SCOPES];
+	struct scope_pieces scopes;
 };
 
 bool tcsi_context_blocked(const struct tcs_context *context, uint64_t ticks, struct time_away *away)
@@ -235,25 +229,19 @@ static void advance(struct strand *strand, uint32_t instructions)
 }
 
 static NEVER_INLINE bool run_inlined(struct follower *follower, struct strand *strand,
-				     struct tcs_range range)
+				     const struct frame_run *run)
 {
-	struct pieces pieces = pieces_of(strand->context, &range);
+	const struct cut_run *cut = scope_pieces_of(&follower->scopes, strand->context, run);
 
-	while (pieces.mapping) {
-		const struct tcs_mapping *mapping = pieces.mapping;
-		uint64_t address = pieces.address - mapping->bias, length;
-		struct cached_scope *cached = &follower->scopes[address / 2 % CACHED_SCOPES];
+	for (uint32_t i = 0; cut && i < cut->count; i++) {
+		const struct scope_piece *piece = &follower->scopes.pieces.items[cut->first + i];
 
-		if (cached->image != mapping->image || cached->address != address)
-			*cached =
-				(struct cached_scope){ mapping->image, address,
-						       tcsi_image_inline(mapping->image, address) };
-		if (!move_to_scope(follower, strand, cached->answer.scope))
+		if (piece->scope != top_span(strand)->scope &&
+		    !move_to_scope(follower, strand, piece->scope))
 			return false;
-		length = MIN(cached->answer.end - address, mapping->end - pieces.address);
-		advance(strand, tcsi_pieces_take(&pieces, pieces.address + length));
+		advance(strand, piece->instructions);
 	}
-	return true;
+	return cut;
 }
 
 static bool range_returns(const struct tcs_range *range)
@@ -273,9 +261,8 @@ static bool on_run(void *data, struct thread *thread, const struct frame_run *ru
 		return false;
 	if (!inlines)
 		advance(strand, range->count);
-	for (unsigned i = 0; inlines && i < run->range_count; i++)
-		if (!run_inlined(follower, strand, run_range(run, i)))
-			return false;
+	else if (!run_inlined(follower, strand, run))
+		return false;
 	strand->waypoints += run->range_count;
 	strand->returned = range_returns(range);
 	return true;
@@ -369,6 +356,7 @@ static struct tcs_error *on_finish(void *data, struct tcs_error *error)
 		tcsi_seat_clear(table_entry(&follower->seats, i));
 	tcsi_table_clear(&follower->seats);
 	tcsi_wanted_clear(&follower->wanted);
+	free(follower->scopes.pieces.items);
 	free(follower);
 	return error;
 }

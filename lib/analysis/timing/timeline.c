@@ -162,23 +162,34 @@ static struct thread_slices *thread_of(struct collector *collector, const struct
 		       : update_thread(collector, strand);
 }
 
-static struct place boundary(const struct thread_slices *thread, const struct strand *strand)
+/* Of the entry or exit that is being told. */
+static bool lies_at_pause(const struct strand *strand)
 {
-	return strand->paused && !strand->late ? thread->stopped : place_of(strand);
+	return strand->paused && !strand->late;
 }
 
 static bool on_enter(void *data, struct strand *strand, const struct call_span *span)
 {
 	struct collector *collector = data;
 	struct thread_slices *thread = thread_of(collector, strand);
+	struct beginning *start;
 
-	if (!thread)
+	if (!thread || !ARRAY_RESERVE(&thread->open, 1))
 		return false;
+	start = &thread->open.items[thread->open.count++];
 	if (span->entry == ENTRY_GROWN && span->from == thread->left.position &&
-	    thread->left.serial)
-		return ARRAY_PUSH(&thread->open, thread->left);
-	return ARRAY_PUSH(&thread->open, (struct beginning){ boundary(thread, strand), span->from,
-							     collector->serial++ });
+	    thread->left.serial) {
+		*start = thread->left;
+		return true;
+	}
+	/* In place, since copying what has just been written member by member is slow. */
+	if (lies_at_pause(strand))
+		start->place = thread->stopped;
+	else
+		start->place = place_of(strand);
+	start->position = span->from;
+	start->serial = collector->serial++;
+	return true;
 }
 
 static struct slice slice_of(const struct strand *strand, const struct call_span *span,
@@ -217,7 +228,7 @@ static bool on_leave(void *data, struct strand *strand, const struct call_span *
 		return true;
 	}
 	return end_slice(collector, thread, slice_of(strand, span, how), start,
-			 boundary(thread, strand));
+			 lies_at_pause(strand) ? thread->stopped : place_of(strand));
 }
 
 static struct place place_at(const struct strand *strand, const struct matched_calls *run,
