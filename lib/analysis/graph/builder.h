@@ -11,7 +11,8 @@ struct builder {
 	struct call_tree tree;
 	unsigned flags;
 	struct tcs_call_graph *graph, **result;
-	struct sum *sums;
+	struct sums sums;
+	uint32_t *stacks; /* by node: its own, or the narrow one above it */
 	struct table outer_calls;
 	bool *narrow; /* by node; NULL if none is */
 	struct graph_frame **frames; /* by the tree's index */
@@ -20,7 +21,7 @@ struct builder {
 /* Once the sums have their totals: sets `narrow`, and the graph's `narrowest`. */
 bool tcsi_find_narrow_stacks(struct builder *builder);
 
-/* Then: gives the graph its stacks and frames, each sum its stack, and each node its recursion. */
+/* Then: sets `stacks` and `frames`, those of the graph, and each node's recursion. */
 bool tcsi_add_stacks(struct builder *builder);
 
 /* Then: its edges, and its sites if it is to have them. */
@@ -29,7 +30,7 @@ bool tcsi_add_edges(struct builder *builder);
 /* NULL for NO_NODE. */
 static inline const struct graph_stack *stack_of(const struct builder *builder, uint64_t node)
 {
-	return node == NO_NODE ? NULL : &builder->graph->stacks.items[builder->sums[node].stack];
+	return node == NO_NODE ? NULL : &builder->graph->stacks.items[builder->stacks[node]];
 }
 
 #endif

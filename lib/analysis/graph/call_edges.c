@@ -47,9 +47,7 @@ static bool add_site(struct builder *builder, struct table *edges, const struct 
 
 	if (key.callee == NO_NODE || is_root(tree, node_at(&tree->nodes, key.callee)))
 		return true;
-	cycles = builder->graph->cycles
-			 ? cycles_of_site(&builder->sums[key.callee], site->instructions)
-			 : 0;
+	cycles = cycles_of_site(&builder->sums, key.callee, site->instructions);
 	return add_edge(builder, edges, key.caller, node_at(&tree->nodes, key.callee), site->calls,
 			site->instructions, cycles) &&
 	       (!(builder->flags & CALL_GRAPH_RANGES) ||
@@ -74,7 +72,8 @@ bool tcsi_add_edges(struct builder *builder)
 
 		if (node->scope && !is_root(tree, node))
 			ok = add_edge(builder, &edges, node->key.parent, node, 0,
-				      builder->sums[i].total, builder->sums[i].total_cycles);
+				      builder->sums.of[i].total,
+				      cycles_of_node(&builder->sums, i).total);
 	}
 	for (size_t i = 0; ok && i < edges.count; i++)
 		ok = ARRAY_PUSH(&builder->graph->edges,

@@ -64,7 +64,7 @@ static bool split_ranges(struct call_tree *tree)
 static bool find_own_costs(struct builder *builder)
 {
 	const struct call_tree *tree = &builder->tree;
-	struct sum *sums = builder->sums = calloc(tree->nodes.count + 1, sizeof(*sums));
+	struct sum *sums = tcsi_sums_init(&builder->sums, tree) ? builder->sums.of : NULL;
 
 	for (size_t i = 0; sums && i < tree->sites.count; i++) {
 		const struct tree_site *site = &tree->sites.items[i];
@@ -80,7 +80,8 @@ static bool find_own_costs(struct builder *builder)
 		uint64_t instructions = range->times * range->key.range.count;
 
 		sums[range->key.node].self += instructions;
-		sums[range->key.node].self_cycles += range->cycles;
+		if (builder->sums.cycles)
+			builder->sums.cycles[range->key.node].self += range->cycles;
 		sums[function_node(&tree->nodes, (uint32_t)range->key.node)].self -= instructions;
 	}
 	return sums;
@@ -151,11 +152,11 @@ static struct tcs_error *build(struct builder *builder, unsigned flags)
 	graph->shared = builder->tree.cycle_shares.totals;
 	graph->shared.uncounted = -graph->shared.instructions;
 	for (size_t i = 0; i < builder->tree.nodes.count; i++)
-		graph->shared.uncounted += builder->sums[i].self;
+		graph->shared.uncounted += builder->sums.of[i].self;
 	if (builder->tree.wanted.text &&
 	    !tcsi_prune(&builder->tree, &builder->sums, &builder->outer_calls))
 		return tcsi_error_memory();
-	tcsi_add_up(&builder->tree, builder->sums);
+	tcsi_add_up(&builder->tree, &builder->sums);
 	if ((flags & CALL_GRAPH_DRAWN && !tcsi_find_narrow_stacks(builder)) ||
 	    !tcsi_add_stacks(builder) || !tcsi_add_edges(builder) ||
 	    (flags & CALL_GRAPH_RANGES && !add_ranges(builder)) || !add_outer_edges(builder))
@@ -182,7 +183,8 @@ static struct tcs_error *finish(void *data, struct tcs_error *error)
 		*builder->result = builder->graph;
 	tcsi_call_tree_clear(&builder->tree);
 	tcsi_table_clear(&builder->outer_calls);
-	free(builder->sums);
+	tcsi_sums_free(&builder->sums);
+	free(builder->stacks);
 	free(builder->narrow);
 	free(builder->frames);
 	free(builder);

@@ -14,73 +14,82 @@ struct common_stack {
 	uint64_t width;
 };
 
-/* Leaves each node's index in the table in its sum's `stack`. */
-static bool sum_threads(struct builder *builder, struct table *common)
+/* Fills the table, and gives each node's index in it. */
+static bool find_common(const struct builder *builder, struct table *common, uint64_t *indexes)
 {
-	struct sum *sums = builder->sums;
-
 	for (size_t i = 0; i < builder->tree.nodes.count; i++) {
 		struct node_key key = node_at(&builder->tree.nodes, i)->key;
+		uint32_t index;
 
-		sums[i].stack = NO_NODE;
+		indexes[i] = NO_NODE;
 		if (key.parent == NO_NODE)
 			continue;
-		key.parent = sums[key.parent].stack;
-		sums[i].stack =
+		key.parent = (uint32_t)indexes[key.parent];
+		indexes[i] = index =
 			clustered_get(common, &key, sizeof(key), sizeof(struct common_stack));
-		if (sums[i].stack == TABLE_FAILED)
+		if (index == TABLE_FAILED)
 			return false;
-		((struct common_stack *)table_entry(common, sums[i].stack))->width += sums[i].total;
+		((struct common_stack *)table_entry(common, index))->width +=
+			builder->sums.of[i].total;
 	}
 	return true;
 }
 
-/* 0 for a thread. The table is empty if there is only one. */
-static uint64_t width_of(const struct builder *builder, const struct table *common, size_t node)
+/* A thread's own node gets 0. */
+static bool find_widths(const struct builder *builder, uint64_t *widths)
 {
-	const struct sum *sum = &builder->sums[node];
+	struct table common = CLUSTERED_TABLE_OF(struct common_stack, struct node_key);
+	bool several = builder->tree.threads.count > 1,
+	     ok = !several || find_common(builder, &common, widths);
 
-	if (node_at(&builder->tree.nodes, node)->key.parent == NO_NODE)
-		return 0;
-	return common->count ? ((const struct common_stack *)table_entry(common, sum->stack))->width
-			     : sum->total;
+	for (size_t i = 0; ok && i < builder->tree.nodes.count; i++) {
+		if (node_at(&builder->tree.nodes, i)->key.parent == NO_NODE)
+			widths[i] = 0;
+		else if (several)
+			widths[i] = ((struct common_stack *)table_entry(&common, (size_t)widths[i]))
+					    ->width;
+		else
+			widths[i] = builder->sums.of[i].total;
+	}
+	tcsi_table_clear(&common);
+	return ok;
 }
 
-/* It changes the widths. */
-static uint64_t narrowest_drawn(uint64_t *widths, size_t count)
+static uint64_t narrowest_drawn(const uint64_t *widths, size_t count)
 {
-	for (uint64_t least = 1;; least += least / 2 + 1) {
-		size_t kept = 0;
+	size_t by_bits[64] = { 0 }, wider = 0;
+	uint64_t too_small = 0, least = 1;
 
-		for (size_t i = 0; i < count; i++) {
-			uint64_t width = widths[i];
+	/* Counting by powers of two leaves only two or three widths to try. */
+	for (size_t i = 0; i < count; i++)
+		by_bits[63 - __builtin_clzll(widths[i] | 1)] += widths[i] != 0;
+	for (unsigned bit = 64; bit-- && !too_small;)
+		if ((wider += by_bits[bit]) > MOST_DRAWN)
+			too_small = UINT64_C(1) << bit;
+	for (;; least += least / 2 + 1) {
+		size_t drawn = 0;
 
-			widths[kept] = width;
-			kept += width >= least;
-		}
-		if (kept <= MOST_DRAWN)
+		if (least <= too_small)
+			continue;
+		for (size_t i = 0; i < count; i++)
+			drawn += widths[i] >= least;
+		if (drawn <= MOST_DRAWN)
 			return least;
-		count = kept;
 	}
 }
 
 bool tcsi_find_narrow_stacks(struct builder *builder)
 {
-	struct table common = CLUSTERED_TABLE_OF(struct common_stack, struct node_key);
 	size_t count = builder->tree.nodes.count;
 	uint64_t *widths = calloc(count + 1, sizeof(*widths));
 	bool ok;
 
 	builder->narrow = calloc(count + 1, sizeof(*builder->narrow));
-	ok = widths && builder->narrow &&
-	     (builder->tree.threads.count == 1 || sum_threads(builder, &common));
-	for (size_t i = 0; ok && i < count; i++)
-		widths[i] = width_of(builder, &common, i);
+	ok = widths && builder->narrow && find_widths(builder, widths);
 	if (ok)
 		builder->graph->narrowest = narrowest_drawn(widths, count);
 	for (size_t i = 0; ok && i < count; i++)
-		builder->narrow[i] = width_of(builder, &common, i) < builder->graph->narrowest;
+		builder->narrow[i] = widths[i] < builder->graph->narrowest;
 	free(widths);
-	tcsi_table_clear(&common);
 	return ok;
 }

@@ -6,32 +6,50 @@
 
 #include "analysis/graph/call_tree.h"
 
-/* What is known of each node. */
-struct sum {
-	uint64_t self, total, calls;
-	uint64_t self_cycles, total_cycles;
-	uint64_t sited, sited_cycles; /* of its totals, what its sites have got so far */
-	uint32_t kept; /* its node in the tree that is kept; NO_NODE if it is cut away */
-	uint32_t first_child, next_sibling;
-	uint32_t stack;
+/* What is known of each node. Few traces have cycles, so those are kept apart. */
+struct sums {
+	struct sum {
+		uint64_t self, total, calls;
+		uint32_t first_child, next_sibling;
+	} * of;
+	struct cycle_sum {
+		uint64_t self, total;
+		uint64_t sited_instructions,
+			sited; /* of its totals, what its sites have got so far */
+	} * cycles; /* NULL without any */
 };
 
-/* The tree keeps cycles by stack, and one stack can be called from several places in its caller. */
-static inline uint64_t cycles_of_site(struct sum *callee, uint64_t instructions)
-{
-	uint64_t before = callee->sited_cycles;
+/* All zeros, for one more than the tree's nodes. False when memory runs out; free them even then.
+ */
+bool tcsi_sums_init(struct sums *sums, const struct call_tree *tree);
+void tcsi_sums_free(struct sums *sums);
 
-	callee->sited += instructions;
-	callee->sited_cycles =
-		callee->sited >= callee->total
-			? callee->total_cycles
-			: (uint64_t)((double)callee->total_cycles *
-				     ((double)callee->sited / (double)callee->total));
-	return callee->sited_cycles - before;
+static inline struct cycle_sum cycles_of_node(const struct sums *sums, size_t node)
+{
+	return sums->cycles ? sums->cycles[node] : (struct cycle_sum){ 0 };
+}
+
+/* The tree keeps cycles by stack, and one stack can be called from several places in its caller. */
+static inline uint64_t cycles_of_site(const struct sums *sums, uint32_t callee,
+				      uint64_t instructions)
+{
+	struct cycle_sum *cycles = sums->cycles ? &sums->cycles[callee] : NULL;
+	uint64_t before, total;
+
+	if (!cycles)
+		return 0;
+	before = cycles->sited;
+	total = sums->of[callee].total;
+	cycles->sited_instructions += instructions;
+	cycles->sited = cycles->sited_instructions >= total
+				? cycles->total
+				: (uint64_t)((double)cycles->total *
+					     ((double)cycles->sited_instructions / (double)total));
+	return cycles->sited - before;
 }
 
 /* Gives each node its totals. */
-void tcsi_add_up(const struct call_tree *tree, struct sum *sums);
+void tcsi_add_up(const struct call_tree *tree, const struct sums *sums);
 
 /* The calls of a wanted function from outside, by the tree's frames. */
 struct outer_call {
@@ -45,6 +63,6 @@ struct outer_call {
  * Makes the outermost frames of those functions the roots, and drops all that is not under one.
  * Replaces the sums with others that have no totals yet. False when memory runs out.
  */
-bool tcsi_prune(struct call_tree *tree, struct sum **sums, struct table *outer_calls);
+bool tcsi_prune(struct call_tree *tree, struct sums *sums, struct table *outer_calls);
 
 #endif

@@ -58,7 +58,7 @@ static void sort_nodes(struct ranked_node *nodes, size_t count)
 static bool sort_children(struct walk *walk, struct sum *parent)
 {
 	const struct call_tree *tree = &walk->builder->tree;
-	struct sum *sums = walk->builder->sums;
+	struct sum *sums = walk->builder->sums.of;
 	uint32_t *link = &parent->first_child;
 
 	if (*link == NO_NODE || sums[*link].next_sibling == NO_NODE)
@@ -88,7 +88,7 @@ static void link_children(struct builder *builder)
 {
 	const struct call_tree *tree = &builder->tree;
 	uint32_t count = (uint32_t)tree->nodes.count;
-	struct sum *sums = builder->sums;
+	struct sum *sums = builder->sums.of;
 
 	for (uint32_t i = 0; i <= count; i++)
 		sums[i].first_child = NO_NODE;
@@ -109,7 +109,8 @@ static bool add_stack(struct walk *walk, uint32_t index, const struct tcs_frame 
 	const struct tcs_context *context = owner->context;
 	const struct tree_node *node = node_at(nodes, index);
 	struct tcs_call_graph *graph = builder->graph;
-	struct sum *sum = &builder->sums[index];
+	struct sum *sum = &builder->sums.of[index];
+	struct cycle_sum cycles = cycles_of_node(&builder->sums, index);
 	const struct graph_stack *caller =
 		node->key.parent == walk->thread ? NULL : stack_of(builder, node->key.parent);
 	bool is_narrow = builder->narrow && builder->narrow[index];
@@ -117,7 +118,7 @@ static bool add_stack(struct walk *walk, uint32_t index, const struct tcs_frame 
 	graph->stacks.items[graph->stacks.count] = (struct graph_stack){
 		.public = { caller ? &caller->public : NULL, frame, context->command, context->pid,
 			    context->tid, sum->self, sum->total, sum->calls, owner->task,
-			    sum->self_cycles, sum->total_cycles },
+			    cycles.self, cycles.total },
 		.index = (uint32_t)graph->stacks.count,
 		.depth = caller ? caller->depth + 1 : 0,
 		.thread = graph->thread_count,
@@ -138,7 +139,8 @@ static bool enter_node(struct walk *walk, uint32_t index)
 	struct tree_node *node = node_at(&builder->tree.nodes, index);
 	struct graph_frame **known = &builder->frames[node->key.frame];
 	struct tcs_call_graph *graph = builder->graph;
-	struct sum *sum = &builder->sums[index];
+	struct sum *sum = &builder->sums.of[index];
+	struct cycle_sum cycles = cycles_of_node(&builder->sums, index);
 	struct tcs_frame *frame;
 	bool recurs;
 
@@ -147,16 +149,16 @@ static bool enter_node(struct walk *walk, uint32_t index)
 	frame = &(*known)->public;
 	if (walk->narrow == NO_NODE && !add_stack(walk, index, frame))
 		return false;
-	sum->stack = (uint32_t)graph->stacks.count - 1;
+	builder->stacks[index] = (uint32_t)graph->stacks.count - 1;
 	recurs = walk->depths[node->key.frame]++;
 	node->recursion = recurs ? RECURSION_FOUND : RECURSION_NONE;
 	graph->instructions += sum->self;
-	graph->cycles += sum->self_cycles;
+	graph->cycles += cycles.self;
 	frame->self += sum->self;
-	frame->self_cycles += sum->self_cycles;
+	frame->self_cycles += cycles.self;
 	frame->calls += sum->calls;
 	frame->total += recurs ? 0 : sum->total;
-	frame->total_cycles += recurs ? 0 : sum->total_cycles;
+	frame->total_cycles += recurs ? 0 : cycles.total;
 	return true;
 }
 
@@ -165,7 +167,7 @@ static void leave_node(struct walk *walk, uint32_t index)
 	const struct builder *builder = walk->builder;
 	struct tcs_call_graph *graph = builder->graph;
 
-	graph->stacks.items[builder->sums[index].stack].end = (uint32_t)graph->stacks.count;
+	graph->stacks.items[builder->stacks[index]].end = (uint32_t)graph->stacks.count;
 	walk->depths[node_at(&builder->tree.nodes, index)->key.frame]--;
 	if (walk->narrow == index)
 		walk->narrow = NO_NODE;
@@ -175,7 +177,7 @@ static void leave_node(struct walk *walk, uint32_t index)
 static bool add_thread(struct walk *walk)
 {
 	struct builder *builder = walk->builder;
-	struct sum *sums = builder->sums;
+	struct sum *sums = builder->sums.of;
 	uint32_t index;
 
 	if (sums[walk->thread].first_child == NO_NODE)
@@ -205,20 +207,21 @@ static bool add_thread(struct walk *walk)
 bool tcsi_add_stacks(struct builder *builder)
 {
 	const struct call_tree *tree = &builder->tree;
-	struct sum *above_threads = &builder->sums[tree->nodes.count];
+	struct sum *above_threads = &builder->sums.of[tree->nodes.count];
 	struct walk walk = { builder,
 			     .depths = calloc(tree->frames.count + 1, sizeof(*walk.depths)),
 			     .narrow = NO_NODE };
 	bool ok;
 
 	builder->frames = calloc(tree->frames.count + 1, sizeof(*builder->frames));
+	builder->stacks = calloc(tree->nodes.count + 1, sizeof(*builder->stacks));
 	link_children(builder);
 	/* Stacks point to each other, so they must not move. */
-	ok = walk.depths && builder->frames &&
+	ok = walk.depths && builder->stacks && builder->frames &&
 	     ARRAY_RESERVE(&builder->graph->stacks, tree->nodes.count + 1) &&
 	     sort_children(&walk, above_threads);
 	for (walk.thread = above_threads->first_child; ok && walk.thread != NO_NODE;
-	     walk.thread = builder->sums[walk.thread].next_sibling)
+	     walk.thread = builder->sums.of[walk.thread].next_sibling)
 		ok = add_thread(&walk);
 	free(walk.depths);
 	free(walk.siblings.items);

@@ -298,7 +298,16 @@ bool tcsi_stretch_end(struct stretch *stretch, const struct thread *thread,
 
 bool tcsi_whole_tree_finish(struct whole_tree *whole)
 {
-	return take_calls(&whole->listed, NULL) && take_sites(whole->listed.tree, &whole->sites);
+	tree_sites *sites = &whole->listed.tree->sites;
+	struct tree_site *fitted;
+
+	if (!take_calls(&whole->listed, NULL) || !take_sites(whole->listed.tree, &whole->sites))
+		return false;
+	/* The calls that they were made from took more room. */
+	fitted = sites->count ? realloc(sites->items, sites->count * sizeof(*fitted)) : NULL;
+	if (fitted)
+		*sites = (tree_sites){ fitted, sites->count, sites->count };
+	return true;
 }
 
 void tcsi_whole_tree_clear(struct whole_tree *whole)

@@ -42,11 +42,12 @@ void tcsi_stacks_free(struct stacks *stacks)
 	if (!stacks)
 		return;
 	tcsi_lookahead_clear(stacks->lookahead);
-	tcsi_stacks_forget_threads(stacks);
-	tcsi_routines_clear(stacks->routines);
+	/* These go first, since an observer may need much memory for a thread's end. */
 	matches_clear(&stacks->runs.own);
 	tcsi_compact_paths_free(stacks->segments->compact);
 	free(stacks->segments->items);
+	tcsi_stacks_forget_threads(stacks);
+	tcsi_routines_clear(stacks->routines);
 	free(stacks);
 }
 

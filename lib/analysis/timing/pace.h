@@ -26,6 +26,19 @@ static inline struct place place_of(const struct strand *strand)
 			       .pauses = strand->pauses };
 }
 
+/*
+ * The same, so far ahead as a difference of two points says. It writes in place, since copying what
+ * has just been written member by member is slow.
+ */
+static inline void set_place(struct place *place, const struct strand *strand, uint64_t ahead)
+{
+	place->instructions = strand->instructions + point_instructions(ahead);
+	place->waypoints = strand->waypoints + point_ranges(ahead);
+	place->pauses = strand->pauses;
+	place->time = 0;
+	place->placed = place->measured = false;
+}
+
 void tcsi_pace_stamp(struct pace *pace, const struct strand *strand, uint64_t time);
 
 /* Goes on from the last timestamp to the thread's end. */

@@ -113,6 +113,11 @@ static bool thin_out_waiting(struct collector *collector)
 	return true;
 }
 
+static bool count_waiting(struct collector *collector)
+{
+	return ++collector->waiting <= collector->most_waiting || thin_out_waiting(collector);
+}
+
 static bool end_slice(struct collector *collector, struct thread_slices *thread, struct slice slice,
 		      const struct beginning *start, struct place end)
 {
@@ -127,7 +132,7 @@ static bool end_slice(struct collector *collector, struct thread_slices *thread,
 	slice.closed = collector->serial++;
 	if (!ARRAY_PUSH(&thread->waiting, (struct waiting){ slice, start->place, end }))
 		return false;
-	return ++collector->waiting <= collector->most_waiting || thin_out_waiting(collector);
+	return count_waiting(collector);
 }
 
 static NEVER_INLINE struct thread_slices *update_thread(struct collector *collector,
@@ -182,11 +187,10 @@ static bool on_enter(void *data, struct strand *strand, const struct call_span *
 		*start = thread->left;
 		return true;
 	}
-	/* In place, since copying what has just been written member by member is slow. */
 	if (lies_at_pause(strand))
 		start->place = thread->stopped;
 	else
-		start->place = place_of(strand);
+		set_place(&start->place, strand, 0);
 	start->position = span->from;
 	start->serial = collector->serial++;
 	return true;
@@ -231,14 +235,39 @@ static bool on_leave(void *data, struct strand *strand, const struct call_span *
 			 lies_at_pause(strand) ? thread->stopped : place_of(strand));
 }
 
-static struct place place_at(const struct strand *strand, const struct matched_calls *run,
-			     uint64_t point)
+/* As end_slice(), but in place. */
+static bool end_long_call(struct collector *collector, const struct strand *strand,
+			  const struct matched_calls *run, struct long_call call)
 {
-	struct place place = place_of(strand);
+	struct positions extent = matched_positions(strand, run, call.index);
+	const struct routine *routine = matched_callee(run, call.index);
+	struct thread_slices *thread = strand->data;
+	struct waiting *waiting;
 
-	place.instructions += point_instructions(point - run->from);
-	place.waypoints += point_ranges(point - run->from);
-	return place;
+	if (extent.to - extent.from < collector->fewest_instructions) {
+		collector->timeline->left_out++;
+		return true;
+	}
+	if (!ARRAY_RESERVE(&thread->waiting, 1))
+		return false;
+	waiting = &thread->waiting.items[thread->waiting.count++];
+	waiting->slice = (struct slice){ .name = routine->name,
+					 .image = routine_image(routine),
+					 .kind = routine->kind,
+					 .track = strand->thread->number,
+					 .thread = strand->thread->number,
+					 .start = extent.from,
+					 .end = extent.to,
+					 .from = extent.from,
+					 .to = extent.to,
+					 .instructions = extent.to - extent.from,
+					 .elapsed = extent.to - extent.from,
+					 .whole = true,
+					 .opened = call.serial,
+					 .closed = collector->serial++ };
+	set_place(&waiting->start, strand, run->calls[call.index].entry - run->from);
+	set_place(&waiting->end, strand, run->exits[call.index] - run->from);
+	return count_waiting(collector);
 }
 
 /* Makes the slices of those that have ended at a point. */
@@ -248,27 +277,10 @@ static bool end_long_calls(struct collector *collector, const struct strand *str
 	for (; collector->long_calls.count; collector->long_calls.count--) {
 		struct long_call call =
 			collector->long_calls.items[collector->long_calls.count - 1];
-		struct positions extent = matched_positions(strand, run, call.index);
-		const struct routine *routine;
 
 		if (point_instructions(run->exits[call.index]) > point_instructions(point))
 			break;
-		routine = matched_callee(run, call.index);
-		if (!end_slice(collector, strand->data,
-			       (struct slice){ .name = routine->name,
-					       .image = routine_image(routine),
-					       .kind = routine->kind,
-					       .track = strand->thread->number,
-					       .thread = strand->thread->number,
-					       .end = extent.to,
-					       .from = extent.from,
-					       .to = extent.to,
-					       .instructions = extent.to - extent.from,
-					       .whole = true },
-			       &(struct beginning){
-				       place_at(strand, run, run->calls[call.index].entry),
-				       extent.from, call.serial },
-			       place_at(strand, run, run->exits[call.index])))
+		if (!end_long_call(collector, strand, run, call))
 			return false;
 	}
 	return true;

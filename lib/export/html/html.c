@@ -26,11 +26,16 @@ const struct tcs_count *tcsi_page_count_at(const struct page *page, size_t index
 
 void tcsi_put_page_row(struct writer *out, const uint64_t *numbers, size_t count)
 {
+	char text[LONGEST_ROW * (DECIMAL_DIGITS + 1) + 1], *end = text + sizeof(text), *start = end;
+
+	for (size_t i = count; i--;) {
+		*--start = i + 1 < count ? ',' : ']';
+		start = tcsi_decimal_before(start, numbers[i]);
+	}
+	*--start = '[';
 	json_break_line(out);
-	tcsi_json_begin_array(out, NULL);
-	for (size_t i = 0; i < count; i++)
-		tcsi_json_number(out, NULL, numbers[i]);
-	tcsi_json_end_array(out);
+	tcsi_json_begin_value(out, NULL);
+	put_bytes(out, start, (size_t)(end - start));
 }
 
 /* Only "<" can end a script element or change how it is read, and JSON has it only in strings. */

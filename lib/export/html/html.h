@@ -40,7 +40,9 @@ void tcsi_put_page_label(struct writer *out, const struct page *page, const char
 /* The ranges that the graph is of; NULL past the last. */
 const struct tcs_count *tcsi_page_count_at(const struct page *page, size_t index);
 
-/* An array of numbers, on a line of its own. */
+#define LONGEST_ROW 16
+
+/* An array of 1 to LONGEST_ROW numbers, on a line of its own. */
 void tcsi_put_page_row(struct writer *out, const uint64_t *numbers, size_t count);
 
 #define PUT_PAGE_ROW(out, ...)                                    \
