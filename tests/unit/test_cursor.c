@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* Wherever a cursor has been, a seek gives the events and the stacks of one plain pass. */
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,25 +14,27 @@
 static const struct {
 	const char *trace, *elf;
 	unsigned damage;
+	size_t size; /* to which it is repeated, unless that is 0 */
 } inputs[] = {
-	{ "fixtures/sort", NULL, 0 },
-	{ "fixtures/kernel", "fixtures/kernel/vmlinux", 0 },
-	{ "fixtures/firmware", "fixtures/firmware/firmware.elf", 0 },
-	{ "fixtures/threads", "fixtures/threads/threads", 0 },
-	{ "fixtures/perf/perf.data", NULL, 0 },
-	{ "fixtures/kernel", NULL, 1500 },
-	{ "fixtures/threads", NULL, 1500 },
-	{ "fixtures/kernel", NULL, UINT_MAX },
-	{ "fixtures/threads", NULL, UINT_MAX },
-	{ "fixtures/sort", NULL, UINT_MAX },
+	{ "fixtures/sort", NULL, 0, 0 },
+	{ "fixtures/kernel", "fixtures/kernel/vmlinux", 0, 0 },
+	{ "fixtures/firmware", "fixtures/firmware/firmware.elf", 0, 0 },
+	{ "fixtures/threads", "fixtures/threads/threads", 0, 0 },
+	{ "fixtures/perf/perf.data", NULL, 0, 0 },
+	{ "fixtures/kernel", NULL, 1500, 30000 },
+	{ "fixtures/threads", NULL, 1500, 30000 },
+	{ "fixtures/threads", NULL, 0, 30000 },
+	/* One source without times comes in long batches, and the index has an entry for each. */
+	{ "fixtures/kernel", NULL, 0, 400000 },
+	{ "fixtures/sort", NULL, 0, 400000 },
 };
 
 static struct session open_input(size_t index)
 {
 	const char *path = source_path(inputs[index].trace);
-	struct session session = inputs[index].damage
-					 ? session_repeat(path, 30000, inputs[index].damage)
-					 : session_open(path, inputs[index].elf);
+	struct session session =
+		inputs[index].size ? session_repeat(path, inputs[index].size, inputs[index].damage)
+				   : session_open(path, inputs[index].elf);
 
 	if (strstr(inputs[index].trace, "perf.data"))
 		ck_assert_ok(tcs_capture_add_symdir(session.capture, source_path("fixtures")));
@@ -111,8 +112,10 @@ START_TEST(a_seek_gives_what_a_plain_pass_does)
 	ck_assert_ok(tcs_decoder_set_threads(seeking.decoder, has_threads ? 3 : 1));
 	seeking.decoder->division.eager = true;
 	ck_assert_ok(tcsi_cursor_new(seeking.decoder, SPACING, &cursor));
-	if (has_threads && inputs[input].damage == UINT_MAX)
-		ck_assert_uint_gt(seeking.decoder->division.joined, 0);
+	if (inputs[input].size && !inputs[input].damage) {
+		ck_assert_uint_gt(tcsi_cursor_intervals(cursor), 4);
+		ck_assert_int_eq(seeking.decoder->division.joined > 0, has_threads);
+	}
 	/* With one entry in its index, and only going forwards, this one restores no checkpoint. */
 	ck_assert_ok(tcsi_cursor_new(forward.decoder, UINT64_MAX, &reference));
 	for (size_t i = 0; i < SEEKS; i++) {
