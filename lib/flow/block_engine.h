@@ -21,8 +21,8 @@ struct block_engine {
 	struct program_counter *pc;
 	struct binding *recent[RECENT_BINDINGS];
 
-	uint64_t groups_from; /* where their starts count from, as stream_taken() gives it */
-	size_t next_group, next_address; /* the loop has passed those before */
+	uint64_t groups_from; /* stream_taken() at the first byte of the list's groups */
+	size_t next_group, next_address; /* the first in the list that the loop has not passed */
 	struct group_list groups;
 };
 

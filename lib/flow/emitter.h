@@ -74,7 +74,7 @@ struct emitter {
 	bool out_of_memory;
 	struct tcs_error *error; /* from finding code; the source's decoder takes it over */
 	struct event_list events;
-	uint64_t events_saved; /* by all paths so far, against one for each range */
+	uint64_t events_saved; /* how many more there would have been so far, without paths */
 	size_t last_ranges; /* at least so many of the latest events are ranges */
 	size_t held; /* an exception that waits for its target, as its index plus one; or 0 */
 	const struct tcs_mapping *judged; /* the last that was compared with the rivals */

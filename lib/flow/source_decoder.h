@@ -27,8 +27,8 @@ struct source_position {
 };
 
 struct recent_checkpoint {
-	struct source_position position; /* with the events before it */
-	uint64_t queued; /* the same, as the queue counts them */
+	struct source_position position; /* its `events` are those that the source made before it */
+	uint64_t queued; /* those events again, with a path counted as one */
 };
 
 /* The way to the next synchronisation point, which is reported as a gap once it is known. */

@@ -42,8 +42,10 @@ struct merge {
 	struct scheduler *scheduler;
 	ARRAY(struct source_decoder *) kept; /* by source */
 	uint64_t ticks; /* the time of the latest batch; 0 if unknown */
-	bool cut_by_length; /* a segment was, where that can show in the order or the times */
 	const void *preview; /* likewise; NULL if it has none */
+	/* A segment has ended only for its length, so single ranges may get another order or time.
+	 */
+	bool cut_by_length;
 
 	/* Of the sources that are being merged, which end before `next_source`. */
 	size_t next_source, source_count;

@@ -14,7 +14,7 @@ struct source_reader {
 	const struct tcs_event *next; /* in one of those two */
 	size_t left;
 	bool keeps_positions;
-	struct source_position gathered_start; /* that of the first of those */
+	struct source_position gathered_start; /* the position before the gathered events */
 	struct diagnostics diagnostics; /* whole once it is closed */
 };
 

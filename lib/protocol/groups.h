@@ -13,7 +13,7 @@
 #define MOST_GROUP_BYTES 2048
 /* Vectors read up to this far beyond the bytes in which groups may begin. */
 #define GROUP_SLACK 128
-/* All but the last have two bytes, and vectors write up to 32 entries more. */
+/* All but the last have at least two bytes, and vectors write up to 32 entries more. */
 #define GROUP_ROOM (MOST_GROUP_BYTES / 2 + 32)
 
 #define NO_ADDRESS 0xff

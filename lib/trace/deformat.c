@@ -123,7 +123,7 @@ static void take_unformatted(struct deformatted *result, const uint8_t *raw, uns
 void tcsi_deformat(struct deformatted *output, const struct frame_index *index,
 		   const struct window *window, const uint8_t *raw, unsigned id)
 {
-	if (index->framing == TCS_FRAMING_FRAMES && has_avx512())
+	if (has_avx512() && index->framing == TCS_FRAMING_FRAMES)
 		tcsi_take_frames_avx512(output, window, raw, (uint8_t)id);
 	else if (index->framing == TCS_FRAMING_FRAMES)
 		take_frames(output, window, raw, (uint8_t)id);

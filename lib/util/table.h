@@ -97,8 +97,7 @@ bool tcsi_table_reserve(struct table *table, size_t more);
 
 /* A parent's keys spread over so many slots. */
 #define CLUSTER_SLOTS 64
-/* A search that has tried so many goes on where the hash alone leads, since clusters may be full.
- */
+/* A cluster may be full, so after so many slots a search goes on where the hash alone leads. */
 #define CLUSTER_TRIES 8
 
 static inline uint32_t cluster_start(const void *key, uint32_t hash)

@@ -2,8 +2,7 @@
 #ifndef TCS_ANALYSIS_GRAPH_BUILDER_H
 #define TCS_ANALYSIS_GRAPH_BUILDER_H
 
-/* What the steps from a collected tree to a call graph share. Each is false when memory runs out.
- */
+/* The steps from a collected tree to a call graph. Each is false when memory runs out. */
 
 #include "analysis/graph/prune.h"
 

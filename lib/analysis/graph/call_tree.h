@@ -17,12 +17,13 @@ struct tree_node {
 		uint32_t frame; /* an index into the frames; or into the threads */
 	} key;
 	const struct inline_scope *scope;
+	/* Whether its frame is among its callers. It is exact only once the graph has its stacks.
+	 */
 	enum {
 		RECURSION_UNKNOWN,
 		RECURSION_NONE,
 		RECURSION_FOUND
-	} recursion; /* whether its frame is among its callers; exact only once the graph has its
-			stacks */
+	} recursion;
 };
 
 struct tree_site {

@@ -2,8 +2,7 @@
 #ifndef TCS_ANALYSIS_GRAPH_TREE_CALLS_H
 #define TCS_ANALYSIS_GRAPH_TREE_CALLS_H
 
-/* Finds the node that a call leads to, in the whole tree or in a stretch's, and adds what is new.
- */
+/* Finds or adds the node that a call leads to, in the whole tree or in a stretch's. */
 
 #include "analysis/graph/call_tree.h"
 

@@ -349,8 +349,7 @@ static NEVER_INLINE void add_plain_paths(struct matcher *matcher, struct positio
 		size_t top = open_at(matcher, now.point / ONE_CALL) / 8;
 		uint64_t open;
 
-		/* This is written before each path of the open call, and for the last time at its
-		 * return. */
+		/* Each path of the open call writes this, and its return does so last. */
 		exits[top] = now.point;
 		if (UNLIKELY(goes_elsewhere(&calls[top], effect, path)))
 			break;
@@ -414,8 +413,7 @@ static const struct tcs_event *match(struct matches *matches, struct compact_pat
 	return event + now.next->event;
 }
 
-/* Where hardly any path can be matched, as where the observer needs every inlined call, it is tried
- * rarely. */
+/* Where hardly any path can be matched, as in inlined code for --latency, it is tried rarely. */
 const struct tcs_event *tcsi_match_calls(struct matches *matches, struct compact_paths *paths,
 					 const struct tcs_event *event, const struct tcs_event *end,
 					 bool passes_timestamps)

@@ -6,8 +6,7 @@
 #include "util/hints.h"
 
 #define MOST_EQUAL_BINS 12
-/* A queued value's bucket is fetched so many values before it is needed, and its histogram twice
- * that. */
+/* A queued value's bucket is fetched so many values ahead, and its histogram twice as many. */
 #define VALUES_AHEAD 16
 
 /* A mask of all but a value's leading bits. */
