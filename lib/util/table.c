@@ -35,16 +35,11 @@ static uint32_t *probe(const struct table *table, const void *key, uint32_t hash
 /* Keys are not compared, since their owner may have changed some, and so made them equal. */
 static ALWAYS_INLINE uint32_t *free_slot(const struct table *table, const void *key, uint32_t hash)
 {
-	uint32_t mask = (uint32_t)table->slot_count - 1, i = hash;
+	uint32_t mask = (uint32_t)table->slot_count - 1;
+	uint32_t i = table->is_clustered ? cluster_start(key, hash) : hash;
 
-	if (table->is_clustered) {
-		i = cluster_start(key, hash);
-		for (unsigned tries = 0; tries < CLUSTER_TRIES; tries++, i++)
-			if (!table->slots[i & mask])
-				return &table->slots[i & mask];
-	}
-	for (i = hash; table->slots[i & mask];)
-		i++;
+	for (size_t tries = 1; table->slots[i & mask]; tries++)
+		i = table->is_clustered ? cluster_next(i, hash, tries) : i + 1;
 	return &table->slots[i & mask];
 }
 

@@ -97,7 +97,6 @@ bool tcsi_table_reserve(struct table *table, size_t more);
 
 /* A parent's keys spread over so many slots. */
 #define CLUSTER_SLOTS 64
-/* A cluster may be full, so after so many slots a search goes on where the hash alone leads. */
 #define CLUSTER_TRIES 8
 
 static inline uint32_t cluster_start(const void *key, uint32_t hash)
@@ -108,13 +107,22 @@ static inline uint32_t cluster_start(const void *key, uint32_t hash)
 	return 4 * parent + hash % CLUSTER_SLOTS;
 }
 
+/*
+ * Where a search goes on after `tries` slots. Parents with many keys fill whole regions, so it soon
+ * takes long steps. Those are odd, and so reach every slot.
+ */
+static inline uint32_t cluster_next(uint32_t slot, uint32_t hash, size_t tries)
+{
+	return slot + (tries < CLUSTER_TRIES ? 1 : (hash >> 6 | hash << 26) | 1);
+}
+
 /* The slot that holds the key, or the free one where it belongs, in a clustered table. */
 static ALWAYS_INLINE uint32_t *clustered_slot(const struct table *table, const void *key,
 					      uint32_t hash, size_t key_size, size_t entry_size)
 {
 	uint32_t mask = (uint32_t)table->slot_count - 1, i = cluster_start(key, hash);
 
-	for (size_t tries = 1;; i = tries++ == CLUSTER_TRIES ? hash : i + 1) {
+	for (size_t tries = 1;; i = cluster_next(i, hash, tries++)) {
 		uint32_t *slot = &table->slots[i & mask], number = *slot ^ (hash & ~mask);
 
 		if (!*slot || (number <= mask &&

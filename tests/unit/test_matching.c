@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/graph/call_graph.h"
 #include "analysis/stacks/threads.h"
 #include "pass/decoder.h"
 
@@ -59,6 +60,46 @@ static void compare_reports(struct tcs_decoder *decoder)
 		}
 		free(expected);
 	}
+}
+
+static uint64_t digest_of_graph(struct tcs_decoder *decoder, unsigned flags, enum tcs_engine engine,
+				unsigned threads, uint64_t *sums)
+{
+	struct tcs_call_graph *graph;
+	uint64_t digest = 0;
+
+	tcs_decoder_reset(decoder);
+	ck_assert_ok(tcs_decoder_set_engine(decoder, engine));
+	ck_assert_ok(tcs_decoder_set_threads(decoder, threads));
+	ck_assert_ok(pass_run_one(decoder, tcsi_call_graph_consumer(decoder, NULL, flags, &graph)));
+	for (size_t i = 0; i < graph->stacks.count; i++) {
+		const struct graph_stack *stack = &graph->stacks.items[i];
+
+		digest = table_mix(table_mix(digest, stack->depth), stack->public.total);
+	}
+	*sums = 0;
+	for (size_t i = 0; i < graph->frames.count; i++) {
+		const struct tcs_frame *frame = &graph->frames.items[i]->public;
+
+		*sums += table_mix(table_mix(frame->self, frame->total), frame->calls);
+	}
+	tcs_call_graph_free(graph);
+	return digest;
+}
+
+/* As past the limit on stacks, which these traces are too short to reach. */
+static void compare_folded_recursion(struct tcs_decoder *decoder)
+{
+	uint64_t exact, sums, whole = digest_of_graph(decoder, 0, TCS_ENGINE_AUTO, 1, &exact);
+	uint64_t folded =
+		digest_of_graph(decoder, CALL_GRAPH_SUMS_ONLY, TCS_ENGINE_OPENCSD, 1, &sums);
+
+	ck_assert_uint_ne(folded, whole);
+	ck_assert_uint_eq(sums, exact);
+	for (unsigned threads = 1; threads <= 3; threads += 2)
+		ck_assert_uint_eq(digest_of_graph(decoder, CALL_GRAPH_SUMS_ONLY, TCS_ENGINE_AUTO,
+						  threads, &sums),
+				  folded);
 }
 
 struct shares {
@@ -139,6 +180,7 @@ START_TEST(random_programs_give_the_same_reports)
 			 (_i & (WITH_INLINES | STRIPPED)) == WITH_INLINES);
 	free(stacks);
 	compare_reports(session.decoder);
+	compare_folded_recursion(session.decoder);
 	session_close(&session);
 }
 END_TEST

@@ -13,7 +13,7 @@ struct builder {
 	struct sums sums;
 	uint32_t *stacks; /* by node: its own, or the narrow one above it */
 	struct table outer_calls;
-	bool *narrow; /* by node; NULL if none is */
+	bool *narrow; /* by node; NULL without CALL_GRAPH_DRAWN */
 	struct graph_frame **frames; /* by the tree's index */
 };
 

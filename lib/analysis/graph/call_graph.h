@@ -19,8 +19,8 @@
  */
 #define CALL_GRAPH_SUMS_ONLY (1U << 17)
 /*
- * This lowers it to a number that is enough for drawing. And a stack that is too narrow to draw
- * stands for all those under it, which are not listed.
+ * This lowers it to a number that is enough for drawing. The graph also leaves out the callees of
+ * each stack that is too narrow to draw.
  */
 #define CALL_GRAPH_DRAWN (1U << 18)
 
@@ -84,8 +84,8 @@ struct tcs_call_graph {
 	const struct tcs_decoder *decoder;
 	uint64_t instructions, cycles;
 	struct cycle_totals shared; /* in the whole pass */
-	uint64_t narrowest; /* with CALL_GRAPH_DRAWN: the least total, in all threads, that is drawn
-			     */
+	/* With CALL_GRAPH_DRAWN: the least total, in all threads together, that is drawn. */
+	uint64_t narrowest;
 	uint32_t thread_count;
 	ARRAY(struct graph_frame *) frames;
 	ARRAY(struct graph_edge) edges; /* largest first */

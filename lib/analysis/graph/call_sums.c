@@ -27,7 +27,8 @@ enum {
 struct known_call {
 	uint64_t key;
 	uint32_t owner; /* for a thread and a level; never 0 */
-	uint32_t target; /* an edge's index; or that of a call or a run, with one of these */
+	uint32_t target; /* an index into the edges; or with one of the bits below, the calls or
+			    runs */
 };
 
 #define TARGET_CALL (1U << 31) /* from inlined code */

@@ -15,7 +15,6 @@
 struct collector {
 	struct call_tree *tree;
 	struct whole_tree whole;
-	bool failed;
 	/* Of the matched calls that are open, by depth. */
 	struct open_call {
 		uint32_t node; /* as in a frame's tag */
@@ -186,7 +185,10 @@ static inline const struct open_call *caller_of(const struct open_call *open, ui
 	return &open[point_depth(entry) - !(entry & BY_TAIL_CALL)];
 }
 
-/* False, with the list unchanged, if there is inlined code among them. */
+/*
+ * False, with the list unchanged, if enter() would make a tree for one of them. Recursion folds
+ * differently in a list, and the result must not depend on which calls were matched.
+ */
 static bool list_calls(listed_calls *list, struct open_call *open,
 		       const struct matched_calls *matched)
 {
@@ -195,7 +197,8 @@ static bool list_calls(listed_calls *list, struct open_call *open,
 	uint32_t first = (uint32_t)list->count;
 
 	for (uint32_t i = 0; i < run.count; i++) {
-		if (UNLIKELY(matched_is_segment(&run.calls[i])))
+		if (UNLIKELY(run.routines->any_has_inlines) &&
+		    (matched_is_segment(&run.calls[i]) || matched_callee(&run, i)->has_inlines))
 			return false;
 		listed[i] = (struct listed_call){
 			matched_site(&run, i), caller_of(open, run.calls[i].entry)->node,
@@ -272,7 +275,8 @@ static bool count_calls(void *data, struct thread *thread, const struct matched_
 		return false;
 	if (!stretch->has_tree) {
 		open[point_depth(run->from)].node = top->tags[TAG_NODE];
-		if (list_calls(&stretch->list, open, run))
+		if (!(stretch->calls.tree->keeps_ranges && run->count) &&
+		    list_calls(&stretch->list, open, run))
 			return true;
 		if (!tcsi_stretch_make_tree(stretch, thread))
 			return false;
@@ -341,8 +345,8 @@ static void forget(void *data, struct thread *thread)
 	if (!thread->data)
 		return;
 	/* Frames are left over only if the pass has failed, and the stretch may be half made. */
-	collector->failed |= thread->frames.count || collector->failed ||
-			     !tcsi_stretch_end(thread->data, thread, &collector->whole, true);
+	collector->tree->failed |= thread->frames.count || collector->tree->failed ||
+				   !tcsi_stretch_end(thread->data, thread, &collector->whole, true);
 	tcsi_stretch_free(thread->data);
 }
 
@@ -350,7 +354,7 @@ static struct tcs_error *finish_collecting(void *data, struct tcs_error *error)
 {
 	struct collector *collector = data;
 
-	if (!error && (collector->failed || !tcsi_whole_tree_finish(&collector->whole)))
+	if (!error && (collector->tree->failed || !tcsi_whole_tree_finish(&collector->whole)))
 		error = tcsi_error_memory();
 	tcsi_whole_tree_clear(&collector->whole);
 	error = collector->finish(collector->data, error);

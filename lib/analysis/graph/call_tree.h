@@ -56,13 +56,14 @@ struct call_tree {
 	struct table frames; /* struct known_frame */
 	routine_frames routine_frames;
 	struct table nodes, ranges;
-	tree_sites sites; /* unless it keeps ranges, several may have the same key */
+	tree_sites sites; /* without CALL_GRAPH_RANGES, several may have the same key */
 	ARRAY(struct tree_thread) threads; /* one for each command that a thread has run */
 	struct cycle_shares cycle_shares;
 	bool inlines;
 	bool keeps_ranges; /* from the start, or since a source with cycles was met */
 	size_t most_nodes; /* from then on, recursion is folded */
 	bool folded;
+	bool failed; /* memory ran out, and a call may have been left without its node */
 	struct wanted wanted; /* the functions whose outermost frames are to be the roots */
 	struct notes *notes;
 };

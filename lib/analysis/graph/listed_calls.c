@@ -34,7 +34,7 @@ static ALWAYS_INLINE bool add_callee(struct tree_calls *calls, const struct thre
 	return count(calls, tree_next_call(calls, thread, key, caller->routine), listed);
 }
 
-/* Those are the first call and its callers, which have to be added from the last back. */
+/* Adds the first call and the callers that it turned out to have, outermost first. */
 static bool add_bottom_roots(struct tree_calls *calls, const struct thread *thread,
 			     struct listed_call *items, uint32_t parent)
 {

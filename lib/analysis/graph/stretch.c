@@ -131,27 +131,26 @@ static void move_claims(struct call_tree *tree, const struct stretch *stretch,
 	}
 }
 
-/* `places` is NULL for a call in the whole tree. */
-static struct tree_site site_of(const struct tree_call *call, const uint32_t *places)
+/* `places` is NULL for a call in the whole tree. It clears the key's padding too. */
+static void set_site(struct tree_site *site, const struct tree_call *call, const uint32_t *places)
 {
-	struct tree_site site;
-
-	memset(&site, 0, sizeof(site));
-	site.key.callee = places ? places[call->callee] : call->callee;
-	site.key.caller = places && call->site != NO_NODE ? places[call->site] : call->site;
-	site.key.address = call->mapping ? call->key.address : 0;
-	site.key.mapping = call->mapping;
-	site.calls = call->calls;
-	site.instructions = call->instructions;
-	return site;
+	memset(site, 0, sizeof(*site));
+	site->key.callee = places ? places[call->callee] : call->callee;
+	site->key.caller = places && call->site != NO_NODE ? places[call->site] : call->site;
+	site->key.address = call->mapping ? call->key.address : 0;
+	site->key.mapping = call->mapping;
+	site->calls = call->calls;
+	site->instructions = call->instructions;
 }
 
 static bool merge_sites(struct table *sites, const struct tree_calls *calls, const uint32_t *places)
 {
 	for (size_t i = 0; i < calls->all.count; i++) {
-		struct tree_site site = site_of(tree_call_at(calls, i), places), *sum;
-		uint32_t index = clustered_get(sites, &site.key, sizeof(site.key), sizeof(site));
+		struct tree_site site, *sum;
+		uint32_t index;
 
+		set_site(&site, tree_call_at(calls, i), places);
+		index = clustered_get(sites, &site.key, sizeof(site.key), sizeof(site));
 		if (index == TABLE_FAILED)
 			return false;
 		sum = table_entry(sites, index);
@@ -161,7 +160,10 @@ static bool merge_sites(struct table *sites, const struct tree_calls *calls, con
 	return true;
 }
 
-/* Takes the memory of a table that begins with its sites. The longer array is not copied. */
+/*
+ * Adds the sites that lie at the start of a table's memory to the tree's, and empties the table.
+ * The shorter of the two arrays is appended to the longer.
+ */
 static bool take_sites(struct call_tree *tree, struct table *table)
 {
 	tree_sites sites = { (void *)table->entries, table->count,
@@ -188,8 +190,9 @@ static bool take_calls(struct tree_calls *calls, const uint32_t *places)
 	_Static_assert(sizeof(struct tree_site) <= sizeof(struct tree_call), "sites must fit");
 
 	for (size_t i = 0; i < calls->all.count; i++) {
-		struct tree_site site = site_of(tree_call_at(calls, i), places);
+		struct tree_site site;
 
+		set_site(&site, tree_call_at(calls, i), places);
 		memcpy(calls->all.entries + i * sizeof(site), &site, sizeof(site));
 	}
 	return take_sites(calls->tree, &calls->all);
@@ -271,7 +274,7 @@ static bool merge(struct whole_tree *whole, struct stretch *stretch, uint32_t to
 	}
 	if (!ok || !merge_ranges(tree, stretch, whole->places.items))
 		return false;
-	/* Equal sites of a thread's last stretch cannot pile up. */
+	/* Summing equal sites saves memory only if more stretches of the thread follow. */
 	return is_last && !tree->keeps_ranges
 		       ? take_calls(&stretch->calls, whole->places.items)
 		       : merge_sites(&whole->sites, &stretch->calls, whole->places.items);

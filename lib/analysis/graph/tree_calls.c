@@ -82,8 +82,10 @@ struct tree_call *tcsi_tree_find_call(struct tree_calls *calls, const struct thr
 	index = clustered_get(&calls->all, &key, sizeof(key), sizeof(struct tree_call));
 	if (index == TABLE_FAILED ||
 	    (index == known &&
-	     !place_call(calls, thread, tree_call_at(calls, index), calling_routine)))
+	     !place_call(calls, thread, tree_call_at(calls, index), calling_routine))) {
+		calls->tree->failed = true;
 		return NULL;
+	}
 	tree_call_at(calls, calls->latest)->next = index;
 	calls->latest = index;
 	return tree_call_at(calls, index);

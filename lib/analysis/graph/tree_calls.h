@@ -64,8 +64,8 @@ struct tree_call *tcsi_tree_find_call(struct tree_calls *calls, const struct thr
 				      struct tree_call_key key, uint32_t calling_routine);
 
 /*
- * The same once there is a call. Programs repeat themselves, so a guess mostly saves the search and
- * its cache miss.
+ * The same, if `calls` is not empty. It first tries the call that came after the latest last time,
+ * which mostly saves the search and its cache miss.
  */
 static ALWAYS_INLINE struct tree_call *tree_next_call(struct tree_calls *calls,
 						      const struct thread *thread,

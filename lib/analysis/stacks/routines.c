@@ -203,6 +203,7 @@ static struct routine *routine_of(struct routines *routines, const struct tcs_ma
 		routine->role = role_of(routine);
 		routine->marks = marks_of(routine->name);
 		routine->has_inlines = routines->inlines && has_inlines(mapping->image, function);
+		routines->any_has_inlines |= routine->has_inlines;
 		routine->unwinds = strstr(routine->name, "longjmp") ||
 				   strstr(routine->name, "_Unwind_") ||
 				   strstr(routine->name, "restore_core_regs");

@@ -22,7 +22,7 @@ struct routines {
 	struct tcs_capture *capture;
 	struct table table, system_calls;
 	struct table inlined_segments; /* those that can be matched */
-	bool inlines;
+	bool inlines, any_has_inlines;
 	uint32_t places; /* how many are taken */
 	struct cached_routine {
 		uint64_t address;

@@ -27,8 +27,8 @@ static inline struct place place_of(const struct strand *strand)
 }
 
 /*
- * The same, so far ahead as a difference of two points says. It writes in place, since copying what
- * has just been written member by member is slow.
+ * As place_of(), but later by `ahead`, a difference of two points of matched calls. It writes in
+ * place, since copying what has just been written member by member is slow.
  */
 static inline void set_place(struct place *place, const struct strand *strand, uint64_t ahead)
 {

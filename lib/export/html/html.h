@@ -45,8 +45,11 @@ const struct tcs_count *tcsi_page_count_at(const struct page *page, size_t index
 /* An array of 1 to LONGEST_ROW numbers, on a line of its own. */
 void tcsi_put_page_row(struct writer *out, const uint64_t *numbers, size_t count);
 
-#define PUT_PAGE_ROW(out, ...)                                    \
-	tcsi_put_page_row(out, (const uint64_t[]){ __VA_ARGS__ }, \
-			  COUNT_OF(((const uint64_t[]){ __VA_ARGS__ })))
+#define PUT_PAGE_ROW(out, ...)                                                        \
+	do {                                                                          \
+		const uint64_t row_[] = { __VA_ARGS__ };                              \
+		_Static_assert(COUNT_OF(row_) <= LONGEST_ROW, "the row is too long"); \
+		tcsi_put_page_row(out, row_, COUNT_OF(row_));                         \
+	} while (0)
 
 #endif
