@@ -132,7 +132,7 @@ static void consult_recording(struct context *context, const struct source *sour
 static struct tcs_error *intern(struct contexts *contexts, struct context *key,
 				struct context **result)
 {
-	struct context_entry *entry = tcsi_table_get(&contexts->table, key);
+	struct context_entry *entry = table_get_sized(&contexts->table, key, sizeof(entry->key));
 	struct tcs_error *error;
 
 	if (entry && !entry->context) {
@@ -190,7 +190,7 @@ static struct tcs_error *intern_merged(struct contexts *contexts, struct context
 static struct tcs_error *borrow(struct contexts *contexts, struct context *key,
 				struct context **result)
 {
-	struct context_entry *entry = tcsi_table_get(&contexts->table, key);
+	struct context_entry *entry = table_get_sized(&contexts->table, key, sizeof(entry->key));
 	struct tcs_error *error = NULL;
 
 	if (!entry)

@@ -21,7 +21,7 @@ struct tcs_count *tcsi_count_table_get(struct table *count_table, const struct t
 	key.range.branch = range->branch;
 	key.range.flags = range->flags;
 	key.range.last_size = range->last_size;
-	return tcsi_table_get(count_table, &key);
+	return table_get_sized(count_table, &key, COUNT_KEY_SIZE);
 }
 
 bool tcsi_count_table_add(struct table *count_table, const struct tcs_context *context,
@@ -50,6 +50,8 @@ bool tcsi_count_table_merge(struct table *count_table, struct table *more)
 	for (size_t i = 0; ok && i < more->count; i++) {
 		const struct tcs_count *count = table_entry(more, i);
 
+		if (i + TABLE_AHEAD < more->count)
+			table_prefetch(count_table, count + TABLE_AHEAD, COUNT_KEY_SIZE);
 		ok = tcsi_count_table_add(count_table, count->context, &count->range, count->times);
 	}
 	return ok;

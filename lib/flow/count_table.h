@@ -9,9 +9,9 @@
 #include "flow/diagnostics.h"
 
 /* A table of struct tcs_count, keyed by all before `times`. */
-#define COUNT_TABLE_EMPTY                                               \
-	((struct table){ .key_size = offsetof(struct tcs_count, times), \
-			 .entry_size = sizeof(struct tcs_count) })
+#define COUNT_KEY_SIZE offsetof(struct tcs_count, times)
+#define COUNT_TABLE_EMPTY \
+	((struct table){ .key_size = COUNT_KEY_SIZE, .entry_size = sizeof(struct tcs_count) })
 
 static inline bool ranges_equal(const struct tcs_range *a, const struct tcs_range *b)
 {

@@ -9,7 +9,8 @@
 
 #include "trace/index.h"
 
-#define RUN_WINDOWS 32
+/* Few, since the scan must tally a run again if it has padding. */
+#define RUN_WINDOWS 4
 /* Stands for the trace ID in which a run begins, which only the scan knows. It is a reserved one.
  */
 #define TRACE_ID_BEFORE (TRACE_ID_COUNT - 1)
