@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "tool.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -208,11 +209,24 @@ static enum exit_code run(const struct tool *tool, void *data, const struct opti
 	return status;
 }
 
+/*
+ * By default glibc moves large arrays into the heap once one has been freed, and there they are
+ * copied whenever they grow. A library must leave this setting to its program.
+ */
+static void keep_large_blocks_mapped(void)
+{
+#ifdef M_MMAP_THRESHOLD
+	mallopt(M_MMAP_THRESHOLD, 1 << 20);
+	mallopt(M_TRIM_THRESHOLD, 32 << 20);
+#endif
+}
+
 int tool_main(const struct tool *tool, void *data, int argc, char **argv)
 {
 	struct options options = { 0 };
 	enum exit_code status;
 
+	keep_large_blocks_mapped();
 	tool_name = tool->name;
 	status = options_parse(&options, tool, data, argc, argv);
 	if (!status && !options.done && tool->prepare)

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/pages.h"
+
 bool tcsi_array_grow(void *items_pointer, size_t *capacity, size_t needed, size_t item_size)
 {
 	size_t wanted = MAX(needed, *capacity ? *capacity * 2 : 8);
@@ -16,6 +18,7 @@ bool tcsi_array_grow(void *items_pointer, size_t *capacity, size_t needed, size_
 	items = realloc(items, wanted * item_size);
 	if (!items)
 		return false;
+	advise_huge_pages(items, wanted * item_size);
 	memcpy(items_pointer, &items, sizeof(items));
 	*capacity = wanted;
 	return true;

@@ -2,8 +2,10 @@
 #ifndef TCS_UTIL_PAGES_H
 #define TCS_UTIL_PAGES_H
 
+#include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #define CACHE_LINE 64
 #define HUGE_PAGE ((size_t)2 << 20)
@@ -19,6 +21,18 @@ static inline void *allocate_pages(size_t size)
 	if (memory && size >= HUGE_PAGE)
 		madvise(memory, size, MADV_HUGEPAGE);
 	return memory;
+}
+
+/* The same advice for a block from malloc(), if it is large enough to gain by it. */
+static inline void advise_huge_pages(void *memory, size_t size)
+{
+	size_t before;
+
+	if (size < 2 * HUGE_PAGE)
+		return;
+	/* It covers all of the block's own mapping, which realloc() can move only in one piece. */
+	before = (uintptr_t)memory % (size_t)getpagesize();
+	madvise((char *)memory - before, before + size, MADV_HUGEPAGE);
 }
 
 #endif

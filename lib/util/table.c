@@ -48,14 +48,14 @@ static void *entry_in(const struct table *table, uint32_t slot)
 	return slot ? table_entry(table, (slot & (table->slot_count - 1)) - 1) : NULL;
 }
 
-static uint32_t *new_slots(const struct table *table, size_t count)
+static uint32_t *new_slots(size_t count)
 {
 	uint32_t *slots;
 
 	if (count > MIN(UINT32_MAX, SIZE_MAX / sizeof(*slots)) / 2)
 		return NULL;
-	if (!table->is_clustered || count * sizeof(*slots) < HUGE_PAGE)
-		return calloc(count, sizeof(*slots));
+	/* A page from calloc() that is read first faults twice, and interrupts the other threads.
+	 */
 	slots = allocate_pages(count * sizeof(*slots));
 	return slots ? memset(slots, 0, count * sizeof(*slots)) : NULL;
 }
@@ -67,7 +67,7 @@ static bool grow_slots(struct table *table, size_t entries)
 
 	while (count / 2 < entries && count <= UINT32_MAX / 2)
 		count *= 2;
-	slots = new_slots(table, count);
+	slots = new_slots(count);
 	if (!slots)
 		return false;
 	free(table->slots);
