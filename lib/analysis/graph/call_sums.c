@@ -283,13 +283,13 @@ static NEVER_INLINE uint32_t target_of_call(struct call_totals *totals, const st
 }
 
 static bool find_targets(struct collector *collector, const struct thread *thread,
-			 const struct matched_calls *run, uint32_t *targets)
+			 const struct matched_calls *run, size_t count, uint32_t *targets)
 {
 	uint32_t owner = 2 * thread->number + table_level(thread_top(thread)) + 1;
 	const struct matched_call *calls = run->calls;
 	struct known_call *all_known = collector->known_calls;
 
-	for (size_t i = 0, count = run->count; i < count; i++) {
+	for (size_t i = 0; i < count; i++) {
 		uint64_t key = key_of_matched(&calls[i]);
 		struct known_call *known =
 			&all_known[(key + owner) * UINT64_C(0x9e3779b97f4a7c15) >>
@@ -353,7 +353,7 @@ static bool count_calls(void *data, struct thread *thread, const struct matched_
 	const struct thread_sums *sums = thread->data;
 	uint32_t targets[MOST_MATCHED];
 
-	if (!find_targets(data, thread, matched, targets))
+	if (!find_targets(data, thread, matched, run.count, targets))
 		return false;
 	for (size_t i = 0; i < run.count; i++) {
 		uint64_t from = origin + point_instructions(run.calls[i].entry);
