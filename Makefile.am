@@ -5,7 +5,8 @@ PUBLIC_CPPFLAGS = -include config.h -I$(srcdir)/include
 AM_CPPFLAGS = $(PUBLIC_CPPFLAGS) -I$(srcdir)/lib $(OPENCSD_CFLAGS) $(ELF_CFLAGS) $(DW_CFLAGS) \
 	$(ARCHIVE_CFLAGS) $(CAPSTONE_CFLAGS) $(INIH_CFLAGS) $(LZMA_CFLAGS) $(ZLIB_CFLAGS) \
 	$(ZSTD_CFLAGS) $(CHECK_CFLAGS)
-AM_CFLAGS = -std=c11 -fno-semantic-interposition $(TUNING_CFLAGS) $(WARNING_CFLAGS) $(SANITIZER_FLAGS)
+AM_CFLAGS = -std=c11 -fno-semantic-interposition -ffunction-sections \
+	$(TUNING_CFLAGS) $(WARNING_CFLAGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = $(SANITIZER_FLAGS)
 
 EXTRA_DIST = CONTRIBUTING.md LICENSE NEWS.md README.md autogen.sh debian docs scripts

@@ -352,10 +352,11 @@ static bool count_calls(void *data, struct thread *thread, const struct matched_
 	uint64_t origin = thread->instructions - point_instructions(run.from);
 	const struct thread_sums *sums = thread->data;
 	uint32_t targets[MOST_MATCHED];
+	size_t count = matched->count;
 
-	if (!find_targets(data, thread, matched, run.count, targets))
+	if (!find_targets(data, thread, matched, count, targets))
 		return false;
-	for (size_t i = 0; i < run.count; i++) {
+	for (size_t i = 0; i < count; i++) {
 		uint64_t from = origin + point_instructions(run.calls[i].entry);
 		uint32_t target = targets[i];
 
