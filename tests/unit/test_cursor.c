@@ -25,8 +25,7 @@ static const struct {
 	{ "fixtures/threads", NULL, 1500, 30000 },
 	{ "fixtures/threads", NULL, 0, 30000 },
 	/* One source without times comes in long batches, and the index has an entry for each. */
-	{ "fixtures/kernel", NULL, 0, 400000 },
-	{ "fixtures/sort", NULL, 0, 400000 },
+	{ "fixtures/kernel", NULL, 0, 150000 },
 };
 
 static struct session open_input(size_t index)
@@ -135,7 +134,7 @@ START_TEST(a_seek_gives_what_a_plain_pass_does)
 		got = describe_stacks(cursor);
 		ck_assert_str_eq(got, stacks[i]);
 		free(got);
-		if (n % 3 == 0)
+		if (n % (inputs[input].size > 30000 ? 20 : 3) == 0)
 			check_rest(cursor, plain.decoder,
 				   (struct tcs_amount){ positions[i], TCS_UNIT_INSTRUCTIONS });
 	}

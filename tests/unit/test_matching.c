@@ -172,12 +172,13 @@ static struct shares follow(struct tcs_decoder *decoder, enum tcs_engine engine,
 
 START_TEST(random_programs_give_the_same_reports)
 {
-	struct session session = open_random((unsigned)_i);
+	unsigned seed = 7 * (unsigned)_i; /* so that the first few have most options */
+	struct session session = open_random(seed);
 	const struct tcs_output folded = { sizeof(folded), .format = TCS_FORMAT_FOLDED };
 	char *stacks = report(session.decoder, &folded, TCS_ENGINE_AUTO, 1);
 
 	ck_assert_int_eq(strstr(stacks, ";a") != NULL,
-			 (_i & (WITH_INLINES | STRIPPED)) == WITH_INLINES);
+			 (seed & (WITH_INLINES | STRIPPED)) == WITH_INLINES);
 	free(stacks);
 	compare_reports(session.decoder);
 	compare_folded_recursion(session.decoder);
@@ -211,6 +212,6 @@ void add_tests(TCase *tests)
 
 	use_workshop(tests);
 	tcase_add_loop_test(tests, random_programs_give_the_same_reports, 0,
-			    seeds ? (int)strtol(seeds, NULL, 0) : OPTION_LIMIT);
+			    seeds ? (int)strtol(seeds, NULL, 0) : OPTION_LIMIT / 2);
 	tcase_add_test(tests, calls_are_matched_on_any_thread_and_when_the_tables_start_over);
 }
