@@ -96,6 +96,33 @@ static bool add_group(struct event_counts *counts, struct use *use, size_t group
 	return true;
 }
 
+static ALWAYS_INLINE bool is_path_of(const struct tcs_event *event,
+				     const struct tcs_context *context, const struct use_key *key)
+{
+	return event->type == EVENT_PATH && event->context == context &&
+	       event->range.mapping == key->mapping && event_path_table(event) == key->table;
+}
+
+/* Stops at an event of another use, or whose group has no counts yet. */
+static NEVER_INLINE const struct tcs_event *
+count_paths(struct path_count *counts, const struct use *use, const struct tcs_event *event,
+	    const struct tcs_event *end, const struct tcs_context *context)
+{
+	const struct use own = *use;
+
+	for (; event < end && is_path_of(event, context, &own.key); event++) {
+		size_t group = event->reserved / GROUP_SIZE;
+		struct path_count *count;
+
+		if (UNLIKELY(group >= own.groups.count || !own.groups.items[group]))
+			break;
+		count = &counts[own.groups.items[group] - 1 - event->reserved % GROUP_SIZE];
+		count->path = event_path(event);
+		count->times++;
+	}
+	return event;
+}
+
 /* Counts the paths that follow each other in one use. Returns the next event, or else NULL. */
 static const struct tcs_event *
 take_paths(struct event_counts *counts, const struct tcs_event *event, const struct tcs_event *end)
@@ -105,22 +132,14 @@ take_paths(struct event_counts *counts, const struct tcs_event *event, const str
 			       event->range.mapping };
 	struct use *use = table_get_sized(&counts->uses, &key, sizeof(key));
 
-	if (!use)
-		return NULL;
-	do {
-		size_t group = event->reserved / GROUP_SIZE;
-		struct path_count *count;
-
-		if ((group >= use->groups.count || !use->groups.items[group]) &&
-		    !add_group(counts, use, group))
-			return NULL;
-		count = &counts->paths.items[use->groups.items[group] - 1 -
-					     event->reserved % GROUP_SIZE];
-		count->path = event_path(event);
-		count->times++;
-	} while (++event < end && event->type == EVENT_PATH && event->context == context &&
-		 event->range.mapping == key.mapping && event_path_table(event) == key.table);
-	return event;
+	while (use) {
+		event = count_paths(counts->paths.items, use, event, end, context);
+		if (event == end || !is_path_of(event, context, &key))
+			return event;
+		if (!add_group(counts, use, event->reserved / GROUP_SIZE))
+			break;
+	}
+	return NULL;
 }
 
 bool tcsi_event_counts_take(struct event_counts *counts, struct table *count_table,

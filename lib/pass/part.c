@@ -7,6 +7,7 @@
 #include "flow/clock.h"
 #include "image/instructions/isa.h"
 #include "pass/decoder.h"
+#include "util/hints.h"
 
 struct source_state {
 	const struct source *source;
@@ -166,18 +167,34 @@ static bool sift_ranges(struct part *part, struct tcs_decoder *decoder, struct s
 	return ok;
 }
 
+/* Gives the instructions of events, or is false at a gap or a suspect range. */
+static bool count_if_plain(const struct tcs_event *events, size_t count, uint64_t *instructions)
+{
+	uint64_t sum = 0;
+
+#pragma GCC unroll 4
+	for (const struct tcs_event *event = events; event < events + count; event++) {
+		if (UNLIKELY(event->type != EVENT_PATH) &&
+		    (event->type != TCS_EVENT_RANGE || event->range.flags & TCS_RANGE_SUSPECT)) {
+			if (event->type == TCS_EVENT_RANGE || event->type == TCS_EVENT_GAP)
+				return false;
+			continue;
+		}
+		sum += event->range.count;
+	}
+	*instructions = sum;
+	return true;
+}
+
 /* Nearly every batch is without faults, and lies wholly before the part or wholly in it. */
 static bool pass_whole(struct part *part, const struct tcs_decoder *decoder,
 		       struct source_state *state, const struct tcs_event *events, size_t count)
 {
 	uint64_t size = 0;
-	bool plain = !state->in_gap && !selects_by_thread(&decoder->selection), early;
+	bool plain = !state->in_gap && !selects_by_thread(&decoder->selection) &&
+		     count_if_plain(events, count, &size),
+	     early;
 
-	for (const struct tcs_event *event = events; plain && event < events + count; event++) {
-		size += event_runs_code(event) ? event->range.count : 0;
-		plain = event->type == TCS_EVENT_RANGE ? !(event->range.flags & TCS_RANGE_SUSPECT)
-						       : event->type != TCS_EVENT_GAP;
-	}
 	early = state->time < part->times.from || part->place + size < part->places.from;
 	if (!plain || state->time >= part->times.to || part->place + size >= part->places.to ||
 	    (!early && part->place < part->places.from))
