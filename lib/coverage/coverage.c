@@ -270,8 +270,7 @@ void tcs_coverage_free(struct tcs_coverage *coverage)
 		free(coverage->files.items[i]->indents.items);
 		free(coverage->files.items[i]);
 	}
-	for (size_t i = 0; i < coverage->functions.count; i++)
-		free(coverage->functions.items[i]);
+	tcsi_pool_clear(&coverage->pool);
 	free(coverage->files.items);
 	free(coverage->reported.items);
 	free(coverage->functions.items);

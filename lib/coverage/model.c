@@ -80,12 +80,11 @@ static int compare_identities(const void *left, const void *right)
 struct covered_function *tcsi_add_function(struct tcs_coverage *coverage,
 					   const struct covered_function *wanted)
 {
-	struct covered_function *function = malloc(sizeof(*function));
+	struct covered_function *function =
+		pool_take(&coverage->pool, sizeof(*function), _Alignof(struct covered_function));
 
-	if (!function || !ARRAY_PUSH(&coverage->functions, function)) {
-		free(function);
+	if (!function || !ARRAY_PUSH(&coverage->functions, function))
 		return NULL;
-	}
 	*function = *wanted;
 	return function;
 }

@@ -9,6 +9,7 @@
 
 #include "coverage/binaries.h"
 #include "coverage/decisions.h"
+#include "util/pool.h"
 #include "util/strings.h"
 
 #define METRIC_COUNT (TCS_COVERAGE_MCDC + 1)
@@ -186,6 +187,7 @@ struct tcs_coverage {
 	uint64_t excluded_lines;
 	struct binaries objects;
 	struct table units;
+	struct pool pool; /* of the functions */
 	ARRAY(uint8_t) traits;
 	ARRAY(struct instruction_run) runs;
 	ARRAY(struct covered_stretch) stretches;

@@ -5,8 +5,6 @@
 #include "protocol/quick.h"
 #include "util/pages.h"
 
-#define SMALL_POOL 65536
-#define SMALL_POOLS 6
 #define FIRST_SLOT_BITS 6
 /* A loop over random data would fill the table with paths that never come again. */
 #define MOST_LONGER 96
@@ -16,32 +14,9 @@ static size_t slot_count(const struct path_table *table)
 	return table->slots ? (size_t)1 << (64 - table->shift) : 0;
 }
 
-static void *new_memory(struct path_cache *cache, size_t size)
+static bool has_room(const struct path_cache *cache)
 {
-	void *memory = allocate_pages(size);
-
-	cache->size += memory ? size : 0;
-	return memory;
-}
-
-/* The size is less than a huge page, and a multiple of the alignment. */
-static void *take_from_pool(struct path_cache *cache, size_t size, size_t alignment)
-{
-	if (size > cache->pool_left) {
-		size_t pool_size = cache->pools.count < SMALL_POOLS && size <= SMALL_POOL
-					   ? SMALL_POOL
-					   : HUGE_PAGE;
-		uint8_t *pool =
-			ARRAY_RESERVE(&cache->pools, 1) ? new_memory(cache, pool_size) : NULL;
-
-		if (!pool)
-			return NULL;
-		cache->pools.items[cache->pools.count++] = pool;
-		cache->pool_end = pool + pool_size;
-		cache->pool_left = pool_size;
-	}
-	cache->pool_left = (cache->pool_left & ~(alignment - 1)) - size;
-	return cache->pool_end - cache->pool_left - size;
+	return cache->pool.size + cache->unpooled < cache->limit;
 }
 
 static bool slots_are_pooled(size_t count)
@@ -49,11 +24,22 @@ static bool slots_are_pooled(size_t count)
 	return count * sizeof(struct path_slot) < HUGE_PAGE;
 }
 
+static struct path_slot *new_slots(struct path_cache *cache, size_t count)
+{
+	size_t size = count * sizeof(struct path_slot);
+	struct path_slot *slots = slots_are_pooled(count)
+					  ? pool_take(&cache->pool, size, CACHE_LINE)
+					  : allocate_pages(size);
+
+	cache->unpooled += slots && !slots_are_pooled(count) ? size : 0;
+	return slots ? memset(slots, 0xff, size) : NULL;
+}
+
 static void free_slots(struct path_cache *cache, struct path_slot *slots, size_t count)
 {
 	if (slots_are_pooled(count))
 		return;
-	cache->size -= count * sizeof(*slots);
+	cache->unpooled -= count * sizeof(*slots);
 	free(slots);
 }
 
@@ -72,9 +58,7 @@ void tcsi_path_cache_clear(struct path_cache *cache)
 		}
 		free(table);
 	}
-	for (size_t i = 0; i < cache->pools.count; i++)
-		free(cache->pools.items[i]);
-	free(cache->pools.items);
+	tcsi_pool_clear(&cache->pool);
 	tcsi_table_clear(&cache->tables);
 	*cache = PATH_CACHE_EMPTY;
 }
@@ -99,14 +83,13 @@ static struct path *short_path_at(const struct path_table *table, uint32_t start
 
 static bool resize(struct path_table *table, unsigned shift)
 {
-	size_t before = slot_count(table), size = sizeof(struct path_slot) << (64 - shift);
+	size_t before = slot_count(table);
 	struct path_slot *old = table->slots,
-			 *slots = size < HUGE_PAGE ? take_from_pool(table->cache, size, CACHE_LINE)
-						   : new_memory(table->cache, size);
+			 *slots = new_slots(table->cache, (size_t)1 << (64 - shift));
 
 	if (!slots)
 		return false;
-	table->slots = memset(slots, 0xff, size);
+	table->slots = slots;
 	table->shift = shift;
 	for (size_t i = 0; i < before; i++)
 		if (old[i].atoms != FREE_SLOT)
@@ -177,7 +160,7 @@ static struct path *allocate(struct path_table *table, unsigned joined, unsigned
 	size_t size = sizeof(struct path) + joined * sizeof(struct path_range) +
 		      ranges * sizeof(struct path_range *) +
 		      (ranges == 1 ? sizeof(struct links) : 0);
-	struct path *path = take_from_pool(table->cache, (size + 7) & ~(size_t)7, 8);
+	struct path *path = pool_take(&table->cache->pool, size, _Alignof(struct path));
 
 	if (!path)
 		return NULL;
@@ -272,11 +255,6 @@ static bool follow(const struct path_table *table, struct path *path, uint64_t a
 	return false;
 }
 
-static bool has_room(const struct path_table *table)
-{
-	return table->cache->size < table->cache->limit;
-}
-
 const struct path_slot *tcsi_path_get(struct path_table *table, uint32_t start, uint64_t key,
 				      const uint8_t *packets, bool *is_new_code)
 {
@@ -285,7 +263,7 @@ const struct path_slot *tcsi_path_get(struct path_table *table, uint32_t start, 
 	struct group group;
 	struct chain chain;
 
-	if (slot || !has_room(table))
+	if (slot || !has_room(table->cache))
 		return slot;
 	group = read_group(packets);
 	if (key != packet_key(packets, group.size))
@@ -314,7 +292,7 @@ const struct path_slot *tcsi_path_get_short(struct path_table *table, uint32_t s
 	if (slot)
 		return slot;
 	first = find(table, start, short_key(2 | (atoms & 1)));
-	if (!first || !has_room(table) || !follow(table, first->path, atoms, &chain))
+	if (!first || !has_room(table->cache) || !follow(table, first->path, atoms, &chain))
 		return first;
 	/* With a return stack, atoms go on after a return. All that differ only there share a path.
 	 */

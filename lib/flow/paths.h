@@ -5,6 +5,7 @@
 /* Tables of paths, by their start and their atoms. Each belongs to one thread. */
 
 #include "flow/path.h"
+#include "util/pool.h"
 #include "util/table.h"
 
 /*
@@ -76,11 +77,9 @@ struct path_table {
 
 struct path_cache {
 	struct table tables;
-	ARRAY(uint8_t *) pools; /* which paths and small tables are cut from */
-	uint8_t *pool_end;
-	size_t pool_left;
-	size_t size; /* about how many bytes the paths and their slots take */
-	size_t limit; /* from this size on, only paths of one atom are added */
+	struct pool pool; /* of the paths and of small tables */
+	size_t unpooled; /* the bytes of the other tables */
+	size_t limit; /* from so many bytes in all, only paths of one atom are added */
 	bool passed_wait; /* a walk has gone through a WFI or WFE, as one that has no atom */
 };
 

@@ -12,6 +12,7 @@
 #include "util/array.h"
 #include "util/files.h"
 #include "util/notes.h"
+#include "util/pool.h"
 #include "util/strings.h"
 
 /* A function from a list that lies beside the code: kallsyms, or a JIT's map. */
@@ -47,7 +48,7 @@ struct tcs_image {
 	struct placement trampoline; /* of vmlinux; without an image if it has none */
 	bool trampoline_sought;
 	ARRAY(struct listed_symbol) listed;
-	struct string_pool listed_names;
+	struct pool listed_names;
 	/* Looks for a debug file, once for each need, so that code that never ran costs nothing. */
 	void (*find_names)(void *context, struct tcs_image *image, enum names_need need);
 	struct elf_file *(*find_part)(void *context, const struct tcs_image *image,

@@ -15,16 +15,6 @@ struct strings {
 const char *tcsi_strings_add(struct strings *list, const char *text);
 void tcsi_strings_clear(struct strings *list);
 
-/* For many short strings that are freed together. All zeros is an empty one. */
-struct string_pool {
-	struct strings blocks;
-	size_t used, size; /* of the last block */
-};
-
-/* Returns the pool's copy, or NULL when memory runs out. */
-const char *tcsi_pool_add(struct string_pool *pool, const char *text);
-void tcsi_pool_clear(struct string_pool *pool);
-
 /* Strings that are each kept once, so that equal ones are one pointer. All zeros is empty. */
 struct string_set {
 	void *tree;

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "image/functions/guess.h"
+#include "util/pool.h"
 #include "util/table.h"
 
 struct function {
@@ -39,16 +40,19 @@ struct entered_function {
 struct function_table {
 	struct tiles tiles;
 	struct detail *details; /* one for each tile */
+	struct pool pool; /* of the functions */
 	struct guesser *guesser;
 	struct addresses aarch32_starts; /* of the whole image; found on first use */
 	struct table entered;
 	struct claims symbols; /* with all aliases; read on first use */
 };
 
-static struct function *new_function(uint64_t start, uint64_t end, enum tcs_function_origin origin,
-				     const char *name, const char *suffix)
+static struct function *new_function(struct pool *pool, uint64_t start, uint64_t end,
+				     enum tcs_function_origin origin, const char *name,
+				     const char *suffix)
 {
-	struct function *function = malloc(sizeof(*function) + strlen(name) + strlen(suffix) + 1);
+	size_t size = sizeof(struct function) + strlen(name) + strlen(suffix) + 1;
+	struct function *function = pool_take(pool, size, _Alignof(struct function));
 
 	if (function) {
 		stpcpy(stpcpy(function->name, name), suffix);
@@ -58,29 +62,30 @@ static struct function *new_function(uint64_t start, uint64_t end, enum tcs_func
 	return function;
 }
 
-static struct function *nameless_function(uint64_t start, uint64_t end,
+static struct function *nameless_function(struct pool *pool, uint64_t start, uint64_t end,
 					  enum tcs_function_origin origin)
 {
 	char name[24];
 
 	snprintf(name, sizeof(name), "0x%" PRIx64, start);
-	return new_function(start, end, origin, name, "");
+	return new_function(pool, start, end, origin, name, "");
 }
 
-static struct function *function_of(const struct tile *tile)
+static struct function *function_of(struct pool *pool, const struct tile *tile)
 {
 	struct function *function;
 	char suffix[32] = "";
 	char *plain;
 
 	if (tile->kind == CLAIM_NONE)
-		return nameless_function(tile->start, tile->end, TCS_FUNCTION_GUESS);
+		return nameless_function(pool, tile->start, tile->end, TCS_FUNCTION_GUESS);
 	if (tile->kind == CLAIM_FDE || tile->kind == CLAIM_EXIDX ||
 	    tile->kind == CLAIM_MERGED_EXIDX)
-		return nameless_function(tile->start, tile->end, TCS_FUNCTION_UNWIND);
+		return nameless_function(pool, tile->start, tile->end, TCS_FUNCTION_UNWIND);
 	if (!tile->name) {
 		snprintf(suffix, sizeof(suffix), "+0x%" PRIx64 "@plt", tile->detail);
-		return new_function(tile->start, tile->end, TCS_FUNCTION_SYMBOL, "*ABS*", suffix);
+		return new_function(pool, tile->start, tile->end, TCS_FUNCTION_SYMBOL, "*ABS*",
+				    suffix);
 	}
 	/* The rest of a symbol after a nested one says so, or offsets from it would mislead. */
 	if (tile->kind == CLAIM_STUB)
@@ -88,7 +93,7 @@ static struct function *function_of(const struct tile *tile)
 	else if (tile->detail)
 		snprintf(suffix, sizeof(suffix), "+0x%" PRIx64, tile->detail);
 	plain = tcsi_demangle(tile->name);
-	function = new_function(tile->start, tile->end, TCS_FUNCTION_SYMBOL,
+	function = new_function(pool, tile->start, tile->end, TCS_FUNCTION_SYMBOL,
 				plain ? plain : tile->name, suffix);
 	free(plain);
 	return function;
@@ -158,8 +163,8 @@ static struct split *piece_of(const struct guesser *guesser, const struct split 
 	return piece->parts ? piece : NULL;
 }
 
-static struct function *guessed_function(const struct tile *tile, struct split *split,
-					 uint64_t address)
+static struct function *guessed_function(struct pool *pool, const struct tile *tile,
+					 struct split *split, uint64_t address)
 {
 	const struct addresses *starts = &split->starts;
 	size_t index = COUNT_UP_TO(starts, address) - 1;
@@ -167,7 +172,7 @@ static struct function *guessed_function(const struct tile *tile, struct split *
 	struct function **part = &split->parts[index];
 
 	if (!*part) {
-		*part = nameless_function(starts->items[index], end, TCS_FUNCTION_GUESS);
+		*part = nameless_function(pool, starts->items[index], end, TCS_FUNCTION_GUESS);
 		if (*part && !index && tile->kind == CLAIM_MERGED_EXIDX)
 			(*part)->public.origin = TCS_FUNCTION_UNWIND;
 	}
@@ -229,10 +234,11 @@ const struct tcs_function *tcsi_image_function(struct tcs_image *image, uint64_t
 
 		if (split && split->pieces)
 			split = piece_of(image->functions->guesser, split, &piece, address);
-		function = split ? guessed_function(&piece, split, address) : NULL;
+		function = split ? guessed_function(&image->functions->pool, &piece, split, address)
+				 : NULL;
 	} else {
 		if (!detail->whole)
-			detail->whole = function_of(tile);
+			detail->whole = function_of(&image->functions->pool, tile);
 		function = detail->whole;
 	}
 	return function ? &function->public : NULL;
@@ -251,7 +257,8 @@ const struct tcs_function *tcsi_function_entered_at(struct tcs_image *image,
 	struct entered_function *entry = tcsi_table_get(&image->functions->entered, &key);
 
 	if (entry && !entry->function)
-		entry->function = nameless_function(key.start, key.end, TCS_FUNCTION_GUESS);
+		entry->function = nameless_function(&image->functions->pool, key.start, key.end,
+						    TCS_FUNCTION_GUESS);
 	return entry && entry->function ? &entry->function->public : NULL;
 }
 
@@ -276,8 +283,6 @@ bool tcsi_function_symbols(const struct tcs_image *image, const struct tcs_funct
 
 static void free_parts(struct split *split)
 {
-	for (size_t i = 0; split->parts && i < split->starts.count; i++)
-		free(split->parts[i]);
 	free(split->parts);
 	free(split->starts.items);
 }
@@ -300,10 +305,8 @@ void tcsi_function_table_free(struct function_table *table)
 		for (size_t state = 0; detail->splits && state < 2; state++)
 			free_split(&detail->splits[state]);
 		free(detail->splits);
-		free(detail->whole);
 	}
-	for (size_t i = 0; i < table->entered.count; i++)
-		free(((struct entered_function *)table_entry(&table->entered, i))->function);
+	tcsi_pool_clear(&table->pool);
 	tcsi_table_clear(&table->entered);
 	tcsi_guesser_free(table->guesser);
 	free(table->aarch32_starts.items);
