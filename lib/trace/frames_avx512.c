@@ -85,8 +85,19 @@ AVX512 void tcsi_take_frames_avx512(struct deformatted *result, const struct win
 {
 	struct deformatted output = *result;
 	uint64_t is_wanted = window->first_id == wanted;
+	size_t at = 0, size = window->size;
 
-	for (size_t at = 0, size = window->size; at < size; at += 64) {
+	/* Bytes of any other ID, even padding, would be in the set. */
+	if (window->ids[wanted / 64] == UINT64_C(1) << wanted % 64 &&
+	    !window->ids[!(wanted / 64)]) {
+		for (; at + 64 <= size; at += 64) {
+			__m512i frames = _mm512_loadu_si512(raw + at);
+
+			put_data(&output, frames, at, flagged(frames),
+				 as_integer(~id_places(frames) & DATA_BYTES));
+		}
+	}
+	for (; at < size; at += 64) {
 		uint64_t present = present_bytes(at, size);
 		__m512i frames = _mm512_maskz_loadu_epi8(present, raw + at);
 		uint64_t ids = id_places(frames), own_ids = places_of_id(frames, wanted);
@@ -180,6 +191,25 @@ static AVX512 ALWAYS_INLINE bool has_frame_of_zeros(__m512i frames)
 	uint64_t halves = as_integer(_mm512_test_epi64_mask(frames, frames));
 
 	return ((halves | halves >> 1) & 0x55) != 0x55;
+}
+
+AVX512 size_t tcsi_count_repeated_id_avx512(const uint8_t *bytes, size_t size, unsigned id)
+{
+	const __m512i one = _mm512_set1_epi16(1), own = each_byte((uint8_t)(id << 1 | 1));
+	__m512i others = _mm512_setzero_si512(), counts = others, least = one;
+
+	for (size_t at = 0; at < size; at += 64) {
+		__m512i frames = _mm512_loadu_si512(bytes + at), ids = frames & one;
+
+		others |= (frames ^ own) & _mm512_sub_epi16(_mm512_setzero_si512(), ids);
+		counts = _mm512_add_epi16(counts, ids);
+		least = _mm512_min_epu64(least,
+					 frames | _mm512_shuffle_epi32(frames, _MM_PERM_BADC));
+	}
+	if (_mm512_mask_test_epi8_mask(EVEN_BYTES, others, others) ||
+	    _mm512_testn_epi64_mask(least, least))
+		return NOT_REPEATED;
+	return (size_t)_mm512_reduce_add_epi32(_mm512_madd_epi16(counts, one));
 }
 
 AVX512 bool tcsi_tally_avx512(struct tally *tally, const uint8_t *bytes, size_t size)

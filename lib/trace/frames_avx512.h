@@ -18,6 +18,11 @@ void tcsi_take_frames_avx512(struct deformatted *result, const struct window *wi
 void tcsi_sort_frames_avx512(struct deformatted sorted, uint16_t starts[TRACE_ID_COUNT + 1],
 			     const struct deformatted scratch[2], const struct window *window);
 
+#define NOT_REPEATED SIZE_MAX
+
+/* How many IDs a multiple of 64 bytes has. NOT_REPEATED at another ID, or at a frame of zeros. */
+size_t tcsi_count_repeated_id_avx512(const uint8_t *bytes, size_t size, unsigned id);
+
 /*
  * Tallies a multiple of 64 bytes, up to TALLIED_AT_ONCE. False, with nothing changed, if
  * tcsi_tally_frames() would stop in them.

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "trace/tally.h"
 
+#include <endian.h>
+
 #include "trace/frames_avx512.h"
 #include "util/array.h"
 #include "util/avx512.h"
@@ -57,14 +59,62 @@ static size_t tally_portably(struct tally *tally, const uint8_t *bytes, size_t a
 	return at;
 }
 
+typedef uint16_t frame_vector __attribute__((vector_size(FRAME_SIZE)));
+
+/* As tcsi_count_repeated_id_avx512(), for any number of frames. */
+static size_t count_repeated_id(const uint8_t *bytes, size_t size, unsigned id)
+{
+	const uint16_t low_byte = htole16(0xff), own = htole16((uint16_t)(id << 1 | 1));
+	frame_vector counts = { 0 }, others = { 0 };
+	size_t count = 0;
+
+	for (size_t at = 0; at < size; at += FRAME_SIZE) {
+		frame_vector frame, is_id;
+
+		if (UNLIKELY(frame_is_zero(bytes + at)))
+			return NOT_REPEATED;
+		memcpy(&frame, bytes + at, sizeof(frame));
+		is_id = (frame_vector)((frame & htole16(1)) != 0);
+		others |= (frame ^ own) & is_id;
+		counts -= is_id;
+	}
+	for (size_t i = 0; i < FRAME_SIZE / 2; i++) {
+		if (others[i] & low_byte)
+			return NOT_REPEATED;
+		count += counts[i];
+	}
+	return count;
+}
+
+/* With one source, the formatter only repeats its ID. False, with nothing changed, otherwise. */
+static bool tally_one_source(struct tally *tally, const uint8_t *bytes, size_t size)
+{
+	size_t ids = has_avx512() && size % 64 == 0
+			     ? tcsi_count_repeated_id_avx512(bytes, size, tally->id)
+			     : count_repeated_id(bytes, size, tally->id);
+
+	if (ids == NOT_REPEATED)
+		return false;
+	tally_add(tally, size / FRAME_SIZE * FRAME_DATA - ids);
+	add_to_set(tally->named, tally->id, ids);
+	return true;
+}
+
 size_t tcsi_tally_frames(struct tally *tally, const uint8_t *bytes, size_t at, size_t end)
 {
+	bool may_have_one_source = true;
+
 	for (size_t stop = at; at == stop && at < end;) {
 		stop = MIN(end, at + TALLIED_AT_ONCE);
-		at = has_avx512() && (stop - at) % 64 == 0 &&
-				     tcsi_tally_avx512(tally, bytes + at, stop - at)
-			     ? stop
-			     : tally_portably(tally, bytes, at, stop);
+		if (may_have_one_source && tally_knows(tally, tally->id)) {
+			may_have_one_source = tally_one_source(tally, bytes + at, stop - at);
+			at = may_have_one_source ? stop : at;
+		}
+		if (at < stop)
+			at = has_avx512() && (stop - at) % 64 == 0 &&
+					     tcsi_tally_avx512(tally, bytes + at, stop - at)
+				     ? stop
+				     : tally_portably(tally, bytes, at, stop);
 	}
 	return at;
 }
