@@ -71,16 +71,27 @@ static bool is_notable_top(unsigned top)
 	       ((top & 0x1c) == 0x14 && !is_system_or_call);
 }
 
-/* This loop has no branch that depends on a word, since no CPU could predict that. */
+static void fill_tables(struct a64_scan *scan)
+{
+	for (unsigned top = 0; top < COUNT_OF(scan->notable_tops); top++) {
+		struct a64_distance distance = a64_distance_by_top(top);
+
+		scan->notable_tops[top] = is_notable_top(top);
+		if (distance.bits)
+			scan->jump_tops[top] =
+				(struct jump_top){ (uint8_t)(32 - distance.lowest - distance.bits),
+						   (uint8_t)(32 - distance.bits),
+						   distance.lowest ? TRAIT_BRANCH : 0, true };
+	}
+}
+
+/* These two have no branch that depends on a word, since no CPU could predict that. */
 static void list_notable(struct a64_scan *scan)
 {
 	uint32_t *notable = scan->notable.items, words = (uint32_t)scan->traits.count;
 	const uint8_t *bytes = scan->bytes;
 	size_t count = 0;
 
-	if (!scan->notable_tops[0])
-		for (unsigned top = 0; top < COUNT_OF(scan->notable_tops); top++)
-			scan->notable_tops[top] = is_notable_top(top);
 	for (uint32_t i = 0; i < words; i++) {
 		uint32_t word = load32(bytes + 4 * (size_t)i);
 
@@ -90,7 +101,29 @@ static void list_notable(struct a64_scan *scan)
 	scan->notable.count = count;
 }
 
-/* Notes the direct jumps, and takes them off the list. False if a word needs a body. */
+/* Notes the usual direct jumps, and takes them off the list. */
+static void follow_usual_jumps(struct a64_scan *scan)
+{
+	uint32_t *notable = scan->notable.items, words = (uint32_t)scan->traits.count;
+	uint8_t *traits = scan->traits.items;
+	bool *jumped_to = scan->jumped_to.items;
+	const uint8_t *bytes = scan->bytes;
+	size_t kept = 0;
+
+	for (size_t i = 0, count = scan->notable.count; i < count; i++) {
+		uint32_t index = notable[i], word = load32(bytes + 4 * (size_t)index);
+		struct jump_top jump = scan->jump_tops[word >> 24];
+		uint32_t target = index + (uint32_t)((int32_t)(word << jump.up) >> jump.down);
+
+		traits[index] = jump.traits;
+		jumped_to[MIN(target | ((uint32_t)jump.is_jump - 1), words)] = true;
+		notable[kept] = index;
+		kept += !jump.is_jump;
+	}
+	scan->notable.count = kept;
+}
+
+/* The same for any others. False if a word needs a body. */
 static bool follow_jumps(struct a64_scan *scan, bool unmarked)
 {
 	size_t kept = 0;
@@ -288,7 +321,10 @@ bool tcsi_a64_scan(struct a64_scan *scan, const struct binary *object,
 		return false;
 	if (unmarked)
 		drop_final_data(scan);
+	if (!scan->notable_tops[0])
+		fill_tables(scan);
 	list_notable(scan);
+	follow_usual_jumps(scan);
 	if (!follow_jumps(scan, unmarked))
 		return false;
 	mark_others(scan, object);

@@ -28,7 +28,14 @@ struct a64_scan {
 	ARRAY(struct scanned_piece) levels;
 	ARRAY(bool) jumped_to;
 	ARRAY(uint32_t) notable; /* the indexes of the words that need a look */
+
+	/* By a word's top byte. */
 	bool notable_tops[256];
+	struct jump_top {
+		uint8_t up, down; /* the shifts that leave its distance */
+		uint8_t traits;
+		bool is_jump;
+	} jump_tops[256];
 };
 
 /*

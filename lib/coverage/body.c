@@ -21,10 +21,11 @@ struct sweep {
 enum tcs_isa tcsi_object_isa(const struct binary *object, uint64_t address)
 {
 	const struct tcs_image *image = object->image;
-	size_t index = COUNT_UP_TO(&object->levels, address);
+	size_t index;
 
 	if (image->machine == IMAGE_MACHINE_AARCH64)
 		return TCS_ISA_A64;
+	index = COUNT_UP_TO(&object->levels, address);
 	if (index && (index == object->levels.count || object->levels.items[index - 1].count))
 		index--;
 	if (index < object->levels.count)

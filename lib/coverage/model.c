@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "image/paths.h"
+#include "util/bytes.h"
 
 static bool matches_any(const struct strings *globs, const char *path)
 {
@@ -197,9 +198,15 @@ bool tcsi_store_instruction(struct tcs_coverage *coverage, struct chain *chain,
 void tcsi_totals_add_run(struct totals *totals, const struct covered_instruction *first,
 			 const uint8_t *traits, size_t length)
 {
+	const uint64_t each = UINT64_C(0x0101010101010101);
 	uint64_t branches = 0, hidden = 0;
+	size_t i = 0;
 
-	for (size_t i = 0; i < length; i++) {
+	for (; length - i >= 8; i += 8) {
+		branches += (load64(traits + i) / TRAIT_BRANCH & each) * each >> 56;
+		hidden += (load64(traits + i) / TRAIT_HIDES & each) * each >> 56;
+	}
+	for (; i < length; i++) {
 		branches += (traits[i] & TRAIT_BRANCH) != 0;
 		hidden += (traits[i] & TRAIT_HIDES) != 0;
 	}

@@ -43,7 +43,7 @@ static int compare_addresses(const void *a, const void *b)
 static void distribute(char *to, const char *from, size_t count, size_t item_size, unsigned shift)
 {
 	const char *end = from + count * item_size;
-	size_t places[DIGIT_MASK + 1] = { 0 }, place = 0;
+	size_t places[DIGIT_MASK + 1] = { 0 }, place = 0, last_word = item_size - sizeof(uint64_t);
 
 	for (const char *item = from; item < end; item += item_size)
 		places[address_of(item) >> shift & DIGIT_MASK] += item_size;
@@ -56,7 +56,11 @@ static void distribute(char *to, const char *from, size_t count, size_t item_siz
 	for (const char *item = from; item < end; item += item_size) {
 		size_t *next = &places[address_of(item) >> shift & DIGIT_MASK];
 
-		memcpy(to + *next, item, item_size);
+		/* A call of memcpy() would take longer than the copy. Only the last word can
+		 * overlap. */
+		for (size_t i = 0; i < last_word; i += sizeof(uint64_t))
+			memcpy(to + *next + i, item + i, sizeof(uint64_t));
+		memcpy(to + *next + last_word, item + last_word, sizeof(uint64_t));
 		*next += item_size;
 	}
 }

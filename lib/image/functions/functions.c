@@ -40,6 +40,7 @@ struct entered_function {
 struct function_table {
 	struct tiles tiles;
 	struct detail *details; /* one for each tile */
+	size_t next_tile; /* after the one that was last asked for */
 	struct pool pool; /* of the functions */
 	struct guesser *guesser;
 	struct addresses aarch32_starts; /* of the whole image; found on first use */
@@ -207,6 +208,17 @@ static struct function_table *new_table(const struct tcs_image *image)
 	return NULL;
 }
 
+/* Coverage asks for each tile in turn. */
+static size_t find_tile(struct function_table *table, uint64_t address)
+{
+	size_t index = table->next_tile;
+
+	if (index == table->tiles.count || table->tiles.items[index].start != address)
+		index = COUNT_UP_TO(&table->tiles, address) - 1;
+	table->next_tile = index + 1;
+	return index;
+}
+
 const struct tcs_function *tcsi_image_function(struct tcs_image *image, uint64_t address,
 					       bool aarch64)
 {
@@ -225,7 +237,7 @@ const struct tcs_function *tcsi_image_function(struct tcs_image *image, uint64_t
 		return NULL;
 	if (image->machine != IMAGE_MACHINE_UNKNOWN)
 		aarch64 = image->machine == IMAGE_MACHINE_AARCH64;
-	index = COUNT_UP_TO(&image->functions->tiles, address) - 1;
+	index = find_tile(image->functions, address);
 	tile = &image->functions->tiles.items[index];
 	detail = &image->functions->details[index];
 	if (detail->splits || (!detail->whole && needs_guess(image, tile))) {

@@ -58,15 +58,16 @@ static struct instruction direct(bool call, uint64_t target)
 struct instruction tcsi_a64_classify(uint32_t word, uint64_t address, bool waits)
 {
 	struct instruction other = { TCS_BRANCH_NONE, false, 0 };
+	struct a64_distance distance;
 
 	if (!a64_may_branch(word))
 		return other;
-	if ((word >> 29 & 3) == 0) /* B, BL */
-		return direct(word >> 31, address + 4 * sign_extend(word, 26));
-	if (word >> 24 == 0x54 || (word >> 25 & 0x3f) == 0x1a) /* B.cond, BC.cond, CBZ, CBNZ */
-		return conditional_jump(address + 4 * sign_extend(word >> 5, 19));
-	if ((word >> 25 & 0x3f) == 0x1b) /* TBZ, TBNZ */
-		return conditional_jump(address + 4 * sign_extend(word >> 5, 14));
+	distance = a64_distance_by_top(word >> 24);
+	if (distance.bits) {
+		uint64_t target = address + 4 * sign_extend(word >> distance.lowest, distance.bits);
+
+		return distance.lowest ? conditional_jump(target) : direct(word >> 31, target);
+	}
 	if (match(a64_compare_and_branch, COUNT_OF(a64_compare_and_branch), word))
 		return conditional_jump(address + 4 * sign_extend(word >> 5, 9));
 	other.branch = match(a64_untargeted, COUNT_OF(a64_untargeted), word);

@@ -86,6 +86,21 @@ static inline bool a64_may_branch(uint32_t word)
 	return (word >> 26 & 7) == 5;
 }
 
+/* Where a direct branch has its distance, in words. It has no bits in any other instruction. */
+struct a64_distance {
+	uint8_t lowest, bits;
+};
+
+/* For B, BL, B.cond, BC.cond, CBZ, CBNZ, TBZ and TBNZ, which their top byte tells. */
+static inline struct a64_distance a64_distance_by_top(unsigned top)
+{
+	if ((top & 0x7c) == 0x14)
+		return (struct a64_distance){ 0, 26 };
+	if (top == 0x54 || (top & 0x7e) == 0x34)
+		return (struct a64_distance){ 5, 19 };
+	return (struct a64_distance){ 5, (top & 0x7e) == 0x36 ? 14 : 0 };
+}
+
 /* UDF, as zeros and most small numbers are. It never completes, so no range can hold it. */
 static inline bool a64_is_data(uint32_t word)
 {
