@@ -5,25 +5,18 @@
  */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "analysis/timing/pace.h"
 #include "analysis/timing/slices.h"
+#include "analysis/timing/waiting_slices.h"
 #include "pass/pass.h"
 #include "util/hints.h"
 
 /* So many may wait whatever the limit, since timestamps are often this far apart. */
 #define FEWEST_WAITING 100000
-#define KEPT_ROOM 64
 
 struct beginning {
 	struct place place;
 	uint64_t position, serial;
-};
-
-struct waiting {
-	struct slice slice; /* with positions for its ends */
-	struct place start, end;
 };
 
 struct thread_slices {
@@ -32,7 +25,7 @@ struct thread_slices {
 	ARRAY(struct beginning) open;
 	size_t placed; /* how many of those, outermost first, have their time */
 	struct beginning left; /* of the last root that ended */
-	ARRAY(struct waiting) waiting;
+	waiting_list waiting;
 
 	/* The run on a CPU, and the last pause in it. */
 	struct beginning run, resumed;
@@ -58,7 +51,8 @@ struct collector {
 	ARRAY(const struct tcs_context *) cpus;
 	ARRAY(struct long_call) long_calls;
 	uint64_t serial;
-	size_t waiting, most_waiting;
+	struct waiting_slices waiting;
+	size_t most_waiting;
 	uint64_t fewest_instructions; /* of a slice that may wait */
 	uint64_t first, last; /* on the axis */
 	size_t untimed_threads;
@@ -76,7 +70,7 @@ static bool add(struct collector *collector, const struct slice *slice)
 static bool raise_minimum(struct collector *collector)
 {
 	size_t shown = collector->settings.most_slices, most = collector->most_waiting, count = 0;
-	uint64_t *durations = calloc(collector->waiting, sizeof(*durations));
+	uint64_t *durations = calloc(waiting_count(&collector->waiting), sizeof(*durations));
 
 	if (!durations)
 		return false;
@@ -84,7 +78,7 @@ static bool raise_minimum(struct collector *collector)
 		const struct thread_slices *thread = collector->threads.items[i];
 
 		for (size_t j = 0; thread && j < thread->waiting.count; j++)
-			durations[count++] = thread->waiting.items[j].slice.elapsed;
+			durations[count++] = thread->waiting.items[j].elapsed;
 	}
 	collector->fewest_instructions =
 		tcsi_least_duration(durations, count, shown ? MAX(shown, most / 2) : most);
@@ -98,29 +92,26 @@ static bool thin_out_waiting(struct collector *collector)
 		return false;
 	for (size_t i = 0; i < collector->threads.count; i++) {
 		struct thread_slices *thread = collector->threads.items[i];
-		size_t kept = 0;
 
-		if (!thread)
-			continue;
-		for (size_t j = 0; j < thread->waiting.count; j++)
-			if (thread->waiting.items[j].slice.elapsed >=
-			    collector->fewest_instructions)
-				thread->waiting.items[kept++] = thread->waiting.items[j];
-		collector->timeline->left_out += thread->waiting.count - kept;
-		collector->waiting -= thread->waiting.count - kept;
-		thread->waiting.count = kept;
+		if (thread)
+			collector->timeline->left_out +=
+				tcsi_waiting_thin_out(&collector->waiting, &thread->waiting,
+						      collector->fewest_instructions);
 	}
 	return true;
 }
 
-static bool count_waiting(struct collector *collector)
+static bool limit_waiting(struct collector *collector)
 {
-	return ++collector->waiting <= collector->most_waiting || thin_out_waiting(collector);
+	return waiting_count(&collector->waiting) <= collector->most_waiting ||
+	       thin_out_waiting(collector);
 }
 
 static bool end_slice(struct collector *collector, struct thread_slices *thread, struct slice slice,
 		      const struct beginning *start, struct place end)
 {
+	struct waiting *waiting;
+
 	slice.elapsed = end.instructions - start->place.instructions;
 	if (slice.elapsed < collector->fewest_instructions) {
 		collector->timeline->left_out++;
@@ -130,9 +121,11 @@ static bool end_slice(struct collector *collector, struct thread_slices *thread,
 	slice.end = MAX(slice.end, slice.start);
 	slice.opened = start->serial;
 	slice.closed = collector->serial++;
-	if (!ARRAY_PUSH(&thread->waiting, (struct waiting){ slice, start->place, end }))
+	waiting = tcsi_waiting_add(&collector->waiting, &thread->waiting, slice.elapsed);
+	if (!waiting)
 		return false;
-	return count_waiting(collector);
+	*waiting = (struct waiting){ slice, start->place, end };
+	return limit_waiting(collector);
 }
 
 static NEVER_INLINE struct thread_slices *update_thread(struct collector *collector,
@@ -249,9 +242,9 @@ static bool end_long_call(struct collector *collector, const struct strand *stra
 		collector->timeline->left_out++;
 		return true;
 	}
-	if (!ARRAY_RESERVE(&thread->waiting, 1))
+	waiting = tcsi_waiting_add(&collector->waiting, &thread->waiting, extent.to - extent.from);
+	if (!waiting)
 		return false;
-	waiting = &thread->waiting.items[thread->waiting.count++];
 	waiting->slice = (struct slice){ .name = routine->name,
 					 .image = routine_image(routine),
 					 .kind = routine->kind,
@@ -268,7 +261,7 @@ static bool end_long_call(struct collector *collector, const struct strand *stra
 					 .closed = collector->serial++ };
 	set_place(&waiting->start, strand, run->calls[call.index].entry - run->from);
 	set_place(&waiting->end, strand, run->exits[call.index] - run->from);
-	return count_waiting(collector);
+	return limit_waiting(collector);
 }
 
 /* Makes the slices of those that have ended at a point. */
@@ -366,7 +359,7 @@ static bool place_all(struct collector *collector, struct thread_slices *thread)
 	for (; thread->placed < thread->open.count; thread->placed++)
 		tcsi_pace_place(&thread->pace, &thread->open.items[thread->placed].place);
 	for (size_t i = 0; ok && i < thread->waiting.count; i++) {
-		struct waiting *waiting = &thread->waiting.items[i];
+		struct waiting *waiting = waiting_at(&collector->waiting, &thread->waiting, i);
 
 		tcsi_pace_place(&thread->pace, &waiting->start);
 		tcsi_pace_place(&thread->pace, &waiting->end);
@@ -375,13 +368,7 @@ static bool place_all(struct collector *collector, struct thread_slices *thread)
 		waiting->slice.measured = waiting->start.measured && waiting->end.measured;
 		ok = add(collector, &waiting->slice);
 	}
-	collector->waiting -= thread->waiting.count;
-	thread->waiting.count = 0;
-	/* Thousands of threads must not each keep the room that they once needed. */
-	if (thread->waiting.capacity > KEPT_ROOM) {
-		free(thread->waiting.items);
-		memset(&thread->waiting, 0, sizeof(thread->waiting));
-	}
+	tcsi_waiting_empty(&collector->waiting, &thread->waiting);
 	return ok;
 }
 
@@ -437,7 +424,7 @@ static bool finish_thread(struct collector *collector, struct strand *strand)
 		timeline->min_duration.value =
 			MAX(timeline->min_duration.value, collector->fewest_instructions);
 	for (size_t i = 0; ok && i < thread->waiting.count; i++)
-		ok = add(collector, &thread->waiting.items[i].slice);
+		ok = add(collector, &waiting_at(&collector->waiting, &thread->waiting, i)->slice);
 	return ok;
 }
 
@@ -526,6 +513,7 @@ static struct tcs_error *on_finish(void *data, struct tcs_error *error)
 {
 	struct collector *collector = data;
 
+	tcsi_waiting_clear(&collector->waiting);
 	if (!error)
 		error = finish(collector);
 	if (!error)
