@@ -36,6 +36,7 @@ static int compare_addresses(const void *a, const void *b)
 
 /* For fewer items, clearing and summing the counters takes longer than comparing. */
 #define FEWEST_FOR_RADIX 128
+#define RANKED_BYTES 4096
 #define DIGIT_BITS 11
 #define DIGIT_MASK ((1U << DIGIT_BITS) - 1)
 
@@ -83,6 +84,26 @@ static void radix_sort(char *items, char *spare, size_t count, size_t item_size,
 		memcpy(items, from, count * item_size);
 }
 
+/* Sorts the addresses by counting those before each, which takes no unpredictable branch. */
+static void rank_sort(char *items, size_t count, size_t item_size)
+{
+	uint64_t addresses[FEWEST_FOR_RADIX];
+	char spare[RANKED_BYTES];
+
+	memcpy(spare, items, count * item_size);
+	for (size_t i = 0; i < count; i++)
+		addresses[i] = address_of(items + i * item_size);
+	for (size_t i = 0; i < count; i++) {
+		size_t rank = 0;
+
+		for (size_t j = 0; j < i; j++)
+			rank += addresses[j] <= addresses[i];
+		for (size_t j = i + 1; j < count; j++)
+			rank += addresses[j] < addresses[i];
+		memcpy(items + rank * item_size, spare + i * item_size, item_size);
+	}
+}
+
 void tcsi_sort_by_address(void *items, size_t count, size_t item_size)
 {
 	uint64_t varying = 0;
@@ -97,6 +118,10 @@ void tcsi_sort_by_address(void *items, size_t count, size_t item_size)
 	}
 	if (is_sorted)
 		return;
+	if (count < FEWEST_FOR_RADIX && count * item_size <= RANKED_BYTES) {
+		rank_sort(items, count, item_size);
+		return;
+	}
 	spare = count < FEWEST_FOR_RADIX ? NULL : malloc(count * item_size);
 	if (spare)
 		radix_sort(items, spare, count, item_size, varying);

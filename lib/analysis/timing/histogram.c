@@ -113,11 +113,6 @@ bool tcsi_histograms_flush(struct histogram_queue *queue)
 	return true;
 }
 
-static int compare_buckets(const void *left, const void *right)
-{
-	return COMPARE(((const struct bucket *)left)->least, ((const struct bucket *)right)->least);
-}
-
 bool tcsi_histogram_sort(struct histogram *histogram)
 {
 	uint64_t zeros = histogram->count;
@@ -130,9 +125,7 @@ bool tcsi_histogram_sort(struct histogram *histogram)
 	}
 	if (zeros && !ARRAY_PUSH(&histogram->buckets, (struct bucket){ .count = zeros }))
 		return false;
-	if (histogram->count)
-		qsort(histogram->buckets.items, histogram->buckets.count, sizeof(struct bucket),
-		      compare_buckets);
+	SORT_BY_ADDRESS(&histogram->buckets);
 	return true;
 }
 

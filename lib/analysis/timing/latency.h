@@ -6,6 +6,7 @@
 
 #include "analysis/timing/call_log.h"
 #include "analysis/timing/histogram.h"
+#include "util/pool.h"
 #include "util/table.h"
 
 #define MEASURE_COUNT (TCS_MEASURE_PREEMPTED + 1)
@@ -31,6 +32,7 @@ struct resolution {
 
 struct tcs_latency {
 	ARRAY(struct latency_row *) rows;
+	struct pool pool; /* of the rows */
 	struct table functions; /* their rows */
 	ARRAY(struct latency_row *) others;
 	uint64_t instructions, calls, left_out;

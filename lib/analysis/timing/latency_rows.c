@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "analysis/timing/latency.h"
+#include "util/pages.h"
 
 struct function_entry {
 	const struct tcs_function *function;
@@ -28,7 +29,6 @@ static void free_row(struct latency_row *row)
 		free(row->measures[i].most.buckets.items);
 	}
 	free(row->own_name);
-	free(row);
 }
 
 void tcs_latency_free(struct tcs_latency *latency)
@@ -39,6 +39,7 @@ void tcs_latency_free(struct tcs_latency *latency)
 		free_row(latency->rows.items[i]);
 	free(latency->rows.items);
 	free(latency->others.items);
+	tcsi_pool_clear(&latency->pool);
 	free(latency->log.all.items);
 	free(latency->log.slowest.items);
 	tcsi_table_clear(&latency->functions);
@@ -47,12 +48,13 @@ void tcs_latency_free(struct tcs_latency *latency)
 
 static struct latency_row *add_row(struct tcs_latency *latency, struct tcs_latency_row public)
 {
-	struct latency_row *row = ARRAY_RESERVE(&latency->rows, 1) ? calloc(1, sizeof(*row)) : NULL;
+	struct latency_row *row = ARRAY_RESERVE(&latency->rows, 1)
+					  ? pool_take(&latency->pool, sizeof(*row), CACHE_LINE)
+					  : NULL;
 
 	if (!row)
 		return NULL;
-	row->public = public;
-	row->number = latency->rows.count;
+	*row = (struct latency_row){ public, .number = latency->rows.count };
 	latency->rows.items[latency->rows.count++] = row;
 	return row;
 }
