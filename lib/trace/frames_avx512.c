@@ -80,24 +80,38 @@ static AVX512 ALWAYS_INLINE void put_data(struct deformatted *output, __m512i fr
 	output->size += (size_t)__builtin_popcountll(data);
 }
 
+/* The set leaves out the bytes before the first ID, but has padding as any other. */
+static bool has_only(const struct window *window, uint8_t id)
+{
+	return window->first_id == id && window->ids[id / 64] == UINT64_C(1) << id % 64 &&
+	       !window->ids[id < 64];
+}
+
+static AVX512 void take_all_data(struct deformatted *result, const uint8_t *raw, size_t size)
+{
+	struct deformatted output = *result;
+
+	for (size_t at = 0; at < size; at += 64) {
+		uint64_t present = present_bytes(at, size);
+		__m512i frames = _mm512_maskz_loadu_epi8(present, raw + at);
+
+		put_data(&output, frames, at, flagged(frames),
+			 as_integer(~id_places(frames) & DATA_BYTES & present));
+	}
+	*result = output;
+}
+
 AVX512 void tcsi_take_frames_avx512(struct deformatted *result, const struct window *window,
 				    const uint8_t *raw, uint8_t wanted)
 {
 	struct deformatted output = *result;
 	uint64_t is_wanted = window->first_id == wanted;
-	size_t at = 0, size = window->size;
 
-	/* Bytes of any other ID, even padding, would be in the set. */
-	if (window->ids[wanted / 64] == UINT64_C(1) << wanted % 64 &&
-	    !window->ids[!(wanted / 64)]) {
-		for (; at + 64 <= size; at += 64) {
-			__m512i frames = _mm512_loadu_si512(raw + at);
-
-			put_data(&output, frames, at, flagged(frames),
-				 as_integer(~id_places(frames) & DATA_BYTES));
-		}
+	if (has_only(window, wanted)) {
+		take_all_data(result, raw, window->size);
+		return;
 	}
-	for (; at < size; at += 64) {
+	for (size_t at = 0, size = window->size; at < size; at += 64) {
 		uint64_t present = present_bytes(at, size);
 		__m512i frames = _mm512_maskz_loadu_epi8(present, raw + at);
 		uint64_t ids = id_places(frames), own_ids = places_of_id(frames, wanted);

@@ -50,25 +50,43 @@ static void compare_stream(const struct frame_index *index, unsigned wanted)
 	ck_assert_ok(tcsi_stream_close(stream));
 }
 
-START_TEST(every_byte_and_offset_is_the_same)
+static void compare_streams(unsigned id_count, size_t window_size)
 {
-	static const unsigned id_counts[] = { 2, 3, TRACE_ID_LAST + 1 };
-	unsigned id_count = id_counts[_i / 8];
 	struct fragment whole = { .size = sizeof(trace) };
 	struct blob blob = { .fd = -1, .bytes = trace, .size = sizeof(trace) };
 	struct buffer buffer = { .blob = &blob, .fragments = { &whole, 1, 1 } };
 	struct trace_layout layout = LAYOUT_WHOLE;
 	struct frame_index index = { 0 };
 
-	make_frames(1U << _i % 8, id_count);
 	layout.framing = TCS_FRAMING_FRAMES;
-	/* Some windows end within a vector. */
-	layout.window_size = _i % 2 ? 0 : 4096 + FRAME_SIZE * (size_t)_i / 2;
+	layout.window_size = window_size;
 	ck_assert_ok(tcsi_index_build(&index, &buffer, &layout));
 	ck_assert_int_eq(index.shared != NULL, id_count > 3);
 	for (unsigned id = 1; id < id_count; id++)
 		compare_stream(&index, id);
 	tcsi_index_free(&index);
+}
+
+START_TEST(every_byte_and_offset_is_the_same)
+{
+	static const unsigned id_counts[] = { 2, 3, TRACE_ID_LAST + 1 };
+
+	make_frames(1U << _i % 8, id_counts[_i / 8]);
+	/* Some windows end within a vector. */
+	compare_streams(id_counts[_i / 8], _i % 2 ? 0 : 4096 + FRAME_SIZE * (size_t)_i / 2);
+}
+END_TEST
+
+/* As after a wrap, the first bytes have no ID. Then one is repeated, and padding is rare. */
+START_TEST(a_single_source_has_the_same_bytes)
+{
+	uint64_t random = (uint64_t)_i;
+
+	make_frames(2U << _i % 8, 1);
+	for (size_t i = 0; i < sizeof(trace); i += 2)
+		if (trace[i] & 1)
+			trace[i] = i < 40 ? 2 : random_below(&random, 30000U >> _i % 8) ? 3 : 1;
+	compare_streams(2, _i < 8 ? 0 : 4096 + FRAME_SIZE * (size_t)_i);
 }
 END_TEST
 
@@ -135,5 +153,6 @@ END_TEST
 void add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, every_byte_and_offset_is_the_same, 0, 24);
+	tcase_add_loop_test(tests, a_single_source_has_the_same_bytes, 0, 16);
 	tcase_add_loop_test(tests, threads_give_the_same_index, 0, 78);
 }
