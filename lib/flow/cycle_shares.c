@@ -3,66 +3,34 @@
 
 #include <stdlib.h>
 
-/* A counter overflows long before this, so no count can cover more ranges. */
-#define MOST_RANGES 65536
-
-static void forget_claims(struct source_claims *source, bool whole)
+static uint64_t *sum_of(const struct cycle_claim *claim, size_t member)
 {
-	source->claims.count = source->ranges = source->instructions = source->carried = 0;
-	source->whole = whole;
+	return (void *)((uint8_t *)table_entry(claim->table, claim->entry) + member);
 }
 
-/* NULL when memory runs out. */
-static struct source_claims *claims_of(struct cycle_shares *shares, const struct tcs_source *source)
-{
-	if (!shares->latest || shares->latest->source != source)
-		shares->latest = tcsi_table_get(&shares->sources, &source);
-	return shares->latest;
-}
+/* Below these, a product with a fraction of 32 bits is as exact as a division. */
+#define MOST_MULTIPLIED_PARTS (UINT64_C(1) << 16)
+#define MOST_MULTIPLIED_CYCLES (UINT64_C(1) << 31)
 
-static uint64_t *sum_of(const struct cycle_shares *shares, const struct cycle_claim *claim)
-{
-	return (void *)((uint8_t *)table_entry(claim->table, claim->entry) + shares->member);
-}
-
-bool tcsi_cycles_claim_all(struct cycle_shares *shares, const struct tcs_source *source,
-			   struct claimed_code code)
-{
-	struct source_claims *own = claims_of(shares, source);
-
-	if (!own)
-		return false;
-	shares->totals.uncounted += code.instructions;
-	own->ranges += code.ranges;
-	if (own->ranges > MOST_RANGES)
-		forget_claims(own, false);
-	if (!own->whole)
-		return true;
-	if (!ARRAY_RESERVE(&own->claims, code.count))
-		return false;
-	for (size_t i = 0; i < code.count; i++) {
-		prefetch(sum_of(shares, &code.claims[i]));
-		own->claims.items[own->claims.count + i] = code.claims[i];
-	}
-	own->claims.count += code.count;
-	own->instructions += code.instructions;
-	return true;
-}
-
-/* The shares are those of even_share(), with one division for each. */
+/* The shares are those of even_share(). */
 static void share_out(struct cycle_shares *shares, const struct source_claims *source,
 		      uint64_t cycles)
 {
-	uint64_t parts = source->instructions, each = cycles / parts, rest = cycles % parts;
 	const struct cycle_claim *claim = source->claims.items, *end = claim + source->claims.count;
-	uint64_t done = 0, given = 0;
+	uint64_t parts = source->instructions, done = 0, given = 0;
+	size_t member = shares->member;
 
+	if (parts < MOST_MULTIPLIED_PARTS && cycles < MOST_MULTIPLIED_CYCLES) {
+		for (uint64_t each = (cycles << 32) / parts + 1; claim < end; claim++) {
+			done += claim->instructions;
+			*sum_of(claim, member) += (each * done >> 32) - given;
+			given = each * done >> 32;
+		}
+	}
 	for (; claim < end; claim++) {
-		uint64_t before = given;
-
+		*sum_of(claim, member) +=
+			even_share(cycles, done, done + claim->instructions, parts);
 		done += claim->instructions;
-		given = each * done + rest * done / parts;
-		*sum_of(shares, claim) += given - before;
 	}
 	shares->totals.cycles += cycles;
 	shares->totals.counts++;

@@ -41,24 +41,49 @@ struct cycle_shares {
 	((struct cycle_shares){ offsetof(entry_type, name), \
 				.sources = TABLE_OF(struct source_claims, const void *) })
 
-/* Ranges in a row. One claim may stand for several, and then gets the sum of their shares. */
-struct claimed_code {
-	const struct cycle_claim *claims;
-	size_t count, ranges;
-	uint64_t instructions; /* of all */
-};
+/* A counter overflows long before this, so no count can cover more ranges. */
+#define MOST_COUNTED_RANGES 65536
 
-/* These are false when memory runs out. The second takes every event that runs no code. */
-bool tcsi_cycles_claim_all(struct cycle_shares *shares, const struct tcs_source *source,
-			   struct claimed_code code);
-bool tcsi_cycles_take(struct cycle_shares *shares, const struct tcs_event *event);
+static inline void forget_claims(struct source_claims *source, bool whole)
+{
+	source->claims.count = source->ranges = source->instructions = source->carried = 0;
+	source->whole = whole;
+}
 
+/* NULL when memory runs out. */
+static inline struct source_claims *claims_of(struct cycle_shares *shares,
+					      const struct tcs_source *source)
+{
+	if (!shares->latest || shares->latest->source != source)
+		shares->latest = tcsi_table_get(&shares->sources, &source);
+	return shares->latest;
+}
+
+/* Takes note of code that has run. True if it will get a share, and so needs claims. */
+static inline bool cycles_take_code(struct cycle_shares *shares, struct source_claims *source,
+				    size_t ranges, uint64_t instructions)
+{
+	shares->totals.uncounted += instructions;
+	source->ranges += ranges;
+	if (UNLIKELY(source->ranges > MOST_COUNTED_RANGES))
+		forget_claims(source, false);
+	source->instructions += source->whole ? instructions : 0;
+	return source->whole;
+}
+
+/* A claim may stand for several ranges, and then gets the sum of their shares. False without
+ * memory. */
 static inline bool cycles_claim(struct cycle_shares *shares, const struct tcs_source *source,
 				struct cycle_claim claim, size_t ranges)
 {
-	return tcsi_cycles_claim_all(
-		shares, source, (struct claimed_code){ &claim, 1, ranges, claim.instructions });
+	struct source_claims *own = claims_of(shares, source);
+
+	return own && (!cycles_take_code(shares, own, ranges, claim.instructions) ||
+		       ARRAY_PUSH(&own->claims, claim));
 }
+
+/* Takes every event that runs no code. False when memory runs out. */
+bool tcsi_cycles_take(struct cycle_shares *shares, const struct tcs_event *event);
 
 /* It keeps the totals. */
 void tcsi_cycle_shares_clear(struct cycle_shares *shares);

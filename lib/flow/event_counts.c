@@ -10,7 +10,9 @@
 #define MOST_PATHS (1 << 20)
 /* A thread may use few of a table's paths, so it gets counts only for the groups of those. */
 #define GROUP_SIZE 16
-#define EVENTS_AHEAD ((ptrdiff_t)8)
+#define EVENTS_AT_ONCE 256
+/* Few paths have more ranges, so the loop that copies their claims is predictable. */
+#define CLAIMS_AT_ONCE 8
 
 /* One context's use of the paths of one mapping. */
 struct use {
@@ -207,120 +209,159 @@ bool tcsi_event_counts_take(struct event_counts *counts, struct table *count_tab
 	return counts->paths.count < MOST_PATHS || tcsi_event_counts_collect(counts, count_table);
 }
 
-/* Its `table` is NULL when memory runs out. */
-static struct cycle_claim claim_of(struct event_counts *counts, struct table *count_table,
-				   const struct tcs_context *context, const struct tcs_range *range,
-				   uint64_t times)
+#define NO_PLACE UINT32_MAX
+
+/* The range's index in the count table; NO_PLACE when memory runs out. */
+static uint32_t entry_of(struct event_counts *counts, struct table *count_table,
+			 const struct tcs_context *context, const struct tcs_range *range,
+			 uint64_t times)
 {
 	const struct tcs_count *entry = add_range(
 		counts, count_table, &context_of(context)->counted_as->public, range, times);
 
-	return entry ? (struct cycle_claim){ count_table, (uint32_t)table_index(count_table, entry),
-					     range->count }
-		     : (struct cycle_claim){ 0 };
+	return entry ? (uint32_t)table_index(count_table, entry) : NO_PLACE;
 }
 
 /* For the path that has the count of that index. */
-static bool list_claims(struct event_counts *counts, struct table *count_table,
-			const struct tcs_event *event, size_t index)
+static NEVER_INLINE bool list_claims(struct event_counts *counts, struct table *count_table,
+				     const struct tcs_event *event, size_t index)
 {
 	const struct path *path = event_path(event);
 
-	while (counts->claim_ends.count <= index)
-		if (!ARRAY_PUSH(&counts->claim_ends, 0))
-			return false;
+	if (!ARRAY_RESERVE(&counts->claims, (size_t)path->range_count + CLAIMS_AT_ONCE))
+		return false;
 	for (unsigned i = 0; i < path->range_count; i++) {
 		struct tcs_range range = range_in(path_ranges(path)[i], event->range.mapping);
-		struct cycle_claim claim = claim_of(counts, count_table, event->context, &range, 0);
+		uint32_t entry = entry_of(counts, count_table, event->context, &range, 0);
 
-		if (!claim.table || !ARRAY_PUSH(&counts->claims, claim))
+		if (entry == NO_PLACE)
 			return false;
+		counts->claims.items[counts->claims.count++] =
+			(struct range_claim){ entry, range.count };
 	}
 	counts->claim_ends.items[index] = (uint32_t)counts->claims.count;
 	return true;
 }
 
-/* `use` is that of the last path, or NULL. */
-static bool take_path_with_cycles(struct event_counts *counts, struct table *count_table,
-				  struct cycle_shares *shares, const struct tcs_event *event,
-				  struct use **use)
+/* Gives each path the index of its count, which it fetches. False when memory runs out. */
+static bool find_counts(struct event_counts *counts, const struct tcs_event *events, size_t count,
+			uint32_t *places)
 {
-	struct use_key key = key_of_use(event);
-	size_t group = event->reserved / GROUP_SIZE, ranges = event_path_ranges(event), index;
-	struct path_count *count;
+	const struct tcs_context *context = NULL;
+	struct use *use = NULL;
 
-	if (!*use || (*use)->key.table != key.table || (*use)->key.context != key.context ||
-	    (*use)->key.mapping != key.mapping)
-		*use = tcsi_table_get(&counts->uses, &key);
-	if (!*use || (!group_has_counts(*use, group) && !add_group(counts, *use, group)))
-		return false;
-	count = count_of(counts->paths.items, *use, event->reserved);
-	*count = (struct path_count){ event_path(event), count->times + 1 };
-	index = (size_t)(count - counts->paths.items);
-	if ((index >= counts->claim_ends.count || !counts->claim_ends.items[index]) &&
-	    !list_claims(counts, count_table, event, index))
-		return false;
-	return tcsi_cycles_claim_all(
-		shares, event->context->source,
-		(struct claimed_code){ counts->claims.items + counts->claim_ends.items[index] -
-					       ranges,
-				       ranges, ranges, event->range.count });
+	for (size_t i = 0; i < count; i++) {
+		const struct tcs_event *event = &events[i];
+		size_t group = event->reserved / GROUP_SIZE;
+
+		if (event->type != EVENT_PATH)
+			continue;
+		if (UNLIKELY(!use || !is_path_of(event, context, &use->key))) {
+			struct use_key key = key_of_use(event);
+
+			context = event->context;
+			use = tcsi_table_get(&counts->uses, &key);
+		}
+		if (!use ||
+		    (UNLIKELY(!group_has_counts(use, group)) && !add_group(counts, use, group)))
+			return false;
+		places[i] = (uint32_t)(count_of(counts->paths.items, use, event->reserved) -
+				       counts->paths.items);
+		prefetch(&counts->paths.items[places[i]]);
+		if (places[i] < counts->claim_ends.count)
+			prefetch(&counts->claim_ends.items[places[i]]);
+	}
+	while (counts->claim_ends.count < counts->paths.count)
+		if (!ARRAY_PUSH(&counts->claim_ends, 0))
+			return false;
+	return true;
 }
 
-/* Where the event's count would be if it were a path of this use; SIZE_MAX if nowhere. */
-static size_t guess_index(const struct event_counts *counts, const struct use *use,
-			  const struct tcs_event *event)
+/* Counts the code. A path's place becomes that of its claims, and a range gets its entry's. */
+static bool find_claims(struct event_counts *counts, struct table *count_table,
+			const struct tcs_event *events, size_t count, uint32_t *places)
 {
-	return group_has_counts(use, event->reserved / GROUP_SIZE)
-		       ? (size_t)(count_of(counts->paths.items, use, event->reserved) -
-				  counts->paths.items)
-		       : SIZE_MAX;
+	for (size_t i = 0; i < count; i++) {
+		const struct tcs_event *event = &events[i];
+
+		if (!event_runs_code(event) || !context_of(event->context)->counted_as->selected)
+			continue;
+		if (event->type == EVENT_PATH) {
+			struct path_count *own = &counts->paths.items[places[i]];
+
+			*own = (struct path_count){ event_path(event), own->times + 1 };
+			if (UNLIKELY(!counts->claim_ends.items[places[i]]) &&
+			    !list_claims(counts, count_table, event, places[i]))
+				return false;
+			places[i] = counts->claim_ends.items[places[i]] - event_path_ranges(event);
+			prefetch(&counts->claims.items[places[i]]);
+			prefetch(&counts->claims.items[places[i] + CLAIMS_AT_ONCE - 1]);
+		} else if ((places[i] = entry_of(counts, count_table, event->context, &event->range,
+						 1)) == NO_PLACE) {
+			return false;
+		}
+	}
+	return true;
 }
 
-/* A path's count leads to its claims, so each is fetched in turn, some events ahead. */
-static void prefetch_claims(const struct event_counts *counts, const struct use *use,
-			    const struct tcs_event *event)
+static bool claim_for_path(struct cycle_shares *shares, struct table *count_table,
+			   const struct tcs_event *event, const struct range_claim *claims)
 {
-	size_t far = guess_index(counts, use, event + 2 * EVENTS_AHEAD),
-	       near = guess_index(counts, use, event + EVENTS_AHEAD);
+	struct source_claims *source = claims_of(shares, event->context->source);
+	size_t ranges = event_path_ranges(event);
+	struct cycle_claim *to;
 
-	if (far < counts->claim_ends.count) {
-		prefetch(&counts->paths.items[far]);
-		prefetch(&counts->claim_ends.items[far]);
+	if (!source || !cycles_take_code(shares, source, ranges, event->range.count))
+		return source;
+	if (!ARRAY_RESERVE(&source->claims, ranges + CLAIMS_AT_ONCE))
+		return false;
+	to = source->claims.items + source->claims.count;
+	source->claims.count += ranges;
+	for (size_t first = 0; first < ranges; first += CLAIMS_AT_ONCE) {
+#pragma GCC unroll 8
+		for (size_t i = 0; i < CLAIMS_AT_ONCE; i++)
+			to[first + i] = (struct cycle_claim){ count_table, claims[first + i].entry,
+							      claims[first + i].instructions };
 	}
-	if (near < counts->claim_ends.count && counts->claim_ends.items[near]) {
-		const struct cycle_claim *end =
-			counts->claims.items + counts->claim_ends.items[near];
+	return true;
+}
 
-		prefetch(end - 1);
-		prefetch(end - MIN(event_path_ranges(event + EVENTS_AHEAD),
-				   counts->claim_ends.items[near]));
+/* It goes in stages, so that the cache misses of each overlap. */
+static bool take_with_cycles(struct event_counts *counts, struct table *count_table,
+			     struct cycle_shares *shares, const struct tcs_event *events,
+			     size_t count)
+{
+	uint32_t places[EVENTS_AT_ONCE];
+	bool ok = find_counts(counts, events, count, places) &&
+		  find_claims(counts, count_table, events, count, places);
+
+	for (size_t i = 0; ok && i < count; i++) {
+		const struct tcs_event *event = &events[i];
+
+		if (!event_runs_code(event))
+			ok = tcsi_cycles_take(shares, event);
+		else if (!context_of(event->context)->counted_as->selected)
+			continue;
+		else if (event->type == EVENT_PATH)
+			ok = claim_for_path(shares, count_table, event,
+					    counts->claims.items + places[i]);
+		else
+			ok = cycles_claim(
+				shares, event->context->source,
+				(struct cycle_claim){ count_table, places[i], event->range.count },
+				1);
 	}
+	return ok;
 }
 
 bool tcsi_event_counts_take_cycles(struct event_counts *counts, struct table *count_table,
 				   struct cycle_shares *shares, const struct tcs_event *events,
 				   size_t count)
 {
-	struct use *use = NULL;
-	bool ok = true;
-
-	for (const struct tcs_event *event = events; ok && event < events + count; event++) {
-		struct cycle_claim claim;
-
-		if (use && events + count - event > 2 * EVENTS_AHEAD)
-			prefetch_claims(counts, use, event);
-		if (!event_runs_code(event)) {
-			ok = tcsi_cycles_take(shares, event);
-		} else if (!context_of(event->context)->counted_as->selected) {
-			continue;
-		} else if (event->type == EVENT_PATH) {
-			ok = take_path_with_cycles(counts, count_table, shares, event, &use);
-		} else {
-			claim = claim_of(counts, count_table, event->context, &event->range, 1);
-			ok = claim.table && cycles_claim(shares, event->context->source, claim, 1);
-		}
-	}
-	return ok && (counts->paths.count + counts->claims.count < MOST_PATHS ||
-		      tcsi_event_counts_collect(counts, count_table));
+	for (size_t first = 0; first < count; first += EVENTS_AT_ONCE)
+		if (!take_with_cycles(counts, count_table, shares, events + first,
+				      MIN(count - first, EVENTS_AT_ONCE)))
+			return false;
+	return counts->paths.count + counts->claims.count < MOST_PATHS ||
+	       tcsi_event_counts_collect(counts, count_table);
 }

@@ -15,6 +15,11 @@ struct path_count {
 	uint64_t times;
 };
 
+/* As a cycle_claim, in the count table. */
+struct range_claim {
+	uint32_t entry, instructions;
+};
+
 struct event_counts {
 	/* How often each path ran, until that is added to the count table. */
 	struct table uses;
@@ -22,7 +27,7 @@ struct event_counts {
 
 	/* With cycles: the claims of each path's ranges, and for each of `paths` where they end, or
 	 * 0. */
-	ARRAY(struct cycle_claim) claims;
+	ARRAY(struct range_claim) claims;
 	ARRAY(uint32_t) claim_ends;
 
 	/* Where in the count table recent ranges were. A wrong guess only costs a look-up. */

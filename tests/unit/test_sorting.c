@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: BSD-3-Clause
-/* Sorting by address, of lists that are long enough for the radix sort. */
+/* Sorting by address, in each of its ways. */
 #include "suite.h"
 
 #include "util/array.h"
 
-#define ITEMS 5000
+static const size_t lengths[] = { 2, 9, 127, 128, 5000 };
 
 /* The bits in which addresses differ. They need odd and even numbers of passes. */
 static const uint64_t masks[] = {
@@ -20,19 +20,20 @@ struct item {
 START_TEST(equal_addresses_keep_their_order)
 {
 	ARRAY(struct item) list = { 0 };
+	size_t length = lengths[(size_t)_i / COUNT_OF(masks)];
 	uint64_t state = 1;
 
-	ck_assert(ARRAY_RESERVE(&list, ITEMS));
-	while (list.count < ITEMS) {
+	ck_assert(ARRAY_RESERVE(&list, length));
+	while (list.count < length) {
 		uint64_t high = random_below(&state, UINT64_C(1) << 32);
-		uint64_t address =
-			(high << 32 | random_below(&state, UINT64_C(1) << 32)) & masks[_i];
+		uint64_t address = (high << 32 | random_below(&state, UINT64_C(1) << 32)) &
+				   masks[(size_t)_i % COUNT_OF(masks)];
 
 		list.items[list.count] = (struct item){ address, list.count, address };
 		list.count++;
 	}
 	SORT_BY_ADDRESS(&list);
-	for (size_t i = 1; i < ITEMS; i++) {
+	for (size_t i = 1; i < length; i++) {
 		const struct item *a = &list.items[i - 1], *b = &list.items[i];
 
 		if (b->address != b->original || FIRST_ORDER(COMPARE(a->address, b->address),
@@ -45,5 +46,6 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-	tcase_add_loop_test(tests, equal_addresses_keep_their_order, 0, COUNT_OF(masks));
+	tcase_add_loop_test(tests, equal_addresses_keep_their_order, 0,
+			    COUNT_OF(masks) * COUNT_OF(lengths));
 }
