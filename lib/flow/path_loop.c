@@ -3,44 +3,17 @@
  * The block engine's inner loop: one look-up in the table of paths for all the atoms between two
  * addresses. Whatever is out of the ordinary goes to block_engine.c.
  */
-#include "flow/block_engine.h"
+#include "flow/path_loop.h"
 
-#include "flow/steps.h"
 #include "image/instructions/isa.h"
 #include "protocol/quick.h"
 
-/* How many groups are made into events at once. */
-#define MOST_GROUPS 128
-#define GROUPS_FOR_RANGES 48
 /* Few enough to stay in the first-level cache. */
 #define EVENT_BATCH 256
 /* Calls that return in another batch take longer to follow. */
 #define PATH_BATCH 850
-#define MOST_STEPS 128
-/* So many paths have their slots in the cache anyway. */
-#define CACHED_PATHS 4096
 /* No path begins or ends here. */
 #define NOWHERE UINT32_MAX
-
-_Static_assert(GROUP_SLACK <= STREAM_SLACK, "groups are listed up to a stream's end");
-
-struct loop {
-	struct block_engine *engine;
-	struct etm4_history *history;
-	struct stream *stream;
-	uint64_t *offset;
-	bool skips_keys; /* the last group had no path, and no address has come since */
-
-	/* The engine's state, for as long as it stays in one mapping. */
-	uint32_t at; /* as a path's `next`; NOWHERE if only the engine knows */
-	struct binding *binding;
-	uint64_t base, size; /* the size is 0 if no path may be taken */
-	struct path_slot *slots;
-	unsigned shift;
-
-	struct step *step;
-	struct step steps[MOST_STEPS + GROUP_ATOMS + MOST_GROUPS];
-};
 
 static void load_table(struct loop *loop)
 {
@@ -66,19 +39,6 @@ static void take_state(struct loop *loop)
 	loop->at = (uint32_t)(engine->pc->address - loop->base) |
 		   (engine->pc->needs_address ? AFTER_INDIRECT : 0);
 	load_table(loop);
-}
-
-static void put_steps(struct loop *loop)
-{
-	struct emitter *emitter = loop->engine->emitter;
-
-	if (loop->step != loop->steps &&
-	    !(emitter->mode == EMIT_COUNTS ? tcsi_steps_count(loop->engine->counters, loop->binding,
-							      loop->steps, loop->step)
-					   : tcsi_steps_report(emitter, loop->binding, loop->stream,
-							       loop->steps, loop->step)))
-		emitter->out_of_memory = true;
-	loop->step = loop->steps;
 }
 
 static void give_state(struct loop *loop)
@@ -237,19 +197,17 @@ static void take_address(struct loop *loop, const uint8_t *packet, uint64_t addr
 	take_state(loop);
 }
 
-/* With a low threshold, every few groups have a count. False unless a short one comes next. */
+/* False unless a plain one comes next. */
 static bool take_cycle_count(struct loop *loop)
 {
-	struct block_engine *engine = loop->engine;
+	const struct etm4_parser *parser = loop->engine->parser;
 	const uint8_t *packet = loop->stream->next;
 	uint32_t cycles;
-	unsigned size = read_plain_cycles(packet, engine->parser, &cycles);
+	unsigned size = has_plain_cycles(parser) ? read_plain_cycles(packet, parser, &cycles) : 0;
 
 	if (!size)
 		return false;
-	put_steps(loop);
-	tcsi_emit_event(engine->emitter, TCS_EVENT_CYCLES, stream_offset(loop->stream, packet))
-		->cycles = cycles;
+	put_cycles(loop, packet, cycles);
 	loop->stream->next += size;
 	loop->skips_keys = false;
 	return true;
@@ -277,180 +235,6 @@ static enum loop_end take_group(struct loop *loop)
 	return LOOP_AT_PACKET;
 }
 
-/* Moves on in the engine's list to the group at the stream's next byte. False if it has none. */
-static bool find_listed_group(struct block_engine *engine, uint64_t taken, size_t size)
-{
-	const struct group_list *list = &engine->groups;
-	uint64_t start = taken - engine->groups_from;
-
-	if (engine->next_group >= list->count || start > list->starts[list->count - 1] ||
-	    list->starts[list->count - 1] >= start + size)
-		return false;
-	for (; list->starts[engine->next_group] < start; engine->next_group++)
-		engine->next_address += list->forms[engine->next_group] != NO_ADDRESS;
-	return list->starts[engine->next_group] == start;
-}
-
-/*
- * Slots lie all over memory, and a few look-ups that wait for it stall the processor. A group that
- * follows no address has no known start yet, and so fetches some other slot.
- */
-static NEVER_INLINE void prefetch_slots(const struct loop *loop)
-{
-	const struct group_list *list = &loop->engine->groups;
-	const uint64_t *address = list->addresses + 2;
-	const struct path_slot *slots = loop->slots;
-	uint64_t base = loop->base;
-	unsigned shift = loop->shift;
-
-#pragma GCC unroll 4
-	for (size_t i = 0, count = list->count; i < count; i++) {
-		prefetch(&slots[path_hash(*address - base, list->keys[i], shift)]);
-		address += list->forms[i] != NO_ADDRESS;
-	}
-}
-
-/* False if no group begins at the stream's next byte. */
-static bool list_groups(struct loop *loop, size_t size)
-{
-	struct block_engine *engine = loop->engine;
-	uint64_t taken = stream_taken(loop->stream);
-
-	if (*loop->stream->next < ETM4_HEADER_FIRST_ATOM)
-		return false;
-	if (!find_listed_group(engine, taken, size)) {
-		tcsi_list_groups(&engine->groups, loop->stream->next, MIN(size, MOST_GROUP_BYTES),
-				 engine->parser);
-		engine->groups_from = taken;
-		engine->next_group = engine->next_address = 0;
-		if (loop->binding->table->used > CACHED_PATHS)
-			prefetch_slots(loop);
-	}
-	return true;
-}
-
-/*
- * Takes up to `most` of the listed groups: into counts, into events for paths, or for EMIT_EVENTS
- * into steps. False if it stops early, at something for take_group().
- *
- * Where a path ends is only checked here, and the next address says where to go on. So the
- * processor can run ahead of a look-up that misses the cache.
- */
-static ALWAYS_INLINE bool take_known_groups(struct loop *loop, size_t most, enum emitter_mode mode)
-{
-	struct block_engine *engine = loop->engine;
-	const struct group_list *list = &engine->groups;
-	size_t i = engine->next_group, end = MIN(list->count, i + most);
-	const uint8_t *bytes = loop->stream->next - list->starts[i];
-	const uint64_t *address = list->addresses + 3 + engine->next_address;
-	struct path_slot *slots = loop->slots;
-	uint64_t base = loop->base, at = loop->at;
-	uint32_t after_path = loop->at;
-	struct step *step = loop->step;
-	uint64_t *counts = loop->binding->counts.items, ranges = 0, instructions = 0;
-	struct tcs_event *event =
-		mode == EMIT_PATHS ? engine->emitter->events.items + engine->emitter->events.count
-				   : NULL;
-	const struct path_event_model model = path_event_model(loop->binding);
-	const struct stream *stream = loop->stream;
-	size_t in_window =
-		(size_t)(stream->next - stream->data) - stream->carried - list->starts[i];
-	uint64_t window_offset = loop->stream->window_offset;
-	unsigned shift = loop->shift;
-	bool is_before_address;
-
-#pragma GCC unroll 2
-	for (; i < end; i++) {
-		uint64_t key = list->keys[i];
-		const struct path_slot *slot = &slots[path_hash(at, key, shift)];
-
-		if ((UNLIKELY(slot->atoms != key) || UNLIKELY(slot->start != at)) &&
-		    !path_find(slots, shift, at, key))
-			break;
-		after_path = slot->next;
-		if (mode == EMIT_COUNTS) {
-			counts[slot->summary.number]++;
-		} else if (mode == EMIT_EVENTS) {
-			*step++ = step_of(slot, bytes + list->starts[i], 0);
-		} else {
-			write_path_event(event, &model, slot->path, slot->summary,
-					 window_offset +
-						 stream->positions[in_window + list->starts[i]]);
-			ranges += event_path_ranges(event);
-			instructions += event++->range.count;
-		}
-		if (UNLIKELY(list->forms[i] == NO_ADDRESS)) {
-			at = after_path;
-			continue;
-		}
-		at = *address++ - base;
-		if (UNLIKELY(after_path < AFTER_INDIRECT) && at != after_path) {
-			i++;
-			at = UINT64_MAX;
-			break;
-		}
-	}
-	/* No path begins outside the span, so the loop has stopped at any address that leads there.
-	 */
-	is_before_address =
-		i > engine->next_group && list->forms[i - 1] != NO_ADDRESS && at >= loop->size;
-	i -= is_before_address;
-	address -= is_before_address;
-	for (int back = 0; back < 3; back++)
-		loop->history->recent[back] = address[-1 - back];
-	engine->next_group = i;
-	engine->next_address = (size_t)(address - list->addresses) - 3;
-	loop->stream->next = bytes + list->starts[i];
-	if (is_before_address)
-		loop->stream->next += atom_packets(loop->stream->next);
-	loop->step = step;
-	if (mode == EMIT_PATHS)
-		add_path_events(engine->emitter, loop->binding,
-				(size_t)(event - engine->emitter->events.items) -
-					engine->emitter->events.count,
-				ranges, instructions);
-	loop->at = is_before_address ? after_path : (uint32_t)at;
-	return i == end;
-}
-
-static NEVER_INLINE bool count_known_groups(struct loop *loop)
-{
-	if (counters_cover(loop->engine->counters, loop->binding))
-		return take_known_groups(loop, GROUP_ROOM, EMIT_COUNTS);
-	loop->engine->emitter->out_of_memory = true;
-	return false;
-}
-
-static NEVER_INLINE bool list_known_groups(struct loop *loop)
-{
-	bool took_all = take_known_groups(loop, GROUPS_FOR_RANGES, EMIT_EVENTS);
-
-	if (took_all)
-		put_steps(loop);
-	return took_all;
-}
-
-static NEVER_INLINE bool report_known_groups(struct loop *loop)
-{
-	put_steps(loop);
-	if (ARRAY_RESERVE(&loop->engine->emitter->events, MOST_GROUPS))
-		return take_known_groups(loop, MOST_GROUPS, EMIT_PATHS);
-	loop->engine->emitter->out_of_memory = true;
-	return false;
-}
-
-static bool take_listed_groups(struct loop *loop)
-{
-	const struct stream *stream = loop->stream;
-	enum emitter_mode mode = loop->engine->emitter->mode;
-
-	if (mode == EMIT_COUNTS)
-		return count_known_groups(loop);
-	return mode == EMIT_PATHS && stream->next >= stream->data + stream->carried
-		       ? report_known_groups(loop)
-		       : list_known_groups(loop);
-}
-
 enum loop_end tcsi_block_engine_run(struct block_engine *engine, struct etm4_history *history,
 				    struct stream *stream, size_t size, uint64_t *offset)
 {
@@ -474,8 +258,7 @@ enum loop_end tcsi_block_engine_run(struct block_engine *engine, struct etm4_his
 	take_state(&loop);
 	while (end == LOOP_PAUSED && emitter->events.count < full && stream->next < stop) {
 		if (!loop.size || engine->parser->return_stack || loop.skips_keys ||
-		    !list_groups(&loop, (size_t)(stop - stream->next)) ||
-		    !take_listed_groups(&loop))
+		    !tcsi_take_listed_groups(&loop, (size_t)(stop - stream->next)))
 			end = take_group(&loop);
 	}
 	if (end != LOOP_ASTRAY)

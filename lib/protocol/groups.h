@@ -4,8 +4,8 @@
 
 /*
  * Parses many groups at once. A group is up to GROUP_PACKETS packets of atoms, and the plain
- * address after them if there is one. That needs no code, so it is kept apart from following them,
- * and can use vectors.
+ * cycle count and the plain address after them, if there are any. That needs no code, so it is kept
+ * apart from following them, and can use vectors.
  */
 
 #include "protocol/packet.h"
@@ -24,17 +24,24 @@ struct group_list {
 	uint16_t starts[GROUP_ROOM]; /* one more gives the end of the last */
 	uint8_t forms[GROUP_ROOM]; /* NO_ADDRESS if it has none; the rest is the parser's own */
 	size_t count;
+
+	/* The arrays are filled only for trace that can have plain cycle counts. */
+	bool has_cycles;
+	uint8_t cycles_at[GROUP_ROOM]; /* from the group's start; 0 if it has no count */
+	uint32_t cycles[GROUP_ROOM];
 };
 
 /*
  * Lists the groups that begin in `size` bytes, at most MOST_GROUP_BYTES, up to the first packet
  * that begins none. QUICK_LOOKAHEAD more bytes must be trace, and GROUP_SLACK more must be
- * readable.
+ * readable. With cycle counts it may stop sooner, even before the first.
  */
 void tcsi_list_groups(struct group_list *list, const uint8_t *bytes, size_t size,
 		      const struct etm4_parser *parser);
 
-/* The two ways in which it does that, after it has put the history in. */
+/* The ways in which it does that, after it has put the history in. */
+void tcsi_list_groups_with_cycles(struct group_list *list, const uint8_t *bytes, size_t size,
+				  const struct etm4_parser *parser);
 void tcsi_list_groups_portably(struct group_list *list, const uint8_t *bytes, size_t size,
 			       bool aarch64);
 void tcsi_list_groups_avx512(struct group_list *list, const uint8_t *bytes, size_t size,

@@ -175,15 +175,29 @@ static inline const uint8_t *skip_groups(const uint8_t *bytes, const uint8_t *en
 	return bytes;
 }
 
-/* Reads a cycle count of one or two bytes that commits nothing. Returns its size, or else 0. */
-static inline unsigned read_plain_cycles(const uint8_t *bytes, const struct etm4_parser *parser,
-					 uint32_t *cycles)
+/* Whether cycle counts can come, and commit nothing. */
+static inline bool has_plain_cycles(const struct etm4_parser *parser)
 {
-	bool has_one = bytes[0] >> 4 == 1,
-	     has_two = (bytes[0] | 1) == ETM4_HEADER_CYCLES_NEAR_DEPTH;
+	return parser->counts_cycles && !parser->speculation_depth;
+}
 
-	*cycles = parser->cycle_threshold + (has_one ? bytes[0] & 3U : bytes[1] & 15U);
-	return parser->counts_cycles && !parser->speculation_depth ? has_one + 2U * has_two : 0;
+#define LONGEST_PLAIN_CYCLES 4
+
+/* For such a parser: reads a known count of up to 14 bits. Returns its packet's size, or else 0. */
+static ALWAYS_INLINE unsigned read_plain_cycles(const uint8_t *bytes,
+						const struct etm4_parser *parser, uint32_t *cycles)
+{
+	uint32_t word = load32(bytes), header = word & 0xff, skipped = parser->cycles_commit;
+	uint32_t field = word >> (8 + 8 * skipped), goes_on = field >> 7 & 1;
+	/* Masks, by the packet's format. */
+	uint32_t shortest = -(uint32_t)(header >> 4 == 1),
+		 middle = -(uint32_t)((header | 1) == ETM4_HEADER_CYCLES_NEAR_DEPTH),
+		 longest = -(uint32_t)((header == ETM4_HEADER_LONG_CYCLE_COUNT) &
+				       ~((skipped & word >> 15) | (goes_on & field >> 15)) & 1);
+
+	*cycles = parser->cycle_threshold + (header & 3 & shortest) + (word >> 8 & 15 & middle) +
+		  (((field & 0x7f) | (field >> 1 & 0x3f80 & -goes_on)) & longest);
+	return (1 & shortest) | (2 & middle) | ((2 + skipped + goes_on) & longest);
 }
 
 static inline unsigned read_plain_address(const uint8_t *bytes, const struct etm4_parser *parser,

@@ -12,18 +12,24 @@
 static const struct way {
 	const char *name;
 	enum tcs_engine engine;
-	bool counts;
+	enum {
+		EVENTS,
+		PATHS,
+		COUNTS
+	} result;
 } ways[] = {
-	{ "auto", TCS_ENGINE_AUTO, false },
-	{ "auto, warm", TCS_ENGINE_AUTO, false },
-	{ "opencsd", TCS_ENGINE_OPENCSD, false },
-	{ "counts, warm", TCS_ENGINE_AUTO, true },
-	{ "counts, opencsd", TCS_ENGINE_OPENCSD, true },
+	{ "auto", TCS_ENGINE_AUTO, EVENTS },
+	{ "auto, warm", TCS_ENGINE_AUTO, EVENTS },
+	{ "opencsd", TCS_ENGINE_OPENCSD, EVENTS },
+	{ "paths, warm", TCS_ENGINE_AUTO, PATHS },
+	{ "counts, warm", TCS_ENGINE_AUTO, COUNTS },
+	{ "counts, opencsd", TCS_ENGINE_OPENCSD, COUNTS },
 };
 
 /* Each list ends with the health of the pass. */
 struct pass {
 	text_list details;
+	text_list flow; /* the same, but ranges have no offsets, as a path has only one */
 	text_list ranges; /* without offsets, and sorted, as counts have no order */
 };
 
@@ -78,6 +84,58 @@ static void add_range(struct pass *pass, const struct tcs_context *context, stru
 	APPEND(&pass->ranges, event_details(&event));
 }
 
+static void add_to_flow(struct pass *pass, struct tcs_event event)
+{
+	event.offset = event.type == TCS_EVENT_RANGE ? 0 : event.offset;
+	APPEND(&pass->flow, event_details(&event));
+}
+
+struct path_reader {
+	struct pass *pass;
+	const struct merge *merge;
+};
+
+/* A seek needs to know how many events a source would have had without paths. */
+static void check_position(const struct path_reader *reader)
+{
+	const struct source_decoder *source = reader->merge->readers.items[0].decoder;
+	size_t queued;
+
+	if (!source || reader->merge->source_list->sources.count != 1)
+		return;
+	queued = source->emitter.events.count - source->taken;
+	if (reader->pass->flow.count +
+		    single_events(source->emitter.events.items + source->taken, queued) !=
+	    source->dropped + source->emitter.events.count + source->emitter.events_saved)
+		ck_abort_msg("the position is wrong after %zu events", reader->pass->flow.count);
+}
+
+static bool take_paths(void *data, const struct batch *batch)
+{
+	const struct path_reader *reader = data;
+	struct pass *pass = reader->pass;
+
+	for (const struct tcs_event *event = batch->events; event < batch->events + batch->count;
+	     event++) {
+		if (event->type != EVENT_PATH)
+			add_to_flow(pass, *event);
+		for (size_t i = 0; event->type == EVENT_PATH && i < event_path_ranges(event); i++)
+			add_to_flow(pass,
+				    path_range_event(event, path_ranges(event_path(event))[i]));
+	}
+	check_position(reader);
+	return true;
+}
+
+static void read_paths(struct tcs_decoder *decoder, struct pass *pass)
+{
+	struct path_reader reader = { pass, &decoder->merge };
+
+	end_pass(pass_run_one(decoder,
+			      (struct consumer){ &reader, take_paths,
+						 .needs = { .takes_paths = true, .itm = true } }));
+}
+
 static void read_events(struct tcs_decoder *decoder, struct pass *pass, text_list *words)
 {
 	struct tcs_event events[100];
@@ -89,9 +147,11 @@ static void read_events(struct tcs_decoder *decoder, struct pass *pass, text_lis
 	       count) {
 		for (const struct tcs_event *event = events; event < events + count; event++) {
 			APPEND(&pass->details, event_details(event));
-			if (words)
-				APPEND(words, event_words(event));
-			if (words && event->type == TCS_EVENT_RANGE)
+			if (!words)
+				continue;
+			APPEND(words, event_words(event));
+			add_to_flow(pass, *event);
+			if (event->type == TCS_EVENT_RANGE)
 				add_range(pass, event->context, event->range);
 		}
 	}
@@ -123,18 +183,22 @@ static void make_pass(struct tcs_decoder *decoder, const struct way *way, struct
 	tcs_decoder_reset(decoder);
 	ck_assert_ok(tcs_decoder_set_engine(decoder, way->engine));
 
-	if (way->counts)
+	if (way->result == COUNTS)
 		read_counts(decoder, pass);
+	else if (way->result == PATHS)
+		read_paths(decoder, pass);
 	else
 		read_events(decoder, pass, words);
 	text_list_sort(&pass->ranges);
 	add_health(&pass->details, tcs_decoder_health(decoder));
+	add_health(&pass->flow, tcs_decoder_health(decoder));
 	add_health(&pass->ranges, tcs_decoder_health(decoder));
 }
 
 static void pass_free(struct pass *pass)
 {
 	text_list_free(&pass->details);
+	text_list_free(&pass->flow);
 	text_list_free(&pass->ranges);
 }
 
@@ -145,9 +209,11 @@ static char *compare_way(struct tcs_decoder *decoder, const struct pass *first,
 	char *difference;
 
 	make_pass(decoder, way, &pass, NULL);
-	if (way->counts)
+	if (way->result == COUNTS)
 		difference =
 			text_list_difference(ways->name, &first->ranges, way->name, &pass.ranges);
+	else if (way->result == PATHS)
+		difference = text_list_difference(ways->name, &first->flow, way->name, &pass.flow);
 	else
 		difference =
 			text_list_difference(ways->name, &first->details, way->name, &pass.details);

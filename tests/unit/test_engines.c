@@ -31,7 +31,8 @@ enum option {
 	WITH_RETURN_STACK = 1 << 1,
 	WITH_STRAY_PACKETS = 1 << 2,
 	WITH_DAMAGE = 1 << 3,
-	OPTION_LIMIT = 1 << 4,
+	WITH_FREQUENT_CYCLES = 1 << 4,
+	OPTION_LIMIT = 1 << 5,
 };
 
 struct machine {
@@ -176,6 +177,8 @@ static void run_block(struct machine *machine)
 		put_source_address(machine, at);
 	else
 		packet_atom(&machine->writer, taken);
+	if ((machine->options & WITH_FREQUENT_CYCLES) && !below(machine, 3))
+		packet_cycle_count(&machine->writer, 4 + below(machine, 1U << below(machine, 16)));
 	if ((kind == CALL || kind == INDIRECT_CALL) && (machine->options & WITH_RETURN_STACK)) {
 		machine->stack[++machine->top % STACK_DEPTH] = at + 1;
 		machine->depth += machine->depth < STACK_DEPTH;
@@ -251,7 +254,8 @@ static void put_stray_packet(struct machine *machine)
 
 static void step(struct machine *machine)
 {
-	unsigned choice = below(machine, 100);
+	/* Long stretches of code let paths come again. */
+	unsigned choice = below(machine, machine->options & WITH_FREQUENT_CYCLES ? 500 : 100);
 
 	if (choice < 4) {
 		synchronise(machine);
@@ -279,7 +283,7 @@ static void make_trace(struct machine *machine)
 
 	put_sync(machine);
 	put_address_context(machine, machine->pc);
-	for (unsigned i = 0; i < 300; i++)
+	for (unsigned i = 0; i < (machine->options & WITH_FREQUENT_CYCLES ? 1000 : 300); i++)
 		step(machine);
 	packet_flush_atoms(&machine->writer);
 	for (unsigned i = 0; (machine->options & WITH_DAMAGE) && i < 8; i++) {
