@@ -382,6 +382,9 @@ static const struct tcs_event *take_events(struct stacks *stacks, const struct t
 		if (event->type == EVENT_PATH && event->context == stacks->context &&
 		    is_running(stacks, stacks->walker))
 			event = tcsi_stacks_take_plain(stacks, event, end);
+		/* The loop of plain paths has not fetched ahead from here. */
+		if (end - event > PATHS_AHEAD && event->type == TCS_EVENT_CYCLES)
+			segments_prefetch(stacks->segments, event + PATHS_AHEAD);
 		if (event == end || stacks->failed || (next = take_event(stacks, event)) == event)
 			break;
 	}
