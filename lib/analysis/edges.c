@@ -7,11 +7,15 @@
 #include "analysis/objects.h"
 #include "code/walk.h"
 #include "flow/context.h"
-#include "flow/count_table.h"
+#include "flow/event_counts.h"
+#include "flow/path.h"
 #include "flow/pieces.h"
 #include "image/instructions/isa.h"
 #include "pass/pass.h"
 #include "util/error.h"
+
+/* Events. Paths lie all over memory, so each is fetched this long before it is needed. */
+#define PATHS_AHEAD 8
 
 /* An address at run time. Without a mapping, one that is unknown or has no code. */
 struct place {
@@ -21,7 +25,7 @@ struct place {
 
 struct jump_key {
 	struct place from, to;
-	bool returns;
+	uint64_t returns; /* a smaller one would be slow to read back as a part of the key */
 };
 
 struct counted_jump {
@@ -38,6 +42,7 @@ struct waiting {
 
 struct edge_counter {
 	struct table ranges; /* a count table */
+	struct event_counts *counts; /* on their way there */
 	struct table jumps;
 	struct table waiting;
 	bool out_of_memory;
@@ -62,11 +67,19 @@ bool tcsi_event_ends_wait(const struct tcs_event *event, bool *known, uint64_t *
 	return true;
 }
 
-/* `context` is that of the target, and NULL if there is none. */
-static bool add_jump(struct edge_counter *counter, const struct tcs_count *branch,
-		     const struct tcs_context *context, uint64_t target)
+#define NO_PLACE ((struct place){ 0 })
+
+static struct place place_in(const struct tcs_context *context, uint64_t address)
 {
-	const struct tcs_range *range = &branch->range;
+	const struct tcs_mapping *mapping = tcs_context_mapping(context, address);
+
+	return mapping ? (struct place){ mapping, address } : NO_PLACE;
+}
+
+static ALWAYS_INLINE bool add_jump(struct edge_counter *counter, const struct tcs_context *context,
+				   const struct tcs_range *range, uint64_t times,
+				   struct place target)
+{
 	struct jump_key key;
 	struct counted_jump *jump;
 
@@ -74,23 +87,22 @@ static bool add_jump(struct edge_counter *counter, const struct tcs_count *branc
 	key.from.address = range->end - range->last_size;
 	key.from.mapping = range->end <= range->mapping->end
 				   ? range->mapping
-				   : tcs_context_mapping(branch->context, key.from.address);
-	key.to.mapping = context ? tcs_context_mapping(context, target) : NULL;
-	key.to.address = key.to.mapping ? target : 0;
+				   : tcs_context_mapping(context, key.from.address);
+	key.to.mapping = target.mapping;
+	key.to.address = target.address;
 	key.returns = range->branch == TCS_BRANCH_RETURN;
-	jump = tcsi_table_get(&counter->jumps, &key);
+	jump = table_get_sized(&counter->jumps, &key, sizeof(key));
 	if (jump)
-		jump->count += branch->times;
+		jump->count += times;
 	return jump != NULL;
 }
 
-static bool release(struct edge_counter *counter, struct waiting *waiting,
-		    const struct tcs_context *context, uint64_t target)
+static bool release(struct edge_counter *counter, struct waiting *waiting, struct place target)
 {
-	struct tcs_count branch = { waiting->context, waiting->range, 1, 0 };
+	const struct tcs_context *context = waiting->context;
 
 	waiting->context = NULL;
-	return !branch.context || add_jump(counter, &branch, context, target);
+	return !context || add_jump(counter, context, &waiting->range, 1, target);
 }
 
 static bool same_thread(const struct tcs_context *a, const struct tcs_context *b)
@@ -98,6 +110,12 @@ static bool same_thread(const struct tcs_context *a, const struct tcs_context *b
 	return a == b ||
 	       (a->tid == b->tid && a->context_id == b->context_id && a->vmid == b->vmid &&
 		a->exception_level == b->exception_level && a->security == b->security);
+}
+
+static bool leads_into(const struct waiting *waiting, const struct tcs_context *context)
+{
+	return waiting->range.branch != TCS_BRANCH_EXCEPTION_RETURN &&
+	       same_thread(waiting->context, context);
 }
 
 static bool settle(struct edge_counter *counter, struct waiting *waiting,
@@ -108,48 +126,88 @@ static bool settle(struct edge_counter *counter, struct waiting *waiting,
 
 	/* Where an exception returns to, or a failed transaction, is not an edge of the program. */
 	if (event->type == TCS_EVENT_EXCEPTION_RETURN || event->type == TCS_EVENT_TRANSACTION)
-		return release(counter, waiting, NULL, 0);
+		return release(counter, waiting, NO_PLACE);
 	if (!tcsi_event_ends_wait(event, &known, &target))
 		return true;
-	if (waiting->range.branch == TCS_BRANCH_EXCEPTION_RETURN ||
-	    !same_thread(waiting->context, event->context) ||
+	if (!leads_into(waiting, event->context) ||
 	    (event->type == TCS_EVENT_RANGE && event->range.flags & TCS_RANGE_SUSPECT))
 		known = false;
-	return release(counter, waiting, known ? event->context : NULL, target);
+	return release(counter, waiting, known ? place_in(event->context, target) : NO_PLACE);
+}
+
+static void wait_if_indirect(struct waiting *waiting, const struct tcs_context *context,
+			     const struct tcs_range *range)
+{
+	bool waits = (range->flags & (TCS_RANGE_TAKEN | TCS_RANGE_SUSPECT)) == TCS_RANGE_TAKEN &&
+		     !branch_is_direct(range->branch);
+
+	waiting->context = waits ? context : NULL;
+	waiting->range = *range;
+}
+
+/* Only its last branch can be an indirect one. */
+static bool take_path(struct edge_counter *counter, struct waiting *waiting,
+		      const struct tcs_event *event)
+{
+	const struct tcs_mapping *mapping = event->range.mapping;
+	const struct path *path = event_path(event);
+	struct place start = { mapping, span_base(mapping) + path->joined->first };
+	struct tcs_range last = range_in(&path->joined[path->joined_count - 1], mapping);
+
+	if (waiting->context &&
+	    !release(counter, waiting, leads_into(waiting, event->context) ? start : NO_PLACE))
+		return false;
+	wait_if_indirect(waiting, event->context, &last);
+	return true;
 }
 
 static bool take_event(struct edge_counter *counter, const struct tcs_event *event)
 {
-	struct waiting *waiting = tcsi_table_get(&counter->waiting, &event->context->source);
-	const struct tcs_range *range = &event->range;
+	struct waiting *waiting =
+		table_get_sized(&counter->waiting, &event->context->source, sizeof(void *));
 
+	if (waiting && event->type == EVENT_PATH)
+		return take_path(counter, waiting, event);
 	if (!waiting || (waiting->context && !settle(counter, waiting, event)))
 		return false;
-	if (event->type != TCS_EVENT_RANGE)
-		return true;
-	if ((range->flags & (TCS_RANGE_TAKEN | TCS_RANGE_SUSPECT)) == TCS_RANGE_TAKEN &&
-	    !branch_is_direct(range->branch)) {
-		waiting->context = event->context;
-		waiting->range = *range;
-	}
-	return tcsi_count_table_add(&counter->ranges, event->context, range, 1);
+	if (event->type == TCS_EVENT_RANGE)
+		wait_if_indirect(waiting, event->context, &event->range);
+	return true;
 }
 
-static bool visit(void *data, const struct tcs_event *event)
+static bool consume(void *data, const struct batch *batch)
 {
 	struct edge_counter *counter = data;
+	bool ok = tcsi_event_counts_take(counter->counts, &counter->ranges, batch->events,
+					 batch->count);
 
-	counter->out_of_memory = !take_event(counter, event);
-	return !counter->out_of_memory;
+	for (size_t i = 0; ok && i < batch->count; i++) {
+		const struct tcs_event *ahead =
+			&batch->events[MIN(i + PATHS_AHEAD, batch->count - 1)];
+
+		if (ahead->type == EVENT_PATH) {
+			prefetch(event_path(ahead));
+			prefetch(event_path(ahead)->joined + 2);
+		}
+		ok = take_event(counter, &batch->events[i]);
+	}
+	counter->out_of_memory = !ok;
+	return ok;
 }
 
 static struct tcs_error *read_events(struct edge_counter *counter, struct tcs_decoder *decoder)
 {
-	struct tcs_error *error = tcsi_pass_visit(decoder, false, visit, counter);
-	bool ok = !counter->out_of_memory;
+	struct tcs_error *error;
+	bool ok;
 
+	tcsi_event_counts_clear(counter->counts);
+	error = pass_run_one(decoder,
+			     (struct consumer){ counter, consume, .needs.takes_paths = true });
+	ok = !error && !counter->out_of_memory &&
+	     tcsi_event_counts_collect(counter->counts, &counter->ranges);
+	tcsi_event_counts_clear(counter->counts);
 	for (size_t i = 0; ok && i < counter->waiting.count; i++)
-		ok = release(counter, table_entry(&counter->waiting, i), NULL, 0);
+		ok = release(counter, table_entry(&counter->waiting, i), NO_PLACE);
 	return error || ok ? error : tcsi_error_memory();
 }
 
@@ -208,7 +266,8 @@ static bool add_direct_jump(struct edge_counter *counter, const struct tcs_count
 	if (!(range->flags & TCS_RANGE_TAKEN) || !branch_is_direct(range->branch))
 		return true;
 	known = tcsi_range_target(context_of(count->context)->space, range, &target);
-	return add_jump(counter, count, known ? count->context : NULL, target);
+	return add_jump(counter, count->context, range, count->times,
+			known ? place_in(count->context, target) : NO_PLACE);
 }
 
 static bool add_branch(struct edge_profile *profile, const struct counted_jump *jump)
@@ -240,10 +299,11 @@ static bool fill(struct edge_profile *profile, struct edge_counter *counter)
 struct tcs_error *tcsi_edge_profile_make(struct tcs_decoder *decoder, const char *object,
 					 struct edge_profile *profile)
 {
-	struct edge_counter counter = { COUNT_TABLE_EMPTY,
+	struct edge_counter counter = { COUNT_TABLE_EMPTY, calloc(1, sizeof(*counter.counts)),
 					TABLE_OF(struct counted_jump, struct jump_key),
 					TABLE_OF(struct waiting, const void *), false };
-	struct tcs_error *error = read_events(&counter, decoder);
+	struct tcs_error *error =
+		counter.counts ? read_events(&counter, decoder) : tcsi_error_memory();
 
 	*profile = (struct edge_profile){ 0 };
 	if (!error)
@@ -255,6 +315,7 @@ struct tcs_error *tcsi_edge_profile_make(struct tcs_decoder *decoder, const char
 				   "%s: all that seems to have run in it contradicts the trace; "
 				   "give the very build that was traced",
 				   tcs_image_path(profile->image));
+	free(counter.counts);
 	tcsi_table_clear(&counter.ranges);
 	tcsi_table_clear(&counter.jumps);
 	tcsi_table_clear(&counter.waiting);
