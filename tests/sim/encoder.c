@@ -161,10 +161,12 @@ static uint32_t cycles_since_count(const struct encoder *encoder)
 
 static void send_timestamp(struct encoder *encoder)
 {
+	uint64_t period = encoder->options->timestamp_period ? encoder->options->timestamp_period
+							     : TIMESTAMP_PERIOD;
 	uint32_t cycles = cycles_since_count(encoder);
 
 	if (!encoder->options->timestamps ||
-	    (!encoder->timestamp_due && encoder->time - encoder->last_timestamp < TIMESTAMP_PERIOD))
+	    (!encoder->timestamp_due && encoder->time - encoder->last_timestamp < period))
 		return;
 	/* A real Cortex-M7 repeats the count of the same element. */
 	if (encoder->options->speculation && !cycles)

@@ -34,7 +34,7 @@ static const char usage[] =
 	"  --return-stack          leave out the return addresses that a stack predicts\n"
 	"  --sync-after-return     a sync may come between such a return and the next atom\n"
 	"  --context-ids           trace thread IDs\n"
-	"  --timestamps            trace time\n"
+	"  --timestamps[=N]        trace time, at least every N cycles (2000)\n"
 	"  --cycle-counts[=N]      trace cycles, with threshold N (64)\n"
 	"  --branch-broadcast      trace the targets of direct branches too\n"
 	"  --sync-period=BYTES     between synchronisations; 0 never (4096)\n"
@@ -158,6 +158,8 @@ static void apply(struct options *options, int key, const char *name)
 		break;
 	case 't':
 		options->timestamps = true;
+		if (optarg)
+			options->timestamp_period = number(name, 1, UINT32_MAX);
 		break;
 	case 'y':
 		options->cycle_threshold = optarg ? number(name, 1, 4095) : 64;
@@ -226,7 +228,7 @@ struct options parse_options(int argc, char **argv)
 		{ "return-stack", no_argument, NULL, 'r' },
 		{ "sync-after-return", no_argument, NULL, 'Y' },
 		{ "context-ids", no_argument, NULL, 'i' },
-		{ "timestamps", no_argument, NULL, 't' },
+		{ "timestamps", optional_argument, NULL, 't' },
 		{ "cycle-counts", optional_argument, NULL, 'y' },
 		{ "branch-broadcast", no_argument, NULL, 'b' },
 		{ "sync-period", required_argument, NULL, 'p' },
