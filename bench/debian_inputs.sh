@@ -51,6 +51,10 @@ make_cycles_long() {
 	sqlite arm64 "$a64" 12 --cycle-counts
 }
 
+make_timestamps_long() {
+	sqlite arm64 "$a64" 12 --timestamps=16
+}
+
 make_sqlite32_long() {
 	sqlite armhf $a32 32
 }

@@ -214,6 +214,10 @@ introduce() {
 		echo "returns: Debian's arm64 SQLite, simulated with the return stack on."
 		own_rows="flat graph events"
 		;;
+	timestamps)
+		echo "timestamps: Debian's arm64 SQLite, simulated with a timestamp every 16 cycles or more."
+		own_rows="flat graph events"
+		;;
 	cycles)
 		echo "cycles: Debian's arm64 SQLite, simulated with a count every 64 cycles or more."
 		own_rows="flat graph events"

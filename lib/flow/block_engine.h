@@ -41,7 +41,9 @@ struct block_engine {
 	} recent; /* it points into the counters, and is cleared when those change */
 
 	uint64_t groups_from; /* stream_taken() at the first byte of the list's groups */
-	size_t next_group, next_address; /* the first in the list that the loop has not passed */
+	unsigned timing_score; /* it rises while timing packets come close together */
+	/* The first in the list that the loop has not passed. */
+	size_t next_group, next_address, next_timing;
 	struct group_list groups;
 };
 
@@ -92,7 +94,7 @@ enum loop_end {
 
 /* Takes atoms and plain addresses for as long as they come, within the stream's next `size` bytes.
  */
-enum loop_end tcsi_block_engine_run(struct block_engine *engine, struct etm4_history *history,
+enum loop_end tcsi_block_engine_run(struct block_engine *engine, struct etm4_parser *parser,
 				    struct stream *stream, size_t size, uint64_t *offset);
 
 #endif

@@ -54,6 +54,7 @@ struct tcs_error *tcsi_checkpoint_restore(struct source_decoder *decoder,
 	decoder->accounted = stream_taken(decoder->run.stream);
 	decoder->emitter.state = checkpoint->emitter;
 	decoder->emitter.watching = true;
+	decoder->emitter.steady_until = 0;
 	decoder->run.state = checkpoint->run;
 	decoder->had_bytes = true;
 	decoder->running = tcsi_run_resume(&decoder->run) == RUN_GOING;

@@ -85,7 +85,7 @@ const char *tcsi_contexts_command(struct contexts *contexts, const char *command
 }
 
 static int64_t recorded_thread(const struct source *source, const struct processor_state *state,
-			       const struct moment *moment)
+			       const struct moment *moment, uint64_t *until)
 {
 	const struct recording *recording = source->index->buffer->recording;
 
@@ -97,19 +97,19 @@ static int64_t recorded_thread(const struct source *source, const struct process
 		return tcsi_recording_hints(recording)->machine == IMAGE_MACHINE_ARM
 			       ? state->context_id >> ARM_ASID_BITS
 			       : state->context_id;
-	return tcsi_recording_thread_on_cpu(recording, source->public.cpu, moment->from,
-					    moment->to);
+	return tcsi_recording_thread_on_cpu(recording, source->public.cpu, moment->from, moment->to,
+					    until);
 }
 
 static void consult_recording(struct context *context, const struct source *source,
 			      const struct processor_state *state, const struct moment *moment,
-			      struct rivals *rivals)
+			      struct rivals *rivals, uint64_t *until)
 {
 	const struct recording *recording = source->index->buffer->recording;
 	int level = state->exception_level;
 	struct thread_view thread;
 
-	context->public.tid = recorded_thread(source, state, moment);
+	context->public.tid = recorded_thread(source, state, moment, until);
 	if (context->public.tid >= 0)
 		thread = tcsi_recording_thread(recording, context->public.tid, moment->from,
 					       moment->to, state->address);
@@ -119,6 +119,7 @@ static void consult_recording(struct context *context, const struct source *sour
 	context->public.pid = thread.pid;
 	context->public.command = thread.command;
 	context->changes = thread.changes;
+	*until = MIN(*until, thread.until);
 	if (context->view.in_guest)
 		return;
 	if (level != 0 && level != 3)
@@ -221,7 +222,8 @@ static void forget_ids(struct tcs_context *context, const struct selection *sele
 
 struct tcs_error *tcsi_context_get(struct contexts *contexts, const struct source *source,
 				   const struct processor_state *state, const struct moment *moment,
-				   const struct context **result, struct rivals *rivals)
+				   const struct context **result, struct rivals *rivals,
+				   uint64_t *until)
 {
 	struct context key, *found = NULL;
 	struct tcs_error *error;
@@ -242,6 +244,7 @@ struct tcs_error *tcsi_context_get(struct contexts *contexts, const struct sourc
 						source_has_el2_thread_ids(source));
 	key.view.patching = key.view.in_guest ? NULL : patching_at(source, moment);
 	*rivals = (struct rivals){ 0 };
+	*until = UINT64_MAX;
 	if (!key.view.recording) {
 		key.view.memory = source->memory;
 		/* Linux on arm64 keeps the thread's ID there, and at EL2 in what is traced as the
@@ -251,7 +254,7 @@ struct tcs_error *tcsi_context_get(struct contexts *contexts, const struct sourc
 					 ? state->vmid
 					 : state->context_id;
 	} else if (state->security != TCS_SECURITY_UNKNOWN) {
-		consult_recording(&key, source, state, moment, rivals);
+		consult_recording(&key, source, state, moment, rivals, until);
 	}
 	key.view.overlays = source->overlays;
 	key.view.changes = moment->changes.given;

@@ -55,10 +55,14 @@ const char *tcsi_contexts_sought(struct contexts *contexts, const struct wanted_
 /* The first equal text that was met, so that one command is one pointer in all inputs. */
 const char *tcsi_contexts_command(struct contexts *contexts, const char *command);
 
-/* There are `rivals` if the moment is too vague to be sure of the process's code. */
+/*
+ * There are `rivals` if the moment is too vague to be sure of the process's code. If it is a single
+ * time, any later one before `until` gives the same result.
+ */
 struct tcs_error *tcsi_context_get(struct contexts *contexts, const struct source *source,
 				   const struct processor_state *state, const struct moment *moment,
-				   const struct context **result, struct rivals *rivals);
+				   const struct context **result, struct rivals *rivals,
+				   uint64_t *until);
 
 /* Whether it is the other, which may be NULL, with the mappings that a stream has brought since. */
 bool tcsi_context_extends(const struct context *context, const struct context *other);

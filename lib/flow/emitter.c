@@ -87,7 +87,8 @@ static void enter(struct emitter *emitter, const struct processor_state *state)
 	if (!emitter->error)
 		emitter->error = tcsi_context_get(emitter->contexts, emitter->source, state,
 						  &emitter->state.moment, &emitter->state.context,
-						  &emitter->state.rivals);
+						  &emitter->state.rivals, &emitter->entered_until);
+	emitter->steady_until = 0;
 	emitter->judged = NULL;
 	update_watching(emitter);
 }
@@ -142,26 +143,57 @@ void tcsi_emit_changes(struct emitter *emitter, uint64_t offset, enum tcs_point 
 		tcsi_emit_context(emitter, offset, context_state(emitter->state.context));
 }
 
+static bool keeps_context(const struct emitter *emitter, uint64_t time)
+{
+	return !emitter->state.context->changes ||
+	       (time >= emitter->state.moment.from && time < emitter->steady_until);
+}
+
+static void reach_time(struct emitter *emitter, uint64_t time)
+{
+	emitter->state.moment.from = time;
+	emitter->state.moment.to = MAX(time, emitter->state.moment.fragment->to);
+}
+
+bool tcsi_time_changes_nothing(const struct emitter *emitter, uint64_t ticks)
+{
+	uint64_t time;
+
+	return ticks < next_given_change(emitter, TCS_POINT_TICKS) &&
+	       (!tcsi_clock_recorded(emitter->source, ticks, &time) ||
+		keeps_context(emitter, time));
+}
+
+void tcsi_emit_time_reached(struct emitter *emitter, uint64_t ticks)
+{
+	uint64_t time;
+
+	if (tcsi_clock_recorded(emitter->source, ticks, &time))
+		reach_time(emitter, time);
+}
+
 void tcsi_emit_timestamp(struct emitter *emitter, uint64_t offset, uint64_t ticks, bool has_cycles,
 			 uint64_t cycles)
 {
-	struct tcs_timestamp *timestamp =
-		&tcsi_emit_event(emitter, TCS_EVENT_TIMESTAMP, offset)->timestamp;
 	uint64_t time;
 
-	timestamp->ticks = ticks;
-	timestamp->has_cycles = has_cycles;
-	timestamp->cycles = has_cycles ? cycles : 0;
-	timestamp->has_nanoseconds = tcsi_clock_nanoseconds(emitter->source, ticks, &time);
-	timestamp->nanoseconds = timestamp->has_nanoseconds ? time : 0;
+	fill_timestamp(&tcsi_emit_event(emitter, TCS_EVENT_TIMESTAMP, offset)->timestamp,
+		       emitter->source, ticks, has_cycles, cycles);
 	tcsi_emit_changes(emitter, offset, TCS_POINT_TICKS, ticks);
-	if (!tcsi_clock_recorded(emitter->source, ticks, &time))
+	if (!tcsi_clock_recorded(emitter->source, ticks, &time)) {
+		emitter->steady_until = 0;
 		return;
+	}
 	/* Another thread may have changed the mappings meanwhile. */
-	emitter->state.moment.from = emitter->state.moment.to = time;
-	if (emitter->state.context->changes)
-		tcsi_emit_context(emitter, offset, context_state(emitter->state.context));
-	emitter->state.moment.to = MAX(time, emitter->state.moment.fragment->to);
+	if (!keeps_context(emitter, time)) {
+		const struct context *before = emitter->state.context;
+
+		emitter->state.moment.from = emitter->state.moment.to = time;
+		tcsi_emit_context(emitter, offset, context_state(before));
+		emitter->steady_until =
+			emitter->state.context == before ? emitter->entered_until : 0;
+	}
+	reach_time(emitter, time);
 }
 
 /* Execution is at `address`, which an exception may be waiting to learn. */

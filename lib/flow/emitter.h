@@ -78,6 +78,9 @@ struct emitter {
 	size_t last_ranges; /* at least so many of the latest events are ranges */
 	size_t held; /* an exception that waits for its target, as its index plus one; or 0 */
 	const struct tcs_mapping *judged; /* the last that was compared with the rivals */
+	uint64_t entered_until; /* as tcsi_context_get() gave it */
+	/* A timestamp from the latest up to this time leaves the context as it is. It may be 0. */
+	uint64_t steady_until;
 	struct emitter_state state;
 	struct tcs_event discarded;
 };
@@ -96,6 +99,13 @@ struct tcs_event *tcsi_emit_event(struct emitter *emitter, enum tcs_event_type t
 void tcsi_emit_context(struct emitter *emitter, uint64_t offset, struct processor_state state);
 void tcsi_emit_timestamp(struct emitter *emitter, uint64_t offset, uint64_t ticks, bool has_cycles,
 			 uint64_t cycles);
+
+/*
+ * An engine may report timestamps itself, if they do not fall and the first of these holds for the
+ * last. It then gives that to the second.
+ */
+bool tcsi_time_changes_nothing(const struct emitter *emitter, uint64_t ticks);
+void tcsi_emit_time_reached(struct emitter *emitter, uint64_t ticks);
 
 /* Where the capture's next change of code comes, as a point of that kind; UINT64_MAX if nowhere. */
 static inline uint64_t next_given_change(const struct emitter *emitter, enum tcs_point kind)

@@ -2,7 +2,9 @@
 /* The quick part of the block engine's loop: groups that are parsed ahead, and have paths. */
 #include "flow/path_loop.h"
 
-#define GROUPS_FOR_RANGES 48
+/* In bytes. Timing packets that are closer than this are quicker to list than to stop at. */
+#define CLOSE_TIMING 128
+#define HIGHEST_SCORE 8
 /* So many paths have their slots in the cache anyway. */
 #define CACHED_PATHS 4096
 
@@ -41,7 +43,7 @@ static NEVER_INLINE void prefetch_slots(const struct loop *loop)
 	}
 }
 
-/* With cycle counts, many groups follow no address. Each begins where the slot before it leads. */
+/* With timing packets, many groups follow no address, and begin where the slot before leads. */
 static NEVER_INLINE void prefetch_chained_slots(const struct loop *loop)
 {
 	const struct group_list *list = &loop->engine->groups;
@@ -68,6 +70,24 @@ static NEVER_INLINE void prefetch_chained_slots(const struct loop *loop)
 	}
 }
 
+static void make_list(struct block_engine *engine, const uint8_t *bytes, size_t size)
+{
+	struct group_list *list = &engine->groups;
+	size_t listed, timing;
+
+	if (engine->timing_score > HIGHEST_SCORE / 2 && !engine->parser->speculation_depth)
+		tcsi_list_groups_with_timing(list, bytes, size, engine->parser);
+	else
+		tcsi_list_groups(list, bytes, size, engine->parser);
+	listed = list->starts[list->count];
+	timing = list->timing_count + (listed < size && is_timing_header(bytes[listed]));
+	/* Where all are long, a list with timing gets no further. */
+	if (timing * CLOSE_TIMING > listed && (list->timing_count || !list->is_with_timing))
+		engine->timing_score = MIN(engine->timing_score + 1, HIGHEST_SCORE);
+	else
+		engine->timing_score -= MIN(engine->timing_score, 2);
+}
+
 /* False if no group begins at the stream's next byte. */
 static bool list_groups(struct loop *loop, size_t size)
 {
@@ -77,34 +97,14 @@ static bool list_groups(struct loop *loop, size_t size)
 	if (*loop->stream->next < ETM4_HEADER_FIRST_ATOM)
 		return false;
 	if (!find_listed_group(engine, taken, size)) {
-		tcsi_list_groups(&engine->groups, loop->stream->next, MIN(size, MOST_GROUP_BYTES),
-				 engine->parser);
+		make_list(engine, loop->stream->next, MIN(size, MOST_GROUP_BYTES));
 		engine->groups_from = taken;
-		engine->next_group = engine->next_address = 0;
+		engine->next_group = engine->next_address = engine->next_timing = 0;
 		if (loop->binding->table->used > CACHED_PATHS)
-			(engine->groups.has_cycles ? prefetch_chained_slots : prefetch_slots)(loop);
+			(engine->groups.is_with_timing ? prefetch_chained_slots
+						       : prefetch_slots)(loop);
 	}
 	return engine->groups.count;
-}
-
-static ALWAYS_INLINE void write_cycles_event(struct tcs_event *event,
-					     const struct tcs_context *context, uint32_t cycles,
-					     uint64_t offset)
-{
-	memset(event, 0, sizeof(*event));
-	event->type = TCS_EVENT_CYCLES;
-	event->offset = offset;
-	event->context = context;
-	event->cycles = cycles;
-}
-
-static size_t bytes_before_address(const uint8_t *group, const struct etm4_parser *parser)
-{
-	size_t packets = atom_packets(group);
-	uint32_t cycles;
-
-	return packets +
-	       (has_plain_cycles(parser) ? read_plain_cycles(group + packets, parser, &cycles) : 0);
 }
 
 /*
@@ -114,8 +114,7 @@ static size_t bytes_before_address(const uint8_t *group, const struct etm4_parse
  * Where a path ends is only checked here, and the next address says where to go on. So the
  * processor can run ahead of a look-up that misses the cache.
  */
-static ALWAYS_INLINE bool take_known_groups(struct loop *loop, size_t most, enum emitter_mode mode,
-					    bool gives_cycles)
+static ALWAYS_INLINE bool take_known_groups(struct loop *loop, size_t most, enum emitter_mode mode)
 {
 	struct block_engine *engine = loop->engine;
 	const struct group_list *list = &engine->groups;
@@ -158,19 +157,6 @@ static ALWAYS_INLINE bool take_known_groups(struct loop *loop, size_t most, enum
 			ranges += event_path_ranges(event);
 			instructions += event++->range.count;
 		}
-		if (gives_cycles && mode == EMIT_PATHS) {
-			write_cycles_event(event, model.context, list->cycles[i],
-					   window_offset +
-						   stream->positions[in_window + list->starts[i] +
-								     list->cycles_at[i]]);
-			ranges += list->cycles_at[i] != 0;
-			event += list->cycles_at[i] != 0;
-		} else if (gives_cycles && list->cycles_at[i]) {
-			loop->step = step;
-			put_cycles(loop, bytes + list->starts[i] + list->cycles_at[i],
-				   list->cycles[i]);
-			step = loop->step;
-		}
 		if (UNLIKELY(list->forms[i] == NO_ADDRESS)) {
 			at = after_path;
 			continue;
@@ -189,12 +175,15 @@ static ALWAYS_INLINE bool take_known_groups(struct loop *loop, size_t most, enum
 	i -= is_before_address;
 	address -= is_before_address;
 	for (int back = 0; back < 3; back++)
-		loop->history->recent[back] = address[-1 - back];
+		loop->parser->history.recent[back] = address[-1 - back];
 	engine->next_group = i;
 	engine->next_address = (size_t)(address - list->addresses) - 3;
 	loop->stream->next = bytes + list->starts[i];
 	if (is_before_address)
-		loop->stream->next += bytes_before_address(loop->stream->next, engine->parser);
+		loop->stream->next =
+			list->is_with_timing
+				? bytes + list->address_starts[engine->next_address]
+				: loop->stream->next + atom_packets(loop->stream->next);
 	loop->step = step;
 	if (mode == EMIT_PATHS)
 		add_path_events(engine->emitter, loop->binding,
@@ -205,48 +194,76 @@ static ALWAYS_INLINE bool take_known_groups(struct loop *loop, size_t most, enum
 	return i == end;
 }
 
-static ALWAYS_INLINE bool take_either_kind(struct loop *loop, size_t most, enum emitter_mode mode)
-{
-	return loop->engine->groups.has_cycles ? take_known_groups(loop, most, mode, true)
-					       : take_known_groups(loop, most, mode, false);
-}
-
-static NEVER_INLINE bool count_known_groups(struct loop *loop)
+static NEVER_INLINE bool count_known_groups(struct loop *loop, size_t most)
 {
 	if (counters_cover(loop->engine->counters, loop->binding))
-		return take_known_groups(loop, GROUP_ROOM, EMIT_COUNTS, false);
+		return take_known_groups(loop, most, EMIT_COUNTS);
 	loop->engine->emitter->out_of_memory = true;
 	return false;
 }
 
-static NEVER_INLINE bool list_known_groups(struct loop *loop)
+static NEVER_INLINE bool list_known_groups(struct loop *loop, size_t most)
 {
-	bool took_all = take_either_kind(loop, GROUPS_FOR_RANGES, EMIT_EVENTS);
+	bool took_all = take_known_groups(loop, most, EMIT_EVENTS);
 
 	if (took_all)
 		put_steps(loop);
 	return took_all;
 }
 
-static NEVER_INLINE bool report_known_groups(struct loop *loop)
+static NEVER_INLINE bool report_known_groups(struct loop *loop, size_t most)
 {
 	put_steps(loop);
-	if (ARRAY_RESERVE(&loop->engine->emitter->events, 2 * (size_t)MOST_GROUPS))
-		return take_either_kind(loop, MOST_GROUPS, EMIT_PATHS);
+	if (ARRAY_RESERVE(&loop->engine->emitter->events, MOST_GROUPS))
+		return take_known_groups(loop, most, EMIT_PATHS);
 	loop->engine->emitter->out_of_memory = true;
 	return false;
 }
 
-bool tcsi_take_listed_groups(struct loop *loop, size_t size)
+/* The events for paths get their offsets only from the window. */
+static bool needs_steps(const struct loop *loop)
 {
 	const struct stream *stream = loop->stream;
-	enum emitter_mode mode = loop->engine->emitter->mode;
 
+	return loop->engine->emitter->mode == EMIT_EVENTS ||
+	       (loop->engine->emitter->mode == EMIT_PATHS &&
+		stream->next < stream->data + stream->carried);
+}
+
+static size_t most_at_once(const struct loop *loop)
+{
+	return loop->engine->emitter->mode == EMIT_COUNTS ? GROUP_ROOM
+	       : needs_steps(loop)                        ? GROUPS_FOR_RANGES
+							  : MOST_GROUPS;
+}
+
+static bool take_groups(struct loop *loop, size_t most)
+{
+	if (loop->engine->emitter->mode == EMIT_COUNTS)
+		return count_known_groups(loop, most);
+	return needs_steps(loop) ? list_known_groups(loop, most) : report_known_groups(loop, most);
+}
+
+static NEVER_INLINE bool take_groups_with_timing(struct loop *loop)
+{
+	struct block_engine *engine = loop->engine;
+	size_t first_group = engine->next_group, first_event, most;
+	const uint8_t *bytes = loop->stream->next - engine->groups.starts[first_group];
+	bool took_all;
+
+	put_steps(loop);
+	first_event = engine->emitter->events.count;
+	most = tcsi_groups_before_change(loop, bytes, most_at_once(loop));
+	took_all = most && take_groups(loop, most);
+	put_steps(loop);
+	tcsi_add_timing(loop, bytes, first_group, first_event);
+	return took_all;
+}
+
+bool tcsi_take_listed_groups(struct loop *loop, size_t size)
+{
 	if (!list_groups(loop, size))
 		return false;
-	if (mode == EMIT_COUNTS)
-		return count_known_groups(loop);
-	return mode == EMIT_PATHS && stream->next >= stream->data + stream->carried
-		       ? report_known_groups(loop)
-		       : list_known_groups(loop);
+	return loop->engine->groups.timing_count ? take_groups_with_timing(loop)
+						 : take_groups(loop, most_at_once(loop));
 }

@@ -180,7 +180,7 @@ static void take_address(struct loop *loop, const uint8_t *packet, uint64_t addr
 	struct block_engine *engine = loop->engine;
 	uint64_t target = address - loop->base;
 
-	history_push(loop->history, address);
+	history_push(&loop->parser->history, address);
 	loop->skips_keys = engine->pc->stack.closed = false;
 	/* An address that no indirect branch waits for must be where the code has led. */
 	if (target < loop->size && (loop->at >= AFTER_INDIRECT || loop->at == target)) {
@@ -207,7 +207,10 @@ static bool take_cycle_count(struct loop *loop)
 
 	if (!size)
 		return false;
-	put_cycles(loop, packet, cycles);
+	put_steps(loop);
+	tcsi_emit_event(loop->engine->emitter, TCS_EVENT_CYCLES,
+			stream_offset(loop->stream, packet))
+		->cycles = cycles;
 	loop->stream->next += size;
 	loop->skips_keys = false;
 	return true;
@@ -235,7 +238,7 @@ static enum loop_end take_group(struct loop *loop)
 	return LOOP_AT_PACKET;
 }
 
-enum loop_end tcsi_block_engine_run(struct block_engine *engine, struct etm4_history *history,
+enum loop_end tcsi_block_engine_run(struct block_engine *engine, struct etm4_parser *parser,
 				    struct stream *stream, size_t size, uint64_t *offset)
 {
 	const struct emitter *emitter = engine->emitter;
@@ -250,7 +253,7 @@ enum loop_end tcsi_block_engine_run(struct block_engine *engine, struct etm4_his
 		return LOOP_AT_PACKET;
 	stop = stream->next + size - QUICK_LOOKAHEAD;
 	loop.engine = engine;
-	loop.history = history;
+	loop.parser = parser;
 	loop.stream = stream;
 	loop.offset = offset;
 	loop.skips_keys = false;

@@ -2,7 +2,7 @@
 #ifndef TCS_FLOW_PATH_LOOP_H
 #define TCS_FLOW_PATH_LOOP_H
 
-/* What the two parts of the block engine's inner loop share. */
+/* What the parts of the block engine's inner loop share. */
 
 #include "flow/block_engine.h"
 #include "flow/steps.h"
@@ -10,11 +10,12 @@
 
 /* How many groups are made into events at once. */
 #define MOST_GROUPS 128
+#define GROUPS_FOR_RANGES 48
 #define MOST_STEPS 128
 
 struct loop {
 	struct block_engine *engine;
-	struct etm4_history *history;
+	struct etm4_parser *parser; /* the engine's */
 	struct stream *stream;
 	uint64_t *offset;
 	bool skips_keys; /* the last group had no path, and no address has come since */
@@ -43,18 +44,19 @@ static inline void put_steps(struct loop *loop)
 	loop->step = loop->steps;
 }
 
-static inline void put_cycles(struct loop *loop, const uint8_t *packet, uint32_t cycles)
-{
-	put_steps(loop);
-	tcsi_emit_event(loop->engine->emitter, TCS_EVENT_CYCLES,
-			stream_offset(loop->stream, packet))
-		->cycles = cycles;
-}
-
 /*
  * Takes some of the groups that begin in the stream's next `size` bytes. False if it has stopped at
  * a group without a path, or at another packet.
  */
 bool tcsi_take_listed_groups(struct loop *loop, size_t size);
+
+/*
+ * These two are for a list with timing packets, which begins at `bytes`. The first tells how many
+ * of its next groups, up to `most`, come with no timestamp that changes the context. The second
+ * adds the packets that were passed, among the events of the groups that have since been taken.
+ */
+size_t tcsi_groups_before_change(struct loop *loop, const uint8_t *bytes, size_t most);
+void tcsi_add_timing(struct loop *loop, const uint8_t *bytes, size_t first_group,
+		     size_t first_event);
 
 #endif

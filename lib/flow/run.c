@@ -324,7 +324,7 @@ static enum run_status step_committed(struct run *run, size_t size)
 	if (!run->on_opencsd && run->state.has_context && run->state.has_address &&
 	    !run->search.active) {
 		enum loop_end end =
-			tcsi_block_engine_run(&run->blocks, &run->state.parser.history, run->stream,
+			tcsi_block_engine_run(&run->blocks, &run->state.parser, run->stream,
 					      bytes_before_change(run, size), &run->state.offset);
 
 		if (end == LOOP_ASTRAY && !wait_for_address(run, NULL))

@@ -9,6 +9,7 @@
 
 #include <string.h>
 
+#include "protocol/groups.h"
 #include "protocol/quick.h"
 
 /* A size has a group's packets of atoms times this, plus its bytes if it has an address. */
@@ -69,6 +70,16 @@ static ALWAYS_INLINE void extend_to_groups(uint8_t *sizes, size_t count)
 	extend(sizes, count + 6, 1);
 	extend(sizes, count + 4, 2);
 	extend(sizes, count, 4);
+}
+
+static inline void begin_list(struct group_list *list, const struct etm4_parser *parser,
+			      bool is_with_timing)
+{
+	for (int back = 0; back < 3; back++)
+		list->addresses[2 - back] = parser->history.recent[back];
+	list->is_with_timing = is_with_timing;
+	list->timing_count = 0;
+	list->has_timestamps = false;
 }
 
 #endif

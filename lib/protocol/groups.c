@@ -49,12 +49,8 @@ void tcsi_list_groups_portably(struct group_list *list, const uint8_t *bytes, si
 void tcsi_list_groups(struct group_list *list, const uint8_t *bytes, size_t size,
 		      const struct etm4_parser *parser)
 {
-	for (int back = 0; back < 3; back++)
-		list->addresses[2 - back] = parser->history.recent[back];
-	list->has_cycles = has_plain_cycles(parser);
-	if (list->has_cycles)
-		tcsi_list_groups_with_cycles(list, bytes, size, parser);
-	else if (has_avx512())
+	begin_list(list, parser, false);
+	if (has_avx512())
 		tcsi_list_groups_avx512(list, bytes, size, parser->aarch64);
 	else
 		tcsi_list_groups_portably(list, bytes, size, parser->aarch64);

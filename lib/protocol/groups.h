@@ -4,8 +4,8 @@
 
 /*
  * Parses many groups at once. A group is up to GROUP_PACKETS packets of atoms, and the plain
- * cycle count and the plain address after them, if there are any. That needs no code, so it is kept
- * apart from following them, and can use vectors.
+ * address after them if there is one. That needs no code, so it is kept apart from following
+ * them, and can use vectors.
  */
 
 #include "protocol/packet.h"
@@ -18,6 +18,16 @@
 
 #define NO_ADDRESS 0xff
 
+#define NO_CYCLES UINT32_MAX
+
+/* A timestamp or a cycle count that lies among the groups. */
+struct timing_packet {
+	uint64_t ticks; /* the latest so far; they never fall within a list */
+	uint32_t cycles; /* NO_CYCLES if a timestamp has none */
+	uint16_t start;
+	uint16_t groups; /* how many begin before it */
+};
+
 struct group_list {
 	uint64_t keys[GROUP_ROOM]; /* as from packet_key() */
 	uint64_t addresses[3 + GROUP_ROOM]; /* the history, oldest first, and then the groups' */
@@ -25,23 +35,30 @@ struct group_list {
 	uint8_t forms[GROUP_ROOM]; /* NO_ADDRESS if it has none; the rest is the parser's own */
 	size_t count;
 
-	/* The arrays are filled only for trace that can have plain cycle counts. */
-	bool has_cycles;
-	uint8_t cycles_at[GROUP_ROOM]; /* from the group's start; 0 if it has no count */
-	uint32_t cycles[GROUP_ROOM];
+	/* The rest is for a list with timing packets. One may lie before a group's address. */
+	bool is_with_timing;
+	size_t timing_count;
+	bool has_timestamps;
+	uint16_t address_starts[GROUP_ROOM];
+	struct timing_packet timing[GROUP_ROOM];
 };
 
 /*
  * Lists the groups that begin in `size` bytes, at most MOST_GROUP_BYTES, up to the first packet
  * that begins none. QUICK_LOOKAHEAD more bytes must be trace, and GROUP_SLACK more must be
- * readable. With cycle counts it may stop sooner, even before the first.
+ * readable.
  */
 void tcsi_list_groups(struct group_list *list, const uint8_t *bytes, size_t size,
 		      const struct etm4_parser *parser);
 
-/* The ways in which it does that, after it has put the history in. */
-void tcsi_list_groups_with_cycles(struct group_list *list, const uint8_t *bytes, size_t size,
+/*
+ * The same for trace without speculation, but it goes on through short timing packets
+ * and timestamp markers. It is slower, and may list no group at all.
+ */
+void tcsi_list_groups_with_timing(struct group_list *list, const uint8_t *bytes, size_t size,
 				  const struct etm4_parser *parser);
+
+/* The two ways in which the first does it, after it has put the history in. */
 void tcsi_list_groups_portably(struct group_list *list, const uint8_t *bytes, size_t size,
 			       bool aarch64);
 void tcsi_list_groups_avx512(struct group_list *list, const uint8_t *bytes, size_t size,

@@ -308,8 +308,8 @@ static enum etm4_kind read_single(struct reader *reader, uint8_t header)
 		return read_extension(reader);
 	case ETM4_HEADER_TRACE_INFO:
 		return read_trace_info(reader);
-	case 0x02:
-	case 0x03:
+	case ETM4_HEADER_TIMESTAMP:
+	case ETM4_HEADER_TIMESTAMP + 1:
 		return read_timestamp(reader, header & 1);
 	case 0x04:
 		return ETM4_TRACE_ON;

@@ -181,8 +181,6 @@ static inline bool has_plain_cycles(const struct etm4_parser *parser)
 	return parser->counts_cycles && !parser->speculation_depth;
 }
 
-#define LONGEST_PLAIN_CYCLES 4
-
 /* For such a parser: reads a known count of up to 14 bits. Returns its packet's size, or else 0. */
 static ALWAYS_INLINE unsigned read_plain_cycles(const uint8_t *bytes,
 						const struct etm4_parser *parser, uint32_t *cycles)
@@ -198,6 +196,18 @@ static ALWAYS_INLINE unsigned read_plain_cycles(const uint8_t *bytes,
 	*cycles = parser->cycle_threshold + (header & 3 & shortest) + (word >> 8 & 15 & middle) +
 		  (((field & 0x7f) | (field >> 1 & 0x3f80 & -goes_on)) & longest);
 	return (1 & shortest) | (2 & middle) | ((2 + skipped + goes_on) & longest);
+}
+
+static inline bool is_timestamp(uint8_t header)
+{
+	return (header | 1) == (ETM4_HEADER_TIMESTAMP | 1);
+}
+
+/* Whether it begins a timestamp, its marker or a cycle count. */
+static inline bool is_timing_header(uint8_t header)
+{
+	return is_timestamp(header) || header == ETM4_HEADER_TIMESTAMP_MARKER ||
+	       (header >= 0x0c && header < 0x20);
 }
 
 static inline unsigned read_plain_address(const uint8_t *bytes, const struct etm4_parser *parser,

@@ -31,13 +31,14 @@ enum option {
 	WITH_RETURN_STACK = 1 << 1,
 	WITH_STRAY_PACKETS = 1 << 2,
 	WITH_DAMAGE = 1 << 3,
-	WITH_FREQUENT_CYCLES = 1 << 4,
+	WITH_FREQUENT_TIMING = 1 << 4,
 	OPTION_LIMIT = 1 << 5,
 };
 
 struct machine {
 	uint64_t random;
 	unsigned options;
+	bool has_frequent_cycles, has_frequent_timestamps;
 	uint64_t base;
 	uint8_t code[4 * WORDS];
 	enum kind kinds[WORDS];
@@ -163,6 +164,18 @@ static void branch_indirectly(struct machine *machine, enum kind kind)
 		take_exception(machine, true);
 }
 
+static void put_timing(struct machine *machine)
+{
+	struct packet_writer *writer = &machine->writer;
+
+	if (machine->has_frequent_cycles && !below(machine, 3))
+		packet_cycle_count(writer, 4 + below(machine, 1U << below(machine, 16)));
+	if (machine->has_frequent_timestamps && !below(machine, 3))
+		packet_timestamp(writer,
+				 writer->timestamp + below(machine, 1U << below(machine, 12)),
+				 below(machine, 4) ? CYCLES_UNKNOWN : below(machine, 4096));
+}
+
 static void run_block(struct machine *machine)
 {
 	unsigned at = machine->pc;
@@ -177,8 +190,7 @@ static void run_block(struct machine *machine)
 		put_source_address(machine, at);
 	else
 		packet_atom(&machine->writer, taken);
-	if ((machine->options & WITH_FREQUENT_CYCLES) && !below(machine, 3))
-		packet_cycle_count(&machine->writer, 4 + below(machine, 1U << below(machine, 16)));
+	put_timing(machine);
 	if ((kind == CALL || kind == INDIRECT_CALL) && (machine->options & WITH_RETURN_STACK)) {
 		machine->stack[++machine->top % STACK_DEPTH] = at + 1;
 		machine->depth += machine->depth < STACK_DEPTH;
@@ -187,6 +199,8 @@ static void run_block(struct machine *machine)
 		branch_indirectly(machine, kind);
 	else
 		machine->pc = taken && kind != BARRIER ? machine->targets[at] : at + 1;
+	if (!below(machine, 4))
+		put_timing(machine);
 }
 
 static void synchronise(struct machine *machine)
@@ -255,7 +269,7 @@ static void put_stray_packet(struct machine *machine)
 static void step(struct machine *machine)
 {
 	/* Long stretches of code let paths come again. */
-	unsigned choice = below(machine, machine->options & WITH_FREQUENT_CYCLES ? 500 : 100);
+	unsigned choice = below(machine, machine->options & WITH_FREQUENT_TIMING ? 500 : 100);
 
 	if (choice < 4) {
 		synchronise(machine);
@@ -283,7 +297,7 @@ static void make_trace(struct machine *machine)
 
 	put_sync(machine);
 	put_address_context(machine, machine->pc);
-	for (unsigned i = 0; i < (machine->options & WITH_FREQUENT_CYCLES ? 1000 : 300); i++)
+	for (unsigned i = 0; i < (machine->options & WITH_FREQUENT_TIMING ? 1000 : 300); i++)
 		step(machine);
 	packet_flush_atoms(&machine->writer);
 	for (unsigned i = 0; (machine->options & WITH_DAMAGE) && i < 8; i++) {
@@ -336,6 +350,8 @@ START_TEST(engines_agree)
 		struct machine machine = {
 			.random = seed * OPTION_LIMIT + (unsigned)_i,
 			.options = (unsigned)_i,
+			.has_frequent_cycles = (_i & WITH_FREQUENT_TIMING) && seed % 3 != 0,
+			.has_frequent_timestamps = (_i & WITH_FREQUENT_TIMING) && seed % 3 != 1,
 			.base = seed % 2 ? UINT64_C(0xffff80001001ff00) : 0x41ff00,
 		};
 		struct tcs_capture *capture;

@@ -56,6 +56,8 @@ START_TEST(children_inherit_until_they_exec)
 	ck_assert_str_eq(view(8, 51, 55), "8 child /child");
 	ck_assert_str_eq(view(8, 60, 95), "7 sh /sh /late");
 	ck_assert_str_eq(view(99, 0, 95), "-1 -");
+	ck_assert_uint_eq(tcsi_recording_thread(perf.recording, 8, 25, 25, 0).until, 40);
+	ck_assert_uint_eq(tcsi_recording_thread(perf.recording, 8, 95, 95, 0).until, TIME_LATEST);
 	ck_assert_uint_eq(tcsi_recording_all_maps(perf.recording)->count, 3);
 }
 
@@ -71,6 +73,7 @@ START_TEST(hidden_maps_do_not_pile_up)
 		map(0x2000, 0x1000, 0, time % 2 ? "/odd" : "/even");
 	}
 	ck_assert_ok(read_built());
+	ck_assert_uint_eq(tcsi_recording_thread(perf.recording, 7, 20, 20, 0).until, 21);
 	for (uint64_t time = 10; time < 5000; time++) {
 		struct map_list shown = layout_shown(
 			tcsi_recording_thread(perf.recording, 7, time, time, 0).layout);
@@ -192,6 +195,20 @@ START_TEST(each_ring_orders_only_its_own_thread)
 	ck_assert_str_eq(view(7, fragment_of(0, 2)->from, fragment_of(0, 2)->to), "7 b /b");
 }
 
+static int64_t on_cpu(int cpu, uint64_t from, uint64_t to)
+{
+	return tcsi_recording_thread_on_cpu(perf.recording, cpu, from, to,
+					    &(uint64_t){ TIME_LATEST });
+}
+
+static uint64_t on_cpu_until(uint64_t time)
+{
+	uint64_t until = TIME_LATEST;
+
+	tcsi_recording_thread_on_cpu(perf.recording, 0, time, time, &until);
+	return until;
+}
+
 START_TEST(switches_say_who_had_a_cpu)
 {
 	begin(0);
@@ -204,11 +221,16 @@ START_TEST(switches_say_who_had_a_cpu)
 	at(50, 0, 8, 9);
 	record(2, 0, WORDS(1, 3), NULL);
 	ck_assert_ok(read_built());
-	ck_assert_int_eq(tcsi_recording_thread_on_cpu(perf.recording, 0, 0, 9), 7);
-	ck_assert_int_eq(tcsi_recording_thread_on_cpu(perf.recording, 0, 10, 29), 9);
-	ck_assert_int_eq(tcsi_recording_thread_on_cpu(perf.recording, 0, 5, 20), -1);
-	ck_assert_int_eq(tcsi_recording_thread_on_cpu(perf.recording, 0, 20, 40), -1);
-	ck_assert_int_eq(tcsi_recording_thread_on_cpu(perf.recording, 1, 0, 9), -1);
+	ck_assert_int_eq(on_cpu(0, 0, 9), 7);
+	ck_assert_int_eq(on_cpu(0, 10, 29), 9);
+	ck_assert_int_eq(on_cpu(0, 5, 20), -1);
+	ck_assert_int_eq(on_cpu(0, 20, 40), -1);
+	ck_assert_int_eq(on_cpu(1, 0, 9), -1);
+	ck_assert_uint_eq(on_cpu_until(5), 10);
+	ck_assert_uint_eq(on_cpu_until(11), 30);
+	for (uint64_t time = 0; time < 60; time++)
+		for (uint64_t later = time; later < MIN(on_cpu_until(time), 60); later++)
+			ck_assert_int_eq(on_cpu(0, later, later), on_cpu(0, time, time));
 	ck_assert_str_eq(view(9, 0, 0), "8 -");
 	ck_assert(has_note("dropped 3 records"));
 }

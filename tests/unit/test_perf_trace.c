@@ -324,7 +324,8 @@ static void assert_within_blobs(void)
 				  part->offset <= buffer->blob->size - part->size &&
 				  part->from <= part->to);
 			tcsi_recording_thread(perf.recording, 7, part->from, part->to, 0);
-			tcsi_recording_thread_on_cpu(perf.recording, 0, part->from, part->to);
+			tcsi_recording_thread_on_cpu(perf.recording, 0, part->from, part->to,
+						     &(uint64_t){ TIME_LATEST });
 		}
 	}
 }

@@ -131,6 +131,8 @@ static void consider_span(struct choice *choice, const struct thread_span *span,
 	size_t first = INDEX_AT(program->epochs, from), last = INDEX_AT(program->epochs, to);
 
 	choice->view.changes |= program->epochs.count > 1;
+	if (last + 1 < program->epochs.count)
+		choice->view.until = MIN(choice->view.until, program->epochs.items[last + 1].time);
 	if (choice->numbered && program->epochs.count > 1 && program->mapper != choice->tid)
 		choice->ambiguous = true;
 	add_program(
@@ -208,6 +210,11 @@ struct thread_view tcsi_recording_thread(const struct recording *recording, int6
 	if (last + 1 < thread->spans.count)
 		to = MAX(from, MIN(to, thread->spans.items[last + 1].time - 1));
 	choice.view.changes = thread->spans.count > 1 || recording->is_live;
+	/* A stream's records are still coming. */
+	if (!recording->is_live)
+		choice.view.until = last + 1 < thread->spans.count
+					    ? thread->spans.items[last + 1].time
+					    : TIME_LATEST;
 	for (size_t n = 0; n <= last - first; n++) {
 		/* The earliest always counts, so that no change goes unnoticed. */
 		const struct thread_span *span =

@@ -57,6 +57,7 @@ struct thread_view {
 	const char *command; /* NULL if unknown; equal names are one pointer */
 	const struct layout *layout; /* NULL if unknown */
 	bool changes; /* another time would give another answer */
+	uint64_t until; /* for a single time: a later one gives the same answer, if before this */
 	struct rivals rivals; /* with any, the layout is the best guess */
 };
 
@@ -69,9 +70,12 @@ void tcsi_recording_free(struct recording *recording);
 struct thread_view tcsi_recording_thread(const struct recording *recording, int64_t tid,
 					 uint64_t from, uint64_t to, uint64_t address);
 
-/* The one thread that a CPU can have traced from `from` to `to`; -1 if none or several. */
+/*
+ * The one thread that a CPU can have traced from `from` to `to`; -1 if none or several. It lowers
+ * `until` to what a thread's view would have.
+ */
 int64_t tcsi_recording_thread_on_cpu(const struct recording *recording, int cpu, uint64_t from,
-				     uint64_t to);
+				     uint64_t to, uint64_t *until);
 
 /* The code of a thread that cannot be named: known only if all belong to one process. */
 struct thread_view tcsi_recording_any_thread(const struct recording *recording, uint64_t from,

@@ -68,7 +68,7 @@ bool tcsi_recording_find_turns(struct recording *recording, struct history *hist
 }
 
 int64_t tcsi_recording_thread_on_cpu(const struct recording *recording, int cpu, uint64_t from,
-				     uint64_t to)
+				     uint64_t to, uint64_t *until)
 {
 	int64_t number = cpu;
 	const struct cpu_turns *found = tcsi_table_find(&recording->turns, &number);
@@ -87,6 +87,10 @@ int64_t tcsi_recording_thread_on_cpu(const struct recording *recording, int cpu,
 		else
 			high = middle;
 	}
+	if (low < count)
+		*until = MIN(*until, turns[low].start > to ? turns[low].start : turns[low].end);
+	if (low + 1 < count)
+		*until = MIN(*until, turns[low + 1].start);
 	if (low == count || turns[low].start > to || (low + 1 < count && turns[low + 1].start < to))
 		return -1;
 	return turns[low].tid;
