@@ -279,11 +279,10 @@ static bool take_source_address(struct opencsd_engine *engine, const struct etm4
 		return false;
 
 	/* OpenCSD reads the address in the running instruction set, whatever its packet says. */
-	if (walk.range_count && (range->isa == TCS_ISA_T32) != (packet->address & 1)) {
-		if (range->isa != TCS_ISA_T32 && (packet->address & 2))
-			return false;
+	if ((packet->address & 3) == 3 && !(walk.range_count && range->isa == TCS_ISA_T32))
+		return false;
+	if (walk.range_count && (range->isa == TCS_ISA_T32) != (packet->address & 1))
 		range->flags |= TCS_RANGE_SUSPECT;
-	}
 	if (!known || start > packet->address) {
 		tcsi_emit_skipped(engine->emitter, offset, TCS_GAP_CORRUPT);
 	} else if (walk.range_count) {
