@@ -379,11 +379,6 @@ struct tcs_error *tcsi_source_decoder_seek(struct source_decoder *decoder,
 	return error;
 }
 
-static size_t events_ready(const struct source_decoder *decoder)
-{
-	return emitter_ready(&decoder->emitter) - decoder->taken;
-}
-
 static bool can_step(const struct source_decoder *decoder)
 {
 	return !decoder->ended && !decoder->starved;
@@ -392,7 +387,7 @@ static bool can_step(const struct source_decoder *decoder)
 /* Most packets but atoms end a step with one event, and each batch costs the reader some time. */
 static NEVER_INLINE void read_ahead(struct source_decoder *decoder, size_t wanted)
 {
-	while (can_step(decoder) && events_ready(decoder) < wanted) {
+	while (can_step(decoder) && source_decoder_ready(decoder) < wanted) {
 		size_t ready = emitter_ready(&decoder->emitter);
 
 		decoder->deferred = tcsi_source_decoder_step(decoder);
@@ -406,7 +401,7 @@ static NEVER_INLINE void read_ahead(struct source_decoder *decoder, size_t wante
 struct tcs_error *tcsi_source_decoder_peek(struct source_decoder *decoder, size_t wanted,
 					   const struct tcs_event **events, size_t *count)
 {
-	bool needs_more = events_ready(decoder) < wanted;
+	bool needs_more = source_decoder_ready(decoder) < wanted;
 	struct tcs_error *error = NULL;
 
 	if (needs_more) {
@@ -418,12 +413,12 @@ struct tcs_error *tcsi_source_decoder_peek(struct source_decoder *decoder, size_
 	    (decoder->running || decoder->resync.active || decoder->itm.in_stretch))
 		tcsi_stream_look_ahead(decoder->run.stream);
 	decoder->starved = false;
-	while (!error && can_step(decoder) && events_ready(decoder) < wanted)
+	while (!error && can_step(decoder) && source_decoder_ready(decoder) < wanted)
 		error = tcsi_source_decoder_step(decoder);
 	decoder->ended |= error != NULL;
 	if (needs_more && decoder->reads_ahead)
 		read_ahead(decoder, wanted + EVENTS_AHEAD);
-	*count = error ? 0 : events_ready(decoder);
+	*count = error ? 0 : source_decoder_ready(decoder);
 	*events = *count ? decoder->emitter.events.items + decoder->taken : NULL;
 	return error;
 }

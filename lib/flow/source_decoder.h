@@ -83,6 +83,11 @@ struct tcs_error *tcsi_source_decoder_rewind(struct source_decoder *decoder,
 struct tcs_error *tcsi_source_decoder_peek(struct source_decoder *decoder, size_t wanted,
 					   const struct tcs_event **events, size_t *count);
 
+static inline size_t source_decoder_ready(const struct source_decoder *decoder)
+{
+	return emitter_ready(&decoder->emitter) - decoder->taken;
+}
+
 static inline void source_decoder_take(struct source_decoder *decoder, size_t count)
 {
 	decoder->taken += count;

@@ -329,7 +329,7 @@ static struct tcs_error *find_rank(const struct merge *merge, struct lane *lane,
 	size_t count = 0;
 
 	if (!error && !waits)
-		error = tcsi_source_reader_peek(lane->reader, 1, &next, &count);
+		error = source_reader_peek(lane->reader, 1, &next, &count);
 	if (count) {
 		*status = LANE_READY;
 		*rank = (struct rank){ merge->by_time ? lane->segment.ticks
@@ -423,7 +423,7 @@ static struct tcs_error *take_segments(struct merge *merge, struct lane *lane, s
 {
 	struct segment *segment = &lane->segment;
 	size_t taken = 0, ready;
-	struct tcs_error *error = tcsi_source_reader_peek(lane->reader, 1, events, &ready);
+	struct tcs_error *error = source_reader_peek(lane->reader, 1, events, &ready);
 
 	while (!error && segment->events &&
 	       (!taken ||
@@ -436,7 +436,7 @@ static struct tcs_error *take_segments(struct merge *merge, struct lane *lane, s
 			break;
 		error = tcsi_segment_find(&lane->segment, lane->reader, taken);
 		if (!error)
-			error = tcsi_source_reader_peek(lane->reader, 1, events, &ready);
+			error = source_reader_peek(lane->reader, 1, events, &ready);
 	}
 	*count = error ? 0 : taken;
 	return error;
@@ -448,7 +448,7 @@ static struct tcs_error *take_up_to(const struct merge *merge, struct lane *lane
 	bool joins = joins_batches(merge, lane) && merge->event_sources == 1;
 	size_t ready;
 	struct tcs_error *error =
-		tcsi_source_reader_peek(lane->reader, joins ? LONG_BATCH : 1, events, &ready);
+		source_reader_peek(lane->reader, joins ? LONG_BATCH : 1, events, &ready);
 
 	for (*count = offset == UINT64_MAX ? ready : 0;
 	     *count < ready && (*events)[*count].offset <= offset;)

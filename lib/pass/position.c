@@ -48,7 +48,7 @@ static struct lane_position tell_lane(const struct merge *merge, const struct la
 	const struct tcs_event *events;
 	size_t count;
 
-	tcs_error_free(tcsi_source_reader_peek(lane->reader, 0, &events, &count));
+	tcs_error_free(source_reader_peek(lane->reader, 0, &events, &count));
 	saved.segment.events = (size_t)single_events(events, MIN(count, lane->segment.events));
 	return saved;
 }
@@ -81,7 +81,7 @@ static struct tcs_error *restore_lane(struct merge *merge, const struct lane_pos
 	lane->segment = saved->segment;
 	error = tcsi_source_decoder_seek(lane->reader->decoder, &saved->position);
 	return error ? error
-		     : tcsi_source_reader_peek(lane->reader, lane->segment.events, &events, &count);
+		     : source_reader_peek(lane->reader, lane->segment.events, &events, &count);
 }
 
 struct tcs_error *tcsi_pass_seek(struct tcs_decoder *decoder, const struct pass_position *position,

@@ -55,8 +55,7 @@ struct tcs_error *tcsi_segment_find(struct segment *found, struct source_reader 
 	bool grows = true;
 
 	while (grows) {
-		error = tcsi_source_reader_peek(reader, skipped + segment.events + 1, &events,
-						&count);
+		error = source_reader_peek(reader, skipped + segment.events + 1, &events, &count);
 		if (error || skipped + segment.events >= count)
 			break;
 		events += skipped;

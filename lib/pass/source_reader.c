@@ -76,8 +76,8 @@ static struct tcs_error *extend(struct source_reader *reader, bool *ended)
 	return NULL;
 }
 
-struct tcs_error *tcsi_source_reader_peek(struct source_reader *reader, size_t wanted,
-					  const struct tcs_event **events, size_t *count)
+struct tcs_error *tcsi_source_reader_fetch(struct source_reader *reader, size_t wanted,
+					   const struct tcs_event **events, size_t *count)
 {
 	struct tcs_error *error = NULL;
 	bool ended = false;

@@ -22,9 +22,23 @@ struct source_reader {
 struct source_decoder *tcsi_source_reader_close(struct source_reader *reader,
 						const struct previewer *previewer);
 
-/* As tcsi_source_decoder_peek(). */
-struct tcs_error *tcsi_source_reader_peek(struct source_reader *reader, size_t wanted,
-					  const struct tcs_event **events, size_t *count);
+/* The long way of source_reader_peek(). */
+struct tcs_error *tcsi_source_reader_fetch(struct source_reader *reader, size_t wanted,
+					   const struct tcs_event **events, size_t *count);
+
+/* As tcsi_source_decoder_peek(). It is inline since a merge by time peeks at every timestamp. */
+static inline struct tcs_error *source_reader_peek(struct source_reader *reader, size_t wanted,
+						   const struct tcs_event **events, size_t *count)
+{
+	const struct source_decoder *decoder = reader->decoder;
+	size_t ready = decoder ? source_decoder_ready(decoder) : reader->left;
+
+	if (ready < wanted || (decoder && (decoder->starved || reader->source->index->scan)))
+		return tcsi_source_reader_fetch(reader, wanted, events, count);
+	*events = decoder ? decoder->emitter.events.items + decoder->taken : reader->next;
+	*count = ready;
+	return NULL;
+}
 
 /* As tcsi_source_decoder_tell(). */
 struct source_position tcsi_source_reader_tell(const struct source_reader *reader);

@@ -53,8 +53,7 @@ struct tcs_error *tcsi_verify_events(struct source_reader *reference,
 	for (size_t i = 0; i < count; i++) {
 		const struct tcs_event *expected;
 		size_t available;
-		struct tcs_error *error =
-			tcsi_source_reader_peek(reference, 1, &expected, &available);
+		struct tcs_error *error = source_reader_peek(reference, 1, &expected, &available);
 
 		if (error)
 			return error;
@@ -69,7 +68,7 @@ struct tcs_error *tcsi_verify_end(struct source_reader *reference)
 {
 	const struct tcs_event *expected;
 	size_t available;
-	struct tcs_error *error = tcsi_source_reader_peek(reference, 1, &expected, &available);
+	struct tcs_error *error = source_reader_peek(reference, 1, &expected, &available);
 
 	return error || !expected ? error
 				  : differ(reference->source, expected->offset, NULL, expected);

@@ -32,7 +32,7 @@ static bool follows_one_thread(const struct tcs_source *source)
 
 static void *entry_of(struct stacks *stacks, struct table *table, const void *key)
 {
-	void *entry = tcsi_table_get(table, &key);
+	void *entry = table_get_sized(table, &key, sizeof(key));
 
 	stacks->failed |= !entry;
 	return entry;
@@ -50,7 +50,7 @@ struct thread_entry *tcsi_stacks_thread(struct stacks *stacks, const struct tcs_
 	key.pid = context->pid;
 	key.tid = context->tid;
 	key.task = task;
-	entry = tcsi_table_get(&stacks->threads, &key);
+	entry = table_get_sized(&stacks->threads, &key, sizeof(key));
 	if (entry && !entry->walker && (entry->walker = malloc(sizeof(*entry->walker)))) {
 		entry->running = stacks->threads.count - 1;
 		*entry->walker = (struct walker){
