@@ -80,9 +80,9 @@ static void make_list(struct block_engine *engine, const uint8_t *bytes, size_t 
 	else
 		tcsi_list_groups(list, bytes, size, engine->parser);
 	listed = list->starts[list->count];
-	timing = list->timing_count + (listed < size && is_timing_header(bytes[listed]));
+	timing = list->timing.count + (listed < size && is_timing_header(bytes[listed]));
 	/* Where all are long, a list with timing gets no further. */
-	if (timing * CLOSE_TIMING > listed && (list->timing_count || !list->is_with_timing))
+	if (timing * CLOSE_TIMING > listed && (list->timing.count || !list->is_with_timing))
 		engine->timing_score = MIN(engine->timing_score + 1, HIGHEST_SCORE);
 	else
 		engine->timing_score -= MIN(engine->timing_score, 2);
@@ -264,6 +264,6 @@ bool tcsi_take_listed_groups(struct loop *loop, size_t size)
 {
 	if (!list_groups(loop, size))
 		return false;
-	return loop->engine->groups.timing_count ? take_groups_with_timing(loop)
+	return loop->engine->groups.timing.count ? take_groups_with_timing(loop)
 						 : take_groups(loop, most_at_once(loop));
 }

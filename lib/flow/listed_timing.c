@@ -12,22 +12,22 @@ _Static_assert(MOST_GROUPS <= MOST_EVENTS, "a path has one event");
 static size_t timing_from(const struct block_engine *engine, size_t byte)
 {
 	const struct group_list *list = &engine->groups;
-	size_t low = engine->next_timing, count = list->timing_count - low;
+	size_t low = engine->next_timing, count = list->timing.count - low;
 
 	for (; count > 1; count -= count / 2)
-		low += count / 2 & -(size_t)(list->timing[low + count / 2 - 1].start < byte);
-	return low + (count && list->timing[low].start < byte);
+		low += count / 2 & -(size_t)(list->timing.starts[low + count / 2 - 1] < byte);
+	return low + (count && list->timing.starts[low] < byte);
 }
 
-/* Of those from the engine's next up to `end`; NULL if there is none. */
-static const struct timing_packet *last_timestamp(const struct block_engine *engine,
-						  const uint8_t *bytes, size_t end)
+/* Of the packets from the engine's next up to `end`; NULL if none is a timestamp. */
+static const uint64_t *last_ticks(const struct block_engine *engine, const uint8_t *bytes,
+				  size_t end)
 {
-	const struct group_list *list = &engine->groups;
+	const struct timing_list *timing = &engine->groups.timing;
 
-	while (list->has_timestamps && end > engine->next_timing)
-		if (is_timestamp(bytes[list->timing[--end].start]))
-			return &list->timing[end];
+	while (timing->has_timestamps && end > engine->next_timing)
+		if (is_timestamp(bytes[timing->starts[--end]]))
+			return &timing->ticks[end];
 	return NULL;
 }
 
@@ -39,23 +39,23 @@ size_t tcsi_groups_before_change(struct loop *loop, const uint8_t *bytes, size_t
 
 	engine->next_timing = timing_from(engine, list->starts[first]);
 	for (most = MIN(most, list->count - first); most; most /= 2) {
-		const struct timing_packet *last = last_timestamp(
-			engine, bytes, timing_from(engine, list->starts[first + most]));
+		const uint64_t *last =
+			last_ticks(engine, bytes, timing_from(engine, list->starts[first + most]));
 
-		if (!last || tcsi_time_changes_nothing(engine->emitter, last->ticks))
+		if (!last || tcsi_time_changes_nothing(engine->emitter, *last))
 			break;
 	}
 	return most;
 }
 
 /* Gives each packet its place among the events, before any has moved. */
-static void find_places(const struct loop *loop, const struct timing_packet *packets, size_t count,
-			size_t first_group, uint16_t *places)
+static void find_places(const struct loop *loop, size_t count, size_t first_group, uint16_t *places)
 {
+	const uint16_t *groups = loop->engine->groups.timing.groups + loop->engine->next_timing;
 	uint16_t ranges[GROUPS_FOR_RANGES + 1];
 
 	for (size_t i = 0; i < count; i++)
-		places[i] = (uint16_t)(packets[i].groups - first_group);
+		places[i] = (uint16_t)(groups[i] - first_group);
 	if (loop->engine->emitter->mode == EMIT_PATHS)
 		return;
 	/* The steps have been put, but are still there. */
@@ -82,28 +82,29 @@ static void make_room(struct tcs_event *events, size_t event_count, const uint16
 }
 
 static void write_event(struct tcs_event *event, const struct loop *loop, const uint8_t *bytes,
-			const struct timing_packet *packet)
+			size_t index)
 {
+	const struct timing_list *timing = &loop->engine->groups.timing;
 	const struct emitter *emitter = loop->engine->emitter;
+	const uint8_t *packet = bytes + timing->starts[index];
+	uint32_t cycles = timing->cycles[index];
 
 	memset(event, 0, sizeof(*event));
-	event->offset = stream_offset(loop->stream, bytes + packet->start);
+	event->offset = stream_offset(loop->stream, packet);
 	event->context = &emitter->state.context->public;
-	if (is_timestamp(bytes[packet->start])) {
+	if (is_timestamp(*packet)) {
 		event->type = TCS_EVENT_TIMESTAMP;
-		fill_timestamp(&event->timestamp, emitter->source, packet->ticks,
-			       packet->cycles != NO_CYCLES, packet->cycles);
+		fill_timestamp(&event->timestamp, emitter->source, timing->ticks[index],
+			       cycles != NO_CYCLES, cycles);
 	} else {
 		event->type = TCS_EVENT_CYCLES;
-		event->cycles = packet->cycles;
+		event->cycles = cycles;
 	}
 }
 
 static bool add_events(const struct loop *loop, const uint8_t *bytes, size_t count,
 		       size_t first_group, size_t first_event)
 {
-	const struct timing_packet *packets =
-		loop->engine->groups.timing + loop->engine->next_timing;
 	struct emitter *emitter = loop->engine->emitter;
 	uint16_t places[GROUP_ROOM];
 	struct tcs_event *events;
@@ -111,10 +112,10 @@ static bool add_events(const struct loop *loop, const uint8_t *bytes, size_t cou
 	if (emitter->out_of_memory || !ARRAY_RESERVE(&emitter->events, count))
 		return false;
 	events = emitter->events.items + first_event;
-	find_places(loop, packets, count, first_group, places);
+	find_places(loop, count, first_group, places);
 	make_room(events, emitter->events.count - first_event, places, count);
 	for (size_t i = 0; i < count; i++)
-		write_event(&events[places[i] + i], loop, bytes, &packets[i]);
+		write_event(&events[places[i] + i], loop, bytes, loop->engine->next_timing + i);
 	emitter->events.count += count;
 	emitter->last_ranges = 0;
 	return true;
@@ -125,7 +126,7 @@ void tcsi_add_timing(struct loop *loop, const uint8_t *bytes, size_t first_group
 {
 	struct block_engine *engine = loop->engine;
 	size_t end = timing_from(engine, (size_t)(loop->stream->next - bytes));
-	const struct timing_packet *last = last_timestamp(engine, bytes, end);
+	const uint64_t *last = last_ticks(engine, bytes, end);
 
 	if (end > engine->next_timing && engine->emitter->mode != EMIT_COUNTS &&
 	    !add_events(loop, bytes, end - engine->next_timing, first_group, first_event))
@@ -133,6 +134,6 @@ void tcsi_add_timing(struct loop *loop, const uint8_t *bytes, size_t first_group
 	engine->next_timing = end;
 	if (!last)
 		return;
-	loop->parser->timestamp = last->ticks;
-	tcsi_emit_time_reached(engine->emitter, last->ticks);
+	loop->parser->timestamp = *last;
+	tcsi_emit_time_reached(engine->emitter, *last);
 }

@@ -78,8 +78,8 @@ static inline void begin_list(struct group_list *list, const struct etm4_parser 
 	for (int back = 0; back < 3; back++)
 		list->addresses[2 - back] = parser->history.recent[back];
 	list->is_with_timing = is_with_timing;
-	list->timing_count = 0;
-	list->has_timestamps = false;
+	list->timing.count = 0;
+	list->timing.has_timestamps = false;
 }
 
 #endif

@@ -20,12 +20,14 @@
 
 #define NO_CYCLES UINT32_MAX
 
-/* A timestamp or a cycle count that lies among the groups. */
-struct timing_packet {
-	uint64_t ticks; /* the latest so far; they never fall within a list */
-	uint32_t cycles; /* NO_CYCLES if a timestamp has none */
-	uint16_t start;
-	uint16_t groups; /* how many begin before it */
+/* The timestamps and cycle counts that lie among the groups. */
+struct timing_list {
+	uint64_t ticks[GROUP_ROOM]; /* the latest so far; they never fall within a list */
+	uint32_t cycles[GROUP_ROOM]; /* NO_CYCLES if a timestamp has none */
+	uint16_t starts[GROUP_ROOM];
+	uint16_t groups[GROUP_ROOM]; /* how many begin before it */
+	size_t count;
+	bool has_timestamps;
 };
 
 struct group_list {
@@ -37,10 +39,8 @@ struct group_list {
 
 	/* The rest is for a list with timing packets. One may lie before a group's address. */
 	bool is_with_timing;
-	size_t timing_count;
-	bool has_timestamps;
 	uint16_t address_starts[GROUP_ROOM];
-	struct timing_packet timing[GROUP_ROOM];
+	struct timing_list timing;
 };
 
 /*
@@ -52,8 +52,8 @@ void tcsi_list_groups(struct group_list *list, const uint8_t *bytes, size_t size
 		      const struct etm4_parser *parser);
 
 /*
- * The same for trace without speculation, but it goes on through short timing packets
- * and timestamp markers. It is slower, and may list no group at all.
+ * The same for trace without speculation that begins with atoms, but it goes on through short
+ * timing packets and timestamp markers. It is slower, and may list no group at all.
  */
 void tcsi_list_groups_with_timing(struct group_list *list, const uint8_t *bytes, size_t size,
 				  const struct etm4_parser *parser);
@@ -63,5 +63,13 @@ void tcsi_list_groups_portably(struct group_list *list, const uint8_t *bytes, si
 			       bool aarch64);
 void tcsi_list_groups_avx512(struct group_list *list, const uint8_t *bytes, size_t size,
 			     bool aarch64);
+
+/* Likewise for the second, which then reads the values of the timing packets. */
+void tcsi_find_groups_with_timing_portably(struct group_list *list, const uint8_t *bytes,
+					   size_t size, const struct etm4_parser *parser);
+void tcsi_find_groups_with_timing_avx512(struct group_list *list, const uint8_t *bytes, size_t size,
+					 const struct etm4_parser *parser);
+void tcsi_read_timing(struct group_list *list, const uint8_t *bytes,
+		      const struct etm4_parser *parser);
 
 #endif

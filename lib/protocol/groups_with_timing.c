@@ -6,6 +6,7 @@
 #include "protocol/groups.h"
 
 #include "protocol/group_sizes.h"
+#include "util/avx512.h"
 
 /* The size of a plain address that would begin at each byte, or else 0. */
 static ALWAYS_INLINE bytes_16 address_sizes(const uint8_t *bytes)
@@ -106,8 +107,8 @@ static bool find_packets(struct group_list *list, const uint8_t *bytes, size_t e
 		now.may_have_address |= is_group;
 		if (UNLIKELY(!size | (has_address > now.may_have_address)))
 			break;
-		list->starts[now.groups] = list->timing[now.timing].start = (uint16_t)now.at;
-		list->timing[now.timing].groups = (uint16_t)now.groups;
+		list->starts[now.groups] = list->timing.starts[now.timing] = (uint16_t)now.at;
+		list->timing.groups[now.timing] = (uint16_t)now.groups;
 		list->address_starts[now.addresses] = (uint16_t)(now.at + packets);
 		now.may_have_address &= !has_address;
 		now.groups += is_group;
@@ -120,58 +121,13 @@ static bool find_packets(struct group_list *list, const uint8_t *bytes, size_t e
 	return now.at >= end;
 }
 
-/* Of a packet that timestamp_sizes() has measured. */
-static ALWAYS_INLINE void read_timestamp(const uint8_t *bytes, uint32_t cycle_mask,
-					 struct timing_packet *packet, uint64_t before)
-{
-	uint64_t word = load64(bytes + 1);
-	unsigned length = (unsigned)__builtin_ctzll(~word & 0x80808080) / 8 + 1;
-	uint64_t value = (word & 0x7f) | (word >> 1 & 0x3f80) | (word >> 2 & 0x1fc000) |
-			 (word >> 3 & 0xfe00000);
-	uint64_t kept = UINT64_MAX << 7 * length;
-	uint32_t count = (uint32_t)(word >> 8 * length);
-
-	packet->ticks = (before & kept) | (value & ~kept);
-	count = (count & 0x7f) | (count >> 1 & 0x3f80 & -(count >> 7 & 1));
-	packet->cycles = bytes[0] & 1 ? count & cycle_mask : NO_CYCLES;
-}
-
-/* Ends the list before the group that a falling timestamp follows. */
-static void read_timing(struct group_list *list, const uint8_t *bytes,
-			const struct etm4_parser *parser)
-{
-	uint32_t cycle_mask = (1U << parser->cycle_bits) - 1;
-	uint64_t ticks = parser->timestamp;
-	bool has_timestamps = false;
-
-	for (size_t i = 0, count = list->timing_count; i < count; i++) {
-		struct timing_packet *packet = &list->timing[i];
-
-		if (is_timestamp(bytes[packet->start])) {
-			read_timestamp(bytes + packet->start, cycle_mask, packet, ticks);
-			has_timestamps = true;
-		} else {
-			read_plain_cycles(bytes + packet->start, parser, &packet->cycles);
-			packet->ticks = ticks;
-		}
-		if (UNLIKELY(packet->ticks < ticks)) {
-			list->count = packet->groups - 1U;
-			list->timing_count = i;
-			break;
-		}
-		ticks = packet->ticks;
-	}
-	list->has_timestamps = has_timestamps;
-}
-
-void tcsi_list_groups_with_timing(struct group_list *list, const uint8_t *bytes, size_t size,
-				  const struct etm4_parser *parser)
+void tcsi_find_groups_with_timing_portably(struct group_list *list, const uint8_t *bytes,
+					   size_t size, const struct etm4_parser *parser)
 {
 	const struct address_forms *forms = &tcsi_address_forms[parser->aarch64];
-	bool goes_on = bytes[0] >= ETM4_HEADER_FIRST_ATOM;
+	bool goes_on = true;
 	struct listing listing = { 0 };
 
-	begin_list(list, parser, true);
 	while (goes_on && listing.at < size && listing.timing + MEASURED < GROUP_ROOM) {
 		size_t count = MIN(size - listing.at, MEASURED);
 		uint8_t sizes[MEASURED + 4 * sizeof(bytes_16)];
@@ -184,12 +140,67 @@ void tcsi_list_groups_with_timing(struct group_list *list, const uint8_t *bytes,
 	}
 	list->starts[listing.groups] = (uint16_t)listing.at;
 	list->count = listing.groups;
-	list->timing_count = listing.timing;
+	list->timing.count = listing.timing;
 	for (size_t i = 0; i < list->count; i++)
 		list->keys[i] =
 			packet_key(bytes + list->starts[i], atom_packets(bytes + list->starts[i]));
 	for (size_t i = 0; i < listing.addresses; i++)
 		read_address_after(bytes + list->address_starts[i], forms, list->addresses + 2 + i,
 				   -1, list->addresses + 3 + i);
-	read_timing(list, bytes, parser);
+}
+
+/* Of a packet that timestamp_sizes() has measured. */
+static ALWAYS_INLINE uint64_t read_timestamp(const uint8_t *bytes, uint64_t before,
+					     uint32_t cycle_mask, uint32_t *cycles)
+{
+	uint64_t word = load64(bytes + 1);
+	unsigned length = (unsigned)__builtin_ctzll(~word & 0x80808080) / 8 + 1;
+	uint64_t value = (word & 0x7f) | (word >> 1 & 0x3f80) | (word >> 2 & 0x1fc000) |
+			 (word >> 3 & 0xfe00000);
+	uint64_t kept = UINT64_MAX << 7 * length;
+	uint32_t count = (uint32_t)(word >> 8 * length);
+
+	count = (count & 0x7f) | (count >> 1 & 0x3f80 & -(count >> 7 & 1));
+	*cycles = bytes[0] & 1 ? count & cycle_mask : NO_CYCLES;
+	return (before & kept) | (value & ~kept);
+}
+
+/* Ends the list before the group that a falling timestamp follows. */
+void tcsi_read_timing(struct group_list *list, const uint8_t *bytes,
+		      const struct etm4_parser *parser)
+{
+	struct timing_list *timing = &list->timing;
+	uint32_t cycle_mask = (1U << parser->cycle_bits) - 1;
+	uint64_t ticks = parser->timestamp;
+	bool has_timestamps = false;
+
+	for (size_t i = 0, count = timing->count; i < count; i++) {
+		const uint8_t *packet = bytes + timing->starts[i];
+		uint64_t before = ticks;
+
+		if (is_timestamp(*packet)) {
+			ticks = read_timestamp(packet, before, cycle_mask, &timing->cycles[i]);
+			has_timestamps = true;
+		} else {
+			read_plain_cycles(packet, parser, &timing->cycles[i]);
+		}
+		if (UNLIKELY(ticks < before)) {
+			list->count = timing->groups[i] - 1U;
+			timing->count = i;
+			break;
+		}
+		timing->ticks[i] = ticks;
+	}
+	timing->has_timestamps = has_timestamps;
+}
+
+void tcsi_list_groups_with_timing(struct group_list *list, const uint8_t *bytes, size_t size,
+				  const struct etm4_parser *parser)
+{
+	begin_list(list, parser, true);
+	if (has_avx512())
+		tcsi_find_groups_with_timing_avx512(list, bytes, size, parser);
+	else
+		tcsi_find_groups_with_timing_portably(list, bytes, size, parser);
+	tcsi_read_timing(list, bytes, parser);
 }

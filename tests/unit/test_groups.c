@@ -2,8 +2,7 @@
 /* Each way of listing groups gives what the packet parser reads. */
 #include "suite.h"
 
-#include "protocol/groups.h"
-#include "protocol/quick.h"
+#include "protocol/group_sizes.h"
 
 static const uint8_t address_headers[] = { 0x90, 0x91, 0x92, 0x95, 0x96, 0x9a, 0x9b, 0x9d, 0x9e };
 
@@ -143,19 +142,19 @@ static bool is_short_timing(struct reading reading)
 
 static bool reads_timing(const struct group_list *list, struct reading *reading)
 {
-	const struct timing_packet *listed = &list->timing[reading->timing];
+	const struct timing_list *timing = &list->timing;
 	uint64_t before = reading->parser.timestamp;
-	size_t start = reading->at;
+	size_t start = reading->at, i = reading->timing;
 	struct etm4_packet packet = read_packet(reading);
 	bool has_cycles = packet.kind == ETM4_CYCLES || packet.has_cycles;
 
 	if (packet.kind == ETM4_IGNORED)
 		return true;
-	return reading->timing++ < list->timing_count && listed->start == start &&
-	       listed->groups == reading->groups && listed->ticks == reading->parser.timestamp &&
-	       listed->ticks >= before &&
-	       listed->cycles == (has_cycles ? packet.cycles : NO_CYCLES) &&
-	       (list->has_timestamps || packet.kind == ETM4_CYCLES);
+	return reading->timing++ < timing->count && timing->starts[i] == start &&
+	       timing->groups[i] == reading->groups &&
+	       timing->ticks[i] == reading->parser.timestamp && timing->ticks[i] >= before &&
+	       timing->cycles[i] == (has_cycles ? packet.cycles : NO_CYCLES) &&
+	       (timing->has_timestamps || packet.kind == ETM4_CYCLES);
 }
 
 /* With the timing packets before and after its address. */
@@ -225,6 +224,19 @@ static bool time_falls(struct reading reading)
 	return false;
 }
 
+/* Returns how many timing packets it has. */
+static size_t check_timing_list(const struct group_list *list, const uint8_t *bytes, size_t size,
+				struct etm4_parser parser)
+{
+	struct reading end = read_list(list, bytes, size, parser);
+
+	/* It may end early only for a reason. */
+	if (end.at < size && list->timing.count < GROUP_ROOM / 2)
+		ck_assert(bytes[end.at] >= ETM4_HEADER_FIRST_ATOM ? time_falls(end)
+								  : !is_short_timing(end));
+	return end.timing;
+}
+
 START_TEST(groups_are_the_parsers)
 {
 	uint64_t random = (uint64_t)_i;
@@ -269,18 +281,18 @@ START_TEST(groups_with_timing_are_the_parsers)
 			.has_timestamp = round % 17,
 		};
 		struct group_list list;
-		struct reading end;
 
 		ck_assert_ptr_nonnull(bytes);
 		parser.timestamp = parser.has_timestamp ? random_below(&random, UINT64_MAX / 2) : 0;
 		make_trace(bytes, size + GROUP_SLACK, parser, true, &random);
+		memset(&list, 0xa5, sizeof(list));
 		tcsi_list_groups_with_timing(&list, bytes, size, &parser);
-		end = read_list(&list, bytes, size, parser);
-		/* It may end early only for a reason. */
-		if (end.at < size && list.timing_count < GROUP_ROOM / 2)
-			ck_assert(bytes[end.at] >= ETM4_HEADER_FIRST_ATOM ? time_falls(end)
-									  : !is_short_timing(end));
-		timing += end.timing;
+		timing += check_timing_list(&list, bytes, size, parser);
+		memset(&list, 0xa5, sizeof(list));
+		begin_list(&list, &parser, true);
+		tcsi_find_groups_with_timing_portably(&list, bytes, size, &parser);
+		tcsi_read_timing(&list, bytes, &parser);
+		check_timing_list(&list, bytes, size, parser);
 		free(bytes);
 	}
 	ck_assert_uint_gt(timing, 5000);
