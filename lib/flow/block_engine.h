@@ -41,7 +41,6 @@ struct block_engine {
 	} recent; /* it points into the counters, and is cleared when those change */
 
 	uint64_t groups_from; /* stream_taken() at the first byte of the list's groups */
-	unsigned timing_score; /* it rises while timing packets come close together */
 	/* The first in the list that the loop has not passed. */
 	size_t next_group, next_address, next_timing;
 	struct group_list groups;

@@ -2,9 +2,6 @@
 /* The quick part of the block engine's loop: groups that are parsed ahead, and have paths. */
 #include "flow/path_loop.h"
 
-/* In bytes. Timing packets that are closer than this are quicker to list than to stop at. */
-#define CLOSE_TIMING 128
-#define HIGHEST_SCORE 8
 /* So many paths have their slots in the cache anyway. */
 #define CACHED_PATHS 4096
 
@@ -70,24 +67,6 @@ static NEVER_INLINE void prefetch_chained_slots(const struct loop *loop)
 	}
 }
 
-static void make_list(struct block_engine *engine, const uint8_t *bytes, size_t size)
-{
-	struct group_list *list = &engine->groups;
-	size_t listed, timing;
-
-	if (engine->timing_score > HIGHEST_SCORE / 2 && !engine->parser->speculation_depth)
-		tcsi_list_groups_with_timing(list, bytes, size, engine->parser);
-	else
-		tcsi_list_groups(list, bytes, size, engine->parser);
-	listed = list->starts[list->count];
-	timing = list->timing.count + (listed < size && is_timing_header(bytes[listed]));
-	/* Where all are long, a list with timing gets no further. */
-	if (timing * CLOSE_TIMING > listed && (list->timing.count || !list->is_with_timing))
-		engine->timing_score = MIN(engine->timing_score + 1, HIGHEST_SCORE);
-	else
-		engine->timing_score -= MIN(engine->timing_score, 2);
-}
-
 /* False if no group begins at the stream's next byte. */
 static bool list_groups(struct loop *loop, size_t size)
 {
@@ -97,7 +76,8 @@ static bool list_groups(struct loop *loop, size_t size)
 	if (*loop->stream->next < ETM4_HEADER_FIRST_ATOM)
 		return false;
 	if (!find_listed_group(engine, taken, size)) {
-		make_list(engine, loop->stream->next, MIN(size, MOST_GROUP_BYTES));
+		tcsi_list_groups(&engine->groups, loop->stream->next, MIN(size, MOST_GROUP_BYTES),
+				 engine->parser);
 		engine->groups_from = taken;
 		engine->next_group = engine->next_address = engine->next_timing = 0;
 		if (loop->binding->table->used > CACHED_PATHS)

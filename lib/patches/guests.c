@@ -35,6 +35,7 @@ struct guest_search {
 	bool saw_el1;
 	bool marking; /* the tables are known by now */
 	bool out_of_memory;
+	struct group_list *groups;
 
 	int level;
 	struct etm4_packet exception; /* that has not reached its vector; else another kind */
@@ -218,7 +219,7 @@ static struct tcs_error *read_from(struct guest_search *search, size_t window, u
 		bool seeks_kernel = !search->source->kernel_level && search->level > 0;
 
 		if (seeks_kernel ? reader_take_plain(&reader, &atoms, &address)
-				 : tcsi_reader_skip_plain(&reader)) {
+				 : tcsi_reader_skip_groups(&reader, search->groups)) {
 			search->exception.kind = ETM4_IGNORED;
 			if (seeks_kernel)
 				take_address(search, search->level, address);
@@ -235,11 +236,12 @@ static struct tcs_error *read_from(struct guest_search *search, size_t window, u
 struct tcs_error *tcsi_guests_find(struct source *source, const struct code_view *view,
 				   const struct space *space, bool thorough)
 {
-	struct guest_search search = { source, view, space, TABLE_OF(struct vector_table, uint64_t),
-				       .level = -1 };
+	struct guest_search search = { source,      view,
+				       space,       TABLE_OF(struct vector_table, uint64_t),
+				       .level = -1, .groups = calloc(1, sizeof(*search.groups)) };
 	bool samples = !thorough && source->public.bytes > 2 * SAMPLES * SAMPLE_SIZE;
 	size_t windows = source->index->windows.count;
-	struct tcs_error *error = NULL;
+	struct tcs_error *error = search.groups ? NULL : tcsi_error_memory();
 
 	source->guests = TABLE_OF(uint64_t, uint64_t);
 	for (size_t i = 0; !error && samples && i < SAMPLES; i++)
@@ -252,5 +254,6 @@ struct tcs_error *tcsi_guests_find(struct source *source, const struct code_view
 		error = read_from(&search, 0, UINT64_MAX);
 	tcsi_table_clear(&search.tables);
 	free(search.contexts.items);
+	free(search.groups);
 	return error || !search.out_of_memory ? error : tcsi_error_memory();
 }

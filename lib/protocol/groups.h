@@ -41,30 +41,35 @@ struct group_list {
 	bool is_with_timing;
 	uint16_t address_starts[GROUP_ROOM];
 	struct timing_list timing;
+
+	unsigned timing_score; /* 0 at first; it rises while timing packets come close together */
 };
 
 /*
  * Lists the groups that begin in `size` bytes, at most MOST_GROUP_BYTES, up to the first packet
- * that begins none. QUICK_LOOKAHEAD more bytes must be trace, and GROUP_SLACK more must be
- * readable.
+ * that begins none. The first packet must be atoms. QUICK_LOOKAHEAD more bytes must be trace, and
+ * GROUP_SLACK more must be readable. Where that pays, it goes on through short timing packets and
+ * timestamp markers, and may then list no group at all.
  */
 void tcsi_list_groups(struct group_list *list, const uint8_t *bytes, size_t size,
 		      const struct etm4_parser *parser);
 
-/*
- * The same for trace without speculation that begins with atoms, but it goes on through short
- * timing packets and timestamp markers. It is slower, and may list no group at all.
- */
+/* Leaves the parser as it would be after all the listed groups, and returns their size. */
+size_t tcsi_pass_listed_groups(const struct group_list *list, struct etm4_parser *parser);
+
+/* The two kinds of list. The second is slower, and is for trace without speculation. */
+void tcsi_list_plain_groups(struct group_list *list, const uint8_t *bytes, size_t size,
+			    const struct etm4_parser *parser);
 void tcsi_list_groups_with_timing(struct group_list *list, const uint8_t *bytes, size_t size,
 				  const struct etm4_parser *parser);
 
-/* The two ways in which the first does it, after it has put the history in. */
+/* The two ways in which the first is made, once the history is in it. */
 void tcsi_list_groups_portably(struct group_list *list, const uint8_t *bytes, size_t size,
 			       bool aarch64);
 void tcsi_list_groups_avx512(struct group_list *list, const uint8_t *bytes, size_t size,
 			     bool aarch64);
 
-/* Likewise for the second, which then reads the values of the timing packets. */
+/* Likewise for the second. After either, the values of the timing packets are read. */
 void tcsi_find_groups_with_timing_portably(struct group_list *list, const uint8_t *bytes,
 					   size_t size, const struct etm4_parser *parser);
 void tcsi_find_groups_with_timing_avx512(struct group_list *list, const uint8_t *bytes, size_t size,

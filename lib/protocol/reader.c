@@ -82,28 +82,16 @@ bool tcsi_reader_next(struct packet_reader *reader, struct etm4_packet *packet)
 	}
 }
 
-bool tcsi_reader_skip_plain(struct packet_reader *reader)
+bool tcsi_reader_skip_groups(struct packet_reader *reader, struct group_list *list)
 {
-	const struct address_forms *forms = &tcsi_address_forms[reader->parser.aarch64];
-	const uint8_t *first = reader->stream->next, *next = first, *end = reader->stream->end;
-	struct etm4_history history = reader->parser.history;
-	uint64_t address;
+	struct stream *stream = reader->stream;
+	size_t size = (size_t)(stream->end - stream->next);
 
-	if (!reader->in_step || reader->waits_for_commits)
+	if (!reader->in_step || reader->waits_for_commits || size <= QUICK_LOOKAHEAD ||
+	    *stream->next < ETM4_HEADER_FIRST_ATOM)
 		return false;
-	while (end - next > QUICK_LOOKAHEAD) {
-		unsigned atoms = atom_packets(next);
-
-		if (read_address_after(next + atoms, forms, history.recent, 1, &address)) {
-			history_push(&history, address);
-			next = after_address(next);
-		} else if (atoms) {
-			next += atoms;
-		} else {
-			break;
-		}
-	}
-	reader->parser.history = history;
-	reader->stream->next = next;
-	return next != first;
+	tcsi_list_groups(list, stream->next, MIN(size - QUICK_LOOKAHEAD, MOST_GROUP_BYTES),
+			 &reader->parser);
+	stream->next += tcsi_pass_listed_groups(list, &reader->parser);
+	return list->count;
 }

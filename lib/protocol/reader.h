@@ -4,6 +4,7 @@
 
 /* All the committed packets of an ETMv4 or ETE source, for a look at the trace before a pass. */
 
+#include "protocol/groups.h"
 #include "protocol/quick.h"
 #include "protocol/speculation.h"
 #include "trace/stream.h"
@@ -65,7 +66,7 @@ static ALWAYS_INLINE bool reader_take_plain(struct packet_reader *reader, uint64
 	return group.size + size;
 }
 
-/* Passes over all the atoms and plain addresses that come next in the window. False if none do. */
-bool tcsi_reader_skip_plain(struct packet_reader *reader);
+/* Passes over a list of the groups that come next, and any timing among them. False if none do. */
+bool tcsi_reader_skip_groups(struct packet_reader *reader, struct group_list *list);
 
 #endif

@@ -193,6 +193,9 @@ static struct reading read_list(const struct group_list *list, const uint8_t *by
 		if (reading.at >= size || !reads_group(list, &reading))
 			ck_abort_msg("group %zu, at byte %zu", reading.groups, reading.at);
 	ck_assert_uint_eq(list->starts[list->count], reading.at);
+	ck_assert_uint_eq(tcsi_pass_listed_groups(list, &parser), reading.at);
+	ck_assert_mem_eq(&parser.history, &reading.parser.history, sizeof(parser.history));
+	ck_assert_uint_eq(parser.timestamp, reading.parser.timestamp);
 	/* Nothing may be taken from beyond the bytes that are known to be trace. */
 	ck_assert_uint_lt(reading.at, size + QUICK_LOOKAHEAD);
 	return reading;
@@ -257,7 +260,7 @@ START_TEST(groups_are_the_parsers)
 		tcsi_list_groups_portably(&list, bytes, size, parser.aarch64);
 		check_list(&list, bytes, size, parser);
 		memset(&list, 0xa5, sizeof(list));
-		tcsi_list_groups(&list, bytes, size, &parser);
+		tcsi_list_plain_groups(&list, bytes, size, &parser);
 		check_list(&list, bytes, size, parser);
 		free(bytes);
 	}
