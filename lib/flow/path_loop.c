@@ -5,6 +5,7 @@
  */
 #include "flow/path_loop.h"
 
+#include "flow/clock.h"
 #include "image/instructions/isa.h"
 #include "protocol/quick.h"
 
@@ -197,23 +198,54 @@ static void take_address(struct loop *loop, const uint8_t *packet, uint64_t addr
 	take_state(loop);
 }
 
-/* False unless a plain one comes next. */
-static bool take_cycle_count(struct loop *loop)
+/* These two return the size of the packet, or 0 if they leave it to the caller of the loop. */
+static unsigned take_cycle_count(struct loop *loop, const uint8_t *packet)
 {
-	const struct etm4_parser *parser = loop->engine->parser;
-	const uint8_t *packet = loop->stream->next;
 	uint32_t cycles;
-	unsigned size = has_plain_cycles(parser) ? read_plain_cycles(packet, parser, &cycles) : 0;
+	unsigned size = has_plain_cycles(loop->parser)
+				? read_plain_cycles(packet, loop->parser, &cycles)
+				: 0;
 
-	if (!size)
-		return false;
-	put_steps(loop);
-	tcsi_emit_event(loop->engine->emitter, TCS_EVENT_CYCLES,
-			stream_offset(loop->stream, packet))
-		->cycles = cycles;
+	if (size) {
+		put_steps(loop);
+		tcsi_emit_event(loop->engine->emitter, TCS_EVENT_CYCLES,
+				stream_offset(loop->stream, packet))
+			->cycles = cycles;
+	}
+	return size;
+}
+
+static unsigned take_timestamp(struct loop *loop, const uint8_t *packet)
+{
+	struct emitter *emitter = loop->engine->emitter;
+	uint64_t ticks = loop->parser->timestamp;
+	uint32_t cycles;
+	unsigned size = read_short_timestamp(packet, loop->parser, &ticks, &cycles);
+
+	if (!size || !tcsi_time_changes_nothing(emitter, ticks))
+		return 0;
+	if (emitter->mode != EMIT_COUNTS) {
+		put_steps(loop);
+		fill_timestamp(&tcsi_emit_event(emitter, TCS_EVENT_TIMESTAMP,
+						stream_offset(loop->stream, packet))
+					->timestamp,
+			       emitter->source, ticks, cycles != NO_CYCLES, cycles);
+	}
+	loop->parser->timestamp = ticks;
+	tcsi_emit_time_reached(emitter, ticks);
+	return size;
+}
+
+/* False unless a short timestamp or cycle count comes next. */
+static bool take_timing(struct loop *loop)
+{
+	const uint8_t *packet = loop->stream->next;
+	unsigned size = is_timestamp(*packet) ? take_timestamp(loop, packet)
+					      : take_cycle_count(loop, packet);
+
 	loop->stream->next += size;
-	loop->skips_keys = false;
-	return true;
+	loop->skips_keys &= !size;
+	return size;
 }
 
 /* Takes any packets of atoms, and any address after them. */
@@ -233,7 +265,7 @@ static enum loop_end take_group(struct loop *loop)
 		return LOOP_ASTRAY;
 	if (size)
 		take_address(loop, packets + count, address);
-	if (size || packets[count] >= ETM4_HEADER_FIRST_ATOM || take_cycle_count(loop))
+	if (size || packets[count] >= ETM4_HEADER_FIRST_ATOM || take_timing(loop))
 		return LOOP_PAUSED;
 	return LOOP_AT_PACKET;
 }

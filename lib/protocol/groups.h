@@ -18,8 +18,6 @@
 
 #define NO_ADDRESS 0xff
 
-#define NO_CYCLES UINT32_MAX
-
 /* The timestamps and cycle counts that lie among the groups. */
 struct timing_list {
 	uint64_t ticks[GROUP_ROOM]; /* the latest so far; they never fall within a list */

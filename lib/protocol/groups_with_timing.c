@@ -32,7 +32,7 @@ static ALWAYS_INLINE bytes_16 cycles_sizes(const uint8_t *bytes, bool commits)
 		((uint8_t)(2 + commits) - goes_on));
 }
 
-/* The same for a timestamp of up to 28 bits; `with_cycles` allows one with a count of up to 14. */
+/* The same for read_short_timestamp(); `with_cycles` allows one with a count. */
 static ALWAYS_INLINE bytes_16 timestamp_sizes(const uint8_t *bytes, bool with_cycles)
 {
 	bytes_16 headers = load(bytes), goes_on[7], longer[5] = { ~(bytes_16){ 0 } };
@@ -149,28 +149,12 @@ void tcsi_find_groups_with_timing_portably(struct group_list *list, const uint8_
 				   -1, list->addresses + 3 + i);
 }
 
-/* Of a packet that timestamp_sizes() has measured. */
-static ALWAYS_INLINE uint64_t read_timestamp(const uint8_t *bytes, uint64_t before,
-					     uint32_t cycle_mask, uint32_t *cycles)
-{
-	uint64_t word = load64(bytes + 1);
-	unsigned length = (unsigned)__builtin_ctzll(~word & 0x80808080) / 8 + 1;
-	uint64_t value = (word & 0x7f) | (word >> 1 & 0x3f80) | (word >> 2 & 0x1fc000) |
-			 (word >> 3 & 0xfe00000);
-	uint64_t kept = UINT64_MAX << 7 * length;
-	uint32_t count = (uint32_t)(word >> 8 * length);
-
-	count = (count & 0x7f) | (count >> 1 & 0x3f80 & -(count >> 7 & 1));
-	*cycles = bytes[0] & 1 ? count & cycle_mask : NO_CYCLES;
-	return (before & kept) | (value & ~kept);
-}
-
 /* Ends the list before the group that a falling timestamp follows. */
 void tcsi_read_timing(struct group_list *list, const uint8_t *bytes,
 		      const struct etm4_parser *parser)
 {
 	struct timing_list *timing = &list->timing;
-	uint32_t cycle_mask = (1U << parser->cycle_bits) - 1;
+	const struct etm4_parser own = *parser; /* so that the stores below cannot change it */
 	uint64_t ticks = parser->timestamp;
 	bool has_timestamps = false;
 
@@ -179,10 +163,10 @@ void tcsi_read_timing(struct group_list *list, const uint8_t *bytes,
 		uint64_t before = ticks;
 
 		if (is_timestamp(*packet)) {
-			ticks = read_timestamp(packet, before, cycle_mask, &timing->cycles[i]);
+			read_short_timestamp(packet, &own, &ticks, &timing->cycles[i]);
 			has_timestamps = true;
 		} else {
-			read_plain_cycles(packet, parser, &timing->cycles[i]);
+			read_plain_cycles(packet, &own, &timing->cycles[i]);
 		}
 		if (UNLIKELY(ticks < before)) {
 			list->count = timing->groups[i] - 1U;

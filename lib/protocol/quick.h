@@ -203,6 +203,33 @@ static inline bool is_timestamp(uint8_t header)
 	return (header | 1) == (ETM4_HEADER_TIMESTAMP | 1);
 }
 
+#define NO_CYCLES UINT32_MAX
+
+/*
+ * Reads a timestamp that replaces up to 28 bits of `ticks`, with NO_CYCLES or a count of up to 14
+ * bits. Returns its packet's size; or 0 for any other, such as the first after a sync.
+ */
+static ALWAYS_INLINE unsigned read_short_timestamp(const uint8_t *bytes,
+						   const struct etm4_parser *parser,
+						   uint64_t *ticks, uint32_t *cycles)
+{
+	uint64_t word = load64(bytes + 1);
+	unsigned length =
+		(unsigned)__builtin_ctzll((~word & 0x80808080) | UINT64_C(0x80) << 32) / 8 + 1;
+	uint64_t value = (word & 0x7f) | (word >> 1 & 0x3f80) | (word >> 2 & 0x1fc000) |
+			 (word >> 3 & 0xfe00000);
+	uint64_t kept = UINT64_MAX << 7 * length;
+	uint32_t field = (uint32_t)(word >> 8 * length), has_count = bytes[0] & 1;
+	uint32_t goes_on = field >> 7 & has_count;
+	uint32_t count = (field & 0x7f) | (field >> 1 & 0x3f80 & -goes_on);
+
+	*ticks = (*ticks & kept) | (value & ~kept);
+	*cycles = has_count ? count & ((1U << parser->cycle_bits) - 1) : NO_CYCLES;
+	if (!parser->has_timestamp || length > 4 || (goes_on & field >> 15))
+		return 0;
+	return 1 + length + has_count + goes_on;
+}
+
 /* Whether it begins a timestamp, its marker or a cycle count. */
 static inline bool is_timing_header(uint8_t header)
 {
