@@ -109,6 +109,8 @@ static bool add_events(const struct loop *loop, const uint8_t *bytes, size_t cou
 	uint16_t places[GROUP_ROOM];
 	struct tcs_event *events;
 
+	if (!count)
+		return true;
 	if (emitter->out_of_memory || !ARRAY_RESERVE(&emitter->events, count))
 		return false;
 	events = emitter->events.items + first_event;
@@ -128,7 +130,7 @@ void tcsi_add_timing(struct loop *loop, const uint8_t *bytes, size_t first_group
 	size_t end = timing_from(engine, (size_t)(loop->stream->next - bytes));
 	const uint64_t *last = last_ticks(engine, bytes, end);
 
-	if (end > engine->next_timing && engine->emitter->mode != EMIT_COUNTS &&
+	if (engine->emitter->mode != EMIT_COUNTS &&
 	    !add_events(loop, bytes, end - engine->next_timing, first_group, first_event))
 		engine->emitter->out_of_memory = true;
 	engine->next_timing = end;

@@ -41,8 +41,8 @@ struct options {
 	bool sync_after_return;
 	bool context_ids;
 	bool timestamps;
-	uint64_t timestamp_period; /* in cycles; 0 for the usual one */
 	bool branch_broadcast;
+	uint64_t timestamp_period; /* in cycles; 0 for the usual one */
 	uint64_t cycle_threshold; /* 0 for no cycle counts */
 	uint64_t sync_period; /* bytes; 0 for no periodic syncs */
 	uint64_t overflow_period; /* mean instructions between overflows; 0 for none */

@@ -248,7 +248,7 @@ START_TEST(groups_are_the_parsers)
 		size_t size = round % 4 ? 1 + (size_t)random_below(&random, MOST_GROUP_BYTES)
 					: MOST_GROUP_BYTES;
 		/* No larger than it must be, so that ASan sees a read beyond it. */
-		uint8_t *bytes = malloc(size + GROUP_SLACK);
+		uint8_t *bytes = calloc(size + GROUP_SLACK, 1);
 		struct etm4_parser parser = { .aarch64 = round % 3 };
 		struct group_list list = { .is_with_timing = false };
 
@@ -274,7 +274,7 @@ START_TEST(groups_with_timing_are_the_parsers)
 
 	for (int round = 0; round < 400; round++) {
 		size_t size = 1 + (size_t)random_below(&random, round % 4 ? MOST_GROUP_BYTES : 16);
-		uint8_t *bytes = malloc(size + GROUP_SLACK);
+		uint8_t *bytes = calloc(size + GROUP_SLACK, 1);
 		struct etm4_parser parser = {
 			.aarch64 = round % 3,
 			.counts_cycles = _i % 4,
