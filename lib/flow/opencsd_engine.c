@@ -197,6 +197,14 @@ static void end_at(const struct space *space, struct tcs_range *range, uint64_t 
 	}
 }
 
+/* Tells OpenCSD a packet's context by itself. */
+static void tell_context(struct opencsd_engine *engine, const struct etm4_packet *packet)
+{
+	tcsi_opencsd_engine_pass_over(
+		engine, &(struct etm4_packet){ .context_bytes = packet->context_bytes,
+					       .context_size = packet->context_size });
+}
+
 static bool take_exception(struct opencsd_engine *engine, const struct etm4_packet *packet,
 			   uint64_t offset)
 {
@@ -208,9 +216,7 @@ static bool take_exception(struct opencsd_engine *engine, const struct etm4_pack
 
 	/* Given together, the context would set the instruction set of the code before it. */
 	if (packet->context_bytes && !packet->is_branch_target) {
-		tcsi_opencsd_engine_pass_over(
-			engine, &(struct etm4_packet){ .context_bytes = packet->context_bytes,
-						       .context_size = packet->context_size });
+		tell_context(engine, packet);
 		bare.context_bytes = NULL;
 		engine->spells_out = true;
 	}
@@ -300,10 +306,14 @@ static bool take_q(struct opencsd_engine *engine, const struct etm4_packet *pack
 	/* Without a target for the last branch, OpenCSD would walk on from behind it. */
 	uint64_t limit = engine->pc->needs_address ? 0 : UINT64_MAX, start = 0;
 	bool popping = engine->pc->stack.popping;
+	struct etm4_packet bare = *packet;
 	struct walk walk;
 
+	/* OpenCSD frees a context that comes with the address before it reads it. */
+	bare.context_bytes = NULL;
+	engine->spells_out |= packet->context_bytes != NULL;
 	if ((popping && !find_position(engine, &start)) ||
-	    !walk_packet(engine, packet, limit, &walk))
+	    !walk_packet(engine, &bare, limit, &walk))
 		return false;
 	/* The limit does not hold for code that it has read before. */
 	if (!limit && walk.range_count)
@@ -320,6 +330,8 @@ static bool take_q(struct opencsd_engine *engine, const struct etm4_packet *pack
 		tcsi_emit_range(engine->emitter, offset, walk.ranges[i], RANGE_BY_ATOM);
 	walk.range_count = 0;
 	report_walk(engine, &walk, offset, RANGE_BY_ATOM);
+	if (packet->context_bytes)
+		tell_context(engine, packet);
 	tell_history(engine, &engine->parser->history);
 	return true;
 }

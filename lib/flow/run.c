@@ -277,7 +277,7 @@ static enum run_status take_packet(struct run *run, const struct etm4_packet *pa
 		tcsi_emit_address(run->emitter, run->state.offset, address, known_position(run));
 		run->state.has_address = true;
 	}
-	if (packet->context_bytes)
+	if (packet->context_bytes && packet->kind != ETM4_Q)
 		take_context(run, packet);
 	take_side_packet(run, packet);
 	if (etm4_runs_code(packet->kind) &&
@@ -289,6 +289,9 @@ static enum run_status take_packet(struct run *run, const struct etm4_packet *pa
 		followed = tcsi_block_engine_packet(&run->blocks, packet, run->state.offset);
 	if (!followed && !wait_for_address(run, packet))
 		return RUN_ASTRAY;
+	/* The address after a Q element is that of the next instruction, and so is its context. */
+	if (packet->context_bytes && packet->kind == ETM4_Q)
+		take_context(run, packet);
 	/* Only now, since the engine may have taken one last entry from the return stack. */
 	if (packet->kind == ETM4_TRACE_INFO)
 		tcsi_emit_trace_info(run->emitter);

@@ -252,7 +252,12 @@ static void put_stray_packet(struct machine *machine)
 	case 8:
 		put_byte(machine, 0xac); /* Q, with a count */
 		put_byte(machine, below(machine, 6));
-		put_address(machine, word);
+		context.aarch64 = below(machine, 4);
+		if (below(machine, 2))
+			put_address(machine, word);
+		else
+			packet_address_context(&machine->writer, address_of(machine, word),
+					       ADDRESS_64, &context);
 		break;
 	case 9: /* a stretch of AArch32 */
 		context.aarch64 = false;
