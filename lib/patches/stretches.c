@@ -46,12 +46,21 @@ static void take_address(struct stretch_reader *reader, uint64_t address)
 	reader->after_info = false;
 }
 
+static void take_other_element(struct stretch_reader *reader)
+{
+	reader->has_other_elements = true;
+	end_stretch(reader, STRETCH_BREAK, 0);
+}
+
 static void take_context(struct stretch_reader *reader, const struct etm4_packet *packet)
 {
 	bool in_kernel = packet->state.exception_level > 0 && packet->state.aarch64 &&
 			 !source_is_in_guest(reader->packets.source, reader->packets.offset);
 
-	if (reader->in_kernel && !in_kernel)
+	/* A Q element's instructions ran before its context. */
+	if (reader->in_kernel && !in_kernel && packet->kind == ETM4_Q)
+		take_other_element(reader);
+	else if (reader->in_kernel && !in_kernel)
 		end_stretch(reader, STRETCH_LEAVES, 0);
 	/* A context without an address follows one that came without a context. */
 	if (!reader->in_kernel && in_kernel && packet->kind == ETM4_CONTEXT)
@@ -79,8 +88,7 @@ static void take_packet(struct stretch_reader *reader, const struct etm4_packet 
 			take_address(reader, packet->address);
 		end_stretch(reader, STRETCH_EXCEPTION, packet->address);
 	} else if (etm4_runs_code(packet->kind) || packet->kind == ETM4_TRANSACTION) {
-		reader->has_other_elements = true;
-		end_stretch(reader, STRETCH_BREAK, 0);
+		take_other_element(reader);
 	}
 }
 
