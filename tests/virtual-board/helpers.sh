@@ -101,7 +101,7 @@ use_cpus() {
 # apart COMMAND...: repeats a recording of tasks' own trace until no two CPUs met at the sink in it.
 # What happens when they do is for shared_sink.sh.
 apart() {
-	for _ in 1 2 3 4 5; do
+	for _ in $(seq 10); do
 		"$@"
 		csdecode --format=packets perf.data 2>&1 >/dev/null | grep -q 'met at a shared sink' ||
 			return 0

@@ -65,8 +65,12 @@ has out 'PERF_RECORD_AUXTRACE .* idx: [4-7] '
 sed -n 's/.*PERF_RECORD_AUXTRACE .* idx: \([0-9]*\) .* cpu: \([0-9]*\)$/\1 \2/p' out >indexes
 equal 'indexes that are not their CPU' 0 "$(awk '$1 != $2' indexes | wc -l)"
 
-# A sink of a few KiB, which on the HiKey 960 only one cluster reaches.
-apart record --sink tmc_etf0 -C 0-3 --filter work@/bin/handover -- taskset -c 0-3 handover 20 100
+# A sink of a few KiB, which on the HiKey 960 only one cluster reaches. If no task leaves its CPU for
+# a millisecond, csrecord must stop to empty such a sink, and marks a gap. That is rare here.
+for _ in 1 2 3; do
+	apart record --sink tmc_etf0 -C 0-3 --filter work@/bin/handover -- taskset -c 0-3 handover 20 100
+	grep -q 'stopped to empty the sink' said || break
+done
 decode perf.data
 is_what_was_traced
 is_complete
