@@ -14,7 +14,8 @@ struct event_batch {
 	struct event_batch *next;
 	struct event_list events;
 	const struct fragment *fragment;
-	void *preview;
+	void *preview; /* it is kept as a spare where the batch has none */
+	bool has_preview;
 	struct source_position start; /* if its decoder keeps positions */
 };
 

@@ -13,6 +13,8 @@
 #define SHORTEST_COUNTED_BY_BLOCKS 128
 #define SHORTEST_COUNTED_PER_THREAD 20
 #define MOST_MISSES 12
+/* Batches. Decoding is slow for about so long where much of the code is new. */
+#define MOST_WAITS 128
 
 struct scheduled_source {
 	struct scheduled_source *next;
@@ -43,12 +45,19 @@ struct scheduler {
 	struct worker *readers_worker;
 	struct event_batch *batches; /* that are not in use */
 	size_t later_chunks; /* than their sources' fronts */
+	size_t source_count; /* that have not ended */
+	unsigned waits; /* how many more batches the reader has lately waited for than found ready */
 	bool stopping;
 };
 
 static bool is_counted(const struct scheduled_source *source)
 {
 	return source->setup.mode == EMIT_COUNTS;
+}
+
+static bool has_paths(const struct scheduled_source *source)
+{
+	return !source->setup.opencsd_only && config_is_etm4(&source->source->config);
 }
 
 static struct chunk *insert_chunk(struct chunk **link, size_t window)
@@ -157,8 +166,7 @@ static size_t shortest_counted(const struct scheduled_source *source)
 {
 	const struct scheduler *scheduler = source->scheduler;
 
-	if (source->setup.opencsd_only || !config_is_etm4(&source->source->config) ||
-	    scheduler->division->eager)
+	if (!has_paths(source) || scheduler->division->eager)
 		return SHORTEST_COUNTED_BY_OPENCSD;
 	return MIN(SHORTEST_COUNTED_PER_THREAD * scheduler->thread_count,
 		   SHORTEST_COUNTED_BY_BLOCKS);
@@ -328,6 +336,20 @@ static void meet_next_chunk(struct scheduled_source *source, struct chunk *chunk
 	end_chunk(source->scheduler, chunk);
 }
 
+/* Whether each thread but the reader's has work without a cut. */
+static bool all_threads_have_work(const struct scheduler *scheduler)
+{
+	return scheduler->threads.count && scheduler->threads.count <= scheduler->source_count &&
+	       !scheduler->division->eager;
+}
+
+/* A consumer does for itself what no preview has done, and that is better than to wait. */
+static bool has_time_for_preview(const struct scheduled_source *source, const struct chunk *chunk)
+{
+	return chunk != source->front || chunk->queued >= source->unit * 3 / 4 ||
+	       !all_threads_have_work(source->scheduler);
+}
+
 static void run_chunk(struct scheduled_source *source, struct chunk *chunk, struct worker *worker)
 {
 	struct scheduler *scheduler = source->scheduler;
@@ -340,6 +362,7 @@ static void run_chunk(struct scheduled_source *source, struct chunk *chunk, stru
 	bool waiting;
 
 	if (batch) {
+		batch->has_preview = previewer->data && has_time_for_preview(source, chunk);
 		scheduler->batches = batch->next;
 		if (chunk->next) {
 			limit = limit_before(source, chunk->next);
@@ -347,7 +370,7 @@ static void run_chunk(struct scheduled_source *source, struct chunk *chunk, stru
 		}
 		pthread_mutex_unlock(&scheduler->lock);
 		waiting = tcsi_chunk_run(chunk, worker, &turn, batch);
-		if (previewer->data && batch->events.count)
+		if (batch->has_preview && batch->events.count)
 			batch->preview =
 				previewer->preview(previewer, batch->preview, batch->events.items,
 						   batch->events.count);
@@ -495,6 +518,7 @@ struct scheduled_source *tcsi_scheduler_add(struct scheduler *scheduler,
 	while (*link)
 		link = &(*link)->next;
 	*link = added;
+	scheduler->source_count++;
 	pthread_cond_signal(&scheduler->work);
 	pthread_mutex_unlock(&scheduler->lock);
 	return added;
@@ -509,6 +533,7 @@ static void end_source(struct scheduled_source *source)
 	while (*link != source)
 		link = &(*link)->next;
 	*link = source->next;
+	scheduler->source_count--;
 	source->next = scheduler->ended_sources;
 	scheduler->ended_sources = source;
 }
@@ -535,12 +560,25 @@ static struct tcs_error *pass_front(struct scheduled_source *source)
 	return error || added ? error : tcsi_error_memory();
 }
 
-/* The front has no events yet, so the reader decodes too. */
+/* To decode too, the reader would have to learn the paths again, and its consumer as well. */
+static bool is_worth_waiting(const struct scheduled_source *source)
+{
+	return source->setup.mode == EMIT_PATHS && has_paths(source) &&
+	       all_threads_have_work(source->scheduler) && source->scheduler->waits < MOST_WAITS;
+}
+
+/* The front has no events yet. */
 static void work_or_wait(struct scheduled_source *source)
 {
 	struct scheduler *scheduler = source->scheduler;
 	struct chunk *chunk;
 
+	if (is_worth_waiting(source)) {
+		scheduler->waits++;
+		pthread_cond_signal(&scheduler->work);
+		pthread_cond_wait(&scheduler->progress, &scheduler->lock);
+		return;
+	}
 	if (!source->starved)
 		pthread_cond_broadcast(&scheduler->work);
 	source->starved = true;
@@ -575,6 +613,8 @@ struct tcs_error *tcsi_scheduler_take(struct scheduled_source *source, struct ev
 	batch->events.count = 0;
 	tcsi_gate_open(&scheduler->gate);
 	pthread_mutex_lock(&scheduler->lock);
+	if (scheduler->waits && is_worth_waiting(source) && source->front && source->front->first)
+		scheduler->waits--;
 	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): only later chunks are ever discarded */
 	while (!error && source->front && !source->front->first) {
 		if (source->front->ended)

@@ -56,7 +56,7 @@ static inline void source_reader_take(struct source_reader *reader, size_t count
 /* That of the batch which holds the last peek's events; NULL if they were not in one. */
 static inline const void *source_reader_preview(const struct source_reader *reader)
 {
-	return reader->gathered.count ? NULL : reader->batch.preview;
+	return reader->gathered.count || !reader->batch.has_preview ? NULL : reader->batch.preview;
 }
 
 /* Whether it is known without a look that so many of the last events of a peek are all ranges. */
