@@ -4,75 +4,7 @@
 #include <stdlib.h>
 
 #include "flow/count_table.h"
-
-/* Lengths of chunks, in windows. Each thread has to learn the blocks for itself, and each chunk's
- * counts are added up apart. */
-#define SHORTEST_FOR_EVENTS 2
-#define LONGEST_FOR_EVENTS 256
-#define SHORTEST_COUNTED_BY_OPENCSD 2
-#define SHORTEST_COUNTED_BY_BLOCKS 128
-#define SHORTEST_COUNTED_PER_THREAD 20
-#define MOST_MISSES 12
-/* Batches. Decoding is slow for about so long where much of the code is new. */
-#define MOST_WAITS 128
-
-struct scheduled_source {
-	struct scheduled_source *next;
-	struct scheduler *scheduler;
-	const struct source *source;
-	struct decode_setup setup;
-	struct previewer previewer;
-	bool by_fragment;
-	struct chunk *front; /* whose results are being read; NULL at the end */
-	size_t unit; /* events: sizes go by that of a window, so that tests can have them small */
-	uint64_t events, windows; /* decoded so far */
-	size_t next_cut; /* no chunk of events begins before this window */
-	unsigned misses; /* chunks in a row that were discarded */
-	bool starved; /* the reader has waited since the front was last full */
-};
-
-struct scheduler {
-	unsigned thread_count;
-	struct contexts *contexts;
-	struct division *division;
-	struct previewer previewer;
-	struct threads threads;
-	struct gate gate;
-	pthread_mutex_t lock; /* for all below, and for the sources */
-	pthread_cond_t work, progress;
-	struct scheduled_source *sources, *ended_sources;
-	struct worker *workers; /* for counts, the idle ones; for events, all */
-	struct worker *readers_worker;
-	struct event_batch *batches; /* that are not in use */
-	size_t later_chunks; /* than their sources' fronts */
-	size_t source_count; /* that have not ended */
-	unsigned waits; /* how many more batches the reader has lately waited for than found ready */
-	bool stopping;
-};
-
-static bool is_counted(const struct scheduled_source *source)
-{
-	return source->setup.mode == EMIT_COUNTS;
-}
-
-static bool has_paths(const struct scheduled_source *source)
-{
-	return !source->setup.opencsd_only && config_is_etm4(&source->source->config);
-}
-
-static struct chunk *insert_chunk(struct chunk **link, size_t window)
-{
-	struct chunk *chunk = malloc(sizeof(*chunk));
-
-	if (!chunk)
-		return NULL;
-	*chunk = (struct chunk){ .diagnostics = DIAGNOSTICS_EMPTY,
-				 .count_table = COUNT_TABLE_EMPTY,
-				 .next = *link,
-				 .window = window,
-				 .reached = window };
-	return *link = chunk;
-}
+#include "pass/schedule.h"
 
 static void keep_worker(struct scheduler *scheduler, struct worker *worker)
 {
@@ -118,108 +50,6 @@ static void discard_chunk(struct scheduled_source *source, struct chunk **link)
 		chunk_free(scheduler, chunk);
 }
 
-static bool is_full(const struct scheduled_source *source, const struct chunk *chunk)
-{
-	return chunk->queued >= (chunk == source->front ? source->unit : 2 * source->unit);
-}
-
-static bool can_run(const struct scheduled_source *source, const struct chunk *chunk)
-{
-	return !chunk->ended && !chunk->busy && !is_full(source, chunk) &&
-	       !(chunk->waiting && chunk->next && !chunk->next->started);
-}
-
-/*
- * Events take memory until they are read. So a chunk is added only for a reader that has had to
- * wait, and it has about as many events as it may hold.
- */
-static struct chunk *cut_for_events(struct scheduled_source *source)
-{
-	const struct scheduler *scheduler = source->scheduler;
-	uint64_t length = 3 * source->unit * source->windows / (2 * source->events + 1);
-	struct chunk *last = source->front;
-	size_t window;
-
-	if (!(source->starved || scheduler->division->eager) ||
-	    scheduler->later_chunks >= scheduler->thread_count)
-		return NULL;
-	while (last->next)
-		last = last->next;
-	length = MIN(MAX(length, SHORTEST_FOR_EVENTS), LONGEST_FOR_EVENTS);
-	window = MAX(source_window_after(source->source, last->window, length), source->next_cut);
-	window = MAX(window, source_window_after(source->source, last->reached, 1));
-	if (last->ended || !last->started ||
-	    source_window_after(source->source, window, 1) >= source->source->index->windows.count)
-		return NULL;
-	return insert_chunk(&last->next, window);
-}
-
-static size_t windows_left(const struct scheduled_source *source, const struct chunk *chunk)
-{
-	size_t end = chunk->next ? chunk->next->window : source->source->index->windows.count;
-
-	return chunk->ended || !chunk->started ? 0 : end - MIN(chunk->reached, end);
-}
-
-/* One thread adds up the counts of all chunks, so many threads must not cut many short ones. */
-static size_t shortest_counted(const struct scheduled_source *source)
-{
-	const struct scheduler *scheduler = source->scheduler;
-
-	if (!has_paths(source) || scheduler->division->eager)
-		return SHORTEST_COUNTED_BY_OPENCSD;
-	return MIN(SHORTEST_COUNTED_PER_THREAD * scheduler->thread_count,
-		   SHORTEST_COUNTED_BY_BLOCKS);
-}
-
-/* Counts take no more memory for being ahead, so the chunk that has most left gives up half. */
-static struct chunk *cut_for_counts(struct scheduled_source *source)
-{
-	struct chunk *longest = source->front;
-	size_t half;
-
-	for (struct chunk *chunk = longest; chunk; chunk = chunk->next)
-		if (windows_left(source, chunk) > windows_left(source, longest))
-			longest = chunk;
-	half = windows_left(source, longest) / 2;
-	if (source->misses == MOST_MISSES || half < shortest_counted(source))
-		return NULL;
-	return insert_chunk(&longest->next, longest->reached + half);
-}
-
-static struct chunk *pick_later_chunk(struct scheduled_source *source)
-{
-	struct chunk *chunk;
-
-	for (chunk = source->front->next; chunk; chunk = chunk->next)
-		if (can_run(source, chunk))
-			return chunk;
-	if (tcsi_source_has_checkpoints(source->source))
-		chunk = is_counted(source) ? cut_for_counts(source) : cut_for_events(source);
-	source->scheduler->later_chunks += chunk != NULL;
-	return chunk;
-}
-
-/* The front whose reader will run out of events first; or else work for later. */
-static struct chunk *pick_chunk(struct scheduler *scheduler, struct scheduled_source **owner)
-{
-	struct chunk *best = NULL;
-
-	for (struct scheduled_source *source = scheduler->sources; source; source = source->next) {
-		if (can_run(source, source->front) &&
-		    (!best || source->front->queued < best->queued)) {
-			best = source->front;
-			*owner = source;
-		}
-	}
-	for (struct scheduled_source *source = scheduler->sources; source && !best;
-	     source = source->next) {
-		best = pick_later_chunk(source);
-		*owner = source;
-	}
-	return best;
-}
-
 /* Its counts are collected outside the lock, since that takes a while. */
 static void end_chunk(struct scheduler *scheduler, struct chunk *chunk)
 {
@@ -237,17 +67,17 @@ static struct worker *worker_for(struct scheduled_source *source, struct chunk *
 				 struct worker **own)
 {
 	struct scheduler *scheduler = source->scheduler;
-	struct worker **worker = is_counted(source) ? &chunk->worker : own;
+	struct worker **worker = source_is_counted(source) ? &chunk->worker : own;
 
 	if (*worker)
 		return *worker;
-	if (is_counted(source) && scheduler->workers) {
+	if (source_is_counted(source) && scheduler->workers) {
 		*worker = scheduler->workers;
 		scheduler->workers = (*worker)->next;
 		return *worker;
 	}
 	*worker = tcsi_worker_new(scheduler->contexts, &scheduler->gate);
-	if (!is_counted(source))
+	if (!source_is_counted(source))
 		keep_worker(scheduler, *worker);
 	return *worker;
 }
@@ -300,7 +130,7 @@ static void queue_batch(struct scheduled_source *source, struct chunk *chunk,
 	*(chunk->first ? &chunk->last->next : &chunk->first) = batch;
 	chunk->last = batch;
 	chunk->queued += weight_of(source, batch);
-	source->starved &= chunk != source->front || !is_full(source, chunk);
+	source->starved &= chunk != source->front || !chunk_is_full(source, chunk);
 }
 
 /* Where the chunk before it must stop: at the last packet before its start, once that is known. */
@@ -336,20 +166,6 @@ static void meet_next_chunk(struct scheduled_source *source, struct chunk *chunk
 	end_chunk(source->scheduler, chunk);
 }
 
-/* Whether each thread but the reader's has work without a cut. */
-static bool all_threads_have_work(const struct scheduler *scheduler)
-{
-	return scheduler->threads.count && scheduler->threads.count <= scheduler->source_count &&
-	       !scheduler->division->eager;
-}
-
-/* A consumer does for itself what no preview has done, and that is better than to wait. */
-static bool has_time_for_preview(const struct scheduled_source *source, const struct chunk *chunk)
-{
-	return chunk != source->front || chunk->queued >= source->unit * 3 / 4 ||
-	       !all_threads_have_work(source->scheduler);
-}
-
 static void run_chunk(struct scheduled_source *source, struct chunk *chunk, struct worker *worker)
 {
 	struct scheduler *scheduler = source->scheduler;
@@ -357,12 +173,12 @@ static void run_chunk(struct scheduled_source *source, struct chunk *chunk, stru
 				    : scheduler->batches ? scheduler->batches
 							 : calloc(1, sizeof(*batch));
 	const struct previewer *previewer = &source->previewer;
-	struct turn turn = { source->unit / 16, NULL, source->by_fragment };
+	struct turn turn = { tcsi_front_room(source) / 20, NULL, source->by_fragment };
 	struct trace_place limit;
 	bool waiting;
 
 	if (batch) {
-		batch->has_preview = previewer->data && has_time_for_preview(source, chunk);
+		batch->has_preview = previewer->data && tcsi_has_time_for_preview(source, chunk);
 		scheduler->batches = batch->next;
 		if (chunk->next) {
 			limit = limit_before(source, chunk->next);
@@ -387,7 +203,8 @@ static void run_chunk(struct scheduled_source *source, struct chunk *chunk, stru
 /* In tests, every thread cuts before it decodes, so that cuts do not depend on which one runs. */
 static struct chunk *instead_of(struct scheduled_source *source, struct chunk *picked)
 {
-	struct chunk *later = source->scheduler->division->eager ? pick_later_chunk(source) : NULL;
+	struct chunk *later =
+		source->scheduler->division->eager ? tcsi_pick_later_chunk(source) : NULL;
 
 	return later ? later : picked;
 }
@@ -406,7 +223,7 @@ static void take_turn(struct scheduled_source *source, struct chunk *picked, str
 	else
 		run_chunk(source, chunk, worker);
 	chunk->busy = false;
-	if (starts || chunk->discarded || chunk->ended || is_counted(source))
+	if (starts || chunk->discarded || chunk->ended || source_is_counted(source))
 		pthread_cond_broadcast(&scheduler->work);
 	if (chunk->discarded)
 		chunk_free(scheduler, chunk);
@@ -421,7 +238,7 @@ static void *work(void *data)
 	pthread_mutex_lock(&scheduler->lock);
 	while (!scheduler->stopping) {
 		struct scheduled_source *source;
-		struct chunk *chunk = pick_chunk(scheduler, &source);
+		struct chunk *chunk = tcsi_pick_chunk(scheduler, &source);
 
 		if (chunk)
 			take_turn(source, chunk, &own);
@@ -508,7 +325,7 @@ struct scheduled_source *tcsi_scheduler_add(struct scheduler *scheduler,
 						    .by_fragment = by_fragment,
 						    .unit = layout_window_size(
 							    &source->index->layout) };
-	if (!added || !insert_chunk(&added->front, source->first_window)) {
+	if (!added || !tcsi_chunk_insert(&added->front, source->first_window)) {
 		free(added);
 		return NULL;
 	}
@@ -560,20 +377,13 @@ static struct tcs_error *pass_front(struct scheduled_source *source)
 	return error || added ? error : tcsi_error_memory();
 }
 
-/* To decode too, the reader would have to learn the paths again, and its consumer as well. */
-static bool is_worth_waiting(const struct scheduled_source *source)
-{
-	return source->setup.mode == EMIT_PATHS && has_paths(source) &&
-	       all_threads_have_work(source->scheduler) && source->scheduler->waits < MOST_WAITS;
-}
-
 /* The front has no events yet. */
 static void work_or_wait(struct scheduled_source *source)
 {
 	struct scheduler *scheduler = source->scheduler;
 	struct chunk *chunk;
 
-	if (is_worth_waiting(source)) {
+	if (tcsi_is_worth_waiting(source)) {
 		scheduler->waits++;
 		pthread_cond_signal(&scheduler->work);
 		pthread_cond_wait(&scheduler->progress, &scheduler->lock);
@@ -582,7 +392,8 @@ static void work_or_wait(struct scheduled_source *source)
 	if (!source->starved)
 		pthread_cond_broadcast(&scheduler->work);
 	source->starved = true;
-	chunk = can_run(source, source->front) ? source->front : pick_chunk(scheduler, &source);
+	chunk = tcsi_chunk_can_run(source, source->front) ? source->front
+							  : tcsi_pick_chunk(scheduler, &source);
 	if (chunk)
 		take_turn(source, chunk, &scheduler->readers_worker);
 	else
@@ -601,7 +412,7 @@ static void hand_out(struct scheduled_source *source, struct event_batch *batch)
 	*first = used;
 	keep_batch(source->scheduler, first);
 	/* Waking a thread takes a while, so it should have much to do. */
-	if (chunk->queued < source->unit / 2)
+	if (chunk->queued < source->unit * 3 / 8)
 		pthread_cond_signal(&source->scheduler->work);
 }
 
@@ -613,7 +424,8 @@ struct tcs_error *tcsi_scheduler_take(struct scheduled_source *source, struct ev
 	batch->events.count = 0;
 	tcsi_gate_open(&scheduler->gate);
 	pthread_mutex_lock(&scheduler->lock);
-	if (scheduler->waits && is_worth_waiting(source) && source->front && source->front->first)
+	if (scheduler->waits && tcsi_is_worth_waiting(source) && source->front &&
+	    source->front->first)
 		scheduler->waits--;
 	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): only later chunks are ever discarded */
 	while (!error && source->front && !source->front->first) {

@@ -26,7 +26,8 @@ static char *report(struct tcs_decoder *decoder, const struct tcs_output *output
 	tcs_decoder_reset(decoder);
 	ck_assert_ok(tcs_decoder_set_engine(decoder, engine));
 	ck_assert_ok(tcs_decoder_set_threads(decoder, threads));
-	decoder->division.eager = true;
+	/* With two, the reader matches the batches for which the other has had no time. */
+	decoder->division.eager = threads > 2;
 	ck_assert_ok(tcs_write(decoder, output, stream));
 	ck_assert_int_eq(fclose(stream), 0);
 	return text;
@@ -46,7 +47,7 @@ static void compare_reports(struct tcs_decoder *decoder)
 	for (size_t i = 0; i < COUNT_OF(outputs); i++) {
 		char *expected = report(decoder, &outputs[i], TCS_ENGINE_OPENCSD, 1);
 
-		for (unsigned threads = 1; threads <= 3; threads += 2) {
+		for (unsigned threads = 1; threads <= 3; threads++) {
 			char *text = report(decoder, &outputs[i], TCS_ENGINE_AUTO, threads);
 			size_t same = 0;
 
