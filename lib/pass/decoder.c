@@ -54,7 +54,7 @@ void tcsi_pass_rewind(struct tcs_decoder *decoder)
 	decoder->skips_itm = false;
 	decoder->seekable = decoder->counting = false;
 	decoder->live = (struct live){ 0 };
-	decoder->division.joined = decoder->division.redone = 0;
+	decoder->division = (struct division){ .eager = decoder->division.eager };
 	decoder->state = PASS_NOT_BEGUN;
 }
 

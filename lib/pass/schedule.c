@@ -12,15 +12,16 @@
 #define SHORTEST_COUNTED_PER_THREAD 20
 /* Batches. Where much of the code is new, decoding falls behind the reader for about so long. */
 #define MOST_WAITS 128
+/* Events. Doing without their previews takes a consumer about as long as learning a program's
+ * paths. */
+#define MOST_UNPREVIEWED (1 << 23)
 
 static bool has_paths(const struct scheduled_source *source)
 {
 	return !source->setup.opencsd_only && config_is_etm4(&source->source->config);
 }
 
-/* Whether each thread but the reader's has a source to decode, so that none is idle without a cut.
- */
-static bool all_threads_have_work(const struct scheduler *scheduler)
+bool tcsi_all_threads_have_work(const struct scheduler *scheduler)
 {
 	return scheduler->threads.count && scheduler->threads.count <= scheduler->source_count &&
 	       !scheduler->division->eager;
@@ -29,22 +30,47 @@ static bool all_threads_have_work(const struct scheduler *scheduler)
 /* A preview lacks the paths that its consumer has yet to meet, so it should not be far ahead. */
 size_t tcsi_front_room(const struct scheduled_source *source)
 {
-	return source->previewer.data && all_threads_have_work(source->scheduler) ? source->unit / 2
-										  : source->unit;
+	return source->previewer.data && tcsi_all_threads_have_work(source->scheduler)
+		       ? source->unit / 2
+		       : source->unit;
 }
 
 /* A consumer does for itself what no preview has done. That shares the work out evenly. */
 bool tcsi_has_time_for_preview(const struct scheduled_source *source, const struct chunk *chunk)
 {
 	return chunk != source->front || chunk->queued >= source->unit / 4 ||
-	       !all_threads_have_work(source->scheduler);
+	       !tcsi_all_threads_have_work(source->scheduler);
 }
 
-/* To decode too, the reader would have to learn the paths again, and its consumer as well. */
+/*
+ * Each thread that decodes events learns the paths for itself, and a consumer must learn those of
+ * each. That slows the reader, which mostly sets the pace, so it pays only for a lasting shortage.
+ */
+static bool prefers_few_threads(const struct scheduled_source *source)
+{
+	return !source_is_counted(source) && has_paths(source) &&
+	       !source->scheduler->division->eager;
+}
+
 bool tcsi_is_worth_waiting(const struct scheduled_source *source)
 {
-	return source->setup.mode == EMIT_PATHS && has_paths(source) &&
-	       all_threads_have_work(source->scheduler) && source->scheduler->waits < MOST_WAITS;
+	const struct scheduler *scheduler = source->scheduler;
+
+	return prefers_few_threads(source) && scheduler->threads.count &&
+	       scheduler->shortage.waits < MOST_WAITS;
+}
+
+size_t tcsi_threads_needed(const struct scheduled_source *source)
+{
+	const struct scheduler *scheduler = source->scheduler;
+	size_t most = scheduler->thread_count - 1, started = MAX(scheduler->threads.count, 1);
+
+	if (!prefers_few_threads(source))
+		return most;
+	if (scheduler->shortage.waits >= MOST_WAITS ||
+	    scheduler->shortage.unpreviewed >= MOST_UNPREVIEWED)
+		return MIN(2 * started, most);
+	return MIN(started, most);
 }
 
 struct chunk *tcsi_chunk_insert(struct chunk **link, size_t window)
@@ -79,7 +105,7 @@ static struct chunk *cut_for_events(struct scheduled_source *source)
 	size_t window;
 
 	if (!(source->starved || scheduler->division->eager) ||
-	    scheduler->later_chunks >= scheduler->thread_count)
+	    scheduler->later_chunks > scheduler->threads.count)
 		return NULL;
 	while (last->next)
 		last = last->next;

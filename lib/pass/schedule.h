@@ -24,7 +24,7 @@ struct scheduled_source {
 };
 
 struct scheduler {
-	unsigned thread_count;
+	unsigned thread_count; /* at most, with the reader's */
 	struct contexts *contexts;
 	struct division *division;
 	struct previewer previewer;
@@ -38,8 +38,10 @@ struct scheduler {
 	struct event_batch *batches; /* that are not in use */
 	size_t later_chunks; /* than their sources' fronts */
 	size_t source_count; /* that have not ended */
-	unsigned
-		waits; /* how many more batches the reader has lately waited for than found ready */
+	struct shortage {
+		unsigned waits; /* batches that the reader waited for, less those it found ready */
+		size_t unpreviewed; /* events */
+	} shortage; /* since threads were last started */
 	bool stopping;
 };
 
@@ -69,7 +71,13 @@ struct chunk *tcsi_pick_later_chunk(struct scheduled_source *source);
 /* Whether the thread that decodes the chunk's next batch should also preview it. */
 bool tcsi_has_time_for_preview(const struct scheduled_source *source, const struct chunk *chunk);
 
+/* Whether each thread but the reader's has a source to decode, and so needs no cut. */
+bool tcsi_all_threads_have_work(const struct scheduler *scheduler);
+
 /* Whether a reader that has no events should wait for them rather than decode. */
 bool tcsi_is_worth_waiting(const struct scheduled_source *source);
+
+/* How many threads besides the reader's the source needs by now. */
+size_t tcsi_threads_needed(const struct scheduled_source *source);
 
 #endif

@@ -249,6 +249,20 @@ static void *work(void *data)
 	return NULL;
 }
 
+static void start_threads_for(const struct scheduled_source *source)
+{
+	struct scheduler *scheduler = source->scheduler;
+	size_t before = scheduler->threads.count, needed = tcsi_threads_needed(source);
+
+	if (needed <= before)
+		return;
+	tcsi_threads_start(&scheduler->threads, needed, work, scheduler);
+	scheduler->division->threads = scheduler->threads.count;
+	if (scheduler->threads.count < needed)
+		scheduler->thread_count = (unsigned)scheduler->threads.count + 1;
+	scheduler->shortage = (struct shortage){ 0 };
+}
+
 struct scheduler *tcsi_scheduler_new(unsigned threads, struct contexts *contexts,
 				     struct division *division, struct previewer previewer)
 {
@@ -264,7 +278,6 @@ struct scheduler *tcsi_scheduler_new(unsigned threads, struct contexts *contexts
 					 .lock = PTHREAD_MUTEX_INITIALIZER,
 					 .work = PTHREAD_COND_INITIALIZER,
 					 .progress = PTHREAD_COND_INITIALIZER };
-	tcsi_threads_start(&scheduler->threads, threads - 1, work, scheduler);
 	return scheduler;
 }
 
@@ -336,6 +349,7 @@ struct scheduled_source *tcsi_scheduler_add(struct scheduler *scheduler,
 		link = &(*link)->next;
 	*link = added;
 	scheduler->source_count++;
+	start_threads_for(added);
 	pthread_cond_signal(&scheduler->work);
 	pthread_mutex_unlock(&scheduler->lock);
 	return added;
@@ -377,21 +391,33 @@ static struct tcs_error *pass_front(struct scheduled_source *source)
 	return error || added ? error : tcsi_error_memory();
 }
 
-/* The front has no events yet. */
+/* Lets the source be cut. */
+static void starve(struct scheduled_source *source)
+{
+	if (!source->starved)
+		pthread_cond_broadcast(&source->scheduler->work);
+	source->starved = true;
+}
+
+/* These two are for a front that has no events yet. */
+static void wait_for_threads(struct scheduled_source *source)
+{
+	struct scheduler *scheduler = source->scheduler;
+
+	scheduler->shortage.waits++;
+	start_threads_for(source);
+	if (!tcsi_all_threads_have_work(scheduler))
+		starve(source);
+	pthread_cond_signal(&scheduler->work);
+	pthread_cond_wait(&scheduler->progress, &scheduler->lock);
+}
+
 static void work_or_wait(struct scheduled_source *source)
 {
 	struct scheduler *scheduler = source->scheduler;
 	struct chunk *chunk;
 
-	if (tcsi_is_worth_waiting(source)) {
-		scheduler->waits++;
-		pthread_cond_signal(&scheduler->work);
-		pthread_cond_wait(&scheduler->progress, &scheduler->lock);
-		return;
-	}
-	if (!source->starved)
-		pthread_cond_broadcast(&scheduler->work);
-	source->starved = true;
+	starve(source);
 	chunk = tcsi_chunk_can_run(source, source->front) ? source->front
 							  : tcsi_pick_chunk(scheduler, &source);
 	if (chunk)
@@ -411,6 +437,10 @@ static void hand_out(struct scheduled_source *source, struct event_batch *batch)
 	chunk->queued -= weight_of(source, batch);
 	*first = used;
 	keep_batch(source->scheduler, first);
+	if (source->previewer.data && !batch->has_preview) {
+		source->scheduler->shortage.unpreviewed += batch->events.count;
+		start_threads_for(source);
+	}
 	/* Waking a thread takes a while, so it should have much to do. */
 	if (chunk->queued < source->unit * 3 / 8)
 		pthread_cond_signal(&source->scheduler->work);
@@ -424,13 +454,15 @@ struct tcs_error *tcsi_scheduler_take(struct scheduled_source *source, struct ev
 	batch->events.count = 0;
 	tcsi_gate_open(&scheduler->gate);
 	pthread_mutex_lock(&scheduler->lock);
-	if (scheduler->waits && tcsi_is_worth_waiting(source) && source->front &&
+	if (scheduler->shortage.waits && tcsi_is_worth_waiting(source) && source->front &&
 	    source->front->first)
-		scheduler->waits--;
+		scheduler->shortage.waits--;
 	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): only later chunks are ever discarded */
 	while (!error && source->front && !source->front->first) {
 		if (source->front->ended)
 			error = pass_front(source);
+		else if (tcsi_is_worth_waiting(source))
+			wait_for_threads(source);
 		else
 			work_or_wait(source);
 	}

@@ -9,7 +9,7 @@
  * and the one before it goes on to that place. Only if both have the same checkpoint there does the
  * later take over; otherwise it is discarded. So a cut can cost time, but never exactness.
  *
- * All functions here are for the reader's thread, which decodes too while it would wait.
+ * All functions here are for the reader's thread, which decodes too if the others cannot keep up.
  */
 
 #include "pass/chunk.h"
@@ -21,10 +21,12 @@ struct scheduled_source;
 struct division {
 	size_t joined; /* times that one chunk took over from another */
 	size_t redone; /* times that it could not, so that the earlier went on */
+	size_t threads; /* that were started, besides the reader's */
 	bool eager; /* for tests: cut wherever possible, even if that gains nothing */
 };
 
-/* `threads` includes the reader's. NULL when memory runs out. */
+/* `threads` includes the reader's; the others start as they are needed. NULL when memory runs out.
+ */
 struct scheduler *tcsi_scheduler_new(unsigned threads, struct contexts *contexts,
 				     struct division *division, struct previewer previewer);
 

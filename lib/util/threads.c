@@ -4,6 +4,8 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "util/array.h"
+
 /* musl's default is too little for reading DWARF, and glibc's is much for a 32-bit host. */
 #define STACK_SIZE ((size_t)2 << 20)
 
@@ -12,8 +14,8 @@ void tcsi_threads_start(struct threads *threads, size_t count, void *(*work)(voi
 	pthread_attr_t attributes;
 	sigset_t all, before;
 
-	*threads = (struct threads){ count ? calloc(count, sizeof(pthread_t)) : NULL, 0 };
-	if (!threads->list || pthread_attr_init(&attributes) != 0)
+	if (count <= threads->count || !ARRAY_RESERVE(threads, count - threads->count) ||
+	    pthread_attr_init(&attributes) != 0)
 		return;
 	pthread_attr_setstacksize(&attributes, STACK_SIZE);
 	sigfillset(&all);
@@ -22,7 +24,7 @@ void tcsi_threads_start(struct threads *threads, size_t count, void *(*work)(voi
 	sigdelset(&all, SIGBUS);
 	pthread_sigmask(SIG_BLOCK, &all, &before);
 	while (threads->count < count &&
-	       pthread_create(&threads->list[threads->count], &attributes, work, data) == 0)
+	       pthread_create(&threads->items[threads->count], &attributes, work, data) == 0)
 		threads->count++;
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	pthread_attr_destroy(&attributes);
@@ -31,9 +33,9 @@ void tcsi_threads_start(struct threads *threads, size_t count, void *(*work)(voi
 void tcsi_threads_join(struct threads *threads)
 {
 	while (threads->count)
-		pthread_join(threads->list[--threads->count], NULL);
-	free(threads->list);
-	threads->list = NULL;
+		pthread_join(threads->items[--threads->count], NULL);
+	free(threads->items);
+	*threads = (struct threads){ 0 };
 }
 
 static void announce(struct gate *gate, bool *flag, bool value)

@@ -8,13 +8,13 @@
 
 #define MOST_THREADS 1024
 
-/* Threads that all run one function. They take no signals. */
+/* Threads that all run one function. They take no signals. All zeros is none. */
 struct threads {
-	pthread_t *list;
-	size_t count;
+	pthread_t *items;
+	size_t count, capacity;
 };
 
-/* Starts as many as it can, so the caller must be able to do all the work itself. */
+/* Adds threads up to `count`. That may fail, so the caller must be able to do all the work. */
 void tcsi_threads_start(struct threads *threads, size_t count, void *(*work)(void *), void *data);
 void tcsi_threads_join(struct threads *threads);
 

@@ -6,6 +6,7 @@
 
 #include "decoding.h"
 #include "pass/decoder.h"
+#include "pass/schedule.h"
 
 /* Each is repeated until it has some dozens of cut points. */
 static const struct {
@@ -78,7 +79,7 @@ static struct division compare(struct session session, enum work work)
 	for (unsigned threads = 2; threads <= 8; threads += 3) {
 		struct text many;
 
-		decoder->division.eager = threads > 2;
+		decoder->division.eager = threads == 5 || (threads == 8 && work == WORK_COUNTS);
 		many = everything(decoder, threads, work);
 		ck_assert_msg(one.size == many.size && !memcmp(one.bytes, many.bytes, one.size),
 			      "%u threads: %.1500s\none: %.1500s", threads, many.bytes, one.bytes);
@@ -183,6 +184,54 @@ START_TEST(pass_can_be_left_at_any_time)
 }
 END_TEST
 
+/* The trace has too few batches for the reader to lose patience. */
+START_TEST(events_begin_with_one_further_thread)
+{
+	struct session session = session_repeat(source_path("fixtures/sort"), 80000, 0);
+
+	session.capture->dump.window_size = 32768;
+	free(everything(session.decoder, 8, WORK).bytes);
+	ck_assert_uint_eq(session.decoder->division.threads, WORK == WORK_COUNTS ? 7 : 1);
+	if (WORK != WORK_COUNTS)
+		ck_assert_uint_eq(
+			session.decoder->division.joined + session.decoder->division.redone, 0);
+	session_close(&session);
+}
+END_TEST
+
+START_TEST(threads_double_after_a_lasting_shortage)
+{
+	static const struct {
+		size_t started;
+		struct shortage shortage;
+		size_t needed;
+		bool reader_waits;
+	} cases[] = {
+		{ 1, { 10, 100000 }, 1, true },   { 1, { 1000, 0 }, 2, false },
+		{ 2, { 0, 100000000 }, 4, true }, { 4, { 1000, 0 }, 7, false },
+		{ 7, { 1000, 0 }, 7, false },
+	};
+	struct session session = open_copies(0, 0);
+	struct scheduler scheduler = { .thread_count = 8, .division = &session.decoder->division };
+	struct scheduled_source source = { .scheduler = &scheduler, .setup.mode = EMIT_PATHS };
+
+	counted(session.decoder);
+	source.source = (const struct source *)tcs_decoder_source_at(session.decoder, 0);
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		scheduler.threads.count = cases[i].started;
+		scheduler.shortage = cases[i].shortage;
+		ck_assert_uint_eq(tcsi_threads_needed(&source), cases[i].needed);
+		ck_assert_int_eq(tcsi_is_worth_waiting(&source), cases[i].reader_waits);
+	}
+	/* OpenCSD has no paths to learn, and is far slower than any reader. */
+	source.setup.opencsd_only = true;
+	scheduler.threads.count = 0;
+	scheduler.shortage = (struct shortage){ 0 };
+	ck_assert_uint_eq(tcsi_threads_needed(&source), 7);
+	session_close(&session);
+}
+END_TEST
+
 struct told {
 	uint64_t done, total;
 	unsigned calls, ends;
@@ -231,5 +280,7 @@ void add_tests(TCase *tests)
 	else
 		puts("skipped: hardware trace; set TRACECS_CAPTURES");
 	tcase_add_test(tests, pass_can_be_left_at_any_time);
+	tcase_add_loop_test(tests, events_begin_with_one_further_thread, 0, WORK_KINDS);
+	tcase_add_test(tests, threads_double_after_a_lasting_shortage);
 	tcase_add_loop_test(tests, progress_rises_and_ends_once, 0, 4);
 }
