@@ -284,10 +284,11 @@ static void forget(void *data, struct thread *thread)
 	if (!sums)
 		return;
 	/* Frames are left over only if the pass has failed, and an entry may be half made. */
-	collector->failed |= thread->frames.count || collector->failed ||
-			     (sums->roots.returned && !count_returned(collector, thread, NULL)) ||
-			     !tcsi_call_totals_add(&collector->totals, sums) ||
-			     !tcsi_frame_ranges_end_thread(&collector->ranges, thread);
+	collector->failed |=
+		thread->frames.count || collector->failed ||
+		(sums->roots.returned && !count_returned(collector, thread, NULL)) ||
+		!tcsi_call_totals_add(&collector->totals, sums) ||
+		!tcsi_frame_ranges_end_thread(&collector->ranges, &collector->totals, thread);
 	tcsi_sums_free_thread(sums);
 }
 

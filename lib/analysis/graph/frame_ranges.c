@@ -23,6 +23,16 @@ struct counted_run {
 	bool has_inlines;
 };
 
+/* Runs are counted so many at a time, so that their cache misses overlap. */
+#define MOST_WAITING 64
+
+struct waiting_run {
+	struct counted_run_key key;
+	const struct tcs_context *context;
+	const struct routine *routine;
+	struct frame_run run;
+};
+
 /* Runs overlap, so their ranges are added up again. */
 struct listed_range {
 	struct listed_range_key {
@@ -49,7 +59,35 @@ void tcsi_frame_ranges_init(struct frame_ranges *ranges, bool by_thread)
 void tcsi_frame_ranges_clear(struct frame_ranges *ranges)
 {
 	tcsi_table_clear(&ranges->runs);
+	free(ranges->waiting.items);
 	free(ranges->tasks.items);
+}
+
+static bool count_waiting(struct frame_ranges *ranges, struct call_totals *totals)
+{
+	const struct waiting_run *waiting = ranges->waiting.items;
+	const struct waiting_run *end = waiting + ranges->waiting.count;
+
+	ranges->waiting.count = 0;
+	for (const struct waiting_run *ahead = waiting; ahead < end; ahead++)
+		table_prefetch(&ranges->runs, &ahead->key, sizeof(ahead->key));
+	for (; waiting < end; waiting++) {
+		struct counted_run *entry =
+			table_get_sized(&ranges->runs, &waiting->key, sizeof(waiting->key));
+
+		if (!entry)
+			return false;
+		if (entry->times++)
+			continue;
+		entry->context = waiting->context;
+		entry->run = waiting->run;
+		entry->frame =
+			tcsi_remembered_frame(&totals->frames, &totals->routines, waiting->routine);
+		entry->has_inlines = waiting->routine->has_inlines;
+		if (entry->frame == NO_FRAME)
+			return false;
+	}
+	return true;
 }
 
 bool tcsi_frame_ranges_count(struct frame_ranges *ranges, struct call_totals *totals,
@@ -58,24 +96,27 @@ bool tcsi_frame_ranges_count(struct frame_ranges *ranges, struct call_totals *to
 {
 	const struct routine *routine = thread_top(thread)->routine;
 	const struct tcs_context *context = thread->context;
-	struct counted_run_key key = {
-		identity_of_run(run),
-		{ ranges->by_thread ? (uintptr_t)context : (uintptr_t)context->command,
-		  ranges->by_thread ? thread->number : 0, 2 * routine->number + is_outside }
-	};
-	struct counted_run *entry = table_get_sized(&ranges->runs, &key, sizeof(key));
+	struct waiting_run *waiting;
 
-	if (!entry || entry->times++)
-		return entry;
-	entry->context = context;
-	entry->run = *run;
-	entry->frame = tcsi_remembered_frame(&totals->frames, &totals->routines, routine);
-	entry->has_inlines = routine->has_inlines;
-	return entry->frame != NO_FRAME;
+	if (!ARRAY_RESERVE(&ranges->waiting, 1))
+		return false;
+	waiting = &ranges->waiting.items[ranges->waiting.count++];
+	waiting->key.run = identity_of_run(run);
+	waiting->key.owner = (struct owner){ ranges->by_thread ? (uintptr_t)context
+							       : (uintptr_t)context->command,
+					     ranges->by_thread ? thread->number : 0,
+					     2 * routine->number + is_outside };
+	waiting->context = context;
+	waiting->routine = routine;
+	waiting->run = *run;
+	return ranges->waiting.count < MOST_WAITING || count_waiting(ranges, totals);
 }
 
-bool tcsi_frame_ranges_end_thread(struct frame_ranges *ranges, const struct thread *thread)
+bool tcsi_frame_ranges_end_thread(struct frame_ranges *ranges, struct call_totals *totals,
+				  const struct thread *thread)
 {
+	if (ranges->waiting.count && !count_waiting(ranges, totals))
+		return false;
 	while (ranges->tasks.count <= thread->number)
 		if (!ARRAY_PUSH(&ranges->tasks, NULL))
 			return false;

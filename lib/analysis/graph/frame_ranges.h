@@ -9,6 +9,7 @@
 struct frame_ranges {
 	bool by_thread; /* otherwise those of one command are added together */
 	struct table runs;
+	ARRAY(struct waiting_run) waiting; /* not yet among those */
 	ARRAY(const char *) tasks; /* by thread */
 };
 
@@ -20,8 +21,9 @@ bool tcsi_frame_ranges_count(struct frame_ranges *ranges, struct call_totals *to
 			     const struct thread *thread, const struct frame_run *run,
 			     bool is_outside);
 
-/* When the name of its task is final. */
-bool tcsi_frame_ranges_end_thread(struct frame_ranges *ranges, const struct thread *thread);
+/* When the name of its task is final, and before the routines are freed. */
+bool tcsi_frame_ranges_end_thread(struct frame_ranges *ranges, struct call_totals *totals,
+				  const struct thread *thread);
 
 /* `frames` is as from tcsi_call_totals_write(). */
 bool tcsi_frame_ranges_write(const struct frame_ranges *ranges, struct call_totals *totals,
