@@ -14,7 +14,7 @@ struct event_batch {
 	struct event_batch *next;
 	struct event_list events;
 	const struct fragment *fragment;
-	void *preview; /* it is kept as a spare where the batch has none */
+	void *preview; /* without `has_preview`, only a spare */
 	bool has_preview;
 	struct source_position start; /* if its decoder keeps positions */
 };

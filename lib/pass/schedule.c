@@ -10,10 +10,13 @@
 #define SHORTEST_COUNTED_BY_OPENCSD 2
 #define SHORTEST_COUNTED_BY_BLOCKS 128
 #define SHORTEST_COUNTED_PER_THREAD 20
-/* Batches. Where much of the code is new, decoding falls behind the reader for about so long. */
-#define MOST_WAITS 128
-/* Events. Doing without their previews takes a consumer about as long as learning a program's
- * paths. */
+/*
+ * Decoding is behind while the reader waits through more than one turn in WAIT_WEIGHT. Where much
+ * of the code is new, that passes after about 256 turns.
+ */
+#define WAIT_WEIGHT 4
+#define MOST_WAITING (256 * WAIT_WEIGHT)
+/* To match so many events takes the reader about as long as to learn another thread's paths. */
 #define MOST_UNPREVIEWED (1 << 23)
 
 static bool has_paths(const struct scheduled_source *source)
@@ -21,30 +24,10 @@ static bool has_paths(const struct scheduled_source *source)
 	return !source->setup.opencsd_only && config_is_etm4(&source->source->config);
 }
 
-bool tcsi_all_threads_have_work(const struct scheduler *scheduler)
-{
-	return scheduler->threads.count && scheduler->threads.count <= scheduler->source_count &&
-	       !scheduler->division->eager;
-}
-
-/* A preview lacks the paths that its consumer has yet to meet, so it should not be far ahead. */
-size_t tcsi_front_room(const struct scheduled_source *source)
-{
-	return source->previewer.data && tcsi_all_threads_have_work(source->scheduler)
-		       ? source->unit / 2
-		       : source->unit;
-}
-
-/* A consumer does for itself what no preview has done. That shares the work out evenly. */
-bool tcsi_has_time_for_preview(const struct scheduled_source *source, const struct chunk *chunk)
-{
-	return chunk != source->front || chunk->queued >= source->unit / 4 ||
-	       !tcsi_all_threads_have_work(source->scheduler);
-}
-
 /*
- * Each thread that decodes events learns the paths for itself, and a consumer must learn those of
- * each. That slows the reader, which mostly sets the pace, so it pays only for a lasting shortage.
+ * Each thread that decodes events learns the paths for itself, and the reader's consumer then
+ * learns every thread's paths. The reader mostly sets the pace, so a further thread can make a pass
+ * slower.
  */
 static bool prefers_few_threads(const struct scheduled_source *source)
 {
@@ -52,25 +35,68 @@ static bool prefers_few_threads(const struct scheduled_source *source)
 	       !source->scheduler->division->eager;
 }
 
+void tcsi_note_waiting(struct scheduler *scheduler)
+{
+	scheduler->shortage.waiting += WAIT_WEIGHT;
+}
+
 bool tcsi_is_worth_waiting(const struct scheduled_source *source)
 {
 	const struct scheduler *scheduler = source->scheduler;
 
 	return prefers_few_threads(source) && scheduler->threads.count &&
-	       scheduler->shortage.waits < MOST_WAITS;
+	       scheduler->shortage.waiting < MOST_WAITING;
+}
+
+/* A reader that has begun to decode has learnt the paths, and so does not go back to waiting. */
+void tcsi_note_reading(const struct scheduled_source *source, const struct event_batch *batch)
+{
+	struct shortage *shortage = &source->scheduler->shortage;
+
+	shortage->waiting -= shortage->waiting && tcsi_is_worth_waiting(source);
+	if (batch->has_preview)
+		shortage->unpreviewed -= MIN(batch->events.count, shortage->unpreviewed);
+	else if (source->previewer.data && source->setup.mode == EMIT_PATHS)
+		shortage->unpreviewed =
+			MIN(shortage->unpreviewed + batch->events.count, MOST_UNPREVIEWED);
 }
 
 size_t tcsi_threads_needed(const struct scheduled_source *source)
 {
 	const struct scheduler *scheduler = source->scheduler;
 	size_t most = scheduler->thread_count - 1, started = MAX(scheduler->threads.count, 1);
+	bool is_behind = scheduler->shortage.waiting >= MOST_WAITING ||
+			 scheduler->shortage.unpreviewed >= MOST_UNPREVIEWED;
 
-	if (!prefers_few_threads(source))
-		return most;
-	if (scheduler->shortage.waits >= MOST_WAITS ||
-	    scheduler->shortage.unpreviewed >= MOST_UNPREVIEWED)
-		return MIN(2 * started, most);
-	return MIN(started, most);
+	return prefers_few_threads(source) ? MIN(started << is_behind, most) : most;
+}
+
+/*
+ * A preview lacks the paths that its consumer has yet to meet, so it should not be far ahead. But
+ * where several threads decode, short queues and turns would cost them more.
+ */
+static bool stays_close(const struct scheduled_source *source)
+{
+	return source->previewer.data && source->scheduler->threads.count == 1 &&
+	       tcsi_is_worth_waiting(source);
+}
+
+size_t tcsi_front_room(const struct scheduled_source *source)
+{
+	return stays_close(source) ? source->unit / 2 : source->unit;
+}
+
+size_t tcsi_turn_length(const struct scheduled_source *source)
+{
+	return MAX(source->unit / (stays_close(source) ? 40 : 16), 1);
+}
+
+/* Not while the reader may run out of events, since it can do that work itself instead of waiting.
+ */
+bool tcsi_has_time_for_preview(const struct scheduled_source *source, const struct chunk *chunk)
+{
+	return chunk != source->front || chunk->queued >= source->unit / 4 ||
+	       has_spare_thread(source->scheduler) || source->scheduler->division->eager;
 }
 
 struct chunk *tcsi_chunk_insert(struct chunk **link, size_t window)

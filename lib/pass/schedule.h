@@ -20,7 +20,7 @@ struct scheduled_source {
 	uint64_t events, windows; /* decoded so far */
 	size_t next_cut; /* no chunk of events begins before this window */
 	unsigned misses; /* chunks in a row that were discarded */
-	bool starved; /* the reader has waited since the front was last full */
+	bool starved; /* it may be cut, until its front is next full */
 };
 
 struct scheduler {
@@ -37,10 +37,11 @@ struct scheduler {
 	struct worker *readers_worker;
 	struct event_batch *batches; /* that are not in use */
 	size_t later_chunks; /* than their sources' fronts */
-	size_t source_count; /* that have not ended */
+	size_t idle_threads;
 	struct shortage {
-		unsigned waits; /* batches that the reader waited for, less those it found ready */
-		size_t unpreviewed; /* events */
+		unsigned waiting; /* rises as the reader waits, and falls as it reads */
+		size_t unpreviewed; /* how many more events it has read without a preview than with
+				     */
 	} shortage; /* since threads were last started */
 	bool stopping;
 };
@@ -50,8 +51,15 @@ static inline bool source_is_counted(const struct scheduled_source *source)
 	return source->setup.mode == EMIT_COUNTS;
 }
 
-/* How many events the front may hold. */
+/* A single one is idle only until it has been woken for the reader's source. */
+static inline bool has_spare_thread(const struct scheduler *scheduler)
+{
+	return scheduler->threads.count > 1 && scheduler->idle_threads;
+}
+
+/* How many events the front may hold, and about how many a thread makes in one turn. */
 size_t tcsi_front_room(const struct scheduled_source *source);
+size_t tcsi_turn_length(const struct scheduled_source *source);
 
 static inline bool chunk_is_full(const struct scheduled_source *source, const struct chunk *chunk)
 {
@@ -71,8 +79,9 @@ struct chunk *tcsi_pick_later_chunk(struct scheduled_source *source);
 /* Whether the thread that decodes the chunk's next batch should also preview it. */
 bool tcsi_has_time_for_preview(const struct scheduled_source *source, const struct chunk *chunk);
 
-/* Whether each thread but the reader's has a source to decode, and so needs no cut. */
-bool tcsi_all_threads_have_work(const struct scheduler *scheduler);
+/* These keep the shortage: at each wait for the end of a turn, and for each batch that is read. */
+void tcsi_note_waiting(struct scheduler *scheduler);
+void tcsi_note_reading(const struct scheduled_source *source, const struct event_batch *batch);
 
 /* Whether a reader that has no events should wait for them rather than decode. */
 bool tcsi_is_worth_waiting(const struct scheduled_source *source);

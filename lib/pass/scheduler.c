@@ -173,7 +173,7 @@ static void run_chunk(struct scheduled_source *source, struct chunk *chunk, stru
 				    : scheduler->batches ? scheduler->batches
 							 : calloc(1, sizeof(*batch));
 	const struct previewer *previewer = &source->previewer;
-	struct turn turn = { tcsi_front_room(source) / 20, NULL, source->by_fragment };
+	struct turn turn = { tcsi_turn_length(source), NULL, source->by_fragment };
 	struct trace_place limit;
 	bool waiting;
 
@@ -240,10 +240,13 @@ static void *work(void *data)
 		struct scheduled_source *source;
 		struct chunk *chunk = tcsi_pick_chunk(scheduler, &source);
 
-		if (chunk)
+		if (chunk) {
 			take_turn(source, chunk, &own);
-		else
-			pthread_cond_wait(&scheduler->work, &scheduler->lock);
+			continue;
+		}
+		scheduler->idle_threads++;
+		pthread_cond_wait(&scheduler->work, &scheduler->lock);
+		scheduler->idle_threads--;
 	}
 	pthread_mutex_unlock(&scheduler->lock);
 	return NULL;
@@ -348,7 +351,6 @@ struct scheduled_source *tcsi_scheduler_add(struct scheduler *scheduler,
 	while (*link)
 		link = &(*link)->next;
 	*link = added;
-	scheduler->source_count++;
 	start_threads_for(added);
 	pthread_cond_signal(&scheduler->work);
 	pthread_mutex_unlock(&scheduler->lock);
@@ -364,7 +366,6 @@ static void end_source(struct scheduled_source *source)
 	while (*link != source)
 		link = &(*link)->next;
 	*link = source->next;
-	scheduler->source_count--;
 	source->next = scheduler->ended_sources;
 	scheduler->ended_sources = source;
 }
@@ -399,19 +400,20 @@ static void starve(struct scheduled_source *source)
 	source->starved = true;
 }
 
-/* These two are for a front that has no events yet. */
+/* The front has no events yet, and the reader leaves all decoding to the other threads. */
 static void wait_for_threads(struct scheduled_source *source)
 {
 	struct scheduler *scheduler = source->scheduler;
 
-	scheduler->shortage.waits++;
+	tcsi_note_waiting(scheduler);
 	start_threads_for(source);
-	if (!tcsi_all_threads_have_work(scheduler))
+	if (has_spare_thread(scheduler))
 		starve(source);
 	pthread_cond_signal(&scheduler->work);
 	pthread_cond_wait(&scheduler->progress, &scheduler->lock);
 }
 
+/* The front has no events yet, so the reader decodes too. */
 static void work_or_wait(struct scheduled_source *source)
 {
 	struct scheduler *scheduler = source->scheduler;
@@ -437,10 +439,8 @@ static void hand_out(struct scheduled_source *source, struct event_batch *batch)
 	chunk->queued -= weight_of(source, batch);
 	*first = used;
 	keep_batch(source->scheduler, first);
-	if (source->previewer.data && !batch->has_preview) {
-		source->scheduler->shortage.unpreviewed += batch->events.count;
-		start_threads_for(source);
-	}
+	tcsi_note_reading(source, batch);
+	start_threads_for(source);
 	/* Waking a thread takes a while, so it should have much to do. */
 	if (chunk->queued < source->unit * 3 / 8)
 		pthread_cond_signal(&source->scheduler->work);
@@ -454,9 +454,6 @@ struct tcs_error *tcsi_scheduler_take(struct scheduled_source *source, struct ev
 	batch->events.count = 0;
 	tcsi_gate_open(&scheduler->gate);
 	pthread_mutex_lock(&scheduler->lock);
-	if (scheduler->shortage.waits && tcsi_is_worth_waiting(source) && source->front &&
-	    source->front->first)
-		scheduler->shortage.waits--;
 	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): only later chunks are ever discarded */
 	while (!error && source->front && !source->front->first) {
 		if (source->front->ended)

@@ -32,8 +32,9 @@ void tcsi_threads_start(struct threads *threads, size_t count, void *(*work)(voi
 
 void tcsi_threads_join(struct threads *threads)
 {
-	while (threads->count)
-		pthread_join(threads->items[--threads->count], NULL);
+	/* They may still read their number. */
+	for (size_t i = 0; i < threads->count; i++)
+		pthread_join(threads->items[i], NULL);
 	free(threads->items);
 	*threads = (struct threads){ 0 };
 }

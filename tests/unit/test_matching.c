@@ -162,6 +162,7 @@ static struct shares follow(struct tcs_decoder *decoder, enum tcs_engine engine,
 	tcs_decoder_reset(decoder);
 	ck_assert_ok(tcs_decoder_set_engine(decoder, engine));
 	ck_assert_ok(tcs_decoder_set_threads(decoder, threads));
+	decoder->division.eager = true;
 	shares.stacks = tcsi_stacks_consumer(
 		decoder,
 		&(struct stack_observer){ .data = &shares, .enter = on_enter, .calls = on_calls });

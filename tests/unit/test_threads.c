@@ -207,9 +207,9 @@ START_TEST(threads_double_after_a_lasting_shortage)
 		size_t needed;
 		bool reader_waits;
 	} cases[] = {
-		{ 1, { 10, 100000 }, 1, true },   { 1, { 1000, 0 }, 2, false },
-		{ 2, { 0, 100000000 }, 4, true }, { 4, { 1000, 0 }, 7, false },
-		{ 7, { 1000, 0 }, 7, false },
+		{ 1, { 10, 100000 }, 1, true },   { 1, { 10000, 0 }, 2, false },
+		{ 2, { 0, 100000000 }, 4, true }, { 4, { 10000, 0 }, 7, false },
+		{ 7, { 10000, 0 }, 7, false },
 	};
 	struct session session = open_copies(0, 0);
 	struct scheduler scheduler = { .thread_count = 8, .division = &session.decoder->division };
@@ -223,6 +223,15 @@ START_TEST(threads_double_after_a_lasting_shortage)
 		ck_assert_uint_eq(tcsi_threads_needed(&source), cases[i].needed);
 		ck_assert_int_eq(tcsi_is_worth_waiting(&source), cases[i].reader_waits);
 	}
+	/* One long wait is not made up for by as many batches that are then ready. */
+	scheduler.threads.count = 2;
+	scheduler.shortage = (struct shortage){ 0 };
+	for (unsigned turn = 0; turn < 2000; turn++) {
+		if (turn / 30 % 2)
+			tcsi_note_waiting(&scheduler);
+		tcsi_note_reading(&source, &(struct event_batch){ 0 });
+	}
+	ck_assert_uint_eq(tcsi_threads_needed(&source), 4);
 	/* OpenCSD has no paths to learn, and is far slower than any reader. */
 	source.setup.opencsd_only = true;
 	scheduler.threads.count = 0;
@@ -265,6 +274,26 @@ START_TEST(progress_rises_and_ends_once)
 }
 END_TEST
 
+static void cancel_halfway(void *decoder, uint64_t done, uint64_t total)
+{
+	if (done > total / 2)
+		tcs_decoder_cancel(decoder);
+}
+
+/* The other thread is then still decoding, and making previews. */
+START_TEST(call_graph_can_be_cancelled)
+{
+	struct session session = open_copies(0, 0);
+	struct tcs_call_graph *graph;
+
+	ck_assert_ok(tcs_decoder_set_threads(session.decoder, 2));
+	tcs_decoder_set_progress(session.decoder, cancel_halfway, session.decoder);
+	ck_assert_fails(tcs_call_graph_new(session.decoder, NULL, 0, &graph), TCS_ERROR_CANCELLED,
+			"cancelled");
+	session_close(&session);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, tracks_take_over_from_each_other, 0,
@@ -280,6 +309,7 @@ void add_tests(TCase *tests)
 	else
 		puts("skipped: hardware trace; set TRACECS_CAPTURES");
 	tcase_add_test(tests, pass_can_be_left_at_any_time);
+	tcase_add_test(tests, call_graph_can_be_cancelled);
 	tcase_add_loop_test(tests, events_begin_with_one_further_thread, 0, WORK_KINDS);
 	tcase_add_test(tests, threads_double_after_a_lasting_shortage);
 	tcase_add_loop_test(tests, progress_rises_and_ends_once, 0, 4);

@@ -9,7 +9,7 @@
 struct frame_ranges {
 	bool by_thread; /* otherwise those of one command are added together */
 	struct table runs;
-	ARRAY(struct waiting_run) waiting; /* not yet among those */
+	ARRAY(struct waiting_run) waiting; /* to be counted in `runs` */
 	ARRAY(const char *) tasks; /* by thread */
 };
 
