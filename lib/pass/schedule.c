@@ -35,6 +35,12 @@ static bool prefers_few_threads(const struct scheduled_source *source)
 	       !source->scheduler->division->eager;
 }
 
+/* The longer the threads have kept up, the longer a shortage must last to matter. */
+static bool has_waited_enough(const struct shortage *shortage)
+{
+	return shortage->waiting >= MOST_WAITING + shortage->batches / 2;
+}
+
 void tcsi_note_waiting(struct scheduler *scheduler)
 {
 	scheduler->shortage.waiting += WAIT_WEIGHT;
@@ -45,7 +51,7 @@ bool tcsi_is_worth_waiting(const struct scheduled_source *source)
 	const struct scheduler *scheduler = source->scheduler;
 
 	return prefers_few_threads(source) && scheduler->threads.count &&
-	       scheduler->shortage.waiting < MOST_WAITING;
+	       !has_waited_enough(&scheduler->shortage);
 }
 
 /* A reader that has begun to decode has learnt the paths, and so does not go back to waiting. */
@@ -53,7 +59,10 @@ void tcsi_note_reading(const struct scheduled_source *source, const struct event
 {
 	struct shortage *shortage = &source->scheduler->shortage;
 
-	shortage->waiting -= shortage->waiting && tcsi_is_worth_waiting(source);
+	if (tcsi_is_worth_waiting(source)) {
+		shortage->waiting -= shortage->waiting != 0;
+		shortage->batches++;
+	}
 	if (batch->has_preview)
 		shortage->unpreviewed -= MIN(batch->events.count, shortage->unpreviewed);
 	else if (source->previewer.data && source->setup.mode == EMIT_PATHS)
@@ -65,7 +74,7 @@ size_t tcsi_threads_needed(const struct scheduled_source *source)
 {
 	const struct scheduler *scheduler = source->scheduler;
 	size_t most = scheduler->thread_count - 1, started = MAX(scheduler->threads.count, 1);
-	bool is_behind = scheduler->shortage.waiting >= MOST_WAITING ||
+	bool is_behind = has_waited_enough(&scheduler->shortage) ||
 			 scheduler->shortage.unpreviewed >= MOST_UNPREVIEWED;
 
 	return prefers_few_threads(source) ? MIN(started << is_behind, most) : most;

@@ -39,9 +39,10 @@ struct scheduler {
 	size_t later_chunks; /* than their sources' fronts */
 	size_t idle_threads;
 	struct shortage {
-		unsigned waiting; /* rises as the reader waits, and falls as it reads */
+		size_t waiting; /* rises as the reader waits, and falls as it reads */
 		size_t unpreviewed; /* how many more events it has read without a preview than with
 				     */
+		size_t batches; /* that it has read */
 	} shortage; /* since threads were last started */
 	bool stopping;
 };

@@ -207,9 +207,9 @@ START_TEST(threads_double_after_a_lasting_shortage)
 		size_t needed;
 		bool reader_waits;
 	} cases[] = {
-		{ 1, { 10, 100000 }, 1, true },   { 1, { 10000, 0 }, 2, false },
-		{ 2, { 0, 100000000 }, 4, true }, { 4, { 10000, 0 }, 7, false },
-		{ 7, { 10000, 0 }, 7, false },
+		{ 1, { 10, 100000, 0 }, 1, true },   { 1, { 10000, 0, 0 }, 2, false },
+		{ 2, { 0, 100000000, 0 }, 4, true }, { 4, { 10000, 0, 0 }, 7, false },
+		{ 7, { 10000, 0, 0 }, 7, false },
 	};
 	struct session session = open_copies(0, 0);
 	struct scheduler scheduler = { .thread_count = 8, .division = &session.decoder->division };
@@ -226,7 +226,7 @@ START_TEST(threads_double_after_a_lasting_shortage)
 	/* One long wait is not made up for by as many batches that are then ready. */
 	scheduler.threads.count = 2;
 	scheduler.shortage = (struct shortage){ 0 };
-	for (unsigned turn = 0; turn < 2000; turn++) {
+	for (unsigned turn = 0; turn < 4000; turn++) {
 		if (turn / 30 % 2)
 			tcsi_note_waiting(&scheduler);
 		tcsi_note_reading(&source, &(struct event_batch){ 0 });
