@@ -15,7 +15,7 @@
  * of the code is new, that passes after about 256 turns.
  */
 #define WAIT_WEIGHT 4
-#define MOST_WAITING (256 * WAIT_WEIGHT)
+#define MOST_WAITING ((size_t)256 * WAIT_WEIGHT)
 /* To match so many events takes the reader about as long as to learn another thread's paths. */
 #define MOST_UNPREVIEWED (1 << 23)
 
@@ -100,8 +100,7 @@ size_t tcsi_turn_length(const struct scheduled_source *source)
 	return MAX(source->unit / (stays_close(source) ? 40 : 16), 1);
 }
 
-/* Not while the reader may run out of events, since it can do that work itself instead of waiting.
- */
+/* A reader that is about to run out of events had better do that work itself than wait for it. */
 bool tcsi_has_time_for_preview(const struct scheduled_source *source, const struct chunk *chunk)
 {
 	return chunk != source->front || chunk->queued >= source->unit / 4 ||
