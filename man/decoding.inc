@@ -113,7 +113,7 @@ decodes with both the block engine and OpenCSD, and fails at the first differenc
 The rate of timestamps, where the input lacks it.
 .TP
 .BI "\-j\fR, " \-\-jobs " n"
-Use
+Use up to
 .I n
 threads; by default, one for each CPU.
 The output is the same with any number.

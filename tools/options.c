@@ -124,7 +124,7 @@ static const char shared_help[] =
 	"                            its end or Ctrl-C: a raw dump, or csrecord -o -\n"
 	"  --engine=ENGINE           auto, opencsd, or verify (both, compared)\n"
 	"  --clock-hz N              the timestamp rate, where the input lacks it\n"
-	"  -j, --jobs N              use N threads (default: 0, one for each CPU)\n"
+	"  -j, --jobs N              use up to N threads (default: 0, one for each CPU)\n"
 	"  -o, --output FILE         write there, not to standard output\n"
 	"  --json                    JSON in place of text\n"
 	"  --full-names              keep template arguments and parameters in names\n"

@@ -24,14 +24,14 @@ struct scheduled_source {
 };
 
 struct scheduler {
-	unsigned thread_count; /* at most, with the reader's */
 	struct contexts *contexts;
 	struct division *division;
 	struct previewer previewer;
-	struct threads threads;
 	struct gate gate;
 	pthread_mutex_t lock; /* for all below, and for the sources */
 	pthread_cond_t work, progress;
+	unsigned thread_count; /* at most, with the reader's */
+	struct threads threads;
 	struct scheduled_source *sources, *ended_sources;
 	struct worker *workers; /* for counts, the idle ones; for events, all */
 	struct worker *readers_worker;
@@ -40,8 +40,7 @@ struct scheduler {
 	size_t idle_threads;
 	struct shortage {
 		size_t waiting; /* rises as the reader waits, and falls as it reads */
-		size_t unpreviewed; /* how many more events it has read without a preview than with
-				     */
+		size_t unpreviewed; /* events read without a preview, less those with one */
 		size_t batches; /* that it has read */
 	} shortage; /* since threads were last started */
 	bool stopping;
@@ -52,7 +51,7 @@ static inline bool source_is_counted(const struct scheduled_source *source)
 	return source->setup.mode == EMIT_COUNTS;
 }
 
-/* A single one is idle only until it has been woken for the reader's source. */
+/* An only thread is never spare: if it is idle while the reader waits, it has yet to wake up. */
 static inline bool has_spare_thread(const struct scheduler *scheduler)
 {
 	return scheduler->threads.count > 1 && scheduler->idle_threads;
